@@ -1,0 +1,31 @@
+---
+namespace: slipway
+name: cloud
+version: 0.1.0
+readme: README.md
+authors:
+  - The slipway.cloud maintainers
+description: Build, change and remove the infrastructure of Kubernetes clusters on OpenStack, DigitalOcean and Scaleway
+license:
+  - GPL-3.0-or-later
+tags: [cloud, infrastructure, kubernetes, openstack, digitalocean, scaleway]
+repository: https://example.org/slipway/cloud
+build_ignore:
+  - collections
+  - ansible.cfg
+  - provision.yml
+  - roll.yml
+  - teardown.yml
+  - audit.yml
+  - pyproject.toml
+  - Makefile
+  - requirements-dev.txt
+  - tests
+  - .venv
+  - .sandbox
+  - .ansible
+  - .ci
+  - .github
+  - .gitignore
+  - .hypothesis
+  - .*_cache
