@@ -1,0 +1,39 @@
+PROVIDER ?= openstack
+PYTHON ?= python3
+WORKERS ?= 3
+PYTEST_ARGS ?=
+
+BIN := $(CURDIR)/.venv/bin
+VENV := .venv/installed
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test soak lint sandbox sandbox-stop
+
+demo: $(VENV)
+	bash tests/sandbox/demo.sh $(PROVIDER)
+
+# The workers share one OpenStack lab, which the first to need it starts. It stops when pytest ends, however it ends.
+test: lint
+	.venv/bin/pytest -n $(WORKERS) --dist worksteal $(PYTEST_ARGS)
+
+soak: $(VENV)
+	.venv/bin/pytest -n $(WORKERS) --dist worksteal -m soak $(PYTEST_ARGS)
+
+lint: $(VENV)
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+sandbox: $(VENV)
+	.venv/bin/python -m tests.sandbox start $(PROVIDER)
+
+sandbox-stop:
+	@if [ -d .sandbox ]; then .venv/bin/python -m tests.sandbox stop; fi
+
+# uv is much faster, but only pip reads pip's configuration, which may name the only reachable index.
+$(VENV): requirements.txt requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install -q uv && .venv/bin/uv pip install -q --python .venv/bin/python -r requirements-dev.txt \
+		|| .venv/bin/python -m pip install -q -r requirements-dev.txt
+	touch $@
