@@ -1,0 +1,67 @@
+"""What a test can adjust, when it makes the simulator or while that runs."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Fault:
+    """Answer the next `times` matching requests with an error. `path` may hold `*`, as in `/v2/account/keys/*`."""
+
+    method: str
+    path: str
+    status: int
+    times: int = 1
+    message: str = ""
+    #: Carry the request out and lose only its reply.
+    applied: bool = False
+
+
+@dataclass(slots=True)
+class Settings:
+    token: str = "dop_v1_sandbox-token"
+    #: The OpenAPI description that every request and reply is checked against.
+    openapi: str | Path | None = None
+    #: How long an asynchronous change takes. Even at 0, the reply that starts it shows it under way.
+    transition_seconds: float = 0.3
+    max_page_size: int = 200
+
+    rate_limits: bool = True
+    requests_per_minute: int = 250
+    requests_per_hour: int = 5000
+    key_lists_per_minute: int = 10
+    #: The length of the rate limits' minute. Their hour is sixty of these.
+    minute_seconds: float = 60
+
+    droplet_limit: int = 100
+    reserved_ip_limit: int = 25
+    volume_limit: int = 100
+    load_balancer_limit: int = 50
+    #: Slugs of sizes that are still listed as available, yet cannot be had.
+    sizes_out_of_stock: set[str] = field(default_factory=set)
+
+    #: The next N droplets stay `new`, and their create action ends `errored`.
+    failing_droplets: int = 0
+    #: The next N load balancers end `errored`.
+    failing_load_balancers: int = 0
+    #: The next N load balancers stay `new`.
+    stuck_load_balancers: int = 0
+    #: The next N changes to a load balancer get the 403 of a busy one.
+    busy_load_balancer_updates: int = 0
+    #: A `shutdown` action completes but the droplet stays on. `power_off` still works.
+    ignore_shutdown: bool = False
+
+    #: How long a VPC refuses deletion after its last member has gone.
+    vpc_linger_seconds: float = 0
+    #: The same by count: the next N deletions of an empty VPC are refused.
+    vpc_delete_refusals: int = 0
+    #: The status of a refusal for real or lingering members: 403 or 409.
+    vpc_refusal_status: int = 403
+
+    faults: list[Fault] = field(default_factory=list)
+
+    def take(self, counter):
+        """Use up one of a "next N" setting, and tell whether one was left."""
+        left = getattr(self, counter)
+        setattr(self, counter, max(left - 1, 0))
+        return left > 0
