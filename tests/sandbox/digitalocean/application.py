@@ -54,12 +54,23 @@ class Simulator:
         return self._cloud.user_data[int(droplet_id)]
 
     def __call__(self, environ, start_response):
-        with LOCK, _routes().request_context(environ):
+        with _routes().request_context(environ):
+            request.get_data()  # Before the lock, so that a slow client holds up nobody.
+            with LOCK:
+                response = self._exchange()
+        return response(environ, start_response)
+
+    def _exchange(self):
+        try:
             self._cloud.advance()
             response = self._respond()
             if description := self._description():
                 self._report(*description.problems(request, response))
-        return response(environ, start_response)
+        except Exception as error:
+            # A client that retries the resulting 500 would hide it.
+            self._report(f"the simulator failed: {error!r}")
+            raise
+        return response
 
     def _description(self):
         if not self.settings.openapi:
@@ -72,7 +83,6 @@ class Simulator:
         self.violations += [f"{request.method} {request.path}: {problem}" for problem in problems]
 
     def _respond(self):
-        request.get_data()  # Read it even if refused, so that the connection stays usable.
         request_id = new_uuid()
         try:
             response = current_app.make_response(self._dispatch())

@@ -13,8 +13,8 @@ from openapi_core.validation.schemas.factories import SchemaValidatorsFactory
 from openapi_schema_validator import OAS30ReadValidator, OAS30WriteValidator
 
 HOST = "https://api.digitalocean.com"  # Only a name to match the description's `servers`; never contacted.
-# openapi-core rejects every value of these path parameters, which are "an integer or a string".
-UNCHECKABLE_PARAMETERS = {"ssh_key_identifier", "image_id"}
+# openapi-core rejects both an id and a fingerprint here, because the description calls them read-only.
+UNCHECKABLE_PARAMETER = "ssh_key_identifier"
 
 
 class _PathFinder(APICallPathFinder):
@@ -87,7 +87,7 @@ class Description:
         problems = [
             f"{exchange[0]}: {_explain(error)}"
             for error in errors()
-            if getattr(error, "name", None) not in UNCHECKABLE_PARAMETERS
+            if getattr(error, "name", None) != UNCHECKABLE_PARAMETER
         ]
         if not problems:
             self._passed.add(hash(exchange))
