@@ -13,7 +13,7 @@ import yaml
 HOST = "127.0.0.1"
 SCRIPTS = Path(__file__).with_name("openstack")
 SERVICES = ("keystone", "neutron", "octavia", "nova", "placement", "glance", "cinder")  # in the order of their ports
-# Taken on import, since the tests later move HOME, and the lab's packages are cached under the real one.
+# Taken on import, since the tests later move HOME, and packages are cached under the real one.
 ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
 
 

@@ -1,0 +1,1 @@
+"""The harness that lets one test run against all three clouds. See docs/testing.md."""
