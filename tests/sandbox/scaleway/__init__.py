@@ -1,0 +1,87 @@
+"""A stateful simulator of Scaleway's HTTP API. README.md has its assumptions."""
+
+import threading
+import time
+
+from flask import Flask, request
+from werkzeug.exceptions import HTTPException
+
+from . import (
+    block,
+    catalog,
+    domain,
+    errors,
+    iam,
+    instance_groups,
+    instance_ips,
+    instance_nics,
+    instance_servers,
+    instance_volumes,
+    ipam,
+    lb,
+    lb_routing,
+    marketplace,
+    state,
+    vpc,
+)
+from .settings import Settings
+
+__all__ = ["Settings", "Simulator"]
+
+
+def admit():
+    state.cloud.catch_up()
+    state.cloud.count_request()
+    api = request.path.split("/")[1]
+    token = request.headers.get("X-Auth-Token")
+    if api != "product-catalog" and token != state.SECRET_KEY:
+        raise errors.unauthenticated("not_found" if token else "invalid_argument")
+    if api in state.cloud.settings.denied_apis:
+        raise errors.denied("read" if request.method == "GET" else "write", api)
+
+
+def build_application():
+    application = Flask(__name__, static_folder=None)
+    application.json.sort_keys = False
+    application.before_request(admit)
+    application.register_error_handler(errors.Refusal, lambda error: (error.body or "", error.status, error.headers))
+    application.register_error_handler(HTTPException, lambda error: ({"message": error.name}, error.code))
+    instance = (instance_groups, instance_ips, instance_nics, instance_servers, instance_volumes)
+    for module in (*instance, block, catalog, domain, iam, ipam, lb, lb_routing, marketplace, vpc):
+        application.register_blueprint(module.routes)
+    application.register_blueprint(block.routes, name="block_alpha", url_prefix="/block/v1alpha1/zones/<zone>")
+    for blueprint in (instance_nics.alpha_routes, catalog.public_routes):
+        application.register_blueprint(blueprint)
+    return application
+
+
+# Routes hold no state, and compiling them is the slow part of a start: all simulators share them.
+APPLICATION = build_application()
+
+
+class Simulator:
+    """A WSGI application with one empty account. It takes the fields of `Settings`, and a clock in seconds."""
+
+    project_id = state.PROJECT
+    other_project_id = state.OTHER_PROJECT
+
+    def __init__(self, *, clock=time.monotonic, **settings):
+        self.settings = Settings(**settings)
+        self._cloud = state.Cloud(self.settings, clock)
+        self._lock = threading.Lock()
+        for name in self.settings.domains:
+            domain.add_zone(self._cloud, name, "", state.PROJECT)
+
+    def environment(self, url):
+        return {
+            "SCW_API_URL": url.rstrip("/"),
+            "SCW_ACCESS_KEY": state.ACCESS_KEY,
+            "SCW_SECRET_KEY": state.SECRET_KEY,
+            "SCW_DEFAULT_PROJECT_ID": state.PROJECT,
+            "SCW_DEFAULT_ORGANIZATION_ID": state.ORGANIZATION,
+        }
+
+    def __call__(self, environ, start_response):
+        environ[state.ENVIRON_KEY] = self._cloud
+        with self._lock:
+            return APPLICATION(environ, start_response)
