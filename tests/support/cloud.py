@@ -14,6 +14,7 @@ from tests.support import shapes
 from tests.support.commands import Command, run_module
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPN83GGmgYeP3aeCuzgwmgEsAlYC4qb85Avmm1AaUuZs test"
+TRANSITION_SECONDS = 0.02
 ADMIN_RANGE = "198.51.100.0/24"
 
 
@@ -191,6 +192,9 @@ class Cloud(ABC):
     def balancer(self, name):
         return only(self.balancers(), name=name)
 
+    def _network_id(self, reference):
+        return only([one for one in self.list("network") if reference in (one["id"], one["name"])])["id"]
+
     def _wait_for_server(self, server_id):
         def settled():
             return (server := only(self.servers(), id=server_id))["status"] in ("active", "error") and server
@@ -201,6 +205,10 @@ class Cloud(ABC):
 
     def _wait_for_no_server(self, name):
         wait_until(lambda: all(server["name"] != name for server in self.servers()), f"server {name} to go")
+
+    @abstractmethod
+    def list(self, kind):
+        """The API's own objects of one kind. Every cloud has server, network, load_balancer, floating_ip and volume."""
 
     @abstractmethod
     def resources(self):
@@ -227,6 +235,10 @@ class Cloud(ABC):
         """[{id, name, size_gb, attached_to}], where the last is a server's id or None."""
 
     # Changing the account behind the collection's back. Each returns once the cloud has finished.
+
+    @abstractmethod
+    def wait_for_balancers(self):
+        """Wait until no balancer is busy."""
 
     @abstractmethod
     def delete_server(self, name):

@@ -176,7 +176,6 @@ class OpenStack(Cloud):
         self.http["neutron"].delete(f"/floatingips/{only(self.list('floating_ip'), floating_ip_address=address)['id']}")
 
     def wait_for_balancers(self):
-        """Wait until no balancer of the project is busy."""
         wait_until(
             lambda: all("PENDING" not in one["provisioning_status"] for one in self.list("load_balancer")),
             "the load balancers to settle",
@@ -212,7 +211,7 @@ class OpenStack(Cloud):
             "name": name,
             "flavorRef": only(nova.get("/flavors")["flavors"], name=self.size)["id"],
             "imageRef": only(glance.get("/v2/images", name=self.image)["images"])["id"],
-            "networks": [{"uuid": only([n for n in self.list("network") if network in (n["id"], n["name"])])["id"]}],
+            "networks": [{"uuid": self._network_id(network)}],
         }
         return self._wait_for_server(nova.post("/servers", {"server": server})["server"]["id"])
 
