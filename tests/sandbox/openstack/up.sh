@@ -18,10 +18,9 @@ find_python() {
             return
         fi
     done
-    echo "The OpenStack lab is pinned for Python 3.11, and there is none on PATH." >&2
-    echo "Install it (for example: .venv/bin/uv python install 3.11), or set OSLAB_PYTHON to try another Python." >&2
-    echo "PROVIDER=digitalocean and PROVIDER=scaleway work without it." >&2
-    return 2
+    echo "The OpenStack lab is pinned for Python 3.11, and there is none here. Trying $(python3 --version)." >&2
+    echo "If that fails, install 3.11 (.venv/bin/uv python install 3.11), delete $OSLAB_VENV and run again." >&2
+    command -v python3
 }
 
 install_venv() {
