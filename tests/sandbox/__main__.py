@@ -80,7 +80,7 @@ def start(folder, provider):
         write_env(folder, provider, {"OS_CLIENT_CONFIG_FILE": lab.clouds_file, "OS_CLOUD": "demo"})
     else:
         start_simulator(folder, provider)
-    print(f"The local {provider} cloud is running. To use it: . {shlex.quote(os.path.relpath(folder / 'env'))}")
+    print(f"The local {provider} cloud is running. To use it: . {shlex.quote(str(folder / 'env'))}")
 
 
 def stop(folder):

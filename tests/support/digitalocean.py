@@ -85,6 +85,7 @@ class DigitalOcean(Cloud):
 
     def resources(self):
         found = {kind: self.list(kind) for kind in COLLECTIONS}
+        found["server"] = [{**one, "user_data": self.simulator.user_data(one["id"])} for one in found["server"]]
         found["dns_record"] = [
             {**record, "id": str(record["id"]), "zone": zone["name"]}
             for zone in found["dns_zone"]

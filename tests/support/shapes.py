@@ -2,15 +2,17 @@
 
 import json
 import re
+from contextlib import suppress
+from ipaddress import ip_network
 
 ARBITRARY = re.compile(
     r"""(?P<id>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{32}\b)
     |(?P<time>\b\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00)?)
     |(?P<mac>\b[0-9a-f]{2}(?::[0-9a-f]{2}){5}\b)
-    |(?P<address>\b\d{1,3}(?P<dot>[-._])\d{1,3}(?P=dot)\d{1,3}(?P=dot)\d{1,3}\b(?!/(?!32)\d))
+    |(?P<address>\b\d{1,3}(?P<dot>[-._])\d{1,3}(?P=dot)\d{1,3}(?P=dot)\d{1,3}\b(?=(?P<length>/\d+)?))
     |(?P<address6>\b[0-9a-f]{4}(?::[0-9a-f]{0,4}){3,7})
     |(?P<number>\b\d{5,}\b)""",
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
@@ -27,11 +29,18 @@ def stable(value, without):
     return value
 
 
+def is_range(match):
+    with suppress(ValueError):  # raised for 10.0.0.5/24, which is a host's address
+        return bool(match["length"]) and ip_network(match[0] + match["length"]).num_addresses > 1
+    return False
+
+
 def anonymous(value, labels):
     """A copy in which each id, address and time is its label, or else a placeholder. Address ranges stay."""
 
     def label(match):
-        return labels.get(match[0], match[0] if match.lastgroup == "number" else f"<{match.lastgroup}>")
+        kept = match.lastgroup == "number" or is_range(match)
+        return labels.get(match[0], match[0] if kept else f"<{match.lastgroup}>")
 
     if isinstance(value, dict):
         return {anonymous(key, labels): anonymous(item, labels) for key, item in value.items()}
