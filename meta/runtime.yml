@@ -1,2 +1,13 @@
 ---
 requires_ansible: ">=2.19.0"
+action_groups:
+  all:
+    - cluster_plan
+    - cluster_teardown
+    - dns_record
+    - firewall
+    - floating_ip
+    - instance_group
+    - instance_group_info
+    - load_balancer
+    - network

@@ -1,0 +1,45 @@
+"""The one family of errors. Each names what it is about, the cause and the remedy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CloudError(Exception):
+    def __init__(self, subject: str, cause: str, remedy: str = "") -> None:
+        self.subject, self.cause, self.remedy = subject, cause.rstrip(". "), remedy
+        super().__init__(f"{subject}: {self.cause}." + (f" {remedy}." if remedy else ""))
+
+
+class PrerequisiteMissing(CloudError):
+    """An earlier step should have made something. Left unsaid when that step's own refusal explains it."""
+
+
+class TimedOut(CloudError):
+    """The task's deadline passed."""
+
+
+class Failures(CloudError):
+    """Several errors, reported together so that one does not hide another."""
+
+    def __init__(self, errors: Iterable[CloudError]) -> None:
+        flat = [one for error in errors for one in (error.errors if isinstance(error, Failures) else [error])]
+        self.errors: list[CloudError] = list({str(error): error for error in flat}.values())
+        super().__init__(f"{len(self.errors)} problems", "; ".join(map(str, self.errors)))
+
+    def __str__(self) -> str:
+        if len(self.errors) == 1:
+            return str(self.errors[0])
+        return f"{self.subject}:\n" + "\n".join(f"- {error}" for error in self.errors)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A remedy for a name that matches nothing: the nearest names, or else some that exist."""
+    names = sorted(set(known))
+    near = get_close_matches(word.lower(), names, n=3, cutoff=0.6)
+    if near:
+        return "The nearest: " + ", ".join(near)
+    if not names:
+        return "There is none to choose from"
+    return "Choose from " + ", ".join(names[:15]) + (f" and {len(names) - 15} more" if len(names) > 15 else "")

@@ -1,0 +1,98 @@
+"""The cluster file: the `slipway_` variables, read once and checked together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import CloudError
+from ..core.model import Role
+from . import values
+from .connection import Credentials
+from .groups import GroupSpec, group_problems
+from .sections import key, read_section, section, sections
+
+PREFIX = "slipway_"
+_cidrs = values.list_of(values.cidr)
+
+
+@dataclass(frozen=True)
+class NetworkSpec:
+    cidr: str | None = key(values.ipv4_cidr)
+    external: str | None = key(values.text)
+    dns_servers: tuple[str, ...] | None = key(values.list_of(values.address))
+    mtu: int | None = key(values.integer(576, 9216))
+    pod_cidrs: tuple[str, ...] = key(_cidrs, ())
+    existing: str | None = key(values.text)
+    subnet: str | None = key(values.text)
+    router: str | None = key(values.text)
+
+
+@dataclass(frozen=True)
+class ApiSpec:
+    port: int = key(values.port, 6443)
+    allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
+    public: bool = key(values.boolean, True)
+    load_balancer: bool = key(values.boolean, True)
+    size: str | None = key(values.text)
+    zone: str | None = key(values.text)
+    driver: str | None = key(values.text)
+    address: str | None = key(values.address)
+    dns_name: str | None = key(values.dns_name)
+    dns_zone: str | None = key(values.dns_name)
+
+
+@dataclass(frozen=True)
+class SshSpec:
+    public_key: str | None = key(values.public_key)
+    user: str | None = key(values.user_name)
+    allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
+
+
+@dataclass(frozen=True)
+class ClusterFile:
+    cluster: str = key(values.cluster_name, "", required=True)
+    provider: str = key(values.provider, "")
+    region: str | None = key(values.text)
+    network: NetworkSpec = section(NetworkSpec)
+    api: ApiSpec = section(ApiSpec)
+    ssh: SshSpec = section(SshSpec)
+    groups: tuple[GroupSpec, ...] = sections(GroupSpec)
+    credentials: Credentials = section(Credentials)
+    kubeconfig: str | None = key(values.secret_text, secret=True)
+    timeout: int | None = key(values.integer(1, 86400))
+
+    # How to provision.
+    prune: bool = key(values.boolean, False)
+    shrink_control_plane: bool = key(values.boolean, False)
+
+    # How to tear down.
+    confirm: str | None = key(values.text)
+    keep: tuple[str, ...] = key(values.list_of(values.text), ())
+    delete_data_volumes: bool = key(values.boolean, False)
+    kubernetes_name: str | None = key(values.text)
+    subnet: str | None = key(values.text)
+
+
+def read_cluster_file(variables: Mapping[str, Any], problems: list[CloudError]) -> ClusterFile:
+    return read_section(ClusterFile, variables, "", problems, PREFIX)
+
+
+def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
+    """What a file must get right to be built from. Teardown asks none of it."""
+    yield from group_problems(file.groups)
+    control_plane = sum(group.wanted_count for group in file.groups if group.role is Role.CONTROL_PLANE)
+    if not control_plane:
+        remedy = "Give one group role: control_plane and a count of 1 or more"
+        yield CloudError("slipway_groups", "the cluster has no control plane", remedy)
+    api = file.api
+    if not api.load_balancer:
+        if control_plane > 1:
+            cause = f"load_balancer is false, but the control plane has {control_plane} servers"
+            yield CloudError("slipway_api", cause, "Use one server, or a load balancer")
+        for name in ("size", "zone", "driver", "address"):
+            if getattr(api, name):
+                yield CloudError(f"slipway_api.{name}", "it is for the load balancer, which is off", "Remove one")
+    if api.dns_zone and not api.dns_name:
+        yield CloudError("slipway_api.dns_zone", "there is no dns_name to put in it", "Add dns_name")

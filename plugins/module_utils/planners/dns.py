@@ -1,0 +1,85 @@
+"""A and AAAA records in a zone that exists. A record that is not ours is never overwritten."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..core.account import Account
+from ..core.capabilities import Feature
+from ..core.errors import CloudError, PrerequisiteMissing
+from ..core.marks import Mark
+from ..core.model import DnsRecord
+from ..core.placeholders import is_placeholder
+from ..core.plan import Plan
+from ..inputs.options import DnsRecordOptions
+from . import api, site
+
+DEFAULT_TTL = 300
+
+
+def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
+    plan = Plan()
+    if want.api is not None:
+        _remove_former_api_names(plan, account, want)
+        if not want.name:
+            return plan
+    name, zone = want.name, want.zone
+    subject = f"DNS record {name!r}"
+    if not account.can.has(Feature.DNS):
+        raise account.can.refusal(Feature.DNS, subject)
+    if not name or not zone:
+        raise CloudError("DNS record", "it needs a name and a zone", "Give both")
+    if not f".{name}".endswith(f".{zone}"):
+        raise CloudError(subject, f"it is not in the zone {zone}", "Give the full name, ending in the zone")
+    here = [record for record in account.find(DnsRecord, zone) if record.name == name]
+    ours = [record for record in here if site.belongs(record, want.cluster)]
+    if want.state == "absent":
+        for record in ours:
+            plan.delete(record, "state is absent")
+        return plan
+    for other in here:
+        if other not in ours and other.type in ("A", "AAAA", "CNAME"):
+            cause = f"it already has a record that is not this cluster's ({other.type} {other.value})"
+            plan.refuse(subject, cause, "Delete that record, or choose another name")
+    addresses = _addresses(plan, account, want, ours)
+    spare = [record for record in ours if record.value not in addresses]
+    mark = Mark(want.cluster, "dns" if want.api is None else "api-dns")
+    for address in addresses:
+        kind = "AAAA" if ":" in address and not is_placeholder(address) else "A"
+        same = [record for record in ours if record.value == address]
+        have = next(iter(same or [record for record in spare if record.type == kind]), None)
+        if have is None:
+            wanted = DnsRecord(
+                name=name, mark=mark, dns_zone=zone, type=kind, value=address, ttl=want.ttl or DEFAULT_TTL
+            )
+            plan.create(wanted, f"{kind} {address}")
+            continue
+        spare = [record for record in spare if record is not have] + same[1:]
+        after = replace(have, value=address, ttl=want.ttl or have.ttl)
+        if after != have:
+            plan.update(have, after, f"{kind} {address}, ttl {after.ttl}")
+    made = list(plan.changes)
+    for record in spare:
+        plan.delete(record, f"{record.value} is no longer wanted", made)
+    return plan
+
+
+def _addresses(plan: Plan, account: Account, want: DnsRecordOptions, ours: list[DnsRecord]) -> tuple[str, ...]:
+    if want.addresses:
+        return want.addresses
+    if want.api is None and ours:
+        return tuple(dict.fromkeys(record.value for record in ours))
+    if want.api is None:
+        raise CloudError(f"DNS record {want.name!r}", "it has nothing to point at", "Give addresses, or api: {}")
+    if want.api.load_balancer:
+        plan.await_settled(api.api_balancer(account, want.cluster))
+    endpoint = api.endpoint(account, want.cluster, want.api)
+    if not endpoint.address and not plan.unsettled:
+        raise PrerequisiteMissing(f"Cluster {want.cluster!r}", "it has no API address yet", "Provision it first")
+    return tuple(filter(None, (endpoint.address, *endpoint.more)))
+
+
+def _remove_former_api_names(plan: Plan, account: Account, want: DnsRecordOptions) -> None:
+    for record in account.ours(DnsRecord, want.cluster, "api-dns"):
+        if record.name != want.name:
+            plan.delete(record, "it is no longer the API's name")

@@ -1,0 +1,226 @@
+"""The whole of provisioning: the modules' own planners in the role's order, each on the outcome of those before."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from ..core import names
+from ..core.account import Account
+from ..core.capabilities import Feature
+from ..core.errors import CloudError
+from ..core.model import (
+    DnsRecord,
+    Firewall,
+    FloatingIP,
+    LoadBalancer,
+    Network,
+    Port,
+    Role,
+    Router,
+    RouterInterface,
+    Server,
+    Subnet,
+    Volume,
+    Vpc,
+)
+from ..core.placeholders import is_placeholder
+from ..core.plan import Action, Plan
+from ..inputs.cluster_file import ClusterFile
+from ..inputs.options import (
+    BalancerOptions,
+    DnsRecordOptions,
+    FirewallOptions,
+    HealthCheckSpec,
+    InstanceGroupOptions,
+    ListenerSpec,
+    NetworkOptions,
+    TargetsSpec,
+)
+from . import api, site
+from .dns import plan_dns
+from .firewall import plan_firewall
+from .groups import plan_groups
+from .load_balancer import features_of, plan_load_balancer
+from .network import plan_network
+from .quota import shortages
+
+T = TypeVar("T")
+# The gateway, DHCP, the balancer's address and its own machines.
+_RESERVED_ADDRESSES = 6
+
+
+@dataclass
+class Steps(Plan):
+    """A plan, and the options of each task that has a part in it."""
+
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, step: str, account: Account, planner: Callable[[Account, T], Plan], options: T) -> None:
+        with self.collecting_refusals():
+            plan = planner(account.after(self.changes), options)
+            self.extend(plan)
+            if plan.changes:
+                self.options[step] = options
+
+
+def plan_provision(account: Account, file: ClusterFile) -> Steps:
+    kinds = [
+        Vpc,
+        Network,
+        Subnet,
+        Router,
+        RouterInterface,
+        Firewall,
+        Server,
+        Volume,
+        FloatingIP,
+        LoadBalancer,
+        DnsRecord,
+    ]
+    account.expect(*kinds, *([Port] if account.can.ports else []), cluster=file.cluster)
+    steps = Steps()
+    steps.add("network", account, plan_network, network_options(file))
+    balancer = None
+    with steps.collecting_refusals():
+        _refuse_new_api_address(account, file)
+        balancer = balancer_options(account, file) if file.api.load_balancer else None
+    if balancer and _lacks_api_address(account, file):
+        steps.add("start_load_balancer", account, plan_load_balancer, balancer)
+    firewall = firewall_options(account, file)
+    steps.add("firewall", account, plan_firewall, firewall)
+    steps.add("instance_group", account, plan_groups, group_options(file))
+    # New members' public addresses may have to be admitted, and a pruned group's firewall can now go.
+    steps.add("adjust_firewall", account, plan_firewall, firewall)
+    if balancer:
+        steps.add("load_balancer", account, plan_load_balancer, balancer)
+    if "start_load_balancer" in steps.options:
+        steps.options["load_balancer"] = balancer  # if only to wait for it
+    steps.add("dns_record", account, plan_dns, dns_options(file))
+    with steps.collecting_refusals():
+        _check_room(account.after(steps.changes), file)
+    steps.refusals += shortages(account, steps.changes)
+    _warn(steps, account, file)
+    return steps
+
+
+def network_options(file: ClusterFile) -> NetworkOptions:
+    return replace(
+        NetworkOptions(cluster=file.cluster, **vars(file.network)), dns_servers=file.network.dns_servers or ()
+    )
+
+
+def firewall_options(account: Account, file: ClusterFile) -> FirewallOptions:
+    # Naming the driver spares the task from finding it out again.
+    have = api.api_balancer(account, file.cluster) if file.api.load_balancer else None
+    return FirewallOptions(
+        cluster=file.cluster,
+        network=file.network.existing,
+        subnet=file.network.subnet,
+        pod_cidrs=file.network.pod_cidrs,
+        ssh_allowed_cidrs=file.ssh.allowed_cidrs,
+        api=replace(file.api, driver=have.driver) if have and have.driver else file.api,
+        groups=tuple(replace(group, role=group.role or Role.WORKER) for group in file.groups),
+    )
+
+
+def group_options(file: ClusterFile) -> InstanceGroupOptions:
+    return InstanceGroupOptions(
+        cluster=file.cluster,
+        groups=file.groups,
+        reset_omitted=True,
+        prune=file.prune,
+        shrink_control_plane=file.shrink_control_plane,
+        ssh_public_key=file.ssh.public_key,
+        ssh_user=file.ssh.user,
+        network=file.network.existing,
+        subnet=file.network.subnet,
+        pod_cidrs=file.network.pod_cidrs,
+        api=file.api,
+    )
+
+
+def balancer_options(account: Account, file: ClusterFile) -> BalancerOptions:
+    spec = file.api
+    if not account.can.has(Feature.BALANCER):
+        raise account.can.refusal(Feature.BALANCER, "slipway_api")
+    features = features_of(account, spec.driver, api.api_balancer(account, file.cluster))
+    listener = ListenerSpec(
+        port=spec.port,
+        target_port=spec.port,
+        protocol="tcp",
+        algorithm=features.algorithms[0],
+        proxy_protocol=False,
+        allowed_cidrs=spec.allowed_cidrs if features.filters_clients else (),
+        health_check=HealthCheckSpec(protocol="tcp", interval=5, timeout=3, retries=3),
+    )
+    return BalancerOptions(
+        cluster=file.cluster,
+        name=names.api_balancer(file.cluster),
+        network=file.network.existing,
+        subnet=file.network.subnet,
+        public=spec.public,
+        address=spec.address,
+        size=spec.size or features.default_size or None,
+        driver=spec.driver,
+        zone=spec.zone,
+        admit_cluster=True,
+        listeners=(listener,),
+        targets=TargetsSpec(role=Role.CONTROL_PLANE),
+    )
+
+
+def dns_options(file: ClusterFile) -> DnsRecordOptions:
+    name = file.api.dns_name if file.api.dns_zone else None
+    return DnsRecordOptions(cluster=file.cluster, name=name, zone=file.api.dns_zone, api=file.api)
+
+
+def _lacks_api_address(account: Account, file: ClusterFile) -> bool:
+    """Then the balancer goes first: it is slow to come up, and user data may need its address."""
+    try:
+        changes = plan_load_balancer(account, balancer_options(account, file)).changes
+    except CloudError:
+        return True
+    new = any(change.action is Action.CREATE or isinstance(change.resource, FloatingIP) for change in changes)
+    return new or api.api_balancer(account, file.cluster) is None
+
+
+def _refuse_new_api_address(account: Account, file: ClusterFile) -> None:
+    have = api.api_balancer(account, file.cluster)
+    if have is None:
+        return
+    endpoint = api.balancer_endpoint(account, have)
+    if not file.api.load_balancer:
+        cause = f"load_balancer: false would give up the API address {endpoint.address}"
+        remedy = f"If you mean that, first delete {have.name} with the load_balancer module and state: absent"
+        raise CloudError("slipway_api", cause, remedy)
+    if endpoint.public and not file.api.public:
+        cause = f"public: false would give up the API address {endpoint.public}"
+        remedy = f"If you mean that, first change or delete {have.name} with the load_balancer module"
+        raise CloudError("slipway_api", cause, remedy)
+
+
+def _check_room(account: Account, file: ClusterFile) -> None:
+    subnet = site.require_subnet(account, file.cluster, file.network.existing, file.network.subnet)
+    if is_placeholder(subnet.cidr):
+        return
+    network = ipaddress.ip_network(subnet.cidr)
+    servers = sum(group.wanted_count for group in file.groups)
+    if servers + _RESERVED_ADDRESSES > network.num_addresses:
+        raise CloudError(f"cidr {subnet.cidr}", f"it has no room for {servers} servers", "Choose a larger range")
+    for pods in file.network.pod_cidrs:
+        if network.overlaps(ipaddress.ip_network(pods)):
+            raise CloudError(f"pod_cidrs {pods}", f"it overlaps the servers' range {subnet.cidr}", "Choose another")
+
+
+def _warn(steps: Steps, account: Account, file: ClusterFile) -> None:
+    if not file.ssh.allowed_cidrs:
+        steps.warn("SSH is open to nobody outside the cluster. Set slipway_ssh.allowed_cidrs to reach the servers.")
+    had_balancer = file.api.load_balancer and not steps.refusals and api.api_balancer(account, file.cluster)
+    running = any(server.has_run for server in account.ours(Server, file.cluster))
+    new = [change.resource for change in steps.changes if change.action is Action.CREATE]
+    new_address = any(isinstance(one, FloatingIP) and one.mark and one.mark.part == "balancer-address" for one in new)
+    if running and (new_address or (not had_balancer and any(isinstance(one, LoadBalancer) for one in new))):
+        steps.warn("The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing.")

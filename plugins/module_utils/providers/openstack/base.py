@@ -1,0 +1,66 @@
+"""What OpenStack's adapters share."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, TypeVar
+
+from ...core import marks
+from ...core.cloud import Adapter, Task
+from ...core.marks import Mark
+from ...core.model import Resource
+from .client import Json, OpenStackClient
+
+R = TypeVar("R", bound=Resource)
+
+
+class OpenStackAdapter(Adapter[R]):
+    def __init__(self, task: Task, client: OpenStackClient) -> None:
+        super().__init__(task)
+        self.client = client
+
+
+class NeutronAdapter(OpenStackAdapter[R]):
+    """Neutron takes no tags on creation, so the mark is in the description."""
+
+    noun: ClassVar[str]
+
+    @property
+    def path(self) -> str:
+        return f"network/{self.noun.replace('_', '-')}s"
+
+    def items(self, **params: Any) -> list[Json]:
+        return self.client.items(self.path, f"{self.noun}s", **params)
+
+    def own_items(self, **params: Any) -> list[Json]:
+        return self.items(project_id=self.client.project, **params)
+
+    def common(self, item: Json) -> Json:
+        return {
+            "id": item["id"],
+            "name": item.get("name") or "",
+            "mark": marks.read_text(item.get("description")) if self.client.owns(item) else None,
+            "description": item.get("description") or "",
+            "tags": marks.plain_tags(item.get("tags") or ()),
+            "raw": item,
+        }
+
+    def post(self, mark: Mark | None, body: Json) -> Json:
+        description = mark.token if mark else ""
+
+        def landed() -> Json | None:
+            found = self.own_items(description=description)
+            return {self.noun: found[0]} if found else None
+
+        created: Json = self.client.create(self.path, {self.noun: {**body, "description": description}}, landed)
+        return dict(created[self.noun])
+
+    def put(self, resource_id: str, body: Json) -> Json:
+        return dict(self.client.write("PUT", f"{self.path}/{resource_id}", {self.noun: body})[self.noun])
+
+    def delete(self, doomed: R) -> None:
+        self.client.delete(f"{self.path}/{doomed.id}")
+
+
+def given(**values: Any) -> Json:
+    """The values that are set."""
+    return {name: value for name, value in values.items() if value}

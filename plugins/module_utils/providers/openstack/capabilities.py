@@ -1,0 +1,39 @@
+"""What OpenStack can do."""
+
+from __future__ import annotations
+
+from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+
+CAPABILITIES = Capabilities(
+    cloud="OpenStack",
+    lacks={
+        Feature.DNS: "Leave dns_zone out, and create the record where the zone is kept",
+    },
+    balancers={
+        "": BalancerFeatures(
+            protocols=("tcp", "udp", "http"),
+            algorithms=("round_robin", "least_connections", "source_ip"),
+            checks=("tcp", "http", "https", "udp"),
+            needs_subnet=True,
+            ipv6_ranges=False,
+        ),
+        "ovn": BalancerFeatures(
+            protocols=("tcp", "udp"),
+            algorithms=("source_ip_port",),
+            checks=("tcp", "udp"),
+            proxy_protocol=False,
+            filters_clients=False,
+            needs_subnet=True,
+        ),
+    },
+    member_address=AddressMode.ATTACHED,
+    balancer_address=AddressMode.ATTACHED,
+    firewalls=FirewallMode.ON_PORTS,
+    keys=KeyMode.REGISTERED,
+    subnets=True,
+    ports=True,
+    placement=True,
+    default_cidr="10.6.0.0/20",
+    max_user_data=49_149,  # 65,535 bytes in base64
+    tag_pattern=r"[^/,]{1,60}",
+)

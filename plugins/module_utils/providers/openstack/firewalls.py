@@ -1,0 +1,82 @@
+"""Neutron's security groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...core.cloud import in_parallel
+from ...core.model import ANYWHERE, MEMBERS, Firewall, Rule
+from .base import NeutronAdapter, given
+from .client import Json
+
+_RULES = "network/security-group-rules"
+_PROTOCOLS = {"0": "any", "1": "icmp", "6": "tcp", "17": "udp", "58": "icmp", "ipv6-icmp": "icmp"}
+
+
+class SecurityGroups(NeutronAdapter[Firewall]):
+    kind, noun = Firewall, "security_group"
+
+    def list_all(self) -> list[Firewall]:
+        return [self._model(item) for item in self.own_items()]
+
+    def create(self, wanted: Firewall) -> Firewall:
+        return self._converge(self.post(wanted.mark, {"name": wanted.name}), wanted)
+
+    def update(self, before: Firewall, after: Firewall) -> Firewall:
+        return self._converge(before.raw, after)
+
+    def _converge(self, group: Json, wanted: Firewall) -> Firewall:
+        """New rules go in before old ones go out, so that no connection is cut in between."""
+        present = {_rule(item) for item in _inbound(group)}
+        bodies = [_body(rule) for rule in sorted(wanted.rules - present)]
+        bodies += [] if _lets_out(group) else [{"direction": "egress", "ethertype": "IPv4"}]
+        if bodies:
+            rules = [{**body, "security_group_id": group["id"]} for body in bodies]
+            for rule in rules:
+                if rule.get("remote_group_id") == MEMBERS:
+                    rule["remote_group_id"] = group["id"]
+
+            def landed() -> Json | None:
+                now = self.client.get(f"{self.path}/{group['id']}")["security_group"]
+                return now if wanted.rules <= self._model(now).rules and _lets_out(now) else None
+
+            self.client.create(_RULES, {"security_group_rules": rules}, landed)
+        unwanted = [item["id"] for item in _inbound(group) if _rule(item) not in wanted.rules]
+        in_parallel(lambda rule_id: self.client.delete(f"{_RULES}/{rule_id}"), unwanted)
+        return Firewall(**self.common(group), rules=wanted.rules)
+
+    def _model(self, item: Json) -> Firewall:
+        return Firewall(**self.common(item), rules=frozenset(map(_rule, _inbound(item))), intact=_lets_out(item))
+
+
+def _inbound(group: Json) -> Iterable[Json]:
+    return (item for item in group["security_group_rules"] if item["direction"] == "ingress")
+
+
+def _lets_out(group: Json) -> bool:
+    everything = Rule("any", ANYWHERE)
+    return any(item["direction"] == "egress" and _rule(item) == everything for item in group["security_group_rules"])
+
+
+def _rule(item: Json) -> Rule:
+    ipv6, remote = item["ethertype"] == "IPv6", item.get("remote_group_id") or item.get("remote_address_group_id")
+    if remote:
+        source = MEMBERS if remote == item["security_group_id"] and not ipv6 else f"{item['ethertype']} group {remote}"
+    else:
+        source = item["remote_ip_prefix"] or ("::/0" if ipv6 else ANYWHERE)
+    ports = item["port_range_min"] or 0, item["port_range_max"] or 0
+    protocol: str = item["protocol"] or "any"
+    return Rule(_PROTOCOLS.get(protocol, protocol), source, *((0, 0) if ports == (1, 65535) else ports))
+
+
+def _body(rule: Rule) -> Json:
+    ipv6 = ":" in rule.source
+    protocol = {"any": None, "icmp": "ipv6-icmp" if ipv6 else "icmp"}.get(rule.protocol, rule.protocol)
+    return given(
+        direction="ingress",
+        ethertype="IPv6" if ipv6 else "IPv4",
+        protocol=protocol,
+        port_range_min=rule.first_port,
+        port_range_max=rule.last_port,
+        **{"remote_group_id" if rule.source == MEMBERS else "remote_ip_prefix": rule.source},
+    )

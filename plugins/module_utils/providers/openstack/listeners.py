@@ -1,0 +1,222 @@
+"""What stands behind one port of an Octavia balancer: a listener, its pool, the pool's monitor and members."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ...core.http import ApiError, Request
+from ...core.model import HealthCheck, Listener, LoadBalancer
+from .base import given
+from .client import Json, OpenStackClient
+
+LBAAS = "load-balancer/lbaas"
+_CHECKS = {"tcp": "TCP", "http": "HTTP", "https": "HTTPS", "udp": "UDP-CONNECT"}
+# A batch update resets what it does not repeat.
+_MEMBER_SETTINGS = (
+    "name",
+    "weight",
+    "backup",
+    "subnet_id",
+    "monitor_address",
+    "monitor_port",
+    "admin_state_up",
+    "tags",
+)
+
+
+@dataclass(frozen=True)
+class Parts:
+    listener: Json
+    pool: Json | None = None
+    monitor: Json | None = None
+    members: Sequence[Json] = field(default=())
+
+    @classmethod
+    def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> Parts:
+        if pool is None:
+            return cls(listener)
+        monitor = None
+        if pool["healthmonitor_id"]:
+            reply = client.call(Request("GET", f"{LBAAS}/healthmonitors/{pool['healthmonitor_id']}"), tolerate=(404,))
+            monitor = reply.body["healthmonitor"] if reply.status == 200 else None
+        try:
+            members = client.items(f"{LBAAS}/pools/{pool['id']}/members", "members") if pool["members"] else []
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return cls(listener)
+        return cls(listener, pool, monitor, members)
+
+
+def model(parts: Parts) -> Listener:
+    listener, pool, monitor = parts.listener, parts.pool or {}, parts.monitor
+    members = [member for member in parts.members if member["provisioning_status"] != "ERROR"]
+    ports = {member["protocol_port"] for member in members}
+    # A pool without members has nowhere else to keep their port.
+    noted = re.fullmatch(r"To port (\d+)", pool.get("description") or "")
+    return Listener(
+        port=listener["protocol_port"],
+        protocol=listener["protocol"].lower(),
+        target_port=ports.pop() if len(ports) == 1 else int(noted[1]) if noted and not ports else 0,
+        algorithm=pool.get("lb_algorithm", "").lower(),
+        proxy_protocol=pool.get("protocol", "").startswith("PROXY"),
+        allowed_cidrs=frozenset(listener.get("allowed_cidrs") or ()),
+        health_check=_check(monitor) if monitor and monitor["provisioning_status"] != "ERROR" else None,
+        backends=frozenset(member["address"] for member in members),
+        raw=parts,
+    )
+
+
+def _check(monitor: Json) -> HealthCheck:
+    return HealthCheck(
+        protocol=next((ours for ours, its in _CHECKS.items() if its == monitor["type"]), monitor["type"].lower()),
+        path=monitor.get("url_path") or "",
+        interval=monitor["delay"],
+        timeout=monitor["timeout"],
+        retries=monitor["max_retries"],
+    )
+
+
+def populated(balancer: LoadBalancer, listener: Listener) -> Json:
+    children = given(
+        healthmonitor=_monitor_body(listener.health_check) if listener.health_check else None,
+        members=_member_bodies(balancer, listener, ()),
+    )
+    return {**_listener_body(balancer, listener), "default_pool": {**_pool_body(balancer, listener), **children}}
+
+
+def _name(balancer: LoadBalancer, listener: Listener) -> str:
+    return f"{balancer.name}-{listener.protocol}-{listener.port}"
+
+
+def _listener_body(balancer: LoadBalancer, listener: Listener) -> Json:
+    return given(
+        name=_name(balancer, listener),
+        protocol=listener.protocol.upper(),
+        protocol_port=listener.port,
+        allowed_cidrs=sorted(listener.allowed_cidrs),
+    )
+
+
+def _pool_settings(listener: Listener) -> Json:
+    return {"lb_algorithm": listener.algorithm.upper(), "description": f"To port {listener.target_port}"}
+
+
+def _pool_body(balancer: LoadBalancer, listener: Listener) -> Json:
+    protocol = "PROXY" if listener.proxy_protocol else listener.protocol.upper()
+    return {"name": _name(balancer, listener), "protocol": protocol, **_pool_settings(listener)}
+
+
+def _monitor_settings(check: HealthCheck) -> Json:
+    retries = {"max_retries": check.retries, "max_retries_down": check.retries}
+    return given(delay=check.interval, timeout=check.timeout, url_path=check.path, **retries)
+
+
+def _monitor_body(check: HealthCheck) -> Json:
+    return {"type": _CHECKS[check.protocol], **_monitor_settings(check)}
+
+
+def _member_bodies(balancer: LoadBalancer, listener: Listener, present: Iterable[Json]) -> list[Json]:
+    settings = {
+        member["address"]: {name: member[name] for name in _MEMBER_SETTINGS if member.get(name) is not None}
+        for member in present
+    }
+    return [
+        {
+            "subnet_id": balancer.subnet_id,
+            **settings.get(address, {}),
+            "address": address,
+            "protocol_port": listener.target_port,
+        }
+        for address in sorted(listener.backends)
+    ]
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Makes the fewest calls that turn a balancer's listeners into the wanted ones."""
+
+    client: OpenStackClient
+    balancer: LoadBalancer
+    take_turn: Callable[[], None]
+
+    def converge(self, present: Sequence[Listener], loose: Iterable[str]) -> None:
+        old = {(one.port, one.protocol): one for one in present}
+        wanted = {(one.port, one.protocol): one for one in self.balancer.listeners}
+        for path in loose:
+            self._delete(path)
+        pools_in_use = {old[key].raw.pool["id"] for key in old.keys() & wanted.keys() if old[key].raw.pool}
+        for key in sorted(old.keys() - wanted.keys()):
+            parts: Parts = old[key].raw
+            self._delete(f"listeners/{parts.listener['id']}")
+            if parts.pool and parts.pool["id"] not in pools_in_use:
+                self._delete(f"pools/{parts.pool['id']}")
+        for key, listener in wanted.items():
+            if key not in old:
+                self._add(listener)
+            elif old[key] != listener:
+                self._change(old[key], listener)
+
+    def _add(self, listener: Listener) -> None:
+        body = {**_listener_body(self.balancer, listener), "loadbalancer_id": self.balancer.id}
+        made = self._post("listener", body, load_balancer_id=self.balancer.id, name=body["name"])
+        self._new_pool(listener, listener_id=made["id"])
+
+    def _change(self, old: Listener, new: Listener) -> None:
+        parts: Parts = old.raw
+        path = f"listeners/{parts.listener['id']}"
+        settings: Json = {} if old.allowed_cidrs == new.allowed_cidrs else {"allowed_cidrs": sorted(new.allowed_cidrs)}
+        # A pool's protocol is fixed. Its successor is filled first, so that the port never goes unanswered.
+        replaced = parts.pool if old.proxy_protocol != new.proxy_protocol else None
+        if parts.pool is None:
+            self._new_pool(new, listener_id=parts.listener["id"])
+        elif replaced:
+            settings["default_pool_id"] = self._new_pool(new, loadbalancer_id=self.balancer.id)
+        else:
+            self._change_pool(old, new, parts, parts.pool["id"])
+        if settings:
+            self._put(path, {"listener": settings})
+        if replaced:
+            self._delete(f"pools/{replaced['id']}")
+
+    def _new_pool(self, listener: Listener, **parent: str) -> str:
+        body = _pool_body(self.balancer, listener)
+        same = {"load_balancer_id": self.balancer.id, "name": body["name"], "protocol": body["protocol"]}
+        pool_id: str = self._post("pool", {**body, **parent}, **same)["id"]
+        if listener.health_check:
+            self._post("healthmonitor", {**_monitor_body(listener.health_check), "pool_id": pool_id}, pool_id=pool_id)
+        if listener.backends:
+            self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, listener, ())})
+        return pool_id
+
+    def _change_pool(self, old: Listener, new: Listener, parts: Parts, pool_id: str) -> None:
+        if old.algorithm != new.algorithm or (old.target_port != new.target_port and not new.backends):
+            self._put(f"pools/{pool_id}", {"pool": _pool_settings(new)})
+        check, monitor = new.health_check, parts.monitor
+        if check and check != old.health_check:
+            if monitor and old.health_check and old.health_check.protocol == check.protocol:
+                self._put(f"healthmonitors/{monitor['id']}", {"healthmonitor": _monitor_settings(check)})
+            else:
+                if monitor:
+                    self._delete(f"healthmonitors/{monitor['id']}")
+                self._post("healthmonitor", {**_monitor_body(check), "pool_id": pool_id}, pool_id=pool_id)
+        if old.backends != new.backends or (old.target_port != new.target_port and new.backends):
+            self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, new, parts.members)})
+
+    def _post(self, noun: str, body: Json, **same: str) -> Json:
+        def landed() -> Json | None:
+            found = self.client.items(f"{LBAAS}/{noun}s", f"{noun}s", **same)
+            return {noun: found[0]} if found else None
+
+        self.take_turn()
+        return dict(self.client.create(f"{LBAAS}/{noun}s", {noun: body}, landed)[noun])
+
+    def _put(self, path: str, body: Json) -> None:
+        self.take_turn()
+        self.client.write("PUT", f"{LBAAS}/{path}", body)
+
+    def _delete(self, path: str) -> None:
+        self.take_turn()
+        self.client.delete(f"{LBAAS}/{path}")

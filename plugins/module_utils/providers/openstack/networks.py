@@ -1,0 +1,114 @@
+"""Neutron's networks, subnets and routers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...core.model import Network, Route, Router, RouterInterface, Subnet
+from .base import NeutronAdapter, OpenStackAdapter, given
+from .client import Json, OpenStackClient
+
+ROUTER_INTERFACES = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+
+
+def usable_networks(client: OpenStackClient) -> list[Json]:
+    """An administrator sees every project's."""
+    networks = client.items("network/networks", "networks")
+    return [
+        item
+        for item in networks
+        if not client.is_admin or client.owns(item) or item["shared"] or item["router:external"]
+    ]
+
+
+class Networks(NeutronAdapter[Network]):
+    kind, noun = Network, "network"
+
+    def list_all(self) -> list[Network]:
+        return [self._model(item) for item in usable_networks(self.client)]
+
+    def create(self, wanted: Network) -> Network:
+        return self._model(self.post(wanted.mark, given(name=wanted.name, mtu=wanted.mtu)))
+
+    def update(self, before: Network, after: Network) -> Network:
+        return self._model(self.put(after.id, {"mtu": after.mtu}))
+
+    def _model(self, item: Json) -> Network:
+        return Network(**self.common(item), mtu=item.get("mtu") or 0, external=bool(item.get("router:external")))
+
+
+class Subnets(NeutronAdapter[Subnet]):
+    kind, noun = Subnet, "subnet"
+
+    def list_all(self) -> list[Subnet]:
+        usable = {item["id"] for item in usable_networks(self.client)} if self.client.is_admin else None
+        return [self._model(item) for item in self.items() if usable is None or item["network_id"] in usable]
+
+    def create(self, wanted: Subnet) -> Subnet:
+        body = {"name": wanted.name, "network_id": wanted.network_id, "cidr": wanted.cidr, "ip_version": 4}
+        return self._model(self.post(wanted.mark, {**body, "dns_nameservers": list(wanted.dns_servers)}))
+
+    def update(self, before: Subnet, after: Subnet) -> Subnet:
+        return self._model(self.put(after.id, {"dns_nameservers": list(after.dns_servers)}))
+
+    def _model(self, item: Json) -> Subnet:
+        return Subnet(
+            **self.common(item),
+            network_id=item["network_id"],
+            cidr=item["cidr"],
+            dns_servers=tuple(item["dns_nameservers"]),
+            foreign=not self.client.owns(item),
+        )
+
+
+class Routers(NeutronAdapter[Router]):
+    kind, noun = Router, "router"
+
+    def list_all(self) -> list[Router]:
+        return [self._model(item) for item in self.own_items()]
+
+    def create(self, wanted: Router) -> Router:
+        body = {"name": wanted.name, "external_gateway_info": {"network_id": wanted.external_id}}
+        return self._model(self.post(wanted.mark, body))
+
+    def update(self, before: Router, after: Router) -> Router:
+        return self._model(self.put(after.id, {"external_gateway_info": {"network_id": after.external_id}}))
+
+    def _model(self, item: Json) -> Router:
+        gateway = item.get("external_gateway_info") or {}
+        return Router(
+            **self.common(item),
+            external_id=gateway.get("network_id", ""),
+            addresses=tuple(fixed["ip_address"] for fixed in gateway.get("external_fixed_ips", ())),
+            routes=frozenset(Route(route["destination"], route["nexthop"]) for route in item.get("routes", ())),
+        )
+
+
+class RouterInterfaces(OpenStackAdapter[RouterInterface]):
+    """One port can serve several IPv6 subnets, so the id names both."""
+
+    kind = RouterInterface
+
+    def list_all(self) -> list[RouterInterface]:
+        return [
+            RouterInterface(name="", id=f"{port['id']}/{subnet}", router_id=port["device_id"], subnet_id=subnet)
+            for port in self.client.items("network/ports", "ports", device_owner=ROUTER_INTERFACES)
+            for subnet in (fixed["subnet_id"] for fixed in port["fixed_ips"])
+        ]
+
+    def create(self, wanted: RouterInterface) -> RouterInterface:
+        def landed() -> Json | None:
+            links = [one for one in self.list_all() if replace(one, id="", name=wanted.name) == wanted]
+            return {"port_id": links[0].id.partition("/")[0]} if links else None
+
+        path = f"network/routers/{wanted.router_id}/add_router_interface"
+        made = self.client.create(path, {"subnet_id": wanted.subnet_id}, landed, method="PUT")
+        return replace(wanted, id=f"{made['port_id']}/{wanted.subnet_id}")
+
+    def delete(self, doomed: RouterInterface) -> None:
+        path = f"network/routers/{doomed.router_id}/remove_router_interface"
+        self.client.write("PUT", path, {"subnet_id": doomed.subnet_id}, tolerate=(404,))

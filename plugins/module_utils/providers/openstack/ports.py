@@ -1,0 +1,145 @@
+"""Neutron's ports and floating IPs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...core.errors import CloudError
+from ...core.http import ApiError
+from ...core.model import FloatingIP, Port
+from .base import NeutronAdapter, given
+from .client import Json
+from .networks import ROUTER_INTERFACES
+
+_OCTAVIA_PREFIX = "octavia-lb-"
+
+
+class Ports(NeutronAdapter[Port]):
+    kind, noun = Port, "port"
+    batch_size = 50
+
+    def list_all(self) -> list[Port]:
+        """Also other projects' ports on our networks, since they block a network's deletion."""
+        items = self.items()
+        if self.client.is_admin:
+            own = {
+                one["id"] for one in self.client.items("network/networks", "networks", project_id=self.client.project)
+            }
+            items = [item for item in items if self.client.owns(item) or item["network_id"] in own]
+        return [self._model(item) for item in items]
+
+    def create_many(self, wanted: Sequence[Port]) -> list[Port]:
+        """Neutron makes all of them or none."""
+        bodies = [self._body(port) for port in wanted]
+
+        def landed() -> Json | None:
+            found = {item["description"]: item for item in self.own_items(network_id=wanted[0].network_id)}
+            made = [found[body["description"]] for body in bodies if body["description"] in found]
+            return {"ports": made} if len(made) == len(bodies) else None
+
+        made = {item["description"]: item for item in self.client.create(self.path, {"ports": bodies}, landed)["ports"]}
+        return [self._model(made[body["description"]]) for body in bodies]
+
+    def update(self, before: Port, after: Port) -> Port:
+        """Applied to the port as it is now, since the cloud controller changes the same two lists."""
+        now = self.client.get(f"{self.path}/{after.id}")["port"]
+        groups = {*now["security_groups"], *after.firewall_ids - before.firewall_ids}
+        dropped = before.allowed_cidrs - after.allowed_cidrs
+        pairs = [pair for pair in now.get("allowed_address_pairs", ()) if pair["ip_address"] not in dropped]
+        added = after.allowed_cidrs - {pair["ip_address"] for pair in pairs} - before.allowed_cidrs
+        body: Json = {"security_groups": sorted(groups)}
+        if added or dropped:
+            body["allowed_address_pairs"] = pairs + [{"ip_address": cidr} for cidr in sorted(added)]
+        return self._model(self.put(after.id, body))
+
+    @staticmethod
+    def _body(port: Port) -> Json:
+        return given(
+            name=port.name,
+            description=port.mark.token if port.mark else "",
+            network_id=port.network_id,
+            fixed_ips=[{"subnet_id": subnet_id} for subnet_id in port.subnet_ids],
+            security_groups=sorted(port.firewall_ids),
+            allowed_address_pairs=[{"ip_address": cidr} for cidr in sorted(port.allowed_cidrs)],
+        )
+
+    def _model(self, item: Json) -> Port:
+        fixed = sorted(item["fixed_ips"], key=lambda one: ":" in one["ip_address"])
+        kind, device_id = self._device(item)
+        return Port(
+            **self.common(item),
+            network_id=item["network_id"],
+            subnet_ids=tuple(one["subnet_id"] for one in fixed),
+            address=fixed[0]["ip_address"] if fixed else "",
+            addresses=tuple(one["ip_address"] for one in fixed),
+            device_id=device_id,
+            device_kind=kind,
+            firewall_ids=frozenset(item.get("security_groups", ())),
+            allowed_cidrs=frozenset(pair["ip_address"] for pair in item.get("allowed_address_pairs", ())),
+        )
+
+    def _device(self, item: Json) -> tuple[str, str]:
+        owner, device_id, name = item["device_owner"], item["device_id"], item["name"]
+        if name.startswith(_OCTAVIA_PREFIX) and not self.client.owns(item):
+            return "service", device_id  # an amphora's, which Octavia removes
+        if owner == "Octavia" and device_id.startswith("lb-"):
+            return "load_balancer", device_id.removeprefix("lb-")
+        if name.startswith((_OCTAVIA_PREFIX, "ovn-lb-vip-")) and owner in ("", "Octavia"):
+            return "load_balancer", name[-36:]
+        if owner.startswith("compute:"):
+            return "server", device_id
+        is_service = owner.startswith(("network:", "ovn-lb-hm")) or owner in ROUTER_INTERFACES
+        return ("service" if is_service else owner), device_id
+
+
+class FloatingIPs(NeutronAdapter[FloatingIP]):
+    kind, noun = FloatingIP, "floatingip"
+
+    def list_all(self) -> list[FloatingIP]:
+        return [self._model(item) for item in self.own_items()]
+
+    def create(self, wanted: FloatingIP) -> FloatingIP:
+        """Allocated and attached in one call, so that a failure leaks nothing."""
+        body = given(
+            floating_network_id=wanted.network_id,
+            subnet_id=wanted.subnet_id,
+            port_id=wanted.target_id,
+            fixed_ip_address=wanted.fixed_address,
+        )
+        try:
+            return self._model(self.post(wanted.mark, body))
+        except ApiError as error:
+            if error.code != "FloatingIPPortAlreadyAssociated":
+                raise
+            return self._shown_late(wanted, error)
+
+    def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
+        body = {"port_id": after.target_id or None, **given(fixed_ip_address=after.fixed_address)}
+        return self._model(self.put(after.id, body))
+
+    def _shown_late(self, wanted: FloatingIP, error: CloudError) -> FloatingIP:
+        """The port has an address that the list did not show yet. That one is the answer."""
+
+        def on_port(listed: Sequence[FloatingIP]) -> list[FloatingIP]:
+            return [
+                ip
+                for ip in listed
+                if ip.target_id == wanted.target_id and wanted.fixed_address in ("", ip.fixed_address)
+            ]
+
+        listed = self.task.watcher.until(
+            self.path, self.list_all, lambda now: None if on_port(now) else "not listed", wanted.label, patience=60
+        )
+        if not on_port(listed):
+            raise error
+        return on_port(listed)[0]
+
+    def _model(self, item: Json) -> FloatingIP:
+        common = self.common(item)
+        return FloatingIP(
+            **{**common, "name": item["floating_ip_address"]},
+            address=item["floating_ip_address"],
+            target_id=item["port_id"] or "",
+            fixed_address=item["fixed_ip_address"] or "",
+            network_id=item["floating_network_id"],
+        )

@@ -1,0 +1,40 @@
+"""OpenStack, through openstacksdk."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ...core.capabilities import Feature
+from ...core.cloud import Adapter, Cloud, Task
+from ...inputs.connection import Connection
+from .balancers import Balancers
+from .capabilities import CAPABILITIES
+from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Zones
+from .client import OpenStackClient
+from .firewalls import SecurityGroups
+from .networks import Networks, RouterInterfaces, Routers, Subnets
+from .ports import FloatingIPs, Ports
+from .servers import KeyPairs, ServerGroups, Servers
+from .volumes import Volumes
+
+_ALWAYS = (
+    *(Networks, Subnets, Routers, RouterInterfaces, Ports, FloatingIPs, SecurityGroups),
+    *(KeyPairs, ServerGroups, Flavors, Images, Zones, Quotas),
+)
+
+
+def connect(connection: Connection, task: Task) -> Cloud:
+    client = OpenStackClient(connection, task)
+    volumes = Volumes(task, client)
+    adapters: list[Adapter[Any]] = [Servers(task, client, volumes), *(adapter(task, client) for adapter in _ALWAYS)]
+    lacks = dict(CAPABILITIES.lacks)
+    if client.has("block-storage"):
+        adapters.append(volumes)
+    else:
+        lacks |= dict.fromkeys((Feature.VOLUMES, Feature.ROOT_VOLUME), "This region has no Cinder; leave it out")
+    if client.has("load-balancer"):
+        adapters += [adapter(task, client) for adapter in (Balancers, BalancerFlavors, BalancerDrivers)]
+    else:
+        lacks[Feature.BALANCER] = "This region has no Octavia; use one control-plane server and load_balancer: false"
+    return Cloud.of(replace(CAPABILITIES, region=client.region, lacks=lacks), task, adapters)

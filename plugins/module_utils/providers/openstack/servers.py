@@ -1,0 +1,213 @@
+"""Nova's servers, key pairs and server groups."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import replace
+from urllib.parse import quote
+
+from ...core import marks, names
+from ...core.cloud import Task, state_of
+from ...core.errors import CloudError
+from ...core.marks import Mark
+from ...core.model import Launch, PlacementGroup, Server, SshKey, Status, Volume
+from .base import OpenStackAdapter, given
+from .client import Json, OpenStackClient
+from .volumes import Volumes
+
+_STATUSES = {
+    "ACTIVE": Status.ACTIVE,
+    "MIGRATING": Status.ACTIVE,
+    "PASSWORD": Status.ACTIVE,
+    "SHUTOFF": Status.STOPPED,
+    "ERROR": Status.ERROR,
+    "DELETED": Status.DELETING,
+    **dict.fromkeys(("BUILD", "REBOOT", "HARD_REBOOT", "REBUILD", "RESIZE", "REVERT_RESIZE"), Status.BUSY),
+}
+# Nova itself forces a shutdown after a minute, unless the image asks for longer.
+_SHUTDOWN_SECONDS = 180
+
+
+class Servers(OpenStackAdapter[Server]):
+    """The mark is in the metadata, since a tag holds only 60 characters."""
+
+    kind = Server
+    narrows = deletes_slowly = True
+
+    def __init__(self, task: Task, client: OpenStackClient, volumes: Volumes) -> None:
+        super().__init__(task, client)
+        self._volumes = volumes
+
+    def list_all(self) -> list[Server]:
+        return self._list()
+
+    def list_cluster(self, cluster: str) -> list[Server]:
+        return self._list(tags=marks.selector(cluster))
+
+    def create(self, wanted: Server) -> Server:
+        if wanted.launch is None or wanted.mark is None:
+            raise CloudError(wanted.label, "there is nothing to make it from")
+        launch, cluster = wanted.launch, wanted.mark.cluster
+        body = given(
+            name=wanted.name,
+            flavorRef=launch.size_id,
+            imageRef="" if launch.root_volume_gb else launch.image_id,
+            networks=[{"port": launch.port_id}],
+            key_name=launch.key_id,
+            availability_zone=wanted.zone,
+            user_data=base64.b64encode(launch.user_data.encode()).decode(),
+            metadata=metadata(wanted.mark),
+            tags=[marks.selector(cluster), *sorted(wanted.tags)],
+            block_device_mapping_v2=_disks(launch),
+        )
+        hints = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
+
+        def landed() -> Json | None:
+            found = [one for one in self.list_cluster(cluster) if one.mark == wanted.mark]
+            return {"server": {"id": found[0].id}} if found else None
+
+        made = self.client.create("compute/servers", {"server": body, **hints}, landed)
+        return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
+
+    def update(self, before: Server, after: Server) -> Server:
+        path = f"compute/servers/{after.id}"
+        # Tag by tag, so that what others add meanwhile stays; and the mark, which lists ours, last.
+        for tag in sorted(after.tags - before.tags):
+            self.client.write("PUT", f"{path}/tags/{quote(tag, safe='')}")
+        for tag in sorted(before.tags - after.tags):
+            self.client.delete(f"{path}/tags/{quote(tag, safe='')}")
+        if after.mark and before.mark and after.mark.tokens != before.mark.tokens:
+            self.client.write("POST", f"{path}/metadata", {"metadata": metadata(after.mark)})
+            for key in metadata(before.mark).keys() - metadata(after.mark).keys():
+                self.client.delete(f"{path}/metadata/{key}")
+        if after.status is not before.status:
+            self._switch(after)
+        return after
+
+    def delete(self, doomed: Server) -> None:
+        self.client.delete(f"compute/servers/{doomed.id}")
+
+    def gone(self, one: Server) -> None:
+        """With its root volume, which Cinder removes a little later."""
+        super().gone(one)
+        for disk in (one.raw or {}).get("os-extended-volumes:volumes_attached", ()):
+            if disk.get("delete_on_termination"):
+                self._volumes.gone(Volume(name=f"root disk of {one.name}", id=disk["id"], size_gb=0))
+
+    def _switch(self, server: Server) -> None:
+        stopping = server.status is Status.STOPPED
+        # 409: it is there already, or on its way.
+        action = {"os-stop" if stopping else "os-start": None}
+        self.client.write(
+            "POST", f"compute/servers/{server.id}/action", action, tolerate=(404, 409) if stopping else (409,)
+        )
+        ends = (server.status, Status.ERROR)
+        now = self.watch(
+            server,
+            lambda now: state_of(now) if now and now.status not in ends else None,
+            _SHUTDOWN_SECONDS if stopping else None,
+        )
+        if not stopping and (now is None or now.status is not Status.ACTIVE):
+            raise CloudError(server.label, f"it did not start ({state_of(now) if now else 'it is gone'})", "Run again")
+
+    def _list(self, **params: str) -> list[Server]:
+        items = self.client.items("compute/servers/detail", "servers", **params)
+        # While a cell is down, its servers are listed without their marks, and would seem to be missing.
+        if any(item["status"] == "UNKNOWN" and "metadata" not in item for item in items):
+            raise CloudError("Nova", "part of it is down, so its list of servers is incomplete", "Run again later")
+        return [_model(item) for item in items if self.client.owns(item)]
+
+
+def metadata(mark: Mark) -> dict[str, str]:
+    return {f"{marks.PREFIX}{f'-{number}' if number else ''}": token for number, token in enumerate(mark.tokens)}
+
+
+def _disks(launch: Launch) -> list[Json]:
+    image = {"uuid": launch.image_id, "source_type": "image", "boot_index": 0, "delete_on_termination": True}
+    data = [
+        {"uuid": volume_id, "source_type": "volume", "destination_type": "volume", "boot_index": -1}
+        for volume_id in launch.volume_ids
+    ]
+    if launch.root_volume_gb:
+        return [{**image, "destination_type": "volume", "volume_size": launch.root_volume_gb}, *data]
+    return [{**image, "destination_type": "local"}, *data] if data else []
+
+
+def _model(item: Json) -> Server:
+    activity, status = item.get("OS-EXT-STS:task_state") or "", _STATUSES.get(item["status"], Status.PAUSED)
+    if activity in ("deleting", "soft-deleting"):
+        status = Status.DELETING
+    elif activity.startswith("powering"):
+        status = Status.BUSY
+    fault = (item.get("fault") or {}).get("message") if status is Status.ERROR else None
+    addresses = [one for network in (item.get("addresses") or {}).values() for one in network]
+    fixed = sorted(
+        (one["addr"] for one in addresses if one.get("OS-EXT-IPS:type") != "floating"), key=lambda a: ":" in a
+    )
+    return Server(
+        name=item["name"],
+        id=item["id"],
+        mark=marks.read(item["metadata"].values()),
+        zone=item.get("OS-EXT-AZ:availability_zone") or "",
+        status=status,
+        state=item["status"] + (f" ({fault.strip()})" if fault else f" ({activity})" if activity else ""),
+        tags=marks.plain_tags(item.get("tags", ())),
+        size=item["flavor"].get("original_name", ""),
+        image=(item["image"] or {}).get("id", ""),
+        private_ip=next(iter(fixed), ""),
+        private_ips=tuple(fixed),
+        has_run=bool(item.get("OS-SRV-USG:launched_at")),
+        raw=item,
+    )
+
+
+class KeyPairs(OpenStackAdapter[SshKey]):
+    """A key pair has only a name, and belongs to the user rather than the project, so the name says which project."""
+
+    kind = SshKey
+
+    def list_all(self) -> list[SshKey]:
+        return [self._model(item["keypair"]) for item in self.client.items("compute/os-keypairs", "keypairs")]
+
+    def create(self, wanted: SshKey) -> SshKey:
+        name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
+        body = {"keypair": {"name": name, "public_key": wanted.public_key}}
+        self.client.create("compute/os-keypairs", body, lambda: self.find(name))
+        return replace(wanted, id=name)
+
+    def delete(self, doomed: SshKey) -> None:
+        self.client.delete(f"compute/os-keypairs/{doomed.id}")
+
+    @property
+    def _scope(self) -> str:
+        return marks.digest(self.client.project)
+
+    def _model(self, item: Json) -> SshKey:
+        mark = marks.read_name(item["name"], self._scope)
+        name = names.stem(mark.cluster) if mark else item["name"]
+        return SshKey(name=name, id=item["name"], mark=mark, public_key=" ".join(item["public_key"].split()[:2]))
+
+
+class ServerGroups(OpenStackAdapter[PlacementGroup]):
+    """The anti-affinity is soft: a hard one leaves servers in ERROR on a cloud with few hosts."""
+
+    kind = PlacementGroup
+
+    def list_all(self) -> list[PlacementGroup]:
+        items = self.client.get("compute/os-server-groups")["server_groups"]
+        marked = [(item, marks.read_name(item["name"])) for item in items if self.client.owns(item)]
+        return [
+            PlacementGroup(name=names.stem(mark.cluster) if mark else item["name"], id=item["id"], mark=mark)
+            for item, mark in marked
+        ]
+
+    def create(self, wanted: PlacementGroup) -> PlacementGroup:
+        def landed() -> Json | None:
+            return next(({"server_group": {"id": one.id}} for one in self.list_all() if one.mark == wanted.mark), None)
+
+        group = {"name": wanted.mark.as_name if wanted.mark else wanted.name, "policies": ["soft-anti-affinity"]}
+        made = self.client.create("compute/os-server-groups", {"server_group": group}, landed)
+        return replace(wanted, id=made["server_group"]["id"])
+
+    def delete(self, doomed: PlacementGroup) -> None:
+        self.client.delete(f"compute/os-server-groups/{doomed.id}")

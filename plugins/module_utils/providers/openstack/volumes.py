@@ -1,0 +1,100 @@
+"""Cinder's volumes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from ...core import marks
+from ...core.cloud import raise_if_failed, state_of
+from ...core.errors import CloudError
+from ...core.model import Status, Volume
+from .base import OpenStackAdapter, given
+from .client import Json
+
+_PATH = "block-storage/volumes"
+_STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
+    ("creating", "downloading", "reserved", "attaching", "detaching", "extending"), Status.BUSY
+)
+
+
+class Volumes(OpenStackAdapter[Volume]):
+    kind = Volume
+    deletes_slowly = True
+
+    def list_all(self) -> list[Volume]:
+        return [_model(item) for item in self.client.items(f"{_PATH}/detail", "volumes")]
+
+    def create(self, wanted: Volume) -> Volume:
+        def landed() -> Json | None:
+            return next(({"volume": one.raw} for one in self.list_all() if one.mark == wanted.mark), None)
+
+        body = given(
+            name=wanted.name,
+            size=wanted.size_gb,
+            metadata={marks.PREFIX: wanted.mark.token} if wanted.mark else None,
+            # Many clouds have one storage zone for all their compute zones.
+            availability_zone=wanted.zone if wanted.zone and wanted.zone in self._zones else None,
+        )
+        return replace(_model(self.client.create(_PATH, {"volume": body}, landed)["volume"]), status=Status.BUSY)
+
+    def update(self, before: Volume, after: Volume) -> Volume:
+        if after.size_gb != before.size_gb:
+            extend = {"os-extend": {"new_size": after.size_gb}}
+            self._change(after, f"{_PATH}/{after.id}/action", extend, lambda now: now.size_gb >= after.size_gb)
+        if after.server_id and after.server_id != before.server_id:
+            path = f"compute/servers/{after.server_id}/os-volume_attachments"
+            attach = {"volumeAttachment": {"volumeId": after.id}}
+            self._change(after, path, attach, lambda now: now.server_id == after.server_id)
+        return after
+
+    def delete(self, doomed: Volume) -> None:
+        self.client.delete(f"{_PATH}/{doomed.id}")
+
+    def gone(self, one: Volume) -> None:
+        stuck = "error_deleting"
+        if self.watch(one, lambda now: state_of(now) if now and now.state != stuck else None):
+            raise CloudError(f"{one.label} ({one.id})", f"it ended in {stuck}", "Ask the cloud's operator to reset it")
+
+    def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
+        self.client.create(path, body, lambda: [now for now in self.find(volume.id) if now.unsettled or done(now)])
+        now = self.watch(
+            volume, lambda now: state_of(now) if now and (now.unsettled or not _ended(now, done)) else None
+        )
+        raise_if_failed(now or volume)
+
+    @cached_property
+    def _zones(self) -> set[str]:
+        zones = self.client.get("block-storage/os-availability-zone")["availabilityZoneInfo"]
+        return {zone["zoneName"] for zone in zones}
+
+
+def _ended(volume: Volume, done: Callable[[Volume], bool]) -> bool:
+    return volume.status is Status.ERROR or done(volume)
+
+
+def _model(item: Json) -> Volume:
+    state = item["status"]
+    return Volume(
+        name=item.get("name") or "",
+        id=item["id"],
+        mark=marks.read((item.get("metadata") or {}).values()),
+        zone=item.get("availability_zone") or "",
+        status=Status.ERROR if state.startswith("error") else _STATUSES.get(state, Status.PAUSED),
+        state=state,
+        description=item.get("description") or "",
+        size_gb=item["size"],
+        server_id=next((one["server_id"] or "" for one in item.get("attachments", ())), ""),
+        has_held_data=not _failed_at_creation(item),
+        raw=item,
+    )
+
+
+def _failed_at_creation(item: Json) -> bool:
+    """Cinder does not say why a volume is in error, but one that has been so since its first minutes is empty."""
+    if item["status"] != "error" or item.get("attachments"):
+        return False
+    created = datetime.fromisoformat(item["created_at"])
+    return datetime.fromisoformat(item.get("updated_at") or item["created_at"]) - created < timedelta(minutes=2)

@@ -1,0 +1,49 @@
+"""The one place that knows which providers exist. Only the chosen one's SDK is imported."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
+
+from ..core.cloud import Cloud, Task
+from ..core.errors import CloudError
+from ..inputs.connection import Connection
+
+
+def connect(connection: Connection) -> Cloud:
+    """Each provider's `connect` gets `ca_cert` as a path."""
+    connection = replace(connection, ca_cert=_certificate_file(connection.ca_cert))
+    return _connector(connection.provider)(connection, Task(connection.timeout))
+
+
+def require_package(module: str, package: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        cause = f"it needs the Python package {package}, which {sys.executable} does not have"
+        raise CloudError(purpose, cause, f"Run: {sys.executable} -m pip install {package}")
+
+
+def _connector(provider: str) -> Callable[[Connection, Task], Cloud]:
+    # Ansible ships the files that it finds in import statements, and newer releases do not look inside `match`.
+    require_package("openstack", "openstacksdk", "Provider openstack")
+    from .openstack.provider import connect as connect_openstack
+
+    return connect_openstack
+
+
+def _certificate_file(ca_cert: str | None) -> str | None:
+    if not ca_cert:
+        return None
+    if "-----BEGIN" not in ca_cert:
+        path = os.path.expanduser(ca_cert)
+        if not os.path.exists(path):
+            raise CloudError("ca_cert", f"{ca_cert!r} is neither a file nor PEM text", "Check the path")
+        return path
+    with tempfile.NamedTemporaryFile("w", suffix=".pem", delete=False) as file:
+        file.write(ca_cert + "\n")
+    atexit.register(os.unlink, file.name)
+    return file.name

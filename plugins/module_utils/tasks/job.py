@@ -1,0 +1,79 @@
+"""One run of one module: observe, plan, apply. `changed`, `plan`, the diff and the writes all come from one plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..core import describe
+from ..core.account import Account
+from ..core.cloud import Cloud
+from ..core.errors import Failures
+from ..core.executor import Outcome, execute
+from ..core.observer import Observer
+from ..core.plan import AnyChange, Plan
+from ..inputs.connection import Connection
+from ..inputs.sections import read_options
+from ..providers import registry
+
+T = TypeVar("T")
+
+
+class Job:
+    def __init__(self, params: Mapping[str, Any], check_mode: bool, diff: bool) -> None:
+        self.params, self.check_mode, self.diff = dict(params), check_mode, diff
+        self.wait: bool = params.get("wait") is not False
+        # Returned as it stands, also after a failure.
+        self.result: dict[str, Any] = {"changed": False}
+        self._warnings: list[str] = []
+
+    def options(self, kind: type[T]) -> T:
+        return read_options(kind, self.params)
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        return registry.connect(self.options(Connection))
+
+    @cached_property
+    def observer(self) -> Observer:
+        return Observer(self.cloud)
+
+    @property
+    def warnings(self) -> list[str]:
+        from_provider = self.cloud.task.warnings if "cloud" in vars(self) else []
+        return list(dict.fromkeys(self._warnings + from_provider))
+
+    def warn(self, *warnings: str) -> None:
+        self._warnings += warnings
+
+    def cancel(self) -> None:
+        if "cloud" in vars(self):
+            self.cloud.task.deadline.cancel()
+
+    def ask(self, question: Callable[[Account], T]) -> T:
+        """After `converge`, the answer is about the account as the changes leave it, in check mode too."""
+        return self.observer.ask(question)
+
+    def converge(self, planner: Callable[[Account], Plan]) -> Plan:
+        self.result.setdefault("plan", [])
+        plan = self.observer.plan(planner, self.wait)
+        outcome = self.apply(plan)
+        if outcome.failures or plan.obstacles:
+            raise Failures([*outcome.failures, *plan.obstacles])
+        return plan
+
+    def apply(self, plan: Plan) -> Outcome:
+        plan.raise_refusals()
+        self.warn(*plan.warnings)
+        outcome = Outcome(made=plan.changes) if self.check_mode else execute(plan.changes, self.cloud, self.wait)
+        self.observer.assume(outcome.made)
+        self._record(outcome.made)
+        self.result["kept"] = describe.kept_entries(plan.kept)
+        return outcome
+
+    def _record(self, changes: Sequence[AnyChange]) -> None:
+        self.result["changed"] |= bool(changes)
+        self.result["plan"] = self.result.get("plan", []) + describe.entries(changes)
+        if self.diff:
+            self.result["diff"] = self.result.get("diff", []) + describe.diffs(changes)

@@ -1,0 +1,94 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_plan
+short_description: Check a cluster file and plan a whole playbook
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Reads the cluster file, observes the account once, and runs the planners of the other modules. It never writes.
+  - Everything that it can know to be wrong is reported together.
+  - In check mode it reports a change when the plan is not empty, and C(--diff) prints the plan.
+extends_documentation_fragment:
+  - slipway.cloud.common
+options:
+  cluster_file:
+    description:
+      - The C(slipway_) variables, as the P(slipway.cloud.cluster_file#lookup) lookup collects them.
+      - Its cluster, provider, region and credentials come before this module's options.
+    type: dict
+  goal:
+    description: The playbook to plan.
+    type: str
+    choices: [provision, teardown]
+    default: provision
+"""
+
+EXAMPLES = r"""
+- name: See what provisioning would do
+  slipway.cloud.cluster_plan:
+    cluster_file:
+      slipway_cluster: shop
+      slipway_groups:
+        - {name: cp, role: control_plane, count: 1, size: "{{ size }}", image: "{{ image }}"}
+"""
+
+RETURN = r"""
+plan:
+  description: The changes that the playbook would make.
+  returned: always
+  type: list
+  elements: dict
+  sample: [{action: create, kind: server, name: shop-cp-1, id: null, reason: control_plane}]
+kept:
+  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+lines:
+  description: The plan as a table for people.
+  returned: success
+  type: list
+  elements: str
+cluster_file:
+  description: The cluster file in its clean form, without credentials, kubeconfig and inline user data.
+  returned: success
+  type: dict
+steps:
+  description: The options of each of the role's tasks that has something to do.
+  returned: success
+  type: dict
+api:
+  description: The API's C(address), C(private_address), C(port) and C(dns_name). What is not known yet is null.
+  returned: when the goal is V(provision)
+  type: dict
+instance_groups:
+  description: The file's groups as the plan leaves them, as M(slipway.cloud.instance_group_info) returns them.
+  returned: when the goal is V(provision)
+  type: list
+  elements: dict
+unmatched:
+  description: The cluster's groups that are not in the file.
+  returned: when the goal is V(provision)
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.tasks.cluster_plan import cluster_plan
+from ..module_utils.tasks.runner import CloudModule, run
+
+
+def main() -> None:
+    spec = {
+        "cluster_file": {"type": "dict"},
+        "goal": {"type": "str", "default": "provision", "choices": ["provision", "teardown"]},
+    }
+    run(CloudModule(spec), cluster_plan)
+
+
+if __name__ == "__main__":
+    main()

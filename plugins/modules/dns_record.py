@@ -1,0 +1,89 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: dns_record
+short_description: Manage a cluster's A and AAAA records
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Points a name in an existing zone at DigitalOcean or Scaleway at addresses, or at the API of O(cluster).
+  - A record that is not this cluster's is never overwritten. Teardown removes those that are.
+  - With O(api), which may be empty, this is the name of the API, and its records under any earlier name are removed.
+extends_documentation_fragment:
+  - slipway.cloud.common
+  - slipway.cloud.cluster_file.api
+options:
+  state:
+    description: V(absent) deletes the cluster's records of this name.
+    type: str
+    choices: [present, absent]
+    default: present
+  name:
+    description: The full name, such as V(api.shop.example.com).
+    type: str
+  zone:
+    description: The zone that it is in, such as V(example.com).
+    type: str
+  addresses:
+    description: The IPv4 and IPv6 addresses to point at.
+    type: list
+    elements: str
+  ttl:
+    description: Seconds that resolvers may keep it, 300 for a new one.
+    type: int
+"""
+
+EXAMPLES = r"""
+- name: Name a cluster's ingress
+  slipway.cloud.dns_record:
+    cluster: shop
+    name: www.example.com
+    zone: example.com
+    addresses: [203.0.113.17, "2001:db8::17"]
+"""
+
+RETURN = r"""
+dns_record:
+  description: The cluster's records of this name, or null when it has none.
+  returned: success
+  type: dict
+  contains:
+    name: {description: The full name., type: str}
+    zone: {description: Its zone., type: str}
+    addresses: {description: What it points at., type: list, elements: str}
+    ttl: {description: Seconds that resolvers may keep it., type: int}
+plan:
+  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  returned: always
+  type: list
+  elements: dict
+  sample: [{action: create, kind: dns_record, name: www.example.com, id: null, reason: A 203.0.113.17}]
+kept:
+  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.tasks.resources import dns_record
+from ..module_utils.tasks.runner import CloudModule, run
+
+
+def main() -> None:
+    spec = {
+        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+        "name": {"type": "str"},
+        "zone": {"type": "str"},
+        "addresses": {"type": "list", "elements": "str"},
+        "ttl": {"type": "int"},
+        "api": {"type": "dict"},
+    }
+    run(CloudModule(spec), dns_record)
+
+
+if __name__ == "__main__":
+    main()

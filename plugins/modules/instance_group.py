@@ -1,0 +1,148 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: instance_group
+short_description: Manage a cluster's groups of servers
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Creates, repairs and scales all the O(groups) side by side, with their key, public addresses and volumes.
+  - A running server is never replaced. One that no longer matches its group is reported as out of date.
+  - When a group shrinks, broken and out-of-date members go first and zones stay balanced. A member leaves the
+    cluster's load balancers and is shut down before it is deleted. Its volumes are kept for when the group grows.
+  - Run M(slipway.cloud.network) and M(slipway.cloud.firewall) first.
+extends_documentation_fragment:
+  - slipway.cloud.common
+  - slipway.cloud.cluster_file.api
+  - slipway.cloud.cluster_file.groups
+options:
+  state:
+    description: V(absent) deletes the servers of the O(groups), of which only the names are needed.
+    type: str
+    choices: [present, absent]
+    default: present
+  network:
+    description: An existing network that the cluster lives on. By default its own, or the one that its servers are on.
+    type: str
+  subnet:
+    description: The subnet, where O(network) has several.
+    type: str
+  reset_omitted:
+    description:
+      - Treat O(groups) as a cluster file does, where a key that is left out goes back to its default.
+      - Otherwise such a key leaves the members as they are.
+    type: bool
+    default: false
+  prune:
+    description: Delete the cluster's groups that are not in O(groups).
+    type: bool
+    default: false
+  shrink_control_plane:
+    description: Allow control-plane servers to be deleted. Remove them from etcd first.
+    type: bool
+    default: false
+  ssh_public_key:
+    description: The OpenSSH public key for new servers, or the path of its file.
+    type: str
+  ssh_user:
+    description: The user to log in as, for groups that name none. It is only recorded, for the inventory.
+    type: str
+  pod_cidrs:
+    description: OpenStack's allowed address pairs for new servers. M(slipway.cloud.firewall) keeps them up afterwards.
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Three control-plane servers with a disk for etcd, and two workers
+  slipway.cloud.instance_group:
+    cluster: shop
+    groups:
+      - name: cp
+        role: control_plane
+        count: 3
+        size: "{{ size }}"
+        image: "{{ image }}"
+        volumes:
+          - {name: etcd-main, size_gb: 10}
+      - {name: workers, count: 2, size: "{{ size }}", image: "{{ image }}"}
+
+- name: Scale the workers down
+  slipway.cloud.instance_group:
+    cluster: shop
+    groups:
+      - {name: workers, count: 1}
+"""
+
+RETURN = r"""
+instance_groups:
+  description: The O(groups) as they are afterwards. In check mode, what is not known yet is null.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name: {description: The group's name., type: str}
+    role: {description: "C(control_plane), C(worker) or C(bastion).", type: str}
+    target_size: {description: "The expected count, or else the number of members.", type: int}
+    min_size: {description: "As expected, or else the target size.", type: int}
+    max_size: {description: "As expected, or else the target size.", type: int}
+    members:
+      description: Its servers, by number.
+      type: list
+      elements: dict
+      contains:
+        id: {description: The cloud's id., type: str}
+        name: {description: "The server's name, which is its host name.", type: str}
+        status: {description: "C(active), C(busy), C(stopped), C(paused) or C(error).", type: str}
+        private_ip: {description: Its address on the cluster's network., type: str}
+        public_ip: {description: "Its public address, if any.", type: str}
+        zone: {description: "Its zone, where the cloud has zones.", type: str}
+        ssh_user: {description: "The user to log in as, if one was given.", type: str}
+        up_to_date: {description: Whether it was made from what is expected and is not in error., type: bool}
+        outdated_fields: {description: The keys in which it differs., type: list, elements: str}
+        node: {description: Its Kubernetes Node., type: dict}
+unmatched:
+  description: The cluster's groups that are not in O(groups), in the same form.
+  returned: success
+  type: list
+  elements: dict
+plan:
+  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  returned: always
+  type: list
+  elements: dict
+  sample: [{action: create, kind: server, name: shop-cp-1, id: null, reason: control_plane}]
+kept:
+  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.tasks.groups import instance_group
+from ..module_utils.tasks.runner import CloudModule, run
+
+
+def main() -> None:
+    spec = {
+        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+        "groups": {"type": "list", "elements": "dict"},
+        "network": {"type": "str"},
+        "subnet": {"type": "str"},
+        "reset_omitted": {"type": "bool", "default": False},
+        "prune": {"type": "bool", "default": False},
+        "shrink_control_plane": {"type": "bool", "default": False},
+        "ssh_public_key": {"type": "str", "no_log": False},
+        "ssh_user": {"type": "str"},
+        "pod_cidrs": {"type": "list", "elements": "str"},
+        "api": {"type": "dict"},
+    }
+    run(CloudModule(spec), instance_group)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: instance_group_info
+short_description: Read a cluster's groups of servers
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Finds the members of O(cluster) by their marks, and compares them with the expected O(groups).
+  - Only a group's C(name) is needed. A key that is left out is not compared.
+extends_documentation_fragment:
+  - slipway.cloud.common
+  - slipway.cloud.cluster_file.groups
+options:
+  ssh_public_key:
+    description: The OpenSSH public key that the members are expected to have, or the path of its file.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: List a cluster's groups
+  slipway.cloud.instance_group_info:
+    cluster: shop
+
+- name: See which workers were made from another image
+  slipway.cloud.instance_group_info:
+    cluster: shop
+    groups:
+      - {name: workers, image: "{{ image }}"}
+"""
+
+RETURN = r"""
+instance_groups:
+  description: The expected O(groups), also those without a member, or all the cluster's groups when none are given.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name: {description: The group's name., type: str}
+    role: {description: "C(control_plane), C(worker) or C(bastion).", type: str}
+    target_size: {description: "The expected count, or else the number of members.", type: int}
+    min_size: {description: "As expected, or else the target size.", type: int}
+    max_size: {description: "As expected, or else the target size.", type: int}
+    members:
+      description: Its servers, by number.
+      type: list
+      elements: dict
+      contains:
+        id: {description: The cloud's id., type: str}
+        name: {description: "The server's name, which is its host name.", type: str}
+        status: {description: "C(active), C(busy), C(stopped), C(paused) or C(error).", type: str}
+        private_ip: {description: Its address on the cluster's network., type: str}
+        public_ip: {description: "Its public address, if any.", type: str}
+        zone: {description: "Its zone, where the cloud has zones.", type: str}
+        ssh_user: {description: "The user to log in as, if one was given.", type: str}
+        up_to_date: {description: Whether it was made from what is expected and is not in error., type: bool}
+        outdated_fields: {description: The keys in which it differs., type: list, elements: str}
+        node: {description: Its Kubernetes Node., type: dict}
+unmatched:
+  description: The cluster's groups that are not in O(groups), in the same form.
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.tasks.groups import instance_group_info
+from ..module_utils.tasks.runner import CloudModule, run
+
+
+def main() -> None:
+    spec = {
+        "groups": {"type": "list", "elements": "dict"},
+        "ssh_public_key": {"type": "str", "no_log": False},
+    }
+    run(CloudModule(spec), instance_group_info)
+
+
+if __name__ == "__main__":
+    main()

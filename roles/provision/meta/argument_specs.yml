@@ -1,0 +1,20 @@
+---
+# The types are raw because cluster_plan converts and checks the values, and reports all their problems together.
+argument_specs:
+  main:
+    short_description: Create, repair and scale the infrastructure of a Kubernetes cluster
+    description:
+      - Builds what the cluster file describes. It never replaces a running server.
+      - Later tasks of the play find the API endpoint, the groups and the changes in C(provision_result).
+    options:
+      slipway_cluster: {type: raw, description: The name of the cluster. Required.}
+      slipway_provider: {type: raw, description: "openstack, digitalocean or scaleway. By default SLIPWAY_PROVIDER."}
+      slipway_region: {type: raw, description: The region. Required except on OpenStack.}
+      slipway_credentials: {type: raw, description: "The connection options of the modules, as a mapping."}
+      slipway_timeout: {type: raw, description: "Seconds for each task, 1200 by default."}
+      slipway_groups: {type: raw, description: The list of groups of servers. Required.}
+      slipway_network: {type: raw, description: "The network to create or to use, as a mapping."}
+      slipway_api: {type: raw, description: "The endpoint of the API, as a mapping."}
+      slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as a mapping."}
+      slipway_prune: {type: raw, description: Whether to delete groups that are no longer in the file.}
+      slipway_shrink_control_plane: {type: raw, description: Whether control-plane servers may be deleted.}

@@ -1,0 +1,15 @@
+---
+# The types are raw because cluster_plan converts and checks the values, and reports all their problems together.
+argument_specs:
+  main:
+    short_description: Remove a Kubernetes cluster's infrastructure, and what Kubernetes created
+    description:
+      - Later tasks of the play find what was deleted and kept in C(teardown_result).
+    options:
+      slipway_cluster: {type: raw, description: The name of the cluster. Required.}
+      slipway_provider: {type: raw, description: "openstack, digitalocean or scaleway. By default SLIPWAY_PROVIDER."}
+      slipway_region: {type: raw, description: The region. Required except on OpenStack.}
+      slipway_credentials: {type: raw, description: "The connection options of the modules, as a mapping."}
+      slipway_timeout: {type: raw, description: "Seconds for each task, 1200 by default."}
+      slipway_confirm: {type: raw, description: The name of the cluster again. Required except in check mode.}
+      slipway_keep: {type: raw, description: "What to spare: ids, addresses, group_volumes and floating_ips."}

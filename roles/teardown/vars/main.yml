@@ -1,0 +1,2 @@
+---
+teardown_result: "{{ teardown_plan | slipway.cloud.outcome([teardown_rest]) }}"
