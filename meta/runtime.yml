@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   all:
+    - cluster_info
     - cluster_plan
     - cluster_teardown
     - dns_record
@@ -9,5 +10,8 @@ action_groups:
     - floating_ip
     - instance_group
     - instance_group_info
+    - lb_cleanup
     - load_balancer
     - network
+    - route_cleanup
+    - volume_cleanup

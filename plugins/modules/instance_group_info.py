@@ -67,7 +67,7 @@ unmatched:
   elements: dict
 """
 
-from ..module_utils.tasks.groups import instance_group_info
+from ..module_utils.tasks.group_info import instance_group_info
 from ..module_utils.tasks.runner import CloudModule, run
 
 

@@ -55,7 +55,7 @@ def _cluster_summary(cluster: str, done: Sequence[Result], api: Result, groups: 
         size = f"{len(members)} of {group['target_size']}" + (f", {stale} out of date" if stale else "")
         lines.append(f"Group {group['name']} ({group['role']}), {size}")
         lines += [
-            "- " + "  ".join(filter(None, (member[key] for key in ("name", "private_ip", "public_ip", "zone"))))
+            "  ".join(filter(None, (member[key] for key in ("name", "private_ip", "public_ip", "zone"))))
             for member in members
         ]
     return lines

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from .errors import CloudError
+from .evidence import Evidence
+from .kops import KopsMarks
 
 
 class AddressMode(Enum):
@@ -81,6 +83,8 @@ class Capabilities:
     balancer_address: AddressMode
     firewalls: FirewallMode
     keys: KeyMode
+    evidence: Evidence
+    kops: KopsMarks
     vpcs: bool = False
     subnets: bool = False  # subnets and routers are resources of their own, and a router gives a way out
     ports: bool = False

@@ -338,3 +338,16 @@ class Quota(Resource):
 
     limit: int
     used: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Price(Resource):
+    """What the cloud's API publishes; nothing is guessed.
+
+    Named `server:<size>`, `load_balancer:<size>`, `floating_ip` or `volume_gb`, once per zone where prices are zonal.
+    """
+
+    kind = "price"
+
+    monthly: float
+    currency: str

@@ -67,6 +67,12 @@ class ClusterFile:
     prune: bool = key(values.boolean, False)
     shrink_control_plane: bool = key(values.boolean, False)
 
+    wait_for_ssh: bool = key(values.boolean, False)
+    inventory_file: str | None = key(values.text)
+
+    # How to audit.
+    audit_file: str | None = key(values.text)
+
     # How to tear down.
     confirm: str | None = key(values.text)
     keep: tuple[str, ...] = key(values.list_of(values.text), ())

@@ -1,4 +1,4 @@
-"""What each module is asked for, typed. `cluster_plan` builds the same values from the cluster file."""
+"""What the modules for one resource are asked for. `cluster_plan` builds the same values from the cluster file."""
 
 from __future__ import annotations
 
@@ -30,30 +30,6 @@ class FirewallOptions:
     ssh_allowed_cidrs: tuple[str, ...] | None = key(_cidrs)
     api: ApiSpec | None = section(ApiSpec, optional=True)
     groups: tuple[GroupSpec, ...] | None = sections(GroupSpec, None)
-
-
-@dataclass(frozen=True)
-class InstanceGroupOptions:
-    cluster: str = key(values.cluster_name, "", required=True)
-    state: str = key(values.text, "present")
-    groups: tuple[GroupSpec, ...] = sections(GroupSpec)
-    reset_omitted: bool = key(values.boolean, False)
-    prune: bool = key(values.boolean, False)
-    shrink_control_plane: bool = key(values.boolean, False)
-    ssh_public_key: str | None = key(values.public_key)
-    ssh_user: str | None = key(values.user_name)
-    network: str | None = key(values.text)
-    subnet: str | None = key(values.text)
-    pod_cidrs: tuple[str, ...] = key(_cidrs, ())
-    api: ApiSpec = section(ApiSpec)
-
-
-@dataclass(frozen=True)
-class InstanceGroupInfoOptions:
-    # Any name: other tools' clusters follow other rules.
-    cluster: str = key(values.text, "", required=True)
-    groups: tuple[GroupSpec, ...] | None = sections(GroupSpec, None)
-    ssh_public_key: str | None = key(values.public_key)
 
 
 @dataclass(frozen=True)
@@ -128,10 +104,3 @@ class DnsRecordOptions:
     addresses: tuple[str, ...] | None = key(values.list_of(values.address))
     ttl: int | None = key(values.integer(60, 604800))
     api: ApiSpec | None = section(ApiSpec, optional=True)
-
-
-@dataclass(frozen=True)
-class TeardownOptions:
-    cluster: str = key(values.cluster_name, "", required=True)
-    confirm: str | None = key(values.text)
-    keep: tuple[str, ...] = key(_texts, ())

@@ -13,8 +13,8 @@ from ..core.describe import differences
 from ..core.model import Firewall, FloatingIP, PlacementGroup, Port, Resource, Role, Server, SshKey, Status, Volume
 from ..core.placeholders import is_placeholder
 from ..core.plan import Plan
+from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.groups import GroupSpec, group_problems
-from ..inputs.options import InstanceGroupOptions
 from . import catalogue, roster, site, user_data
 from .launch import Launcher
 from .retire import choose_surplus, retire, sweep_parts

@@ -27,8 +27,8 @@ from ..core.model import (
     Volume,
 )
 from ..core.plan import AnyChange, Plan
+from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.groups import GroupSpec, VolumeSpec
-from ..inputs.options import InstanceGroupOptions
 from . import api, catalogue, roster, site, user_data
 from .firewall import firewall_ids
 from .roster import Member

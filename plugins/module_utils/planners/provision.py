@@ -29,12 +29,12 @@ from ..core.model import (
 from ..core.placeholders import is_placeholder
 from ..core.plan import Action, Plan
 from ..inputs.cluster_file import ClusterFile
+from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.options import (
     BalancerOptions,
     DnsRecordOptions,
     FirewallOptions,
     HealthCheckSpec,
-    InstanceGroupOptions,
     ListenerSpec,
     NetworkOptions,
     TargetsSpec,

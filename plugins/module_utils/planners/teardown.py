@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..core.account import Account
 from ..core.errors import CloudError
 from ..core.plan import Plan
-from ..inputs.options import TeardownOptions
+from ..inputs.cleanup_options import TeardownOptions
 from .removal import Removal
 
 

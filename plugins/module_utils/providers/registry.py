@@ -29,6 +29,16 @@ def require_package(module: str, package: str, purpose: str) -> None:
 
 def _connector(provider: str) -> Callable[[Connection, Task], Cloud]:
     # Ansible ships the files that it finds in import statements, and newer releases do not look inside `match`.
+    if provider == "digitalocean":
+        require_package("digitalocean", "python-digitalocean", "Provider digitalocean")
+        from .digitalocean.provider import connect as connect_digitalocean
+
+        return connect_digitalocean
+    if provider == "scaleway":
+        require_package("scaleway_core", "scaleway", "Provider scaleway")
+        from .scaleway.provider import connect as connect_scaleway
+
+        return connect_scaleway
     require_package("openstack", "openstacksdk", "Provider openstack")
     from .openstack.provider import connect as connect_openstack
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+from .evidence import OpenStackEvidence
+from .kops import OpenStackKops
 
 CAPABILITIES = Capabilities(
     cloud="OpenStack",
@@ -30,6 +32,8 @@ CAPABILITIES = Capabilities(
     balancer_address=AddressMode.ATTACHED,
     firewalls=FirewallMode.ON_PORTS,
     keys=KeyMode.REGISTERED,
+    evidence=OpenStackEvidence(),
+    kops=OpenStackKops(),
     subnets=True,
     ports=True,
     placement=True,
