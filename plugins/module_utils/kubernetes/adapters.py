@@ -1,0 +1,62 @@
+"""Nodes, Services and the API server's health, behind the same interface as a cloud's resources."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ..core.cloud import Adapter, Task
+from ..core.model import Resource
+from .client import Json, KubernetesClient
+from .model import Node, Service
+
+R = TypeVar("R", bound=Resource)
+
+
+class KubernetesAdapter(Adapter[R]):
+    def __init__(self, task: Task, client: KubernetesClient) -> None:
+        super().__init__(task)
+        self.client = client
+
+
+class Nodes(KubernetesAdapter[Node]):
+    kind = Node
+
+    def list_all(self) -> Sequence[Node]:
+        return [_node(item) for item in self.client.items("/api/v1/nodes")]
+
+
+class Services(KubernetesAdapter[Service]):
+    kind = Service
+
+    def list_all(self) -> Sequence[Service]:
+        return [_service(item) for item in self.client.items("/api/v1/services")]
+
+
+def _node(item: Json) -> Node:
+    spec, status = item.get("spec", {}), item.get("status", {})
+    addresses = status.get("addresses") or ()
+    return Node(
+        name=item["metadata"]["name"],
+        id=item["metadata"]["uid"],
+        ready=any(one["type"] == "Ready" and one["status"] == "True" for one in status.get("conditions") or ()),
+        schedulable=not spec.get("unschedulable"),
+        version=status.get("nodeInfo", {}).get("kubeletVersion", ""),
+        provider_id=spec.get("providerID", ""),
+        addresses=tuple(one["address"] for one in addresses if one["type"] in ("InternalIP", "ExternalIP")),
+        hostname=next((one["address"] for one in addresses if one["type"] == "Hostname"), ""),
+    )
+
+
+def _service(item: Json) -> Service:
+    metadata, spec = item["metadata"], item.get("spec", {})
+    ingress = item.get("status", {}).get("loadBalancer", {}).get("ingress") or ()
+    return Service(
+        name=metadata["name"],
+        id=metadata["uid"],
+        namespace=metadata["namespace"],
+        type=spec.get("type", "ClusterIP"),
+        annotations=metadata.get("annotations") or {},
+        load_balancer_ip=spec.get("loadBalancerIP", ""),
+        ingress=tuple(one[key] for one in ingress for key in ("ip", "hostname") if one.get(key)),
+    )

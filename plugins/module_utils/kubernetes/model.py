@@ -1,0 +1,49 @@
+"""What a cluster's Kubernetes API holds, as resources that planners read and change like the cloud's own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..core.model import Resource, unseen
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node(Resource):
+    """Its id is its uid. An update to `drained` cordons it and evicts its pods."""
+
+    kind = "node"
+
+    ready: bool = False
+    schedulable: bool = True
+    drained: bool = False  # only ever wanted: no Node says so of itself
+    version: str = ""
+    provider_id: str = ""
+    addresses: tuple[str, ...] = unseen(())  # internal and external
+    hostname: str = unseen("")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service(Resource):
+    """Only those of type LoadBalancer matter to a cloud, but all are listed. Its id is its uid. Never written."""
+
+    kind = "service"
+
+    namespace: str
+    type: str = "ClusterIP"
+    annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    load_balancer_ip: str = ""
+    ingress: tuple[str, ...] = ()  # addresses and host names
+
+    @property
+    def uid(self) -> str:
+        return self.id
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApiServer(Resource):
+    """The one that the kubeconfig names. The list is empty without a kubeconfig."""
+
+    kind = "api_server"
+
+    failing: tuple[str, ...] = ()  # its readiness checks that do not pass
