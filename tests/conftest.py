@@ -80,8 +80,12 @@ def make_cloud(request, tmp_path):
     def make(provider, **settings):
         account = getattr(importlib.import_module(f"tests.support.{provider}"), ACCOUNTS[provider])
         if provider == "openstack":
-            return account(tmp_path, cleanup, request.getfixturevalue("lab"))
-        return account(tmp_path, cleanup, **{**(marker.kwargs if marker else {}), **settings})
+            made = account(tmp_path, cleanup, request.getfixturevalue("lab"))
+        else:
+            made = account(tmp_path, cleanup, **{**(marker.kwargs if marker else {}), **settings})
+        # A test that counts requests or plays a rate limit sets this back to 1.
+        made.env.setdefault("SLIPWAY_PACE", "0.4" if provider == "openstack" else "0.05")
+        return made
 
     with ExitStack() as cleanup:
         yield make
