@@ -17,8 +17,8 @@ def outcome(planned: Result, results: Sequence[Result]) -> dict[str, Any]:
     done = [entry for result in ran for entry in result["plan"]]
     found = {"cluster": file["slipway_cluster"], "provider": file["slipway_provider"], "plan": done}
     if "api" not in planned:
-        kept = _latest("kept", planned, ran)
-        return {**found, "kept": kept, "summary": _teardown_summary(found["cluster"], done, kept)}
+        return found | _teardown(found["cluster"], planned, ran, done)
+    found |= {key: _latest(key, planned, ran) for key in ("network", "unmatched")}
     groups = _latest("instance_groups", planned, ran)
     api = _api(planned, ran, groups)
     summary = _cluster_summary(found["cluster"], done, api, groups)
@@ -61,5 +61,11 @@ def _cluster_summary(cluster: str, done: Sequence[Result], api: Result, groups: 
     return lines
 
 
-def _teardown_summary(cluster: str, done: Sequence[Result], kept: Sequence[Result]) -> list[str]:
-    return [*describe.lines(done, kept)[:-1], f"Cluster {cluster} - {_tally(done)}, {len(kept)} kept"]
+def _teardown(cluster: str, planned: Result, ran: Sequence[Result], done: Sequence[Result]) -> dict[str, Any]:
+    """A later task may repeat a deletion that is under way, and may no longer see what an earlier one kept."""
+    done = list({(entry["action"], entry["kind"], entry["id"] or entry["name"]): entry for entry in done}.values())
+    gone = {entry["id"] for entry in done if entry["action"] == "delete"}
+    every = {entry["id"]: entry for result in (*reversed(ran), planned) for entry in result.get("kept", ())}
+    kept = [entry for entry in every.values() if entry["id"] not in gone]
+    summary = [*describe.lines(done, kept)[:-1], f"Cluster {cluster} - {_tally(done)}, {len(kept)} kept"]
+    return {"plan": done, "kept": kept, "summary": summary}

@@ -1,4 +1,4 @@
-"""The playbooks' module calls, made in this process: several times faster than ansible-playbook, and blind to Ansible."""
+"""The playbooks' module calls, made in this process: much faster than ansible-playbook, and blind to Ansible."""
 
 PROVISION_STEPS = {  # in the role's order: the step, its module, and what the role adds to the step's options
     "network": ("network", {}),

@@ -137,7 +137,9 @@ class _Run:
             self.failures.append(_attributed(error, changes) if is_write else error)
             return
         for change, result in zip(changes, results, strict=True):
-            made = self.made[change] = replace(self._filled(change), after=result)
+            # Under the name that the plan gave it, also where the cloud keeps none.
+            named = replace(result, name=change.resource.name) if result else None
+            made = self.made[change] = replace(self._filled(change), after=named)
             goes_on = is_write and self._goes_on(made)
             (self.unfinished.add if goes_on else self.unfinished.discard)(change)
             if goes_on and change in self.awaited:

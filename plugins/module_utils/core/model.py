@@ -218,7 +218,7 @@ class Server(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class FloatingIP(Resource):
-    """A public address with a life of its own. Its name is the one in its mark, or else the address."""
+    """A public address with a life of its own. One that exists is named by its address."""
 
     kind = "floating_ip"
 

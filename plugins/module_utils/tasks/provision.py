@@ -9,7 +9,7 @@ from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile, provisioning_problems
 from ..inputs.sections import written
 from ..planners.groups import expected_groups
-from ..planners.provision import group_options, plan_provision
+from ..planners.provision import group_options, network_options, plan_provision
 from . import group_reports, reports
 from .job import Job
 from .preflight import planned
@@ -26,6 +26,7 @@ def provision_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> P
     job.result |= {
         "steps": {step: written(options) for step, options in steps.options.items()},
         "api": job.ask(lambda account: reports.api_endpoint(account, file.cluster, file.api)),
+        "network": job.ask(lambda account: reports.network(account, network_options(file))),
         "instance_groups": listed,
         "unmatched": others,
     }

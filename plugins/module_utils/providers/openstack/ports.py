@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from ...core.errors import CloudError
 from ...core.http import ApiError
@@ -114,6 +115,13 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
             return self._shown_late(wanted, error)
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
+        # Tag by tag, so that what others add meanwhile stays.
+        for tag in sorted(after.tags - before.tags):
+            self.client.write("PUT", f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
+        for tag in sorted(before.tags - after.tags):
+            self.client.delete(f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
+        if (after.target_id, after.fixed_address) == (before.target_id, before.fixed_address):
+            return after
         body = {"port_id": after.target_id or None, **given(fixed_ip_address=after.fixed_address)}
         return self._model(self.put(after.id, body))
 

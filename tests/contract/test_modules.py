@@ -1,0 +1,129 @@
+"""Each module alone, on every cloud. `converge` also checks check mode and the second run."""
+
+import pytest
+
+from tests.support.cloud import only
+from tests.support.flows import converge, gist, provision, refused, teardown
+
+
+def test_network_firewall_and_groups_build_a_cluster_by_hand(cloud):
+    assert "it has no network" in refused(cloud, "instance_group", cluster="shop", groups=[cloud.group()])
+    network = converge(cloud, "network", cluster="shop", cidr="10.7.0.0/24")["network"]
+    assert (network["cidr"], network["owned"]) == ("10.7.0.0/24", True)
+    assert network["id"] in [one["id"] for one in cloud.list("network")]
+
+    web = cloud.group(rules=[{"ports": [80, "8000-8100"], "cidrs": ["10.0.0.1"]}])
+    converge(cloud, "firewall", cluster="shop", groups=[web], ssh_allowed_cidrs=["198.51.100.0/24"])
+    changed = converge(cloud, "firewall", cluster="shop", ssh_allowed_cidrs=["192.0.2.0/24"])["firewalls"]
+    rules = {rule for firewall in changed for rule in firewall["rules"]}
+    assert {"tcp 22 from 192.0.2.0/24", "tcp 80 from 10.0.0.1/32", "tcp 8000-8100 from 10.0.0.1/32"} <= rules
+    held = str(cloud.snapshot())
+    assert ("192.0.2.0/24" in held, "198.51.100.0/24" in held) == (True, False)
+
+    groups = converge(cloud, "instance_group", cluster="shop", groups=[web], ssh_public_key=cloud.public_key)
+    member, server = groups["instance_groups"][0]["members"][0], cloud.server("shop-workers-1")
+    assert [member[key] for key in ("id", "private_ip", "public_ip")] == [
+        server[key] for key in ("id", "private_ip", "public_ip")
+    ]
+    assert not cloud.module("instance_group", cluster="shop", groups=[{"name": "workers"}])["changed"]
+
+    info = cloud.adhoc("instance_group_info", cluster="shop", groups=[{"name": "cp", "count": 3}]).succeeded().result
+    assert [(one["name"], one["target_size"], one["members"]) for one in info["instance_groups"]] == [("cp", 3, [])]
+    assert [(one["name"], one["members"][0]["id"]) for one in info["unmatched"]] == [("workers", server["id"])]
+
+    converge(cloud, "instance_group", cluster="shop", groups=[{"name": "workers"}], state="absent")
+    converge(cloud, "firewall", cluster="shop", state="absent")
+    converge(cloud, "network", cluster="shop", state="absent")
+    assert cloud.snapshot().keys() <= {"key_pair", "ssh_key", "tag"}  # the cluster's, which teardown removes
+
+
+def test_floating_ip(cloud):
+    """Also scenario: a rerun returns the same address and writes nothing."""
+    one, two = cloud.create_foreign_server("web-1"), cloud.create_foreign_server("web-10")
+    before = cloud.snapshot()
+    theirs = [ip["id"] for ip in cloud.floating_ips()]
+    reserved = converge(cloud, "floating_ip", name="spare")["floating_ip"]
+    assert reserved["attached_to"] is None
+
+    ip = converge(cloud, "floating_ip", server="web-1")["floating_ip"]
+    assert ip["address"] != reserved["address"]
+    assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == ip["attached_to"] == one["id"]
+    assert cloud.adhoc("floating_ip", server=one["id"]).succeeded().result["floating_ip"] == ip
+
+    assert "move: true" in refused(cloud, "floating_ip", server="web-10", address=ip["address"])
+    assert ip["address"] in refused(cloud, "floating_ip", server="web-1", name="spare")
+    assert "nearest: web-1" in refused(cloud, "floating_ip", server="web1")
+    with cloud.recording() as seen:
+        converge(cloud, "floating_ip", server="web-10", address=ip["address"], move=True)
+    assert len(seen.writes) == 1
+    assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == two["id"]
+
+    assert converge(cloud, "floating_ip", server="web-10", state="detached")["floating_ip"]["address"] == ip["address"]
+    assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] is None
+    assert converge(cloud, "floating_ip", server="web-1")["floating_ip"]["address"] == ip["address"]
+
+    assert converge(cloud, "floating_ip", server="web-1", state="absent")["floating_ip"] is None
+    converge(cloud, "floating_ip", name="spare", state="absent")
+    assert [ip["id"] for ip in cloud.floating_ips()] == theirs
+    assert cloud.snapshot() == before
+
+
+def test_load_balancer(cloud):
+    network = cloud.module("network", cluster="landlord")["network"]["id"]
+    servers = [cloud.create_foreign_server(name, network) for name in ("web-1", "web-2")]
+    before = cloud.snapshot()
+    web = {"name": "web", "network": network}
+
+    made = converge(cloud, "load_balancer", **web, listeners=[{"port": 80}], targets={"servers": ["web-1"]})
+    report, held = made["load_balancer"], cloud.balancer("web")
+    assert (report["id"], report["address"], report["status"]) == (held["id"], held["address"], "active")
+    assert report["addresses"][0] == report["address"] != report["private_address"]
+    assert (held["ports"], held["backends"]) == ([80], [servers[0]["private_ip"]])
+
+    check = {"protocol": "http", "path": "/healthz", "interval": 10}
+    settings = {"health_check": check, "proxy_protocol": True, "allowed_cidrs": ["198.51.100.0/24"]}
+    listeners = [{"port": 80, "target_port": 30080, **settings}, {"port": 443, "target_port": 30080, **settings}]
+    changed = converge(cloud, "load_balancer", **web, listeners=listeners, targets={"servers": ["web-2"]})
+    assert gist(changed["plan"]) == [("update", "load_balancer", "web")]
+    assert cloud.balancer("web") == {**held, "ports": [80, 443], "backends": [servers[1]["private_ip"]]}
+    assert all(text in str(cloud.snapshot()) for text in ("/healthz", "198.51.100.0/24", "30080"))
+
+    left = converge(cloud, "load_balancer", name="web", listeners=[{"port": 443}])["load_balancer"]["listeners"]
+    assert left == changed["load_balancer"]["listeners"][1:]
+    assert cloud.balancer("web") == {**held, "ports": [443], "backends": [servers[1]["private_ip"]]}
+
+    other = cloud.module("network", cluster="other")["network"]["id"]
+    assert "subnet cannot change" in refused(cloud, "load_balancer", name="web", network=other)
+    cloud.module("network", cluster="other", state="absent")
+    assert converge(cloud, "load_balancer", name="web", state="absent")["load_balancer"] is None
+    assert cloud.snapshot() == before
+
+
+@pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
+def test_the_apis_dns_name(make_cloud, provider):
+    cloud = make_cloud(provider)
+    if provider == "digitalocean":
+        cloud.api.post("/domains", {"name": "example.com"})
+
+    def records():
+        found = cloud.snapshot().get("dns_record", {}).values()
+        return sorted((one["name"], one["data"]) for one in found if one["type"] in ("A", "AAAA"))
+
+    other = {"name": "www.example.com", "zone": "example.com", "cluster": "other"}
+    converge(cloud, "dns_record", **other, addresses=["192.0.2.1", "2001:db8::1"])
+    converge(cloud, "dns_record", **other, addresses=["192.0.2.2"])
+    assert records() == [("www", "192.0.2.2")]
+    before = cloud.snapshot()
+
+    def file(name):
+        return cloud.cluster_file(workers=0, api={"dns_name": name, "dns_zone": name and "example.com"})
+
+    assert "not this cluster's" in refused(cloud, "cluster_plan", cluster_file=file("www.example.com"))
+    provision(cloud, file("api.example.com"))
+    address = cloud.balancer("shop-api")["address"]
+    assert records() == [("api", address), ("www", "192.0.2.2")]
+    provision(cloud, file("k8s.example.com"))
+    assert records() == [("k8s", address), ("www", "192.0.2.2")]
+    assert provision(cloud, file("k8s.example.com")) == []
+    teardown(cloud)
+    assert cloud.snapshot() == before

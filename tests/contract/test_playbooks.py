@@ -1,0 +1,98 @@
+"""The main job on every cloud, through the real commands."""
+
+import pytest
+import yaml
+
+from tests.support.commands import ROOT
+from tests.support.flows import gist
+
+MOST_REQUESTS = {"openstack": (130, 50), "digitalocean": (100, 50), "scaleway": (250, 70)}  # provision, unchanged
+
+
+def example(provider):
+    return yaml.safe_load((ROOT / "examples" / f"{provider}.yml").read_text())
+
+
+def done(run):
+    writers = [
+        task for task in run.tasks if task["action"].startswith("slipway.") and "cluster_plan" not in task["action"]
+    ]
+    return [entry for task in writers for entry in task["result"].get("plan", ())]
+
+
+def planned(run):
+    return next(task["result"]["plan"] for task in run.tasks if task["action"] == "slipway.cloud.cluster_plan")
+
+
+def test_the_example_is_planned_built_left_alone_and_removed(cloud):
+    cloud.env["SLIPWAY_PACE"] = "1"
+    file = example(cloud.provider)
+    with cloud.recording() as seen:
+        check = cloud.playbook("provision", file, check=True).succeeded()
+    assert (seen.writes, cloud.snapshot(), check.changed) == ([], {}, 1)
+    assert "+ server" in check.output
+    assert "shop-workers-10" in check.output
+
+    with cloud.recording() as seen:
+        first = cloud.playbook("provision", file).succeeded()
+    assert gist(done(first)) == gist(planned(check))
+    assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][0]
+    servers, balancer = cloud.servers(), cloud.balancer("shop-api")
+    assert [server["status"] for server in servers] == ["active"] * 13
+    control_plane = [server for server in servers if server["name"].startswith("shop-cp-")]
+    assert (balancer["ports"], balancer["backends"]) == ([6443], sorted(one["private_ip"] for one in control_plane))
+    etcd = [volume for volume in cloud.volumes() if volume["name"].endswith("-etcd-main")]
+    assert sorted(volume["attached_to"] for volume in etcd) == sorted(server["id"] for server in control_plane)
+    assert f"API https://{balancer['address']}:6443" in first.output
+    assert all(f"{server['name']}  {server['private_ip']}" in first.output for server in servers)
+
+    with cloud.recording() as seen:
+        second = cloud.playbook("provision", file).succeeded()
+    assert (second.changed, seen.writes) == (0, [])
+    assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][1]
+    assert len(seen.logins) <= 1
+    assert f"API https://{balancer['address']}:6443" in second.output
+
+    with cloud.recording() as seen:
+        unconfirmed = cloud.playbook("teardown", file)
+        check = cloud.playbook("teardown", file, check=True).succeeded()
+    assert (unconfirmed.rc, seen.writes) == (2, [])
+    assert "slipway_confirm=shop" in unconfirmed.output
+
+    little = {key: file[key] for key in ("slipway_cluster", "slipway_provider", "slipway_region")}
+    removal = cloud.playbook("teardown", {**little, "slipway_confirm": "shop"}).succeeded()
+    assert gist(done(removal)) == gist(planned(check))
+    assert cloud.snapshot() == {}
+    with cloud.recording() as seen:
+        assert cloud.playbook("teardown", {**little, "slipway_confirm": "shop"}).succeeded().changed == 0
+    assert seen.writes == []
+
+
+@pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
+def test_the_examples_differ_only_in_provider_region_sizes_and_images(provider):
+    def rest(file):
+        groups = [{**group, "size": None, "image": None} for group in file["slipway_groups"]]
+        return {**file, "slipway_provider": None, "slipway_region": None, "slipway_groups": groups}
+
+    assert rest(example(provider)) == rest(example("openstack"))
+
+
+def test_no_secret_shows_even_at_the_highest_verbosity(cloud):
+    """The credentials come from the cluster file alone."""
+    environment, cloud.env = cloud.env, {"SLIPWAY_PACE": cloud.env["SLIPWAY_PACE"]}
+    credentials = {
+        "auth": getattr(cloud, "auth", None),
+        "api_token": environment.get("DIGITALOCEAN_ACCESS_TOKEN"),
+        "access_key": environment.get("SCW_ACCESS_KEY"),
+        "secret_key": environment.get("SCW_SECRET_KEY"),
+        "project_id": environment.get("SCW_DEFAULT_PROJECT_ID"),
+        "api_url": environment.get("DIGITALOCEAN_API_URL") or environment.get("SCW_API_URL"),
+    }
+    secret = credentials["api_token"] or credentials["secret_key"] or credentials["auth"]["password"]
+    groups = [cloud.group("cp", "control_plane", user_data="#cloud-config\njoin: hunter2-join-token\n")]
+    file = cloud.cluster_file(groups=groups, credentials=credentials, api={"load_balancer": False})
+    run = cloud.playbook("provision", file, args=("-vvvv", "--diff")).succeeded()
+    assert secret not in run.output
+    assert "hunter2" not in run.output
+    assert f"API https://{cloud.server('shop-cp-1')['public_ip']}:6443" in run.output
+    assert cloud.balancers() == []
