@@ -1,9 +1,33 @@
+"""Scaleway, through its SDK."""
+
 from __future__ import annotations
 
-from ...core.cloud import Cloud, Task
-from ...core.errors import CloudError
+from dataclasses import replace
+from typing import Any
+
+from ...core.cloud import Adapter, Cloud, Task
 from ...inputs.connection import Connection
+from .addresses import FlexibleIPs
+from .balancers import Balancers
+from .capabilities import CAPABILITIES
+from .catalogue import BalancerTypes, Images, Prices, ServerTypes, Zones
+from .client import ScalewayClient
+from .dns import DnsRecords
+from .firewalls import SecurityGroups
+from .networks import Networks, Ports, Vpcs
+from .servers import PlacementGroups, Servers
+from .volumes import Volumes
+
+_INDEPENDENT = (
+    *(Vpcs, Networks, Ports, SecurityGroups, PlacementGroups, FlexibleIPs, Balancers, DnsRecords),
+    *(Zones, ServerTypes, BalancerTypes, Prices),
+)
 
 
 def connect(connection: Connection, task: Task) -> Cloud:
-    raise CloudError("Provider scaleway", "it is not supported yet")
+    client = ScalewayClient(connection, task)
+    volumes, images = Volumes(task, client), Images(task, client)
+    adapters: list[Adapter[Any]] = [volumes, images, Servers(task, client, volumes, images)]
+    adapters += [adapter(task, client) for adapter in _INDEPENDENT]
+    can = replace(CAPABILITIES, region=client.place.region, default_zone=client.place.default_zone)
+    return Cloud.of(can, task, adapters)

@@ -1,0 +1,141 @@
+"""What Scaleway's adapters share. Every mark but a DNS record's is in tags, and travels in the create call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from ...core import marks
+from ...core.cloud import Adapter, Task
+from ...core.marks import Mark
+from ...core.model import Resource
+from .client import Json, ScalewayClient
+
+R = TypeVar("R", bound=Resource)
+
+GB = 10**9
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Where the API keeps one kind."""
+
+    template: str
+    key: str  # of the list in a reply
+    wrapper: str = ""  # the Instance API wraps a single resource
+
+    @property
+    def is_zonal(self) -> bool:
+        return "{zone}" in self.template
+
+
+SERVERS = Collection("/instance/v1/zones/{zone}/servers", "servers", "server")
+SERVER_IPS = Collection("/instance/v1/zones/{zone}/ips", "ips", "ip")
+SECURITY_GROUPS = Collection("/instance/v1/zones/{zone}/security_groups", "security_groups", "security_group")
+PLACEMENT_GROUPS = Collection("/instance/v1/zones/{zone}/placement_groups", "placement_groups", "placement_group")
+VOLUMES = Collection("/block/v1/zones/{zone}/volumes", "volumes")
+BALANCERS = Collection("/lb/v1/zones/{zone}/lbs", "lbs")
+BALANCER_IPS = Collection("/lb/v1/zones/{zone}/ips", "ips")
+VPCS = Collection("/vpc/v2/regions/{region}/vpcs", "vpcs")
+NETWORKS = Collection("/vpc/v2/regions/{region}/private-networks", "private_networks")
+PRIVATE_IPS = Collection("/ipam/v1/regions/{region}/ips", "ips")
+
+
+class ScalewayAdapter(Adapter[R]):
+    def __init__(self, task: Task, client: ScalewayClient) -> None:
+        super().__init__(task)
+        self.client = client
+
+    def path(self, collection: Collection, zone: str = "", resource_id: str = "") -> str:
+        path = collection.template.format(zone=zone, region=self.client.place.region)
+        return f"{path}/{resource_id}" if resource_id else path
+
+    def items(self, collection: Collection, cluster: str = "", **params: str) -> list[Json]:
+        """The project's, in the whole region. Only one tag is ever sent, as several may mean all or any."""
+        params |= {"tags": marks.selector(cluster)} if cluster else {}
+
+        def read(zone: str = "") -> list[Json]:
+            return self.client.own_items(self.path(collection, zone), collection.key, **params)
+
+        key = (collection, *sorted(params.items()))
+        return self.client.shared(
+            key, self.kind, lambda: self.client.in_all_zones(read) if collection.is_zonal else read()
+        )
+
+    def item(self, collection: Collection, zone: str, resource_id: str) -> Json | None:
+        found = self.client.fetch(self.path(collection, zone, resource_id))
+        return _unwrapped(collection, found) if found else None
+
+    def post(self, collection: Collection, wanted: Resource, body: Json, is_new: Callable[[Json], bool] = bool) -> Json:
+        """`is_new` tells the resource from an older one with the same mark, should the reply be lost."""
+        path, mark = self.path(collection, wanted.zone), wanted.mark
+
+        def landed() -> Json | None:
+            listed = self.client.own_items(path, collection.key, tags=marks.selector(mark.cluster)) if mark else []
+            found = next((item for item in listed if mark_of(item) == mark and is_new(item)), None)
+            return {collection.wrapper: found} if found and collection.wrapper else found
+
+        body = {**self.client.owner(path), "tags": [*sorted(wanted.tags), *mark_tags(mark)], **body}
+        return _unwrapped(collection, self.client.create(path, body, landed))
+
+    def patch(self, collection: Collection, one: Resource, body: Json) -> Json:
+        return _unwrapped(collection, self.client.write("PATCH", self.path(collection, one.zone, one.id), body))
+
+
+class CollectionAdapter(ScalewayAdapter[R]):
+    """A kind that is one collection of the API."""
+
+    collection: ClassVar[Collection]
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[R]:
+        """The items as resources. `cluster` is the one that the list was narrowed to."""
+        raise NotImplementedError
+
+    def list_all(self) -> Sequence[R]:
+        return self.read(self.items(self.collection))
+
+    def list_cluster(self, cluster: str) -> Sequence[R]:
+        return self.read(self.items(self.collection, cluster), cluster)
+
+    def own_path(self, one: Resource) -> str:
+        return self.path(self.collection, one.zone, one.id)
+
+    def delete(self, doomed: R) -> None:
+        self.client.delete(self.own_path(doomed))
+
+
+def _unwrapped(collection: Collection, body: Any) -> Json:
+    return dict(body[collection.wrapper] if collection.wrapper else body)
+
+
+def mark_of(item: Json) -> Mark | None:
+    return marks.read(item.get("tags") or ())
+
+
+def mark_tags(mark: Mark | None) -> list[str]:
+    return [*mark.tokens, marks.selector(mark.cluster)] if mark else []
+
+
+def common(item: Json) -> Json:
+    return {
+        "id": item["id"],
+        "name": item.get("name") or "",
+        "mark": mark_of(item),
+        "zone": item.get("zone") or "",
+        "tags": marks.plain_tags(item.get("tags") or ()),
+        "description": item.get("description") or "",
+        "raw": item,
+    }
+
+
+def retagged(present: Iterable[str], before: Resource, after: Resource) -> list[str]:
+    """The present tags with the change made. Those that the plan says nothing about stay."""
+    dropped, present = before.tags - after.tags, list(present)
+    kept = marks.plain_tags(present) if after.mark or before.mark else set(present)
+    ordered = [*(tag for tag in present if tag in kept and tag not in dropped), *sorted(after.tags)]
+    return list(dict.fromkeys([*ordered, *mark_tags(after.mark)]))
+
+
+def tags_differ(before: Resource, after: Resource) -> bool:
+    return (before.tags, mark_tags(before.mark)) != (after.tags, mark_tags(after.mark))

@@ -1,0 +1,42 @@
+"""What Scaleway can do."""
+
+from __future__ import annotations
+
+from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+from .evidence import ScalewayEvidence
+from .kops import ScalewayKops
+
+CAPABILITIES = Capabilities(
+    cloud="Scaleway",
+    lacks={
+        Feature.EXTERNAL_NETWORK: "Leave it out; public addresses come from Scaleway's own pool",
+        Feature.DNS_SERVERS: "Leave it out, and set resolvers in user_data",
+        Feature.MTU: "Leave it out, and set the MTU in user_data",
+        Feature.ROUTER: "Leave it out; for a Public Gateway, name an existing network that has one",
+        Feature.BALANCER_DRIVER: "Leave it out; Scaleway has one kind of balancer, in several sizes",
+        Feature.ADDRESS_ON_BALANCER: "Use the address and keep_address options of load_balancer",
+        Feature.ADDRESS_ON_PORT: "Name the server instead",
+        Feature.ADDRESS_POOL: "Leave it out; public addresses come from Scaleway's own pool",
+    },
+    balancers={
+        "": BalancerFeatures(
+            protocols=("tcp", "http"),
+            algorithms=("round_robin", "least_connections"),
+            checks=("tcp", "http", "https"),
+            default_size="lb-s",
+            resizes=True,
+        ),
+    },
+    member_address=AddressMode.AT_CREATION,
+    balancer_address=AddressMode.AT_CREATION,
+    firewalls=FirewallMode.ONE_PER_SERVER,
+    keys=KeyMode.INLINE,
+    evidence=ScalewayEvidence(),
+    kops=ScalewayKops(),
+    vpcs=True,
+    placement=True,
+    prefix_lengths=(20, 28),
+    max_user_data=127_998,
+    # A list filter splits at commas, and a server would take a tag with this prefix for an SSH key.
+    tag_pattern=r"(?!AUTHORIZED_KEY=)[^,]{1,128}",
+)

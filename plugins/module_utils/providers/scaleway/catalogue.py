@@ -1,0 +1,153 @@
+"""What is on offer: zones, server and balancer types, images and prices."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Iterator, Sequence
+
+from ...core.cloud import Task, in_parallel
+from ...core.errors import CloudError
+from ...core.http import ApiError
+from ...core.model import BalancerSize, Image, Price, Size, Zone
+from .base import GB, ScalewayAdapter
+from .client import Json, ScalewayClient
+from .profile import is_uuid
+from .volumes import IOPS
+
+HOURS_IN_A_MONTH = 730
+_SERVER_TYPES = "/instance/v1/zones/{}/products/servers"
+
+
+class Zones(ScalewayAdapter[Zone]):
+    kind = Zone
+
+    def list_all(self) -> Sequence[Zone]:
+        return [Zone(id=zone, name=zone) for zone in self.client.place.zones]
+
+
+class ServerTypes(ScalewayAdapter[Size]):
+    kind = Size
+
+    def list_all(self) -> Sequence[Size]:
+        stock = self.client.in_all_zones(
+            lambda zone: self.client.items(f"{_SERVER_TYPES.format(zone)}/availability", "servers")
+        )
+        sold_out = {(one["zone"], one["name"]) for one in stock if one["availability"] == "shortage"}
+        return [
+            Size(
+                id=item["name"],
+                name=item["name"],
+                zone=item["zone"],
+                cores=item["ncpus"],
+                ram_mb=item["ram"] // 2**20,
+                in_stock=(item["zone"], item["name"]) not in sold_out,
+                raw=item,
+            )
+            for item in _server_types(self.client, self.kind)
+        ]
+
+
+class BalancerTypes(ScalewayAdapter[BalancerSize]):
+    kind = BalancerSize
+
+    def list_all(self) -> Sequence[BalancerSize]:
+        types = self.client.in_all_zones(lambda zone: self.client.items(f"/lb/v1/zones/{zone}/lb-types", "lb_types"))
+        return [BalancerSize(id=name, name=name.upper()) for name in sorted({one["name"].lower() for one in types})]
+
+
+class Images(ScalewayAdapter[Image]):
+    """A marketplace label is its own id, since it stands for one build for each zone and architecture."""
+
+    kind = Image
+
+    def __init__(self, task: Task, client: ScalewayClient) -> None:
+        super().__init__(task, client)
+        self._builds: dict[str, list[Json]] = {}
+        self._lock = threading.Lock()
+
+    def list_all(self) -> Sequence[Image]:
+        """For suggestions. A label that a look-up found no build of is not one."""
+        labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images")}
+        return [Image(id=label, name=label) for label in sorted(labels - self._builds.keys())]
+
+    def find(self, term: str) -> Sequence[Image]:
+        if is_uuid(term):
+            found = in_parallel(lambda zone: self._by_id(term, zone), self.client.place.zones)
+            return [image for image in found if image]
+        return [Image(id=term, name=term, zone=zone) for zone in sorted({one["zone"] for one in self._builds_of(term)})]
+
+    def build_for(self, image_id: str, zone: str, size: str) -> str:
+        if is_uuid(image_id):
+            return image_id
+        for build in self._builds_of(image_id):
+            if build["zone"] == zone and size in build["compatible_commercial_types"]:
+                return str(build["id"])
+        raise CloudError(f"Image {image_id!r}", f"it has no build for {size} in {zone}", "Choose another image or size")
+
+    def _builds_of(self, label: str) -> list[Json]:
+        def in_zone(zone: str) -> list[Json]:
+            query = {"image_label": label, "zone": zone, "type": "instance_sbs"}
+            try:
+                return self.client.items("/marketplace/v2/local-images", "local_images", **query)
+            except ApiError as error:
+                if error.code == "not_found":
+                    return []
+                raise
+
+        with self._lock:
+            if label not in self._builds:
+                self._builds[label] = self.client.in_all_zones(in_zone)
+            return self._builds[label]
+
+    def _by_id(self, image_id: str, zone: str) -> Image | None:
+        found = self.client.fetch(f"/instance/v1/zones/{zone}/images/{image_id}")
+        if found is None:
+            return None
+        item = found["image"]
+        root = item.get("root_volume") or {}
+        if root.get("volume_type") == "l_ssd":
+            remedy = "Give a marketplace label, or an image made from a Block Storage snapshot"
+            raise CloudError(f"Image {item['name']!r} ({image_id})", "it boots from a local volume", remedy)
+        return Image(id=image_id, name=item["name"], zone=zone, min_disk_gb=(root.get("size") or 0) // GB, raw=item)
+
+
+class Prices(ScalewayAdapter[Price]):
+    kind = Price
+
+    def list_all(self) -> Sequence[Price]:
+        sources = (self._servers, self._volumes, self._balancers)
+        return [price for prices in in_parallel(lambda source: list(source()), sources) for price in prices]
+
+    def _servers(self) -> Iterator[Price]:
+        for item in _server_types(self.client, self.kind):
+            if monthly := item.get("monthly_price") or (item.get("hourly_price") or 0) * HOURS_IN_A_MONTH:
+                name = f"server:{item['name']}"
+                yield Price(id=name, name=name, zone=item["zone"], monthly=monthly, currency="EUR")
+
+    def _volumes(self) -> Iterator[Price]:
+        path = "/block/v1/zones/{}/volume-types"
+        for item in self.client.in_all_zones(lambda zone: self.client.items(path.format(zone), "volume_types")):
+            if (item.get("specs") or {}).get("perf_iops") == IOPS and item.get("pricing"):
+                yield _monthly("volume_gb", item["zone"], item["pricing"])
+
+    def _balancers(self) -> Iterator[Price]:
+        path = "/product-catalog/v2alpha1/public-catalog/products"
+        for item in self.client.in_all_zones(
+            lambda zone: self.client.items(path, "products", product_types="load_balancer", zone=zone)
+        ):
+            node = ((item.get("properties") or {}).get("load_balancer") or {}).get("node")
+            money = (item.get("price") or {}).get("retail_price")
+            if node and money and item.get("unit_of_measure") == {"unit": "hour", "size": 1}:
+                yield _monthly(f"load_balancer:{node['offer_id'].lower()}", item["zone"], money)
+
+
+def _server_types(client: ScalewayClient, reader: Hashable) -> list[Json]:
+    def read() -> list[Json]:
+        return client.in_all_zones(lambda zone: client.items(_SERVER_TYPES.format(zone), "servers"))
+
+    return client.shared(_SERVER_TYPES, reader, read)
+
+
+def _monthly(name: str, zone: str, hourly: Json) -> Price:
+    amount = (hourly["units"] + hourly["nanos"] / 10**9) * HOURS_IN_A_MONTH
+    return Price(id=name, name=name, zone=zone, monthly=amount, currency=hourly["currency_code"])

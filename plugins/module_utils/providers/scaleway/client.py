@@ -1,0 +1,197 @@
+"""Scaleway's API through its SDK: requests with a timeout, refusals with their reasons, and lists over all zones."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import requests
+from scaleway_core.api import API
+
+from ...core.cloud import Task, in_parallel
+from ...core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
+from ...core.paging import Page, read_pages
+from ...inputs.connection import Connection
+from . import profile
+
+Json = dict[str, Any]
+
+PAGE_SIZE = 100
+_SHARED_SECONDS = 5.0
+_NOT_IN_ZONE = "not_in_zone"
+_REMEDIES = {
+    "denied_authentication": "Check secret_key, SCW_SECRET_KEY or the profile; the API key may have expired",
+    "permissions_denied": "Check project_id, and give the API key the permission sets in docs/scaleway.md",
+    "quotas_exceeded": "Ask Scaleway for a higher quota, free some, or build less",
+    "out_of_stock": "Choose another size or zone, or try later",
+    "locked": "Ask Scaleway's support why it is locked",
+}
+
+
+class _Api(API):
+    """The SDK's own `_request` has no timeout, opens a connection for each request and cannot send text."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(profile.load(connection), bypass_validation=True)
+        self._verify = connection.ca_cert or not self.client.api_allow_insecure
+        self._session = requests.Session()
+
+    def _request(  # type: ignore[override]
+        self, method: str, path: str, params: Mapping[str, Any], body: Any, timeout: float
+    ) -> requests.Response:
+        is_text = isinstance(body, bytes)
+        headers = {
+            "Accept": "application/json",
+            "User-Agent": f"{self.client.user_agent} slipway.cloud",
+            "X-Auth-Token": self.client.secret_key or "",
+            **({"Content-Type": "text/plain"} if is_text else {}),
+        }
+        return self._session.request(
+            method,
+            self.client.api_url + path,
+            params=params,
+            headers=headers,
+            data=body if is_text else None,
+            json=None if is_text else body,
+            timeout=timeout,
+            verify=self._verify,
+            allow_redirects=False,  # a redirect would take the token along
+        )
+
+
+@dataclass
+class _Reading:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    items: list[Json] = field(default_factory=list)
+    readers: set[Hashable] = field(default_factory=set)
+    last_write: object = None
+    ended: float = 0.0
+
+
+class ScalewayClient(Client):
+    def __init__(self, connection: Connection, task: Task) -> None:
+        super().__init__(task.deadline, task.progress)
+        self._api = _Api(connection)
+        self.project = str(self._api.client.default_project_id).lower()
+        self.place = profile.place_of(self._api.client, connection.region)
+        self._readings: dict[Hashable, _Reading] = {}
+        self._last_write = object()
+
+    def send(self, request: Request, timeout: float) -> Response:
+        try:
+            return self._api._request(request.method, request.path, request.params, request.body, timeout)
+        except requests.RequestException as error:
+            raise no_answer(self._api.client.api_url, error) from None
+        finally:
+            if request.method != "GET":
+                self._last_write = object()
+
+    def explain(self, request: Request, reply: Reply) -> ApiError:
+        body = reply.body if isinstance(reply.body, dict) else {}
+        message = _reason(body).replace(self._api.client.secret_key or "", "********")
+        code = _code(reply.status, body, message)
+        busy = code == "transient_state" or body.get("precondition") == "resource_still_in_use"
+        return refusal(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
+
+    def fetch(self, path: str) -> Json | None:
+        """One resource, or None when it is gone."""
+        reply = self.call(Request("GET", path), tolerate=(404,))
+        return None if reply.status == 404 else dict(reply.body)
+
+    def items(self, path: str, key: str, **params: Any) -> list[Json]:
+        """From every page. Where a reply is keyed by name, each item gets its `name`."""
+        size = {"per_page" if _is_instance_api(path) else "page_size": PAGE_SIZE}
+
+        def page(cursor: tuple[int, int, list[Json]] | None) -> Page:
+            number, count, previous = cursor or (1, 0, [])
+            reply = self.call(Request("GET", path, {**params, **size, "page": number}))
+            found = reply.body.get(key) if isinstance(reply.body, dict) else None
+            if isinstance(found, dict):
+                found = [{**item, "name": name} for name, item in found.items()]
+            if not isinstance(found, list):
+                raise ApiError(f"GET {path}", f"the reply has no list of {key}", "Check that api_url is Scaleway's API")
+            told = reply.body.get("total_count", reply.headers.get("X-Total-Count"))
+            total, count = None if told is None else int(told), count + len(found)
+            # Without a total only an empty page proves the end, or the same page again from a list that has no pages.
+            if total is None and found == previous:
+                return Page([])
+            return Page(found, (number + 1, count, found) if total is None or count < total else None, total)
+
+        return read_pages(page, f"GET {path}")
+
+    def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
+        """In the caller's project."""
+        return self.items(path, key, **self.owner(path), **params)
+
+    def owner(self, path: str) -> Json:
+        return {"project" if _is_instance_api(path) else "project_id": self.project}
+
+    def in_all_zones(self, read: Callable[[str], list[Json]]) -> list[Json]:
+        """Each item with its `zone`. A product may be missing from some zones, but not from all."""
+        missing: list[ApiError] = []
+
+        def in_zone(zone: str) -> list[Json]:
+            try:
+                return [{**item, "zone": zone} for item in read(zone)]
+            except ApiError as error:
+                if error.code != _NOT_IN_ZONE:
+                    raise
+                missing.append(error)
+                return []
+
+        found = in_parallel(in_zone, self.place.zones)
+        if len(missing) == len(self.place.zones):
+            raise missing[0]
+        return [item for items in found for item in items]
+
+    def shared(self, key: Hashable, reader: Hashable, read: Callable[[], list[Json]]) -> list[Json]:
+        """A list that several adapters need. A fresh reading serves each of them once, and none after a write."""
+        reading = self._readings.setdefault(key, _Reading())
+        with reading.lock:
+            last_write = self._last_write
+            old = time.monotonic() - reading.ended > _SHARED_SECONDS
+            if old or reader in reading.readers or reading.last_write is not last_write:
+                reading.items = read()
+                reading.readers, reading.last_write, reading.ended = set(), last_write, time.monotonic()
+            reading.readers.add(reader)
+            return reading.items
+
+
+def _is_instance_api(path: str) -> bool:
+    return path.startswith("/instance/")
+
+
+def _details(body: Json) -> list[Json]:
+    details = body.get("details")
+    return [one for one in details if isinstance(one, dict)] if isinstance(details, list) else []
+
+
+def _code(status: int, body: Json, message: str) -> str:
+    """The error's type, which older APIs leave out or give only as invalid_request_error."""
+    kind = str(body.get("type") or "")
+    wrong_zone = status == 400 and any(one.get("argument_name") == "zone" for one in _details(body))
+    if status == 501 or wrong_zone or (status == 404 and body and not kind):
+        return _NOT_IN_ZONE
+    if status == 401:
+        return "denied_authentication"
+    if status == 403 and "quota" in message.lower():
+        return "quotas_exceeded"
+    return kind or ("permissions_denied" if status == 403 else "")
+
+
+def _reason(body: Json) -> str:
+    facts = [body.get(key) for key in ("help_message", "reason", "resource", "resource_id", "current_state")]
+    for one in _details(body):
+        if "quota" in one:
+            facts.append(f"{one.get('resource')}: {one.get('current')} of {one['quota']} used")
+        elif "argument_name" in one:
+            facts.append(f"{one['argument_name']}: {one.get('help_message') or one.get('reason')}")
+        else:
+            facts.append(" ".join(map(str, one.values())))
+    if isinstance(fields := body.get("fields"), dict):
+        facts += [f"{name}: {problems}" for name, problems in fields.items()]
+    said = ", ".join(str(fact) for fact in facts if fact)
+    return ": ".join(filter(None, (str(body.get("message") or ""), said)))

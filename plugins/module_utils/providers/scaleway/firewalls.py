@@ -1,0 +1,83 @@
+"""Security groups. They are zonal, and see public traffic only."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...core.cloud import in_parallel
+from ...core.http import ApiError
+from ...core.model import Firewall, Rule
+from .base import SECURITY_GROUPS, CollectionAdapter, common
+from .client import Json
+
+_POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
+
+
+class SecurityGroups(CollectionAdapter[Firewall]):
+    kind = Firewall
+    collection = SECURITY_GROUPS
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
+        """Rules cost requests for each group, so they are read for marked groups alone."""
+        groups = [Firewall(**common(item), state=item.get("state") or "") for item in items]
+        ours = in_parallel(self._with_rules, (group for group in groups if group.mark))
+        return [*filter(None, ours), *(group for group in groups if not group.mark)]
+
+    def create(self, wanted: Firewall) -> Firewall:
+        item = self.post(SECURITY_GROUPS, wanted, {"name": wanted.name, **_POLICIES})
+        created = replace(wanted, id=item["id"], raw=item)
+        if wanted.rules:
+            self._set_rules(created)
+        return created
+
+    def update(self, before: Firewall, after: Firewall) -> Firewall:
+        self._set_rules(after)
+        if not _has_our_policies(before.raw or {}):
+            self.patch(SECURITY_GROUPS, after, _POLICIES)
+        return after
+
+    def _with_rules(self, group: Firewall) -> Firewall | None:
+        try:
+            listed = self.client.items(f"{self.own_path(group)}/rules", "rules")
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+        # The others are Scaleway's own, which block mail.
+        editable = [rule for rule in listed if rule.get("editable")]
+        rules = frozenset(_rule(one) for one in editable if (one["direction"], one["action"]) == ("inbound", "accept"))
+        intact = len(rules) == len(editable) and _has_our_policies(group.raw) and group.state != "syncing_error"
+        return replace(group, rules=rules, intact=intact)
+
+    def _set_rules(self, group: Firewall) -> None:
+        rules = [_body(rule, position) for position, rule in enumerate(sorted(group.rules), 1)]
+        self.client.write("PUT", f"{self.own_path(group)}/rules", {"rules": rules})
+
+
+def as_range(text: str) -> str:
+    """The API drops the /32 of a single address."""
+    return str(ipaddress.ip_network(text, strict=False))
+
+
+def _has_our_policies(item: Json) -> bool:
+    return all(item.get(name) == value for name, value in _POLICIES.items())
+
+
+def _rule(item: Json) -> Rule:
+    first = item.get("dest_port_from") or 0
+    return Rule(item["protocol"].lower(), as_range(item["ip_range"]), first, item.get("dest_port_to") or first)
+
+
+def _body(rule: Rule, position: int) -> Json:
+    return {
+        "action": "accept",
+        "direction": "inbound",
+        "protocol": rule.protocol.upper(),
+        "ip_range": rule.source,
+        "dest_port_from": rule.first_port or None,
+        "dest_port_to": rule.last_port if rule.last_port != rule.first_port else None,
+        "position": position,
+        "editable": True,
+    }

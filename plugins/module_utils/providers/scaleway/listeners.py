@@ -1,0 +1,247 @@
+"""A balancer's listeners. Each is a frontend with its ACLs, and a backend with its health check and addresses."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ...core.cloud import in_parallel
+from ...core.marks import PREFIX
+from ...core.model import ANYWHERE, HealthCheck, Listener, LoadBalancer
+from .client import Json, ScalewayClient
+from .firewalls import as_range
+
+_ALGORITHMS = {"round_robin": "roundrobin", "least_connections": "leastconn"}
+_NO_PROXY = "proxy_protocol_none"
+_RANGES_PER_ACL = 60  # as Scaleway's own cloud controller splits them
+_NOBODY = "nobody"  # allowed_cidrs cannot be empty for that, since empty admits everyone
+# A PUT resets what it leaves out, so these are sent back as they are.
+_BACKEND_SETTINGS = (
+    *("name", "sticky_sessions", "sticky_sessions_cookie_name", "on_marked_down_action", "failover_host", "host"),
+    *("timeout_server", "timeout_connect", "timeout_tunnel", "timeout_queue", "ssl_bridging"),
+    *("ignore_ssl_server_verify", "redispatch_attempt_count", "max_retries", "max_connections"),
+)
+_FRONTEND_SETTINGS = (
+    *("name", "inbound_port", "timeout_client", "certificate_ids"),
+    *("enable_http3", "enable_access_logs", "connection_rate_limit"),
+)
+
+
+class Listeners:
+    """Those of one balancer, as they were when this was made. A busy balancer's refusals are retried by the client."""
+
+    def __init__(self, client: ScalewayClient, balancer: LoadBalancer, is_new: bool = False) -> None:
+        self._client, self._zone = client, f"/lb/v1/zones/{balancer.zone}"
+        self._path = f"{self._zone}/lbs/{balancer.id}"
+        self._frontends, backends = ([], []) if is_new else in_parallel(self._list, ("frontends", "backends"))
+        self._backends = {backend["id"]: backend for backend in backends}
+        self._users = Counter(frontend["backend"]["id"] for frontend in self._frontends)
+        ids = [frontend["id"] for frontend in self._frontends]
+        self._acls = dict(zip(ids, in_parallel(self._list_acls, ids), strict=True))
+
+    @property
+    def present(self) -> tuple[Listener, ...]:
+        return tuple(sorted(map(self._listener, self._frontends), key=lambda listener: listener.port))
+
+    @property
+    def intact(self) -> bool:
+        ours = filter(_is_ours, self._backends.values())
+        return all(self._users[one["id"]] and one["health_check"]["port"] == one["forward_port"] for one in ours)
+
+    def converge(self, wanted: Sequence[Listener]) -> None:
+        used_before = set(+self._users)
+        frontends = {frontend["inbound_port"]: frontend for frontend in self._frontends}
+        for listener in wanted:
+            if frontend := frontends.pop(listener.port, None):
+                self._change(frontend, listener)
+            else:
+                self._add(listener)
+        for frontend in frontends.values():
+            self._client.delete(f"{self._zone}/frontends/{frontend['id']}")
+            self._users[frontend["backend"]["id"]] -= 1
+        for backend_id, backend in self._backends.items():
+            if not self._users[backend_id] and (backend_id in used_before or _is_ours(backend)):
+                self._client.delete(f"{self._zone}/backends/{backend_id}")
+
+    def _list(self, parts: str) -> list[Json]:
+        return self._client.items(f"{self._path}/{parts}", parts)
+
+    def _list_acls(self, frontend_id: str) -> list[Json]:
+        acls = self._client.items(f"{self._zone}/frontends/{frontend_id}/acls", "acls")
+        return sorted(acls, key=lambda acl: acl["index"])
+
+    def _backend_of(self, frontend: Json) -> Json:
+        return dict(self._backends.get(frontend["backend"]["id"]) or frontend["backend"])
+
+    def _listener(self, frontend: Json) -> Listener:
+        allowed = _allowed(self._acls[frontend["id"]])
+        return replace(_read_backend(self._backend_of(frontend)), port=frontend["inbound_port"], allowed_cidrs=allowed)
+
+    def _add(self, listener: Listener) -> None:
+        # A frontend admits everyone until it has its ACLs, so until then nothing stands behind it.
+        backend = self._own_backend(replace(listener, backends=frozenset()) if listener.allowed_cidrs else listener)
+        body = {"name": _name(listener), "inbound_port": listener.port, "backend_id": backend["id"]}
+
+        def landed() -> Json | None:
+            return next((one for one in self._list("frontends") if one["inbound_port"] == listener.port), None)
+
+        frontend = self._client.create(f"{self._path}/frontends", body, landed)
+        if listener.allowed_cidrs:
+            self._set_acls(frontend["id"], listener.allowed_cidrs)
+            self._set_addresses(backend["id"], listener.backends)
+
+    def _change(self, frontend: Json, listener: Listener) -> None:
+        have, backend = self._listener(frontend), self._backend_of(frontend)
+        if have.allowed_cidrs != listener.allowed_cidrs:
+            self._set_acls(frontend["id"], listener.allowed_cidrs)
+        if self._users[backend["id"]] == 1:
+            self._change_backend(backend, listener)
+        elif replace(have, allowed_cidrs=listener.allowed_cidrs) != listener:
+            # On an adopted balancer, frontends may share a backend.
+            body = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": self._own_backend(listener)["id"]}
+            self._client.write("PUT", f"{self._zone}/frontends/{frontend['id']}", body)
+            self._users[backend["id"]] -= 1
+
+    def _own_backend(self, listener: Listener) -> Json:
+        """The one that an interrupted run left, or a new one."""
+
+        def unused(backends: Iterable[Json]) -> Json | None:
+            return next(
+                (one for one in backends if one["name"] == _name(listener) and not self._users[one["id"]]), None
+            )
+
+        backend = unused(self._backends.values())
+        if backend:
+            self._change_backend(backend, listener)
+        else:
+            body = {
+                "name": _name(listener),
+                "sticky_sessions": "none",
+                **_forwarding(listener, {}),
+                "health_check": _check(listener, listener.target_port, {}),
+                "server_ip": sorted(listener.backends),
+            }
+            backend = dict(self._client.create(f"{self._path}/backends", body, lambda: unused(self._list("backends"))))
+        self._users[backend["id"]] += 1
+        return backend
+
+    def _change_backend(self, backend: Json, listener: Listener) -> None:
+        have, path, check = _read_backend(backend), f"{self._zone}/backends/{backend['id']}", backend["health_check"]
+        follows = _is_ours(backend) or check["port"] == have.target_port
+        port = listener.target_port if follows else check["port"]
+        # The check goes first: if the run ends here, the backend still differs and the next run comes back.
+        if (have.health_check, have.proxy_protocol, check["port"]) != (
+            listener.health_check,
+            listener.proxy_protocol,
+            port,
+        ):
+            self._client.write("PUT", f"{path}/healthcheck", _check(listener, port, check))
+        if _forwarding(have, backend) != _forwarding(listener, backend):
+            self._client.write("PUT", path, {**_settings(backend, _BACKEND_SETTINGS), **_forwarding(listener, backend)})
+        if have.backends != listener.backends:
+            self._set_addresses(backend["id"], listener.backends)
+
+    def _set_addresses(self, backend_id: str, addresses: frozenset[str]) -> None:
+        self._client.write("PUT", f"{self._zone}/backends/{backend_id}/servers", {"server_ip": sorted(addresses)})
+
+    def _set_acls(self, frontend_id: str, allowed: frozenset[str]) -> None:
+        """One write, so that no client is ever judged by half of the list. Others' finer rules stay, in front."""
+        others = [acl for acl in self._acls.get(frontend_id, ()) if not _says_who_is_admitted(acl)]
+        acls = [_settings(acl, ("name", "description", "action", "match")) for acl in others]
+        ranges = sorted(allowed - {_NOBODY})
+        for start in range(0, len(ranges), _RANGES_PER_ACL):
+            acls.append(_acl(f"allow-{start // _RANGES_PER_ACL + 1}", "allow", ranges[start : start + _RANGES_PER_ACL]))
+        if allowed:
+            acls.append(_acl("deny", "deny", [ANYWHERE, "::/0"]))
+        body = {"acls": [{**acl, "index": index} for index, acl in enumerate(acls, 1)]}
+        self._client.write("PUT", f"{self._zone}/frontends/{frontend_id}/acls", body)
+
+
+def _name(listener: Listener) -> str:
+    return f"{PREFIX}-{listener.port}"
+
+
+def _is_ours(backend: Json) -> bool:
+    return str(backend["name"]).removeprefix(f"{PREFIX}-").isdecimal() and backend["name"].startswith(PREFIX)
+
+
+def _settings(item: Json, names: Iterable[str]) -> Json:
+    return {name: item[name] for name in names if item.get(name) not in (None, "", [])}
+
+
+def _uses_proxy(backend: Json) -> bool:
+    return str(backend.get("proxy_protocol")).startswith("proxy_protocol_v")
+
+
+def _read_backend(backend: Json) -> Listener:
+    check, algorithm = backend["health_check"], backend["forward_port_algorithm"]
+    kind = next((name for name, value in check.items() if name.endswith("_config") and value is not None), "tcp_config")
+    return Listener(
+        port=0,
+        target_port=backend["forward_port"],
+        protocol=backend["forward_protocol"],
+        algorithm=next((ours for ours, theirs in _ALGORITHMS.items() if theirs == algorithm), algorithm),
+        proxy_protocol=_uses_proxy(backend),
+        health_check=HealthCheck(
+            protocol=kind.removesuffix("_config"),
+            path=(check.get(kind) or {}).get("uri") or "",
+            interval=round((check.get("check_delay") or 0) / 1000),
+            timeout=round((check.get("check_timeout") or 0) / 1000),
+            retries=check["check_max_retries"],
+        ),
+        backends=frozenset(backend.get("pool") or ()),
+        raw=backend,
+    )
+
+
+def _forwarding(listener: Listener, present: Json) -> Json:
+    version = present["proxy_protocol"] if _uses_proxy(present) else "proxy_protocol_v2"
+    return {
+        "forward_protocol": listener.protocol,
+        "forward_port": listener.target_port,
+        "forward_port_algorithm": _ALGORITHMS.get(listener.algorithm, listener.algorithm),
+        "proxy_protocol": version if listener.proxy_protocol else _NO_PROXY,
+    }
+
+
+def _check(listener: Listener, port: int, present: Json) -> Json:
+    check = listener.health_check or HealthCheck()
+    kind = f"{check.protocol}_config"
+    config = _settings(present.get(kind) or {}, present.get(kind) or ())
+    return {
+        **_settings(present, ["transient_check_delay"]),
+        "port": port,
+        "check_delay": check.interval * 1000,
+        "check_timeout": check.timeout * 1000,
+        "check_max_retries": check.retries,
+        "check_send_proxy": listener.proxy_protocol and port == listener.target_port,
+        kind: {"method": "GET", **config, "uri": check.path or "/"} if check.protocol.startswith("http") else config,
+    }
+
+
+def _acl(name: str, action: str, ranges: list[str]) -> Json:
+    match = {"ip_subnet": ranges, "http_filter": "acl_http_filter_none", "invert": False}
+    return {"name": f"{PREFIX}-{name}", "action": {"type": action}, "match": match}
+
+
+def _says_who_is_admitted(acl: Json) -> bool:
+    """It allows ranges, denies all but some ranges, or denies everyone."""
+    match, action = acl["match"], acl["action"]["type"]
+    if match.get("http_filter_value") or match.get("ips_edge_services"):
+        return False
+    if match.get("invert"):
+        return bool(action == "deny")
+    return bool(action == "allow" or (action == "deny" and ANYWHERE in match["ip_subnet"]))
+
+
+def _allowed(acls: Sequence[Json]) -> frozenset[str]:
+    """The first ACL that matches decides, and a client that none matches is admitted."""
+    allowed: set[str] = set()
+    for acl in filter(_says_who_is_admitted, acls):
+        denies = acl["action"]["type"] == "deny"
+        if not denies or acl["match"].get("invert"):
+            allowed.update(map(as_range, acl["match"]["ip_subnet"]))
+        if denies:
+            return frozenset(allowed or {_NOBODY})
+    return frozenset()

@@ -1,0 +1,88 @@
+"""VPCs, private networks, and who is on them according to IPAM."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ...core.model import Network, Port, Vpc
+from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common
+from .client import Json
+
+SERVER_NIC = "instance_private_nic"
+BALANCER_NIC = "lb_server"
+_DEVICE_KINDS = {SERVER_NIC: "server", BALANCER_NIC: "load_balancer"}
+
+
+class Vpcs(CollectionAdapter[Vpc]):
+    kind = Vpc
+    collection = VPCS
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[Vpc]:
+        return [Vpc(**common(item)) for item in items]
+
+    def create(self, wanted: Vpc) -> Vpc:
+        return Vpc(**common(self.post(VPCS, wanted, {"name": wanted.name, "enable_routing": True})))
+
+
+class Networks(CollectionAdapter[Network]):
+    kind = Network
+    collection = NETWORKS
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[Network]:
+        return [Network(**common(item), cidr=_ipv4_range(item), vpc_id=item.get("vpc_id") or "") for item in items]
+
+    def create(self, wanted: Network) -> Network:
+        body = {"name": wanted.name, "vpc_id": wanted.vpc_id, **({"subnets": [wanted.cidr]} if wanted.cidr else {})}
+        return self.read([self.post(NETWORKS, wanted, body)])[0]
+
+
+class Ports(ScalewayAdapter[Port]):
+    """One for each holder of addresses on a network, and one for each address that is only booked."""
+
+    kind = Port
+
+    def list_all(self) -> Sequence[Port]:
+        leases = by_network_and_holder(self.items(PRIVATE_IPS), self.items(NETWORKS))
+        has_nics = any(holder_of(ips[0]).get("type") == SERVER_NIC for ips in leases.values())
+        servers = self.items(SERVERS) if has_nics else []
+        owners = {nic["id"]: server["id"] for server in servers for nic in server.get("private_nics") or ()}
+        return [_port(network_id, ips, owners) for (network_id, _holder), ips in leases.items()]
+
+
+def _ipv4_range(network: Json) -> str:
+    return next((one["subnet"] for one in network.get("subnets") or () if ":" not in one["subnet"]), "")
+
+
+def _port(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, str]) -> Port:
+    holder, addresses = holder_of(ips[0]), addresses_of(ips)
+    device_id, device_kind = holder.get("id") or "", holder.get("type") or "booked address"
+    return Port(
+        **{**common(ips[0]), "name": holder.get("name") or addresses[0], "zone": "", "mark": None},
+        network_id=network_id,
+        subnet_ids=(network_id,) * len(addresses),
+        address=addresses[0],
+        addresses=addresses,
+        device_id=servers_by_nic.get(device_id, device_id),
+        device_kind=_DEVICE_KINDS.get(device_kind, device_kind),
+    )
+
+
+def holder_of(ip: Json) -> Json:
+    return ip.get("resource") or {}
+
+
+def addresses_of(ips: Iterable[Json]) -> tuple[str, ...]:
+    """IPv4 first. IPAM gives them with their prefix length."""
+    return tuple(sorted((ip["address"].partition("/")[0] for ip in ips), key=lambda address: ":" in address))
+
+
+def by_network_and_holder(ips: Iterable[Json], networks: Iterable[Json]) -> dict[tuple[str, str], list[Json]]:
+    """IPAM also lists public addresses, which are on no network and are left out."""
+    by_subnet = {subnet["id"]: network["id"] for network in networks for subnet in network.get("subnets") or ()}
+    leases = defaultdict(list)
+    for ip in sorted(ips, key=lambda ip: ":" in ip["address"]):
+        source = ip.get("source") or {}
+        if network_id := source.get("private_network_id") or by_subnet.get(source.get("subnet_id")):
+            leases[network_id, holder_of(ip).get("id") or ip["id"]].append(ip)
+    return dict(leases)

@@ -1,0 +1,260 @@
+"""Instances and their placement groups."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...core.cloud import Task, state_of
+from ...core.errors import CloudError
+from ...core.model import Launch, PlacementGroup, Server, Status
+from .base import (
+    GB,
+    PLACEMENT_GROUPS,
+    PRIVATE_IPS,
+    SERVERS,
+    CollectionAdapter,
+    common,
+    mark_of,
+    mark_tags,
+    retagged,
+    tags_differ,
+)
+from .catalogue import Images
+from .client import Json, ScalewayClient
+from .networks import addresses_of, holder_of
+from .volumes import BLOCK, Volumes, is_leaving
+
+# At boot, Scaleway's images add the key in such a tag, spelt with _ for each space, to root's authorized keys.
+KEY_TAG = "AUTHORIZED_KEY="
+SHUTDOWN_SECONDS = 180
+# A fact in the mark from creation until the server is ready for its first boot.
+_UNFINISHED = "unfinished"
+_STATUSES = {
+    "running": Status.ACTIVE,
+    "stopped": Status.STOPPED,
+    "stopped in place": Status.STOPPED,
+    "stopped_in_place": Status.STOPPED,
+    "locked": Status.PAUSED,
+}
+
+
+class Servers(CollectionAdapter[Server]):
+    kind = Server
+    collection = SERVERS
+    narrows = True
+    deletes_slowly = True
+
+    def __init__(self, task: Task, client: ScalewayClient, volumes: Volumes, images: Images) -> None:
+        super().__init__(task, client)
+        self._volumes, self._images = volumes, images
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
+        networks = {nic["private_network_id"] for item in items for nic in _nics(item)}
+        if cluster:
+            leases = [ip for one in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=one)]
+        else:
+            leases = self.items(PRIVATE_IPS) if networks else []
+        by_nic = defaultdict(list)
+        for ip in leases:
+            by_nic[holder_of(ip).get("id")].append(ip)
+        return [_server(item, [ip for nic in _nics(item) for ip in by_nic[nic["id"]]]) for item in items]
+
+    def create(self, wanted: Server) -> Server:
+        """Cut short at any write, this leaves a server that reads as failed, or a whole one that is only stopped."""
+        launch, mark = wanted.launch, wanted.mark
+        if launch is None or mark is None:
+            raise self._cannot("created outside a group")
+        key = [KEY_TAG + launch.public_key.replace(" ", "_")] if launch.public_key else []
+        tags = [*sorted(wanted.tags), *key]
+        body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.noting(**{_UNFINISHED: "yes"}))]}
+        server = _server(self.post(SERVERS, wanted, body, _is_unfinished))
+        self._volumes.claim_root(server)
+        if launch.user_data:
+            self.client.write("PATCH", f"{self.own_path(server)}/user_data/cloud-init", launch.user_data.encode())
+        nic_id = self._join(server, launch.subnet_id)
+        server = _server(self.patch(SERVERS, server, {"tags": [*tags, *mark_tags(mark)]}))
+        server = self._start(server)
+        addresses = self._addresses(server, launch.subnet_id, nic_id)
+        return replace(server, private_ip=addresses[0], private_ips=addresses)
+
+    def update(self, before: Server, after: Server) -> Server:
+        now = self._now(before)
+        if now is None and after.status is Status.STOPPED:
+            return after
+        if now is None:
+            raise _vanished(before)
+        body: Json = {"tags": retagged(now.raw["tags"], before, after)} if tags_differ(before, after) else {}
+        if after.firewall_ids != before.firewall_ids:
+            # The API asks for a name here, and ignores it.
+            body["security_group"] = {"id": min(after.firewall_ids), "name": after.name}
+        if body:
+            self.patch(SERVERS, after, body)
+        if before.status is not after.status is Status.ACTIVE and now.status is Status.STOPPED:
+            return replace(after, status=Status.BUSY, state=self._start(now).state)
+        if before.status is not after.status is Status.STOPPED:
+            self._shut_down(now)
+        return after
+
+    def delete(self, doomed: Server) -> None:
+        server = self._at_rest(doomed)
+        root = self._volumes.claim_root(server or doomed) if (server or doomed).raw else None
+        # `terminate` would destroy local volumes, which can only be someone's data.
+        if server and any(slot["volume_type"] != BLOCK for slot in server.raw["volumes"].values()):
+            if server.raw["state"] != "stopped":
+                self._act(server, "poweroff")
+                server = self._at_rest(server)
+            self.client.delete(self.own_path(doomed))
+        elif server and server.raw["state"] == "stopped":
+            self.client.delete(self.own_path(server))
+        elif server:
+            self._act(server, "terminate")
+        if root:
+            self._volumes.delete_once_free(root)
+
+    def settled(self, one: Server) -> Server:
+        """A start that fails falls back to `stopped`. A list may lag, so the server itself is asked before failing."""
+        if one.state != "starting":
+            return super().settled(one)
+        while True:
+            listed = self.watch(one, lambda now: state_of(now) if now and now.unsettled else None)
+            if listed and listed.status is Status.ACTIVE:
+                return listed
+            now = self._now(one)
+            if now is None:
+                raise _vanished(one)
+            if not now.unsettled and now.status is not Status.ACTIVE:
+                remedy = "Run again to start it; if that fails too, choose another size or zone"
+                raise CloudError(f"{one.label} ({one.id})", f"it did not start, and is {now.state}", remedy)
+
+    def _body(self, wanted: Server, launch: Launch) -> Json:
+        root = {"volume_type": BLOCK, **({"size": launch.root_volume_gb * GB} if launch.root_volume_gb else {})}
+        disks = [root, *({"id": volume_id, "volume_type": BLOCK} for volume_id in launch.volume_ids)]
+        links = {
+            "security_group": min(wanted.firewall_ids, default=""),
+            "placement_group": launch.placement_id,
+            "public_ips": [launch.address_id] if launch.address_id else None,
+        }
+        return {
+            "name": wanted.name,
+            "commercial_type": launch.size_id,
+            "image": self._images.build_for(launch.image_id, wanted.zone, launch.size_id),
+            "dynamic_ip_required": False,
+            "volumes": {str(slot): disk for slot, disk in enumerate(disks)},
+            **{name: value for name, value in links.items() if value},
+        }
+
+    def _join(self, server: Server, network_id: str) -> str:
+        def landed() -> Json | None:
+            nics = _nics(self.item(SERVERS, server.zone, server.id) or {})
+            return next(({"private_nic": nic} for nic in nics if nic["private_network_id"] == network_id), None)
+
+        reply = self.client.create(f"{self.own_path(server)}/private_nics", {"private_network_id": network_id}, landed)
+        return str(reply["private_nic"]["id"])
+
+    def _addresses(self, server: Server, network_id: str, nic_id: str) -> tuple[str, ...]:
+        def own(leases: list[Json]) -> tuple[str, ...]:
+            return addresses_of(ip for ip in leases if holder_of(ip).get("id") == nic_id)
+
+        leases = self.task.watcher.until(
+            ("private addresses", network_id),
+            lambda: self.items(PRIVATE_IPS, private_network_id=network_id),
+            lambda leases: None if any(":" not in one for one in own(leases)) else "without a private address",
+            f"{server.label} ({server.id})",
+        )
+        return own(leases)
+
+    def _start(self, server: Server) -> Server:
+        if _attaching(server):
+            self.watch(server, _attaching)
+        self._act(server, "poweron")
+        return replace(server, status=Status.BUSY, state="starting")
+
+    def _shut_down(self, server: Server) -> None:
+        if server.status in (Status.ACTIVE, Status.PAUSED) or server.raw["state"] == "starting":
+            self._act(server, "poweroff")
+
+        def obstacle(now: Server | None) -> str | None:
+            return state_of(now) if now and now.status is not Status.STOPPED else None
+
+        if obstacle(self.watch(server, obstacle, SHUTDOWN_SECONDS)):
+            self.task.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s.")
+
+    def _act(self, server: Server, action: str) -> None:
+        """An action is refused once it has taken effect, so it is not repeated blindly."""
+
+        def landed() -> bool:
+            now = self.item(SERVERS, server.zone, server.id)
+            if now is None or action == "terminate":
+                return is_leaving(now)
+            return now["state"] in (("starting", "running") if action == "poweron" else ("stopping", "stopped"))
+
+        self.client.create(f"{self.own_path(server)}/action", {"action": action}, landed)
+
+    def _now(self, server: Server) -> Server | None:
+        item = self.item(SERVERS, server.zone, server.id)
+        return _server(item) if item else None
+
+    def _at_rest(self, server: Server) -> Server | None:
+        now = self._now(server)
+        while now and now.unsettled:
+            self.watch(now, lambda listed: state_of(listed) if listed and listed.unsettled else None)
+            now = self._now(server)
+        return now
+
+
+class PlacementGroups(CollectionAdapter[PlacementGroup]):
+    kind = PlacementGroup
+    collection = PLACEMENT_GROUPS
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[PlacementGroup]:
+        return [PlacementGroup(**common(item)) for item in items]
+
+    def create(self, wanted: PlacementGroup) -> PlacementGroup:
+        body = {"name": wanted.name, "policy_type": "max_availability", "policy_mode": "optional"}
+        return PlacementGroup(**common(self.post(PLACEMENT_GROUPS, wanted, body)))
+
+
+def _nics(item: Json) -> list[Json]:
+    return item.get("private_nics") or []
+
+
+def _is_unfinished(item: Json) -> bool:
+    mark = mark_of(item)
+    return mark is not None and _UNFINISHED in mark.facts and item["state"] == "stopped"
+
+
+def _attaching(server: Server | None) -> str | None:
+    parts = [*_nics(server.raw), *server.raw["volumes"].values()] if server else []
+    return "attaching" if any(part.get("state") in ("syncing", "attaching") for part in parts) else None
+
+
+def _vanished(server: Server) -> CloudError:
+    return CloudError(f"{server.label} ({server.id})", "it was deleted meanwhile", "Run again")
+
+
+def _server(item: Json, leases: Sequence[Json] = ()) -> Server:
+    fields, state, detail = common(item), item["state"], item.get("state_detail")
+    fields["tags"] = frozenset(tag for tag in fields["tags"] if not tag.startswith(KEY_TAG))
+    fields["mark"] = fields["mark"] and fields["mark"].noting(**{_UNFINISHED: ""})
+    status = Status.DELETING if is_leaving(item) else _STATUSES.get(state, Status.BUSY)
+    if status is Status.ACTIVE and item.get("boot_type") == "rescue":
+        status, detail = Status.PAUSED, "rescue mode"
+    if unfinished := _is_unfinished(item):
+        status, state, detail = Status.ERROR, "an unfinished state", ""
+    private = addresses_of(leases)
+    dynamic = (ip["address"] for ip in item.get("public_ips") or () if ip.get("dynamic") and ":" not in ip["address"])
+    firewall = item.get("security_group")
+    return Server(
+        **fields,
+        status=status,
+        state=f"{state} ({detail})" if detail and detail != state else state,
+        size=item["commercial_type"],
+        image=(item.get("image") or {}).get("name") or "",
+        private_ip=next((address for address in private if ":" not in address), ""),
+        private_ips=private,
+        public_ip=next(dynamic, ""),
+        firewall_ids=frozenset([firewall["id"]] if firewall else []),
+        has_run=not unfinished,
+    )

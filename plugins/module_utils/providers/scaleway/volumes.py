@@ -1,0 +1,108 @@
+"""Block volumes: data volumes, and the root disks that Scaleway leaves behind when their server goes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...core import marks
+from ...core.cloud import in_parallel, state_of
+from ...core.marks import Mark
+from ...core.model import Server, Status, Volume
+from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_tags, retagged, tags_differ
+from .client import Json
+
+BLOCK = "sbs_volume"
+IOPS = 5000
+_STATUSES = {
+    "available": Status.ACTIVE,
+    "in_use": Status.ACTIVE,
+    "error": Status.ERROR,
+    "locked": Status.PAUSED,
+    "deleting": Status.DELETING,
+    "deleted": Status.DELETING,
+}
+
+
+class Volumes(CollectionAdapter[Volume]):
+    kind = Volume
+    collection = VOLUMES
+    narrows = True
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
+        """A volume names its server for up to a minute after that has gone; it then reads as free, but busy."""
+        volumes = [_volume(item) for item in items]
+        holders = {(volume.zone, volume.server_id) for volume in volumes if _is_on_server(volume.raw)}
+        servers: dict[str, Json | None] = {one["id"]: one for one in self.items(SERVERS, cluster)} if holders else {}
+        unlisted = [holder for holder in holders if holder[1] not in servers]
+        found = in_parallel(lambda holder: self.item(SERVERS, *holder), unlisted)
+        servers |= {server_id: server for (_zone, server_id), server in zip(unlisted, found, strict=True)}
+        return [
+            replace(volume, server_id="", status=Status.BUSY, state="detaching")
+            if _is_on_server(volume.raw) and is_leaving(servers[volume.server_id])
+            else volume
+            for volume in volumes
+        ]
+
+    def create(self, wanted: Volume) -> Volume:
+        body = {"name": wanted.name, "perf_iops": IOPS, "from_empty": {"size": wanted.size_gb * GB}}
+        return _volume(self.post(VOLUMES, wanted, body, lambda item: item["status"] not in ("deleting", "deleted")))
+
+    def update(self, before: Volume, after: Volume) -> Volume:
+        body: Json = {"size": after.size_gb * GB} if after.size_gb != before.size_gb else {}
+        if tags_differ(before, after):
+            body["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
+        if body:
+            self.patch(VOLUMES, after, body)
+        if before.server_id != after.server_id:
+            if before.server_id:
+                self._move(after, before.server_id, attach=False)
+            if after.server_id:
+                self._move(after, after.server_id, attach=True)
+        return replace(after, status=Status.BUSY)
+
+    def claim_root(self, server: Server) -> Volume | None:
+        """The server's root disk, marked. It is born without tags, and only its server says whose it is."""
+        slot = server.raw["volumes"].get("0") or {}
+        item = self.item(VOLUMES, server.zone, slot["id"]) if slot.get("volume_type") == BLOCK else None
+        if item is None or server.mark is None:
+            return None
+        mark = Mark(server.mark.cluster, "root", server.mark.group, server.mark.index)
+        tags = item.get("tags") or []
+        if not any(map(marks.is_token, tags)):
+            item = self.patch(VOLUMES, _volume(item), {"tags": [*tags, *mark_tags(mark)]})
+        root = _volume(item)
+        return root if root.mark == mark else None
+
+    def delete_once_free(self, volume: Volume) -> None:
+        self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
+        self.delete(volume)
+
+    def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
+        def landed() -> bool:
+            server = self.item(SERVERS, volume.zone, server_id) or {}
+            return attach == any(slot["id"] == volume.id for slot in server.get("volumes", {}).values())
+
+        path = f"{self.path(SERVERS, volume.zone, server_id)}/{'attach' if attach else 'detach'}-volume"
+        self.client.create(path, {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}, landed)
+
+
+def is_leaving(server: Json | None) -> bool:
+    return server is None or server.get("state_detail") == "terminating"
+
+
+def _is_on_server(item: Json) -> bool:
+    return any(one.get("product_resource_type") == "instance_server" for one in (item.get("references") or ())[:1])
+
+
+def _volume(item: Json) -> Volume:
+    reference: Json = next(iter(item.get("references") or ()), {})
+    state = reference["status"] if reference.get("status") in ("attaching", "detaching") else item["status"]
+    return Volume(
+        **common({**item, "references": item.get("references") or []}),
+        status=_STATUSES.get(state, Status.BUSY),
+        state=state,
+        size_gb=item["size"] // GB,
+        server_id=reference.get("product_resource_id") or "",
+        has_held_data=state != "error" or bool(reference or item.get("last_detached_at")),
+    )
