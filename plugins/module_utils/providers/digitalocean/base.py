@@ -1,0 +1,76 @@
+"""What DigitalOcean's adapters share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
+
+from ...core import marks
+from ...core.cloud import Adapter, Task
+from ...core.errors import CloudError
+from ...core.marks import Mark
+from ...core.model import Resource
+from .client import DigitalOceanClient, Json
+from .tags import Tags
+
+R = TypeVar("R", bound=Resource)
+
+
+class DigitalOceanAdapter(Adapter[R]):
+    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(task)
+        self.client, self.tags, self.region = client, tags, client.region
+
+    def here(self, items: Sequence[Json]) -> list[Json]:
+        """Most lists cover the whole account."""
+        return [item for item in items if region_of(item) == self.region]
+
+    def droplets(self) -> list[Json]:
+        """A plain list hides those with a GPU."""
+        found = [*self.client.shared(self, "droplets"), *self.client.shared(self, "droplets", type="gpus")]
+        return self.here(list({droplet["id"]: droplet for droplet in found}.values()))
+
+    def watch(self, one: R, obstacle: Callable[[R | None], str | None], patience: float | None = None) -> R | None:
+        try:
+            return super().watch(one, obstacle, patience)
+        finally:
+            self.client.forget_readings()
+
+    def act(self, one: R, path: str, body: Json, done: Callable[[], bool]) -> None:
+        """Start an action and see it end. When its reply is lost, `done` tells whether it has had its effect."""
+        reply = self.client.create(f"{path}/actions", body, lambda: {"action": None} if done() else None)
+        if reply["action"]:
+            self.await_action(one, reply["action"]["id"])
+
+    def await_action(self, one: R, action_id: int) -> None:
+        def obstacle(action: Json | None) -> str | None:
+            if action is None:  # a new one can take a moment to show
+                return "waiting for its action"
+            return f"{action['type']} in progress" if action["status"] == "in-progress" else None
+
+        action = self.task.watcher.until(
+            ("action", action_id), lambda: self.client.one(f"actions/{action_id}", "action"), obstacle, one.label
+        )
+        self.client.forget_readings()
+        if action and action["status"] == "errored":
+            raise CloudError(one.label, f"its {action['type']} action ({action_id}) errored", "Run again")
+
+    def free_name(self, name: str, mark: Mark, taken: Collection[str]) -> str:
+        """For kinds whose names are unique in the whole account."""
+        choices = (name, f"{name}-{self.region}", f"{name}-{marks.digest(mark.token + self.region)}")
+        return next((choice for choice in choices if choice not in taken), choices[-1])
+
+
+def region_of(item: Json) -> str:
+    region = item.get("region") or ""
+    return str(region.get("slug", "") if isinstance(region, dict) else region)
+
+
+def addresses(droplet: Json, kind: str, version: str = "v4") -> list[str]:
+    return [one["ip_address"] for one in (droplet.get("networks") or {}).get(version) or () if one["type"] == kind]
+
+
+def mark_of(resource: Resource) -> Mark:
+    if resource.mark is None:
+        raise ValueError(f"{resource.label} has no mark")
+    return resource.mark

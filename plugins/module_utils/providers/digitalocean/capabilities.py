@@ -1,0 +1,55 @@
+"""What DigitalOcean can do."""
+
+from __future__ import annotations
+
+from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+from .evidence import DigitalOceanEvidence
+from .kops import DigitalOceanKops
+
+_BUILT_IN_ADDRESS = "A balancer keeps its own address while it exists; point a DNS name at that"
+
+CAPABILITIES = Capabilities(
+    cloud="DigitalOcean",
+    lacks={
+        Feature.EXTERNAL_NETWORK: "Leave it out: every droplet has a public interface of its own",
+        Feature.DNS_SERVERS: "Leave it out, and set the resolvers in user_data",
+        Feature.MTU: "Leave it out: a VPC's MTU is fixed",
+        Feature.ROUTER: "Leave it out: a VPC has no router",
+        Feature.ZONES: "Leave it out: a region has no zones",
+        Feature.ROOT_VOLUME: "Choose a size with a larger disk, or add volumes",
+        Feature.BALANCER_ADDRESS: _BUILT_IN_ADDRESS,
+        Feature.BALANCER_DRIVER: "Leave it out: there is one kind of balancer",
+        Feature.BALANCER_TAGS: "Leave them out: a balancer's tags cannot be read back",
+        Feature.BALANCER_ZONE: "Leave it out: a balancer serves its whole region",
+        Feature.ADDRESS_ON_BALANCER: f"Reserved IPs attach to droplets only. {_BUILT_IN_ADDRESS}",
+        Feature.ADDRESS_ON_PORT: "Give server: a reserved IP attaches to a droplet as a whole",
+        Feature.ADDRESS_POOL: "Leave it out: a region has one pool of addresses",
+    },
+    balancers={
+        "": BalancerFeatures(
+            protocols=("tcp", "udp", "http"),
+            algorithms=("round_robin",),
+            checks=("tcp", "http", "https"),
+            default_size="1",
+            resizes=True,
+            targets_servers=True,
+            listeners_differ=False,
+            may_be_empty=False,
+            ipv6_ranges=False,
+            check_seconds=(3, 300),
+            check_retries=(2, 10),
+        ),
+    },
+    member_address=AddressMode.BUILT_IN,
+    balancer_address=AddressMode.BUILT_IN,
+    firewalls=FirewallMode.SELECTS_SERVERS,
+    keys=KeyMode.REGISTERED_ONCE,
+    evidence=DigitalOceanEvidence(),
+    kops=DigitalOceanKops(),
+    prefix_lengths=(16, 28),
+    ranges_may_overlap=False,
+    first_network_is_default=True,
+    addresses_need_their_server=True,
+    max_user_data=64 * 1024,
+    tag_pattern=r"[A-Za-z0-9:_-]{1,255}",
+)

@@ -1,0 +1,104 @@
+"""What is on offer, at what price, and how much of it the account may have."""
+
+from __future__ import annotations
+
+import re
+
+from ...core.errors import CloudError, suggest
+from ...core.http import ApiError
+from ...core.model import BalancerSize, FloatingIP, Image, Price, Quota, Server, Size
+from .base import DigitalOceanAdapter
+from .client import DigitalOceanClient, Json
+
+# Only to spare every task a request: any other name is looked up.
+_KNOWN_REGIONS = ("ams3", "blr1", "fra1", "lon1", "nyc1", "nyc3", "sfo3", "sgp1", "syd1", "tor1")
+_MAX_BALANCER_NODES = 100
+
+
+def check_region(client: DigitalOceanClient, warnings: list[str]) -> None:
+    if client.region in _KNOWN_REGIONS:
+        return
+    is_open = {region["slug"]: region["available"] for region in client.items("regions")}
+    if client.region not in is_open:
+        nearest = suggest(client.region, filter(is_open.get, is_open))
+        raise CloudError(f"Region {client.region!r}", "DigitalOcean has no such region", nearest)
+    if not is_open[client.region]:  # what is there can still be read and removed
+        warnings.append(f"Region {client.region} is closed to new resources.")
+
+
+class Sizes(DigitalOceanAdapter[Size]):
+    kind = Size
+
+    def list_all(self) -> list[Size]:
+        return [
+            Size(
+                id=size["slug"],
+                name=size["slug"],
+                cores=size["vcpus"],
+                ram_mb=size["memory"],
+                disk_gb=size["disk"],
+                in_stock=bool(size["available"]) and self.region in (size.get("regions") or ()),
+            )
+            for size in self.client.shared(self, "sizes")
+        ]
+
+
+class Prices(DigitalOceanAdapter[Price]):
+    """The API publishes the prices of droplets only."""
+
+    kind = Price
+
+    def list_all(self) -> list[Price]:
+        monthly = {f"server:{size['slug']}": size["price_monthly"] for size in self.client.shared(self, "sizes")}
+        return [Price(id=name, name=name, monthly=float(price), currency="USD") for name, price in monthly.items()]
+
+
+class BalancerSizes(DigitalOceanAdapter[BalancerSize]):
+    """A balancer's size is its number of nodes."""
+
+    kind = BalancerSize
+
+    def list_all(self) -> list[BalancerSize]:
+        return [BalancerSize(id=str(nodes), name=str(nodes)) for nodes in range(1, _MAX_BALANCER_NODES + 1)]
+
+
+class Images(DigitalOceanAdapter[Image]):
+    """A public image goes by its slug, and the account's own by its name."""
+
+    kind = Image
+
+    def list_all(self) -> list[Image]:
+        return self._usable([*self.client.items("images", type="distribution"), *self._private(self)])
+
+    def find(self, term: str) -> list[Image]:
+        found = self.client.one(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
+        return self._usable([found] if found else [one for one in self._private((self, term)) if one["name"] == term])
+
+    def _private(self, reader: object) -> list[Json]:
+        return self.client.shared(reader, "images", private="true")
+
+    def _usable(self, items: list[Json]) -> list[Image]:
+        return [
+            Image(id=str(item["id"]), name=item.get("slug") or item["name"], min_disk_gb=item.get("min_disk_size") or 0)
+            for item in items
+            if self.region in (item.get("regions") or ())
+        ]
+
+
+class Quotas(DigitalOceanAdapter[Quota]):
+    """The limits count all regions."""
+
+    kind = Quota
+
+    def list_all(self) -> list[Quota]:
+        try:
+            account = self.client.get("account")["account"]
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            self.task.warnings.append("The token may not read the account, so its limits are not checked beforehand.")
+            return []
+        droplets = self.client.get("droplets", per_page=1)["meta"]["total"]
+        addresses = len(self.client.shared(self, "reserved_ips"))
+        counted = ((Server.kind, "droplet_limit", droplets), (FloatingIP.kind, "floating_ip_limit", addresses))
+        return [Quota(id=kind, name=kind, limit=account[key], used=used) for kind, key, used in counted]

@@ -1,0 +1,197 @@
+"""python-digitalocean as the transport, with the API's pages, refusals and rate limits."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...core.cloud import Task
+from ...core.errors import CloudError
+from ...core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
+from ...core.paging import Page, read_pages
+from ...inputs.connection import Connection
+
+try:
+    from digitalocean.baseapi import BaseAPI
+    from requests import RequestException
+except ImportError:  # the registry reports it
+    pass
+
+Json = dict[str, Any]
+
+KEYS = "account/keys"
+PAGE_SIZE = 200
+_TOKEN_VARIABLES = ("DIGITALOCEAN_ACCESS_TOKEN", "DIGITALOCEAN_TOKEN", "DO_API_TOKEN")
+_URL_VARIABLES = ("DIGITALOCEAN_API_URL", "DIGITALOCEAN_END_POINT")
+_CREDENTIALS = "DigitalOcean credentials"
+_SHARING_SECONDS = 5.0
+_NEW_KEY_SECONDS = 60.0
+_BUSY = re.compile(r"pending event|processes previous actions", re.IGNORECASE)
+_NO_ACCESS = re.compile(r"not authorized|not have access|permission|scope", re.IGNORECASE)
+_REMEDIES = (
+    (r"\blimit\b|quota", "Ask DigitalOcean for a higher limit, free some, or build less"),
+    (r"not available|unavailable|capacity", "Choose another size or region, or try later"),
+    (r"once per hour", "Try again in an hour"),
+    (r"overlaps", "Choose another range, or leave cidr out"),
+    (r"already exists|duplicate name", "Run again; if that fails too, rename or delete the one that has the name"),
+)
+
+
+class _Allowance:
+    """So many requests in any minute. Other processes share the token's allowance, so a 429 can still come."""
+
+    def __init__(self, per_minute: int, task: Task) -> None:
+        self._task = task
+        self._turns: deque[float] = deque(maxlen=per_minute)
+        self._lock = threading.Lock()
+
+    def take(self) -> None:
+        deadline = self._task.deadline
+        with self._lock:
+            turn = now = time.monotonic()
+            if len(self._turns) == self._turns.maxlen:
+                # A second to spare, since the cloud counts a request when it arrives.
+                turn = max(now, self._turns[0] + 61 * deadline.pace)
+            self._turns.append(turn)
+        if turn > now:
+            self._task.progress.say("pace", f"keeping to DigitalOcean's rate limit: {turn - now:.0f} s")
+            deadline.sleep(turn - now)
+
+
+@dataclass
+class _Reading:
+    began: float = field(default_factory=time.monotonic)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    readers: set[Hashable] = field(default_factory=set)
+    items: list[Json] | None = None
+
+
+class DigitalOceanClient(Client):
+    def __init__(self, connection: Connection, task: Task, region: str) -> None:
+        super().__init__(task.deadline, task.progress)
+        self.region = region
+        self._url = _end_point(connection)
+        self._sdk: Any = BaseAPI(token=_token(connection), end_point=self._url)
+        self._sdk._log.disabled = True  # its debug log holds user data
+        self._thread = threading.local()
+        self._sdk.get_timeout = lambda: self._thread.timeout
+        if connection.ca_cert:  # the SDK's POST and PATCH go round its session
+            os.environ["REQUESTS_CA_BUNDLE"] = connection.ca_cert
+        self._requests, self._key_lists = _Allowance(250, task), _Allowance(10, task)
+        self._readings: dict[Hashable, _Reading] = {}
+        self._readings_lock = threading.Lock()
+        self._key_is_new_until = 0.0
+
+    def items(self, path: str, key: str = "", **params: Any) -> list[Json]:
+        """A whole list, as it is now."""
+
+        def fetch(number: int | None) -> Page:
+            body = self.get(path, **params, page=number or 1, per_page=PAGE_SIZE)
+            if not isinstance(body, dict) or (key or path) not in body:
+                raise CloudError(f"GET {path}", "the reply holds no list", "Check that api_url is DigitalOcean's API")
+            more = ((body.get("links") or {}).get("pages") or {}).get("next")
+            total = (body.get("meta") or {}).get("total")
+            return Page(body[key or path] or [], (number or 1) + 1 if more else None, total)
+
+        return read_pages(fetch, path)
+
+    def shared(self, reader: Hashable, path: str, key: str = "", **params: Any) -> list[Json]:
+        """A list that several kinds are made from. One reading serves each reader once, until the next write."""
+        which = (path, *sorted(params.items()))
+        with self._readings_lock:
+            last = self._readings.get(which)
+            if last and (reader in last.readers or time.monotonic() - last.began > _SHARING_SECONDS):
+                self._readings.clear()  # a new observation has begun
+            reading = self._readings.setdefault(which, _Reading())
+            reading.readers.add(reader)
+        with reading.lock:
+            if reading.items is None:
+                reading.items = self.items(path, key, **params)
+            return reading.items
+
+    def forget_readings(self) -> None:
+        with self._readings_lock:
+            self._readings.clear()
+
+    def one(self, path: str, key: str) -> Json | None:
+        reply = self.call(Request("GET", path), tolerate=(404,))
+        return None if reply.status == 404 else dict(reply.body[key])
+
+    def send(self, request: Request, timeout: float) -> Response:
+        reads = request.method == "GET"
+        if reads and request.path == KEYS:
+            self._key_lists.take()
+        self._requests.take()
+        self._thread.timeout = timeout
+        try:
+            # The public get_data hides the status, and passes a list that was cut short as whole.
+            response: Response = self._sdk._BaseAPI__perform_request(
+                request.path, request.method, dict(request.params) if reads else request.body
+            )
+        except RequestException as error:
+            raise no_answer(self._url, error) from None
+        finally:
+            if not reads:
+                self.forget_readings()
+        if (request.method, request.path) == ("POST", KEYS):
+            self._key_is_new_until = time.monotonic() + _NEW_KEY_SECONDS * self.deadline.pace
+        return response
+
+    def explain(self, request: Request, reply: Reply) -> ApiError:
+        body = reply.body if isinstance(reply.body, dict) else {}
+        message = " ".join(str(body.get("message") or "").split())
+        if reply.status == 401:
+            remedy = f"Check api_token or {_TOKEN_VARIABLES[0]}, and that the token has not expired"
+            return ApiError(_CREDENTIALS, "the token was refused (HTTP 401)", remedy, status=401)
+        remedy = next((remedy for words, remedy in _REMEDIES if re.search(words, message, re.IGNORECASE)), "")
+        if reply.status == 403 and not remedy:
+            remedy = "Check that the token has the scopes that docs/digitalocean.md lists"
+        busy = reply.status < 500 and self._is_busy(request, reply.status, message)
+        error = refusal(request, reply, message, remedy, code=str(body.get("id") or ""), busy=busy)
+        # These headers describe the hour, also when it is the minute that ran out.
+        reset = reply.headers.get("ratelimit-reset", "")
+        if reply.status == 429 and reply.headers.get("ratelimit-remaining") == "0" and reset.isdecimal():
+            error.retry_after = error.retry_after or min(max(int(reset) - time.time(), 0.0), 60.0)
+        return error
+
+    def _is_busy(self, request: Request, status: int, message: str) -> bool:
+        if _BUSY.search(message):
+            return True
+        if request.method == "DELETE" and request.path.startswith("vpcs/"):  # it counts members that have just gone
+            return status in (403, 409) and "default" not in message and not _NO_ACCESS.search(message)
+        if request.method == "DELETE" and request.path.startswith("volumes/"):  # its droplet has just gone
+            return status == 409 or (status == 422 and "attached" in message)
+        return "invalid key identifiers" in message and time.monotonic() < self._key_is_new_until
+
+
+def _from_environment(names: tuple[str, ...]) -> str:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+
+
+def _token(connection: Connection) -> str:
+    token = connection.api_token or _from_environment(_TOKEN_VARIABLES)
+    if not token:
+        raise CloudError(_CREDENTIALS, "none were found", f"Give api_token, or set {_TOKEN_VARIABLES[0]}")
+    if not (token.isascii() and token.isprintable()):
+        raise CloudError(_CREDENTIALS, "the token holds characters that no token has", "Copy it again")
+    return token
+
+
+def _end_point(connection: Connection) -> str:
+    """The SDK drops the last segment of one that does not end in a slash."""
+    url = connection.api_url or _from_environment(_URL_VARIABLES) or "https://api.digitalocean.com"
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise CloudError("api_url", f"{url!r} is not a URL", "Give one such as https://api.digitalocean.com")
+    return url.rstrip("/").removesuffix("/v2") + "/v2/"

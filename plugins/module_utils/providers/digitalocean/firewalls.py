@@ -1,0 +1,144 @@
+"""Cloud firewalls. They have nothing but a name to carry a mark, and find their droplets by tag."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...core import marks, names
+from ...core.marks import Mark
+from ...core.model import ANYWHERE, MEMBERS, Firewall, Rule
+from .base import DigitalOceanAdapter, mark_of
+from .client import Json
+from .tags import cluster_tag, firewall_tags, group_tag, spell
+
+_PROTOCOLS = ("tcp", "udp", "icmp")
+_EVERYWHERE = [ANYWHERE, "::/0"]
+_OUTBOUND = [{"protocol": name, "ports": "0", "destinations": {"addresses": _EVERYWHERE}} for name in _PROTOCOLS]
+# A name has only letters, digits, dots and dashes. A token has no dots and no capitals.
+_TO_NAME, _FROM_NAME = str.maketrans(":_", ".X"), str.maketrans(".X", ":_")
+
+
+class Firewalls(DigitalOceanAdapter[Firewall]):
+    kind = Firewall
+
+    def list_all(self) -> list[Firewall]:
+        """Firewalls have no region, but those that are marked for another are left out."""
+        items = self.client.shared(self, "firewalls")
+        return [self._firewall(item) for item in items if _scope(item) in (None, self.region)]
+
+    def create(self, wanted: Firewall) -> Firewall:
+        body = self._body(wanted, {})
+
+        def landed() -> Json | None:
+            return next(({"firewall": one} for one in self.client.items("firewalls") if one["name"] == name), None)
+
+        name = body["name"]
+        return self._firewall(self.client.create("firewalls", body, landed)["firewall"])
+
+    def update(self, before: Firewall, after: Firewall) -> Firewall:
+        path = f"firewalls/{before.id}"
+        body = self._body(after, self.client.get(path)["firewall"])
+        return self._firewall(self.client.write("PUT", path, body)["firewall"])
+
+    def delete(self, doomed: Firewall) -> None:
+        self.client.delete(f"firewalls/{doomed.id}")
+        if doomed.mark:
+            self.tags.sweep([self._target(doomed.mark)])
+
+    def _target(self, mark: Mark) -> str:
+        if mark.group:
+            return group_tag(mark.cluster, mark.group, self.region)
+        return cluster_tag(mark.cluster, self.region)
+
+    def _body(self, wanted: Firewall, present: Json) -> Json:
+        """A PUT resets what it omits, so the droplets and tags that others added are sent again."""
+        mark = mark_of(wanted)
+        members, target = cluster_tag(mark.cluster, self.region), self._target(mark)
+        body = {
+            "name": spell(mark, self.region).translate(_TO_NAME),
+            "inbound_rules": _inbound(wanted.rules, members),
+            "outbound_rules": _OUTBOUND,
+            "tags": sorted({target, *(present.get("tags") or ())}),
+            "droplet_ids": present.get("droplet_ids") or [],
+        }
+        for tag in sorted({members, target} & firewall_tags(body) - firewall_tags(present)):
+            self.tags.create(tag)
+        return body
+
+    def _firewall(self, item: Json) -> Firewall:
+        mark = marks.read([item["name"].translate(_FROM_NAME)], self.region)
+        members = cluster_tag(mark.cluster, self.region) if mark else ""
+        lets_all_out = _rules(item.get("outbound_rules"), "destinations") >= _rules(_OUTBOUND, "destinations")
+        rules = _rules(item.get("inbound_rules"), "sources", members)
+        selects = mark is not None and self._target(mark) in (item.get("tags") or ())
+        return Firewall(
+            id=item["id"],
+            name=names.stem(mark.cluster, mark.group) if mark else item["name"],
+            mark=mark,
+            state=item.get("status") or "",
+            # A group's rules always name their protocol, also when they open all three.
+            rules=rules if mark and mark.group else _folded(rules),
+            intact=mark is None or (selects and lets_all_out and item.get("status") != "failed"),
+            raw=item,
+        )
+
+
+def _scope(item: Json) -> str | None:
+    mark = marks.parse_token(item["name"].translate(_FROM_NAME))
+    return mark.scope if mark else None
+
+
+def _rules(entries: Iterable[Json] | None, side: str, members: str = "") -> frozenset[Rule]:
+    return frozenset(
+        Rule(entry["protocol"], source, *_ports(entry))
+        for entry in entries or ()
+        for source in _sources(entry.get(side) or {}, members)
+    )
+
+
+def _folded(rules: frozenset[Rule]) -> frozenset[Rule]:
+    """There is no protocol "any": it is one rule for each of the three."""
+    for source in {rule.source for rule in rules}:
+        each = {Rule(protocol, source) for protocol in _PROTOCOLS}
+        if each <= rules:
+            rules = rules - each | {Rule("any", source)}
+    return rules
+
+
+def _ports(entry: Json) -> tuple[int, int]:
+    text = entry.get("ports") or "0"
+    if entry["protocol"] == "icmp" or text in ("all", "1-65535"):
+        return 0, 0
+    first, _dash, last = text.partition("-")
+    return int(first), int(last or first)
+
+
+def _sources(peers: Json, members: str) -> Iterator[str]:
+    for field, values in peers.items():
+        for value in values or ():
+            if field == "addresses":
+                yield as_range(value)
+            else:
+                yield MEMBERS if (field, value) == ("tags", members) else f"{field}={value}"
+
+
+def as_range(address: str) -> str:
+    try:
+        return str(ipaddress.ip_network(address, strict=False))
+    except ValueError:
+        return address
+
+
+def _inbound(rules: Iterable[Rule], members: str) -> list[Json]:
+    """One entry holds all the sources of a port, since a firewall takes only 50 entries."""
+    entries: dict[tuple[str, str], dict[str, list[str | int]]] = defaultdict(lambda: defaultdict(list))
+    for rule in sorted(rules):
+        field, _sign, value = (f"tags={members}" if rule.source == MEMBERS else rule.source).rpartition("=")
+        peer = int(value) if field == "droplet_ids" else value
+        ports = str(rule.first_port) + (f"-{rule.last_port}" if rule.last_port != rule.first_port else "")
+        for protocol in _PROTOCOLS if rule.protocol == "any" else [rule.protocol]:
+            peers = entries[protocol, ports][field or "addresses"]
+            peers += [] if peer in peers else [peer]
+    return [{"protocol": name, "ports": ports, "sources": dict(peers)} for (name, ports), peers in entries.items()]

@@ -1,0 +1,110 @@
+"""VPCs, which the model calls networks, and who is on them."""
+
+from __future__ import annotations
+
+import ipaddress
+
+from ...core import marks
+from ...core.errors import CloudError
+from ...core.http import ApiError
+from ...core.model import Network, Port
+from .base import DigitalOceanAdapter, addresses
+from .client import Json
+
+# The members that `Members` lists, by the middle of their URNs.
+_KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")
+
+
+class Vpcs(DigitalOceanAdapter[Network]):
+    kind = Network
+
+    def list_all(self) -> list[Network]:
+        return [_network(vpc) for vpc in self.here(self.client.shared(self, "vpcs"))]
+
+    def find(self, term: str) -> list[Network]:
+        if "/" not in term:
+            return [one for one in self.list_all() if one.id == term]
+        wanted = ipaddress.ip_network(term)
+        everywhere = map(_network, self.client.shared((self, term), "vpcs"))
+        return [one for one in everywhere if wanted.overlaps(ipaddress.ip_network(one.cidr))]
+
+    def create(self, wanted: Network) -> Network:
+        def among(vpcs: list[Json]) -> Json | None:
+            same = (vpc for vpc in self.here(vpcs) if _is_same(_network(vpc), wanted))
+            return next(({"vpc": vpc} for vpc in same), None)
+
+        def landed() -> Json | None:
+            return among(self.client.items("vpcs"))
+
+        body = {"name": wanted.name, "region": self.region} | ({"ip_range": wanted.cidr} if wanted.cidr else {})
+        if wanted.mark:
+            present = self.client.shared("names", "vpcs")
+            if found := among(present):
+                return _network(found["vpc"])
+            name = self.free_name(wanted.name, wanted.mark, {vpc["name"] for vpc in present})
+            body |= {"name": name, "description": wanted.mark.token}
+        try:
+            return _network(self.client.create("vpcs", body, landed)["vpc"])
+        except ApiError as error:
+            # Another run may have just made it, as when two clusters both find a region without its default.
+            if error.status in (409, 422) and (found := landed()):
+                return _network(found["vpc"])
+            raise
+
+    def delete(self, doomed: Network) -> None:
+        try:
+            members = self.client.items(f"vpcs/{doomed.id}/members", "members")
+        except ApiError as error:
+            if error.status == 404:
+                return
+            raise
+        # A database, say. The refusal would look like the passing one that follows the last droplet.
+        others = [f"{one['name']} ({one['urn']})" for one in members if one["urn"].split(":")[1] not in _KNOWN_MEMBERS]
+        if others:
+            cause = f"it ({doomed.id}) cannot be deleted while it is used by {', '.join(others)}"
+            raise CloudError(doomed.label, cause, "Remove that, then run again")
+        self.client.delete(f"vpcs/{doomed.id}")
+
+
+class Members(DigitalOceanAdapter[Port]):
+    """Made from lists that are read anyway, since a VPC's own list of members costs a request for each."""
+
+    kind = Port
+
+    def list_all(self) -> list[Port]:
+        droplets = [_port(one, "server", addresses(one, "private")) for one in self.droplets()]
+        balancers = [
+            _port(one, "load_balancer", [one["ip"]] if one.get("network") == "INTERNAL" and one.get("ip") else [])
+            for one in self.here(self.client.shared(self, "load_balancers"))
+        ]
+        return [port for port in (*droplets, *balancers) if port.network_id]
+
+
+def _network(vpc: Json) -> Network:
+    return Network(
+        id=vpc["id"],
+        name=vpc["name"],
+        mark=marks.read_text(vpc.get("description")),
+        description=vpc.get("description") or "",
+        cidr=vpc["ip_range"],
+        default=bool(vpc.get("default")),
+        raw=vpc,
+    )
+
+
+def _is_same(network: Network, wanted: Network) -> bool:
+    return network.mark == wanted.mark if wanted.mark else network.default
+
+
+def _port(item: Json, kind: str, private: list[str]) -> Port:
+    vpc = item.get("vpc_uuid") or ""
+    return Port(
+        id=f"{kind}:{item['id']}",
+        name=item["name"],
+        network_id=vpc,
+        subnet_ids=(vpc,),
+        address=next(iter(private), ""),
+        addresses=tuple(private[:1]),
+        device_id=str(item["id"]),
+        device_kind=kind,
+    )

@@ -1,0 +1,106 @@
+"""Marks as tags. A tag belongs to the whole account, so each of ours names its region and is deleted in the end."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from ...core import marks, names
+from ...core.errors import CloudError
+from ...core.marks import Mark
+from .client import DigitalOceanClient, Json
+
+# Each has a tag of its own, so that changing one never touches the others.
+_CHANGING_FACTS = ("user", "tags", "detached")
+
+
+def spell(mark: Mark, region: str, facts: Mapping[str, str] | None = None) -> str:
+    pairs = (f":{key}:{marks.escape(value)}" for key, value in sorted((facts or {}).items()) if value)
+    text = replace(mark, scope=region).token + "".join(pairs)
+    if len(text) > marks.MAX_LENGTH:
+        cause = f"it needs {len(text)} characters, and DigitalOcean allows {marks.MAX_LENGTH}"
+        remedy = "Shorten the names in it; a capital, dot or underscore counts as three"
+        raise CloudError(f"The mark of {mark.name or mark.group or mark.cluster!r}", cause, remedy)
+    return text
+
+
+def cluster_tag(cluster: str, region: str) -> str:
+    """On every member. It has no facts, and serves to list and to select them."""
+    return spell(Mark(cluster, "facts"), region)
+
+
+def group_tag(cluster: str, group: str, region: str) -> str:
+    return spell(Mark(cluster, "member", group), region)
+
+
+def member_tags(mark: Mark, region: str) -> list[str]:
+    """Droplets that are created together share their tags, so a member's number is in its name alone."""
+    fixed = {key: value for key, value in mark.facts.items() if key not in _CHANGING_FACTS}
+    changing = [{key: value} for key, value in mark.facts.items() if key in _CHANGING_FACTS]
+    facts = [spell(Mark(mark.cluster, "facts"), region, some) for some in ({}, fixed, *changing)]
+    return sorted({spell(replace(mark, index=0), region), *facts})
+
+
+def member_mark(droplet: Json, region: str) -> Mark | None:
+    tags = droplet.get("tags") or ()
+    mark = marks.read(tags, region)
+    if mark is None:
+        return None
+    # An update that was cut short leaves two values. Neither may pass for the wanted one, or it is never finished.
+    parsed = [one.facts for one in map(marks.parse_token, tags) if one and one.cluster == mark.cluster]
+    for key in _CHANGING_FACTS:
+        values = sorted({facts[key] for facts in parsed if key in facts})
+        if len(values) > 1:
+            mark = mark.noting(**{key: "" if key == "user" else "-".join(values)})
+    return replace(mark, index=names.member_index(droplet["name"]))
+
+
+def firewall_tags(firewall: Json) -> set[str]:
+    sources = (rule.get("sources") or {} for rule in firewall.get("inbound_rules") or ())
+    return {tag for holder in (firewall, *sources) for tag in holder.get("tags") or ()}
+
+
+class Tags:
+    def __init__(self, client: DigitalOceanClient) -> None:
+        self._client = client
+        self._lock = threading.RLock()
+        self._created: dict[str, str] = {}
+        self._claimed: set[str] = set()
+        self._deleted: set[str] = set()
+
+    def ours(self, reader: object) -> dict[str, Mark]:
+        """This region's, of every cluster, by name."""
+        parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.shared(reader, "tags")}
+        self._deleted -= parsed.keys()
+        return {name: mark for name, mark in parsed.items() if mark and mark.scope == self._client.region}
+
+    def claim(self, tags: Iterable[str]) -> None:
+        """This task is about to use them, so it must not sweep them."""
+        with self._lock:
+            self._claimed.update(tags)
+            self._deleted -= self._claimed
+
+    def create(self, tag: str) -> str:
+        """Returns the account's spelling, which may differ in case."""
+        with self._lock:
+            self.claim([tag])
+            if tag not in self._created:
+                self._created[tag] = self._client.write("POST", "tags", {"name": tag})["tag"]["name"]
+            return self._created[tag]
+
+    def delete(self, tag: str) -> None:
+        if tag not in self._deleted:
+            self._client.delete(f"tags/{tag}")
+            self._deleted.add(tag)
+            self._created.pop(tag, None)
+
+    def sweep(self, tags: Collection[str]) -> None:
+        """Delete those of our tags that no droplet carries and no firewall names."""
+        with self._lock:
+            spare = {tag for tag in tags if marks.is_token(tag)} - self._claimed - self._deleted
+            if spare:
+                spare -= {tag for firewall in self._client.items("firewalls") for tag in firewall_tags(firewall)}
+            for tag in sorted(spare):
+                if not self._client.get("droplets", tag_name=tag, per_page=1)["droplets"]:
+                    self.delete(tag)

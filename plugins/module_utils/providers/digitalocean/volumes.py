@@ -1,0 +1,61 @@
+"""Block volumes. The mark is in the description, which leaves no tag behind."""
+
+from __future__ import annotations
+
+from ...core import marks
+from ...core.model import Volume
+from .base import DigitalOceanAdapter, mark_of
+from .client import Json
+
+
+class Volumes(DigitalOceanAdapter[Volume]):
+    kind = Volume
+
+    def list_all(self) -> list[Volume]:
+        return [_volume(item) for item in self.here(self.client.items("volumes", region=self.region))]
+
+    def create(self, wanted: Volume) -> Volume:
+        def landed() -> Json | None:
+            named = self.client.items("volumes", region=self.region, name=wanted.name)
+            return next(({"volume": item} for item in named if _volume(item).mark == wanted.mark), None)
+
+        body = {
+            "name": wanted.name,
+            "region": self.region,
+            "size_gigabytes": wanted.size_gb,
+            "description": mark_of(wanted).token,
+        }
+        return _volume(self.client.create("volumes", body, landed)["volume"])
+
+    def update(self, before: Volume, after: Volume) -> Volume:
+        path, where = f"volumes/{before.id}", {"region": self.region}
+
+        def now() -> Volume:
+            return _volume(self.client.get(path)["volume"])
+
+        if after.size_gb != before.size_gb:
+            body = {"type": "resize", "size_gigabytes": after.size_gb, **where}
+            self.act(before, path, body, lambda: now().size_gb == after.size_gb)
+        if before.server_id not in ("", after.server_id):
+            body = {"type": "detach", "droplet_id": int(before.server_id), **where}
+            self.act(before, path, body, lambda: not now().server_id)
+        if after.server_id not in ("", before.server_id):
+            body = {"type": "attach", "droplet_id": int(after.server_id), **where}
+            self.act(before, path, body, lambda: now().server_id == after.server_id)
+        return after
+
+    def delete(self, doomed: Volume) -> None:
+        self.client.delete(f"volumes/{doomed.id}")
+
+
+def _volume(item: Json) -> Volume:
+    return Volume(
+        id=item["id"],
+        name=item["name"],
+        mark=marks.read_text(item.get("description")),
+        description=item.get("description") or "",
+        tags=marks.plain_tags(item.get("tags") or ()),
+        size_gb=item["size_gigabytes"],
+        server_id=str(next(iter(item.get("droplet_ids") or ()), "")),
+        raw=item,
+    )
