@@ -42,11 +42,10 @@ def _pool(ip: FloatingIP) -> Collection:
 
 
 def _floating_ip(item: Json) -> FloatingIP:
-    fields, state = common(item), item.get("state") or ""
+    state = item.get("state") or ""
     address = item.get("ip_address") or item.get("address") or item.get("prefix") or ""
-    fields["name"] = (fields["mark"] and fields["mark"].name) or address
     return FloatingIP(
-        **fields,
+        **{**common(item), "name": address},
         status=_STATUSES.get(state, Status.ACTIVE),
         state=state,
         address=address,

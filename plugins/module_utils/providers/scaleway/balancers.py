@@ -38,7 +38,7 @@ class Balancers(CollectionAdapter[LoadBalancer]):
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
         """IPAM tells the networks of all balancers at once. Of several, the one of its own cluster counts."""
-        leases = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if any(map(_is_on_network, items)) else []
+        leases = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
         networks = self.items(NETWORKS) if leases else []
         owners = {network["id"]: mark.cluster for network in networks if (mark := mark_of(network))}
         places = defaultdict(list)
@@ -139,10 +139,6 @@ class Balancers(CollectionAdapter[LoadBalancer]):
             return None if addresses else "joining its network"
 
         return self.task.watcher.until(("private address", balancer.id), read, obstacle, subject)[0]
-
-
-def _is_on_network(item: Json) -> bool:
-    return item.get("private_network_count") != 0
 
 
 def _balancer(item: Json) -> LoadBalancer:

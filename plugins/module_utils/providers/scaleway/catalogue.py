@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ...core.cloud import Task, in_parallel
 from ...core.errors import CloudError
@@ -66,9 +66,11 @@ class Images(ScalewayAdapter[Image]):
         self._lock = threading.Lock()
 
     def list_all(self) -> Sequence[Image]:
-        """For suggestions. A label that a look-up found no build of is not one."""
+        """For suggestions. A label that has been looked up is only where it was found."""
         labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images")}
-        return [Image(id=label, name=label) for label in sorted(labels - self._builds.keys())]
+        looked_up = labels & set(self._builds)
+        found = [image for label in sorted(looked_up) for image in self.find(label)]
+        return [*found, *(Image(id=label, name=label) for label in sorted(labels - looked_up))]
 
     def find(self, term: str) -> Sequence[Image]:
         if is_uuid(term):
@@ -141,7 +143,7 @@ class Prices(ScalewayAdapter[Price]):
                 yield _monthly(f"load_balancer:{node['offer_id'].lower()}", item["zone"], money)
 
 
-def _server_types(client: ScalewayClient, reader: Hashable) -> list[Json]:
+def _server_types(client: ScalewayClient, reader: object) -> list[Json]:
     def read() -> list[Json]:
         return client.in_all_zones(lambda zone: client.items(_SERVER_TYPES.format(zone), "servers"))
 

@@ -66,7 +66,7 @@ class _Api(API):
 class _Reading:
     lock: threading.Lock = field(default_factory=threading.Lock)
     items: list[Json] = field(default_factory=list)
-    readers: set[Hashable] = field(default_factory=set)
+    readers: set[object] = field(default_factory=set)
     last_write: object = None
     ended: float = 0.0
 
@@ -147,7 +147,7 @@ class ScalewayClient(Client):
             raise missing[0]
         return [item for items in found for item in items]
 
-    def shared(self, key: Hashable, reader: Hashable, read: Callable[[], list[Json]]) -> list[Json]:
+    def shared(self, key: Hashable, reader: object, read: Callable[[], list[Json]]) -> list[Json]:
         """A list that several adapters need. A fresh reading serves each of them once, and none after a write."""
         reading = self._readings.setdefault(key, _Reading())
         with reading.lock:

@@ -77,7 +77,7 @@ class Servers(CollectionAdapter[Server]):
         server = _server(self.patch(SERVERS, server, {"tags": [*tags, *mark_tags(mark)]}))
         server = self._start(server)
         addresses = self._addresses(server, launch.subnet_id, nic_id)
-        return replace(server, private_ip=addresses[0], private_ips=addresses)
+        return replace(server, private_ip=addresses[0], private_ips=addresses, launch=launch)
 
     def update(self, before: Server, after: Server) -> Server:
         now = self._now(before)
@@ -226,8 +226,11 @@ def _is_unfinished(item: Json) -> bool:
 
 
 def _attaching(server: Server | None) -> str | None:
-    parts = [*_nics(server.raw), *server.raw["volumes"].values()] if server else []
-    return "attaching" if any(part.get("state") in ("syncing", "attaching") for part in parts) else None
+    """While a volume is being attached, a server allows no action at all."""
+    if server is None:
+        return None
+    syncing = any(nic.get("state") == "syncing" for nic in _nics(server.raw))
+    return "attaching" if syncing or server.raw.get("allowed_actions") == [] else None
 
 
 def _vanished(server: Server) -> CloudError:
