@@ -8,3 +8,13 @@
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   roles:
     - slipway.cloud.provision
+    - slipway.cloud.inventory
+
+- name: Wait for SSH and cloud-init, if asked to
+  hosts: "{{ 'awaiting_ssh' if 'awaiting_ssh' in groups else '!all' }}"
+  gather_facts: false
+  tasks:
+    - name: Wait
+      ansible.builtin.import_role:
+        name: slipway.cloud.inventory
+        tasks_from: wait

@@ -12,6 +12,8 @@ author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - Finds the members of O(cluster) by their marks, and compares them with the expected O(groups).
   - Only a group's C(name) is needed. A key that is left out is not compared.
+  - It also reads clusters that kops built. Their servers have no fingerprints, so only C(size), C(image) and C(zones)
+    are compared, and C(kops) stands for a member that kops' own marks show to be behind.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.cluster_file.groups
@@ -19,6 +21,11 @@ options:
   ssh_public_key:
     description: The OpenSSH public key that the members are expected to have, or the path of its file.
     type: str
+  kubeconfig:
+    description:
+      - A path, or the content. Each member is then joined to its Node by provider id, else by address or name.
+      - An API server that cannot be reached is a warning. It needs the Python package C(kubernetes).
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -31,6 +38,11 @@ EXAMPLES = r"""
     cluster: shop
     groups:
       - {name: workers, image: "{{ image }}"}
+
+- name: Find the members of a kops cluster that never joined
+  slipway.cloud.instance_group_info:
+    cluster: shop.k8s.local
+    kubeconfig: ~/.kube/config
 """
 
 RETURN = r"""
@@ -53,15 +65,30 @@ instance_groups:
         id: {description: The cloud's id., type: str}
         name: {description: "The server's name, which is its host name.", type: str}
         status: {description: "C(active), C(busy), C(stopped), C(paused) or C(error).", type: str}
+        role: {description: Its role., type: str}
         private_ip: {description: Its address on the cluster's network., type: str}
         public_ip: {description: "Its public address, if any.", type: str}
         zone: {description: "Its zone, where the cloud has zones.", type: str}
         ssh_user: {description: "The user to log in as, if one was given.", type: str}
         up_to_date: {description: Whether it was made from what is expected and is not in error., type: bool}
         outdated_fields: {description: The keys in which it differs., type: list, elements: str}
-        node: {description: Its Kubernetes Node., type: dict}
+        node:
+          description: Its Node, with C(name), C(ready), C(schedulable), C(version) and C(provider_id), or null.
+          type: dict
 unmatched:
-  description: The cluster's groups that are not in O(groups), in the same form.
+  description:
+    - The cluster's groups that are not in O(groups), in the same form.
+    - Servers whose marks name no group are here too, in a group with an empty name.
+  returned: success
+  type: list
+  elements: dict
+members_without_node:
+  description: The C(id) and C(name) of each, bastions aside. Null when the Nodes were not read.
+  returned: success
+  type: list
+  elements: dict
+nodes_without_member:
+  description: The Nodes of no server of the cluster. Null when the Nodes were not read.
   returned: success
   type: list
   elements: dict
@@ -75,6 +102,7 @@ def main() -> None:
     spec = {
         "groups": {"type": "list", "elements": "dict"},
         "ssh_public_key": {"type": "str", "no_log": False},
+        "kubeconfig": {"type": "raw"},
     }
     run(CloudModule(spec), instance_group_info)
 

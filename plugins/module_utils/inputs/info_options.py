@@ -1,4 +1,4 @@
-"""What the modules that only read are asked for."""
+"""What the modules that only read, and the inventory, are asked for. Any name goes: other tools have other rules."""
 
 from __future__ import annotations
 
@@ -10,8 +10,26 @@ from .sections import key, sections
 
 
 @dataclass(frozen=True)
+class ExpectedGroup(GroupSpec):
+    name: str = key(values.text, "", required=True)
+
+
+@dataclass(frozen=True)
 class InstanceGroupInfoOptions:
-    # Any name: other tools' clusters follow other rules.
     cluster: str = key(values.text, "", required=True)
-    groups: tuple[GroupSpec, ...] | None = sections(GroupSpec, None)
+    groups: tuple[GroupSpec, ...] | None = sections(ExpectedGroup, None)
     ssh_public_key: str | None = key(values.public_key)
+
+
+@dataclass(frozen=True)
+class ClusterInfoOptions:
+    cluster: str = key(values.text, "")
+
+
+@dataclass(frozen=True)
+class InventoryOptions:
+    cluster: str = key(values.text, "")
+    # What the cloud may not show.
+    api_port: int | None = key(values.port)
+    dns_name: str | None = key(values.dns_name)
+    ssh_user: str | None = key(values.user_name)

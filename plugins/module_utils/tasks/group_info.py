@@ -2,18 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from ..core.account import Account
 from ..core.errors import Failures
 from ..inputs.groups import group_problems
 from ..inputs.info_options import InstanceGroupInfoOptions
+from ..kubernetes.access import attach_if_reachable
+from ..kubernetes.join import Joined, join
+from ..kubernetes.model import Node
+from ..planners import roster
+from ..planners.roster import Member
 from . import group_reports
 from .job import Job
+from .reports import Report
 
 
 def instance_group_info(job: Job) -> None:
     want = job.options(InstanceGroupInfoOptions)
     if problems := list(group_problems(want.groups or ())):
         raise Failures(problems)
+    members = job.ask(lambda account: group_reports.any_members(account, want.cluster))
     listed, others = job.ask(
-        lambda account: group_reports.instance_groups(account, want.cluster, want.groups, want.ssh_public_key)
+        lambda account: group_reports.instance_groups(account, want.cluster, want.groups, want.ssh_public_key, members)
     )
     job.result |= {"instance_groups": listed, "unmatched": others}
+    job.result |= {"members_without_node": None, "nodes_without_member": None}
+    if loose := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
+        job.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
+    if attach_if_reachable(job, job.params["kubeconfig"], Node, otherwise="Nodes are left out."):
+        _add_nodes(job, job.ask(lambda account: _joined(account, members)), [*listed, *others])
+
+
+def _joined(account: Account, members: Sequence[Member]) -> Joined:
+    """Detached members count here, since their Nodes are no strays."""
+    servers = [member.server for member in members]
+    return join(servers, account.all(Node), roster.public_addresses(account, servers))
+
+
+def _add_nodes(job: Job, joined: Joined, groups: Sequence[Report]) -> None:
+    members = [member for group in groups for member in group["members"]]
+    for member in members:
+        node = joined.nodes.get(member["id"])
+        member["node"] = _node(node) if node else None
+    lone = [member for member in members if not member["node"] and member["role"] != "bastion"]
+    job.result["members_without_node"] = [{"id": member["id"], "name": member["name"]} for member in lone]
+    job.result["nodes_without_member"] = [_node(node) for node in sorted(joined.strays, key=lambda node: node.name)]
+    if members and joined.strays and not joined.nodes:
+        job.warn("No Node belongs to any of these servers. The kubeconfig may be another cluster's.")
+
+
+def _node(node: Node) -> Report:
+    return {
+        "name": node.name,
+        "ready": node.ready,
+        "schedulable": node.schedulable,
+        "version": node.version,
+        "provider_id": node.provider_id,
+    }

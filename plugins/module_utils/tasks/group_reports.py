@@ -8,34 +8,55 @@ from ..core.account import Account
 from ..core.model import FloatingIP, Role, Server, Status
 from ..core.placeholders import known
 from ..inputs.groups import GroupSpec
-from ..planners import roster
+from ..planners import kops, roster
 from ..planners.roster import Member
 from .reports import Report
 
 
-def instance_groups(
-    account: Account, cluster: str, expected: Sequence[GroupSpec] | None, public_key: str | None
-) -> tuple[list[Report], list[Report]]:
-    """The expected groups, or all when none are; and the groups that match none of them."""
+def any_members(account: Account, cluster: str) -> list[Member]:
+    """The members of our cluster of this name, or else of kops'."""
     account.expect(Server, FloatingIP, cluster=cluster)
-    everyone = [member for member in roster.members(account, cluster) if member.counts]
+    return roster.members(account, cluster) or kops.members(account, cluster)
+
+
+def instance_groups(
+    account: Account,
+    cluster: str,
+    expected: Sequence[GroupSpec] | None,
+    public_key: str | None,
+    members: Sequence[Member] | None = None,
+) -> tuple[list[Report], list[Report]]:
+    """The expected groups, or all when none are; and the rest. `members` are by default those with our marks."""
+    account.expect(Server, FloatingIP, cluster=cluster)
+    everyone = [one for one in (roster.members(account, cluster) if members is None else members) if one.counts]
     public = roster.public_addresses(account, [member.server for member in everyone])
     present = roster.by_group(everyone)
-    listed = [_group(spec, present.pop(spec.name, []), public, public_key) for spec in expected or ()]
-    others = [_group(GroupSpec(name=name), members, public, public_key) for name, members in present.items()]
-    return (others, []) if expected is None else (listed, others)
+
+    def report(spec: GroupSpec) -> Report:
+        return _group(account, spec, present.pop(spec.name, []), public, public_key)
+
+    specs = [GroupSpec(name=name) for name in present if name] if expected is None else expected
+    listed = [report(spec) for spec in specs]
+    return listed, [report(GroupSpec(name=name)) for name in list(present)]
 
 
-def _group(spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None) -> Report:
+def _group(
+    account: Account, spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None
+) -> Report:
     wanted = roster.fingerprints(spec, public_key)
     target = spec.target_size(len(members))
+
+    def outdated(member: Member) -> list[str]:
+        shown = [] if member.server.mark else kops.outdated_fields(account, member, spec)
+        return shown + roster.outdated_fields(member, spec, wanted)
+
     return {
         "name": spec.name,
         "role": str(members[0].role if members else spec.role or Role.WORKER),
         "target_size": target,
         "min_size": target if spec.min_size is None else spec.min_size,
         "max_size": target if spec.max_size is None else spec.max_size,
-        "members": [_member(member, public, roster.outdated_fields(member, spec, wanted)) for member in members],
+        "members": [_member(member, public, outdated(member)) for member in members],
     }
 
 
@@ -45,6 +66,7 @@ def _member(member: Member, public: dict[str, str], outdated: list[str]) -> Repo
         "id": known(server.id),
         "name": server.name,
         "status": str(server.status),
+        "role": str(member.role),
         "private_ip": known(server.private_ip),
         "public_ip": known(public.get(server.id, "")),
         "zone": known(server.zone),

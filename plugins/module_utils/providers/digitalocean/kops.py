@@ -1,9 +1,36 @@
-"""kops' marks on DigitalOcean."""
+"""kops' marks on DigitalOcean: tags, in which a cluster's dots are dashes."""
 
 from __future__ import annotations
 
-from ...core.kops import KopsMarks
+from ...core import kops
+from ...core.kops import EtcdMember, KopsMarks, KopsMember
+from ...core.model import LoadBalancer, Resource, Role, Server, Volume
+
+_CONTROL_PLANE = "KubernetesCluster-Master:"
 
 
 class DigitalOceanKops(KopsMarks):
-    pass
+    def cluster(self, resource: Resource) -> str:
+        if isinstance(resource, LoadBalancer):
+            spelt = kops.value_after(_CONTROL_PLANE, [(resource.raw or {}).get("tag") or ""])
+            return spelt if resource.name == f"api-{spelt}" else ""
+        spelt = kops.value_after("KubernetesCluster:", resource.tags)
+        if isinstance(resource, Server) and spelt:
+            # A droplet's name ends in the real one, which tells a.b from a-b.
+            ending = resource.name[-len(spelt) :]
+            return ending if resource.name.endswith(f".{ending}") and self.spelling(ending) == spelt else spelt
+        return spelt if isinstance(resource, Volume) else ""
+
+    def spelling(self, cluster: str) -> str:
+        return cluster.replace(".", "-")
+
+    def member(self, server: Server) -> KopsMember:
+        role = kops.role(kops.value_after("kops-instance-role:", server.tags))
+        return KopsMember(
+            group=kops.value_after("kops-instancegroup:", server.tags),
+            role=Role.CONTROL_PLANE if kops.value_after(_CONTROL_PLANE, server.tags) else role,
+        )
+
+    def etcd_member(self, volume: Volume) -> EtcdMember | None:
+        etcd, _colon, name = kops.value_after("etcdCluster-", volume.tags).partition(":")
+        return EtcdMember(etcd, name or kops.value_after("k8s-index:", volume.tags)) if etcd else None

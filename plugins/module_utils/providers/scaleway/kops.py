@@ -1,9 +1,32 @@
-"""kops' marks on Scaleway."""
+"""kops' marks on Scaleway: tags."""
 
 from __future__ import annotations
 
-from ...core.kops import KopsMarks
+from ...core import kops
+from ...core.kops import EtcdMember, KopsMarks, KopsMember
+from ...core.model import Resource, Server, Volume
+
+_PREFIX = "noprefix=kops.k8s.io/"
 
 
 class ScalewayKops(KopsMarks):
-    pass
+    shows_image = False  # a server keeps the title of its build, not the label
+
+    def cluster(self, resource: Resource) -> str:
+        return _tag(resource, "cluster")
+
+    def member(self, server: Server) -> KopsMember:
+        return KopsMember(
+            group=_tag(server, "instance-group"),
+            role=kops.role(_tag(server, "role")),
+            needs_update=f"{_PREFIX}needs-update" in server.tags,
+        )
+
+    def etcd_member(self, volume: Volume) -> EtcdMember | None:
+        etcd = _tag(volume, "etcd")
+        name, found, _cluster = volume.name.partition(f".etcd-{etcd}.")
+        return EtcdMember(etcd, name if found else _tag(volume, "instance-group")) if etcd else None
+
+
+def _tag(resource: Resource, key: str) -> str:
+    return kops.value_after(f"{_PREFIX}{key}=", resource.tags)

@@ -1,0 +1,79 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action import ActionBase
+from ansible.plugins.action.add_host import ActionModule as AddHost
+from ansible.utils.display import Display
+
+from ..module_utils.inputs import values
+from ..plugin_utils.inventory import build
+
+_SPEC = {
+    "cluster": {"type": "dict", "required": True},
+    "file": {"type": "str"},
+    "groups": {"type": "list", "elements": "str", "default": []},
+}
+
+
+class ActionModule(AddHost):  # type: ignore[misc]
+    """Runs add_host for all members in one task, without the cost of a loop, and once for each cluster of the play."""
+
+    BYPASS_HOST_LOOP = False
+
+    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        given = self.validate_argument_spec(_SPEC)[1]
+        cluster = given["cluster"]
+        if not {"provider", "cluster", "api", "instance_groups"} <= cluster.keys():
+            raise AnsibleActionFail("cluster: it is not the outcome of provisioning. Give provision_result.")
+        inventory = build(cluster["provider"], [cluster])
+        for warning in inventory.warnings:
+            Display().warning(warning)
+        result: dict[str, Any] = {"changed": False, "hosts": list(inventory.hosts)}
+        if not values.is_empty(given["file"]):
+            self._refuse_shared(given["file"], task_vars or {})
+            result["changed"] = self._write(Path(given["file"]), inventory.as_yaml())
+        added = []
+        for arguments in inventory.flattened():
+            self._task.args = {**arguments, "groups": [*arguments["groups"], *given["groups"]]}
+            added.append({**super().run(tmp, task_vars), "_ansible_item_label": arguments["name"]})
+        if not hasattr(ActionBase, "add_host"):
+            # Older releases add one host for each result, and only a task that loops may have several.
+            self._task.loop = result["hosts"]
+            self._task.changed_when = [False]
+            result["results"] = added
+        return result
+
+    def _refuse_shared(self, file: str, task_vars: Mapping[str, Any]) -> None:
+        others = [host for host in task_vars["ansible_play_hosts_all"] if host != task_vars["inventory_hostname"]]
+        for host in others:
+            if task_vars["hostvars"][host].get("slipway_inventory_file") == file:
+                raise AnsibleActionFail(
+                    f"slipway_inventory_file: {host} writes to {file!r} too, and an installer takes one cluster. "
+                    "Put the cluster's name in the path."
+                )
+
+    def _write(self, path: Path, text: str) -> bool:
+        try:
+            path = path.expanduser().resolve()
+            if path.exists() and path.read_bytes() == text.encode():
+                return False
+            if not self._task.check_mode:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                # Ansible passes over hidden files in an inventory's folder.
+                draft = path.with_name(f".{path.name}.{os.getpid()}")
+                draft.write_text(text, encoding="utf-8")
+                draft.replace(path)
+        except (OSError, RuntimeError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise AnsibleActionFail(
+                f"Inventory file {str(path)!r}: it cannot be written ({cause}). Check the path."
+            ) from None
+        return True

@@ -1,0 +1,149 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: cluster
+short_description: The servers of Kubernetes clusters, ready for Kubespray and k3s-ansible
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Lists the members of O(cluster), or of every cluster in the account without it. Clusters that kops built count too.
+  - The file's name must end in C(slipway.yml) or C(slipway.yaml).
+  - Hosts are in C(cluster_<name>), C(role_<role>), C(group_<name>), C(zone_<zone>) and the installers' own groups.
+  - The options for the cloud may be templates, such as a lookup of a secret.
+extends_documentation_fragment:
+  - slipway.cloud.common.connection
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [slipway.cloud.cluster]
+  api_port:
+    description: The API's port. By default that of its load balancer, or 6443 without one.
+    type: int
+  dns_name:
+    description: The API's name, for the certificate. By default the record that C(slipway_api.dns_zone) made, if any.
+    type: str
+  ssh_user:
+    description: The user for servers whose marks name none. By default C(root), except on OpenStack.
+    type: str
+"""
+
+EXAMPLES = r"""
+# shop.slipway.yml
+plugin: slipway.cloud.cluster
+provider: digitalocean
+region: fra1
+cluster: shop
+keyed_groups:
+  - {key: slipway_status, prefix: status}
+compose:
+  ansible_host: slipway_private_ip
+"""
+
+import json
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+
+from ..module_utils.core.errors import CloudError, suggest
+from ..module_utils.core.marks import digest
+from ..module_utils.inputs.connection import Connection
+from ..module_utils.inputs.info_options import InventoryOptions
+from ..module_utils.tasks.cluster_reports import inventory_clusters
+from ..module_utils.tasks.job import Job
+from ..module_utils.tasks.runner import _SECRET_VARIABLES, _secrets
+from ..plugin_utils import variables
+from ..plugin_utils.inventory import Inventory, build
+
+_OPTIONS = [spec.name for kind in (Connection, InventoryOptions) for spec in fields(kind)]
+_ACCOUNT_VARIABLES = ("OS_", "SCW_", "DIGITALOCEAN_", "DO_API_")
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: ignore[misc]
+    NAME = "slipway.cloud.cluster"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith(("slipway.yml", "slipway.yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        job = Job(self._options_in(path), check_mode=True, diff=False)
+        try:
+            provider = job.options(Connection).provider
+            clusters = self._clusters(job, path, cache)
+        except CloudError as error:
+            raise AnsibleParserError(_masked(str(error), job.params)) from None
+        taken = {name: group.vars.get("slipway_cluster") for name, group in inventory.groups.items()}
+        built = build(provider, clusters, {name: cluster for name, cluster in taken.items() if cluster})
+        if job.params["cluster"] and not clusters:
+            job.warn(f"Cluster {job.params['cluster']!r} has no server in this project and region.")
+        for warning in (*job.warnings, *built.warnings):
+            self.display.warning(warning)
+        self._populate(built)
+
+    def _options_in(self, path: str) -> dict[str, Any]:
+        written = self._read_config_data(path)
+        known = self.get_options()
+        # A misspelt `cluster` would hand an installer every cluster's servers.
+        for name in written.keys() - known.keys():
+            raise AnsibleParserError(f"{name}: no such option. {suggest(str(name), known)}.")
+        options = {name: self.templar.template(known[name]) for name in _OPTIONS}
+        options["provider"] = options["provider"] or os.environ.get("SLIPWAY_PROVIDER")
+        return variables.prepared(options, [Path.cwd(), Path(path).resolve().parent])
+
+    def _clusters(self, job: Job, path: str, may_read_cache: bool) -> list[dict[str, Any]]:
+        want = job.options(InventoryOptions)
+        if not self.get_option("cache"):
+            return job.ask(lambda account: inventory_clusters(account, want))
+        key = f"{self.get_cache_key(path)}_{_question(job)}"
+        clusters: list[dict[str, Any]] | None = self._cache.get(key) if may_read_cache else None
+        if clusters is None:
+            clusters = self._cache[key] = job.ask(lambda account: inventory_clusters(account, want))
+        return clusters
+
+    def _populate(self, built: Inventory) -> None:
+        for name in built.groups:
+            self.inventory.add_group(name)
+        for host, host_variables in built.hosts.items():
+            self.inventory.add_host(host)
+            self._set(host, host_variables)
+        for name, group in built.groups.items():
+            self._set(name, group.variables)
+            for child in (*group.hosts, *group.children):
+                self.inventory.add_child(name, child)
+        strict = self.get_option("strict")
+        for flat in built.flattened():
+            host = flat.pop("name")
+            del flat["groups"]
+            self._set_composite_vars(self.get_option("compose"), flat, host, strict=strict)
+            self._add_host_to_composed_groups(self.get_option("groups"), flat, host, strict=strict)
+            self._add_host_to_keyed_groups(self.get_option("keyed_groups"), flat, host, strict=strict)
+
+    def _set(self, entity: str, named: dict[str, Any]) -> None:
+        for name, value in named.items():
+            self.inventory.set_variable(entity, name, value)
+
+
+def _question(job: Job) -> str:
+    """Changes with the options and the environment, so that one account's hosts are never served for another.
+
+    It is short enough that many secrets give the same digits.
+    """
+    environment = {name: value for name, value in os.environ.items() if name.startswith(_ACCOUNT_VARIABLES)}
+    return digest(json.dumps([job.params, environment], sort_keys=True, default=str), 6)
+
+
+def _masked(message: str, params: dict[str, Any]) -> str:
+    for secret in filter(None, (*_secrets(params), *map(os.environ.get, _SECRET_VARIABLES))):
+        message = message.replace(secret, "********")
+    return message

@@ -1,0 +1,2 @@
+---
+inventory_wait_seconds: 600

@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Add a provisioned cluster's servers to the inventory
+    description:
+      - Runs after C(slipway.cloud.provision) in the same play, and asks the cloud nothing. Check mode skips it.
+    options:
+      slipway_inventory_file: {type: raw, description: Where to write a static inventory as well.}
+      slipway_wait_for_ssh: {type: raw, description: Whether to put the servers in the group awaiting_ssh.}
+  wait:
+    short_description: Wait for SSH and cloud-init
+    description:
+      - For a play on the servers themselves, such as the group C(awaiting_ssh).
+    options:
+      inventory_wait_seconds: {type: int, default: 600, description: "The limit for SSH, and again for cloud-init."}

@@ -1,0 +1,84 @@
+"""The pure function behind the plugin, the running play and the static file."""
+
+import pytest
+from ansible.parsing.dataloader import DataLoader
+from ansible.template import Templar
+
+from ansible_collections.slipway.cloud.plugins.plugin_utils.inventory import build
+
+API = {"address": "203.0.113.5", "private_address": "10.0.0.5", "port": 8443, "dns_name": "api.example.org"}
+
+
+def member(name, role="worker", **more):
+    blank = dict.fromkeys(("public_ip", "zone", "ssh_user"))
+    return {
+        **blank,
+        "id": f"id-{name}",
+        "name": name,
+        "role": role,
+        "status": "active",
+        "private_ip": "10.0.0.9",
+        **more,
+    }
+
+
+def cluster(*members, name="shop", api=API):
+    groups = [{"name": one["role"], "members": [one]} for one in members]
+    return {"cluster": name, "api": api, "instance_groups": groups}
+
+
+def hosts(*clusters):
+    return {host["name"]: host for host in build("openstack", clusters).flattened()}
+
+
+def test_the_control_plane_takes_the_workload_when_there_are_no_workers():
+    jump = member("jump", "bastion", public_ip="203.0.113.9")
+    alone = cluster(member("solo", "control_plane"), jump, name="small")
+    found = hosts(alone, cluster(member("cp", "control_plane"), member("w")))
+    assert [name for name, host in found.items() if "kube_node" in host["groups"]] == ["solo", "w"]
+    assert [name for name, host in found.items() if "agent" in host["groups"]] == ["w"]
+    assert sorted(found["jump"]["groups"]) == ["bastion", "cluster_small", "group_bastion", "role_bastion"]
+    assert found["solo"]["ansible_ssh_common_args"] == "-o ProxyJump=203.0.113.9"
+    assert "ansible_ssh_common_args" not in found["cp"]  # the bastion is another cluster's
+
+
+def test_both_endpoints_and_the_name_go_in_the_certificate():
+    host = hosts(cluster(member("cp", "control_plane")))["cp"]
+    assert host["supplementary_addresses_in_ssl_keys"] == ["203.0.113.5", "10.0.0.5", "api.example.org"]
+    assert host["extra_server_args"].split() == [
+        *("--node-ip=10.0.0.9", "--advertise-address=10.0.0.9", "--https-listen-port=8443"),
+        *("--tls-san=203.0.113.5", "--tls-san=10.0.0.5", "--tls-san=api.example.org"),
+    ]
+    assert (host["slipway_api_endpoint"], host["api_endpoint"]) == ("https://api.example.org:8443", "10.0.0.5")
+
+
+@pytest.mark.parametrize(("user", "jump"), [("core", "core@"), (None, ""), ("two words", "")])
+def test_the_jump_is_through_a_running_bastion_as_a_valid_user(user, jump):
+    stopped = member("b1", "bastion", public_ip="203.0.113.1", status="stopped")
+    running = member("b2", "bastion", public_ip="203.0.113.2", ssh_user=user)
+    found = hosts(cluster(stopped, running, member("w"), member("public", public_ip="203.0.113.3")))
+    assert found["w"]["ansible_ssh_common_args"] == f"-o ProxyJump={jump}203.0.113.2"
+    assert (found["public"]["ansible_host"], found["public"]["ip"]) == ("203.0.113.3", "10.0.0.9")
+    assert "ansible_ssh_common_args" not in found["public"]
+
+
+def test_namesakes_stay_apart():
+    found = hosts(cluster(member("n", id="1"), name="shop-eu"), cluster(member("n", id="2"), name="shop.eu"))
+    assert {name: host["cluster_name"] for name, host in found.items()} == {"n-1": "shop-eu", "n-2": "shop.eu"}
+    assert "cluster_shop_eu" in set(found["n-1"]["groups"]) - set(found["n-2"]["groups"])
+    later = build("openstack", [cluster(member("n"), name="shop.eu")], taken={"cluster_shop_eu": "shop-eu"})
+    assert "cluster_shop_eu" not in later.groups
+
+
+def test_a_server_without_an_address_is_left_out_with_a_warning():
+    built = build("openstack", [cluster(member("failed", private_ip=None), member("w"), api={})])
+    assert list(built.hosts) == ["w"]
+    assert "id-failed" in built.warnings[0]
+
+
+def test_the_file_keeps_text_as_text(tmp_path):
+    path = tmp_path / "hosts.yml"
+    path.write_text(build("openstack", [cluster(member("w", zone="{{ 6 * 7 }}"))]).as_yaml())
+    loader = DataLoader()
+    loaded = loader.load_from_file(str(path), trusted_as_template=True)
+    assert Templar(loader).template(loaded["all"]["hosts"]["w"]["slipway_zone"]) == "{{ 6 * 7 }}"
