@@ -24,7 +24,7 @@ options:
   goal:
     description: The playbook to plan.
     type: str
-    choices: [provision, teardown]
+    choices: [provision, roll, teardown]
     default: provision
 """
 
@@ -62,18 +62,27 @@ steps:
   description: The options of each of the role's tasks that has something to do.
   returned: success
   type: dict
+batches:
+  description: In order, each with C(label), C(group), C(role), C(joining), C(leaving) and its C(steps).
+  returned: when the goal is V(roll)
+  type: list
+  elements: dict
+network:
+  description: The cluster's network, as M(slipway.cloud.network) returns it.
+  returned: when the goal is V(provision)
+  type: dict
 api:
   description: The API's C(address), C(private_address), C(port) and C(dns_name). What is not known yet is null.
-  returned: when the goal is V(provision)
+  returned: when the goal is V(provision) or V(roll)
   type: dict
 instance_groups:
   description: The file's groups as the plan leaves them, as M(slipway.cloud.instance_group_info) returns them.
-  returned: when the goal is V(provision)
+  returned: when the goal is V(provision) or V(roll)
   type: list
   elements: dict
 unmatched:
   description: The cluster's groups that are not in the file.
-  returned: when the goal is V(provision)
+  returned: when the goal is V(provision) or V(roll)
   type: list
   elements: dict
 """
@@ -85,7 +94,7 @@ from ..module_utils.tasks.runner import CloudModule, run
 def main() -> None:
     spec = {
         "cluster_file": {"type": "dict"},
-        "goal": {"type": "str", "default": "provision", "choices": ["provision", "teardown"]},
+        "goal": {"type": "str", "default": "provision", "choices": ["provision", "roll", "teardown"]},
     }
     run(CloudModule(spec), cluster_plan)
 

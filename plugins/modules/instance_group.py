@@ -11,9 +11,12 @@ version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - Creates, repairs and scales all the O(groups) side by side, with their key, public addresses and volumes.
-  - A running server is never replaced. One that no longer matches its group is reported as out of date.
+  - A running server is replaced only when O(replace) names it. One that no longer matches its group is reported
+    as out of date.
   - When a group shrinks, broken and out-of-date members go first and zones stay balanced. A member leaves the
-    cluster's load balancers and is shut down before it is deleted. Its volumes are kept for when the group grows.
+    cluster's load balancers, is drained if there is a O(kubeconfig), and is shut down before it is deleted.
+    Its volumes are kept for when the group grows.
+  - The API's load balancer is never left without a running member.
   - Run M(slipway.cloud.network) and M(slipway.cloud.firewall) first.
 extends_documentation_fragment:
   - slipway.cloud.common
@@ -55,6 +58,39 @@ options:
     description: OpenStack's allowed address pairs for new servers. M(slipway.cloud.firewall) keeps them up afterwards.
     type: list
     elements: str
+  kubeconfig:
+    description:
+      - The cluster's kubeconfig, as a path or its content. It needs the Python package C(kubernetes).
+      - With it, a member's Node is drained before the server goes, and is deleted. It is read only when one goes.
+      - One in which no Node is a member of this cluster is refused.
+    type: raw
+  drain_timeout:
+    description: Seconds for a Node's pods to go, 600 by default. After that the task fails, and the member stays.
+    type: int
+  delete:
+    description:
+      - Members to delete, by name or id. One that is gone already counts as deleted.
+      - If its group is in O(groups) with a count, a new member makes up for it.
+    type: list
+    elements: str
+  detach:
+    description:
+      - Members to take out of their group and the cluster's load balancers, by name or id.
+      - They keep running, are not drained and no longer count. O(delete) and teardown still remove them.
+    type: list
+    elements: str
+  replace:
+    description:
+      - Members to delete and make again with the same name and volumes, by name or id, on every run.
+      - Their group must be in O(groups), with all that a new server is made from.
+    type: list
+    elements: str
+  roll_step:
+    description: One step of a batch from M(slipway.cloud.cluster_plan), for the C(roll) role. Nothing else is done.
+    type: dict
+  ready_timeout:
+    description: Seconds that O(roll_step) waits for Nodes to be Ready, 600 by default.
+    type: int
 """
 
 EXAMPLES = r"""
@@ -76,6 +112,12 @@ EXAMPLES = r"""
     cluster: shop
     groups:
       - {name: workers, count: 1}
+    kubeconfig: ~/.kube/shop
+
+- name: Set one worker aside to examine it
+  slipway.cloud.instance_group:
+    cluster: shop
+    detach: [shop-workers-1]
 """
 
 RETURN = r"""
@@ -140,6 +182,13 @@ def main() -> None:
         "ssh_user": {"type": "str"},
         "pod_cidrs": {"type": "list", "elements": "str"},
         "api": {"type": "dict"},
+        "kubeconfig": {"type": "raw"},
+        "drain_timeout": {"type": "int"},
+        "delete": {"type": "list", "elements": "str"},
+        "detach": {"type": "list", "elements": "str"},
+        "replace": {"type": "list", "elements": "str"},
+        "roll_step": {"type": "dict"},
+        "ready_timeout": {"type": "int"},
     }
     run(CloudModule(spec), instance_group)
 

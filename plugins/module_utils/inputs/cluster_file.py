@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import CloudError
 from ..core.model import Role
 from . import values
 from .connection import Credentials
-from .groups import GroupSpec, group_problems
+from .groups import GroupSpec, amount, group_problems
 from .sections import key, read_section, section, sections
 
 PREFIX = "slipway_"
 _cidrs = values.list_of(values.cidr)
+DEFAULT_PATIENCE = 600  # seconds, for a drain and for a new Node
+seconds = values.integer(1, 86400)
+
+
+def read_kubeconfig(value: Any) -> str | Mapping[str, Any]:
+    """A path, or the content as text or as data. Never quoted in a message."""
+    return value if isinstance(value, Mapping) else values.secret_text(value)
+
+
+def _tasks_file(value: Any) -> str:
+    values.file_content(value)
+    return str(Path(values.text(value)).expanduser().absolute())
 
 
 @dataclass(frozen=True)
@@ -60,8 +73,8 @@ class ClusterFile:
     ssh: SshSpec = section(SshSpec)
     groups: tuple[GroupSpec, ...] = sections(GroupSpec)
     credentials: Credentials = section(Credentials)
-    kubeconfig: str | None = key(values.secret_text, secret=True)
-    timeout: int | None = key(values.integer(1, 86400))
+    kubeconfig: str | Mapping[str, Any] | None = key(read_kubeconfig, secret=True)
+    timeout: int | None = key(seconds)
 
     # How to provision.
     prune: bool = key(values.boolean, False)
@@ -69,6 +82,17 @@ class ClusterFile:
 
     wait_for_ssh: bool = key(values.boolean, False)
     inventory_file: str | None = key(values.text)
+
+    # How to roll. Scaling down drains too.
+    drain_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    ready_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    max_surge: str | None = key(amount)
+    max_unavailable: str | None = key(amount)
+    roll_control_plane: bool = key(values.boolean, False)
+    roll_groups: tuple[str, ...] = key(values.list_of(values.text), ())
+    roll_without_drain: bool = key(values.boolean, False)
+    join_tasks: str | None = key(_tasks_file)
+    leave_tasks: str | None = key(_tasks_file)
 
     # How to audit.
     audit_file: str | None = key(values.text)

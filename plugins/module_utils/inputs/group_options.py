@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from . import values
-from .cluster_file import ApiSpec
+from .cluster_file import DEFAULT_PATIENCE, ApiSpec, read_kubeconfig, seconds
 from .groups import GroupSpec
+from .roll import RollStep
 from .sections import key, section, sections
+
+_members = values.list_of(values.text)
 
 
 @dataclass(frozen=True)
@@ -24,3 +29,10 @@ class InstanceGroupOptions:
     subnet: str | None = key(values.text)
     pod_cidrs: tuple[str, ...] = key(values.list_of(values.cidr), ())
     api: ApiSpec = section(ApiSpec)
+    kubeconfig: str | Mapping[str, Any] | None = key(read_kubeconfig, secret=True)
+    drain_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    ready_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    delete: tuple[str, ...] = key(_members, ())
+    detach: tuple[str, ...] = key(_members, ())
+    replace: tuple[str, ...] = key(_members, ())
+    roll_step: RollStep | None = section(RollStep, optional=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,14 @@ _count = values.integer(0, MAX_SERVERS)
 _volume_name = values.matching(
     r"[a-z]([a-z0-9-]{0,20}[a-z0-9])?", "at most 22 lower-case letters, digits and dashes, beginning with a letter"
 )
+
+
+def amount(value: Any) -> str:
+    """A number of members, or a percentage of the group."""
+    found = re.fullmatch(r"([0-9]{1,4})\s*(%?)", str(value).strip())
+    if not found or int(found[1]) > (100 if found[2] else MAX_SERVERS):
+        raise values.Invalid(f"{value!r} is neither a number of servers nor a percentage", "Write it like 2 or 25%")
+    return f"{int(found[1])}{found[2]}"
 
 
 def _ports(value: Any) -> str:
@@ -68,6 +77,8 @@ class GroupSpec:
     ssh_user: str | None = key(values.user_name)
     user_data: str | None = key(values.secret_text, secret=True)
     user_data_file: str | None = key(_user_data_file)
+    max_surge: str | None = key(amount)
+    max_unavailable: str | None = key(amount)
 
     @property
     def wanted_count(self) -> int:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+from ..core.cloud import Cloud
 from ..core.errors import CloudError
 from ..core.model import Resource
+from ..inputs.cluster_file import DEFAULT_PATIENCE
 from ..tasks.job import Job
-from .adapters import Nodes, Services
+from .adapters import ApiServers, Nodes, Services
 from .client import Kubeconfig, KubernetesClient
 
 
-def attach(job: Job, kubeconfig: Kubeconfig | None) -> None:
-    """Let the job's planners read and change Nodes and read Services. Call it before they first do."""
+def attach(job: Job, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_PATIENCE) -> None:
+    """Let the job's planners read and change Nodes and read Services. The kubeconfig is opened when they first do."""
     if kubeconfig:
-        cloud = job.cloud
-        client = KubernetesClient(kubeconfig, cloud.task)
-        adapters = (Nodes(cloud.task, client), Services(cloud.task, client))
-        cloud.adapters = {**cloud.adapters, **{adapter.kind: adapter for adapter in adapters}}
+        _add_adapters(job.cloud, KubernetesClient(kubeconfig, job.cloud.task), drain_seconds)
 
 
 def attach_if_reachable(job: Job, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
@@ -25,8 +24,9 @@ def attach_if_reachable(job: Job, kubeconfig: Kubeconfig | None, *kinds: type[Re
     """
     if not kubeconfig:
         return False
-    without = job.cloud.adapters
-    attach(job, kubeconfig)
+    without, client = job.cloud.adapters, KubernetesClient(kubeconfig, job.cloud.task)
+    client.open()
+    _add_adapters(job.cloud, client, DEFAULT_PATIENCE)
     try:
         job.ask(lambda account: account.expect(*kinds))
     except CloudError as error:
@@ -34,3 +34,8 @@ def attach_if_reachable(job: Job, kubeconfig: Kubeconfig | None, *kinds: type[Re
         job.warn(f"{error} {otherwise}")
         return False
     return True
+
+
+def _add_adapters(cloud: Cloud, client: KubernetesClient, drain_seconds: float) -> None:
+    adapters = (Nodes(cloud.task, client, drain_seconds), Services(cloud.task, client), ApiServers(cloud.task, client))
+    cloud.adapters = {**cloud.adapters, **{adapter.kind: adapter for adapter in adapters}}

@@ -6,8 +6,10 @@ import json
 import logging
 import os
 import re
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlencode
 
@@ -22,6 +24,7 @@ Kubeconfig = str | Mapping[str, Any]  # a path, or the content as text or as dat
 
 SUBJECT = "Kubernetes API"
 _PAGE_SIZE = 500
+_READINESS = "/readyz"  # it answers in plain text
 # A firewall that does not admit this machine drops packets, and a reader should not wait minutes to learn that.
 _CONNECT_SECONDS = 5.0
 
@@ -39,8 +42,21 @@ class _Response:
 class KubernetesClient(Client):
     def __init__(self, kubeconfig: Kubeconfig, task: Task) -> None:
         super().__init__(task.deadline, task.progress)
-        require_package("kubernetes", "kubernetes", "A kubeconfig")
-        self._api = _api_client(kubeconfig)
+        self._kubeconfig = kubeconfig
+        self._api: Any = None
+        self._opening = threading.Lock()
+
+    def open(self) -> Any:
+        """Not before the first use: a cluster file may name a kubeconfig that the installer has yet to write."""
+        with self._opening:
+            if self._api is None:
+                require_package("kubernetes", "kubernetes", "A kubeconfig")
+                self._api = _api_client(self._kubeconfig)
+        return self._api
+
+    def failing_checks(self) -> tuple[str, ...]:
+        reply = self.call(Request("GET", _READINESS), tolerate=(500,))
+        return () if reply.status == 200 else tuple(re.findall(r"\[-\](\S+)", reply.body)) or ("readyz",)
 
     def items(self, path: str, **params: Any) -> list[Json]:
         def fetch(token: str | None) -> Page:
@@ -56,9 +72,9 @@ class KubernetesClient(Client):
 
     def send(self, request: Request, timeout: float) -> Response:
         """On the client's own connections: its generated calls differ between releases, and retry by themselves."""
+        settings = self.open().configuration
         import urllib3
 
-        settings = self._api.configuration
         kind = "application/merge-patch+json" if request.method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Content-Type": kind, "User-Agent": "slipway"}
         headers |= {one["key"]: one["value"] for one in settings.auth_settings().values() if one["value"]}
@@ -80,7 +96,10 @@ class KubernetesClient(Client):
             raise no_answer(SUBJECT, error) from None
         except ValueError:  # its text would quote the header
             raise ApiError("kubeconfig", "its server or its token is malformed", "Copy it again") from None
-        return _Response(answer.status, answer.data, answer.headers)
+        content = (
+            json.dumps(answer.data.decode(errors="replace")).encode() if request.path == _READINESS else answer.data
+        )
+        return _Response(answer.status, content, answer.headers)
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         body = reply.body if isinstance(reply.body, dict) else {}
@@ -91,8 +110,9 @@ class KubernetesClient(Client):
 def _api_client(kubeconfig: Kubeconfig) -> Any:
     """No error quotes the value or the library's words: what is taken for a path may be mangled content."""
     import yaml
-    from kubernetes import client, config
 
+    # Only some of its releases have type hints.
+    client, config = import_module("kubernetes.client"), import_module("kubernetes.config")
     is_path = isinstance(kubeconfig, str) and "\n" not in kubeconfig.strip() and kubeconfig.lstrip()[:1] != "{"
     path = os.path.expanduser(str(kubeconfig).strip()) if is_path else ""
     if is_path and not os.path.isfile(path):

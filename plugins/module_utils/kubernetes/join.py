@@ -55,6 +55,7 @@ def join(servers: Sequence[Server], nodes: Sequence[Node], public: Mapping[str, 
                 free.remove(node)
 
     match(both)
+    match(lambda server, node: (public or {}).get(server.id) in node.addresses)
     joined.proven = bool(joined.nodes)
     match(same_address)
     match(same_name)

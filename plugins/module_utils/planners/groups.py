@@ -1,40 +1,43 @@
-"""Brings groups of servers to their sizes and repairs their members. A running server is never replaced here."""
+"""Brings groups of servers to their sizes and repairs their members. A running server is replaced only by name."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
 
-from ..core.account import Account, duplicate
-from ..core.capabilities import Feature, KeyMode
+from ..core import names
+from ..core.account import Account, named
+from ..core.capabilities import KeyMode
 from ..core.describe import differences
+from ..core.errors import CloudError, suggest
 from ..core.model import Firewall, FloatingIP, PlacementGroup, Port, Resource, Role, Server, SshKey, Status, Volume
-from ..core.placeholders import is_placeholder
-from ..core.plan import Plan
+from ..core.plan import AnyChange, Plan
 from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.groups import GroupSpec, group_problems
-from . import catalogue, roster, site, user_data
+from . import api, catalogue, retire, roster, site
+from .backends import move_backends
+from .health import Health
 from .launch import Launcher
-from .retire import choose_surplus, retire, sweep_parts
 from .roster import Member
-from .tags import check_tags, tagged
+from .survey import Survey, check_network, check_options, choose_surplus, survey
+from .tags import tagged
 
-_FEATURES = {"root_volume_gb": Feature.ROOT_VOLUME, "volumes": Feature.VOLUMES}
+Leaving = list[tuple[Member, str]]  # each with the reason
+_SHRINK = "set shrink_control_plane (slipway_shrink_control_plane in a playbook)"
 
 
 @dataclass
-class Survey:
-    """One group as it is, against what is asked of it."""
+class _Fates:
+    """What becomes of one group's members."""
 
-    spec: GroupSpec
-    everyone: list[Member]
-    outdated: dict[str, list[str]]  # the fields that differ, by server id
+    group: Survey
     staying: list[Member] = field(default_factory=list)
     surplus: list[Member] = field(default_factory=list)
-    failed: list[Member] = field(default_factory=list)  # to be made again under the same number
-    missing: int = 0
+    remade: Leaving = field(default_factory=list)  # to be made again under the same number
+
+    @property
+    def launches(self) -> bool:
+        return bool(self.group.missing or self.remade)
 
 
 def expected_groups(want: InstanceGroupOptions) -> tuple[tuple[GroupSpec, ...], str | None]:
@@ -44,145 +47,225 @@ def expected_groups(want: InstanceGroupOptions) -> tuple[tuple[GroupSpec, ...], 
     return want.groups, want.ssh_public_key
 
 
+def look_at_members(plan: Plan, account: Account, want: InstanceGroupOptions) -> Health:
+    kinds = [Server, FloatingIP, Volume, site.subnet_kind(account), *([Port] if account.can.ports else [])]
+    account.expect(*kinds, cluster=want.cluster)
+    health = Health(account, want)
+    plan.await_settled(*(member.server for member in health.everyone))
+    return health
+
+
 def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
-    account.expect(*_lists_to_read(account), cluster=want.cluster)
     plan = Plan(refusals=list(group_problems(want.groups)))
-    everyone = roster.members(account, want.cluster)
-    plan.await_settled(*(member.server for member in everyone))
-    present = roster.by_group(everyone)
+    health = look_at_members(plan, account, want)
+    deleted, detached, replaced = _named_members(plan, health.everyone, want)
     specs, key = expected_groups(want)
-    surveys = [survey(plan, spec, present.get(spec.name, []), key) for spec in specs if spec.name]
+    present = roster.by_group(health.everyone)
+    surveys = [survey(spec, present.pop(spec.name, []), key, {*deleted, *detached}) for spec in specs if spec.name]
     # The control plane first, since without a balancer its address is the API's.
     surveys.sort(key=lambda one: one.spec.role is not Role.CONTROL_PLANE)
-    unlisted = {name: members for name, members in present.items() if name not in [spec.name for spec in specs]}
-    usable = _check_groups(plan, account, want, surveys)
+    _check_replacements(plan, health.everyone, want, surveys, replaced.values())
+    fates = [_fates(plan, health, one, replaced) for one in surveys]
+    usable = _check_groups(plan, account, want, fates)
 
-    leaving = [(member, "the group shrinks") for one in surveys for member in one.surplus]
-    leaving += [(member, f"it is in {member.server.state}") for one in surveys for member in one.failed]
-    for name, members in unlisted.items():
-        if want.prune:
-            leaving += [(member, f"group {name} is no longer listed") for member in members]
-        elif want.reset_omitted:
-            _report_unlisted(plan, name, members)
-    _guard_control_plane(plan, want, [member for one in surveys for member in one.surplus], unlisted)
+    lost = [(member, "it is named under delete") for member in deleted.values()]
+    lost += [(member, "the group shrinks") for one in fates for member in one.surplus]
+    lost += [pair for pair in _unlisted(plan, want, present) if pair[0].server.id not in {*deleted, *detached}]
+    remade = [pair for one in fates for pair in one.remade]
+    _guard_control_plane(plan, health, want, [*(one for one, _ in lost), *detached.values()], list(replaced.values()))
 
     with plan.collecting_refusals():
-        deletions = retire(plan, account, want.cluster, leaving)
+        deletions = _take_out(plan, health, want, lost + remade, list(detached.values()))
         launcher = Launcher(plan, account, want)
-        places = {(member.group, member.mark.index) for member in everyone if member.server.id not in deletions}
+        places = {member.place for member in health.everyone if member.server.id not in deletions}
         for one in usable:
             with plan.collecting_refusals():
                 _repair(plan, launcher, one)
-                for member in one.failed:
-                    zone = _zone_for(launcher, one.spec, member.mark.index, [member.server.zone])
-                    launcher.launch(one.spec, member.mark.index, zone, deletions[member.server.id])
-                    places.add((member.group, member.mark.index))
-                places |= set(_grow(launcher, one))
-        swept = _groups_with_parts(account, want.cluster) if want.prune else [spec.name for spec in specs]
-        sweep_parts(plan, account, want.cluster, swept, places)
+                places |= set(_launch(launcher, one, deletions))
+        swept = {*(spec.name for spec in specs), *(member.group for member in deleted.values())}
+        swept |= _groups_with_parts(account, want, deleted.values())
+        retire.sweep_parts(plan, account, want.cluster, swept, places)
     return plan
 
 
-def survey(plan: Plan, spec: GroupSpec, everyone: list[Member], key: str | None) -> Survey:
-    members = [member for member in everyone if member.counts]
-    if spec.role is None:
-        spec = replace(spec, role=members[0].role if members else Role.WORKER)
-    wanted = roster.fingerprints(spec, key)
-    outdated = {member.server.id: roster.outdated_fields(member, spec, wanted) for member in members}
-    found = Survey(spec, everyone, {server_id: fields for server_id, fields in outdated.items() if fields})
-    target = spec.target_size(len(members) or 1)
-    found.surplus = choose_surplus(members, max(0, len(members) - target), found.outdated)
-    leaving = {member.server.id for member in found.surplus}
-    for member in members:
-        if member.server.id not in leaving:
-            (found.failed if _is_beyond_repair(plan, member) else found.staying).append(member)
-    found.missing = max(0, target - len(members))
-    return found
+def plan_absent_groups(account: Account, want: InstanceGroupOptions) -> Plan:
+    plan, listed = Plan(), [group.name for group in want.groups]
+    health = look_at_members(plan, account, want)
+    if not listed:
+        plan.refuse("groups", "state is absent, but no group is named", "List them; teardown removes a whole cluster")
+    if want.delete or want.detach or want.replace:
+        plan.refuse("state", "absent deletes whole groups", "Leave it out to delete, detach or replace members")
+    members = [member for member in health.everyone if member.group in listed]
+    _guard_control_plane(plan, health, want, members, [])
+    _take_out(plan, health, want, [(member, f"group {member.group} is deleted") for member in members], [])
+    retire.sweep_parts(plan, account, want.cluster, listed, ())
+    return plan
 
 
-def _is_beyond_repair(plan: Plan, member: Member) -> bool:
-    server = member.server
-    if server.status is Status.ERROR and server.has_run and member.role is Role.CONTROL_PLANE:
-        plan.warn(
-            f"{server.name} is in {server.state}. Its disk may hold etcd's data, so it is replaced only on request."
-        )
-        return False
-    return server.status is Status.ERROR
+def plan_return_to_balancers(account: Account, want: InstanceGroupOptions, replaced: Collection[str]) -> Plan:
+    """For the members with these names, once they have been made again."""
+    plan = Plan()
+    entering = [one for one in roster.members(account, want.cluster) if one.server.name in replaced and one.counts]
+    plan.await_settled(*(member.server for member in entering))
+    move_backends(plan, account, want.cluster, [], entering)
+    return plan
 
 
-def _lists_to_read(account: Account) -> list[type[Resource]]:
-    return [Server, FloatingIP, Volume, site.subnet_kind(account), *([Port] if account.can.ports else [])]
+def _named_members(plan: Plan, everyone: Sequence[Member], want: InstanceGroupOptions) -> list[dict[str, Member]]:
+    """Those to delete, to detach and to replace, by id."""
+    by_id = {member.server.id: member for member in everyone}
+    servers = [member.server for member in everyone]
+    chosen: list[dict[str, Member]] = []
+    for option in ("delete", "detach", "replace"):
+        found = {}
+        for reference in getattr(want, option):
+            server = named(servers, reference)
+            if server is None and option == "delete":
+                plan.warn(f"Cluster {want.cluster} has no member {reference!r}, so it counts as deleted.")
+            elif server is None and option == "detach":
+                plan.refusals.append(_no_member(everyone, reference))
+            elif server and any(server.id in earlier for earlier in chosen):
+                plan.refuse(server.label, "it is named under more than one of delete, detach and replace", "Keep one")
+            elif server:
+                found[server.id] = by_id[server.id]
+        chosen.append(found)
+    return chosen
 
 
-def _check_groups(plan: Plan, account: Account, want: InstanceGroupOptions, surveys: Sequence[Survey]) -> list[Survey]:
+def _no_member(everyone: Sequence[Member], reference: str) -> CloudError:
+    nearest = suggest(reference, (member.server.name for member in everyone))
+    return CloudError(f"Server {reference!r}", "it is no member of this cluster", nearest)
+
+
+def _check_replacements(
+    plan: Plan,
+    everyone: Sequence[Member],
+    want: InstanceGroupOptions,
+    surveys: Sequence[Survey],
+    replaced: Collection[Member],
+) -> None:
+    known = {word for member in replaced for word in (member.server.id, member.server.name)}
+    # A run that was cut short has deleted it already, and its group now grows back.
+    if not any(one.missing and one.everyone for one in surveys) and not _fills_an_empty_group(want, surveys):
+        plan.refusals += [_no_member(everyone, reference) for reference in want.replace if reference not in known]
+    counted = {member.server.id for one in surveys for member in one.members}
+    for member in replaced:
+        if member.server.id not in counted:
+            cause = "it is not one of the members that make up the listed groups"
+            plan.refuse(member.server.label, cause, f"List group {member.group} with its size and image, or delete it")
+    if sum(member.role is Role.CONTROL_PLANE and member.server.status is Status.ACTIVE for member in replaced) > 1:
+        plan.refuse("replace", "it names several running control-plane servers", "Replace one at a time")
+
+
+def _fills_an_empty_group(want: InstanceGroupOptions, surveys: Sequence[Survey]) -> bool:
+    stems = {names.stem(want.cluster, one.spec.name) for one in surveys if one.missing}
+    return all(reference.rpartition("-")[0] in stems for reference in want.replace)
+
+
+def _fates(plan: Plan, health: Health, group: Survey, replaced: Collection[str]) -> _Fates:
+    surplus = choose_surplus(group.members, group.excess, group.outdated, health.trouble)
+    going = {member.server.id for member in surplus}
+    fates = _Fates(group, surplus=[*surplus, *(old for new, old in group.superseded.items() if new in going)])
+    for member in group.members:
+        server = member.server
+        if server.id in going:
+            continue
+        if server.id in replaced:
+            fates.remade.append((member, "it is named under replace"))
+        elif server.status is Status.ERROR and not (server.has_run and member.role is Role.CONTROL_PLANE):
+            fates.remade.append((member, f"it is in {server.state}"))
+        else:
+            fates.staying.append(member)
+            if server.status is Status.ERROR:
+                risk = "Its disk may hold etcd's data, so it is replaced only on request (instance_group: replace)"
+                plan.warn(f"{server.name} is in {server.state}. {risk}.")
+    return fates
+
+
+def _check_groups(plan: Plan, account: Account, want: InstanceGroupOptions, fates: Sequence[_Fates]) -> list[_Fates]:
     """Returns the groups that can be built. The catalogue is read only for one that has changed or must grow."""
-    changed = [one for one in surveys if one.missing or one.failed or one.outdated]
-    queries = [query for one in changed for query in catalogue.queries(one.spec)]
-    if any(one.missing or one.failed for one in surveys):
+    queries = [
+        query for one in fates if one.launches or one.group.outdated for query in catalogue.queries(one.group.spec)
+    ]
+    if any(one.launches for one in fates):
         registered = want.ssh_public_key and account.can.keys is not KeyMode.INLINE
-        placed = any((one.missing or one.failed) and one.spec.role is Role.CONTROL_PLANE for one in surveys)
+        placed = any(one.launches and one.group.spec.role is Role.CONTROL_PLANE for one in fates)
         kinds = [Firewall, *([SshKey] if registered else []), *([PlacementGroup] if placed else [])]
         queries += [account.query(kind, want.cluster) for kind in kinds]
     account.expect_queries(queries)
     usable = []
-    for one in surveys:
-        before = len(plan.refusals)
-        _check_options(plan, account, one)
-        if any(one is other for other in changed):
-            catalogue.check(plan, account, one.spec, launching=bool(one.missing or one.failed))
+    for one in fates:
+        before, group = len(plan.refusals), one.group
+        check_options(plan, account, group, [*one.staying, *(member for member, _reason in one.remade)])
+        if one.launches or group.outdated:
+            catalogue.check(plan, account, group.spec, launching=one.launches)
         if len(plan.refusals) == before:
             usable.append(one)
-        stale = [member for member in one.staying if member.server.id in one.outdated]
-        if stale:
-            fields = ", ".join(sorted({name for member in stale for name in one.outdated[member.server.id]}))
+        if stale := [member for member in one.staying if member.server.id in group.outdated]:
+            fields = ", ".join(sorted({name for member in stale for name in group.outdated[member.server.id]}))
             listed = ", ".join(member.server.name for member in stale[:5]) + (", ..." if len(stale) > 5 else "")
             plan.warn(
-                f"Group {one.spec.name}: {len(stale)} out of date in {fields} ({listed}). roll.yml replaces them."
+                f"Group {group.spec.name}: {len(stale)} out of date in {fields} ({listed}). roll.yml replaces them."
             )
+        if any(member.joining for member in group.members):
+            plan.warn(f"Group {group.spec.name} is in the middle of a roll. roll.yml finishes it.")
     return usable
 
 
-def _check_options(plan: Plan, account: Account, one: Survey) -> None:
-    can, spec, subject = account.can, one.spec, f"Group {one.spec.name!r}"
-    for option, feature in _FEATURES.items():
-        if getattr(spec, option) and not can.has(feature):
-            plan.refusals.append(can.refusal(feature, subject))
-    if set(spec.zones) - {can.region} and not can.has(Feature.ZONES):
-        plan.refusals.append(can.refusal(Feature.ZONES, subject))
-    if spec.public_ip is False and not can.has(Feature.PRIVATE_SERVER):
-        plan.refusals.append(can.refusal(Feature.PRIVATE_SERVER, subject))
-    check_tags(plan, can, subject, spec.tags or ())
-    plan.refusals += user_data.problems(spec.user_data_text or "", subject, can)
-    if other := next((member.role for member in one.everyone if member.role is not spec.role), None):
-        plan.refuse(subject, f"its role cannot change from {other} to {spec.role}", "Add a group with a new name")
-    twins = defaultdict(list)
-    for member in (*one.staying, *one.failed):
-        twins[member.mark.index].append(member.server)
-    plan.refusals += [duplicate(servers) for index, servers in twins.items() if index and len(servers) > 1]
-
-
-def _report_unlisted(plan: Plan, name: str, members: Sequence[Member]) -> None:
-    plan.warn(f"Group {name} is not in the file. Its {len(members)} servers stay, unless slipway_prune is true.")
-    for member in members:
-        plan.keep(member.server, f"group {name} is not in the file")
+def _unlisted(plan: Plan, want: InstanceGroupOptions, groups: dict[str, list[Member]]) -> Leaving:
+    if want.prune:
+        return [(member, f"group {name} is no longer listed") for name, members in groups.items() for member in members]
+    for name, members in groups.items() if want.reset_omitted else ():
+        plan.warn(f"Group {name} is not in the file. Its {len(members)} servers stay, unless slipway_prune is true.")
+        for member in members:
+            plan.keep(member.server, f"group {name} is not in the file")
+    return []
 
 
 def _guard_control_plane(
-    plan: Plan, want: InstanceGroupOptions, surplus: Sequence[Member], unlisted: dict[str, list[Member]]
+    plan: Plan, health: Health, want: InstanceGroupOptions, lost: Sequence[Member], replaced: Sequence[Member]
 ) -> None:
-    pruned = [member for members in unlisted.values() for member in members] if want.prune else []
-    lost = [one.server.name for one in (*surplus, *pruned) if one.role is Role.CONTROL_PLANE and one.server.has_run]
-    if lost and not want.shrink_control_plane:
-        cause = f"deleting {', '.join(lost)} could cost etcd its quorum"
-        remedy = "Remove them from etcd, then set shrink_control_plane (slipway_shrink_control_plane in a playbook)"
-        plan.refuse("The control plane", cause, remedy)
+    def control_plane(members: Sequence[Member]) -> set[str]:
+        return {
+            one.server.id for one in members if one.role is Role.CONTROL_PLANE and one.counts and one.server.has_run
+        }
+
+    if control_plane(lost) and not want.shrink_control_plane:
+        listed = ", ".join(one.server.name for one in lost if one.server.id in control_plane(lost))
+        cause = f"losing {listed} could cost etcd its quorum"
+        plan.refuse("The control plane", cause, f"Remove them from etcd, then {_SHRINK}")
+        return
+    going = control_plane([*lost, *replaced])
+    if going and going == control_plane(health.everyone) and api.api_balancer(health.account, want.cluster) is None:
+        cause = "there is no load balancer, so the API's address and etcd's data may go with its server"
+        if want.shrink_control_plane:
+            plan.warn(f"The control plane: {cause}.")
+        else:
+            plan.refuse("The control plane", cause, f"If you mean that, {_SHRINK}")
 
 
-def _repair(plan: Plan, launcher: Launcher, one: Survey) -> None:
-    spec, account = one.spec, launcher.account
+def _take_out(
+    plan: Plan, health: Health, want: InstanceGroupOptions, leaving: Leaving, detached: Sequence[Member]
+) -> dict[str, AnyChange]:
+    """Out of the balancers, drained, shut down, deleted. Returns the deletions by server id."""
+    members = [member for member, _reason in leaving]
+    unbalanced = move_backends(plan, health.account, want.cluster, [*members, *detached])
+    for member in detached:
+        if member.counts:
+            after = replace(member.server, mark=member.mark.noting(detached="yes", joining=""))
+            plan.update(member.server, after, "detach it from its group", unbalanced)
+    drains = retire.drain(plan, health, members, unbalanced)
+    return {
+        member.server.id: retire.delete(plan, health, member, reason, [*unbalanced, drains.get(member.server.id)])
+        for member, reason in leaving
+    }
+
+
+def _repair(plan: Plan, launcher: Launcher, one: _Fates) -> None:
+    spec, account = one.group.spec, launcher.account
     members = [member for member in one.staying if member.server.status is not Status.ERROR]
-    if one.missing or one.failed or launcher.want.reset_omitted:
-        _check_network(plan, launcher, one)
+    if one.launches or launcher.want.reset_omitted:
+        check_network(plan, launcher, spec, one.staying)
     addresses = roster.floating_ips(account, [member.server for member in members])
     for member in members:
         server, user = member.server, launcher.ssh_user(spec)
@@ -200,60 +283,22 @@ def _repair(plan: Plan, launcher: Launcher, one: Survey) -> None:
         launcher.repair_volumes(spec, member)
 
 
-def _check_network(plan: Plan, launcher: Launcher, one: Survey) -> None:
-    subnet, subject = launcher.subnet, f"Group {one.spec.name!r}"
-    if not launcher.is_public(one.spec) and not launcher.can.subnets and site.belongs(subnet, launcher.cluster):
-        cause = "public_ip is false, but the cluster's network has no gateway, so its servers could reach nothing"
-        plan.refuse(subject, cause, "Remove public_ip, or use an existing network that has a gateway")
-    for member in one.staying:
-        address = member.server.private_ip
-        if address and (is_placeholder(subnet.id) or not site.contains(subnet.cidr, address)):
-            cause = f"{member.server.name} is on another network than {subnet.name!r}, and a cluster cannot move"
-            plan.refuse(subject, cause, "Put the network's settings back, or tear the cluster down first")
-            return
-
-
-def _grow(launcher: Launcher, one: Survey) -> Iterator[tuple[str, int]]:
-    spec = one.spec
-    zones = [member.server.zone for member in (*one.staying, *one.failed)]
-    for index in free_numbers(launcher, spec, one.everyone, one.missing):
-        zones.append(_zone_for(launcher, spec, index, zones, spread=True))
+def _launch(launcher: Launcher, one: _Fates, deletions: dict[str, AnyChange]) -> Iterator[tuple[str, int]]:
+    spec = one.group.spec
+    zones = [member.server.zone for member in one.staying]
+    for member, _reason in one.remade:
+        zones.append(launcher.zone_for(spec, member.mark.index, zones, member.server.zone))
+        launcher.launch(spec, member.mark.index, zones[-1], deletions[member.server.id], member.joining)
+        yield member.place
+    for index in launcher.free_numbers(spec, {member.mark.index for member in one.group.everyone}, one.group.missing):
+        zones.append(launcher.zone_for(spec, index, zones))
         launcher.launch(spec, index, zones[-1])
         yield spec.name, index
 
 
-def free_numbers(launcher: Launcher, spec: GroupSpec, everyone: Sequence[Member], how_many: int) -> list[int]:
-    """The lowest ones, with those that have kept volumes first."""
-    taken = {member.mark.index for member in everyone}
-    volumes = launcher.account.ours(Volume, launcher.cluster, "volume") if how_many else []
-    kept = sorted({one.mark.index for one in volumes if one.mark and one.mark.group == spec.name} - taken)
-    fresh = (index for index in count(1) if index not in taken and index not in kept)
-    return [*kept, *islice(fresh, how_many)][:how_many]
-
-
-def _zone_for(launcher: Launcher, spec: GroupSpec, index: int, used: Sequence[str], spread: bool = False) -> str:
-    """Where the number's volumes are; else the emptiest zone or, when not spreading, the one that it was in."""
-    zones = catalogue.zones_of(launcher.account, spec)
-    anchored = launcher.volume_zone(spec, index)
-    if anchored and (anchored in zones or launcher.can.default_zone):
-        return anchored
-    load = Counter(used)
-    return min(zones, key=lambda zone: load[zone] if spread else -load[zone])
-
-
-def _groups_with_parts(account: Account, cluster: str) -> set[str]:
+def _groups_with_parts(account: Account, want: InstanceGroupOptions, deleted: Collection[Member]) -> set[str]:
+    """A member that is named but gone may have left parts behind, in a group that nothing else names."""
+    if not want.prune and len(deleted) == len(want.delete):
+        return set()
     kinds: list[type[Resource]] = [FloatingIP, Volume, *([Port] if account.can.ports else [])]
-    return {one.mark.group for kind in kinds for one in account.ours(kind, cluster) if one.mark}
-
-
-def plan_absent_groups(account: Account, want: InstanceGroupOptions) -> Plan:
-    account.expect(*_lists_to_read(account), cluster=want.cluster)
-    plan, names = Plan(), [group.name for group in want.groups]
-    if not names:
-        plan.refuse("groups", "state is absent, but no group is named", "List them; teardown removes a whole cluster")
-    members = [member for member in roster.members(account, want.cluster) if member.group in names]
-    plan.await_settled(*(member.server for member in members))
-    _guard_control_plane(plan, want, members, {})
-    retire(plan, account, want.cluster, [(member, f"group {member.group} is deleted") for member in members])
-    sweep_parts(plan, account, want.cluster, names, ())
-    return plan
+    return {one.mark.group for kind in kinds for one in account.ours(kind, want.cluster) if one.mark}

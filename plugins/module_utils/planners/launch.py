@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
@@ -26,6 +27,7 @@ from ..core.model import (
     Subnet,
     Volume,
 )
+from ..core.placeholders import is_placeholder
 from ..core.plan import AnyChange, Plan
 from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.groups import GroupSpec, VolumeSpec
@@ -56,10 +58,30 @@ class Launcher:
             return True
         return not self.can.subnets if group.public_ip is None else group.public_ip
 
-    def volume_zone(self, group: GroupSpec, index: int) -> str | None:
-        """Where a number's volumes are, if any have been kept."""
-        kept = (self.part(Volume, self._volume_mark(group, index, spec)) for spec in group.volumes or ())
-        return next((volume.zone for volume in kept if volume), None)
+    def free_numbers(self, group: GroupSpec, taken: Collection[int], how_many: int) -> list[int]:
+        """The lowest ones, with those that still have volumes first, then those that still have an address."""
+        if not how_many:
+            return []
+        kinds: list[type[Resource]] = [Volume, FloatingIP]
+        marks = [[one.mark for one in self.account.ours(kind, self.cluster) if one.mark] for kind in kinds]
+        kept = [
+            index
+            for found in marks
+            for index in sorted(mark.index for mark in found if mark.group == group.name and mark.part != "root")
+        ]
+        lowest = range(1, len(taken) + how_many + 1)
+        return [index for index in dict.fromkeys([*kept, *lowest]) if index and index not in taken][:how_many]
+
+    def zone_for(self, group: GroupSpec, index: int, used: Sequence[str], former: str | None = None) -> str:
+        """Where the number's volumes are; else the `former` zone, if it is still listed; else the emptiest."""
+        zones = catalogue.zones_of(self.account, group)
+        kept = (self.part(Volume, self._volume_mark(group, index, spec)) for spec in self._volume_specs(group, index))
+        anchored = next((volume.zone for volume in kept if volume), None)
+        if anchored and (anchored in zones or self.can.default_zone):
+            return anchored
+        if former and (former in zones or (self.can.default_zone and not group.zones and not self.want.reset_omitted)):
+            return former
+        return min(zones, key=used.count)
 
     def part(self, kind: type[R], mark: Mark) -> R | None:
         if kind not in self._parts:
@@ -72,8 +94,11 @@ class Launcher:
             raise duplicate(found)
         return found[0] if found else None
 
-    def launch(self, group: GroupSpec, index: int, zone: str, replacing: AnyChange | None = None) -> Server:
+    def launch(
+        self, group: GroupSpec, index: int, zone: str, replacing: AnyChange | None = None, joining: str = ""
+    ) -> Server:
         """`replacing` deletes the server that has this number now; its port, address and volumes pass on."""
+        group = replace(group, volumes=self._volume_specs(group, index))
         group, name = group.with_defaults(), names.member(self.cluster, group.name, index)
         size, image = catalogue.size_of(self.account, group, zone), catalogue.image_of(self.account, group, zone)
         former = replacing.resource.id if replacing else ""
@@ -100,7 +125,7 @@ class Launcher:
         )
         facts = roster.fingerprints(group, self.want.ssh_public_key or "")
         mark = Mark(self.cluster, "member", group.name, index).noting(
-            role=roster.role_fact(group.role or Role.WORKER), user=self.ssh_user(group) or "", **facts
+            role=roster.role_fact(group.role or Role.WORKER), user=self.ssh_user(group) or "", joining=joining, **facts
         )
         one_firewall = self.can.firewalls is FirewallMode.ONE_PER_SERVER
         firewalls = self._firewall_ids(group, zone)
@@ -122,6 +147,7 @@ class Launcher:
         if group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer:
             outside = (ip.address if ip else server.public_ip) if self.want.api.public else ""
             self._single_server_endpoint = api.Endpoint(outside, server.private_ip)
+            self._warn_of_new_api_address(self._single_server_endpoint)
         return server
 
     def ssh_user(self, group: GroupSpec) -> str | None:
@@ -133,6 +159,9 @@ class Launcher:
             return
         if not self.is_public(group):
             ours = self.part(FloatingIP, mark) if group.public_ip is False or self.want.reset_omitted else None
+            if ours and ours == present and self._is_the_api(member):
+                cause = f"{ours.address} is the API's address, and without public_ip it would be released"
+                raise CloudError(ours.label, cause, "If you mean that, first release it with the floating_ip module")
             if ours and (ours == present or not ours.target_id):
                 self.plan.delete(ours, f"group {group.name} is not public")
             return
@@ -146,6 +175,25 @@ class Launcher:
             volume, change = self._volume(group, member.mark.index, server.zone, spec, server.id)
             if volume.server_id != server.id:
                 self.plan.update(volume, replace(volume, server_id=server.id), f"attach to {server.name}", [change])
+
+    def _is_the_api(self, member: Member) -> bool:
+        control_plane = [one for one in roster.members(self.account, self.cluster) if one.role is Role.CONTROL_PLANE]
+        return control_plane == [member] and api.api_balancer(self.account, self.cluster) is None
+
+    def _warn_of_new_api_address(self, endpoint: api.Endpoint) -> None:
+        in_use = any(member.server.has_run for member in roster.members(self.account, self.cluster))
+        if in_use and (is_placeholder(endpoint.public) or is_placeholder(endpoint.private)):
+            self.plan.warn(
+                "The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing."
+            )
+
+    def _volume_specs(self, group: GroupSpec, index: int) -> tuple[VolumeSpec, ...]:
+        """Where the key is left out, the volumes that this number has."""
+        if group.volumes is not None:
+            return group.volumes
+        marked = [(one, one.mark) for one in self.account.ours(Volume, self.cluster, "volume") if one.mark]
+        own = [(one, mark) for one, mark in marked if (mark.group, mark.index) == (group.name, index)]
+        return tuple(VolumeSpec(mark.name, one.size_gb) for one, mark in own)
 
     def _address_mark(self, group: GroupSpec, index: int) -> Mark:
         return Mark(self.cluster, "member-address", group.name, index)

@@ -2,62 +2,46 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ..core.account import Account
-from ..core.model import FloatingIP, LoadBalancer, Port, Resource, Status, Volume
+from ..core.model import FloatingIP, Port, Resource, Status, Volume
 from ..core.plan import AnyChange, Plan
-from .listeners import listener_differences
+from .health import Health
 from .roster import Member
 
 
-def choose_surplus(members: Sequence[Member], how_many: int, outdated: Collection[str]) -> list[Member]:
-    """Broken ones first, then those that are out of date, then from the fullest zone, then the highest numbers."""
-    staying, chosen = list(members), []
-    for _one in range(how_many):
-        zones = Counter(member.server.zone for member in staying)
-        ranks = [
-            (
-                member.server.status in (Status.ERROR, Status.STOPPED),
-                member.server.id in outdated,
-                zones[member.server.zone],
-                member.mark.index,
-            )
-            for member in staying
-        ]
-        chosen.append(staying.pop(ranks.index(max(ranks))))
-    return chosen
+def drain(plan: Plan, health: Health, leaving: Sequence[Member], needs: Sequence[AnyChange]) -> dict[str, AnyChange]:
+    """Returns the drains by server id. All are cordoned first, so that no pod moves to one that is about to go."""
+    if doubts := list(health.doubts(leaving)):
+        plan.refusals += doubts
+        return {}
+    plan.refusals += health.control_plane_obstacles(leaving)
+    nodes, cordons = {}, []
+    for member in leaving:
+        node, running = health.node(member), member.server.status is Status.ACTIVE
+        if node and health.joined.proven and (running or node.ready):
+            nodes[member.server.id] = replace(node, schedulable=False)
+            if node.schedulable:
+                cordons.append(plan.update(node, nodes[member.server.id], "cordon it", needs))
+        elif running and health.expects_node(member):
+            plan.warn(f"{member.server.name} has no Node, so there is nothing to drain.")
+    return {
+        server_id: plan.update(node, replace(node, drained=True), "evict its pods", [*needs, *cordons])
+        for server_id, node in nodes.items()
+    }
 
 
-def retire(plan: Plan, account: Account, cluster: str, leaving: Sequence[tuple[Member, str]]) -> dict[str, AnyChange]:
-    """Out of the balancers, shut down, deleted; each with its reason. Returns the deletions by server id."""
-    members = [member for member, _reason in leaving]
-    unbalanced = leave_balancers(plan, account, cluster, members) if members else []
-    deletions: dict[str, AnyChange] = {}
-    for member, reason in leaving:
-        server, needs = member.server, list(unbalanced)
-        if server.status is Status.ACTIVE:
-            stop = plan.update(server, replace(server, status=Status.STOPPED), "shut it down", needs)
-            server, needs = stop.resource, [stop]
-        deletions[server.id] = plan.delete(server, reason, needs)
-    return deletions
-
-
-def leave_balancers(plan: Plan, account: Account, cluster: str, members: Sequence[Member]) -> list[AnyChange]:
-    # One that never ran was never made a target.
-    servers = [member.server for member in members if member.server.has_run]
-    leaving = {backend for server in servers for backend in (server.id, server.private_ip, *server.private_ips)}
-    ours = [one for one in account.ours(LoadBalancer, cluster) if one.status is not Status.ERROR] if servers else []
-    plan.await_settled(*ours)
-    changes: list[AnyChange] = []
-    for have in account.in_full(ours):
-        listeners = tuple(replace(one, backends=one.backends - leaving) for one in have.listeners)
-        if listeners != have.listeners:
-            reason = "; ".join(listener_differences(have.listeners, listeners))
-            changes.append(plan.update(have, replace(have, listeners=listeners), reason))
-    return changes
+def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
+    """The Node goes once no kubelet can register it again, and while the server still shows whose it is."""
+    server, before = member.server, list(needs)
+    if server.status is Status.ACTIVE:
+        before = [plan.update(server, replace(server, status=Status.STOPPED), "shut it down", before)]
+        server = replace(server, status=Status.STOPPED)
+    if (node := health.node(member)) and health.joined.proven:
+        before = [plan.delete(node, "its server goes", before)]
+    return plan.delete(server, reason, before)
 
 
 def sweep_parts(

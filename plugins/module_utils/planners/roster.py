@@ -21,6 +21,7 @@ _FINGERPRINTS = {
     "disks": "volumes",
     "key": "ssh_public_key",
 }
+ALONE = "yes"  # a joining member that no other has to make way for
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Member:
     @property
     def role(self) -> Role:
         return next((role for role in Role if role_fact(role) == self.mark.facts.get("role")), Role.WORKER)
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.mark.group, self.mark.index
+
+    @property
+    def joining(self) -> str:
+        """Until its batch of a roll is over: the id of the member that it succeeds, or ALONE."""
+        return self.mark.facts.get("joining", "")
 
     @property
     def counts(self) -> bool:

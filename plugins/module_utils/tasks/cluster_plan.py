@@ -5,23 +5,30 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from ..core import describe
-from ..core.errors import CloudError
+from ..core.errors import CloudError, Failures
 from ..inputs.cluster_file import PREFIX, ClusterFile, read_cluster_file
 from ..inputs.sections import written
+from ..kubernetes.access import attach
 from .job import Job
 from .provision import provision_goal
+from .roll import roll_goal
 from .teardown import teardown_goal
 
-_GOALS = {"provision": provision_goal, "teardown": teardown_goal}
+_GOALS = {"provision": provision_goal, "roll": roll_goal, "teardown": teardown_goal}
 
 
 def cluster_plan(job: Job) -> None:
     job.result["plan"] = []
     problems: list[CloudError] = []
     file = _read_file(job, problems)
+    if job.params["goal"] != "teardown" and file.provider:  # teardown does without an API server that is gone
+        try:
+            attach(job, file.kubeconfig)
+        except CloudError as error:
+            raise Failures([*problems, error]) from None
     plan = _GOALS[job.params["goal"]](job, file, problems)
     entries, kept = describe.entries(plan.changes), describe.kept_entries(plan.kept)
-    lines = describe.lines(entries, kept)
+    lines = [*job.result.get("lines", ()), *describe.lines(entries, kept)]
     job.warn(*plan.warnings, *map(str, plan.obstacles))
     job.result |= {
         # In a real run it is the later tasks that change things.

@@ -1,0 +1,89 @@
+"""What a cluster's Nodes say of its members, and whether some can be spared. Pure.
+
+The Kubernetes API is read only when an answer depends on it: a cluster that is being built has none yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ..core.account import Account
+from ..core.errors import CloudError
+from ..core.model import Role, Status
+from ..inputs.group_options import InstanceGroupOptions
+from ..kubernetes.join import Joined, join
+from ..kubernetes.model import ApiServer, Node
+from . import roster
+from .roster import Member
+
+
+class Health:
+    def __init__(self, account: Account, want: InstanceGroupOptions) -> None:
+        self.account, self.sees_nodes = account, bool(want.kubeconfig)
+        self.everyone = roster.members(account, want.cluster)
+
+    @cached_property
+    def joined(self) -> Joined:
+        servers = [member.server for member in self.everyone]
+        nodes = self.account.all(Node) if self.sees_nodes else []
+        return join(servers, nodes, roster.public_addresses(self.account, servers) if nodes else {})
+
+    def node(self, member: Member) -> Node | None:
+        return self.joined.nodes.get(member.server.id) if self.expects_node(member) else None
+
+    def expects_node(self, member: Member) -> bool:
+        never_ran = member.server.status is Status.ERROR and not member.server.has_run
+        return self.sees_nodes and member.role is not Role.BASTION and not never_ran
+
+    def complaint(self, member: Member) -> str:
+        """Why it is not Ready; empty if it is. Without a kubeconfig, running is all that can be asked."""
+        server = member.server
+        if server.status is not Status.ACTIVE:
+            return f"is {server.state or server.status}"
+        if not self.expects_node(member):
+            return ""
+        if node := self.node(member):
+            return "" if node.ready else "is not Ready"
+        namesake = server.id in self.joined.namesakes
+        return "has no Node" + (" (the one of its name has another server's provider id)" if namesake else "")
+
+    def trouble(self, member: Member) -> int:
+        """Higher for one that should go sooner. A run that was cut short left its choice stopped or cordoned."""
+        if member.server.status in (Status.ERROR, Status.STOPPED):
+            return 3
+        if self.complaint(member):
+            return 2
+        node = self.node(member)
+        return int(node is not None and not node.schedulable)
+
+    def doubts(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
+        """Reasons to fear that a drain would miss these members' pods, or hit those of strangers."""
+        running = [one for one in leaving if self.expects_node(one) and one.server.status is Status.ACTIVE]
+        if running and not self.joined.proven:
+            cause = "none of its Nodes is a member of this cluster, by provider id or by name and address"
+            yield CloudError("kubeconfig", cause, "Give this cluster's own, or none to go ahead without drain")
+            return
+        for member in running:
+            if node := self.joined.namesakes.get(member.server.id):
+                cause = (
+                    f"its provider id {node.provider_id} is not that of the server of this name ({member.server.id})"
+                )
+                yield CloudError(node.label, cause, "Drain and delete that Node yourself, and run again")
+
+    def control_plane_obstacles(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
+        going = [one for one in leaving if one.role is Role.CONTROL_PLANE and one.counts and one.server.has_run]
+        if not going:
+            return
+        subject, ids = going[0].server.label, {member.server.id for member in leaving}
+        for other in self.everyone:
+            stays = other.role is Role.CONTROL_PLANE and other.counts and other.server.id not in ids
+            if stays and other.server.has_run and (complaint := self.complaint(other)):
+                cause = f"no control-plane member goes while {other.server.name} {complaint}"
+                yield CloudError(subject, cause, "Mend or replace that one first")
+        for server in self.account.all(ApiServer) if self.sees_nodes else ():
+            if server.failing:
+                cause = (
+                    f"no control-plane member goes while the API server is not healthy ({', '.join(server.failing)})"
+                )
+                yield CloudError(subject, cause, "Mend it, and run again")

@@ -1,0 +1,51 @@
+"""cluster_plan for roll.yml."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.errors import CloudError
+from ..core.plan import Plan
+from ..inputs.cluster_file import ClusterFile, provisioning_problems
+from ..inputs.sections import written
+from ..planners.groups import expected_groups
+from ..planners.provision import group_options
+from ..planners.roll import Roll, plan_roll
+from . import group_reports, reports
+from .job import Job
+from .preflight import planned
+
+
+def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
+    problems += provisioning_problems(file)
+    roll = planned(job, file, problems, lambda account: Roll() if problems else plan_roll(account, file), job.wait)
+    job.observer.assume(roll.changes)
+    want = group_options(file)
+    specs, key = expected_groups(want)
+    listed, others = job.ask(lambda account: group_reports.instance_groups(account, file.cluster, specs, key))
+    total = len(roll.batches)
+    batches = [
+        {
+            "label": f"Batch {number} of {total}, {batch.group}: {batch}",
+            "group": batch.group,
+            "role": str(batch.role),
+            "joining": list(batch.joining),
+            "leaving": [member.server.name for member in (*batch.first, *batch.last)],
+            "steps": _written(batch.steps),
+        }
+        for number, batch in enumerate(roll.batches, 1)
+    ]
+    job.result |= {
+        "steps": {"instance_group": written(want), "before": _written(roll.before), "after": _written(roll.after)},
+        "batches": batches,
+        "lines": [batch["label"] for batch in batches],
+        "api": job.ask(lambda account: reports.api_endpoint(account, file.cluster, file.api)),
+        "instance_groups": listed,
+        "unmatched": others,
+    }
+    return roll
+
+
+def _written(steps: Mapping[str, Any]) -> dict[str, Any]:
+    return {step: written(options) for step, options in steps.items()}

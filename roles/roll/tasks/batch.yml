@@ -1,0 +1,60 @@
+---
+- name: Roll one batch
+  module_defaults:
+    slipway.cloud.instance_group:
+      # From the file, since secrets are kept out of results.
+      groups: "{{ roll_file.slipway_groups }}"
+      kubeconfig: "{{ roll_file.slipway_kubeconfig | default(none) }}"
+      reset_omitted: true
+      ssh_public_key: "{{ roll_plan.steps.instance_group.ssh_public_key }}"
+      ssh_user: "{{ roll_plan.steps.instance_group.ssh_user }}"
+      network: "{{ roll_plan.steps.instance_group.network }}"
+      subnet: "{{ roll_plan.steps.instance_group.subnet }}"
+      pod_cidrs: "{{ roll_plan.steps.instance_group.pod_cidrs }}"
+      api: "{{ roll_plan.steps.instance_group.api }}"
+      drain_timeout: "{{ roll_plan.steps.instance_group.drain_timeout }}"
+      ready_timeout: "{{ roll_plan.steps.instance_group.ready_timeout }}"
+  block:
+    - name: Let the members that go first leave
+      ansible.builtin.include_tasks: leave.yml
+      vars:
+        roll_drain: "{{ roll_batch.steps.drain_first }}"
+      when: "'drain_first' in roll_batch.steps"
+
+    - name: Remove those that go first, and create {{ roll_batch.joining | join(', ') }}
+      slipway.cloud.instance_group:
+        roll_step: "{{ roll_batch.steps.start }}"
+      register: roll_started
+
+    - name: Record the start
+      ansible.builtin.set_fact:
+        roll_task_results: "{{ roll_task_results + [{'plan': roll_started.plan}] }}"
+
+    - name: Admit the successors
+      ansible.builtin.include_tasks: admit.yml
+      vars:
+        roll_steps: "{{ roll_batch.steps }}"
+      when: "'firewall' in roll_batch.steps or 'load_balancer' in roll_batch.steps"
+
+    - name: Run the join tasks
+      ansible.builtin.include_tasks: "{{ roll_plan.cluster_file.slipway_join_tasks }}"
+      vars:
+        roll_members: >-
+          {{ roll_started.instance_groups | map(attribute='members') | flatten
+             | selectattr('name', 'in', roll_batch.joining) }}
+      when: roll_batch.role != 'bastion' and roll_plan.cluster_file.slipway_join_tasks is not none
+
+    - name: Let the members that go last leave
+      ansible.builtin.include_tasks: leave.yml
+      vars:
+        roll_drain: "{{ roll_batch.steps.drain_last }}"
+      when: "'drain_last' in roll_batch.steps"
+
+    - name: Wait for the successors, and remove those that they succeed
+      slipway.cloud.instance_group:
+        roll_step: "{{ roll_batch.steps.finish }}"
+      register: roll_finished
+
+    - name: Record the batch
+      ansible.builtin.set_fact:
+        roll_task_results: "{{ roll_task_results + [roll_finished] }}"

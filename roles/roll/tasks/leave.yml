@@ -1,0 +1,16 @@
+---
+- name: Drain, once the group can spare them
+  slipway.cloud.instance_group:
+    roll_step: "{{ roll_drain }}"
+  register: roll_drained
+
+- name: Record the drain
+  ansible.builtin.set_fact:
+    roll_task_results: "{{ roll_task_results + [{'plan': roll_drained.plan}] }}"
+
+- name: Run the leave tasks
+  ansible.builtin.include_tasks: "{{ roll_plan.cluster_file.slipway_leave_tasks }}"
+  vars:
+    roll_members: >-
+      {{ roll_drained.instance_groups | map(attribute='members') | flatten
+         | selectattr('id', 'in', roll_drain.drain) }}

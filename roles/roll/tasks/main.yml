@@ -1,0 +1,43 @@
+---
+- name: Check the cluster file and plan
+  slipway.cloud.cluster_plan:
+    cluster_file: "{{ roll_file }}"
+    goal: roll
+  register: roll_plan
+
+- name: Show the plan
+  ansible.builtin.debug:
+    msg: "{{ roll_plan.lines }}"
+  when: ansible_check_mode and not ansible_diff_mode
+
+- name: Start the record of the roll
+  ansible.builtin.set_fact:
+    roll_task_results: []
+
+- name: Carry out the plan
+  when: not ansible_check_mode
+  module_defaults:
+    group/slipway.cloud.all: "{{ lookup('slipway.cloud.cluster_file', 'connection') }}"
+  block:
+    - name: Prepare the firewalls and the API's load balancer
+      ansible.builtin.include_tasks: admit.yml
+      vars:
+        roll_steps: "{{ roll_plan.steps.before }}"
+      when: roll_plan.steps.before | length > 0
+
+    - name: Roll the batches
+      ansible.builtin.include_tasks: batch.yml
+      loop: "{{ roll_plan.batches }}"
+      loop_control:
+        loop_var: roll_batch
+        label: "{{ roll_batch.label }}"
+
+    - name: Stop admitting the former members
+      ansible.builtin.include_tasks: admit.yml
+      vars:
+        roll_steps: "{{ roll_plan.steps.after }}"
+      when: roll_plan.steps.after | length > 0
+
+    - name: Show the cluster
+      ansible.builtin.debug:
+        msg: "{{ roll_result.summary }}"
