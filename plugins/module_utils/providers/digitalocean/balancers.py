@@ -100,10 +100,10 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
             },
         }
         # A reply holds both of each pair, and a request may hold one.
-        if body.get("size_unit") or wanted.size != _size(present) or "size" not in body:
+        if body.get("size_unit") or wanted.size != _size(present):
             body.pop("size", None)
             body["size_unit"] = int(wanted.size or 1)
-        else:
+        else:  # the oldest regions know no size_unit
             body.pop("size_unit", None)
         if "tag" in body and first.backends == _backends(present):
             body.pop("droplet_ids", None)

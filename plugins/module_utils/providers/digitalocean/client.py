@@ -38,7 +38,7 @@ _NO_ACCESS = re.compile(r"not authorized|not have access|permission|scope", re.I
 _REMEDIES = (
     (r"\blimit\b|quota", "Ask DigitalOcean for a higher limit, free some, or build less"),
     (r"not available|unavailable|capacity", "Choose another size or region, or try later"),
-    (r"once per hour", "Try again in an hour"),
+    (r"per hour|first hour", "Try again in an hour"),
     (r"overlaps", "Choose another range, or leave cidr out"),
     (r"already exists|duplicate name", "Run again; if that fails too, rename or delete the one that has the name"),
 )
@@ -146,7 +146,7 @@ class DigitalOceanClient(Client):
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         body = reply.body if isinstance(reply.body, dict) else {}
-        message = " ".join(str(body.get("message") or "").split())
+        message = " ".join(str(body.get("message") or "").split()).rstrip(".")
         if reply.status == 401:
             remedy = f"Check api_token or {_TOKEN_VARIABLES[0]}, and that the token has not expired"
             return ApiError(_CREDENTIALS, "the token was refused (HTTP 401)", remedy, status=401)

@@ -41,15 +41,17 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
     def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
         noted = (mark for mark in self.tags.ours(self).values() if mark.part == ZONE_PART)
         zones = sorted({mark.name for mark in noted if cluster in (None, mark.cluster)})
-        return [record for zone in zones for record in self.readable(self, zone)]
+        return [record for zone in zones for record in self.readable(self, zone) or ()]
 
-    def readable(self, reader: object, zone: str) -> list[DnsRecord]:
+    def readable(self, reader: object, zone: str) -> list[DnsRecord] | None:
+        """None when the token may not read them."""
         try:
             return self._records(zone, self.client.shared(reader, _path(zone), _KEY))
         except ApiError as error:
             if error.status == 403:
                 self.task.warnings.append(f"The token may not read DNS, so any records in {zone} are left as they are.")
-            elif error.status != 404:
+                return None
+            if error.status != 404:
                 raise
             return []
 
@@ -113,7 +115,8 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             named = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
             return next(({"domain_record": one} for one in named if _canonical(one["data"]) == _canonical(data)), None)
 
-        body = {"type": kind, "name": name, "data": data, "ttl": ttl}
+        body: Json = {"type": kind, "name": name, "data": data, "ttl": ttl}
+        body |= dict.fromkeys(["flags", "tag"] if kind == "TXT" else [])  # the API's description demands them
         return dict((landed() or self.client.create(_path(zone), body, landed))["domain_record"])
 
     def _companions(self, items: list[Json]) -> list[tuple[Json, tuple[str, str], Mark]]:

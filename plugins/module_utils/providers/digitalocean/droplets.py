@@ -34,6 +34,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         self._failed: dict[int, int] = {}  # the create action, by droplet
         self._next_failure_check = 0.0
         self._deleted: set[str] = set()
+        self._has_gpus: dict[str, bool] = {}  # by cluster
         self._tags_in_use: dict[str, set[str]] = {}  # by cluster, at its latest list
 
     def list_all(self) -> list[Server]:
@@ -50,14 +51,18 @@ class Droplets(DigitalOceanAdapter[Server]):
 
     def create_many(self, wanted: Sequence[Server]) -> list[Server]:
         body, cluster = self._body(wanted[0]), mark_of(wanted[0]).cluster
+        self.tags.note_new(cluster, wanted[0].tags)
         self.tags.claim(body["tags"])
         self._postpone_failure_check()
+        if body["size"].startswith("gpu-"):
+            self._has_gpus[cluster] = True
         made: dict[str, Json] = {}
 
         def landed() -> Json | None:
-            alike = (one for one in self._members(cluster) if str(one["id"]) not in self._deleted)
-            places = [one.mark for one in wanted if one.name not in made]
-            found = [one for one in alike if member_mark(one, self.region) in places]
+            places = {one.mark: one.name for one in wanted if one.name not in made}
+            found = [one for name in places.values() for one in self._still_untagged(name)]
+            found += [one for one in self._members(cluster) if member_mark(one, self.region) in places]
+            found = [one for one in found if str(one["id"]) not in self._deleted]
             return {"droplets": found} if found else None
 
         # A batch whose reply was lost may have landed in part.
@@ -89,10 +94,22 @@ class Droplets(DigitalOceanAdapter[Server]):
         super().gone(one)
         if one.mark:
             carried = {*self._tokens(one), *((one.raw or {}).get("tags") or ())}
-            self.tags.sweep(carried - self._tags_in_use.get(one.mark.cluster, set()))
+            self.tags.sweep(one.mark.cluster, carried - self._tags_in_use.get(one.mark.cluster, set()))
 
     def _members(self, cluster: str) -> list[Json]:
-        return self.here(self.client.items("droplets", tag_name=cluster_tag(cluster, self.region)))
+        """A list by tag may hide droplets with a GPU, as a plain one does. Those are polled only if there are any."""
+        tag = cluster_tag(cluster, self.region)
+        found = self.client.items("droplets", tag_name=tag)
+        if self._has_gpus.get(cluster, True):
+            gpus = [one for one in self.client.shared(self, "droplets", type="gpus") if tag in (one.get("tags") or ())]
+            self._has_gpus.setdefault(cluster, bool(gpus))
+            found += gpus
+        return self.here(list({one["id"]: one for one in found}.values()))
+
+    def _still_untagged(self, name: str) -> list[Json]:
+        """The tags of a create call are put on after the droplet exists."""
+        named = self.here(self.client.items("droplets", name=name))
+        return [one for one in named if one["status"] == "new" and not one.get("tags")]
 
     def _tokens(self, server: Server) -> list[str]:
         return member_tags(server.mark, self.region) if server.mark else []
@@ -119,21 +136,26 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _retag(self, before: Server, after: Server) -> None:
         """The mark says which tags we set, so it gains before them and loses after them."""
         carried = [tag for tag in (before.raw or {}).get("tags") or self._tokens(before) if marks.is_token(tag)]
-        tokens = self._tokens(after)
-        stale = [tag for tag in carried if tag not in tokens]
+        cluster, tokens = mark_of(after).cluster, self._tokens(after)
+        dropped = [*sorted(before.tags - after.tags), *(tag for tag in carried if tag not in tokens)]
+        self.tags.note_new(cluster, after.tags - before.tags)
         body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
         for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
             if (spelt := self.tags.create(tag)) != tag:
                 raise CloudError(before.label, f"the account spells the tag {tag!r} as {spelt!r}", "Spell it so too")
             self.client.write("POST", f"tags/{tag}/resources", body)
-        for tag in [*sorted(before.tags - after.tags), *stale]:
+        for tag in dropped:
             self.client.write("DELETE", f"tags/{tag}/resources", body, tolerate=(404,))
-        self.tags.sweep(stale)
+        self.tags.sweep(cluster, dropped)
 
     def _shut_down(self, server: Server) -> bool:
         """The action only asks the operating system, and completes whether or not that obeys."""
-        if self._power(server, "shutdown", Status.STOPPED, SHUTDOWN_SECONDS):
-            return True
+        try:
+            if self._power(server, "shutdown", Status.STOPPED, SHUTDOWN_SECONDS):
+                return True
+        except ApiError as error:
+            if error.status != 422:
+                raise
         self.task.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s and was forced off.")
         return False
 

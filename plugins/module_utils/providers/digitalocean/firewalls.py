@@ -45,7 +45,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
     def delete(self, doomed: Firewall) -> None:
         self.client.delete(f"firewalls/{doomed.id}")
         if doomed.mark:
-            self.tags.sweep([self._target(doomed.mark)])
+            self.tags.sweep_after_firewall(doomed.mark.cluster, self._target(doomed.mark))
 
     def _target(self, mark: Mark) -> str:
         if mark.group:

@@ -10,7 +10,7 @@ from ...core.model import Note
 from .base import DigitalOceanAdapter, mark_of
 from .client import DigitalOceanClient
 from .dns import ZONE_PART, DnsRecords
-from .tags import Tags, firewall_tags, spell
+from .tags import RECEIPT_PART, Tags, firewall_tags, spell
 
 
 class Notes(DigitalOceanAdapter[Note]):
@@ -28,6 +28,8 @@ class Notes(DigitalOceanAdapter[Note]):
             ids = {*users.get(name, ()), *filter(None, [mark.facts.get("id")])}
             if mark.part == ZONE_PART:
                 records = self._dns.readable((self, name), mark.name)
+                if records is None:  # it stays, to lead a run with a better token to them
+                    continue
                 ids = {one.id for one in records if one.mark and one.mark.cluster == mark.cluster}
             notes.append(Note(id=name, name=name, mark=mark, marks=frozenset(ids)))
         return notes
@@ -39,6 +41,8 @@ class Notes(DigitalOceanAdapter[Note]):
     def delete(self, doomed: Note) -> None:
         if doomed.mark and doomed.mark.part == ZONE_PART:
             self._dns.sweep(doomed.mark.cluster, doomed.mark.name)
+        elif doomed.mark and doomed.mark.part == RECEIPT_PART:
+            self.tags.redeem(doomed.mark)
         else:
             self.tags.delete(doomed.id)
 

@@ -11,6 +11,7 @@ from ...core.errors import CloudError
 from ...core.marks import Mark
 from .client import DigitalOceanClient, Json
 
+RECEIPT_PART = "tag"
 # Each has a tag of its own, so that changing one never touches the others.
 _CHANGING_FACTS = ("user", "tags", "detached")
 
@@ -68,6 +69,7 @@ class Tags:
         self._created: dict[str, str] = {}
         self._claimed: set[str] = set()
         self._deleted: set[str] = set()
+        self._named: set[str] = set()  # by a firewall
 
     def ours(self, reader: object) -> dict[str, Mark]:
         """This region's, of every cluster, by name."""
@@ -95,12 +97,55 @@ class Tags:
             self._deleted.add(tag)
             self._created.pop(tag, None)
 
-    def sweep(self, tags: Collection[str]) -> None:
-        """Delete those of our tags that no droplet carries and no firewall names."""
+    def note_new(self, cluster: str, tags: Collection[str]) -> None:
+        """Before users' tags are used: leave a receipt for each that exists only because clusters asked for it."""
         with self._lock:
-            spare = {tag for tag in tags if marks.is_token(tag)} - self._claimed - self._deleted
+            unseen = set(tags) - self._claimed
+            present = [tag["name"] for tag in self._client.items("tags")] if unseen else []
+            receipts = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == RECEIPT_PART}
+            for tag in sorted(unseen):
+                is_ours = _digest(tag) in receipts or tag.lower() not in map(str.lower, present)
+                if is_ours and self._receipt(cluster, tag) not in present:
+                    self.create(self._receipt(cluster, tag))
+            self.claim(unseen)
+
+    def sweep(self, cluster: str, tags: Collection[str]) -> None:
+        """Delete those that we brought into being and that nothing carries or names any more."""
+        with self._lock:
+            spare = set(tags) - self._claimed - self._deleted - self._named
             if spare:
-                spare -= {tag for firewall in self._client.items("firewalls") for tag in firewall_tags(firewall)}
-            for tag in sorted(spare):
-                if not self._client.get("droplets", tag_name=tag, per_page=1)["droplets"]:
+                self._named |= {tag for firewall in self._client.items("firewalls") for tag in firewall_tags(firewall)}
+            for tag in sorted(spare - self._named):
+                if marks.is_token(tag):
+                    if self._is_bare(tag):
+                        self.delete(tag)
+                elif not self._client.one(f"tags/{self._receipt(cluster, tag)}", "tag"):
+                    self._claimed.add(tag)  # it was there before us
+                elif self._is_bare(tag) and all(one.get("tag") != tag for one in self._client.items("load_balancers")):
                     self.delete(tag)
+                    self.delete(self._receipt(cluster, tag))
+
+    def sweep_after_firewall(self, cluster: str, tag: str) -> None:
+        with self._lock:
+            self._named.clear()
+            self.sweep(cluster, [tag])
+
+    def redeem(self, receipt: Mark) -> None:
+        """Delete a receipt, and its tag unless others have come to use that."""
+        present = [tag["name"] for tag in self._client.items("tags")]
+        self.sweep(receipt.cluster, [name for name in present if _digest(name) == receipt.name])
+        self.delete(spell(receipt, self._client.region))
+
+    def _receipt(self, cluster: str, tag: str) -> str:
+        return spell(Mark(cluster, RECEIPT_PART, name=_digest(tag)), self._client.region)
+
+    def _is_bare(self, tag: str) -> bool:
+        """The count covers every kind of resource, and the list guards against a count that lags."""
+        found = self._client.one(f"tags/{tag}", "tag")
+        if found and (found.get("resources") or {}).get("count"):
+            return False
+        return not self._client.get("droplets", tag_name=tag, per_page=1)["droplets"]
+
+
+def _digest(tag: str) -> str:
+    return marks.digest(tag.lower(), 16)
