@@ -36,6 +36,8 @@ options:
       count: {description: The number of servers. A new group has one by default., type: int}
       min_size: {description: The least that the count may be., type: int}
       max_size: {description: The most that the count may be., type: int}
+      max_surge: {description: "For roll.yml, the extra servers at once, as a number or a percentage.", type: str}
+      max_unavailable: {description: "For roll.yml, the members that may be missing at once, likewise.", type: str}
       size: {description: "The flavor, droplet size or instance type.", type: str}
       image: {description: "The image's name, slug, label or id.", type: str}
       zones: {description: The zones to spread the servers over., type: list, elements: str}

@@ -15,7 +15,12 @@ from ..module_utils.inputs.connection import Credentials
 from ..module_utils.inputs.values import is_empty
 
 _STRUCTURED = {PREFIX + spec.name for spec in fields(ClusterFile) if spec.metadata.keys() & {"section", "sections"}}
-_PATHS = ("user_data_file", "public_key", "ca_cert", f"{PREFIX}kubeconfig")
+_PATHS = (
+    "user_data_file",
+    "public_key",
+    "ca_cert",
+    *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks")),
+)
 
 
 def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Path]:

@@ -94,7 +94,7 @@ class OpenStack(Cloud):
     def list(self, kind):
         """This project's resources of one kind, from all pages."""
         service, path, key = COLLECTIONS[kind]
-        query = {"project_id": self.project_id} if service == "neutron" else {}
+        query = {"project_id": self.project_id} if service in ("neutron", "octavia") else {}
         items = []
         while True:
             page = self.http[service].get(path, **query)

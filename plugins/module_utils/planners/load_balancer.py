@@ -73,11 +73,15 @@ def find_balancer(account: Account, want: BalancerOptions) -> LoadBalancer | Non
 
 
 def features_of(account: Account, driver: str | None, have: LoadBalancer | None) -> BalancerFeatures:
+    return account.can.balancer(_driver(account, driver, have))
+
+
+def _driver(account: Account, asked_for: str | None, have: LoadBalancer | None) -> str:
     """A cloud does not say which driver is its default, but one that is alone must be."""
-    if have or driver or len(account.can.balancers) == 1:
-        return account.can.balancer(have.driver if have else driver)
+    if have or asked_for or len(account.can.balancers) == 1:
+        return have.driver if have else asked_for or ""
     offered = account.all(BalancerDriver)
-    return account.can.balancer(offered[0].name if len(offered) == 1 else None)
+    return offered[0].name if len(offered) == 1 else ""
 
 
 def _remove(plan: Plan, account: Account, want: BalancerOptions, have: LoadBalancer | None) -> None:
@@ -197,7 +201,7 @@ def _create(
     wanted = replace(
         wanted,
         status=Status.ACTIVE,
-        driver=want.driver or wanted.driver,
+        driver=_driver(account, want.driver, broken),
         zone=want.zone or wanted.zone or can.default_zone,
         raw=None,
     )

@@ -139,6 +139,9 @@ def group_options(file: ClusterFile) -> InstanceGroupOptions:
         subnet=file.network.subnet,
         pod_cidrs=file.network.pod_cidrs,
         api=file.api,
+        kubeconfig=file.kubeconfig,
+        drain_timeout=file.drain_timeout,
+        ready_timeout=file.ready_timeout,
     )
 
 

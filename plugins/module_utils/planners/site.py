@@ -8,7 +8,7 @@ from ..core.account import Account, named, resolve
 from ..core.errors import CloudError, PrerequisiteMissing
 from ..core.marks import Mark
 from ..core.model import Network, Port, Resource, Router, RouterInterface, Server, Subnet
-from ..core.placeholders import is_placeholder
+from ..core.placeholders import Placeholder, is_placeholder
 
 
 def subnet_kind(account: Account) -> type[Resource]:
@@ -36,7 +36,7 @@ def contains(cidr: str, address: str) -> bool:
 
 
 def as_range(address: str) -> str:
-    return address if is_placeholder(address) else str(ipaddress.ip_network(address))
+    return Placeholder(f"{address}/32") if is_placeholder(address) else str(ipaddress.ip_network(address))
 
 
 def own_subnet(account: Account, cluster: str) -> Subnet | None:

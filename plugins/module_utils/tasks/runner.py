@@ -98,8 +98,12 @@ def run(module: CloudModule, work: Callable[[Job], None]) -> None:
     if message is None:
         module.exit_json(**job.result)
         return
-    # Only messages can quote a secret. Masking results too would blank a cluster whose name a password contains.
+    module.fail_json(masked(message, module.params), **job.result, **details)
+
+
+def masked(message: str, params: Mapping[str, Any]) -> str:
+    """Only messages can quote a secret. Masking results too would blank a cluster whose name is in a password."""
     variables = (os.environ.get(name) for name in _SECRET_VARIABLES)
-    for secret in filter(None, (*_secrets(module.params), *variables)):
+    for secret in filter(None, (*_secrets(params), *variables)):
         message = message.replace(secret, "********")
-    module.fail_json(message, **job.result, **details)
+    return message

@@ -57,8 +57,10 @@
 
     - name: Create, repair and scale the groups
       slipway.cloud.instance_group:
-        # From the file, since user data is kept out of results.
+        # From the file, since user data and the kubeconfig are kept out of results.
         groups: "{{ provision_file.slipway_groups }}"
+        kubeconfig: "{{ provision_file.slipway_kubeconfig | default(none) }}"
+        drain_timeout: "{{ provision_plan.steps.instance_group.drain_timeout }}"
         reset_omitted: "{{ provision_plan.steps.instance_group.reset_omitted }}"
         prune: "{{ provision_plan.steps.instance_group.prune }}"
         shrink_control_plane: "{{ provision_plan.steps.instance_group.shrink_control_plane }}"

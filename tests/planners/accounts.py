@@ -1,0 +1,81 @@
+"""Accounts for planners: no cloud, only what a provider would have read."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import count
+
+from ansible_collections.slipway.cloud.plugins.module_utils.core import placeholders
+from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Account, Unobserved
+from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Image, Network, Size, Zone
+from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cluster_file import read_cluster_file
+from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean import capabilities as digitalocean
+from ansible_collections.slipway.cloud.plugins.module_utils.providers.openstack import capabilities as openstack
+from ansible_collections.slipway.cloud.plugins.module_utils.providers.scaleway import capabilities as scaleway
+
+CLOUDS = {
+    "openstack": replace(openstack.CAPABILITIES, region="here"),
+    "digitalocean": replace(digitalocean.CAPABILITIES, region="here"),
+    "scaleway": replace(scaleway.CAPABILITIES, region="here", default_zone="z1"),
+}
+
+
+class Paper:
+    """A cloud on paper: it holds what plans have made, with made-up ids and addresses."""
+
+    def __init__(self, provider, *resources, **capabilities):
+        self.can = replace(CLOUDS[provider], **capabilities)
+        self.resources = [
+            Size(name="small", id="size-1"),
+            Image(name="ubuntu", id="image-1"),
+            *(Zone(name=name, id=name) for name in ("z1", "z2", "z3")),
+            *([Network(name="public", id="public", external=True)] if self.can.subnets else []),
+            *resources,
+        ]
+        self._numbers = count(10)
+
+    def ask(self, question, *arguments):
+        by_kind = defaultdict(list)
+        for resource in self.resources:
+            by_kind[type(resource)].append(resource)
+        seen = {}
+        while True:
+            try:
+                return question(Account(self.can, seen), *arguments)
+            except Unobserved as missing:
+                seen |= {
+                    query: [] if query.term and query.kind is Network else by_kind[query.kind]
+                    for query in missing.queries
+                }
+
+    def apply(self, plan):
+        plan.raise_refusals()
+        answers = {}
+        for change in plan.changes:
+            for field, blank in placeholders.own(change.resource).items():
+                answers.setdefault(blank, self._made_up(change.resource, field))
+                answers[f"{blank}/32"] = f"{answers[blank]}/32"
+            before, after = placeholders.filled((change.before, change.after), answers)
+            self.resources = [one for one in self.resources if not before or one.id != before.id] + [after] * bool(
+                after
+            )
+
+    def all(self, kind):
+        return [resource for resource in self.resources if isinstance(resource, kind)]
+
+    def _made_up(self, resource, field):
+        number = next(self._numbers)
+        if field == "cidr":
+            return "10.6.0.0/20"
+        if field == "public_ip" or (field == "address" and resource.kind != "port"):
+            return f"100.64.{number // 250}.{number % 250}"
+        return f"id-{number}" if field.endswith("id") else f"10.6.{number // 250}.{number % 250}"
+
+
+def cluster_file(**keys):
+    groups = [{"name": "cp", "role": "control_plane", "size": "small", "image": "ubuntu"}]
+    problems = []
+    file = read_cluster_file(
+        {f"slipway_{key}": value for key, value in {"cluster": "shop", "groups": groups, **keys}.items()}, problems
+    )
+    assert problems == []
+    return file
