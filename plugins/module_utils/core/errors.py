@@ -37,7 +37,8 @@ class Failures(CloudError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """A remedy for a name that matches nothing: the nearest names, or else some that exist."""
     names = sorted(set(known))
-    near = get_close_matches(word.lower(), names, n=3, cutoff=0.6)
+    by_lower = {name.lower(): name for name in names}
+    near = [by_lower[name] for name in get_close_matches(word.lower(), by_lower, n=3, cutoff=0.6)]
     if near:
         return "The nearest: " + ", ".join(near)
     if not names:

@@ -18,13 +18,8 @@ _LONGEST_VALUE = 63
 def problems(template: str, subject: str, can: Capabilities) -> Iterator[CloudError]:
     words = re.findall(r"__SLIPWAY_[A-Z_]+?__", template)
     for word in sorted(set(words) - set(_KNOWN)):
-        remedy = suggest(word, map(str.lower, _KNOWN))
-        yield CloudError(subject, f"its user data has the unknown placeholder {word}", re.sub(r"__\w+", _upper, remedy))
+        yield CloudError(subject, f"its user data has the unknown placeholder {word}", suggest(word, _KNOWN))
     size = len(template.encode()) + sum(_LONGEST_VALUE - len(word) for word in words)
     if size > can.max_user_data:
         cause = f"its user data takes {size} bytes, and {can.cloud} allows {can.max_user_data}"
         yield CloudError(subject, cause, "Shorten it, or have it download the rest")
-
-
-def _upper(found: re.Match[str]) -> str:
-    return found[0].upper()
