@@ -6,22 +6,50 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_teardown
-short_description: Delete everything that carries a cluster's marks
+short_description: Delete a cluster, and what Kubernetes created for it
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
+  - Deletes all that carries the cluster's marks, and the balancers, addresses, firewalls and routes of its controller.
   - Deletes each resource as soon as nothing depends on it, and looks again at the end. It always waits.
+  - It releases the cluster's addresses unless told to keep them. A released address cannot be had back.
   - When something foreign blocks a deletion, the rest still goes and the failure names the blocker.
+  - Of a cluster that another tool built, it removes only what the controller left, and refuses while that looks alive.
 extends_documentation_fragment:
   - slipway.cloud.common
 options:
   confirm:
     description: The cluster's name again. Not needed in check mode.
     type: str
+  state:
+    description: How far to go.
+    type: str
+    default: absent
+    choices:
+      absent: Remove the cluster.
+      stopped: Only power off its control plane, having first done what only its Services can justify.
   keep:
-    description: What to spare. Ids, addresses, V(group_volumes) and V(floating_ips).
+    description: What to spare. Ids, names, addresses, V(group_volumes) and V(floating_ips).
     type: list
     elements: str
+  delete_data_volumes:
+    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be had back.
+    type: bool
+    default: false
+  kubernetes_name:
+    description: The name or id by which the cloud controller knows the cluster, if that is not O(cluster).
+    type: str
+  subnet:
+    description:
+      - The cluster's subnet; on DigitalOcean its VPC, on Scaleway its Private Network. Balancers elsewhere are kept.
+      - On this subnet, the controller's default names C(kubernetes) and C(cluster.local) stand for the cluster.
+    type: str
+  kubeconfig:
+    description:
+      - The path or the content of the cluster's kubeconfig. Needs the Python package C(kubernetes).
+      - Its Services tell which balancers are the cluster's, and which balancers and addresses are to be kept.
+      - An API server that does not answer is a warning.
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -38,7 +66,7 @@ plan:
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: server, name: shop-cp-1, id: null, reason: it carries the cluster's mark}]
+  sample: [{action: delete, kind: server, name: shop-cp-1, id: 7c1f, reason: it carries the cluster's mark}]
 kept:
   description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
   returned: success
@@ -53,7 +81,12 @@ from ..module_utils.tasks.teardown import cluster_teardown
 def main() -> None:
     spec = {
         "confirm": {"type": "str"},
+        "state": {"type": "str", "default": "absent", "choices": ["absent", "stopped"]},
         "keep": {"type": "list", "elements": "str"},
+        "delete_data_volumes": {"type": "bool", "default": False},
+        "kubernetes_name": {"type": "str"},
+        "subnet": {"type": "str"},
+        "kubeconfig": {"type": "raw"},
     }
     run(CloudModule(spec), cluster_teardown)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .model import LoadBalancer, Resource
+from .model import Firewall, LoadBalancer, Resource, Server
 
 # Defaults that unrelated clusters share, so they prove nothing away from a cluster's own network.
 GENERIC_NAMES = frozenset({"", "kubernetes", "cluster.local"})
@@ -36,7 +36,6 @@ class Service:
     uid: str
     annotations: Mapping[str, str]
     requested_address: str = ""
-    addresses: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -75,6 +74,18 @@ class Evidence:
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
         """The subnets on which a balancer, read in full, reaches its backends."""
         return frozenset(filter(None, [balancer.subnet_id]))
+
+    def clusters_of_node(self, server: Server) -> frozenset[str]:
+        """The clusters that a server is tagged as a node of, in the way that Kubernetes' own tools do it."""
+        return frozenset()
+
+    def selects(self, firewall: Firewall, server: Server) -> bool:
+        """With `FirewallMode.SELECTS_SERVERS`: whether a controller's firewall guards this server."""
+        return False
+
+    def same_project(self, one: Resource, other: Resource) -> bool:
+        """For kinds whose lists show other projects' resources too."""
+        return True
 
     def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
         """None unless this is the Service's balancer."""

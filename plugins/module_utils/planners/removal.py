@@ -1,12 +1,11 @@
-"""Removes what carries a cluster's marks. Each function adds to a plan, after the deletions that are already in it."""
+"""Removes what carries a cluster's marks."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
 
 from ..core.account import Account
-from ..core.errors import CloudError
+from ..core.capabilities import FirewallMode
 from ..core.model import (
     DnsRecord,
     Firewall,
@@ -25,7 +24,12 @@ from ..core.model import (
     Volume,
     Vpc,
 )
-from ..core.plan import AnyChange, Plan
+from ..core.plan import AnyChange
+from ..inputs.cleanup_options import KEEP_ADDRESSES, KEEP_VOLUMES
+from .network_removal import leaving_subnets, remove_network
+from .routes import leading_to, next_hops, remove_routes
+from .site import belongs
+from .sweep import MARKED, Sweep
 
 MARKED_KINDS: tuple[type[Resource], ...] = (
     DnsRecord,
@@ -43,216 +47,160 @@ MARKED_KINDS: tuple[type[Resource], ...] = (
     Vpc,
     Note,
 )
-_OURS = "it carries the cluster's mark"
 
 
-@dataclass
-class Removal:
-    plan: Plan
-    account: Account
-    cluster: str
-    keep: Collection[str] = ()
+def has_marks(account: Account, cluster: str) -> bool:
+    return any(account.ours(kind, cluster) for kind in MARKED_KINDS)
 
-    def everything(self) -> None:
-        self.account.expect(*MARKED_KINDS, RouterInterface)
-        self.each(DnsRecord)
-        balancers = self.each(LoadBalancer, list(self._deleting(DnsRecord)))
-        # A balancer that names its servers may refuse to go while they do.
-        targets_servers = self.account.can.balancer(None).targets_servers
-        if self.account.can.addresses_need_their_server:
-            self.addresses()
-        servers = self.each(Server, [*(balancers if targets_servers else []), *self._deleting(FloatingIP)])
-        self.addresses()
-        self.ports()
-        self.volumes()
-        self.each(PlacementGroup, servers)
-        self.each(SshKey)
-        self.firewalls()
-        self.network()
-        self.notes()
 
-    def spared(self, resource: Resource, *words: str) -> bool:
-        """Whether the user's keep list has it, which is then noted in the plan."""
-        address = resource.address if isinstance(resource, FloatingIP | LoadBalancer) else ""
-        found = next((word for word in (resource.id, address, *words) if word and word in self.keep), None)
-        if found:
-            self.plan.keep(resource, f"the keep list has {found}")
-        return found is not None
-
+class Removal(Sweep):
     def each(self, kind: type[Resource], needs: Iterable[AnyChange] = ()) -> list[AnyChange]:
         needs = list(needs)
-        return [self.plan.delete(one, _OURS, needs) for one in self._left(kind) if not self.spared(one)]
+        return [self.plan.delete(one, MARKED, needs) for one in self.undecided(kind) if not self.spared(one)]
 
-    def addresses(self) -> None:
-        can = self.account.can
-        deletions = self.plan.deletions
-        ours = {one.id for kind in (Server, LoadBalancer) for one in self.account.ours(kind, self.cluster)}
-        doomed = (ours - set(self.keep)) | deletions.keys()
+    def doomed_servers(self) -> list[Server]:
+        return [one for one in self.account.ours(Server, self.cluster) if not self.keep_entry(one)]
+
+    def machines(self) -> None:
+        """Balancers and servers, side by side, and their addresses and ports."""
+        # The record goes first, so that it never points at an address that someone else can get.
+        records = self.each(DnsRecord)
+        self.each(LoadBalancer, records)
+        early = self.account.can.addresses_need_their_server
+        if early:
+            self._addresses(records, {server.id for server in self.doomed_servers()})
+        for server in self.undecided(Server):
+            if not self.spared(server):
+                addresses = [one for one in self.deleting(FloatingIP) if early and _target(one) == server.id]
+                self.plan.delete(server, MARKED, [*self.witnessed[server.id], *addresses])
+        self._addresses(records)
+        self._ports()
+
+    def belongings(self) -> None:
+        self._volumes()
+        self._placement_groups()
+        self.each(SshKey)
+        self.firewalls()
+
+    def firewalls(self) -> None:
+        for firewall in self.undecided(Firewall):
+            users = self._users_of(firewall)
+            if not self.spared(firewall) and not self.blocked(firewall, self.staying(users)):
+                self.plan.delete(firewall, MARKED, map(self.removal_of, users))
+
+    def routes(self, servers: Sequence[Server] = ()) -> None:
+        """Those through the subnets that go, and to these servers on any other."""
+        self.account.expect(Network, Subnet, Router, RouterInterface, Port)
+        subnets = leaving_subnets(self)
+        hops, by_subnet = next_hops(self.account, subnets, servers), next_hops(self.account, subnets, ())
+        planned = {change.resource.id for change in self.plan.changes}
+        for router in self.account.all(Router):
+            change = None if router.id in planned else remove_routes(self.plan, router, hops[router.id])
+            # On a shared subnet, only a server's address tells whose a route is.
+            if change and leading_to(router, hops[router.id]) != leading_to(router, by_subnet[router.id]):
+                for server in servers:
+                    self.witnessed[server.id].append(change)
+
+    def network(self) -> None:
+        self.routes()
+        remove_network(self)
+
+    def notes(self) -> None:
+        """They may be all that identifies something, so they go last, and only when nothing that they mark stays."""
+        kept = [one.resource for one in self.plan.kept]
+        ids, marks = {one.id for one in kept}, {one.mark for one in kept if one.mark}
+        needs = [change for change in self.plan.changes if not isinstance(change.resource, Network | Vpc)]
+        for note in self.undecided(Note):
+            if note.marks & ids or note.mark in marks or (note.mark and note.mark.name in ids):
+                self.plan.keep(note, "it marks something that stays")
+            elif not self.spared(note):
+                self.plan.delete(note, MARKED, needs)
+
+    def _addresses(self, records: list[AnyChange], doomed: Iterable[str] = ()) -> None:
+        can, deletions = self.account.can, self.plan.deletions
+        doomed = {*doomed, *deletions}
         ports = {port.id: port for port in self.account.all(Port)} if can.ports else {}
-        for ip in self._left(FloatingIP):
-            if not isinstance(ip, FloatingIP) or self.spared(ip, "floating_ips"):
+        for ip in self.undecided(FloatingIP):
+            if self.spared(ip, KEEP_ADDRESSES):
                 continue
             port = ports.get(ip.target_id)
             holder = port.device_id if port else ip.target_id
-            on_spare_port = port and not holder and port.mark and port.mark.cluster == self.cluster
+            on_spare_port = port and not holder and belongs(port, self.cluster) and not self.keep_entry(port)
             if ip.target_id and holder not in doomed and not on_spare_port:
-                self.plan.keep(ip, f"it now serves {holder or ip.target_id}, which is not being deleted")
+                reason = f"it now serves {holder or ip.target_id}, which is not being deleted"
+                (self.excuse if holder in self.excused else self.plan.keep)(ip, reason)
                 continue
-            # Neutron lets an address go while it is attached, so there is nothing to wait for.
-            needs = [] if can.ports else [deletions.get(holder)]
-            self.plan.delete(ip, f"release {ip.address}, which cannot be had back", needs)
+            # Neutron lets a server's address go at once. A balancer that will not go must stay reachable.
+            is_free = port is not None and port.device_kind != "load_balancer"
+            self.plan.delete(ip, released(ip), [*records, None if is_free else deletions.get(holder)])
 
-    def ports(self) -> None:
+    def _ports(self) -> None:
         if not self.account.can.ports:
             return
         deletions = self.plan.deletions
-        networks = {network.id for network in self.account.ours(Network, self.cluster)}
-        balancers = {balancer.id for balancer in self.account.all(LoadBalancer)}
-        on_port = {ip.target_id: deletions.get(ip.id) for ip in self.account.all(FloatingIP)}
-        for port in self.account.all(Port):
-            if port.mark and port.mark.cluster == self.cluster and not self.spared(port):
-                if port.device_id and port.device_id not in deletions:
-                    self.plan.keep(port, f"it serves {port.device_id}, which is not being deleted")
-                else:
-                    self.plan.delete(port, _OURS, [deletions.get(port.device_id), on_port.get(port.id)])
-            elif (
-                port.network_id in networks and port.device_kind == "load_balancer" and port.device_id not in balancers
-            ):
+        on_port = {_target(change): change for change in self.deleting(FloatingIP)}
+        for port in self.undecided(Port):
+            if self.spared(port):
+                continue
+            if port.device_id and port.device_id not in deletions:
+                self.plan.keep(port, f"it serves {port.device_id}, which is not being deleted")
+            else:
+                self.plan.delete(port, MARKED, [deletions.get(port.device_id), on_port.get(port.id)])
+        for port in self._abandoned_ports():
+            if not self.spared(port):
                 self.plan.delete(port, "a load balancer that does not exist left it on the cluster's network")
 
-    def volumes(self) -> None:
+    def _abandoned_ports(self) -> list[Port]:
+        account = self.account
+        networks = {network.id: network for network in account.ours(Network, self.cluster)}
+        balancers = {balancer.id for balancer in account.all(LoadBalancer)}
+        suspects = [
+            port
+            for port in account.all(Port)
+            if port.network_id in networks
+            and port.device_kind == "load_balancer"
+            and port.device_id not in balancers
+            and not port.mark
+            # Another project's balancer is not in our list.
+            and account.can.evidence.same_project(port, networks[port.network_id])
+        ]
+        # The two lists were read side by side, so the balancer may have come or gone in between. Look again.
+        suspects = [port for port in suspects if not account.find(LoadBalancer, port.device_id)]
+        present = account.in_full(suspects)
+        self.vanished |= {port.id for port in suspects} - {port.id for port in present}
+        return present
+
+    def _volumes(self) -> None:
         deletions = self.plan.deletions
-        for volume in self.account.ours(Volume, self.cluster):
+        for volume in self.undecided(Volume):
             is_root = volume.mark is not None and volume.mark.part == "root"
-            if (is_root and volume.server_id) or self.spared(volume, "" if is_root else "group_volumes"):
+            if is_root and volume.server_id in deletions:
                 continue  # a root disk goes with its server
+            if self.spared(volume, "" if is_root else KEEP_VOLUMES):
+                continue
             if volume.server_id and volume.server_id not in deletions:
                 self.plan.keep(volume, f"it is attached to {volume.server_id}, which is not being deleted")
             else:
                 self.plan.delete(volume, f"{volume.size_gb} GB, with its data", [deletions.get(volume.server_id)])
 
-    def firewalls(self) -> None:
-        deletions = self.plan.deletions
-        for firewall in self.account.ours(Firewall, self.cluster):
-            if self.spared(firewall):
-                continue
-            users = self._users_of(firewall)
-            if not self._blocked(firewall, [one for one in users if not self._is_going(one, deletions)]):
-                self.plan.delete(firewall, _OURS, [self._deletion_of(one, deletions) for one in users])
-
-    def network(self) -> None:
-        self.account.expect(Network, Subnet, Router, RouterInterface, Vpc, Port, FloatingIP)
-        unlinked = self._router_interfaces()
-        deletions = self.plan.deletions
-        for network in self.account.ours(Network, self.cluster):
-            subnets = [one for one in self.account.all(Subnet) if one.network_id == network.id]
-            if network.default:
-                self.plan.keep(network, "it is the region's default, which cannot be deleted")
-            if network.default or any(self.spared(one) for one in (network, *subnets)):
-                continue
-            ports = [port for port in self.account.all(Port) if port.network_id == network.id]
-            strangers = [port for port in ports if not self._is_going(port, deletions)]
-            if self._blocked(network, [*strangers, *(one for one in subnets if one.mark is None)]):
-                continue
-            # The machines behind a balancer have ports here too, which do not say whose they are.
-            needs = [*(self._deletion_of(port, deletions) for port in ports), *self._deleting(LoadBalancer), *unlinked]
-            inner = [self.plan.delete(subnet, _OURS, needs) for subnet in subnets]
-            self.plan.delete(network, _OURS, [*needs, *inner])
-        deletions = self.plan.deletions
-        for vpc in self.account.ours(Vpc, self.cluster):
-            inside = [network for network in self.account.all(Network) if network.vpc_id == vpc.id]
-            staying = [network for network in inside if network.id not in deletions]
-            if not self.spared(vpc) and not self._blocked(vpc, staying):
-                self.plan.delete(vpc, _OURS, [deletions[network.id] for network in inside])
-
-    def notes(self) -> None:
-        """They may be all that identifies something, so they go last, and only when nothing that they mark stays."""
-        staying = {one.resource.mark for one in self.plan.kept if one.resource.mark}
-        needs = [change for change in self.plan.changes if not isinstance(change.resource, Network | Vpc)]
-        for note in self.account.ours(Note, self.cluster):
-            if note.marks & {one.resource.id for one in self.plan.kept} or note.mark in staying:
-                self.plan.keep(note, "it marks something that stays")
-            elif not self.spared(note):
-                self.plan.delete(note, _OURS, needs)
-
-    def _router_interfaces(self) -> list[AnyChange]:
-        account, deletions = self.account, self.plan.deletions
-        ours = {one.id: one for one in account.ours(Subnet, self.cluster)}
-        staying = {one.id for one in ours.values() if {one.id, one.network_id} & set(self.keep)}
-        ports = {port.id: port for port in account.all(Port)}
-        unlinked: dict[str, AnyChange] = {}
-        for link in account.all(RouterInterface):
-            if link.subnet_id not in ours or link.subnet_id in staying:
-                continue
-            behind = [ip for ip in account.all(FloatingIP) if _is_in(ports.get(ip.target_id), link.subnet_id)]
-            frees = [deletions.get(ip.id) or self._deletion_of(ports[ip.target_id], deletions) for ip in behind]
-            if not self._blocked(link, [ip for ip, change in zip(behind, frees, strict=True) if change is None]):
-                routes = [change for change in self.plan.changes if change.resource.id == link.router_id]
-                reason = "detaches the subnet from its router"
-                unlinked[link.id] = self.plan.delete(
-                    replace(link, name=ours[link.subnet_id].name), reason, [*frees, *routes]
-                )
-        for router in account.ours(Router, self.cluster):
-            links = [link for link in account.all(RouterInterface) if link.router_id == router.id]
-            if not self.spared(router) and not self._blocked(router, [one for one in links if one.id not in unlinked]):
-                self.plan.delete(router, _OURS, [unlinked[link.id] for link in links])
-        return list(unlinked.values())
+    def _placement_groups(self) -> None:
+        servers = self.account.ours(Server, self.cluster)
+        for group in self.undecided(PlacementGroup):
+            if not self.spared(group) and not self.blocked(group, self.staying(servers)):
+                self.plan.delete(group, MARKED, self.deleting(Server))
 
     def _users_of(self, firewall: Firewall) -> list[Resource]:
-        if self.account.can.ports:
+        mode = self.account.can.firewalls
+        if mode is FirewallMode.SELECTS_SERVERS:
+            return list(self.account.ours(Server, self.cluster))
+        if mode is FirewallMode.ON_PORTS:
             return [port for port in self.account.all(Port) if firewall.id in port.firewall_ids]
-        if self.account.can.default_zone:
-            return [server for server in self.account.all(Server) if firewall.id in server.firewall_ids]
-        return list(self.account.ours(Server, self.cluster))
-
-    def _left(self, kind: type[Resource]) -> list[Resource]:
-        settled = {*self.plan.deletions, *(one.resource.id for one in self.plan.kept)}
-        return [one for one in self.account.ours(kind, self.cluster) if one.id not in settled]
-
-    def _deleting(self, kind: type[Resource]) -> list[AnyChange]:
-        return [change for change in self.plan.deletions.values() if isinstance(change.resource, kind)]
-
-    @staticmethod
-    def _deletion_of(resource: Resource, deletions: dict[str, AnyChange]) -> AnyChange | None:
-        """A port that the cloud made for a server or a balancer goes with it."""
-        owner = resource.device_id if isinstance(resource, Port) and not resource.mark else ""
-        return deletions.get(resource.id) or deletions.get(owner)
-
-    def _is_going(self, resource: Resource, deletions: dict[str, AnyChange]) -> bool:
-        is_service = isinstance(resource, Port) and resource.device_kind == "service"
-        return is_service or self._deletion_of(resource, deletions) is not None
-
-    def _blocked(self, resource: Resource, blockers: Collection[Resource]) -> bool:
-        """What the user spared blocks without blame; anything else fails the run, once the rest is gone."""
-        if not blockers:
-            return False
-        listed = ", ".join(_blocker(one) for one in list(blockers)[:10]) + (", ..." if len(blockers) > 10 else "")
-        spared = {
-            *self.keep,
-            *(one.resource.id for one in self.plan.kept if one.reason.startswith(("the keep", "needed"))),
-        }
-        if all({one.id, *_holders(one)} & spared for one in blockers):
-            self.plan.keep(resource, f"needed by {listed}")
-            return True
-        self.plan.keep(resource, f"blocked by {listed}")
-        cause = f"it ({resource.id}) cannot be deleted while it is used by {listed}"
-        self.plan.obstacles.append(CloudError(resource.label, cause, "Remove that, then run again"))
-        return True
+        return [server for server in self.account.all(Server) if firewall.id in server.firewall_ids]
 
 
-def _is_in(port: Port | None, subnet_id: str) -> bool:
-    return port is not None and subnet_id in port.subnet_ids
+def released(ip: FloatingIP) -> str:
+    return f"release {ip.address}, which cannot be had back"
 
 
-def _holders(resource: Resource) -> list[str]:
-    if isinstance(resource, Port):
-        return [resource.device_id]
-    return [resource.subnet_id] if isinstance(resource, RouterInterface) else []
-
-
-def _blocker(resource: Resource) -> str:
-    name = f" {resource.name!r}" if resource.name else ""
-    owner = (
-        f" of {resource.device_kind} {resource.device_id}" if isinstance(resource, Port) and resource.device_id else ""
-    )
-    return f"{resource.kind.replace('_', ' ')}{name} ({resource.id}){owner}"
+def _target(change: AnyChange) -> str:
+    return change.resource.target_id if isinstance(change.resource, FloatingIP) else ""

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ..core import describe
+from ..core.account import Account
 from ..core.errors import CloudError, Failures
+from ..core.model import LoadBalancer, Server
 from ..core.plan import Plan
 from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, ClusterFile
 from ..inputs.sections import written
-from ..planners.teardown import check_confirmation, plan_teardown
+from ..kubernetes.client import Kubeconfig
+from ..planners.ownership import Ownership
+from ..planners.teardown import TeardownPlan, check_confirmation, plan_power_off, plan_teardown, released_addresses
+from ..planners.testimony import SILENCE, Testimony
+from .cleanup import apply, writes
 from .job import Job
 from .preflight import planned
+from .services import hear_services
 
 # A deletion can bring something to light, such as a port that outlived its server.
 _ROUNDS = 3
@@ -21,18 +31,45 @@ def cluster_teardown(job: Job) -> None:
     if not job.check_mode:
         check_confirmation(want)
     job.wait = True
-    for _round in range(_ROUNDS + 1):
-        plan = job.ask(lambda account: plan_teardown(account, want))
-        if _round == _ROUNDS and plan.changes:
+    testimony = _testimony(job, want, job.params["kubeconfig"])
+    if want.state == "stopped" and not testimony.is_alive:
+        job.converge(lambda account: plan_power_off(account, want))
+        return
+    plan = job.ask(lambda account: plan_teardown(account, want, testimony))
+    if want.state == "stopped":
+        job.converge(lambda _account: replace(plan, changes=plan.opening, obstacles=[]))
+    elif job.check_mode:
+        apply(job, plan)
+        job.warn(*map(str, plan.obstacles))
+    else:
+        _remove(job, want, testimony, plan)
+
+
+def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: TeardownPlan) -> None:
+    def look() -> TeardownPlan:
+        job.observer.forget()
+        return job.ask(lambda account: plan_teardown(account, want, testimony, power_off=False))
+
+    kept = {one.resource.id: one for one in plan.kept}
+    if plan.opening:
+        # What fails here is tried again below. A server that will not stop can still be deleted.
+        job.warn(*map(str, apply(job, replace(plan, changes=plan.opening)).failures))
+        plan = look()
+    # Its API server is no longer a sign of life that could be asked again.
+    testimony = replace(testimony, is_alive=False)
+    for round_number in range(_ROUNDS + 1):
+        if round_number == _ROUNDS and plan.changes:
             left = ", ".join(change.resource.label for change in plan.changes)
             raise CloudError(f"Cluster {want.cluster!r}", f"more keeps appearing: {left}", "Stop what creates it")
-        outcome = job.apply(plan)
-        if outcome.failures or job.check_mode or not plan.changes:
+        outcome = apply(job, plan)
+        # What tied a resource to the cluster may be gone by the next look, so the first reason stands.
+        kept = {one.resource.id: one for one in plan.kept} | kept
+        kept = {key: one for key, one in kept.items() if key not in plan.deletions}
+        job.result["kept"] = describe.kept_entries(kept.values())
+        if outcome.failures or not plan.changes:
             break
-        job.observer.forget()
-    if job.check_mode:
-        job.warn(*map(str, plan.obstacles))
-    elif outcome.failures or plan.obstacles:
+        plan = look()
+    if outcome.failures or plan.obstacles:
         raise Failures([*outcome.failures, *plan.obstacles])
 
 
@@ -40,7 +77,14 @@ def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Pl
     # A cluster can be removed whatever has become of the keys that only build it.
     building = tuple(PREFIX + name for name in ("groups", "network", "api", "ssh"))
     problems[:] = [problem for problem in problems if not problem.subject.startswith(building)]
-    want = TeardownOptions(cluster=file.cluster, confirm=file.confirm, keep=file.keep)
+    want = TeardownOptions(
+        cluster=file.cluster,
+        kubernetes_name=file.kubernetes_name,
+        subnet=file.subnet,
+        keep=file.keep,
+        delete_data_volumes=file.delete_data_volumes,
+        confirm=file.confirm,
+    )
     if file.cluster and (file.confirm or not job.check_mode):
         try:
             check_confirmation(want)
@@ -48,6 +92,32 @@ def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Pl
             problems.append(error)
     if problems:
         raise Failures(problems)
-    plan = planned(job, file, problems, lambda account: plan_teardown(account, want), wait=False)
-    job.result["steps"] = {"cluster_teardown": written(want)} if plan.changes or plan.obstacles else {}
-    return plan
+    testimony = _testimony(job, want, file.kubeconfig)
+    plan = planned(job, file, problems, lambda account: plan_teardown(account, want, testimony), wait=False)
+    steps = job.result["steps"] = {}
+    job.result |= {"options": written(want), "asks_services": testimony.is_alive}
+    if plan.opening:
+        steps["power_off"] = written(replace(want, state="stopped"))
+    if plan.balancer_cleanup:
+        # The addresses are noted, and cluster_teardown waits for the balancers while the servers go.
+        steps["lb_cleanup"] = {**written(plan.balancer_cleanup), "wait": False}
+    if plan.changes or plan.obstacles:
+        steps["cluster_teardown"] = written(want)
+    if job.check_mode and (addresses := released_addresses(plan)):
+        plan.warn(
+            f"Teardown releases {', '.join(addresses)}. A released address cannot be had back. "
+            "To keep one, add it to slipway_keep; to keep all, add floating_ips."
+        )
+    return replace(plan, changes=writes(plan.changes))
+
+
+def _testimony(job: Job, want: TeardownOptions, kubeconfig: Kubeconfig | None) -> Testimony:
+    """Spares a later run the wait for an API server that an earlier one stopped."""
+
+    def is_worth_asking(account: Account) -> bool:
+        account.expect(Server, LoadBalancer)
+        if account.ours(Server, want.cluster):
+            return bool(Ownership(account, want).running_control_plane())
+        return any(map(account.can.evidence.claim, account.all(LoadBalancer)))
+
+    return hear_services(job, want, kubeconfig) if kubeconfig and job.ask(is_worth_asking) else SILENCE

@@ -12,4 +12,8 @@ argument_specs:
       slipway_credentials: {type: raw, description: "The connection options of the modules, as a mapping."}
       slipway_timeout: {type: raw, description: "Seconds for each task, 1200 by default."}
       slipway_confirm: {type: raw, description: The name of the cluster again. Required except in check mode.}
-      slipway_keep: {type: raw, description: "What to spare: ids, addresses, group_volumes and floating_ips."}
+      slipway_keep: {type: raw, description: "What to spare: ids, names, addresses, group_volumes and floating_ips."}
+      slipway_delete_data_volumes: {type: raw, description: Whether to delete the disks of PersistentVolumes.}
+      slipway_kubernetes_name: {type: raw, description: The name by which the cloud controller knows the cluster.}
+      slipway_subnet: {type: raw, description: The only subnet on which to look for the controller's balancers.}
+      slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable
 
 from ...core.evidence import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
-from ...core.model import LoadBalancer, Resource, Volume
+from ...core.model import Firewall, LoadBalancer, Resource, Server, Volume
 
 _TAG = "k8s:"
+# The controller takes any name for its firewall. This is the one that DigitalOcean gives it in its own clusters.
+_FIREWALL = "k8s-public-access-"
 _CSI_TEXT = "Created by DigitalOcean CSI driver"
 
 
@@ -27,11 +29,21 @@ class DigitalOceanEvidence(Evidence):
             users, made = _clusters(resource.tags), resource.description == _CSI_TEXT
             if made or users:
                 return Claim(cluster=min(users, default=""), made=made, users=users, hints=resource.tags)
+        if isinstance(resource, Firewall) and resource.name.startswith(_FIREWALL):
+            return Claim(cluster=resource.name.removeprefix(_FIREWALL))
         return None
 
+    def clusters_of_node(self, server: Server) -> frozenset[str]:
+        return _clusters(server.tags) - {"worker"}
+
+    def selects(self, firewall: Firewall, server: Server) -> bool:
+        raw = firewall.raw or {}
+        tags = {*server.tags, *((server.raw or {}).get("tags") or ())}
+        return server.id in map(str, raw.get("droplet_ids") or ()) or not tags.isdisjoint(raw.get("tags") or ())
+
     def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
-        # Names are unique in an account, but a custom one can also be that of a person's balancer.
-        is_named = balancer.name == service.default_balancer_name
+        custom = service.annotations.get("service.beta.kubernetes.io/do-loadbalancer-name")
+        is_named = balancer.name in (service.default_balancer_name, custom)
         if service.annotations.get("kubernetes.digitalocean.com/load-balancer-id") != balancer.id and not is_named:
             return None
         disowned = service.annotations.get("service.kubernetes.io/do-loadbalancer-disown", "").lower()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...core.evidence import DEFAULT_BALANCER_NAME, UUID, Claim, Evidence, Service, Use
-from ...core.model import Firewall, FloatingIP, LoadBalancer, Resource, Volume
+from ...core.model import Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
 
 _MAX_NAME = 255
 _PREFIX = "kube_service_"
@@ -23,6 +23,7 @@ _INGRESS_TEXT = (
     rf"Kubernetes [Ii]ngress {_INGRESS} in namespace {_NAMESPACE} from cluster (?P<cluster>.*?)(?:, version: \w*)?"
 )
 _INGRESS_GROUP_TEXT = rf"Security group created for Ingress {_NAMESPACE}/{_INGRESS} from cluster {_CLUSTER}"
+_NODE_KEY = "kubernetes.io-cluster-"
 _CSI_KEY = "cinder.csi.openstack.org/cluster"
 _CSI_TEXT = "Created by OpenStack Cinder CSI driver"
 
@@ -45,6 +46,13 @@ class OpenStackEvidence(Evidence):
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
         members = [member for listener in balancer.listeners if listener.raw for member in listener.raw.members]
         return frozenset(filter(None, [balancer.subnet_id, *(member.get("subnet_id") for member in members)]))
+
+    def clusters_of_node(self, server: Server) -> frozenset[str]:
+        keys = (server.raw or {}).get("metadata") or ()
+        return frozenset(key.removeprefix(_NODE_KEY) for key in keys if key.startswith(_NODE_KEY))
+
+    def same_project(self, one: Resource, other: Resource) -> bool:
+        return bool((one.raw or {}).get("project_id") == (other.raw or {}).get("project_id"))
 
     def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
         # The controller writes this annotation itself, so only the name tells whether the balancer was adopted.

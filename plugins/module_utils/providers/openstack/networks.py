@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...core.http import Request
 from ...core.model import Network, Route, Router, RouterInterface, Subnet
 from .base import NeutronAdapter, OpenStackAdapter, given
 from .client import Json, OpenStackClient
@@ -76,7 +77,24 @@ class Routers(NeutronAdapter[Router]):
         return self._model(self.post(wanted.mark, body))
 
     def update(self, before: Router, after: Router) -> Router:
+        if after.routes != before.routes:
+            self._remove_routes(after.id, before.routes - after.routes)
+        if after.external_id == before.external_id:
+            return after
         return self._model(self.put(after.id, {"external_gateway_info": {"network_id": after.external_id}}))
+
+    def _remove_routes(self, router_id: str, routes: frozenset[Route]) -> None:
+        """Atomically where Neutron can, so that a route that a neighbour adds meanwhile stays."""
+        path = f"{self.path}/{router_id}"
+        doomed = [{"destination": route.destination, "nexthop": route.next_hop} for route in routes]
+        request = Request("PUT", f"{path}/remove_extraroutes", body={"router": {"routes": doomed}})
+        if self.client.call(request, tolerate=(404,)).status != 404:
+            return
+        # Either the call or the router does not exist. Reading just before the write keeps the window small.
+        now = self.client.call(Request("GET", path), tolerate=(404,))
+        if now.status != 404:
+            rest = [route for route in now.body["router"]["routes"] if route not in doomed]
+            self.client.write("PUT", path, {"router": {"routes": rest}}, tolerate=(404,))
 
     def _model(self, item: Json) -> Router:
         gateway = item.get("external_gateway_info") or {}

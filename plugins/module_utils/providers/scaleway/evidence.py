@@ -29,6 +29,9 @@ class ScalewayEvidence(Evidence):
             return Claim(cluster=named["cluster"])
         return None
 
+    def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
+        return frozenset(filter(None, [balancer.subnet_id, *(balancer.raw or {}).get("private_network_ids", ())]))
+
     def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
         is_named = bool(service.uid) and balancer.name.endswith(service.uid)
         if service.annotations.get(f"{_ANNOTATION}id", "").rpartition("/")[2] != balancer.id and not is_named:

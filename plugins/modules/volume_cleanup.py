@@ -1,0 +1,80 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: volume_cleanup
+short_description: List, and on request delete, the disks of a cluster's PersistentVolumes
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Finds the disks that the cluster's CSI driver made. They are only listed unless O(delete_data_volumes=true).
+  - A disk that is attached, or whose marks do not prove that it is this cluster's, is always kept. So are snapshots.
+extends_documentation_fragment:
+  - slipway.cloud.common
+options:
+  delete_data_volumes:
+    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be had back.
+    type: bool
+    default: false
+  kubernetes_name:
+    description: The name or id by which the CSI driver knows the cluster, if that is not O(cluster).
+    type: str
+  keep:
+    description: Ids or names to spare.
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: List the disks that a cluster left
+  slipway.cloud.volume_cleanup:
+    cluster: shop
+
+- name: Delete them, with their data
+  slipway.cloud.volume_cleanup:
+    cluster: shop
+    delete_data_volumes: true
+"""
+
+RETURN = r"""
+plan:
+  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  returned: always
+  type: list
+  elements: dict
+  sample: [{action: delete, kind: volume, name: pvc-5b1e, id: 7c1f, reason: ...}]
+deleted:
+  description: The disks that are gone, each with C(id), C(name) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+kept:
+  description: The disks that concern the cluster but stay, in the same form.
+  returned: success
+  type: list
+  elements: dict
+pending:
+  description: With O(wait=false), the disks that are still being deleted, in the same form.
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.tasks.cleanup import volume_cleanup
+from ..module_utils.tasks.runner import CloudModule, run
+
+
+def main() -> None:
+    spec = {
+        "delete_data_volumes": {"type": "bool", "default": False},
+        "kubernetes_name": {"type": "str"},
+        "keep": {"type": "list", "elements": "str"},
+    }
+    run(CloudModule(spec), volume_cleanup)
+
+
+if __name__ == "__main__":
+    main()
