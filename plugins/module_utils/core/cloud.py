@@ -25,8 +25,14 @@ def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
     items = list(items)
     if len(items) < 2:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(2 * MAX_IN_FLIGHT) as threads:
+    threads = ThreadPoolExecutor(2 * MAX_IN_FLIGHT)
+    try:
         return list(threads.map(function, items))
+    except Exception:
+        threads.shutdown()  # a failed task leaves no thread that still writes
+        raise
+    finally:
+        threads.shutdown(wait=False)  # an interrupt must get through, to cancel the task
 
 
 class Task:

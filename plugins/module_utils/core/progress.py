@@ -5,6 +5,7 @@ They bypass Ansible's masking, so they hold names and states only.
 
 from __future__ import annotations
 
+import fcntl
 import os
 import threading
 import time
@@ -33,4 +34,27 @@ class Progress:
                 return
             self._said[topic] = now
             with suppress(OSError), open(self._path, "a", encoding="utf-8") as file:
-                file.write("".join(letter if letter.isprintable() else "?" for letter in line) + "\n")
+                file.write(printable(line) + "\n")
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def end_with_controller() -> None:
+    """End this process once Ansible lets go of the file's lock: it was killed, or it gave up on the task.
+
+    Nothing is tidied up first, since the next run finishes one that dies at any point.
+    """
+    try:
+        file = os.open(os.environ[FILE_VARIABLE], os.O_RDONLY)
+    except (KeyError, OSError):
+        return
+
+    def end_when_free(flags: int = 0) -> None:
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_SH | flags)
+            os._exit(1)
+
+    end_when_free(fcntl.LOCK_NB)
+    threading.Thread(target=end_when_free, daemon=True).start()

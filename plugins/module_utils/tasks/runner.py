@@ -10,6 +10,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 
 from ..core.errors import CloudError
+from ..core.progress import end_with_controller
 from ..inputs.connection import DEFAULT_TIMEOUT
 from .job import Job
 
@@ -79,6 +80,7 @@ def _secrets(value: Any, key: str = "") -> Iterator[str]:
 
 
 def run(module: CloudModule, work: Callable[[Job], None]) -> None:
+    end_with_controller()
     job = Job(module.params, check_mode=module.check_mode, diff=module._diff)
     message = None
     details: dict[str, str] = {}
