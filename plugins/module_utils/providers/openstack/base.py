@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Any, ClassVar, TypeVar
+from urllib.parse import quote
 
 from ...core import marks
 from ...core.cloud import Adapter, Task
@@ -56,6 +57,13 @@ class NeutronAdapter(OpenStackAdapter[R]):
 
     def put(self, resource_id: str, body: Json) -> Json:
         return dict(self.client.write("PUT", f"{self.path}/{resource_id}", {self.noun: body})[self.noun])
+
+    def retag(self, before: R, after: R) -> None:
+        """Tag by tag, so that what others add meanwhile stays."""
+        for tag in sorted(after.tags - before.tags):
+            self.client.write("PUT", f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
+        for tag in sorted(before.tags - after.tags):
+            self.client.delete(f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
 
     def delete(self, doomed: R) -> None:
         self.client.delete(f"{self.path}/{doomed.id}")

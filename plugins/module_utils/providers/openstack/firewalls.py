@@ -23,6 +23,9 @@ class SecurityGroups(NeutronAdapter[Firewall]):
         return self._converge(self.post(wanted.mark, {"name": wanted.name}), wanted)
 
     def update(self, before: Firewall, after: Firewall) -> Firewall:
+        self.retag(before, after)
+        if (before.rules, before.intact) == (after.rules, after.intact):
+            return after
         return self._converge(before.raw, after)
 
     def _converge(self, group: Json, wanted: Firewall) -> Firewall:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from urllib.parse import quote
 
 from ...core.errors import CloudError
 from ...core.http import ApiError
@@ -115,11 +114,7 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
             return self._shown_late(wanted, error)
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
-        # Tag by tag, so that what others add meanwhile stays.
-        for tag in sorted(after.tags - before.tags):
-            self.client.write("PUT", f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
-        for tag in sorted(before.tags - after.tags):
-            self.client.delete(f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
+        self.retag(before, after)
         if (after.target_id, after.fixed_address) == (before.target_id, before.fixed_address):
             return after
         body = {"port_id": after.target_id or None, **given(fixed_ip_address=after.fixed_address)}

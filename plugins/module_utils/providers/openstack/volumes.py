@@ -10,6 +10,7 @@ from functools import cached_property
 from ...core import marks
 from ...core.cloud import raise_if_failed, state_of
 from ...core.errors import CloudError
+from ...core.http import Request
 from ...core.model import Status, Volume
 from .base import OpenStackAdapter, given
 from .client import Json
@@ -51,7 +52,15 @@ class Volumes(OpenStackAdapter[Volume]):
         return after
 
     def delete(self, doomed: Volume) -> None:
-        self.client.delete(f"{_PATH}/{doomed.id}")
+        """Cinder refuses a busy volume and one with snapshots in the same words. Only the first is worth a wait."""
+        path = f"{_PATH}/{doomed.id}"
+        if self.client.call(Request("DELETE", path), tolerate=(400, 404)).status != 400:
+            return
+        snapshots = self.client.items("block-storage/snapshots", "snapshots", volume_id=doomed.id)
+        if kept := [f"{one['name'] or 'unnamed'} ({one['id']})" for one in snapshots if one["status"] != "deleting"]:
+            cause = f"it has snapshots, which are never deleted for you: {', '.join(kept)}"
+            raise CloudError(f"{doomed.label} ({doomed.id})", cause, "Delete them, or keep the volume")
+        self.client.delete(path)
 
     def gone(self, one: Volume) -> None:
         stuck = "error_deleting"
