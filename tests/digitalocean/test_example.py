@@ -1,29 +1,18 @@
-"""The 13-server example, through the real playbooks."""
+"""What the 13-server example costs. The contract suite takes it through the other playbooks."""
 
 from pathlib import Path
 
 import yaml
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.support.flows import provision, teardown
 
-
-def example(provider="digitalocean"):
-    return yaml.safe_load((EXAMPLES / f"{provider}.yml").read_text())
-
-
-def test_the_example_differs_from_openstacks_only_in_provider_region_sizes_and_images():
-    def neutral(file):
-        groups = [{**group, "size": None, "image": None} for group in file["slipway_groups"]]
-        return {**file, "slipway_provider": None, "slipway_region": None, "slipway_groups": groups}
-
-    assert neutral(example()) == neutral(example("openstack"))
+EXAMPLE = Path(__file__).parents[2] / "examples" / "digitalocean.yml"
 
 
 def test_the_example_is_built_cheaply_left_alone_and_removed(digitalocean):
-    cloud, file = digitalocean, example()
-    cloud.env["SLIPWAY_PACE"] = "1"
+    cloud, file = digitalocean, yaml.safe_load(EXAMPLE.read_text())
     with cloud.recording() as first:
-        run = cloud.playbook("provision", file, args=["-vvvv"])
+        run = cloud.start("ansible-playbook", "provision.yml", "-e", f"@{EXAMPLE}", "-vvvv", SLIPWAY_PACE="1").wait()
     run.succeeded()
     assert len(first.requests) <= 100
     assert cloud.simulator.settings.token not in run.output
@@ -34,10 +23,10 @@ def test_the_example_is_built_cheaply_left_alone_and_removed(digitalocean):
     assert {volume["attached_to"] for volume in cloud.volumes()} == {server["id"] for server in control_plane}
 
     with cloud.recording() as second:
-        cloud.playbook("provision", file).succeeded()
+        assert provision(cloud, file) == []
     assert second.writes == []
-    assert len(second.requests) <= 10
+    assert len({request.target for request in second.requests}) == len(second.requests) <= 10
 
-    cloud.playbook("teardown", {**file, "slipway_confirm": "shop"}).succeeded()
+    teardown(cloud)
     assert cloud.snapshot() == {}
     assert [vpc["name"] for vpc in cloud.list("network")] == ["default-fra1"]
