@@ -211,6 +211,7 @@ class Scaleway(Cloud):
         images = self._pages("/marketplace/v2/local-images", "local_images", **query)
         image = next(one for one in images if self.size in one["compatible_commercial_types"])
         server = {"name": name, "commercial_type": self.size, "image": image["id"], "project": self.project_id}
+        server["dynamic_ip_required"] = False  # a dynamic address would give way to the first flexible one
         server = self.api.post(f"/instance/v1/zones/{self.zone}/servers", server)["server"]
         path = self._path("server", server)
         if network:

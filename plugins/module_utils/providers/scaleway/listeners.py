@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -163,7 +164,7 @@ def _name(listener: Listener) -> str:
 
 
 def _is_ours(backend: Json) -> bool:
-    return str(backend["name"]).removeprefix(f"{PREFIX}-").isdecimal() and backend["name"].startswith(PREFIX)
+    return re.fullmatch(rf"{PREFIX}-[0-9]+", backend["name"]) is not None
 
 
 def _settings(item: Json, names: Iterable[str]) -> Json:

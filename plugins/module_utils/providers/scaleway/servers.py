@@ -70,7 +70,7 @@ class Servers(CollectionAdapter[Server]):
         tags = [*sorted(wanted.tags), *key]
         body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.noting(**{_UNFINISHED: "yes"}))]}
         server = _server(self.post(SERVERS, wanted, body, _is_unfinished))
-        self._volumes.claim_root(server)
+        self._volumes.mark_root(server)
         if launch.user_data:
             self.client.write("PATCH", f"{self.own_path(server)}/user_data/cloud-init", launch.user_data.encode())
         nic_id = self._join(server, launch.subnet_id)
@@ -91,15 +91,16 @@ class Servers(CollectionAdapter[Server]):
             body["security_group"] = {"id": min(after.firewall_ids), "name": after.name}
         if body:
             self.patch(SERVERS, after, body)
-        if before.status is not after.status is Status.ACTIVE and now.status is Status.STOPPED:
+        turns = after.status if after.status is not before.status else None
+        if turns is Status.ACTIVE and now.status is Status.STOPPED:
             return replace(after, status=Status.BUSY, state=self._start(now).state)
-        if before.status is not after.status is Status.STOPPED:
+        if turns is Status.STOPPED:
             self._shut_down(now)
         return after
 
     def delete(self, doomed: Server) -> None:
         server = self._at_rest(doomed)
-        root = self._volumes.claim_root(server or doomed) if (server or doomed).raw else None
+        root = self._volumes.root_of(server or doomed) if (server or doomed).raw else None
         # `terminate` would destroy local volumes, which can only be someone's data.
         if server and any(slot["volume_type"] != BLOCK for slot in server.raw["volumes"].values()):
             if server.raw["state"] != "stopped":

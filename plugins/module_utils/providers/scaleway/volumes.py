@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core import marks
-from ...core.cloud import in_parallel, state_of
+from ...core.cloud import Task, in_parallel, state_of
 from ...core.marks import Mark
 from ...core.model import Server, Status, Volume
 from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_tags, retagged, tags_differ
-from .client import Json
+from .client import Json, ScalewayClient
 
 BLOCK = "sbs_volume"
 IOPS = 5000
@@ -29,19 +29,25 @@ class Volumes(CollectionAdapter[Volume]):
     collection = VOLUMES
     narrows = True
 
+    def __init__(self, task: Task, client: ScalewayClient) -> None:
+        super().__init__(task, client)
+        self._departed: set[str] = set()  # servers, so that polling does not ask for each of them again
+
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
         """A volume names its server for up to a minute after that has gone; it then reads as free, but busy."""
         volumes = [_volume(item) for item in items]
-        holders = {(volume.zone, volume.server_id) for volume in volumes if _is_on_server(volume.raw)}
-        servers: dict[str, Json | None] = {one["id"]: one for one in self.items(SERVERS, cluster)} if holders else {}
-        unlisted = [holder for holder in holders if holder[1] not in servers]
-        found = in_parallel(lambda holder: self.item(SERVERS, *holder), unlisted)
-        servers |= {server_id: server for (_zone, server_id), server in zip(unlisted, found, strict=True)}
+        holders = {volume.server_id: volume.zone for volume in volumes if _is_on_server(volume.raw)}
+        if unsure := sorted(holders.keys() - self._departed):
+            listed = {server["id"]: server for server in self.items(SERVERS, cluster)}
+            unlisted = [server_id for server_id in unsure if server_id not in listed]
+            asked = in_parallel(lambda server_id: self.item(SERVERS, holders[server_id], server_id), unlisted)
+            servers = {**listed, **dict(zip(unlisted, asked, strict=True))}
+            self._departed.update(server_id for server_id in unsure if is_leaving(servers[server_id]))
         return [
-            replace(volume, server_id="", status=Status.BUSY, state="detaching")
-            if _is_on_server(volume.raw) and is_leaving(servers[volume.server_id])
-            else volume
-            for volume in volumes
+            replace(one, server_id="", status=Status.BUSY, state="detaching")
+            if one.server_id in self._departed
+            else one
+            for one in volumes
         ]
 
     def create(self, wanted: Volume) -> Volume:
@@ -61,18 +67,20 @@ class Volumes(CollectionAdapter[Volume]):
                 self._move(after, after.server_id, attach=True)
         return replace(after, status=Status.BUSY)
 
-    def claim_root(self, server: Server) -> Volume | None:
-        """The server's root disk, marked. It is born without tags, and only its server says whose it is."""
+    def mark_root(self, server: Server, tags: Sequence[str] = ()) -> Json:
+        """A root disk is born without tags, and only its server says whose it is."""
+        root = Volume(name="", id=server.raw["volumes"]["0"]["id"], zone=server.zone, size_gb=0)
+        return self.patch(VOLUMES, root, {"tags": [*tags, *mark_tags(_root_mark(server))]})
+
+    def root_of(self, server: Server) -> Volume | None:
+        """The disk that goes with a server, marked now if it is not yet. One with another mark is not it."""
         slot = server.raw["volumes"].get("0") or {}
-        item = self.item(VOLUMES, server.zone, slot["id"]) if slot.get("volume_type") == BLOCK else None
-        if item is None or server.mark is None:
+        item = self.item(VOLUMES, server.zone, slot["id"]) if server.mark and slot.get("volume_type") == BLOCK else None
+        if item is None:
             return None
-        mark = Mark(server.mark.cluster, "root", server.mark.group, server.mark.index)
         tags = item.get("tags") or []
-        if not any(map(marks.is_token, tags)):
-            item = self.patch(VOLUMES, _volume(item), {"tags": [*tags, *mark_tags(mark)]})
-        root = _volume(item)
-        return root if root.mark == mark else None
+        root = _volume(item if any(map(marks.is_token, tags)) else self.mark_root(server, tags))
+        return root if root.mark == _root_mark(server) else None
 
     def delete_once_free(self, volume: Volume) -> None:
         self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
@@ -89,6 +97,10 @@ class Volumes(CollectionAdapter[Volume]):
 
 def is_leaving(server: Json | None) -> bool:
     return server is None or server.get("state_detail") == "terminating"
+
+
+def _root_mark(server: Server) -> Mark | None:
+    return server.mark and Mark(server.mark.cluster, "root", server.mark.group, server.mark.index)
 
 
 def _is_on_server(item: Json) -> bool:

@@ -1,0 +1,41 @@
+"""The 13-server example over a region's three zones, through the real playbooks."""
+
+from collections import Counter
+
+import yaml
+
+from tests.support.commands import ROOT
+
+
+def test_the_example_over_three_zones(scaleway):
+    file = yaml.safe_load((ROOT / "examples/scaleway.yml").read_text())
+    for group in file["slipway_groups"]:
+        group["zones"] = list(scaleway.zones)
+    run = scaleway.playbook("provision", file, args=["-vvvv"]).succeeded()
+    assert scaleway.env["SCW_SECRET_KEY"] not in run.output
+
+    servers = scaleway.list("server")
+    control_plane = [server for server in servers if server["name"].startswith("shop-cp-")]
+    assert {server["state"] for server in servers} == {"running"}
+    assert sorted(Counter(server["zone"] for server in servers).values()) == [4, 4, 5]
+    assert sorted(server["zone"] for server in control_plane) == list(scaleway.zones)
+    assert len({server["placement_group"]["id"] for server in control_plane}) == 3
+    assert all(server["security_group"]["name"] == server["name"].rpartition("-")[0] for server in servers)
+    assert all([ip["dynamic"] for ip in server["public_ips"]] == [False] for server in servers)
+    assert [bool(volume["tags"] and volume["references"]) for volume in scaleway.list("volume")] == [True] * 16
+
+    seen = scaleway.servers()
+    backends = sorted(server["private_ip"] for server in seen if server["name"].startswith("shop-cp-"))
+    assert scaleway.balancer("shop-api")["backends"] == backends
+    allow, deny = sorted(scaleway.list("acl"), key=lambda acl: acl["index"])
+    own = {"10.6.0.0/24", *(f"{server['public_ip']}/32" for server in seen)}
+    assert (allow["action"]["type"], set(allow["match"]["ip_subnet"])) == ("allow", {"198.51.100.0/24", *own})
+    assert (deny["action"]["type"], deny["match"]["ip_subnet"]) == ("deny", ["0.0.0.0/0", "::/0"])
+
+    with scaleway.recording() as again:
+        assert scaleway.playbook("provision", file).succeeded().changed == 0
+    assert again.writes == []
+    assert not [request for request in again.requests if any(server["id"] in request.target for server in servers)]
+
+    scaleway.playbook("teardown", {**file, "slipway_confirm": "shop"}).succeeded()
+    assert scaleway.snapshot() == {}
