@@ -34,6 +34,10 @@ class Notes(DigitalOceanAdapter[Note]):
             notes.append(Note(id=name, name=name, mark=mark, marks=frozenset(ids)))
         return notes
 
+    def find(self, term: str) -> list[Note]:
+        """The tags of this cluster's members that nothing carries or names any more."""
+        return [Note(id=name, name=name, mark=mark) for name, mark in self.tags.idle((self, term), term).items()]
+
     def create(self, wanted: Note) -> Note:
         mark = mark_of(wanted)
         return replace(wanted, id=self.tags.create(spell(mark, self.region, mark.facts)))

@@ -12,6 +12,7 @@ from ...core.marks import Mark
 from .client import DigitalOceanClient, Json
 
 RECEIPT_PART = "tag"
+_MEMBER_PARTS = ("member", "facts", RECEIPT_PART)
 # Each has a tag of its own, so that changing one never touches the others.
 _CHANGING_FACTS = ("user", "tags", "detached")
 
@@ -76,6 +77,22 @@ class Tags:
         parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.shared(reader, "tags")}
         self._deleted -= parsed.keys()
         return {name: mark for name, mark in parsed.items() if mark and mark.scope == self._client.region}
+
+    def idle(self, reader: object, cluster: str) -> dict[str, Mark]:
+        """What `sweep` would have deleted: members' tags, and the receipts of users' tags, that are of no use."""
+        listed = self._client.shared(reader, "tags")
+        counts = {tag["name"]: (tag.get("resources") or {}).get("count") for tag in listed}
+        by_digest = {_digest(name): name for name in counts}
+        suspects = {}
+        for name in counts:
+            mark = marks.parse_token(name)
+            if mark and (mark.cluster, mark.scope) == (cluster, self._client.region) and mark.part in _MEMBER_PARTS:
+                subject = by_digest.get(mark.name, name) if mark.part == RECEIPT_PART else name
+                if not counts[subject]:
+                    suspects[name] = mark, subject
+        firewalls = self._client.shared(reader, "firewalls") if suspects else []
+        named = {tag for firewall in firewalls for tag in firewall_tags(firewall)}
+        return {name: mark for name, (mark, tag) in suspects.items() if tag not in named and self._is_bare(tag)}
 
     def claim(self, tags: Iterable[str]) -> None:
         """This task is about to use them, so it must not sweep them."""
