@@ -10,6 +10,7 @@ version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - Returns every variable whose name begins with C(slipway_), so that M(slipway.cloud.cluster_plan) can check them all.
+    Unknown ones, and those with a misspelt prefix, come without their values.
   - Lists and mappings that arrive as text, as they do from a survey, are parsed.
   - A relative path is looked for in the current directory, beside the files given with C(-e), and beside the
     inventory and the playbook.
@@ -41,7 +42,7 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
 
-from ..module_utils.inputs.cluster_file import PREFIX
+from ..module_utils.core.errors import CloudError
 from ..plugin_utils import variables as cluster_variables
 
 
@@ -49,11 +50,16 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
         if terms not in ([], ["connection"]):
             raise AnsibleLookupError(f"{terms!r} is not known. Give 'connection', or nothing.")
-        names = [name for name in variables if name.startswith(PREFIX) and name.isidentifier()]
-        found = {name: self._templar.evaluate_expression(trust_as_template(str(name))) for name in names}
+        found = cluster_variables.collected(map(str, variables), self._evaluate)
         extra_files = [
             str(given)[1:] for given in context.CLIARGS.get("extra_vars") or () if str(given).startswith("@")
         ]
         folders = [variables.get("inventory_dir"), variables.get("playbook_dir")]
-        file = cluster_variables.prepared(found, cluster_variables.search_path(extra_files, folders))
+        try:
+            file = cluster_variables.prepared(found, cluster_variables.search_path(extra_files, folders))
+        except CloudError as error:
+            raise AnsibleLookupError(str(error)) from None
         return [cluster_variables.connection(file) if terms else file]
+
+    def _evaluate(self, name: str) -> Any:
+        return self._templar.evaluate_expression(trust_as_template(name))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from ..module_utils.core.errors import CloudError
 from ..module_utils.inputs.cluster_file import PREFIX, ClusterFile
 from ..module_utils.inputs.connection import Credentials
 from ..module_utils.inputs.values import is_empty
 
+_KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)}
 _STRUCTURED = {PREFIX + spec.name for spec in fields(ClusterFile) if spec.metadata.keys() & {"section", "sections"}}
 _PATHS = (
     "user_data_file",
@@ -21,6 +25,20 @@ _PATHS = (
     "ca_cert",
     *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks")),
 )
+
+
+def collected(names: Iterable[str], evaluate: Callable[[str], Any]) -> dict[str, Any]:
+    """An unknown variable is there to be refused by name, so its value, which may be empty or secret, is left out."""
+    return {name: evaluate(name) if name in _KNOWN else "(unread)" for name in names if _is_meant_for_us(name)}
+
+
+def _is_meant_for_us(name: str) -> bool:
+    """The prefix can be misspelt too."""
+    word = re.sub(r"[\W_]", "_", name.lower())
+    start = word.partition("_")[0] + "_"
+    return word.startswith(PREFIX) or bool(
+        get_close_matches(start, [PREFIX], cutoff=0.7) and get_close_matches(word, _KNOWN, cutoff=0.9)
+    )
 
 
 def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Path]:
@@ -42,9 +60,14 @@ def connection(file: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _parsed(name: str, value: Any) -> Any:
-    if isinstance(value, str) and (name in _STRUCTURED or (name == f"{PREFIX}keep" and value.lstrip().startswith("["))):
-        with suppress(yaml.YAMLError):
+    if isinstance(value, str) and name in _STRUCTURED:
+        try:
             return yaml.safe_load(str(value))
+        except (yaml.YAMLError, ValueError) as error:
+            # The parser's own message quotes the text, which may hold secrets.
+            mark = getattr(error, "problem_mark", None)
+            place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+            raise CloudError(name, f"its text is neither YAML nor JSON{place}", "Correct it there") from None
     return value
 
 

@@ -14,7 +14,7 @@ DEFAULT_TIMEOUT = 1200
 
 def _mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise values.Invalid(f"it is a {type(value).__name__}, where keys are expected", "Give it as in clouds.yaml")
+        raise values.Invalid(f"it is {values.kind_of(value)}, where keys are expected", "Give it as in clouds.yaml")
     return dict(value)
 
 
@@ -25,11 +25,16 @@ def _token(value: Any) -> str:
     return token
 
 
+def _certificate(value: Any) -> str:
+    is_pem = isinstance(value, str) and "-----BEGIN" in value
+    return str(value).strip() if is_pem else values.text(value)
+
+
 @dataclass(frozen=True)
 class Credentials:
     """Each provider reads its own, falls back to its usual environment variables, and ignores the rest."""
 
-    ca_cert: str | None = key(values.text)
+    ca_cert: str | None = key(_certificate)
     cloud: str | None = key(values.text)
     auth: dict[str, Any] | None = key(_mapping, secret=True)
     api_token: str | None = key(_token, secret=True)

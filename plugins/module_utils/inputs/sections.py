@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, field, fields, is_dataclass
+from dataclasses import MISSING, Field, field, fields, is_dataclass
 from typing import Any, TypeVar
 
 from ..core.errors import CloudError, Failures, suggest
-from .values import Invalid, is_empty
+from .values import Invalid, is_empty, kind_of, refuse_secrets
 
 S = TypeVar("S")
+
+NO_SUCH_KEY = "no such key"
+_LONGEST_NAME = 35  # an id or a token is longer
 
 
 def key(read: Callable[[Any], Any], default: Any = None, *, required: bool = False, secret: bool = False) -> Any:
@@ -30,26 +34,43 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
     if is_empty(raw):
         raw = {}
     if not isinstance(raw, Mapping):
-        problems.append(CloudError(path, f"it is a {type(raw).__name__}, where keys are expected", _keys_of(kind)))
+        problems.append(CloudError(path, f"it is {kind_of(raw)}, where keys are expected", _keys_of(kind)))
         return kind()
     specs = {prefix + spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
-    for name in raw.keys() - specs.keys():
-        problems.append(CloudError(_join(path, str(name)), "no such key", suggest(str(name), specs)))
+    for name in (str(name) for name in raw if name not in specs):
+        problems.append(CloudError(_join(path, _as_name(name, "(a long key)")), NO_SUCH_KEY, _meant(name, specs)))
     found = {}
     for name, spec in specs.items():
         value, where = raw.get(name), _join(path, name)
-        if is_empty(value):
-            if spec.metadata.get("required"):
-                problems.append(CloudError(where, "it is required", "Add it"))
-        elif (clean := _read_value(spec.metadata, value, where, problems)) is not MISSING:
+        clean = None if is_empty(value) else _read_value(spec, value, where, problems)
+        if spec.metadata.get("required") and clean in (None, ()):
+            problems.append(CloudError(where, "it is required", "Add it"))
+        elif clean is not MISSING and not is_empty(value):
             found[spec.name] = clean
     return kind(**found)
 
 
-def _read_value(how: Mapping[str, Any], value: Any, where: str, problems: list[CloudError]) -> Any:
+def _meant(name: str, specs: Mapping[str, Field[Any]]) -> str:
+    """The remedy for an unknown key, which may be one of a section's written flat, as in slipway_api_port."""
+    if ":" in name:
+        return "Put a plain space after the colon"
+    flat = name.replace(".", "_")
+    for outer, spec in specs.items():
+        inner = flat.removeprefix(f"{outer}_")
+        if "section" in spec.metadata and inner in [one.name for one in fields(spec.metadata["section"])]:
+            return f"Write it as {outer}: {{{inner}: ...}}"
+    return suggest(name, specs)
+
+
+def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudError]) -> Any:
+    how = spec.metadata
     if "section" in how:
         return read_section(how["section"], value, where, problems)
     if "sections" in how:
+        if isinstance(value, Mapping) and value and all(isinstance(item, Mapping) for item in value.values()):
+            remedy = "Begin each entry with a dash, and put its name inside it"
+            problems.append(CloudError(where, "it is a mapping of names, where a list is expected", remedy))
+            return MISSING
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(
             read_section(how["sections"], item, f"{where}[{_item_name(item, position)}]", problems)
@@ -57,6 +78,8 @@ def _read_value(how: Mapping[str, Any], value: Any, where: str, problems: list[C
             if not is_empty(item)
         )
     try:
+        if spec.repr:
+            refuse_secrets(value)
         return how["read"](value)
     except Invalid as error:
         problems.append(CloudError(where, error.cause, error.remedy))
@@ -82,9 +105,18 @@ def written(value: Any, prefix: str = "") -> Any:
     return str(value) if isinstance(value, str) else value
 
 
-def _item_name(item: Any, position: int) -> object:
-    name = item.get("name") if isinstance(item, Mapping) else None
-    return name if isinstance(name, str) and name else position
+def _item_name(item: Any, position: int) -> str:
+    return _as_name(item.get("name") if isinstance(item, Mapping) else None, str(position))
+
+
+def _as_name(name: object, otherwise: str) -> str:
+    """A secret can land in a name's place too, as in `{api_token:abc}`, where the space is missing."""
+    if not isinstance(name, str) or not name.strip():
+        return otherwise
+    start = re.match(r"[\w .-]*", name.strip())[0]  # type: ignore[index]
+    if max(map(len, start.split("_"))) > _LONGEST_NAME:
+        return otherwise
+    return start if start == name.strip() else f"{start}{name.strip()[len(start)]}..."
 
 
 def _join(path: str, name: str) -> str:
