@@ -2,12 +2,13 @@ PROVIDER ?= openstack
 PYTHON ?= python3
 WORKERS ?= 3
 PYTEST_ARGS ?=
+BENCH_ARGS ?=
 
 BIN := $(CURDIR)/.venv/bin
 VENV := .venv/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test soak lint sandbox sandbox-stop
+.PHONY: demo test soak lint docs bench live sandbox sandbox-stop
 
 demo: $(VENV)
 	bash tests/sandbox/demo.sh $(PROVIDER)
@@ -24,6 +25,19 @@ lint: $(VENV)
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
+# Writes docs/modules/ and schema/ from the code. Tests fail when they are out of date.
+docs: $(VENV)
+	PYTHONPATH=collections .venv/bin/python -m tests.conventions.generate
+
+bench: $(VENV)
+	.venv/bin/python -m tests.bench $(BENCH_ARGS)
+
+# On your own cloud account, which it charges. Takes REGION, SIZE, IMAGE, EXTERNAL and YES=1.
+live: $(VENV)
+	@test "$(origin PROVIDER)" != file || { echo "Name the cloud: make live PROVIDER=digitalocean"; exit 2; }
+	@exec .venv/bin/python -m tests.live "$(PROVIDER)" --region "$(REGION)" --size "$(SIZE)" --image "$(IMAGE)" \
+		--external "$(EXTERNAL)" $(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
+
 sandbox: $(VENV)
 	.venv/bin/python -m tests.sandbox start $(PROVIDER)
 
@@ -31,9 +45,11 @@ sandbox-stop:
 	@if [ -d .sandbox ]; then .venv/bin/python -m tests.sandbox stop; fi
 
 # uv is much faster, but only pip reads pip's configuration, which may name the only reachable index.
+# Unlike pip, uv compiles no bytecode unless asked, and every task would pay for that.
 $(VENV): requirements.txt requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install -q uv && .venv/bin/uv pip install -q --python .venv/bin/python -r requirements-dev.txt \
+	.venv/bin/python -m pip install -q uv \
+		&& .venv/bin/uv pip install -q --compile-bytecode --python .venv/bin/python -r requirements-dev.txt \
 		|| .venv/bin/python -m pip install -q -r requirements-dev.txt
 	touch $@

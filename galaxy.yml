@@ -19,11 +19,14 @@ build_ignore:
   - audit.yml
   - pyproject.toml
   - Makefile
+  - context
+  - execution-environment.yml
   - requirements-dev.txt
-  - tests
+  - tests/*[!l]  # all but config.yml, which ansible-test reads
   - .venv
   - .sandbox
   - .ansible
+  - .ansible-lint
   - .ci
   - .github
   - .gitignore

@@ -12,6 +12,7 @@ description:
   - Returns every variable whose name begins with C(slipway_), so that M(slipway.cloud.cluster_plan) can check them all.
     Unknown ones, and those with a misspelt prefix, come without their values.
   - Lists and mappings that arrive as text, as they do from a survey, are parsed.
+  - C(slipway_cluster_file) may hold a whole cluster file as text, and C(slipway_confirm) the names of several clusters.
   - A relative path is looked for in the current directory, beside the files given with C(-e), and beside the
     inventory and the playbook.
 options:
@@ -43,6 +44,7 @@ from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
 
 from ..module_utils.core.errors import CloudError
+from ..plugin_utils import answers
 from ..plugin_utils import variables as cluster_variables
 
 
@@ -56,7 +58,9 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         ]
         folders = [variables.get("inventory_dir"), variables.get("playbook_dir")]
         try:
-            file = cluster_variables.prepared(found, cluster_variables.search_path(extra_files, folders))
+            file = cluster_variables.prepared(
+                answers.resolved(found), cluster_variables.search_path(extra_files, folders)
+            )
         except CloudError as error:
             raise AnsibleLookupError(str(error)) from None
         return [cluster_variables.connection(file) if terms else file]

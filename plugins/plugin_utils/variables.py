@@ -17,7 +17,7 @@ from ..module_utils.inputs.cluster_file import PREFIX, ClusterFile
 from ..module_utils.inputs.connection import Credentials
 from ..module_utils.inputs.values import is_empty
 
-_KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)}
+_KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)} | {f"{PREFIX}cluster_file"}
 _STRUCTURED = {PREFIX + spec.name for spec in fields(ClusterFile) if spec.metadata.keys() & {"section", "sections"}}
 _PATHS = (
     "user_data_file",
