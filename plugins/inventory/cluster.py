@@ -61,7 +61,7 @@ from ..module_utils.inputs.connection import Connection
 from ..module_utils.inputs.info_options import InventoryOptions
 from ..module_utils.tasks.cluster_reports import inventory_clusters
 from ..module_utils.tasks.job import Job
-from ..module_utils.tasks.runner import _SECRET_VARIABLES, _secrets
+from ..module_utils.tasks.runner import masked
 from ..plugin_utils import variables
 from ..plugin_utils.inventory import Inventory, build
 
@@ -82,7 +82,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             provider = job.options(Connection).provider
             clusters = self._clusters(job, path, cache)
         except CloudError as error:
-            raise AnsibleParserError(_masked(str(error), job.params)) from None
+            raise AnsibleParserError(masked(str(error), job.params)) from None
         taken = {name: group.vars.get("slipway_cluster") for name, group in inventory.groups.items()}
         built = build(provider, clusters, {name: cluster for name, cluster in taken.items() if cluster})
         if job.params["cluster"] and not clusters:
@@ -141,9 +141,3 @@ def _question(job: Job) -> str:
     """
     environment = {name: value for name, value in os.environ.items() if name.startswith(_ACCOUNT_VARIABLES)}
     return digest(json.dumps([job.params, environment], sort_keys=True, default=str), 6)
-
-
-def _masked(message: str, params: dict[str, Any]) -> str:
-    for secret in filter(None, (*_secrets(params), *map(os.environ.get, _SECRET_VARIABLES))):
-        message = message.replace(secret, "********")
-    return message

@@ -13,8 +13,8 @@ def ids(groups):
 
 def test_all_three_readers_see_a_kops_cluster_and_not_its_neighbour(cloud):
     plant = planter(cloud)
-    balancer = plant.kops_api(A)
     master = plant.kops_server(A, "control-plane", "ControlPlane")
+    balancer = plant.kops_api(A)
     current, behind = plant.kops_server(A, "nodes"), plant.kops_server(A, "nodes", behind=True)
     odd_name = "odd" if cloud.provider == "digitalocean" else "{{ 6 * 7 }}"  # a droplet's name is a host name
     odd = plant.kops_server(A, None, name=odd_name)

@@ -1,0 +1,148 @@
+"""The work of cluster_info."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..core.account import Account
+from ..core.errors import CloudError, Failures
+from ..core.model import FloatingIP, Resource, Volume
+from ..inputs.cleanup_options import TeardownOptions
+from ..inputs.cluster_file import PREFIX, read_cluster_file
+from ..inputs.connection import Connection
+from ..inputs.info_options import ClusterInfoOptions
+from ..inputs.sections import read_options
+from ..planners import holdings, prices
+from ..planners.holdings import Holding
+from ..planners.teardown import plan_teardown
+from . import audit_table, cluster_reports, commands
+from .job import Job
+from .reports import Report
+
+_NOT_FOR_AUDITS = tuple(PREFIX + name for name in ("cluster", "groups", "network", "api", "ssh", "kubeconfig"))
+
+
+def cluster_info(job: Job) -> None:
+    _check_variables(job)
+    want, connection = job.options(ClusterInfoOptions), job.options(Connection)
+    report = job.ask(lambda account: _report(account, want.cluster, connection))
+    job.result |= {**report, "lines": audit_table.lines(report)}
+
+
+def _check_variables(job: Job) -> None:
+    """A misspelt key would have another region or account audited."""
+    problems: list[CloudError] = []
+    read_cluster_file(job.params["cluster_file"] or {}, problems)
+    relevant = [one for one in problems if one.cause == "no such key" or not one.subject.startswith(_NOT_FOR_AUDITS)]
+    if relevant:
+        raise Failures(relevant)
+
+
+def _report(account: Account, only: str, connection: Connection) -> Report:
+    holdings.read_everything(account)
+    found = [holdings.holding(account, cluster) for cluster in ([only] if only else holdings.clusters(account))]
+    found = [holding for holding in found if holding.resources]
+    dead = [holding for holding in found if not holding.sign_of_life]
+    nameless = [] if only else holdings.unattributed(account, found)
+    idle = {holdings.key(one): one for one in (*(one for held in dead for one in held.resources), *nameless)}
+    return {
+        "clusters": [_cluster(account, holding) for holding in found],
+        "leftovers": [_leftover(account, holding, connection) for holding in dead],
+        "unattributed": [_resource(account, one, "kubernetes") for one in nameless],
+        "leftover_cost": _cost(account, list(idle.values())),
+    }
+
+
+def _cluster(account: Account, holding: Holding) -> Report:
+    return {
+        "name": holding.cluster,
+        "built_by": "slipway" if holding.marked else "kops" if holding.by_kops else "other",
+        "alive": bool(holding.sign_of_life),
+        "sign_of_life": holding.sign_of_life or None,
+        "api": _api(account, holding.cluster),
+        "etcd": cluster_reports.etcd(account, holding.cluster),
+        "resources": _resources(account, holding),
+        **_cost(account, holding.resources),
+    }
+
+
+def _api(account: Account, cluster: str) -> Report | None:
+    try:
+        return cluster_reports.api_ingress(account, cluster)
+    except CloudError as error:  # one cluster's doubled marks must not hide the others
+        unknown = dict.fromkeys(("address", "private_address", "port", "dns_name", "load_balancer"))
+        return {**unknown, "status": "error", "addresses": [], "problem": str(error)}
+
+
+def _leftover(account: Account, holding: Holding, connection: Connection) -> Report:
+    """What the command removes is what teardown's own planner would."""
+    cluster, notes = holding.cluster, []
+    reasons: dict[tuple[str, str], str] = {}
+    doomed: dict[tuple[str, str], Resource] = {}
+    try:
+        plan = plan_teardown(account, read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": True}))
+        plan.raise_refusals()
+        doomed = {holdings.key(change.resource): change.resource for change in plan.deletions.values()}
+        reasons = {holdings.key(one.resource): one.reason for one in plan.kept}
+        notes += map(str, plan.obstacles)
+    except CloudError as error:
+        notes.append(str(error))
+    disks = [one for one in doomed.values() if isinstance(one, Volume)]
+    steps = [commands.teardown(connection, cluster, with_disks=bool(disks))] if doomed else []
+    # Teardown leaves these, since one that a Service was told to keep looks the same.
+    loose = [one for one in holding.by_kubernetes if isinstance(one, FloatingIP) and not one.target_id]
+    loose = [ip for ip in loose if holdings.key(ip) not in doomed]
+    steps += [commands.release(connection, ip.address) for ip in loose]
+    doomed |= {holdings.key(ip): ip for ip in loose}
+    if disks:
+        notes.append(
+            f"It deletes {len(disks)} disk(s) of {sum(disk.size_gb for disk in disks)} GB in all, with the data."
+        )
+    if addresses := [one.address for one in doomed.values() if isinstance(one, FloatingIP)]:
+        notes.append(f"It releases {', '.join(sorted(addresses))}, which cannot be had back.")
+    if not holding.marked and not holding.by_kops:
+        notes.append("Only a controller's marks name this cluster. Make sure that its servers are gone.")
+    if holding.by_kops:
+        notes.append(f"What kops made is for kops to remove: {commands.kops_delete(cluster)}")
+    if steps and commands.needs_credentials(connection):
+        notes.append(f"Put this run's slipway_credentials in {commands.CREDENTIALS_FILE} first.")
+    resources = _resources(account, holding)
+    for entry in resources:
+        removed = (entry["kind"], entry["id"]) in doomed
+        entry |= {"removed_by_command": removed, "kept_because": reasons.get((entry["kind"], entry["id"]))}
+    return {
+        "cluster": cluster,
+        "resources": resources,
+        **_cost(account, holding.resources),
+        "command": " && ".join(steps) or None,
+        "notes": notes,
+    }
+
+
+def _resources(account: Account, holding: Holding) -> list[Report]:
+    makers = {"slipway": holding.marked, "kops": holding.by_kops, "kubernetes": holding.by_kubernetes}
+    listed = {**makers, None: holding.attached}
+    return [_resource(account, one, maker) for maker, resources in listed.items() for one in resources]
+
+
+def _resource(account: Account, resource: Resource, maker: str | None) -> Report:
+    price = prices.monthly(account, resource)
+    return {
+        "kind": resource.kind,
+        "name": resource.name,
+        "id": resource.id,
+        "status": str(resource.status),
+        "zone": resource.zone or None,
+        "made_by": maker,
+        "monthly_cost": None if price is None else round(price, 2),
+    }
+
+
+def _cost(account: Account, resources: Sequence[Resource]) -> Report:
+    billed = [(one, prices.monthly(account, one)) for one in resources if prices.is_billed(one)]
+    known = [price for _one, price in billed if price is not None]
+    return {
+        "monthly_cost": round(sum(known), 2) if known or not billed else None,
+        "currency": prices.currency(account) if known else None,
+        "unpriced": [{"kind": one.kind, "name": one.name, "id": one.id} for one, price in billed if price is None],
+    }

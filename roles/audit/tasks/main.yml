@@ -1,0 +1,29 @@
+---
+- name: Read the whole account
+  slipway.cloud.cluster_info:
+    cluster: ""
+    cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
+  module_defaults:
+    group/slipway.cloud.all: "{{ lookup('slipway.cloud.cluster_file', 'connection') }}"
+  register: audit_result
+
+- name: Show the clusters and what was left
+  ansible.builtin.debug:
+    # YAML shows one text without quoting or folding it, so that a command can be pasted. JSON needs a list.
+    msg: "{{ audit_result.lines | join(audit_line_break) if audit_output_format == 'yaml' else audit_result.lines }}"
+
+- name: Write the report
+  when: audit_file | length > 0
+  block:
+    - name: Create the report's folder
+      ansible.builtin.file:
+        path: "{{ audit_file | expanduser | realpath | dirname }}"
+        state: directory
+        mode: u+rwx
+      when: audit_file | expanduser | realpath | dirname is not directory
+
+    - name: Write the report as JSON
+      ansible.builtin.copy:
+        content: "{{ audit_report | to_nice_json }}\n"
+        dest: "{{ audit_file | expanduser | realpath }}"
+        mode: "0644"

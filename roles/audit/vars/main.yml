@@ -1,0 +1,9 @@
+---
+audit_line_break: "\n"
+audit_output_format: "{{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}"
+audit_file: "{{ slipway_audit_file | default('', true) | string | trim }}"
+audit_report:
+  clusters: "{{ audit_result.clusters }}"
+  leftovers: "{{ audit_result.leftovers }}"
+  unattributed: "{{ audit_result.unattributed }}"
+  leftover_cost: "{{ audit_result.leftover_cost }}"
