@@ -18,6 +18,7 @@ from . import api, catalogue, retire, roster, site
 from .backends import move_backends
 from .health import Health
 from .launch import Launcher
+from .notes import sweep_idle_notes
 from .roster import Member
 from .survey import Survey, check_network, check_options, choose_surplus, survey
 from .tags import tagged
@@ -85,6 +86,7 @@ def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
         swept = {*(spec.name for spec in specs), *(member.group for member in deleted.values())}
         swept |= _groups_with_parts(account, want, deleted.values())
         retire.sweep_parts(plan, account, want.cluster, swept, places)
+        sweep_idle_notes(plan, account, want.cluster)
     return plan
 
 
@@ -99,6 +101,7 @@ def plan_absent_groups(account: Account, want: InstanceGroupOptions) -> Plan:
     _guard_control_plane(plan, health, want, members, [])
     _take_out(plan, health, want, [(member, f"group {member.group} is deleted") for member in members], [])
     retire.sweep_parts(plan, account, want.cluster, listed, ())
+    sweep_idle_notes(plan, account, want.cluster)
     return plan
 
 

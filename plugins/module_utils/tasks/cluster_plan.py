@@ -6,8 +6,9 @@ from dataclasses import asdict
 
 from ..core import describe
 from ..core.errors import CloudError, Failures
-from ..inputs.cluster_file import PREFIX, ClusterFile, read_cluster_file
-from ..inputs.sections import written
+from ..inputs.cleanup_options import TeardownFile
+from ..inputs.cluster_file import PREFIX, ClusterFile
+from ..inputs.sections import read_section, written
 from ..kubernetes.access import attach
 from .job import Job
 from .provision import provision_goal
@@ -46,7 +47,8 @@ def _read_file(job: Job, problems: list[CloudError]) -> ClusterFile:
     """The file's own cluster, provider, region and credentials come before the module's options."""
     shared = {PREFIX + name: job.params[name] for name in ("cluster", "provider", "region") if job.params[name]}
     given = {name: value for name, value in (job.params["cluster_file"] or {}).items() if value not in (None, "")}
-    file = read_cluster_file(shared | given, problems)
+    kind = TeardownFile if job.params["goal"] == "teardown" else ClusterFile
+    file = read_section(kind, shared | given, "", problems, PREFIX)
     if not file.provider and f"{PREFIX}provider" not in shared | given:
         problems.append(CloudError(f"{PREFIX}provider", "it is required", "Give openstack, digitalocean or scaleway"))
     connection = {"provider": file.provider, "region": file.region, "timeout": file.timeout, **asdict(file.credentials)}

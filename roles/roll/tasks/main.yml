@@ -41,3 +41,10 @@
     - name: Show the cluster
       ansible.builtin.debug:
         msg: "{{ roll_result.summary }}"
+
+- name: Publish the result
+  ansible.builtin.import_role:
+    name: slipway.cloud.artifacts
+  vars:
+    artifacts_action: roll
+    artifacts_result: "{{ roll_plan if ansible_check_mode else roll_result }}"
