@@ -1,6 +1,7 @@
 """Cleanup on the real OpenStack services. Servers are dear there, so each test does much with few."""
 
 import uuid
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -165,4 +166,6 @@ def test_thirteen_servers_and_ten_leftovers_go_in_one_run_with_few_requests(open
         openstack.playbook("teardown", teardown_file(openstack)).succeeded()
 
     assert openstack.snapshot() == {}
+    tally = Counter((one.method, one.service) for one in seen.requests)
+    print(len(seen.requests), "requests:", tally)
     assert len(seen.requests) <= limit

@@ -110,8 +110,9 @@ class Removal(Sweep):
         kept = [one.resource for one in self.plan.kept]
         ids, marks = {one.id for one in kept}, {one.mark for one in kept if one.mark}
         needs = [change for change in self.plan.changes if not isinstance(change.resource, Network | Vpc)]
+        balancers = {one.id for one in self.staying(self.account.all(LoadBalancer))}
         for note in self.undecided(Note):
-            if note.marks & ids or note.mark in marks or (note.mark and note.mark.name in ids):
+            if note.marks & ids or note.mark in marks or (note.mark and note.mark.name in balancers):
                 self.plan.keep(note, "it marks something that stays")
             elif not self.spared(note):
                 self.plan.delete(note, MARKED, needs)

@@ -11,7 +11,7 @@ from ..core.model import LoadBalancer, Server
 from ..core.plan import Plan
 from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, ClusterFile
-from ..inputs.sections import written
+from ..inputs.sections import NO_SUCH_KEY, written
 from ..kubernetes.client import Kubeconfig
 from ..planners.ownership import Ownership
 from ..planners.teardown import TeardownPlan, check_confirmation, plan_power_off, plan_teardown, released_addresses
@@ -76,7 +76,7 @@ def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: Teardow
 def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
     # A cluster can be removed whatever has become of the keys that only build it.
     building = tuple(PREFIX + name for name in ("groups", "network", "api", "ssh"))
-    problems[:] = [problem for problem in problems if not problem.subject.startswith(building)]
+    problems[:] = [one for one in problems if one.cause == NO_SUCH_KEY or not one.subject.startswith(building)]
     want = TeardownOptions(
         cluster=file.cluster,
         kubernetes_name=file.kubernetes_name,

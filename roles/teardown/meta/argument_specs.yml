@@ -11,7 +11,9 @@ argument_specs:
       slipway_region: {type: raw, description: The region. Required except on OpenStack.}
       slipway_credentials: {type: raw, description: "The connection options of the modules, as a mapping."}
       slipway_timeout: {type: raw, description: "Seconds for each task, 1200 by default."}
-      slipway_confirm: {type: raw, description: The name of the cluster again. Required except in check mode.}
+      slipway_confirm:
+        type: raw
+        description: The name of the cluster again, or a list of names. Required except in check mode.
       slipway_keep: {type: raw, description: "What to spare: ids, names, addresses, group_volumes and floating_ips."}
       slipway_delete_data_volumes: {type: raw, description: Whether to delete the disks of PersistentVolumes.}
       slipway_kubernetes_name: {type: raw, description: The name by which the cloud controller knows the cluster.}

@@ -52,3 +52,10 @@
     - name: Show what was deleted and what was kept
       ansible.builtin.debug:
         msg: "{{ teardown_result.summary }}"
+
+- name: Publish the result
+  ansible.builtin.import_role:
+    name: slipway.cloud.artifacts
+  vars:
+    artifacts_action: teardown
+    artifacts_result: "{{ teardown_plan if ansible_check_mode else teardown_result }}"
