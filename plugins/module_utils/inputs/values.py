@@ -15,6 +15,7 @@ from ..core.errors import suggest
 
 T = TypeVar("T")
 
+TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _LONGEST_SHOWN = 300
 _KINDS = {"str": "text", "int": "a number", "float": "a number", "bool": "a boolean", "dict": "a mapping"}
 _SECRETS = {  # how it looks: what it is, and the remedy
@@ -88,9 +89,9 @@ def integer(least: int, most: int) -> Callable[[Any], int]:
 
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if word not in TRUE_WORDS + FALSE_WORDS:
         raise Invalid(f"{shown(value)} is neither true nor false", "Give true or false")
-    return word in ("true", "yes", "on", "1")
+    return word in TRUE_WORDS
 
 
 def choice(*names: T, aliases: Mapping[str, T] | None = None) -> Callable[[Any], T]:
