@@ -1,6 +1,8 @@
 ---
 - name: Audit
   hosts: "{{ 'slipway_clusters' if 'slipway_clusters' in groups else 'localhost' }}"
+  # Each cluster of a fleet goes at its own pace, and keeps its fork until it is done.
+  strategy: host_pinned
   connection: local
   gather_facts: false
   vars:

@@ -76,7 +76,8 @@ def _api(account: Account, cluster: str) -> Report | None:
 
 def _leftover(account: Account, holding: Holding, connection: Connection) -> Report:
     """What the command removes is what teardown's own planner would."""
-    cluster, notes = holding.cluster, []
+    cluster = holding.cluster
+    notes: list[str] = []
     reasons: dict[tuple[str, str], str] = {}
     doomed: dict[tuple[str, str], Resource] = {}
     try:
@@ -121,8 +122,8 @@ def _leftover(account: Account, holding: Holding, connection: Connection) -> Rep
 
 def _resources(account: Account, holding: Holding) -> list[Report]:
     makers = {"slipway": holding.marked, "kops": holding.by_kops, "kubernetes": holding.by_kubernetes}
-    listed = {**makers, None: holding.attached}
-    return [_resource(account, one, maker) for maker, resources in listed.items() for one in resources]
+    listed = [*makers.items(), (None, holding.attached)]
+    return [_resource(account, one, maker) for maker, resources in listed for one in resources]
 
 
 def _resource(account: Account, resource: Resource, maker: str | None) -> Report:

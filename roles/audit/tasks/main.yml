@@ -27,3 +27,10 @@
         content: "{{ audit_report | to_nice_json }}\n"
         dest: "{{ audit_file | expanduser | realpath }}"
         mode: "0644"
+
+- name: Publish the result
+  ansible.builtin.import_role:
+    name: slipway.cloud.artifacts
+  vars:
+    artifacts_action: audit
+    artifacts_result: "{{ audit_result }}"
