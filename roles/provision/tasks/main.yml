@@ -111,3 +111,10 @@
     - name: Show the cluster
       ansible.builtin.debug:
         msg: "{{ provision_result.summary }}"
+
+- name: Publish the result
+  ansible.builtin.import_role:
+    name: slipway.cloud.artifacts
+  vars:
+    artifacts_action: provision
+    artifacts_result: "{{ provision_plan if ansible_check_mode else provision_result }}"

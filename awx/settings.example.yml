@@ -1,0 +1,12 @@
+---
+awx_organization: Default
+awx_project_url: https://git.example.org/platform/slipway.git
+awx_image: registry.example.org/platform/slipway-ee:latest
+
+# The rest is optional. The credentials must exist, so leave it out of the first run, which creates their types.
+awx_credentials: [Our OpenStack, Our DigitalOcean, Our Scaleway]
+awx_fleet_file: examples/fleet.yml
+awx_accounts:
+  - {provider: openstack, credential: Our OpenStack}
+  - {provider: digitalocean, region: fra1, credential: Our DigitalOcean}
+  - {provider: scaleway, region: fr-par, credential: Our Scaleway}

@@ -1,0 +1,29 @@
+---
+# From the root of a checkout: ansible-builder build --tag slipway-ee
+version: 3
+images:
+  base_image:
+    name: quay.io/centos/centos:stream9
+dependencies:
+  python_interpreter:
+    package_system: python3.12
+    python_path: /usr/bin/python3.12
+  ansible_core:
+    package_pip: ansible-core>=2.19
+  ansible_runner:
+    package_pip: ansible-runner>=2.4
+  # Its meta/execution-environment.yml brings the SDKs.
+  galaxy:
+    collections:
+      - {name: /build/collection, type: dir}
+  system:
+    - openssh-clients [platform:rpm]
+additional_build_files:
+  - {src: galaxy.yml, dest: collection}
+  - {src: requirements.txt, dest: collection}
+  - {src: COPYING, dest: collection}
+  - {src: awx, dest: collection/awx}
+  - {src: meta, dest: collection/meta}
+  - {src: playbooks, dest: collection/playbooks}
+  - {src: plugins, dest: collection/plugins}
+  - {src: roles, dest: collection/roles}

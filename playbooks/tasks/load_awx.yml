@@ -1,0 +1,133 @@
+---
+- name: Load the credential types
+  awx.awx.credential_type:
+    name: "{{ item.name }}"
+    description: "{{ item.description }}"
+    kind: cloud
+    inputs: "{{ item.inputs }}"
+    injectors: "{{ item.injectors }}"
+  loop: "{{ awx_credential_types }}"
+  loop_control: {label: "{{ item.name }}"}
+
+- name: Load the execution environment
+  awx.awx.execution_environment:
+    name: "{{ awx_execution_environment }}"
+    organization: "{{ awx_organization }}"
+    image: "{{ awx_image }}"
+    credential: "{{ awx_image_credential | default(omit) }}"
+
+- name: Load the project
+  awx.awx.project:
+    name: "{{ awx_project }}"
+    organization: "{{ awx_organization }}"
+    scm_type: git
+    scm_url: "{{ awx_project_url }}"
+    scm_branch: "{{ awx_project_branch | default(omit) }}"
+    credential: "{{ awx_project_credential | default(omit) }}"
+    default_environment: "{{ awx_execution_environment }}"
+    # AWX refuses a job template whose playbook it has not seen.
+    wait: true
+
+- name: Load the inventories
+  awx.awx.inventory:
+    name: "{{ item.name }}"
+    description: "{{ item.description }}"
+    organization: "{{ awx_organization }}"
+  loop: "{{ awx_inventories.values() | list }}"
+  loop_control: {label: "{{ item.name }}"}
+
+- name: Load the fleet's source
+  awx.awx.inventory_source:
+    name: Fleet file
+    organization: "{{ awx_organization }}"
+    inventory: "{{ awx_inventories.fleet.name }}"
+    source: scm
+    source_project: "{{ awx_project }}"
+    source_path: "{{ awx_fleet_file }}"
+    execution_environment: "{{ awx_execution_environment }}"
+    overwrite: true
+    overwrite_vars: true
+    update_on_launch: true
+  when: awx_fleet_file is defined
+
+- name: Load a source of servers for each account
+  awx.awx.inventory_source:
+    name: "{{ [item.credential, item.region | default('')] | select | join(' ') }}"
+    organization: "{{ awx_organization }}"
+    inventory: "{{ awx_inventories.servers.name }}"
+    source: scm
+    source_project: "{{ awx_project }}"
+    source_path: "{{ awx_servers_file }}"
+    source_vars:
+      SLIPWAY_PROVIDER: "{{ item.provider }}"
+      SLIPWAY_REGION: "{{ item.region | default('', true) }}"
+    credential: "{{ item.credential }}"
+    execution_environment: "{{ awx_execution_environment }}"
+    overwrite: true
+    overwrite_vars: true
+    update_on_launch: true
+  loop: "{{ awx_accounts | default([]) }}"
+
+- name: Load the job templates
+  awx.awx.job_template:
+    name: "{{ item.name }}"
+    description: "{{ item.description }}"
+    organization: "{{ awx_organization }}"
+    project: "{{ awx_project }}"
+    playbook: "{{ item.playbook }}"
+    inventory: "{{ awx_inventories.single.name }}"
+    credentials: "{{ awx_credentials | default(omit) }}"
+    job_type: "{{ item.job_type | default('run') }}"
+    extra_vars: "{{ item.extra_vars | default(omit) }}"
+    allow_simultaneous: "{{ item.allow_simultaneous | default(false) }}"
+    survey_enabled: "{{ 'survey' in item }}"
+    survey_spec: "{{ awx_surveys[item.survey] if 'survey' in item else omit }}"
+    ask_credential_on_launch: "{{ awx_prompts }}"
+    ask_variables_on_launch: "{{ awx_prompts }}"
+    ask_inventory_on_launch: "{{ awx_prompts }}"
+    ask_limit_on_launch: "{{ awx_prompts }}"
+    ask_forks_on_launch: "{{ awx_prompts }}"
+    ask_job_slice_count_on_launch: "{{ awx_prompts }}"
+    ask_job_type_on_launch: "{{ awx_prompts and 'job_type' not in item }}"
+  vars:
+    awx_prompts: "{{ item.prompts | default(false) }}"
+  loop: "{{ awx_job_templates }}"
+  loop_control: {label: "{{ item.name }}"}
+
+- name: Load the workflows
+  awx.awx.workflow_job_template:
+    name: "{{ item.name }}"
+    description: "{{ item.description }}"
+    organization: "{{ awx_organization }}"
+    allow_simultaneous: "{{ item.allow_simultaneous | default(false) }}"
+    survey_enabled: true
+    survey_spec: "{{ awx_surveys[item.survey] }}"
+    ask_variables_on_launch: "{{ awx_prompts }}"
+    ask_inventory_on_launch: "{{ awx_prompts }}"
+    ask_limit_on_launch: "{{ awx_prompts }}"
+  vars:
+    awx_prompts: "{{ item.prompts | default(false) }}"
+  loop: "{{ awx_workflows }}"
+  loop_control: {label: "{{ item.name }}"}
+
+- name: Load the workflows' nodes
+  awx.awx.workflow_job_template_node:
+    workflow_job_template: "{{ item.0.name }}"
+    organization: "{{ awx_organization }}"
+    identifier: "{{ item.1.identifier }}"
+    lookup_organization: "{{ awx_organization }}"
+    unified_job_template: "{{ item.1.job_template | default(omit) }}"
+    approval_node: "{{ item.1.approval | default(omit) }}"
+  loop: "{{ awx_workflows | subelements('nodes') }}"
+  loop_control: {label: "{{ item.0.name }}: {{ item.1.identifier }}"}
+
+- name: Link the nodes
+  awx.awx.workflow_job_template_node:
+    workflow_job_template: "{{ item.0.name }}"
+    organization: "{{ awx_organization }}"
+    identifier: "{{ item.1.identifier }}"
+    success_nodes: "{{ item.1.success_nodes | default([]) }}"
+    failure_nodes: "{{ item.1.failure_nodes | default([]) }}"
+    always_nodes: "{{ item.1.always_nodes | default([]) }}"
+  loop: "{{ awx_workflows | subelements('nodes') }}"
+  loop_control: {label: "{{ item.0.name }}: {{ item.1.identifier }}"}

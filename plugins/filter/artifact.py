@@ -1,0 +1,74 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: artifact
+short_description: Ready a role's result for set_stats
+version_added: 0.1.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - AWX stores what M(ansible.builtin.set_stats) publishes, and gives it to later jobs as extra variables.
+  - So this keeps only keys that hold no secret, and puts a space into whatever would open a template.
+positional: action, host
+options:
+  _input:
+    description: A role's result, or that of M(slipway.cloud.cluster_plan).
+    type: dict
+    required: true
+  action:
+    description: What was done, such as C(provision).
+    type: str
+    required: true
+  host:
+    description: The inventory's name for the cluster. For C(localhost) the cluster's own name is used.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Publish the cluster
+  ansible.builtin.set_stats:
+    data: "{{ provision_result | slipway.cloud.artifact('provision', inventory_hostname) }}"
+"""
+
+RETURN = r"""
+_value:
+  description: One key, C(report_<action>) or for a plan C(report_<action>_plan), with the result under the host's name.
+  type: dict
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+_OF_A_PLAN = ("plan", "kept", "lines")
+_OF_A_RUN = ("cluster", "provider", "summary", "api", "network", "instance_groups", "unmatched")
+_OF_AN_AUDIT = ("clusters", "leftovers", "unattributed", "leftover_cost")
+_OPENS_A_TEMPLATE = re.compile(r"\{(?=[{%#])|^#(?=jinja2:)")
+
+
+def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any]:
+    if file := result.get("cluster_file"):
+        action += "_plan"
+        report = {"cluster": file["slipway_cluster"], "provider": file["slipway_provider"]}
+        report |= {key: result[key] for key in _OF_A_PLAN}
+    else:
+        report = {key: result[key] for key in (*_OF_A_RUN, *_OF_A_PLAN, *_OF_AN_AUDIT) if key in result}
+    name = report.get("cluster", "account") if host == "localhost" else host
+    return {f"report_{action}": _inert({name: report})}
+
+
+def _inert(value: Any) -> Any:
+    """Artifacts travel as JSON, which forgets that a text came from the cloud and is not to be trusted."""
+    if isinstance(value, Mapping):
+        return {_inert(key): _inert(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_inert(item) for item in value]
+    return _OPENS_A_TEMPLATE.sub(r"\g<0> ", value) if isinstance(value, str) else value
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"artifact": artifact}
