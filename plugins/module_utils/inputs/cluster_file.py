@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..core.errors import CloudError
@@ -26,8 +26,7 @@ def read_kubeconfig(value: Any) -> str | Mapping[str, Any]:
 
 
 def _tasks_file(value: Any) -> str:
-    values.file_content(value)
-    return str(Path(values.text(value)).expanduser().absolute())
+    return os.path.abspath(os.path.expanduser(values.text(value)))
 
 
 @dataclass(frozen=True)
@@ -107,6 +106,13 @@ class ClusterFile:
 
 def read_cluster_file(variables: Mapping[str, Any], problems: list[CloudError]) -> ClusterFile:
     return read_section(ClusterFile, variables, "", problems, PREFIX)
+
+
+def rolling_problems(file: ClusterFile) -> Iterator[CloudError]:
+    yield from provisioning_problems(file)
+    for name, path in (("join_tasks", file.join_tasks), ("leave_tasks", file.leave_tasks)):
+        if path and not os.path.isfile(path):
+            yield CloudError(PREFIX + name, f"there is no file {os.path.basename(path)!r} there", "Check the path")
 
 
 def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:

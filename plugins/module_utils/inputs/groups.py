@@ -30,7 +30,9 @@ def amount(value: Any) -> str:
     """A number of members, or a percentage of the group."""
     found = re.fullmatch(r"([0-9]{1,4})\s*(%?)", str(value).strip())
     if not found or int(found[1]) > (100 if found[2] else MAX_SERVERS):
-        raise values.Invalid(f"{value!r} is neither a number of servers nor a percentage", "Write it like 2 or 25%")
+        raise values.Invalid(
+            f"{values.shown(value)} is neither a number of servers nor a percentage", "Write it like 2 or 25%"
+        )
     return f"{int(found[1])}{found[2]}"
 
 

@@ -16,6 +16,7 @@ from .backends import move_backends
 from .groups import expected_groups, look_at_members
 from .health import Health
 from .launch import Launcher
+from .notes import sweep_idle_notes
 from .roster import Member
 from .survey import check_network
 
@@ -40,6 +41,7 @@ def plan_roll_step(account: Account, want: InstanceGroupOptions, step: RollStep)
     places |= set(_create(Launcher(plan, account, want), health, specs[step.group], step, deletions))
     if joined:
         retire.sweep_parts(plan, account, want.cluster, [step.group], places)
+        sweep_idle_notes(plan, account, want.cluster)
     earlier = list(plan.changes)
     for member in joined:
         if member.joining:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.errors import CloudError
 from ..core.plan import Plan
-from ..inputs.cluster_file import ClusterFile, provisioning_problems
+from ..inputs.cluster_file import ClusterFile, rolling_problems
 from ..inputs.sections import written
 from ..planners.groups import expected_groups
 from ..planners.provision import group_options
@@ -18,7 +18,7 @@ from .preflight import planned
 
 
 def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
-    problems += provisioning_problems(file)
+    problems += rolling_problems(file)
     roll = planned(job, file, problems, lambda account: Roll() if problems else plan_roll(account, file), job.wait)
     job.observer.assume(roll.changes)
     want = group_options(file)

@@ -5,7 +5,7 @@ argument_specs:
     short_description: Replace the out-of-date servers of a Kubernetes cluster, with drain
     description:
       - Replaces, batch by batch, the members that no longer match the cluster file. Running it again resumes.
-      - Later tasks of the play find the groups and the changes in C(roll_result).
+      - Later tasks find the groups and the changes in C(roll_result).
     options:
       slipway_cluster: {type: raw, description: The name of the cluster. Required.}
       slipway_provider: {type: raw, description: "openstack, digitalocean or scaleway. By default SLIPWAY_PROVIDER."}

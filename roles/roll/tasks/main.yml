@@ -38,9 +38,14 @@
         roll_steps: "{{ roll_plan.steps.after }}"
       when: roll_plan.steps.after | length > 0
 
-    - name: Show the cluster
-      ansible.builtin.debug:
-        msg: "{{ roll_result.summary }}"
+- name: Keep the outcome for later tasks
+  ansible.builtin.set_fact:
+    roll_result: "{{ roll_plan | slipway.cloud.outcome(roll_task_results) }}"
+
+- name: Show the cluster
+  ansible.builtin.debug:
+    msg: "{{ roll_result.summary }}"
+  when: not ansible_check_mode
 
 - name: Publish the result
   ansible.builtin.import_role:
