@@ -44,7 +44,7 @@ def plan_floating_ip(account: Account, want: FloatingIPOptions) -> Plan:
         raise CloudError("fixed_address", "it picks one of a target's addresses, and there is no target", "Give one")
     target = find_target(account, want)
     if want.state == "present":
-        plan.await_settled(target if isinstance(target, Server) else None)
+        plan.await_settled(target)
         if not plan.unsettled or _places(account, target, want.fixed_address):
             _present(plan, account, want, target)
     elif ip := find_address(account, want, target):
