@@ -113,7 +113,13 @@ class Cluster:
         budget = {"metadata": {"name": "keep-ledger"}, "spec": {"minAvailable": 1}}
         budget["spec"]["selector"] = {"matchLabels": {"app": "ledger"}}
         self.kube.policy.create_namespaced_pod_disruption_budget("default", budget)
-        status = dict(observedGeneration=1, disruptionsAllowed=0, currentHealthy=1, desiredHealthy=1, expectedPods=1)
+        status = {
+            "observedGeneration": 1,
+            "disruptionsAllowed": 0,
+            "currentHealthy": 1,
+            "desiredHealthy": 1,
+            "expectedPods": 1,
+        }
         self.kube.policy.patch_namespaced_pod_disruption_budget_status("keep-ledger", "default", {"status": status})
 
     def lift_budget(self):
@@ -131,7 +137,8 @@ class Cluster:
                 for event in map(json.loads, events.iter_lines()):
                     name = event["object"]["metadata"]["name"]
                     if name == LAST_EVENT:
-                        return counts.append(None)
+                        counts.append(None)
+                        return
                     nodes[name] = event["object"]
                     if event["type"] == "DELETED":
                         del nodes[name]

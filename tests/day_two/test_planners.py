@@ -6,6 +6,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+
 from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Account, Query
 from ansible_collections.slipway.cloud.plugins.module_utils.core.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.core.model import FloatingIP, Server, Status

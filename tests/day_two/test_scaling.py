@@ -109,7 +109,7 @@ def test_one_of_two_duplicates_is_deleted_by_id(digitalocean, start):
     first = only(digitalocean.list("server"), name="shop-workers-1")
     twin = {key: first[key] for key in ("name", "tags", "vpc_uuid")}
     twin |= {"region": digitalocean.region, "size": digitalocean.size, "image": digitalocean.image}
-    twin_id = digitalocean.api.post("/v2/droplets", twin)["droplet"]["id"]
+    twin_id = digitalocean.api.post("/droplets", twin)["droplet"]["id"]
     given = {"cluster": "shop", "kubeconfig": cluster.kube.kubeconfig}
     assert str(twin_id) in flows.refused(digitalocean, "instance_group", **given, delete="shop-workers-1")
     digitalocean.module("instance_group", **given, delete=twin_id)
