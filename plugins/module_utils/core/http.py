@@ -138,14 +138,15 @@ class Client(ABC):
             response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
         self._has_answered = True
         try:
-            body, readable = (response.json() if response.content else None), True
+            body = response.json() if response.content else None
         except ValueError:
-            body, readable = None, False
+            body = None
         reply = Reply(response.status_code, body, response.headers)
         if reply.status >= 300 and reply.status not in tolerate:
             raise self.explain(request, reply)
-        if reply.status == 200 and request.method == "GET" and (body is None or not readable):
-            raise ApiError(str(request), "the reply is not JSON", "Check that the endpoint is the cloud's API")
+        if reply.status < 300 and request.method == "GET" and not body:
+            cause = "the reply is not JSON" if body is None else "the reply is empty"
+            raise ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
         return reply
 
     def _look(self, landed: Callable[[], Any], patiently: bool) -> Any:

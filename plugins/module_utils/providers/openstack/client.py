@@ -84,6 +84,8 @@ class OpenStackClient(Client):
                 if marker and error.status in (400, 404):  # the item that marked our place is gone
                     raise ListShifted from None
                 raise
+            if not isinstance(body, dict) or not isinstance(body.get(key), list):
+                raise CloudError(f"GET {path}", f"the reply has no list of {key}", "Check the service's endpoint")
             links = [link["href"] for link in body.get(f"{key}_links") or () if link["rel"] == "next"]
             following = parse_qs(urlsplit(next(iter(links), body.get("next") or "")).query)
             return Page(body[key], next(iter(following.get("marker", ())), None))

@@ -24,6 +24,8 @@ class Collection:
     template: str
     key: str  # of the list in a reply
     wrapper: str = ""  # the Instance API wraps a single resource
+    # The zones that may not offer it. Anywhere else "no such service" is an outage, and no proof of an empty list.
+    may_lack: tuple[str, ...] = ()
 
     @property
     def is_zonal(self) -> bool:
@@ -35,8 +37,8 @@ SERVER_IPS = Collection("/instance/v1/zones/{zone}/ips", "ips", "ip")
 SECURITY_GROUPS = Collection("/instance/v1/zones/{zone}/security_groups", "security_groups", "security_group")
 PLACEMENT_GROUPS = Collection("/instance/v1/zones/{zone}/placement_groups", "placement_groups", "placement_group")
 VOLUMES = Collection("/block/v1/zones/{zone}/volumes", "volumes")
-BALANCERS = Collection("/lb/v1/zones/{zone}/lbs", "lbs")
-BALANCER_IPS = Collection("/lb/v1/zones/{zone}/ips", "ips")
+BALANCERS = Collection("/lb/v1/zones/{zone}/lbs", "lbs", may_lack=("fr-par-3", "nl-ams-3", "pl-waw-3"))
+BALANCER_IPS = Collection("/lb/v1/zones/{zone}/ips", "ips", may_lack=BALANCERS.may_lack)
 VPCS = Collection("/vpc/v2/regions/{region}/vpcs", "vpcs")
 NETWORKS = Collection("/vpc/v2/regions/{region}/private-networks", "private_networks")
 PRIVATE_IPS = Collection("/ipam/v1/regions/{region}/ips", "ips")
@@ -58,10 +60,10 @@ class ScalewayAdapter(Adapter[R]):
         def read(zone: str = "") -> list[Json]:
             return self.client.own_items(self.path(collection, zone), collection.key, **params)
 
-        key = (collection, *sorted(params.items()))
-        return self.client.shared(
-            key, self.kind, lambda: self.client.in_all_zones(read) if collection.is_zonal else read()
-        )
+        def read_all() -> list[Json]:
+            return self.client.in_all_zones(read, collection.may_lack) if collection.is_zonal else read()
+
+        return self.client.shared((collection, *sorted(params.items())), self.kind, read_all)
 
     def item(self, collection: Collection, zone: str, resource_id: str) -> Json | None:
         found = self.client.fetch(self.path(collection, zone, resource_id))

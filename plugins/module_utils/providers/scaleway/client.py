@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -129,15 +129,15 @@ class ScalewayClient(Client):
     def owner(self, path: str) -> Json:
         return {"project" if _is_instance_api(path) else "project_id": self.project}
 
-    def in_all_zones(self, read: Callable[[str], list[Json]]) -> list[Json]:
-        """Each item with its `zone`. A product may be missing from some zones, but not from all."""
+    def in_all_zones(self, read: Callable[[str], list[Json]], may_lack: Container[str] | None = None) -> list[Json]:
+        """Each item with its `zone`. The product may be missing from `may_lack` (by default any), but not from all."""
         missing: list[ApiError] = []
 
         def in_zone(zone: str) -> list[Json]:
             try:
                 return [{**item, "zone": zone} for item in read(zone)]
             except ApiError as error:
-                if error.code != _NOT_IN_ZONE:
+                if error.code != _NOT_IN_ZONE or (may_lack is not None and zone not in may_lack):
                     raise
                 missing.append(error)
                 return []
