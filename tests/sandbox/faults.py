@@ -127,7 +127,7 @@ class Crash:
     """Call `kill` at the Nth write, before or after the cloud carries it out. No later request reaches the cloud.
 
     Add it without limits, and re-arm with `proxy.clear()`. A client that cannot be killed, such as a module run in
-    this process, ends soonest with `refusal=reply(403)`.
+    this process, ends soonest with `refusal=reply(418)`.
     """
 
     def __init__(self, at_write, kill=None, *, after=False, refusal=None):
@@ -137,6 +137,7 @@ class Crash:
         self._refusal = refusal or reset()
         self._lock = threading.Lock()
         self._killed = threading.Event()
+        self.request = None  # the fatal one
 
     @property
     def happened(self):
@@ -151,6 +152,7 @@ class Crash:
         if late:
             self._killed.wait()  # the client must not get to react to a refusal before it dies
         elif fatal:
+            self.request = request
             self._strike(proceed)
         else:
             return proceed()
