@@ -26,7 +26,6 @@ build_ignore:
   - .venv
   - .sandbox
   - .ansible
-  - .ansible-lint
   - .ci
   - .github
   - .gitignore

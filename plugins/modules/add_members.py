@@ -47,4 +47,9 @@ hosts:
   returned: success
   type: list
   elements: str
+results:
+  description: One entry for each host, from which Ansible adds it.
+  returned: on the releases of ansible-core that need it
+  type: list
+  elements: dict
 """

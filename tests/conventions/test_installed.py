@@ -51,7 +51,7 @@ def test_the_tarball_holds_the_collection_and_none_of_the_workshop(tarball):
         names = [member.name for member in archive if member.isfile()]
     folders = {"awx", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schema", "tests"}
     files = {"CHANGELOG.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md", "requirements.txt"}
-    assert {name.split("/")[0] for name in names} == folders | files
+    assert {name.split("/")[0] for name in names} == {*folders, *files, ".ansible-lint"}  # Galaxy lints with it
     assert [name for name in names if name.startswith("tests/")] == ["tests/config.yml"]
 
 

@@ -40,7 +40,9 @@ def run(*command, cwd=None, env=None):
 
 def using(folder, **more):
     """The variables with which the programs in this `bin` folder come first."""
-    return {**os.environ, "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}", "NO_COLOR": "1", **more}
+    # Nothing is compiled on installation, so what is imported must be allowed to cache its bytecode.
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    return {**inherited, "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}", "NO_COLOR": "1", **more}
 
 
 @contextmanager
