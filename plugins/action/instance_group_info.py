@@ -3,8 +3,10 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.progress import ProgressAction
+from ..module_utils.tasks.group_info import instance_group_info
+from ..modules.instance_group_info import SPEC
+from ..plugin_utils.direct import DirectAction
 
 
-class ActionModule(ProgressAction):
-    pass
+class ActionModule(DirectAction):
+    spec, work = SPEC, staticmethod(instance_group_info)

@@ -3,8 +3,10 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.progress import ProgressAction
+from ..module_utils.tasks.cleanup import lb_cleanup
+from ..modules.lb_cleanup import SPEC
+from ..plugin_utils.direct import DirectAction
 
 
-class ActionModule(ProgressAction):
-    pass
+class ActionModule(DirectAction):
+    spec, work = SPEC, staticmethod(lb_cleanup)

@@ -80,7 +80,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         job = Job(self._options_in(path), check_mode=True, diff=False)
         try:
             provider = job.options(Connection).provider
-            clusters = self._clusters(job, path, cache)
+            with job.cleanup:
+                clusters = self._clusters(job, path, cache)
         except CloudError as error:
             raise AnsibleParserError(masked(str(error), job.params)) from None
         taken = {name: group.vars.get("slipway_cluster") for name, group in inventory.groups.items()}

@@ -95,9 +95,11 @@ lines:
 from ..module_utils.tasks.cluster_info import cluster_info
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {"cluster_file": {"type": "dict"}}
+
 
 def main() -> None:
-    run(CloudModule({"cluster_file": {"type": "dict"}}), cluster_info)
+    run(CloudModule(SPEC), cluster_info)
 
 
 if __name__ == "__main__":

@@ -90,13 +90,14 @@ unmatched:
 from ..module_utils.tasks.cluster_plan import cluster_plan
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "cluster_file": {"type": "dict"},
+    "goal": {"type": "str", "default": "provision", "choices": ["provision", "roll", "teardown"]},
+}
+
 
 def main() -> None:
-    spec = {
-        "cluster_file": {"type": "dict"},
-        "goal": {"type": "str", "default": "provision", "choices": ["provision", "roll", "teardown"]},
-    }
-    run(CloudModule(spec), cluster_plan)
+    run(CloudModule(SPEC), cluster_plan)
 
 
 if __name__ == "__main__":

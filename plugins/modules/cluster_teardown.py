@@ -77,18 +77,19 @@ kept:
 from ..module_utils.tasks.runner import CloudModule, run
 from ..module_utils.tasks.teardown import cluster_teardown
 
+SPEC = {
+    "confirm": {"type": "str"},
+    "state": {"type": "str", "default": "absent", "choices": ["absent", "stopped"]},
+    "keep": {"type": "list", "elements": "str"},
+    "delete_data_volumes": {"type": "bool", "default": False},
+    "kubernetes_name": {"type": "str"},
+    "subnet": {"type": "str"},
+    "kubeconfig": {"type": "raw"},
+}
+
 
 def main() -> None:
-    spec = {
-        "confirm": {"type": "str"},
-        "state": {"type": "str", "default": "absent", "choices": ["absent", "stopped"]},
-        "keep": {"type": "list", "elements": "str"},
-        "delete_data_volumes": {"type": "bool", "default": False},
-        "kubernetes_name": {"type": "str"},
-        "subnet": {"type": "str"},
-        "kubeconfig": {"type": "raw"},
-    }
-    run(CloudModule(spec), cluster_teardown)
+    run(CloudModule(SPEC), cluster_teardown)
 
 
 if __name__ == "__main__":

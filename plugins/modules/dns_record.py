@@ -72,17 +72,18 @@ kept:
 from ..module_utils.tasks.resources import dns_record
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "name": {"type": "str"},
+    "zone": {"type": "str"},
+    "addresses": {"type": "list", "elements": "str"},
+    "ttl": {"type": "int"},
+    "api": {"type": "dict"},
+}
+
 
 def main() -> None:
-    spec = {
-        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
-        "name": {"type": "str"},
-        "zone": {"type": "str"},
-        "addresses": {"type": "list", "elements": "str"},
-        "ttl": {"type": "int"},
-        "api": {"type": "dict"},
-    }
-    run(CloudModule(spec), dns_record)
+    run(CloudModule(SPEC), dns_record)
 
 
 if __name__ == "__main__":

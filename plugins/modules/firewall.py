@@ -80,18 +80,19 @@ kept:
 from ..module_utils.tasks.resources import firewall
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "network": {"type": "str"},
+    "subnet": {"type": "str"},
+    "ssh_allowed_cidrs": {"type": "list", "elements": "str"},
+    "pod_cidrs": {"type": "list", "elements": "str"},
+    "api": {"type": "dict"},
+    "groups": {"type": "list", "elements": "dict"},
+}
+
 
 def main() -> None:
-    spec = {
-        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
-        "network": {"type": "str"},
-        "subnet": {"type": "str"},
-        "ssh_allowed_cidrs": {"type": "list", "elements": "str"},
-        "pod_cidrs": {"type": "list", "elements": "str"},
-        "api": {"type": "dict"},
-        "groups": {"type": "list", "elements": "dict"},
-    }
-    run(CloudModule(spec), firewall)
+    run(CloudModule(SPEC), firewall)
 
 
 if __name__ == "__main__":

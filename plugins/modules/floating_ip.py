@@ -101,21 +101,22 @@ kept:
 from ..module_utils.tasks.resources import floating_ip
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "state": {"type": "str", "default": "present", "choices": ["present", "detached", "absent"]},
+    "name": {"type": "str"},
+    "address": {"type": "str"},
+    "server": {"type": "str"},
+    "load_balancer": {"type": "str"},
+    "port": {"type": "str"},
+    "fixed_address": {"type": "str"},
+    "network": {"type": "str"},
+    "subnet": {"type": "str"},
+    "move": {"type": "bool", "default": False},
+}
+
 
 def main() -> None:
-    spec = {
-        "state": {"type": "str", "default": "present", "choices": ["present", "detached", "absent"]},
-        "name": {"type": "str"},
-        "address": {"type": "str"},
-        "server": {"type": "str"},
-        "load_balancer": {"type": "str"},
-        "port": {"type": "str"},
-        "fixed_address": {"type": "str"},
-        "network": {"type": "str"},
-        "subnet": {"type": "str"},
-        "move": {"type": "bool", "default": False},
-    }
-    run(CloudModule(spec, mutually_exclusive=[("server", "load_balancer", "port")]), floating_ip)
+    run(CloudModule(SPEC), floating_ip)
 
 
 if __name__ == "__main__":

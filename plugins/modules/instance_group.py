@@ -168,29 +168,30 @@ kept:
 from ..module_utils.tasks.groups import instance_group
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "groups": {"type": "list", "elements": "dict"},
+    "network": {"type": "str"},
+    "subnet": {"type": "str"},
+    "reset_omitted": {"type": "bool", "default": False},
+    "prune": {"type": "bool", "default": False},
+    "shrink_control_plane": {"type": "bool", "default": False},
+    "ssh_public_key": {"type": "str", "no_log": False},
+    "ssh_user": {"type": "str"},
+    "pod_cidrs": {"type": "list", "elements": "str"},
+    "api": {"type": "dict"},
+    "kubeconfig": {"type": "raw"},
+    "drain_timeout": {"type": "int"},
+    "delete": {"type": "list", "elements": "str"},
+    "detach": {"type": "list", "elements": "str"},
+    "replace": {"type": "list", "elements": "str"},
+    "roll_step": {"type": "dict"},
+    "ready_timeout": {"type": "int"},
+}
+
 
 def main() -> None:
-    spec = {
-        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
-        "groups": {"type": "list", "elements": "dict"},
-        "network": {"type": "str"},
-        "subnet": {"type": "str"},
-        "reset_omitted": {"type": "bool", "default": False},
-        "prune": {"type": "bool", "default": False},
-        "shrink_control_plane": {"type": "bool", "default": False},
-        "ssh_public_key": {"type": "str", "no_log": False},
-        "ssh_user": {"type": "str"},
-        "pod_cidrs": {"type": "list", "elements": "str"},
-        "api": {"type": "dict"},
-        "kubeconfig": {"type": "raw"},
-        "drain_timeout": {"type": "int"},
-        "delete": {"type": "list", "elements": "str"},
-        "detach": {"type": "list", "elements": "str"},
-        "replace": {"type": "list", "elements": "str"},
-        "roll_step": {"type": "dict"},
-        "ready_timeout": {"type": "int"},
-    }
-    run(CloudModule(spec), instance_group)
+    run(CloudModule(SPEC), instance_group)
 
 
 if __name__ == "__main__":

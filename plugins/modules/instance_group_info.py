@@ -97,14 +97,15 @@ nodes_without_member:
 from ..module_utils.tasks.group_info import instance_group_info
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "groups": {"type": "list", "elements": "dict"},
+    "ssh_public_key": {"type": "str", "no_log": False},
+    "kubeconfig": {"type": "raw"},
+}
+
 
 def main() -> None:
-    spec = {
-        "groups": {"type": "list", "elements": "dict"},
-        "ssh_public_key": {"type": "str", "no_log": False},
-        "kubeconfig": {"type": "raw"},
-    }
-    run(CloudModule(spec), instance_group_info)
+    run(CloudModule(SPEC), instance_group_info)
 
 
 if __name__ == "__main__":

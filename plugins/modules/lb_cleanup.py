@@ -104,17 +104,18 @@ firewalls:
 from ..module_utils.tasks.cleanup import lb_cleanup
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "kubernetes_name": {"type": "str"},
+    "subnet": {"type": "str"},
+    "floating_ips": {"type": "str", "default": "keep", "choices": ["keep", "release", "release_all"]},
+    "keep": {"type": "list", "elements": "str"},
+    "force": {"type": "bool", "default": False},
+    "kubeconfig": {"type": "raw"},
+}
+
 
 def main() -> None:
-    spec = {
-        "kubernetes_name": {"type": "str"},
-        "subnet": {"type": "str"},
-        "floating_ips": {"type": "str", "default": "keep", "choices": ["keep", "release", "release_all"]},
-        "keep": {"type": "list", "elements": "str"},
-        "force": {"type": "bool", "default": False},
-        "kubeconfig": {"type": "raw"},
-    }
-    run(CloudModule(spec), lb_cleanup)
+    run(CloudModule(SPEC), lb_cleanup)
 
 
 if __name__ == "__main__":

@@ -180,26 +180,27 @@ TARGETS = {
     "addresses": {"type": "list", "elements": "str"},
 }
 
+SPEC = {
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "name": {"type": "str", "required": True},
+    "network": {"type": "str"},
+    "subnet": {"type": "str"},
+    "public": {"type": "bool"},
+    "address": {"type": "str"},
+    "size": {"type": "str"},
+    "driver": {"type": "str"},
+    "zone": {"type": "str"},
+    "tags": {"type": "list", "elements": "str"},
+    "keep_address": {"type": "bool", "default": False},
+    "adopt": {"type": "bool", "default": False},
+    "admit_cluster": {"type": "bool", "default": False},
+    "listeners": {"type": "list", "elements": "dict", "options": LISTENER},
+    "targets": {"type": "dict", "options": TARGETS},
+}
+
 
 def main() -> None:
-    spec = {
-        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
-        "name": {"type": "str", "required": True},
-        "network": {"type": "str"},
-        "subnet": {"type": "str"},
-        "public": {"type": "bool"},
-        "address": {"type": "str"},
-        "size": {"type": "str"},
-        "driver": {"type": "str"},
-        "zone": {"type": "str"},
-        "tags": {"type": "list", "elements": "str"},
-        "keep_address": {"type": "bool", "default": False},
-        "adopt": {"type": "bool", "default": False},
-        "admit_cluster": {"type": "bool", "default": False},
-        "listeners": {"type": "list", "elements": "dict", "options": LISTENER},
-        "targets": {"type": "dict", "options": TARGETS},
-    }
-    run(CloudModule(spec), load_balancer)
+    run(CloudModule(SPEC), load_balancer)
 
 
 if __name__ == "__main__":

@@ -91,19 +91,20 @@ kept:
 from ..module_utils.tasks.resources import network
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "cidr": {"type": "str"},
+    "external": {"type": "str"},
+    "dns_servers": {"type": "list", "elements": "str"},
+    "mtu": {"type": "int"},
+    "existing": {"type": "str"},
+    "subnet": {"type": "str"},
+    "router": {"type": "str"},
+}
+
 
 def main() -> None:
-    spec = {
-        "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
-        "cidr": {"type": "str"},
-        "external": {"type": "str"},
-        "dns_servers": {"type": "list", "elements": "str"},
-        "mtu": {"type": "int"},
-        "existing": {"type": "str"},
-        "subnet": {"type": "str"},
-        "router": {"type": "str"},
-    }
-    run(CloudModule(spec), network)
+    run(CloudModule(SPEC), network)
 
 
 if __name__ == "__main__":

@@ -61,13 +61,14 @@ kept:
 from ..module_utils.tasks.cleanup import route_cleanup
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "router": {"type": "str"},
+    "cidrs": {"type": "list", "elements": "str"},
+}
+
 
 def main() -> None:
-    spec = {
-        "router": {"type": "str"},
-        "cidrs": {"type": "list", "elements": "str"},
-    }
-    run(CloudModule(spec), route_cleanup)
+    run(CloudModule(SPEC), route_cleanup)
 
 
 if __name__ == "__main__":

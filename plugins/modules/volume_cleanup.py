@@ -66,14 +66,15 @@ pending:
 from ..module_utils.tasks.cleanup import volume_cleanup
 from ..module_utils.tasks.runner import CloudModule, run
 
+SPEC = {
+    "delete_data_volumes": {"type": "bool", "default": False},
+    "kubernetes_name": {"type": "str"},
+    "keep": {"type": "list", "elements": "str"},
+}
+
 
 def main() -> None:
-    spec = {
-        "delete_data_volumes": {"type": "bool", "default": False},
-        "kubernetes_name": {"type": "str"},
-        "keep": {"type": "list", "elements": "str"},
-    }
-    run(CloudModule(spec), volume_cleanup)
+    run(CloudModule(SPEC), volume_cleanup)
 
 
 if __name__ == "__main__":

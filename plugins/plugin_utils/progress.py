@@ -8,6 +8,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import IO, Any
 
 from ansible import constants
@@ -60,14 +61,14 @@ class _Follower(threading.Thread):
             if self._finished.wait(_POLL_SECONDS):
                 return
             self._show_new_lines()
-        fcntl.flock(self._file, fcntl.LOCK_UN)
+        # That frees the lock, and ends the work too where it is done in this process.
+        _end(self._file)
 
     def finish(self) -> None:
         self._finished.set()
         self.join()
         if self._is_orphan():  # nobody waits for the result, and a loop must not go on to its next item
-            self._file.close()
-            os._exit(1)
+            _end(self._file)
         self._show_new_lines()
 
     def _is_orphan(self) -> bool:
@@ -84,3 +85,10 @@ class _Follower(threading.Thread):
         if self._label is not None:
             for line in lines:
                 Display().display(f"[{self._label}] {line.decode(errors='replace')}")
+
+
+def _end(file: IO[bytes]) -> None:
+    fcntl.flock(file, fcntl.LOCK_UN)
+    with suppress(OSError):
+        os.unlink(file.name)
+    os._exit(1)

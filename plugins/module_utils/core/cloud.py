@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -38,7 +39,8 @@ def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
 class Task:
     """What all the threads of one Ansible task share."""
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, cleanup: ExitStack | None = None) -> None:
+        self.cleanup = cleanup or ExitStack()
         self.deadline = Deadline(timeout)
         self.progress = Progress(self.deadline.pace)
         self.watcher = Watcher(self.deadline, self.progress)

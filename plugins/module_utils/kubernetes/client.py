@@ -10,6 +10,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode
 
@@ -42,7 +43,7 @@ class _Response:
 class KubernetesClient(Client):
     def __init__(self, kubeconfig: Kubeconfig, task: Task) -> None:
         super().__init__(task.deadline, task.progress)
-        self._kubeconfig = kubeconfig
+        self._kubeconfig, self._cleanup = kubeconfig, task.cleanup
         self._api: Any = None
         self._opening = threading.Lock()
 
@@ -51,7 +52,8 @@ class KubernetesClient(Client):
         with self._opening:
             if self._api is None:
                 require_package("kubernetes", "kubernetes", "A kubeconfig")
-                self._api = _api_client(self._kubeconfig)
+                # The library writes an embedded client key to a file, which must not outlive the task.
+                self._api = _api_client(self._kubeconfig, self._cleanup.enter_context(TemporaryDirectory()))
         return self._api
 
     def failing_checks(self) -> tuple[str, ...]:
@@ -107,7 +109,7 @@ class KubernetesClient(Client):
         return refusal(request, reply, f"the {SUBJECT} said: {body.get('message', 'no reason given')}", remedy)
 
 
-def _api_client(kubeconfig: Kubeconfig) -> Any:
+def _api_client(kubeconfig: Kubeconfig, folder: str) -> Any:
     """No error quotes the value or the library's words: what is taken for a path may be mangled content."""
     import yaml
 
@@ -121,10 +123,12 @@ def _api_client(kubeconfig: Kubeconfig) -> Any:
     settings = client.Configuration()
     try:
         if is_path:
-            config.load_kube_config(path, client_configuration=settings, persist_config=False)
+            config.load_kube_config(path, client_configuration=settings, persist_config=False, temp_file_path=folder)
         else:
             content = yaml.safe_load(kubeconfig) if isinstance(kubeconfig, str) else json.loads(json.dumps(kubeconfig))
-            config.load_kube_config_from_dict(content, client_configuration=settings, persist_config=False)
+            config.load_kube_config_from_dict(
+                content, client_configuration=settings, persist_config=False, temp_file_path=folder
+            )
         if not re.match("https?://", settings.host) or settings.host == "http://localhost":  # the library's default
             raise ValueError
         return client.ApiClient(settings)

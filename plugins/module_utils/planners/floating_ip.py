@@ -40,6 +40,9 @@ def plan_floating_ip(account: Account, want: FloatingIPOptions) -> Plan:
         raise CloudError(
             "The floating IP", "nothing says which one", "Give name, address, server, load_balancer or port"
         )
+    given = [option for option in _TARGETS if getattr(want, option)]
+    if len(given) > 1:
+        raise CloudError("The floating IP", f"{' and '.join(given)} are mutually exclusive", "Give one target")
     if want.fixed_address and not _reference(want):
         raise CloudError("fixed_address", "it picks one of a target's addresses, and there is no target", "Give one")
     target = find_target(account, want)

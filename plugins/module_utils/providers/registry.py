@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
 import os
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -15,10 +15,10 @@ from ..core.errors import CloudError
 from ..inputs.connection import Connection
 
 
-def connect(connection: Connection) -> Cloud:
+def connect(connection: Connection, cleanup: ExitStack) -> Cloud:
     """Each provider's `connect` gets `ca_cert` as a path."""
-    connection = replace(connection, ca_cert=_certificate_file(connection.ca_cert))
-    return _connector(connection.provider)(connection, Task(connection.timeout))
+    connection = replace(connection, ca_cert=_certificate_file(connection.ca_cert, cleanup))
+    return _connector(connection.provider)(connection, Task(connection.timeout, cleanup))
 
 
 def require_package(module: str, package: str, purpose: str) -> None:
@@ -45,7 +45,7 @@ def _connector(provider: str) -> Callable[[Connection, Task], Cloud]:
     return connect_openstack
 
 
-def _certificate_file(ca_cert: str | None) -> str | None:
+def _certificate_file(ca_cert: str | None, cleanup: ExitStack) -> str | None:
     if not ca_cert:
         return None
     if "-----BEGIN" not in ca_cert:
@@ -55,5 +55,5 @@ def _certificate_file(ca_cert: str | None) -> str | None:
         return path
     with tempfile.NamedTemporaryFile("w", suffix=".pem", delete=False) as file:
         file.write(ca_cert + "\n")
-    atexit.register(os.unlink, file.name)
+    cleanup.callback(os.unlink, file.name)
     return file.name

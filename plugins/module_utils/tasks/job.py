@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ class Job:
         self.wait: bool = params.get("wait") is not False
         # Returned as it stands, also after a failure.
         self.result: dict[str, Any] = {"changed": False}
+        self.cleanup = ExitStack()  # for temporary files; closed when the work is over
         self._warnings: list[str] = []
 
     def options(self, kind: type[T]) -> T:
@@ -33,7 +35,7 @@ class Job:
 
     @cached_property
     def cloud(self) -> Cloud:
-        return registry.connect(self.options(Connection))
+        return registry.connect(self.options(Connection), self.cleanup)
 
     @cached_property
     def observer(self) -> Observer:

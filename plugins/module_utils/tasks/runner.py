@@ -46,8 +46,8 @@ _SECRET_VARIABLES = (
 class CloudModule(AnsibleModule):  # type: ignore[misc]
     """Secrets sit deep inside free-form options, where `no_log` cannot reach without hiding their neighbours."""
 
-    def __init__(self, argument_spec: Mapping[str, Any], **settings: Any) -> None:
-        super().__init__(argument_spec={**COMMON_SPEC, **argument_spec}, supports_check_mode=True, **settings)
+    def __init__(self, argument_spec: Mapping[str, Any]) -> None:
+        super().__init__(argument_spec={**COMMON_SPEC, **argument_spec}, supports_check_mode=True)
 
     def log(self, msg: str, log_args: Any = None) -> None:
         """Ansible would write the options to the system log."""
@@ -82,10 +82,19 @@ def _secrets(value: Any, key: str = "") -> Iterator[str]:
 def run(module: CloudModule, work: Callable[[Job], None]) -> None:
     end_with_controller()
     job = Job(module.params, check_mode=module.check_mode, diff=module._diff)
-    message = None
+    result = result_of(job, work)
+    for warning in job.warnings:
+        module.warn(warning)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
+
+
+def result_of(job: Job, work: Callable[[Job], None]) -> dict[str, Any]:
     details: dict[str, str] = {}
     try:
-        work(job)
+        with job.cleanup:
+            work(job)
     except CloudError as error:
         message = str(error)
     except KeyboardInterrupt:
@@ -95,12 +104,9 @@ def run(module: CloudModule, work: Callable[[Job], None]) -> None:
         job.cancel()
         message = f"Unexpected {type(error).__name__}: {error}. This is a fault in slipway.cloud; please report it."
         details["exception"] = traceback.format_exc()
-    for warning in job.warnings:
-        module.warn(warning)
-    if message is None:
-        module.exit_json(**job.result)
-        return
-    module.fail_json(masked(message, module.params), **job.result, **details)
+    else:
+        return job.result
+    return {**job.result, **details, "failed": True, "msg": masked(message, job.params)}
 
 
 def masked(message: str, params: Mapping[str, Any]) -> str:
