@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+import pytest
 import yaml
 
+from tests.sandbox import faults
 from tests.support import flows
 from tests.support.commands import ROOT, Command
 from tests.support.flows import gist
@@ -65,8 +67,11 @@ def test_a_throwaway_copy_goes_and_its_original_stays(awx, scaleway):
     assert scaleway.snapshot() == before
 
 
+@pytest.mark.soak
 def test_a_throwaway_cluster_that_fails_half_way_goes_too(awx, make_cloud):
-    cloud = make_cloud("digitalocean", load_balancer_limit=0)
+    cloud = make_cloud("digitalocean")
+    refusal = faults.reply(422, {"id": "unprocessable_entity", "message": "No droplets today"})
+    cloud.proxy.add(refusal, method="POST", path="/droplets$")
     awx.attach_cloud(cloud)
     jobs = awx.run_workflow("Slipway throw-away cluster", pasted(small(cloud)), approve=None)
     assert jobs["provision"].status == "failed"
@@ -74,7 +79,7 @@ def test_a_throwaway_cluster_that_fails_half_way_goes_too(awx, make_cloud):
     assert cloud.snapshot() == {}
 
 
-def test_a_roll_drains_with_the_kubeconfig_credential(awx, digitalocean, kube):
+def test_a_roll_is_planned_with_the_kubeconfig_credential(awx, digitalocean, kube):
     awx.attach_cloud(digitalocean)
     awx.attach("Slipway kubeconfig", kubeconfig=Path(kube.kubeconfig).read_text())
     flows.provision(digitalocean, small(digitalocean))
@@ -83,7 +88,8 @@ def test_a_roll_drains_with_the_kubeconfig_credential(awx, digitalocean, kube):
         kube.core.create_node({"metadata": {"name": server["name"]}, "spec": spec})
     answers = {**pasted(small(digitalocean, user_data="newer")), "slipway_roll_groups": "workers, "}
     job = awx.launch("Slipway roll", answers, check=True).succeeded()
-    assert ("delete", "node", "shop-workers-1") in gist(job.artifacts["report_roll_plan"]["shop"]["plan"])
+    plan = gist(job.artifacts["report_roll_plan"]["shop"]["plan"])
+    assert {("delete", "server", "shop-workers-1"), ("delete", "node", "shop-workers-1")} <= set(plan)
 
 
 def test_an_audit_publishes_the_accounts_clusters(awx, digitalocean):

@@ -26,7 +26,9 @@ def occupy(cloud):
     return cloud.snapshot()
 
 
-@pytest.mark.parametrize("provider", ["digitalocean", "scaleway", pytest.param("openstack", marks=pytest.mark.soak)])
+@pytest.mark.parametrize(
+    "provider", ["scaleway", *(pytest.param(one, marks=pytest.mark.soak) for one in ("digitalocean", "openstack"))]
+)
 def test_the_life_cycle_passes_and_leaves_a_used_account_as_it_was(make_cloud, provider):
     cloud = make_cloud(provider)
     before = occupy(cloud)
@@ -68,16 +70,16 @@ def test_a_failure_is_reported_and_torn_down(digitalocean):
     assert digitalocean.snapshot() == {}
 
 
-def test_ctrl_c_tears_down_and_a_second_one_does_not_stop_that(scaleway):
+def test_ctrl_c_tears_down_and_a_second_one_does_not_stop_that(digitalocean):
     creating = threading.Event()
-    scaleway.proxy.add(faults.call(before=lambda _request: creating.set()), method="POST", path="/servers$")
-    command = start(scaleway, "--yes")
+    digitalocean.proxy.add(faults.call(before=lambda _request: creating.set()), method="POST", path="/droplets$")
+    command = start(digitalocean, "--yes")
     assert creating.wait(180), command.output
-    with scaleway.recording() as seen:
+    with digitalocean.recording() as seen:
         os.killpg(command.process.pid, signal.SIGINT)  # as a terminal does
         wait_until(lambda: any(write.method == "DELETE" for write in seen.writes), "the teardown")
     os.killpg(command.process.pid, signal.SIGINT)
     run = command.wait()
     assert run.rc == 1
     assert run.output.endswith("The account holds what it held before.\nFAILED: Interrupted\n")
-    assert scaleway.snapshot() == {}
+    assert digitalocean.snapshot() == {}
