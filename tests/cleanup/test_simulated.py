@@ -215,7 +215,7 @@ def test_the_playbook_predicts_survives_a_failed_task_and_then_only_reads(scalew
         "volume": {volume},
         "load_balancer_ip": {planted.address_id},
     }
-    summary = "\n".join(run.result["msg"])
+    summary = "\n".join(only(run.tasks, action="ansible.builtin.debug")["result"]["msg"])
     assert all(word in summary for word in (planted.name, planted.address, "slipway_delete_data_volumes", "2 kept"))
 
     with scaleway.recording() as repeating:
