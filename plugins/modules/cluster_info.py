@@ -70,12 +70,18 @@ leftovers:
   elements: dict
   contains:
     cluster: {description: Its name., type: str}
-    resources: {description: "As above, with C(removed_by_command) and C(kept_because).", type: list, elements: dict}
+    resources:
+      description: As above, with C(removed_by_command), C(removed_by_purge) and C(kept_because).
+      type: list
+      elements: dict
     monthly_cost: {description: As above., type: float}
     currency: {description: As above., type: str}
     unpriced: {description: As above., type: list, elements: dict}
     command: {description: "The shell command that removes them, or null if it would remove none.", type: str}
-    notes: {description: What to know before running it., type: list, elements: str}
+    purge_command:
+      description: One that also removes PersistentVolumes' disks and detached addresses, or null if there are none.
+      type: str
+    notes: {description: What to know before running either., type: list, elements: str}
 unattributed:
   description: Unused resources that a controller or CSI driver made, whose marks name no cluster.
   returned: success

@@ -53,7 +53,8 @@ def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
     assert living["etcd"] == [{"name": "main", "members": [member]}]
     assert only(living["resources"], id=spared)["made_by"] == "kubernetes"
     assert [one["id"] for one in found["unattributed"]] == [nameless]
-    assert {network, balancer, disk} <= {one["id"] for one in dead["resources"] if one["removed_by_command"]}
+    assert {network, balancer} <= {one["id"] for one in dead["resources"] if one["removed_by_command"]}
+    assert [one["id"] for one in dead["resources"] if one["removed_by_purge"]] == [disk]
 
     price, unpriced = only(living["resources"], kind="server")["monthly_cost"], {one["id"] for one in dead["unpriced"]}
     assert price == (None if cloud.provider == "openstack" else pytest.approx(published_price(cloud), abs=0.005))
@@ -64,11 +65,13 @@ def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
     else:
         assert (dead["monthly_cost"], {balancer, disk} <= unpriced) == (None, True)
 
-    (command,) = [line for line in run.output.splitlines() if "slipway_confirm" in line]
-    assert command.strip() == dead["command"]
+    command, purge = [line for line in run.output.splitlines() if "slipway_confirm" in line]
+    assert (command.strip(), purge.strip()) == (dead["command"], dead["purge_command"])
     cloud.start("sh", "-c", command).wait().succeeded()
+    assert disk in {one["id"] for one in cloud.volumes()}
+    cloud.start("sh", "-c", purge).wait().succeeded()
     after = {kind: set(items) for kind, items in cloud.snapshot().items() if kind != "tag"}
-    staying = {one["id"] for one in dead["resources"] if not one["removed_by_command"]}
+    staying = {one["id"] for one in dead["resources"] if not (one["removed_by_command"] or one["removed_by_purge"])}
     assert {kind: left for kind, ids in after.items() if (left := ids - staying)} == before
     assert [one["id"] for one in cloud.list("network")] == networks
 
@@ -81,7 +84,8 @@ def test_an_odd_name_and_a_detached_address_survive_the_shell_and_ansible(openst
     others = plant.claimed_volume({"--cluster": "it's;42"})
     (leftover,) = cloud.module("cluster_info", cluster=name)["leftovers"]
     assert "Make sure that its servers are gone" in leftover["notes"][-1]
-    cloud.start("sh", "-c", leftover["command"]).wait().succeeded()
+    assert leftover["command"] is None
+    cloud.start("sh", "-c", leftover["purge_command"]).wait().succeeded()
     assert ([one["id"] for one in cloud.volumes()], cloud.floating_ips()) == ([others], [])
 
 
@@ -104,7 +108,7 @@ def test_a_token_given_as_an_option_stays_out_of_the_command(digitalocean):
     token = cloud.env.pop("DIGITALOCEAN_ACCESS_TOKEN")
     (leftover,) = cloud.module("cluster_info", api_token=token)["leftovers"]
     assert token not in str(leftover)
-    assert "@credentials.yml" in shlex.split(leftover["command"])
+    assert "@credentials.yml" in shlex.split(leftover["purge_command"])
 
 
 def test_the_audit_reads_an_empty_account_and_refuses_a_misspelt_variable(scaleway):
@@ -113,3 +117,19 @@ def test_the_audit_reads_an_empty_account_and_refuses_a_misspelt_variable(scalew
     run = scaleway.playbook("audit", {"slipway_provider": "scaleway", "slipway_regoin": "nl-ams"})
     assert run.rc != 0
     assert "slipway_regoin: no such key" in run.result["msg"]
+
+
+def test_a_fleet_needs_a_report_file_for_each_host(digitalocean):
+    cloud, inventory = digitalocean, digitalocean.folder / "fleet.yml"
+    shared = {"slipway_provider": cloud.provider, "slipway_region": cloud.region}
+
+    def audit(name):
+        variables = {**shared, "slipway_audit_file": str(cloud.folder / name)}
+        inventory.write_text(json.dumps({"slipway_clusters": {"hosts": {"one": {}, "two": {}}, "vars": variables}}))
+        return cloud.start("ansible-playbook", "slipway.cloud.audit", "-i", str(inventory)).wait()
+
+    refused = audit("audit.json")
+    assert refused.rc != 0
+    assert "one and two all write to" in refused.output
+    audit("audit-{{ inventory_hostname }}.json").succeeded()
+    assert sorted(path.name for path in cloud.folder.glob("audit*.json")) == ["audit-one.json", "audit-two.json"]

@@ -14,6 +14,8 @@ def lines(report: Report) -> list[str]:
     for leftover in leftovers:
         found += ["", f"Left by {leftover['cluster']} - {_cost(leftover)}", *_resource_rows(leftover["resources"])]
         found += ["To remove it:", f"  {leftover['command']}"] if leftover["command"] else []
+        if leftover["purge_command"]:
+            found += ["To purge also what may have been kept on purpose:", f"  {leftover['purge_command']}"]
         found += leftover["notes"]
     if nameless:
         found += ["", "Made by Kubernetes and now unused, with no mark that names a cluster", *_resource_rows(nameless)]
@@ -40,6 +42,7 @@ def _cluster_row(cluster: Report) -> tuple[str, ...]:
 def _resource_rows(resources: Sequence[Report]) -> list[str]:
     def row(one: Report) -> tuple[str, ...]:
         stays = "" if one.get("removed_by_command", True) else " - ".join(filter(None, ("stays", one["kept_because"])))
+        stays = "only the purge removes it" if one.get("removed_by_purge") else stays
         price = "" if one["monthly_cost"] is None else f"{one['monthly_cost']:.2f}"
         return one["kind"], one["name"], "" if one["id"] == one["name"] else one["id"], price, stays
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..core.account import Account
 from ..core.errors import CloudError, Failures
 from ..core.model import FloatingIP, Resource, Volume
+from ..core.plan import Plan
 from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, read_cluster_file
 from ..inputs.connection import Connection
@@ -15,6 +16,7 @@ from ..inputs.sections import read_options
 from ..planners import holdings, prices
 from ..planners.holdings import Holding
 from ..planners.teardown import plan_teardown
+from ..planners.testimony import KEEP, is_noted
 from . import audit_table, cluster_reports, commands
 from .job import Job
 from .reports import Report
@@ -75,49 +77,60 @@ def _api(account: Account, cluster: str) -> Report | None:
 
 
 def _leftover(account: Account, holding: Holding, connection: Connection) -> Report:
-    """What the command removes is what teardown's own planner would."""
+    """What the commands remove is what teardown's own planner would."""
     cluster = holding.cluster
-    notes: list[str] = []
-    reasons: dict[tuple[str, str], str] = {}
-    doomed: dict[tuple[str, str], Resource] = {}
-    try:
-        plan = plan_teardown(account, read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": True}))
-        plan.raise_refusals()
-        doomed = {holdings.key(change.resource): change.resource for change in plan.deletions.values()}
-        reasons = {holdings.key(one.resource): one.reason for one in plan.kept}
-        notes += map(str, plan.obstacles)
-    except CloudError as error:
-        notes.append(str(error))
-    disks = [one for one in doomed.values() if isinstance(one, Volume)]
-    steps = [commands.teardown(connection, cluster, with_disks=bool(disks))] if doomed else []
-    # Teardown leaves these, since one that a Service was told to keep looks the same.
+    plain, thorough = (_teardown_plan(account, cluster, with_disks) for with_disks in (False, True))
+    doomed = {holdings.key(change.resource): change.resource for change in plain.deletions.values()}
+    reasons = {holdings.key(one.resource): one.reason for one in plain.kept}
+    # A person may have kept these on purpose, which the cloud does not show, so they get a command of their own.
+    disks = [one.resource for one in thorough.deletions.values() if holdings.key(one.resource) not in doomed]
     loose = [one for one in holding.by_kubernetes if isinstance(one, FloatingIP) and not one.target_id]
-    loose = [ip for ip in loose if holdings.key(ip) not in doomed]
+    loose = [ip for ip in loose if holdings.key(ip) not in doomed and not is_noted(account, cluster, ip, KEEP)]
+    steps = [commands.teardown(connection, cluster, with_disks=bool(disks))] if doomed or disks else []
     steps += [commands.release(connection, ip.address) for ip in loose]
-    doomed |= {holdings.key(ip): ip for ip in loose}
-    if disks:
-        notes.append(
-            f"It deletes {len(disks)} disk(s) of {sum(disk.size_gb for disk in disks)} GB in all, with the data."
-        )
-    if addresses := [one.address for one in doomed.values() if isinstance(one, FloatingIP)]:
-        notes.append(f"It releases {', '.join(sorted(addresses))}, which cannot be had back.")
+    further = {holdings.key(one): one for one in (*disks, *loose)}
+
+    notes = [str(error) for error in (*plain.refusals, *plain.obstacles)]
+    notes += _losses("The teardown", doomed.values()) + _losses("The purge also", further.values())
     if not holding.marked and not holding.by_kops:
         notes.append("Only a controller's marks name this cluster. Make sure that its servers are gone.")
     if holding.by_kops:
-        notes.append(f"What kops made is for kops to remove: {commands.kops_delete(cluster)}")
+        notes.append(f"What kops made is for kops to remove. To see its plan: {commands.kops_delete(cluster)}")
     if steps and commands.needs_credentials(connection):
         notes.append(f"Put this run's slipway_credentials in {commands.CREDENTIALS_FILE} first.")
     resources = _resources(account, holding)
     for entry in resources:
-        removed = (entry["kind"], entry["id"]) in doomed
-        entry |= {"removed_by_command": removed, "kept_because": reasons.get((entry["kind"], entry["id"]))}
+        key = entry["kind"], entry["id"]
+        entry |= {"removed_by_command": key in doomed, "removed_by_purge": key in further}
+        entry["kept_because"] = reasons.get(key)
     return {
         "cluster": cluster,
         "resources": resources,
         **_cost(account, holding.resources),
-        "command": " && ".join(steps) or None,
+        "command": commands.teardown(connection, cluster, with_disks=False) if doomed else None,
+        "purge_command": " && ".join(steps) if further else None,
         "notes": notes,
     }
+
+
+def _teardown_plan(account: Account, cluster: str, with_disks: bool) -> Plan:
+    """One that is refused removes nothing."""
+    try:
+        options = read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": with_disks})
+        plan = plan_teardown(account, options)
+        plan.raise_refusals()
+    except CloudError as error:
+        return Plan(refusals=[error])
+    return plan
+
+
+def _losses(subject: str, doomed: Collection[Resource]) -> list[str]:
+    notes = []
+    if sizes := [one.size_gb for one in doomed if isinstance(one, Volume)]:
+        notes.append(f"{subject} deletes {len(sizes)} disk(s) of {sum(sizes)} GB in all, with the data.")
+    if addresses := [one.address for one in doomed if isinstance(one, FloatingIP)]:
+        notes.append(f"{subject} releases {', '.join(sorted(addresses))}, which cannot be had back.")
+    return notes
 
 
 def _resources(account: Account, holding: Holding) -> list[Report]:

@@ -17,7 +17,8 @@ CREDENTIALS_FILE = "credentials.yml"
 def teardown(connection: Connection, cluster: str, with_disks: bool) -> str:
     variables: dict[str, Any] = {"provider": connection.provider, "region": connection.region}
     variables |= {"cluster": cluster, "confirm": cluster, "delete_data_volumes": with_disks and "true"}
-    words = ["ansible-playbook", "slipway.cloud.teardown"]
+    # A fleet in the default inventory would run it once in each of its accounts, and with its own variables.
+    words = ["ansible-playbook", "slipway.cloud.teardown", "-i", "localhost,"]
     if needs_credentials(connection):
         # Without them it could act on the environment's account, and on a cluster of the same name there.
         words += ["-e", f"@{CREDENTIALS_FILE}"]
@@ -42,7 +43,7 @@ def release(connection: Connection, address: str) -> str:
 
 
 def kops_delete(cluster: str) -> str:
-    return shlex.join(["kops", "delete", "cluster", f"--name={cluster}", "--yes"])
+    return shlex.join(["kops", "delete", "cluster", f"--name={cluster}"])
 
 
 def needs_credentials(connection: Connection) -> bool:

@@ -1,4 +1,11 @@
 ---
+- name: Refuse a report that another host would overwrite
+  ansible.builtin.fail:
+    msg: >-
+      slipway_audit_file: {{ audit_sharers | join(' and ') }} all write to '{{ audit_file }}'.
+      Put inventory_hostname in the path.
+  when: audit_file | length > 0 and audit_sharers | length > 1
+
 - name: Read the whole account
   slipway.cloud.cluster_info:
     cluster: ""
