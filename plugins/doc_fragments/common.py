@@ -56,17 +56,12 @@ requirements:
   - openstacksdk, python-digitalocean or scaleway, for the provider in use
 """
 
-    DOCUMENTATION = (
-        CONNECTION.replace(
-            "options:\n",
-            """options:
+    DOCUMENTATION = r"""
+options:
   wait:
     description: Whether to wait until the cloud has finished. A change that another depends on is always waited for.
     type: bool
     default: true
-""",
-        )
-        + r"""
 attributes:
   check_mode:
     description: Writes nothing, and returns what a real run would do.
@@ -78,4 +73,3 @@ notes:
   - Another cloud's credentials are ignored. A reference takes a name or an id.
   - The action group C(group/slipway.cloud.all) sets shared options for all modules through C(module_defaults).
 """
-    )

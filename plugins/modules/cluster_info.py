@@ -15,6 +15,7 @@ description:
   - Costs are the list prices that the cloud's API publishes. What has none is listed as unpriced.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   cluster_file:
     description: The C(slipway_) variables, only to have unknown keys and bad values among them refused.

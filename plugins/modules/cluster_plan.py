@@ -15,6 +15,7 @@ description:
   - In check mode it reports a change when the plan is not empty, and C(--diff) prints the plan.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   cluster_file:
     description:

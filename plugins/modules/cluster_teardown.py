@@ -17,6 +17,7 @@ description:
   - Of a cluster that another tool built, it removes only what the controller left, and refuses while that looks alive.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   confirm:
     description: The cluster's name again. Not needed in check mode.

@@ -15,6 +15,7 @@ description:
   - With O(api), which may be empty, this is the name of the API, and its records under any earlier name are removed.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
   - slipway.cloud.cluster_file.api
 options:
   state:

@@ -15,6 +15,7 @@ description:
   - Rules that others add to these firewalls are removed. Firewalls that others put on the members stay.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
   - slipway.cloud.cluster_file.api
   - slipway.cloud.cluster_file.groups
 options:

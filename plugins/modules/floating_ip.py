@@ -16,6 +16,7 @@ description:
   - This is a floating IP on OpenStack, a reserved IP on DigitalOcean and a flexible IP on Scaleway.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   state:
     description:

@@ -20,6 +20,7 @@ description:
   - Run M(slipway.cloud.network) and M(slipway.cloud.firewall) first.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
   - slipway.cloud.cluster_file.api
   - slipway.cloud.cluster_file.groups
 options:

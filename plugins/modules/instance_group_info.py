@@ -16,6 +16,7 @@ description:
     are compared, and C(kops) stands for a member that kops' own marks show to be behind.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
   - slipway.cloud.cluster_file.groups
 options:
   ssh_public_key:

@@ -17,6 +17,7 @@ description:
   - With O(wait=false), call it again until RV(pending) is empty. The later calls release the addresses.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   kubernetes_name:
     description: The name or id by which the cloud controller knows the cluster, if that is not O(cluster).

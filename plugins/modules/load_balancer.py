@@ -16,6 +16,7 @@ description:
   - O(cluster) is optional. An option that is left out leaves that property as it is.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   state:
     description: V(absent) deletes the balancer and releases the address that was allocated for it.

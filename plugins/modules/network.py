@@ -14,6 +14,7 @@ description:
   - With O(existing) or O(subnet) it only checks and returns that network, which is never changed or deleted.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   state:
     description: V(absent) deletes the cluster's own network, and names whatever still uses it.

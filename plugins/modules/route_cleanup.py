@@ -16,6 +16,7 @@ description:
   - It does not ask whether the cluster is alive. A living one loses its pod network until the routes are back.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   router:
     description: The router. By default, each that leads to the cluster's subnets or servers.

@@ -14,6 +14,7 @@ description:
   - A disk that is attached, or whose marks do not prove that it is this cluster's, is always kept. So are snapshots.
 extends_documentation_fragment:
   - slipway.cloud.common
+  - slipway.cloud.common.connection
 options:
   delete_data_volumes:
     description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be had back.

@@ -16,6 +16,7 @@ from tests.sandbox import outside
 from tests.support.commands import BIN
 
 SDKS = {"openstack": "openstacksdk", "digitalocean": "python-digitalocean", "scaleway": "scaleway"}
+SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
 OLDEST = "ansible-core==2.19.0"
 NEWEST = "ansible-core>=2.22"
 NEWEST_PYTHON = (3, 13)
@@ -24,13 +25,16 @@ NEWEST_PYTHON = (3, 13)
 class Installed:
     """An empty folder into which ansible-galaxy has put the collection."""
 
-    def __init__(self, folder, source, cloud, ansible=None, python=sys.executable):
+    def __init__(self, folder, source, cloud, ansible=None, python=sys.executable, separate=True):
+        """With `separate`, Ansible packs each module for a process of its own, which shows what it fails to ship."""
         ansible = ansible or f"ansible-core=={version('ansible-core')}"
-        self.folder, self.cloud = folder / "elsewhere", cloud
+        self.folder = folder / "elsewhere"
         self.bin = tools.environment(ansible, tools.requirement(SDKS[cloud.provider]), python=python)
         self.env = tools.using(self.bin, **cloud.env, HOME=str(self.folder))
         for name in [name for name in self.env if name.startswith(("ANSIBLE_", "PYTHON"))]:
             del self.env[name]
+        if separate:
+            self.env[SEPARATE] = "1"
         self.folder.mkdir()
         tools.run(self.bin / "ansible-galaxy", "collection", "install", source, cwd=self.folder, env=self.env)
 
@@ -66,6 +70,7 @@ def test_the_tarball_provisions_with_one_sdk_and_names_a_missing_one(tarball, di
         assert f"Provider {provider}: it needs the Python package {SDKS[provider]}, which {installed.bin}" in message
         assert f"-m pip install {SDKS[provider]}" in message
         assert (done.returncode, "Traceback" in done.stdout, "problems" in message) == (2, False, False)
+        installed.env.pop(SEPARATE, None)  # so the second runs inside Ansible's worker
 
 
 def test_a_git_url_provisions_with_one_sdk(scaleway, tmp_path):
@@ -93,9 +98,10 @@ def newest_python():
 
 @pytest.mark.soak
 @pytest.mark.parametrize("ansible", [OLDEST, NEWEST], ids=["oldest", "newest"])
-def test_every_playbook_on_every_cloud_with_this_ansible(tarball, cloud, tmp_path, ansible):
+@pytest.mark.parametrize("separate", [True, False], ids=["packed", "in-worker"])
+def test_every_playbook_on_every_cloud_with_this_ansible(tarball, cloud, tmp_path, ansible, separate):
     python = newest_python() if ansible == NEWEST else BIN / "python"
-    installed, file = Installed(tmp_path, tarball, cloud, ansible, python), cloud.cluster_file()
+    installed, file = Installed(tmp_path, tarball, cloud, ansible, python, separate), cloud.cluster_file()
     installed.succeeds("provision", file)
     before = cloud.servers()
     assert cloud.balancer("shop-api")["backends"] == [before[0]["private_ip"]]

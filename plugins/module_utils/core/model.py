@@ -30,7 +30,7 @@ class Role(StrEnum):
 
 def unseen(default: Any) -> Any:
     """A field that is neither compared nor shown in a diff."""
-    return field(default=default, compare=False, repr=False)
+    return field(default=default, compare=False, repr=False)  # pylint: disable=invalid-field-call
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,8 @@
 """Reads a mapping into a dataclass whose fields say how, collecting every problem instead of stopping at one."""
 
+# `key`, `section` and `sections` make the fields of dataclasses elsewhere.
+# pylint: disable=invalid-field-call
+
 from __future__ import annotations
 
 import re

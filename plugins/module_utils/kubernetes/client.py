@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import urlencode
 
 from ..core.cloud import Task
@@ -21,7 +21,7 @@ from ..core.paging import ListShifted, Page, read_pages
 from ..providers.registry import require_package
 
 Json = dict[str, Any]
-Kubeconfig = str | Mapping[str, Any]  # a path, or the content as text or as data
+Kubeconfig: TypeAlias = "str | Mapping[str, Any]"  # a path, or the content as text or as data
 
 SUBJECT = "Kubernetes API"
 _PAGE_SIZE = 500

@@ -24,7 +24,7 @@ class Joined:
 
 def server_id(node: Node) -> str:
     """The id in its provider id, such as openstack:///ID, digitalocean://ID or scaleway://instance/ZONE/ID."""
-    scheme, _, rest = node.provider_id.rpartition("://")
+    scheme, _separator, rest = node.provider_id.rpartition("://")
     return "" if scheme in _NOT_A_CLOUD else rest.rpartition("/")[2]
 
 

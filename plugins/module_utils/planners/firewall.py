@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
+from typing import TypeAlias
 
 from ..core import names
 from ..core.account import Account
@@ -35,7 +36,7 @@ class Purpose(Enum):
     GROUP = auto()
 
 
-Rules = Mapping[Purpose, Iterable[Rule] | None]
+Rules: TypeAlias = "Mapping[Purpose, Iterable[Rule] | None]"
 
 
 def firewall_mark(cluster: str, group: str = "") -> Mark:

@@ -73,7 +73,9 @@ def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
     lost += [(member, "the group shrinks") for one in fates for member in one.surplus]
     lost += [pair for pair in _unlisted(plan, want, present) if pair[0].server.id not in {*deleted, *detached}]
     remade = [pair for one in fates for pair in one.remade]
-    _guard_control_plane(plan, health, want, [*(one for one, _ in lost), *detached.values()], list(replaced.values()))
+    _guard_control_plane(
+        plan, health, want, [*(one for one, _reason in lost), *detached.values()], list(replaced.values())
+    )
 
     with plan.collecting_refusals():
         deletions = _take_out(plan, health, want, lost + remade, list(detached.values()))

@@ -70,7 +70,7 @@ class Leftovers:
 
     def balancers(self) -> None:
         """With their addresses, and those whose balancer an earlier run deleted."""
-        _ = self.owner.named_subnet  # a wrong name is an error even where there is nothing to judge
+        _subnet = self.owner.named_subnet  # a wrong name is an error even where there is nothing to judge
         candidates = [balancer for balancer in self.account.all(LoadBalancer) if not balancer.mark]
         if not self.evidence.names_clusters:
             claimed = self.account.in_full([one for one in candidates if self.evidence.claim(one)])

@@ -147,7 +147,8 @@ def _batches(launcher: Launcher, health: Health, file: ClusterFile, group: Surve
     )
     for turn in turns(outdated, allowed, down=sum(bool(health.complaint(one)) for one in others)):
         first = [replace(one, mark=one.mark.noting(joining="")) for one in turn.first]
-        yield batch(first, [Successor(next(numbers), one.server.id) for one in turn.last], [], turn.last)
+        successors = [Successor(number, one.server.id) for one, number in zip(turn.last, numbers, strict=False)]
+        yield batch(first, successors, [], turn.last)
 
 
 def _never_joined(health: Health, group: Survey, member: Member) -> bool:

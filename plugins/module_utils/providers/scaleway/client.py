@@ -8,14 +8,17 @@ from collections.abc import Callable, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import requests
-from scaleway_core.api import API
-
 from ...core.cloud import Task, in_parallel
 from ...core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
 from ...core.paging import Page, read_pages
 from ...inputs.connection import Connection
 from . import profile
+
+try:
+    import requests
+    from scaleway_core.api import API
+except ImportError:  # the registry reports it
+    API = object
 
 Json = dict[str, Any]
 

@@ -6,13 +6,16 @@ import os
 import re
 from dataclasses import dataclass
 
-import yaml
-from scaleway_core.client import Client as SdkClient
-from scaleway_core.profile import Profile
-from scaleway_core.profile.env import ENV_KEY_SCW_PROFILE, ENV_VARIABLES_TO_PROFILE
-
 from ...core.errors import CloudError, suggest
 from ...inputs.connection import Connection
+
+try:
+    import yaml
+    from scaleway_core.client import Client as SdkClient
+    from scaleway_core.profile import Profile
+    from scaleway_core.profile.env import ENV_KEY_SCW_PROFILE, ENV_VARIABLES_TO_PROFILE
+except ImportError:  # the registry reports it
+    pass
 
 # No API lists the zones, and the SDK's own table lacks some.
 ZONE_COUNTS = {"fr-par": 3, "nl-ams": 3, "pl-waw": 3, "it-mil": 1}
