@@ -14,7 +14,7 @@ from .client import DigitalOceanClient, Json
 RECEIPT_PART = "tag"
 _MEMBER_PARTS = ("member", "facts", RECEIPT_PART)
 # Each has a tag of its own, so that changing one never touches the others.
-_CHANGING_FACTS = ("user", "tags", "detached")
+_CHANGING_FACTS = ("user", "tags", "detached", "joining")
 
 
 def spell(mark: Mark, region: str, facts: Mapping[str, str] | None = None) -> str:

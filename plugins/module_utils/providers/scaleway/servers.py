@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ...core.cloud import Task, state_of
 from ...core.errors import CloudError
+from ...core.http import ApiError
 from ...core.model import Launch, PlacementGroup, Server, Status
 from .base import (
     GB,
@@ -191,7 +192,11 @@ class Servers(CollectionAdapter[Server]):
                 return is_leaving(now)
             return now["state"] in (("starting", "running") if action == "poweron" else ("stopping", "stopped"))
 
-        self.client.create(f"{self.own_path(server)}/action", {"action": action}, landed)
+        try:
+            self.client.create(f"{self.own_path(server)}/action", {"action": action}, landed)
+        except ApiError as error:
+            if error.status != 404 or action == "poweron":  # one that has vanished needs no stopping
+                raise
 
     def _now(self, server: Server) -> Server | None:
         item = self.item(SERVERS, server.zone, server.id)
