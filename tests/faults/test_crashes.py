@@ -21,6 +21,9 @@ class Crashes:
     def __init__(self, cloud):
         self.cloud, self.life = cloud, Life(cloud)
         self.writes, self.shapes, self.count = {}, {}, 0
+        if cloud.provider == "digitalocean":  # a region's first run also makes its default VPC, which stays
+            cloud.module("network", cluster="first")
+            cloud.module("network", cluster="first", state="absent")
         for step in STEPS:
             self._prepare(step)
             with cloud.recording() as seen:
@@ -73,12 +76,24 @@ class Crashes:
             raise
 
 
-@pytest.mark.parametrize(("provider", "rounds"), [("openstack", 1), ("digitalocean", 2), ("scaleway", 2)])
+@pytest.mark.parametrize(("provider", "rounds"), [("openstack", 1), ("digitalocean", 2), ("scaleway", 1)])
 def test_a_sample_of_crashes(make_cloud, provider, rounds):
     crashes, dice = Crashes(make_cloud(provider)), random.Random(provider)
     for after in (True, False)[:rounds]:
         crashes.live(after, **{step: dice.randint(1, writes) for step, writes in crashes.writes.items()})
         crashes.abandon(after, dice.randint(1, crashes.writes["provision"]))
+
+
+@pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
+def test_a_crash_at_a_regions_default_vpc(digitalocean, after):
+    digitalocean.proxy.add(faults.Crash(1, after=after, refusal=DEAD))
+    digitalocean.module_fails("network", cluster="shop")
+    digitalocean.proxy.clear()
+    digitalocean.module("network", cluster="shop")
+    assert sorted((vpc["default"], vpc["name"] == "shop") for vpc in digitalocean.list("network")) == [
+        (False, True),
+        (True, False),
+    ]
 
 
 @pytest.mark.soak

@@ -53,7 +53,7 @@ def undisturbed(cloud):
     return life, expected, seen.writes
 
 
-@pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
+@pytest.mark.parametrize("provider", ["digitalocean", pytest.param("scaleway", marks=pytest.mark.soak)])
 def test_both_create_the_servers(make_cloud, provider):
     life, expected, _writes = undisturbed(make_cloud(provider))
     overlap(life, expected, FIRST_SERVER)

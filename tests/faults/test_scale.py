@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -74,6 +75,11 @@ def measured(cloud, title, playbook, file):
     return run, seen
 
 
+def lists_read(seen):
+    """How often each list was begun. Kinds that share a list read it again if their reading is some seconds old."""
+    return Counter(one.target for one in seen.requests if not re.search(r"\bpage=(?!1\b)", one.query))
+
+
 def cluster(cloud, name, workers, cidr):
     groups = [
         cloud.group("cp", "control_plane", 3, volumes=[{"name": "etcd", "size_gb": 10}]),
@@ -90,18 +96,15 @@ def test_ten_times_the_size(make_cloud, provider):
     flows.provision(cloud, small)
     before = {kind: {one["id"] for one in cloud.list(kind)} for kind in COUNTED}
 
-    cloud.env["SLIPWAY_PACE"] = str(PACE)
+    cloud.env |= {"SLIPWAY_PACE": str(PACE), "SLIPWAY_SEPARATE_PROCESS": "1"}  # so that the memory is a module's own
     _run, usual = measured(cloud, "unchanged, 13 servers", "provision", small)
     file = cluster(cloud, "shop", 127, "10.6.0.0/22")
     measured(cloud, "provision, 130 servers", "provision", file)
     assert len(cloud.list("server")) == len(before["server"]) + 130
     run, unchanged = measured(cloud, "unchanged, 130 servers", "provision", file)
     assert (run.changed, unchanged.writes) == (0, [])
-
-    def first_pages(seen):
-        return [one for one in seen.requests if not re.search(r"\bpage=(?!1\b)", one.query)]
-
-    assert len(first_pages(unchanged)) <= len(first_pages(usual))
+    assert len(lists_read(unchanged)) == len(lists_read(usual))
+    assert max(lists_read(unchanged).values()) <= 4
 
     plant_service_balancers(cloud, "shop", 100, public=provider != "scaleway")
     measured(cloud, "teardown, 100 leftover balancers", "teardown", {**file, "slipway_confirm": "shop"})

@@ -17,6 +17,8 @@ from tests.support.cloud import wait_until
 from tests.support.commands import BIN, ROOT
 
 NOT_ON_A_CLOUD = {"add_members.py"}
+SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
+AS_MODULE, IN_WORKER = {SEPARATE: "1"}, {}
 
 
 def balancer(cloud, cluster="shop", **more):
@@ -40,7 +42,8 @@ def is_running(process):
 
 def assert_all_end(cloud, processes):
     """Left alone, they would go on asking for half an hour."""
-    assert any("AnsiballZ" in " ".join(command) for command in processes.values())
+    assert processes
+    assert any("AnsiballZ" in " ".join(command) for command in processes.values()) == (SEPARATE in cloud.env)
     try:
         wait_until(lambda: not any(map(is_running, processes)), "the run's processes to end", timeout=20)
     finally:
@@ -60,7 +63,7 @@ def test_every_module_has_the_action():
     )
     assert modules == actions
     for name in modules - NOT_ON_A_CLOUD:
-        assert "(ProgressAction)" in (ROOT / "plugins/action" / name).read_text(), name
+        assert re.search(r"\((Progress|Direct)Action\)", (ROOT / "plugins/action" / name).read_text()), name
 
 
 def test_progress_is_live_names_its_cluster_and_respects_no_log(digitalocean):
@@ -88,8 +91,19 @@ def test_progress_is_live_names_its_cluster_and_respects_no_log(digitalocean):
     assert len(lines("shop")) + len(lines("blog")) < len(polls) / 2
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
-def test_a_signal_to_ansible_alone_leaves_no_process(digitalocean, how):
+@pytest.mark.parametrize(
+    ("how", "where"),
+    [
+        pytest.param(signal.SIGINT, IN_WORKER, id="SIGINT-worker"),
+        pytest.param(signal.SIGKILL, AS_MODULE, id="SIGKILL-module"),
+        pytest.param(signal.SIGTERM, IN_WORKER, id="SIGTERM-worker", marks=pytest.mark.soak),
+        pytest.param(signal.SIGKILL, IN_WORKER, id="SIGKILL-worker", marks=pytest.mark.soak),
+        pytest.param(signal.SIGINT, AS_MODULE, id="SIGINT-module", marks=pytest.mark.soak),
+        pytest.param(signal.SIGTERM, AS_MODULE, id="SIGTERM-module", marks=pytest.mark.soak),
+    ],
+)
+def test_a_signal_to_ansible_alone_leaves_no_process(digitalocean, how, where):
+    digitalocean.env |= where
     throttled = digitalocean.proxy.add(faults.rate_limit(), is_write=True)
     task = {"slipway.cloud.network": {"provider": "digitalocean", "region": "fra1", "cluster": "{{ item }}"}}
     command = digitalocean.start_playbook(playbook(digitalocean, {**task, "loop": ["shop", "blog"]}), {})
@@ -102,7 +116,8 @@ def test_a_signal_to_ansible_alone_leaves_no_process(digitalocean, how):
     assert digitalocean.list("network") == []
 
 
-def test_a_task_that_ansible_gives_up_on_stops_too(digitalocean):
+def test_a_module_ends_with_its_worker(digitalocean):
+    digitalocean.env |= AS_MODULE
     throttled = digitalocean.proxy.add(faults.rate_limit(), is_write=True)
     task = {"slipway.cloud.network": {"provider": "digitalocean", "region": "fra1", "cluster": "shop"}}
     command = digitalocean.start_playbook(playbook(digitalocean, task), {})
@@ -113,10 +128,14 @@ def test_a_task_that_ansible_gives_up_on_stops_too(digitalocean):
     assert_all_end(digitalocean, processes)
 
 
-def test_ansible_runner_gets_progress_and_its_cancel_leaves_no_process(digitalocean, tmp_path):
+@pytest.mark.parametrize(
+    "where", [IN_WORKER, pytest.param(AS_MODULE, marks=pytest.mark.soak)], ids=["worker", "module"]
+)
+def test_ansible_runner_gets_progress_and_its_cancel_leaves_no_process(digitalocean, tmp_path, where):
     """AWX runs jobs with it. It cancels by SIGKILL to the process group, which Ansible's workers have left."""
     cloud, shown, processes = digitalocean, threading.Event(), {}
     cloud.module("network", cluster="shop")
+    cloud.env |= where
     cloud.proxy.add(faults.rate_limit(), is_write=True)
     earlier = descendants(os.getpid())
 
@@ -146,7 +165,7 @@ def test_ansible_runner_gets_progress_and_its_cancel_leaves_no_process(digitaloc
 
 
 @pytest.mark.parametrize(
-    "provider", ["scaleway", *(pytest.param(name, marks=pytest.mark.soak) for name in ("digitalocean", "openstack"))]
+    "provider", ["digitalocean", *(pytest.param(name, marks=pytest.mark.soak) for name in ("scaleway", "openstack"))]
 )
 def test_playbooks_that_are_really_killed(make_cloud, provider):
     cloud = make_cloud(provider)

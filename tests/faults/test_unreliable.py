@@ -15,6 +15,7 @@ from tests.support import flows
 from tests.support.commands import run_module
 
 SIMULATED_OR_SOAK = ["digitalocean", "scaleway", pytest.param("openstack", marks=pytest.mark.soak)]
+CHEAPEST_OR_SOAK = ["digitalocean", *(pytest.param(name, marks=pytest.mark.soak) for name in ("scaleway", "openstack"))]
 
 
 def live_twice(cloud, fault):
@@ -91,9 +92,10 @@ class LostReplies:
 
 
 @pytest.mark.parametrize("lag", [pytest.param(0, marks=pytest.mark.soak), 1])
-def test_a_lost_reply_to_every_write_doubles_nothing(cloud, lag):
+@pytest.mark.parametrize("provider", SIMULATED_OR_SOAK)
+def test_a_lost_reply_to_every_write_doubles_nothing(make_cloud, provider, lag):
     lost = LostReplies(lag)
-    live_twice(cloud, lost)
+    live_twice(make_cloud(provider), lost)
     assert len(lost.struck) > 25
     assert lost.omissions > 5 or not lag
 
@@ -125,7 +127,7 @@ class OneInFive:
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in (1, 2, 3))])
-@pytest.mark.parametrize("provider", SIMULATED_OR_SOAK)
+@pytest.mark.parametrize("provider", CHEAPEST_OR_SOAK)
 def test_one_request_in_five_fails(make_cloud, provider, seed):
     storm = OneInFive(seed, has_logins=provider == "openstack")
     live_twice(make_cloud(provider), storm)
@@ -244,7 +246,7 @@ def test_quota_that_runs_out_in_the_run(make_cloud, provider):
     [  # OpenStack's are in tests/openstack
         ("digitalocean", "failing_droplets", "errored"),
         ("digitalocean", "failing_load_balancers", "errored"),
-        ("scaleway", "failing_server_starts", "did not start"),
+        pytest.param("scaleway", "failing_server_starts", "did not start", marks=pytest.mark.soak),
         ("scaleway", "failing_load_balancers", "ended in error"),
     ],
 )
