@@ -53,7 +53,7 @@ def attach_address(
         wanted = FloatingIP(name=balancer.name, mark=mark, target_id=balancer.port_id, network_id=pool)
         plan.create(wanted, "the balancer's public address", unknown=["address"])
     elif ip.target_id != balancer.port_id:
-        if site.address_pool(account, subnet) != ip.network_id and not (subnet and subnet.foreign):
+        if subnet and not subnet.foreign and not site.leads_to(account, subnet, ip.network_id):
             raise CloudError(ip.label, "the balancer's router does not lead to its network", "Choose another address")
         after = replace(ip, target_id=balancer.port_id, fixed_address="")
         plan.update(ip, after, f"attach {ip.address} to {balancer.name}")

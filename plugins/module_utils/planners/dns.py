@@ -19,7 +19,7 @@ DEFAULT_TTL = 300
 
 def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
     plan = Plan()
-    if want.api is not None:
+    if want.api is not None and (want.state == "present" or not want.name):
         _remove_former_api_names(plan, account, want)
         if not want.name:
             return plan
@@ -42,6 +42,10 @@ def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
             cause = f"it already has a record that is not this cluster's ({other.type} {other.value})"
             plan.refuse(subject, cause, "Delete that record, or choose another name")
     addresses = _addresses(plan, account, want, ours)
+    if not addresses:  # seen only by a task that does not wait
+        remedy = "Run again later, or with wait: true"
+        plan.refusals.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
+        return plan
     spare = [record for record in ours if record.value not in addresses]
     mark = Mark(want.cluster, "dns" if want.api is None else "api-dns")
     for address in addresses:

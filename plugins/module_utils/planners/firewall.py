@@ -11,6 +11,7 @@ from ..core import names
 from ..core.account import Account
 from ..core.capabilities import FirewallMode
 from ..core.describe import differences
+from ..core.errors import PrerequisiteMissing
 from ..core.marks import Mark
 from ..core.model import ANYWHERE, MEMBERS, Firewall, Port, Role, Rule, Server, Subnet
 from ..core.plan import AnyChange, Plan
@@ -55,6 +56,7 @@ def plan_firewall(account: Account, want: FirewallOptions) -> Plan:
     with plan.collecting_refusals():
         subnet = site.require_subnet(account, want.cluster, want.network, want.subnet)
         have = account.ours(Firewall, want.cluster)
+        want = _with_roles(account, want)
         for (group, zone), rules in _wanted(account, want, subnet).items():
             _converge(plan, account, firewall_mark(want.cluster, group), zone, rules, subnet)
         _remove_unused(plan, account, want)
@@ -62,6 +64,20 @@ def plan_firewall(account: Account, want: FirewallOptions) -> Plan:
         if have or roster.members(account, want.cluster):
             _cover_members(plan, account.after(plan.changes), want, former_pods)
     return plan
+
+
+def _with_roles(account: Account, want: FirewallOptions) -> FirewallOptions:
+    """`api` is for the control plane's groups. One whose role is left out has that of its members."""
+    if want.api is None:
+        return want
+    groups = want.groups or ()
+    if any(group.role is None for group in groups):
+        roles = {member.group: member.role for member in roster.members(account, want.cluster)}
+        groups = tuple(replace(group, role=group.role or roles.get(group.name)) for group in groups)
+    if not any(group.role is Role.CONTROL_PLANE for group in groups):
+        remedy = "List it under groups, with role: control_plane"
+        raise PrerequisiteMissing("api", "there is no control-plane group to apply it to", remedy)
+    return replace(want, groups=groups)
 
 
 def _wanted(account: Account, want: FirewallOptions, subnet: Subnet) -> dict[tuple[str, str], Rules]:
@@ -133,10 +149,14 @@ def _is_for_pods(rule: Rule) -> bool:
     return rule.protocol == "any" and "/" in rule.source
 
 
+def _is_for_ssh(rule: Rule) -> bool:
+    return replace(rule, source="") == Rule("tcp", "", SSH_PORT, SSH_PORT)
+
+
 def _purpose(rule: Rule, firewall: Firewall, subnet: Subnet, wanted: Rules) -> Purpose:
     if Purpose.PODS in wanted and _is_for_pods(rule):
         return Purpose.PODS
-    if Purpose.SSH in wanted and replace(rule, source="") == Rule("tcp", "", SSH_PORT, SSH_PORT):
+    if Purpose.SSH in wanted and _is_for_ssh(rule):
         return Purpose.SSH
     if Purpose.CLUSTER in wanted:
         return Purpose.CLUSTER
@@ -148,6 +168,8 @@ def _converge(plan: Plan, account: Account, mark: Mark, zone: str, wanted: Rules
     have = account.marked(Firewall, mark, zone)
     rules = {rule for given in wanted.values() for rule in given or ()}
     if have is None:
+        if Purpose.SSH in wanted and wanted[Purpose.SSH] is None:
+            rules |= _common_ssh_rules(account, mark.cluster)
         new = Firewall(name=names.stem(mark.cluster, mark.group), mark=mark, zone=zone, rules=frozenset(rules))
         whom = f"group {mark.group}" if mark.group else "all members"
         admits = "; ".join(map(str, sorted(rules))) or "nothing more"
@@ -158,6 +180,12 @@ def _converge(plan: Plan, account: Account, mark: Mark, zone: str, wanted: Rules
     after = replace(have, rules=frozenset(rules), intact=True)
     if after != have:
         plan.update(have, after, ", ".join(differences(have, after, skip=["intact"])) or "its settings have drifted")
+
+
+def _common_ssh_rules(account: Account, cluster: str) -> set[Rule]:
+    """Where each group has its own copy of them, a new one gets those that all the others have."""
+    others = [one.rules for one in account.ours(Firewall, cluster)]
+    return {rule for rules in others for rule in rules if _is_for_ssh(rule) and all(rule in one for one in others)}
 
 
 def _is_unused(account: Account, want: FirewallOptions, firewall: Firewall) -> bool:

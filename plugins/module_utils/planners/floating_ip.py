@@ -50,6 +50,8 @@ def plan_floating_ip(account: Account, want: FloatingIPOptions) -> Plan:
         plan.await_settled(target)
         if not plan.unsettled or _places(account, target, want.fixed_address):
             _present(plan, account, want, target)
+        else:  # seen only by a task that does not wait
+            plan.refuse(plan.unsettled[0].label, "it is not on a network yet", "Run again later, or with wait: true")
     elif ip := find_address(account, want, target):
         (_release if want.state == "absent" else _detach)(plan, account, want, ip, target)
     return plan
@@ -219,7 +221,7 @@ def _pool(account: Account, want: FloatingIPOptions, place: Place) -> tuple[str,
         network_id = resolve(account.all(Subnet), want.subnet, "Floating subnet").network_id
     else:
         network_id = site.external_network(account, want.network, "network").id
-    if inside and routed and network_id not in [router.external_id for router in site.gateways(account, inside)]:
+    if inside and routed and not site.leads_to(account, inside, network_id):
         raise CloudError(inside.label, f"no router leads from it to {want.network!r}", "Leave network out")
     if not want.subnet:
         return network_id, ""

@@ -39,7 +39,7 @@ def wanted_listeners(
     present_backends = frozenset(backend for one in have for backend in one.backends)
     listeners = []
     for spec in specs:
-        old = _counterpart(spec, have)
+        old = _counterpart(spec, specs, have)
         # Where listeners share their settings, a new one takes those of the others.
         model = old or (
             replace(have[0], target_port=0, protocol="") if have and not features.listeners_differ else None
@@ -49,7 +49,10 @@ def wanted_listeners(
         targets = _first(backends, default=old.backends if old and old.algorithm else present_backends)
         listeners.append(replace(listener, port=spec.port, backends=targets, allowed_cidrs=ranges))
         if want.listeners is not None:
-            _check(plan, f"{subject}, port {spec.port}", listeners[-1], features, account.can.cloud)
+            _check(plan, f"{subject}, port {spec.port}", listeners[-1], old, features, account.can.cloud)
+    if listeners and "udp" not in features.checks and all(one.protocol == "udp" for one in listeners):
+        port = listeners[0].target_port
+        plan.warn(f"{subject}: {account.can.cloud} cannot probe over UDP, so targets must answer on TCP {port} too.")
     if not features.listeners_differ:
         _check_alike(plan, subject, listeners, account.can.cloud)
     return tuple(sorted(listeners, key=lambda one: (one.port, one.protocol)))
@@ -78,9 +81,12 @@ def _first(*values: T | None, default: T) -> T:
     return next((value for value in values if value is not None), default)
 
 
-def _counterpart(spec: ListenerSpec, have: Sequence[Listener]) -> Listener | None:
-    same_port = sorted((one for one in have if one.port == spec.port), key=lambda one: one.protocol)
-    return next((one for one in same_port if spec.protocol in (None, one.protocol)), None)
+def _counterpart(spec: ListenerSpec, specs: Sequence[ListenerSpec], have: Sequence[Listener]) -> Listener | None:
+    """A port has room for one UDP listener and one other, which stays the same one between tcp and http."""
+    by_udp = {one.protocol == "udp": one for one in have if one.port == spec.port}
+    if spec.protocol or any(other.port == spec.port and other.protocol == "udp" for other in specs):
+        return by_udp.get(spec.protocol == "udp")
+    return by_udp.get(False) or by_udp.get(True)
 
 
 def _merged(spec: ListenerSpec, old: Listener | None, features: BalancerFeatures) -> Listener:
@@ -124,14 +130,22 @@ def _ranges(
     return frozenset(spec.allowed_cidrs)
 
 
-def _check(plan: Plan, subject: str, listener: Listener, features: BalancerFeatures, cloud: str) -> None:
+def _check(
+    plan: Plan, subject: str, listener: Listener, old: Listener | None, features: BalancerFeatures, cloud: str
+) -> None:
     check = listener.health_check or HealthCheck()
-    for option, value, offered in (
-        ("protocol", listener.protocol, features.protocols),
-        ("algorithm", listener.algorithm, features.algorithms),
-        ("health_check protocol", check.protocol, features.checks),
+    # An adopted listener may keep what we do not offer, such as https.
+    for option, value, offered, present in (
+        ("protocol", listener.protocol, features.protocols, old and old.protocol),
+        ("algorithm", listener.algorithm, features.algorithms, old and old.algorithm),
+        (
+            "health_check protocol",
+            check.protocol,
+            features.checks,
+            old and (old.health_check or HealthCheck()).protocol,
+        ),
     ):
-        if value not in offered:
+        if value not in (*offered, present):
             plan.refuse(subject, f"this {cloud} balancer has no {option} {value}", f"Use {' or '.join(offered)}")
     for option, number, (least, most) in (
         ("interval", check.interval, features.check_seconds),
@@ -146,6 +160,8 @@ def _check(plan: Plan, subject: str, listener: Listener, features: BalancerFeatu
         plan.refuse(subject, f"a {check.protocol} health check has no path", "Remove path, or use http or https")
     if check.protocol == "udp" and listener.protocol != "udp":
         plan.refuse(subject, "a udp health check suits only a udp listener", "Use tcp, http or https")
+    if check.protocol == "https" and listener.protocol == "udp" and "udp" in features.checks:
+        plan.refuse(subject, "a udp listener cannot be probed over https", "Use udp, tcp or http")
     if listener.proxy_protocol and (not features.proxy_protocol or listener.protocol == "udp"):
         plan.refuse(subject, f"this {cloud} balancer has no proxy_protocol for {listener.protocol}", "Remove it")
     if listener.allowed_cidrs and not features.filters_clients:
@@ -171,10 +187,19 @@ def _backends(
     if targets.addresses and features.targets_servers:
         cause = f"a {account.can.cloud} balancer sends to servers, not to addresses"
         plan.refuse(f"Load balancer {want.name!r}", cause, "Name them under targets: servers")
-    servers = [resolve(account.all(Server), reference, "Server") for reference in targets.servers]
-    servers += _member_targets(account, want, targets)
-    backends = {server: backend_of(server, features, subnet) for server in {one.id: one for one in servers}.values()}
-    plan.await_settled(*(server for server, backend in backends.items() if not backend or features.targets_servers))
+    named = [resolve(account.all(Server), reference, "Server") for reference in targets.servers]
+    servers = [*named, *_member_targets(account, want, targets)]
+    backends = {server.id: backend_of(server, features, subnet) for server in servers}
+    if not (features.targets_servers or features.needs_subnet):
+        # A private address can be reached only from a private network.
+        afar = [server for server in named if subnet is None or not server.private_ip]
+        public = roster.public_addresses(account, afar)
+        backends |= {server.id: public.get(server.id, "") for server in afar}
+    plan.await_settled(*(server for server in servers if not backends[server.id] or features.targets_servers))
+    for server in named:
+        if not backends[server.id]:
+            remedy = "Put both on one network with the network option, or give the server a public address"
+            plan.refuse(server.label, f"it has no address that load balancer {want.name!r} can reach", remedy)
     return frozenset({*targets.addresses, *filter(None, backends.values())})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from ..core.account import Account, named, resolve
@@ -25,6 +26,7 @@ _FEATURES = {
     "tags": Feature.BALANCER_TAGS,
     "zone": Feature.BALANCER_ZONE,
 }
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ANEW = "Put it back, or delete the balancer with state: absent and create it again"
 
 
@@ -69,6 +71,9 @@ def find_balancer(account: Account, want: BalancerOptions) -> LoadBalancer | Non
     if not want.adopt:
         cause = f"one of this name exists ({other.id}) and was not made by this collection"
         raise CloudError(other.label, cause, "Choose another name, or take it over with adopt: true")
+    if want.state == "present" and (twin := account.marked(LoadBalancer, api.balancer_mark(want.cluster, other.name))):
+        cause = f"it ({other.id}) cannot be adopted, since {twin.id} is already managed under that name"
+        raise CloudError(other.label, cause, "Rename it first")
     return other
 
 
@@ -92,6 +97,8 @@ def _remove(plan: Plan, account: Account, want: BalancerOptions, have: LoadBalan
         return
     if want.keep_address:
         plan.keep(ip, "keep_address is set")
+    elif ip.address == want.address:
+        plan.keep(ip, "it is named under address")
     elif ip.target_id and (have is None or ip.target_id != (have.port_id or have.id)):
         plan.keep(ip, f"it now serves {ip.target_id}")
     else:
@@ -103,7 +110,8 @@ def _converge(plan: Plan, account: Account, want: BalancerOptions, have: LoadBal
     subnet = _subnet(account, want, have, features)
     mark = (have and have.mark) or api.balancer_mark(want.cluster, have.name if have else want.name)
     public = _wants_public(account, want, have)
-    if account.can.balancer_address is AddressMode.ATTACHED:
+    decided = want.public is not None or want.address or not (have and have.mark)
+    if decided and account.can.balancer_address is AddressMode.ATTACHED:
         # Remembered, so that a balancer without an address is known to be private rather than half-built.
         mark = mark.noting(private="" if public else "yes")
     base = have or LoadBalancer(name=_new_name(want.name))
@@ -126,6 +134,8 @@ def _converge(plan: Plan, account: Account, want: BalancerOptions, have: LoadBal
 
 
 def _new_name(name: str) -> str:
+    if _ID.fullmatch(name):
+        raise CloudError(f"Load balancer {name!r}", "none has this id", "Check it, or give a name to create one")
     try:
         return values.resource_name(name)
     except values.Invalid as error:

@@ -22,6 +22,7 @@ _FEATURES = {
     "mtu": Feature.MTU,
     "router": Feature.ROUTER,
 }
+_NO_WAY_OUT = "The servers need another way to the internet."
 _PRIVATE_RANGES = [ipaddress.IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
 
 
@@ -55,6 +56,8 @@ def _check_existing(plan: Plan, account: Account, want: NetworkOptions) -> None:
     if not account.can.subnets:
         return
     routers = site.gateways(account, subnet)
+    if not routers and not subnet.foreign:
+        plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_WAY_OUT}")
     if want.router:
         router = resolve(account.all(Router), want.router, "Router")
         if not any(
@@ -140,6 +143,8 @@ def _subnet(plan: Plan, account: Account, want: NetworkOptions, network: Network
 
 def _route(plan: Plan, account: Account, want: NetworkOptions, subnet: Subnet) -> None:
     router = _shared_router(account, want, subnet) if want.router else _own_router(plan, account, want, subnet)
+    if want.router and not router.external_id:
+        plan.warn(f"{router.label} leads to no external network. {_NO_WAY_OUT}")
     links = [link for link in account.all(RouterInterface) if link.subnet_id == subnet.id]
     if any(link.router_id == router.id for link in links):
         return

@@ -27,7 +27,7 @@ from ..core.model import (
     Vpc,
 )
 from ..core.placeholders import is_placeholder
-from ..core.plan import Action, Plan
+from ..core.plan import Action, AnyChange, Plan
 from ..inputs.cluster_file import ClusterFile
 from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.options import (
@@ -39,7 +39,7 @@ from ..inputs.options import (
     NetworkOptions,
     TargetsSpec,
 )
-from . import api, site
+from . import api, roster, site
 from .dns import plan_dns
 from .firewall import plan_firewall
 from .groups import plan_groups
@@ -100,7 +100,12 @@ def plan_provision(account: Account, file: ClusterFile) -> Steps:
         steps.options["load_balancer"] = balancer  # if only to wait for it
     steps.add("dns_record", account, plan_dns, dns_options(file))
     with steps.collecting_refusals():
-        _check_room(account.after(steps.changes), file)
+        _refuse_late_balancer(account, steps, file)
+    with steps.collecting_refusals():
+        after = account.after(steps.changes)
+        subnet = site.require_subnet(after, file.cluster, file.network.existing, file.network.subnet)
+        _refuse_new_network(account, file, subnet)
+        _check_room(subnet, file)
     steps.refusals += shortages(account, steps.changes)
     _warn(steps, account, file)
     return steps
@@ -205,8 +210,39 @@ def _refuse_new_api_address(account: Account, file: ClusterFile) -> None:
         raise CloudError("slipway_api", cause, remedy)
 
 
-def _check_room(account: Account, file: ClusterFile) -> None:
-    subnet = site.require_subnet(account, file.cluster, file.network.existing, file.network.subnet)
+def _refuse_late_balancer(account: Account, steps: Steps, file: ClusterFile) -> None:
+    """A balancer that was deleted comes back, but a first one would shut off the server that is the API now."""
+    if "start_load_balancer" not in steps.options or api.api_balancer(account, file.cluster):
+        return
+    servers = [one for one in roster.members(account, file.cluster) if one.role is Role.CONTROL_PLANE and one.counts]
+    if len(servers) != 1 or not servers[0].server.has_run:
+        return
+    address = api.endpoint(account, file.cluster, replace(file.api, load_balancer=False)).public
+    if address and any(_shuts_off(change, address, servers[0].group, file.api.port) for change in steps.changes):
+        cause = f"a load balancer would give up the API address {address}"
+        name = names.api_balancer(file.cluster)
+        remedy = f"Set load_balancer: false or, if you mean that, first create {name} with the load_balancer module"
+        raise CloudError("slipway_api", cause, remedy)
+
+
+def _shuts_off(change: AnyChange, address: str, group: str, port: int) -> bool:
+    before, after = change.before, change.after
+    if isinstance(before, Firewall) and isinstance(after, Firewall) and before.mark and before.mark.group == group:
+        return any(rule.first_port == port for rule in before.rules - after.rules)
+    return isinstance(before, FloatingIP) and after is None and before.address == address
+
+
+def _refuse_new_network(account: Account, file: ClusterFile, subnet: Subnet) -> None:
+    """Servers stay where they are, so new ones elsewhere would split the cluster."""
+    servers = [member.server for member in roster.members(account, file.cluster) if member.server.private_ip]
+    addresses = [address for server in servers for address in (server.private_ip, *server.private_ips)]
+    if servers and (is_placeholder(subnet.id) or not any(site.contains(subnet.cidr, one) for one in addresses)):
+        cause = f"its servers, such as {servers[0].name} at {servers[0].private_ip}, cannot move to {subnet.name!r}"
+        remedy = "Put existing and subnet back as they were, or tear the cluster down first"
+        raise CloudError(f"Cluster {file.cluster!r}", cause, remedy)
+
+
+def _check_room(subnet: Subnet, file: ClusterFile) -> None:
     if is_placeholder(subnet.cidr):
         return
     network = ipaddress.ip_network(subnet.cidr)
@@ -221,9 +257,9 @@ def _check_room(account: Account, file: ClusterFile) -> None:
 def _warn(steps: Steps, account: Account, file: ClusterFile) -> None:
     if not file.ssh.allowed_cidrs:
         steps.warn("SSH is open to nobody outside the cluster. Set slipway_ssh.allowed_cidrs to reach the servers.")
-    had_balancer = file.api.load_balancer and not steps.refusals and api.api_balancer(account, file.cluster)
+    if steps.refusals or "start_load_balancer" not in steps.options:
+        return
+    address = api.endpoint(account.after(steps.changes), file.cluster, file.api).address
     running = any(server.has_run for server in account.ours(Server, file.cluster))
-    new = [change.resource for change in steps.changes if change.action is Action.CREATE]
-    new_address = any(isinstance(one, FloatingIP) and one.mark and one.mark.part == "balancer-address" for one in new)
-    if running and (new_address or (not had_balancer and any(isinstance(one, LoadBalancer) for one in new))):
+    if running and is_placeholder(address):
         steps.warn("The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing.")

@@ -94,6 +94,10 @@ def gateways(account: Account, subnet: Subnet) -> list[Router]:
     return [router for router in account.all(Router) if router.id in attached and router.external_id]
 
 
+def leads_to(account: Account, subnet: Subnet, external_id: str) -> bool:
+    return any(router.external_id == external_id for router in gateways(account, subnet))
+
+
 def external_network(account: Account, reference: str | None, option: str) -> Network:
     candidates = [network for network in account.all(Network) if network.external]
     if reference:
@@ -111,7 +115,7 @@ def address_pool(account: Account, subnet: Subnet | None) -> str:
     if not account.can.subnets:
         return ""
     if subnet is None or subnet.foreign:
-        return external_network(account, None, "the network option of floating_ip").id
+        return external_network(account, None, "floating_ip's network option, and attach that address").id
     routers = gateways(account, subnet)
     if not routers:
         cause = "no router leads from it to an external network, so no public address can reach it"
