@@ -51,6 +51,10 @@ options:
       - Its Services tell which balancers are the cluster's, and which balancers and addresses are to be kept.
       - An API server that does not answer is a warning.
     type: raw
+  require_services:
+    description: Whether to fail before any write instead, if the control plane runs but O(kubeconfig) gets no answer.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -86,6 +90,7 @@ SPEC = {
     "kubernetes_name": {"type": "str"},
     "subnet": {"type": "str"},
     "kubeconfig": {"type": "raw"},
+    "require_services": {"type": "bool", "default": False},
 }
 
 

@@ -66,6 +66,7 @@ class RouteCleanupOptions:
 class TeardownOptions(VolumeCleanupOptions):
     confirm: str | None = key(values.text)
     state: str = key(values.choice("absent", "stopped"), "absent")
+    require_services: bool = key(values.boolean, False)
 
 
 @dataclass(frozen=True)

@@ -47,4 +47,7 @@ def _doubt(claim: Claim, name: str) -> str:
         return f"it is marked for the cluster {others[0]!r}"
     if name in GENERIC_NAMES or name not in (claim.cluster, *claim.hints):
         return "its marks do not prove which cluster it belongs to"
+    # A driver adds its tag to every disk that it attaches, so one that moved has both clusters'.
+    if claim.cluster != name and (others := sorted(claim.hints - {name})):
+        return f"its tag {others[0]!r} may name another cluster"
     return ""

@@ -68,6 +68,23 @@ class Leftovers:
             remedy = "Stop or delete its servers first, or call lb_cleanup with force: true"
             self.plan.refuse(f"Cluster {self.cluster!r}", f"it looks alive: {signs[0]}", remedy)
 
+    def refuse_if_namesake(self) -> None:
+        """Our marks excuse our own servers for running, but not those of another cluster with the same name."""
+        account = self.account
+        own = {one.id for one in site.subnets(account) if site.belongs(one, self.cluster)}
+        strangers = {one.id for one in account.all(Server) if is_running(one) and not site.belongs(one, self.cluster)}
+        away = [one for one in self._doomed if strangers and own.isdisjoint(self.evidence.subnets_of(one))]
+        for balancer in account.in_full([one for one in away if one.status is not Status.DELETING]):
+            servers = self.owner.backends(balancer).servers
+            signs = [one for one in (*servers, *self.owner.running_control_plane()) if one.id in strangers]
+            if signs and not any(site.belongs(one, self.cluster) for one in servers):
+                cause = (
+                    f"it is named for {self.owner.name!r} but serves none of this cluster's servers, and "
+                    f"{signs[0].name} is running, so another cluster may have the same name"
+                )
+                remedy = f"Put {balancer.id} on the keep list, or delete it first with lb_cleanup and force: true"
+                self.plan.refuse(balancer.label, cause, remedy)
+
     def balancers(self) -> None:
         """With their addresses, and those whose balancer an earlier run deleted."""
         _subnet = self.owner.named_subnet  # a wrong name is an error even where there is nothing to judge

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ..core.account import Account, named
+from ..core.capabilities import AddressMode
 from ..core.errors import CloudError
 from ..core.model import FloatingIP, LoadBalancer, Resource, RouterInterface, Server, Status, Subnet
 from ..core.plan import AnyChange, Plan
@@ -44,7 +45,9 @@ def plan_teardown(
     cleanup = _cleanup_options(plan, account, want)
     leftovers = Leftovers(removal, cleanup, testimony)
     leftovers.balancers()
-    if not cleanup.force:
+    if cleanup.force:
+        leftovers.refuse_if_namesake()
+    else:
         leftovers.refuse_if_alive()
     if any(change not in leftovers.urgent for change in removal.deleting(LoadBalancer)):
         plan.balancer_cleanup = cleanup
@@ -69,6 +72,7 @@ def plan_teardown(
         plan.opening += plan_power_off(account, want, plan.opening).changes
     plan.changes = [*plan.opening, *(change for change in plan.changes if change not in plan.opening)]
     _warn(plan, account, want)
+    _warn_of_built_in_addresses(plan, account, want)
     return plan
 
 
@@ -112,6 +116,18 @@ def _warn(plan: Plan, account: Account, want: TeardownOptions) -> None:
         alone = Removal(Plan(), account, want.cluster, [entry])
         if not any(map(alone.keep_entry, everything)):
             plan.warn(f"The keep list has {entry!r}, which is no resource's id, name or address. It spares nothing.")
+
+
+def _warn_of_built_in_addresses(plan: Plan, account: Account, want: TeardownOptions) -> None:
+    if account.can.balancer_address is not AddressMode.BUILT_IN:
+        return
+    doomed = [change.resource for change in plan.deletions.values()]
+    if lost := ", ".join(one.address for one in doomed if isinstance(one, LoadBalancer) and one.address):
+        despite = f", despite {KEEP_ADDRESSES} on the keep list" if KEEP_ADDRESSES in want.keep else ""
+        plan.warn(
+            f"Here an address goes with its balancer and cannot be had back{despite}: {lost}. "
+            "An address on the keep list spares its balancer."
+        )
 
 
 def released_addresses(plan: Plan) -> list[str]:

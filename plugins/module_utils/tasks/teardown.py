@@ -48,7 +48,9 @@ def cluster_teardown(job: Job) -> None:
 def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: TeardownPlan) -> None:
     def look() -> TeardownPlan:
         job.observer.forget()
-        return job.ask(lambda account: plan_teardown(account, want, testimony, power_off=False))
+        found = job.ask(lambda account: plan_teardown(account, want, testimony, power_off=False))
+        # Once the marks are gone, a namesake that lives looks like this cluster.
+        return found if found.changes else replace(found, refusals=[])
 
     kept = {one.resource.id: one for one in plan.kept}
     if plan.opening:
@@ -95,6 +97,8 @@ def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Pl
     testimony = _testimony(job, want, file.kubeconfig)
     plan = planned(job, file, problems, lambda account: plan_teardown(account, want, testimony), wait=False)
     steps = job.result["steps"] = {}
+    # What this plan spares on the Services' word must not go because they are silent a moment later.
+    want = replace(want, require_services=testimony.is_alive)
     job.result |= {"options": written(want), "asks_services": testimony.is_alive}
     if plan.opening:
         steps["power_off"] = written(replace(want, state="stopped"))
@@ -120,4 +124,10 @@ def _testimony(job: Job, want: TeardownOptions, kubeconfig: Kubeconfig | None) -
             return bool(Ownership(account, want).running_control_plane())
         return any(map(account.can.evidence.claim, account.all(LoadBalancer)))
 
-    return hear_services(job, want, kubeconfig) if kubeconfig and job.ask(is_worth_asking) else SILENCE
+    if not (kubeconfig and job.ask(is_worth_asking)):
+        return SILENCE
+    testimony = hear_services(job, want, kubeconfig)
+    if want.require_services and not testimony.is_alive:
+        cause = "its API server does not answer, so what its Services spare would be deleted"
+        raise CloudError(f"Cluster {want.cluster!r}", cause, "Run again when it answers, or without the kubeconfig")
+    return testimony
