@@ -43,7 +43,10 @@ from ..module_utils.inputs.cluster_file import PREFIX
 from ..module_utils.inputs.values import is_empty
 from ..plugin_utils.answers import CONFIRM, PASTED, resolved
 
-_CLUSTER, _PROVIDER, _REGION, _CREDENTIALS = (PREFIX + key for key in ("cluster", "provider", "region", "credentials"))
+_CLUSTER = f"{PREFIX}cluster"
+_PROVIDER = f"{PREFIX}provider"
+_REGION = f"{PREFIX}region"
+_CREDENTIALS = f"{PREFIX}credentials"
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
