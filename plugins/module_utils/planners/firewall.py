@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
-from typing import TypeAlias
 
 from ..core import names
 from ..core.account import Account
@@ -37,7 +36,7 @@ class Purpose(Enum):
     GROUP = auto()
 
 
-Rules: TypeAlias = "Mapping[Purpose, Iterable[Rule] | None]"
+Rules = Mapping[Purpose, Iterable[Rule] | None]  # pylint: disable=unsupported-binary-operation
 
 
 def firewall_mark(cluster: str, group: str = "") -> Mark:
