@@ -1,5 +1,7 @@
 """Prices come from three APIs, each in its own form."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Query
@@ -11,8 +13,8 @@ from ansible_collections.slipway.cloud.plugins.module_utils.providers.registry i
 def test_hourly_prices_become_monthly_ones(scaleway, monkeypatch):
     for name, value in scaleway.env.items():
         monkeypatch.setenv(name, value)
-    prices = connect(Connection(provider="scaleway", region="fr-par")).read(Query(Price))
+    prices = connect(Connection(provider="scaleway", region="fr-par"), ExitStack()).read(Query(Price))
     monthly = {price.name: price.monthly for price in prices if price.zone == "fr-par-2"}
-    expected = {"server:PLAY2-NANO": 18.25, "load_balancer:lb-s": 14.6, "volume_gb": 0.073}
+    expected = {"server:PLAY2-NANO": 18.25, "load_balancer:lb-s": 14.6, "volume_gb": 0.073, "volume_gb:15000": 0.146}
     assert {name: monthly[name] for name in expected} == pytest.approx(expected)
     assert {price.currency for price in prices} == {"EUR"}

@@ -171,6 +171,7 @@ class Volume(Resource):
 
     size_gb: int
     server_id: str = ""
+    tier: str = unseen("")  # the cloud's word for a class other than the one that we create
     has_held_data: bool = unseen(True)  # false only for one whose creation failed
 
 
@@ -344,7 +345,7 @@ class Quota(Resource):
 class Price(Resource):
     """What the cloud's API publishes; nothing is guessed.
 
-    Named `server:<size>`, `load_balancer:<size>`, `floating_ip` or `volume_gb`, once per zone where prices are zonal.
+    Named `server:<size>`, `load_balancer:<size>`, `floating_ip` or `volume_gb[:<tier>]`, per zone where zonal.
     """
 
     kind = "price"

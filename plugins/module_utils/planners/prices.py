@@ -17,8 +17,10 @@ def monthly(account: Account, resource: Resource) -> float | None:
         return None
     if isinstance(resource, Server | LoadBalancer):
         name, units = f"{resource.kind}:{resource.size}", 1
+    elif isinstance(resource, Volume):
+        name, units = f"volume_gb:{resource.tier}".removesuffix(":"), resource.size_gb
     else:
-        name, units = ("volume_gb", resource.size_gb) if isinstance(resource, Volume) else (resource.kind, 1)
+        name, units = resource.kind, 1
     prices = [price for price in account.all(Price) if price.name == name and price.zone in ("", resource.zone)]
     return prices[0].monthly * units if prices else None
 

@@ -129,8 +129,8 @@ class Prices(ScalewayAdapter[Price]):
     def _volumes(self) -> Iterator[Price]:
         path = "/block/v1/zones/{}/volume-types"
         for item in self.client.in_all_zones(lambda zone: self.client.items(path.format(zone), "volume_types")):
-            if (item.get("specs") or {}).get("perf_iops") == IOPS and item.get("pricing"):
-                yield _monthly("volume_gb", item["zone"], item["pricing"])
+            if (iops := (item.get("specs") or {}).get("perf_iops")) and item.get("pricing"):
+                yield _monthly("volume_gb" if iops == IOPS else f"volume_gb:{iops}", item["zone"], item["pricing"])
 
     def _balancers(self) -> Iterator[Price]:
         path = "/product-catalog/v2alpha1/public-catalog/products"

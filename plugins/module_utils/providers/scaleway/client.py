@@ -18,7 +18,7 @@ try:
     import requests
     from scaleway_core.api import API
 except ImportError:  # the registry reports it
-    API = object
+    API = object  # type: ignore[assignment, misc]
 
 Json = dict[str, Any]
 

@@ -110,11 +110,13 @@ def _is_on_server(item: Json) -> bool:
 def _volume(item: Json) -> Volume:
     reference: Json = next(iter(item.get("references") or ()), {})
     state = reference["status"] if reference.get("status") in ("attaching", "detaching") else item["status"]
+    iops = (item.get("specs") or {}).get("perf_iops")
     return Volume(
         **common({**item, "references": item.get("references") or []}),
         status=_STATUSES.get(state, Status.BUSY),
         state=state,
         size_gb=item["size"] // GB,
         server_id=reference.get("product_resource_id") or "",
+        tier="" if iops == IOPS else str(iops),
         has_held_data=state != "error" or bool(reference or item.get("last_detached_at")),
     )
