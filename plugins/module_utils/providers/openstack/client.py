@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qs, urlsplit
 
 from ...core.cloud import Task
@@ -61,6 +62,7 @@ class OpenStackClient(Client):
             # A YAML error quotes the line that it stumbled on, which may hold the password.
             raise CloudError("clouds.yaml", f"it cannot be read ({type(error).__name__})", "Check its syntax") from None
         self._auth: Any = self._session.auth
+        self._token_lock = threading.Lock()
         self.call(_LOGIN)
         access = self._auth.get_access(self._session)
         if not access.project_id:
@@ -105,21 +107,32 @@ class OpenStackClient(Client):
             microversion = _SERVICES[service][1]
             headers = {"Accept": "application/json"}
             headers |= {"OpenStack-API-Version": microversion} if microversion else {}
-            response: Response = self._session.request(
-                f"{url}/{path}",
-                request.method,
-                json=request.body,
-                params=request.params,
-                headers=headers,
-                raise_exc=False,
-                log=False,
-            )
+            for _login in range(2):
+                response = self._session.request(
+                    f"{url}/{path}",
+                    request.method,
+                    json=request.body,
+                    params=request.params,
+                    headers=dict(headers),
+                    raise_exc=False,
+                    log=False,
+                    allow_reauth=False,  # it gives up if another thread has just dropped the same token
+                )
+                if response.status_code != 401:
+                    break
+                self._drop_token(response.request.headers.get("X-Auth-Token"))
         except keystone_errors.HttpError as error:  # only a login raises these
             headers = getattr(error.response, "headers", {})
             raise _login_refusal(Reply(error.http_status, None, headers)) from None
         except keystone_errors.ClientException as error:
             raise no_answer(url, error) from None
-        return response
+        return cast("Response", response)
+
+    def _drop_token(self, refused: str | None) -> None:
+        with self._token_lock:
+            access = self._auth.auth_ref
+            if access and access.auth_token == refused:
+                self._auth.invalidate()
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         code, message = _reason(reply.body)
