@@ -63,6 +63,14 @@ steps:
   description: The options of each of the role's tasks that has something to do.
   returned: success
   type: dict
+options:
+  description: The options that all calls of M(slipway.cloud.cluster_teardown) share.
+  returned: when the goal is V(teardown)
+  type: dict
+asks_services:
+  description: Whether the kubeconfig's API server answered, so that later tasks should read its Services too.
+  returned: when the goal is V(teardown)
+  type: bool
 batches:
   description: In order, each with C(label), C(group), C(role), C(joining), C(leaving) and its C(steps).
   returned: when the goal is V(roll)

@@ -2,7 +2,6 @@
 
 import importlib
 import shutil
-from pathlib import Path
 
 import pytest
 import yaml
@@ -94,6 +93,17 @@ def routes_on_a_shared_router(cloud):
     leftovers.plant_routes(cloud, router["id"], ["10.6.0.9", "10.7.0.9"])
 
 
+def join(cloud, kube, folder):
+    """Give each server a Node, and put the kubeconfig where the examples expect it."""
+    for server in cloud.servers():
+        spec = {"providerID": f"digitalocean://{server['id']}"}
+        status = {"conditions": [{"type": "Ready", "status": "True"}]}
+        kube.core.create_node({"metadata": {"name": server["name"]}, "spec": spec, "status": status})
+    folder.mkdir()
+    for file in ("config", "shop"):
+        shutil.copy(kube.kubeconfig, folder / file)
+
+
 SCENES = {  # the others get a_cluster
     "add_members": nothing,
     "cluster_info": our_cluster_and_one_of_kops,
@@ -114,9 +124,7 @@ def test_the_examples_run_and_return_what_is_documented(name, make_cloud, reques
     cloud, examples = make_cloud("openstack" if name in ON_OPENSTACK else "digitalocean"), source(name).EXAMPLES
     SCENES.get(name, a_cluster)(cloud)
     if "~/.kube/" in examples:
-        (tmp_path / ".kube").mkdir()
-        for file in ("config", "shop"):
-            shutil.copy(request.getfixturevalue("kube").kubeconfig, tmp_path / ".kube" / file)
+        join(cloud, request.getfixturevalue("kube"), tmp_path / ".kube")
     play = {
         "hosts": "localhost",
         "gather_facts": False,
@@ -127,7 +135,7 @@ def test_the_examples_run_and_return_what_is_documented(name, make_cloud, reques
     if "provision_result" in examples:
         play["vars"] |= cloud.cluster_file(workers=0, api={"load_balancer": False})
         play["roles"] = ["slipway.cloud.provision"]
-    Path(tmp_path, "examples.yml").write_text(yaml.safe_dump([play], sort_keys=False))
+    (tmp_path / "examples.yml").write_text(yaml.safe_dump([play], sort_keys=False))
 
     with cloud.recording() as seen:
         # Some examples write a file, from the current directory.
