@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import suppress
 
+import pytest
 from kubernetes.client import ApiException
 
 from tests.support import flows
@@ -17,6 +18,13 @@ PROVIDER_IDS = {
 }
 LAST_EVENT = "end-of-the-count"
 BATCH_STEPS = ("drain_first", "start", "firewall", "load_balancer", "drain_last", "finish")
+
+
+def quick_on(provider, fixture="each_cloud"):
+    """For a costly test: `make test` runs it on this cloud, and `make soak` on the fixture's others."""
+    clouds = [name for name in PROVIDER_IDS if fixture == "each_cloud" or name != "openstack"]
+    cases = [pytest.param(name, marks=() if name == provider else pytest.mark.soak) for name in clouds]
+    return pytest.mark.parametrize(fixture, cases, indirect=True)
 
 
 def conditions(ready):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.day_two.living import gist
+from tests.day_two.living import gist, quick_on
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE, only
@@ -26,6 +26,7 @@ def assert_replaced(cluster, old, group="workers"):
     cluster.assert_settled()
 
 
+@quick_on("scaleway")
 def test_six_workers_get_a_new_image_through_the_playbook(each_cloud, start):
     cluster = start(each_cloud, workers=6, max_surge=2, max_unavailable="20%")
     before, control_plane, old = cluster.census(), cluster.members("cp"), with_new_image(cluster)
@@ -42,14 +43,26 @@ def test_six_workers_get_a_new_image_through_the_playbook(each_cloud, start):
 
 
 def test_a_small_roll_on_openstack(openstack, start):
-    groups = [openstack.group("cp", "control_plane"), openstack.group(public_ip=True)]
+    """Both ways round: a successor takes over behind Octavia, and another inherits a port, an address and a volume."""
+    groups = [openstack.group("cp", "control_plane", public_ip=True), openstack.group(public_ip=True, volumes=DISK)]
     cluster = start(openstack, groups=groups, api={"allowed_cidrs": [ADMIN_RANGE]})
-    before, old, fewest = cluster.census(), with_new_image(cluster), cluster.count_available()
-    cluster.rolled()
-    assert_replaced(cluster, old)
-    assert (fewest(), cluster.census()) == (1, before)
+
+    def what_stays():
+        worker, disk = openstack.server("shop-workers-1"), only(openstack.volumes(), name="shop-workers-1-data")
+        assert disk["attached_to"] == worker["id"]
+        return worker["private_ip"], worker["public_ip"], disk["id"], openstack.balancer("shop-api")["address"]
+
+    before, fewest = (cluster.census(), what_stays()), cluster.count_available("cp")
+    old = with_new_image(cluster, "cp") | with_new_image(cluster)
+    cluster.rolled(roll_control_plane=True)
+    new = cluster.members("cp") | cluster.members()
+    assert list(new) == ["shop-cp-2", "shop-workers-1"]
+    assert set(new.values()).isdisjoint(old.values())
+    cluster.assert_settled()
+    assert (fewest(), (cluster.census(), what_stays())) == (1, before)
 
 
+@quick_on("digitalocean")
 def test_a_blocking_budget_stops_the_roll_with_nothing_lost(each_cloud, start):
     cluster = start(each_cloud, workers=2)
     old = with_new_image(cluster)
@@ -68,6 +81,7 @@ def test_a_blocking_budget_stops_the_roll_with_nothing_lost(each_cloud, start):
     assert (cluster.pods(), cluster.most_workers) == ([], 3)
 
 
+@quick_on("digitalocean")
 def test_a_killed_playbook_resumes_and_runs_the_join_tasks_again(each_cloud, start, tmp_path):
     log = tmp_path / "log"
     for hook in ("join", "leave"):
@@ -101,6 +115,7 @@ def test_a_killed_playbook_resumes_and_runs_the_join_tasks_again(each_cloud, sta
 
 
 @pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.soak)])
+@quick_on("digitalocean", "simulated")
 def test_a_roll_cut_off_at_any_write_resumes(simulated, start, stride):
     cluster = start(simulated, workers=2, max_unavailable=1)
     before, fewest = cluster.census(), cluster.count_available()
@@ -138,6 +153,7 @@ def test_a_successor_that_never_gets_ready_stops_the_roll_and_is_made_again_once
     assert (fewest(), cluster.most_workers) == (2, 3)
 
 
+@quick_on("scaleway")
 def test_the_control_plane_rolls_on_request_and_keeps_its_volumes(each_cloud, start):
     cluster = start(each_cloud, groups=[each_cloud.group("cp", "control_plane", 3, volumes=DISK)])
     address, old = each_cloud.balancer("shop-api")["address"], with_new_image(cluster, "cp")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.day_two.living import quick_on
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import only
@@ -17,6 +18,7 @@ def workers(cluster, **settings):
     return {"cluster": "shop", "kubeconfig": cluster.kube.kubeconfig, "groups": [cluster.cloud.group(**settings)]}
 
 
+@quick_on("digitalocean")
 def test_ten_to_three_to_ten_leaks_nothing(each_cloud, start):
     groups = [each_cloud.group("cp", "control_plane"), each_cloud.group(count=10, public_ip=True, volumes=DISK)]
     cluster = start(each_cloud, groups=groups)
@@ -44,6 +46,7 @@ def test_ten_to_three_to_ten_leaks_nothing(each_cloud, start):
     assert (cluster.census(), disks().keys(), all(disks().values())) == (before, kept.keys(), True)
 
 
+@quick_on("scaleway", "simulated")
 def test_a_scale_down_cut_off_at_any_write_resumes(simulated, start):
     cluster = start(simulated, workers=1)
     before, staying = cluster.census(), cluster.members()
@@ -78,6 +81,20 @@ def test_members_leave_the_balancer_and_are_drained_before_they_go(simulated, st
     assert sorted(cluster.nodes()) == ["shop-cp-1", "shop-workers-1", "shop-workers-2"]
 
 
+def test_a_pod_whose_namespace_is_being_deleted_is_waited_for(digitalocean, start):
+    cluster = start(digitalocean)
+    core, spec = cluster.kube.core, {"nodeName": "shop-workers-1", "containers": [{"name": "app", "image": "app"}]}
+    core.create_namespace({"metadata": {"name": "ending"}})
+    core.create_namespaced_pod("ending", {"metadata": {"name": "last"}, "spec": spec})
+    core.delete_namespace("ending")
+    failed = digitalocean.module_fails("instance_group", **workers(cluster, count=0), drain_timeout=1)
+    assert "held by pod ending/last (its namespace is being deleted)" in failed["msg"]
+    core.delete_namespaced_pod("last", "ending", grace_period_seconds=0)
+    digitalocean.module("instance_group", **workers(cluster, count=0))
+    assert cluster.members() == {}
+
+
+@quick_on("scaleway")
 def test_single_members_are_replaced_detached_and_deleted(each_cloud, start):
     groups = [each_cloud.group("cp", "control_plane", 2), each_cloud.group(count=3, volumes=DISK)]
     cluster = start(each_cloud, groups=groups)
@@ -117,6 +134,7 @@ def test_one_of_two_duplicates_is_deleted_by_id(digitalocean, start):
     cluster.assert_settled()
 
 
+@quick_on("digitalocean", "simulated")
 def test_a_group_taken_out_of_the_file_goes_only_when_pruned(simulated, start):
     groups = [simulated.group("cp", "control_plane"), simulated.group("a"), simulated.group("b", count=2)]
     cluster = start(simulated, groups=groups)

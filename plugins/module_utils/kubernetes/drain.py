@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..core.cloud import Task, in_parallel
 from ..core.errors import CloudError
+from ..core.http import ApiError
 from .client import Json, KubernetesClient
 from .model import Node
 
@@ -55,6 +56,12 @@ def _evict(client: KubernetesClient, pod: Json) -> str:
         "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
     }
     path = f"/api/v1/namespaces/{namespace}/pods/{name}/eviction"
-    answer = client.write("POST", path, eviction, tolerate=_NOT_EVICTED) or {}
+    try:
+        answer = client.write("POST", path, eviction, tolerate=_NOT_EVICTED) or {}
+    except ApiError as error:
+        # Such a namespace takes no evictions, and its pods go by themselves.
+        if error.status == 403 and "because it is being terminated" in error.cause:
+            return f"pod {namespace}/{name} (its namespace is being deleted)"
+        raise
     causes = [cause["message"] for cause in answer.get("details", {}).get("causes", ()) if cause.get("message")]
     return f"pod {namespace}/{name} ({'; '.join(causes) or answer.get('message') or 'terminating'})"
