@@ -141,6 +141,7 @@ instance_groups:
         id: {description: The cloud's id., type: str}
         name: {description: "The server's name, which is its host name.", type: str}
         status: {description: "C(active), C(busy), C(stopped), C(paused) or C(error).", type: str}
+        role: {description: Its role., type: str}
         private_ip: {description: Its address on the cluster's network., type: str}
         public_ip: {description: "Its public address, if any.", type: str}
         zone: {description: "Its zone, where the cloud has zones.", type: str}
