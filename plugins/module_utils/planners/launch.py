@@ -59,18 +59,21 @@ class Launcher:
         return not self.can.subnets if group.public_ip is None else group.public_ip
 
     def free_numbers(self, group: GroupSpec, taken: Collection[int], how_many: int) -> list[int]:
-        """The lowest ones, with those that still have volumes first, then those that still have an address."""
+        """The lowest ones, with those that still have volumes first.
+
+        Among them, a port or an address tells one whose replacement was cut short from one that a scale-down left.
+        """
         if not how_many:
             return []
-        kinds: list[type[Resource]] = [Volume, FloatingIP]
-        marks = [[one.mark for one in self.account.ours(kind, self.cluster) if one.mark] for kind in kinds]
-        kept = [
-            index
-            for found in marks
-            for index in sorted(mark.index for mark in found if mark.group == group.name and mark.part != "root")
-        ]
-        lowest = range(1, len(taken) + how_many + 1)
-        return [index for index in dict.fromkeys([*kept, *lowest]) if index and index not in taken][:how_many]
+
+        def having(kind: type[Resource], part: str) -> set[int]:
+            marks = (one.mark for one in self.account.ours(kind, self.cluster, part))
+            return {mark.index for mark in marks if mark and mark.group == group.name}
+
+        stored = having(Volume, "volume")
+        addressed = having(FloatingIP, "member-address") | (having(Port, "port") if self.can.ports else set())
+        free = {*stored, *addressed, *range(1, len(taken) + how_many + 1)} - {0, *taken}
+        return sorted(free, key=lambda index: (index not in stored, index not in addressed, index))[:how_many]
 
     def zone_for(self, group: GroupSpec, index: int, used: Sequence[str], former: str | None = None) -> str:
         """Where the number's volumes are; else the `former` zone, if it is still listed; else the emptiest."""
@@ -255,7 +258,9 @@ class Launcher:
     ) -> tuple[Volume, AnyChange | None]:
         mark = self._volume_mark(group, index, spec)
         have = self.part(Volume, mark)
-        self.plan.await_settled(have)
+        # A server that failed to boot keeps its volumes reserved until it is deleted.
+        if not (after and after.resource.status is Status.ERROR):
+            self.plan.await_settled(have)
         broken = None
         if have and have.status is Status.ERROR and not have.has_held_data:
             broken = self.plan.delete(have, f"it is in {have.state}, and is replaced")
@@ -266,7 +271,8 @@ class Launcher:
             change = self.plan.create(wanted, f"{spec.size_gb} GB", [broken])
             return change.resource, change
         if have.server_id not in ("", user):
-            raise CloudError(have.label, f"it is attached to {have.server_id}, not to its member", "Detach it there")
+            cause = f"it is attached to {have.server_id}, not to its member"
+            raise CloudError(have.label, cause, "Detach it there, or run again if that server is being deleted")
         if spec.size_gb < have.size_gb:
             cause = f"it holds {have.size_gb} GB and cannot shrink to {spec.size_gb} GB"
             self.plan.refuse(have.label, cause, f"Set size_gb to {have.size_gb} or more")

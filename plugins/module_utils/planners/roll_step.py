@@ -65,7 +65,8 @@ def obstacles(health: Health, step: RollStep) -> Iterator[CloudError]:
         yield from (CloudError(f"Server {name!r}", f"it {text}", remedy) for name, text in complaints.items() if text)
         return
     leaving = chosen(health, step, step.drain)
-    yield from health.control_plane_obstacles(leaving)
+    # Also before a deletion alone: the user's leave tasks have run since the drain.
+    yield from health.control_plane_obstacles(chosen(health, step, (*step.drain, *step.delete)))
     if not any(health.expects_node(member) and not health.complaint(member) for member in leaving):
         return
     staying = [one for one in health.everyone if one.group == step.group and one.counts]
