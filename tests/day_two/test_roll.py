@@ -208,6 +208,7 @@ def test_successors_move_to_a_new_zone_behind_its_firewall(scaleway, start):
         assert (server["zone"], server["security_group"]["name"]) == ("fr-par-2", "shop-workers")
 
 
+@quick_on("scaleway", "simulated")
 def test_successors_take_over_in_the_clusters_other_balancers(simulated, start):
     cluster = start(simulated, workers=2)
     targets = {"groups": ["workers"]}

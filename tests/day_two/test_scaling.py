@@ -64,6 +64,7 @@ def test_a_scale_down_cut_off_at_any_write_resumes(simulated, start):
     assert 2 <= writes < 19
 
 
+@quick_on("digitalocean", "simulated")
 def test_members_leave_the_balancer_and_are_drained_before_they_go(simulated, start):
     cluster = start(simulated, workers=4)
     targets = {"groups": ["workers"]}
