@@ -12,6 +12,7 @@ author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - Members reach each other, the subnet reaches the NodePorts and port 10256, and all outbound traffic is open.
     From outside, only what O(api), O(ssh_allowed_cidrs) and each group's C(rules) say is admitted.
+  - O(api) applies to the groups of the control plane, which must be listed under O(groups).
   - Rules that others add to these firewalls are removed. Firewalls that others put on the members stay.
 extends_documentation_fragment:
   - slipway.cloud.common

@@ -1,5 +1,6 @@
 """Public addresses through their less common turns, on every cloud."""
 
+from tests.support import flows
 from tests.support.cloud import only
 from tests.support.flows import converge, provision, refused, teardown
 
@@ -85,3 +86,13 @@ def test_a_single_server_with_restricted_ranges_keeps_the_api_address(cloud):
     assert {f"tcp 6443 from {address}/32", "tcp 6443 from 198.51.100.0/24"} <= rules
     assert "tcp 6443 from 0.0.0.0/0" not in rules
     assert f"would give up the API address {address}" in refused(cloud, "cluster_plan", cluster_file=file())
+
+
+def test_teardown_spares_an_allocated_address_that_the_file_names(scaleway):
+    flows.provision(scaleway, scaleway.cluster_file(workers=0))
+    address = scaleway.balancer("shop-api")["address"]
+    planned = flows.plan(scaleway, scaleway.cluster_file(workers=0, api={"address": address}), "teardown")
+    flows.teardown(scaleway, keep=planned["options"]["keep"])
+    assert {kind: [one["ip_address"] for one in items.values()] for kind, items in scaleway.snapshot().items()} == {
+        "load_balancer_ip": [address]
+    }

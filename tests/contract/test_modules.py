@@ -17,6 +17,7 @@ def test_network_firewall_and_groups_build_a_cluster_by_hand(cloud):
     changed = converge(cloud, "firewall", cluster="shop", ssh_allowed_cidrs=["192.0.2.0/24"])["firewalls"]
     rules = {rule for firewall in changed for rule in firewall["rules"]}
     assert {"tcp 22 from 192.0.2.0/24", "tcp 80 from 10.0.0.1/32", "tcp 8000-8100 from 10.0.0.1/32"} <= rules
+    assert not cloud.module("firewall", cluster="shop", groups=[{"name": "workers"}])["changed"]
     held = str(cloud.snapshot())
     assert ("192.0.2.0/24" in held, "198.51.100.0/24" in held) == (True, False)
 

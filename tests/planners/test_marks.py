@@ -1,20 +1,16 @@
 """Marks and names. The literal values here are stored in users' clouds: they may be added to, never changed."""
 
+import random
 import re
+from itertools import product
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ansible_collections.slipway.cloud.plugins.module_utils.core import marks, names
 from ansible_collections.slipway.cloud.plugins.module_utils.core.errors import CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.core.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Network
 from tests.planners.accounts import Paper
-
-seeded = settings(max_examples=300, derandomize=True, deadline=None, database=None)
-clusters = st.from_regex(r"[a1]([a1._-]{0,5}[a1])?", fullmatch=True)
-groups = st.from_regex(r"a([a1_-]{0,3}[a1])?", fullmatch=True)
 
 
 def test_format_1():
@@ -33,14 +29,17 @@ def test_format_1():
     ]
 
 
-@seeded
-@given(st.text(max_size=20), st.text(max_size=8), st.integers(0, 999), st.text(min_size=1, max_size=20))
-def test_a_mark_reads_back_from_every_carrier(cluster, group, index, fact):
-    mark = Mark(cluster, "member", group, index).noting(user=fact)
-    assert all(re.fullmatch(r"[a-z0-9:_-]+", token) for token in mark.tokens)
-    read = marks.read(["theirs", *reversed(mark.tokens)])
-    assert (read, read.facts) == (mark, {"user": fact})
-    assert marks.read_name(mark.as_name) == marks.read_text(f"Do not touch! {mark.token}") == mark
+def test_a_mark_reads_back_from_every_carrier():
+    dice = random.Random(1)
+    for _ in range(2000):
+        cluster, group, fact = (
+            "".join(dice.choices("aZ2e5f_-.: \né%", k=dice.randint(least, 8))) for least in (0, 0, 1)
+        )
+        mark = Mark(cluster, "member", group, dice.randint(0, 999)).noting(user=fact)
+        assert all(re.fullmatch(r"[a-z0-9:_-]+", token) for token in mark.tokens)
+        read = marks.read(["theirs", *reversed(mark.tokens)])
+        assert (read, read.facts) == (mark, {"user": fact})
+        assert marks.read_name(mark.as_name) == marks.read_text(f"Do not touch! {mark.token}") == mark
 
 
 @pytest.mark.parametrize(
@@ -64,9 +63,12 @@ def test_a_later_format_is_refused_rather_than_misread():
         paper.ask(lambda account: account.ours(Network, "shop"))
 
 
-@seeded
-@given(st.sets(st.tuples(clusters, groups), min_size=2, max_size=40))
-def test_members_names_are_unique_dns_labels(pairs):
+def test_members_names_are_unique_dns_labels():
+    def words(letters, longest):
+        spelt = ("".join(word) for length in range(1, longest + 1) for word in product(letters, repeat=length))
+        return [word for word in spelt if word[0].isalnum() and word[-1].isalnum()]
+
+    pairs = set(product(words("a1._-", 4), (word for word in words("a1_-", 3) if word[0] == "a")))
     pairs |= {("a" * 63, "b" * 30), ("a" * 62 + "b", "b" * 30), ("a-a", "a"), ("a", "a-a"), ("a.a", "a")}
     found = {names.member(cluster, group, 1000) for cluster, group in pairs}
     assert len(found) == len(pairs)

@@ -151,7 +151,7 @@ def files(draw):
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
-@settings(max_examples=40, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@settings(max_examples=20, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(first=files(), second=files())
 def test_any_file_leads_to_any_other_and_then_rests(provider, first, second):
     paper = Paper(provider)

@@ -74,7 +74,7 @@ class GroupSpec:
     public_ip: bool | None = key(values.boolean)
     root_volume_gb: int | None = key(values.integer(1, 16384))
     volumes: tuple[VolumeSpec, ...] | None = sections(VolumeSpec, None)
-    rules: tuple[RuleSpec, ...] = sections(RuleSpec)
+    rules: tuple[RuleSpec, ...] | None = sections(RuleSpec, None)
     tags: tuple[str, ...] | None = key(values.list_of(values.text))
     ssh_user: str | None = key(values.user_name)
     user_data: str | None = key(values.secret_text, secret=True)
@@ -134,7 +134,7 @@ def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
     most = MAX_SERVERS if group.max_size is None else group.max_size
     if group.count is not None and not (group.min_size or 0) <= group.count <= most:
         yield f"its count of {group.count} is outside min_size and max_size", "Bring them in line"
-    for rule in group.rules:
+    for rule in group.rules or ():
         if rule.protocol == "icmp" and rule.ports:
             yield "a rule for icmp has ports", "Remove them"
         if rule.protocol != "icmp" and not rule.ports:

@@ -16,7 +16,7 @@ from ..core.model import ANYWHERE, MEMBERS, Firewall, Port, Role, Rule, Server, 
 from ..core.plan import AnyChange, Plan
 from ..inputs import values
 from ..inputs.cluster_file import ApiSpec
-from ..inputs.groups import GroupSpec, group_problems
+from ..inputs.groups import GroupSpec, RuleSpec, group_problems
 from ..inputs.options import FirewallOptions
 from . import api, roster, site
 from .load_balancer import features_of
@@ -89,7 +89,7 @@ def _wanted(account: Account, want: FirewallOptions, subnet: Subnet) -> dict[tup
         if one.mark and one.mark.group and not _is_unused(account, want, one):
             wanted[one.mark.group, one.zone] = {Purpose.API: None, Purpose.GROUP: None, **base}
     for group in want.groups or ():
-        rules = {**base, Purpose.GROUP: _group_rules(group)}
+        rules = {**base, Purpose.GROUP: None if group.rules is None else _group_rules(group.rules)}
         if group.role is None and any(name == group.name for name, _zone in wanted) and want.api is None:
             rules[Purpose.API] = None
         if group.role is Role.CONTROL_PLANE:
@@ -121,9 +121,9 @@ def _shared_rules(want: FirewallOptions, subnet: Subnet, sees_private_traffic: b
     }
 
 
-def _group_rules(group: GroupSpec) -> list[Rule]:
+def _group_rules(specs: Iterable[RuleSpec]) -> list[Rule]:
     rules = []
-    for rule in group.rules:
+    for rule in specs:
         for ports in [values.port_range(ports) for ports in rule.ports] or [(0, 0)]:
             rules += [Rule(rule.protocol, cidr, *((0, 0) if ports == (1, 65535) else ports)) for cidr in rule.cidrs]
     return rules

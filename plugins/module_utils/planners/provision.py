@@ -127,7 +127,7 @@ def firewall_options(account: Account, file: ClusterFile) -> FirewallOptions:
         pod_cidrs=file.network.pod_cidrs,
         ssh_allowed_cidrs=file.ssh.allowed_cidrs,
         api=replace(file.api, driver=have.driver) if have and have.driver else file.api,
-        groups=tuple(replace(group, role=group.role or Role.WORKER) for group in file.groups),
+        groups=tuple(replace(group, role=group.role or Role.WORKER, rules=group.rules or ()) for group in file.groups),
     )
 
 

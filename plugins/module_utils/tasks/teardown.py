@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..core import describe
 from ..core.account import Account
 from ..core.errors import CloudError, Failures
-from ..core.model import LoadBalancer, Server
+from ..core.model import FloatingIP, LoadBalancer, Server
 from ..core.plan import Plan
 from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, ClusterFile
@@ -94,6 +94,10 @@ def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Pl
             problems.append(error)
     if problems:
         raise Failures(problems)
+    if file.api.address:
+        # Naming an address makes it the user's own, even one that we allocated. By id, or its balancer would stay too.
+        allocated = job.ask(lambda account: account.ours(FloatingIP, file.cluster))
+        want = replace(want, keep=(*want.keep, *(ip.id for ip in allocated if ip.address == file.api.address)))
     testimony = _testimony(job, want, file.kubeconfig)
     plan = planned(job, file, problems, lambda account: plan_teardown(account, want, testimony), wait=False)
     steps = job.result["steps"] = {}
