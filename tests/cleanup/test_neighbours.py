@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.core.model import FloatingIP, Status, Volume
 from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cleanup_options import TeardownOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.planners.teardown import plan_teardown
+from tests.sandbox import faults
 from tests.support.flows import provision, refused
 from tests.support.leftovers import SCALEWAY_TAG
 from tests.support.leftovers_world import World
@@ -68,7 +69,8 @@ def test_an_address_that_goes_with_its_balancer_is_announced():
 @pytest.mark.parametrize("state", ["stopped", "absent"])
 def test_services_that_answered_the_plan_must_answer_the_run(digitalocean, state):
     provision(digitalocean, digitalocean.cluster_file(workers=0))
-    # The simulator stands in for an API server that no longer gives its Services.
+    # The proxy stands in for an API server that no longer gives its Services.
+    digitalocean.proxy.add(faults.reply(403, {"message": "forbidden"}), path="^/api/v1/")
     kubeconfig = {
         "current-context": "c",
         "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],

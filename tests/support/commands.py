@@ -30,6 +30,8 @@ def run_module(name, options, environment, check=False):
         # Ansible expects one module per process, and would hand these on to the next.
         mock.patch.dict(warnings._global_warnings, clear=True),
         mock.patch.dict(warnings._global_deprecations, clear=True),
+        # Once a test has imported the controller's code, Ansible would print warnings instead of returning them.
+        mock.patch("ansible.module_utils._internal.is_controller", False),
         patch_module_args({**options, **internal}),
         redirect_stdout(io.StringIO()) as output,
     ):
