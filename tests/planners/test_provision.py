@@ -93,6 +93,7 @@ def test_nothing_else_is_open_by_default(provider):
         ("digitalocean", {"network": {"cidr": "10.0.0.0/8"}}, "from /16 to /28"),
         ("digitalocean", {"api": {"address": "192.0.2.1"}}, "cannot honour 'load_balancer: address"),
         ("digitalocean", {"groups": [group(public_ip=False)]}, "public_ip"),
+        ("digitalocean", {"groups": [group(rules=[{"ports": [*range(1, 48)], "cidrs": OFFICE}])]}, "48 different"),
         ("scaleway", {"groups": [group(public_ip=False)]}, "no gateway"),
         ("scaleway", {"api": {"address": "192.0.2.1"}}, "does not hold it"),
         ("scaleway", {"api": {"dns_name": "a.example.org", "dns_zone": "example.com"}}, "not in the zone"),

@@ -166,6 +166,10 @@ def _purpose(rule: Rule, firewall: Firewall, subnet: Subnet, wanted: Rules) -> P
 def _converge(plan: Plan, account: Account, mark: Mark, zone: str, wanted: Rules, subnet: Subnet) -> None:
     have = account.marked(Firewall, mark, zone)
     rules = {rule for given in wanted.values() for rule in given or ()}
+    ranges, most = len({replace(rule, source="") for rule in rules}), account.can.max_port_ranges
+    if most and ranges > most:
+        cause = f"its rules open {ranges} different ports or ranges, and {account.can.cloud} allows {most}"
+        plan.refuse(f"Group {mark.group!r}", cause, "Join neighbouring ports into ranges")
     if have is None:
         if Purpose.SSH in wanted and wanted[Purpose.SSH] is None:
             rules |= _common_ssh_rules(account, mark.cluster)

@@ -50,6 +50,7 @@ CAPABILITIES = Capabilities(
     ranges_may_overlap=False,
     first_network_is_default=True,
     addresses_need_their_server=True,
+    max_port_ranges=47,  # of a firewall's 50 rules, three are outbound
     max_user_data=64 * 1024,
     tag_pattern=r"[A-Za-z0-9:_-]{1,255}",
 )
