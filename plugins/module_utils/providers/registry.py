@@ -1,17 +1,16 @@
-"""The one place that knows which providers exist. Only the chosen one's SDK is imported."""
+"""Connects to a provider by its name. Only the chosen one's SDK is imported."""
 
 from __future__ import annotations
 
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from importlib.util import find_spec
 
 from ..core.cloud import Cloud, Task
 from ..core.errors import CloudError
+from ..core.packages import require_package
 from ..inputs.connection import Connection
 
 
@@ -19,12 +18,6 @@ def connect(connection: Connection, cleanup: ExitStack) -> Cloud:
     """Each provider's `connect` gets `ca_cert` as a path."""
     connection = replace(connection, ca_cert=_certificate_file(connection.ca_cert, cleanup))
     return _connector(connection.provider)(connection, Task(connection.timeout, cleanup))
-
-
-def require_package(module: str, package: str, purpose: str) -> None:
-    if find_spec(module) is None:
-        cause = f"it needs the Python package {package}, which {sys.executable} does not have"
-        raise CloudError(purpose, cause, f"Run: {sys.executable} -m pip install {package}")
 
 
 def _connector(provider: str) -> Callable[[Connection, Task], Cloud]:

@@ -9,8 +9,8 @@ from ..core.errors import CloudError, Failures
 from ..inputs.cleanup_options import TeardownFile
 from ..inputs.cluster_file import PREFIX, ClusterFile
 from ..inputs.sections import read_section, written
-from ..kubernetes.access import attach
 from .job import Job
+from .kubeconfig import attach
 from .provision import provision_goal
 from .roll import roll_goal
 from .teardown import teardown_goal

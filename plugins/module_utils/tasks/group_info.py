@@ -8,13 +8,13 @@ from ..core.account import Account
 from ..core.errors import Failures
 from ..inputs.groups import group_problems
 from ..inputs.info_options import InstanceGroupInfoOptions
-from ..kubernetes.access import attach_if_reachable
 from ..kubernetes.join import Joined, join
 from ..kubernetes.model import Node
 from ..planners import roster
 from ..planners.roster import Member
 from . import group_reports
 from .job import Job
+from .kubeconfig import attach_if_reachable
 from .reports import Report
 
 

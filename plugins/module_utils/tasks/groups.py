@@ -10,13 +10,13 @@ from ..core.model import FloatingIP, Port, Server
 from ..core.plan import Action
 from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.roll import RollStep
-from ..kubernetes.access import attach
 from ..kubernetes.model import ApiServer, Node
 from ..planners.groups import expected_groups, plan_absent_groups, plan_groups, plan_return_to_balancers
 from ..planners.health import Health
 from ..planners.roll_step import obstacles, plan_roll_step
 from . import group_reports
 from .job import Job
+from .kubeconfig import attach
 
 
 def instance_group(job: Job) -> None:

@@ -6,13 +6,13 @@ from ..core import evidence
 from ..core.account import Account
 from ..core.model import Server
 from ..inputs.cleanup_options import CleanupOptions
-from ..kubernetes.access import attach_if_reachable
 from ..kubernetes.client import Kubeconfig
 from ..kubernetes.join import join
 from ..kubernetes.model import Node, Service
 from ..planners.ownership import cluster_servers
 from ..planners.testimony import SILENCE, Testimony
 from .job import Job
+from .kubeconfig import attach_if_reachable
 
 
 def hear_services(job: Job, want: CleanupOptions, kubeconfig: Kubeconfig | None) -> Testimony:

@@ -6,9 +6,9 @@ from ..core.cloud import Cloud
 from ..core.errors import CloudError
 from ..core.model import Resource
 from ..inputs.cluster_file import DEFAULT_PATIENCE
-from ..tasks.job import Job
-from .adapters import ApiServers, Nodes, Services
-from .client import Kubeconfig, KubernetesClient
+from ..kubernetes.adapters import ApiServers, Nodes, Services
+from ..kubernetes.client import Kubeconfig, KubernetesClient
+from .job import Job
 
 
 def attach(job: Job, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_PATIENCE) -> None:
