@@ -96,6 +96,10 @@ class Account:
         found = [[one] if one.id in whole else self.find(type(one), one.id) for one in resources]
         return [full for one, answer in zip(resources, found, strict=True) for full in answer if full.id == one.id]
 
+    def detailed(self, resource: R) -> R:
+        """One resource `in_full`, or as it was listed if it has just gone."""
+        return next(iter(self.in_full([resource])), resource)
+
     def _read(self, kind: type[R], query: Query) -> list[R]:
         self.expect_queries([query])
         current = {(one.id, one.zone): one for one in self.seen[query] if isinstance(one, kind)}

@@ -105,5 +105,10 @@ class Capabilities:
     def refusal(self, feature: Feature, subject: str) -> CloudError:
         return CloudError(subject, f"{self.cloud} cannot honour '{feature.value}'", self.lacks[feature])
 
+    def refusals(self, options: object, features: Mapping[str, Feature], subject: str) -> list[CloudError]:
+        """One for each of these options that is set and whose feature the cloud lacks."""
+        asked_for = [feature for option, feature in features.items() if getattr(options, option)]
+        return [self.refusal(feature, subject) for feature in asked_for if not self.has(feature)]
+
     def balancer(self, driver: str | None) -> BalancerFeatures:
         return self.balancers.get(driver or "", self.balancers[""])

@@ -118,7 +118,7 @@ class Adapter(Generic[R]):
 
         now = self.watch(one, obstacle)
         if now is None:
-            raise CloudError(f"{one.label} ({one.id})", "it was deleted meanwhile", "Run again")
+            raise vanished(one)
         return raise_if_failed(now)
 
     def gone(self, one: R) -> None:
@@ -130,6 +130,15 @@ class Adapter(Generic[R]):
 
 def state_of(resource: Resource) -> str:
     return resource.state or resource.status
+
+
+def while_unsettled(now: Resource | None) -> str | None:
+    """An obstacle for `Adapter.watch`, which clears once the resource is at rest or gone."""
+    return state_of(now) if now and now.unsettled else None
+
+
+def vanished(resource: Resource) -> CloudError:
+    return CloudError(f"{resource.label} ({resource.id})", "it was deleted meanwhile", "Run again")
 
 
 def raise_if_failed(resource: R) -> R:

@@ -9,7 +9,6 @@ from .model import Firewall, LoadBalancer, Resource, Server
 
 # Defaults that unrelated clusters share, so they prove nothing away from a cluster's own network.
 GENERIC_NAMES = frozenset({"", "kubernetes", "cluster.local"})
-UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # Kubernetes' default name for a Service's balancer: the start of the Service's UID.
 DEFAULT_BALANCER_NAME = r"a[0-9a-f]{31}"
 

@@ -15,6 +15,8 @@ from .clock import Deadline
 from .errors import CloudError
 from .progress import Progress
 
+Json = dict[str, Any]
+
 MAX_IN_FLIGHT = 8
 REQUEST_SECONDS = 60.0
 _MAX_BACKOFF_SECONDS = 15.0
@@ -47,7 +49,7 @@ class ApiError(CloudError):
 
 
 class Response(Protocol):
-    """The part of a `requests` response that is used here. All three SDKs return one."""
+    """The part of a `requests` response that is used here."""
 
     @property
     def status_code(self) -> int: ...
@@ -94,6 +96,11 @@ class Client(ABC):
 
     def get(self, path: str, **params: Any) -> Any:
         return self.call(Request("GET", path, params)).body
+
+    def fetch(self, path: str) -> Json | None:
+        """One resource, or None when it is gone."""
+        reply = self.call(Request("GET", path), tolerate=(404,))
+        return None if reply.status == 404 else dict(reply.body)
 
     def write(self, method: str, path: str, body: Any = None, *, tolerate: Collection[int] = ()) -> Any:
         """A write that does no harm when it is sent twice."""

@@ -11,6 +11,7 @@ from .marks import Mark
 # A rule's source that stands for every server of the cluster.
 MEMBERS = "members"
 ANYWHERE = "0.0.0.0/0"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 class Status(StrEnum):

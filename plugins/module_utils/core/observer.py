@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from .account import Account, Unobserved
-from .cloud import Cloud, in_parallel, state_of
+from .cloud import Cloud, in_parallel, while_unsettled
 from .model import Resource
 from .plan import AnyChange, Plan
 
@@ -48,4 +48,4 @@ class Observer:
 
     def _let_settle(self, resource: Resource) -> None:
         adapter = self.cloud.adapters[type(resource)]
-        adapter.watch(resource, lambda now: state_of(now) if now and now.unsettled else None)
+        adapter.watch(resource, while_unsettled)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ..core.cloud import Adapter, Task
+from ..core.http import Json
 from ..core.model import Resource
-from .client import Json, KubernetesClient
+from .client import KubernetesClient
 from .drain import drain
 from .model import ApiServer, Node, Service
 
@@ -75,7 +76,6 @@ def _node(item: Json) -> Node:
 
 def _service(item: Json) -> Service:
     metadata, spec = item["metadata"], item.get("spec", {})
-    ingress = item.get("status", {}).get("loadBalancer", {}).get("ingress") or ()
     return Service(
         name=metadata["name"],
         id=metadata["uid"],
@@ -83,5 +83,4 @@ def _service(item: Json) -> Service:
         type=spec.get("type", "ClusterIP"),
         annotations=metadata.get("annotations") or {},
         load_balancer_ip=spec.get("loadBalancerIP", ""),
-        ingress=tuple(one[key] for one in ingress for key in ("ip", "hostname") if one.get(key)),
     )

@@ -16,11 +16,10 @@ from urllib.parse import urlencode
 
 from ..core.cloud import Task
 from ..core.errors import CloudError
-from ..core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
+from ..core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ..core.packages import require_package
 from ..core.paging import ListShifted, Page, read_pages
 
-Json = dict[str, Any]
 Kubeconfig: TypeAlias = "str | Mapping[str, Any]"  # a path, or the content as text or as data
 
 SUBJECT = "Kubernetes API"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..core.cloud import Task, in_parallel
 from ..core.errors import CloudError
-from ..core.http import ApiError
-from .client import Json, KubernetesClient
+from ..core.http import ApiError, Json
+from .client import KubernetesClient
 from .model import Node
 
 # The pod is gone, or is another of the same name; a budget says no; or it has several, which the API calls an error.

@@ -10,7 +10,7 @@ from ..core.model import Resource, unseen
 
 @dataclass(frozen=True, kw_only=True)
 class Node(Resource):
-    """Its id is its uid. An update to `drained` cordons it and evicts its pods."""
+    """Its id is its uid. An update to `schedulable` cordons it, and one to `drained` evicts its pods."""
 
     kind = "node"
 
@@ -33,7 +33,6 @@ class Service(Resource):
     type: str = "ClusterIP"
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     load_balancer_ip: str = ""
-    ingress: tuple[str, ...] = ()  # addresses and host names
 
     @property
     def uid(self) -> str:

@@ -8,9 +8,11 @@ from ..core import names
 from ..core.account import Account
 from ..core.capabilities import AddressMode
 from ..core.marks import Mark
-from ..core.model import FloatingIP, LoadBalancer, Role, Server, Subnet
+from ..core.model import FloatingIP, LoadBalancer, Server, Subnet
 from ..inputs.cluster_file import ApiSpec
 from . import roster, site
+
+NEW_ADDRESS = "The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing."
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,12 @@ def balancer_mark(cluster: str, name: str) -> Mark:
     return Mark(cluster, "balancer", name=name)
 
 
+def api_mark(cluster: str) -> Mark:
+    return balancer_mark(cluster, names.api_balancer(cluster))
+
+
 def api_balancer(account: Account, cluster: str) -> LoadBalancer | None:
-    return account.marked(LoadBalancer, balancer_mark(cluster, names.api_balancer(cluster)))
+    return account.marked(LoadBalancer, api_mark(cluster))
 
 
 def balancer_ip(account: Account, balancer: LoadBalancer) -> FloatingIP | None:
@@ -50,8 +56,7 @@ def endpoint(account: Account, cluster: str, api: ApiSpec) -> Endpoint:
     if api.load_balancer:
         balancer = api_balancer(account, cluster)
         return balancer_endpoint(account, balancer) if balancer else Endpoint()
-    everyone = roster.members(account, cluster)
-    servers = [member.server for member in everyone if member.role is Role.CONTROL_PLANE and member.counts][:1]
+    servers = [member.server for member in roster.control_plane(roster.members(account, cluster))][:1]
     public = roster.public_addresses(account, servers) if api.public else {}
     return next((Endpoint(public.get(server.id, ""), server.private_ip) for server in servers), Endpoint())
 

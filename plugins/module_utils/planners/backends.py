@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ..core import names
 from ..core.account import Account
 from ..core.model import Listener, LoadBalancer, Role, Status
 from ..core.plan import AnyChange, Plan
@@ -30,7 +29,7 @@ def move_backends(
     removed = _backends(leaving) - _backends(staying)
     changes: list[AnyChange] = []
     for have in account.in_full(ours):
-        is_api = have.mark == api.balancer_mark(cluster, names.api_balancer(cluster))
+        is_api = have.mark == api.api_mark(cluster)
         features, listeners = account.can.balancer(have.driver), []
         for before in have.listeners:
             added = [one for one in entering if _belongs(one, before, is_api, everyone, entering)]

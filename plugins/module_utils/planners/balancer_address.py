@@ -14,6 +14,8 @@ from ..inputs.options import BalancerOptions
 from . import api, site
 from .floating_ip import by_address
 
+ANEW = "Put it back, or delete the balancer with state: absent and create it again"
+
 
 def address_mark(cluster: str, balancer_name: str) -> Mark:
     return Mark(cluster, "balancer-address", name=balancer_name)
@@ -22,11 +24,10 @@ def address_mark(cluster: str, balancer_name: str) -> Mark:
 def check_address_stays(account: Account, want: BalancerOptions, have: LoadBalancer, public: bool) -> None:
     attached = account.can.balancer_address is AddressMode.ATTACHED
     present = api.balancer_endpoint(account, have).public
-    anew = "Put it back, or delete the balancer with state: absent and create it again"
     if not attached and public != have.public:
-        raise CloudError(have.label, f"public cannot change in place to {str(public).lower()}", anew)
+        raise CloudError(have.label, f"public cannot change in place to {str(public).lower()}", ANEW)
     if want.address and present and want.address not in (present, *have.more_addresses):
-        remedy = f"To give up {present}, first take it off with the floating_ip module" if attached else anew
+        remedy = f"To give up {present}, first take it off with the floating_ip module" if attached else ANEW
         raise CloudError(have.label, f"its address cannot change in place from {present} to {want.address}", remedy)
 
 

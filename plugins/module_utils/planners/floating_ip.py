@@ -33,9 +33,8 @@ class Place:
 
 def plan_floating_ip(account: Account, want: FloatingIPOptions) -> Plan:
     plan = Plan()
-    for option, feature in _FEATURES.items():
-        if getattr(want, option) and not account.can.has(feature):
-            raise account.can.refusal(feature, "The floating IP")
+    if refusals := account.can.refusals(want, _FEATURES, "The floating IP"):
+        raise refusals[0]
     if not (want.name or want.address or _reference(want)):
         raise CloudError(
             "The floating IP", "nothing says which one", "Give name, address, server, load_balancer or port"
@@ -92,6 +91,11 @@ def holder(account: Account, ip: FloatingIP) -> str:
     """The id of the server, balancer or bare port that an address serves."""
     port = account.by_id(Port, ip.target_id) if account.can.ports else None
     return port.device_id if port and port.device_kind in ("server", "load_balancer") else ip.target_id
+
+
+def released(ip: FloatingIP) -> str:
+    """The reason for its deletion."""
+    return f"release {ip.address}, which cannot be had back"
 
 
 def _reference(want: FloatingIPOptions) -> tuple[str, str] | None:
@@ -258,4 +262,4 @@ def _release(plan: Plan, account: Account, want: FloatingIPOptions, ip: Floating
         raise CloudError(ip.label, cause, f"Use state: detached, or release it by address: {ip.address}")
     if ip.for_balancer and ip.target_id:
         raise account.can.refusal(Feature.ADDRESS_ON_BALANCER, ip.label)
-    plan.delete(ip, f"release {ip.address}, which cannot be had back")
+    plan.delete(ip, released(ip))

@@ -231,9 +231,7 @@ def _guard_control_plane(
     plan: Plan, health: Health, want: InstanceGroupOptions, lost: Sequence[Member], replaced: Sequence[Member]
 ) -> None:
     def control_plane(members: Sequence[Member]) -> set[str]:
-        return {
-            one.server.id for one in members if one.role is Role.CONTROL_PLANE and one.counts and one.server.has_run
-        }
+        return {one.server.id for one in roster.control_plane(members) if one.server.has_run}
 
     if control_plane(lost) and not want.shrink_control_plane:
         listed = ", ".join(one.server.name for one in lost if one.server.id in control_plane(lost))

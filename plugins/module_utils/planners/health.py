@@ -72,13 +72,12 @@ class Health:
                 yield CloudError(node.label, cause, "Drain and delete that Node yourself, and run again")
 
     def control_plane_obstacles(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
-        going = [one for one in leaving if one.role is Role.CONTROL_PLANE and one.counts and one.server.has_run]
+        going = [one for one in roster.control_plane(leaving) if one.server.has_run]
         if not going:
             return
         subject, ids = going[0].server.label, {member.server.id for member in leaving}
-        for other in self.everyone:
-            stays = other.role is Role.CONTROL_PLANE and other.counts and other.server.id not in ids
-            if stays and other.server.has_run and (complaint := self.complaint(other)):
+        for other in roster.control_plane(self.everyone):
+            if other.server.id not in ids and other.server.has_run and (complaint := self.complaint(other)):
                 cause = f"no control-plane member goes while {other.server.name} {complaint}"
                 yield CloudError(subject, cause, "Mend or replace that one first")
         for server in self.account.all(ApiServer) if self.sees_nodes else ():

@@ -186,9 +186,7 @@ class Launcher:
     def _warn_of_new_api_address(self, endpoint: api.Endpoint) -> None:
         in_use = any(member.server.has_run for member in roster.members(self.account, self.cluster))
         if in_use and (is_placeholder(endpoint.public) or is_placeholder(endpoint.private)):
-            self.plan.warn(
-                "The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing."
-            )
+            self.plan.warn(api.NEW_ADDRESS)
 
     def _volume_specs(self, group: GroupSpec, index: int) -> tuple[VolumeSpec, ...]:
         """Where the key is left out, the volumes that this number has."""

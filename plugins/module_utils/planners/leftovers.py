@@ -11,8 +11,8 @@ from ..core.model import Firewall, FloatingIP, LoadBalancer, Port, Resource, Ser
 from ..core.plan import AnyChange, Plan
 from ..inputs.cleanup_options import KEEP_ADDRESSES, Addresses, BalancerCleanupOptions
 from . import site
+from .floating_ip import released
 from .ownership import Ownership, Verdict, is_running
-from .removal import released
 from .sweep import Sweep, listed
 from .testimony import KEEP, RELEASE, SILENCE, Testimony, is_noted, note, note_tag
 

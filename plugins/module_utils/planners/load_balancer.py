@@ -10,12 +10,12 @@ from ..core.capabilities import AddressMode, BalancerFeatures, Feature
 from ..core.describe import differences
 from ..core.errors import CloudError
 from ..core.marks import Mark
-from ..core.model import BalancerDriver, BalancerSize, FloatingIP, LoadBalancer, Server, Status, Subnet, Zone
+from ..core.model import UUID, BalancerDriver, BalancerSize, FloatingIP, LoadBalancer, Server, Status, Subnet, Zone
 from ..core.plan import AnyChange, Plan
 from ..inputs import values
 from ..inputs.options import BalancerOptions
 from . import api, site
-from .balancer_address import address_mark, address_to_create_with, attach_address, check_address_stays
+from .balancer_address import ANEW, address_mark, address_to_create_with, attach_address, check_address_stays
 from .listeners import listener_differences, wanted_listeners
 from .tags import check_tags, tagged
 
@@ -26,8 +26,6 @@ _FEATURES = {
     "tags": Feature.BALANCER_TAGS,
     "zone": Feature.BALANCER_ZONE,
 }
-_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_ANEW = "Put it back, or delete the balancer with state: absent and create it again"
 
 
 def plan_load_balancer(account: Account, want: BalancerOptions) -> Plan:
@@ -36,10 +34,7 @@ def plan_load_balancer(account: Account, want: BalancerOptions) -> Plan:
         return Plan(refusals=[can.refusal(Feature.BALANCER, subject)])
     by_member = [Server] if want.targets and (want.targets.role or want.targets.groups) else []
     account.expect(LoadBalancer, FloatingIP, site.subnet_kind(account), *by_member, cluster=want.cluster)
-    plan = Plan()
-    for option, feature in _FEATURES.items():
-        if getattr(want, option) and not can.has(feature):
-            plan.refusals.append(can.refusal(feature, subject))
+    plan = Plan(refusals=can.refusals(want, _FEATURES, subject))
     check_tags(plan, can, subject, want.tags or ())
     if want.address and want.public is False:
         plan.refuse(subject, "it has a public address and public: false", "Remove one")
@@ -134,7 +129,7 @@ def _converge(plan: Plan, account: Account, want: BalancerOptions, have: LoadBal
 
 
 def _new_name(name: str) -> str:
-    if _ID.fullmatch(name):
+    if re.fullmatch(UUID, name):
         raise CloudError(f"Load balancer {name!r}", "none has this id", "Check it, or give a name to create one")
     try:
         return values.resource_name(name)
@@ -181,7 +176,7 @@ def _refuse_fixed_fields(
         ("size", have.size, None if resizes else wanted.size),
     ):
         if new not in (None, old):
-            plan.refuse(have.label, f"its {option} cannot change in place from {old or 'the default'} to {new}", _ANEW)
+            plan.refuse(have.label, f"its {option} cannot change in place from {old or 'the default'} to {new}", ANEW)
 
 
 def _update(plan: Plan, have: LoadBalancer, wanted: LoadBalancer) -> LoadBalancer:

@@ -28,10 +28,7 @@ _PRIVATE_RANGES = [ipaddress.IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.1
 
 def plan_network(account: Account, want: NetworkOptions) -> Plan:
     account.expect(Network, Subnet, Router, RouterInterface, Vpc)
-    plan = Plan()
-    for option, feature in _FEATURES.items():
-        if getattr(want, option) and not account.can.has(feature):
-            plan.refusals.append(account.can.refusal(feature, "The network"))
+    plan = Plan(refusals=account.can.refusals(want, _FEATURES, "The network"))
     with plan.collecting_refusals():
         if want.existing or want.subnet:
             _check_existing(plan, account, want)

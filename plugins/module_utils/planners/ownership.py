@@ -113,9 +113,6 @@ class Ownership:
                 found.unknown.append(backend)
         return found
 
-    def in_full(self, balancer: LoadBalancer) -> LoadBalancer:
-        return next(iter(self.account.in_full([balancer])), balancer)
-
     def _judge(self, balancer: LoadBalancer, claim: Claim, service: str) -> Verdict:
         if objection := self._objection(balancer, claim, service):
             return Verdict(False, objection)
@@ -131,7 +128,7 @@ class Ownership:
         if balancer.subnet_id not in self.home:
             doubt = claim.doubt or f"other clusters may be called {claim.cluster!r} too"
             return Verdict(False, f"{doubt}, and it is not on the cluster's own network. If it is, give subnet")
-        if self._has_neighbours(balancer.subnet_id) and (strangers := self._strangers(self.in_full(balancer))):
+        if self._has_neighbours(balancer.subnet_id) and (strangers := self._strangers(self.account.detailed(balancer))):
             return Verdict(False, f"its backend {strangers[0]} is not one of the cluster's servers")
         return Verdict(True, f"the controller of {claim.cluster!r} made it on the cluster's network")
 

@@ -214,7 +214,7 @@ def _refuse_late_balancer(account: Account, steps: Steps, file: ClusterFile) -> 
     """A balancer that was deleted comes back, but a first one would shut off the server that is the API now."""
     if "start_load_balancer" not in steps.options or api.api_balancer(account, file.cluster):
         return
-    servers = [one for one in roster.members(account, file.cluster) if one.role is Role.CONTROL_PLANE and one.counts]
+    servers = roster.control_plane(roster.members(account, file.cluster))
     if len(servers) != 1 or not servers[0].server.has_run:
         return
     address = api.endpoint(account, file.cluster, replace(file.api, load_balancer=False)).public
@@ -262,4 +262,4 @@ def _warn(steps: Steps, account: Account, file: ClusterFile) -> None:
     address = api.endpoint(account.after(steps.changes), file.cluster, file.api).address
     running = any(server.has_run for server in account.ours(Server, file.cluster))
     if running and is_placeholder(address):
-        steps.warn("The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing.")
+        steps.warn(api.NEW_ADDRESS)

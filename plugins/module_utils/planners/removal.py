@@ -26,6 +26,7 @@ from ..core.model import (
 )
 from ..core.plan import AnyChange
 from ..inputs.cleanup_options import KEEP_ADDRESSES, KEEP_VOLUMES
+from .floating_ip import released
 from .network_removal import leaving_subnets, remove_network
 from .routes import leading_to, next_hops, remove_routes
 from .site import belongs
@@ -197,10 +198,6 @@ class Removal(Sweep):
         if mode is FirewallMode.ON_PORTS:
             return [port for port in self.account.all(Port) if firewall.id in port.firewall_ids]
         return [server for server in self.account.all(Server) if firewall.id in server.firewall_ids]
-
-
-def released(ip: FloatingIP) -> str:
-    return f"release {ip.address}, which cannot be had back"
 
 
 def _target(change: AnyChange) -> str:

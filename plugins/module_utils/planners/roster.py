@@ -61,6 +61,11 @@ def members(account: Account, cluster: str) -> list[Member]:
     return sorted(found, key=lambda member: (member.group, member.mark.index, member.server.id))
 
 
+def control_plane(everyone: Sequence[Member]) -> list[Member]:
+    """Without those that are detached or being deleted."""
+    return [member for member in everyone if member.role is Role.CONTROL_PLANE and member.counts]
+
+
 def by_group(everyone: Sequence[Member]) -> dict[str, list[Member]]:
     groups = defaultdict(list)
     for member in everyone:

@@ -66,9 +66,7 @@ def choose_surplus(
 
 def check_options(plan: Plan, account: Account, one: Survey, staying: Sequence[Member]) -> None:
     can, spec, subject = account.can, one.spec, f"Group {one.spec.name!r}"
-    for option, feature in _FEATURES.items():
-        if getattr(spec, option) and not can.has(feature):
-            plan.refusals.append(can.refusal(feature, subject))
+    plan.refusals += can.refusals(spec, _FEATURES, subject)
     if set(spec.zones) - {can.region} and not can.has(Feature.ZONES):
         plan.refusals.append(can.refusal(Feature.ZONES, subject))
     if spec.public_ip is False and not can.has(Feature.PRIVATE_SERVER):

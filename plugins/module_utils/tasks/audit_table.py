@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..core.progress import printable
 from .reports import Report
 
 
@@ -23,7 +24,7 @@ def lines(report: Report) -> list[str]:
         f"Leftovers in all - {_cost(report['leftover_cost'])}" if leftovers or nameless else "Nothing was left over."
     )
     # A name from the cloud must not move the cursor, or start a line that looks like ours.
-    return ["".join(char if char.isprintable() else "?" for char in line) for line in (*found, "", total)]
+    return [printable(line) for line in (*found, "", total)]
 
 
 def _cluster_row(cluster: Report) -> tuple[str, ...]:

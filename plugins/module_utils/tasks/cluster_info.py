@@ -12,7 +12,7 @@ from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, read_cluster_file
 from ..inputs.connection import Connection
 from ..inputs.info_options import ClusterInfoOptions
-from ..inputs.sections import read_options
+from ..inputs.sections import NO_SUCH_KEY, read_options
 from ..planners import holdings, prices
 from ..planners.holdings import Holding
 from ..planners.teardown import plan_teardown
@@ -35,7 +35,7 @@ def _check_variables(job: Job) -> None:
     """A misspelt key would have another region or account audited."""
     problems: list[CloudError] = []
     read_cluster_file(job.params["cluster_file"] or {}, problems)
-    relevant = [one for one in problems if one.cause == "no such key" or not one.subject.startswith(_NOT_FOR_AUDITS)]
+    relevant = [one for one in problems if one.cause == NO_SUCH_KEY or not one.subject.startswith(_NOT_FOR_AUDITS)]
     if relevant:
         raise Failures(relevant)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from ..core import names
 from ..core.account import Account
 from ..core.kops import EtcdMember
-from ..core.model import DnsRecord, FloatingIP, LoadBalancer, Role, Server, Volume
+from ..core.model import DnsRecord, FloatingIP, LoadBalancer, Server, Volume
 from ..inputs.info_options import InventoryOptions
 from ..planners import api, kops, roster, site
 from . import group_reports
@@ -42,12 +42,12 @@ def api_ingress(account: Account, cluster: str) -> Report | None:
     """The API's balancer or, with none, the only control-plane server, whose port the cloud does not show."""
     balancer = _api_balancer(account, cluster)
     if balancer:
-        balancer = next(iter(account.in_full([balancer])), balancer)
+        balancer = account.detailed(balancer)
         endpoint, status = api.balancer_endpoint(account, balancer), balancer.status
         ports = [listener.port for listener in balancer.listeners]
     else:
         members = group_reports.any_members(account, cluster)
-        servers = [member.server for member in members if member.role is Role.CONTROL_PLANE and member.counts]
+        servers = [member.server for member in roster.control_plane(members)]
         if len(servers) != 1:
             return None
         public = roster.public_addresses(account, servers).get(servers[0].id, "")
@@ -95,6 +95,6 @@ def _network(account: Account, cluster: str) -> Report | None:
     """The cluster's own, or else the one that its API balancer is on."""
     subnet = site.own_subnet(account, cluster)
     if subnet is None and (balancer := _api_balancer(account, cluster)):
-        balancer = next(iter(account.in_full([balancer])), balancer)
+        balancer = account.detailed(balancer)
         subnet = next((one for one in site.subnets(account) if one.id == balancer.subnet_id), None)
     return {"id": subnet.network_id, "subnet_id": subnet.id} if subnet else None

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...core.cloud import Task
+from ...core.http import Json
 from ...core.marks import digest
 from ...core.model import HealthCheck, Listener, LoadBalancer, Status
 from .base import DigitalOceanAdapter, mark_of
-from .client import DigitalOceanClient, Json
+from .client import DigitalOceanClient
 from .firewalls import as_range
 from .pointers import Pointers
 from .tags import Tags

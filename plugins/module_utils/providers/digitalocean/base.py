@@ -8,9 +8,10 @@ from typing import TypeVar
 from ...core import marks
 from ...core.cloud import Adapter, Task
 from ...core.errors import CloudError
+from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Resource
-from .client import DigitalOceanClient, Json
+from .client import DigitalOceanClient
 from .tags import Tags
 
 R = TypeVar("R", bound=Resource)

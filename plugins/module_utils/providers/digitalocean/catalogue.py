@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from ...core.errors import CloudError, suggest
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import BalancerSize, FloatingIP, Image, Price, Quota, Server, Size
 from .base import DigitalOceanAdapter
-from .client import DigitalOceanClient, Json
+from .client import DigitalOceanClient
 
 # Only to spare every task a request: any other name is looked up.
 _KNOWN_REGIONS = ("ams3", "blr1", "fra1", "lon1", "nyc1", "nyc3", "sfo3", "sgp1", "syd1", "tor1")

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from ...core.cloud import Task
 from ...core.errors import CloudError
-from ...core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
+from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ...core.paging import Page, read_pages
 from ...inputs.connection import Connection
 
@@ -24,7 +24,6 @@ try:
 except ImportError:  # the registry reports it
     pass
 
-Json = dict[str, Any]
 
 KEYS = "account/keys"
 PAGE_SIZE = 200
@@ -121,8 +120,8 @@ class DigitalOceanClient(Client):
             self._readings.clear()
 
     def one(self, path: str, key: str) -> Json | None:
-        reply = self.call(Request("GET", path), tolerate=(404,))
-        return None if reply.status == 404 else dict(reply.body[key])
+        found = self.fetch(path)
+        return None if found is None else dict(found[key])
 
     def send(self, request: Request, timeout: float) -> Response:
         reads = request.method == "GET"

@@ -14,11 +14,11 @@ from urllib.parse import quote
 from ...core import marks
 from ...core.cloud import Task
 from ...core.errors import CloudError, suggest
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.marks import Mark
 from ...core.model import DnsRecord
 from .base import DigitalOceanAdapter, mark_of
-from .client import DigitalOceanClient, Json
+from .client import DigitalOceanClient
 from .tags import Tags, spell
 
 ZONE_PART = "dns-zone"

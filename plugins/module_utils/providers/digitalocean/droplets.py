@@ -10,10 +10,10 @@ from dataclasses import replace
 from ...core import marks
 from ...core.cloud import Task, state_of
 from ...core.errors import CloudError
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import Server, Status
 from .base import DigitalOceanAdapter, addresses, mark_of
-from .client import PAGE_SIZE, DigitalOceanClient, Json
+from .client import PAGE_SIZE, DigitalOceanClient
 from .tags import Tags, cluster_tag, member_mark, member_tags
 
 SHUTDOWN_SECONDS = 60

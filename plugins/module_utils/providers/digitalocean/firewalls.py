@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...core import marks, names
+from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import ANYWHERE, MEMBERS, Firewall, Rule
 from .base import DigitalOceanAdapter, mark_of
-from .client import Json
 from .tags import cluster_tag, firewall_tags, group_tag, spell
 
 _PROTOCOLS = ("tcp", "udp", "icmp")

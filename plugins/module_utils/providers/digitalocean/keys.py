@@ -6,10 +6,10 @@ from base64 import b64decode
 from hashlib import md5
 
 from ...core import marks, names
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import SshKey
 from .base import DigitalOceanAdapter, mark_of
-from .client import KEYS, Json
+from .client import KEYS
 from .tags import spell
 
 

@@ -6,10 +6,9 @@ import ipaddress
 
 from ...core import marks
 from ...core.errors import CloudError
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import Network, Port
 from .base import DigitalOceanAdapter, addresses
-from .client import Json
 
 # The members that `Members` lists, by the middle of their URNs.
 _KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")

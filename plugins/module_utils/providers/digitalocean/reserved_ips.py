@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from ...core.cloud import Task
 from ...core.errors import CloudError
+from ...core.http import Json
 from ...core.model import FloatingIP, Status
 from .base import DigitalOceanAdapter, mark_of
-from .client import DigitalOceanClient, Json
+from .client import DigitalOceanClient
 from .pointers import Pointers
 from .tags import Tags
 

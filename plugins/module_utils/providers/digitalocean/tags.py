@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from ...core import marks, names
 from ...core.errors import CloudError
+from ...core.http import Json
 from ...core.marks import Mark
-from .client import DigitalOceanClient, Json
+from .client import DigitalOceanClient
 
 RECEIPT_PART = "tag"
 _MEMBER_PARTS = ("member", "facts", RECEIPT_PART)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...core import marks
+from ...core.http import Json
 from ...core.model import Volume
 from .base import DigitalOceanAdapter, mark_of
-from .client import Json
 
 
 class Volumes(DigitalOceanAdapter[Volume]):

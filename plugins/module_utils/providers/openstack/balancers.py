@@ -7,10 +7,11 @@ from typing import Any
 
 from ...core import marks
 from ...core.cloud import Task, in_parallel, state_of
+from ...core.http import Json
 from ...core.model import Listener, LoadBalancer, Status
 from . import listeners
 from .base import OpenStackAdapter, given
-from .client import Json, OpenStackClient
+from .client import OpenStackClient
 from .listeners import LBAAS, Parts
 
 _PATH = f"{LBAAS}/loadbalancers"

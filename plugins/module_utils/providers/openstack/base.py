@@ -7,9 +7,10 @@ from urllib.parse import quote
 
 from ...core import marks
 from ...core.cloud import Adapter, Task
+from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Resource
-from .client import Json, OpenStackClient
+from .client import OpenStackClient
 
 R = TypeVar("R", bound=Resource)
 

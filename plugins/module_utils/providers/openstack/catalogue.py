@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 from ...core.cloud import in_parallel
-from ...core.http import Request
-from ...core.model import BalancerDriver, BalancerSize, Image, Quota, Size, Zone
+from ...core.http import Json, Request
+from ...core.model import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
 from .base import OpenStackAdapter
-from .client import Json
 from .listeners import LBAAS
 
 # Our names for the quotas of each service.
@@ -50,7 +49,7 @@ class Images(OpenStackAdapter[Image]):
         return [_image(item) for item in self.client.items("image/images", "images", status="active", limit=1000)]
 
     def find(self, term: str) -> list[Image]:
-        if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", term):
+        if re.fullmatch(UUID, term):
             reply = self.client.call(Request("GET", f"image/images/{term}"), tolerate=(403, 404))
             if reply.status == 200 and reply.body["status"] == "active":
                 return [_image(reply.body)]

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from ...core.cloud import Task
 from ...core.errors import CloudError, suggest
-from ...core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
+from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ...core.paging import ListShifted, Page, read_pages
 from ...inputs.connection import Connection
 
@@ -22,7 +22,6 @@ try:
 except ImportError:  # the registry reports it
     pass
 
-Json = dict[str, Any]
 
 # A request's path begins with one of these. Each has its version's path, and the microversion that we speak.
 _SERVICES = {

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ...core.evidence import DEFAULT_BALANCER_NAME, UUID, Claim, Evidence, Service, Use
-from ...core.model import Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
+from ...core.evidence import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
+from ...core.model import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
 
 _MAX_NAME = 255
 _PREFIX = "kube_service_"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...core.cloud import in_parallel
+from ...core.http import Json
 from ...core.model import ANYWHERE, MEMBERS, Firewall, Rule
 from .base import NeutronAdapter, given
-from .client import Json
 
 _RULES = "network/security-group-rules"
 _PROTOCOLS = {"0": "any", "1": "icmp", "6": "tcp", "17": "udp", "58": "icmp", "ipv6-icmp": "icmp"}

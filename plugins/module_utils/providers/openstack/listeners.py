@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...core.http import ApiError, Request
+from ...core.http import ApiError, Json, Request
 from ...core.model import HealthCheck, Listener, LoadBalancer
 from .base import given
-from .client import Json, OpenStackClient
+from .client import OpenStackClient
 
 LBAAS = "load-balancer/lbaas"
 _CHECKS = {"tcp": "TCP", "http": "HTTP", "https": "HTTPS", "udp": "UDP-CONNECT"}

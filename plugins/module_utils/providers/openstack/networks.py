@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...core.http import Request
+from ...core.http import Json, Request
 from ...core.model import Network, Route, Router, RouterInterface, Subnet
 from .base import NeutronAdapter, OpenStackAdapter, given
-from .client import Json, OpenStackClient
+from .client import OpenStackClient
 
 ROUTER_INTERFACES = (
     "network:router_interface",
@@ -91,9 +91,8 @@ class Routers(NeutronAdapter[Router]):
         if self.client.call(request, tolerate=(404,)).status != 404:
             return
         # Either the call or the router does not exist. Reading just before the write keeps the window small.
-        now = self.client.call(Request("GET", path), tolerate=(404,))
-        if now.status != 404:
-            rest = [route for route in now.body["router"]["routes"] if route not in doomed]
+        if now := self.client.fetch(path):
+            rest = [route for route in now["router"]["routes"] if route not in doomed]
             self.client.write("PUT", path, {"router": {"routes": rest}}, tolerate=(404,))
 
     def _model(self, item: Json) -> Router:

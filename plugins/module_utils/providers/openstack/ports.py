@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...core.errors import CloudError
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import FloatingIP, Port
 from .base import NeutronAdapter, given
-from .client import Json
 from .networks import ROUTER_INTERFACES
 
 _OCTAVIA_PREFIX = "octavia-lb-"

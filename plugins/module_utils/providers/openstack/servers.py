@@ -9,10 +9,11 @@ from urllib.parse import quote
 from ...core import marks, names
 from ...core.cloud import Task, state_of
 from ...core.errors import CloudError
+from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Launch, PlacementGroup, Server, SshKey, Status, Volume
 from .base import OpenStackAdapter, given
-from .client import Json, OpenStackClient
+from .client import OpenStackClient
 from .volumes import Volumes
 
 _STATUSES = {

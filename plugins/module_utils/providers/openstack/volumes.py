@@ -10,10 +10,9 @@ from functools import cached_property
 from ...core import marks
 from ...core.cloud import raise_if_failed, state_of
 from ...core.errors import CloudError
-from ...core.http import Request
+from ...core.http import Json, Request
 from ...core.model import Status, Volume
 from .base import OpenStackAdapter, given
-from .client import Json
 
 _PATH = "block-storage/volumes"
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...core.cloud import in_parallel
+from ...core.http import Json
 from ...core.model import FloatingIP, Status
 from .base import BALANCER_IPS, SERVER_IPS, Collection, ScalewayAdapter, common, retagged, tags_differ
-from .client import Json
 
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
 

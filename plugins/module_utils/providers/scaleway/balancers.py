@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ...core.cloud import Task, raise_if_failed
 from ...core.errors import CloudError
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import LoadBalancer, Status
 from .base import BALANCERS, NETWORKS, PRIVATE_IPS, CollectionAdapter, common, mark_of, retagged, tags_differ
-from .client import Json, ScalewayClient
+from .client import ScalewayClient
 from .listeners import Listeners
 from .networks import BALANCER_NIC, addresses_of, by_network_and_holder
 

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, TypeVar
 
 from ...core import marks
 from ...core.cloud import Adapter, Task
+from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Resource
-from .client import Json, ScalewayClient
+from .client import ScalewayClient
 
 R = TypeVar("R", bound=Resource)
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from ...core.cloud import Task, in_parallel
 from ...core.errors import CloudError
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import BalancerSize, Image, Price, Size, Zone
 from .base import GB, ScalewayAdapter
-from .client import Json, ScalewayClient
+from .client import ScalewayClient
 from .profile import is_uuid
 from .volumes import IOPS
 

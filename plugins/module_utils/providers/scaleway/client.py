@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.cloud import Task, in_parallel
-from ...core.http import ApiError, Client, Reply, Request, Response, no_answer, refusal
+from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ...core.paging import Page, read_pages
 from ...inputs.connection import Connection
 from . import profile
@@ -20,7 +20,6 @@ try:
 except ImportError:  # the registry reports it
     API = object  # type: ignore[assignment, misc]
 
-Json = dict[str, Any]
 
 PAGE_SIZE = 100
 _SHARED_SECONDS = 5.0
@@ -98,11 +97,6 @@ class ScalewayClient(Client):
         code = _code(reply.status, body, message)
         busy = code == "transient_state" or body.get("precondition") == "resource_still_in_use"
         return refusal(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
-
-    def fetch(self, path: str) -> Json | None:
-        """One resource, or None when it is gone."""
-        reply = self.call(Request("GET", path), tolerate=(404,))
-        return None if reply.status == 404 else dict(reply.body)
 
     def items(self, path: str, key: str, **params: Any) -> list[Json]:
         """From every page. Where a reply is keyed by name, each item gets its `name`."""

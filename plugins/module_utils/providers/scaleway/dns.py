@@ -9,10 +9,9 @@ from urllib.parse import quote
 from ...core import marks
 from ...core.cloud import in_parallel
 from ...core.errors import CloudError, suggest
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import DnsRecord
 from .base import ScalewayAdapter
-from .client import Json
 
 _ZONES = "/domain/v2beta1/dns-zones"
 _NO_PERMISSION = "The API key may not read DNS zones, so no DNS record of the cluster was looked for."

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ...core.evidence import UUID, Claim, Evidence, Service, Use
-from ...core.model import LoadBalancer, Resource, Volume
+from ...core.evidence import Claim, Evidence, Service, Use
+from ...core.model import UUID, LoadBalancer, Resource, Volume
 
 _CONTROLLER_TAG = "managed-by-scaleway-cloud-controller-manager"
 _CLUSTER_TAG = "cluster="

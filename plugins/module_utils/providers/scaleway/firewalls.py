@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.cloud import in_parallel
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import Firewall, Rule
 from .base import SECURITY_GROUPS, CollectionAdapter, common
-from .client import Json
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
 

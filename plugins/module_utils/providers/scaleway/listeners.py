@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...core.cloud import in_parallel
+from ...core.http import Json
 from ...core.marks import PREFIX
 from ...core.model import ANYWHERE, HealthCheck, Listener, LoadBalancer
-from .client import Json, ScalewayClient
+from .client import ScalewayClient
 from .firewalls import as_range
 
 _ALGORITHMS = {"round_robin": "roundrobin", "least_connections": "leastconn"}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from ...core.http import Json
 from ...core.model import Network, Port, Vpc
 from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common
-from .client import Json
 
 SERVER_NIC = "instance_private_nic"
 BALANCER_NIC = "lb_server"

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.cloud import Task, state_of
+from ...core.cloud import Task, state_of, vanished, while_unsettled
 from ...core.errors import CloudError
-from ...core.http import ApiError
+from ...core.http import ApiError, Json
 from ...core.model import Launch, PlacementGroup, Server, Status
 from .base import (
     GB,
@@ -23,7 +23,7 @@ from .base import (
     tags_differ,
 )
 from .catalogue import Images
-from .client import Json, ScalewayClient
+from .client import ScalewayClient
 from .networks import addresses_of, holder_of
 from .volumes import BLOCK, Volumes, is_leaving
 
@@ -85,7 +85,7 @@ class Servers(CollectionAdapter[Server]):
         if now is None and after.status is Status.STOPPED:
             return after
         if now is None:
-            raise _vanished(before)
+            raise vanished(before)
         body: Json = {"tags": retagged(now.raw["tags"], before, after)} if tags_differ(before, after) else {}
         if after.firewall_ids != before.firewall_ids:
             # The API asks for a name here, and ignores it.
@@ -120,12 +120,12 @@ class Servers(CollectionAdapter[Server]):
         if one.state != "starting":
             return super().settled(one)
         while True:
-            listed = self.watch(one, lambda now: state_of(now) if now and now.unsettled else None)
+            listed = self.watch(one, while_unsettled)
             if listed and listed.status is Status.ACTIVE:
                 return listed
             now = self._now(one)
             if now is None:
-                raise _vanished(one)
+                raise vanished(one)
             if not now.unsettled and now.status is not Status.ACTIVE:
                 remedy = "Run again to start it; if that fails too, choose another size or zone"
                 raise CloudError(f"{one.label} ({one.id})", f"it did not start, and is {now.state}", remedy)
@@ -205,7 +205,7 @@ class Servers(CollectionAdapter[Server]):
     def _at_rest(self, server: Server) -> Server | None:
         now = self._now(server)
         while now and now.unsettled:
-            self.watch(now, lambda listed: state_of(listed) if listed and listed.unsettled else None)
+            self.watch(now, while_unsettled)
             now = self._now(server)
         return now
 
@@ -237,10 +237,6 @@ def _attaching(server: Server | None) -> str | None:
         return None
     syncing = any(nic.get("state") == "syncing" for nic in _nics(server.raw))
     return "attaching" if syncing or server.raw.get("allowed_actions") == [] else None
-
-
-def _vanished(server: Server) -> CloudError:
-    return CloudError(f"{server.label} ({server.id})", "it was deleted meanwhile", "Run again")
 
 
 def _server(item: Json, leases: Sequence[Json] = ()) -> Server:

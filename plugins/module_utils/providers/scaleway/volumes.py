@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from ...core import marks
 from ...core.cloud import Task, in_parallel, state_of
+from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Server, Status, Volume
 from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_tags, retagged, tags_differ
-from .client import Json, ScalewayClient
+from .client import ScalewayClient
 
 BLOCK = "sbs_volume"
 IOPS = 5000
