@@ -28,6 +28,15 @@ def pytest_configure(config):
         stack.enter_context(Lab(Path(os.environ[RUN_FOLDER], "lab")).stopped_afterwards())
 
 
+@pytest.hookimpl(tryfirst=True)  # before tests are selected by their marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("soak_on_openstack") and "openstack" in item.callspec.params.values():
+            item.add_marker(pytest.mark.soak)
+    # The linters take minutes each, and would keep one worker busy after the others have finished.
+    items.sort(key=lambda item: item.path.name != "test_linters.py")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_real_cloud(tmp_path_factory):
     """Hide the user's credentials, and point the clouds' default endpoints at a port of ours that refuses."""

@@ -91,6 +91,8 @@ def test_a_single_server_with_restricted_ranges_keeps_the_api_address(cloud):
 def test_teardown_spares_an_allocated_address_that_the_file_names(scaleway):
     flows.provision(scaleway, scaleway.cluster_file(workers=0))
     address = scaleway.balancer("shop-api")["address"]
+    mistyped = scaleway.cluster_file(workers=0, api={"address": f"{address}x"}, confirm="shop")
+    assert "slipway_api.address" in flows.refused(scaleway, "cluster_plan", cluster_file=mistyped, goal="teardown")
     planned = flows.plan(scaleway, scaleway.cluster_file(workers=0, api={"address": address}), "teardown")
     flows.teardown(scaleway, keep=planned["options"]["keep"])
     assert {kind: [one["ip_address"] for one in items.values()] for kind, items in scaleway.snapshot().items()} == {

@@ -25,6 +25,7 @@ def published_price(cloud):
     return types[cloud.size]["monthly_price"]
 
 
+@pytest.mark.soak_on_openstack
 def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
     etcd = [{"name": "etcd-main", "size_gb": 5}]
     flows.provision(cloud, cloud.cluster_file("shop-eu", groups=[cloud.group("cp", "control_plane", volumes=etcd)]))

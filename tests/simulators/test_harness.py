@@ -102,6 +102,7 @@ def test_views_follow_the_account(cloud):
     assert cloud.proxy.exchanges == []
 
 
+@pytest.mark.soak_on_openstack
 def test_equal_accounts_have_one_shape(cloud, make_cloud):
     twin = make_cloud(cloud.provider)
     server = plant(cloud)
@@ -118,6 +119,7 @@ def test_equal_accounts_have_one_shape(cloud, make_cloud):
     assert twin.shape() != cloud.shape()
 
 
+@pytest.mark.soak
 def test_purge_empties_the_project(openstack):
     plant(openstack)
     openstack.purge()

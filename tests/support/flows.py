@@ -41,7 +41,7 @@ def teardown(cloud, name="shop", **options):
     return cloud.module("cluster_teardown", cluster=name, confirm=name, **options)["plan"]
 
 
-def converge(cloud, module, **options):
+def converge(cloud, module, /, **options):
     """Run a module as every module must behave: check mode predicts and writes nothing, and so does a second run."""
     with cloud.recording() as checking:
         predicted = cloud.module(module, check=True, **options)
@@ -54,7 +54,7 @@ def converge(cloud, module, **options):
     return result
 
 
-def refused(cloud, module, **options):
+def refused(cloud, module, /, **options):
     """The message of a module that must fail before its first write."""
     with cloud.recording() as seen:
         result = cloud.module_fails(module, **options)

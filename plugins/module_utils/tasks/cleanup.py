@@ -89,13 +89,12 @@ def writes(changes: Iterable[AnyChange]) -> list[AnyChange]:
 
 def _without_waiting(job: Job, changes: list[AnyChange]) -> list[AnyChange]:
     """Leaves what would have to wait for a balancer to the next call, which finds the addresses by their notes."""
-    is_slow = job.cloud.adapters[LoadBalancer].deletes_slowly
     unfinished: set[AnyChange] = set()
     now = []
     for change in changes:
         is_balancer = change.action is Action.DELETE and isinstance(change.resource, LoadBalancer)
         waits = not unfinished.isdisjoint(change.needs) or (is_balancer and change.resource.status is Status.BUSY)
-        if waits or (is_balancer and is_slow):
+        if waits or (is_balancer and job.cloud.adapters[LoadBalancer].deletes_slowly):
             unfinished.add(change)
         if not waits:
             now.append(change)

@@ -78,7 +78,11 @@ def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: Teardow
 def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
     # A cluster can be removed whatever has become of the keys that only build it.
     building = tuple(PREFIX + name for name in ("groups", "network", "api", "ssh"))
-    problems[:] = [one for one in problems if one.cause == NO_SUCH_KEY or not one.subject.startswith(building)]
+    problems[:] = [
+        one
+        for one in problems
+        if one.cause == NO_SUCH_KEY or one.subject == f"{PREFIX}api.address" or not one.subject.startswith(building)
+    ]
     want = TeardownOptions(
         cluster=file.cluster,
         kubernetes_name=file.kubernetes_name,

@@ -7,7 +7,8 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +27,7 @@ except ImportError:  # the registry reports it
 
 
 KEYS = "account/keys"
+_CA_VARIABLE = "REQUESTS_CA_BUNDLE"
 PAGE_SIZE = 200
 _TOKEN_VARIABLES = ("DIGITALOCEAN_ACCESS_TOKEN", "DIGITALOCEAN_TOKEN", "DO_API_TOKEN")
 _URL_VARIABLES = ("DIGITALOCEAN_API_URL", "DIGITALOCEAN_END_POINT")
@@ -82,7 +84,7 @@ class DigitalOceanClient(Client):
         self._thread = threading.local()
         self._sdk.get_timeout = lambda: self._thread.timeout
         if connection.ca_cert:  # the SDK's POST and PATCH go round its session
-            os.environ["REQUESTS_CA_BUNDLE"] = connection.ca_cert
+            task.cleanup.enter_context(_trusting(connection.ca_cert))
         self._requests, self._key_lists = _Allowance(250, task), _Allowance(10, task)
         self._readings: dict[Hashable, _Reading] = {}
         self._readings_lock = threading.Lock()
@@ -181,6 +183,18 @@ def _token(connection: Connection) -> str:
     if not (token.isascii() and token.isprintable()):
         raise CloudError(_CREDENTIALS, "the token holds characters that no token has", "Copy it again")
     return token
+
+
+@contextmanager
+def _trusting(ca_cert: str) -> Iterator[None]:
+    """Put back afterwards, since an inventory is read in Ansible's own process."""
+    inherited = os.environ.get(_CA_VARIABLE)
+    os.environ[_CA_VARIABLE] = ca_cert
+    try:
+        yield
+    finally:
+        del os.environ[_CA_VARIABLE]
+        os.environ.update({} if inherited is None else {_CA_VARIABLE: inherited})
 
 
 def _end_point(connection: Connection) -> str:
