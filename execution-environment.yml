@@ -12,7 +12,7 @@ dependencies:
     package_pip: ansible-core>=2.19
   ansible_runner:
     package_pip: ansible-runner>=2.4
-  # Its meta/execution-environment.yml brings the SDKs.
+  # Its requirements.txt brings the SDKs.
   galaxy:
     collections:
       - {name: /build/collection, type: dir}
