@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.faults.life import assert_same
 from tests.support.cloud import only
 from tests.support.flows import provision
 from tests.support.leftovers import (
@@ -64,4 +65,4 @@ def test_teardown_removes_exactly_the_target(make_cloud, provider, seed):
     assert {after["load_balancer_ip"].pop(key)["lb_id"] for key in untraceable} <= {None}
     if provider == "digitalocean":
         del after["tag"][f"k8s:{target.replace('.', ':')}"]  # the CSI driver's, now empty and free of charge
-    assert after == before
+    assert_same(after, before)

@@ -135,6 +135,7 @@ def plant_data_volume(cloud, cluster, server=None):
         if server:
             attachment = {"volumeAttachment": {"volumeId": key}}
             cloud.http["nova"].post(f"/servers/{server['id']}/os-volume_attachments", attachment)
+            wait_until(lambda: only(cloud.list("volume"), id=key)["status"] == "in-use", "the volume to attach")
     elif cloud.provider == "digitalocean":
         body = {"name": name, "size_gigabytes": 1, "region": cloud.region}
         body |= {"description": "Created by DigitalOcean CSI driver"}
@@ -144,6 +145,7 @@ def plant_data_volume(cloud, cluster, server=None):
             cloud.wait_for_actions()
             action = {"type": "attach", "droplet_id": int(server["id"]), "region": cloud.region}
             cloud.api.post(f"/volumes/{key}/actions", action)
+            cloud.wait_for_actions()
     else:
         zone = server["zone"] if server else cloud.zone
         body = {"name": f"{cluster}_{name}" if cluster else name, "project_id": cloud.project_id, "perf_iops": 5000}
@@ -151,7 +153,10 @@ def plant_data_volume(cloud, cluster, server=None):
         wait_until(lambda: only(cloud.list("volume"), id=key)["status"] == "available", "the volume")
         if server:
             attachment = {"volume_id": key, "volume_type": "sbs_volume"}
-            cloud.api.post(f"/instance/v1/zones/{zone}/servers/{server['id']}/attach-volume", attachment)
+            path = f"/instance/v1/zones/{zone}/servers/{server['id']}"
+            cloud.api.post(f"{path}/attach-volume", attachment)
+            # A snapshot taken meanwhile would differ from a later one.
+            wait_until(lambda: "attaching" not in json.dumps([cloud.api.get(path), cloud.list("volume")]), "the disk")
     if server:
         wait_until(lambda: only(cloud.volumes(), id=key)["attached_to"] == server["id"], "the volume to attach")
     return key
