@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.sandbox import faults
-from tests.support.cloud import only
+from tests.support.cloud import only, wait_until
 from tests.support.flows import converge, provision, refused
 from tests.support.leftovers import (
     make_network,
@@ -222,3 +222,16 @@ def test_the_playbook_predicts_survives_a_failed_task_and_then_only_reads(scalew
         again = scaleway.playbook("teardown", file).succeeded()
     assert (repeating.writes, again.changed) == ([], 0)
     assert [task["action"] for task in again.tasks if "slipway" in task["action"]] == ["slipway.cloud.cluster_plan"]
+
+
+def test_a_balancer_that_went_between_two_lists_is_no_blocker(scaleway):
+    scaleway.module("network", cluster="shop")
+    balancer = plant_balancer(scaleway, "shop", public=False)
+    scaleway.proxy.add(faults.stale_list(), path="^/ipam/")
+    scaleway.module("cluster_teardown", cluster="shop", check=True)
+    scaleway.api.delete(f"/lb/v1/zones/{scaleway.zone}/lbs/{balancer.id}")
+    wait_until(lambda: not scaleway.list("load_balancer"), "the balancer to go")
+
+    scaleway.module("cluster_teardown", cluster="shop", confirm="shop")
+
+    assert scaleway.snapshot() == {}

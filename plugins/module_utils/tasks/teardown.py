@@ -59,6 +59,7 @@ def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: Teardow
         plan = look()
     # Its API server is no longer a sign of life that could be asked again.
     testimony = replace(testimony, is_alive=False)
+    seen_obstacles: set[str] = set()
     for round_number in range(_ROUNDS + 1):
         if round_number == _ROUNDS and plan.changes:
             left = ", ".join(change.resource.label for change in plan.changes)
@@ -68,8 +69,14 @@ def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: Teardow
         kept = {one.resource.id: one for one in plan.kept} | kept
         kept = {key: one for key, one in kept.items() if key not in plan.deletions}
         job.result["kept"] = describe.kept_entries(kept.values())
-        if outcome.failures or not plan.changes:
+        # Lists are read side by side, so a blocker may be something that has just gone. It must show twice.
+        obstacles = set(map(str, plan.obstacles))
+        is_doubtful = round_number < _ROUNDS and not obstacles <= seen_obstacles
+        if outcome.failures or not (plan.changes or is_doubtful):
             break
+        if not plan.changes:
+            job.cloud.task.deadline.sleep(job.cloud.task.deadline.pace)
+        seen_obstacles = obstacles
         plan = look()
     if outcome.failures or plan.obstacles:
         raise Failures([*outcome.failures, *plan.obstacles])
