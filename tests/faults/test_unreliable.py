@@ -3,12 +3,14 @@
 import json
 import random
 import threading
+import time
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.module_utils.core.http import MAX_IN_FLIGHT
 from tests.faults.life import Life
 from tests.sandbox import faults
 from tests.support import flows
@@ -151,6 +153,20 @@ def test_retries_back_off_and_respect_retry_after(scaleway):
     gaps = [later.time - earlier.time for earlier, later in pairwise(seen.writes[:6])]
     least = [1, *(0.25 * 2**attempt * 0.05 for attempt in range(1, 5))]
     assert all(gap >= bound for gap, bound in zip(gaps, least, strict=True)), gaps
+
+
+def test_retry_after_holds_back_all_of_a_tasks_threads(scaleway):
+    first = {}
+
+    def throttle_for_a_second(request, proceed):
+        throttled = time.monotonic() < first.setdefault("time", request.time) + 1
+        return faults.rate_limit(1)(request, proceed) if throttled else proceed()
+
+    scaleway.proxy.add(throttle_for_a_second, method="POST", path="/servers$")
+    with scaleway.recording() as seen:
+        flows.provision(scaleway, scaleway.cluster_file(workers=20))
+    assert 1 <= sum(one.status == 429 for one in seen.requests) <= MAX_IN_FLIGHT
+    assert len(scaleway.servers()) == 21
 
 
 @pytest.mark.parametrize(("fault", "words"), [(faults.hang(), "no answer"), (faults.server_error(503), "HTTP 503")])

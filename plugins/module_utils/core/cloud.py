@@ -15,6 +15,7 @@ from .errors import CloudError
 from .http import MAX_IN_FLIGHT
 from .model import Resource, Status
 from .progress import Progress
+from .readings import Readings
 from .waiting import Watcher
 
 R = TypeVar("R", bound=Resource)
@@ -43,7 +44,8 @@ class Task:
         self.cleanup = cleanup or ExitStack()
         self.deadline = Deadline(timeout)
         self.progress = Progress(self.deadline.pace)
-        self.watcher = Watcher(self.deadline, self.progress)
+        self.readings = Readings()
+        self.watcher = Watcher(self.deadline, self.progress, self.readings)
         self.warnings: list[str] = []
 
 

@@ -31,6 +31,8 @@ def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = Tru
 
     Without `wait_for_all`, a change is waited for only when another lists it in its `needs`.
     """
+    if changes:
+        cloud.task.readings.forget()  # an adapter that looks before it writes must see what other runs have done
     return _Run(changes, cloud, wait_for_all).to_the_end()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from typing import Any, Protocol
 from .clock import Deadline
 from .errors import CloudError
 from .progress import Progress
+from .readings import Readings
 
 Json = dict[str, Any]
 
@@ -81,10 +83,11 @@ class Reply:
 class Client(ABC):
     """A provider supplies `send` and `explain`."""
 
-    def __init__(self, deadline: Deadline, progress: Progress) -> None:
-        self.deadline, self._progress = deadline, progress
+    def __init__(self, deadline: Deadline, progress: Progress, readings: Readings) -> None:
+        self.deadline, self._progress, self.readings = deadline, progress, readings
         self._slots = threading.BoundedSemaphore(MAX_IN_FLIGHT)
         self._has_answered = False
+        self._throttled_until = 0.0
 
     @abstractmethod
     def send(self, request: Request, timeout: float) -> Response:
@@ -141,8 +144,12 @@ class Client(ABC):
 
     def _attempt(self, request: Request, tolerate: Collection[int]) -> Reply:
         with self._slots:
-            self.deadline.raise_if_cancelled()
-            response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
+            self._sit_out_throttling(request)
+            try:
+                response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
+            finally:
+                if request.method != "GET":
+                    self.readings.forget()
         self._has_answered = True
         try:
             body = response.json() if response.content else None
@@ -150,15 +157,27 @@ class Client(ABC):
             body = None
         reply = Reply(response.status_code, body, response.headers)
         if reply.status >= 300 and reply.status not in tolerate:
-            raise self.explain(request, reply)
+            error = self.explain(request, reply)
+            if reply.status == 429:
+                self._throttled_until = max(self._throttled_until, time.monotonic() + error.retry_after)
+            raise error
         if reply.status < 300 and request.method == "GET" and not body:
             cause = "the reply is not JSON" if body is None else "the reply is empty"
             raise ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
         return reply
 
+    def _sit_out_throttling(self, request: Request) -> None:
+        """Retry-After speaks to the whole task, or each of its threads would have to be told in turn."""
+        self.deadline.raise_if_cancelled()
+        while (left := self._throttled_until - time.monotonic()) > 0:
+            if not self.deadline.remaining:
+                raise self.deadline.passed(str(request), "the cloud's rate limit still held it back")
+            self.deadline.sleep(left)
+
     def _look(self, landed: Callable[[], Any], patiently: bool) -> Any:
         for look in range(_LOOKS_FOR_A_LOST_CREATE if patiently else 1):
             self.deadline.sleep(self._backoff(look + 1) if patiently else 0)
+            self.readings.forget()
             if found := landed():
                 return found
         return None

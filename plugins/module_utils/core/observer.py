@@ -45,6 +45,7 @@ class Observer:
 
     def forget(self) -> None:
         self._account = self._blank
+        self.cloud.task.readings.forget()
 
     def _let_settle(self, resource: Resource) -> None:
         adapter = self.cloud.adapters[type(resource)]

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from .clock import Deadline
 from .errors import TimedOut
 from .progress import Progress
+from .readings import Readings
 
 T = TypeVar("T")
 
@@ -29,8 +30,8 @@ def pause(waited: float) -> float:
 
 
 class Watcher:
-    def __init__(self, deadline: Deadline, progress: Progress) -> None:
-        self._deadline, self._progress = deadline, progress
+    def __init__(self, deadline: Deadline, progress: Progress, readings: Readings) -> None:
+        self._deadline, self._progress, self._readings = deadline, progress, readings
         self._sources: dict[Hashable, _Source] = {}
 
     def until(
@@ -71,6 +72,8 @@ class Watcher:
                 due = max(source.read_ended, began) + pause((now - began) / pace) * pace
                 self._deadline.sleep(due - now)
                 started = time.monotonic()
+                self._readings.forget()
                 source.value = read()
+                self._readings.forget()  # what others read meanwhile may be older than what this poll saw
                 source.read_began, source.read_ended = started, time.monotonic()
             return source.value, source.read_began

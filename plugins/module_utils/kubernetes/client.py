@@ -41,7 +41,7 @@ class _Response:
 
 class KubernetesClient(Client):
     def __init__(self, kubeconfig: Kubeconfig, task: Task) -> None:
-        super().__init__(task.deadline, task.progress)
+        super().__init__(task.deadline, task.progress, task.readings)
         self._kubeconfig, self._cleanup = kubeconfig, task.cleanup
         self._api: Any = None
         self._opening = threading.Lock()

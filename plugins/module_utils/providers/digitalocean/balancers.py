@@ -31,14 +31,14 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
         self._waiters: list[str] = []
 
     def list_all(self) -> list[LoadBalancer]:
-        items = self.here(self.client.shared(self, _PATH))
+        items = self.here(self.client.shared(_PATH))
         if items and not self._waiters:  # a wait is about states, and does not pay for the marks at each poll
             self._pointers.read()
         return [self._balancer(item) for item in items]
 
     def find(self, term: str) -> list[LoadBalancer]:
         """A list has all the details, and the one that gave this id is usually still at hand."""
-        return [self._balancer(item) for item in self.client.shared((self, term), _PATH) if item["id"] == term]
+        return [self._balancer(item) for item in self.client.shared(_PATH) if item["id"] == term]
 
     def watch(
         self, one: LoadBalancer, obstacle: Callable[[LoadBalancer | None], str | None], patience: float | None = None
@@ -50,7 +50,7 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
             self._waiters.remove(one.id)
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
-        mark, present = mark_of(wanted), self.client.shared("names", _PATH)
+        mark, present = mark_of(wanted), self.client.shared(_PATH)
         self._pointers.read()
         # An overlapping run may have made it since this one looked.
         twins = (one for one in map(self._balancer, self.here(present)) if one.status is not Status.ERROR)

@@ -28,14 +28,8 @@ class DigitalOceanAdapter(Adapter[R]):
 
     def droplets(self) -> list[Json]:
         """A plain list hides those with a GPU."""
-        found = [*self.client.shared(self, "droplets"), *self.client.shared(self, "droplets", type="gpus")]
+        found = [*self.client.shared("droplets"), *self.client.shared("droplets", type="gpus")]
         return self.here(list({droplet["id"]: droplet for droplet in found}.values()))
-
-    def watch(self, one: R, obstacle: Callable[[R | None], str | None], patience: float | None = None) -> R | None:
-        try:
-            return super().watch(one, obstacle, patience)
-        finally:
-            self.client.forget_readings()
 
     def act(self, one: R, path: str, body: Json, done: Callable[[], bool]) -> None:
         """Start an action and see it end. When its reply is lost, `done` tells whether it has had its effect."""
@@ -52,7 +46,6 @@ class DigitalOceanAdapter(Adapter[R]):
         action = self.task.watcher.until(
             ("action", action_id), lambda: self.client.one(f"actions/{action_id}", "action"), obstacle, one.label
         )
-        self.client.forget_readings()
         if action and action["status"] == "errored":
             raise CloudError(one.label, f"its {action['type']} action ({action_id}) errored", "Run again")
 

@@ -39,7 +39,7 @@ class Sizes(DigitalOceanAdapter[Size]):
                 disk_gb=size["disk"],
                 in_stock=bool(size["available"]) and self.region in (size.get("regions") or ()),
             )
-            for size in self.client.shared(self, "sizes")
+            for size in self.client.shared("sizes")
         ]
 
 
@@ -49,7 +49,7 @@ class Prices(DigitalOceanAdapter[Price]):
     kind = Price
 
     def list_all(self) -> list[Price]:
-        monthly = {f"server:{size['slug']}": size["price_monthly"] for size in self.client.shared(self, "sizes")}
+        monthly = {f"server:{size['slug']}": size["price_monthly"] for size in self.client.shared("sizes")}
         return [Price(id=name, name=name, monthly=float(price), currency="USD") for name, price in monthly.items()]
 
 
@@ -68,14 +68,14 @@ class Images(DigitalOceanAdapter[Image]):
     kind = Image
 
     def list_all(self) -> list[Image]:
-        return self._usable([*self.client.items("images", type="distribution"), *self._private(self)])
+        return self._usable([*self.client.items("images", type="distribution"), *self._private()])
 
     def find(self, term: str) -> list[Image]:
         found = self.client.one(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
-        return self._usable([found] if found else [one for one in self._private((self, term)) if one["name"] == term])
+        return self._usable([found] if found else [one for one in self._private() if one["name"] == term])
 
-    def _private(self, reader: object) -> list[Json]:
-        return self.client.shared(reader, "images", private="true")
+    def _private(self) -> list[Json]:
+        return self.client.shared("images", private="true")
 
     def _usable(self, items: list[Json]) -> list[Image]:
         return [
@@ -99,6 +99,6 @@ class Quotas(DigitalOceanAdapter[Quota]):
             self.task.warnings.append("The token may not read the account, so its limits are not checked beforehand.")
             return []
         droplets = self.client.get("droplets", per_page=1)["meta"]["total"]
-        addresses = len(self.client.shared(self, "reserved_ips"))
+        addresses = len(self.client.shared("reserved_ips"))
         counted = ((Server.kind, "droplet_limit", droplets), (FloatingIP.kind, "floating_ip_limit", addresses))
         return [Quota(id=kind, name=kind, limit=account[key], used=used) for kind, key, used in counted]

@@ -7,9 +7,8 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -32,7 +31,6 @@ PAGE_SIZE = 200
 _TOKEN_VARIABLES = ("DIGITALOCEAN_ACCESS_TOKEN", "DIGITALOCEAN_TOKEN", "DO_API_TOKEN")
 _URL_VARIABLES = ("DIGITALOCEAN_API_URL", "DIGITALOCEAN_END_POINT")
 _CREDENTIALS = "DigitalOcean credentials"
-_SHARING_SECONDS = 5.0
 _NEW_KEY_SECONDS = 60.0
 _BUSY = re.compile(r"pending event|processes previous actions", re.IGNORECASE)
 _NO_ACCESS = re.compile(r"not authorized|not have access|permission|scope", re.IGNORECASE)
@@ -66,17 +64,9 @@ class _Allowance:
             deadline.sleep(turn - now)
 
 
-@dataclass
-class _Reading:
-    began: float = field(default_factory=time.monotonic)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    readers: set[Hashable] = field(default_factory=set)
-    items: list[Json] | None = None
-
-
 class DigitalOceanClient(Client):
     def __init__(self, connection: Connection, task: Task, region: str) -> None:
-        super().__init__(task.deadline, task.progress)
+        super().__init__(task.deadline, task.progress, task.readings)
         self.region = region
         self._url = _end_point(connection)
         self._sdk: Any = BaseAPI(token=_token(connection), end_point=self._url)
@@ -86,8 +76,6 @@ class DigitalOceanClient(Client):
         if connection.ca_cert:  # the SDK's POST and PATCH go round its session
             task.cleanup.enter_context(_trusting(connection.ca_cert))
         self._requests, self._key_lists = _Allowance(250, task), _Allowance(10, task)
-        self._readings: dict[Hashable, _Reading] = {}
-        self._readings_lock = threading.Lock()
         self._key_is_new_until = 0.0
 
     def items(self, path: str, key: str = "", **params: Any) -> list[Json]:
@@ -103,23 +91,9 @@ class DigitalOceanClient(Client):
 
         return read_pages(fetch, path)
 
-    def shared(self, reader: Hashable, path: str, key: str = "", **params: Any) -> list[Json]:
-        """A list that several kinds are made from. One reading serves each reader once, until the next write."""
-        which = (path, *sorted(params.items()))
-        with self._readings_lock:
-            last = self._readings.get(which)
-            if last and (reader in last.readers or time.monotonic() - last.began > _SHARING_SECONDS):
-                self._readings.clear()  # a new observation has begun
-            reading = self._readings.setdefault(which, _Reading())
-            reading.readers.add(reader)
-        with reading.lock:
-            if reading.items is None:
-                reading.items = self.items(path, key, **params)
-            return reading.items
-
-    def forget_readings(self) -> None:
-        with self._readings_lock:
-            self._readings.clear()
+    def shared(self, path: str, key: str = "", **params: Any) -> list[Json]:
+        """A whole list, as this look at the cloud first found it."""
+        return self.readings.shared((path, *sorted(params.items())), lambda: self.items(path, key, **params))
 
     def one(self, path: str, key: str) -> Json | None:
         found = self.fetch(path)
@@ -138,9 +112,6 @@ class DigitalOceanClient(Client):
             )
         except RequestException as error:
             raise no_answer(self._url, error) from None
-        finally:
-            if not reads:
-                self.forget_readings()
         if (request.method, request.path) == ("POST", KEYS):
             self._key_is_new_until = time.monotonic() + _NEW_KEY_SECONDS * self.deadline.pace
         return response

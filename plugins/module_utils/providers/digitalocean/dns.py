@@ -39,14 +39,14 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return self.list_cluster(None)
 
     def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
-        noted = (mark for mark in self.tags.ours(self).values() if mark.part == ZONE_PART)
+        noted = (mark for mark in self.tags.ours().values() if mark.part == ZONE_PART)
         zones = sorted({mark.name for mark in noted if cluster in (None, mark.cluster)})
-        return [record for zone in zones for record in self.readable(self, zone) or ()]
+        return [record for zone in zones for record in self.readable(zone) or ()]
 
-    def readable(self, reader: object, zone: str) -> list[DnsRecord] | None:
+    def readable(self, zone: str) -> list[DnsRecord] | None:
         """None when the token may not read them."""
         try:
-            return self._records(zone, self.client.shared(reader, _path(zone), _KEY))
+            return self._records(zone, self.client.shared(_path(zone), _KEY))
         except ApiError as error:
             if error.status == 403:
                 self.task.warnings.append(f"The token may not read DNS, so any records in {zone} are left as they are.")
@@ -57,7 +57,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
 
     def find(self, term: str) -> list[DnsRecord]:
         try:
-            return self._records(term, self.client.shared((self, term), _path(term), _KEY))
+            return self._records(term, self.client.shared(_path(term), _KEY))
         except ApiError as error:
             if error.status != 404:
                 raise

@@ -101,7 +101,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         tag = cluster_tag(cluster, self.region)
         found = self.client.items("droplets", tag_name=tag)
         if self._has_gpus.get(cluster, True):
-            gpus = [one for one in self.client.shared(self, "droplets", type="gpus") if tag in (one.get("tags") or ())]
+            gpus = [one for one in self.client.shared("droplets", type="gpus") if tag in (one.get("tags") or ())]
             self._has_gpus.setdefault(cluster, bool(gpus))
             found += gpus
         return self.here(list({one["id"]: one for one in found}.values()))
@@ -198,7 +198,7 @@ class Droplets(DigitalOceanAdapter[Server]):
             self._look_for_failures(new)
         # A reserved IP shows as one more public address, in no stated order.
         ambiguous = any(len(addresses(one, "public")) > 1 for one in droplets)
-        reserved = {one["ip"] for one in self.client.shared(self, "reserved_ips")} if ambiguous else set()
+        reserved = {one["ip"] for one in self.client.shared("reserved_ips")} if ambiguous else set()
         return [self._server(one, reserved) for one in droplets]
 
     def _server(self, droplet: Json, reserved: Collection[str] = ()) -> Server:

@@ -25,7 +25,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
 
     def list_all(self) -> list[Firewall]:
         """Firewalls have no region, but those that are marked for another are left out."""
-        items = self.client.shared(self, "firewalls")
+        items = self.client.shared("firewalls")
         return [self._firewall(item) for item in items if _scope(item) in (None, self.region)]
 
     def create(self, wanted: Firewall) -> Firewall:

@@ -18,13 +18,13 @@ class Vpcs(DigitalOceanAdapter[Network]):
     kind = Network
 
     def list_all(self) -> list[Network]:
-        return [_network(vpc) for vpc in self.here(self.client.shared(self, "vpcs"))]
+        return [_network(vpc) for vpc in self.here(self.client.shared("vpcs"))]
 
     def find(self, term: str) -> list[Network]:
         if "/" not in term:
             return [one for one in self.list_all() if one.id == term]
         wanted = ipaddress.ip_network(term)
-        everywhere = map(_network, self.client.shared((self, term), "vpcs"))
+        everywhere = map(_network, self.client.shared("vpcs"))
         return [one for one in everywhere if wanted.overlaps(ipaddress.ip_network(one.cidr))]
 
     def create(self, wanted: Network) -> Network:
@@ -37,7 +37,7 @@ class Vpcs(DigitalOceanAdapter[Network]):
 
         body = {"name": wanted.name, "region": self.region} | ({"ip_range": wanted.cidr} if wanted.cidr else {})
         if wanted.mark:
-            present = self.client.shared("names", "vpcs")
+            present = self.client.shared("vpcs")
             if found := among(present):
                 return _network(found["vpc"])
             name = self.free_name(wanted.name, wanted.mark, {vpc["name"] for vpc in present})
@@ -74,7 +74,7 @@ class Members(DigitalOceanAdapter[Port]):
         droplets = [_port(one, "server", addresses(one, "private")) for one in self.droplets()]
         balancers = [
             _port(one, "load_balancer", [one["ip"]] if one.get("network") == "INTERNAL" and one.get("ip") else [])
-            for one in self.here(self.client.shared(self, "load_balancers"))
+            for one in self.here(self.client.shared("load_balancers"))
         ]
         return [port for port in (*droplets, *balancers) if port.network_id]
 

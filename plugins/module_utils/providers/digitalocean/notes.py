@@ -21,13 +21,13 @@ class Notes(DigitalOceanAdapter[Note]):
         self._dns = dns
 
     def list_all(self) -> list[Note]:
-        ours = self.tags.ours(self)
+        ours = self.tags.ours()
         users = self._users() if any(mark.part in ("member", "facts") for mark in ours.values()) else {}
         notes = []
         for name, mark in ours.items():
             ids = {*users.get(name, ()), *filter(None, [mark.facts.get("id")])}
             if mark.part == ZONE_PART:
-                records = self._dns.readable((self, name), mark.name)
+                records = self._dns.readable(mark.name)
                 if records is None:  # it stays, to lead a run with a better token to them
                     continue
                 ids = {one.id for one in records if one.mark and one.mark.cluster == mark.cluster}
@@ -36,7 +36,7 @@ class Notes(DigitalOceanAdapter[Note]):
 
     def find(self, term: str) -> list[Note]:
         """The tags of this cluster's members that nothing carries or names any more."""
-        return [Note(id=name, name=name, mark=mark) for name, mark in self.tags.idle((self, term), term).items()]
+        return [Note(id=name, name=name, mark=mark) for name, mark in self.tags.idle(term).items()]
 
     def create(self, wanted: Note) -> Note:
         mark = mark_of(wanted)
@@ -55,7 +55,7 @@ class Notes(DigitalOceanAdapter[Note]):
         for droplet in self.droplets():
             for tag in droplet.get("tags") or ():
                 users[tag].add(str(droplet["id"]))
-        for firewall in self.client.shared(self, "firewalls"):
+        for firewall in self.client.shared("firewalls"):
             for tag in firewall_tags(firewall):
                 users[tag].add(firewall["id"])
         return users

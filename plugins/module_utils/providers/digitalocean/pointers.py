@@ -22,7 +22,7 @@ class Pointers:
         self._known: dict[str, Mark] = {}
 
     def read(self) -> None:
-        self._known = {name: mark for name, mark in self._tags.ours(self).items() if mark.part in self._parts}
+        self._known = {name: mark for name, mark in self._tags.ours().items() if mark.part in self._parts}
 
     def mark(self, resource_id: str, **signs: str) -> Mark | None:
         """By its id, or else by an intent whose signs it has. Two different marks prove nothing."""

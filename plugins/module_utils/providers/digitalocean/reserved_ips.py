@@ -24,7 +24,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         self._pointers = Pointers(tags, self.region, ["address"])
 
     def list_all(self) -> list[FloatingIP]:
-        items = self.here(self.client.shared(self, _PATH))
+        items = self.here(self.client.shared(_PATH))
         if items:
             self._pointers.read()
         return [self._address(item) for item in items]

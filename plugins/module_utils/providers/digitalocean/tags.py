@@ -73,15 +73,15 @@ class Tags:
         self._deleted: set[str] = set()
         self._named: set[str] = set()  # by a firewall
 
-    def ours(self, reader: object) -> dict[str, Mark]:
+    def ours(self) -> dict[str, Mark]:
         """This region's, of every cluster, by name."""
-        parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.shared(reader, "tags")}
+        parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.shared("tags")}
         self._deleted -= parsed.keys()
         return {name: mark for name, mark in parsed.items() if mark and mark.scope == self._client.region}
 
-    def idle(self, reader: object, cluster: str) -> dict[str, Mark]:
+    def idle(self, cluster: str) -> dict[str, Mark]:
         """What `sweep` would have deleted: members' tags, and the receipts of users' tags, that are of no use."""
-        listed = self._client.shared(reader, "tags")
+        listed = self._client.shared("tags")
         counts = {tag["name"]: (tag.get("resources") or {}).get("count") for tag in listed}
         by_digest = {_digest(name): name for name in counts}
         suspects = {}
@@ -91,7 +91,7 @@ class Tags:
                 subject = by_digest.get(mark.name, name) if mark.part == RECEIPT_PART else name
                 if not counts[subject]:
                     suspects[name] = mark, subject
-        firewalls = self._client.shared(reader, "firewalls") if suspects else []
+        firewalls = self._client.shared("firewalls") if suspects else []
         named = {tag for firewall in firewalls for tag in firewall_tags(firewall)}
         return {name: mark for name, (mark, tag) in suspects.items() if tag not in named and self._is_bare(tag)}
 

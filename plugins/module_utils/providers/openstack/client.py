@@ -51,7 +51,7 @@ class _LoggedIn:
 
 class OpenStackClient(Client):
     def __init__(self, connection: Connection, task: Task) -> None:
-        super().__init__(task.deadline, task.progress)
+        super().__init__(task.deadline, task.progress, task.readings)
         try:
             self._config = _configuration(connection)
             self._session = self._config.get_session()

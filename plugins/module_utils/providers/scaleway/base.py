@@ -64,7 +64,7 @@ class ScalewayAdapter(Adapter[R]):
         def read_all() -> list[Json]:
             return self.client.in_all_zones(read, collection.may_lack) if collection.is_zonal else read()
 
-        return self.client.shared((collection, *sorted(params.items())), self.kind, read_all)
+        return self.task.readings.shared((collection, *sorted(params.items())), read_all)
 
     def item(self, collection: Collection, zone: str, resource_id: str) -> Json | None:
         found = self.client.fetch(self.path(collection, zone, resource_id))

@@ -43,7 +43,7 @@ class ServerTypes(ScalewayAdapter[Size]):
                 in_stock=(item["zone"], item["name"]) not in sold_out,
                 raw=item,
             )
-            for item in _server_types(self.client, self.kind)
+            for item in _server_types(self.client)
         ]
 
 
@@ -121,7 +121,7 @@ class Prices(ScalewayAdapter[Price]):
         return [price for prices in in_parallel(lambda source: list(source()), sources) for price in prices]
 
     def _servers(self) -> Iterator[Price]:
-        for item in _server_types(self.client, self.kind):
+        for item in _server_types(self.client):
             if monthly := item.get("monthly_price") or (item.get("hourly_price") or 0) * HOURS_IN_A_MONTH:
                 name = f"server:{item['name']}"
                 yield Price(id=name, name=name, zone=item["zone"], monthly=monthly, currency="EUR")
@@ -143,11 +143,11 @@ class Prices(ScalewayAdapter[Price]):
                 yield _monthly(f"load_balancer:{node['offer_id'].lower()}", item["zone"], money)
 
 
-def _server_types(client: ScalewayClient, reader: object) -> list[Json]:
+def _server_types(client: ScalewayClient) -> list[Json]:
     def read() -> list[Json]:
         return client.in_all_zones(lambda zone: client.items(_SERVER_TYPES.format(zone), "servers"))
 
-    return client.shared(_SERVER_TYPES, reader, read)
+    return client.readings.shared(_SERVER_TYPES, read)
 
 
 def _monthly(name: str, zone: str, hourly: Json) -> Price:

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import threading
-import time
-from collections.abc import Callable, Container, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 from ...core.cloud import Task, in_parallel
@@ -22,7 +19,6 @@ except ImportError:  # the registry reports it
 
 
 PAGE_SIZE = 100
-_SHARED_SECONDS = 5.0
 _NOT_IN_ZONE = "not_in_zone"
 _REMEDIES = {
     "denied_authentication": "Check secret_key, SCW_SECRET_KEY or the profile; the API key may have expired",
@@ -64,32 +60,18 @@ class _Api(API):
         )
 
 
-@dataclass
-class _Reading:
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    items: list[Json] = field(default_factory=list)
-    readers: set[object] = field(default_factory=set)
-    last_write: object = None
-    ended: float = 0.0
-
-
 class ScalewayClient(Client):
     def __init__(self, connection: Connection, task: Task) -> None:
-        super().__init__(task.deadline, task.progress)
+        super().__init__(task.deadline, task.progress, task.readings)
         self._api = _Api(connection)
         self.project = str(self._api.client.default_project_id).lower()
         self.place = profile.place_of(self._api.client, connection.region)
-        self._readings: dict[Hashable, _Reading] = {}
-        self._last_write = object()
 
     def send(self, request: Request, timeout: float) -> Response:
         try:
             return self._api._request(request.method, request.path, request.params, request.body, timeout)
         except requests.RequestException as error:
             raise no_answer(self._api.client.api_url, error) from None
-        finally:
-            if request.method != "GET":
-                self._last_write = object()
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         body = reply.body if isinstance(reply.body, dict) else {}
@@ -143,18 +125,6 @@ class ScalewayClient(Client):
         if len(missing) == len(self.place.zones):
             raise missing[0]
         return [item for items in found for item in items]
-
-    def shared(self, key: Hashable, reader: object, read: Callable[[], list[Json]]) -> list[Json]:
-        """A list that several adapters need. A fresh reading serves each of them once, and none after a write."""
-        reading = self._readings.setdefault(key, _Reading())
-        with reading.lock:
-            last_write = self._last_write
-            old = time.monotonic() - reading.ended > _SHARED_SECONDS
-            if old or reader in reading.readers or reading.last_write is not last_write:
-                reading.items = read()
-                reading.readers, reading.last_write, reading.ended = set(), last_write, time.monotonic()
-            reading.readers.add(reader)
-            return reading.items
 
 
 def _is_instance_api(path: str) -> bool:
