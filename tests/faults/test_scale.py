@@ -14,8 +14,6 @@ from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE
 from tests.support.leftovers import plant_service_balancers
 
-pytestmark = pytest.mark.soak
-
 PACE = 0.2  # DigitalOcean's minute is shortened in step with the collection's pauses
 ROOM = {"droplet_limit": 5000, "volume_limit": 5000, "load_balancer_limit": 200}
 SETTINGS = {"digitalocean": {**ROOM, "openapi": None, "minute_seconds": 60 * PACE}, "scaleway": {}}
@@ -76,7 +74,7 @@ def measured(cloud, title, playbook, file):
 
 
 def lists_read(seen):
-    """How often each list was begun. Kinds that share a list read it again if their reading is some seconds old."""
+    """How often each list was begun."""
     return Counter(one.target for one in seen.requests if not re.search(r"\bpage=(?!1\b)", one.query))
 
 
@@ -88,6 +86,19 @@ def cluster(cloud, name, workers, cidr):
     return cloud.cluster_file(name, groups=groups, network={"cidr": cidr}, api={"allowed_cidrs": [ADMIN_RANGE]})
 
 
+@pytest.mark.soak_on_openstack
+def test_an_unchanged_run_reads_each_list_once_and_nothing_more_for_neighbours(cloud):
+    def reads_of_an_unchanged_run(name):
+        flows.provision(cloud, file := cloud.cluster_file(name))
+        with cloud.recording() as seen:
+            assert flows.plan(cloud, file)["plan"] == []
+        return list(lists_read(seen).values())
+
+    alone = reads_of_an_unchanged_run("shop")
+    assert reads_of_an_unchanged_run("blog") == alone == [1] * len(alone)
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize("provider", SETTINGS)
 def test_ten_times_the_size(make_cloud, provider):
     cloud = make_cloud(provider, **SETTINGS[provider])
@@ -104,7 +115,7 @@ def test_ten_times_the_size(make_cloud, provider):
     run, unchanged = measured(cloud, "unchanged, 130 servers", "provision", file)
     assert (run.changed, unchanged.writes) == (0, [])
     assert len(lists_read(unchanged)) == len(lists_read(usual))
-    assert max(lists_read(unchanged).values()) <= 4
+    assert max(lists_read(unchanged).values()) == 1
 
     plant_service_balancers(cloud, "shop", 100, public=provider != "scaleway")
     measured(cloud, "teardown, 100 leftover balancers", "teardown", {**file, "slipway_confirm": "shop"})

@@ -50,7 +50,7 @@ def firewall_ids(account: Account, cluster: str, group: str, zone: str) -> froze
 
 
 def plan_firewall(account: Account, want: FirewallOptions) -> Plan:
-    account.expect(Firewall, site.subnet_kind(account))
+    account.expect_queries([account.query(Firewall, want.cluster), account.query(site.subnet_kind(account))])
     plan = Plan(refusals=list(group_problems(want.groups or ())))
     with plan.collecting_refusals():
         subnet = site.require_subnet(account, want.cluster, want.network, want.subnet)

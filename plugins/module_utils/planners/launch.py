@@ -110,6 +110,7 @@ class Launcher:
         ip = self._new_members_address(group, index, zone, port, former) if public else None
         volumes = [self._volume(group, index, zone, spec, former, replacing) for spec in group.volumes or ()]
         if group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer:
+            # For its own user data. The other members get the addresses that only its creation tells, below.
             self._single_server_endpoint = api.Endpoint(ip.address if ip else "", port.address if port else "")
         launch = Launch(
             size_id=size.id,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...core.http import ApiError, Json, Request
+from ...core.http import ApiError, Json
 from ...core.model import HealthCheck, Listener, LoadBalancer
 from .base import given
 from .client import OpenStackClient
@@ -37,16 +37,18 @@ class Parts:
     def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> Parts:
         if pool is None:
             return cls(listener)
-        monitor = None
-        if pool["healthmonitor_id"]:
-            reply = client.call(Request("GET", f"{LBAAS}/healthmonitors/{pool['healthmonitor_id']}"), tolerate=(404,))
-            monitor = reply.body["healthmonitor"] if reply.status == 200 else None
+        path, monitor_id = f"{LBAAS}/pools/{pool['id']}", pool["healthmonitor_id"]
         try:
-            members = client.items(f"{LBAAS}/pools/{pool['id']}/members", "members") if pool["members"] else []
+            monitor = client.get(f"{LBAAS}/healthmonitors/{monitor_id}")["healthmonitor"] if monitor_id else None
+            members = client.items(f"{path}/members", "members") if pool["members"] else []
         except ApiError as error:
             if error.status != 404:
                 raise
-            return cls(listener)
+            # A 404 means "just deleted" only if the pool agrees.
+            now = (client.fetch(path) or {}).get("pool")
+            if now and now["healthmonitor_id"] == monitor_id:
+                raise
+            return cls.read(client, listener, now)
         return cls(listener, pool, monitor, members)
 
 

@@ -17,6 +17,7 @@ _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accep
 class SecurityGroups(CollectionAdapter[Firewall]):
     kind = Firewall
     collection = SECURITY_GROUPS
+    narrows = True
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
         """Rules cost requests for each group, so they are read for marked groups alone."""
@@ -41,7 +42,7 @@ class SecurityGroups(CollectionAdapter[Firewall]):
         try:
             listed = self.client.items(f"{self.own_path(group)}/rules", "rules")
         except ApiError as error:
-            if error.status == 404:
+            if error.status == 404 and self.item(SECURITY_GROUPS, group.zone, group.id) is None:
                 return None
             raise
         # The others are Scaleway's own, which block mail.
