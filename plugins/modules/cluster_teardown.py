@@ -18,6 +18,7 @@ description:
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
+  - slipway.cloud.controller
 options:
   confirm:
     description: The cluster's name again. Not needed in check mode.
@@ -37,20 +38,6 @@ options:
     description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be had back.
     type: bool
     default: false
-  kubernetes_name:
-    description: The name or id by which the cloud controller knows the cluster, if that is not O(cluster).
-    type: str
-  subnet:
-    description:
-      - The cluster's subnet; on DigitalOcean its VPC, on Scaleway its Private Network. Balancers elsewhere are kept.
-      - On this subnet, the controller's default names C(kubernetes) and C(cluster.local) stand for the cluster.
-    type: str
-  kubeconfig:
-    description:
-      - The path or the content of the cluster's kubeconfig. Needs the Python package C(kubernetes).
-      - Its Services tell which balancers are the cluster's, and which balancers and addresses are to be kept.
-      - An API server that does not answer is a warning.
-    type: raw
   require_services:
     description: Whether to fail before any write instead, if the control plane runs but O(kubeconfig) gets no answer.
     type: bool

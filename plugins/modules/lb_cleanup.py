@@ -18,15 +18,8 @@ description:
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
+  - slipway.cloud.controller
 options:
-  kubernetes_name:
-    description: The name or id by which the cloud controller knows the cluster, if that is not O(cluster).
-    type: str
-  subnet:
-    description:
-      - The cluster's subnet; on DigitalOcean its VPC, on Scaleway its Private Network. Balancers elsewhere are kept.
-      - On this subnet, the controller's default names C(kubernetes) and C(cluster.local) stand for the cluster.
-    type: str
   floating_ips:
     description:
       - What becomes of the addresses on the balancers that go. A released address cannot be had back.
@@ -45,12 +38,6 @@ options:
     description: Go ahead although the cluster's control plane, or a backend of one of its balancers, is running.
     type: bool
     default: false
-  kubeconfig:
-    description:
-      - The path or the content of the cluster's kubeconfig. Needs the Python package C(kubernetes).
-      - Its Services tell which balancers are the cluster's, and which balancers and addresses are to be kept.
-      - An API server that does not answer is a warning.
-    type: raw
 """
 
 EXAMPLES = r"""
