@@ -3,7 +3,7 @@
 version: 3
 images:
   base_image:
-    name: quay.io/centos/centos:stream9
+    name: almalinux:9
 dependencies:
   python_interpreter:
     package_system: python3.12

@@ -1,7 +1,7 @@
 ---
 awx_organization: Default
 awx_project_url: https://git.example.org/platform/slipway.git
-awx_image: registry.example.org/platform/slipway-ee:latest
+awx_image: YOUR-REGISTRY/slipway-ee:latest
 
 # The rest is optional. The credentials must exist, so leave it out of the first run, which creates their types.
 awx_credentials: [Our OpenStack, Our DigitalOcean, Our Scaleway]
