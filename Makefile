@@ -32,11 +32,12 @@ docs: $(VENV)
 bench: $(VENV)
 	.venv/bin/python -m tests.bench $(BENCH_ARGS)
 
-# On your own cloud account, which it charges. Takes REGION, SIZE, IMAGE, EXTERNAL and YES=1.
+# On your own cloud account, which it charges. Takes REGION, SIZE, IMAGE, EXTERNAL, DNS_ZONE, ONLY and YES=1.
 live: $(VENV)
 	@test "$(origin PROVIDER)" != file || { echo "Name the cloud: make live PROVIDER=digitalocean"; exit 2; }
-	@exec .venv/bin/python -m tests.live "$(PROVIDER)" --region "$(REGION)" --size "$(SIZE)" --image "$(IMAGE)" \
-		--external "$(EXTERNAL)" $(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
+	@PYTHONPATH=collections exec .venv/bin/python -m tests.live "$(PROVIDER)" --region "$(REGION)" --size "$(SIZE)" --image "$(IMAGE)" \
+		--external "$(EXTERNAL)" --dns-zone "$(DNS_ZONE)" --only "$(ONLY)" \
+		$(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
 
 sandbox: $(VENV)
 	.venv/bin/python -m tests.sandbox start $(PROVIDER)

@@ -1,44 +1,47 @@
 """Public addresses through their less common turns, on every cloud."""
 
+import pytest
+
 from tests.support import flows
 from tests.support.cloud import only
 from tests.support.flows import converge, provision, refused, teardown
 
-WEB = {"cluster": "shop", "name": "web"}
 
-
+@pytest.mark.live
 def test_a_balancer_that_is_not_waited_for_and_its_address(cloud):
-    cloud.module("network", cluster="shop")
+    named = cloud.named
+    web = {"cluster": named("shop"), "name": named("web")}
+    cloud.module("network", cluster=named("shop"))
     before = cloud.snapshot()
     listeners = [{"port": 80, "protocol": "http"}]
     listeners += [{"port": 80 + (cloud.provider == "digitalocean"), "protocol": "udp"}] * (cloud.provider != "scaleway")
-    started = cloud.module("load_balancer", **WEB, listeners=listeners, wait=False)["load_balancer"]
-    by_id = {**WEB, "name": started["id"]}
+    started = cloud.module("load_balancer", **web, listeners=listeners, wait=False)["load_balancer"]
+    by_id = {**web, "name": started["id"]}
     done = cloud.module("load_balancer", **by_id, listeners=listeners)
-    address = cloud.balancer("web")["address"]
+    address = cloud.balancer(named("web"))["address"]
     assert (done["changed"], done["load_balancer"]["status"]) == (False, "active")
     assert started["address"] in (None, address)
     assert done["load_balancer"]["address"] == address
 
     if cloud.provider == "digitalocean":
-        assert "droplets only" in refused(cloud, "floating_ip", load_balancer="web")
+        assert "droplets only" in refused(cloud, "floating_ip", load_balancer=named("web"))
     else:
-        ip = cloud.module("floating_ip", load_balancer="web")
+        ip = cloud.module("floating_ip", load_balancer=named("web"))
         assert (ip["changed"], ip["floating_ip"]["address"]) == (False, address)
         assert ip["floating_ip"]["attached_to"] == started["id"]
         converge(cloud, "load_balancer", **by_id, state="absent", keep_address=True)
         assert only(cloud.floating_ips())["address"] == address
-        again = converge(cloud, "load_balancer", **WEB, listeners=listeners[:1])["load_balancer"]
-        assert again["address"] == cloud.balancer("web")["address"] == address
+        again = converge(cloud, "load_balancer", **web, listeners=listeners[:1])["load_balancer"]
+        assert again["address"] == cloud.balancer(named("web"))["address"] == address
 
     if cloud.provider == "openstack":
-        private = converge(cloud, "load_balancer", **WEB, public=False)["load_balancer"]
+        private = converge(cloud, "load_balancer", **web, public=False)["load_balancer"]
         assert (private["addresses"], cloud.floating_ips()) == ([private["private_address"]], [])
-        public = converge(cloud, "load_balancer", **WEB, public=True)["load_balancer"]
+        public = converge(cloud, "load_balancer", **web, public=True)["load_balancer"]
         assert public["address"] == only(cloud.floating_ips())["address"]
     else:
-        assert "public cannot change" in refused(cloud, "load_balancer", **WEB, public=False)
-    converge(cloud, "load_balancer", **WEB, state="absent")
+        assert "public cannot change" in refused(cloud, "load_balancer", **web, public=False)
+    converge(cloud, "load_balancer", **web, state="absent")
     assert cloud.snapshot() == before
 
 
@@ -55,8 +58,10 @@ def test_a_balancer_needs_only_a_name_and_a_port(make_cloud):
         assert (cloud.floating_ips(), cloud.balancers()) == ([], [])
 
 
+@pytest.mark.live
 def test_a_private_api_behind_a_bastion_on_an_existing_network(cloud):
-    network = cloud.module("network", cluster="landlord")["network"]["id"]
+    named = cloud.named
+    network = cloud.module("network", cluster=named("landlord"))["network"]["id"]
     before = cloud.snapshot()
     groups = [
         cloud.group(name="cp", role="control_plane", user_data="api __SLIPWAY_API_ADDRESS__"),
@@ -66,23 +71,26 @@ def test_a_private_api_behind_a_bastion_on_an_existing_network(cloud):
     file = {**cloud.cluster_file(api=api), "slipway_groups": groups, "slipway_network": {"existing": network}}
     provision(cloud, file)
     assert provision(cloud, file) == []
-    report = cloud.module("load_balancer", cluster="shop", name="shop-api")["load_balancer"]
+    report = cloud.module("load_balancer", cluster=named("shop"), name=named("shop-api"))["load_balancer"]
     assert report["addresses"] == [report["address"]] == [report["private_address"]]
-    assert cloud.server("shop-door-1")["public_ip"] in str(report["listeners"][0]["allowed_cidrs"])
+    assert cloud.server(named("shop-door-1"))["public_ip"] in str(report["listeners"][0]["allowed_cidrs"])
     assert "cannot move to" in refused(cloud, "cluster_plan", cluster_file={**file, "slipway_network": {}})
     teardown(cloud)
     assert cloud.snapshot() == before
 
 
+@pytest.mark.live
 def test_a_single_server_with_restricted_ranges_keeps_the_api_address(cloud):
+    named = cloud.named
+
     def file(**api):
         api |= {"allowed_cidrs": ["198.51.100.0/24"]}
         return {**cloud.cluster_file(api=api), "slipway_groups": [cloud.group(name="cp", role="control_plane")]}
 
     provision(cloud, file(load_balancer=False))
     assert provision(cloud, file(load_balancer=False)) == []
-    address = cloud.server("shop-cp-1")["public_ip"]
-    rules = {rule for one in cloud.module("firewall", cluster="shop")["firewalls"] for rule in one["rules"]}
+    address = cloud.server(named("shop-cp-1"))["public_ip"]
+    rules = {rule for one in cloud.module("firewall", cluster=named("shop"))["firewalls"] for rule in one["rules"]}
     assert {f"tcp 6443 from {address}/32", "tcp 6443 from 198.51.100.0/24"} <= rules
     assert "tcp 6443 from 0.0.0.0/0" not in rules
     assert f"would give up the API address {address}" in refused(cloud, "cluster_plan", cluster_file=file())

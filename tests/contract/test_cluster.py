@@ -10,23 +10,25 @@ def names(items):
     return [item["name"] for item in items]
 
 
+@pytest.mark.live
 def test_what_is_deleted_behind_our_back_is_repaired(cloud):
+    named = cloud.named
     groups = [cloud.group("cp", "control_plane", 2), cloud.group("workers", public_ip=True)]
     file = cloud.cluster_file(groups=groups, api={"allowed_cidrs": ["198.51.100.0/24"]})
     provision(cloud, file)
-    shape, balancer = cloud.shape(), cloud.balancer("shop-api")
+    shape, balancer = cloud.shape(), cloud.balancer(named("shop-api"))
 
-    cloud.remove_backend("shop-api", cloud.server("shop-cp-1")["private_ip"])
-    assert gist(provision(cloud, file)) == [("update", "load_balancer", "shop-api")]
-    assert cloud.balancer("shop-api") == balancer
+    cloud.remove_backend(named("shop-api"), cloud.server(named("shop-cp-1"))["private_ip"])
+    assert gist(provision(cloud, file)) == [("update", "load_balancer", named("shop-api"))]
+    assert cloud.balancer(named("shop-api")) == balancer
 
-    cloud.delete_server("shop-cp-2")
-    public = cloud.server("shop-workers-1")["public_ip"]
+    cloud.delete_server(named("shop-cp-2"))
+    public = cloud.server(named("shop-workers-1"))["public_ip"]
     if public in [ip["address"] for ip in cloud.floating_ips()]:
         cloud.delete_floating_ip(public)
-    assert ("create", "server", "shop-cp-2") in gist(provision(cloud, file))
-    assert cloud.server("shop-workers-1")["public_ip"]
-    assert cloud.balancer("shop-api") == {
+    assert ("create", "server", named("shop-cp-2")) in gist(provision(cloud, file))
+    assert cloud.server(named("shop-workers-1"))["public_ip"]
+    assert cloud.balancer(named("shop-api")) == {
         **balancer,
         "backends": sorted(one["private_ip"] for one in cloud.servers()[:2]),
     }
@@ -36,53 +38,58 @@ def test_what_is_deleted_behind_our_back_is_repaired(cloud):
     assert provision(cloud, file) == []
 
 
+@pytest.mark.live
 def test_neighbours_with_confusable_names_are_untouched(cloud):
-    stranger = cloud.create_foreign_server("shop-cp-9")
-    for name in ("shop-2", "shop.eu"):
+    named = cloud.named
+    stranger = cloud.create_foreign_server(named("shop-cp-9"))
+    for name in map(named, ("shop-2", "shop.eu")):
         provision(cloud, cloud.cluster_file(name, workers=0))
     before = cloud.snapshot()
-    provision(cloud, cloud.cluster_file("shop", workers=0))
+    provision(cloud, cloud.cluster_file(named("shop"), workers=0))
     assert len(set(names(cloud.servers()))) == 4
     assert len(cloud.balancers()) == 3
-    assert teardown(cloud, "shop-eu") == []
-    teardown(cloud, "shop")
+    assert teardown(cloud, named("shop-eu")) == []
+    teardown(cloud, named("shop"))
     assert cloud.snapshot() == before
     assert stranger in cloud.servers()
 
 
+@pytest.mark.live
 def test_scaling_pruning_and_going_back_to_defaults(cloud):
     """Also scenario: a group that is taken out of the file is not silently ignored."""
+    named = cloud.named
     cp, disks = cloud.group("cp", "control_plane"), [{"name": "data", "size_gb": 10}]
-    a = cloud.group("a", count=2, volumes=disks, tags=["blue"], rules=[{"ports": [80], "cidrs": ["0.0.0.0/0"]}])
+    rules = [{"ports": [80], "cidrs": ["192.0.2.0/24"]}]
+    a = cloud.group("a", count=2, volumes=disks, tags=[named("blue")], rules=rules)
     file = cloud.cluster_file(groups=[cp, a, cloud.group("b")])
     provision(cloud, file)
     data = {volume["name"]: volume["id"] for volume in cloud.volumes() if volume["name"].endswith("-data")}
 
     smaller = {**file, "slipway_groups": [cp, cloud.group("a", volumes=disks)]}
     report = flows.plan(cloud, smaller)
-    assert {"shop-b-1", "shop-a-2-data"} == set(names(report["kept"]))
+    assert {named("shop-b-1"), named("shop-a-2-data")} == set(names(report["kept"]))
     assert any("slipway_prune" in warning for warning in report["warnings"])
     pruning = {**smaller, "slipway_prune": True}
-    done = gist(provision(cloud, pruning))
+    done = [(action, kind, name.removeprefix(named(""))) for action, kind, name in gist(provision(cloud, pruning))]
     assert [name for action, kind, name in done if (action, kind) == ("delete", "server")] == ["shop-a-2", "shop-b-1"]
-    assert {("update", "firewall", "shop-a"), ("delete", "firewall", "shop-b"), ("update", "server", "shop-a-1")} <= {
-        *done
-    }
-    assert names(cloud.servers()) == ["shop-a-1", "shop-cp-1"]
-    assert not any("blue" in server["tags"] for server in cloud.list("server"))
+    assert {("update", "firewall", "shop-a"), ("delete", "firewall", "shop-b")} <= set(done)
+    assert ("update", "server", "shop-a-1") in done
+    assert names(cloud.servers()) == [named("shop-a-1"), named("shop-cp-1")]
+    assert not any(named("blue") in server["tags"] for server in cloud.list("server"))
     assert provision(cloud, pruning) == []
 
     larger = [{"name": "data", "size_gb": 20}]
     provision(cloud, {**file, "slipway_groups": [cp, cloud.group("a", count=2, volumes=larger)]})
     for number in (1, 2):
-        name, server = f"shop-a-{number}-data", cloud.server(f"shop-a-{number}")
+        name, server = named(f"shop-a-{number}-data"), cloud.server(named(f"shop-a-{number}"))
         assert {"id": data[name], "name": name, "size_gb": 20, "attached_to": server["id"]} in cloud.volumes()
     assert "cannot shrink to 10 GB" in refused(cloud, "cluster_plan", cluster_file=smaller)
 
-    newer = {**file, "slipway_groups": [{**cp, "image": cloud.other_image}, cloud.group("a", count=2, volumes=larger)]}
+    newer_cp = {**cp, "user_data": "#cloud-config\n"}
+    newer = {**file, "slipway_groups": [newer_cp, cloud.group("a", count=2, volumes=larger)]}
     report = flows.plan(cloud, newer)
     assert report["plan"] == []
-    assert report["instance_groups"][0]["members"][0]["outdated_fields"] == ["image"]
+    assert report["instance_groups"][0]["members"][0]["outdated_fields"] == ["user_data"]
     moved = {**newer, "slipway_network": {"cidr": "10.99.0.0/24"}, "slipway_api": {"public": False}}
     message = refused(cloud, "cluster_plan", cluster_file=moved)
     assert "cannot change from" in message
@@ -127,15 +134,17 @@ def test_wrong_credentials_and_regions_are_explained(cloud):
     assert len(seen.requests) == len({(request.path, request.query) for request in seen.requests})
 
 
+@pytest.mark.live
 def test_an_existing_network_is_used_and_never_changed(cloud):
-    landlord = cloud.module("network", cluster="landlord")["network"]
+    named = cloud.named
+    landlord = cloud.module("network", cluster=named("landlord"))["network"]
     before = cloud.snapshot()
     file = cloud.cluster_file(workers=0, network={"existing": landlord["name"]})
     assert not {"network", "subnet", "router", "vpc"} & {entry["kind"] for entry in provision(cloud, file)}
-    assert cloud.balancer("shop-api")["backends"] == [cloud.server("shop-cp-1")["private_ip"]]
+    assert cloud.balancer(named("shop-api"))["backends"] == [cloud.server(named("shop-cp-1"))["private_ip"]]
     assert "cannot move" in refused(cloud, "cluster_plan", cluster_file=cloud.cluster_file(workers=0))
-    blocked = cloud.module_fails("network", cluster="landlord", state="absent", check=True)
-    assert cloud.server("shop-cp-1")["id"] in blocked["msg"]
+    blocked = cloud.module_fails("network", cluster=named("landlord"), state="absent", check=True)
+    assert cloud.server(named("shop-cp-1"))["id"] in blocked["msg"]
     teardown(cloud)
     assert cloud.snapshot() == before
 

@@ -6,77 +6,85 @@ from tests.support.cloud import only
 from tests.support.flows import converge, gist, provision, refused, teardown
 
 
+@pytest.mark.live
 def test_network_firewall_and_groups_build_a_cluster_by_hand(cloud):
-    assert "it has no network" in refused(cloud, "instance_group", cluster="shop", groups=[cloud.group()])
-    network = converge(cloud, "network", cluster="shop", cidr="10.7.0.0/24")["network"]
+    named = cloud.named
+    assert "it has no network" in refused(cloud, "instance_group", cluster=named("shop"), groups=[cloud.group()])
+    network = converge(cloud, "network", cluster=named("shop"), cidr="10.7.0.0/24")["network"]
     assert (network["cidr"], network["owned"]) == ("10.7.0.0/24", True)
     assert network["id"] in [one["id"] for one in cloud.list("network")]
 
     web = cloud.group(rules=[{"ports": [80, "8000-8100"], "cidrs": ["10.0.0.1"]}])
-    converge(cloud, "firewall", cluster="shop", groups=[web], ssh_allowed_cidrs=["198.51.100.0/24"])
-    changed = converge(cloud, "firewall", cluster="shop", ssh_allowed_cidrs=["192.0.2.0/24"])["firewalls"]
+    converge(cloud, "firewall", cluster=named("shop"), groups=[web], ssh_allowed_cidrs=["198.51.100.0/24"])
+    changed = converge(cloud, "firewall", cluster=named("shop"), ssh_allowed_cidrs=["192.0.2.0/24"])["firewalls"]
     rules = {rule for firewall in changed for rule in firewall["rules"]}
     assert {"tcp 22 from 192.0.2.0/24", "tcp 80 from 10.0.0.1/32", "tcp 8000-8100 from 10.0.0.1/32"} <= rules
-    assert not cloud.module("firewall", cluster="shop", groups=[{"name": "workers"}])["changed"]
+    assert not cloud.module("firewall", cluster=named("shop"), groups=[{"name": "workers"}])["changed"]
     held = str(cloud.snapshot())
     assert ("192.0.2.0/24" in held, "198.51.100.0/24" in held) == (True, False)
 
-    groups = converge(cloud, "instance_group", cluster="shop", groups=[web], ssh_public_key=cloud.public_key)
-    member, server = groups["instance_groups"][0]["members"][0], cloud.server("shop-workers-1")
+    groups = converge(cloud, "instance_group", cluster=named("shop"), groups=[web], ssh_public_key=cloud.public_key)
+    member, server = groups["instance_groups"][0]["members"][0], cloud.server(named("shop-workers-1"))
     assert [member[key] for key in ("id", "private_ip", "public_ip")] == [
         server[key] for key in ("id", "private_ip", "public_ip")
     ]
-    assert not cloud.module("instance_group", cluster="shop", groups=[{"name": "workers"}])["changed"]
+    assert not cloud.module("instance_group", cluster=named("shop"), groups=[{"name": "workers"}])["changed"]
 
-    info = cloud.adhoc("instance_group_info", cluster="shop", groups=[{"name": "cp", "count": 3}]).succeeded().result
+    wanted = [{"name": "cp", "count": 3}]
+    info = cloud.adhoc("instance_group_info", cluster=named("shop"), groups=wanted).succeeded().result
     assert [(one["name"], one["target_size"], one["members"]) for one in info["instance_groups"]] == [("cp", 3, [])]
     assert [(one["name"], one["members"][0]["id"]) for one in info["unmatched"]] == [("workers", server["id"])]
 
-    converge(cloud, "instance_group", cluster="shop", groups=[{"name": "workers"}], state="absent")
-    converge(cloud, "firewall", cluster="shop", state="absent")
-    converge(cloud, "network", cluster="shop", state="absent")
+    converge(cloud, "instance_group", cluster=named("shop"), groups=[{"name": "workers"}], state="absent")
+    converge(cloud, "firewall", cluster=named("shop"), state="absent")
+    converge(cloud, "network", cluster=named("shop"), state="absent")
     assert cloud.snapshot().keys() <= {"key_pair", "ssh_key", "tag"}  # the cluster's, which teardown removes
 
 
+@pytest.mark.live
 def test_floating_ip(cloud):
     """Also scenario: a rerun returns the same address and writes nothing."""
-    one, two = cloud.create_foreign_server("web-1"), cloud.create_foreign_server("web-10")
+    named = cloud.named
+    one, two = cloud.create_foreign_server(named("web-1")), cloud.create_foreign_server(named("web-10"))
     before = cloud.snapshot()
     theirs = [ip["id"] for ip in cloud.floating_ips()]
-    reserved = converge(cloud, "floating_ip", name="spare")["floating_ip"]
+    reserved = converge(cloud, "floating_ip", name=named("spare"))["floating_ip"]
     assert reserved["attached_to"] is None
 
-    ip = converge(cloud, "floating_ip", server="web-1")["floating_ip"]
+    ip = converge(cloud, "floating_ip", server=named("web-1"))["floating_ip"]
     assert ip["address"] != reserved["address"]
     assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == ip["attached_to"] == one["id"]
     assert cloud.adhoc("floating_ip", server=one["id"]).succeeded().result["floating_ip"] == ip
 
-    assert "move: true" in refused(cloud, "floating_ip", server="web-10", address=ip["address"])
-    assert ip["address"] in refused(cloud, "floating_ip", server="web-1", name="spare")
-    assert "nearest: web-1" in refused(cloud, "floating_ip", server="web1")
+    assert "move: true" in refused(cloud, "floating_ip", server=named("web-10"), address=ip["address"])
+    assert ip["address"] in refused(cloud, "floating_ip", server=named("web-1"), name=named("spare"))
+    assert f"nearest: {one['name']}" in refused(cloud, "floating_ip", server=named("web1"))
     with cloud.recording() as seen:
-        converge(cloud, "floating_ip", server="web-10", address=ip["address"], move=True)
+        converge(cloud, "floating_ip", server=named("web-10"), address=ip["address"], move=True)
     assert len(seen.writes) == 1
     assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == two["id"]
 
-    assert converge(cloud, "floating_ip", server="web-10", state="detached")["floating_ip"]["address"] == ip["address"]
+    detached = converge(cloud, "floating_ip", server=named("web-10"), state="detached")["floating_ip"]
+    assert detached["address"] == ip["address"]
     assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] is None
-    assert converge(cloud, "floating_ip", server="web-1")["floating_ip"]["address"] == ip["address"]
+    assert converge(cloud, "floating_ip", server=named("web-1"))["floating_ip"]["address"] == ip["address"]
 
-    assert converge(cloud, "floating_ip", server="web-1", state="absent")["floating_ip"] is None
-    converge(cloud, "floating_ip", name="spare", state="absent")
+    assert converge(cloud, "floating_ip", server=named("web-1"), state="absent")["floating_ip"] is None
+    converge(cloud, "floating_ip", name=named("spare"), state="absent")
     assert [ip["id"] for ip in cloud.floating_ips()] == theirs
     assert cloud.snapshot() == before
 
 
+@pytest.mark.live
 def test_load_balancer(cloud):
-    network = cloud.module("network", cluster="landlord")["network"]["id"]
-    servers = [cloud.create_foreign_server(name, network) for name in ("web-1", "web-2")]
+    named = cloud.named
+    network = cloud.module("network", cluster=named("landlord"))["network"]["id"]
+    servers = [cloud.create_foreign_server(name, network) for name in map(named, ("web-1", "web-2"))]
     before = cloud.snapshot()
-    web = {"name": "web", "network": network}
+    web = {"name": named("web"), "network": network}
 
-    made = converge(cloud, "load_balancer", **web, listeners=[{"port": 80}], targets={"servers": ["web-1"]})
-    report, held = made["load_balancer"], cloud.balancer("web")
+    made = converge(cloud, "load_balancer", **web, listeners=[{"port": 80}], targets={"servers": [named("web-1")]})
+    report, held = made["load_balancer"], cloud.balancer(named("web"))
     assert (report["id"], report["address"], report["status"]) == (held["id"], held["address"], "active")
     assert report["addresses"][0] == report["address"] != report["private_address"]
     assert (held["ports"], held["backends"]) == ([80], [servers[0]["private_ip"]])
@@ -84,47 +92,48 @@ def test_load_balancer(cloud):
     check = {"protocol": "http", "path": "/healthz", "interval": 10}
     settings = {"health_check": check, "proxy_protocol": True, "allowed_cidrs": ["198.51.100.0/24"]}
     listeners = [{"port": 80, "target_port": 30080, **settings}, {"port": 443, "target_port": 30080, **settings}]
-    changed = converge(cloud, "load_balancer", **web, listeners=listeners, targets={"servers": ["web-2"]})
-    assert gist(changed["plan"]) == [("update", "load_balancer", "web")]
-    assert cloud.balancer("web") == {**held, "ports": [80, 443], "backends": [servers[1]["private_ip"]]}
+    changed = converge(cloud, "load_balancer", **web, listeners=listeners, targets={"servers": [named("web-2")]})
+    assert gist(changed["plan"]) == [("update", "load_balancer", named("web"))]
+    assert cloud.balancer(named("web")) == {**held, "ports": [80, 443], "backends": [servers[1]["private_ip"]]}
     assert all(text in str(cloud.snapshot()) for text in ("/healthz", "198.51.100.0/24", "30080"))
 
-    left = converge(cloud, "load_balancer", name="web", listeners=[{"port": 443}])["load_balancer"]["listeners"]
+    left = converge(cloud, "load_balancer", name=named("web"), listeners=[{"port": 443}])["load_balancer"]["listeners"]
     assert left == changed["load_balancer"]["listeners"][1:]
-    assert cloud.balancer("web") == {**held, "ports": [443], "backends": [servers[1]["private_ip"]]}
+    assert cloud.balancer(named("web")) == {**held, "ports": [443], "backends": [servers[1]["private_ip"]]}
 
-    other = cloud.module("network", cluster="other")["network"]["id"]
-    assert "subnet cannot change" in refused(cloud, "load_balancer", name="web", network=other)
-    cloud.module("network", cluster="other", state="absent")
-    assert converge(cloud, "load_balancer", name="web", state="absent")["load_balancer"] is None
+    other = cloud.module("network", cluster=named("other"))["network"]["id"]
+    assert "subnet cannot change" in refused(cloud, "load_balancer", name=named("web"), network=other)
+    cloud.module("network", cluster=named("other"), state="absent")
+    assert converge(cloud, "load_balancer", name=named("web"), state="absent")["load_balancer"] is None
     assert cloud.snapshot() == before
 
 
-@pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
-def test_the_apis_dns_name(make_cloud, provider):
-    cloud = make_cloud(provider)
-    if provider == "digitalocean":
-        cloud.api.post("/domains", {"name": "example.com"})
+@pytest.mark.live
+@pytest.mark.parametrize("cloud", ["digitalocean", "scaleway"], indirect=True)
+def test_the_apis_dns_name(cloud):
+    named = cloud.named
+    zone = cloud.provide_dns_zone()
+    www, api, k8s = map(named, ("www", "api", "k8s"))
 
     def records():
         found = cloud.snapshot().get("dns_record", {}).values()
         return sorted((one["name"], one["data"]) for one in found if one["type"] in ("A", "AAAA"))
 
-    other = {"name": "www.example.com", "zone": "example.com", "cluster": "other"}
+    other = {"name": f"{www}.{zone}", "zone": zone, "cluster": named("other")}
     converge(cloud, "dns_record", **other, addresses=["192.0.2.1", "2001:db8::1"])
     converge(cloud, "dns_record", **other, addresses=["192.0.2.2"])
-    assert records() == [("www", "192.0.2.2")]
+    assert records() == [(www, "192.0.2.2")]
     before = cloud.snapshot()
 
     def file(name):
-        return cloud.cluster_file(workers=0, api={"dns_name": name, "dns_zone": name and "example.com"})
+        return cloud.cluster_file(workers=0, api={"dns_name": f"{name}.{zone}", "dns_zone": zone})
 
-    assert "not this cluster's" in refused(cloud, "cluster_plan", cluster_file=file("www.example.com"))
-    provision(cloud, file("api.example.com"))
-    address = cloud.balancer("shop-api")["address"]
-    assert records() == [("api", address), ("www", "192.0.2.2")]
-    provision(cloud, file("k8s.example.com"))
-    assert records() == [("k8s", address), ("www", "192.0.2.2")]
-    assert provision(cloud, file("k8s.example.com")) == []
+    assert "not this cluster's" in refused(cloud, "cluster_plan", cluster_file=file(www))
+    provision(cloud, file(api))
+    address = cloud.balancer(named("shop-api"))["address"]
+    assert records() == [(api, address), (www, "192.0.2.2")]
+    provision(cloud, file(k8s))
+    assert records() == [(k8s, address), (www, "192.0.2.2")]
+    assert provision(cloud, file(k8s)) == []
     teardown(cloud)
     assert cloud.snapshot() == before

@@ -9,15 +9,13 @@ from tests.support.cloud import ADMIN_RANGE
 from tests.support.leftovers import plant_balancer
 from tests.support.leftovers_flow import run_teardown
 
-ZONE = "example.com"
 HISTORY = {"last_detached_at"}  # a time, which a volume has only if a half-built server was replaced
 
 
 class Life:
     def __init__(self, cloud, timeout=300):
         self.cloud, self.timeout = cloud, timeout
-        if cloud.provider == "digitalocean":
-            cloud.api.post("/domains", {"name": ZONE})
+        self.zone = cloud.provide_dns_zone()
         self.empty = cloud.snapshot()
 
     def groups(self, workers=1):
@@ -29,7 +27,7 @@ class Life:
 
     def file(self, workers=1):
         cloud, groups = self.cloud, self.groups(workers)
-        dns = {} if cloud.provider == "openstack" else {"dns_name": f"api.{ZONE}", "dns_zone": ZONE}
+        dns = {} if cloud.provider == "openstack" else {"dns_name": f"api.{self.zone}", "dns_zone": self.zone}
         api = {"allowed_cidrs": [ADMIN_RANGE], **dns}
         return cloud.cluster_file(groups=groups, network={"cidr": "10.6.0.0/24"}, api=api, timeout=self.timeout)
 

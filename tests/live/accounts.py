@@ -1,18 +1,17 @@
 """The harness's readers, on the account that the environment's credentials lead to."""
 
 import os
-import sys
 
 import openstack
 import requests
 from keystoneauth1.exceptions import ClientException
+from urllib3.util import Retry
 
+from tests.live.own import Own
 from tests.support import digitalocean, scaleway
 from tests.support import openstack as lab
-from tests.support.cloud import Cloud, Http, wait_until
+from tests.support.cloud import BOOT_SECONDS, Http, wait_until
 
-# In a session of its own, a playbook gets no Ctrl-C from the terminal: we choose which one to stop.
-DETACHED = (sys.executable, "-c", "import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])")
 READ_ERRORS = (requests.RequestException, ClientException, openstack.exceptions.SDKException)
 
 
@@ -29,48 +28,30 @@ def variable(*names):
 def client(url, headers):
     http = Http(url, headers)
     http.session.trust_env = True  # the way out may lead through a proxy
+    throttled = Retry(8, connect=0, read=0, status_forcelist=[429], allowed_methods=None, backoff_factor=1)
+    http.session.mount(url, requests.adapters.HTTPAdapter(max_retries=throttled))
     return http
-
-
-class Own(Cloud):
-    """The playbooks inherit the credentials, and talk to the cloud with no proxy of ours between."""
-
-    kinds: tuple
-
-    def __init__(self, folder, cleanup, region, size, image):
-        Cloud.__init__(self, folder, cleanup)
-        self.region, self.size, self.image = region, size, image
-        # An inventory from the environment could make a fleet the playbooks' target.
-        (folder / "no-hosts.ini").touch()
-        self.env = {"ANSIBLE_INVENTORY": str(folder / "no-hosts.ini")}
-        self.connect()
-
-    def start(self, *arguments, **environment):
-        return super().start(*DETACHED, *arguments, **environment)
-
-    def holdings(self):
-        """{(kind, id): name} of all that the account holds, of the kinds that a cluster could leave behind."""
-        return {
-            (kind, str(item["id"])): item.get("name") or ""
-            for kind in self.kinds
-            for item in self.list(kind)
-            if not self.is_built_in(kind, item)
-        }
 
 
 class DigitalOcean(Own, digitalocean.DigitalOcean):
     kinds = tuple(kind for kind in digitalocean.COLLECTIONS if kind != "dns_zone")
+    transition_seconds = 10
 
     def connect(self):
         token = variable("DIGITALOCEAN_ACCESS_TOKEN", "DIGITALOCEAN_TOKEN", "DO_API_TOKEN")
         url = os.environ.get("DIGITALOCEAN_API_URL") or "https://api.digitalocean.com"
         self.api = client(url.rstrip("/").removesuffix("/v2") + "/v2", {"Authorization": f"Bearer {token}"})
 
-    def delete_server(self, name):
-        """Without the wait for all of the account's actions, of which a real one has years."""
-        wait_until(lambda: not self.api.get(f"/droplets/{self.server(name)['id']}")["droplet"]["locked"], name)
-        self.api.delete(f"/droplets/{self.server(name)['id']}")
-        self._wait_for_no_server(name)
+    def user_data(self, server):
+        return None
+
+    def wait_for_actions(self):
+        """Without reading all of the account's actions, of which a real one has years."""
+
+        def at_rest():
+            return not any(one["locked"] for kind in ("server", "floating_ip") for one in self.list(kind))
+
+        wait_until(at_rest, "the actions to end", BOOT_SECONDS)
 
 
 class Scaleway(Own, scaleway.Scaleway):
@@ -80,14 +61,22 @@ class Scaleway(Own, scaleway.Scaleway):
         self.project_id = variable("SCW_DEFAULT_PROJECT_ID")
         url = os.environ.get("SCW_API_URL") or "https://api.scaleway.com"
         self.api = client(url.rstrip("/"), {"X-Auth-Token": variable("SCW_SECRET_KEY")})
-        # The readers cover one zone, so the cluster is kept to it.
+        # The readers cover one zone, so the clusters are kept to it.
         self.region = self.zone = self.region if self.region[-1].isdigit() else f"{self.region}-1"
         self.zones = (self.zone,)
 
-    def list(self, kind):
+    def list_in_full(self, kind):
         """A key may see the other projects of its organisation."""
         ours = (self.project_id, None)
-        return [item for item in super().list(kind) if (item.get("project_id") or item.get("project")) in ours]
+        return [one for one in super().list_in_full(kind) if (one.get("project_id") or one.get("project")) in ours]
+
+    def _remove_foreign_server(self, name):
+        """Its root volume would stay."""
+        ids = [server["id"] for server in self.servers() if server["name"] == name]
+        roots = [volume["id"] for volume in self.volumes() if volume["attached_to"] in ids]
+        super()._remove_foreign_server(name)
+        for root in roots:
+            self.api.delete(self._path("volume", {"id": root, "zone": self.zone}))
 
 
 class Service(Http):
@@ -109,10 +98,39 @@ class OpenStack(Own, lab.OpenStack):
         self.project_id = connection.current_project_id
         self.http = {
             "nova": Service(connection.compute, microversion="2.1"),
+            "glance": Service(connection.image),
             "cinder": Service(connection.block_storage),
             "neutron": Service(connection.network),
             "octavia": Service(connection.load_balancer, "/lbaas"),
         }
+
+    def cluster_file(self, name=None, control_plane=1, workers=1, **overrides):
+        network = overrides.pop("network", {})
+        network = network if "existing" in network else {"external": self.external, **network}
+        return super().cluster_file(name, control_plane, workers, network=network, **overrides)
+
+    def _options(self, module, options):
+        option = {"network": "external", "floating_ip": "network"}.get(module)
+        allocates = option and not options.keys() & {"state", "address"}
+        return super()._options(module, {option: self.external, **options} if allocates else options)
+
+    def create_foreign_server(self, name, network=None):
+        """The network is remembered first, so that it is removed last."""
+        return super().create_foreign_server(name, network or self.foreign_network()["id"])
+
+    def foreign_network(self):
+        self.remember(f"network {self.named('foreign')}", self._remove_foreign_network)
+        return super().foreign_network()
+
+    def _remove_foreign_network(self):
+        neutron, name = self.http["neutron"], self.named("foreign")
+        for router in neutron.get("/routers", name=name)["routers"]:
+            for port in neutron.get("/ports", device_id=router["id"])["ports"]:
+                if "interface" in port["device_owner"]:
+                    neutron.put(f"/routers/{router['id']}/remove_router_interface", {"port_id": port["id"]})
+            neutron.delete(f"/routers/{router['id']}")
+        for network in neutron.get("/networks", name=name)["networks"]:
+            neutron.delete(f"/networks/{network['id']}")
 
 
 ACCOUNTS = {"openstack": OpenStack, "digitalocean": DigitalOcean, "scaleway": Scaleway}

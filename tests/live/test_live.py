@@ -6,43 +6,93 @@ import signal
 import subprocess
 import sys
 import threading
+from argparse import Namespace
+from collections import Counter
+from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 
-from tests.live.accounts import DETACHED
+from tests.live import contract
+from tests.live.accounts import ACCOUNTS
+from tests.live.own import DETACHED, Failed
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import wait_until
 from tests.support.commands import ROOT
 
 
+def command(cloud, *flags):
+    cloud.env["PYTHONPATH"] = str(ROOT / "collections")
+    return [sys.executable, "-m", "tests.live", cloud.provider, *flags]
+
+
 def start(cloud, *flags):
-    return cloud.start(*DETACHED, sys.executable, "-m", "tests.live", cloud.provider, *flags)
+    return cloud.start(*DETACHED, *command(cloud, *flags))
 
 
 def occupy(cloud):
-    cloud.create_foreign_server("live-cp-1")
-    flows.provision(cloud, cloud.cluster_file("live", workers=0))
+    """Under the names that the contract's tests use on the local clouds."""
+    cloud.create_foreign_server("web-1")
+    cloud.module("floating_ip", name="spare")
+    flows.provision(cloud, cloud.cluster_file("shop", workers=0))
     return cloud.snapshot()
 
 
-@pytest.mark.parametrize(
-    "provider", ["scaleway", *(pytest.param(one, marks=pytest.mark.soak) for one in ("digitalocean", "openstack"))]
-)
-def test_the_life_cycle_passes_and_leaves_a_used_account_as_it_was(make_cloud, provider):
-    cloud = make_cloud(provider)
-    before = occupy(cloud)
-    command = [sys.executable, "-m", "tests.live", provider, "--size", cloud.other_size, "--region", ""]
-    with cloud.recording() as seen:
-        run = subprocess.run(
-            command, input="yes\n", env=os.environ | cloud.env, cwd=ROOT, capture_output=True, text=True, check=False
-        )
+def count_the_most_at_once(cloud):
+    kinds = {"servers": "server", "load balancers": "load_balancer"}
+    before, most = {what: len(cloud.list(kind)) for what, kind in kinds.items()}, Counter()
+
+    def count(_request):
+        for what, kind in kinds.items():
+            most[what] = max(most[what], len(cloud.list(kind)) - before[what])
+
+    cloud.proxy.add(faults.call(after=count), method="POST", path="/(servers|droplets|lbs|load_?balancers)$")
+    return most
+
+
+@pytest.mark.soak
+def test_everything_passes_and_leaves_a_used_account_as_it_was(cloud):
+    zone = "" if cloud.provider == "openstack" else cloud.provide_dns_zone()
+    before, most = occupy(cloud), count_the_most_at_once(cloud)
+    run = start(cloud, "--yes", "--dns-zone", zone).wait(3600).succeeded()
+    assert "Tearing down" in run.output
+    assert re.search(rf"=== {11 if zone else 10} passed, \d+ deselected", run.output)
+    assert most == contract.MOST
+    assert cloud.snapshot() == before
+
+
+def test_chosen_tests_run_after_a_yes(scaleway):
+    before = occupy(scaleway)
+    arguments = command(scaleway, "--size", scaleway.other_size, "--region", "", "--only", "floating_ip or dns")
+    run = subprocess.run(
+        arguments, input="yes\n", env=os.environ | scaleway.env, cwd=ROOT, capture_output=True, text=True, check=False
+    )
     assert (run.returncode, run.stderr) == (0, ""), run.stdout
     announced = run.stdout.partition("Type yes")[0]
-    assert re.search(rf"\+ server +live-[0-9a-f]{{8}}-cp-1 .*{cloud.other_size}", announced)
+    assert re.search(rf"\+ server +live-[0-9a-f]{{8}}-shop-cp-1 .*{scaleway.other_size}", announced)
+    assert "1 passed, 1 skipped" in run.stdout
     assert run.stdout.endswith("PASSED\n")
-    assert seen.writes
-    assert cloud.snapshot() == before
+    assert scaleway.snapshot() == before
+
+
+def test_a_name_that_could_be_somebody_elses_is_never_sent(digitalocean, tmp_path):
+    before = occupy(digitalocean)
+    given = Namespace(region=digitalocean.region, size="", image="", external="", dns_zone="")
+    with mock.patch.dict(os.environ, digitalocean.env), ExitStack() as cleanup:
+        own = ACCOUNTS["digitalocean"](tmp_path, cleanup, given)
+        assert own.snapshot() == {}
+        for module, options in (("cluster_teardown", {"cluster": "shop"}), ("floating_ip", {"name": "spare"})):
+            with pytest.raises(Failed, match="somebody else's"):
+                own.module(module, **options)
+        digitalocean.delete_server("web-1")
+        digitalocean.create_foreign_server("newcomer")
+        with pytest.raises(Failed, match=r"New in the account.*newcomer"):
+            own.restore()
+        digitalocean.delete_server("newcomer")
+        with pytest.raises(Failed, match=r"Gone from the account.*web-1"):
+            own.restore()
+    assert digitalocean.snapshot()["load_balancer"] == before["load_balancer"]
 
 
 def test_nothing_is_written_without_a_yes(digitalocean):
@@ -61,25 +111,29 @@ def test_bad_credentials_are_explained(digitalocean, token, words):
     assert not re.search("Traceback|not-the-token", run.output)
 
 
-def test_a_failure_is_reported_and_torn_down(digitalocean):
-    refusal = faults.reply(422, {"id": "unprocessable_entity", "message": "No droplets today"})
-    rule = digitalocean.proxy.add(refusal, method="POST", path="/droplets$")
-    run = start(digitalocean, "--yes").wait()
+@pytest.mark.parametrize(
+    ("only", "path"), [("", "/droplets$"), ("test_load_balancer", r"/load_balancers/.+"), ("floating_ip", "/actions$")]
+)
+def test_a_failure_is_reported_and_torn_down(digitalocean, only, path):
+    refusal = faults.reply(422, {"id": "unprocessable_entity", "message": "Not today"})
+    rule = digitalocean.proxy.add(refusal, method="POST|PUT", path=path, times=None if "droplets" in path else 1)
+    run = start(digitalocean, "--yes", "--only", only).wait()
     assert (run.rc, bool(rule.fired)) == (1, True)
-    assert "No droplets today" in run.output
+    assert "Not today" in run.output
     assert digitalocean.snapshot() == {}
 
 
-def test_ctrl_c_tears_down_and_a_second_one_does_not_stop_that(digitalocean):
+@pytest.mark.parametrize("only", ["", "repaired"])
+def test_ctrl_c_tears_down_and_a_second_one_does_not_stop_that(digitalocean, only):
     creating = threading.Event()
     digitalocean.proxy.add(faults.call(before=lambda _request: creating.set()), method="POST", path="/droplets$")
-    command = start(digitalocean, "--yes")
-    assert creating.wait(180), command.output
+    running = start(digitalocean, "--yes", "--only", only)
+    assert creating.wait(180), running.output
     with digitalocean.recording() as seen:
-        os.killpg(command.process.pid, signal.SIGINT)  # as a terminal does
+        os.killpg(running.process.pid, signal.SIGINT)  # as a terminal does
         wait_until(lambda: any(write.method == "DELETE" for write in seen.writes), "the teardown")
-    os.killpg(command.process.pid, signal.SIGINT)
-    run = command.wait()
+    os.killpg(running.process.pid, signal.SIGINT)
+    run = running.wait()
     assert run.rc == 1
     assert run.output.endswith("The account holds what it held before.\nFAILED: Interrupted\n")
     assert digitalocean.snapshot() == {}

@@ -15,6 +15,7 @@ from tests.support.commands import Command, run_module
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPN83GGmgYeP3aeCuzgwmgEsAlYC4qb85Avmm1AaUuZs test"
 TRANSITION_SECONDS = 0.02
+BOOT_SECONDS = 600  # for real servers
 ADMIN_RANGE = "198.51.100.0/24"
 
 
@@ -82,16 +83,21 @@ class Cloud(ABC):
     arbitrary: frozenset  # fields that differ between two equal runs, beyond ids, addresses and times
     public_key = PUBLIC_KEY
     simulator = None
+    dns_zone = "example.com"
 
     def __init__(self, folder, cleanup: ExitStack):
         self.folder = folder
         self.cleanup = cleanup
 
-    def cluster_file(self, name="shop", control_plane=1, workers=1, **overrides):
+    def named(self, name):
+        """The tests marked `live` pass every name through this, which makes it unique on a user's own account."""
+        return name
+
+    def cluster_file(self, name=None, control_plane=1, workers=1, **overrides):
         """A cluster file. An override's key may leave out `slipway_`; None takes the key out."""
         counts = (("cp", "control_plane", control_plane), ("workers", "worker", workers))
         variables = {
-            "slipway_cluster": name,
+            "slipway_cluster": self.named("shop") if name is None else name,
             "slipway_provider": self.provider,
             "slipway_region": self.region,
             "slipway_ssh": {"public_key": self.public_key, "allowed_cidrs": [ADMIN_RANGE]},
@@ -105,18 +111,18 @@ class Cloud(ABC):
 
     # Running the collection
 
-    def _options(self, options):
+    def _options(self, module, options):
         options = {"provider": self.provider, "region": self.region, **options}
         return {key: value for key, value in options.items() if value is not None}
 
     def module(self, module, /, check=False, **options):
         """Run a module in this process; it must succeed. An option given as None is left out."""
-        result = run_module(module, self._options(options), self.env, check)
+        result = run_module(module, self._options(module, options), self.env, check)
         assert not result.get("failed"), f"{module} failed: {result['msg']}"
         return result
 
     def module_fails(self, module, /, check=False, **options):
-        result = run_module(module, self._options(options), self.env, check)
+        result = run_module(module, self._options(module, options), self.env, check)
         assert result.get("failed"), f"{module} should have failed, but returned {result}"
         return result
 
@@ -151,7 +157,7 @@ class Cloud(ABC):
 
     def adhoc(self, module, /, check=False, args=(), **options):
         flags = ("--check", "--diff") if check else ()
-        arguments = ("-m", f"slipway.cloud.{module}", "-a", json.dumps(self._options(options)), *flags, *args)
+        arguments = ("-m", f"slipway.cloud.{module}", "-a", json.dumps(self._options(module, options)), *flags, *args)
         return self.start("ansible", "localhost", *arguments, ANSIBLE_STDOUT_CALLBACK="minimal").wait()
 
     def recording(self):
@@ -192,6 +198,10 @@ class Cloud(ABC):
     def balancer(self, name):
         return only(self.balancers(), name=name)
 
+    def provide_dns_zone(self):
+        """The name of a zone that the account holds."""
+        return self.dns_zone
+
     def _network_id(self, reference):
         return only([one for one in self.list("network") if reference in (one["id"], one["name"])])["id"]
 
@@ -199,12 +209,14 @@ class Cloud(ABC):
         def settled():
             return (server := only(self.servers(), id=server_id))["status"] in ("active", "error") and server
 
-        server = wait_until(settled, f"server {server_id} to start")
+        server = wait_until(settled, f"server {server_id} to start", BOOT_SECONDS)
         assert server["status"] == "active", server
         return server
 
     def _wait_for_no_server(self, name):
-        wait_until(lambda: all(server["name"] != name for server in self.servers()), f"server {name} to go")
+        wait_until(
+            lambda: all(server["name"] != name for server in self.servers()), f"server {name} to go", BOOT_SECONDS
+        )
 
     @abstractmethod
     def list(self, kind):

@@ -85,13 +85,20 @@ class DigitalOcean(Cloud):
 
     def resources(self):
         found = {kind: self.list(kind) for kind in COLLECTIONS}
-        found["server"] = [{**one, "user_data": self.simulator.user_data(one["id"])} for one in found["server"]]
+        found["server"] = [{**one, "user_data": self.user_data(one)} for one in found["server"]]
         found["dns_record"] = [
             {**record, "id": str(record["id"]), "zone": zone["name"]}
             for zone in found["dns_zone"]
             for record in self._pages(f"/domains/{zone['name']}/records", "domain_records")
         ]
         return found
+
+    def user_data(self, server):
+        """The API does not tell."""
+        return self.simulator.user_data(server["id"])
+
+    def provide_dns_zone(self):
+        return self.api.post("/domains", {"name": self.dns_zone})["domain"]["name"]
 
     def is_built_in(self, kind, item):
         return (kind == "network" and item["default"]) or (kind == "dns_record" and item["type"] == "SOA")
@@ -146,7 +153,11 @@ class DigitalOcean(Cloud):
 
     def wait_for_balancers(self):
         wait_until(lambda: all(one["status"] != "new" for one in self.list("load_balancer")), "the balancers to start")
-        time.sleep(self.simulator.settings.transition_seconds)  # one is busy after a change, and does not show it
+        time.sleep(self.transition_seconds)  # one is busy after a change, and does not show it
+
+    @property
+    def transition_seconds(self):
+        return self.simulator.settings.transition_seconds
 
     def delete_server(self, name):
         self.wait_for_actions()

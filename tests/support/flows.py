@@ -37,7 +37,8 @@ def provision(cloud, file, as_planned=True):
     return done
 
 
-def teardown(cloud, name="shop", **options):
+def teardown(cloud, name=None, **options):
+    name = name or cloud.named("shop")
     return cloud.module("cluster_teardown", cluster=name, confirm=name, **options)["plan"]
 
 

@@ -27,7 +27,14 @@ COLLECTIONS = {  # kind: service, path, key in the reply
     "health_monitor": ("octavia", "/healthmonitors", "healthmonitors"),
 }
 BALANCER_PARTS = ("listener", "pool", "health_monitor")
-API_ROOTS = {"keystone": "/v3", "nova": "/v2.1", "cinder": "/v3", "neutron": "/v2.0", "octavia": "/v2/lbaas"}
+API_ROOTS = {
+    "keystone": "/v3",
+    "glance": "/v2",
+    "nova": "/v2.1",
+    "cinder": "/v3",
+    "neutron": "/v2.0",
+    "octavia": "/v2/lbaas",
+}
 
 
 def log_in(lab, auth):
@@ -42,6 +49,11 @@ def log_in(lab, auth):
     return clients
 
 
+def id_of(reference, items):
+    """A reference that is nobody's name is an id already."""
+    return next((item["id"] for item in items if item["name"] == reference), reference)
+
+
 @cache
 def operator(lab):
     """The admin's clients, and the ids of the roles that a tenant needs."""
@@ -54,6 +66,7 @@ class OpenStack(Cloud):
 
     provider = "openstack"
     region = "RegionOne"
+    external = "public"
     size, other_size = "m1.small", "m1.medium"
     image, other_image = "ubuntu", "ubuntu-next"
     # A server's `addresses` is a cache that lags; its ports and floating IPs tell the same.
@@ -191,26 +204,30 @@ class OpenStack(Cloud):
         self.wait_for_balancers()
 
     def foreign_network(self):
-        """An unmarked network with a subnet and a router to `public`, all named `foreign`. Made on first use."""
-        if found := [network for network in self.list("network") if network["name"] == "foreign"]:
+        """An unmarked network with a subnet and a router to `external`, all named `foreign`. Made on first use."""
+        name = self.named("foreign")
+        if found := [network for network in self.list("network") if network["name"] == name]:
             return found[0]
         neutron = self.http["neutron"]
-        network = neutron.post("/networks", {"network": {"name": "foreign"}})["network"]
-        subnet = {"name": "foreign", "network_id": network["id"], "cidr": "10.250.0.0/24", "ip_version": 4}
+        network = neutron.post("/networks", {"network": {"name": name}})["network"]
+        subnet = {"name": name, "network_id": network["id"], "cidr": "10.250.0.0/24", "ip_version": 4}
         subnet = neutron.post("/subnets", {"subnet": subnet})["subnet"]
-        gateway = {"network_id": neutron.get("/networks", name="public")["networks"][0]["id"]}
-        router = neutron.post("/routers", {"router": {"name": "foreign", "external_gateway_info": gateway}})["router"]
+        gateway = {"network_id": self._external_id()}
+        router = neutron.post("/routers", {"router": {"name": name, "external_gateway_info": gateway}})["router"]
         neutron.put(f"/routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
         return {**network, "subnets": [subnet["id"]]}
+
+    def _external_id(self):
+        networks = self.http["neutron"].get("/networks", **{"router:external": True})["networks"]
+        return only([one for one in networks if self.external in (None, one["id"], one["name"])])["id"]
 
     def create_foreign_server(self, name, network=None):
         nova = self.http["nova"]
         network = network or self.foreign_network()["id"]
-        glance = Http(self.lab.urls()["glance"], {"X-Auth-Token": nova.session.headers["X-Auth-Token"]})
         server = {
             "name": name,
-            "flavorRef": only(nova.get("/flavors")["flavors"], name=self.size)["id"],
-            "imageRef": only(glance.get("/v2/images", name=self.image)["images"])["id"],
+            "flavorRef": id_of(self.size, nova.get("/flavors")["flavors"]),
+            "imageRef": id_of(self.image, self.http["glance"].get("/images", name=self.image)["images"]),
             "networks": [{"uuid": self._network_id(network)}],
         }
         return self._wait_for_server(nova.post("/servers", {"server": server})["server"]["id"])
