@@ -9,7 +9,7 @@ from dataclasses import replace
 from ...core.cloud import in_parallel
 from ...core.http import ApiError, Json
 from ...core.model import Firewall, Rule
-from .base import SECURITY_GROUPS, CollectionAdapter, common
+from .base import SECURITY_GROUPS, CollectionAdapter, common, mark_of
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
 
@@ -24,6 +24,12 @@ class SecurityGroups(CollectionAdapter[Firewall]):
         groups = [Firewall(**common(item), state=item.get("state") or "") for item in items]
         ours = in_parallel(self._with_rules, (group for group in groups if group.mark))
         return [*filter(None, ours), *(group for group in groups if not group.mark)]
+
+    def list_cluster(self, cluster: str) -> Sequence[Firewall]:
+        """What it saves is the neighbours' rules. The list itself is short, and needs no tag to narrow it."""
+        return self.read(
+            [one for one in self.items(SECURITY_GROUPS) if (mark := mark_of(one)) and mark.cluster == cluster]
+        )
 
     def create(self, wanted: Firewall) -> Firewall:
         item = self.post(SECURITY_GROUPS, wanted, {"name": wanted.name, **_POLICIES})
