@@ -10,8 +10,8 @@ from tests.support.flows import converge, gist, provision, refused, teardown
 def test_network_firewall_and_groups_build_a_cluster_by_hand(cloud):
     named = cloud.named
     assert "it has no network" in refused(cloud, "instance_group", cluster=named("shop"), groups=[cloud.group()])
-    network = converge(cloud, "network", cluster=named("shop"), cidr="10.7.0.0/24")["network"]
-    assert (network["cidr"], network["owned"]) == ("10.7.0.0/24", True)
+    network = converge(cloud, "network", cluster=named("shop"), cidr=cloud.spare_cidr)["network"]
+    assert (network["cidr"], network["owned"]) == (cloud.spare_cidr, True)
     assert network["id"] in [one["id"] for one in cloud.list("network")]
 
     web = cloud.group(rules=[{"ports": [80, "8000-8100"], "cidrs": ["10.0.0.1"]}])

@@ -1,18 +1,22 @@
 """The harness's readers, on the account that the environment's credentials lead to."""
 
 import os
+from functools import cached_property, partial
+from ipaddress import ip_network
 
 import openstack
 import requests
 from keystoneauth1.exceptions import ClientException
 from urllib3.util import Retry
 
-from tests.live.own import Own
+from tests.live.own import Own, useless_key
 from tests.support import digitalocean, scaleway
 from tests.support import openstack as lab
 from tests.support.cloud import BOOT_SECONDS, Http, wait_until
 
 READ_ERRORS = (requests.RequestException, ClientException, openstack.exceptions.SDKException)
+# urllib3 repeats only the methods that may be repeated.
+PATIENCE = Retry(7, connect=3, status_forcelist=[429, 500, 502, 503, 504], backoff_factor=1, raise_on_status=False)
 
 
 class Unusable(Exception):
@@ -28,8 +32,7 @@ def variable(*names):
 def client(url, headers):
     http = Http(url, headers)
     http.session.trust_env = True  # the way out may lead through a proxy
-    throttled = Retry(8, connect=0, read=0, status_forcelist=[429], allowed_methods=None, backoff_factor=1)
-    http.session.mount(url, requests.adapters.HTTPAdapter(max_retries=throttled))
+    http.session.mount(url, requests.adapters.HTTPAdapter(max_retries=PATIENCE))
     return http
 
 
@@ -42,8 +45,30 @@ class DigitalOcean(Own, digitalocean.DigitalOcean):
         url = os.environ.get("DIGITALOCEAN_API_URL") or "https://api.digitalocean.com"
         self.api = client(url.rstrip("/").removesuffix("/v2") + "/v2", {"Authorization": f"Bearer {token}"})
 
-    def user_data(self, server):
-        return None
+    @cached_property
+    def spare_cidr(self):
+        """No two VPCs of an account may overlap."""
+        taken = [ip_network(vpc["ip_range"]) for vpc in self.list_in_full("network")]
+        ranges = ip_network("10.0.0.0/9").subnets(new_prefix=24)
+        return str(next(one for one in ranges if not any(map(one.overlaps, taken))))
+
+    def create_foreign_server(self, name, network=None):
+        """Away from the default VPC's production, and with a key, or it would take a password over SSH."""
+        network = network or self.module("network", cluster=self.named("foreign"))["network"]["id"]
+        key_name = self.named("foreign")
+        self.remember(f"key {key_name}", partial(self._remove_key, key_name))
+        keys = [key for key in self.list("ssh_key") if key["name"] == key_name]
+        key = (
+            keys[0]
+            if keys
+            else self.api.post("/account/keys", {"name": key_name, "public_key": useless_key()})["ssh_key"]
+        )
+        return super().create_foreign_server(name, network, ssh_keys=[key["fingerprint"]])
+
+    def _remove_key(self, name):
+        for key in self.list("ssh_key"):
+            if key["name"] == name:
+                self.api.delete(f"/account/keys/{key['id']}")
 
     def wait_for_actions(self):
         """Without reading all of the account's actions, of which a real one has years."""
@@ -56,6 +81,7 @@ class DigitalOcean(Own, digitalocean.DigitalOcean):
 
 class Scaleway(Own, scaleway.Scaleway):
     kinds = tuple(kind for kind in scaleway.COLLECTIONS if kind != "dns_zone")
+    volatile = scaleway.Scaleway.volatile | {"state_detail", "instances"}
 
     def connect(self):
         self.project_id = variable("SCW_DEFAULT_PROJECT_ID")
@@ -63,20 +89,23 @@ class Scaleway(Own, scaleway.Scaleway):
         self.api = client(url.rstrip("/"), {"X-Auth-Token": variable("SCW_SECRET_KEY")})
         # The readers cover one zone, so the clusters are kept to it.
         self.region = self.zone = self.region if self.region[-1].isdigit() else f"{self.region}-1"
-        self.zones = (self.zone,)
+        self.zones, self._roots = (self.zone,), set()
 
     def list_in_full(self, kind):
-        """A key may see the other projects of its organisation."""
+        """A key may see the other projects of its organisation. SSH keys need a permission that we do not ask for."""
+        if kind == "ssh_key":
+            return []
         ours = (self.project_id, None)
         return [one for one in super().list_in_full(kind) if (one.get("project_id") or one.get("project")) in ours]
 
     def _remove_foreign_server(self, name):
-        """Its root volume would stay."""
+        """Its root volume stays, and nothing then shows whose it was."""
         ids = [server["id"] for server in self.servers() if server["name"] == name]
-        roots = [volume["id"] for volume in self.volumes() if volume["attached_to"] in ids]
+        self._roots |= {volume["id"] for volume in self.volumes() if volume["attached_to"] in ids}
         super()._remove_foreign_server(name)
-        for root in roots:
-            self.api.delete(self._path("volume", {"id": root, "zone": self.zone}))
+        for volume in self.list("volume"):
+            if volume["id"] in self._roots and not volume["references"]:
+                self.api.delete(self._path("volume", volume))
 
 
 class Service(Http):
@@ -91,6 +120,8 @@ class Service(Http):
 
 class OpenStack(Own, lab.OpenStack):
     kinds = tuple(lab.COLLECTIONS)
+    # Health checks fail by and by, since nothing listens. The others could hold a stranger's secrets.
+    volatile = lab.OpenStack.volatile | {"operating_status", "metadata", "OS-EXT-SRV-ATTR:user_data"}
 
     def connect(self):
         region = {"region_name": self.region} if self.region else {}
@@ -103,6 +134,10 @@ class OpenStack(Own, lab.OpenStack):
             "neutron": Service(connection.network),
             "octavia": Service(connection.load_balancer, "/lbaas"),
         }
+
+    def is_built_in(self, kind, item):
+        """Neutron's agents make and remove their own ports when they get round to it."""
+        return (kind == "port" and item["device_owner"].startswith("network:")) or super().is_built_in(kind, item)
 
     def cluster_file(self, name=None, control_plane=1, workers=1, **overrides):
         network = overrides.pop("network", {})

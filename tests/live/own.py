@@ -25,6 +25,11 @@ class Failed(Exception):
     pass
 
 
+def useless_key():
+    """Nobody can log in with it, since the private half is dropped here."""
+    return Ed25519PrivateKey.generate().public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
 class Own(Cloud):
     """Its readers hide what was there before, its names are random, and it remembers how to remove what it made.
 
@@ -38,9 +43,7 @@ class Own(Cloud):
         self.region, self.size, self.image = given.region, given.size, given.image
         self.external, self.dns_zone = given.external or None, given.dns_zone
         self.prefix = f"live-{secrets.token_hex(4)}-"
-        # Nobody can log in: the private key is dropped here, and the ranges let in are those for documentation.
-        key = Ed25519PrivateKey.generate().public_key()
-        self.public_key = key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+        self.public_key = useless_key()
         # An inventory from the environment could make a fleet the playbooks' target.
         (folder / "no-hosts.ini").touch()
         self.env = {"ANSIBLE_INVENTORY": str(folder / "no-hosts.ini")}
@@ -108,6 +111,10 @@ class Own(Cloud):
             return [zone for zone in self.list_in_full(kind) if zone["id"] == self.dns_zone] if self.dns_zone else []
         return [item for item in self.list_in_full(kind) if (kind, str(item["id"])) not in self._before]
 
+    def user_data(self, server):
+        """A failed test prints what it compared, and a server that is new may still be somebody else's."""
+        return ""
+
     def is_built_in(self, kind, item):
         if kind in ("dns_zone", "dns_record"):
             return self.prefix not in item.get("name", "")
@@ -122,11 +129,11 @@ class Own(Cloud):
         """Before the write, whose reply may never come."""
         self._removals.setdefault(what, removal)
 
-    def create_foreign_server(self, name, network=None):
+    def create_foreign_server(self, name, network=None, **more):
         if not name.startswith(self.prefix):
             raise Failed(f"The test names a server {name!r}. It must use cloud.named")
         self.remember(f"server {name}", partial(self._remove_foreign_server, name))
-        return super().create_foreign_server(name, network)
+        return super().create_foreign_server(name, network, **more)
 
     def _remove_foreign_server(self, name):
         if any(server["name"] == name for server in self.servers()):
@@ -136,24 +143,31 @@ class Own(Cloud):
         """Remove what was made, by its names and never for being new. Then all must be as it was before."""
         # A create that was under way when its run was stopped may land after the first attempt.
         for _attempt in range(RESTORE_ATTEMPTS):
-            problems = [self._attempt(what, removal) for what, removal in reversed([*self._removals.items()])]
-            left = {(kind, key): item for kind, items in self.snapshot().items() for key, item in items.items()}
-            if not left:
+            steps = [(f"Could not remove the {what}", removal) for what, removal in reversed(self._removals.items())]
+            problems = [problem for step in steps if (problem := attempt(*step))]
+            verdict = attempt("The account is not known to be clean", self._expect_nothing_new)
+            if not verdict:
                 break
         else:
-            verdict = f"New in the account, and left by us unless somebody else made it: {listed(left)}"
-            raise Failed("\n".join([*filter(None, problems), verdict]))
+            raise Failed("\n".join([*problems, verdict, f"Ours were: {', '.join(self._removals) or 'none'}"]))
         self._removals.clear()
         now = self._holdings()
-        if gone := {key: item for key, item in self._before.items() if key not in now}:
+        if gone := {
+            key: item for key, item in self._before.items() if key not in now and not self.is_built_in(key[0], item)
+        }:
             raise Failed(f"Gone from the account, by our fault unless somebody else deleted it: {listed(gone)}")
 
-    def _attempt(self, what, removal):
-        try:
-            removal()
-        except Exception as error:  # whatever it was, the others must still be removed
-            return f"Could not remove the {what}: {error}"
-        return None
+    def _expect_nothing_new(self):
+        if left := {(kind, key): item for kind, items in self.snapshot().items() for key, item in items.items()}:
+            raise Failed(f"New in the account, and left by us unless somebody else made it: {listed(left)}")
+
+
+def attempt(failure, step):
+    try:
+        step()
+    except Exception as error:  # whatever it was, the rest must still be removed
+        return f"{failure}: {error}"
+    return None
 
 
 def listed(holdings):

@@ -35,6 +35,7 @@ def occupy(cloud):
     """Under the names that the contract's tests use on the local clouds."""
     cloud.create_foreign_server("web-1")
     cloud.module("floating_ip", name="spare")
+    cloud.module("network", cluster="landlord", cidr=cloud.spare_cidr)
     flows.provision(cloud, cloud.cluster_file("shop", workers=0))
     return cloud.snapshot()
 
@@ -121,6 +122,13 @@ def test_a_failure_is_reported_and_torn_down(digitalocean, only, path):
     assert (run.rc, bool(rule.fired)) == (1, True)
     assert "Not today" in run.output
     assert digitalocean.snapshot() == {}
+
+
+def test_a_cloud_that_stumbles_during_the_removal_is_still_left_clean(scaleway):
+    refusal = faults.reply(403, {"message": "Not now"})
+    rule = scaleway.proxy.add(refusal, method="DELETE", path="/block/.*/volumes/", times=2)
+    start(scaleway, "--yes", "--only", "floating_ip").wait().succeeded()
+    assert (rule.fired, scaleway.snapshot()) == (2, {})
 
 
 @pytest.mark.parametrize("only", ["", "repaired"])

@@ -84,6 +84,7 @@ class Cloud(ABC):
     public_key = PUBLIC_KEY
     simulator = None
     dns_zone = "example.com"
+    spare_cidr = "10.7.0.0/24"
 
     def __init__(self, folder, cleanup: ExitStack):
         self.folder = folder

@@ -183,8 +183,8 @@ class DigitalOcean(Cloud):
             self.api.delete(f"/load_balancers/{balancer['id']}/droplets", {"droplet_ids": [int(droplet)]})
         self.wait_for_balancers()
 
-    def create_foreign_server(self, name, network=None):
-        droplet = {"name": name, "region": self.region, "size": self.size, "image": self.image}
+    def create_foreign_server(self, name, network=None, **more):
+        droplet = {"name": name, "region": self.region, "size": self.size, "image": self.image, **more}
         if network:
             droplet["vpc_uuid"] = self._network_id(network)
         return self._wait_for_server(str(self.api.post("/droplets", droplet)["droplet"]["id"]))
