@@ -61,11 +61,11 @@ def life_cycle(lab, name, latency_ms, scale):
         servers = cloud.servers()
         assert [server["status"] for server in servers] == ["active"] * 13 * scale
         assert len(only(cloud.balancers())["backends"]) == 3
-        for _ in range(1 if name.startswith("peer") else SHORT_PHASE_REPEATS):
+        for _turn in range(1 if name.startswith("peer") else SHORT_PHASE_REPEATS):
             yield "unchanged", run(who.unchanged)
         if who.ad_hoc:
             run(who.ad_hoc)  # allocates; the measured calls find the address in place
-            for _ in range(SHORT_PHASE_REPEATS):
+            for _turn in range(SHORT_PHASE_REPEATS):
                 yield "ad hoc", run(who.ad_hoc)
             cloud.delete_floating_ip(cloud.server(f"{CLUSTER}-worker-1")["public_ip"])
         workers = [server for server in servers if "worker" in server["name"]][:10]

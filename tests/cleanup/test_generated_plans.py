@@ -35,13 +35,13 @@ class Generator:
         if self.provider != "digitalocean":
             world.address(api, name)
         exact = dice.random() < 0.6
-        for _ in range(dice.randrange(4)):
+        for _turn in range(dice.randrange(4)):
             self._balancer(name, exact, subnet, servers)
         if self.provider == "openstack":
             for server in servers[: dice.randrange(4)]:
                 world.route(subnet, server)
             self._security_group(name if exact else "kubernetes", exact or subnet is not self.shared, servers)
-        for _ in range(dice.randrange(3)):
+        for _turn in range(dice.randrange(3)):
             named = dice.random() < 0.7
             volume = self._volume(name if named else "", dice.choice(["", servers[1].id]))
             self.spared |= set() if named and delete_data else {volume.id}

@@ -75,7 +75,7 @@ def test_any_roll_replaces_each_member_once_within_its_limits():
     dice = random.Random(5)
     for _case in range(2000):
         size = dice.randint(1, 20)
-        allowed = limits(size, *(dice.choice([str(dice.randint(0, 5)), f"{dice.randint(0, 100)}%"]) for _ in "su"))
+        allowed = limits(size, *(dice.choice([str(dice.randint(0, 5)), f"{dice.randint(0, 100)}%"]) for _turn in "su"))
         outdated = list(range(dice.randint(0, size)))
         broken = set(outdated[: dice.randint(0, len(outdated))])
         down = dice.randint(0, min(size - len(outdated), max(allowed.unavailable - (not allowed.surge), 0)))

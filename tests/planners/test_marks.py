@@ -31,7 +31,7 @@ def test_format_1():
 
 def test_a_mark_reads_back_from_every_carrier():
     dice = random.Random(1)
-    for _ in range(2000):
+    for _turn in range(2000):
         cluster, group, fact = (
             "".join(dice.choices("aZ2e5f_-.: \né%", k=dice.randint(least, 8))) for least in (0, 0, 1)
         )

@@ -89,7 +89,7 @@ def stale_list(repeats=1):
             return old
         fresh = proceed()
         if fresh.status == 200:
-            kept.setdefault(key, (fresh for _ in range(repeats)))
+            kept.setdefault(key, (fresh for _turn in range(repeats)))
         return fresh
 
     return fault

@@ -48,7 +48,7 @@ def program(name):
 
 def free_ports(count):
     with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _turn in range(count)]
 
 
 class Kubernetes:

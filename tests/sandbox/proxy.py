@@ -191,7 +191,7 @@ class Proxy:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_details):
         self.stop()
 
     def _accept(self, listeners, stopped):
@@ -200,7 +200,7 @@ class Proxy:
             for service, listener in listeners.items():
                 selector.register(listener, selectors.EVENT_READ, service)
             while (ready := selector.select()[0][0]).fileobj is not stopped:
-                client, _ = ready.fileobj.accept()
+                client, _address = ready.fileobj.accept()
                 with self._lock:
                     self._clients.add(client)
                 threading.Thread(target=self._serve, args=(client, ready.data), daemon=True).start()
@@ -274,7 +274,7 @@ class Connection(BaseHTTPRequestHandler):
         super().__init__(client, (HOST, 0), None)
 
     def relay(self):
-        path, _, query = self.path.partition("?")
+        path, _separator, query = self.path.partition("?")
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Exchange(self.service, self.command, path, query, headers, self.read_body())
         try:
@@ -309,5 +309,5 @@ class Connection(BaseHTTPRequestHandler):
         head = "\r\n".join([*lines, "", ""]).encode("latin-1")
         self.wfile.write(head if self.command == "HEAD" else head + reply.body)
 
-    def log_message(self, *_):
+    def log_message(self, *_details):
         pass

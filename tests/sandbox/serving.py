@@ -45,5 +45,5 @@ class Served:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_details):
         self.stop()

@@ -125,17 +125,17 @@ class Replay:
             self.account.settle()
             reply = self.send(exchange)
         # Time passes only while the recording is ahead, so each recorded state must be met, and in its order.
-        for _ in range(int(2 / STEP)):
+        for _turn in range(int(2 / STEP)):
             if exchange["method"] != "GET" or not self.is_behind(exchange, reply):
                 break
             self.account.now += STEP
             reply = self.send(exchange)
-        yield from (difference for difference, _ in self.compare(exchange, reply, self.ids))
+        yield from (difference for difference, _value in self.compare(exchange, reply, self.ids))
 
     def is_behind(self, exchange, reply):
         # A volume that is being detached shows `attached` at first.
         differences = self.compare(exchange, reply, dict(self.ids))
-        return any(in_transition(value) or value in ("in_use", "attached") for _, value in differences)
+        return any(in_transition(value) or value in ("in_use", "attached") for _difference, value in differences)
 
     def send(self, exchange):
         body = self.rebuilt_requests[exchange["index"]] if exchange.get("request_lost") else exchange["request"]

@@ -176,7 +176,7 @@ def test_staged_failures_hit_only_the_next_ones(api):
 def test_a_load_balancer_is_busy_on_request_and_after_each_change(api):
     path = f"load_balancers/{api.make('load_balancers', BALANCER)['id']}"
     api.settings.busy_load_balancer_updates = 2
-    assert [api("PUT", path, BALANCER).status_code for _ in range(3)] == [403, 403, 200]
+    assert [api("PUT", path, BALANCER).status_code for _turn in range(3)] == [403, 403, 200]
     assert (
         api.refusal("PUT", path, BALANCER) == "403 Load Balancer can't be updated while it processes previous actions"
     )
@@ -227,7 +227,7 @@ def test_pages_keep_their_filter_and_stop_at_the_cap(api):
 def test_rate_limits(api, settings, path, allowed, retry_after, window):
     for name, value in settings.items():
         setattr(api.settings, name, value)
-    *admitted, refused = (api("GET", path) for _ in range(allowed + 1))
+    *admitted, refused = (api("GET", path) for _turn in range(allowed + 1))
     assert {reply.status_code for reply in admitted} == {200}
     assert (refused.status_code, refused.headers.get("retry-after")) == (429, retry_after)
     assert int(refused.headers["ratelimit-remaining"]) == api.settings.requests_per_hour - allowed

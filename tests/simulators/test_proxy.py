@@ -120,7 +120,7 @@ def test_limits_choose_the_requests(proxy):
     rule = proxy.add(faults.server_error(500), method="GET", path=r"^/things\?a", skip=1, times=2)
     assert post(proxy, path="/things?a").status_code == 201
     assert get(proxy).status_code == 200
-    assert [get(proxy, "/things?a").status_code for _ in range(4)] == [200, 500, 500, 200]
+    assert [get(proxy, "/things?a").status_code for _turn in range(4)] == [200, 500, 500, 200]
     assert rule.fired == 2
 
 
@@ -128,7 +128,7 @@ def test_rules_compose_and_count_only_their_own_strikes(proxy):
     proxy.add(faults.latency(0.05))
     proxy.add(faults.rate_limit(), times=1)
     proxy.add(faults.server_error(), times=1)
-    responses = [get(proxy) for _ in range(3)]
+    responses = [get(proxy) for _turn in range(3)]
     assert [response.status_code for response in responses] == [429, 503, 200]
     assert all(response.elapsed.total_seconds() >= 0.05 for response in responses)
 
@@ -137,7 +137,7 @@ def test_the_seed_decides_which_requests_fail(upstream):
     def statuses(seed):
         with Proxy(upstream.url, seed) as proxy:
             proxy.add(faults.server_error(), probability=0.5)
-            return [get(proxy).status_code for _ in range(12)]
+            return [get(proxy).status_code for _turn in range(12)]
 
     assert statuses(1) == statuses(1) != statuses(2)
 
@@ -167,7 +167,7 @@ def test_an_expired_token_is_refused_and_a_new_one_works(proxy):
 
     old = log_in()
     proxy.add(faults.expire_token(), skip=1)
-    assert [get(proxy, headers=old).status_code for _ in range(3)] == [200, 401, 401]
+    assert [get(proxy, headers=old).status_code for _turn in range(3)] == [200, 401, 401]
     assert get(proxy, headers=log_in()).status_code == 200
 
 
@@ -175,7 +175,7 @@ def test_a_stale_list_catches_up(proxy):
     proxy.add(faults.stale_list(repeats=2))
     get(proxy)
     post(proxy)
-    assert [get(proxy).json()["things"] for _ in range(3)] == [[], [], ["a"]]
+    assert [get(proxy).json()["things"] for _turn in range(3)] == [[], [], ["a"]]
 
 
 def test_rewrite_and_call(proxy, things):

@@ -110,7 +110,7 @@ def test_a_network_stays_in_use_after_its_last_member(setting):
     account.nic(server, network)
     assert account.refusal("DELETE", network) == IN_USE
     account.ok("DELETE", server)
-    for _ in range(2):
+    for _turn in range(2):
         assert account.refusal("DELETE", network) == IN_USE
         account.settle()
     account.ok("DELETE", network)
@@ -118,13 +118,13 @@ def test_a_network_stays_in_use_after_its_last_member(setting):
 
 def test_a_new_nic_gets_a_new_address_until_the_subnet_is_full(account):
     network, server, seen = account.network(subnets=["10.0.0.0/28"]), account.server(), []
-    for _ in range(2):
+    for _turn in range(2):
         nic = account.nic(server, network)
         seen += [ip["address"] for ip in account.ok("GET", f"{IPAM}/ips?resource_id={id_of(nic)}&is_ipv6=False")["ips"]]
         account.ok("DELETE", nic)
     assert seen == ["10.0.0.2/28", "10.0.0.3/28"]
     booking = {"project_id": account.project, "source": {"private_network_id": id_of(network)}}
-    assert [account.send("POST", f"{IPAM}/ips", booking).status_code for _ in range(14)] == [200] * 13 + [412]
+    assert [account.send("POST", f"{IPAM}/ips", booking).status_code for _turn in range(14)] == [200] * 13 + [412]
     assert account.refusal("POST", f"{VPC}/private-networks", booking | {"name": "b", "subnets": ["10.0.0.0/24"]}) == (
         INVALID
     )
@@ -132,7 +132,7 @@ def test_a_new_nic_gets_a_new_address_until_the_subnet_is_full(account):
 
 def test_failures_hit_only_the_next_ones():
     account = Builder(failing_server_starts=1, failing_load_balancers=1)
-    servers, balancers = [account.server(running=True) for _ in range(2)], [account.lb() for _ in range(2)]
+    servers, balancers = [account.server(running=True) for _turn in range(2)], [account.lb() for _turn in range(2)]
     account.settle()
     assert [account.ok("GET", url)["server"]["state"] for url in servers] == ["stopped", "running"]
     assert [account.ok("GET", url)["status"] for url in balancers] == ["error", "ready"]
@@ -171,7 +171,7 @@ def test_a_write_shows_its_transition_even_without_delay():
 
 def test_pages_are_capped_and_end_empty():
     account = Builder(max_page_size=2)
-    for _ in range(3):
+    for _turn in range(3):
         account.server()
     replies = [account.send("GET", f"{INSTANCE}/servers?per_page=100&page={page}") for page in (1, 2, 3)]
     assert [(len(r.json["servers"]), r.headers["x-total-count"]) for r in replies] == [(2, "3"), (1, "3"), (0, "3")]
@@ -197,7 +197,7 @@ def test_filters(account):
 
 def test_the_rate_limit_sends_an_empty_429_until_the_next_window():
     account = Builder(rate_limit=2)
-    replies = [account.send("GET", f"{LB}/lbs") for _ in range(3)]
+    replies = [account.send("GET", f"{LB}/lbs") for _turn in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert (replies[2].data, replies[2].headers.get("retry-after")) == (b"", None)
     account.settle()

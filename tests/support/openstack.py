@@ -255,7 +255,7 @@ class OpenStack(Cloud):
 
         def sweep():
             for kind in tuple(remaining):
-                service, path, _ = COLLECTIONS[kind]
+                service, path, _key = COLLECTIONS[kind]
                 client, query = self.http[service], {"cascade": "true"} if kind == "load_balancer" else {}
                 items = [item for item in self.list(kind) if not self.is_built_in(kind, item)]
                 for key in {item["id"] for item in items} - asked:

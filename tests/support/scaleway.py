@@ -93,7 +93,7 @@ class Scaleway(Cloud):
 
     def resources(self):
         found = {kind: self.list(kind) for kind in COLLECTIONS}
-        for kind, (parent_kind, _, _) in PARTS.items():
+        for kind, (parent_kind, _path, _key) in PARTS.items():
             found[kind] = self.list(kind) if found[parent_kind] else []
         # Every group lists the same fixed rules, under the same ids.
         found["security_group_rule"] = [rule for rule in found["security_group_rule"] if rule["editable"]]

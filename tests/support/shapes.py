@@ -43,7 +43,9 @@ def anonymous(value, labels):
         return labels.get(match[0], match[0] if kept else f"<{match.lastgroup}>")
 
     if isinstance(value, dict):
-        return {anonymous(key, labels): anonymous(item, labels) for key, item in value.items()}
+        # A pool is a range too, though a server may have drawn its first address.
+        pools = {key: value[key] for key in value.keys() & {"allocation_pools"}}
+        return {anonymous(key, labels): anonymous(item, labels) for key, item in value.items()} | pools
     if isinstance(value, list):
         return sorted((anonymous(item, labels) for item in value), key=canonical)
     return ARBITRARY.sub(label, value) if isinstance(value, str) else value

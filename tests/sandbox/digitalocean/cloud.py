@@ -53,7 +53,7 @@ class Cloud:
         """Catch up with the clock. Each change sees the time at which it was due."""
         now = time.time()
         while self._timers and self._timers[0][0] <= now:
-            self.now, _, change = heapq.heappop(self._timers)
+            self.now, _order, change = heapq.heappop(self._timers)
             change()
         self.now = now
 

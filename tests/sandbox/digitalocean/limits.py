@@ -28,7 +28,7 @@ class RateLimiter:
             if len(times) >= limit:
                 wait = math.ceil((times[0] if times else now) + length - now)
                 raise Refusal(status=429, retry_after=None if times is self._hour else wait)
-        for times, _, _ in windows:
+        for times, _limit, _length in windows:
             times.append(now)
 
     def headers(self, now):

@@ -117,7 +117,7 @@ def _health_check(sent):
 def _firewall(sent):
     firewall = {"allow": [], "deny": []} | sent
     for entry in firewall["allow"] + firewall["deny"]:
-        kind, _, source = entry.partition(":")
+        kind, _separator, source = entry.partition(":")
         try:
             {"ip": ip_address, "cidr": ip_network}[kind](source)
         except (KeyError, ValueError):

@@ -18,7 +18,7 @@ def size(value):
 
 
 def performance(iops):
-    for name, (offered, _) in VOLUME_TYPES.items():
+    for name, (offered, _price) in VOLUME_TYPES.items():
         if offered == iops:
             return {"type": name, "specs": {"perf_iops": iops, "class": "sbs"}}
     raise errors.invalid("perf_iops", "must be 5000 or 15000")

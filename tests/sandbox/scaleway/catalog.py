@@ -141,7 +141,7 @@ def products(zone):
         node = {"offer_id": name, "multi_cloud_provider": False, "bandwidth": bandwidth}
         yield product(zone, "load_balancer", name.upper(), price, {"node": node})
     yield product(zone, "load_balancer", "LB-IPV4", IPV4_HOURLY_PRICE, {"ipv4": {}})
-    for name, (_, price) in VOLUME_TYPES.items():
+    for name, (_offered, price) in VOLUME_TYPES.items():
         yield product(zone, "block_storage", name, price, {"min_volume_size": GB}, "gigabyte")
 
 

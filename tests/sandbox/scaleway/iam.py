@@ -12,7 +12,7 @@ routes = api("iam", "/iam/v1alpha1")
 
 def public_key(value):
     """The key without its comment, and its fingerprint."""
-    kind, encoded, *_ = inputs.convert(value, str).split()
+    kind, encoded, *_comment = inputs.convert(value, str).split()
     blob = base64.b64decode(encoded, validate=True)
     if not blob.startswith(len(kind).to_bytes(4, "big") + kind.encode()):
         raise ValueError("invalid SSH public key")

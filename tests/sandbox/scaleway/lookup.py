@@ -27,7 +27,7 @@ def api(name, prefix):
     blueprint = Blueprint(name, __name__, url_prefix=prefix)
 
     @blueprint.url_value_preprocessor
-    def take_place(_, values):
+    def take_place(_endpoint, values):
         g.place = values.pop("zone", None) or values.pop("region", None)
 
     @blueprint.before_request
@@ -113,7 +113,7 @@ def cut(found, size_name, default_size):
 
 
 def ordered(found, order):
-    key, _, direction = order.rpartition("_")
+    key, _separator, direction = order.rpartition("_")
     if found and key in ("name", "updated_at") and key in found[0]:
         found = sorted(found, key=lambda row: row[key])
     return found[::-1] if direction == "desc" else found
@@ -121,7 +121,7 @@ def ordered(found, order):
 
 def page(key, found, view=wire):
     """A list in the form of every API but Instance."""
-    shown, _, _ = cut(ordered(list(found), request.args.get("order_by", "")), "page_size", 20)
+    shown = cut(ordered(list(found), request.args.get("order_by", "")), "page_size", 20)[0]
     return {key: [view(row) for row in shown], "total_count": len(found)}
 
 

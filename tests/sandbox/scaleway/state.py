@@ -119,7 +119,7 @@ class Cloud:
         self._held = []
         while self._due and self._due[0][0] <= now:
             event = heapq.heappop(self._due)
-            self.now, _, action, held = event
+            self.now, _order, action, held = event
             if held():
                 self._held.append(event)
             else:
