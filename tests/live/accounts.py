@@ -128,7 +128,7 @@ class OpenStack(Own, lab.OpenStack):
         connection = self.cleanup.enter_context(openstack.connect(**region))
         self.project_id = connection.current_project_id
         self.http = {
-            "nova": Service(connection.compute, microversion="2.1"),
+            "nova": Service(connection.compute, microversion="2.52"),  # as the collection; it shows tags
             "glance": Service(connection.image),
             "cinder": Service(connection.block_storage),
             "neutron": Service(connection.network),
