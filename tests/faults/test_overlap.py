@@ -7,6 +7,8 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.core import http
 from tests.faults.life import Life, join_the_runs_threads
 from tests.sandbox import faults
+from tests.support import flows
+from tests.support.cloud import only
 
 FIRST_SERVER = r"/(servers|droplets)$"
 
@@ -68,3 +70,15 @@ def test_both_create_each_kind(cloud):
         except AssertionError as error:
             error.add_note(f"The runs overlapped at the first POST to {ending}")
             raise
+
+
+def test_a_second_placement_group_is_named_though_no_server_is_missing(scaleway):
+    file = scaleway.cluster_file(workers=0)
+    flows.provision(scaleway, file)
+    first = only(scaleway.list("placement_group"))
+    twin = {key: first[key] for key in ("name", "project", "tags")}
+    second = scaleway.api.post(f"/instance/v1/zones/{first['zone']}/placement_groups", twin)["placement_group"]
+    message = scaleway.module_fails("cluster_plan", cluster_file=file)["msg"]
+    assert f"2 carry the same mark ({', '.join(sorted([first['id'], second['id']]))})" in message
+    flows.teardown(scaleway)
+    assert scaleway.snapshot() == {}

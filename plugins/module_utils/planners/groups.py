@@ -284,6 +284,7 @@ def _repair(plan: Plan, launcher: Launcher, one: _Fates) -> None:
             plan.update(server, after, "; ".join(reasons))
         launcher.repair_address(spec, member, addresses.get(server.id))
         launcher.repair_volumes(spec, member)
+        launcher.check_placement(spec, server.zone)
 
 
 def _launch(launcher: Launcher, one: _Fates, deletions: dict[str, AnyChange]) -> Iterator[tuple[str, int]]:

@@ -44,7 +44,8 @@ class Launcher:
         self.plan, self.account, self.want = plan, account, want
         self.can, self.cluster = account.can, want.cluster
         self._parts: dict[type[Resource], dict[Mark | None, list[Resource]]] = {}
-        self._placements: dict[tuple[str, str], str] = {}
+        self._placement_mark = Mark(self.cluster, "placement")
+        self._placements: dict[str, str] = {}  # by zone
         self._single_server_endpoint: api.Endpoint | None = None
 
     @cached_property
@@ -299,17 +300,31 @@ class Launcher:
                 self.plan.delete(old, "new servers get another key")
         return have.id
 
-    def _placement_id(self, group: GroupSpec, zone: str) -> str:
+    def check_placement(self, group: GroupSpec, zone: str) -> None:
+        """Names a duplicate now, and not only on the day when a member must be replaced."""
+        if wanted := self._placement(group, zone):
+            self._existing_placement(wanted)
+
+    def _placement(self, group: GroupSpec, zone: str) -> PlacementGroup | None:
+        """One for the whole control plane, also where that is a group for each zone."""
         if not self.can.placement or group.role is not Role.CONTROL_PLANE:
+            return None
+        return PlacementGroup(
+            name=names.stem(self.cluster), mark=self._placement_mark, zone=zone if self.can.default_zone else ""
+        )
+
+    def _existing_placement(self, wanted: PlacementGroup) -> PlacementGroup | None:
+        return self.account.marked(PlacementGroup, self._placement_mark, wanted.zone)
+
+    def _placement_id(self, group: GroupSpec, zone: str) -> str:
+        wanted = self._placement(group, zone)
+        if not wanted:
             return ""
-        # One for the whole control plane, also where that is a group for each zone.
-        mark, zone = Mark(self.cluster, "placement"), zone if self.can.default_zone else ""
-        if (mark.part, zone) not in self._placements:
-            wanted = PlacementGroup(name=names.stem(self.cluster), mark=mark, zone=zone)
-            have = self.account.marked(PlacementGroup, mark, zone)
+        if wanted.zone not in self._placements:
+            have = self._existing_placement(wanted)
             have = have or self.plan.create(wanted, "spreads the control plane over hosts").resource
-            self._placements[mark.part, zone] = have.id
-        return self._placements[mark.part, zone]
+            self._placements[wanted.zone] = have.id
+        return self._placements[wanted.zone]
 
     def _substitutions(self, group: GroupSpec, name: str) -> tuple[tuple[str, str], ...]:
         template = group.user_data_text or ""
