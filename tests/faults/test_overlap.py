@@ -72,13 +72,14 @@ def test_both_create_each_kind(cloud):
             raise
 
 
-def test_a_second_placement_group_is_named_though_no_server_is_missing(scaleway):
-    file = scaleway.cluster_file(workers=0)
+def test_second_parts_of_a_running_member_are_named(scaleway):
+    file = scaleway.cluster_file(workers=0, api={"load_balancer": False})
     flows.provision(scaleway, file)
-    first = only(scaleway.list("placement_group"))
-    twin = {key: first[key] for key in ("name", "project", "tags")}
-    second = scaleway.api.post(f"/instance/v1/zones/{first['zone']}/placement_groups", twin)["placement_group"]
-    message = scaleway.module_fails("cluster_plan", cluster_file=file)["msg"]
-    assert f"2 carry the same mark ({', '.join(sorted([first['id'], second['id']]))})" in message
-    flows.teardown(scaleway)
-    assert scaleway.snapshot() == {}
+    for kind, key in (("placement_group", "placement_group"), ("floating_ip", "ip")):
+        first = only(scaleway.list(kind))
+        path = f"/instance/v1/zones/{first['zone']}/{key}s"
+        second = scaleway.api.post(path, {one: first[one] for one in ("name", "project", "tags") if one in first})[key]
+        ids = ", ".join(sorted([first["id"], second["id"]]))
+        assert f"2 carry the same mark ({ids})" in flows.refused(scaleway, "cluster_plan", cluster_file=file)
+        scaleway.api.delete(f"{path}/{second['id']}")
+    assert flows.plan(scaleway, file)["plan"] == []

@@ -158,6 +158,15 @@ class Launcher:
     def ssh_user(self, group: GroupSpec) -> str | None:
         return group.ssh_user or self.want.ssh_user
 
+    def check_for_duplicates(self, group: GroupSpec, member: Member) -> None:
+        """A running member needs none of these looked up, so a second one would stay unnoticed until it is replaced."""
+        address = self._address_mark(group, member.mark.index)
+        self.part(FloatingIP, address)
+        if self.can.ports:
+            self.part(Port, replace(address, part="port"))
+        if placement := self._placement(group, member.server.zone):
+            self._existing_placement(placement)
+
     def repair_address(self, group: GroupSpec, member: Member, present: FloatingIP | None) -> None:
         server, mark = member.server, self._address_mark(group, member.mark.index)
         if self.can.member_address is AddressMode.BUILT_IN:
@@ -299,11 +308,6 @@ class Launcher:
             if old.public_key != key:
                 self.plan.delete(old, "new servers get another key")
         return have.id
-
-    def check_placement(self, group: GroupSpec, zone: str) -> None:
-        """Names a duplicate now, and not only on the day when a member must be replaced."""
-        if wanted := self._placement(group, zone):
-            self._existing_placement(wanted)
 
     def _placement(self, group: GroupSpec, zone: str) -> PlacementGroup | None:
         """One for the whole control plane, also where that is a group for each zone."""
