@@ -165,9 +165,11 @@ def _configuration(connection: Connection) -> Any:
     unchecked = loader.get_one(cloud, validate=False, **settings).config
     auth = unchecked.get("auth", {})
     if unchecked.get("auth_type") == "password":
+        login = {**unchecked, **auth}  # the OS_ variables are not yet under auth
+        has_default_domain = login.get("default_domain_id") or login.get("default_domain_name")
         if auth.get("application_credential_secret"):
             settings["auth_type"] = "v3applicationcredential"
-        elif str(auth.get("auth_url")).rstrip("/").endswith("/v3") and not auth.get("default_domain_id"):
+        elif str(login.get("auth_url")).rstrip("/").endswith("/v3") and not has_default_domain:
             settings["auth_type"] = "v3password"  # spares asking Keystone for its versions
     return loader.get_one(cloud, **settings)
 
