@@ -93,7 +93,11 @@ def test_a_killed_playbook_resumes_and_runs_the_join_tasks_again(each_cloud, sta
     cluster.file["slipway_kubeconfig"] = Path(cluster.kube.kubeconfig).read_text()
     before, old, fewest = cluster.census(), with_new_image(cluster), cluster.count_available()
     last = old["shop-workers-2"]
-    killing = faults.Crash(1, lambda: command.kill(), after=True)
+
+    def kill():
+        command.kill()
+
+    killing = faults.Crash(1, kill, after=True)
     each_cloud.proxy.add(killing, path=f"/{last}/action")
     command = each_cloud.start_playbook("roll", cluster.file)
     killed = command.wait()

@@ -22,9 +22,9 @@ def member(name, role="worker", **more):
     }
 
 
-def cluster(*members, name="shop", api=API):
+def cluster(*members, name="shop", api=None):
     groups = [{"name": one["role"], "members": [one]} for one in members]
-    return {"cluster": name, "api": api, "instance_groups": groups}
+    return {"cluster": name, "api": API if api is None else api, "instance_groups": groups}
 
 
 def hosts(*clusters):

@@ -195,7 +195,7 @@ class Proxy:
         self.stop()
 
     def _accept(self, listeners, stopped):
-        with selectors.DefaultSelector() as selector, stopped:
+        with stopped, selectors.DefaultSelector() as selector:
             selector.register(stopped, selectors.EVENT_READ)
             for service, listener in listeners.items():
                 selector.register(listener, selectors.EVENT_READ, service)

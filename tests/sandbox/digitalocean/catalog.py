@@ -22,7 +22,7 @@ CLOSED_REGIONS = {"ams2": "Amsterdam 2", "sfo1": "San Francisco 1"}
 FEATURES = ["backups", "ipv6", "metadata", "install_agent", "storage", "image_transfer"]
 
 
-def _size(slug, vcpus, memory, disk, transfer, monthly, description="Basic", regions=OPEN_REGIONS):
+def _size(slug, vcpus, memory, disk, transfer, monthly, description="Basic", regions=tuple(OPEN_REGIONS)):
     return {
         "slug": slug,
         "memory": memory,

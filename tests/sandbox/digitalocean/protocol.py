@@ -72,13 +72,13 @@ def _checked(value, shape, where):
         case set():
             fits = isinstance(value, str) and value in shape
         case range():
-            fits = type(value) is int and value in shape
+            fits = value.__class__ is int and value in shape
         case re.Pattern():
             fits = isinstance(value, str) and shape.fullmatch(value)
         case tuple():
             fits = type(value) in shape
         case _:
-            fits = type(value) is shape
+            fits = value.__class__ is shape
     if not fits:
         raise Invalid(f"{where} is invalid")
     return value

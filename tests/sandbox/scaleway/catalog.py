@@ -135,7 +135,7 @@ def product(zone, kind, name, price, details, unit="hour", **properties):
 
 def products(zone):
     for name, offer in SERVER_TYPES.items():
-        details = {"range": name.split("-")[0], "offer_id": name, "recommended_replacement_offer_ids": []}
+        details = {"range": name.partition("-")[0], "offer_id": name, "recommended_replacement_offer_ids": []}
         yield product(zone, "instance", name, offer.hourly_price, details, hardware=hardware(offer))
     for name, (bandwidth, price) in LB_TYPES.items():
         node = {"offer_id": name, "multi_cloud_provider": False, "bandwidth": bandwidth}

@@ -1,5 +1,6 @@
 """Domains API: DNS zones and their records."""
 
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address
 
 from flask import request
@@ -26,7 +27,7 @@ RECORD = {
 def new_record(source):
     record = inputs.read(RECORD, source)
     if family := {"A": IPv4Address, "AAAA": IPv6Address}.get(record["type"]):
-        record["data"] = str(inputs.check("data", record["data"], lambda data: family(data)))
+        record["data"] = str(inputs.check("data", record["data"], partial(family)))  # a bare type is only compared
     if record["type"] == "MX":
         record["data"] = f"{record['priority']} {record['data']}"
     return record | {"id": new_id(), "updated_at": timestamp()}

@@ -51,7 +51,7 @@ def convert(value, kind):
     if isinstance(kind, list):
         return [convert(item, kind[0]) for item in convert(value, list)]
     if isinstance(kind, type):
-        if type(value) is not kind:
+        if value.__class__ is not kind:  # a bool is no int
             raise ValueError(f"must be of type {kind.__name__}")
     elif isinstance(kind, range):
         if convert(value, int) not in kind:
