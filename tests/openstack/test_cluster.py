@@ -164,8 +164,7 @@ def test_the_ways_to_give_credentials(openstack, tmp_path):
     # As AWX injects it, with a stray variable beside it.
     openstack.env = {"OS_CLIENT_CONFIG_FILE": str(clouds), "OS_INTERFACE": "public"}
     assert logins() == logins(cloud="devstack") == ["POST"]
-    unknown = {"cloud": "nowhere"}
-    assert "nowhere" in refused(openstack, "network", cluster="shop", **unknown)
+    assert "nowhere" in refused(openstack, "network", cluster="shop", cloud="nowhere")
 
     name = openstack.auth["project_name"]
     network = openstack.module("network", check=True, cluster=name, auth=openstack.auth)["network"]

@@ -55,10 +55,10 @@ def converge(cloud, module, /, **options):
     return result
 
 
-def refused(cloud, module, /, **options):
-    """The message of a module that must fail before its first write."""
-    with cloud.recording() as seen:
-        result = cloud.module_fails(module, **options)
+def refused(account, module, /, **options):
+    """The message of a module that must fail before its first write. `cloud` may be among its options."""
+    with account.recording() as seen:
+        result = account.module_fails(module, **options)
     assert (seen.writes, result["changed"]) == ([], False)
     assert "Unexpected" not in result["msg"]
     return result["msg"]
