@@ -161,6 +161,8 @@ def test_the_ways_to_give_credentials(openstack, tmp_path):
     for default in ({"OS_DEFAULT_DOMAIN_NAME": "Default"}, {"OS_DEFAULT_DOMAIN_ID": "default"}):
         openstack.env = domainless | default
         assert logins() == ["GET", "POST"]
+    openstack.env = domainless | {"OS_USER_DOMAIN_NAME": "Default", "OS_PROJECT_ID": openstack.project_id}
+    assert logins() == ["GET", "POST"]
     # As AWX injects it, with a stray variable beside it.
     openstack.env = {"OS_CLIENT_CONFIG_FILE": str(clouds), "OS_INTERFACE": "public"}
     assert logins() == logins(cloud="devstack") == ["POST"]

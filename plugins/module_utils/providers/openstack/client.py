@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import parse_qs, urlsplit
@@ -170,7 +171,9 @@ def _configuration(connection: Connection) -> Any:
         if auth.get("application_credential_secret"):
             settings["auth_type"] = "v3applicationcredential"
         elif str(login.get("auth_url")).rstrip("/").endswith("/v3") and not has_default_domain:
-            settings["auth_type"] = "v3password"  # spares asking Keystone for its versions
+            # This plugin spares asking Keystone for its versions, but wants a domain for each name, even beside an id.
+            with suppress(keystone_errors.OptionError):
+                return loader.get_one(cloud, auth_type="v3password", **settings)
     return loader.get_one(cloud, **settings)
 
 
