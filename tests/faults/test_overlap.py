@@ -9,6 +9,7 @@ from tests.faults.life import Life, join_the_runs_threads
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import only
+from tests.support.scaleway import COLLECTIONS
 
 FIRST_SERVER = r"/(servers|droplets)$"
 
@@ -72,14 +73,17 @@ def test_both_create_each_kind(cloud):
             raise
 
 
-def test_second_parts_of_a_running_member_are_named(scaleway):
-    file = scaleway.cluster_file(workers=0, api={"load_balancer": False})
+def test_twins_that_nothing_uses_are_named(scaleway):
+    file = scaleway.cluster_file(workers=0)
+    wrappers = {"vpc": "", "placement_group": "placement_group", "floating_ip": "ip", "load_balancer_ip": ""}
     flows.provision(scaleway, file)
-    for kind, key in (("placement_group", "placement_group"), ("floating_ip", "ip")):
-        first = only(scaleway.list(kind))
-        path = f"/instance/v1/zones/{first['zone']}/{key}s"
-        second = scaleway.api.post(path, {one: first[one] for one in ("name", "project", "tags") if one in first})[key]
-        ids = ", ".join(sorted([first["id"], second["id"]]))
-        assert f"2 carry the same mark ({ids})" in flows.refused(scaleway, "cluster_plan", cluster_file=file)
-        scaleway.api.delete(f"{path}/{second['id']}")
-    assert flows.plan(scaleway, file)["plan"] == []
+    pairs = []
+    for kind, wrapper in wrappers.items():
+        first = only([one for one in scaleway.list(kind) if "slipway" in str(one["tags"])])
+        body = {key: first[key] for key in ("name", "project" if wrapper else "project_id", "tags") if key in first}
+        reply = scaleway.api.post(COLLECTIONS[kind][0].format(**first), body)
+        pairs.append(sorted([first["id"], (reply[wrapper] if wrapper else reply)["id"]]))
+    message = flows.refused(scaleway, "cluster_plan", cluster_file=file)
+    assert [message.count(f"2 carry the same mark ({', '.join(ids)})") for ids in pairs] == [1, 1, 1, 1]
+    flows.teardown(scaleway)
+    assert scaleway.snapshot() == {}

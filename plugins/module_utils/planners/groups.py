@@ -282,7 +282,6 @@ def _repair(plan: Plan, launcher: Launcher, one: _Fates) -> None:
             reasons.append("it is stopped, and is started")
         if reasons:
             plan.update(server, after, "; ".join(reasons))
-        launcher.check_for_duplicates(spec, member)
         launcher.repair_address(spec, member, addresses.get(server.id))
         launcher.repair_volumes(spec, member)
 

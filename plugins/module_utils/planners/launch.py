@@ -44,8 +44,7 @@ class Launcher:
         self.plan, self.account, self.want = plan, account, want
         self.can, self.cluster = account.can, want.cluster
         self._parts: dict[type[Resource], dict[Mark | None, list[Resource]]] = {}
-        self._placement_mark = Mark(self.cluster, "placement")
-        self._placements: dict[str, str] = {}  # by zone
+        self._placements: dict[tuple[str, str], str] = {}
         self._single_server_endpoint: api.Endpoint | None = None
 
     @cached_property
@@ -157,15 +156,6 @@ class Launcher:
 
     def ssh_user(self, group: GroupSpec) -> str | None:
         return group.ssh_user or self.want.ssh_user
-
-    def check_for_duplicates(self, group: GroupSpec, member: Member) -> None:
-        """A running member needs none of these looked up, so a second one would stay unnoticed until it is replaced."""
-        address = self._address_mark(group, member.mark.index)
-        self.part(FloatingIP, address)
-        if self.can.ports:
-            self.part(Port, replace(address, part="port"))
-        if placement := self._placement(group, member.server.zone):
-            self._existing_placement(placement)
 
     def repair_address(self, group: GroupSpec, member: Member, present: FloatingIP | None) -> None:
         server, mark = member.server, self._address_mark(group, member.mark.index)
@@ -309,26 +299,17 @@ class Launcher:
                 self.plan.delete(old, "new servers get another key")
         return have.id
 
-    def _placement(self, group: GroupSpec, zone: str) -> PlacementGroup | None:
-        """One for the whole control plane, also where that is a group for each zone."""
-        if not self.can.placement or group.role is not Role.CONTROL_PLANE:
-            return None
-        return PlacementGroup(
-            name=names.stem(self.cluster), mark=self._placement_mark, zone=zone if self.can.default_zone else ""
-        )
-
-    def _existing_placement(self, wanted: PlacementGroup) -> PlacementGroup | None:
-        return self.account.marked(PlacementGroup, self._placement_mark, wanted.zone)
-
     def _placement_id(self, group: GroupSpec, zone: str) -> str:
-        wanted = self._placement(group, zone)
-        if not wanted:
+        if not self.can.placement or group.role is not Role.CONTROL_PLANE:
             return ""
-        if wanted.zone not in self._placements:
-            have = self._existing_placement(wanted)
+        # One for the whole control plane, also where that is a group for each zone.
+        mark, zone = Mark(self.cluster, "placement"), zone if self.can.default_zone else ""
+        if (mark.part, zone) not in self._placements:
+            wanted = PlacementGroup(name=names.stem(self.cluster), mark=mark, zone=zone)
+            have = self.account.marked(PlacementGroup, mark, zone)
             have = have or self.plan.create(wanted, "spreads the control plane over hosts").resource
-            self._placements[wanted.zone] = have.id
-        return self._placements[wanted.zone]
+            self._placements[mark.part, zone] = have.id
+        return self._placements[mark.part, zone]
 
     def _substitutions(self, group: GroupSpec, name: str) -> tuple[tuple[str, str], ...]:
         template = group.user_data_text or ""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ipaddress
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from ..core import names
-from ..core.account import Account
+from ..core.account import Account, duplicate
 from ..core.capabilities import Feature
 from ..core.errors import CloudError
 from ..core.model import (
@@ -19,6 +20,7 @@ from ..core.model import (
     Network,
     PlacementGroup,
     Port,
+    Resource,
     Role,
     Router,
     RouterInterface,
@@ -51,6 +53,14 @@ from .quota import shortages
 T = TypeVar("T")
 # The gateway, DHCP, the balancer's address and its own machines.
 _RESERVED_ADDRESSES = 6
+# The planners look these parts up only to create what uses them.
+_SUPPORTING_PARTS: dict[str, type[Resource]] = {
+    "vpc": Vpc,
+    "placement": PlacementGroup,
+    "port": Port,
+    "member-address": FloatingIP,
+    "balancer-address": FloatingIP,
+}
 
 
 @dataclass
@@ -108,9 +118,21 @@ def plan_provision(account: Account, file: ClusterFile) -> Steps:
         subnet = site.require_subnet(after, file.cluster, file.network.existing, file.network.subnet)
         _refuse_new_network(account, file, subnet)
         _check_room(subnet, file)
+    with steps.collecting_refusals():
+        steps.refusals += _duplicates(account.after(steps.changes), file.cluster)
     steps.refusals += shortages(account, steps.changes)
     _warn(steps, account, file)
     return steps
+
+
+def _duplicates(account: Account, cluster: str) -> list[CloudError]:
+    """What overlapping runs left beside a working cluster would be billed unseen, and block a later repair."""
+    twins = defaultdict(list)
+    for part, kind in _SUPPORTING_PARTS.items():
+        if kind is not Port or account.can.ports:
+            for one in account.ours(kind, cluster, part):
+                twins[one.mark, one.zone].append(one)
+    return [duplicate(found) for found in twins.values() if len(found) > 1]
 
 
 def network_options(file: ClusterFile) -> NetworkOptions:
