@@ -11,7 +11,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 from tests.bench.contenders import CLUSTER, NAMES, contender
+from tests.bench.timeline import timeline
 from tests.sandbox import faults
 from tests.sandbox.lab import Lab
 from tests.support.cloud import only
@@ -22,7 +25,13 @@ PHASES = ("provision", "unchanged", "ad hoc", "teardown")
 SHORT_PHASE_REPEATS = 3
 
 
-def measure(cloud, command, folder, latency_ms):
+def neutron_seconds(lab):
+    """The lab's Neutron can use one core, and sets the pace of a teardown."""
+    used = psutil.Process(int((lab.state / "run" / "neutron.pid").read_text())).cpu_times()
+    return used.user + used.system
+
+
+def measure(lab, cloud, command, folder, latency_ms):
     """Peak memory is that of the largest single process."""
     clouds = cloud.folder / "clouds.yaml"
     clouds.write_text(json.dumps({"clouds": {"demo": {"auth": cloud.auth, "region_name": cloud.region}}}))
@@ -31,7 +40,7 @@ def measure(cloud, command, folder, latency_ms):
     cloud.proxy.clear()
     cloud.proxy.add(faults.latency(latency_ms / 1000))
     with cloud.recording() as seen, tempfile.TemporaryFile("w+") as log:
-        began = time.monotonic()
+        began, neutron_before = time.monotonic(), neutron_seconds(lab)
         process = subprocess.Popen(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
@@ -45,6 +54,9 @@ def measure(cloud, command, folder, latency_ms):
         "requests": len(seen.requests),
         "logins": len(seen.logins),
         "mb": usage.ru_maxrss / 1024,
+        "own_cpu": usage.ru_utime + usage.ru_stime,
+        "neutron_cpu": neutron_seconds(lab) - neutron_before,
+        "timeline": list(timeline(seen.requests, began)),
     }
 
 
@@ -55,7 +67,7 @@ def life_cycle(lab, name, latency_ms, scale):
         cloud, who = OpenStack(scratch, cleanup, lab), contender(name, scratch, scale)
 
         def run(command):
-            return measure(cloud, command, who.folder, latency_ms)
+            return measure(lab, cloud, command, who.folder, latency_ms)
 
         yield "provision", run(who.provision)
         servers = cloud.servers()
@@ -83,8 +95,8 @@ def table(samples, latency_ms):
         return (median(found), len(found)) if found else (None, 0)
 
     yield f"\nWith {latency_ms} ms added to each request:\n"
-    yield "| Phase | Who | Runs | Seconds | x floor | x ours | Requests | Logins | Peak MB |"
-    yield "|---|---|--:|--:|--:|--:|--:|--:|--:|"
+    yield "| Phase | Who | Runs | Seconds | x floor | x ours | Requests | Logins | Peak MB | Own CPU | Neutron CPU |"
+    yield "|---|---|" + "--:|" * 9
     for phase in PHASES:
         for name in NAMES:
             seconds, runs = middle(phase, name, "seconds")
@@ -92,7 +104,8 @@ def table(samples, latency_ms):
                 bases = (middle(phase, base, "seconds")[0] for base in ("floor", "ours"))
                 ratios = [f"{seconds / base:.2f}" if base else "" for base in bases]
                 counts = [f"{middle(phase, name, key)[0]:.0f}" for key in ("requests", "logins", "mb")]
-                yield "| " + " | ".join([phase, name, str(runs), f"{seconds:.1f}", *ratios, *counts]) + " |"
+                cpu = [f"{middle(phase, name, key)[0]:.1f}" for key in ("own_cpu", "neutron_cpu")]
+                yield "| " + " | ".join([phase, name, str(runs), f"{seconds:.1f}", *ratios, *counts, *cpu]) + " |"
 
 
 def main():
@@ -102,6 +115,7 @@ def main():
     parser.add_argument("--latency", type=int, nargs="+", default=[0, 50], metavar="MS")
     parser.add_argument("--who", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--scale", type=int, default=1, help="times the size; only with --who ours")
+    parser.add_argument("--timeline", action="store_true", help="show when each kind of request was sent")
     options = parser.parse_args()
     if options.scale != 1 and list(options.who) != ["ours"]:
         parser.error("--scale needs --who ours")
@@ -122,8 +136,9 @@ def main():
             stack.enter_context(lab.stopped_afterwards()).start()
         for latency, name in turns:
             for phase, sample in life_cycle(lab, name, latency, options.scale):
+                lines = sample.pop("timeline")
                 samples.append({"latency": latency, "name": name, "phase": phase, **sample})
-                print(json.dumps(samples[-1]), flush=True)
+                print(json.dumps(samples[-1]), *(lines if options.timeline else ()), sep="\n", flush=True)
     for latency in options.latency:
         print(*table(samples, latency), sep="\n")
 
