@@ -27,7 +27,7 @@ def overlap(life, expected, path):
         try:
             life.provision()
         except AssertionError as error:
-            surprises.extend(re.findall("Unexpected.*", str(error)))
+            surprises.extend(re.findall("Unexpected.*|.*ran out.*", str(error)))
 
     rule = cloud.proxy.add(faults.call(before=provision), method="POST", path=path, times=1)
     provision()
@@ -71,6 +71,21 @@ def test_both_create_each_kind(cloud):
         except AssertionError as error:
             error.add_note(f"The runs overlapped at the first POST to {ending}")
             raise
+
+
+def test_a_run_accepts_the_server_that_took_its_port(openstack):
+    group = openstack.group("cp", "control_plane", volumes=[{"name": "etcd", "size_gb": 1}])
+    flows.provision(openstack, openstack.cluster_file(groups=[group]))
+    options = {"cluster": openstack.named("shop"), "groups": [{**group, "count": 2}], "timeout": 90}
+
+    def grow(_request=None):
+        openstack.module("instance_group", **options)
+
+    openstack.proxy.add(faults.call(before=grow), method="POST", path=FIRST_SERVER, times=1)
+    with openstack.recording() as seen:
+        grow()
+    assert sorted(one.status for one in seen.writes if re.search(FIRST_SERVER, one.path)) == [202, 409]
+    assert [one["status"] for one in openstack.snapshot()["server"].values()] == ["ACTIVE", "ACTIVE"]
 
 
 def test_twins_that_nothing_uses_are_named(scaleway):

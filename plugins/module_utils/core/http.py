@@ -112,15 +112,24 @@ class Client(ABC):
     def delete(self, path: str, **params: Any) -> None:
         self.call(Request("DELETE", path, params), tolerate=(404,))
 
-    def create(self, path: str, body: Any, landed: Callable[[], Any], method: str = "POST") -> Any:
+    def create(
+        self, path: str, body: Any, landed: Callable[[], Any], method: str = "POST", *, contested: bool = False
+    ) -> Any:
         """A write that must not happen twice.
 
         When its outcome is unknown, `landed` looks for its effect and returns what the reply would have held, or None.
+        A `contested` write also looks when it is refused as busy: another run may have made the same, and hold for good
+        what this one needs.
         """
-        return self.call(Request(method, path, body=body), landed=landed).body
+        return self.call(Request(method, path, body=body), landed=landed, contested=contested).body
 
     def call(
-        self, request: Request, *, tolerate: Collection[int] = (), landed: Callable[[], Any] | None = None
+        self,
+        request: Request,
+        *,
+        tolerate: Collection[int] = (),
+        landed: Callable[[], Any] | None = None,
+        contested: bool = False,
     ) -> Reply:
         unsure = False
         last: ApiError | None = None
@@ -131,7 +140,8 @@ class Client(ABC):
                 return self._attempt(request, tolerate)
             except ApiError as error:
                 last = error
-            unsure = unsure or last.verdict is Verdict.UNKNOWN
+            busy = last.verdict is Verdict.NOT_NOW and last.status != 429
+            unsure = unsure or last.verdict is Verdict.UNKNOWN or (contested and busy)
             # Any later refusal may be the earlier attempt's doing: a name that is now taken, say.
             if unsure and landed and (found := self._look(landed, last.verdict is Verdict.UNKNOWN)):
                 return Reply(200, found)

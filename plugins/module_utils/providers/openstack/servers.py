@@ -64,10 +64,11 @@ class Servers(OpenStackAdapter[Server]):
         hints = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
 
         def landed() -> Json | None:
-            found = [one for one in self.list_cluster(cluster) if one.mark == wanted.mark]
+            living = (one for one in self.list_cluster(cluster) if one.status is not Status.DELETING)
+            found = [one for one in living if one.mark == wanted.mark]
             return {"server": {"id": found[0].id}} if found else None
 
-        made = self.client.create("compute/servers", {"server": body, **hints}, landed)
+        made = self.client.create("compute/servers", {"server": body, **hints}, landed, contested=True)
         return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:
