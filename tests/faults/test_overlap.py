@@ -12,6 +12,7 @@ from tests.support.cloud import only
 from tests.support.scaleway import COLLECTIONS
 
 FIRST_SERVER = r"/(servers|droplets)$"
+FORESTALLED = "another run has just done the same"
 
 
 @pytest.fixture(autouse=True)
@@ -73,19 +74,30 @@ def test_both_create_each_kind(cloud):
             raise
 
 
-def test_a_run_accepts_the_server_that_took_its_port(openstack):
+def test_a_run_stops_at_once_when_the_others_server_has_its_port(openstack):
     group = openstack.group("cp", "control_plane", volumes=[{"name": "etcd", "size_gb": 1}])
     flows.provision(openstack, openstack.cluster_file(groups=[group]))
     options = {"cluster": openstack.named("shop"), "groups": [{**group, "count": 2}], "timeout": 90}
 
     def grow(_request=None):
-        openstack.module("instance_group", **options)
+        return openstack.module("instance_group", **options)
 
     openstack.proxy.add(faults.call(before=grow), method="POST", path=FIRST_SERVER, times=1)
     with openstack.recording() as seen:
-        grow()
+        assert FORESTALLED in openstack.module_fails("instance_group", **options)["msg"]
     assert sorted(one.status for one in seen.writes if re.search(FIRST_SERVER, one.path)) == [202, 409]
+    assert not grow()["changed"]
     assert [one["status"] for one in openstack.snapshot()["server"].values()] == ["ACTIVE", "ACTIVE"]
+
+
+def test_a_run_stops_at_once_when_the_others_balancer_has_its_address(scaleway):
+    life = Life(scaleway, timeout=60)
+    scaleway.proxy.add(faults.call(before=lambda _request: life.provision()), method="POST", path="/lbs$", times=1)
+    with scaleway.recording() as seen, pytest.raises(AssertionError, match=FORESTALLED):
+        life.provision()
+    assert sorted(one.status for one in seen.writes if one.path.endswith("/lbs")) == [200, 412]
+    assert life.provision() == []
+    assert len(scaleway.list("load_balancer")) == 1
 
 
 def test_twins_that_nothing_uses_are_named(scaleway):

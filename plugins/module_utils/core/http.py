@@ -113,15 +113,21 @@ class Client(ABC):
         self.call(Request("DELETE", path, params), tolerate=(404,))
 
     def create(
-        self, path: str, body: Any, landed: Callable[[], Any], method: str = "POST", *, contested: bool = False
+        self,
+        path: str,
+        body: Any,
+        landed: Callable[[], Any],
+        method: str = "POST",
+        *,
+        forestalled: Callable[[], Any] | None = None,
     ) -> Any:
         """A write that must not happen twice.
 
         When its outcome is unknown, `landed` looks for its effect and returns what the reply would have held, or None.
-        A `contested` write also looks when it is refused as busy: another run may have made the same, and hold for good
-        what this one needs.
+        When it is refused as busy, `forestalled` tells whether another run has done the same. What that one made holds
+        the port, volume or address for good, so asking again would only use up the timeout.
         """
-        return self.call(Request(method, path, body=body), landed=landed, contested=contested).body
+        return self.call(Request(method, path, body=body), landed=landed, forestalled=forestalled).body
 
     def call(
         self,
@@ -129,7 +135,7 @@ class Client(ABC):
         *,
         tolerate: Collection[int] = (),
         landed: Callable[[], Any] | None = None,
-        contested: bool = False,
+        forestalled: Callable[[], Any] | None = None,
     ) -> Reply:
         unsure = False
         last: ApiError | None = None
@@ -140,11 +146,15 @@ class Client(ABC):
                 return self._attempt(request, tolerate)
             except ApiError as error:
                 last = error
-            busy = last.verdict is Verdict.NOT_NOW and last.status != 429
-            unsure = unsure or last.verdict is Verdict.UNKNOWN or (contested and busy)
+            unsure = unsure or last.verdict is Verdict.UNKNOWN
             # Any later refusal may be the earlier attempt's doing: a name that is now taken, say.
             if unsure and landed and (found := self._look(landed, last.verdict is Verdict.UNKNOWN)):
                 return Reply(200, found)
+            busy = last.verdict is Verdict.NOT_NOW and last.status != 429
+            if busy and not unsure and forestalled and self._look(forestalled, patiently=False):
+                raise CloudError(
+                    str(request), "another run has just done the same", "Run again when that one has ended"
+                )
             unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
             if last.verdict is Verdict.FINAL or unreachable:
                 raise last

@@ -68,7 +68,7 @@ class Servers(OpenStackAdapter[Server]):
             found = [one for one in living if one.mark == wanted.mark]
             return {"server": {"id": found[0].id}} if found else None
 
-        made = self.client.create("compute/servers", {"server": body, **hints}, landed, contested=True)
+        made = self.client.create("compute/servers", {"server": body, **hints}, landed, forestalled=landed)
         return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:

@@ -70,17 +70,27 @@ class ScalewayAdapter(Adapter[R]):
         found = self.client.fetch(self.path(collection, zone, resource_id))
         return _unwrapped(collection, found) if found else None
 
-    def post(self, collection: Collection, wanted: Resource, body: Json, is_new: Callable[[Json], bool] = bool) -> Json:
-        """`is_new` tells the resource from an older one with the same mark, should the reply be lost."""
+    def post(
+        self,
+        collection: Collection,
+        wanted: Resource,
+        body: Json,
+        stays: Callable[[Json], bool] = bool,
+        is_new: Callable[[Json], bool] = bool,
+    ) -> Json:
+        """Of those with the same mark, `stays` rules out one that is leaving, and `is_new` one that we did not make."""
         path, mark = self.path(collection, wanted.zone), wanted.mark
 
-        def landed() -> Json | None:
+        def twins() -> list[Json]:
             listed = self.client.own_items(path, collection.key, tags=marks.selector(mark.cluster)) if mark else []
-            found = next((item for item in listed if mark_of(item) == mark and is_new(item)), None)
+            return [item for item in listed if mark_of(item) == mark and stays(item)]
+
+        def landed() -> Json | None:
+            found = next(filter(is_new, twins()), None)
             return {collection.wrapper: found} if found and collection.wrapper else found
 
         body = {**self.client.owner(path), "tags": [*sorted(wanted.tags), *mark_tags(mark)], **body}
-        return _unwrapped(collection, self.client.create(path, body, landed))
+        return _unwrapped(collection, self.client.create(path, body, landed, forestalled=twins))
 
     def patch(self, collection: Collection, one: Resource, body: Json) -> Json:
         return _unwrapped(collection, self.client.write("PATCH", self.path(collection, one.zone, one.id), body))

@@ -70,7 +70,7 @@ class Servers(CollectionAdapter[Server]):
         key = [KEY_TAG + launch.public_key.replace(" ", "_")] if launch.public_key else []
         tags = [*sorted(wanted.tags), *key]
         body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.noting(**{_UNFINISHED: "yes"}))]}
-        server = _server(self.post(SERVERS, wanted, body, _is_unfinished))
+        server = _server(self.post(SERVERS, wanted, body, lambda item: not is_leaving(item), _is_unfinished))
         self._volumes.mark_root(server)
         if launch.user_data:
             self.client.write("PATCH", f"{self.own_path(server)}/user_data/cloud-init", launch.user_data.encode())

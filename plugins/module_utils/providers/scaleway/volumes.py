@@ -93,7 +93,8 @@ class Volumes(CollectionAdapter[Volume]):
             return attach == any(slot["id"] == volume.id for slot in server.get("volumes", {}).values())
 
         path = f"{self.path(SERVERS, volume.zone, server_id)}/{'attach' if attach else 'detach'}-volume"
-        self.client.create(path, {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}, landed)
+        body = {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}
+        self.client.create(path, body, landed, forestalled=landed)
 
 
 def is_leaving(server: Json | None) -> bool:
