@@ -55,6 +55,7 @@ def test_neighbours_with_confusable_names_are_untouched(cloud):
 
 
 @pytest.mark.live
+@pytest.mark.soak_on_openstack
 def test_scaling_pruning_and_going_back_to_defaults(cloud):
     """Also scenario: a group that is taken out of the file is not silently ignored."""
     named = cloud.named
