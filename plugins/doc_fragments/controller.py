@@ -21,4 +21,7 @@ options:
       - Its Services tell which balancers are the cluster's, and which balancers and addresses are to be kept.
       - An API server that does not answer is a warning.
     type: raw
+  kube_context:
+    description: The context of O(kubeconfig) to use. By default its current one.
+    type: str
 """

@@ -77,6 +77,7 @@ SPEC = {
     "kubernetes_name": {"type": "str"},
     "subnet": {"type": "str"},
     "kubeconfig": {"type": "raw"},
+    "kube_context": {"type": "str"},
     "require_services": {"type": "bool", "default": False},
 }
 

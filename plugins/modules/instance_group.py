@@ -65,6 +65,9 @@ options:
       - With it, a member's Node is drained before the server goes, and is deleted. It is read only when one goes.
       - One in which no Node is a member of this cluster is refused.
     type: raw
+  kube_context:
+    description: The context of O(kubeconfig) to use. By default its current one.
+    type: str
   drain_timeout:
     description: Seconds for a Node's pods to go, 600 by default. After that the task fails, and the member stays.
     type: int
@@ -183,6 +186,7 @@ SPEC = {
     "pod_cidrs": {"type": "list", "elements": "str"},
     "api": {"type": "dict"},
     "kubeconfig": {"type": "raw"},
+    "kube_context": {"type": "str"},
     "drain_timeout": {"type": "int"},
     "delete": {"type": "list", "elements": "str"},
     "detach": {"type": "list", "elements": "str"},

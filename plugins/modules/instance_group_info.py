@@ -27,6 +27,9 @@ options:
       - A path, or the content. Each member is then joined to its Node by provider id, else by address or name.
       - An API server that cannot be reached is a warning. It needs the Python package C(kubernetes).
     type: raw
+  kube_context:
+    description: The context of O(kubeconfig) to use. By default its current one.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -102,6 +105,7 @@ SPEC = {
     "groups": {"type": "list", "elements": "dict"},
     "ssh_public_key": {"type": "str", "no_log": False},
     "kubeconfig": {"type": "raw"},
+    "kube_context": {"type": "str"},
 }
 
 

@@ -99,6 +99,7 @@ SPEC = {
     "keep": {"type": "list", "elements": "str"},
     "force": {"type": "bool", "default": False},
     "kubeconfig": {"type": "raw"},
+    "kube_context": {"type": "str"},
 }
 
 

@@ -214,6 +214,7 @@ class Server(Resource):
     private_ips: tuple[str, ...] = unseen(())  # all of them, IPv6 too
     public_ip: str = ""  # only one that is not a FloatingIP
     firewall_ids: frozenset[str] = frozenset()  # only with FirewallMode.ONE_PER_SERVER
+    created: str = unseen("")  # in ISO 8601, as the cloud writes it; empty for one that is only planned
     has_run: bool = unseen(True)  # false for one that failed, or was left unfinished, before its first boot
     launch: Launch | None = unseen(None)
 

@@ -20,7 +20,7 @@ DEFAULT_PATIENCE = 600  # seconds, for a drain and for a new Node
 seconds = values.integer(1, 86400)
 
 
-def read_kubeconfig(value: Any) -> str | Mapping[str, Any]:
+def read_path_or_content(value: Any) -> str | Mapping[str, Any]:
     """A path, or the content as text or as data. Never quoted in a message."""
     return value if isinstance(value, Mapping) else values.secret_text(value)
 
@@ -72,8 +72,14 @@ class ClusterFile:
     ssh: SshSpec = section(SshSpec)
     groups: tuple[GroupSpec, ...] = sections(GroupSpec)
     credentials: Credentials = section(Credentials)
-    kubeconfig: str | Mapping[str, Any] | None = key(read_kubeconfig, secret=True)
+    kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
+    kube_context: str | None = key(values.text)
     timeout: int | None = key(seconds)
+    protected: bool | None = key(values.boolean)
+
+    # How to carry a plan from one run to the next.
+    save_plan: str | None = key(values.text)
+    approved_plan: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
 
     # How to provision.
     prune: bool = key(values.boolean, False)
@@ -90,6 +96,8 @@ class ClusterFile:
     roll_control_plane: bool = key(values.boolean, False)
     roll_groups: tuple[str, ...] = key(values.list_of(values.text), ())
     roll_without_drain: bool = key(values.boolean, False)
+    roll_spread_zones: bool = key(values.boolean, False)
+    etcd_handled: bool = key(values.boolean, False)
     join_tasks: str | None = key(_tasks_file)
     leave_tasks: str | None = key(_tasks_file)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import values
-from .cluster_file import DEFAULT_PATIENCE, ApiSpec, read_kubeconfig, seconds
+from .cluster_file import DEFAULT_PATIENCE, ApiSpec, read_path_or_content, seconds
 from .groups import GroupSpec
 from .roll import RollStep
 from .sections import key, section, sections
@@ -29,7 +29,8 @@ class InstanceGroupOptions:
     subnet: str | None = key(values.text)
     pod_cidrs: tuple[str, ...] = key(values.list_of(values.cidr), ())
     api: ApiSpec = section(ApiSpec)
-    kubeconfig: str | Mapping[str, Any] | None = key(read_kubeconfig, secret=True)
+    kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
+    kube_context: str | None = key(values.text)
     drain_timeout: int = key(seconds, DEFAULT_PATIENCE)
     ready_timeout: int = key(seconds, DEFAULT_PATIENCE)
     delete: tuple[str, ...] = key(_members, ())

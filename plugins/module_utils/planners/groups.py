@@ -16,9 +16,11 @@ from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.groups import GroupSpec, group_problems
 from . import api, catalogue, retire, roster, site
 from .backends import move_backends
+from .drain import drain
 from .health import Health
 from .launch import Launcher
 from .notes import sweep_idle_notes
+from .parts import sweep_parts
 from .roster import Member
 from .survey import Survey, check_network, check_options, choose_surplus, survey
 from .tags import tagged
@@ -87,7 +89,7 @@ def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
                 places |= set(_launch(launcher, one, deletions))
         swept = {*(spec.name for spec in specs), *(member.group for member in deleted.values())}
         swept |= _groups_with_parts(account, want, deleted.values())
-        retire.sweep_parts(plan, account, want.cluster, swept, places)
+        sweep_parts(plan, account, want.cluster, swept, places)
         sweep_idle_notes(plan, account, want.cluster)
     return plan
 
@@ -102,7 +104,7 @@ def plan_absent_groups(account: Account, want: InstanceGroupOptions) -> Plan:
     members = [member for member in health.everyone if member.group in listed]
     _guard_control_plane(plan, health, want, members, [])
     _take_out(plan, health, want, [(member, f"group {member.group} is deleted") for member in members], [])
-    retire.sweep_parts(plan, account, want.cluster, listed, ())
+    sweep_parts(plan, account, want.cluster, listed, ())
     sweep_idle_notes(plan, account, want.cluster)
     return plan
 
@@ -257,7 +259,7 @@ def _take_out(
         if member.counts:
             after = replace(member.server, mark=member.mark.noting(detached="yes", joining=""))
             plan.update(member.server, after, "detach it from its group", unbalanced)
-    drains = retire.drain(plan, health, members, unbalanced)
+    drains = drain(plan, health, members, unbalanced)
     return {
         member.server.id: retire.delete(plan, health, member, reason, [*unbalanced, drains.get(member.server.id)])
         for member, reason in leaving

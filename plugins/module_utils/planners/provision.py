@@ -169,6 +169,7 @@ def group_options(file: ClusterFile) -> InstanceGroupOptions:
         pod_cidrs=file.network.pod_cidrs,
         api=file.api,
         kubeconfig=file.kubeconfig,
+        kube_context=file.kube_context,
         drain_timeout=file.drain_timeout,
         ready_timeout=file.ready_timeout,
     )

@@ -1,36 +1,14 @@
-"""Takes members out of a living cluster, and sweeps up the parts that no member needs any more."""
+"""Takes a member out of a running cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ..core.account import Account
-from ..core.model import FloatingIP, Port, Resource, Status, Volume
+from ..core.model import Status
 from ..core.plan import AnyChange, Plan
 from .health import Health
 from .roster import Member
-
-
-def drain(plan: Plan, health: Health, leaving: Sequence[Member], needs: Sequence[AnyChange]) -> dict[str, AnyChange]:
-    """Returns the drains by server id. All are cordoned first, so that no pod moves to one that is about to go."""
-    if doubts := list(health.doubts(leaving)):
-        plan.refusals += doubts
-        return {}
-    plan.refusals += health.control_plane_obstacles(leaving)
-    nodes, cordons = {}, []
-    for member in leaving:
-        node, running = health.node(member), member.server.status is Status.ACTIVE
-        if node and health.joined.proven and (running or node.ready):
-            nodes[member.server.id] = replace(node, schedulable=False)
-            if node.schedulable:
-                cordons.append(plan.update(node, nodes[member.server.id], "cordon it", needs))
-        elif running and health.expects_node(member):
-            plan.warn(f"{member.server.name} has no Node, so there is nothing to drain.")
-    return {
-        server_id: plan.update(node, replace(node, drained=True), "evict its pods", [*needs, *cordons])
-        for server_id, node in nodes.items()
-    }
 
 
 def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
@@ -42,50 +20,3 @@ def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Seque
     if (node := health.node(member)) and health.joined.proven:
         before = [plan.delete(node, "its server goes", before)]
     return plan.delete(server, reason, before)
-
-
-def sweep_parts(
-    plan: Plan, account: Account, cluster: str, groups: Collection[str], places: Collection[tuple[str, int]]
-) -> None:
-    """Deletes the ports and addresses in these groups that have none of the `places` (group and number).
-
-    Volumes hold data, so they stay, and are used again when their number is.
-    """
-    deletions = plan.deletions
-    by_place = {
-        (one.resource.mark.group, one.resource.mark.index): one for one in deletions.values() if one.resource.mark
-    }
-
-    def spare(resource: Resource) -> tuple[str, int] | None:
-        mark = resource.mark
-        free = mark and mark.group in groups and (mark.group, mark.index) not in places
-        return (mark.group, mark.index) if mark and free and resource.id not in deletions else None
-
-    ports = {port.id: port for port in account.ours(Port, cluster, "port") if spare(port)} if account.can.ports else {}
-    going: Mapping[str, object] = {
-        **deletions,
-        **{port.id: port for port in ports.values() if _is_free(port, deletions)},
-    }
-    released = {}
-    for ip in account.ours(FloatingIP, cluster, "member-address"):
-        if (place := spare(ip)) is None:
-            continue
-        if ip.target_id and ip.target_id not in going:
-            plan.keep(ip, f"it now serves {ip.target_id}")
-        else:
-            released[ip.target_id] = plan.delete(ip, "its member is gone", [by_place.get(place)])
-    for port in ports.values():
-        if port.id in going:
-            plan.delete(port, "its member is gone", [deletions.get(port.device_id), released.get(port.id)])
-        else:
-            plan.keep(port, f"it now serves {port.device_id}")
-    for volume in account.ours(Volume, cluster):
-        part = volume.mark.part if volume.mark else ""
-        if part == "root" and not volume.server_id:
-            plan.delete(volume, "it was the root disk of a server that is gone")
-        elif part == "volume" and spare(volume):
-            plan.keep(volume, "it holds data, and is used again when the group grows")
-
-
-def _is_free(port: Port, deletions: Collection[str]) -> bool:
-    return not port.device_id or port.device_id in deletions

@@ -13,10 +13,12 @@ from ..inputs.groups import GroupSpec
 from ..inputs.roll import RollStep
 from . import retire, roster
 from .backends import move_backends
+from .drain import drain
 from .groups import expected_groups, look_at_members
 from .health import Health
 from .launch import Launcher
 from .notes import sweep_idle_notes
+from .parts import sweep_parts
 from .roster import Member
 from .survey import check_network
 
@@ -31,7 +33,7 @@ def plan_roll_step(account: Account, want: InstanceGroupOptions, step: RollStep)
     draining, doomed, joined = (chosen(health, step, words) for words in (step.drain, step.delete, step.joined))
     entering = chosen(health, step, step.await_ready)
     moves = move_backends(plan, account, want.cluster, [*draining, *doomed], entering)
-    drains = retire.drain(plan, health, draining, moves)
+    drains = drain(plan, health, draining, moves)
     # One drain that fails spares the whole batch.
     deletions = {
         member.mark.index: retire.delete(plan, health, member, "it is rolled", [*moves, *drains.values()])
@@ -40,7 +42,7 @@ def plan_roll_step(account: Account, want: InstanceGroupOptions, step: RollStep)
     places = {member.place for member in health.everyone if member.server.id not in step.delete}
     places |= set(_create(Launcher(plan, account, want), health, specs[step.group], step, deletions))
     if joined:
-        retire.sweep_parts(plan, account, want.cluster, [step.group], places)
+        sweep_parts(plan, account, want.cluster, [step.group], places)
         sweep_idle_notes(plan, account, want.cluster)
     earlier = list(plan.changes)
     for member in joined:

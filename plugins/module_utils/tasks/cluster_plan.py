@@ -52,5 +52,6 @@ def _read_file(job: Job, problems: list[CloudError]) -> ClusterFile:
     if not file.provider and f"{PREFIX}provider" not in shared | given:
         problems.append(CloudError(f"{PREFIX}provider", "it is required", "Give openstack, digitalocean or scaleway"))
     connection = {"provider": file.provider, "region": file.region, "timeout": file.timeout, **asdict(file.credentials)}
+    connection["kube_context"] = file.kube_context
     job.params |= {name: value for name, value in connection.items() if value}
     return file

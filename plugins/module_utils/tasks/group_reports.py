@@ -70,6 +70,7 @@ def _member(member: Member, public: dict[str, str], outdated: list[str]) -> Repo
         "private_ip": known(server.private_ip),
         "public_ip": known(public.get(server.id, "")),
         "zone": known(server.zone),
+        "created": known(server.created),
         "ssh_user": member.mark.facts.get("user"),
         "up_to_date": not outdated and server.status is not Status.ERROR,
         "outdated_fields": outdated,

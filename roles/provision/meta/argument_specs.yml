@@ -20,3 +20,7 @@ argument_specs:
       slipway_shrink_control_plane: {type: raw, description: Whether control-plane servers may be deleted.}
       slipway_kubeconfig: {type: raw, description: "A path or the content. With it, Nodes are drained before they go."}
       slipway_drain_timeout: {type: raw, description: "Seconds for a drain, 600 by default."}
+      slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
+      slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
+      slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}
+      slipway_protected: {type: raw, description: Whether the cloud records that the cluster must not be removed.}

@@ -60,6 +60,7 @@
         # From the file, since user data and the kubeconfig are kept out of results.
         groups: "{{ provision_file.slipway_groups }}"
         kubeconfig: "{{ provision_file.slipway_kubeconfig | default(none) }}"
+        kube_context: "{{ provision_plan.steps.instance_group.kube_context }}"
         drain_timeout: "{{ provision_plan.steps.instance_group.drain_timeout }}"
         reset_omitted: "{{ provision_plan.steps.instance_group.reset_omitted }}"
         prune: "{{ provision_plan.steps.instance_group.prune }}"

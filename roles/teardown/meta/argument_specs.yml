@@ -19,3 +19,6 @@ argument_specs:
       slipway_kubernetes_name: {type: raw, description: The name by which the cloud controller knows the cluster.}
       slipway_subnet: {type: raw, description: The only subnet on which to look for the controller's balancers.}
       slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}
+      slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
+      slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
+      slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}

@@ -20,6 +20,7 @@
       kubernetes_name: "{{ teardown_options.kubernetes_name }}"
       subnet: "{{ teardown_options.subnet }}"
       delete_data_volumes: "{{ teardown_options.delete_data_volumes }}"
+      kube_context: "{{ teardown_plan.cluster_file.slipway_kube_context }}"
       require_services: "{{ teardown_options.require_services }}"
   block:
     # The last task repeats whatever these two fail to do, so their failures need not stop it.

@@ -220,6 +220,7 @@ class Droplets(DigitalOceanAdapter[Server]):
             private_ip=next(iter(private), ""),
             private_ips=tuple(private),
             public_ip=next((one for one in addresses(droplet, "public") if one not in reserved), ""),
+            created=droplet.get("created_at") or "",
             has_run=droplet["status"] != "new",
             raw=droplet,
         )

@@ -68,8 +68,10 @@ class OpenStackClient(Client):
         if not access.project_id:
             raise CloudError("OpenStack credentials", "they name no project", "Add project_name or project_id")
         self.project: str = access.project_id
+        self.project_name: str = access.project_name or ""
         self.is_admin = "admin" in access.role_names
-        self.region = _region(self._config.get_region_name(), access.service_catalog.catalog)
+        self.regions = _regions(access.service_catalog.catalog)
+        self.region = _region(self._config.get_region_name(), self.regions)
         self._urls = {service: self._url(service) for service in _SERVICES}
 
     def has(self, service: str) -> bool:
@@ -177,9 +179,12 @@ def _configuration(connection: Connection) -> Any:
     return loader.get_one(cloud, **settings)
 
 
-def _region(wanted: str | None, catalog: list[Json]) -> str:
+def _regions(catalog: list[Json]) -> set[str]:
     endpoints = [endpoint for service in catalog if service["type"] == "network" for endpoint in service["endpoints"]]
-    regions = {endpoint.get("region_id") or endpoint.get("region") or "" for endpoint in endpoints}
+    return {endpoint.get("region_id") or endpoint.get("region") or "" for endpoint in endpoints}
+
+
+def _region(wanted: str | None, regions: set[str]) -> str:
     if wanted and regions and wanted not in regions:
         raise CloudError(f"Region {wanted!r}", "this cloud has no such region", suggest(wanted, regions))
     if not wanted and len(regions) > 1:

@@ -158,6 +158,7 @@ def _model(item: Json) -> Server:
         image=(item["image"] or {}).get("id", ""),
         private_ip=next(iter(fixed), ""),
         private_ips=tuple(fixed),
+        created=item.get("created") or "",
         has_run=bool(item.get("OS-SRV-USG:launched_at")),
         raw=item,
     )

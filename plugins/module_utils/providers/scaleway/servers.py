@@ -261,5 +261,6 @@ def _server(item: Json, leases: Sequence[Json] = ()) -> Server:
         private_ips=private,
         public_ip=next(dynamic, ""),
         firewall_ids=frozenset([firewall["id"]] if firewall else []),
+        created=item.get("creation_date") or "",
         has_run=not unfinished,
     )
