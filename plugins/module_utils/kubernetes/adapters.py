@@ -1,4 +1,4 @@
-"""Nodes, Services and the API server's health, behind the same interface as a cloud's resources."""
+"""Nodes, Pods, Services and the API server's health, behind the same interface as a cloud's resources."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ..core.cloud import Adapter, Task
-from ..core.http import Json
 from ..core.model import Resource
+from . import parse
 from .client import KubernetesClient
 from .drain import drain
-from .model import ApiServer, Node, Service
+from .model import ApiServer, Node, Pod, Service
 
 R = TypeVar("R", bound=Resource)
 
@@ -29,7 +29,7 @@ class Nodes(KubernetesAdapter[Node]):
         self._drain_seconds = drain_seconds
 
     def list_all(self) -> Sequence[Node]:
-        return [_node(item) for item in self.client.items("/api/v1/nodes")]
+        return [parse.node(item) for item in self.client.items("/api/v1/nodes")]
 
     def update(self, before: Node, after: Node) -> Node:
         if after.schedulable != before.schedulable:
@@ -45,6 +45,13 @@ class Nodes(KubernetesAdapter[Node]):
         self.client.write("DELETE", f"/api/v1/nodes/{doomed.name}", options, tolerate=(404, 409))
 
 
+class Pods(KubernetesAdapter[Pod]):
+    kind = Pod
+
+    def find(self, term: str) -> Sequence[Pod]:
+        return [parse.pod(item) for item in self.client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={term}")]
+
+
 class ApiServers(KubernetesAdapter[ApiServer]):
     kind = ApiServer
 
@@ -56,31 +63,4 @@ class Services(KubernetesAdapter[Service]):
     kind = Service
 
     def list_all(self) -> Sequence[Service]:
-        return [_service(item) for item in self.client.items("/api/v1/services")]
-
-
-def _node(item: Json) -> Node:
-    spec, status = item.get("spec", {}), item.get("status", {})
-    addresses = status.get("addresses") or ()
-    return Node(
-        name=item["metadata"]["name"],
-        id=item["metadata"]["uid"],
-        ready=any(one["type"] == "Ready" and one["status"] == "True" for one in status.get("conditions") or ()),
-        schedulable=not spec.get("unschedulable"),
-        version=status.get("nodeInfo", {}).get("kubeletVersion", ""),
-        provider_id=spec.get("providerID", ""),
-        addresses=tuple(one["address"] for one in addresses if one["type"] in ("InternalIP", "ExternalIP")),
-        hostname=next((one["address"] for one in addresses if one["type"] == "Hostname"), ""),
-    )
-
-
-def _service(item: Json) -> Service:
-    metadata, spec = item["metadata"], item.get("spec", {})
-    return Service(
-        name=metadata["name"],
-        id=metadata["uid"],
-        namespace=metadata["namespace"],
-        type=spec.get("type", "ClusterIP"),
-        annotations=metadata.get("annotations") or {},
-        load_balancer_ip=spec.get("loadBalancerIP", ""),
-    )
+        return [parse.service(item) for item in self.client.items("/api/v1/services")]

@@ -21,6 +21,42 @@ class Node(Resource):
     provider_id: str = ""
     addresses: tuple[str, ...] = unseen(())  # internal and external
     hostname: str = unseen("")
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The entry of `ownerReferences` that has `controller: true`."""
+
+    api_version: str
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pod(Resource):
+    """Its id is its uid. `Account.find(Pod, node_name)` has the pods of one Node; they are never listed all at once."""
+
+    kind = "pod"
+
+    namespace: str
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    controller: Owner | None = None
+    is_mirror: bool = False  # the API's copy of a static pod, which the kubelet runs from a file
+    has_empty_dir: bool = False
+    ready: bool = False
+    finished: bool = False  # its phase is Succeeded or Failed
+    terminating: bool = False
+
+    @property
+    def uid(self) -> str:
+        return self.id
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
 
 @dataclass(frozen=True, kw_only=True)

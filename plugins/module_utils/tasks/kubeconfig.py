@@ -6,7 +6,7 @@ from ..core.cloud import Cloud
 from ..core.errors import CloudError
 from ..core.model import Resource
 from ..inputs.cluster_file import DEFAULT_PATIENCE
-from ..kubernetes.adapters import ApiServers, Nodes, Services
+from ..kubernetes.adapters import ApiServers, Nodes, Pods, Services
 from ..kubernetes.client import Kubeconfig, KubernetesClient
 from .job import Job
 
@@ -37,5 +37,6 @@ def attach_if_reachable(job: Job, kubeconfig: Kubeconfig | None, *kinds: type[Re
 
 
 def _add_adapters(cloud: Cloud, client: KubernetesClient, drain_seconds: float) -> None:
-    adapters = (Nodes(cloud.task, client, drain_seconds), Services(cloud.task, client), ApiServers(cloud.task, client))
+    readers = (adapter(cloud.task, client) for adapter in (Pods, Services, ApiServers))
+    adapters = (Nodes(cloud.task, client, drain_seconds), *readers)
     cloud.adapters = {**cloud.adapters, **{adapter.kind: adapter for adapter in adapters}}

@@ -1,0 +1,84 @@
+"""The API server's JSON as the model's types. Any field may be absent or null."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.http import Json
+from .model import Node, Owner, Pod, Service
+
+
+def value_at(item: Any, *path: str) -> Any:
+    """None if some part of the path is absent or null."""
+    for key in path:
+        item = item.get(key) if isinstance(item, dict) else None
+    return item
+
+
+def text_at(item: Any, *path: str) -> str:
+    return str(value_at(item, *path) or "")
+
+
+def objects_at(item: Any, *path: str) -> list[Json]:
+    return [entry for entry in value_at(item, *path) or () if isinstance(entry, dict)]
+
+
+def node(item: Json) -> Node:
+    def addresses(*types: str) -> tuple[str, ...]:
+        entries = objects_at(item, "status", "addresses")
+        return tuple(entry["address"] for entry in entries if entry.get("type") in types and entry.get("address"))
+
+    return Node(
+        name=text_at(item, "metadata", "name"),
+        id=text_at(item, "metadata", "uid"),
+        ready=_is_ready(item),
+        schedulable=not value_at(item, "spec", "unschedulable"),
+        version=text_at(item, "status", "nodeInfo", "kubeletVersion"),
+        provider_id=text_at(item, "spec", "providerID"),
+        addresses=addresses("InternalIP", "ExternalIP"),
+        hostname=next(iter(addresses("Hostname")), ""),
+        labels=_metadata_map(item, "labels"),
+        annotations=_metadata_map(item, "annotations"),
+    )
+
+
+def pod(item: Json) -> Pod:
+    annotations = _metadata_map(item, "annotations")
+    controllers = (
+        Owner(text_at(owner, "apiVersion"), text_at(owner, "kind"), text_at(owner, "name"))
+        for owner in objects_at(item, "metadata", "ownerReferences")
+        if owner.get("controller")
+    )
+    return Pod(
+        name=text_at(item, "metadata", "name"),
+        id=text_at(item, "metadata", "uid"),
+        namespace=text_at(item, "metadata", "namespace"),
+        labels=_metadata_map(item, "labels"),
+        annotations=annotations,
+        controller=next(controllers, None),
+        is_mirror="kubernetes.io/config.mirror" in annotations,
+        has_empty_dir=any(volume.get("emptyDir") is not None for volume in objects_at(item, "spec", "volumes")),
+        ready=_is_ready(item),
+        finished=value_at(item, "status", "phase") in ("Succeeded", "Failed"),
+        terminating=bool(value_at(item, "metadata", "deletionTimestamp")),
+    )
+
+
+def service(item: Json) -> Service:
+    return Service(
+        name=text_at(item, "metadata", "name"),
+        id=text_at(item, "metadata", "uid"),
+        namespace=text_at(item, "metadata", "namespace"),
+        type=text_at(item, "spec", "type") or "ClusterIP",
+        annotations=_metadata_map(item, "annotations"),
+        load_balancer_ip=text_at(item, "spec", "loadBalancerIP"),
+    )
+
+
+def _is_ready(item: Json) -> bool:
+    conditions = objects_at(item, "status", "conditions")
+    return any(condition.get("type") == "Ready" and condition.get("status") == "True" for condition in conditions)
+
+
+def _metadata_map(item: Json, name: str) -> dict[str, str]:
+    return {key: value or "" for key, value in (value_at(item, "metadata", name) or {}).items()}
