@@ -3,9 +3,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -13,13 +11,16 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.action.add_host import ActionModule as AddHost
 from ansible.utils.display import Display
 
+from ..module_utils.core.errors import CloudError
 from ..module_utils.inputs import values
+from ..module_utils.inputs.output_files import output_problem, write_output
 from ..plugin_utils.inventory import build
 
 _SPEC = {
     "cluster": {"type": "dict", "required": True},
     "file": {"type": "str"},
     "groups": {"type": "list", "elements": "str", "default": []},
+    "add_hosts": {"type": "bool", "default": True},
 }
 
 
@@ -39,7 +40,9 @@ class ActionModule(AddHost):  # type: ignore[misc]
         result: dict[str, Any] = {"changed": False, "hosts": list(inventory.hosts)}
         if not values.is_empty(given["file"]):
             self._refuse_shared(given["file"], task_vars or {})
-            result["changed"] = self._write(Path(given["file"]), inventory.as_yaml())
+            result["changed"] = self._write(given["file"], inventory.as_yaml())
+        if not given["add_hosts"]:
+            return result
         added = []
         for arguments in inventory.flattened():
             self._task.args = {**arguments, "groups": [*arguments["groups"], *given["groups"]]}
@@ -60,20 +63,10 @@ class ActionModule(AddHost):  # type: ignore[misc]
                     "Put the cluster's name in the path."
                 )
 
-    def _write(self, path: Path, text: str) -> bool:
+    def _write(self, file: str, text: str) -> bool:
         try:
-            path = path.expanduser().resolve()
-            if path.exists() and path.read_bytes() == text.encode():
-                return False
-            if not self._task.check_mode:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                # Ansible passes over hidden files in an inventory's folder.
-                draft = path.with_name(f".{path.name}.{os.getpid()}")
-                draft.write_text(text, encoding="utf-8")
-                draft.replace(path)
-        except (OSError, RuntimeError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise AnsibleActionFail(
-                f"Inventory file {str(path)!r}: it cannot be written ({cause}). Check the path."
-            ) from None
-        return True
+            if problem := output_problem("file", file):
+                raise problem
+            return write_output("file", file, text, self._task.check_mode)
+        except CloudError as error:
+            raise AnsibleActionFail(str(error)) from None

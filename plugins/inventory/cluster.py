@@ -48,12 +48,14 @@ compose:
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.template import trust_as_template
 
 from ..module_utils.core.errors import CloudError, suggest
 from ..module_utils.core.marks import digest
@@ -63,7 +65,7 @@ from ..module_utils.tasks.cluster_reports import inventory_clusters
 from ..module_utils.tasks.job import Job
 from ..module_utils.tasks.runner import masked
 from ..plugin_utils import variables
-from ..plugin_utils.inventory import Inventory, build
+from ..plugin_utils.inventory import Inventory, build, is_template
 
 _OPTIONS = [spec.name for kind in (Connection, InventoryOptions) for spec in fields(kind)]
 _ACCOUNT_VARIABLES = ("OS_", "SCW_", "DIGITALOCEAN_", "DO_API_")
@@ -132,7 +134,16 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
     def _set(self, entity: str, named: dict[str, Any]) -> None:
         for name, value in named.items():
-            self.inventory.set_variable(entity, name, value)
+            self.inventory.set_variable(entity, name, _trusted(value))
+
+
+def _trusted(value: Any) -> Any:
+    """ansible-inventory --list, which AWX imports, wraps all untrusted text. Only a possible template needs that."""
+    if isinstance(value, Mapping):
+        return {name: _trusted(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_trusted(item) for item in value]
+    return trust_as_template(value) if isinstance(value, str) and not is_template(value) else value
 
 
 def _question(job: Job) -> str:

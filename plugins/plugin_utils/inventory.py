@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from importlib import import_module
 from typing import Any
 
@@ -92,7 +93,19 @@ def build(provider: str, clusters: Sequence[Data], taken: Mapping[str, str] | No
 
 def _members(cluster: Data) -> list[Data]:
     groups = [*cluster["instance_groups"], *(cluster.get("unmatched") or ())]
-    return [{**member, "group": group["name"]} for group in groups for member in group["members"]]
+    members = [{**member, "group": group["name"]} for group in groups for member in group["members"]]
+    # An installer founds the cluster on its first server, so that must never be a blank replacement.
+    oldest_first = iter(sorted((member for member in members if member["role"] == "control_plane"), key=_created))
+    return [next(oldest_first) if member["role"] == "control_plane" else member for member in members]
+
+
+def _created(member: Data) -> datetime:
+    """A server whose time of creation is not known counts as the newest."""
+    try:
+        moment = datetime.fromisoformat(member.get("created") or "")
+    except ValueError:
+        moment = datetime.max
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _host_name(member: Data) -> str:
@@ -196,6 +209,11 @@ def _present(**named: Any) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value}
 
 
+def is_template(text: str) -> bool:
+    """Whether Ansible would evaluate it, if it trusted it."""
+    return bool(re.search(r"\{[{%#]|^#jinja2:", text))
+
+
 class _Dumper(yaml.SafeDumper):
     """Ansible trusts an inventory file, so text that looks like a template is marked as none."""
 
@@ -204,6 +222,6 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_data(self, data: Any) -> yaml.Node:
         if isinstance(data, str):
-            is_template = re.search(r"\{[{%#]|^#jinja2:", data)
-            return self.represent_scalar("!unsafe", str(data)) if is_template else self.represent_str(str(data))
+            text = str(data)
+            return self.represent_scalar("!unsafe", text) if is_template(text) else self.represent_str(text)
         return self.represent_int(int(data)) if isinstance(data, int) else super().represent_data(data)

@@ -5,6 +5,7 @@
       # From the file, since secrets are kept out of results.
       groups: "{{ roll_file.slipway_groups }}"
       kubeconfig: "{{ roll_file.slipway_kubeconfig | default(none) }}"
+      kube_context: "{{ roll_plan.steps.instance_group.kube_context }}"
       reset_omitted: true
       ssh_public_key: "{{ roll_plan.steps.instance_group.ssh_public_key }}"
       ssh_user: "{{ roll_plan.steps.instance_group.ssh_user }}"
@@ -29,6 +30,11 @@
     - name: Record the start
       ansible.builtin.set_fact:
         roll_task_results: "{{ roll_task_results + [{'plan': roll_started.plan}] }}"
+
+    - name: Put the successors in the inventory file
+      ansible.builtin.import_tasks: inventory.yml
+      vars:
+        roll_latest: "{{ roll_started }}"
 
     - name: Admit the successors
       ansible.builtin.include_tasks: admit.yml
@@ -58,3 +64,6 @@
     - name: Record the batch
       ansible.builtin.set_fact:
         roll_task_results: "{{ roll_task_results + [roll_finished] }}"
+
+    - name: Take the former members out of the inventory file
+      ansible.builtin.import_tasks: inventory.yml
