@@ -54,7 +54,7 @@ def test_a_small_roll_on_openstack(openstack, start):
 
     before, fewest = (cluster.census(), what_stays()), cluster.count_available("cp")
     old = with_new_image(cluster, "cp") | with_new_image(cluster)
-    cluster.rolled(roll_control_plane=True)
+    cluster.rolled(roll_control_plane=True, etcd_handled=True)
     new = cluster.members("cp") | cluster.members()
     assert list(new) == ["shop-cp-2", "shop-workers-1"]
     assert set(new.values()).isdisjoint(old.values())
@@ -184,7 +184,7 @@ def test_the_control_plane_rolls_on_request_and_keeps_its_volumes(each_cloud, st
 
 
 def test_a_successor_is_behind_the_api_and_admitted_to_it_before_it_is_waited_for(simulated, start):
-    cluster = start(simulated, workers=0, api={"allowed_cidrs": [ADMIN_RANGE]})
+    cluster = start(simulated, workers=0, etcd_handled=True, api={"allowed_cidrs": [ADMIN_RANGE]})
     old, former = with_new_image(cluster, "cp"), simulated.server("shop-cp-1")
     cluster.boots = False
     assert "shop-cp-2" in cluster.roll(roll_control_plane=True, ready_timeout=1)[1]

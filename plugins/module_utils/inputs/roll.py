@@ -2,18 +2,44 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
+from typing import Any
 
 from . import values
-from .sections import key, sections
+from .sections import key, section, sections
 
 _texts = values.list_of(values.text)
+SHIPPED_LEAVE_TASKS = ("kubeadm", "k3s")  # each is roles/roll/tasks/leave_<name>.yml
+
+
+def tasks_file(value: Any) -> str:
+    return os.path.abspath(os.path.expanduser(values.text(value)))
+
+
+def leave_tasks_file(value: Any) -> str:
+    """The name of the leave tasks that come with the collection, or the path of the user's own."""
+    name = values.text(value)
+    return name if name in SHIPPED_LEAVE_TASKS else tasks_file(name)
+
+
+def _installer(value: Any) -> str:
+    if (name := values.text(value)) not in SHIPPED_LEAVE_TASKS:
+        raise values.Invalid(f"{name!r} is not known", "Give kubeadm or k3s")
+    return name
 
 
 @dataclass(frozen=True)
 class Successor:
     number: int = key(values.integer(1, 1_000_000), 0, required=True)
     succeeds: str | None = key(values.text)  # the id of the member that goes once this one is Ready
+    spread: bool = key(values.boolean, False)  # it goes to the emptiest zone, not to its predecessor's
+
+
+@dataclass(frozen=True)
+class LeaveEtcd:
+    installer: str = key(_installer, "", required=True)
+    members: tuple[str, ...] = key(_texts, ())
 
 
 @dataclass(frozen=True)
@@ -27,3 +53,4 @@ class RollStep:
     delete: tuple[str, ...] = key(_texts, ())
     create: tuple[Successor, ...] = sections(Successor)
     joined: tuple[str, ...] = key(_texts, ())
+    leave_etcd: LeaveEtcd | None = section(LeaveEtcd, optional=True)  # a step of its own, for the leave tasks

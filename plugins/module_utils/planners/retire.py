@@ -7,16 +7,28 @@ from dataclasses import replace
 
 from ..core.model import Status
 from ..core.plan import AnyChange, Plan
+from ..kubernetes.model import Node
+from . import etcd
 from .health import Health
 from .roster import Member
 
 
 def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
-    """The Node goes once no kubelet can register it again, and while the server still shows whose it is."""
+    """The Node is deleted once no kubelet can register it again, and while the server still shows whose it is.
+
+    k3s removes an etcd member when its Node is deleted, and etcd may need that member's vote for it. So such a Node is
+    also deleted before the shutdown.
+    """
     server, before = member.server, list(needs)
+    node = health.node(member) if health.expects_node(member) and health.joined.proven else None
+    why = "its server goes"
     if server.status is Status.ACTIVE:
+        if etcd.may_leave_with_node(health, member):
+            if node:
+                before = [plan.delete(node, "its etcd member must leave while the server still runs", before)]
+            node, why = Node(name=node.name if node else server.name), "if its kubelet has registered it again"
         before = [plan.update(server, replace(server, status=Status.STOPPED), "shut it down", before)]
         server = replace(server, status=Status.STOPPED)
-    if (node := health.node(member)) and health.joined.proven:
-        before = [plan.delete(node, "its server goes", before)]
+    if node:
+        before = [plan.delete(node, why, before)]
     return plan.delete(server, reason, before)

@@ -16,7 +16,7 @@ from ..inputs.cluster_file import ClusterFile
 from ..inputs.groups import GroupSpec
 from ..inputs.roll import RollStep, Successor
 from ..kubernetes.model import Node
-from . import api, catalogue, roster
+from . import api, catalogue, etcd, roster
 from .batches import Limits, limits, turns
 from .firewall import plan_firewall
 from .groups import expected_groups, look_at_members
@@ -75,6 +75,7 @@ def plan_roll(account: Account, file: ClusterFile) -> Roll:
     if not roll.refusals:
         with roll.collecting_refusals():
             _rehearse(roll, account, file)
+    etcd.check_roll(roll, health, leaving, file.leave_tasks, file.etcd_handled)
     return roll
 
 

@@ -25,7 +25,7 @@ argument_specs:
       slipway_drain_timeout: {type: raw, description: "Seconds for a drain, 600 by default."}
       slipway_ready_timeout: {type: raw, description: "Seconds for new Nodes to get Ready, 600 by default."}
       slipway_join_tasks: {type: raw, description: "A file of tasks to run for new servers, given in C(roll_members)."}
-      slipway_leave_tasks: {type: raw, description: "A file of tasks to run for drained servers, likewise."}
+      slipway_leave_tasks: {type: raw, description: "A file of tasks to run for drained servers, or kubeadm or k3s."}
       slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
       slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
       slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}

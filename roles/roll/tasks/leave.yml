@@ -9,8 +9,10 @@
     roll_task_results: "{{ roll_task_results + [{'plan': roll_drained.plan}] }}"
 
 - name: Run the leave tasks
-  ansible.builtin.include_tasks: "{{ roll_plan.cluster_file.slipway_leave_tasks }}"
+  # The user's own file comes as an absolute path, and the collection's as a name.
+  ansible.builtin.include_tasks: "{{ roll_leave if roll_leave is abs else 'leave_' ~ roll_leave ~ '.yml' }}"
   vars:
+    roll_leave: "{{ roll_plan.cluster_file.slipway_leave_tasks }}"
     roll_members: >-
       {{ roll_drained.instance_groups | map(attribute='members') | flatten
          | selectattr('id', 'in', roll_drain.drain) }}

@@ -1,0 +1,162 @@
+"""The members of the etcd that runs on a control plane. They are reached through the Kubernetes API, not over SSH."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, TypeVar
+
+from ..core.cloud import Task
+from ..core.errors import CloudError
+from ..core.model import Resource, unseen
+from . import parse
+from .adapters import KubernetesAdapter
+from .client import KubernetesClient
+from .model import Pod
+
+R = TypeVar("R", bound=Resource)
+
+_NAMESPACE = "kube-system"
+_EXEC_SECONDS = 30
+# etcdctl's options, and the flags of etcd that have their values. kubeadm's peer certificate is a client's too.
+_CONNECTION = {
+    "endpoints": "advertise-client-urls",
+    "cacert": "trusted-ca-file",
+    "cert": "peer-cert-file",
+    "key": "peer-key-file",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EtcdMember(Resource):
+    """`Account.find(EtcdMember, pod_name)` has those that this etcd pod knows. The id is in hex, for etcdctl."""
+
+    kind = "etcd_member"
+
+    peer_urls: tuple[str, ...] = ()
+    votes: bool = True  # it has started, and is no learner
+    through: str = unseen("")  # the pod that was asked
+
+
+@dataclass(frozen=True, kw_only=True)
+class K3sEtcdMember(Resource):
+    """Known from the annotations of its Node, whose uid is its id."""
+
+    kind = "etcd_member"
+
+    node: str
+    prefix: str = unseen("")  # of those annotations
+
+
+class EtcdctlFailed(CloudError):
+    """It may work a moment later: etcd refuses changes while it elects a leader, and just after a member has joined."""
+
+
+def flag(pod: Pod, name: str) -> str:
+    """The value of --name=value on the pod's command line, or else empty."""
+    return next((word.partition("=")[2] for word in reversed(pod.command) if word.startswith(f"--{name}=")), "")
+
+
+class _Members(KubernetesAdapter[R]):
+    def __init__(self, task: Task, client: KubernetesClient, seconds: float) -> None:
+        super().__init__(task, client)
+        self._seconds = seconds
+
+    def _await_removal(self, member: R, problem: Callable[[], str | None], advice: str) -> None:
+        remedy, patience = f"Its server still runs. {advice}, and run again", self._seconds / self.task.deadline.pace
+        if problem() and (
+            last := self.task.watcher.until(
+                ("etcd", member.id), problem, lambda text: text, member.label, remedy, patience
+            )
+        ):
+            raise CloudError(member.label, f"after {self._seconds:g} s it is still {last}", remedy)
+
+
+class EtcdMembers(_Members[EtcdMember]):
+    kind = EtcdMember
+
+    def find(self, term: str) -> Sequence[EtcdMember]:
+        output = self._etcdctl(term, "member", "list", "--write-out=json")
+        try:
+            return [
+                EtcdMember(
+                    name=one.get("name", ""),
+                    id=f"{one['ID']:x}",
+                    peer_urls=tuple(one.get("peerURLs") or ()),
+                    votes=bool(one.get("name")) and not one.get("isLearner"),
+                    through=term,
+                )
+                for one in json.loads(output)["members"]
+            ]
+        except (ValueError, KeyError, TypeError):
+            raise EtcdctlFailed(f"Pod {_NAMESPACE}/{term}", "etcdctl gave no list of members", "Run again") from None
+
+    def delete(self, doomed: EtcdMember) -> None:
+        def attempt() -> str | None:
+            try:
+                if any(member.id == doomed.id for member in self.find(doomed.through)):
+                    self._etcdctl(doomed.through, "member", "remove", doomed.id)
+            except EtcdctlFailed as error:
+                return f"in etcd ({error.cause})"
+            return None
+
+        self._await_removal(doomed, attempt, "Check the health of the other etcd members")
+
+    def _etcdctl(self, pod_name: str, *arguments: str) -> str:
+        pod = parse.pod(self.client.get(f"/api/v1/namespaces/{_NAMESPACE}/pods/{pod_name}"))
+        options = [f"--{option}={value}" for option, name in _CONNECTION.items() if (value := flag(pod, name))]
+        subject = f"Pod {pod.full_name}"
+        status, output, errors = _execute(self.client.open(), pod, ["etcdctl", *options, *arguments], subject)
+        if status != 0:
+            said = errors.strip().rpartition("\n")[2] or "no reason given"
+            raise EtcdctlFailed(subject, f"etcdctl {' '.join(arguments[:2])} failed: {said}", "Check etcd's health")
+        return output
+
+
+class K3sEtcdMembers(_Members[K3sEtcdMember]):
+    kind = K3sEtcdMember
+
+    def delete(self, doomed: K3sEtcdMember) -> None:
+        path = f"/api/v1/nodes/{doomed.node}"
+        self.client.write(
+            "PATCH", path, {"metadata": {"annotations": {f"{doomed.prefix}/remove": "true"}}}, tolerate=(404,)
+        )
+
+        def problem() -> str | None:
+            items = self.client.items("/api/v1/nodes", fieldSelector=f"metadata.name={doomed.node}")
+            names = [parse.node(item).annotations.get(f"{doomed.prefix}/node-name") for item in items]
+            return "in etcd, although k3s was asked to remove it" if doomed.name in names else None
+
+        self._await_removal(doomed, problem, "Read the log of k3s on the other servers")
+
+
+def _execute(api_client: Any, pod: Pod, command: Sequence[str], subject: str) -> tuple[int | None, str, str]:
+    """The exit status, the output and the errors of a command in the pod, as with kubectl exec."""
+    library, stream = import_module("kubernetes.client"), import_module("kubernetes.stream").stream
+    try:
+        # `stream` alters the client that it is given, so it gets one of its own.
+        with library.ApiClient(api_client.configuration) as own:
+            session = stream(
+                library.CoreV1Api(own).connect_get_namespaced_pod_exec,
+                pod.name,
+                pod.namespace,
+                container="etcd",
+                command=list(command),
+                stdout=True,
+                stderr=True,
+                _preload_content=False,
+            )
+        try:
+            session.run_forever(timeout=_EXEC_SECONDS)
+            return session.returncode, session.read_stdout(timeout=0), session.read_stderr(timeout=0)
+        finally:
+            session.close()
+    except Exception as error:  # the library's text can quote the request's headers, so only the status is passed on
+        status = re.search(r"Handshake status (\d+)", str(error))
+        cause = f"etcdctl could not be run in it ({f'HTTP {status[1]}' if status else type(error).__name__})"
+        if status and status[1] in ("401", "403"):
+            raise CloudError(subject, cause, "Allow the kubeconfig's user to get and create pods/exec there") from None
+        raise EtcdctlFailed(subject, cause, "Check that the API server can reach that Node's kubelet") from None

@@ -1,0 +1,11 @@
+---
+# slipway_leave_tasks: k3s
+# It asks k3s through an annotation on the Node, and waits for the answer.
+- name: Take the servers out of etcd
+  slipway.cloud.instance_group:
+    roll_step:
+      group: "{{ roll_batch.group }}"
+      leave_etcd:
+        installer: k3s
+        members: "{{ roll_members | map(attribute='id') }}"
+  when: roll_batch.role == 'control_plane'
