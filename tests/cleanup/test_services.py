@@ -70,7 +70,7 @@ def test_another_clusters_kubeconfig_condemns_nothing(digitalocean, kube):
     result = digitalocean.module("lb_cleanup", cluster="shop", force=True, kubeconfig=str(kube.kubeconfig))
 
     assert theirs.id in ids(digitalocean.balancers())
-    assert any("condemn none" in warning for warning in result["warnings"])
+    assert any("used only to keep" in warning for warning in result["warnings"])
 
 
 def test_a_service_claims_a_default_name_and_keeps_its_address(openstack, kube):

@@ -57,6 +57,7 @@ class Kubernetes:
     def __init__(self, folder, port):
         self.url = f"https://{HOST}:{port}"
         self.token = secrets.token_hex(16)
+        self.operator_token = secrets.token_hex(16)  # of the user `operator`, who has no role until a test binds one
         self.ca_file = folder / "certificates" / "apiserver.crt"
         self.kubeconfig = str(folder / "kubeconfig")
         self._session = requests.Session()
@@ -123,12 +124,12 @@ def background(name, options, folder):
 
 
 @contextmanager
-def running(folder):
+def running(folder, api_options=None):
     port, *etcd_ports = free_ports(3)
     store, peer = (f"http://{HOST}:{etcd_port}" for etcd_port in etcd_ports)
     kube = Kubernetes(folder, port)
     tokens, key = folder / "tokens.csv", folder / "service-account.key"
-    tokens.write_text(f"{kube.token},admin,admin,system:masters\n")
+    tokens.write_text(f"{kube.token},admin,admin,system:masters\n{kube.operator_token},operator,operator\n")
     key.write_bytes(
         ec.generate_private_key(ec.SECP256R1()).private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
@@ -158,6 +159,7 @@ def running(folder):
             "service-cluster-ip-range": "10.96.0.0/16",
             "endpoint-reconciler-type": "none",
             "disable-admission-plugins": "ServiceAccount",
+            **(api_options or {}),
         },
     }
     with ExitStack() as stack:

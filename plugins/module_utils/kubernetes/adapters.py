@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 from ..core.cloud import Adapter, Task
+from ..core.errors import CloudError
 from ..core.model import Resource
 from . import parse
 from .client import KubernetesClient
-from .drain import drain
-from .model import ApiServer, Node, Pod, Service
+from .drain import drain, node_named, pods_on
+from .model import ApiServer, Node, Permission, Pod, Service
 
 R = TypeVar("R", bound=Resource)
+
+_ETCD_ROLE = "node-role.kubernetes.io/etcd"
+_ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
 class KubernetesAdapter(Adapter[R]):
@@ -40,16 +45,58 @@ class Nodes(KubernetesAdapter[Node]):
         return after
 
     def delete(self, doomed: Node) -> None:
+        """Without an id, it deletes whichever Node has the name now: a kubelet may have registered again."""
+        node = doomed if doomed.id else node_named(self.client, doomed.name)
+        if node is None:
+            return
         # 409: the name is now another Node's.
-        options = {"preconditions": {"uid": doomed.id}}
-        self.client.write("DELETE", f"/api/v1/nodes/{doomed.name}", options, tolerate=(404, 409))
+        options = {"preconditions": {"uid": node.id}}
+        self.client.write("DELETE", f"/api/v1/nodes/{node.name}", options, tolerate=(404, 409))
+        if _ETCD_ROLE in node.labels:
+            self._wait_until_gone(node)
+
+    def _wait_until_gone(self, node: Node) -> None:
+        """k3s takes the member out of etcd in a finalizer of its Node, and the server must run until then."""
+
+        def obstacle(found: Node | None) -> str | None:
+            return "being deleted" if found and found.id == node.id else None
+
+        read, seconds = partial(node_named, self.client, node.name), self._drain_seconds
+        remedy = (
+            "Its server was not deleted. Check the Node's finalizers and the log of k3s on the other servers, "
+            "and run again"
+        )
+        patience = seconds / self.task.deadline.pace
+        if obstacle(self.task.watcher.until(("node", node.name), read, obstacle, node.label, remedy, patience)):
+            cause = (
+                f"it is still there {seconds:g} s after it was deleted, so its etcd member may not have been removed"
+            )
+            raise CloudError(node.label, cause, remedy)
 
 
 class Pods(KubernetesAdapter[Pod]):
     kind = Pod
 
     def find(self, term: str) -> Sequence[Pod]:
-        return [parse.pod(item) for item in self.client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={term}")]
+        return pods_on(self.client, term)
+
+
+class Permissions(KubernetesAdapter[Permission]):
+    kind = Permission
+
+    def find(self, term: str) -> Sequence[Permission]:
+        """The question is a POST, but the API server stores nothing. If it gives no answer, nothing is denied."""
+        verb, path, namespace, name = term.split(" ")
+        resource, _slash, subresource = path.partition("/")
+        about = {"verb": verb, "resource": resource, "subresource": subresource, "namespace": namespace, "name": name}
+        review = {
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": about},
+        }
+        answer = self.client.write("POST", _ACCESS_REVIEWS, review, tolerate=(403, 404, 405))
+        denied = parse.value_at(answer, "status", "allowed") is False
+        return [Permission(verb=verb, resource=path, namespace=namespace, name=name, denied=denied)]
 
 
 class ApiServers(KubernetesAdapter[ApiServer]):

@@ -4,29 +4,40 @@ from __future__ import annotations
 
 import json
 import logging
-import os
 import re
+import ssl
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import urlencode
 
 from ..core.cloud import Task
 from ..core.errors import CloudError
-from ..core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ..core.http import ApiError, Client, Json, Reply, Request, Response, Verdict, refusal
 from ..core.packages import require_package
 from ..core.paging import ListShifted, Page, read_pages
+from .exec_plugin import credentials
+from .kubeconfig import Context, Kubeconfig, check_files, read_context, unusable
+from .parse import objects_at, text_at
 
-Kubeconfig: TypeAlias = "str | Mapping[str, Any]"  # a path, or the content as text or as data
+__all__ = ["Kubeconfig", "KubernetesClient", "NoAnswer"]
 
 SUBJECT = "Kubernetes API"
 _PAGE_SIZE = 500
 _READINESS = "/readyz"  # it answers in plain text
 # A firewall that does not admit this machine drops packets, and a reader should not wait minutes to learn that.
 _CONNECT_SECONDS = 5.0
+_RENEW_EARLY_SECONDS = 10.0
+_STRICT_CHECKS = range(80, 95)  # OpenSSL's verify codes for what only X509_V_FLAG_X509_STRICT rejects
+_REMEDIES = {
+    401: "The kubeconfig's token or client certificate has expired, or is another cluster's. Give a current kubeconfig",
+    403: "Check the kubeconfig's credentials and their roles",
+}
 
 
 @dataclass(frozen=True)
@@ -39,25 +50,49 @@ class _Response:
         return json.loads(self.content)
 
 
+class NoAnswer(ApiError):
+    """The API server could not be reached, or said nothing. It did not refuse the kubeconfig."""
+
+
 class KubernetesClient(Client):
-    def __init__(self, kubeconfig: Kubeconfig, task: Task) -> None:
+    def __init__(self, kubeconfig: Kubeconfig, context_name: str | None, task: Task) -> None:
         super().__init__(task.deadline, task.progress, task.readings)
-        self._kubeconfig, self._cleanup = kubeconfig, task.cleanup
+        self._kubeconfig, self._context_name, self._task = kubeconfig, context_name, task
         self._api: Any = None
+        self._expires_at = 0.0
+        self._failure: CloudError | None = None
         self._opening = threading.Lock()
 
     def open(self) -> Any:
         """Not before the first use: a cluster file may name a kubeconfig that the installer has yet to write."""
         with self._opening:
-            if self._api is None:
-                require_package("kubernetes", "kubernetes", "A kubeconfig")
-                # The library writes an embedded client key to a file, which must not outlive the task.
-                self._api = _api_client(self._kubeconfig, self._cleanup.enter_context(TemporaryDirectory()))
-        return self._api
+            if self._failure:  # or each waiting thread would run a failing exec plugin again
+                raise self._failure
+            if time.time() >= self._expires_at:
+                try:
+                    self._log_in()
+                except CloudError as error:
+                    self._failure = error
+                    raise
+            return self._api
+
+    @cached_property
+    def _context(self) -> Context:
+        require_package("kubernetes", "kubernetes", "A kubeconfig")
+        context = read_context(self._kubeconfig, self._context_name, self._task.warnings.append)
+        check_files(context)
+        return context
+
+    def _log_in(self) -> None:
+        found = credentials(self._context, self.deadline)
+        # The library writes an embedded client key to a file, which must not outlive the task.
+        folder = self._task.cleanup.enter_context(TemporaryDirectory())
+        self._api = _api_client(self._context.cluster, found.user, folder)
+        self._expires_at = found.expires_at - _RENEW_EARLY_SECONDS
 
     def failing_checks(self) -> tuple[str, ...]:
         reply = self.call(Request("GET", _READINESS), tolerate=(500,))
-        return () if reply.status == 200 else tuple(re.findall(r"\[-\](\S+)", reply.body)) or ("readyz",)
+        return () if reply.status == 200 else tuple(re.findall(r"\[-\](\S+)", reply.body or "")) or ("readyz",)
 
     def items(self, path: str, **params: Any) -> list[Json]:
         def fetch(token: str | None) -> Page:
@@ -67,20 +102,23 @@ class KubernetesClient(Client):
                 if token and error.status == 410:
                     raise ListShifted from None
                 raise
-            return Page(body.get("items") or [], body.get("metadata", {}).get("continue") or None)
+            if not isinstance(body, dict) or not ("items" in body or text_at(body, "kind").endswith("List")):
+                raise unusable("its server is not a Kubernetes API server", "Check the server of its cluster")
+            return Page(objects_at(body, "items"), text_at(body, "metadata", "continue") or None)
 
         return read_pages(fetch, path)
 
     def send(self, request: Request, timeout: float) -> Response:
         """On the client's own connections: its generated calls differ between releases, and retry by themselves."""
-        settings = self.open().configuration
+        api = self.open()
+        settings = api.configuration
         import urllib3
 
         kind = "application/merge-patch+json" if request.method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Content-Type": kind, "User-Agent": "slipway"}
         headers |= {one["key"]: one["value"] for one in settings.auth_settings().values() if one["value"]}
         try:
-            answer = self._api.rest_client.pool_manager.request(
+            answer = api.rest_client.pool_manager.request(
                 request.method,
                 settings.host + request.path + (f"?{urlencode(request.params)}" if request.params else ""),
                 body=None if request.body is None else json.dumps(request.body),
@@ -89,12 +127,13 @@ class KubernetesClient(Client):
                 retries=False,
             )
         except urllib3.exceptions.SSLError as error:
-            if re.search("CERTIFICATE|PEM|KEY_VALUES|No such file", str(error), re.IGNORECASE):
-                raise ApiError(SUBJECT, "a TLS certificate was not accepted", "Check the kubeconfig") from None
-            # A balancer closes the connection like this while the server behind it restarts.
-            raise no_answer(SUBJECT, ConnectionResetError()) from None
+            raise _tls_error(error) from None
+        except urllib3.exceptions.LocationValueError:
+            raise unusable("its server is malformed", "Check the server of its cluster") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise no_answer(SUBJECT, error) from None
+            # With TLS 1.3, the refusal of a client certificate arrives only with the first read.
+            tls = next((cause for cause in error.args if isinstance(cause, ssl.SSLError)), None)
+            raise (_tls_error(error) if tls else _no_answer(error)) from None
         except ValueError:  # its text would quote the header
             raise ApiError("kubeconfig", "its server or its token is malformed", "Copy it again") from None
         content = (
@@ -103,34 +142,59 @@ class KubernetesClient(Client):
         return _Response(answer.status, content, answer.headers)
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
-        body = reply.body if isinstance(reply.body, dict) else {}
-        remedy = "Check the kubeconfig's credentials and their roles" if reply.status in (401, 403) else ""
-        return refusal(request, reply, f"the {SUBJECT} said: {body.get('message', 'no reason given')}", remedy)
+        message = text_at(reply.body, "message") or "no reason given"
+        return refusal(request, reply, f"the {SUBJECT} said: {message}", _REMEDIES.get(reply.status, ""))
 
 
-def _api_client(kubeconfig: Kubeconfig, folder: str) -> Any:
-    """No error quotes the value or the library's words: what is taken for a path may be mangled content."""
-    import yaml
-
+def _api_client(cluster: Json, user: Json, folder: str) -> Any:
+    """No error quotes the library's words, which can hold a secret."""
+    if not re.match("https?://", str(cluster.get("server"))):
+        raise unusable("its server is not an https:// address", "Check the server of its cluster")
     # Only some of its releases have type hints.
     client, config = import_module("kubernetes.client"), import_module("kubernetes.config")
-    is_path = isinstance(kubeconfig, str) and "\n" not in kubeconfig.strip() and kubeconfig.lstrip()[:1] != "{"
-    path = os.path.expanduser(str(kubeconfig).strip()) if is_path else ""
-    if is_path and not os.path.isfile(path):
-        raise CloudError("kubeconfig", "it is neither an existing file nor a kubeconfig's content", "Check the path")
-    logging.getLogger().addHandler(logging.NullHandler())  # or a credential plugin's output would be logged
+    logging.getLogger().addHandler(logging.NullHandler())  # or an auth provider's output would be logged
+    content = {
+        "current-context": "chosen",
+        "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
+        "clusters": [{"name": "chosen", "cluster": cluster}],
+        "users": [{"name": "chosen", "user": user}],
+    }
     settings = client.Configuration()
     try:
-        if is_path:
-            config.load_kube_config(path, client_configuration=settings, persist_config=False, temp_file_path=folder)
-        else:
-            content = yaml.safe_load(kubeconfig) if isinstance(kubeconfig, str) else json.loads(json.dumps(kubeconfig))
-            config.load_kube_config_from_dict(
-                content, client_configuration=settings, persist_config=False, temp_file_path=folder
-            )
-        if not re.match("https?://", settings.host) or settings.host == "http://localhost":  # the library's default
-            raise ValueError
+        config.load_kube_config_from_dict(
+            content, client_configuration=settings, persist_config=False, temp_file_path=folder
+        )
         return client.ApiClient(settings)
     except Exception as error:
-        remedy = "Check its syntax, its current-context, its server and the files that it names"
-        raise CloudError("kubeconfig", f"it cannot be used ({type(error).__name__})", remedy) from None
+        cause = f"its certificates or credentials could not be loaded ({type(error).__name__})"
+        raise unusable(cause, "Check them, or copy the kubeconfig again") from None
+
+
+def _tls_error(error: Exception) -> ApiError:
+    """Only OpenSSL's own fixed words are quoted."""
+    inner = next((cause for cause in (*error.args, error.__cause__) if isinstance(cause, Exception)), error)
+    reason = str(getattr(inner, "reason", None) or "")
+    if isinstance(inner, ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError) or "EOF" in reason:
+        # A balancer closes the connection like this while the server behind it restarts.
+        return _no_answer(ConnectionResetError())
+    if isinstance(inner, ssl.SSLCertVerificationError) or type(inner).__name__ == "CertificateError":
+        why = getattr(inner, "verify_message", "") or "it is not valid for the server's name"
+        remedy = "Check the kubeconfig's server and its certificate-authority. It may be that of an earlier cluster"
+        if getattr(inner, "verify_code", 0) in _STRICT_CHECKS:
+            remedy = (
+                "Python 3.13 and later check certificates more strictly than kubectl does. "
+                "Renew the cluster's certificates with what is missing, or run this task with Python 3.11 or 3.12"
+            )
+        return ApiError(SUBJECT, f"its TLS certificate was not accepted: {why}", remedy)
+    words = reason.lower().replace("_", " ") or type(inner).__name__
+    if "ALERT" in reason:
+        cause = f"it refused the TLS connection ({words})"
+        return ApiError(SUBJECT, cause, "Check the kubeconfig's client certificate, which may have expired")
+    remedy = "Check the kubeconfig's server, its certificate-authority, and its client certificate and key"
+    return ApiError(SUBJECT, f"no TLS connection could be made ({words})", remedy)
+
+
+def _no_answer(error: Exception) -> NoAnswer:
+    """Only the error's type is quoted: its text can hold headers."""
+    cause = f"no answer ({type(error).__name__})"
+    return NoAnswer(SUBJECT, cause, "Check the kubeconfig's server and the network", verdict=Verdict.UNKNOWN)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from ..core.cloud import Task, in_parallel
 from ..core.errors import CloudError
-from ..core.http import ApiError, Json
+from ..core.http import ApiError, Request
+from . import losses, parse
 from .client import KubernetesClient
-from .model import Node
+from .model import Node, Pod
 
-# The pod is gone, or is another of the same name; a budget says no; or it has several, which the API calls an error.
+# The pod is gone, or is another of the same name; a budget says no; or the API server or a webhook has a problem.
 _NOT_EVICTED = (404, 409, 429, 500)
 _REMEDY = (
     "It stays cordoned and is not deleted. Let the pods move or relax their budget, or raise drain_timeout "
@@ -16,12 +17,32 @@ _REMEDY = (
 )
 
 
-def drain(client: KubernetesClient, task: Task, node: Node, seconds: float) -> None:
-    def attempt() -> list[str]:
-        pods = client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node.name}")
-        return in_parallel(lambda pod: _evict(client, pod), [pod for pod in pods if _must_move(pod, node)])
+def node_named(client: KubernetesClient, name: str) -> Node | None:
+    """From the list, so that it needs no further permission."""
+    items = client.items("/api/v1/nodes", fieldSelector=f"metadata.name={name}")
+    return next((node for node in map(parse.node, items) if node.name == name), None)
 
-    if not attempt():
+
+def pods_on(client: KubernetesClient, node_name: str) -> list[Pod]:
+    items = client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node_name}")
+    return [parse.pod(item) for item in items if parse.text_at(item, "spec", "nodeName") == node_name]
+
+
+def drain(client: KubernetesClient, task: Task, node: Node, seconds: float) -> None:
+    """Evicts only the pods that are there now: one that tolerates the cordon can be replaced on this Node for ever."""
+    first = [pod for pod in pods_on(client, node.name) if pod.is_evicted]
+    uids = {pod.uid for pod in first}
+    task.warnings += losses.warnings(node, first)  # some may have come since the plan
+
+    def evict(pods: list[Pod]) -> list[str]:
+        if any(pod.terminating for pod in pods) and not _is_ready(client, node):
+            pods = [pod for pod in pods if not pod.terminating]  # no kubelet will ever confirm that they ended
+        return in_parallel(lambda pod: _evict(client, node, pod), pods)
+
+    def attempt() -> list[str]:
+        return evict([pod for pod in pods_on(client, node.name) if pod.uid in uids and pod.is_evicted])
+
+    if not evict(first):
         return
     patience = seconds / task.deadline.pace  # the user's seconds, whatever the pace
     if staying := task.watcher.until(("drain", node.name), attempt, _summary, node.label, _REMEDY, patience):
@@ -33,35 +54,34 @@ def _summary(staying: list[str]) -> str | None:
     return f"held by {'; '.join(staying[:5])}{more}" if staying else None
 
 
-def _must_move(pod: Json, node: Node) -> bool:
-    metadata = pod["metadata"]
-    return not (
-        "kubernetes.io/config.mirror" in (metadata.get("annotations") or {})
-        or any(owner["kind"] == "DaemonSet" for owner in metadata.get("ownerReferences") or ())
-        or pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
-        or ("deletionTimestamp" in metadata and not node.ready)  # no kubelet will ever confirm that it ended
-    )
+def _is_ready(client: KubernetesClient, node: Node) -> bool:
+    """Read anew, since a Node can die during its drain."""
+    found = node_named(client, node.name)
+    return found is not None and found.ready
 
 
-def _evict(client: KubernetesClient, pod: Json) -> str:
+def _evict(client: KubernetesClient, node: Node, pod: Pod) -> str:
     """Asks the pod to go, and says why it may still be there."""
-    metadata = pod["metadata"]
-    namespace, name = metadata["namespace"], metadata["name"]
-    if "deletionTimestamp" in metadata:
-        return f"pod {namespace}/{name} (terminating)"
+    if pod.terminating:
+        return f"pod {pod.full_name} (terminating)"
     eviction = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
-        "metadata": {"name": name, "namespace": namespace},
-        "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
+        "metadata": {"name": pod.name, "namespace": pod.namespace},
+        "deleteOptions": {"preconditions": {"uid": pod.uid}},
     }
-    path = f"/api/v1/namespaces/{namespace}/pods/{name}/eviction"
+    request = Request("POST", f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/eviction", body=eviction)
     try:
-        answer = client.write("POST", path, eviction, tolerate=_NOT_EVICTED) or {}
+        answer = client.call(request, tolerate=_NOT_EVICTED).body
     except ApiError as error:
         # Such a namespace takes no evictions, and its pods go by themselves.
         if error.status == 403 and "because it is being terminated" in error.cause:
-            return f"pod {namespace}/{name} (its namespace is being deleted)"
+            return f"pod {pod.full_name} (its namespace is being deleted)"
         raise
-    causes = [cause["message"] for cause in answer.get("details", {}).get("causes", ()) if cause.get("message")]
-    return f"pod {namespace}/{name} ({'; '.join(causes) or answer.get('message') or 'terminating'})"
+    message = parse.text_at(answer, "message")
+    if "more than one PodDisruptionBudget" in message:  # waiting does not help
+        cause = f"pod {pod.full_name} cannot be evicted, because more than one PodDisruptionBudget selects it"
+        remedy = "The Node stays cordoned and is not deleted. Let only one budget select the pod, and run again"
+        raise CloudError(node.label, cause, remedy)
+    causes = [cause["message"] for cause in parse.objects_at(answer, "details", "causes") if cause.get("message")]
+    return f"pod {pod.full_name} ({'; '.join(causes) or message or 'terminating'})"

@@ -21,6 +21,7 @@ class Node(Resource):
     provider_id: str = ""
     addresses: tuple[str, ...] = unseen(())  # internal and external
     hostname: str = unseen("")
+    machine_ids: tuple[str, ...] = unseen(())  # its system UUID and its CSI node ids, which can be its server's id
     labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
@@ -43,6 +44,7 @@ class Pod(Resource):
     namespace: str
     labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    command: tuple[str, ...] = unseen(())  # of its first container, with the args
     controller: Owner | None = None
     is_mirror: bool = False  # the API's copy of a static pod, which the kubelet runs from a file
     has_empty_dir: bool = False
@@ -57,6 +59,36 @@ class Pod(Resource):
     @property
     def full_name(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def is_evicted(self) -> bool:
+        """Whether a drain evicts it. The others cannot move, and Kubernetes removes them when their Node is deleted."""
+        owner = self.controller
+        is_daemon = owner is not None and (owner.api_version, owner.kind) == ("apps/v1", "DaemonSet")
+        return not (self.is_mirror or is_daemon or self.finished)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permission(Resource):
+    """Whether the kubeconfig's user may do something. `Account.find(Permission, term)` asks the API server.
+
+    An empty name or namespace means all of them.
+    """
+
+    kind = "permission"
+
+    verb: str
+    resource: str  # with its subresource, as in pods/eviction
+    namespace: str = ""
+    denied: bool = False
+
+    @property
+    def term(self) -> str:
+        return f"{self.verb} {self.resource} {self.namespace} {self.name}"
+
+    @property
+    def action(self) -> str:
+        return f"{self.verb} {self.resource}" + (f" in namespace {self.namespace}" if self.namespace else "")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from ..core.http import Json
@@ -20,7 +21,8 @@ def text_at(item: Any, *path: str) -> str:
 
 
 def objects_at(item: Any, *path: str) -> list[Json]:
-    return [entry for entry in value_at(item, *path) or () if isinstance(entry, dict)]
+    entries = value_at(item, *path)
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
 
 
 def node(item: Json) -> Node:
@@ -37,6 +39,7 @@ def node(item: Json) -> Node:
         provider_id=text_at(item, "spec", "providerID"),
         addresses=addresses("InternalIP", "ExternalIP"),
         hostname=next(iter(addresses("Hostname")), ""),
+        machine_ids=_machine_ids(item),
         labels=_metadata_map(item, "labels"),
         annotations=_metadata_map(item, "annotations"),
     )
@@ -44,6 +47,7 @@ def node(item: Json) -> Node:
 
 def pod(item: Json) -> Pod:
     annotations = _metadata_map(item, "annotations")
+    container = next(iter(objects_at(item, "spec", "containers")), None)
     controllers = (
         Owner(text_at(owner, "apiVersion"), text_at(owner, "kind"), text_at(owner, "name"))
         for owner in objects_at(item, "metadata", "ownerReferences")
@@ -55,6 +59,7 @@ def pod(item: Json) -> Pod:
         namespace=text_at(item, "metadata", "namespace"),
         labels=_metadata_map(item, "labels"),
         annotations=annotations,
+        command=tuple(str(word) for key in ("command", "args") for word in value_at(container, key) or ()),
         controller=next(controllers, None),
         is_mirror="kubernetes.io/config.mirror" in annotations,
         has_empty_dir=any(volume.get("emptyDir") is not None for volume in objects_at(item, "spec", "volumes")),
@@ -73,6 +78,19 @@ def service(item: Json) -> Service:
         annotations=_metadata_map(item, "annotations"),
         load_balancer_ip=text_at(item, "spec", "loadBalancerIP"),
     )
+
+
+def _machine_ids(item: Json) -> tuple[str, ...]:
+    try:
+        by_driver = json.loads(text_at(item, "metadata", "annotations", "csi.volume.kubernetes.io/nodeid"))
+    except ValueError:
+        by_driver = None
+    ids = [
+        text_at(item, "status", "nodeInfo", "systemUUID"),
+        *(by_driver.values() if isinstance(by_driver, dict) else ()),
+    ]
+    # Some drivers put the zone and a slash before the id.
+    return tuple(str(found).rpartition("/")[2].lower() for found in ids if found)
 
 
 def _is_ready(item: Json) -> bool:

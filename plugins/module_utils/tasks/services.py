@@ -6,25 +6,25 @@ from ..core import evidence
 from ..core.account import Account
 from ..core.model import Server
 from ..inputs.cleanup_options import CleanupOptions
-from ..kubernetes.client import Kubeconfig
-from ..kubernetes.join import join
+from ..kubernetes.kubeconfig import Kubeconfig
 from ..kubernetes.model import Node, Service
+from ..planners.nodes import join_nodes
 from ..planners.ownership import cluster_servers
 from ..planners.testimony import SILENCE, Testimony
 from .job import Job
-from .kubeconfig import attach_if_reachable
+from .kubeconfig import attach_if_it_answers
 
 
 def hear_services(job: Job, want: CleanupOptions, kubeconfig: Kubeconfig | None) -> Testimony:
-    """Once, since the API server will not outlive the task."""
+    """Read the cluster's Services. Only once, because teardown stops the API server."""
     otherwise = "Only the cloud's own evidence is used."
-    if not attach_if_reachable(job, kubeconfig, Service, Node, otherwise=otherwise):
+    if not attach_if_it_answers(job, kubeconfig, Service, Node, otherwise=otherwise):
         return SILENCE
     testimony = job.ask(lambda account: _testimony(account, want))
     if not testimony.is_trusted:
         job.warn(
             f"No Node shows that the kubeconfig is that of {want.cluster!r}. "
-            "Its Services can spare a balancer or an address, but condemn none."
+            "Its Services are used only to keep load balancers and addresses, never to delete them."
         )
     return testimony
 
@@ -41,9 +41,16 @@ def _testimony(account: Account, want: CleanupOptions) -> Testimony:
         for one in account.all(Service)
         if one.type == "LoadBalancer"
     ]
-    nodes, servers = account.all(Node), cluster_servers(account, want.cluster, want.kubernetes_name)
-    if servers:
-        return Testimony(services, is_alive=True, is_trusted=join(servers, nodes).proven)
-    # Nothing says which servers are this cluster's, so the user's word stands unless the Nodes are another's.
-    others = [one for one in account.all(Server) if one.mark or account.can.kops.cluster(one)]
-    return Testimony(services, is_alive=True, is_trusted=not join(others, nodes).proven)
+    return Testimony(services, is_alive=True, is_trusted=_is_this_cluster(account, want))
+
+
+def _is_this_cluster(account: Account, want: CleanupOptions) -> bool:
+    if servers := cluster_servers(account, want.cluster, want.kubernetes_name):
+        return join_nodes(account, servers).proven
+    # Nothing says which servers are this cluster's, so the user's word stands unless the Nodes are another's:
+    # they run on the servers of another cluster, or on servers that are not in this project and region.
+    everything = account.all(Server)
+    others = [server for server in everything if server.mark or account.can.kops.cluster(server)]
+    is_running = any(node.ready for node in account.all(Node))
+    joined = join_nodes(account, others)
+    return not (joined.proven or joined.conflict) and (not is_running or join_nodes(account, everything).proven)
