@@ -12,9 +12,10 @@ from ..core.account import Account
 from ..core.errors import CloudError
 from ..core.model import Role, Status
 from ..inputs.group_options import InstanceGroupOptions
-from ..kubernetes.join import Joined, join
+from ..kubernetes.join import Joined
 from ..kubernetes.model import ApiServer, Node
 from . import roster
+from .nodes import join_nodes
 from .roster import Member
 
 
@@ -26,8 +27,7 @@ class Health:
     @cached_property
     def joined(self) -> Joined:
         servers = [member.server for member in self.everyone]
-        nodes = self.account.all(Node) if self.sees_nodes else []
-        return join(servers, nodes, roster.public_addresses(self.account, servers) if nodes else {})
+        return join_nodes(self.account, servers) if self.sees_nodes else Joined()
 
     def node(self, member: Member) -> Node | None:
         return self.joined.nodes.get(member.server.id) if self.expects_node(member) else None
@@ -61,8 +61,7 @@ class Health:
         """Reasons to fear that a drain would miss these members' pods, or hit those of strangers."""
         running = [one for one in leaving if self.expects_node(one) and one.server.status is Status.ACTIVE]
         if running and not self.joined.proven:
-            cause = "none of its Nodes is a member of this cluster, by provider id or by name and address"
-            yield CloudError("kubeconfig", cause, "Give this cluster's own, or none to go ahead without drain")
+            yield self.joined.other_cluster_error()
             return
         for member in running:
             if node := self.joined.namesakes.get(member.server.id):

@@ -27,7 +27,7 @@ def plan_leave_etcd(account: Account, want: InstanceGroupOptions, leave: LeaveEt
     if not leaving:
         return plan
     if not health.joined.proven:
-        plan.refuse("kubeconfig", "none of its Nodes is a member of this cluster", "Give this cluster's own")
+        plan.refusals.append(health.joined.other_cluster_error())
         return plan
     found = (_of_kubeadm if leave.installer == "kubeadm" else _of_k3s)(plan, health, leaving, staying)
     earlier: list[AnyChange] = []

@@ -9,6 +9,7 @@ from ..core.model import Status
 from ..core.plan import AnyChange, Plan
 from ..kubernetes.model import Node
 from . import etcd
+from .drain import deletion_reason
 from .health import Health
 from .roster import Member
 
@@ -31,4 +32,4 @@ def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Seque
         server = replace(server, status=Status.STOPPED)
     if node:
         before = [plan.delete(node, why, before)]
-    return plan.delete(server, reason, before)
+    return plan.delete(server, deletion_reason(health, member, reason), before)

@@ -18,6 +18,7 @@ from ..inputs.roll import RollStep, Successor
 from ..kubernetes.model import Node
 from . import api, catalogue, etcd, roster
 from .batches import Limits, limits, turns
+from .drain import expect_pods
 from .firewall import plan_firewall
 from .groups import expected_groups, look_at_members
 from .health import Health
@@ -73,6 +74,7 @@ def plan_roll(account: Account, file: ClusterFile) -> Roll:
         remedy = "Give it, or set slipway_roll_without_drain to delete servers with their pods still running"
         roll.refuse("slipway_kubeconfig", "a roll needs it, to drain Nodes and to see successors get Ready", remedy)
     if not roll.refusals:
+        expect_pods(health, leaving)
         with roll.collecting_refusals():
             _rehearse(roll, account, file)
     etcd.check_roll(roll, health, leaving, file.leave_tasks, file.etcd_handled)
