@@ -94,7 +94,7 @@ class GroupSpec:
     def with_defaults(self) -> GroupSpec:
         """As a cluster file means it, where a key that is left out goes back to its default."""
         return replace(
-            self,
+            CompleteGroup(**vars(self)),
             role=self.role or Role.WORKER,
             count=self.wanted_count,
             root_volume_gb=self.root_volume_gb or 0,
@@ -106,6 +106,11 @@ class GroupSpec:
     @property
     def user_data_text(self) -> str | None:
         return values.file_content(self.user_data_file) if self.user_data_file else self.user_data
+
+
+@dataclass(frozen=True)
+class CompleteGroup(GroupSpec):
+    """A group with its defaults. Where a key is still None, its default depends on the cloud."""
 
 
 def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
@@ -132,7 +137,9 @@ def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
     if group.role is Role.BASTION and group.public_ip is False:
         yield "a bastion is always public", "Remove public_ip"
     most = MAX_SERVERS if group.max_size is None else group.max_size
-    if group.count is not None and not (group.min_size or 0) <= group.count <= most:
+    if (group.min_size or 0) > most:
+        yield f"its min_size of {group.min_size} is above its max_size of {most}", "Lower min_size or raise max_size"
+    elif group.count is not None and not (group.min_size or 0) <= group.count <= most:
         yield f"its count of {group.count} is outside min_size and max_size", "Bring them in line"
     for rule in group.rules or ():
         if rule.protocol == "icmp" and rule.ports:

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from ..core.account import Account, Query, named, resolve
-from ..core.capabilities import Feature
 from ..core.errors import CloudError
 from ..core.model import Image, Size, Zone
 from ..core.plan import Plan
 from ..inputs.groups import GroupSpec
-
-
-def zones_of(account: Account, group: GroupSpec) -> tuple[str, ...]:
-    """One empty zone where the cloud is left to choose."""
-    return group.zones if group.zones and account.can.has(Feature.ZONES) else (account.can.default_zone,)
+from .zones import zones_of
 
 
 def queries(group: GroupSpec) -> list[Query]:
@@ -36,11 +31,11 @@ def image_of(account: Account, group: GroupSpec, zone: str) -> Image:
     return resolve(here, group.image, f"Group {group.name!r}: image")
 
 
-def check(plan: Plan, account: Account, group: GroupSpec, launching: bool) -> bool:
+def check(plan: Plan, account: Account, group: GroupSpec, launching: bool, cluster: str = "") -> bool:
     """Refuses all that is wrong with the three, and says whether servers can be made from them."""
     before, subject = len(plan.refusals), f"Group {group.name!r}"
     zones = []
-    for zone in zones_of(account, group):
+    for zone in zones_of(account, cluster, group):
         with plan.collecting_refusals():
             if zone in group.zones:
                 resolve(account.all(Zone), zone, f"{subject}: zone")

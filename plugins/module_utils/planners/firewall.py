@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
@@ -16,10 +17,12 @@ from ..core.model import ANYWHERE, MEMBERS, Firewall, Port, Role, Rule, Server, 
 from ..core.plan import AnyChange, Plan
 from ..inputs import values
 from ..inputs.cluster_file import ApiSpec
-from ..inputs.groups import GroupSpec, RuleSpec, group_problems
+from ..inputs.groups import RuleSpec, group_problems
 from ..inputs.options import FirewallOptions
 from . import api, roster, site
+from .copies import has_own_name
 from .load_balancer import features_of
+from .zones import zones_of
 
 SSH_PORT = 22
 NODE_PORTS = (30000, 32767)
@@ -95,13 +98,10 @@ def _wanted(account: Account, want: FirewallOptions, subnet: Subnet) -> dict[tup
         if group.role is Role.CONTROL_PLANE:
             known = want.api is None and any(name == group.name for name, _zone in wanted)
             rules[Purpose.API] = None if known else _api_rules(account, want.cluster, want.api or ApiSpec(), subnet)
-        zones = {""} if stacked else {*_zones(account, group), *(zone for name, zone in wanted if name == group.name)}
+        present = (zone for name, zone in wanted if name == group.name)
+        zones = {""} if stacked else {*zones_of(account, want.cluster, group), *present}
         wanted |= {(group.name, zone): rules for zone in sorted(zones)}
     return wanted
-
-
-def _zones(account: Account, group: GroupSpec) -> tuple[str, ...]:
-    return group.zones or (account.can.default_zone,)
 
 
 def _shared_rules(want: FirewallOptions, subnet: Subnet, sees_private_traffic: bool) -> Rules:
@@ -196,7 +196,8 @@ def _is_unused(account: Account, want: FirewallOptions, firewall: Firewall) -> b
     name = firewall.mark.group if firewall.mark else ""
     if not name or want.groups is None:
         return False
-    if any(group.name == name and firewall.zone in ("", *_zones(account, group)) for group in want.groups):
+    listed = (group for group in want.groups if group.name == name)
+    if any(firewall.zone in ("", *zones_of(account, want.cluster, group)) for group in listed):
         return False
     everyone = roster.members(account, want.cluster)
     if any(member.group == name and firewall.zone in ("", member.server.zone) for member in everyone):
@@ -213,7 +214,10 @@ def _remove_unused(plan: Plan, account: Account, want: FirewallOptions) -> None:
 def _cover_members(plan: Plan, account: Account, want: FirewallOptions, former_pods: set[str]) -> None:
     """Put members back behind their firewalls. What others added to a port stays."""
     if account.can.firewalls is FirewallMode.ONE_PER_SERVER:
-        for member in roster.members(account, want.cluster):
+        everyone = roster.members(account, want.cluster)
+        places = Counter(member.place for member in everyone)
+        # A copy of a member stays behind the firewall that its owner chose.
+        for member in (one for one in everyone if places[one.place] == 1 or has_own_name(one)):
             server: Server = member.server
             ids = firewall_ids(account, want.cluster, member.group, server.zone)
             if ids and ids != server.firewall_ids and member.counts:

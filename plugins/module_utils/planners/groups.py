@@ -17,12 +17,22 @@ from ..inputs.groups import GroupSpec, group_problems
 from . import api, catalogue, retire, roster, site
 from .backends import move_backends
 from .drain import drain
+from .file_warnings import control_plane_warnings, group_warnings
 from .health import Health
 from .launch import Launcher
 from .notes import sweep_idle_notes
-from .parts import sweep_parts
+from .parts import keep_volumes_of_other_groups, sweep_parts
 from .roster import Member
-from .survey import Survey, check_network, check_options, choose_surplus, survey
+from .survey import (
+    Survey,
+    check_copies,
+    check_network,
+    check_spec,
+    choose_surplus,
+    report_group,
+    survey,
+    uneven_warning,
+)
 from .tags import tagged
 
 Leaving = list[tuple[Member, str]]  # each with the reason
@@ -64,16 +74,21 @@ def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
     deleted, detached, replaced = _named_members(plan, health.everyone, want)
     specs, key = expected_groups(want)
     present = roster.by_group(health.everyone)
-    surveys = [survey(spec, present.pop(spec.name, []), key, {*deleted, *detached}) for spec in specs if spec.name]
+    named_ids = {*deleted, *detached}
+    surveys = [survey(one, present.pop(one.name, []), key, named_ids, account=account) for one in specs if one.name]
     # The control plane first, since without a balancer its address is the API's.
     surveys.sort(key=lambda one: one.spec.role is not Role.CONTROL_PLANE)
     _check_replacements(plan, health.everyone, want, surveys, replaced.values())
     fates = [_fates(plan, health, one, replaced) for one in surveys]
     usable = _check_groups(plan, account, want, fates)
+    _warn_of_settings(plan, want, surveys, present)
 
     lost = [(member, "it is named under delete") for member in deleted.values()]
     lost += [(member, "the group shrinks") for one in fates for member in one.surplus]
-    lost += [pair for pair in _unlisted(plan, want, present) if pair[0].server.id not in {*deleted, *detached}]
+    lost += [
+        (one, "it is a second server with this mark, and never ran") for each in surveys for one in each.copies.failed
+    ]
+    lost += _unlisted(plan, account, want, present, named_ids)
     remade = [pair for one in fates for pair in one.remade]
     _guard_control_plane(
         plan, health, want, [*(one for one, _reason in lost), *detached.values()], list(replaced.values())
@@ -89,7 +104,11 @@ def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
                 places |= set(_launch(launcher, one, deletions))
         swept = {*(spec.name for spec in specs), *(member.group for member in deleted.values())}
         swept |= _groups_with_parts(account, want, deleted.values())
+        for one in fates:
+            _report(plan, account, want, one)
         sweep_parts(plan, account, want.cluster, swept, places)
+        if want.reset_omitted:
+            keep_volumes_of_other_groups(plan, account, want.cluster, {*swept, *present})
         sweep_idle_notes(plan, account, want.cluster)
     return plan
 
@@ -101,10 +120,13 @@ def plan_absent_groups(account: Account, want: InstanceGroupOptions) -> Plan:
         plan.refuse("groups", "state is absent, but no group is named", "List them; teardown removes a whole cluster")
     if want.delete or want.detach or want.replace:
         plan.refuse("state", "absent deletes whole groups", "Leave it out to delete, detach or replace members")
-    members = [member for member in health.everyone if member.group in listed]
+    present = roster.by_group(health.everyone)
+    members = [one for name in dict.fromkeys(listed) for one in _without_copies(plan, account, present.get(name, []))]
     _guard_control_plane(plan, health, want, members, [])
     _take_out(plan, health, want, [(member, f"group {member.group} is deleted") for member in members], [])
-    sweep_parts(plan, account, want.cluster, listed, ())
+    deletions = plan.deletions
+    places = {member.place for member in health.everyone if member.server.id not in deletions}
+    sweep_parts(plan, account, want.cluster, listed, places)
     sweep_idle_notes(plan, account, want.cluster)
     return plan
 
@@ -156,8 +178,11 @@ def _check_replacements(
     if not any(one.missing and one.everyone for one in surveys) and not _fills_an_empty_group(want, surveys):
         plan.refusals += [_no_member(everyone, reference) for reference in want.replace if reference not in known]
     counted = {member.server.id for one in surveys for member in one.members}
+    doubts = {member.server.id: doubt for one in surveys for doubt in one.copies.doubts for member in doubt.members}
     for member in replaced:
-        if member.server.id not in counted:
+        if doubt := doubts.get(member.server.id):
+            plan.refusals.append(doubt.error)
+        elif member.server.id not in counted:
             cause = "it is not one of the members that make up the listed groups"
             plan.refuse(member.server.label, cause, f"List group {member.group} with its size and image, or delete it")
     if sum(member.role is Role.CONTROL_PLANE and member.server.status is Status.ACTIVE for member in replaced) > 1:
@@ -170,14 +195,18 @@ def _fills_an_empty_group(want: InstanceGroupOptions, surveys: Sequence[Survey])
 
 
 def _fates(plan: Plan, health: Health, group: Survey, replaced: Collection[str]) -> _Fates:
-    surplus = choose_surplus(group.members, group.excess, group.outdated, health.trouble)
+    in_doubt = group.copies.ids
+    surplus = choose_surplus(group.members, group.excess, group.outdated, health.trouble, in_doubt)
     going = {member.server.id for member in surplus}
-    fates = _Fates(group, surplus=[*surplus, *(old for new, old in group.superseded.items() if new in going)])
+    predecessors = [old for new, old in group.superseded.items() if new in going and old.server.id not in in_doubt]
+    fates = _Fates(group, surplus=[*surplus, *predecessors])
     for member in group.members:
         server = member.server
         if server.id in going:
             continue
-        if server.id in replaced:
+        if server.id in in_doubt:
+            fates.staying.append(member)
+        elif server.id in replaced:
             fates.remade.append((member, "it is named under replace"))
         elif server.status is Status.ERROR and not (server.has_run and member.role is Role.CONTROL_PLANE):
             fates.remade.append((member, f"it is in {server.state}"))
@@ -203,30 +232,70 @@ def _check_groups(plan: Plan, account: Account, want: InstanceGroupOptions, fate
     usable = []
     for one in fates:
         before, group = len(plan.refusals), one.group
-        check_options(plan, account, group, [*one.staying, *(member for member, _reason in one.remade)])
+        check_spec(plan, account, group)
+        check_copies(plan, group)
         if one.launches or group.outdated:
-            catalogue.check(plan, account, group.spec, launching=one.launches)
+            catalogue.check(plan, account, group.spec, launching=one.launches, cluster=want.cluster)
         if len(plan.refusals) == before:
             usable.append(one)
-        if stale := [member for member in one.staying if member.server.id in group.outdated]:
-            fields = ", ".join(sorted({name for member in stale for name in group.outdated[member.server.id]}))
-            listed = ", ".join(member.server.name for member in stale[:5]) + (", ..." if len(stale) > 5 else "")
-            plan.warn(
-                f"Group {group.spec.name}: {len(stale)} out of date in {fields} ({listed}). roll.yml replaces them."
-            )
-        if any(member.joining for member in group.members):
-            plan.warn(f"Group {group.spec.name} is in the middle of a roll. roll.yml finishes it.")
     return usable
 
 
-def _unlisted(plan: Plan, want: InstanceGroupOptions, groups: dict[str, list[Member]]) -> Leaving:
-    if want.prune:
-        return [(member, f"group {name} is no longer listed") for name, members in groups.items() for member in members]
-    for name, members in groups.items() if want.reset_omitted else ():
-        plan.warn(f"Group {name} is not in the file. Its {len(members)} servers stay, unless slipway_prune is true.")
-        for member in members:
-            plan.keep(member.server, f"group {name} is not in the file")
-    return []
+def _warn_of_settings(
+    plan: Plan, want: InstanceGroupOptions, surveys: Sequence[Survey], unlisted: dict[str, list[Member]]
+) -> None:
+    for group in surveys:
+        for text in group_warnings(group.spec):
+            plan.warn(text)
+    if listed := sum(group.target for group in surveys if group.spec.role is Role.CONTROL_PLANE):
+        others = 0 if want.prune else sum(len(roster.control_plane(members)) for members in unlisted.values())
+        for text in control_plane_warnings(listed + others):
+            plan.warn(text)
+
+
+def _report(plan: Plan, account: Account, want: InstanceGroupOptions, one: _Fates) -> None:
+    """On the group as this plan leaves it, since the plan may grow a volume or even out the zones."""
+    spec, after = one.group.spec, account.after(plan.changes)
+    report_group(plan, account, replace(one.group, members=[*one.staying, *(member for member, _why in one.remade)]))
+    if any(member.joining for member in one.group.members):
+        plan.warn(f"Group {spec.name} is in the middle of a roll. roll.yml finishes it.")
+    if not one.group.outdated and len(spec.zones) < 2:
+        return
+    members = [member for member in roster.members(after, want.cluster) if member.group == spec.name]
+    group = survey(spec, members, expected_groups(want)[1], account=after)
+    if stale := [member for member in one.staying if member.server.id in group.outdated]:
+        fields = ", ".join(sorted({name for member in stale for name in group.outdated[member.server.id]}))
+        listed = ", ".join(member.server.name for member in stale[:5]) + (", ..." if len(stale) > 5 else "")
+        plan.warn(f"Group {spec.name}: {len(stale)} out of date in {fields} ({listed}). roll.yml replaces them.")
+    if text := uneven_warning(group):
+        plan.warn(text)
+
+
+def _unlisted(
+    plan: Plan, account: Account, want: InstanceGroupOptions, groups: dict[str, list[Member]], without: Collection[str]
+) -> Leaving:
+    leaving = []
+    for name, members in groups.items():
+        if want.prune:
+            others = _without_copies(plan, account, [one for one in members if one.server.id not in without])
+            leaving += [(member, f"group {name} is no longer listed") for member in others]
+        elif want.reset_omitted:
+            plan.warn(
+                f"Group {name} is not in the file. Its {len(members)} servers stay, unless slipway_prune is true."
+            )
+            for member in members:
+                plan.keep(member.server, f"group {name} is not in the file")
+    return leaving
+
+
+def _without_copies(plan: Plan, account: Account, members: Sequence[Member]) -> list[Member]:
+    """Of a group that is deleted as a whole. The servers that are in doubt stay, and are listed."""
+    if not members:
+        return []
+    group = survey(GroupSpec(name=members[0].group), members, None, account=account)
+    report_group(plan, account, group)
+    in_doubt = group.copies.ids
+    return [member for member in members if member.server.id not in in_doubt]
 
 
 def _guard_control_plane(
@@ -268,9 +337,11 @@ def _take_out(
 
 def _repair(plan: Plan, launcher: Launcher, one: _Fates) -> None:
     spec, account = one.group.spec, launcher.account
-    members = [member for member in one.staying if member.server.status is not Status.ERROR]
+    in_doubt = one.group.copies.ids
+    certain = [member for member in one.staying if member.server.id not in in_doubt]
+    members = [member for member in certain if member.server.status is not Status.ERROR]
     if one.launches or launcher.want.reset_omitted:
-        check_network(plan, launcher, spec, one.staying)
+        check_network(plan, launcher, spec, certain)
     addresses = roster.floating_ips(account, [member.server for member in members])
     for member in members:
         server, user = member.server, launcher.ssh_user(spec)

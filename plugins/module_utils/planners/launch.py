@@ -35,6 +35,7 @@ from . import api, catalogue, roster, site, user_data
 from .firewall import firewall_ids
 from .roster import Member
 from .tags import tagged
+from .zones import zones_of
 
 R = TypeVar("R", bound=Resource)
 
@@ -77,7 +78,7 @@ class Launcher:
 
     def zone_for(self, group: GroupSpec, index: int, used: Sequence[str], former: str | None = None) -> str:
         """Where the number's volumes are; else the `former` zone, if it is still listed; else the emptiest."""
-        zones = catalogue.zones_of(self.account, group)
+        zones = zones_of(self.account, self.cluster, group)
         kept = (self.part(Volume, self._volume_mark(group, index, spec)) for spec in self._volume_specs(group, index))
         anchored = next((volume.zone for volume in kept if volume), None)
         if anchored and (anchored in zones or self.can.default_zone):

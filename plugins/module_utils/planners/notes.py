@@ -1,21 +1,25 @@
-"""Notes that a run would have deleted with their last server, had it not been cut short."""
+"""Notes that have outlived their last server, because a person deleted it or a run was cut short."""
 
 from __future__ import annotations
 
 from ..core.account import Account
+from ..core.marks import digest
 from ..core.model import Note, Server
-from ..core.plan import AnyChange, Plan
+from ..core.plan import Plan
 
 
 def sweep_idle_notes(plan: Plan, account: Account, cluster: str) -> None:
-    if any(map(_may_use_notes, plan.changes)):
-        return
+    """Those that a new or changed server is about to take up again stay."""
+    servers = [change.after for change in (*account.changes, *plan.changes) if isinstance(change.after, Server)]
     for note in account.find(Note, cluster):
-        plan.delete(note, "what it marked is gone")
+        if not any(_uses(server, note) for server in servers):
+            plan.delete(note, "what it marked is gone")
 
 
-def _may_use_notes(change: AnyChange) -> bool:
-    before, after = change.before, change.after
-    if not isinstance(after, Server) or after.mark is None:
+def _uses(server: Server, note: Note) -> bool:
+    """A note holds a member's group, some of its facts, or the digest of one of its tags."""
+    if server.mark is None or note.mark is None:
         return False
-    return before is None or before.mark is None or (before.tags, before.mark.facts) != (after.tags, after.mark.facts)
+    if note.mark.name:
+        return any(digest(tag.lower(), len(note.mark.name)) == note.mark.name for tag in server.tags)
+    return note.mark.group in ("", server.mark.group) and note.mark.facts.items() <= server.mark.facts.items()

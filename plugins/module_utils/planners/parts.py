@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
+from ..core import names
 from ..core.account import Account
 from ..core.model import FloatingIP, Port, Resource, Volume
 from ..core.plan import Plan
+from ..inputs.groups import GroupSpec
+from .roster import Member
+
+# A fact in a root disk's mark, written just before we delete its server. Its value is the disk's own id.
+_DELETING = "deleting"
 
 
 def sweep_parts(
@@ -44,12 +51,55 @@ def sweep_parts(
             plan.delete(port, "its member is gone", [deletions.get(port.device_id), released.get(port.id)])
         else:
             plan.keep(port, f"it now serves {port.device_id}")
-    for volume in account.ours(Volume, cluster):
-        part = volume.mark.part if volume.mark else ""
-        if part == "root" and not volume.server_id:
-            plan.delete(volume, "it was the root disk of a server that is gone")
-        elif part == "volume" and spare(volume):
+    listed = {one.resource.id for one in plan.kept}
+    for volume in account.ours(Volume, cluster, "volume"):
+        if spare(volume) and volume.id not in listed:
             plan.keep(volume, "it holds data, and is used again when the group grows")
+    _sweep_root_disks(plan, account, cluster, groups)
+
+
+def keep_unlisted_volumes(plan: Plan, account: Account, group: GroupSpec, members: Sequence[Member]) -> None:
+    """Those of these members that their group no longer lists."""
+    if group.volumes is None or not members:
+        return
+    listed, places = {spec.name for spec in group.volumes}, {member.place for member in members}
+    for volume in account.ours(Volume, members[0].mark.cluster, "volume"):
+        mark = volume.mark
+        if mark and (mark.group, mark.index) in places and mark.name not in listed:
+            plan.keep(volume, f"group {group.name} no longer lists it, but it may hold data. {_way_out(volume)}")
+
+
+def keep_volumes_of_other_groups(plan: Plan, account: Account, cluster: str, groups: Collection[str]) -> None:
+    for volume in account.ours(Volume, cluster, "volume"):
+        if volume.mark and volume.mark.group not in groups:
+            plan.keep(volume, f"group {volume.mark.group} is not in the file, but it may hold data. {_way_out(volume)}")
+
+
+def _sweep_root_disks(plan: Plan, account: Account, cluster: str, groups: Collection[str]) -> None:
+    """One without a server may be all that is left of etcd, unless it was we who deleted that server."""
+    deletions = plan.deletions
+    for volume in account.ours(Volume, cluster, "root"):
+        if volume.mark is None or volume.server_id in deletions:
+            continue
+        was_deleting = volume.mark.facts.get(_DELETING) == volume.id
+        if volume.server_id:
+            if was_deleting and volume.mark.group in groups:
+                after = replace(volume, mark=volume.mark.noting(**{_DELETING: ""}))
+                plan.update(volume, after, "its server stays, although an earlier run began to delete it")
+        elif was_deleting:
+            plan.delete(volume, "it is the root disk of a server that an earlier run deleted")
+        elif not volume.has_held_data:
+            plan.delete(volume, "it is a root disk that never held data, and has no server")
+        else:
+            member = names.member(cluster, volume.mark.group, volume.mark.index)
+            reason = f"it was the root disk of {member}, or is a copy of it, and may hold data. {_way_out(volume)}"
+            plan.keep(volume, reason)
+            plan.warn(f"{volume.label} has no server and is kept: {reason}.")
+
+
+def _way_out(volume: Volume) -> str:
+    action = "detach and delete" if volume.server_id else "delete"
+    return f"If you do not need it, {action} volume {volume.id} with the cloud's console or CLI"
 
 
 def _is_free(port: Port, deletions: Collection[str]) -> bool:

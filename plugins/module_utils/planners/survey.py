@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ..core.account import Account, duplicate
+from ..core.account import Account
 from ..core.capabilities import Feature
 from ..core.model import Role, Status
 from ..core.placeholders import is_placeholder
 from ..core.plan import Plan
 from ..inputs.groups import GroupSpec
 from . import roster, site, user_data
+from .copies import Copies, find_copies, has_own_name
 from .launch import Launcher
+from .outdated import Comparison
+from .parts import keep_unlisted_volumes
 from .roster import Member
 from .tags import check_tags
+from .zones import to_spread
 
 _FEATURES = {"root_volume_gb": Feature.ROOT_VOLUME, "volumes": Feature.VOLUMES}
 
@@ -28,6 +32,8 @@ class Survey:
     superseded: dict[str, Member]  # by their successor's id: a roll is about to delete them
     outdated: dict[str, list[str]]  # the fields that differ, by server id
     target: int
+    uneven: Sequence[Member] = ()  # to replace, so that the group is spread evenly over its listed zones
+    copies: Copies = field(default_factory=Copies)
 
     @property
     def missing(self) -> int:
@@ -38,33 +44,92 @@ class Survey:
         return max(0, len(self.members) - self.target)
 
 
-def survey(spec: GroupSpec, everyone: Sequence[Member], key: str | None, without: Collection[str] = ()) -> Survey:
-    """A member and its successor count as one. Those with their id in `without` do not count."""
+def survey(
+    spec: GroupSpec,
+    everyone: Sequence[Member],
+    key: str | None,
+    without: Collection[str] = (),
+    *,
+    account: Account | None = None,
+) -> Survey:
+    """A member and its successor count as one, and so do its copies. Those with their id in `without` do not count."""
     counted = {one.server.id: one for one in everyone if one.counts and one.server.id not in without}
     superseded = {server_id: counted[one.joining] for server_id, one in counted.items() if one.joining in counted}
     going = {one.server.id for one in superseded.values()}
     members = [one for server_id, one in counted.items() if server_id not in going]
     if spec.role is None:
         spec = replace(spec, role=everyone[0].role if everyone else Role.WORKER)
-    wanted = roster.fingerprints(spec, key)
-    outdated = {one.server.id: fields for one in members if (fields := roster.outdated_fields(one, spec, wanted))}
+    numbers_in_names = bool(account and getattr(account.can, "numbers_in_names", account.can.cloud == "DigitalOcean"))
+    copies = find_copies(list(counted.values()), spec.target_size(len(members)) + len(going), numbers_in_names)
+    uncounted = {one.server.id for one in (*copies.extra, *copies.failed)}
+    members = [one for one in members if one.server.id not in uncounted]
+    if account and members:
+        comparison = Comparison(account, members[0].mark.cluster, spec, key)
+        outdated = {one.server.id: fields for one in members if (fields := comparison.outdated_fields(one))}
+    else:
+        wanted = roster.fingerprints(spec, key)
+        outdated = {one.server.id: fields for one in members if (fields := roster.outdated_fields(one, spec, wanted))}
     target = spec.target_size(len(members) if everyone else 1)
-    return Survey(spec, everyone, members, superseded, outdated, target)
+    uneven = [] if spec.volumes else to_spread(members, spec.zones, target, outdated)
+    return Survey(spec, everyone, members, superseded, outdated, target, uneven, copies)
+
+
+def uneven_warning(group: Survey) -> str:
+    """Empty for a group that is spread evenly."""
+    spec = group.spec
+    if not to_spread(group.members, spec.zones, group.target, ()):
+        return ""
+    used = Counter(member.server.zone for member in group.members)
+    remedy = (
+        "Its volumes cannot move, so slipway_roll_spread_zones cannot spread it. Only new members go to other zones"
+        if spec.volumes
+        else f"roll.yml with slipway_roll_spread_zones=true spreads it, and replaces {len(group.uneven)} of them"
+    )
+    counts = ", ".join(f"{used[zone]} in {zone}" for zone in spec.zones)
+    return f"Group {spec.name} is uneven over its zones. Its servers are: {counts}. {remedy}."
+
+
+def report_group(plan: Plan, account: Account, group: Survey) -> None:
+    """Lists what stays although the group does not ask for it."""
+    for doubt in group.copies.doubts:
+        plan.warn(str(doubt.error))
+        for member in doubt.members:
+            plan.keep(member.server, f"it is not certain whether it is a member of group {member.group} or a copy")
+    keep_unlisted_volumes(plan, account, group.spec, group.members)
 
 
 def choose_surplus(
-    members: Sequence[Member], how_many: int, outdated: Collection[str], trouble: Callable[[Member], int]
+    members: Sequence[Member],
+    how_many: int,
+    outdated: Collection[str],
+    trouble: Callable[[Member], int],
+    spared: Collection[str] = (),
 ) -> list[Member]:
     """The most troubled first, then those that are out of date, then from the fullest zone, then the highest number."""
-    staying, chosen = list(members), []
-    for _one in range(how_many):
-        zones = Counter(one.server.zone for one in staying)
-        ranks = [(trouble(one), one.server.id in outdated, zones[one.server.zone], one.mark.index) for one in staying]
-        chosen.append(staying.pop(ranks.index(max(ranks))))
+    candidates, chosen = [one for one in members if one.server.id not in spared], []
+    zones = Counter(one.server.zone for one in members)
+    for _one in range(min(how_many, len(candidates))):
+        ranks = [
+            (trouble(one), one.server.id in outdated, zones[one.server.zone], one.mark.index) for one in candidates
+        ]
+        chosen.append(candidates.pop(ranks.index(max(ranks))))
+        zones[chosen[-1].server.zone] -= 1
     return chosen
 
 
 def check_options(plan: Plan, account: Account, one: Survey, staying: Sequence[Member]) -> None:
+    """For a roll, which could replace the wrong one of a member and its copy."""
+    check_spec(plan, account, one)
+    plan.refusals += [doubt.error for doubt in one.copies.doubts]
+
+
+def check_copies(plan: Plan, one: Survey) -> None:
+    """A run can leave a copy aside, unless it has the member's name too, or the API's load balancer would use it."""
+    if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in one.copies.extra):
+        plan.refusals += [doubt.error for doubt in one.copies.doubts]
+
+
+def check_spec(plan: Plan, account: Account, one: Survey) -> None:
     can, spec, subject = account.can, one.spec, f"Group {one.spec.name!r}"
     plan.refusals += can.refusals(spec, _FEATURES, subject)
     if set(spec.zones) - {can.region} and not can.has(Feature.ZONES):
@@ -75,15 +140,6 @@ def check_options(plan: Plan, account: Account, one: Survey, staying: Sequence[M
     plan.refusals += user_data.problems(spec.user_data_text or "", subject, can)
     if other := next((member.role for member in one.everyone if member.role is not spec.role), None):
         plan.refuse(subject, f"its role cannot change from {other} to {spec.role}", "Add a group with a new name")
-    twins = defaultdict(list)
-    for member in staying:
-        twins[member.mark.index].append(member.server)
-    for index, servers in twins.items():
-        if index and len(servers) > 1:
-            error = duplicate(servers)
-            plan.refuse(
-                error.subject, error.cause, "Give the id of the one that is not in use to instance_group: delete"
-            )
 
 
 def check_network(plan: Plan, launcher: Launcher, spec: GroupSpec, staying: Sequence[Member]) -> None:

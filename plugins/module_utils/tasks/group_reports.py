@@ -9,7 +9,10 @@ from ..core.model import FloatingIP, Role, Server, Status
 from ..core.placeholders import known
 from ..inputs.groups import GroupSpec
 from ..planners import kops, roster
+from ..planners.copies import Copies, has_own_name
+from ..planners.outdated import Comparison
 from ..planners.roster import Member
+from ..planners.survey import survey
 from .reports import Report
 
 
@@ -33,22 +36,43 @@ def instance_groups(
     present = roster.by_group(everyone)
 
     def report(spec: GroupSpec) -> Report:
-        return _group(account, spec, present.pop(spec.name, []), public, public_key)
+        return _group(account, cluster, spec, present.pop(spec.name, []), public, public_key)
 
     specs = [GroupSpec(name=name) for name in present if name] if expected is None else expected
     listed = [report(spec) for spec in specs]
     return listed, [report(GroupSpec(name=name)) for name in list(present)]
 
 
+def copy_warnings(account: Account, cluster: str) -> list[str]:
+    """For the readers, which have no plan in which to report servers that may be copies."""
+    groups = roster.by_group(roster.members(account, cluster)).items()
+    return [str(doubt.error) for name, found in groups for doubt in _copies(account, GroupSpec(name), found).doubts]
+
+
+def _copies(account: Account, spec: GroupSpec, members: Sequence[Member]) -> Copies:
+    """The servers of kops have no numbers."""
+    sized = GroupSpec(name=spec.name, count=spec.count, min_size=spec.min_size, max_size=spec.max_size)
+    return survey(sized, [member for member in members if member.server.mark], None, account=account).copies
+
+
 def _group(
-    account: Account, spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None
+    account: Account,
+    cluster: str,
+    spec: GroupSpec,
+    members: Sequence[Member],
+    public: dict[str, str],
+    public_key: str | None,
 ) -> Report:
-    wanted = roster.fingerprints(spec, public_key)
+    comparison = Comparison(account, cluster, spec, public_key)
+    # A copy under another name is no member, so no installer may run on it. The id tells namesakes apart.
+    left_out = {one.server.id for one in _copies(account, spec, members).extra if not has_own_name(one)}
+    members = [member for member in members if member.server.id not in left_out]
     target = spec.target_size(len(members))
 
     def outdated(member: Member) -> list[str]:
-        shown = [] if member.server.mark else kops.outdated_fields(account, member, spec)
-        return shown + roster.outdated_fields(member, spec, wanted)
+        if member.server.mark:
+            return comparison.outdated_fields(member)
+        return kops.outdated_fields(account, member, spec) + roster.outdated_fields(member, spec, {})
 
     return {
         "name": spec.name,
