@@ -17,7 +17,7 @@ from ..core.placeholders import is_placeholder
 from ..core.plan import Action, Plan
 from ..inputs.roll import SHIPPED_LEAVE_TASKS
 from ..kubernetes.etcd import flag
-from ..kubernetes.model import Node, Pod
+from ..kubernetes.model import Node, Permission, Pod
 from . import roster
 from .health import Health
 from .roster import Member
@@ -25,6 +25,7 @@ from .roster import Member
 ETCD_LABEL = "node-role.kubernetes.io/etcd"
 SUBJECT = "The control plane"
 _LOOPBACK = {"127.0.0.1", "::1", "localhost"}
+_EXEC_VERBS = ("get", "create")
 _HANDLED = "If etcd is taken care of in another way, set slipway_etcd_handled to true"
 _OWN_TASKS = "Give slipway_leave_tasks a file of tasks that remove the member from etcd"
 
@@ -139,6 +140,12 @@ def _check_shipped_tasks(plan: Plan, health: Health, name: str) -> None:
         cause = f"it is {name}, but the control plane's Nodes show no etcd that {name} runs"
         remedy = f"Set it to {fitting}" if fitting else f"{_OWN_TASKS}. {_HANDLED} instead"
         plan.refuse("slipway_leave_tasks", cause, remedy)
+    elif name == "kubeadm":
+        # A WebSocket begins with a GET, and newer API servers also ask for the right to create.
+        needed = [Permission(name="", verb=verb, resource="pods/exec", namespace="kube-system") for verb in _EXEC_VERBS]
+        if any(answer.denied for one in needed for answer in health.account.find(Permission, one.term)):
+            cause = "its user may not run etcdctl in etcd's pods, as the leave tasks for kubeadm do"
+            plan.refuse("kubeconfig", cause, "Allow that user to get and create pods/exec in namespace kube-system")
 
 
 def check_removal(plan: Plan, health: Health, lost: Sequence[Member], replaced: Sequence[Member], meant: bool) -> None:
