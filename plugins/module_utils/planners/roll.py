@@ -28,7 +28,7 @@ from .provision import Steps, balancer_options, firewall_options, group_options
 from .quota import shortages
 from .roll_step import chosen, plan_roll_step
 from .roster import Member
-from .survey import Survey, check_options, survey
+from .survey import Survey, check_options, report_group, survey, uneven_warning
 
 _PROVISION = "Run provision.yml first"
 
@@ -64,8 +64,10 @@ def plan_roll(account: Account, file: ClusterFile) -> Roll:
         raise CloudError(f"Cluster {file.cluster!r}", "it has no servers in this project and region", _PROVISION)
     specs, key = expected_groups(want)
     present = roster.by_group(health.everyone)
-    groups = _selected(roll, file, [survey(spec, present.get(spec.name, []), key) for spec in specs if spec.name])
+    groups = [survey(spec, present.get(spec.name, []), key, account=account) for spec in specs if spec.name]
     for group in groups:
+        report_group(roll, account, group)
+    for group in _selected(roll, file, [_spread(roll, file, group) for group in groups]):
         with roll.collecting_refusals():
             roll.batches += _batches(Launcher(roll, account, want), health, file, group)
     leaving = [member for batch in roll.batches for member in (*batch.first, *batch.last)]
@@ -79,6 +81,15 @@ def plan_roll(account: Account, file: ClusterFile) -> Roll:
             _rehearse(roll, account, file)
     etcd.check_roll(roll, health, leaving, file.leave_tasks, file.etcd_handled)
     return roll
+
+
+def _spread(roll: Roll, file: ClusterFile, group: Survey) -> Survey:
+    """On request, the members that make the group uneven are replaced like those that are out of date."""
+    if file.roll_spread_zones and group.uneven:
+        return replace(group, outdated={member.server.id: [] for member in group.uneven} | group.outdated)
+    if warning := uneven_warning(group):
+        roll.warn(warning)
+    return replace(group, uneven=())
 
 
 def _selected(roll: Roll, file: ClusterFile, groups: Sequence[Survey]) -> list[Survey]:
@@ -120,12 +131,17 @@ def _batches(launcher: Launcher, health: Health, file: ClusterFile, group: Surve
     min_ready = max(group.target - allowed.unavailable, 0)
     taken = {member.mark.index for member in group.everyone}
     missing = launcher.free_numbers(spec, taken, group.missing)
+    moving = {member.server.id for member in group.uneven}
+
+    def successor(old: Member, number: int, succeeds: str | None) -> Successor:
+        return Successor(number, succeeds, spread=old.server.id in moving)
 
     def batch(
         first: Sequence[Member], new: Sequence[Successor], waiting: Sequence[Member], last: Sequence[Member]
     ) -> Batch:
         again = [
-            Successor(one.mark.index, None if one.joining == roster.ALONE else one.joining or None) for one in first
+            successor(one, one.mark.index, None if one.joining == roster.ALONE else one.joining or None)
+            for one in first
         ]
         joining = [names.member(file.cluster, spec.name, one.number) for one in (*again, *new)]
         joining += [member.server.name for member in waiting]
@@ -150,7 +166,7 @@ def _batches(launcher: Launcher, health: Health, file: ClusterFile, group: Surve
     )
     for turn in turns(outdated, allowed, down=sum(bool(health.complaint(one)) for one in others)):
         first = [replace(one, mark=one.mark.noting(joining="")) for one in turn.first]
-        successors = [Successor(number, one.server.id) for one, number in zip(turn.last, numbers, strict=False)]
+        successors = [successor(one, number, one.server.id) for one, number in zip(turn.last, numbers, strict=False)]
         yield batch(first, successors, [], turn.last)
 
 
@@ -169,7 +185,7 @@ def _has_failed(health: Health, group: Survey, member: Member) -> bool:
 def _check(launcher: Launcher, file: ClusterFile, group: Survey) -> None:
     plan, spec = launcher.plan, group.spec
     check_options(plan, launcher.account, group, group.members)
-    catalogue.check(plan, launcher.account, spec, launching=True)
+    catalogue.check(plan, launcher.account, spec, launching=True, cluster=file.cluster)
     if group.excess:
         plan.warn(f"Group {spec.name} has {group.excess} more than its count. provision.yml would remove them first.")
     if spec.role is Role.CONTROL_PLANE and not file.api.load_balancer:

@@ -91,10 +91,11 @@ def _create(
     taken = {member.mark.index for member in group if member.server.id not in step.delete}
     if step.create:
         check_network(launcher.plan, launcher, spec, group)
-    for new in step.create:
+    # Those that keep their zone come first, since the emptiest zone is known only after them.
+    for new in sorted(step.create, key=lambda new: new.spread):
         if new.number not in taken:
             deletion = deletions.get(new.number)
-            former = zone_of.get(deletion.resource.id if deletion else new.succeeds or "")
+            former = None if new.spread else zone_of.get(deletion.resource.id if deletion else new.succeeds or "")
             zones.append(launcher.zone_for(spec, new.number, zones, former))
             launcher.launch(spec, new.number, zones[-1], deletion, new.succeeds or roster.ALONE)
             yield spec.name, new.number
