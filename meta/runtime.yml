@@ -4,6 +4,7 @@ action_groups:
   all:
     - cluster_info
     - cluster_plan
+    - cluster_protection
     - cluster_teardown
     - dns_record
     - firewall

@@ -51,6 +51,12 @@ options:
   api_url:
     description: DigitalOcean and Scaleway. Another endpoint. By default E(DIGITALOCEAN_API_URL) or E(SCW_API_URL).
     type: str
+  approved_plan:
+    description:
+      - A plan from M(slipway.cloud.cluster_plan), as a path, as JSON text or as a mapping.
+      - The task fails before any write if the plan is for another cluster or place, or does not list a dangerous change
+        that the task would make. A module that only reads does not use it.
+    type: raw
 requirements:
   - Python 3.11 or later
   - openstacksdk, python-digitalocean or scaleway, for the provider in use

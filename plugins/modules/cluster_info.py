@@ -37,6 +37,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 clusters:
   description: Alive and dead, by name. Empty when O(cluster) has nothing in the account.
   returned: success

@@ -39,6 +39,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 plan:
   description: The changes that the playbook would make.
   returned: always
@@ -55,6 +59,19 @@ lines:
   returned: success
   type: list
   elements: str
+notices:
+  description: Sentences that belong with the plan, such as that it opens the API, or that there is no such cluster.
+  returned: success
+  type: list
+  elements: str
+saved_plan:
+  description: The plan as C(slipway_approved_plan) takes it in a later run. It holds no secret.
+  returned: success
+  type: dict
+binding_plan:
+  description: The plan for the option C(approved_plan) of the later tasks of this run.
+  returned: success
+  type: dict
 cluster_file:
   description: The cluster file in its clean form, without credentials, kubeconfig and inline user data.
   returned: success

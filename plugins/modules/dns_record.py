@@ -48,6 +48,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 dns_record:
   description: The cluster's records of this name, or null when it has none.
   returned: success

@@ -77,6 +77,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 floating_ip:
   description: The address, or null when there is none. In check mode, what is not known yet is null.
   returned: success

@@ -125,6 +125,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 instance_groups:
   description: The O(groups) as they are afterwards. In check mode, what is not known yet is null.
   returned: success

@@ -50,6 +50,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 instance_groups:
   description: The expected O(groups), also those without a member, or all the cluster's groups when none are given.
   returned: success

@@ -58,6 +58,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 plan:
   description: The changes that were made or, in check mode, would be. After a failure, those made until then.
   returned: always

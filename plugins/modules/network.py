@@ -62,6 +62,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
 network:
   description: The network, or null when it is absent. In check mode, what is not known yet is null.
   returned: success

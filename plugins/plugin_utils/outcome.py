@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils.core import describe
+from ..module_utils.core.progress import printable
 
 Result = Mapping[str, Any]
 
@@ -16,12 +17,13 @@ def outcome(planned: Result, results: Sequence[Result]) -> dict[str, Any]:
     ran = [result for result in results if "plan" in result]
     done = [entry for result in ran for entry in result["plan"]]
     found = {"cluster": file["slipway_cluster"], "provider": file["slipway_provider"], "plan": done}
+    found["place"] = planned["place"]
     if "api" not in planned:
         return found | _teardown(found["cluster"], planned, ran, done)
     found |= {key: _latest(key, planned, ran) for key in ("network", "unmatched")}
     groups = _latest("instance_groups", planned, ran)
     api = _api(planned, ran, groups)
-    summary = _cluster_summary(found["cluster"], done, api, groups)
+    summary = [printable(line) for line in (planned["place"], *_cluster_summary(found["cluster"], done, api, groups))]
     return {**found, "kept": planned["kept"], "api": api, "instance_groups": groups, "summary": summary}
 
 
@@ -67,5 +69,6 @@ def _teardown(cluster: str, planned: Result, ran: Sequence[Result], done: Sequen
     gone = {entry["id"] for entry in done if entry["action"] == "delete"}
     every = {entry["id"]: entry for result in (*reversed(ran), planned) for entry in result.get("kept", ())}
     kept = [entry for entry in every.values() if entry["id"] not in gone]
-    summary = [*describe.lines(done, kept)[:-1], f"Cluster {cluster} - {_tally(done)}, {len(kept)} kept"]
-    return {"plan": done, "kept": kept, "summary": summary}
+    totals = f"Cluster {cluster} - {_tally(done)}, {len(kept)} kept"
+    summary = [planned["place"], *describe.lines(done, kept)[:-1], *planned["notices"], totals]
+    return {"plan": done, "kept": kept, "summary": list(map(printable, summary))}

@@ -4,6 +4,7 @@ PROVISION_STEPS = {  # in the role's order: the step, its module, and what the r
     "network": ("network", {}),
     "start_load_balancer": ("load_balancer", {"wait": False}),
     "firewall": ("firewall", {}),
+    "cluster_protection": ("cluster_protection", {}),
     "instance_group": ("instance_group", {}),
     "adjust_firewall": ("firewall", {}),
     "load_balancer": ("load_balancer", {}),
@@ -27,6 +28,7 @@ def provision(cloud, file, as_planned=True):
     for step, (module, more) in PROVISION_STEPS.items():
         if step in planned["steps"]:
             options = {**planned["steps"][step], **more, "timeout": file.get("slipway_timeout")}
+            options["approved_plan"] = planned["binding_plan"]
             if module == "network":
                 del options["pod_cidrs"]
             if module == "instance_group":  # secrets are kept out of results

@@ -14,6 +14,7 @@ from .clock import Deadline
 from .errors import CloudError
 from .http import MAX_IN_FLIGHT
 from .model import Resource, Status
+from .place import Locator
 from .progress import Progress
 from .readings import Readings
 from .waiting import Watcher
@@ -154,11 +155,12 @@ def raise_if_failed(resource: R) -> R:
 class Cloud:
     can: Capabilities
     task: Task
+    locator: Locator
     adapters: Mapping[type[Resource], Adapter[Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, can: Capabilities, task: Task, adapters: Iterable[Adapter[Any]]) -> Cloud:
-        return cls(can, task, {adapter.kind: adapter for adapter in adapters})
+    def of(cls, can: Capabilities, task: Task, locator: Locator, adapters: Iterable[Adapter[Any]]) -> Cloud:
+        return cls(can, task, locator, {adapter.kind: adapter for adapter in adapters})
 
     def read(self, query: Query) -> Sequence[Resource]:
         """A kind that the cloud does not have is an empty list."""

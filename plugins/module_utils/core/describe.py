@@ -10,6 +10,7 @@ from typing import Any
 from .model import Resource, Route, Rule
 from .placeholders import known
 from .plan import Action, AnyChange, Kept
+from .progress import printable
 
 _SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-"}
 
@@ -27,6 +28,11 @@ def plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     return str(value) if isinstance(value, str) else value
+
+
+def as_text(message: str) -> str:
+    """A message without control characters, so that a name from a cloud cannot give orders to a terminal."""
+    return "\n".join(map(printable, message.split("\n")))
 
 
 def differences(before: Any, after: Any, skip: Iterable[str] = ()) -> list[str]:
@@ -81,7 +87,7 @@ def lines(plan: Sequence[Mapping[str, Any]], kept: Sequence[Mapping[str, Any]] =
     kind_width = max((len(entry["kind"]) for _sign, entry in rows), default=0)
     name_width = min(max((len(entry["name"]) for _sign, entry in rows), default=0), 40)
     table = [
-        f"{sign} {entry['kind']:{kind_width}}  {entry['name']:{name_width}}  {entry['reason']}".rstrip()
+        printable(f"{sign} {entry['kind']:{kind_width}}  {entry['name']:{name_width}}  {entry['reason']}".rstrip())
         for sign, entry in rows
     ]
     counts = Counter(entry["action"] for entry in plan)

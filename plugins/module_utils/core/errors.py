@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -34,13 +34,21 @@ class Failures(CloudError):
         return f"{self.subject}:\n" + "\n".join(f"- {error}" for error in self.errors)
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str], list_others: bool = True) -> str:
     """A remedy for a name that matches nothing: the nearest names, or else some that exist."""
     names = sorted(set(known))
     by_lower = {name.lower(): name for name in names}
     near = [by_lower[name] for name in get_close_matches(word.lower(), by_lower, n=3, cutoff=0.6)]
     if near:
         return "The nearest: " + ", ".join(near)
+    if not list_others:
+        return ""
     if not names:
         return "There is none to choose from"
     return "Choose from " + ", ".join(names[:15]) + (f" and {len(names) - 15} more" if len(names) > 15 else "")
+
+
+def some(things: Sequence[object], most: int = 6) -> str:
+    """The first few for a message, and how many more there are."""
+    more = len(things) - most
+    return ", ".join(map(str, things[:most])) + (f" and {more} more" if more > 0 else "")

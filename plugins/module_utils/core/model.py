@@ -173,6 +173,7 @@ class Volume(Resource):
     size_gb: int
     server_id: str = ""
     tier: str = unseen("")  # the cloud's word for a class other than the one that we create
+    goes_with_server: bool = unseen(False)  # true for the disk that a server boots from
     has_held_data: bool = unseen(True)  # false only for one whose creation failed
 
 

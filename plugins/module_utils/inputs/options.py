@@ -33,6 +33,12 @@ class FirewallOptions:
 
 
 @dataclass(frozen=True)
+class ProtectionOptions:
+    cluster: str = key(values.cluster_name, "", required=True)
+    protected: bool = key(values.boolean, False, required=True)
+
+
+@dataclass(frozen=True)
 class HealthCheckSpec:
     protocol: str | None = key(values.choice("tcp", "http", "https", "udp"))
     path: str | None = key(values.matching(r"/[!-~]{0,254}", "a path that begins with /, without spaces"))

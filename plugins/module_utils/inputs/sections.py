@@ -76,7 +76,7 @@ def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudEr
             return MISSING
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(
-            read_section(how["sections"], item, f"{where}[{_item_name(item, position)}]", problems)
+            read_section(how["sections"], item, f"{where}[{item_name(item, position)}]", problems)
             for position, item in enumerate(items)
             if not is_empty(item)
         )
@@ -108,7 +108,7 @@ def written(value: Any, prefix: str = "") -> Any:
     return str(value) if isinstance(value, str) else value
 
 
-def _item_name(item: Any, position: int) -> str:
+def item_name(item: Any, position: int) -> str:
     return _as_name(item.get("name") if isinstance(item, Mapping) else None, str(position))
 
 

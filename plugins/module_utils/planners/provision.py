@@ -40,6 +40,7 @@ from ..inputs.options import (
     HealthCheckSpec,
     ListenerSpec,
     NetworkOptions,
+    ProtectionOptions,
     TargetsSpec,
 )
 from . import api, roster, site
@@ -48,6 +49,7 @@ from .firewall import plan_firewall
 from .groups import plan_groups
 from .load_balancer import features_of, plan_load_balancer
 from .network import plan_network
+from .protection import plan_protection
 from .quota import shortages
 
 T = TypeVar("T")
@@ -103,6 +105,9 @@ def plan_provision(account: Account, file: ClusterFile) -> Steps:
         steps.add("start_load_balancer", account, plan_load_balancer, balancer)
     firewall = firewall_options(account, file)
     steps.add("firewall", account, plan_firewall, firewall)
+    if file.protected is not None:
+        # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
+        steps.add("cluster_protection", account, plan_protection, ProtectionOptions(file.cluster, file.protected))
     steps.add("instance_group", account, plan_groups, group_options(file))
     # New members' public addresses may have to be admitted, and a pruned group's firewall can now go.
     steps.add("adjust_firewall", account, plan_firewall, firewall)

@@ -43,7 +43,7 @@ class Sweep:
         return [change for change in self.plan.deletions.values() if isinstance(change.resource, kind)]
 
     def keep_entry(self, resource: Resource, *keywords: str) -> str | None:
-        words = (resource.id, resource.name, *self._own_addresses(resource), *keywords)
+        words = (*keep_words(self.account, resource), *keywords)
         return next((word for word in words if word and word in self.keep), None)
 
     def spared(self, resource: Resource, *keywords: str) -> bool:
@@ -89,14 +89,19 @@ class Sweep:
             self.excuse(resource, f"needed by {listed(blockers)}")
         return bool(blockers)
 
-    def _own_addresses(self, resource: Resource) -> tuple[str, ...]:
-        """An address that cannot outlive its server or balancer spares that."""
-        if isinstance(resource, FloatingIP):
-            return (resource.address,)
-        if isinstance(resource, LoadBalancer):
-            built_in = self.account.can.balancer_address is AddressMode.BUILT_IN
-            return (resource.private_address, *((resource.address, *resource.more_addresses) if built_in else ()))
-        return (resource.public_ip,) if isinstance(resource, Server) else ()
+
+def keep_words(account: Account, resource: Resource) -> list[str]:
+    """The entries of a keep list that spare this resource. An address that cannot outlive its holder spares that."""
+    words = [resource.id, resource.name]
+    if isinstance(resource, FloatingIP):
+        words.append(resource.address)
+    elif isinstance(resource, Server):
+        words.append(resource.public_ip)
+    elif isinstance(resource, LoadBalancer):
+        words.append(resource.private_address)
+        if account.can.balancer_address is AddressMode.BUILT_IN:
+            words += [resource.address, *resource.more_addresses]
+    return [word for word in words if word]
 
 
 def listed(resources: Sequence[Resource]) -> str:

@@ -71,7 +71,6 @@ def plan_teardown(
     if power_off and (is_watched or want.state == "stopped"):
         plan.opening += plan_power_off(account, want, plan.opening).changes
     plan.changes = [*plan.opening, *(change for change in plan.changes if change not in plan.opening)]
-    _warn(plan, account, want)
     _warn_of_built_in_addresses(plan, account, want)
     return plan
 
@@ -106,16 +105,6 @@ def _cleanup_options(plan: Plan, account: Account, want: TeardownOptions) -> Bal
 
 def _with_needs(changes: Iterable[AnyChange]) -> list[AnyChange]:
     return list(dict.fromkeys(one for change in changes for one in (*_with_needs(change.needs), change)))
-
-
-def _warn(plan: Plan, account: Account, want: TeardownOptions) -> None:
-    if not plan.changes or not want.keep:
-        return
-    everything: list[Resource] = [one for kind in MARKED_KINDS for one in account.all(kind)]
-    for entry in set(want.keep) - {KEEP_ADDRESSES, KEEP_VOLUMES}:
-        alone = Removal(Plan(), account, want.cluster, [entry])
-        if not any(map(alone.keep_entry, everything)):
-            plan.warn(f"The keep list has {entry!r}, which is no resource's id, name or address. It spares nothing.")
 
 
 def _warn_of_built_in_addresses(plan: Plan, account: Account, want: TeardownOptions) -> None:

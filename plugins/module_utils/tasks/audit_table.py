@@ -32,7 +32,7 @@ def _cluster_row(cluster: Report) -> tuple[str, ...]:
     return (
         cluster["name"],
         cluster["built_by"],
-        "alive" if cluster["alive"] else "dead",
+        ("alive" if cluster["alive"] else "dead") + (", protected" if cluster["protected"] else ""),
         str(sum(one["kind"] == "server" for one in resources)),
         str(len(resources)),
         f"{api['address'] or 'no address'} ({api['status']})" if api else "-",

@@ -14,6 +14,7 @@ from ..inputs.cleanup_options import BalancerCleanupOptions, RouteCleanupOptions
 from ..planners.data_volumes import plan_volume_cleanup
 from ..planners.leftovers import plan_lb_cleanup
 from ..planners.routes import plan_route_cleanup
+from .missing_cluster import warn_if_no_cluster
 from .job import Job
 from .services import hear_services
 
@@ -23,10 +24,14 @@ Entries = list[dict[str, Any]]
 def lb_cleanup(job: Job) -> None:
     job.result["plan"] = []
     want = job.options(BalancerCleanupOptions)
+    job.declare(keep=want.keep, is_removal=True)
     testimony = hear_services(job, want, job.params["kubeconfig"])
     plan = job.ask(lambda account: plan_lb_cleanup(account, want, testimony))
     doomed = [change for change in plan.deletions.values() if isinstance(change.resource, LoadBalancer)]
+    if not (plan.changes or plan.refusals):
+        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
     if not job.wait:
+        job.check(plan)  # also the part that is left to the next call
         plan.changes = _without_waiting(job, plan.changes)
     outcome = apply(job, plan)
     gone = _deleted(outcome, LoadBalancer)
@@ -44,7 +49,10 @@ def lb_cleanup(job: Job) -> None:
 def volume_cleanup(job: Job) -> None:
     job.result["plan"] = []
     want = job.options(VolumeCleanupOptions)
+    job.declare(keep=want.keep, is_removal=True)
     plan = job.ask(lambda account: plan_volume_cleanup(account, want))
+    if not (plan.changes or plan.kept):
+        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
     outcome = apply(job, plan)
     job.result |= {
         "deleted": _deleted(outcome, Volume),
@@ -58,6 +66,8 @@ def route_cleanup(job: Job) -> None:
     job.result["plan"] = []
     want = job.options(RouteCleanupOptions)
     plan = job.ask(lambda account: plan_route_cleanup(account, want))
+    if want.cluster and not (plan.routers or plan.refusals):
+        warn_if_no_cluster(job, want.cluster)
     outcome = job.apply(plan)
     changed = {change.resource.id for change in outcome.made}
     job.result |= {"deleted": [], "kept": []}

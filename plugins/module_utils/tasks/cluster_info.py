@@ -18,6 +18,12 @@ from ..planners.holdings import Holding
 from ..planners.teardown import plan_teardown
 from ..planners.testimony import KEEP, is_noted
 from . import audit_table, cluster_reports, commands
+from .missing_cluster import warn_if_no_cluster
+from ..core.progress import printable
+from ..inputs import empty_keys
+from ..planners.protection import is_protected
+from ..safety import protected
+from ..safety.request import Request
 from .job import Job
 from .reports import Report
 
@@ -28,7 +34,9 @@ def cluster_info(job: Job) -> None:
     _check_variables(job)
     want, connection = job.options(ClusterInfoOptions), job.options(Connection)
     report = job.ask(lambda account: _report(account, want.cluster, connection))
-    job.result |= {**report, "lines": audit_table.lines(report)}
+    missing = warn_if_no_cluster(job, want.cluster) if want.cluster and not report["clusters"] else []
+    opening = [printable(line) for line in (job.place.heading(want.cluster), *missing)]
+    job.result |= {**report, "lines": [*opening, *audit_table.lines(report)]}
 
 
 def _check_variables(job: Job) -> None:
@@ -38,6 +46,7 @@ def _check_variables(job: Job) -> None:
     relevant = [one for one in problems if one.cause == NO_SUCH_KEY or not one.subject.startswith(_NOT_FOR_AUDITS)]
     if relevant:
         raise Failures(relevant)
+    job.declare(empty_keys=(*job.request.empty_keys, *empty_keys.in_cluster_file(job.params["cluster_file"] or {})))
 
 
 def _report(account: Account, only: str, connection: Connection) -> Report:
@@ -61,6 +70,7 @@ def _cluster(account: Account, holding: Holding) -> Report:
         "built_by": "slipway" if holding.marked else "kops" if holding.by_kops else "other",
         "alive": bool(holding.sign_of_life),
         "sign_of_life": holding.sign_of_life or None,
+        "protected": is_protected(account, holding.cluster),
         "api": _api(account, holding.cluster),
         "etcd": cluster_reports.etcd(account, holding.cluster),
         "resources": _resources(account, holding),
@@ -118,6 +128,7 @@ def _teardown_plan(account: Account, cluster: str, with_disks: bool) -> Plan:
     try:
         options = read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": with_disks})
         plan = plan_teardown(account, options)
+        plan.refusals += protected.refusals(account, plan.changes, Request(cluster, is_removal=True))
         plan.raise_refusals()
     except CloudError as error:
         return Plan(refusals=[error])

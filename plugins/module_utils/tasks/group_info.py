@@ -13,6 +13,7 @@ from ..kubernetes.model import Node
 from ..planners import roster
 from ..planners.roster import Member
 from . import group_reports
+from .missing_cluster import warn_if_no_cluster
 from .job import Job
 from .kubeconfig import attach_if_reachable
 from .reports import Report
@@ -28,6 +29,8 @@ def instance_group_info(job: Job) -> None:
     )
     job.result |= {"instance_groups": listed, "unmatched": others}
     job.result |= {"members_without_node": None, "nodes_without_member": None}
+    if not members:
+        warn_if_no_cluster(job, want.cluster)
     if loose := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
         job.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
     if attach_if_reachable(job, job.params["kubeconfig"], Node, otherwise="Nodes are left out."):

@@ -15,17 +15,21 @@ from ..planners.groups import expected_groups, plan_absent_groups, plan_groups, 
 from ..planners.health import Health
 from ..planners.roll_step import obstacles, plan_roll_step
 from . import group_reports
+from .missing_cluster import warn_if_no_cluster
 from .job import Job
 from .kubeconfig import attach
 
 
 def instance_group(job: Job) -> None:
     want = job.options(InstanceGroupOptions)
+    job.declare(groups=want, is_roll=bool(want.roll_step), api_port=want.api.port)
+    job.declare(network=want.network, subnet=want.subnet)
     attach(job, want.kubeconfig, want.drain_timeout)
     if want.roll_step:
         _roll_step(job, want, want.roll_step)
     elif want.state == "absent":
-        job.converge(lambda account: plan_absent_groups(account, want))
+        if not job.converge(lambda account: plan_absent_groups(account, want)).changes:
+            warn_if_no_cluster(job, want.cluster)
     else:
         _converge(job, want)
     specs, key = expected_groups(want) if want.state == "present" else ((), None)

@@ -13,10 +13,17 @@ from ..core.cloud import Cloud
 from ..core.errors import Failures
 from ..core.executor import Outcome, execute
 from ..core.observer import Observer
+from ..core.place import Place
 from ..core.plan import AnyChange, Plan
 from ..inputs.connection import Connection
 from ..inputs.sections import read_options
 from ..providers import registry
+from ..safety import empty_values
+from ..safety.check import check
+from ..safety.request import Request
+from ..inputs import empty_keys
+from ..inputs.saved_plan import read_saved_plan
+from dataclasses import replace
 
 T = TypeVar("T")
 
@@ -41,10 +48,26 @@ class Job:
     def observer(self) -> Observer:
         return Observer(self.cloud)
 
+    @cached_property
+    def place(self) -> Place:
+        return self.cloud.locator.read_place()
+
+    @cached_property
+    def request(self) -> Request:
+        """What the check for dangerous changes knows of the options. A task adds to it with `declare`."""
+        return Request(
+            cluster=str(self.params.get("cluster") or "").strip(),
+            empty_keys=tuple(empty_keys.in_options(self.params)),
+            approved=read_saved_plan("approved_plan", self.params.get("approved_plan")),
+        )
+
+    def declare(self, **facts: Any) -> None:
+        self.request = replace(self.request, **facts)
+
     @property
     def warnings(self) -> list[str]:
         from_provider = self.cloud.task.warnings if "cloud" in vars(self) else []
-        return list(dict.fromkeys(self._warnings + from_provider))
+        return list(dict.fromkeys(map(describe.as_text, self._warnings + from_provider)))
 
     def warn(self, *warnings: str) -> None:
         self._warnings += warnings
@@ -65,8 +88,26 @@ class Job:
             raise Failures([*outcome.failures, *plan.obstacles])
         return plan
 
+    def check(self, plan: Plan) -> None:
+        """Raise the plan's own refusals together with those of the check for dangerous changes."""
+        request, place, defaulted = self.request, self.place, self._defaulted_options
+        verdict = Plan(refusals=list(plan.refusals))
+        with verdict.collecting_refusals():
+            verdict.extend(self.ask(lambda account: check(account, plan.changes, request, place, defaulted)))
+        verdict.raise_refusals()
+        self.warn(*verdict.warnings)
+
+    def say_where(self) -> None:
+        """Put the place into the result, and warn if an empty value chose it."""
+        self.result["place"] = self.place.heading(self.request.cluster)
+        self.warn(*empty_values.warnings(self.request, self.place, self._defaulted_options))
+
+    @property
+    def _defaulted_options(self) -> frozenset[str]:
+        return self.cloud.locator.defaulted_options | {"provider"}  # which SLIPWAY_PROVIDER can choose
+
     def apply(self, plan: Plan) -> Outcome:
-        plan.raise_refusals()
+        self.check(plan)
         self.warn(*plan.warnings)
         outcome = Outcome(made=plan.changes) if self.check_mode else execute(plan.changes, self.cloud, self.wait)
         self.observer.assume(outcome.made)

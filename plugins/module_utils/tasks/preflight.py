@@ -9,19 +9,50 @@ from ..core.account import Account
 from ..core.errors import CloudError, Failures
 from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile
+from dataclasses import replace
+from ..inputs.saved_plan import SavedPlan
+from ..safety.approval import permissions
+from ..safety.openings import from_outside, openings
+from ..safety.request import Request
 from .job import Job
 
 P = TypeVar("P", bound=Plan)
 
 
 def planned(job: Job, file: ClusterFile, problems: list[CloudError], planner: Callable[[Account], P], wait: bool) -> P:
-    """Raises the file's problems and the cloud's refusals together."""
+    """Plan, and raise the file's problems and all refusals together. The result gets the plan in its saved form."""
     if not file.provider:
         raise Failures(problems)
     try:
         plan = job.observer.plan(planner, wait and not problems)
     except CloudError as error:
         raise Failures([*problems, error]) from None
-    plan.refusals[:0] = problems
-    plan.raise_refusals()
+    if problems:  # a plan from a file with mistakes says nothing about what the user meant
+        replace(plan, refusals=[*problems, *plan.refusals]).raise_refusals()
+    job.check(plan)
+    binding = binding_plan(job, plan, job.params["goal"])
+    job.result["binding_plan"] = binding.as_data()
+    job.result["saved_plan"] = replace(binding, is_from_this_run=False).as_data()
+    job.result["notices"] = job.ask(lambda account: _notices(account, plan, job.request))
     return plan
+
+
+def binding_plan(job: Job, plan: Plan, goal: str) -> SavedPlan:
+    """The plan to which the rest of this run is held."""
+    request = job.request
+    allows_new_leftovers = goal == "teardown" and request.approved is None
+    return SavedPlan(
+        goal=goal,
+        cluster=request.cluster,
+        place=job.place,
+        dangerous=job.ask(lambda account: permissions(account, plan.changes, request)),
+        kept_ids=tuple(one.resource.id for one in plan.kept) if allows_new_leftovers else (),
+        is_from_this_run=True,
+        allows_new_leftovers=allows_new_leftovers,
+    )
+
+
+def _notices(account: Account, plan: Plan, request: Request) -> list[str]:
+    """A list of removed ranges does not show that the API is now open, so the plan says it in words."""
+    opened = [one for one in openings(account, plan.changes, request) if one.was_restricted]
+    return [f"This will {one}." for one in from_outside(account, plan.changes, request, opened)]

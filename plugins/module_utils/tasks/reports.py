@@ -45,7 +45,7 @@ def firewalls(account: Account, cluster: str) -> list[Report]:
             "zone": known(one.zone),
             "rules": describe.plain(one.rules),
         }
-        for one in sorted(account.ours(Firewall, cluster), key=lambda one: (one.name, one.zone))
+        for one in sorted(account.ours(Firewall, cluster, "firewall"), key=lambda one: (one.name, one.zone))
     ]
 
 

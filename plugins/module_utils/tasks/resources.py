@@ -6,8 +6,10 @@ from ..core.account import Account
 from ..core.model import DnsRecord, Firewall, FloatingIP, Port, Server
 from ..core.placeholders import known
 from ..core.plan import Plan
-from ..inputs.options import BalancerOptions, DnsRecordOptions, FirewallOptions, FloatingIPOptions, NetworkOptions
-from ..planners import site
+from ..inputs.options import BalancerOptions, DnsRecordOptions, FirewallOptions, FloatingIPOptions, NetworkOptions, ProtectionOptions
+from ..core.errors import CloudError
+from .missing_cluster import other_clusters, warn_if_no_cluster
+from ..planners import protection, site
 from ..planners.dns import plan_dns
 from ..planners.firewall import plan_firewall
 from ..planners.floating_ip import find_address, find_target, plan_floating_ip
@@ -28,7 +30,9 @@ def network(job: Job) -> None:
 
     job.result["network"] = None
     if want.state == "absent":
-        job.converge(plan_absent)
+        job.declare(is_removal=True)
+        if not job.converge(plan_absent).changes:
+            warn_if_no_cluster(job, want.cluster)
         return
     job.converge(lambda account: plan_network(account, want))
     job.result["network"] = job.ask(lambda account: reports.network(account, want))
@@ -43,8 +47,21 @@ def firewall(job: Job) -> None:
         removal.firewalls()
         return removal.plan
 
-    job.converge(plan_absent if want.state == "absent" else lambda account: plan_firewall(account, want))
+    job.declare(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
+    if want.api:
+        job.declare(api_port=want.api.port)
+    plan = job.converge(plan_absent if want.state == "absent" else lambda account: plan_firewall(account, want))
+    if want.state == "absent" and not plan.changes:
+        warn_if_no_cluster(job, want.cluster)
     job.result["firewalls"] = job.ask(lambda account: reports.firewalls(account, want.cluster))
+
+
+def cluster_protection(job: Job) -> None:
+    want = job.options(ProtectionOptions)
+    if not job.ask(lambda account: protection.exists(account, want.cluster)):
+        raise CloudError(f"Cluster {want.cluster!r}", f"it does not exist on {job.place}", other_clusters(job))
+    job.converge(lambda account: protection.plan_protection(account, want))
+    job.result["protected"] = want.protected
 
 
 def floating_ip(job: Job) -> None:
@@ -62,6 +79,7 @@ def floating_ip(job: Job) -> None:
 
 def load_balancer(job: Job) -> None:
     want = job.options(BalancerOptions)
+    job.declare(network=want.network, subnet=want.subnet)
     job.converge(lambda account: plan_load_balancer(account, want))
 
     def report(account: Account) -> reports.Report | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 
+from ..core.describe import as_text
 from ..core.errors import CloudError
 from ..core.progress import end_with_controller
 from ..inputs.connection import DEFAULT_TIMEOUT
@@ -29,9 +30,10 @@ COMMON_SPEC: dict[str, dict[str, Any]] = {
     "secret_key": {"type": "str", "no_log": True},
     "project_id": {"type": "str"},
     "api_url": {"type": "str"},
+    "approved_plan": {"type": "raw"},
 }
 _SECRET_KEYS = ("password", "passcode", "secret", "token", "access_key")
-_HIDDEN_KEYS = (*_SECRET_KEYS, "auth", "cluster_file", "groups", "kubeconfig", "public_key", "user_data")
+_HIDDEN_KEYS = (*_SECRET_KEYS, "approved_plan", "auth", "cluster_file", "groups", "kubeconfig", "public_key", "user_data")
 _SECRET_VARIABLES = (
     "OS_PASSWORD",
     "OS_TOKEN",
@@ -95,6 +97,7 @@ def result_of(job: Job, work: Callable[[Job], None]) -> dict[str, Any]:
     try:
         with job.cleanup:
             work(job)
+            job.say_where()
     except CloudError as error:
         message = str(error)
     except KeyboardInterrupt:
@@ -106,7 +109,7 @@ def result_of(job: Job, work: Callable[[Job], None]) -> dict[str, Any]:
         details["exception"] = traceback.format_exc()
     else:
         return job.result
-    return {**job.result, **details, "failed": True, "msg": masked(message, job.params)}
+    return {**job.result, **details, "failed": True, "msg": as_text(masked(message, job.params))}
 
 
 def masked(message: str, params: Mapping[str, Any]) -> str:

@@ -18,7 +18,8 @@ from ..planners.teardown import TeardownPlan, check_confirmation, plan_power_off
 from ..planners.testimony import SILENCE, Testimony
 from .cleanup import apply, writes
 from .job import Job
-from .preflight import planned
+from .missing_cluster import warn_if_no_cluster
+from .preflight import binding_plan, planned
 from .services import hear_services
 
 # A deletion can bring something to light, such as a port that outlived its server.
@@ -31,11 +32,16 @@ def cluster_teardown(job: Job) -> None:
     if not job.check_mode:
         check_confirmation(want)
     job.wait = True
+    job.declare(keep=want.keep, is_removal=True)
     testimony = _testimony(job, want, job.params["kubeconfig"])
     if want.state == "stopped" and not testimony.is_alive:
-        job.converge(lambda account: plan_power_off(account, want))
+        if not job.converge(lambda account: plan_power_off(account, want)).changes:
+            warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
         return
     plan = job.ask(lambda account: plan_teardown(account, want, testimony))
+    job.check(plan)  # all of it, before the first part is carried out
+    if not plan.changes:
+        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
     if want.state == "stopped":
         job.converge(lambda _account: replace(plan, changes=plan.opening, obstacles=[]))
     elif job.check_mode:
@@ -52,6 +58,8 @@ def _remove(job: Job, want: TeardownOptions, testimony: Testimony, plan: Teardow
         # Once the marks are gone, a namesake that lives looks like this cluster.
         return found if found.changes else replace(found, refusals=[])
 
+    # The later looks are held to this plan. The keep list was checked with it, and what it names may go with its owner.
+    job.declare(approved=job.request.approved or binding_plan(job, plan, "teardown"), keep=())
     kept = {one.resource.id: one for one in plan.kept}
     if plan.opening:
         # What fails here is tried again below. A server that will not stop can still be deleted.
@@ -109,8 +117,11 @@ def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Pl
         # Naming an address makes it the user's own, even one that we allocated. By id, or its balancer would stay too.
         allocated = job.ask(lambda account: account.ours(FloatingIP, file.cluster))
         want = replace(want, keep=(*want.keep, *(ip.id for ip in allocated if ip.address == file.api.address)))
+    job.declare(keep=file.keep, is_removal=True)
     testimony = _testimony(job, want, file.kubeconfig)
     plan = planned(job, file, problems, lambda account: plan_teardown(account, want, testimony), wait=False)
+    if not plan.changes:
+        job.result["notices"] = warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
     steps = job.result["steps"] = {}
     # What this plan spares on the Services' word must not go because they are silent a moment later.
     want = replace(want, require_services=testimony.is_alive)

@@ -13,7 +13,8 @@
 - name: Carry out the plan
   when: not ansible_check_mode
   module_defaults:
-    group/slipway.cloud.all: "{{ lookup('slipway.cloud.cluster_file', 'connection') }}"
+    group/slipway.cloud.all: >-
+      {{ lookup('slipway.cloud.cluster_file', 'connection') | combine({'approved_plan': provision_plan.binding_plan}) }}
   block:
     - name: Create the network
       slipway.cloud.network:
@@ -54,6 +55,12 @@
         groups: "{{ provision_plan.steps.firewall.groups }}"
       when: "'firewall' in provision_plan.steps"
       register: provision_firewall
+
+    - name: Record whether the cluster is protected
+      slipway.cloud.cluster_protection:
+        protected: "{{ provision_plan.steps.cluster_protection.protected }}"
+      when: "'cluster_protection' in provision_plan.steps"
+      register: provision_protection
 
     - name: Create, repair and scale the groups
       slipway.cloud.instance_group:

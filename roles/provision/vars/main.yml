@@ -4,6 +4,7 @@ provision_task_results:
   - "{{ provision_network }}"
   - "{{ provision_started_balancer }}"
   - "{{ provision_firewall }}"
+  - "{{ provision_protection }}"
   - "{{ provision_groups }}"
   - "{{ provision_adjusted_firewall }}"
   - "{{ provision_balancer }}"

@@ -13,7 +13,8 @@
 - name: Carry out the plan
   when: not ansible_check_mode
   module_defaults:
-    group/slipway.cloud.all: "{{ lookup('slipway.cloud.cluster_file', 'connection') }}"
+    group/slipway.cloud.all: >-
+      {{ lookup('slipway.cloud.cluster_file', 'connection') | combine({'approved_plan': teardown_plan.binding_plan}) }}
     slipway.cloud.cluster_teardown:
       confirm: "{{ teardown_options.confirm }}"
       keep: "{{ teardown_options.keep }}"

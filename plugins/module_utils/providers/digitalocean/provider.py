@@ -20,6 +20,7 @@ from .networks import Members, Vpcs
 from .notes import Notes
 from .reserved_ips import ReservedIPs
 from .tags import Tags
+from .place import locator
 from .volumes import Volumes
 
 _ADAPTERS = (
@@ -37,4 +38,4 @@ def connect(connection: Connection, task: Task) -> Cloud:
     dns = DnsRecords(task, client, tags)
     adapters: list[Adapter[Any]] = [dns, Notes(task, client, tags, dns)]
     adapters += [adapter(task, client, tags) for adapter in _ADAPTERS]
-    return Cloud.of(replace(CAPABILITIES, region=client.region), task, adapters)
+    return Cloud.of(replace(CAPABILITIES, region=client.region), task, locator(connection, client), adapters)

@@ -16,6 +16,7 @@ from .dns import DnsRecords
 from .firewalls import SecurityGroups
 from .networks import Networks, Ports, Vpcs
 from .servers import PlacementGroups, Servers
+from .place import locator
 from .volumes import Volumes
 
 _INDEPENDENT = (
@@ -30,4 +31,4 @@ def connect(connection: Connection, task: Task) -> Cloud:
     adapters: list[Adapter[Any]] = [volumes, images, Servers(task, client, volumes, images)]
     adapters += [adapter(task, client) for adapter in _INDEPENDENT]
     can = replace(CAPABILITIES, region=client.place.region, default_zone=client.place.default_zone)
-    return Cloud.of(can, task, adapters)
+    return Cloud.of(can, task, locator(connection, client), adapters)

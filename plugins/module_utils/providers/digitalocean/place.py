@@ -1,0 +1,25 @@
+"""Which team and region a connection leads to, and which options were left to choose them."""
+
+from __future__ import annotations
+
+from ...core.http import ApiError
+from ...core.place import Locator, Place
+from ...inputs.connection import Connection
+from .client import DigitalOceanClient
+
+
+def locator(connection: Connection, client: DigitalOceanClient) -> Locator:
+    return Locator(lambda: _read_place(client), frozenset(() if connection.api_token else ["api_token"]))
+
+
+def _read_place(client: DigitalOceanClient) -> Place:
+    try:
+        account = client.get("account").get("account") or {}
+    except ApiError as error:
+        if error.status != 403:  # a token needs the scope account:read for this, and for nothing that we write
+            raise
+        account = {}
+    # Resources belong to the team. The account's own id is that of the person who made the token.
+    if team := account.get("team"):
+        return Place("digitalocean", client.region, team.get("uuid") or "", team.get("name") or "", "team")
+    return Place("digitalocean", client.region, account.get("uuid") or "", account_word="account")

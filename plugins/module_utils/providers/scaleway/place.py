@@ -1,0 +1,15 @@
+"""Which project and region a connection leads to, and which options were left to choose them."""
+
+from __future__ import annotations
+
+from ...core.place import Locator, Place
+from ...inputs.connection import Connection
+from .client import ScalewayClient
+
+
+def locator(connection: Connection, client: ScalewayClient) -> Locator:
+    place = Place("scaleway", client.place.region, client.project)
+    defaulted = {name for name in ("region", "secret_key", "project_id") if not getattr(connection, name)}
+    if defaulted and not connection.profile:
+        defaulted.add("profile")
+    return Locator(lambda: place, frozenset(defaulted))

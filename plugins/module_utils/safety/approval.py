@@ -1,0 +1,81 @@
+"""Holds a run to a plan: one that a person approved, or the one with which the playbook began. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from dataclasses import replace
+from ..core.account import Account
+from ..core.errors import CloudError, some
+from ..core.place import Place
+from ..core.plan import AnyChange
+from ..inputs.saved_plan import DELETE, OPEN, Permission, SavedPlan
+from . import dangers
+from .dangers import Danger, Deletion
+from .openings import from_outside, is_within, openings
+from .request import Request
+
+_APPROVE_AGAIN = "Save a new plan with --check and slipway_save_plan, and approve that"
+
+
+def permissions(account: Account, changes: Sequence[AnyChange], request: Request) -> tuple[Permission, ...]:
+    """The dangerous changes of a plan, as it is saved.
+
+    A server that has not run yet is listed too, since it may have booted by the time that it is deleted.
+    """
+    deleted = list(dangers.deleted_resources(changes))
+    deleted += dangers.root_disks(account, request.cluster, deleted)
+    opened = from_outside(account, changes, request, openings(account, changes, request))
+    listed = [Permission(DELETE, resource.kind, resource.name, resource.id) for resource in deleted]
+    listed += [Permission(OPEN, one.resource.kind, one.resource.name, "", one.service, one.source) for one in opened]
+    return tuple(dict.fromkeys(listed))
+
+
+def mismatches(key: str, request: Request, place: Place) -> Iterator[CloudError]:
+    """Whether the approved plan is for another cluster, place or playbook."""
+    approved, cluster, goal = request.approved, request.cluster, request.goal
+    if approved is None:
+        return
+    if (approved.cluster, approved.place) != (cluster, place):
+        planned_for = f"cluster {approved.cluster!r} on {replace(approved.place, account_word=place.account_word)}"
+        cause = f"the plan is for {planned_for}, but this run is for cluster {cluster!r} on {place}"
+        yield CloudError(key, cause, "Check the cluster file and the credentials, or give this cluster's plan")
+    elif goal and approved.goal != goal:
+        yield CloudError(key, f"the plan is for {approved.goal}, but this run is a {goal}", _APPROVE_AGAIN)
+
+
+def refusals(key: str, account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+    approved = request.approved
+    if approved is None:
+        return
+    unlisted: list[Danger] = list(_unlisted_deletions(approved, dangers.deletions(changes)))
+    sources = defaultdict(set)
+    for permission in approved.dangerous:
+        if permission.action == OPEN:
+            sources[permission.kind, permission.name, permission.service].add(permission.source)
+    opened = [
+        opening
+        for opening in openings(account, changes, request)
+        if not is_within(opening.source, sources[opening.resource.kind, opening.resource.name, opening.service])
+    ]
+    unlisted += from_outside(account, changes, request, opened)
+    if not unlisted:
+        return
+    if approved.is_from_this_run:
+        cause = f"it has changed since this run made its plan. Going on would {some(unlisted)}, which was not planned"
+        remedy = "Find out who else is changing the cluster. Then look at a new plan with --check, and run again"
+        yield CloudError(f"Cluster {request.cluster!r}", cause, remedy)
+    else:
+        cause = f"this run would {some(unlisted)}, which the approved plan does not list"
+        yield CloudError(key, cause, f"The cluster or its file has changed since. {_APPROVE_AGAIN}")
+
+
+def _unlisted_deletions(approved: SavedPlan, deletions: Iterable[Deletion]) -> Iterator[Deletion]:
+    listed = {(permission.kind, permission.id) for permission in approved.dangerous if permission.action == DELETE}
+    for deletion in deletions:
+        resource = deletion.resource
+        # Teardown deletes a resource without our mark only if the cluster's controllers made it.
+        is_new_leftover = resource.mark is None and resource.id not in approved.kept_ids
+        if (resource.kind, resource.id) not in listed and not (approved.allows_new_leftovers and is_new_leftover):
+            yield deletion

@@ -1,0 +1,176 @@
+"""An empty value is not consent: finds the dangerous changes that follow from a key that is present but empty. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..core.account import Account
+from ..core.errors import CloudError, some
+from ..core.model import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server
+from ..core.place import Place
+from ..core.plan import AnyChange
+from ..inputs.empty_keys import ITEM, EmptyKey
+from ..planners import api, roster
+from ..planners.balancer_address import address_mark
+from ..planners.groups import expected_groups
+from ..planners.survey import survey
+from . import dangers
+from .dangers import API, PUBLIC_ADDRESS, Danger, Deletion, Opening
+from .openings import from_outside, openings
+from .request import Request
+
+_REMOVE = "remove the key"
+# The keys that make a member out of date, where they are not the group's key of that name.
+_KEYS_OF_FIELD = {
+    "user_data": ("{group}.user_data", "{group}.user_data_file"),
+    "ssh_public_key": ("ssh.public_key", "ssh_public_key"),
+    "volumes": ("{group}.volumes" + ITEM,),
+    "zones": ("{group}.zones" + ITEM,),
+}
+
+
+@dataclass(frozen=True)
+class _Cause:
+    """A key whose default leads to a dangerous change."""
+
+    path: str
+    how_to_mean_it: str = _REMOVE
+
+
+def place_keys(request: Request, defaulted_options: Collection[str]) -> list[EmptyKey]:
+    """The empty keys that left the choice of the cloud, the account or the region to the environment."""
+    paths = [path for option in defaulted_options for path in (option, f"credentials.{option}")]
+    return [key for key in request.empty_keys if any(map(key.covers, paths))]
+
+
+def warnings(request: Request, place: Place, defaulted_options: Collection[str]) -> Iterator[str]:
+    for key in place_keys(request, defaulted_options):
+        yield f"{key.label} is empty, so the default is used. This run acts on {place}."
+
+
+def refusals(
+    account: Account, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
+) -> Iterator[CloudError]:
+    if not request.empty_keys or not changes:
+        return
+    found = _dangers_to_what_exists(account, changes, request)
+    if found or request.is_removal:
+        for key in place_keys(request, defaulted_options):
+            what = some(found) or f"remove a part of cluster {request.cluster!r}"
+            cause = f"it is empty, so the run falls back to {place}, where it would {what}"
+            yield CloudError(key.label, cause, f"Give it a value. If you mean that place, {_REMOVE}")
+    if not found:
+        return
+    causes = _Causes(account, changes, request)
+    blamed: dict[tuple[EmptyKey, str], list[Danger]] = defaultdict(list)
+    for danger in found:
+        for one in causes.of(danger):
+            for key in request.empty_keys:
+                if key.covers(one.path) and danger not in blamed[key, one.how_to_mean_it]:
+                    blamed[key, one.how_to_mean_it].append(danger)
+    for (key, how_to_mean_it), following in blamed.items():
+        if key.path.endswith(ITEM):
+            cause = f"one of its items is empty, and without that item the run would {some(following)}"
+            remedy = "Give the item its value. If you mean that change, remove the empty item"
+            yield CloudError(key.label.removesuffix(ITEM), cause, remedy)
+        else:
+            cause = f"it is empty, and with its default the run would {some(following)}"
+            yield CloudError(key.label, cause, f"Give it a value. If you mean that change, {how_to_mean_it}")
+
+
+def _dangers_to_what_exists(account: Account, changes: Sequence[AnyChange], request: Request) -> list[Danger]:
+    opened = from_outside(account, changes, request, openings(account, changes, request))
+    if not all(opening.was_restricted for opening in opened):
+        # A new firewall or load balancer exposes something only if there are servers behind it already.
+        is_running = any(server.has_run for server in account.ours(Server, request.cluster))
+        opened = [opening for opening in opened if opening.was_restricted or is_running]
+    return [*dangers.deletions(changes), *opened]
+
+
+class _Causes:
+    """Tells which keys lead to a dangerous change. An empty key that has nothing to do with it stops nothing."""
+
+    def __init__(self, account: Account, changes: Sequence[AnyChange], request: Request) -> None:
+        self.account, self.request = account, request
+        want = request.groups
+        specs, key = expected_groups(want) if want and want.state == "present" else ((), None)
+        present = roster.by_group(roster.members(account, request.cluster)) if specs else {}
+        self.groups = {spec.name: survey(spec, present.get(spec.name, []), key) for spec in specs}
+        deleted = [resource for resource in dangers.deleted_resources(changes) if isinstance(resource, Server)]
+        self.leaving = {(server.mark.group, server.mark.index) for server in deleted if server.mark}
+
+    def of(self, danger: Danger) -> Iterator[_Cause]:
+        if isinstance(danger, Deletion):
+            yield from self._of_deletion(danger.resource)
+            return
+        if isinstance(danger.resource, LoadBalancer) and not danger.was_restricted:
+            yield _Cause("api.load_balancer", "write load_balancer: true")
+        if danger.source == PUBLIC_ADDRESS:
+            yield from self._of_public_address(danger)
+        else:
+            yield from self._of_range(danger)
+
+    def _of_deletion(self, resource: Resource) -> Iterator[_Cause]:
+        mark = resource.mark
+        if mark is None:
+            return
+        if isinstance(resource, Server):
+            yield from self._of_server(resource, mark.group)
+        elif isinstance(resource, FloatingIP) and mark.part == "balancer-address":
+            yield _Cause("address")
+            if mark == address_mark(mark.cluster, api.api_mark(mark.cluster).name):
+                yield _Cause("api.address")
+        elif isinstance(resource, FloatingIP) and mark.group in self.groups:
+            if (mark.group, mark.index) not in self.leaving:
+                yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
+
+    def _of_server(self, server: Server, name: str) -> Iterator[_Cause]:
+        want, group, path = self.request.groups, self.groups.get(name), f"groups[{name}]"
+        if want is None:
+            return
+        if group is None:
+            if want.prune:
+                yield _Cause(f"groups{ITEM}")
+        elif self.request.is_roll:
+            for field in group.outdated.get(server.id, ()):
+                # User data has two keys. While one of them has a value, the other may well be empty.
+                if field != "user_data" or not group.spec.user_data_text:
+                    templates = _KEYS_OF_FIELD.get(field, (f"{{group}}.{field}",))
+                    yield from (_Cause(template.format(group=path)) for template in templates)
+            if not self.account.can.subnets and not roster.public_addresses(self.account, [server]):
+                yield _Cause(f"{path}.public_ip", "write public_ip: true")  # its successor would be public
+        elif group.excess and want.reset_omitted:
+            given = next(spec for spec in want.groups if spec.name == name)
+            if given.count is None:
+                yield _Cause(f"{path}.count", f"write count: {group.target}")
+                yield _Cause(f"{path}.min_size", f"write count: {group.target}")
+
+    def _of_public_address(self, opening: Opening) -> Iterator[_Cause]:
+        mark = opening.resource.mark
+        if isinstance(opening.resource, LoadBalancer):
+            yield _Cause("api.public", "write public: true")
+            yield _Cause("api.allowed_cidrs", f"write allowed_cidrs: [{ANYWHERE}]")
+        elif mark:
+            yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: true")
+            if self._serves_api(mark.group):
+                yield _Cause("api.public", "write public: true")
+
+    def _serves_api(self, name: str) -> bool:
+        want, group = self.request.groups, self.groups.get(name)
+        return bool(want and group and not want.api.load_balancer and group.spec.role is Role.CONTROL_PLANE)
+
+    def _of_range(self, opening: Opening) -> Iterator[_Cause]:
+        resource, everyone = opening.resource, f"write allowed_cidrs: [{ANYWHERE}]"
+        if opening.service == API and opening.source == ANYWHERE:
+            yield _Cause("api.allowed_cidrs", everyone)
+            if isinstance(resource, Firewall) and self.request.groups and not self.request.groups.api.allowed_cidrs:
+                yield _Cause("api.public", "write public: true")
+        for key in self.request.empty_keys:
+            if isinstance(resource, LoadBalancer) and opening.source == ANYWHERE:
+                if key.path.startswith("listeners[") and key.path.endswith("].allowed_cidrs"):
+                    yield _Cause(key.path, everyone)
+            elif isinstance(resource, Firewall) and resource.mark:
+                if key.path.startswith(f"groups[{resource.mark.group}].rules[") and key.path.endswith("].protocol"):
+                    yield _Cause(key.path, "write protocol: tcp")

@@ -1,0 +1,50 @@
+"""Finds the entries of a keep list that would not keep what the user meant. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..core.account import Account, Query
+from ..core.errors import CloudError, suggest
+from ..core.model import Note, Resource, Server, Volume
+from ..core.plan import AnyChange
+from ..inputs.cleanup_options import KEEP_ADDRESSES, KEEP_VOLUMES
+from ..planners.removal import MARKED_KINDS
+from ..planners.sweep import keep_words
+from . import dangers
+from .request import Request
+
+
+def unmatched(key: str, account: Account, request: Request) -> Iterator[CloudError]:
+    entries = [entry for entry in request.keep if entry not in (KEEP_ADDRESSES, KEEP_VOLUMES)]
+    # The other lists are read only if those that the plan has read do not settle it.
+    already_read = [kind for kind in MARKED_KINDS if Query(kind) in account.seen]
+    if set(entries) <= _words(account, _resources(account, already_read)):
+        return
+    everything = _resources(account, MARKED_KINDS)
+    words = _words(account, everything)
+    choices = _words(account, [one for one in everything if not isinstance(one, Note)])
+    for entry in entries:
+        if entry not in words:
+            cause = f"{entry!r} is not the id, name or address of anything in this project and region"
+            nearest = suggest(entry, {*choices, KEEP_ADDRESSES, KEEP_VOLUMES}, list_others=False)
+            yield CloudError(key, cause, ". ".join(filter(None, (nearest, "Correct the entry, or remove it"))))
+
+
+def root_disks(key: str, account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+    """A root disk is deleted with its server, whatever the keep list says."""
+    servers = {one.id: one for one in dangers.deleted_resources(changes) if isinstance(one, Server)}
+    for disk in account.all(Volume) if servers and request.keep else ():
+        is_named = not set(keep_words(account, disk)).isdisjoint(request.keep)
+        if is_named and disk.goes_with_server and (server := servers.get(disk.server_id)):
+            cause = f"{disk.name or disk.id} is the root disk of {server.name}, and would be deleted with that server"
+            yield CloudError(key, cause, f"Put {server.name} on the keep list instead")
+
+
+def _resources(account: Account, kinds: Sequence[type[Resource]]) -> list[Resource]:
+    account.expect(*kinds)
+    return [resource for kind in kinds for resource in account.all(kind)]
+
+
+def _words(account: Account, resources: Sequence[Resource]) -> set[str]:
+    return {word for resource in resources for word in keep_words(account, resource)}

@@ -1,0 +1,35 @@
+"""What the user asked for, as far as the check for dangerous changes needs to know it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..inputs.cluster_file import ApiSpec
+from ..inputs.empty_keys import EmptyKey
+from ..inputs.group_options import InstanceGroupOptions
+from ..inputs.saved_plan import SavedPlan
+
+
+@dataclass(frozen=True)
+class Request:
+    cluster: str = ""
+    goal: str = ""  # the playbook, where all of it is planned at once
+    empty_keys: tuple[EmptyKey, ...] = ()
+    approved: SavedPlan | None = None
+    keep: tuple[str, ...] = ()
+
+    # How to recognise the API, and the cluster's own addresses.
+    api_port: int = ApiSpec.port
+    network: str | None = None
+    subnet: str | None = None
+
+    groups: InstanceGroupOptions | None = None  # for a run that scales, prunes or rolls groups
+    is_roll: bool = False
+    is_removal: bool = False  # teardown, or a module that does a part of it
+    # What the cluster file says. None leaves the protection as the cloud records it.
+    protected: bool | None = None
+    prefix: str = ""  # slipway_ for a cluster file, whose keys are otherwise named like the modules' options
+
+    def key(self, name: str) -> str:
+        """An option's name as the user wrote it."""
+        return self.prefix + name

@@ -1,0 +1,60 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_protection
+short_description: Record in the cloud whether a cluster is protected
+version_added: 0.2.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - A protected cluster cannot be torn down. Its groups cannot be deleted, and its control plane cannot shrink.
+  - The record is a firewall without rules, so it holds against any cluster file and for every user of the account.
+  - The role C(provision) calls this module for C(slipway_protected).
+extends_documentation_fragment:
+  - slipway.cloud.common
+  - slipway.cloud.common.connection
+options:
+  protected:
+    description: Whether the cluster is to be protected.
+    type: bool
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Protect a cluster
+  slipway.cloud.cluster_protection:
+    cluster: shop
+    protected: true
+"""
+
+RETURN = r"""
+place:
+  description: The cluster, the provider, the region and the project or account, as one line.
+  returned: success
+  type: str
+plan:
+  description: The changes that were made or, in check mode, would be.
+  returned: always
+  type: list
+  elements: dict
+protected:
+  description: Whether the cluster is protected now.
+  returned: success
+  type: bool
+"""
+
+from ..module_utils.tasks.resources import cluster_protection
+from ..module_utils.tasks.runner import CloudModule, run
+
+SPEC = {"protected": {"type": "bool", "required": True}}
+
+
+def main() -> None:
+    run(CloudModule(SPEC), cluster_protection)
+
+
+if __name__ == "__main__":
+    main()
