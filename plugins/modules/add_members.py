@@ -20,6 +20,10 @@ options:
   file:
     description: Where to write a static inventory in YAML, from the current directory. Missing folders are created.
     type: str
+  add_hosts:
+    description: Whether to add the hosts to the running inventory. With V(false), only O(file) is written.
+    type: bool
+    default: true
   groups:
     description: Further groups for these hosts, in the running inventory only.
     type: list

@@ -95,7 +95,7 @@ batches:
   elements: dict
 network:
   description: The cluster's network, as M(slipway.cloud.network) returns it.
-  returned: when the goal is V(provision)
+  returned: when the goal is V(provision) or V(roll)
   type: dict
 api:
   description: The API's C(address), C(private_address), C(port) and C(dns_name). What is not known yet is null.

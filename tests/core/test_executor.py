@@ -44,7 +44,7 @@ class Disks(Adapter):
             ]
 
     def run(self, plan, wait=True):
-        return execute(plan.changes, Cloud.of(CLOUDS["openstack"], self.task, [self]), wait)
+        return execute(plan.changes, Cloud.of(CLOUDS["openstack"], self.task, None, [self]), wait)
 
 
 def disk(name, **more):

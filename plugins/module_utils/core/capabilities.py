@@ -95,6 +95,8 @@ class Capabilities:
     first_network_is_default: bool = False
     addresses_need_their_server: bool = False  # a floating IP is released before its server, not after
     default_zone: str = ""  # set where servers, volumes, addresses, firewalls and placement groups are zonal
+    zone_is_named: bool = False  # the user gave default_zone as the region, so it is not just this operator's default
+    numbers_in_names: bool = False  # a member's number is read from its server's name, and is not stored in its mark
     max_port_ranges: int | None = None  # different ones in a firewall, whatever their sources
     max_user_data: int = 48_000
     tag_pattern: str = r"[A-Za-z0-9:_-]{1,60}"

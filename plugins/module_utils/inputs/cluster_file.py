@@ -12,6 +12,7 @@ from ..core.model import Role
 from . import values
 from .connection import Credentials
 from .groups import GroupSpec, amount, group_problems
+from .roll import SHIPPED_LEAVE_TASKS, leave_tasks_file, tasks_file
 from .sections import key, read_section, section, sections
 
 PREFIX = "slipway_"
@@ -23,10 +24,6 @@ seconds = values.integer(1, 86400)
 def read_path_or_content(value: Any) -> str | Mapping[str, Any]:
     """A path, or the content as text or as data. Never quoted in a message."""
     return value if isinstance(value, Mapping) else values.secret_text(value)
-
-
-def _tasks_file(value: Any) -> str:
-    return os.path.abspath(os.path.expanduser(values.text(value)))
 
 
 @dataclass(frozen=True)
@@ -98,8 +95,8 @@ class ClusterFile:
     roll_without_drain: bool = key(values.boolean, False)
     roll_spread_zones: bool = key(values.boolean, False)
     etcd_handled: bool = key(values.boolean, False)
-    join_tasks: str | None = key(_tasks_file)
-    leave_tasks: str | None = key(_tasks_file)
+    join_tasks: str | None = key(tasks_file)
+    leave_tasks: str | None = key(leave_tasks_file)
 
     # How to audit.
     audit_file: str | None = key(values.text)
@@ -119,7 +116,7 @@ def read_cluster_file(variables: Mapping[str, Any], problems: list[CloudError]) 
 def rolling_problems(file: ClusterFile) -> Iterator[CloudError]:
     yield from provisioning_problems(file)
     for name, path in (("join_tasks", file.join_tasks), ("leave_tasks", file.leave_tasks)):
-        if path and not os.path.isfile(path):
+        if path and path not in SHIPPED_LEAVE_TASKS and not os.path.isfile(path):
             yield CloudError(PREFIX + name, f"there is no file {os.path.basename(path)!r} there", "Check the path")
 
 

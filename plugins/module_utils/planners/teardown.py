@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from ..core.account import Account, named
 from ..core.capabilities import AddressMode
 from ..core.errors import CloudError
-from ..core.model import FloatingIP, LoadBalancer, Resource, RouterInterface, Server, Status, Subnet
+from ..core.model import FloatingIP, LoadBalancer, RouterInterface, Server, Status, Subnet
 from ..core.plan import AnyChange, Plan
-from ..inputs.cleanup_options import KEEP_ADDRESSES, KEEP_VOLUMES, Addresses, BalancerCleanupOptions, TeardownOptions
+from ..inputs.cleanup_options import KEEP_ADDRESSES, Addresses, BalancerCleanupOptions, TeardownOptions
 from . import site
 from .data_volumes import data_volumes
 from .leftovers import Leftovers

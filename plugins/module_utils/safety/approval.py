@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-
 from dataclasses import replace
+
 from ..core.account import Account
 from ..core.errors import CloudError, some
 from ..core.place import Place

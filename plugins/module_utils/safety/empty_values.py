@@ -98,8 +98,9 @@ class _Causes:
         specs, key = expected_groups(want) if want and want.state == "present" else ((), None)
         present = roster.by_group(roster.members(account, request.cluster)) if specs else {}
         self.groups = {spec.name: survey(spec, present.get(spec.name, []), key) for spec in specs}
-        deleted = [resource for resource in dangers.deleted_resources(changes) if isinstance(resource, Server)]
-        self.leaving = {(server.mark.group, server.mark.index) for server in deleted if server.mark}
+        deleted = {resource.id for resource in dangers.deleted_resources(changes)}
+        members = [member for group in self.groups.values() for member in group.everyone]
+        self.staying = {member.place for member in members if member.server.id not in deleted}
 
     def of(self, danger: Danger) -> Iterator[_Cause]:
         if isinstance(danger, Deletion):
@@ -122,9 +123,8 @@ class _Causes:
             yield _Cause("address")
             if mark == address_mark(mark.cluster, api.api_mark(mark.cluster).name):
                 yield _Cause("api.address")
-        elif isinstance(resource, FloatingIP) and mark.group in self.groups:
-            if (mark.group, mark.index) not in self.leaving:
-                yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
+        elif isinstance(resource, FloatingIP) and (mark.group, mark.index) in self.staying:
+            yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
 
     def _of_server(self, server: Server, name: str) -> Iterator[_Cause]:
         want, group, path = self.request.groups, self.groups.get(name), f"groups[{name}]"
@@ -162,15 +162,17 @@ class _Causes:
         return bool(want and group and not want.api.load_balancer and group.spec.role is Role.CONTROL_PLANE)
 
     def _of_range(self, opening: Opening) -> Iterator[_Cause]:
-        resource, everyone = opening.resource, f"write allowed_cidrs: [{ANYWHERE}]"
+        resource, want, everyone = opening.resource, self.request.groups, f"write allowed_cidrs: [{ANYWHERE}]"
         if opening.service == API and opening.source == ANYWHERE:
             yield _Cause("api.allowed_cidrs", everyone)
-            if isinstance(resource, Firewall) and self.request.groups and not self.request.groups.api.allowed_cidrs:
+            if isinstance(resource, Firewall) and not (want and want.api.load_balancer):
                 yield _Cause("api.public", "write public: true")
-        for key in self.request.empty_keys:
-            if isinstance(resource, LoadBalancer) and opening.source == ANYWHERE:
-                if key.path.startswith("listeners[") and key.path.endswith("].allowed_cidrs"):
-                    yield _Cause(key.path, everyone)
-            elif isinstance(resource, Firewall) and resource.mark:
-                if key.path.startswith(f"groups[{resource.mark.group}].rules[") and key.path.endswith("].protocol"):
-                    yield _Cause(key.path, "write protocol: tcp")
+        if isinstance(resource, LoadBalancer) and opening.source == ANYWHERE:
+            yield from (_Cause(path, everyone) for path in self._empty_in_items("listeners", "allowed_cidrs"))
+        if isinstance(resource, Firewall) and resource.mark:
+            rules = f"groups[{resource.mark.group}].rules"
+            yield from (_Cause(path, "write protocol: tcp") for path in self._empty_in_items(rules, "protocol"))
+
+    def _empty_in_items(self, list_path: str, name: str) -> list[str]:
+        paths = (key.path for key in self.request.empty_keys)
+        return [path for path in paths if path.startswith(f"{list_path}[") and path.endswith(f"].{name}")]

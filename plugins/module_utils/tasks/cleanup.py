@@ -14,8 +14,8 @@ from ..inputs.cleanup_options import BalancerCleanupOptions, RouteCleanupOptions
 from ..planners.data_volumes import plan_volume_cleanup
 from ..planners.leftovers import plan_lb_cleanup
 from ..planners.routes import plan_route_cleanup
-from .missing_cluster import warn_if_no_cluster
 from .job import Job
+from .missing_cluster import warn_if_no_cluster
 from .services import hear_services
 
 Entries = list[dict[str, Any]]

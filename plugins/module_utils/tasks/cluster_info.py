@@ -8,6 +8,8 @@ from ..core.account import Account
 from ..core.errors import CloudError, Failures
 from ..core.model import FloatingIP, Resource, Volume
 from ..core.plan import Plan
+from ..core.progress import printable
+from ..inputs import empty_keys
 from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, read_cluster_file
 from ..inputs.connection import Connection
@@ -15,16 +17,14 @@ from ..inputs.info_options import ClusterInfoOptions
 from ..inputs.sections import NO_SUCH_KEY, read_options
 from ..planners import holdings, prices
 from ..planners.holdings import Holding
+from ..planners.protection import is_protected
 from ..planners.teardown import plan_teardown
 from ..planners.testimony import KEEP, is_noted
-from . import audit_table, cluster_reports, commands
-from .missing_cluster import warn_if_no_cluster
-from ..core.progress import printable
-from ..inputs import empty_keys
-from ..planners.protection import is_protected
 from ..safety import protected
 from ..safety.request import Request
+from . import audit_table, cluster_reports, commands
 from .job import Job
+from .missing_cluster import warn_if_no_cluster
 from .reports import Report
 
 _NOT_FOR_AUDITS = tuple(PREFIX + name for name in ("cluster", "groups", "network", "api", "ssh", "kubeconfig"))

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict
 
 from ..core import describe
 from ..core.errors import CloudError, Failures
-from ..inputs.cleanup_options import TeardownFile
-from ..inputs.cluster_file import PREFIX, ClusterFile
-from ..inputs.sections import read_section, written
-import json
 from ..core.progress import printable
 from ..inputs import empty_keys
+from ..inputs.cleanup_options import TeardownFile
+from ..inputs.cluster_file import PREFIX, ClusterFile
 from ..inputs.output_files import output_problem, write_output
 from ..inputs.saved_plan import read_saved_plan
+from ..inputs.sections import read_section, written
 from ..planners.provision import group_options
 from .job import Job
 from .kubeconfig import attach

@@ -13,9 +13,9 @@ from ..kubernetes.model import Node
 from ..planners import roster
 from ..planners.roster import Member
 from . import group_reports
-from .missing_cluster import warn_if_no_cluster
 from .job import Job
 from .kubeconfig import attach_if_reachable
+from .missing_cluster import warn_if_no_cluster
 from .reports import Report
 
 

@@ -15,9 +15,10 @@ from ..planners.groups import expected_groups, plan_absent_groups, plan_groups, 
 from ..planners.health import Health
 from ..planners.roll_step import obstacles, plan_roll_step
 from . import group_reports
-from .missing_cluster import warn_if_no_cluster
+from .etcd import leave_etcd
 from .job import Job
 from .kubeconfig import attach
+from .missing_cluster import warn_if_no_cluster
 
 
 def instance_group(job: Job) -> None:
@@ -52,6 +53,9 @@ def _roll_step(job: Job, want: InstanceGroupOptions, step: RollStep) -> None:
     if want.state == "absent" or want.delete or want.detach or want.replace or want.prune:
         raise CloudError("roll_step", "it comes with state: absent, delete, detach, replace or prune", "Give it alone")
     job.result.setdefault("plan", [])
+    if step.leave_etcd:
+        leave_etcd(job, want, step)
+        return
     if want.kubeconfig and not job.check_mode:
         _await_nodes(job, want, step)
     job.converge(lambda account: plan_roll_step(account, want, step))

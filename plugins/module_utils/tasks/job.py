@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -15,15 +16,14 @@ from ..core.executor import Outcome, execute
 from ..core.observer import Observer
 from ..core.place import Place
 from ..core.plan import AnyChange, Plan
+from ..inputs import empty_keys
 from ..inputs.connection import Connection
+from ..inputs.saved_plan import read_saved_plan
 from ..inputs.sections import read_options
 from ..providers import registry
 from ..safety import empty_values
 from ..safety.check import check
 from ..safety.request import Request
-from ..inputs import empty_keys
-from ..inputs.saved_plan import read_saved_plan
-from dataclasses import replace
 
 T = TypeVar("T")
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from ..core.account import Account
 from ..core.errors import CloudError, Failures
 from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile
-from dataclasses import replace
 from ..inputs.saved_plan import SavedPlan
 from ..safety.approval import permissions
 from ..safety.openings import from_outside, openings

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from ..core.account import Account
+from ..core.errors import CloudError
 from ..core.model import DnsRecord, Firewall, FloatingIP, Port, Server
 from ..core.placeholders import known
 from ..core.plan import Plan
-from ..inputs.options import BalancerOptions, DnsRecordOptions, FirewallOptions, FloatingIPOptions, NetworkOptions, ProtectionOptions
-from ..core.errors import CloudError
-from .missing_cluster import other_clusters, warn_if_no_cluster
+from ..inputs.options import (
+    BalancerOptions,
+    DnsRecordOptions,
+    FirewallOptions,
+    FloatingIPOptions,
+    NetworkOptions,
+    ProtectionOptions,
+)
 from ..planners import protection, site
 from ..planners.dns import plan_dns
 from ..planners.firewall import plan_firewall
@@ -18,6 +24,7 @@ from ..planners.network import plan_network
 from ..planners.removal import Removal
 from . import reports
 from .job import Job
+from .missing_cluster import other_clusters, warn_if_no_cluster
 
 
 def network(job: Job) -> None:

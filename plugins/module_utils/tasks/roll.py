@@ -10,7 +10,7 @@ from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile, rolling_problems
 from ..inputs.sections import written
 from ..planners.groups import expected_groups
-from ..planners.provision import group_options
+from ..planners.provision import group_options, network_options
 from ..planners.roll import Roll, plan_roll
 from . import group_reports, reports
 from .job import Job
@@ -41,6 +41,7 @@ def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
         "batches": batches,
         "lines": [batch["label"] for batch in batches],
         "api": job.ask(lambda account: reports.api_endpoint(account, file.cluster, file.api)),
+        "network": job.ask(lambda account: reports.network(account, network_options(file))),
         "instance_groups": listed,
         "unmatched": others,
     }

@@ -33,7 +33,16 @@ COMMON_SPEC: dict[str, dict[str, Any]] = {
     "approved_plan": {"type": "raw"},
 }
 _SECRET_KEYS = ("password", "passcode", "secret", "token", "access_key")
-_HIDDEN_KEYS = (*_SECRET_KEYS, "approved_plan", "auth", "cluster_file", "groups", "kubeconfig", "public_key", "user_data")
+_HIDDEN_KEYS = (
+    *_SECRET_KEYS,
+    "approved_plan",
+    "auth",
+    "cluster_file",
+    "groups",
+    "kubeconfig",
+    "public_key",
+    "user_data",
+)
 _SECRET_VARIABLES = (
     "OS_PASSWORD",
     "OS_TOKEN",

@@ -19,6 +19,9 @@
   module_defaults:
     group/slipway.cloud.all: "{{ lookup('slipway.cloud.cluster_file', 'connection') }}"
   block:
+    - name: Write the inventory file
+      ansible.builtin.import_tasks: inventory.yml
+
     - name: Prepare the firewalls and the API's load balancer
       ansible.builtin.include_tasks: admit.yml
       vars:

@@ -18,9 +18,9 @@ from .firewalls import Firewalls
 from .keys import SshKeys
 from .networks import Members, Vpcs
 from .notes import Notes
+from .place import locator
 from .reserved_ips import ReservedIPs
 from .tags import Tags
-from .place import locator
 from .volumes import Volumes
 
 _ADAPTERS = (
@@ -38,4 +38,5 @@ def connect(connection: Connection, task: Task) -> Cloud:
     dns = DnsRecords(task, client, tags)
     adapters: list[Adapter[Any]] = [dns, Notes(task, client, tags, dns)]
     adapters += [adapter(task, client, tags) for adapter in _ADAPTERS]
-    return Cloud.of(replace(CAPABILITIES, region=client.region), task, locator(connection, client), adapters)
+    can = replace(CAPABILITIES, region=client.region, numbers_in_names=True)
+    return Cloud.of(can, task, locator(connection, client), adapters)

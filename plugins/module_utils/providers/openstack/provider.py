@@ -14,9 +14,9 @@ from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas
 from .client import OpenStackClient
 from .firewalls import SecurityGroups
 from .networks import Networks, RouterInterfaces, Routers, Subnets
+from .place import locator
 from .ports import FloatingIPs, Ports
 from .servers import KeyPairs, ServerGroups, Servers
-from .place import locator
 from .volumes import Volumes
 
 _ALWAYS = (
@@ -38,4 +38,6 @@ def connect(connection: Connection, task: Task) -> Cloud:
         adapters += [adapter(task, client) for adapter in (Balancers, BalancerFlavors, BalancerDrivers)]
     else:
         lacks[Feature.BALANCER] = "This region has no Octavia; use one control-plane server and load_balancer: false"
-    return Cloud.of(replace(CAPABILITIES, region=client.region, lacks=lacks), task, locator(connection, client), adapters)
+    return Cloud.of(
+        replace(CAPABILITIES, region=client.region, lacks=lacks), task, locator(connection, client), adapters
+    )

@@ -15,8 +15,8 @@ from .client import ScalewayClient
 from .dns import DnsRecords
 from .firewalls import SecurityGroups
 from .networks import Networks, Ports, Vpcs
-from .servers import PlacementGroups, Servers
 from .place import locator
+from .servers import PlacementGroups, Servers
 from .volumes import Volumes
 
 _INDEPENDENT = (
@@ -30,5 +30,7 @@ def connect(connection: Connection, task: Task) -> Cloud:
     volumes, images = Volumes(task, client), Images(task, client)
     adapters: list[Adapter[Any]] = [volumes, images, Servers(task, client, volumes, images)]
     adapters += [adapter(task, client) for adapter in _INDEPENDENT]
-    can = replace(CAPABILITIES, region=client.place.region, default_zone=client.place.default_zone)
+    place = client.place
+    zone_is_named = connection.region in place.zones
+    can = replace(CAPABILITIES, region=place.region, default_zone=place.default_zone, zone_is_named=zone_is_named)
     return Cloud.of(can, task, locator(connection, client), adapters)
