@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from kubernetes import client, config
 
-from tests.sandbox import outside
+from tests.sandbox import certificates, outside
 from tests.sandbox.lab import ENVIRONMENT
 
 HOST = "127.0.0.1"
@@ -59,6 +59,7 @@ class Kubernetes:
         self.token = secrets.token_hex(16)
         self.operator_token = secrets.token_hex(16)  # of the user `operator`, who has no role until a test binds one
         self.ca_file = folder / "certificates" / "apiserver.crt"
+        self.client_authority = certificates.issue(folder, "client-authority")
         self.kubeconfig = str(folder / "kubeconfig")
         self._session = requests.Session()
         self._session.trust_env = False
@@ -151,6 +152,7 @@ def running(folder, api_options=None):
             "advertise-address": HOST,
             "secure-port": port,
             "cert-dir": kube.ca_file.parent,
+            "client-ca-file": kube.client_authority.file,
             "token-auth-file": tokens,
             "authorization-mode": "RBAC",
             "service-account-issuer": kube.url,

@@ -86,7 +86,7 @@ def join(servers: Sequence[Server], nodes: Sequence[Node], public: Mapping[str, 
         # A Node that is not Ready may be left over from an earlier server of the same name.
         current = [node for node in nodes if node.ready] if any(node.ready for node in matched.values()) else nodes
         pairs = [(server, node) for server in servers for node in current if _same_name(server, node)]
-        pairs += [(server, matched[server.id]) for server in servers if matched.get(server.id) in current]
+        pairs += [(server, matched[server.id]) for server in servers if server.id in matched]
         for server, node in pairs:
             if conflict := _disagreement(server, addresses[server.id], node):
                 return Joined(strays=list(nodes), conflict=conflict)
