@@ -61,11 +61,14 @@ class Leftovers:
             signs = [
                 f"{server.name}, a backend of {balancer.name}, is running"
                 for balancer in self.account.in_full([one for one in self._doomed if one.status is not Status.DELETING])
-                for server in self.owner.backends(balancer).servers
+                for server in self.owner.possible_backends(balancer)
                 if is_running(server)
             ]
         if signs:
-            remedy = "Stop or delete its servers first, or call lb_cleanup with force: true"
+            remedy = (
+                "Power its servers off and run again, or call lb_cleanup with force: true. Do not delete the servers "
+                "before that, because they can be the only proof of which load balancers belong to the cluster"
+            )
             self.plan.refuse(f"Cluster {self.cluster!r}", f"it looks alive: {signs[0]}", remedy)
 
     def refuse_if_namesake(self) -> None:
@@ -115,6 +118,9 @@ class Leftovers:
                     self.sweep.witnessed[port.device_id] += filter(None, [noted])
             elif claim.cluster == self.owner.name or any(port.device_id in self.owner.servers for port in ports):
                 self.plan.keep(firewall, f"other clusters may be called {claim.cluster!r} too")
+            elif not users and not self.owner.servers:
+                cause = f"nothing uses it, and other clusters may be called {claim.cluster!r} too"
+                self.plan.keep(firewall, f"{cause}. If it belongs to this cluster, delete it by hand")
 
     def firewalls(self) -> None:
         kept = [self.evidence.claim(one.resource) for one in self.plan.kept if isinstance(one.resource, LoadBalancer)]

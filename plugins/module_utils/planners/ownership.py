@@ -63,8 +63,17 @@ class Ownership:
     def home(self) -> dict[str, Subnet]:
         """The subnets that were made for the cluster, or the one that the user names. Never a region's default."""
         own = [one for one in site.subnets(self.account) if site.belongs(one, self.want.cluster)]
-        shared = set() if self.account.can.subnets else {one.id for one in self.account.all(Network) if one.default}
-        return {one.id: one for one in ([self.named_subnet] if self.named_subnet else own) if one.id not in shared}
+        subnets = [self.named_subnet] if self.named_subnet else own
+        return {one.id: one for one in subnets if one.id not in self._default_networks}
+
+    @cached_property
+    def _default_networks(self) -> set[str]:
+        return set() if self.account.can.subnets else {one.id for one in self.account.all(Network) if one.default}
+
+    @cached_property
+    def _subnets_in_use(self) -> set[str]:
+        """By the cluster's servers."""
+        return {one for port in self.account.all(Port) if port.device_id in self.servers for one in port.subnet_ids}
 
     @cached_property
     def servers(self) -> dict[str, Server]:
@@ -97,7 +106,15 @@ class Ownership:
             return None
         verdict = self._judge(balancer, claim or Claim(), service)
         is_related = service or (claim and self._is_mentioned(claim)) or verdict.is_ours or self._is_near(balancer)
-        return verdict if is_related else None
+        return verdict if is_related or (claim and self._may_be_left_over(balancer, claim)) else None
+
+    def possible_backends(self, balancer: LoadBalancer) -> list[Server]:
+        """The servers behind it. If the cloud does not show them, all the servers on its subnets."""
+        if not self._hides_backends(balancer):
+            return self.backends(balancer).servers
+        subnets = self.evidence.subnets_of(balancer)
+        near = {port.device_id for port in self.account.all(Port) if subnets.intersection(port.subnet_ids)}
+        return [server for server in self.account.all(Server) if server.id in near or not subnets]
 
     def backends(self, balancer: LoadBalancer) -> Backends:
         account, found = self.account, Backends()
@@ -116,10 +133,13 @@ class Ownership:
     def _judge(self, balancer: LoadBalancer, claim: Claim, service: str) -> Verdict:
         if objection := self._objection(balancer, claim, service):
             return Verdict(False, objection)
-        is_named = self.is_named(claim) and not claim.doubt
+        if self._hides_backends(balancer):
+            others = [one.name for one in self.possible_backends(balancer) if one.id not in self.servers]
+            if others:
+                return Verdict(False, f"{claim.doubt}, and {others[0]}, which is not the cluster's, may be one")
         if not self.evidence.names_clusters:
-            return self._judge_by_backends(balancer, is_named, service)
-        if is_named:
+            return self._judge_by_backends(balancer, self.is_named(claim), service)
+        if self.is_named(claim) and not claim.doubt:
             return Verdict(True, f"the controller of {self.name!r} made it for {claim.service}")
         if service and claim.service in ("", service):
             return Verdict(True, f"it is the balancer of the cluster's Service {service}")
@@ -127,7 +147,7 @@ class Ownership:
             return Verdict(False, "none of its marks names a cluster")
         if balancer.subnet_id not in self.home:
             doubt = claim.doubt or f"other clusters may be called {claim.cluster!r} too"
-            return Verdict(False, f"{doubt}, and it is not on the cluster's own network. If it is, give subnet")
+            return Verdict(False, f"{doubt}, and it is not on the cluster's own network. {self._remedy(balancer)}")
         if self._has_neighbours(balancer.subnet_id) and (strangers := self._strangers(self.account.detailed(balancer))):
             return Verdict(False, f"its backend {strangers[0]} is not one of the cluster's servers")
         return Verdict(True, f"the controller of {claim.cluster!r} made it on the cluster's network")
@@ -158,6 +178,9 @@ class Ownership:
             strangers = self._strangers(balancer)
         else:
             strangers = [*(one.name for one in backends.servers if one.id not in ours), *backends.unknown]
+        if strangers and not backends.servers:
+            cause = f"it names no cluster, and no server has its backend {strangers[0]}"
+            return Verdict(False, f"{cause}. {self._remedy(balancer)}")
         if strangers:
             return Verdict(False, f"its backend {strangers[0]} is not one of the cluster's servers")
         if is_named:
@@ -175,7 +198,37 @@ class Ownership:
             return Verdict(True, "a controller made it on the cluster's network, and no stranger is behind it")
         if service:
             return Verdict(True, f"it is the balancer of the cluster's Service {service}")
-        return Verdict(False, "it names no cluster, has no backend, and is on a network that others may use")
+        cause = "it names no cluster, has no backend, and is on a network that others may use"
+        return Verdict(False, f"{cause}. {self._remedy(balancer)}")
+
+    def _remedy(self, balancer: LoadBalancer) -> str:
+        """How to remove a balancer that nothing ties to a cluster."""
+        alone = f"run the load_balancer module with name={balancer.id} adopt=true state=absent"
+        subnet = next((one for one in site.subnets(self.account) if one.id == balancer.subnet_id), None)
+        if subnet and subnet.id in self._default_networks:
+            why = "The subnet option cannot prove whose it is, because it is on the region's default network"
+            return f"{why}. If it belongs to this cluster, {alone}"
+        if subnet is None or subnet.id in self.home:
+            return f"If it belongs to this cluster, {alone}"
+        return (
+            f"If no other cluster uses the subnet {subnet.name or subnet.cidr!r}, run again with subnet={subnet.id} "
+            f"(slipway_subnet for teardown.yml). To delete only this load balancer, {alone}"
+        )
+
+    def _may_be_left_over(self, balancer: LoadBalancer, claim: Claim) -> bool:
+        """Whether it may be the cluster's, although the servers that would prove it have been deleted."""
+        if not claim.made or claim.cluster not in GENERIC_NAMES or self.named_subnet:
+            return False
+        subnets = self.evidence.subnets_of(balancer)
+        known = self.home.keys() | self._subnets_in_use
+        if subnets and known and not subnets & known:
+            return False
+        owners = {one.mark.cluster for one in site.subnets(self.account) if one.id in subnets and one.mark}
+        return owners <= {self.want.cluster} and not self.backends(self.account.detailed(balancer)).servers
+
+    def _hides_backends(self, balancer: LoadBalancer) -> bool:
+        """Where marks name no cluster, this is the only doubt that a claim can have."""
+        return not self.evidence.names_clusters and bool((self.evidence.claim(balancer) or Claim()).doubt)
 
     def _strangers(self, balancer: LoadBalancer) -> list[str]:
         """The servers behind it that are not the cluster's.
@@ -223,9 +276,8 @@ class Ownership:
             return True
         if not self.evidence.names_clusters and self._serves_us(balancer):
             return True
-        used = {one for port in self.account.all(Port) if port.device_id in self.servers for one in port.subnet_ids}
         is_idle = not any(listener.backends for listener in balancer.listeners)
-        return claim.cluster in self.local_names and is_idle and bool(subnets & used)
+        return claim.cluster in self.local_names and is_idle and bool(subnets & self._subnets_in_use)
 
     def _serves_us(self, balancer: LoadBalancer) -> bool:
         return any(server.id in self.servers for server in self.backends(balancer).servers)

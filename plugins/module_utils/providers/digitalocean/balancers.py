@@ -56,12 +56,13 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
         twins = (one for one in map(self._balancer, self.here(present)) if one.status is not Status.ERROR)
         if twin := next((one for one in twins if one.mark == mark), None):
             return twin
-        name = self.free_name(wanted.name.replace("_", "-"), mark, {item["name"] for item in present})
+        name = self.free_name(wanted.name.replace("_", "-"), mark, {item.get("name") for item in present})
         new = {"name": name, "type": "REGIONAL", "network": "EXTERNAL" if wanted.public else "INTERNAL"}
         new |= {"vpc_uuid": wanted.subnet_id} if wanted.subnet_id else {}
 
         def landed() -> Json | None:
-            return next(({"load_balancer": one} for one in self.client.items(_PATH) if one["name"] == name), None)
+            same = (one for one in self.here(self.client.items(_PATH)) if _signs(new).items() <= _signs(one).items())
+            return next(({"load_balancer": one} for one in same), None)
 
         with self._pointers.intending(mark, **_signs(new)):
             item = self.client.create(_PATH, self._body(wanted, new), landed)["load_balancer"]
@@ -89,7 +90,7 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
     def _body(self, wanted: LoadBalancer, present: Json) -> Json:
         """All that the balancer has now, also fields that are unknown here, with what we manage laid over it."""
         first = wanted.listeners[0]
-        body = {key: value for key, value in present.items() if key not in _READ_ONLY and value not in (None, "")}
+        body = {key: value for key, value in _given(present).items() if key not in _READ_ONLY and value != ""}
         body |= {
             "region": self.region,
             "forwarding_rules": [_rule(listener) for listener in wanted.listeners],
@@ -115,14 +116,14 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
 
     def _balancer(self, item: Json) -> LoadBalancer:
         mark = self._pointers.mark(item["id"], **_signs(item))
-        public = item.get("network") != "INTERNAL"
-        address, ipv6 = ("", "") if item["status"] == "new" else (item.get("ip") or "", item.get("ipv6") or "")
+        public, state = item.get("network") != "INTERNAL", item.get("status") or ""
+        address, ipv6 = ("", "") if state == "new" else (item.get("ip") or "", item.get("ipv6") or "")
         return LoadBalancer(
             id=item["id"],
-            name=item["name"],
+            name=item.get("name") or "",
             mark=mark,
-            status=_STATUSES.get(item["status"], Status.BUSY),
-            state=item["status"],
+            status=_STATUSES.get(state, Status.BUSY) if state else Status.ACTIVE if address else Status.PAUSED,
+            state=state,
             subnet_id=item.get("vpc_uuid") or "",
             public=public,
             address=address if public else "",
@@ -133,6 +134,13 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
             intact=mark is None or self._pointers.is_settled(item["id"], **_signs(item)),
             raw=item,
         )
+
+
+def _given(item: Json) -> Json:
+    """Without its null values, which a request must not hold."""
+    return {
+        key: _given(value) if isinstance(value, dict) else value for key, value in item.items() if value is not None
+    }
 
 
 def _signs(item: Json) -> dict[str, str]:
@@ -161,14 +169,18 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
         health_check=HealthCheck(
             protocol=protocol,
             path="" if protocol == "tcp" else check.get("path") or "/",
-            interval=check.get("check_interval_seconds", 10),
-            timeout=check.get("response_timeout_seconds", 5),
-            retries=check.get("unhealthy_threshold", 5),
+            interval=check.get("check_interval_seconds") or 10,
+            timeout=check.get("response_timeout_seconds") or 5,
+            retries=check.get("unhealthy_threshold") or 5,
         ),
     )
     listeners = (
         replace(
-            shared, port=rule["entry_port"], target_port=rule["target_port"], protocol=rule["entry_protocol"], raw=rule
+            shared,
+            port=rule.get("entry_port") or 0,
+            target_port=rule.get("target_port") or 0,
+            protocol=rule.get("entry_protocol") or "tcp",
+            raw=rule,
         )
         for rule in item.get("forwarding_rules") or ()
     )
@@ -177,11 +189,11 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
 
 def _rule(listener: Listener) -> Json:
     """A rule that keeps its protocol keeps its certificate and its protocol towards the droplets."""
-    same = listener.raw if listener.raw and listener.raw["entry_protocol"] == listener.protocol else {}
+    same = listener.raw if listener.raw and listener.raw.get("entry_protocol") == listener.protocol else {}
     return {
         "entry_protocol": listener.protocol,
         "target_protocol": listener.protocol,
-        **same,
+        **_given(same),
         "entry_port": listener.port,
         "target_port": listener.target_port,
     }
@@ -191,9 +203,9 @@ def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
     """It probes one port: the first TCP listener's, unless somebody chose one that no listener sends to."""
     check, old = listeners[0].health_check or HealthCheck(), present.get("health_check") or {}
     ports = [one.target_port for one in sorted(listeners, key=lambda one: one.protocol == "udp")]
-    dropped = {rule["target_port"] for rule in present.get("forwarding_rules") or ()} - set(ports)
+    dropped = {rule.get("target_port") for rule in present.get("forwarding_rules") or ()} - set(ports)
     return {
-        **old,
+        **_given(old),
         "protocol": check.protocol,
         "port": old["port"] if old.get("port") and old["port"] not in dropped else ports[0],
         "path": check.path,

@@ -34,22 +34,22 @@ class DigitalOceanAdapter(Adapter[R]):
     def act(self, one: R, path: str, body: Json, done: Callable[[], bool]) -> None:
         """Start an action and see it end. When its reply is lost, `done` tells whether it has had its effect."""
         reply = self.client.create(f"{path}/actions", body, lambda: {"action": None} if done() else None)
-        if reply["action"]:
-            self.await_action(one, reply["action"]["id"])
+        if action_id := (reply.get("action") or {}).get("id"):
+            self.await_action(one, action_id)
 
     def await_action(self, one: R, action_id: int) -> None:
         def obstacle(action: Json | None) -> str | None:
             if action is None:  # a new one can take a moment to show
                 return "waiting for its action"
-            return f"{action['type']} in progress" if action["status"] == "in-progress" else None
+            return f"{action.get('type') or 'action'} in progress" if action.get("status") == "in-progress" else None
 
         action = self.task.watcher.until(
             ("action", action_id), lambda: self.client.one(f"actions/{action_id}", "action"), obstacle, one.label
         )
-        if action and action["status"] == "errored":
-            raise CloudError(one.label, f"its {action['type']} action ({action_id}) errored", "Run again")
+        if action and action.get("status") == "errored":
+            raise CloudError(one.label, f"its {action.get('type') or 'last'} action ({action_id}) errored", "Run again")
 
-    def free_name(self, name: str, mark: Mark, taken: Collection[str]) -> str:
+    def free_name(self, name: str, mark: Mark, taken: Collection[str | None]) -> str:
         """For kinds whose names are unique in the whole account."""
         choices = (name, f"{name}-{self.region}", f"{name}-{marks.digest(mark.token + self.region)}")
         return next((choice for choice in choices if choice not in taken), choices[-1])
@@ -57,11 +57,12 @@ class DigitalOceanAdapter(Adapter[R]):
 
 def region_of(item: Json) -> str:
     region = item.get("region") or ""
-    return str(region.get("slug", "") if isinstance(region, dict) else region)
+    return str((region.get("slug") or "") if isinstance(region, dict) else region)
 
 
 def addresses(droplet: Json, kind: str, version: str = "v4") -> list[str]:
-    return [one["ip_address"] for one in (droplet.get("networks") or {}).get(version) or () if one["type"] == kind]
+    listed = (droplet.get("networks") or {}).get(version) or ()
+    return [one["ip_address"] for one in listed if one.get("ip_address") and one.get("type") == kind]
 
 
 def mark_of(resource: Resource) -> Mark:

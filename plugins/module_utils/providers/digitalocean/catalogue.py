@@ -18,7 +18,7 @@ _MAX_BALANCER_NODES = 100
 def check_region(client: DigitalOceanClient, warnings: list[str]) -> None:
     if client.region in _KNOWN_REGIONS:
         return
-    is_open = {region["slug"]: region["available"] for region in client.items("regions")}
+    is_open = {region["slug"]: region.get("available") is not False for region in client.items("regions")}
     if client.region not in is_open:
         nearest = suggest(client.region, filter(is_open.get, is_open))
         raise CloudError(f"Region {client.region!r}", "DigitalOcean has no such region", nearest)
@@ -34,10 +34,10 @@ class Sizes(DigitalOceanAdapter[Size]):
             Size(
                 id=size["slug"],
                 name=size["slug"],
-                cores=size["vcpus"],
-                ram_mb=size["memory"],
-                disk_gb=size["disk"],
-                in_stock=bool(size["available"]) and self.region in (size.get("regions") or ()),
+                cores=size.get("vcpus") or 0,
+                ram_mb=size.get("memory") or 0,
+                disk_gb=size.get("disk") or 0,
+                in_stock=bool(size.get("available")) and self.region in (size.get("regions") or ()),
             )
             for size in self.client.shared("sizes")
         ]
@@ -49,8 +49,12 @@ class Prices(DigitalOceanAdapter[Price]):
     kind = Price
 
     def list_all(self) -> list[Price]:
-        monthly = {f"server:{size['slug']}": size["price_monthly"] for size in self.client.shared("sizes")}
-        return [Price(id=name, name=name, monthly=float(price), currency="USD") for name, price in monthly.items()]
+        monthly = {f"server:{size['slug']}": size.get("price_monthly") for size in self.client.shared("sizes")}
+        return [
+            Price(id=name, name=name, monthly=float(price), currency="USD")
+            for name, price in monthly.items()
+            if price is not None
+        ]
 
 
 class BalancerSizes(DigitalOceanAdapter[BalancerSize]):
@@ -68,20 +72,25 @@ class Images(DigitalOceanAdapter[Image]):
     kind = Image
 
     def list_all(self) -> list[Image]:
-        return self._usable([*self.client.items("images", type="distribution"), *self._private()])
+        images = [*self.client.items("images", type="distribution"), *self._private()]
+        return self._usable(list({item["id"]: item for item in images}.values()))
 
     def find(self, term: str) -> list[Image]:
         found = self.client.one(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
-        return self._usable([found] if found else [one for one in self._private() if one["name"] == term])
+        return self._usable([found] if found else [one for one in self._private() if one.get("name") == term])
 
     def _private(self) -> list[Json]:
-        return self.client.shared("images", private="true")
+        return [item for item in self.client.shared("images", private="true") if not item.get("public")]
 
     def _usable(self, items: list[Json]) -> list[Image]:
         return [
-            Image(id=str(item["id"]), name=item.get("slug") or item["name"], min_disk_gb=item.get("min_disk_size") or 0)
+            Image(
+                id=str(item["id"]),
+                name=item.get("slug") or item.get("name") or "",
+                min_disk_gb=item.get("min_disk_size") or 0,
+            )
             for item in items
-            if self.region in (item.get("regions") or ())
+            if item.get("id") and (item.get("regions") is None or self.region in item["regions"])
         ]
 
 
@@ -92,13 +101,17 @@ class Quotas(DigitalOceanAdapter[Quota]):
 
     def list_all(self) -> list[Quota]:
         try:
-            account = self.client.get("account")["account"]
+            account = self.client.get("account").get("account") or {}
         except ApiError as error:
             if error.status != 403:
                 raise
             self.task.warnings.append("The token may not read the account, so its limits are not checked beforehand.")
             return []
-        droplets = self.client.get("droplets", per_page=1)["meta"]["total"]
+        droplets = (self.client.get("droplets", per_page=1).get("meta") or {}).get("total") or 0
         addresses = len(self.client.shared("reserved_ips"))
         counted = ((Server.kind, "droplet_limit", droplets), (FloatingIP.kind, "floating_ip_limit", addresses))
-        return [Quota(id=kind, name=kind, limit=account[key], used=used) for kind, key, used in counted]
+        return [
+            Quota(id=kind, name=kind, limit=account[key], used=used)
+            for kind, key, used in counted
+            if account.get(key) is not None
+        ]

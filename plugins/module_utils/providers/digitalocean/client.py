@@ -17,6 +17,7 @@ from ...core.errors import CloudError
 from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ...core.paging import Page, read_pages
 from ...inputs.connection import Connection
+from .. import replies
 
 try:
     from digitalocean.baseapi import BaseAPI
@@ -32,6 +33,17 @@ _TOKEN_VARIABLES = ("DIGITALOCEAN_ACCESS_TOKEN", "DIGITALOCEAN_TOKEN", "DO_API_T
 _URL_VARIABLES = ("DIGITALOCEAN_API_URL", "DIGITALOCEAN_END_POINT")
 _CREDENTIALS = "DigitalOcean credentials"
 _NEW_KEY_SECONDS = 60.0
+# The fields that the items of a list must have. For other lists it is the id alone.
+_REQUIRED = {
+    "droplets": ("id", "name", "status", "region"),
+    "reserved_ips": ("ip",),
+    "tags": ("name",),
+    "domain_records": ("id", "type"),
+    "sizes": ("slug",),
+    "regions": ("slug",),
+    "domains": (),
+    "members": (),
+}
 _BUSY = re.compile(r"pending event|processes previous actions", re.IGNORECASE)
 _NO_ACCESS = re.compile(r"not authorized|not have access|permission|scope", re.IGNORECASE)
 _REMEDIES = (
@@ -81,13 +93,19 @@ class DigitalOceanClient(Client):
     def items(self, path: str, key: str = "", **params: Any) -> list[Json]:
         """A whole list, as it is now."""
 
-        def fetch(number: int | None) -> Page:
-            body = self.get(path, **params, page=number or 1, per_page=PAGE_SIZE)
-            if not isinstance(body, dict) or (key or path) not in body:
+        key = key or path
+
+        def fetch(cursor: tuple[int, int] | None) -> Page:
+            number, count = cursor or (1, 0)
+            body = self.get(path, **params, page=number, per_page=PAGE_SIZE)
+            total = (body.get("meta") or {}).get("total") if isinstance(body, dict) else None
+            if not isinstance(body, dict) or (key not in body and total != 0):
                 raise CloudError(f"GET {path}", "the reply holds no list", "Check that api_url is DigitalOcean's API")
-            more = ((body.get("links") or {}).get("pages") or {}).get("next")
-            total = (body.get("meta") or {}).get("total")
-            return Page(body[key or path] or [], (number or 1) + 1 if more else None, total)
+            found = body.get(key) or []
+            replies.require(found, _REQUIRED.get(key, ("id",)), path)
+            count += len(found)
+            more = ((body.get("links") or {}).get("pages") or {}).get("next") or count < (total or 0)
+            return Page(found, (number + 1, count) if more else None, total)
 
         return read_pages(fetch, path)
 
@@ -97,7 +115,10 @@ class DigitalOceanClient(Client):
 
     def one(self, path: str, key: str) -> Json | None:
         found = self.fetch(path)
-        return None if found is None else dict(found[key])
+        if found is None:
+            return None
+        replies.require([found], [key], path)
+        return dict(found[key])
 
     def send(self, request: Request, timeout: float) -> Response:
         reads = request.method == "GET"

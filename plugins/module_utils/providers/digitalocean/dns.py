@@ -61,7 +61,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         except ApiError as error:
             if error.status != 404:
                 raise
-        nearest = suggest(term, (domain["name"] for domain in self.client.items("domains")))
+        nearest = suggest(term, (domain["name"] for domain in self.client.items("domains") if domain.get("name")))
         raise CloudError(f"DNS zone {term!r}", "this account has no such zone", f"Create it first. {nearest}")
 
     def create(self, wanted: DnsRecord) -> DnsRecord:
@@ -112,8 +112,10 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
 
     def _ensure(self, zone: str, kind: str, name: str, data: str, ttl: int) -> Json:
         def landed() -> Json | None:
-            named = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
-            return next(({"domain_record": one} for one in named if _canonical(one["data"]) == _canonical(data)), None)
+            listed = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
+            wanted = (kind, name.lower(), _canonical(data))
+            same = (one for one in listed if (one["type"], _name(one).lower(), _data(one)) == wanted)
+            return next(({"domain_record": one} for one in same), None)
 
         body: Json = {"type": kind, "name": name, "data": data, "ttl": ttl}
         body |= dict.fromkeys(["flags", "tag"] if kind == "TXT" else [])  # the API's description demands them
@@ -124,7 +126,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         for item in items:
             token, _space, address = (item.get("data") or "").strip('"').partition(" ")
             if item["type"] == "TXT" and (mark := marks.read([token], self.region)):
-                found.append((item, (item["name"], address), mark))
+                found.append((item, (_name(item), address), mark))
         return found
 
     def _records(self, zone: str, items: list[Json]) -> list[DnsRecord]:
@@ -132,12 +134,12 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return [
             DnsRecord(
                 id=str(item["id"]),
-                name=_full_name(item["name"], zone),
+                name=_full_name(_name(item), zone),
                 mark=vouched.get(_place(item)),
                 dns_zone=zone,
                 type=item["type"],
-                value=_canonical(item["data"]),
-                ttl=item["ttl"],
+                value=_data(item),
+                ttl=item.get("ttl") or 0,
                 raw=item,
             )
             for item in items
@@ -163,7 +165,15 @@ def _companion_name(name: str) -> str:
 
 def _place(item: Json) -> tuple[str, str]:
     """The name and the address that a record's companion would have."""
-    return _companion_name(item["name"]), _canonical(item["data"])
+    return _companion_name(_name(item)), _data(item)
+
+
+def _name(item: Json) -> str:
+    return item.get("name") or ""
+
+
+def _data(item: Json) -> str:
+    return _canonical(item.get("data") or "")
 
 
 def _canonical(data: str) -> str:

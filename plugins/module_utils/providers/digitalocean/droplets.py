@@ -42,7 +42,7 @@ class Droplets(DigitalOceanAdapter[Server]):
 
     def list_cluster(self, cluster: str) -> list[Server]:
         droplets = self._members(cluster)
-        self._tags_in_use[cluster] = {tag for droplet in droplets for tag in droplet["tags"]}
+        self._tags_in_use[cluster] = {tag for droplet in droplets for tag in droplet.get("tags") or ()}
         return self._servers(droplets)
 
     def batch_key(self, wanted: Server) -> Hashable:
@@ -60,7 +60,7 @@ class Droplets(DigitalOceanAdapter[Server]):
 
         def landed() -> Json | None:
             places = {one.mark: one.name for one in wanted if one.name not in made}
-            found = [one for name in places.values() for one in self._still_untagged(name)]
+            found = [one for name in places.values() for one in self._still_untagged(name, body["vpc_uuid"])]
             found += [one for one in self._members(cluster) if member_mark(one, self.region) in places]
             found = [one for one in found if str(one["id"]) not in self._deleted]
             return {"droplets": found} if found else None
@@ -99,17 +99,18 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _members(self, cluster: str) -> list[Json]:
         """A list by tag may hide droplets with a GPU, as a plain one does. Those are polled only if there are any."""
         tag = cluster_tag(cluster, self.region)
-        found = self.client.items("droplets", tag_name=tag)
+        found = [one for one in self.client.items("droplets", tag_name=tag) if tag in (one.get("tags") or ())]
         if self._has_gpus.get(cluster, True):
             gpus = [one for one in self.client.shared("droplets", type="gpus") if tag in (one.get("tags") or ())]
             self._has_gpus.setdefault(cluster, bool(gpus))
             found += gpus
         return self.here(list({one["id"]: one for one in found}.values()))
 
-    def _still_untagged(self, name: str) -> list[Json]:
+    def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
         """The tags of a create call are put on after the droplet exists."""
-        named = self.here(self.client.items("droplets", name=name))
-        return [one for one in named if one["status"] == "new" and not one.get("tags")]
+        named = [one for one in self.here(self.client.items("droplets", name=name)) if one["name"] == name]
+        new = [one for one in named if one["status"] == "new" and not one.get("tags")]
+        return [one for one in new if one.get("vpc_uuid") in (None, "", vpc_id)]
 
     def _tokens(self, server: Server) -> list[str]:
         return member_tags(server.mark, self.region) if server.mark else []
@@ -183,14 +184,14 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _look_for_failures(self, new: set[int]) -> None:
         """A droplet that failed stays new for ever. The account's latest actions cover most droplets in one request."""
         self._postpone_failure_check()
-        creations = _creations(self.client.get("actions", per_page=PAGE_SIZE)["actions"] or ())
+        creations = _creations(self.client.get("actions", per_page=PAGE_SIZE).get("actions") or ())
         for droplet_id in new - creations.keys():
             try:
                 creations |= _creations(self.client.items(f"droplets/{droplet_id}/actions", "actions"))
             except ApiError as error:
                 if error.status != 404:
                     raise
-        self._failed |= {key: action["id"] for key, action in creations.items() if action["status"] == "errored"}
+        self._failed |= {key: action["id"] for key, action in creations.items() if action.get("status") == "errored"}
 
     def _servers(self, droplets: Sequence[Json]) -> list[Server]:
         new = {one["id"] for one in droplets if one["status"] == "new"} - self._failed.keys()
@@ -227,4 +228,5 @@ class Droplets(DigitalOceanAdapter[Server]):
 
 
 def _creations(actions: Sequence[Json]) -> dict[int, Json]:
-    return {one["resource_id"]: one for one in actions if (one["type"], one["resource_type"]) == ("create", "droplet")}
+    creations = (one for one in actions if (one.get("type"), one.get("resource_type")) == ("create", "droplet"))
+    return {one["resource_id"]: one for one in creations if one.get("id") and one.get("resource_id")}

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ...core.evidence import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
 from ...core.model import Firewall, LoadBalancer, Resource, Server, Volume
+from ..replies import NO_BACKENDS_SHOWN
 
 _TAG = "k8s:"
 # The controller takes any name for its firewall. This is the one that DigitalOcean gives it in its own clusters.
@@ -23,7 +24,9 @@ class DigitalOceanEvidence(Evidence):
                 return None  # the controller lists its droplets, and never selects them by tag
             # An annotation can give any name, so one with another name may be the controller's too, or a person's.
             made = re.fullmatch(DEFAULT_BALANCER_NAME, resource.name) is not None
-            return Claim(cluster=min(users, default=""), made=made, users=users) if made or users else None
+            is_whole = not raw or (raw.get("droplet_ids") is not None and bool(raw.get("forwarding_rules")))
+            doubt = "" if is_whole else NO_BACKENDS_SHOWN
+            return Claim(cluster=min(users, default=""), made=made, users=users, doubt=doubt) if made or users else None
         if isinstance(resource, Volume):
             # The driver also tags a person's volume when it attaches it.
             users, made = _clusters(resource.tags), resource.description == _CSI_TEXT

@@ -32,7 +32,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
         body = self._body(wanted, {})
 
         def landed() -> Json | None:
-            return next(({"firewall": one} for one in self.client.items("firewalls") if one["name"] == name), None)
+            return next(({"firewall": one} for one in self.client.items("firewalls") if one.get("name") == name), None)
 
         name = body["name"]
         return self._firewall(self.client.create("firewalls", body, landed)["firewall"])
@@ -68,14 +68,14 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
         return body
 
     def _firewall(self, item: Json) -> Firewall:
-        mark = marks.read([item["name"].translate(_FROM_NAME)], self.region)
+        mark = marks.read([_token(item)], self.region)
         members = cluster_tag(mark.cluster, self.region) if mark else ""
         lets_all_out = _rules(item.get("outbound_rules"), "destinations") >= _rules(_OUTBOUND, "destinations")
         rules = _rules(item.get("inbound_rules"), "sources", members)
         selects = mark is not None and self._target(mark) in (item.get("tags") or ())
         return Firewall(
             id=item["id"],
-            name=names.stem(mark.cluster, mark.group) if mark else item["name"],
+            name=names.stem(mark.cluster, mark.group) if mark else item.get("name") or "",
             mark=mark,
             state=item.get("status") or "",
             # A group's rules always name their protocol, also when they open all three.
@@ -85,14 +85,18 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
         )
 
 
+def _token(item: Json) -> str:
+    return (item.get("name") or "").translate(_FROM_NAME)
+
+
 def _scope(item: Json) -> str | None:
-    mark = marks.parse_token(item["name"].translate(_FROM_NAME))
+    mark = marks.parse_token(_token(item))
     return mark.scope if mark else None
 
 
 def _rules(entries: Iterable[Json] | None, side: str, members: str = "") -> frozenset[Rule]:
     return frozenset(
-        Rule(entry["protocol"], source, *_ports(entry))
+        Rule(entry.get("protocol") or "", source, *_ports(entry))
         for entry in entries or ()
         for source in _sources(entry.get(side) or {}, members)
     )
@@ -109,7 +113,7 @@ def _folded(rules: frozenset[Rule]) -> frozenset[Rule]:
 
 def _ports(entry: Json) -> tuple[int, int]:
     text = entry.get("ports") or "0"
-    if entry["protocol"] == "icmp" or text in ("all", "1-65535"):
+    if entry.get("protocol") == "icmp" or text in ("all", "1-65535"):
         return 0, 0
     first, _dash, last = text.partition("-")
     return int(first), int(last or first)

@@ -40,11 +40,11 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
         self.client.delete(f"{KEYS}/{doomed.id}")
 
     def _key(self, item: Json) -> SshKey:
-        mark = marks.read([item["name"]], self.region)
+        mark = marks.read([item.get("name") or ""], self.region)
         return SshKey(
             id=str(item["id"]),
-            name=names.stem(mark.cluster) if mark else item["name"],
+            name=names.stem(mark.cluster) if mark else item.get("name") or "",
             mark=mark,
-            public_key=" ".join(item["public_key"].split()[:2]),
+            public_key=" ".join((item.get("public_key") or "").split()[:2]),
             raw=item,
         )

@@ -25,7 +25,7 @@ class Vpcs(DigitalOceanAdapter[Network]):
             return [one for one in self.list_all() if one.id == term]
         wanted = ipaddress.ip_network(term)
         everywhere = map(_network, self.client.shared("vpcs"))
-        return [one for one in everywhere if wanted.overlaps(ipaddress.ip_network(one.cidr))]
+        return [one for one in everywhere if one.cidr and wanted.overlaps(ipaddress.ip_network(one.cidr))]
 
     def create(self, wanted: Network) -> Network:
         def among(vpcs: list[Json]) -> Json | None:
@@ -40,7 +40,7 @@ class Vpcs(DigitalOceanAdapter[Network]):
             present = self.client.shared("vpcs")
             if found := among(present):
                 return _network(found["vpc"])
-            name = self.free_name(wanted.name, wanted.mark, {vpc["name"] for vpc in present})
+            name = self.free_name(wanted.name, wanted.mark, {vpc.get("name") for vpc in present})
             body |= {"name": name, "description": wanted.mark.token}
         try:
             return _network(self.client.create("vpcs", body, landed)["vpc"])
@@ -58,7 +58,9 @@ class Vpcs(DigitalOceanAdapter[Network]):
                 return
             raise
         # A database, say. The refusal would look like the passing one that follows the last droplet.
-        others = [f"{one['name']} ({one['urn']})" for one in members if one["urn"].split(":")[1] not in _KNOWN_MEMBERS]
+        known = tuple(f"do:{kind}:" for kind in _KNOWN_MEMBERS)
+        unknown = [one for one in members if one.get("urn") and not one["urn"].startswith(known)]
+        others = [f"{one.get('name') or 'unnamed'} ({one['urn']})" for one in unknown]
         if others:
             cause = f"it ({doomed.id}) cannot be deleted while it is used by {', '.join(others)}"
             raise CloudError(doomed.label, cause, "Remove that, then run again")
@@ -80,13 +82,15 @@ class Members(DigitalOceanAdapter[Port]):
 
 
 def _network(vpc: Json) -> Network:
+    name, is_default = vpc.get("name") or "", vpc.get("default")
     return Network(
         id=vpc["id"],
-        name=vpc["name"],
+        name=name,
         mark=marks.read_text(vpc.get("description")),
         description=vpc.get("description") or "",
-        cidr=vpc["ip_range"],
-        default=bool(vpc.get("default")),
+        cidr=vpc.get("ip_range") or "",
+        # A region's default is never taken for a cluster's own network. DigitalOcean names it default-<region>.
+        default=name.startswith("default") if is_default is None else bool(is_default),
         raw=vpc,
     )
 
@@ -99,7 +103,7 @@ def _port(item: Json, kind: str, private: list[str]) -> Port:
     vpc = item.get("vpc_uuid") or ""
     return Port(
         id=f"{kind}:{item['id']}",
-        name=item["name"],
+        name=item.get("name") or "",
         network_id=vpc,
         subnet_ids=(vpc,),
         address=next(iter(private), ""),

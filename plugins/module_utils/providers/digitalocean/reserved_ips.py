@@ -8,6 +8,7 @@ from ...core.cloud import Task
 from ...core.errors import CloudError
 from ...core.http import Json
 from ...core.model import FloatingIP, Status
+from ..replies import UNKNOWN_HOLDER
 from .base import DigitalOceanAdapter, mark_of
 from .client import DigitalOceanClient
 from .pointers import Pointers
@@ -50,7 +51,8 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         self._pointers.settle(mark, reply["reserved_ip"]["ip"], self._exists)
         made = replace(self._address(reply["reserved_ip"]), target_id=droplet, status=Status.ACTIVE, state="")
         for action in (reply.get("links") or {}).get("actions") or ():
-            self.await_action(made, action["id"])
+            if action.get("id"):
+                self.await_action(made, action["id"])
         return made
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
@@ -90,4 +92,5 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
 
 
 def _droplet_id(item: Json) -> str:
-    return str((item.get("droplet") or {}).get("id") or "")
+    droplet = item.get("droplet")
+    return str(droplet.get("id") or UNKNOWN_HOLDER) if droplet else ""

@@ -106,7 +106,8 @@ class Tags:
         with self._lock:
             self.claim([tag])
             if tag not in self._created:
-                self._created[tag] = self._client.write("POST", "tags", {"name": tag})["tag"]["name"]
+                made = self._client.write("POST", "tags", {"name": tag}).get("tag") or {}
+                self._created[tag] = made.get("name") or tag
             return self._created[tag]
 
     def delete(self, tag: str) -> None:
@@ -160,9 +161,18 @@ class Tags:
     def _is_bare(self, tag: str) -> bool:
         """The count covers every kind of resource, and the list guards against a count that lags."""
         found = self._client.one(f"tags/{tag}", "tag")
-        if found and (found.get("resources") or {}).get("count"):
+        count = (found.get("resources") or {}).get("count") if found else 0
+        # Without a count, somebody's volume or database may carry a user's tag.
+        if count or (count is None and not marks.is_token(tag)):
             return False
-        return not self._client.get("droplets", tag_name=tag, per_page=1)["droplets"]
+        droplets = self._client.get("droplets", tag_name=tag, per_page=1).get("droplets") or []
+        if droplets and not _carries(droplets[0], tag):  # the filter was ignored
+            droplets = self._client.items("droplets")
+        return not any(_carries(droplet, tag) for droplet in droplets)
+
+
+def _carries(droplet: Json, tag: str) -> bool:
+    return tag.lower() in map(str.lower, droplet.get("tags") or ())
 
 
 def _digest(tag: str) -> str:

@@ -12,11 +12,11 @@ class Volumes(DigitalOceanAdapter[Volume]):
     kind = Volume
 
     def list_all(self) -> list[Volume]:
-        return [_volume(item) for item in self.here(self.client.items("volumes", region=self.region))]
+        return [self._volume(item) for item in self.here(self.client.items("volumes", region=self.region))]
 
     def create(self, wanted: Volume) -> Volume:
         def landed() -> Json | None:
-            named = self.client.items("volumes", region=self.region, name=wanted.name)
+            named = self.here(self.client.items("volumes", region=self.region, name=wanted.name))
             return next(({"volume": item} for item in named if _volume(item).mark == wanted.mark), None)
 
         body = {
@@ -31,7 +31,7 @@ class Volumes(DigitalOceanAdapter[Volume]):
         path, where = f"volumes/{before.id}", {"region": self.region}
 
         def now() -> Volume:
-            return _volume(self.client.get(path)["volume"])
+            return self._volume(self.client.get(path)["volume"])
 
         if after.size_gb != before.size_gb:
             body = {"type": "resize", "size_gigabytes": after.size_gb, **where}
@@ -47,15 +47,22 @@ class Volumes(DigitalOceanAdapter[Volume]):
     def delete(self, doomed: Volume) -> None:
         self.client.delete(f"volumes/{doomed.id}")
 
+    def _volume(self, item: Json) -> Volume:
+        """If a volume does not list its droplets, the droplets tell whether it is attached."""
+        if item.get("droplet_ids") is None:
+            holders = [one["id"] for one in self.droplets() if item["id"] in (one.get("volume_ids") or ())]
+            item = {**item, "droplet_ids": holders}
+        return _volume(item)
+
 
 def _volume(item: Json) -> Volume:
     return Volume(
         id=item["id"],
-        name=item["name"],
+        name=item.get("name") or "",
         mark=marks.read_text(item.get("description")),
         description=item.get("description") or "",
         tags=marks.plain_tags(item.get("tags") or ()),
-        size_gb=item["size_gigabytes"],
+        size_gb=item.get("size_gigabytes") or 0,
         server_id=str(next(iter(item.get("droplet_ids") or ()), "")),
         raw=item,
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from ...core import marks
 from ...core.cloud import Task, in_parallel, state_of
@@ -12,7 +11,7 @@ from ...core.model import Listener, LoadBalancer, Status
 from . import listeners
 from .base import OpenStackAdapter, given
 from .client import OpenStackClient
-from .listeners import LBAAS, Parts
+from .listeners import LBAAS, Parts, has_failed, ids_of
 
 _PATH = f"{LBAAS}/loadbalancers"
 _STATUSES = {"ACTIVE": Status.ACTIVE, "ERROR": Status.ERROR, "PENDING_DELETE": Status.DELETING}
@@ -30,7 +29,7 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
         self._last_listed: dict[str, LoadBalancer] = {}
 
     def list_all(self) -> list[LoadBalancer]:
-        items = self._items("loadbalancers")
+        items = self.client.own_items(_PATH, "loadbalancers")
         self._last_listed = {item["id"]: _model(item) for item in items if item["provisioning_status"] != "DELETED"}
         return list(self._last_listed.values())
 
@@ -82,28 +81,39 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
         if now and now.status is not Status.DELETING:
             self.client.delete(f"{_PATH}/{doomed.id}", cascade="true")
 
-    def _items(self, key: str, **params: Any) -> list[Json]:
-        return self.client.items(f"{LBAAS}/{key}", key, project_id=self.client.project, **params)
+    def _children(self, balancer: LoadBalancer, key: str) -> list[Json]:
+        """Octavia can be set to ignore filters, so a child must name this balancer, or this balancer must list it."""
+        if balancer.raw.get(key) == []:
+            return []
+        items = self.client.items(f"{LBAAS}/{key}", key, project_id=self.client.project, load_balancer_id=balancer.id)
+        listed = ids_of(balancer.raw, key)
+        return [item for item in items if balancer.id in ids_of(item, "loadbalancers") or item["id"] in listed]
 
     def _in_full(self, balancer: LoadBalancer) -> LoadBalancer:
-        def children(key: str) -> list[Json]:
-            return self._items(key, load_balancer_id=balancer.id) if balancer.raw[key] else []
-
-        items, pools = in_parallel(children, ["listeners", "pools"])
-        by_id = {pool["id"]: pool for pool in pools if pool["provisioning_status"] != "ERROR"}
-        sound = [item for item in items if item["provisioning_status"] != "ERROR"]
+        items, pools = in_parallel(lambda key: self._children(balancer, key), ["listeners", "pools"])
+        by_id = {pool["id"]: pool for pool in pools if not has_failed(pool)}
+        sound = [item for item in items if not has_failed(item)]
         found: list[Listener] = in_parallel(
-            lambda item: listeners.model(Parts.read(self.client, item, by_id.get(item["default_pool_id"]))), sound
+            lambda item: listeners.model(Parts.read(self.client, item, by_id.get(_pool_id(item, pools)))), sound
         )
         loose = [f"listeners/{item['id']}" for item in items if item not in sound]
-        in_use = {item["id"] for item in sound}
-        loose += [
-            f"pools/{pool['id']}"
-            for pool in pools
-            if pool["id"] not in by_id or not in_use & {user["id"] for user in pool["listeners"]}
-        ]
+        loose += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, sound)]
         ordered = tuple(sorted(found, key=lambda one: (one.port, one.protocol)))
         return replace(balancer, listeners=ordered, intact=not loose, raw={**balancer.raw, "loose": loose})
+
+
+def _pool_id(listener: Json, pools: list[Json]) -> str:
+    """The default pool. A pool that a layer 7 policy sends to names the listener too."""
+    if listener.get("default_pool_id") or listener.get("l7policies"):
+        return listener.get("default_pool_id") or ""
+    return next((pool["id"] for pool in pools if listener["id"] in ids_of(pool, "listeners")), "")
+
+
+def _is_unused(pool: Json, users: list[Json]) -> bool:
+    """An update deletes such a pool, so one that does not say which listeners use it counts as used."""
+    if pool.get("listeners") is None:
+        return False
+    return not any(one.get("default_pool_id") == pool["id"] or one["id"] in ids_of(pool, "listeners") for one in users)
 
 
 def _tags(balancer: LoadBalancer) -> list[str]:
@@ -114,7 +124,7 @@ def _tags(balancer: LoadBalancer) -> list[str]:
 def _model(item: Json) -> LoadBalancer:
     tags, description = item.get("tags") or [], item.get("description") or ""
     return LoadBalancer(
-        name=item["name"] or "",
+        name=item.get("name") or "",
         id=item["id"],
         mark=marks.read([*tags, *description.split()]),
         zone=item.get("availability_zone") or "",
@@ -122,10 +132,10 @@ def _model(item: Json) -> LoadBalancer:
         state=item["provisioning_status"],
         tags=marks.plain_tags(tags),
         description=description,
-        subnet_id=item["vip_subnet_id"] or "",
-        private_address=item["vip_address"] or "",
-        port_id=item["vip_port_id"] or "",
+        subnet_id=item.get("vip_subnet_id") or "",
+        private_address=item.get("vip_address") or "",
+        port_id=item.get("vip_port_id") or "",
         size=item.get("flavor_id") or "",
-        driver=item["provider"],
+        driver=item.get("provider") or "",
         raw=item,
     )

@@ -33,8 +33,10 @@ class NeutronAdapter(OpenStackAdapter[R]):
     def items(self, **params: Any) -> list[Json]:
         return self.client.items(self.path, f"{self.noun}s", **params)
 
-    def own_items(self, **params: Any) -> list[Json]:
-        return self.items(project_id=self.client.project, **params)
+    def own_items(self, **fields: str) -> list[Json]:
+        """The project's that have these values. The filter only shortens the reply, so each item is checked."""
+        items = self.client.own_items(self.path, f"{self.noun}s", **fields)
+        return [item for item in items if fields.items() <= item.items()]
 
     def common(self, item: Json) -> Json:
         return {
@@ -50,7 +52,7 @@ class NeutronAdapter(OpenStackAdapter[R]):
         description = mark.token if mark else ""
 
         def landed() -> Json | None:
-            found = self.own_items(description=description)
+            found = self.own_items(description=description) if description else []
             return {self.noun: found[0]} if found else None
 
         created: Json = self.client.create(self.path, {self.noun: {**body, "description": description}}, landed)
@@ -68,6 +70,11 @@ class NeutronAdapter(OpenStackAdapter[R]):
 
     def delete(self, doomed: R) -> None:
         self.client.delete(f"{self.path}/{doomed.id}")
+
+
+def metadata_of(item: Json | None) -> dict[str, str]:
+    """A server's or a volume's. A value may be null."""
+    return {key: value or "" for key, value in ((item or {}).get("metadata") or {}).items()}
 
 
 def given(**values: Any) -> Json:

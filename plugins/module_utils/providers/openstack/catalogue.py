@@ -10,6 +10,7 @@ from ...core.model import UUID, BalancerDriver, BalancerSize, Image, Quota, Size
 from .base import OpenStackAdapter
 from .listeners import LBAAS
 
+_Usage = tuple[str, int | None, int | None]  # a name, the limit, and how much is used
 # Our names for the quotas of each service.
 _COMPUTE = {
     "server": ("maxTotalInstances", "totalInstancesUsed"),
@@ -37,7 +38,13 @@ class Flavors(OpenStackAdapter[Size]):
 
     def list_all(self) -> list[Size]:
         return [
-            Size(name=item["name"], id=item["id"], cores=item["vcpus"], ram_mb=item["ram"], disk_gb=item["disk"])
+            Size(
+                name=item.get("name") or "",
+                id=item["id"],
+                cores=item.get("vcpus") or 0,
+                ram_mb=item.get("ram") or 0,
+                disk_gb=item.get("disk") or 0,
+            )
             for item in self.client.items("compute/flavors/detail", "flavors")
         ]
 
@@ -46,28 +53,35 @@ class Images(OpenStackAdapter[Image]):
     kind = Image
 
     def list_all(self) -> list[Image]:
-        return [_image(item) for item in self.client.items("image/images", "images", status="active", limit=1000)]
+        return self._active(limit=1000)
 
     def find(self, term: str) -> list[Image]:
         if re.fullmatch(UUID, term):
             reply = self.client.call(Request("GET", f"image/images/{term}"), tolerate=(403, 404))
-            if reply.status == 200 and reply.body["status"] == "active":
+            if reply.status == 200 and _is_active(reply.body):
                 return [_image(reply.body)]
         # Glance reads what comes before a colon as an operator; the whole list finds such a name.
-        named = [] if ":" in term else self.client.items("image/images", "images", name=term, status="active")
-        return [_image(item) for item in named]
+        return [] if ":" in term else [image for image in self._active(name=term) if image.name == term]
+
+    def _active(self, **params: str | int) -> list[Image]:
+        items = self.client.items("image/images", "images", status="active", **params)
+        return [_image(item) for item in items if _is_active(item)]
+
+
+def _is_active(image: Json) -> bool:
+    return image.get("status") in ("active", None)
 
 
 def _image(item: Json) -> Image:
-    return Image(name=item["name"] or "", id=item["id"], min_disk_gb=item.get("min_disk") or 0)
+    return Image(name=item.get("name") or "", id=item["id"], min_disk_gb=item.get("min_disk") or 0)
 
 
 class Zones(OpenStackAdapter[Zone]):
     kind = Zone
 
     def list_all(self) -> list[Zone]:
-        zones = self.client.get("compute/os-availability-zone")["availabilityZoneInfo"]
-        return [Zone(name=zone["zoneName"], id=zone["zoneName"]) for zone in zones]
+        zones = self.client.get("compute/os-availability-zone").get("availabilityZoneInfo") or ()
+        return [Zone(name=name, id=name) for zone in zones if (name := zone.get("zoneName"))]
 
 
 class BalancerFlavors(OpenStackAdapter[BalancerSize]):
@@ -75,14 +89,20 @@ class BalancerFlavors(OpenStackAdapter[BalancerSize]):
 
     def list_all(self) -> list[BalancerSize]:
         items = self.client.items(f"{LBAAS}/flavors", "flavors")
-        return [BalancerSize(name=item["name"], id=item["id"]) for item in items if item["enabled"]]
+        return [
+            BalancerSize(name=item.get("name") or "", id=item["id"])
+            for item in items
+            if item.get("enabled") is not False
+        ]
 
 
 class BalancerDrivers(OpenStackAdapter[BalancerDriver]):
     kind = BalancerDriver
 
     def list_all(self) -> list[BalancerDriver]:
-        names = [item["name"] for item in self.client.get(f"{LBAAS}/providers")["providers"]]
+        names = [
+            item["name"] for item in self.client.get(f"{LBAAS}/providers").get("providers") or () if item.get("name")
+        ]
         # "octavia" is an old name for amphora, which no balancer reports.
         return [BalancerDriver(name=name, id=name) for name in names if name != "octavia" or "amphora" not in names]
 
@@ -95,30 +115,33 @@ class Quotas(OpenStackAdapter[Quota]):
     def list_all(self) -> list[Quota]:
         readers = [self._compute, self._storage, self._network, self._balancers]
         found = [usage for usages in in_parallel(lambda read: read(), readers) for usage in usages]
-        return [Quota(name=name, id=name, limit=limit, used=used) for name, limit, used in found if limit >= 0]
+        return [
+            Quota(name=name, id=name, limit=limit, used=used or 0)
+            for name, limit, used in found
+            if limit is not None and limit >= 0
+        ]
 
     def _read(self, path: str, key: str) -> Json:
         if not self.client.has(path.partition("/")[0]):
             return {}
         reply = self.client.call(Request("GET", path), tolerate=(403, 404))
-        return dict(reply.body[key]) if reply.status == 200 else {}
+        return dict(reply.body.get(key) or {}) if reply.status == 200 else {}
 
-    def _limits(self, service: str, names: dict[str, tuple[str, str]]) -> list[tuple[str, int, int]]:
-        limits = self._read(f"{service}/limits", "limits").get("absolute", {})
-        return [(name, limits.get(limit, -1), limits.get(used, 0)) for name, (limit, used) in names.items()]
+    def _limits(self, service: str, names: dict[str, tuple[str, str]]) -> list[_Usage]:
+        limits = self._read(f"{service}/limits", "limits").get("absolute") or {}
+        return [(name, limits.get(limit), limits.get(used)) for name, (limit, used) in names.items()]
 
-    def _compute(self) -> list[tuple[str, int, int]]:
+    def _compute(self) -> list[_Usage]:
         return self._limits("compute", _COMPUTE)
 
-    def _storage(self) -> list[tuple[str, int, int]]:
+    def _storage(self) -> list[_Usage]:
         return self._limits("block-storage", _STORAGE)
 
-    def _network(self) -> list[tuple[str, int, int]]:
+    def _network(self) -> list[_Usage]:
         quota = self._read(f"network/quotas/{self.client.project}/details", "quota")
-        return [(ours, quota[its]["limit"], quota[its]["used"]) for ours, its in _NETWORK.items() if its in quota]
+        return [(ours, one.get("limit"), one.get("used")) for ours, its in _NETWORK.items() if (one := quota.get(its))]
 
-    def _balancers(self) -> list[tuple[str, int, int]]:
+    def _balancers(self) -> list[_Usage]:
         """Octavia gives the limit alone, so the planner counts."""
         quota = self._read(f"{LBAAS}/quotas/{self.client.project}", "quota")
-        limit = quota.get("load_balancer", quota.get("loadbalancer"))
-        return [] if limit is None else [("load_balancer", limit, 0)]
+        return [("load_balancer", quota.get("load_balancer", quota.get("loadbalancer")), 0)]

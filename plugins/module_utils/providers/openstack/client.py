@@ -15,6 +15,7 @@ from ...core.errors import CloudError, suggest
 from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ...core.paging import ListShifted, Page, read_pages
 from ...inputs.connection import Connection
+from .. import replies
 
 try:
     import openstack.config
@@ -32,6 +33,19 @@ _SERVICES = {
     "block-storage": ("v3", "volume 3.42"),  # growing an attached volume
     "image": ("v2", None),
 }
+# The fields that the items of a list must have. For other lists it is the id alone.
+_REQUIRED = {
+    "keypairs": ("keypair",),
+    "servers": ("id", "status"),
+    "volumes": ("id", "status", "size"),
+    "subnets": ("id", "network_id", "cidr"),
+    "ports": ("id", "network_id"),
+    "floatingips": ("id", "floating_ip_address"),
+    "loadbalancers": ("id", "provisioning_status"),
+    "listeners": ("id", "protocol", "protocol_port"),
+    "members": ("id", "address", "protocol_port"),
+}
+_PROJECT_FIELDS = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
 _LOGIN = Request("POST", "identity/auth/tokens")
 _CREDENTIALS = "Give cloud (from clouds.yaml) or auth, or set OS_CLOUD or the OS_* variables"
 _BUSY = re.compile(
@@ -78,7 +92,19 @@ class OpenStackClient(Client):
         return bool(self._urls[service])
 
     def owns(self, item: Json) -> bool:
-        return (item.get("project_id") or item.get("tenant_id")) == self.project
+        return project_of(item) == self.project
+
+    def is_foreign(self, item: Json) -> bool:
+        """For Nova and Cinder, which list only the token's project and may leave the project out of an item."""
+        return bool(project_of(item)) and not self.owns(item)
+
+    def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
+        """For Neutron and Octavia, which show other projects' items and may ignore a filter without an error."""
+        items = self.items(path, key, project_id=self.project, **params)
+        for item in items:
+            if project_of(item) is None:
+                raise replies.incomplete(path, item, "project_id")
+        return [item for item in items if self.owns(item)]
 
     def items(self, path: str, key: str, **params: Any) -> list[Json]:
         def fetch(marker: str | None) -> Page:
@@ -90,7 +116,8 @@ class OpenStackClient(Client):
                 raise
             if not isinstance(body, dict) or not isinstance(body.get(key), list):
                 raise CloudError(f"GET {path}", f"the reply has no list of {key}", "Check the service's endpoint")
-            links = [link["href"] for link in body.get(f"{key}_links") or () if link["rel"] == "next"]
+            replies.require(body[key], _REQUIRED.get(key, ("id",)), path)
+            links = [link.get("href") or "" for link in body.get(f"{key}_links") or () if link.get("rel") == "next"]
             following = parse_qs(urlsplit(next(iter(links), body.get("next") or "")).query)
             return Page(body[key], next(iter(following.get("marker", ())), None))
 
@@ -151,6 +178,12 @@ class OpenStackClient(Client):
         return url if not url or re.search(r"/v\d[\d.]*(/|$)", urlsplit(url).path) else f"{url}/{_SERVICES[service][0]}"
 
 
+def project_of(item: Json) -> str | None:
+    """None if the item does not say. Empty for what belongs to no project, such as a router's gateway port."""
+    stated = [str(item[name]) for name in _PROJECT_FIELDS if item.get(name) is not None]
+    return next(filter(None, stated), "") if stated else None
+
+
 def _configuration(connection: Connection) -> Any:
     # Credentials that are given whole must not be mixed with another account's from the environment.
     alone = bool(connection.auth and connection.auth.get("auth_url") and not connection.cloud)
@@ -180,7 +213,7 @@ def _configuration(connection: Connection) -> Any:
 
 
 def _regions(catalog: list[Json]) -> set[str]:
-    endpoints = [endpoint for service in catalog if service["type"] == "network" for endpoint in service["endpoints"]]
+    endpoints = [one for service in catalog if service["type"] == "network" for one in service.get("endpoints") or ()]
     return {endpoint.get("region_id") or endpoint.get("region") or "" for endpoint in endpoints}
 
 
@@ -206,4 +239,4 @@ def _reason(body: Any) -> tuple[str, str]:
     if "faultstring" in body:
         return "", str(body["faultstring"])
     name, inner = next(((name, inner) for name, inner in body.items() if isinstance(inner, dict)), ("", body))
-    return str(inner.get("type") or name), " ".join(str(inner.get("message", "")).split())
+    return str(inner.get("type") or name), " ".join(str(inner.get("message") or "").split())

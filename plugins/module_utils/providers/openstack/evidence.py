@@ -6,6 +6,8 @@ import re
 
 from ...core.evidence import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
 from ...core.model import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
+from .base import metadata_of
+from .client import project_of
 
 _MAX_NAME = 255
 _PREFIX = "kube_service_"
@@ -52,7 +54,7 @@ class OpenStackEvidence(Evidence):
         return frozenset(key.removeprefix(_NODE_KEY) for key in keys if key.startswith(_NODE_KEY))
 
     def same_project(self, one: Resource, other: Resource) -> bool:
-        return bool((one.raw or {}).get("project_id") == (other.raw or {}).get("project_id"))
+        return project_of(one.raw or {}) == project_of(other.raw or {})
 
     def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
         # The controller writes this annotation itself, so only the name tells whether the balancer was adopted.
@@ -142,7 +144,7 @@ def _security_group(group: Firewall) -> Claim | None:
 
 
 def _volume(volume: Volume) -> Claim | None:
-    metadata = (volume.raw or {}).get("metadata") or {}
+    metadata = metadata_of(volume.raw)
     if _CSI_KEY not in metadata and volume.description != _CSI_TEXT:
         return None
     # Cinder copies metadata to a person's clone, but not the description.

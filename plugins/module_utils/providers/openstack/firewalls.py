@@ -53,22 +53,27 @@ class SecurityGroups(NeutronAdapter[Firewall]):
 
 
 def _inbound(group: Json) -> Iterable[Json]:
-    return (item for item in group["security_group_rules"] if item["direction"] == "ingress")
+    return _rules(group, "ingress")
+
+
+def _rules(group: Json, direction: str) -> list[Json]:
+    rules = group.get("security_group_rules") or ()
+    return [{**item, "security_group_id": group["id"]} for item in rules if item.get("direction") == direction]
 
 
 def _lets_out(group: Json) -> bool:
-    everything = Rule("any", ANYWHERE)
-    return any(item["direction"] == "egress" and _rule(item) == everything for item in group["security_group_rules"])
+    return Rule("any", ANYWHERE) in map(_rule, _rules(group, "egress"))
 
 
 def _rule(item: Json) -> Rule:
-    ipv6, remote = item["ethertype"] == "IPv6", item.get("remote_group_id") or item.get("remote_address_group_id")
+    family = item.get("ethertype") or "IPv4"
+    ipv6, remote = family == "IPv6", item.get("remote_group_id") or item.get("remote_address_group_id")
     if remote:
-        source = MEMBERS if remote == item["security_group_id"] and not ipv6 else f"{item['ethertype']} group {remote}"
+        source = MEMBERS if remote == item["security_group_id"] and not ipv6 else f"{family} group {remote}"
     else:
-        source = item["remote_ip_prefix"] or ("::/0" if ipv6 else ANYWHERE)
-    ports = item["port_range_min"] or 0, item["port_range_max"] or 0
-    protocol: str = item["protocol"] or "any"
+        source = item.get("remote_ip_prefix") or ("::/0" if ipv6 else ANYWHERE)
+    ports = item.get("port_range_min") or 0, item.get("port_range_max") or 0
+    protocol: str = item.get("protocol") or "any"
     return Rule(_PROTOCOLS.get(protocol, protocol), source, *((0, 0) if ports == (1, 65535) else ports))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...core import kops
 from ...core.kops import EtcdMember, KopsMarks, KopsMember
 from ...core.model import LoadBalancer, Resource, Server, Volume
+from .base import metadata_of
 
 _ETCD = "k8s.io/etcd/"
 
@@ -43,4 +44,4 @@ class OpenStackKops(KopsMarks):
 
 
 def _metadata(resource: Resource) -> dict[str, str]:
-    return dict((resource.raw or {}).get("metadata") or {}) if isinstance(resource, Server | Volume) else {}
+    return metadata_of(resource.raw) if isinstance(resource, Server | Volume) else {}

@@ -37,24 +37,33 @@ class Parts:
     def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> Parts:
         if pool is None:
             return cls(listener)
-        path, monitor_id = f"{LBAAS}/pools/{pool['id']}", pool["healthmonitor_id"]
+        path, monitor_id = f"{LBAAS}/pools/{pool['id']}", pool.get("healthmonitor_id")
         try:
             monitor = client.get(f"{LBAAS}/healthmonitors/{monitor_id}")["healthmonitor"] if monitor_id else None
-            members = client.items(f"{path}/members", "members") if pool["members"] else []
+            members = client.items(f"{path}/members", "members") if pool.get("members") != [] else []
         except ApiError as error:
             if error.status != 404:
                 raise
             # A 404 means "just deleted" only if the pool agrees.
             now = (client.fetch(path) or {}).get("pool")
-            if now and now["healthmonitor_id"] == monitor_id:
+            if now and now.get("healthmonitor_id") == monitor_id:
                 raise
             return cls.read(client, listener, now)
         return cls(listener, pool, monitor, members)
 
 
+def has_failed(item: Json) -> bool:
+    return item.get("provisioning_status") == "ERROR"
+
+
+def ids_of(item: Json, key: str) -> set[str]:
+    """Octavia gives an item's parents and children as lists of {"id": ...}."""
+    return {one["id"] for one in item.get(key) or () if one.get("id")}
+
+
 def model(parts: Parts) -> Listener:
     listener, pool, monitor = parts.listener, parts.pool or {}, parts.monitor
-    members = [member for member in parts.members if member["provisioning_status"] != "ERROR"]
+    members = [member for member in parts.members if not has_failed(member)]
     ports = {member["protocol_port"] for member in members}
     # A pool without members has nowhere else to keep their port.
     noted = re.fullmatch(r"To port (\d+)", pool.get("description") or "")
@@ -62,22 +71,23 @@ def model(parts: Parts) -> Listener:
         port=listener["protocol_port"],
         protocol=listener["protocol"].lower(),
         target_port=ports.pop() if len(ports) == 1 else int(noted[1]) if noted and not ports else 0,
-        algorithm=pool.get("lb_algorithm", "").lower(),
-        proxy_protocol=pool.get("protocol", "").startswith("PROXY"),
+        algorithm=(pool.get("lb_algorithm") or "").lower(),
+        proxy_protocol=(pool.get("protocol") or "").startswith("PROXY"),
         allowed_cidrs=frozenset(listener.get("allowed_cidrs") or ()),
-        health_check=_check(monitor) if monitor and monitor["provisioning_status"] != "ERROR" else None,
+        health_check=_check(monitor) if monitor and not has_failed(monitor) else None,
         backends=frozenset(member["address"] for member in members),
         raw=parts,
     )
 
 
 def _check(monitor: Json) -> HealthCheck:
+    kind = monitor.get("type") or "TCP"
     return HealthCheck(
-        protocol=next((ours for ours, its in _CHECKS.items() if its == monitor["type"]), monitor["type"].lower()),
+        protocol=next((ours for ours, its in _CHECKS.items() if its == kind), kind.lower()),
         path=monitor.get("url_path") or "",
-        interval=monitor["delay"],
-        timeout=monitor["timeout"],
-        retries=monitor["max_retries"],
+        interval=monitor.get("delay") or 0,
+        timeout=monitor.get("timeout") or 0,
+        retries=monitor.get("max_retries") or 0,
     )
 
 
@@ -163,7 +173,7 @@ class Writer:
 
     def _add(self, listener: Listener) -> None:
         body = {**_listener_body(self.balancer, listener), "loadbalancer_id": self.balancer.id}
-        made = self._post("listener", body, load_balancer_id=self.balancer.id, name=body["name"])
+        made = self._post("listener", body, "name", "protocol", "protocol_port")
         self._new_pool(listener, listener_id=made["id"])
 
     def _change(self, old: Listener, new: Listener) -> None:
@@ -185,10 +195,9 @@ class Writer:
 
     def _new_pool(self, listener: Listener, **parent: str) -> str:
         body = _pool_body(self.balancer, listener)
-        same = {"load_balancer_id": self.balancer.id, "name": body["name"], "protocol": body["protocol"]}
-        pool_id: str = self._post("pool", {**body, **parent}, **same)["id"]
+        pool_id: str = self._post("pool", {**body, **parent}, "name", "protocol")["id"]
         if listener.health_check:
-            self._post("healthmonitor", {**_monitor_body(listener.health_check), "pool_id": pool_id}, pool_id=pool_id)
+            self._post("healthmonitor", {**_monitor_body(listener.health_check), "pool_id": pool_id})
         if listener.backends:
             self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, listener, ())})
         return pool_id
@@ -203,14 +212,20 @@ class Writer:
             else:
                 if monitor:
                     self._delete(f"healthmonitors/{monitor['id']}")
-                self._post("healthmonitor", {**_monitor_body(check), "pool_id": pool_id}, pool_id=pool_id)
+                self._post("healthmonitor", {**_monitor_body(check), "pool_id": pool_id})
         if old.backends != new.backends or (old.target_port != new.target_port and new.backends):
             self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, new, parts.members)})
 
-    def _post(self, noun: str, body: Json, **same: str) -> Json:
+    def _post(self, noun: str, body: Json, *same: str) -> Json:
+        """If the reply is lost, the new one is known by its parent and by the fields that `same` names."""
+        parents, query, parent_id = "loadbalancers", "load_balancer_id", self.balancer.id
+        if "pool_id" in body:
+            parents, query, parent_id = "pools", "pool_id", body["pool_id"]
+
         def landed() -> Json | None:
-            found = self.client.items(f"{LBAAS}/{noun}s", f"{noun}s", **same)
-            return {noun: found[0]} if found else None
+            items = self.client.items(f"{LBAAS}/{noun}s", f"{noun}s", **{query: parent_id})
+            children = (item for item in items if parent_id in ids_of(item, parents))
+            return next(({noun: item} for item in children if all(item.get(key) == body[key] for key in same)), None)
 
         self.take_turn()
         return dict(self.client.create(f"{LBAAS}/{noun}s", {noun: body}, landed)[noun])

@@ -22,8 +22,14 @@ def usable_networks(client: OpenStackClient) -> list[Json]:
     return [
         item
         for item in networks
-        if not client.is_admin or client.owns(item) or item["shared"] or item["router:external"]
+        if not client.is_admin or client.owns(item) or item.get("shared") or item.get("router:external")
     ]
+
+
+def fixed_ips(port: Json) -> list[tuple[str, str]]:
+    """A port's subnets and addresses, IPv4 first. A port may have none."""
+    found = [(one.get("subnet_id") or "", one.get("ip_address") or "") for one in port.get("fixed_ips") or ()]
+    return sorted(found, key=lambda one: ":" in one[1])
 
 
 class Networks(NeutronAdapter[Network]):
@@ -61,7 +67,7 @@ class Subnets(NeutronAdapter[Subnet]):
             **self.common(item),
             network_id=item["network_id"],
             cidr=item["cidr"],
-            dns_servers=tuple(item["dns_nameservers"]),
+            dns_servers=tuple(item.get("dns_nameservers") or ()),
             foreign=not self.client.owns(item),
         )
 
@@ -91,17 +97,19 @@ class Routers(NeutronAdapter[Router]):
         if self.client.call(request, tolerate=(404,)).status != 404:
             return
         # Either the call or the router does not exist. Reading just before the write keeps the window small.
-        if now := self.client.fetch(path):
-            rest = [route for route in now["router"]["routes"] if route not in doomed]
+        now = self.client.fetch(path)
+        present = (now["router"].get("routes") or []) if now else []
+        if (rest := [route for route in present if route not in doomed]) != present:
             self.client.write("PUT", path, {"router": {"routes": rest}}, tolerate=(404,))
 
     def _model(self, item: Json) -> Router:
         gateway = item.get("external_gateway_info") or {}
+        routes = [(route.get("destination"), route.get("nexthop")) for route in item.get("routes") or ()]
         return Router(
             **self.common(item),
-            external_id=gateway.get("network_id", ""),
-            addresses=tuple(fixed["ip_address"] for fixed in gateway.get("external_fixed_ips", ())),
-            routes=frozenset(Route(route["destination"], route["nexthop"]) for route in item.get("routes", ())),
+            external_id=gateway.get("network_id") or "",
+            addresses=tuple(filter(None, (one.get("ip_address") for one in gateway.get("external_fixed_ips") or ()))),
+            routes=frozenset(Route(*route) for route in routes if all(route)),
         )
 
 
@@ -114,7 +122,8 @@ class RouterInterfaces(OpenStackAdapter[RouterInterface]):
         return [
             RouterInterface(name="", id=f"{port['id']}/{subnet}", router_id=port["device_id"], subnet_id=subnet)
             for port in self.client.items("network/ports", "ports", device_owner=ROUTER_INTERFACES)
-            for subnet in (fixed["subnet_id"] for fixed in port["fixed_ips"])
+            if port.get("device_owner") in ROUTER_INTERFACES and port.get("device_id")
+            for subnet, _address in fixed_ips(port)
         ]
 
     def create(self, wanted: RouterInterface) -> RouterInterface:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from ...core.errors import CloudError
 from ...core.http import ApiError, Json
 from ...core.model import FloatingIP, Port
+from ..replies import UNKNOWN_HOLDER
 from .base import NeutronAdapter, given
-from .networks import ROUTER_INTERFACES
+from .networks import ROUTER_INTERFACES, fixed_ips
 
 _OCTAVIA_PREFIX = "octavia-lb-"
 
@@ -21,9 +22,7 @@ class Ports(NeutronAdapter[Port]):
         """Also other projects' ports on our networks, since they block a network's deletion."""
         items = self.items()
         if self.client.is_admin:
-            own = {
-                one["id"] for one in self.client.items("network/networks", "networks", project_id=self.client.project)
-            }
+            own = {one["id"] for one in self.client.own_items("network/networks", "networks")}
             items = [item for item in items if self.client.owns(item) or item["network_id"] in own]
         return [self._model(item) for item in items]
 
@@ -32,7 +31,7 @@ class Ports(NeutronAdapter[Port]):
         bodies = [self._body(port) for port in wanted]
 
         def landed() -> Json | None:
-            found = {item["description"]: item for item in self.own_items(network_id=wanted[0].network_id)}
+            found = {item.get("description"): item for item in self.own_items(network_id=wanted[0].network_id)}
             made = [found[body["description"]] for body in bodies if body["description"] in found]
             return {"ports": made} if len(made) == len(bodies) else None
 
@@ -42,9 +41,9 @@ class Ports(NeutronAdapter[Port]):
     def update(self, before: Port, after: Port) -> Port:
         """Applied to the port as it is now, since the cloud controller changes the same two lists."""
         now = self.client.get(f"{self.path}/{after.id}")["port"]
-        groups = {*now["security_groups"], *after.firewall_ids - before.firewall_ids}
+        groups = {*(now.get("security_groups") or ()), *after.firewall_ids - before.firewall_ids}
         dropped = before.allowed_cidrs - after.allowed_cidrs
-        pairs = [pair for pair in now.get("allowed_address_pairs", ()) if pair["ip_address"] not in dropped]
+        pairs = [pair for pair in now.get("allowed_address_pairs") or () if pair["ip_address"] not in dropped]
         added = after.allowed_cidrs - {pair["ip_address"] for pair in pairs} - before.allowed_cidrs
         body: Json = {"security_groups": sorted(groups)}
         if added or dropped:
@@ -63,22 +62,24 @@ class Ports(NeutronAdapter[Port]):
         )
 
     def _model(self, item: Json) -> Port:
-        fixed = sorted(item["fixed_ips"], key=lambda one: ":" in one["ip_address"])
+        fixed = fixed_ips(item)
         kind, device_id = self._device(item)
         return Port(
             **self.common(item),
             network_id=item["network_id"],
-            subnet_ids=tuple(one["subnet_id"] for one in fixed),
-            address=fixed[0]["ip_address"] if fixed else "",
-            addresses=tuple(one["ip_address"] for one in fixed),
+            subnet_ids=tuple(subnet_id for subnet_id, _address in fixed),
+            address=fixed[0][1] if fixed else "",
+            addresses=tuple(address for _subnet_id, address in fixed),
             device_id=device_id,
             device_kind=kind,
-            firewall_ids=frozenset(item.get("security_groups", ())),
-            allowed_cidrs=frozenset(pair["ip_address"] for pair in item.get("allowed_address_pairs", ())),
+            firewall_ids=frozenset(item.get("security_groups") or ()),
+            allowed_cidrs=frozenset(pair["ip_address"] for pair in item.get("allowed_address_pairs") or ()),
         )
 
     def _device(self, item: Json) -> tuple[str, str]:
-        owner, device_id, name = item["device_owner"], item["device_id"], item["name"]
+        owner, device_id, name = (item.get(key) or "" for key in ("device_owner", "device_id", "name"))
+        if owner and item.get("device_id") is None:
+            device_id = UNKNOWN_HOLDER
         if name.startswith(_OCTAVIA_PREFIX) and not self.client.owns(item):
             return "service", device_id  # an amphora's, which Octavia removes
         if owner == "Octavia" and device_id.startswith("lb-"):
@@ -141,7 +142,7 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
         return FloatingIP(
             **{**common, "name": item["floating_ip_address"]},
             address=item["floating_ip_address"],
-            target_id=item["port_id"] or "",
-            fixed_address=item["fixed_ip_address"] or "",
-            network_id=item["floating_network_id"],
+            target_id=item.get("port_id") or (UNKNOWN_HOLDER if item.get("fixed_ip_address") else ""),
+            fixed_address=item.get("fixed_ip_address") or "",
+            network_id=item.get("floating_network_id") or "",
         )

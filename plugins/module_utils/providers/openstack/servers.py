@@ -12,7 +12,8 @@ from ...core.errors import CloudError
 from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Launch, PlacementGroup, Server, SshKey, Status, Volume
-from .base import OpenStackAdapter, given
+from .. import replies
+from .base import OpenStackAdapter, given, metadata_of
 from .client import OpenStackClient
 from .volumes import Volumes
 
@@ -27,6 +28,8 @@ _STATUSES = {
 }
 # Nova itself forces a shutdown after a minute, unless the image asks for longer.
 _SHUTDOWN_SECONDS = 180
+_LIST = "compute/servers/detail"
+_LAUNCHED = "OS-SRV-USG:launched_at"
 
 
 class Servers(OpenStackAdapter[Server]):
@@ -92,7 +95,7 @@ class Servers(OpenStackAdapter[Server]):
     def gone(self, one: Server) -> None:
         """With its root volume, which Cinder removes a little later."""
         super().gone(one)
-        for disk in (one.raw or {}).get("os-extended-volumes:volumes_attached", ()):
+        for disk in (one.raw or {}).get("os-extended-volumes:volumes_attached") or ():
             if disk.get("delete_on_termination"):
                 self._volumes.gone(Volume(name=f"root disk of {one.name}", id=disk["id"], size_gb=0))
 
@@ -113,11 +116,15 @@ class Servers(OpenStackAdapter[Server]):
             raise CloudError(server.label, f"it did not start ({state_of(now) if now else 'it is gone'})", "Run again")
 
     def _list(self, **params: str) -> list[Server]:
-        items = self.client.items("compute/servers/detail", "servers", **params)
+        items = self.client.items(_LIST, "servers", **params)
         # While a cell is down, its servers are listed without their marks, and would seem to be missing.
         if any(item["status"] == "UNKNOWN" and "metadata" not in item for item in items):
             raise CloudError("Nova", "part of it is down, so its list of servers is incomplete", "Run again later")
-        return [_model(item) for item in items if self.client.owns(item)]
+        items = [item for item in items if not self.client.is_foreign(item)]
+        # A member without its mark would seem to be missing, and would be built again.
+        members = [item for item in items if any(map(marks.is_selector, item.get("tags") or ()))]
+        replies.require(members, ["metadata"], _LIST)
+        return [_model(item) for item in items]
 
 
 def metadata(mark: Mark) -> dict[str, str]:
@@ -142,26 +149,32 @@ def _model(item: Json) -> Server:
     elif activity.startswith("powering"):
         status = Status.BUSY
     fault = (item.get("fault") or {}).get("message") if status is Status.ERROR else None
-    addresses = [one for network in (item.get("addresses") or {}).values() for one in network]
-    fixed = sorted(
-        (one["addr"] for one in addresses if one.get("OS-EXT-IPS:type") != "floating"), key=lambda a: ":" in a
-    )
+    addresses = [one for network in (item.get("addresses") or {}).values() for one in network or ()]
+    fixed = [one["addr"] for one in addresses if one.get("addr") and one.get("OS-EXT-IPS:type") != "floating"]
+    fixed.sort(key=lambda address: ":" in address)
     return Server(
-        name=item["name"],
+        name=item.get("name") or "",
         id=item["id"],
-        mark=marks.read(item["metadata"].values()),
+        mark=marks.read(metadata_of(item).values()),
         zone=item.get("OS-EXT-AZ:availability_zone") or "",
         status=status,
         state=item["status"] + (f" ({fault.strip()})" if fault else f" ({activity})" if activity else ""),
-        tags=marks.plain_tags(item.get("tags", ())),
-        size=item["flavor"].get("original_name", ""),
-        image=(item["image"] or {}).get("id", ""),
+        tags=marks.plain_tags(item.get("tags") or ()),
+        size=(item.get("flavor") or {}).get("original_name") or "",
+        image=(item.get("image") or {}).get("id") or "",
         private_ip=next(iter(fixed), ""),
         private_ips=tuple(fixed),
         created=item.get("created") or "",
-        has_run=bool(item.get("OS-SRV-USG:launched_at")),
+        has_run=_has_run(item),
         raw=item,
     )
+
+
+def _has_run(item: Json) -> bool:
+    """A failed server that never ran is replaced without asking, so only a null launch time counts as proof of that."""
+    if item.get(_LAUNCHED) or item["status"] in ("ACTIVE", "SHUTOFF"):
+        return True
+    return _LAUNCHED not in item and item["status"] != "BUILD"
 
 
 class KeyPairs(OpenStackAdapter[SshKey]):
@@ -170,7 +183,9 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     kind = SshKey
 
     def list_all(self) -> list[SshKey]:
-        return [self._model(item["keypair"]) for item in self.client.items("compute/os-keypairs", "keypairs")]
+        items = [item["keypair"] for item in self.client.items("compute/os-keypairs", "keypairs")]
+        replies.require(items, ["name"], "compute/os-keypairs")
+        return [self._model(item) for item in items]
 
     def create(self, wanted: SshKey) -> SshKey:
         name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
@@ -188,7 +203,8 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     def _model(self, item: Json) -> SshKey:
         mark = marks.read_name(item["name"], self._scope)
         name = names.stem(mark.cluster) if mark else item["name"]
-        return SshKey(name=name, id=item["name"], mark=mark, public_key=" ".join(item["public_key"].split()[:2]))
+        public_key = " ".join((item.get("public_key") or "").split()[:2])
+        return SshKey(name=name, id=item["name"], mark=mark, public_key=public_key)
 
 
 class ServerGroups(OpenStackAdapter[PlacementGroup]):
@@ -197,10 +213,10 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     kind = PlacementGroup
 
     def list_all(self) -> list[PlacementGroup]:
-        items = self.client.get("compute/os-server-groups")["server_groups"]
-        marked = [(item, marks.read_name(item["name"])) for item in items if self.client.owns(item)]
+        items = self.client.items("compute/os-server-groups", "server_groups")
+        marked = [(item, marks.read_name(item.get("name"))) for item in items if not self.client.is_foreign(item)]
         return [
-            PlacementGroup(name=names.stem(mark.cluster) if mark else item["name"], id=item["id"], mark=mark)
+            PlacementGroup(name=names.stem(mark.cluster) if mark else item.get("name") or "", id=item["id"], mark=mark)
             for item, mark in marked
         ]
 

@@ -12,7 +12,8 @@ from ...core.cloud import raise_if_failed, state_of
 from ...core.errors import CloudError
 from ...core.http import Json, Request
 from ...core.model import Status, Volume
-from .base import OpenStackAdapter, given
+from ..replies import UNKNOWN_HOLDER
+from .base import OpenStackAdapter, given, metadata_of
 
 _PATH = "block-storage/volumes"
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
@@ -25,7 +26,8 @@ class Volumes(OpenStackAdapter[Volume]):
     deletes_slowly = True
 
     def list_all(self) -> list[Volume]:
-        return [_model(item) for item in self.client.items(f"{_PATH}/detail", "volumes")]
+        items = self.client.items(f"{_PATH}/detail", "volumes")
+        return [_model(item) for item in items if not self.client.is_foreign(item)]
 
     def create(self, wanted: Volume) -> Volume:
         def landed() -> Json | None:
@@ -56,7 +58,8 @@ class Volumes(OpenStackAdapter[Volume]):
         if self.client.call(Request("DELETE", path), tolerate=(400, 404)).status != 400:
             return
         snapshots = self.client.items("block-storage/snapshots", "snapshots", volume_id=doomed.id)
-        if kept := [f"{one['name'] or 'unnamed'} ({one['id']})" for one in snapshots if one["status"] != "deleting"]:
+        own = [one for one in snapshots if one.get("volume_id") == doomed.id and one.get("status") != "deleting"]
+        if kept := [f"{one.get('name') or 'unnamed'} ({one['id']})" for one in own]:
             cause = f"it has snapshots, which are never deleted for you: {', '.join(kept)}"
             raise CloudError(f"{doomed.label} ({doomed.id})", cause, "Delete them, or keep the volume")
         self.client.delete(path)
@@ -75,8 +78,8 @@ class Volumes(OpenStackAdapter[Volume]):
 
     @cached_property
     def _zones(self) -> set[str]:
-        zones = self.client.get("block-storage/os-availability-zone")["availabilityZoneInfo"]
-        return {zone["zoneName"] for zone in zones}
+        zones = self.client.get("block-storage/os-availability-zone").get("availabilityZoneInfo") or ()
+        return {zone["zoneName"] for zone in zones if zone.get("zoneName")}
 
 
 def _ended(volume: Volume, done: Callable[[Volume], bool]) -> bool:
@@ -88,21 +91,30 @@ def _model(item: Json) -> Volume:
     return Volume(
         name=item.get("name") or "",
         id=item["id"],
-        mark=marks.read((item.get("metadata") or {}).values()),
+        mark=marks.read(metadata_of(item).values()),
         zone=item.get("availability_zone") or "",
         status=Status.ERROR if state.startswith("error") else _STATUSES.get(state, Status.PAUSED),
         state=state,
         description=item.get("description") or "",
         size_gb=item["size"],
-        server_id=next((one["server_id"] or "" for one in item.get("attachments", ())), ""),
+        server_id=_holder(item),
         has_held_data=not _failed_at_creation(item),
         raw=item,
     )
 
 
+def _holder(item: Json) -> str:
+    """A volume that is attached to a host, and not to a server of Nova, has an attachment without a server."""
+    attachments = item.get("attachments")
+    if attachments is None:
+        return UNKNOWN_HOLDER if item["status"] == "in-use" else ""
+    return next((one.get("server_id") or UNKNOWN_HOLDER for one in attachments), "")
+
+
 def _failed_at_creation(item: Json) -> bool:
     """Cinder does not say why a volume is in error, but one that has been so since its first minutes is empty."""
-    if item["status"] != "error" or item.get("attachments"):
+    if item["status"] != "error" or item.get("attachments") or not (item.get("created_at") and item.get("updated_at")):
         return False
-    created = datetime.fromisoformat(item["created_at"])
-    return datetime.fromisoformat(item.get("updated_at") or item["created_at"]) - created < timedelta(minutes=2)
+    return datetime.fromisoformat(item["updated_at"]) - datetime.fromisoformat(item["created_at"]) < timedelta(
+        minutes=2
+    )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...core.cloud import in_parallel
 from ...core.http import Json
 from ...core.model import FloatingIP, Status
+from ..replies import UNKNOWN_HOLDER
 from .base import BALANCER_IPS, SERVER_IPS, Collection, ScalewayAdapter, common, retagged, tags_differ
 
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
@@ -44,11 +45,12 @@ def _pool(ip: FloatingIP) -> Collection:
 def _floating_ip(item: Json) -> FloatingIP:
     state = item.get("state") or ""
     address = item.get("ip_address") or item.get("address") or item.get("prefix") or ""
+    is_used = state == "attached" or bool(item.get("server"))
     return FloatingIP(
         **{**common(item), "name": address},
         status=_STATUSES.get(state, Status.ACTIVE),
         state=state,
         address=address,
-        target_id=item.get("lb_id") or (item.get("server") or {}).get("id") or "",
+        target_id=item.get("lb_id") or (item.get("server") or {}).get("id") or (UNKNOWN_HOLDER if is_used else ""),
         for_balancer="ip_address" in item,
     )

@@ -13,7 +13,7 @@ from ...core.model import LoadBalancer, Status
 from .base import BALANCERS, NETWORKS, PRIVATE_IPS, CollectionAdapter, common, mark_of, retagged, tags_differ
 from .client import ScalewayClient
 from .listeners import Listeners
-from .networks import BALANCER_NIC, addresses_of, by_network_and_holder
+from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
 
 _STATUSES = {
     "ready": Status.ACTIVE,
@@ -92,8 +92,9 @@ class Balancers(CollectionAdapter[LoadBalancer]):
         path = self.own_path(after)
         if tags_differ(before, after) or before.name != after.name:
             item = self.client.get(path)
-            kept = {name: item[name] for name in ("description", "ssl_compatibility_level")}
-            self.client.write("PUT", path, {**kept, "name": after.name, "tags": retagged(item["tags"], before, after)})
+            kept = {name: item[name] for name in ("description", "ssl_compatibility_level") if item.get(name)}
+            tags = retagged(item.get("tags") or (), before, after)
+            self.client.write("PUT", path, {"description": "", **kept, "name": after.name, "tags": tags})
         joins = after.subnet_id and after.subnet_id != before.subnet_id
         if joins and self._attachment(after, after.subnet_id) is None:
             self._attach(after, after.subnet_id)
@@ -127,13 +128,15 @@ class Balancers(CollectionAdapter[LoadBalancer]):
         subject = f"{balancer.label} ({balancer.id})"
 
         def read() -> tuple[str, ...]:
-            status = (self._attachment(balancer, network_id) or {}).get("status")
+            attachment = self._attachment(balancer, network_id) or {}
+            status, booked = attachment.get("status"), attachment.get("ipam_ids")
             if status == "error":
                 cause = f"it could not join network {network_id}"
                 raise CloudError(subject, cause, "Detach it from that network in Scaleway's console, and run again")
             query = {"resource_type": BALANCER_NIC, "resource_id": balancer.id, "private_network_id": network_id}
             ips = self.client.own_items(self.path(PRIVATE_IPS), "ips", **query) if status == "ready" else []
-            return addresses_of(ips)
+            own = (ip for ip in ips if holder_of(ip).get("id") == balancer.id)
+            return addresses_of(ip for ip in own if not booked or ip["id"] in booked)
 
         def obstacle(addresses: tuple[str, ...]) -> str | None:
             return None if addresses else "joining its network"
@@ -142,14 +145,14 @@ class Balancers(CollectionAdapter[LoadBalancer]):
 
 
 def _balancer(item: Json) -> LoadBalancer:
-    ips = sorted(item.get("ip") or (), key=lambda ip: ":" in ip["ip_address"])
+    ips = sorted((ip for ip in item.get("ip") or () if ip.get("ip_address")), key=lambda ip: ":" in ip["ip_address"])
     return LoadBalancer(
         **common(item),
         status=_STATUSES.get(item["status"], Status.BUSY),
         state=item["status"],
         public=bool(ips),
         address=ips[0]["ip_address"] if ips else "",
-        address_id=ips[0]["id"] if ips else "",
+        address_id=(ips[0].get("id") or "") if ips else "",
         more_addresses=tuple(ip["ip_address"] for ip in ips[1:]),
-        size=item["type"].lower(),
+        size=(item.get("type") or "").lower(),
     )

@@ -32,14 +32,14 @@ class ServerTypes(ScalewayAdapter[Size]):
         stock = self.client.in_all_zones(
             lambda zone: self.client.items(f"{_SERVER_TYPES.format(zone)}/availability", "servers")
         )
-        sold_out = {(one["zone"], one["name"]) for one in stock if one["availability"] == "shortage"}
+        sold_out = {(one["zone"], one["name"]) for one in stock if one.get("availability") == "shortage"}
         return [
             Size(
                 id=item["name"],
                 name=item["name"],
                 zone=item["zone"],
-                cores=item["ncpus"],
-                ram_mb=item["ram"] // 2**20,
+                cores=item.get("ncpus") or 0,
+                ram_mb=(item.get("ram") or 0) // 2**20,
                 in_stock=(item["zone"], item["name"]) not in sold_out,
                 raw=item,
             )
@@ -67,7 +67,7 @@ class Images(ScalewayAdapter[Image]):
 
     def list_all(self) -> Sequence[Image]:
         """For suggestions. A label that has been looked up is only where it was found."""
-        labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images")}
+        labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images") if item.get("label")}
         looked_up = labels & set(self._builds)
         found = [image for label in sorted(looked_up) for image in self.find(label)]
         return [*found, *(Image(id=label, name=label) for label in sorted(labels - looked_up))]
@@ -82,19 +82,21 @@ class Images(ScalewayAdapter[Image]):
         if is_uuid(image_id):
             return image_id
         for build in self._builds_of(image_id):
-            if build["zone"] == zone and size in build["compatible_commercial_types"]:
+            if build["zone"] == zone and size in (build.get("compatible_commercial_types") or ()):
                 return str(build["id"])
         raise CloudError(f"Image {image_id!r}", f"it has no build for {size} in {zone}", "Choose another image or size")
 
     def _builds_of(self, label: str) -> list[Json]:
         def in_zone(zone: str) -> list[Json]:
-            query = {"image_label": label, "zone": zone, "type": "instance_sbs"}
+            query = {"zone": zone, "type": "instance_sbs"}
             try:
-                return self.client.items("/marketplace/v2/local-images", "local_images", **query)
+                builds = self.client.items("/marketplace/v2/local-images", "local_images", image_label=label, **query)
             except ApiError as error:
                 if error.code == "not_found":
                     return []
                 raise
+            wanted = {**query, "label": label}
+            return [one for one in builds if all(one.get(key) in (None, value) for key, value in wanted.items())]
 
         with self._lock:
             if label not in self._builds:
@@ -106,11 +108,11 @@ class Images(ScalewayAdapter[Image]):
         if found is None:
             return None
         item = found["image"]
-        root = item.get("root_volume") or {}
+        name, root = item.get("name") or "", item.get("root_volume") or {}
         if root.get("volume_type") == "l_ssd":
             remedy = "Give a marketplace label, or an image made from a Block Storage snapshot"
-            raise CloudError(f"Image {item['name']!r} ({image_id})", "it boots from a local volume", remedy)
-        return Image(id=image_id, name=item["name"], zone=zone, min_disk_gb=(root.get("size") or 0) // GB, raw=item)
+            raise CloudError(f"Image {name!r} ({image_id})", "it boots from a local volume", remedy)
+        return Image(id=image_id, name=name, zone=zone, min_disk_gb=(root.get("size") or 0) // GB, raw=item)
 
 
 class Prices(ScalewayAdapter[Price]):
@@ -134,12 +136,15 @@ class Prices(ScalewayAdapter[Price]):
 
     def _balancers(self) -> Iterator[Price]:
         path = "/product-catalog/v2alpha1/public-catalog/products"
-        for item in self.client.in_all_zones(
-            lambda zone: self.client.items(path, "products", product_types="load_balancer", zone=zone)
-        ):
-            node = ((item.get("properties") or {}).get("load_balancer") or {}).get("node")
+
+        def in_zone(zone: str) -> list[Json]:
+            products = self.client.items(path, "products", product_types="load_balancer", zone=zone)
+            return [one for one in products if (one.get("locality") or {}).get("zone") in (None, zone)]
+
+        for item in self.client.in_all_zones(in_zone):
+            node = ((item.get("properties") or {}).get("load_balancer") or {}).get("node") or {}
             money = (item.get("price") or {}).get("retail_price")
-            if node and money and item.get("unit_of_measure") == {"unit": "hour", "size": 1}:
+            if node.get("offer_id") and money and item.get("unit_of_measure") == {"unit": "hour", "size": 1}:
                 yield _monthly(f"load_balancer:{node['offer_id'].lower()}", item["zone"], money)
 
 
@@ -151,5 +156,5 @@ def _server_types(client: ScalewayClient) -> list[Json]:
 
 
 def _monthly(name: str, zone: str, hourly: Json) -> Price:
-    amount = (hourly["units"] + hourly["nanos"] / 10**9) * HOURS_IN_A_MONTH
-    return Price(id=name, name=name, zone=zone, monthly=amount, currency=hourly["currency_code"])
+    amount = ((hourly.get("units") or 0) + (hourly.get("nanos") or 0) / 10**9) * HOURS_IN_A_MONTH
+    return Price(id=name, name=name, zone=zone, monthly=amount, currency=hourly.get("currency_code") or "EUR")

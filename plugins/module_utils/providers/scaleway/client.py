@@ -9,6 +9,7 @@ from ...core.cloud import Task, in_parallel
 from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
 from ...core.paging import Page, read_pages
 from ...inputs.connection import Connection
+from .. import replies
 from . import profile
 
 try:
@@ -20,6 +21,22 @@ except ImportError:  # the registry reports it
 
 PAGE_SIZE = 100
 _NOT_IN_ZONE = "not_in_zone"
+# By API and list: the fields that its items must have. For other lists it is the id alone.
+_REQUIRED = {
+    ("instance", "rules"): ("id", "direction", "action", "protocol", "ip_range"),
+    ("block", "volumes"): ("id", "status", "size"),
+    ("block", "volume_types"): (),
+    ("ipam", "ips"): ("id", "address"),
+    ("lb", "lbs"): ("id", "status"),
+    ("lb", "ips"): ("id", "ip_address"),
+    ("lb", "frontends"): ("id", "inbound_port"),
+    ("lb", "private_network"): ("private_network_id",),
+    ("lb", "lb_types"): ("name",),
+    ("domain", "dns_zones"): ("domain",),
+    ("domain", "records"): ("id", "type"),
+    ("marketplace", "images"): (),
+    ("product-catalog", "products"): (),
+}
 _REMEDIES = {
     "denied_authentication": "Check secret_key, SCW_SECRET_KEY or the profile; the API key may have expired",
     "permissions_denied": "Check project_id, and give the API key the permission sets in docs/scaleway.md",
@@ -81,18 +98,22 @@ class ScalewayClient(Client):
         return refusal(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
 
     def items(self, path: str, key: str, **params: Any) -> list[Json]:
-        """From every page. Where a reply is keyed by name, each item gets its `name`."""
+        """From every page. Where a reply is keyed by name, each item gets that as its `id` and `name`."""
         size = {"per_page" if _is_instance_api(path) else "page_size": PAGE_SIZE}
 
         def page(cursor: tuple[int, int, list[Json]] | None) -> Page:
             number, count, previous = cursor or (1, 0, [])
             reply = self.call(Request("GET", path, {**params, **size, "page": number}))
-            found = reply.body.get(key) if isinstance(reply.body, dict) else None
+            body = reply.body if isinstance(reply.body, dict) else {}
+            found, told = body.get(key), body.get("total_count")
+            told = reply.headers.get("X-Total-Count") if told is None else told
             if isinstance(found, dict):
-                found = [{**item, "name": name} for name, item in found.items()]
+                found = [{**(item or {}), "id": name, "name": name} for name, item in found.items()]
+            if found is None and (told in (0, "0") or (told is None and key in body)):
+                found = []
             if not isinstance(found, list):
                 raise ApiError(f"GET {path}", f"the reply has no list of {key}", "Check that api_url is Scaleway's API")
-            told = reply.body.get("total_count", reply.headers.get("X-Total-Count"))
+            replies.require(found, _REQUIRED.get((path.split("/")[1], key), ("id",)), path)
             total, count = None if told is None else int(told), count + len(found)
             # Without a total only an empty page proves the end, or the same page again from a list that has no pages.
             if total is None and found == previous:
@@ -102,8 +123,11 @@ class ScalewayClient(Client):
         return read_pages(page, f"GET {path}")
 
     def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
-        """In the caller's project."""
-        return self.items(path, key, **self.owner(path), **params)
+        """In the caller's project. The filter only shortens the reply, so each item is checked."""
+        owner = self.owner(path)
+        items = self.items(path, key, **owner, **params)
+        replies.require(items, owner, path)
+        return [item for item in items if owner.items() <= item.items()]
 
     def owner(self, path: str) -> Json:
         return {"project" if _is_instance_api(path) else "project_id": self.project}

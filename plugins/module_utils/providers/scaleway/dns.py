@@ -49,7 +49,7 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
 
     def _zones(self) -> list[str]:
         zones = self.client.own_items(_ZONES, "dns_zones")
-        return [f"{zone['subdomain']}.{zone['domain']}".lstrip(".") for zone in zones]
+        return [f"{zone.get('subdomain') or ''}.{zone['domain']}".lstrip(".") for zone in zones]
 
     def _records(self, zone: str) -> list[DnsRecord]:
         items = self.client.items(_path(zone), "records")
@@ -79,14 +79,14 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
     def _record(self, item: Json, zone: str) -> DnsRecord:
         return DnsRecord(
             id=item["id"],
-            name=f"{item['name']}.{zone}".lstrip(".").lower(),
+            name=f"{item.get('name') or ''}.{zone}".lstrip(".").lower(),
             mark=marks.read_text(item.get("comment"), self.client.place.region),
             description=item.get("comment") or "",
             raw=item,
             dns_zone=zone,
             type=item["type"],
-            value=item["data"],
-            ttl=item["ttl"],
+            value=item.get("data") or "",
+            ttl=item.get("ttl") or 0,
         )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ...core.evidence import Claim, Evidence, Service, Use
-from ...core.model import UUID, LoadBalancer, Resource, Volume
+from ...core.model import UUID, Listener, LoadBalancer, Resource, Volume
+from ..replies import NO_BACKENDS_SHOWN
 
 _CONTROLLER_TAG = "managed-by-scaleway-cloud-controller-manager"
 _CLUSTER_TAG = "cluster="
@@ -24,6 +25,7 @@ class ScalewayEvidence(Evidence):
                 made=named is not None,  # the controller itself does not delete one that was renamed
                 users=users,
                 hints=resource.tags - {_CONTROLLER_TAG},
+                doubt=NO_BACKENDS_SHOWN if any(map(_hides_backends, resource.listeners)) else "",
             )
         if isinstance(resource, Volume) and (named := re.fullmatch(f"{_PREFIX}pvc-{UUID}", resource.name)):
             return Claim(cluster=named["cluster"])
@@ -49,3 +51,7 @@ class ScalewayEvidence(Evidence):
             },
             "csi": {"--prefix": f"{cluster}_"},
         }
+
+
+def _hides_backends(listener: Listener) -> bool:
+    return listener.raw is not None and listener.raw.get("pool") is None

@@ -38,7 +38,7 @@ class Listeners:
         self._path = f"{self._zone}/lbs/{balancer.id}"
         self._frontends, backends = ([], []) if is_new else in_parallel(self._list, ("frontends", "backends"))
         self._backends = {backend["id"]: backend for backend in backends}
-        self._users = Counter(frontend["backend"]["id"] for frontend in self._frontends)
+        self._users = Counter(map(_backend_id, self._frontends))
         ids = [frontend["id"] for frontend in self._frontends]
         self._acls = dict(zip(ids, in_parallel(self._list_acls, ids), strict=True))
 
@@ -49,7 +49,7 @@ class Listeners:
     @property
     def intact(self) -> bool:
         ours = filter(_is_ours, self._backends.values())
-        return all(self._users[one["id"]] and one["health_check"]["port"] == one["forward_port"] for one in ours)
+        return all(self._users[one["id"]] and _check_port(one) == one.get("forward_port") for one in ours)
 
     def converge(self, wanted: Sequence[Listener]) -> None:
         used_before = set(+self._users)
@@ -61,7 +61,7 @@ class Listeners:
                 self._add(listener)
         for frontend in frontends.values():
             self._client.delete(f"{self._zone}/frontends/{frontend['id']}")
-            self._users[frontend["backend"]["id"]] -= 1
+            self._users[_backend_id(frontend)] -= 1
         for backend_id, backend in self._backends.items():
             if not self._users[backend_id] and (backend_id in used_before or _is_ours(backend)):
                 self._client.delete(f"{self._zone}/backends/{backend_id}")
@@ -71,10 +71,10 @@ class Listeners:
 
     def _list_acls(self, frontend_id: str) -> list[Json]:
         acls = self._client.items(f"{self._zone}/frontends/{frontend_id}/acls", "acls")
-        return sorted(acls, key=lambda acl: acl["index"])
+        return sorted(acls, key=lambda acl: acl.get("index") or 0)
 
     def _backend_of(self, frontend: Json) -> Json:
-        return dict(self._backends.get(frontend["backend"]["id"]) or frontend["backend"])
+        return dict(self._backends.get(_backend_id(frontend)) or frontend.get("backend") or {})
 
     def _listener(self, frontend: Json) -> Listener:
         allowed = _allowed(self._acls[frontend["id"]])
@@ -97,20 +97,20 @@ class Listeners:
         have, backend = self._listener(frontend), self._backend_of(frontend)
         if have.allowed_cidrs != listener.allowed_cidrs:
             self._set_acls(frontend["id"], listener.allowed_cidrs)
-        if self._users[backend["id"]] == 1:
+        if backend.get("id") and self._users[backend["id"]] == 1:
             self._change_backend(backend, listener)
         elif replace(have, allowed_cidrs=listener.allowed_cidrs) != listener:
             # On an adopted balancer, frontends may share a backend.
             body = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": self._own_backend(listener)["id"]}
             self._client.write("PUT", f"{self._zone}/frontends/{frontend['id']}", body)
-            self._users[backend["id"]] -= 1
+            self._users[_backend_id(frontend)] -= 1
 
     def _own_backend(self, listener: Listener) -> Json:
         """The one that an interrupted run left, or a new one."""
 
         def unused(backends: Iterable[Json]) -> Json | None:
             return next(
-                (one for one in backends if one["name"] == _name(listener) and not self._users[one["id"]]), None
+                (one for one in backends if one.get("name") == _name(listener) and not self._users[one["id"]]), None
             )
 
         backend = unused(self._backends.values())
@@ -129,11 +129,12 @@ class Listeners:
         return backend
 
     def _change_backend(self, backend: Json, listener: Listener) -> None:
-        have, path, check = _read_backend(backend), f"{self._zone}/backends/{backend['id']}", backend["health_check"]
-        follows = _is_ours(backend) or check["port"] == have.target_port
-        port = listener.target_port if follows else check["port"]
+        have, path = _read_backend(backend), f"{self._zone}/backends/{backend['id']}"
+        check, checked_port = backend.get("health_check") or {}, _check_port(backend)
+        follows = _is_ours(backend) or checked_port in (0, have.target_port)
+        port = listener.target_port if follows else checked_port
         # The check goes first: if the run ends here, the backend still differs and the next run comes back.
-        if (have.health_check, have.proxy_protocol, check["port"]) != (
+        if (have.health_check, have.proxy_protocol, checked_port) != (
             listener.health_check,
             listener.proxy_protocol,
             port,
@@ -165,7 +166,15 @@ def _name(listener: Listener) -> str:
 
 
 def _is_ours(backend: Json) -> bool:
-    return re.fullmatch(rf"{PREFIX}-[0-9]+", backend["name"]) is not None
+    return re.fullmatch(rf"{PREFIX}-[0-9]+", backend.get("name") or "") is not None
+
+
+def _backend_id(frontend: Json) -> str:
+    return (frontend.get("backend") or {}).get("id") or ""
+
+
+def _check_port(backend: Json) -> int:
+    return (backend.get("health_check") or {}).get("port") or 0
 
 
 def _settings(item: Json, names: Iterable[str]) -> Json:
@@ -177,23 +186,27 @@ def _uses_proxy(backend: Json) -> bool:
 
 
 def _read_backend(backend: Json) -> Listener:
-    check, algorithm = backend["health_check"], backend["forward_port_algorithm"]
-    kind = next((name for name, value in check.items() if name.endswith("_config") and value is not None), "tcp_config")
+    check, algorithm = backend.get("health_check"), backend.get("forward_port_algorithm") or "roundrobin"
     return Listener(
         port=0,
-        target_port=backend["forward_port"],
-        protocol=backend["forward_protocol"],
+        target_port=backend.get("forward_port") or 0,
+        protocol=backend.get("forward_protocol") or "tcp",
         algorithm=next((ours for ours, theirs in _ALGORITHMS.items() if theirs == algorithm), algorithm),
         proxy_protocol=_uses_proxy(backend),
-        health_check=HealthCheck(
-            protocol=kind.removesuffix("_config"),
-            path=(check.get(kind) or {}).get("uri") or "",
-            interval=round((check.get("check_delay") or 0) / 1000),
-            timeout=round((check.get("check_timeout") or 0) / 1000),
-            retries=check["check_max_retries"],
-        ),
+        health_check=_read_check(check) if check else None,
         backends=frozenset(backend.get("pool") or ()),
         raw=backend,
+    )
+
+
+def _read_check(check: Json) -> HealthCheck:
+    kind = next((name for name, value in check.items() if name.endswith("_config") and value is not None), "tcp_config")
+    return HealthCheck(
+        protocol=kind.removesuffix("_config"),
+        path=(check.get(kind) or {}).get("uri") or "",
+        interval=round((check.get("check_delay") or 0) / 1000),
+        timeout=round((check.get("check_timeout") or 0) / 1000),
+        retries=check.get("check_max_retries") or 0,
     )
 
 
@@ -229,8 +242,8 @@ def _acl(name: str, action: str, ranges: list[str]) -> Json:
 
 def _says_who_is_admitted(acl: Json) -> bool:
     """It allows ranges, denies all but some ranges, or denies everyone."""
-    match, action = acl["match"], acl["action"]["type"]
-    if match.get("http_filter_value") or match.get("ips_edge_services"):
+    match, action = acl.get("match") or {}, (acl.get("action") or {}).get("type")
+    if not match.get("ip_subnet") or match.get("http_filter_value") or match.get("ips_edge_services"):
         return False
     if match.get("invert"):
         return bool(action == "deny")

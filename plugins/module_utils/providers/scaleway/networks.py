@@ -46,12 +46,17 @@ class Ports(ScalewayAdapter[Port]):
         leases = by_network_and_holder(self.items(PRIVATE_IPS), self.items(NETWORKS))
         has_nics = any(holder_of(ips[0]).get("type") == SERVER_NIC for ips in leases.values())
         servers = self.items(SERVERS) if has_nics else []
-        owners = {nic["id"]: server["id"] for server in servers for nic in server.get("private_nics") or ()}
+        owners = {nic["id"]: server["id"] for server in servers for nic in nics_of(server)}
         return [_port(network_id, ips, owners) for (network_id, _holder), ips in leases.items()]
 
 
 def _ipv4_range(network: Json) -> str:
-    return next((one["subnet"] for one in network.get("subnets") or () if ":" not in one["subnet"]), "")
+    ranges = (one.get("subnet") for one in network.get("subnets") or ())
+    return next((cidr for cidr in ranges if cidr and ":" not in cidr), "")
+
+
+def nics_of(server: Json) -> list[Json]:
+    return [nic for nic in server.get("private_nics") or () if nic.get("id") and nic.get("private_network_id")]
 
 
 def _port(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, str]) -> Port:
@@ -79,7 +84,9 @@ def addresses_of(ips: Iterable[Json]) -> tuple[str, ...]:
 
 def by_network_and_holder(ips: Iterable[Json], networks: Iterable[Json]) -> dict[tuple[str, str], list[Json]]:
     """IPAM also lists public addresses, which are on no network and are left out."""
-    by_subnet = {subnet["id"]: network["id"] for network in networks for subnet in network.get("subnets") or ()}
+    by_subnet = {
+        one["id"]: network["id"] for network in networks for one in network.get("subnets") or () if one.get("id")
+    }
     leases = defaultdict(list)
     for ip in sorted(ips, key=lambda ip: ":" in ip["address"]):
         source = ip.get("source") or {}

@@ -10,6 +10,7 @@ from ...core.cloud import Task, state_of, vanished, while_unsettled
 from ...core.errors import CloudError
 from ...core.http import ApiError, Json
 from ...core.model import Launch, PlacementGroup, Server, Status
+from .. import replies
 from .base import (
     GB,
     PLACEMENT_GROUPS,
@@ -24,7 +25,7 @@ from .base import (
 )
 from .catalogue import Images
 from .client import ScalewayClient
-from .networks import addresses_of, holder_of
+from .networks import addresses_of, holder_of, nics_of
 from .volumes import BLOCK, Volumes, is_leaving
 
 # At boot, Scaleway's images add the key in such a tag, spelt with _ for each space, to root's authorized keys.
@@ -52,15 +53,16 @@ class Servers(CollectionAdapter[Server]):
         self._volumes, self._images = volumes, images
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
-        networks = {nic["private_network_id"] for item in items for nic in _nics(item)}
+        replies.require(items, ["state"], "servers")
+        networks = {nic["private_network_id"] for item in items for nic in nics_of(item)}
         if cluster:
             leases = [ip for one in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=one)]
         else:
             leases = self.items(PRIVATE_IPS) if networks else []
         by_nic = defaultdict(list)
-        for ip in leases:
+        for ip in {ip["id"]: ip for ip in leases}.values():  # a list that ignores its filter repeats the others
             by_nic[holder_of(ip).get("id")].append(ip)
-        return [_server(item, [ip for nic in _nics(item) for ip in by_nic[nic["id"]]]) for item in items]
+        return [_server(item, [ip for nic in nics_of(item) for ip in by_nic[nic["id"]]]) for item in items]
 
     def create(self, wanted: Server) -> Server:
         """Cut short at any write, this leaves a server that reads as failed, or a whole one that is only stopped."""
@@ -86,7 +88,7 @@ class Servers(CollectionAdapter[Server]):
             return after
         if now is None:
             raise vanished(before)
-        body: Json = {"tags": retagged(now.raw["tags"], before, after)} if tags_differ(before, after) else {}
+        body: Json = {"tags": retagged(now.raw.get("tags") or (), before, after)} if tags_differ(before, after) else {}
         if after.firewall_ids != before.firewall_ids:
             # The API asks for a name here, and ignores it.
             body["security_group"] = {"id": min(after.firewall_ids), "name": after.name}
@@ -103,7 +105,7 @@ class Servers(CollectionAdapter[Server]):
         server = self._at_rest(doomed)
         root = self._volumes.root_of(server or doomed) if (server or doomed).raw else None
         # `terminate` would destroy local volumes, which can only be someone's data.
-        if server and any(slot["volume_type"] != BLOCK for slot in server.raw["volumes"].values()):
+        if server and _may_have_local_volumes(server.raw):
             if server.raw["state"] != "stopped":
                 self._act(server, "poweroff")
                 server = self._at_rest(server)
@@ -149,7 +151,7 @@ class Servers(CollectionAdapter[Server]):
 
     def _join(self, server: Server, network_id: str) -> str:
         def landed() -> Json | None:
-            nics = _nics(self.item(SERVERS, server.zone, server.id) or {})
+            nics = nics_of(self.item(SERVERS, server.zone, server.id) or {})
             return next(({"private_nic": nic} for nic in nics if nic["private_network_id"] == network_id), None)
 
         reply = self.client.create(f"{self.own_path(server)}/private_nics", {"private_network_id": network_id}, landed)
@@ -222,8 +224,9 @@ class PlacementGroups(CollectionAdapter[PlacementGroup]):
         return PlacementGroup(**common(self.post(PLACEMENT_GROUPS, wanted, body)))
 
 
-def _nics(item: Json) -> list[Json]:
-    return item.get("private_nics") or []
+def _may_have_local_volumes(item: Json) -> bool:
+    slots = item.get("volumes")
+    return slots is None or any((slot or {}).get("volume_type") != BLOCK for slot in slots.values())
 
 
 def _is_unfinished(item: Json) -> bool:
@@ -235,7 +238,7 @@ def _attaching(server: Server | None) -> str | None:
     """While a volume is being attached, a server allows no action at all."""
     if server is None:
         return None
-    syncing = any(nic.get("state") == "syncing" for nic in _nics(server.raw))
+    syncing = any(nic.get("state") == "syncing" for nic in nics_of(server.raw))
     return "attaching" if syncing or server.raw.get("allowed_actions") == [] else None
 
 
@@ -249,18 +252,18 @@ def _server(item: Json, leases: Sequence[Json] = ()) -> Server:
     if unfinished := _is_unfinished(item):
         status, state, detail = Status.ERROR, "an unfinished state", ""
     private = addresses_of(leases)
-    dynamic = (ip["address"] for ip in item.get("public_ips") or () if ip.get("dynamic") and ":" not in ip["address"])
-    firewall = item.get("security_group")
+    dynamic = (ip.get("address") or "" for ip in item.get("public_ips") or () if ip.get("dynamic"))
+    firewall_id = (item.get("security_group") or {}).get("id")
     return Server(
         **fields,
         status=status,
         state=f"{state} ({detail})" if detail and detail != state else state,
-        size=item["commercial_type"],
+        size=item.get("commercial_type") or "",
         image=(item.get("image") or {}).get("name") or "",
         private_ip=next((address for address in private if ":" not in address), ""),
         private_ips=private,
-        public_ip=next(dynamic, ""),
-        firewall_ids=frozenset([firewall["id"]] if firewall else []),
+        public_ip=next((address for address in dynamic if ":" not in address), ""),
+        firewall_ids=frozenset([firewall_id] if firewall_id else []),
         created=item.get("creation_date") or "",
         has_run=not unfinished,
     )

@@ -10,6 +10,7 @@ from ...core.cloud import Task, in_parallel, state_of
 from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Server, Status, Volume
+from ..replies import UNKNOWN_HOLDER
 from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_tags, retagged, tags_differ
 from .client import ScalewayClient
 
@@ -75,7 +76,7 @@ class Volumes(CollectionAdapter[Volume]):
 
     def root_of(self, server: Server) -> Volume | None:
         """The disk that goes with a server, marked now if it is not yet. One with another mark is not it."""
-        slot = server.raw["volumes"].get("0") or {}
+        slot = (server.raw.get("volumes") or {}).get("0") or {}
         item = self.item(VOLUMES, server.zone, slot["id"]) if server.mark and slot.get("volume_type") == BLOCK else None
         if item is None:
             return None
@@ -90,7 +91,7 @@ class Volumes(CollectionAdapter[Volume]):
     def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
         def landed() -> bool:
             server = self.item(SERVERS, volume.zone, server_id) or {}
-            return attach == any(slot["id"] == volume.id for slot in server.get("volumes", {}).values())
+            return attach == any(slot["id"] == volume.id for slot in (server.get("volumes") or {}).values())
 
         path = f"{self.path(SERVERS, volume.zone, server_id)}/{'attach' if attach else 'detach'}-volume"
         body = {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}
@@ -106,19 +107,23 @@ def _root_mark(server: Server) -> Mark | None:
 
 
 def _is_on_server(item: Json) -> bool:
-    return any(one.get("product_resource_type") == "instance_server" for one in (item.get("references") or ())[:1])
+    reference: Json = next(iter(item.get("references") or ()), {})
+    return reference.get("product_resource_type") == "instance_server" and bool(reference.get("product_resource_id"))
 
 
 def _volume(item: Json) -> Volume:
     reference: Json = next(iter(item.get("references") or ()), {})
     state = reference["status"] if reference.get("status") in ("attaching", "detaching") else item["status"]
     iops = (item.get("specs") or {}).get("perf_iops")
+    is_used = bool(reference) or (item.get("references") is None and state == "in_use")
+    # A failed volume that was never attached is replaced without asking. Only a null time of detaching proves that.
+    was_used = is_used or item.get("last_detached_at", "not given") is not None
     return Volume(
         **common({**item, "references": item.get("references") or []}),
         status=_STATUSES.get(state, Status.BUSY),
         state=state,
         size_gb=item["size"] // GB,
-        server_id=reference.get("product_resource_id") or "",
-        tier="" if iops == IOPS else str(iops),
-        has_held_data=state != "error" or bool(reference or item.get("last_detached_at")),
+        server_id=reference.get("product_resource_id") or (UNKNOWN_HOLDER if is_used else ""),
+        tier="" if iops in (IOPS, None) else str(iops),
+        has_held_data=state != "error" or was_used,
     )
