@@ -15,7 +15,7 @@ from ...core.model import Launch, PlacementGroup, Server, SshKey, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, given, metadata_of
 from .client import OpenStackClient
-from .volumes import Volumes
+from .volumes import Volumes, deleted_with
 
 _STATUSES = {
     "ACTIVE": Status.ACTIVE,
@@ -95,9 +95,8 @@ class Servers(OpenStackAdapter[Server]):
     def gone(self, one: Server) -> None:
         """With its root volume, which Cinder removes a little later."""
         super().gone(one)
-        for disk in (one.raw or {}).get("os-extended-volumes:volumes_attached") or ():
-            if disk.get("delete_on_termination"):
-                self._volumes.gone(Volume(name=f"root disk of {one.name}", id=disk["id"], size_gb=0))
+        for volume_id in deleted_with(one.raw or {}):
+            self._volumes.gone(Volume(name=f"root disk of {one.name}", id=volume_id, size_gb=0))
 
     def _switch(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from ...core import marks
-from ...core.cloud import raise_if_failed, state_of
+from ...core.cloud import Task, raise_if_failed, state_of
 from ...core.errors import CloudError
 from ...core.http import Json, Request
 from ...core.model import Status, Volume
 from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, given, metadata_of
+from .client import OpenStackClient
 
 _PATH = "block-storage/volumes"
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
@@ -25,9 +26,18 @@ class Volumes(OpenStackAdapter[Volume]):
     kind = Volume
     deletes_slowly = True
 
+    def __init__(self, task: Task, client: OpenStackClient) -> None:
+        super().__init__(task, client)
+        # By server and volume, so that polling does not ask Nova again.
+        self._goes_with_server: dict[tuple[str, str], bool] = {}
+
     def list_all(self) -> list[Volume]:
         items = self.client.items(f"{_PATH}/detail", "volumes")
-        return [_model(item) for item in items if not self.client.is_foreign(item)]
+        volumes = [_model(item) for item in items if not self.client.is_foreign(item)]
+        self._ask_nova_about_boot_volumes(volumes)
+        return [
+            replace(one, goes_with_server=self._goes_with_server.get((one.server_id, one.id), False)) for one in volumes
+        ]
 
     def create(self, wanted: Volume) -> Volume:
         def landed() -> Json | None:
@@ -69,6 +79,14 @@ class Volumes(OpenStackAdapter[Volume]):
         if self.watch(one, lambda now: state_of(now) if now and now.state != stuck else None):
             raise CloudError(f"{one.label} ({one.id})", f"it ended in {stuck}", "Ask the cloud's operator to reset it")
 
+    def _ask_nova_about_boot_volumes(self, volumes: list[Volume]) -> None:
+        """Only Nova knows whether it deletes a volume together with its server."""
+        bootable = {(one.server_id, one.id) for one in volumes if one.server_id and one.raw.get("bootable") != "false"}
+        if unknown := bootable - self._goes_with_server.keys():
+            servers = self.client.items("compute/servers/detail", "servers")
+            found = {(server["id"], disk) for server in servers for disk in deleted_with(server)}
+            self._goes_with_server |= {pair: pair in found for pair in unknown}
+
     def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
         self.client.create(path, body, lambda: [now for now in self.find(volume.id) if now.unsettled or done(now)])
         now = self.watch(
@@ -80,6 +98,12 @@ class Volumes(OpenStackAdapter[Volume]):
     def _zones(self) -> set[str]:
         zones = self.client.get("block-storage/os-availability-zone").get("availabilityZoneInfo") or ()
         return {zone["zoneName"] for zone in zones if zone.get("zoneName")}
+
+
+def deleted_with(server: Json) -> list[str]:
+    """The ids of the volumes that Nova deletes together with this server."""
+    disks = server.get("os-extended-volumes:volumes_attached") or ()
+    return [disk["id"] for disk in disks if disk.get("id") and disk.get("delete_on_termination")]
 
 
 def _ended(volume: Volume, done: Callable[[Volume], bool]) -> bool:
@@ -115,6 +139,5 @@ def _failed_at_creation(item: Json) -> bool:
     """Cinder does not say why a volume is in error, but one that has been so since its first minutes is empty."""
     if item["status"] != "error" or item.get("attachments") or not (item.get("created_at") and item.get("updated_at")):
         return False
-    return datetime.fromisoformat(item["updated_at"]) - datetime.fromisoformat(item["created_at"]) < timedelta(
-        minutes=2
-    )
+    created, updated = (datetime.fromisoformat(item[name]) for name in ("created_at", "updated_at"))
+    return updated - created < timedelta(minutes=2)

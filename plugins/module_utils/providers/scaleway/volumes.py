@@ -11,7 +11,7 @@ from ...core.http import Json
 from ...core.marks import Mark
 from ...core.model import Server, Status, Volume
 from ..replies import UNKNOWN_HOLDER
-from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_tags, retagged, tags_differ
+from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_of, mark_tags, retagged, tags_differ
 from .client import ScalewayClient
 
 BLOCK = "sbs_volume"
@@ -39,16 +39,18 @@ class Volumes(CollectionAdapter[Volume]):
         """A volume names its server for up to a minute after that has gone; it then reads as free, but busy."""
         volumes = [_volume(item) for item in items]
         holders = {volume.server_id: volume.zone for volume in volumes if _is_on_server(volume.raw)}
+        roots: set[str] = set()
         if unsure := sorted(holders.keys() - self._departed):
             listed = {server["id"]: server for server in self.items(SERVERS, cluster)}
             unlisted = [server_id for server_id in unsure if server_id not in listed]
             asked = in_parallel(lambda server_id: self.item(SERVERS, holders[server_id], server_id), unlisted)
             servers = {**listed, **dict(zip(unlisted, asked, strict=True))}
             self._departed.update(server_id for server_id in unsure if is_leaving(servers[server_id]))
+            roots = {one.id for one in volumes if _is_root(one, servers.get(one.server_id) or {})}
         return [
             replace(one, server_id="", status=Status.BUSY, state="detaching")
             if one.server_id in self._departed
-            else one
+            else replace(one, goes_with_server=one.id in roots)
             for one in volumes
         ]
 
@@ -72,17 +74,18 @@ class Volumes(CollectionAdapter[Volume]):
     def mark_root(self, server: Server, tags: Sequence[str] = ()) -> Json:
         """A root disk is born without tags, and only its server says whose it is."""
         root = Volume(name="", id=server.raw["volumes"]["0"]["id"], zone=server.zone, size_gb=0)
-        return self.patch(VOLUMES, root, {"tags": [*tags, *mark_tags(_root_mark(server))]})
+        return self.patch(VOLUMES, root, {"tags": [*tags, *mark_tags(_root_mark(server.mark))]})
 
     def root_of(self, server: Server) -> Volume | None:
         """The disk that goes with a server, marked now if it is not yet. One with another mark is not it."""
-        slot = (server.raw.get("volumes") or {}).get("0") or {}
-        item = self.item(VOLUMES, server.zone, slot["id"]) if server.mark and slot.get("volume_type") == BLOCK else None
+        slot = _first_slot(server.raw)
+        is_block = slot.get("id") and slot.get("volume_type") == BLOCK
+        item = self.item(VOLUMES, server.zone, slot["id"]) if server.mark and is_block else None
         if item is None:
             return None
         tags = item.get("tags") or []
         root = _volume(item if any(map(marks.is_token, tags)) else self.mark_root(server, tags))
-        return root if root.mark == _root_mark(server) else None
+        return root if root.mark == _root_mark(server.mark) else None
 
     def delete_once_free(self, volume: Volume) -> None:
         self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
@@ -91,7 +94,7 @@ class Volumes(CollectionAdapter[Volume]):
     def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
         def landed() -> bool:
             server = self.item(SERVERS, volume.zone, server_id) or {}
-            return attach == any(slot["id"] == volume.id for slot in (server.get("volumes") or {}).values())
+            return attach == any((slot or {}).get("id") == volume.id for slot in (server.get("volumes") or {}).values())
 
         path = f"{self.path(SERVERS, volume.zone, server_id)}/{'attach' if attach else 'detach'}-volume"
         body = {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}
@@ -102,8 +105,20 @@ def is_leaving(server: Json | None) -> bool:
     return server is None or server.get("state_detail") == "terminating"
 
 
-def _root_mark(server: Server) -> Mark | None:
-    return server.mark and Mark(server.mark.cluster, "root", server.mark.group, server.mark.index)
+def _root_mark(of_server: Mark | None) -> Mark | None:
+    return of_server and Mark(of_server.cluster, "root", of_server.group, of_server.index)
+
+
+def _first_slot(server: Json) -> Json:
+    return (server.get("volumes") or {}).get("0") or {}
+
+
+def _is_root(volume: Volume, server: Json) -> bool:
+    """Whether `root_of` would give this volume, so that it would be deleted with the server."""
+    mark = _root_mark(mark_of(server))
+    if mark is None or _first_slot(server).get("id") != volume.id:
+        return False
+    return volume.mark == mark or not any(map(marks.is_token, volume.raw.get("tags") or ()))
 
 
 def _is_on_server(item: Json) -> bool:
