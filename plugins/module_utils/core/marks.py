@@ -12,6 +12,9 @@ PREFIX = "slipway"
 MAX_LENGTH = 255
 _FACTS = "facts"
 _IDENTITY = ("group", "index", "name")
+# A fact in a root disk's mark, written just before we delete its server. Its value is the disk's own id, so that a copy
+# of the disk with the same tags is not deleted.
+DELETING = "deleting"
 _VALUE = r"(?:[a-z0-9-]|_[0-9a-f]{2})*"
 _TOKEN = re.compile(rf"{PREFIX}:v([0-9]+):({_VALUE}):([a-z-]+)((?::[a-z-]+:{_VALUE})*)")
 

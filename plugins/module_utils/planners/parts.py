@@ -7,13 +7,11 @@ from dataclasses import replace
 
 from ..core import names
 from ..core.account import Account
+from ..core.marks import DELETING
 from ..core.model import FloatingIP, Port, Resource, Volume
 from ..core.plan import Plan
 from ..inputs.groups import GroupSpec
 from .roster import Member
-
-# A fact in a root disk's mark, written just before we delete its server. Its value is the disk's own id.
-_DELETING = "deleting"
 
 
 def sweep_parts(
@@ -81,10 +79,10 @@ def _sweep_root_disks(plan: Plan, account: Account, cluster: str, groups: Collec
     for volume in account.ours(Volume, cluster, "root"):
         if volume.mark is None or volume.server_id in deletions:
             continue
-        was_deleting = volume.mark.facts.get(_DELETING) == volume.id
+        was_deleting = volume.mark.facts.get(DELETING) == volume.id
         if volume.server_id:
             if was_deleting and volume.mark.group in groups:
-                after = replace(volume, mark=volume.mark.noting(**{_DELETING: ""}))
+                after = replace(volume, mark=volume.mark.noting(**{DELETING: ""}))
                 plan.update(volume, after, "its server stays, although an earlier run began to delete it")
         elif was_deleting:
             plan.delete(volume, "it is the root disk of a server that an earlier run deleted")

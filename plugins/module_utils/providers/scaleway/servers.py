@@ -104,6 +104,8 @@ class Servers(CollectionAdapter[Server]):
     def delete(self, doomed: Server) -> None:
         server = self._at_rest(doomed)
         root = self._volumes.root_of(server or doomed) if (server or doomed).raw else None
+        if root:
+            self._volumes.mark_for_deletion(root)
         # `terminate` would destroy local volumes, which can only be someone's data.
         if server and _may_have_local_volumes(server.raw):
             if server.raw["state"] != "stopped":

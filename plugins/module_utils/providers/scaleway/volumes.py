@@ -87,6 +87,11 @@ class Volumes(CollectionAdapter[Volume]):
         root = _volume(item if any(map(marks.is_token, tags)) else self.mark_root(server, tags))
         return root if root.mark == _root_mark(server.mark) else None
 
+    def mark_for_deletion(self, root: Volume) -> None:
+        """If this run stops halfway, the next one can tell this disk from one whose server was deleted by hand."""
+        if root.mark and root.status is not Status.DELETING:
+            self.update(root, replace(root, mark=root.mark.noting(**{marks.DELETING: root.id})))
+
     def delete_once_free(self, volume: Volume) -> None:
         self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
         self.delete(volume)
