@@ -53,8 +53,8 @@ def _api_warnings(file: ClusterFile) -> Iterator[str]:
     yield from _no_address_warnings("slipway_api.allowed_cidrs", api.allowed_cidrs)
     if api.public and not api.allowed_cidrs:
         yield (
-            "The Kubernetes API is open to everyone on the internet, because slipway_api.allowed_cidrs is not set. "
-            f"List the ranges that may connect, or write [{ANYWHERE}] if you mean everyone."
+            "The Kubernetes API is open to everyone on the internet, because slipway_api.allowed_cidrs is empty or "
+            f"missing. List the ranges that may connect, or write [{ANYWHERE}] if you mean everyone."
         )
     # With external, the API's address may well be in a company's private network.
     elif api.public and not file.network.external and all(map(_is_private, api.allowed_cidrs)):

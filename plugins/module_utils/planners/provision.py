@@ -45,6 +45,7 @@ from ..inputs.options import (
 )
 from . import api, roster, site
 from .dns import plan_dns
+from .file_warnings import file_warnings
 from .firewall import plan_firewall
 from .groups import plan_groups
 from .load_balancer import features_of, plan_load_balancer
@@ -285,6 +286,8 @@ def _check_room(subnet: Subnet, file: ClusterFile) -> None:
 
 
 def _warn(steps: Steps, account: Account, file: ClusterFile) -> None:
+    for text in file_warnings(file):
+        steps.warn(text)
     if not file.ssh.allowed_cidrs:
         steps.warn("SSH is open to nobody outside the cluster. Set slipway_ssh.allowed_cidrs to reach the servers.")
     if steps.refusals or "start_load_balancer" not in steps.options:

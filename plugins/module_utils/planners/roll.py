@@ -19,6 +19,7 @@ from ..kubernetes.model import Node
 from . import api, catalogue, etcd, roster
 from .batches import Limits, limits, turns
 from .drain import expect_pods
+from .file_warnings import file_warnings
 from .firewall import plan_firewall
 from .groups import expected_groups, look_at_members
 from .health import Health
@@ -62,6 +63,8 @@ def plan_roll(account: Account, file: ClusterFile) -> Roll:
     health = look_at_members(roll, account, want)
     if not health.everyone:
         raise CloudError(f"Cluster {file.cluster!r}", "it has no servers in this project and region", _PROVISION)
+    for text in file_warnings(file):
+        roll.warn(text)
     specs, key = expected_groups(want)
     present = roster.by_group(health.everyone)
     groups = [survey(spec, present.get(spec.name, []), key, account=account) for spec in specs if spec.name]

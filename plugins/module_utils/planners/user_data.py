@@ -53,7 +53,10 @@ def warnings(group: GroupSpec) -> Iterator[str]:
     elif _HEADER.match(content):
         yield from (f"its {key} {warning}" for warning in _format_warnings(text))
     elif key == "user_data" and _FILE_NAME.fullmatch(content):
-        yield "its user_data looks like the name of a file. The servers get that name, not the content. Use user_data_file."
+        yield (
+            "its user_data looks like the name of a file, and the servers get that name instead of the file's content. "
+            "To give them the content, use user_data_file."
+        )
     elif _is_encoded(content):
         yield f"its {key} is encoded in base64, and reaches the servers like that. Give the plain text."
     elif _CLOUD_CONFIG_KEY.search(text) or re.match(r"#\s*cloud.?config", content, re.IGNORECASE):
