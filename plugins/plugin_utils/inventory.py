@@ -76,6 +76,7 @@ def build(provider: str, clusters: Sequence[Data], taken: Mapping[str, str] | No
     namesakes = Counter(_host_name(member) for listed in members.values() for member in listed)
     for cluster in clusters:
         name = cluster["cluster"]
+        inventory.warnings += cluster.get("warnings") or ()
         group = _group_name("cluster", name)
         if owners.setdefault(group, name) != name:  # such as shop.eu and shop-eu
             group += f"_{digest(name, 5)}"

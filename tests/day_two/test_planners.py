@@ -18,6 +18,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.planners import rost
 from ansible_collections.slipway.cloud.plugins.module_utils.planners.batches import Limits, limits, turns
 from ansible_collections.slipway.cloud.plugins.module_utils.planners.health import Health
 from ansible_collections.slipway.cloud.plugins.module_utils.planners.survey import choose_surplus, survey
+from tests.planners.accounts import CLOUDS
 
 GROUP = GroupSpec(name="w", size="small", image="ubuntu", user_data="#cloud-config\n")
 
@@ -123,7 +124,7 @@ def test_surplus_evens_out_zones_and_a_second_try_finishes_the_same_choice():
 
 def test_a_member_and_its_successor_count_as_one():
     old, other, new = member(1), member(2), member(3, joining="s1")
-    found = survey(replace(GROUP, count=2), [old, other, new], None)
+    found = survey(replace(GROUP, count=2), [old, other, new], None, account=Account(CLOUDS["openstack"]))
     assert (found.members, found.superseded, found.excess) == ([other, new], {"s3": old}, 0)
 
 

@@ -31,7 +31,7 @@ def image_of(account: Account, group: GroupSpec, zone: str) -> Image:
     return resolve(here, group.image, f"Group {group.name!r}: image")
 
 
-def check(plan: Plan, account: Account, group: GroupSpec, launching: bool, cluster: str = "") -> bool:
+def check(plan: Plan, account: Account, group: GroupSpec, launching: bool, cluster: str) -> bool:
     """Refuses all that is wrong with the three, and says whether servers can be made from them."""
     before, subject = len(plan.refusals), f"Group {group.name!r}"
     zones = []

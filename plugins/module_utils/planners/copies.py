@@ -42,7 +42,7 @@ def has_own_name(member: Member) -> bool:
     return member.server.name == names.member(member.mark.cluster, member.group, member.mark.index)
 
 
-def find_copies(members: Sequence[Member], count: int | None, numbers_in_names: bool) -> Copies:
+def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -> Copies:
     """Among one group's members. Servers with the same number count as one.
 
     Where the number is read from the name, a server with another name is a copy or a renamed member. It counts only if
@@ -61,7 +61,7 @@ def find_copies(members: Sequence[Member], count: int | None, numbers_in_names: 
             copies.doubts.append(_same_mark([first, *others]))
             copies.extra += others
     copies.doubts += map(_other_name, misnamed)
-    copies.extra += [] if count is None else misnamed[max(count - len(by_number), 0) :]
+    copies.extra += misnamed[max(count - len(by_number), 0) :]
     return copies
 
 

@@ -49,7 +49,9 @@ def firewall_mark(cluster: str, group: str = "") -> Mark:
 def firewall_ids(account: Account, cluster: str, group: str, zone: str) -> frozenset[str]:
     """Those that a member of this group in this zone stands behind."""
     marks = (firewall_mark(cluster), firewall_mark(cluster, group))
-    return frozenset(one.id for one in account.ours(Firewall, cluster) if one.mark in marks and one.zone in ("", zone))
+    return frozenset(
+        one.id for one in account.ours(Firewall, cluster, "firewall") if one.mark in marks and one.zone in ("", zone)
+    )
 
 
 def plan_firewall(account: Account, want: FirewallOptions) -> Plan:
@@ -57,7 +59,7 @@ def plan_firewall(account: Account, want: FirewallOptions) -> Plan:
     plan = Plan(refusals=list(group_problems(want.groups or ())))
     with plan.collecting_refusals():
         subnet = site.require_subnet(account, want.cluster, want.network, want.subnet)
-        have = account.ours(Firewall, want.cluster)
+        have = account.ours(Firewall, want.cluster, "firewall")
         want = _with_roles(account, want)
         for (group, zone), rules in _wanted(account, want, subnet).items():
             _converge(plan, account, firewall_mark(want.cluster, group), zone, rules, subnet)
@@ -88,7 +90,7 @@ def _wanted(account: Account, want: FirewallOptions, subnet: Subnet) -> dict[tup
     shared = _shared_rules(want, subnet, sees_private_traffic=stacked)
     base: Rules = {} if stacked else shared
     wanted: dict[tuple[str, str], Rules] = {("", ""): shared} if stacked else {}
-    for one in account.ours(Firewall, want.cluster):
+    for one in account.ours(Firewall, want.cluster, "firewall"):
         if one.mark and one.mark.group and not _is_unused(account, want, one):
             wanted[one.mark.group, one.zone] = {Purpose.API: None, Purpose.GROUP: None, **base}
     for group in want.groups or ():
@@ -187,7 +189,7 @@ def _converge(plan: Plan, account: Account, mark: Mark, zone: str, wanted: Rules
 
 def _common_ssh_rules(account: Account, cluster: str) -> set[Rule]:
     """Where each group has its own copy of them, a new one gets those that all the others have."""
-    others = [one.rules for one in account.ours(Firewall, cluster)]
+    others = [one.rules for one in account.ours(Firewall, cluster, "firewall")]
     return {rule for rules in others for rule in rules if _is_for_ssh(rule) and all(rule in one for one in others)}
 
 
@@ -206,7 +208,7 @@ def _is_unused(account: Account, want: FirewallOptions, firewall: Firewall) -> b
 
 
 def _remove_unused(plan: Plan, account: Account, want: FirewallOptions) -> None:
-    for firewall in account.ours(Firewall, want.cluster):
+    for firewall in account.ours(Firewall, want.cluster, "firewall"):
         if _is_unused(account, want, firewall):
             plan.delete(firewall, "no group needs it")
 

@@ -14,7 +14,7 @@ from ..core.model import Firewall, FloatingIP, PlacementGroup, Port, Resource, R
 from ..core.plan import AnyChange, Plan
 from ..inputs.group_options import InstanceGroupOptions
 from ..inputs.groups import GroupSpec, group_problems
-from . import api, catalogue, retire, roster, site
+from . import api, catalogue, etcd, retire, roster, site
 from .backends import move_backends
 from .drain import drain
 from .file_warnings import control_plane_warnings, group_warnings
@@ -110,6 +110,7 @@ def plan_groups(account: Account, want: InstanceGroupOptions) -> Plan:
         if want.reset_omitted:
             keep_volumes_of_other_groups(plan, account, want.cluster, {*swept, *present})
         sweep_idle_notes(plan, account, want.cluster)
+    etcd.warn_of_blank_members(plan, health)
     return plan
 
 
@@ -316,6 +317,7 @@ def _guard_control_plane(
             plan.warn(f"The control plane: {cause}.")
         else:
             plan.refuse("The control plane", cause, f"If you mean that, {_SHRINK}")
+    etcd.check_removal(plan, health, lost, replaced, want.shrink_control_plane)
 
 
 def _take_out(

@@ -205,7 +205,7 @@ class Launcher:
         return Mark(self.cluster, "volume", group.name, index, spec.name)
 
     def _firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
-        if not self.account.ours(Firewall, self.cluster):
+        if not self.account.ours(Firewall, self.cluster, "firewall"):
             self.plan.warn(f"Cluster {self.cluster} has no firewall yet; run the firewall module to guard its servers.")
         return firewall_ids(self.account, self.cluster, group.name, zone)
 

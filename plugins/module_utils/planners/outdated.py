@@ -20,8 +20,9 @@ from .roster import Member
 class Comparison:
     """Reads a list from the cloud only when a member's own fields and fingerprints leave the answer open."""
 
-    def __init__(self, account: Account, cluster: str, group: GroupSpec, public_key: str | None) -> None:
-        self.account, self.cluster, self.group = account, cluster, group
+    def __init__(self, account: Account, group: GroupSpec, public_key: str | None) -> None:
+        self.account, self.group = account, group
+        self._volumes: dict[tuple[str, str], list[Volume]] | None = None
         self._wanted = roster.fingerprints(group, public_key)
 
     def outdated_fields(self, member: Member) -> list[str]:
@@ -53,19 +54,19 @@ class Comparison:
         return is_id and [image.id for image in self.account.find(Image, wanted)] == [server.image]
 
     def _has_volumes(self, server: Server) -> bool:
-        attached = {one.mark.name: one.size_gb for one in self._attached[server.id, "volume"] if one.mark}
+        attached = {one.mark.name: one.size_gb for one in self._attached(server, "volume") if one.mark}
         return attached == {spec.name: spec.size_gb for spec in self.group.volumes or ()}
 
     def _has_root_volume(self, server: Server) -> bool:
-        return [one.size_gb for one in self._attached[server.id, "root"]] == [self.group.root_volume_gb]
+        return [one.size_gb for one in self._attached(server, "root")] == [self.group.root_volume_gb]
 
-    @cached_property
-    def _attached(self) -> defaultdict[tuple[str, str], list[Volume]]:
-        """By their server's id and their part."""
-        found = defaultdict(list)
-        for volume in self.account.ours(Volume, self.cluster):
-            found[volume.server_id, volume.mark.part if volume.mark else ""].append(volume)
-        return found
+    def _attached(self, server: Server, part: str) -> list[Volume]:
+        if self._volumes is None:
+            found = defaultdict(list)
+            for volume in self.account.ours(Volume, server.mark.cluster) if server.mark else ():
+                found[volume.server_id, volume.mark.part if volume.mark else ""].append(volume)
+            self._volumes = found
+        return self._volumes[server.id, part]
 
     def _public_ip_differs(self, member: Member) -> bool:
         """Only an address that is built into the server needs a new server. Others are added and released in place."""
@@ -78,7 +79,7 @@ class Comparison:
         if member.role is Role.BASTION or wanted == bool(server.public_ip and server.public_ip not in self._floating):
             return False
         # Without a load balancer, the control plane's server is public whenever the API is.
-        return member.role is not Role.CONTROL_PLANE or api.api_balancer(self.account, self.cluster) is not None
+        return member.role is not Role.CONTROL_PLANE or api.api_balancer(self.account, member.mark.cluster) is not None
 
     @cached_property
     def _floating(self) -> set[str]:

@@ -12,7 +12,7 @@ from ..core.model import Role, Status
 from ..core.placeholders import is_placeholder
 from ..core.plan import Plan
 from ..inputs.groups import GroupSpec
-from . import roster, site, user_data
+from . import site, user_data
 from .copies import Copies, find_copies, has_own_name
 from .launch import Launcher
 from .outdated import Comparison
@@ -50,7 +50,7 @@ def survey(
     key: str | None,
     without: Collection[str] = (),
     *,
-    account: Account | None = None,
+    account: Account,
 ) -> Survey:
     """A member and its successor count as one, and so do its copies. Those with their id in `without` do not count."""
     counted = {one.server.id: one for one in everyone if one.counts and one.server.id not in without}
@@ -59,16 +59,12 @@ def survey(
     members = [one for server_id, one in counted.items() if server_id not in going]
     if spec.role is None:
         spec = replace(spec, role=everyone[0].role if everyone else Role.WORKER)
-    numbers_in_names = bool(account and getattr(account.can, "numbers_in_names", account.can.cloud == "DigitalOcean"))
-    copies = find_copies(list(counted.values()), spec.target_size(len(members)) + len(going), numbers_in_names)
+    count = spec.target_size(len(members)) + len(going)
+    copies = find_copies(list(counted.values()), count, account.can.numbers_in_names)
     uncounted = {one.server.id for one in (*copies.extra, *copies.failed)}
     members = [one for one in members if one.server.id not in uncounted]
-    if account and members:
-        comparison = Comparison(account, members[0].mark.cluster, spec, key)
-        outdated = {one.server.id: fields for one in members if (fields := comparison.outdated_fields(one))}
-    else:
-        wanted = roster.fingerprints(spec, key)
-        outdated = {one.server.id: fields for one in members if (fields := roster.outdated_fields(one, spec, wanted))}
+    comparison = Comparison(account, spec, key)
+    outdated = {one.server.id: fields for one in members if (fields := comparison.outdated_fields(one))}
     target = spec.target_size(len(members) if everyone else 1)
     uneven = [] if spec.volumes else to_spread(members, spec.zones, target, outdated)
     return Survey(spec, everyone, members, superseded, outdated, target, uneven, copies)

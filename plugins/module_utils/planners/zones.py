@@ -20,11 +20,13 @@ def zones_of(account: Account, cluster: str, group: GroupSpec) -> tuple[str, ...
     can = account.can
     if group.zones and can.has(Feature.ZONES):
         return group.zones
-    if not can.default_zone or getattr(can, "zone_is_named", False):
+    if not can.default_zone or can.zone_is_named:
         return (can.default_zone,)
     servers = account.ours(Server, cluster, "member")
     own = {one.zone for one in servers if one.mark and one.mark.group == group.name}
-    own = own or {one.zone for one in account.ours(Firewall, cluster) if one.mark and one.mark.group == group.name}
+    own = own or {
+        one.zone for one in account.ours(Firewall, cluster, "firewall") if one.mark and one.mark.group == group.name
+    }
     if own:
         return tuple(sorted(own))
     used = Counter(sorted(server.zone for server in servers))

@@ -97,7 +97,7 @@ class _Causes:
         want = request.groups
         specs, key = expected_groups(want) if want and want.state == "present" else ((), None)
         present = roster.by_group(roster.members(account, request.cluster)) if specs else {}
-        self.groups = {spec.name: survey(spec, present.get(spec.name, []), key) for spec in specs}
+        self.groups = {spec.name: survey(spec, present.get(spec.name, []), key, account=account) for spec in specs}
         deleted = {resource.id for resource in dangers.deleted_resources(changes)}
         members = [member for group in self.groups.values() for member in group.everyone]
         self.staying = {member.place for member in members if member.server.id not in deleted}

@@ -33,6 +33,7 @@ def inventory_clusters(account: Account, want: InventoryOptions) -> list[Report]
                 "instance_groups": listed,
                 "unmatched": others,
                 "ssh_user": want.ssh_user,
+                "warnings": group_reports.copy_warnings(account, cluster),
             }
         )
     return found

@@ -33,6 +33,7 @@ def instance_group_info(job: Job) -> None:
         warn_if_no_cluster(job, want.cluster)
     if loose := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
         job.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
+    job.warn(*job.ask(lambda account: group_reports.copy_warnings(account, want.cluster)))
     if attach_if_reachable(job, job.params["kubeconfig"], Node, otherwise="Nodes are left out."):
         _add_nodes(job, job.ask(lambda account: _joined(account, members)), [*listed, *others])
 

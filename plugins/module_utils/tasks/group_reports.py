@@ -36,7 +36,7 @@ def instance_groups(
     present = roster.by_group(everyone)
 
     def report(spec: GroupSpec) -> Report:
-        return _group(account, cluster, spec, present.pop(spec.name, []), public, public_key)
+        return _group(account, spec, present.pop(spec.name, []), public, public_key)
 
     specs = [GroupSpec(name=name) for name in present if name] if expected is None else expected
     listed = [report(spec) for spec in specs]
@@ -56,14 +56,9 @@ def _copies(account: Account, spec: GroupSpec, members: Sequence[Member]) -> Cop
 
 
 def _group(
-    account: Account,
-    cluster: str,
-    spec: GroupSpec,
-    members: Sequence[Member],
-    public: dict[str, str],
-    public_key: str | None,
+    account: Account, spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None
 ) -> Report:
-    comparison = Comparison(account, cluster, spec, public_key)
+    comparison = Comparison(account, spec, public_key)
     # A copy under another name is no member, so no installer may run on it. The id tells namesakes apart.
     left_out = {one.server.id for one in _copies(account, spec, members).extra if not has_own_name(one)}
     members = [member for member in members if member.server.id not in left_out]
