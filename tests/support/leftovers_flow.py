@@ -20,6 +20,7 @@ def run_teardown(cloud, cluster="shop", fails=False, stop_after=None, **more):
     for step, module in STEPS.items():
         if step in planned["steps"]:
             options = {**planned["steps"][step], "timeout": file.get("slipway_timeout")}
+            options["approved_plan"] = planned["binding_plan"]
             if module == "cluster_teardown" and planned["asks_services"]:
                 options["kubeconfig"] = file["slipway_kubeconfig"]
             result = (cloud.module_fails if fails and step == "cluster_teardown" else cloud.module)(module, **options)
