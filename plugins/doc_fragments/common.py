@@ -57,6 +57,7 @@ options:
       - The task fails before any write if the plan is for another cluster or place, or does not list a dangerous change
         that the task would make. A module that only reads does not use it.
     type: raw
+    version_added: 0.2.0
 requirements:
   - Python 3.11 or later
   - openstacksdk, python-digitalocean or scaleway, for the provider in use

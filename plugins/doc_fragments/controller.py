@@ -24,4 +24,5 @@ options:
   kube_context:
     description: The context of O(kubeconfig) to use. By default its current one.
     type: str
+    version_added: 0.2.0
 """

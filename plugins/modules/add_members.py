@@ -24,6 +24,7 @@ options:
     description: Whether to add the hosts to the running inventory. With V(false), only O(file) is written.
     type: bool
     default: true
+    version_added: 0.2.0
   groups:
     description: Further groups for these hosts, in the running inventory only.
     type: list

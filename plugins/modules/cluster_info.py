@@ -41,6 +41,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 clusters:
   description: Alive and dead, by name. Empty when O(cluster) has nothing in the account.
   returned: success

@@ -43,6 +43,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 plan:
   description: The changes that the playbook would make.
   returned: always
@@ -64,14 +65,17 @@ notices:
   returned: success
   type: list
   elements: str
+  version_added: 0.2.0
 saved_plan:
   description: The plan as C(slipway_approved_plan) takes it in a later run. It holds no secret.
   returned: success
   type: dict
+  version_added: 0.2.0
 binding_plan:
   description: The plan for the option C(approved_plan) of the later tasks of this run.
   returned: success
   type: dict
+  version_added: 0.2.0
 cluster_file:
   description: The cluster file in its clean form, without credentials, kubeconfig and inline user data.
   returned: success

@@ -52,6 +52,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 dns_record:
   description: The cluster's records of this name, or null when it has none.
   returned: success

@@ -59,6 +59,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 firewalls:
   description: The cluster's firewalls.
   returned: success

@@ -81,6 +81,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 floating_ip:
   description: The address, or null when there is none. In check mode, what is not known yet is null.
   returned: success

@@ -68,6 +68,7 @@ options:
   kube_context:
     description: The context of O(kubeconfig) to use. By default its current one.
     type: str
+    version_added: 0.2.0
   drain_timeout:
     description: Seconds for a Node's pods to go, 600 by default. After that the task fails, and the member stays.
     type: int
@@ -129,6 +130,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 instance_groups:
   description: The O(groups) as they are afterwards. In check mode, what is not known yet is null.
   returned: success

@@ -30,6 +30,7 @@ options:
   kube_context:
     description: The context of O(kubeconfig) to use. By default its current one.
     type: str
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -54,6 +55,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 instance_groups:
   description: The expected O(groups), also those without a member, or all the cluster's groups when none are given.
   returned: success

@@ -62,6 +62,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 plan:
   description: The changes that were made or, in check mode, would be. After a failure, those made until then.
   returned: always

@@ -131,6 +131,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 load_balancer:
   description: The balancer, or null when it is absent. In check mode, what is not known yet is null.
   returned: success

@@ -66,6 +66,7 @@ place:
   description: The cluster, the provider, the region and the project or account, as one line.
   returned: success
   type: str
+  version_added: 0.2.0
 network:
   description: The network, or null when it is absent. In check mode, what is not known yet is null.
   returned: success

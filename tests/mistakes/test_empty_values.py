@@ -10,6 +10,8 @@ from tests.mistakes.exposure import EVERYONE, api_clients, ssh_clients, valuable
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE
 from tests.support.commands import run_module
+from tests.support.leftovers import plant_balancer
+from tests.support.leftovers_flow import run_teardown, teardown_file
 
 EMPTY = ("", None, [], [""], {})
 RESTRICTED = {"allowed_cidrs": [ADMIN_RANGE]}
@@ -128,6 +130,17 @@ def test_an_empty_project_does_not_remove_the_default_projects_cluster(scaleway)
         run = cloud.playbook("teardown", {**file, "slipway_confirm": "shop"})
     assert (run.rc, seen.writes) == (2, [])
     assert run.result["msg"].startswith("slipway_credentials.project_id: it is empty, so the run falls back to")
+
+
+def test_a_blank_kubeconfig_does_not_delete_a_load_balancer_that_its_service_might_want_kept(digitalocean):
+    cloud = digitalocean
+    flows.provision(cloud, cloud.cluster_file())
+    assert flows.plan(cloud, teardown_file(cloud, kubeconfig=""), "teardown")["plan"]
+    plant_balancer(cloud, "shop", exact=True)
+    message = refused_plan(cloud, teardown_file(cloud, kubeconfig=""), "teardown")
+    assert message.startswith("slipway_kubeconfig: it is empty")
+    run_teardown(cloud, kubeconfig=None)
+    assert cloud.balancers() == []
 
 
 CHOOSE_THE_PLACE = {

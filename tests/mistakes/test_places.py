@@ -11,14 +11,14 @@ ESCAPE = "\x1b"
 def place(cloud):
     """The beginning of the place's name, and the account's id as the cloud gives it."""
     if cloud.provider == "digitalocean":
-        account = cloud.api.get("/v2/account")["account"]
+        account = cloud.api.get("/account")["account"]
         return f"digitalocean, region {cloud.region}, team ", account["team"]["uuid"]
     return f"{cloud.provider}, region {cloud.region}, project ", cloud.project_id
 
 
 @pytest.mark.soak_on_openstack
 def test_every_plan_and_report_names_the_place_and_a_misspelt_name_lists_the_clusters(cloud):
-    file = cloud.cluster_file(workers=0, api={"load_balancer": False})
+    file = cloud.cluster_file(workers=0, api={"load_balancer": False}, roll_without_drain=True)
     flows.provision(cloud, file)
     where, account = place(cloud)
     for goal in ("provision", "roll", "teardown"):
@@ -39,7 +39,7 @@ def test_every_plan_and_report_names_the_place_and_a_misspelt_name_lists_the_clu
         (warning,) = [one for one in result["warnings"] if one.startswith("There is no cluster 'shpo'")]
         assert where in warning, module
         assert warning.endswith("The clusters there are: shop."), module
-    assert cloud.module("lb_cleanup", cluster="shop")["warnings"] == []
+    assert cloud.module("instance_group_info", cluster="shop")["warnings"] == []
 
 
 def test_teardown_in_the_wrong_region_succeeds_and_says_that_the_cluster_is_not_there(scaleway):

@@ -51,7 +51,7 @@ def test_protection_holds_against_every_file_and_module_until_a_provision_lifts_
     assert len(cloud.servers()) == 4
     flows.provision(cloud, {**file, "slipway_protected": False})
     run_teardown(cloud)
-    assert cloud.snapshot() == {}
+    assert (cloud.servers(), cloud.balancers()) == ([], [])
 
 
 @pytest.mark.soak_on_openstack

@@ -32,6 +32,8 @@ class EmptyKey:
 
 def in_cluster_file(variables: Mapping[str, Any]) -> list[EmptyKey]:
     keys = {str(name).removeprefix(PREFIX): value for name, value in variables.items()}
+    if keys.get("kubeconfig", "") is None:
+        del keys["kubeconfig"]  # null is how one job sets aside the kubeconfig of its inventory or its credential
     return [EmptyKey(path, PREFIX + path) for path in _paths(keys, "", only_text=False)]
 
 

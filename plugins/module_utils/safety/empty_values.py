@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..core.account import Account
 from ..core.errors import CloudError, some
-from ..core.model import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server
+from ..core.model import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server, Status
 from ..core.place import Place
 from ..core.plan import AnyChange
 from ..inputs.empty_keys import ITEM, EmptyKey
@@ -116,8 +116,11 @@ class _Causes:
     def _of_deletion(self, resource: Resource) -> Iterator[_Cause]:
         mark = resource.mark
         if mark is None:
-            return
-        if isinstance(resource, Server):
+            if isinstance(resource, LoadBalancer) and self._could_ask_services():
+                yield _Cause(
+                    "kubeconfig", f"{_REMOVE}. No Service is then asked whether it wants its load balancer kept"
+                )
+        elif isinstance(resource, Server):
             yield from self._of_server(resource, mark.group)
         elif isinstance(resource, FloatingIP) and mark.part == "balancer-address":
             yield _Cause("address")
@@ -125,6 +128,9 @@ class _Causes:
                 yield _Cause("api.address")
         elif isinstance(resource, FloatingIP) and (mark.group, mark.index) in self.staying:
             yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
+
+    def _could_ask_services(self) -> bool:
+        return any(server.status is Status.ACTIVE for server in self.account.ours(Server, self.request.cluster))
 
     def _of_server(self, server: Server, name: str) -> Iterator[_Cause]:
         want, group, path = self.request.groups, self.groups.get(name), f"groups[{name}]"
