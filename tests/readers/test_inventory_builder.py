@@ -82,3 +82,19 @@ def test_the_file_keeps_text_as_text(tmp_path):
     loader = DataLoader()
     loaded = loader.load_from_file(str(path), trusted_as_template=True)
     assert Templar(loader).template(loaded["all"]["hosts"]["w"]["slipway_zone"]) == "{{ 6 * 7 }}"
+
+
+@pytest.mark.parametrize(
+    ("times", "order"),
+    [
+        (["2026-03-02T10:00:00Z", "2026-03-01T10:00:00Z", "2026-03-01T11:00:00Z"], "bca"),
+        (["2026-03-01T10:00:00.5Z", "2026-03-01T10:00:00Z", "2026-03-01T10:30:00+01:00"], "cba"),
+        (["2026-03-01T10:00:00Z"] * 3, "abc"),
+        ([None, "yesterday", "2026-03-01T10:00:00"], "cab"),
+    ],
+)
+def test_the_control_plane_is_listed_oldest_first(times, order):
+    servers = [member(name, "control_plane", created=time) for name, time in zip("abc", times, strict=True)]
+    workers = [member("x", created="2026-01-02T00:00:00Z"), member("y", created="2026-01-01T00:00:00Z")]
+    built = build("openstack", [cluster(*servers, *workers)])
+    assert (list(built.hosts), built.groups["server"].hosts) == ([*order, "x", "y"], list(order))
