@@ -63,12 +63,14 @@ from ..module_utils.inputs.connection import Connection
 from ..module_utils.inputs.info_options import InventoryOptions
 from ..module_utils.tasks.cluster_reports import inventory_clusters
 from ..module_utils.tasks.job import Job
+from ..module_utils.tasks.missing_cluster import warn_if_no_cluster
 from ..module_utils.tasks.runner import masked
 from ..plugin_utils import variables
 from ..plugin_utils.inventory import Inventory, build, is_template
 
 _OPTIONS = [spec.name for kind in (Connection, InventoryOptions) for spec in fields(kind)]
 _ACCOUNT_VARIABLES = ("OS_", "SCW_", "DIGITALOCEAN_", "DO_API_")
+_CACHE_FORMAT = 2  # part of the key, so that an entry from an earlier release is not read
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: ignore[misc]
@@ -83,14 +85,12 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         try:
             provider = job.options(Connection).provider
             with job.cleanup:
-                clusters = self._clusters(job, path, cache)
+                found = self._read_or_use_cache(job, path, cache)
         except CloudError as error:
             raise AnsibleParserError(masked(str(error), job.params)) from None
         taken = {name: group.vars.get("slipway_cluster") for name, group in inventory.groups.items()}
-        built = build(provider, clusters, {name: cluster for name, cluster in taken.items() if cluster})
-        if job.params["cluster"] and not clusters:
-            job.warn(f"Cluster {job.params['cluster']!r} has no server in this project and region.")
-        for warning in (*job.warnings, *built.warnings):
+        built = build(provider, found["clusters"], {name: cluster for name, cluster in taken.items() if cluster})
+        for warning in dict.fromkeys((*found["warnings"], *job.warnings, *built.warnings)):
             self.display.warning(warning)
         self._populate(built)
 
@@ -104,15 +104,15 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         options["provider"] = options["provider"] or os.environ.get("SLIPWAY_PROVIDER")
         return variables.prepared(options, [Path.cwd(), Path(path).resolve().parent])
 
-    def _clusters(self, job: Job, path: str, may_read_cache: bool) -> list[dict[str, Any]]:
+    def _read_or_use_cache(self, job: Job, path: str, may_read_cache: bool) -> dict[str, Any]:
         want = job.options(InventoryOptions)
         if not self.get_option("cache"):
-            return job.ask(lambda account: inventory_clusters(account, want))
-        key = f"{self.get_cache_key(path)}_{_question(job)}"
-        clusters: list[dict[str, Any]] | None = self._cache.get(key) if may_read_cache else None
-        if clusters is None:
-            clusters = self._cache[key] = job.ask(lambda account: inventory_clusters(account, want))
-        return clusters
+            return _read(job, want)
+        key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_question(job)}"
+        found: dict[str, Any] | None = self._cache.get(key) if may_read_cache else None
+        if found is None:
+            found = self._cache[key] = _read(job, want)
+        return found
 
     def _populate(self, built: Inventory) -> None:
         for name in built.groups:
@@ -135,6 +135,15 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
     def _set(self, entity: str, named: dict[str, Any]) -> None:
         for name, value in named.items():
             self.inventory.set_variable(entity, name, _trusted(value))
+
+
+def _read(job: Job, want: InventoryOptions) -> dict[str, Any]:
+    """The warnings are cached with the clusters, so that an empty inventory from the cache is explained too."""
+    clusters = job.ask(lambda account: inventory_clusters(account, want))
+    warnings = []
+    if want.cluster and not clusters:
+        warnings = warn_if_no_cluster(job, want.cluster) or [f"Cluster {want.cluster!r} has no server on {job.place}."]
+    return {"clusters": clusters, "warnings": warnings}
 
 
 def _trusted(value: Any) -> Any:

@@ -159,4 +159,25 @@ def test_a_bad_source_is_explained(digitalocean, options, message):
 
 def test_the_example_source_is_valid(openstack):
     run = listing.run(openstack, ROOT / "examples/installers/shop.slipway.yml", "--graph").succeeded()
-    assert "Cluster 'shop' has no server" in run.output
+    assert "There is no cluster 'shop' on openstack" in run.output
+
+
+def test_a_name_that_matches_nothing_is_explained_also_from_the_cache(digitalocean, tmp_path):
+    cloud = digitalocean
+    flows.provision(cloud, cloud.cluster_file(workers=0, api={"load_balancer": False}))
+    cache = {"cache": True, "cache_plugin": "jsonfile", "cache_connection": str(tmp_path / "cache")}
+    source = listing.source(cloud, cluster="shpo", **cache)
+    for is_cached in (False, True):
+        with cloud.recording() as seen:
+            output = " ".join(listing.run(cloud, source, "--graph").succeeded().output.split())
+        assert output.count(f"There is no cluster 'shpo' on digitalocean, region {cloud.region}") == 1
+        assert "The clusters there are: shop." in output
+        assert (len(seen.requests) == 0) == is_cached
+
+
+@pytest.mark.soak
+def test_a_cluster_that_has_lost_its_servers_is_not_called_missing(digitalocean):
+    flows.provision(digitalocean, digitalocean.cluster_file(workers=0))
+    digitalocean.delete_server("shop-cp-1")
+    run = listing.run(digitalocean, listing.source(digitalocean, cluster="shop"), "--graph").succeeded()
+    assert "Cluster 'shop' has no server on digitalocean" in run.output
