@@ -189,7 +189,7 @@ class Cluster:
                     "instance_group",
                     {**planned["steps"]["instance_group"], **secrets, "roll_step": options},
                 )
-            result = self.attempt(step, **options)
+            result = self.attempt(step, **options | {"approved_plan": planned["binding_plan"]})
             done += result["plan"]
             if result.get("failed"):
                 return done, result["msg"]

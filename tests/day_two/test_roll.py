@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.day_two.living import gist, quick_on
 from tests.sandbox import faults
@@ -27,15 +28,19 @@ def assert_replaced(cluster, old, group="workers"):
 
 
 @quick_on("scaleway")
-def test_six_workers_get_a_new_image_through_the_playbook(each_cloud, start):
+def test_six_workers_get_a_new_image_through_the_playbook(each_cloud, start, tmp_path):
     cluster = start(each_cloud, workers=6, max_surge=2, max_unavailable="20%")
     before, control_plane, old = cluster.census(), cluster.members("cp"), with_new_image(cluster)
     cluster.add_pod("web", "shop-workers-2")
     cluster.add_pod("logs", "shop-workers-2", ownerReferences=[DAEMON_SET])
     cluster.add_pod("static", "shop-workers-2", annotations={"kubernetes.io/config.mirror": "1"})
     fewest = cluster.count_available()
+    # A task that is not given the context would fail.
+    config = yaml.safe_load(Path(cluster.kube.kubeconfig).read_text())
+    (tmp_path / "kubeconfig").write_text(json.dumps(config | {"current-context": "missing"}))
+    chosen = {"slipway_kubeconfig": str(tmp_path / "kubeconfig"), "slipway_kube_context": config["current-context"]}
 
-    each_cloud.playbook("roll", cluster.file).succeeded()
+    each_cloud.playbook("roll", cluster.file | chosen).succeeded()
 
     assert_replaced(cluster, old)
     assert (fewest(), cluster.most_workers <= 8) == (5, True)
@@ -263,7 +268,7 @@ def test_what_a_roll_refuses_before_any_write(digitalocean, start):
         ({"roll_groups": "cp"}, "Also set slipway_roll_control_plane"),
         ({"roll_control_plane": True}, "the API would be left without a running member"),
         ({"join_tasks": "no-such.yml"}, "slipway_join_tasks"),
-        ({"cluster": "shpo"}, "Run provision.yml first"),
+        ({"cluster": "shpo"}, "run provision.yml first"),
         ({"api": {"public": False}}, "shop-api"),
     ]:
         assert words in cluster.refusal(**settings)

@@ -56,15 +56,16 @@ class Roll(Plan):
     before: dict[str, Any] = field(default_factory=dict)  # the options of the tasks around the batches
     batches: list[Batch] = field(default_factory=list)
     after: dict[str, Any] = field(default_factory=dict)
+    has_no_servers: bool = False  # the task refuses that, because only it can say where it has looked
 
 
 def plan_roll(account: Account, file: ClusterFile) -> Roll:
     roll, want = Roll(), group_options(file)
     health = look_at_members(roll, account, want)
     if not health.everyone:
-        raise CloudError(f"Cluster {file.cluster!r}", "it has no servers in this project and region", _PROVISION)
-    for text in file_warnings(file):
-        roll.warn(text)
+        return Roll(has_no_servers=True)
+    for warning in file_warnings(file):
+        roll.warn(warning)
     specs, key = expected_groups(want)
     present = roster.by_group(health.everyone)
     groups = [survey(spec, present.get(spec.name, []), key, account=account) for spec in specs if spec.name]

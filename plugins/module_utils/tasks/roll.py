@@ -14,12 +14,16 @@ from ..planners.provision import group_options, network_options
 from ..planners.roll import Roll, plan_roll
 from . import group_reports, reports
 from .job import Job
+from .missing_cluster import other_clusters
 from .preflight import planned
 
 
 def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
     problems += rolling_problems(file)
     roll = planned(job, file, problems, lambda account: Roll() if problems else plan_roll(account, file), job.wait)
+    if roll.has_no_servers:
+        remedy = f"{other_clusters(job)}. Correct slipway_cluster, or run provision.yml first if the cluster is new"
+        raise CloudError(f"Cluster {file.cluster!r}", f"it has no servers on {job.place}", remedy)
     job.observer.assume(roll.changes)
     want = group_options(file)
     specs, key = expected_groups(want)

@@ -1,6 +1,7 @@
 ---
 - name: Adjust the firewalls to the members
   slipway.cloud.firewall:
+    approved_plan: "{{ roll_plan.binding_plan }}"
     network: "{{ roll_steps.firewall.network }}"
     subnet: "{{ roll_steps.firewall.subnet }}"
     ssh_allowed_cidrs: "{{ roll_steps.firewall.ssh_allowed_cidrs }}"
@@ -12,6 +13,7 @@
 
 - name: Adjust the API's load balancer to the members
   slipway.cloud.load_balancer:
+    approved_plan: "{{ roll_plan.binding_plan }}"
     name: "{{ roll_steps.load_balancer.name }}"
     network: "{{ roll_steps.load_balancer.network }}"
     subnet: "{{ roll_steps.load_balancer.subnet }}"

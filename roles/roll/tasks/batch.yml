@@ -24,6 +24,7 @@
 
     - name: Remove those that go first, and create {{ roll_batch.joining | join(', ') }}
       slipway.cloud.instance_group:
+        approved_plan: "{{ roll_plan.binding_plan }}"
         roll_step: "{{ roll_batch.steps.start }}"
       register: roll_started
 
@@ -58,6 +59,7 @@
 
     - name: Wait for the successors, and remove those that they succeed
       slipway.cloud.instance_group:
+        approved_plan: "{{ roll_plan.binding_plan }}"
         roll_step: "{{ roll_batch.steps.finish }}"
       register: roll_finished
 

@@ -1,6 +1,7 @@
 ---
 - name: Drain, once the group can spare them
   slipway.cloud.instance_group:
+    approved_plan: "{{ roll_plan.binding_plan }}"
     roll_step: "{{ roll_drain }}"
   register: roll_drained
 

@@ -3,6 +3,7 @@
 # It asks k3s through an annotation on the Node, and waits for the answer.
 - name: Take the servers out of etcd
   slipway.cloud.instance_group:
+    approved_plan: "{{ roll_plan.binding_plan }}"
     roll_step:
       group: "{{ roll_batch.group }}"
       leave_etcd:

@@ -16,6 +16,7 @@
 
 - name: Carry out the plan
   when: not ansible_check_mode
+  # Each task names approved_plan itself. As a default here, it would also bind the user's join and leave tasks.
   module_defaults:
     group/slipway.cloud.all: "{{ lookup('slipway.cloud.cluster_file', 'connection') }}"
   block:
