@@ -41,21 +41,24 @@ def test_a_roll_rewrites_the_inventory_file_and_keeps_its_mode(digitalocean, tmp
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize("goal", ["provision", "roll"])
-@pytest.mark.parametrize(("path", "words"), [("", "is a folder"), ("file/hosts.yml", "is not a folder")])
-def test_an_inventory_file_that_cannot_be_written_is_refused_first(digitalocean, tmp_path, goal, path, words):
+@pytest.mark.parametrize(
+    ("playbook", "path", "words"),
+    [
+        ("provision", "", "is a folder"),
+        pytest.param("roll", "file/hosts.yml", "is not a folder", marks=pytest.mark.soak),
+    ],
+)
+def test_an_inventory_file_that_cannot_be_written_is_refused_first(digitalocean, tmp_path, playbook, path, words):
     (tmp_path / "file").touch()
     file = digitalocean.cluster_file(inventory_file=str(tmp_path / path), roll_without_drain=True)
-    message = flows.refused(digitalocean, "cluster_plan", cluster_file=file, goal=goal)
-    assert "slipway_inventory_file" in message
-    assert words in message
-
-
-@pytest.mark.soak
-def test_the_playbook_refuses_a_folder_before_any_write(digitalocean, tmp_path):
+    if playbook == "roll":
+        flows.provision(digitalocean, file)
+        file["slipway_groups"][1]["image"] = digitalocean.other_image
     with digitalocean.recording() as seen:
-        run = digitalocean.playbook("provision", digitalocean.cluster_file(inventory_file=str(tmp_path)))
-    assert (run.rc != 0, seen.writes, "is a folder" in run.output) == (True, [], True)
+        run = digitalocean.playbook(playbook, file)
+    assert (run.rc != 0, seen.writes) == (True, [])
+    assert f"slipway_inventory_file: {str(tmp_path / path)!r}" in run.output
+    assert words in run.output
 
 
 @pytest.mark.parametrize(
