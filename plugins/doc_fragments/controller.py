@@ -17,9 +17,13 @@ options:
     type: str
   kubeconfig:
     description:
-      - The path or the content of the cluster's kubeconfig. Needs the Python package C(kubernetes).
-      - Its Services tell which balancers are the cluster's, and which balancers and addresses are to be kept.
-      - An API server that does not answer is a warning.
+      - The cluster's kubeconfig, as a path, as several paths joined with a colon, or as its content.
+        It needs the Python package C(kubernetes), and its user must be allowed to list Services and Nodes.
+      - Its Services tell which load balancers are the cluster's, and which load balancers and addresses are to be kept.
+      - If its Nodes are not this cluster's servers, its Services are used only to keep resources, never to delete them.
+      - If the API server does not answer, the module warns and goes on without the Services.
+      - If the API server refuses the kubeconfig, its TLS certificate is not accepted, or the exec plugin fails,
+        the module fails before it changes anything.
     type: raw
   kube_context:
     description: The context of O(kubeconfig) to use. By default its current one.

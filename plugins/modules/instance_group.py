@@ -61,9 +61,12 @@ options:
     elements: str
   kubeconfig:
     description:
-      - The cluster's kubeconfig, as a path or its content. It needs the Python package C(kubernetes).
+      - The cluster's kubeconfig, as a path, as several paths joined with a colon, or as its content.
+        It needs the Python package C(kubernetes).
       - With it, a member's Node is drained before the server goes, and is deleted. It is read only when one goes.
-      - One in which no Node is a member of this cluster is refused.
+      - Without it, a running member is deleted without a drain. The plan and a warning say so.
+      - The module fails before it changes anything if the API server refuses the kubeconfig, if its user may not
+        finish the drain, or if its Nodes are not this cluster's servers.
     type: raw
   kube_context:
     description: The context of O(kubeconfig) to use. By default its current one.

@@ -121,15 +121,31 @@ def test_a_name_and_a_private_address_prove_nothing_when_another_address_or_id_d
     assert conflict in joined.conflict
 
 
-@quick_on("scaleway")
-def test_the_kubeconfig_of_a_namesake_in_another_region_stops_a_drain_and_not_a_teardown(each_cloud, kube):
-    cluster = Cluster(each_cloud, kube, each_cloud.cluster_file(kubeconfig=kube.kubeconfig))
+def with_the_kubeconfig_of_another_region(cloud, kube):
+    """The Nodes have the names and the private addresses of our servers, but other public addresses."""
+    cluster = Cluster(cloud, kube, cloud.cluster_file(kubeconfig=kube.kubeconfig))
     cluster.provision()
-    for number, server in enumerate(each_cloud.servers(), 1):
+    for number, server in enumerate(cloud.servers(), 1):
         kube._request(
             "POST", "/api/v1/nodes", json=k3s_node(server["name"], server["private_ip"], f"198.51.100.{number}")
         )
     cluster.add_pod("theirs", WORKER)
+    return cluster
+
+
+@pytest.mark.soak
+def test_the_provision_playbook_stops_on_the_kubeconfig_of_another_region(digitalocean, kube):
+    cluster = with_the_kubeconfig_of_another_region(digitalocean, kube)
+    cluster.change(count=0)
+    with digitalocean.recording() as seen:
+        run = digitalocean.playbook("provision", cluster.file)
+    assert (run.rc != 0, "has the address 198.51.100." in run.output, seen.writes) == (True, True, [])
+    assert (cluster.pods(), cluster.cordoned(), len(cluster.nodes())) == (["theirs"], [], 2)
+
+
+@quick_on("digitalocean")
+def test_the_kubeconfig_of_another_region_stops_a_drain_and_not_a_teardown(each_cloud, kube):
+    cluster = with_the_kubeconfig_of_another_region(each_cloud, kube)
 
     assert "has the address 198.51.100." in flows.refused(each_cloud, "instance_group", **no_workers(cluster))
     cluster.change(image=each_cloud.other_image)

@@ -149,13 +149,35 @@ def test_a_refused_kubeconfig_stops_everything_that_deletes(digitalocean, kube, 
     assert balancer.id in ids(digitalocean.balancers())
 
 
-def test_the_teardown_playbook_stops_on_an_expired_token(digitalocean, kube):
+def test_the_teardown_playbook_stops_on_an_expired_token_in_the_chosen_context(digitalocean, kube, nowhere):
     disowned_balancer(digitalocean, kube)
+    config = two_contexts(kube, nowhere, {"token": "expired"})
     with digitalocean.recording() as seen:
-        run = digitalocean.playbook(
-            "teardown", teardown_file(digitalocean, kubeconfig=kubeconfig(kube, {"token": "x"}))
-        )
+        run = digitalocean.playbook("teardown", teardown_file(digitalocean, kubeconfig=config, kube_context="lab"))
     assert (run.rc != 0, "has expired" in run.output, seen.writes) == (True, True, [])
+
+
+def test_teardown_reads_the_services_of_a_cluster_that_has_only_workers(digitalocean, kube):
+    balancer = disowned_balancer(digitalocean, kube)
+    digitalocean.delete_server("shop-cp-1")
+    options = {"cluster": "shop", "confirm": "shop"}
+    expired = kubeconfig(kube, {"token": "expired"})
+    assert "HTTP 401" in flows.refused(digitalocean, "cluster_teardown", kubeconfig=expired, **options)
+
+    def planned(**more):
+        return ids(digitalocean.module("cluster_teardown", check=True, **options, **more)["kept"])
+
+    assert (balancer.id in planned(), balancer.id in planned(kubeconfig=kube.kubeconfig)) == (False, True)
+
+
+@pytest.mark.soak
+def test_the_teardown_playbook_names_an_exec_plugin_that_hangs(digitalocean, kube, tmp_path):
+    disowned_balancer(digitalocean, kube)
+    config = kubeconfig(kube, exec_user(script(tmp_path / "login", "sleep 600")))
+    with digitalocean.recording() as seen:
+        run = digitalocean.playbook("teardown", teardown_file(digitalocean, kubeconfig=config, timeout=10))
+    assert (run.rc != 0, "login' did not finish within" in run.output, seen.writes) == (True, True, [])
+    assert SECRET not in run.output
 
 
 def test_an_api_server_that_does_not_answer_is_only_a_warning_in_teardown(digitalocean, kube, nowhere):
@@ -272,9 +294,9 @@ def test_an_exec_plugin_runs_again_when_its_token_has_expired(kube, nodes_seen, 
 # Paths and contexts
 
 
-def two_contexts(kube, nowhere):
+def two_contexts(kube, nowhere, user=None):
     """Its current context, `staging`, leads nowhere."""
-    config = kubeconfig(kube)
+    config = kubeconfig(kube, user)
     config["clusters"].append({"name": "staging", "cluster": {"server": nowhere}})
     config["contexts"].append({"name": "staging", "context": {"cluster": "staging"}})
     return {**config, "current-context": "staging"}

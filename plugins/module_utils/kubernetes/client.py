@@ -25,8 +25,6 @@ from .exec_plugin import credentials
 from .kubeconfig import Context, Kubeconfig, check_files, read_context, unusable
 from .parse import objects_at, text_at
 
-__all__ = ["Kubeconfig", "KubernetesClient", "NoAnswer"]
-
 SUBJECT = "Kubernetes API"
 _PAGE_SIZE = 500
 _READINESS = "/readyz"  # it answers in plain text

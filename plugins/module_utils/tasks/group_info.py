@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..core.account import Account
 from ..core.errors import Failures
 from ..inputs.groups import group_problems
 from ..inputs.info_options import InstanceGroupInfoOptions
-from ..kubernetes.join import Joined, join
+from ..kubernetes.join import Joined
 from ..kubernetes.model import Node
-from ..planners import roster
-from ..planners.roster import Member
+from ..planners.nodes import join_nodes
 from . import group_reports
 from .job import Job
 from .kubeconfig import attach_if_reachable
@@ -35,13 +33,9 @@ def instance_group_info(job: Job) -> None:
         job.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
     job.warn(*job.ask(lambda account: group_reports.copy_warnings(account, want.cluster)))
     if attach_if_reachable(job, job.params["kubeconfig"], Node, otherwise="Nodes are left out."):
-        _add_nodes(job, job.ask(lambda account: _joined(account, members)), [*listed, *others])
-
-
-def _joined(account: Account, members: Sequence[Member]) -> Joined:
-    """Detached members count here, since their Nodes are no strays."""
-    servers = [member.server for member in members]
-    return join(servers, account.all(Node), roster.public_addresses(account, servers))
+        # Detached members count here, since their Nodes belong to this cluster too.
+        servers = [member.server for member in members]
+        _add_nodes(job, job.ask(lambda account: join_nodes(account, servers)), [*listed, *others])
 
 
 def _add_nodes(job: Job, joined: Joined, groups: Sequence[Report]) -> None:

@@ -7,13 +7,14 @@ from dataclasses import replace
 from ..core import describe
 from ..core.account import Account
 from ..core.errors import CloudError, Failures
-from ..core.model import FloatingIP, LoadBalancer, Server
+from ..core.model import FloatingIP, LoadBalancer, Role, Server
 from ..core.plan import Plan
 from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, ClusterFile
 from ..inputs.sections import NO_SUCH_KEY, written
-from ..kubernetes.client import Kubeconfig
-from ..planners.ownership import Ownership
+from ..kubernetes.kubeconfig import Kubeconfig
+from ..planners.ownership import is_running
+from ..planners.roster import role_fact
 from ..planners.teardown import TeardownPlan, check_confirmation, plan_power_off, plan_teardown, released_addresses
 from ..planners.testimony import SILENCE, Testimony
 from .cleanup import apply, writes
@@ -146,8 +147,11 @@ def _testimony(job: Job, want: TeardownOptions, kubeconfig: Kubeconfig | None) -
 
     def is_worth_asking(account: Account) -> bool:
         account.expect(Server, LoadBalancer)
-        if account.ours(Server, want.cluster):
-            return bool(Ownership(account, want).running_control_plane())
+        if servers := account.ours(Server, want.cluster):
+            # If no server has the role, the API server may run on any of them, or outside the cluster's servers.
+            role = role_fact(Role.CONTROL_PLANE)
+            control_plane = [server for server in servers if server.mark and server.mark.facts.get("role") == role]
+            return any(map(is_running, control_plane or servers))
         return any(map(account.can.evidence.claim, account.all(LoadBalancer)))
 
     if not (kubeconfig and job.ask(is_worth_asking)):
