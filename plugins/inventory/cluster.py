@@ -59,6 +59,7 @@ from ansible.template import trust_as_template
 
 from ..module_utils.core.errors import CloudError, suggest
 from ..module_utils.core.marks import digest
+from ..module_utils.inputs import bounded_yaml
 from ..module_utils.inputs.connection import Connection
 from ..module_utils.inputs.info_options import InventoryOptions
 from ..module_utils.tasks.cluster_reports import inventory_clusters
@@ -96,6 +97,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
     def _options_in(self, path: str) -> dict[str, Any]:
         written = self._read_config_data(path)
+        try:
+            bounded_yaml.check_size(written)
+        except bounded_yaml.TooLarge as error:
+            raise AnsibleParserError(f"{path}: {error.cause}. {error.remedy}.") from None
         known = self.get_options()
         # A misspelt `cluster` would hand an installer every cluster's servers.
         for name in written.keys() - known.keys():

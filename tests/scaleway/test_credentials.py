@@ -43,6 +43,7 @@ def test_where_settings_come_from(scaleway, active, variables, options, zone):
         pytest.param(f"secret_key: x{WRONG_KEY}\n", {}, "secret key: it is not a UUID", id="malformed-key"),
         pytest.param(f"a: b\nsecret_key: {WRONG_KEY}: [\n", {}, "not YAML at line 2", id="not-yaml"),
         pytest.param(f"- {WRONG_KEY}\n", {}, "does not hold settings", id="not-a-mapping"),
+        pytest.param("profiles: &a [*a]\n", {}, "refers to the value that contains it", id="alias-cycle"),
         pytest.param("profiles: {prod: {}}\n", {"profile": "prd"}, "The nearest: prod", id="unknown-profile"),
     ],
 )

@@ -9,7 +9,7 @@ from typing import Any
 
 from .values import Invalid
 
-try:
+try:  # noqa: SIM105
     import yaml
 except ImportError:  # Ansible and every SDK that we use depend on it
     pass
@@ -41,10 +41,7 @@ class _Size:
         self.values += values
         self.characters += characters
         if depth > MAX_DEPTH:
-            raise TooLarge(
-                f"its lists and mappings are nested deeper than the limit of {MAX_DEPTH} levels",
-                "Use fewer levels, and check that no alias refers to the value that contains it",
-            )
+            raise _too_deep()
         for count, limit, unit in (
             (self.values, MAX_VALUES, "keys and values"),
             (self.characters, MAX_CHARACTERS, "characters"),
@@ -56,19 +53,36 @@ class _Size:
                 )
 
 
+def _too_deep() -> TooLarge:
+    return TooLarge(
+        f"its lists and mappings are nested deeper than the limit of {MAX_DEPTH} levels",
+        "Use fewer levels, and check that no alias refers to the value that contains it",
+    )
+
+
 def load(text: str) -> Any:
     """The text's data. Raises Invalid, whose message never quotes the text, since it may hold secrets."""
-    _Size().add(0, len(text), 0)
     try:
-        encoded = text.encode()
-        _check_events(encoded)
-        return yaml.load(encoded, _loader())
+        check_text(text)
+        return yaml.load(text.encode(), _loader())
     except Invalid:
         raise
     except Exception as error:  # a wrong value after a tag such as !!bool raises a KeyError or an AttributeError
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         raise Invalid(f"its text is neither YAML nor JSON{place}", "Correct it there") from None
+
+
+def check_text(text: str) -> None:
+    """Apply the limits to text that another parser will read. An error of syntax is raised as YAML's own."""
+    _Size().add(0, len(text), 0)
+    try:
+        _check_events(text.encode())
+    except yaml.MarkedYAMLError as error:
+        # The scanner reads ahead, so it can reach its own, higher limit before it gives us the first level.
+        if "nesting depth" in str(error.problem):
+            raise _too_deep() from None
+        raise
 
 
 def check_size(data: Any) -> None:

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from ...core.errors import CloudError, suggest
+from ...inputs import bounded_yaml
 from ...inputs.connection import Connection
 
 try:
@@ -74,7 +75,11 @@ def _from_file(name: str | None) -> SdkClient:
     subject = f"Scaleway's config file {path}"
     try:
         with open(path, encoding="utf-8") as file:
-            config = yaml.safe_load(file) or {}
+            text = file.read()
+        bounded_yaml.check_text(text)
+        config = yaml.safe_load(text) or {}
+    except bounded_yaml.TooLarge as error:
+        raise CloudError(subject, error.cause, error.remedy) from None
     except FileNotFoundError:
         config = {}
     except OSError as error:
