@@ -11,6 +11,7 @@ author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - AWX stores what M(ansible.builtin.set_stats) publishes, and gives it to later jobs as extra variables.
   - So this keeps only keys that hold no secret, and puts a space into whatever would open a template.
+  - The C(saved_plan) of a plan is published as JSON text, which C(slipway_approved_plan) accepts.
 positional: action, host
 options:
   _input:
@@ -39,11 +40,12 @@ _value:
   type: dict
 """
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-_OF_A_PLAN = ("plan", "kept", "lines")
+_OF_A_PLAN = ("place", "plan", "kept", "lines")
 _OF_A_RUN = ("cluster", "provider", "summary", "api", "network", "instance_groups", "unmatched")
 _OF_AN_AUDIT = ("clusters", "leftovers", "unattributed", "leftover_cost")
 _OPENS_A_TEMPLATE = re.compile(r"\{(?=[{%#])|^#(?=jinja2:)")
@@ -53,11 +55,18 @@ def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any
     if file := result.get("cluster_file"):
         action += "_plan"
         report = {"cluster": file["slipway_cluster"], "provider": file["slipway_provider"]}
-        report |= {key: result[key] for key in _OF_A_PLAN}
+        report |= {key: result[key] for key in _OF_A_PLAN if key in result}
+        if result.get("saved_plan"):
+            report["saved_plan"] = _as_text(result["saved_plan"])
     else:
         report = {key: result[key] for key in (*_OF_A_RUN, *_OF_A_PLAN, *_OF_AN_AUDIT) if key in result}
     name = report.get("cluster", "account") if host == "localhost" else host
     return {f"report_{action}": _inert({name: report})}
+
+
+def _as_text(saved_plan: Mapping[str, Any]) -> str:
+    """Inside a mapping, an id such as "123" would reach the next job as a number, and a name could gain a space."""
+    return _OPENS_A_TEMPLATE.sub(r"\\u007b", json.dumps(saved_plan))
 
 
 def _inert(value: Any) -> Any:

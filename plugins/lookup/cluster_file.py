@@ -13,8 +13,18 @@ description:
     Unknown ones, and those with a misspelt prefix, come without their values.
   - Lists and mappings that arrive as text, as they do from a survey, are parsed.
   - C(slipway_cluster_file) may hold a whole cluster file as text, and C(slipway_confirm) the names of several clusters.
-  - A relative path is looked for in the current directory, beside the files given with C(-e), and beside the
-    inventory and the playbook.
+  - A relative path to read is looked for in the current directory, beside the files given with C(-e), in the folder
+    that C(slipway_inventory_dir) names, and beside the inventory and the playbook.
+    A relative C(slipway_save_plan) starts at the current directory.
+  - A pasted file may name a cloud's endpoint only together with its own secret, and only paths inside the current
+    directory. A kubeconfig in it may neither run a command nor refer to a file.
+  - A variable may have 4,000,000 characters, 100,000 keys and values, and 32 levels of nesting. Whatever a YAML alias
+    or merge key repeats is counted each time.
+  - It warns about a number that YAML reads differently from how it looks, such as V(0443) or V(20:21).
+  - C(slipway_approved_artifact) names the artifact of an earlier job, such as C(report_provision_plan). The saved plan
+    of this cluster in it becomes C(slipway_approved_plan). If it has none, the lookup fails.
+  - With C(slipway_throwaway), the keys that a copy cannot share with its original cluster are left out. These are the
+    API's C(address), C(dns_name) and C(dns_zone), and the network's C(cidr) where the cloud forbids equal ranges.
 options:
   _terms:
     description: V(connection) returns only the options that every module shares, for C(module_defaults).
@@ -35,35 +45,64 @@ _raw:
   elements: dict
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible import context
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
+from ansible.utils.display import Display
 
 from ..module_utils.core.errors import CloudError
-from ..plugin_utils import answers
+from ..module_utils.inputs import values
+from ..plugin_utils import answers, pasted, workflows
 from ..plugin_utils import variables as cluster_variables
+from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as
+from ..plugin_utils.yaml_numbers import Sources, with_plain_numbers
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
         if terms not in ([], ["connection"]):
             raise AnsibleLookupError(f"{terms!r} is not known. Give 'connection', or nothing.")
-        found = cluster_variables.collected(map(str, variables), self._evaluate)
-        extra_files = [
-            str(given)[1:] for given in context.CLIARGS.get("extra_vars") or () if str(given).startswith("@")
-        ]
-        folders = [variables.get("inventory_dir"), variables.get("playbook_dir")]
+        warnings: list[str] = []
         try:
-            file = cluster_variables.prepared(
-                answers.resolved(found), cluster_variables.search_path(extra_files, folders)
-            )
+            file = self._cluster_file(variables, warnings)
         except CloudError as error:
             raise AnsibleLookupError(str(error)) from None
+        for warning in warnings:
+            Display().warning(warning)
         return [cluster_variables.connection(file) if terms else file]
+
+    def _cluster_file(self, variables: Mapping[str, Any], warnings: list[str]) -> dict[str, Any]:
+        extra_vars = [str(given) for given in context.CLIARGS.get("extra_vars") or ()]
+        found = cluster_variables.collected(variables, self._evaluate)
+        found = Sources(self._loader, extra_vars).as_written(found)
+        artifact = _take(found, APPROVED_ARTIFACT, values.matching(r"report_[a-z]+_plan", "report_provision_plan"))
+        is_throwaway = _take(found, THROWAWAY, values.boolean)
+        inventory_dir = _take(found, INVENTORY_DIR, values.text)
+        folders = cluster_variables.search_path(
+            [given[1:] for given in extra_vars if given.startswith("@")],
+            [inventory_dir, variables.get("inventory_dir"), variables.get("playbook_dir")],
+        )
+
+        file, pasted_names = answers.merged(found)
+        file = with_plain_numbers(cluster_variables.prepared(file, folders), warnings)
+        file = pasted.checked(file, pasted_names, Path.cwd())
+        if is_throwaway:
+            file = workflows.throwaway_copy(file, warnings)
+        if artifact:
+            plans = self._evaluate(artifact) if artifact in variables else None
+            file = workflows.with_approved_plan(file, artifact, plans, variables["inventory_hostname"])
+        return file
 
     def _evaluate(self, name: str) -> Any:
         return self._templar.evaluate_expression(trust_as_template(name))
+
+
+def _take(found: dict[str, Any], name: str, read: Callable[[Any], Any]) -> Any:
+    value = found.pop(name, None)
+    with reported_as(name):
+        return None if values.is_empty(value) else read(value)

@@ -2,34 +2,57 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ..module_utils.core.errors import CloudError
+from ..module_utils.inputs import bounded_yaml
 from ..module_utils.inputs.cluster_file import PREFIX, ClusterFile
 from ..module_utils.inputs.connection import Credentials
-from ..module_utils.inputs.values import is_empty
+from ..module_utils.inputs.values import Invalid, is_empty, provider
 
-_KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)} | {f"{PREFIX}cluster_file"}
-_STRUCTURED = {PREFIX + spec.name for spec in fields(ClusterFile) if spec.metadata.keys() & {"section", "sections"}}
-_PATHS = (
+# The lookup uses these three itself, so they are not keys of a cluster file, and a pasted file cannot set them.
+APPROVED_ARTIFACT = f"{PREFIX}approved_artifact"
+THROWAWAY = f"{PREFIX}throwaway"
+INVENTORY_DIR = f"{PREFIX}inventory_dir"
+
+PATHS_TO_READ = (
     "user_data_file",
     "public_key",
     "ca_cert",
-    *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks")),
+    *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks", "approved_plan")),
 )
+_SAVE_PLAN = f"{PREFIX}save_plan"
+PATHS_TO_WRITE = (f"{PREFIX}inventory_file", f"{PREFIX}audit_file", _SAVE_PLAN)
+
+_KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)}
+_KNOWN |= {f"{PREFIX}cluster_file", APPROVED_ARTIFACT, THROWAWAY, INVENTORY_DIR}
+_STRUCTURED = {PREFIX + spec.name for spec in fields(ClusterFile) if spec.metadata.keys() & {"section", "sections"}}
 
 
-def collected(names: Iterable[str], evaluate: Callable[[str], Any]) -> dict[str, Any]:
+def collected(untemplated: Mapping[str, Any], evaluate: Callable[[str], Any]) -> dict[str, Any]:
     """An unknown variable is there to be refused by name, so its value, which may be empty or secret, is left out."""
-    return {name: evaluate(name) if name in _KNOWN else "(unread)" for name in names if _is_meant_for_us(name)}
+    found = dict.fromkeys(filter(_is_meant_for_us, map(str, untemplated)), "(unread)")
+    for name in [name for name in found if name in _KNOWN]:
+        with reported_as(name):
+            bounded_yaml.check_size(untemplated[name])  # first, because evaluating copies whatever an alias repeats
+            found[name] = evaluate(name)
+            bounded_yaml.check_size(found[name])
+    return found
+
+
+@contextmanager
+def reported_as(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise CloudError(name, error.cause, error.remedy) from None
 
 
 def _is_meant_for_us(name: str) -> bool:
@@ -42,7 +65,11 @@ def _is_meant_for_us(name: str) -> bool:
 
 
 def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Path]:
-    return [Path.cwd(), *(Path(file).resolve().parent for file in files), *(Path(one) for one in folders if one)]
+    return [
+        Path.cwd(),
+        *(Path(file).resolve().parent for file in files),
+        *(Path(one).absolute() for one in folders if one),
+    ]
 
 
 def prepared(variables: Mapping[str, Any], folders: Sequence[Path]) -> dict[str, Any]:
@@ -59,15 +86,19 @@ def connection(file: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if not is_empty(value)}
 
 
+def provider_of(file: Mapping[str, Any]) -> str | None:
+    """The cloud that the modules will use, or None if it is missing or misspelt."""
+    given = file.get(f"{PREFIX}provider")
+    try:
+        return provider(os.environ.get("SLIPWAY_PROVIDER") if is_empty(given) else given)
+    except Invalid:
+        return None
+
+
 def _parsed(name: str, value: Any) -> Any:
     if isinstance(value, str) and name in _STRUCTURED:
-        try:
-            return yaml.safe_load(str(value))
-        except (yaml.YAMLError, ValueError) as error:
-            # The parser's own message quotes the text, which may hold secrets.
-            mark = getattr(error, "problem_mark", None)
-            place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-            raise CloudError(name, f"its text is neither YAML nor JSON{place}", "Correct it there") from None
+        with reported_as(name):
+            return bounded_yaml.load(value)
     return value
 
 
@@ -76,7 +107,10 @@ def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
         return {name: _located(name, item, folders) for name, item in value.items()}
     if isinstance(value, list):
         return [_located(key, item, folders) for item in value]
-    if key in _PATHS and isinstance(value, str) and value.strip():
+    if key == _SAVE_PLAN and isinstance(value, str) and not is_empty(value):
+        # Not abspath, which drops a final slash: cluster_plan refuses such a path as a folder.
+        return os.path.join(os.getcwd(), os.path.expanduser(value.strip()))
+    if key in PATHS_TO_READ and isinstance(value, str) and value.strip():
         for folder in folders:
             with suppress(OSError, ValueError):  # it may be the content, too long for a name
                 if (folder / value.strip()).is_file():

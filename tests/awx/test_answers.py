@@ -40,9 +40,9 @@ def test_answers(given, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a: 1\nhunter2: : [", "cannot be read as YAML at line 2"),
+        ("a: 1\nhunter2: : [", "neither YAML nor JSON at line 2"),
         ("a: !vault hunter2", "without !vault"),
-        ("a: 2025-13-45", "cannot be read as YAML"),
+        ("a: 2025-13-45", "neither YAML nor JSON"),
         ("hunter2.yml", "has no keys"),
         (["hunter2"], "has no keys"),
     ],

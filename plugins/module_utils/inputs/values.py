@@ -60,7 +60,8 @@ def refuse_secrets(value: object) -> None:
 
 def text(value: Any) -> str:
     if isinstance(value, bool | float):
-        raise Invalid(f"{value!r} was read as {kind_of(value)}", "Quote it")
+        remedy = "Quote it. If it is quoted in AWX's extra variables, paste the file into the survey instead"
+        raise Invalid(f"{value!r} was read as {kind_of(value)}", remedy)
     if not isinstance(value, str | int):
         raise Invalid(f"it is {kind_of(value)}, where text is expected", "Give one value")
     if "\n" in str(value).strip():
@@ -196,8 +197,7 @@ def secret_text(value: Any) -> str:
 def public_key(value: Any) -> str:
     """The key or a path to it, as type and key without the comment. A wrong value may be secret, so is not quoted."""
     key = secret_text(value).strip()
-    looks_like_path = re.search(r"\A[~/.]|\.pub\Z", key) and not re.match(r"\S+\s+AAAA", key)
-    if looks_like_path or os.path.isfile(key):
+    if is_path_to_key(key):
         key = file_content(key).strip()
     refuse_secrets(key)
     if len(key.splitlines()) > 1:
@@ -210,6 +210,11 @@ def public_key(value: Any) -> str:
     if not kind or not _is_whole_key(decoded, kind):
         raise Invalid("it is not a whole OpenSSH public key", "Give the line from a .pub file, or that file's path")
     return f"{kind} {blob}"
+
+
+def is_path_to_key(given: str) -> bool:
+    looks_like_path = re.search(r"\A[~/.]|\.pub\Z", given) and not re.match(r"\S+\s+AAAA", given)
+    return bool(looks_like_path) or os.path.isfile(given)
 
 
 def _is_whole_key(blob: bytes, kind: str) -> bool:

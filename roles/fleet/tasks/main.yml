@@ -1,7 +1,8 @@
 ---
-- name: Check that the fleet's clusters can be told apart
+- name: Check the size of the variables, and that a fleet's clusters can be told apart
   ansible.builtin.fail:
     msg: "{{ fleet_problems | join(' ') }}"
   vars:
-    fleet_problems: "{{ query('slipway.cloud.fleet_problems', fleet_action | default('')) }}"
-  when: "'slipway_clusters' in group_names and fleet_problems | length > 0"
+    fleet_checks: "{{ fleet_action | default('') if 'slipway_clusters' in group_names else 'limits' }}"
+    fleet_problems: "{{ query('slipway.cloud.fleet_problems', fleet_checks) }}"
+  when: fleet_problems | length > 0

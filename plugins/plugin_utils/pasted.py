@@ -1,0 +1,197 @@
+"""What a pasted cluster file may not do.
+
+Whoever answers a survey may be allowed to use the job's credentials, but not to read them. So pasted text must not
+send a stored secret to an address of its choice, run a command, or reach the files outside the project.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..module_utils.core.errors import CloudError
+from ..module_utils.inputs import bounded_yaml, values
+from ..module_utils.inputs.cluster_file import PREFIX
+from ..module_utils.inputs.roll import SHIPPED_LEAVE_TASKS
+from .answers import PASTED
+from .variables import PATHS_TO_READ, PATHS_TO_WRITE, provider_of, reported_as
+
+_CREDENTIALS = f"{PREFIX}credentials"
+_KUBECONFIG = f"{PREFIX}kubeconfig"
+_REGION = f"{PREFIX}region"
+_GROUPS = f"{PREFIX}groups"
+
+# For the clouds that take `api_url`: the key whose value is sent there.
+_SECRET_FOR_API_URL = {"digitalocean": "api_token", "scaleway": "secret_key"}
+_AUTH_SECRETS = ("password", "token", "application_credential_secret")
+# The keys of `auth` that may be merged into a stored login. Many of the others name an endpoint.
+_AUTH_WITHOUT_ENDPOINT = re.compile(
+    r"((project|tenant|user)_|((project|user|default)_)?domain_|application_credential_)(id|name)"
+    r"|username|password|passcode|token|application_credential_secret|trust_id"
+)
+_KUBECONFIG_FILES = (
+    "tokenFile",
+    "client-certificate",
+    "client-key",
+    "certificate-authority",
+    "idp-certificate-authority",
+)
+
+
+def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Path) -> dict[str, Any]:
+    """The file with its pasted paths resolved, so that the modules open exactly what was checked here."""
+    result = {
+        name: _with_checked_paths(name, value, project.resolve()) if name in pasted_names else value
+        for name, value in file.items()
+    }
+    if _REGION in pasted_names:
+        _check_region(file[_REGION])
+    if _CREDENTIALS in pasted_names and isinstance(file[_CREDENTIALS], Mapping):
+        has_stored_user_data = _GROUPS not in pasted_names and any(
+            key in ("user_data", "user_data_file") and value for key, value in _entries(file.get(_GROUPS))
+        )
+        provider = provider_of(file)
+        for cloud in [provider] if provider else [*_SECRET_FOR_API_URL, "openstack"]:
+            _check_credentials(file[_CREDENTIALS], cloud, has_stored_user_data)
+    if _KUBECONFIG in pasted_names and not _is_path(_KUBECONFIG, file[_KUBECONFIG]):
+        result[_KUBECONFIG] = _checked_kubeconfig(file[_KUBECONFIG])
+    return result
+
+
+def _refusal(key: str, cause: str, remedy: str) -> CloudError:
+    return CloudError(f"{key} in {PASTED}", cause, remedy)
+
+
+def _check_region(region: Any) -> None:
+    """openstacksdk puts the region into an auth_url that has {region_name}, and fills in any braces that it holds."""
+    if isinstance(region, str) and not re.fullmatch(r"[\w .-]*", region.strip()):
+        cause = "a pasted region may have only letters, digits, spaces, dots, dashes and underscores"
+        raise _refusal(_REGION, cause, f"Correct it, or give {_REGION} as a variable of its own")
+
+
+def _check_credentials(credentials: Mapping[str, Any], provider: str, has_stored_user_data: bool) -> None:
+    if provider in _SECRET_FOR_API_URL:
+        endpoint, secret = "api_url", _SECRET_FOR_API_URL[provider]
+        has_endpoint = not values.is_empty(credentials.get(endpoint))
+        has_own_secret = _is_text(credentials.get(secret))
+    else:
+        endpoint, secret = "auth.auth_url", "a password, token or application_credential_secret in auth"
+        auth = credentials["auth"] if isinstance(credentials.get("auth"), Mapping) else {}
+        has_endpoint = _is_text(auth.get("auth_url"))
+        has_own_secret = has_endpoint and any(_is_text(auth.get(key)) for key in _AUTH_SECRETS)
+        _check_merged_auth(auth, has_endpoint, credentials.get("cloud"))
+    if has_endpoint and not has_own_secret:
+        raise _refusal(
+            f"{_CREDENTIALS}.{endpoint}",
+            "it comes without a secret of its own, and a stored secret is never sent to a pasted endpoint",
+            f"Remove it, or also paste {secret}, or store the endpoint together with the credential",
+        )
+    if has_endpoint and has_stored_user_data:
+        raise _refusal(
+            f"{_CREDENTIALS}.{endpoint}",
+            f"the user data of the variable {_GROUPS} may hold secrets, and is never sent to a pasted endpoint",
+            f"Paste {_GROUPS} too, or give {_CREDENTIALS} as a variable of its own",
+        )
+    if "-----BEGIN" in str(credentials.get("ca_cert")) and not has_own_secret:
+        raise _refusal(
+            f"{_CREDENTIALS}.ca_cert",
+            "a pasted certificate authority would decide which server may receive the stored secret",
+            "Commit the certificate to the project and give its path, or store it together with the credential",
+        )
+
+
+def _check_merged_auth(auth: Mapping[str, Any], has_endpoint: bool, cloud: Any) -> None:
+    """Unless `auth` has an auth_url and no cloud is named, openstacksdk merges it into the stored login."""
+    if has_endpoint and not values.is_empty(cloud):
+        raise _refusal(
+            f"{_CREDENTIALS}.auth.auth_url",
+            "it comes with cloud, and a stored secret of that cloud is never sent to a pasted endpoint",
+            "Remove auth_url, or remove cloud and paste the whole login in auth",
+        )
+    others = [key for key in auth if not _AUTH_WITHOUT_ENDPOINT.fullmatch(str(key)) and not values.is_empty(auth[key])]
+    if others and not has_endpoint:
+        raise _refusal(
+            f"{_CREDENTIALS}.auth",
+            "without auth_url it is merged into the stored login, so it may only name a user, a project and domains",
+            "Remove its other keys, or paste the whole login with auth_url and its own secret",
+        )
+
+
+def _checked_kubeconfig(given: Any) -> Any:
+    """Text is passed on as data, so that no other parser can read it differently."""
+    if values.is_empty(given):
+        return given
+    with reported_as(f"{_KUBECONFIG} in {PASTED}"):
+        content = bounded_yaml.load(given) if isinstance(given, str) else given
+    if isinstance(given, str) and not isinstance(content, Mapping):
+        raise _refusal(_KUBECONFIG, "it is neither a path nor a kubeconfig's content", "Copy it again")
+    remedy = "Embed a token or the certificates' data, or store the kubeconfig as a credential"
+    for key, value in _entries(content):
+        if values.is_empty(value):
+            continue
+        if key in _KUBECONFIG_FILES:
+            raise _refusal(_KUBECONFIG, f"it has {key}, and a pasted kubeconfig may not refer to a file", remedy)
+        is_oidc = isinstance(value, Mapping) and value.get("name") == "oidc"  # it uses only its own tokens
+        if key == "exec" or (key == "auth-provider" and not is_oidc):
+            raise _refusal(_KUBECONFIG, f"it has {key}, and a pasted kubeconfig may not run a plugin", remedy)
+    return content
+
+
+def _with_checked_paths(key: str, value: Any, project: Path) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _with_checked_paths(name, item, project) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_checked_paths(key, item, project) for item in value]
+    return _inside(project, key, str(value).strip()) if _is_path(key, value) else value
+
+
+def _is_path(key: str, value: Any) -> bool:
+    """The modules refuse a path with several lines, or one that is neither text nor a whole number."""
+    if key not in (*PATHS_TO_READ, *PATHS_TO_WRITE) or not isinstance(value, str | int) or isinstance(value, bool):
+        return False
+    text = str(value).strip()
+    if key == "public_key":
+        return values.is_path_to_key(text)
+    if key == "ca_cert" and "-----BEGIN" in text:
+        return False
+    if key == f"{PREFIX}leave_tasks" and text in SHIPPED_LEAVE_TASKS:
+        return False
+    if key in (_KUBECONFIG, f"{PREFIX}approved_plan") and text.removeprefix("\ufeff").startswith("{"):
+        return False
+    return bool(text) and "\n" not in text
+
+
+def _inside(project: Path, key: str, given: str) -> str:
+    """The message does not quote the path, because a secret may have been pasted in its place."""
+    try:
+        path = os.path.realpath(project / os.path.expanduser(given))
+    except ValueError:
+        raise _refusal(key, "it is not a valid path", "Correct it") from None
+    # Ansible's own modules expand $NAME in a path, and ours drop the spaces at its end.
+    # openstacksdk replaces {name} in the path of a certificate with that setting of the stored login.
+    if "$" in given or "{" in given or path != path.strip():
+        raise _refusal(key, "a pasted path may neither contain $ or { nor end in a space", "Rename the file")
+    if not Path(path).is_relative_to(project) or ".git" in Path(path).relative_to(project).parts:
+        raise _refusal(
+            key,
+            f"a pasted path must stay inside the project, {project}, and out of its .git folder",
+            "Move the file into the project, or give the key as a variable instead of pasting it",
+        )
+    return path
+
+
+def _entries(value: Any) -> Iterator[tuple[Any, Any]]:
+    """Every key with its value, at any depth."""
+    if isinstance(value, Mapping):
+        yield from value.items()
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _entries(item)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and not values.is_empty(value)

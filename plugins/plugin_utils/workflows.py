@@ -1,0 +1,65 @@
+"""What the nodes of AWX's workflows change in a cluster file: the approved plan, and the keys of a throw-away copy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from ..module_utils.core.errors import CloudError
+from ..module_utils.inputs import bounded_yaml, values
+from ..module_utils.inputs.cluster_file import PREFIX
+from .variables import APPROVED_ARTIFACT, provider_of
+
+
+def with_approved_plan(file: Mapping[str, Any], artifact: str, plans: Any, host: str) -> dict[str, Any]:
+    """`plans` is the artifact's value. Its plan replaces one that the file names, since this one was approved."""
+    name = str(file.get(f"{PREFIX}cluster")).strip() if host == "localhost" else str(host)
+    entry = _entry(plans, name) if isinstance(plans, Mapping) else None
+    saved_plan = entry.get("saved_plan") if isinstance(entry, Mapping) else None
+    if not saved_plan or values.is_empty(saved_plan):
+        raise CloudError(
+            APPROVED_ARTIFACT,
+            f"{artifact} has no plan for {name!r}, so no change to this cluster was approved",
+            "Launch the whole workflow again, without slices, and approve its new plan",
+        )
+    return {**file, f"{PREFIX}approved_plan": saved_plan}
+
+
+def _entry(plans: Mapping[Any, Any], name: str) -> Any:
+    if name not in plans:
+        # A name such as "007" arrives from AWX as a number. The saved plan itself says which cluster it is for.
+        with suppress(values.Invalid, TypeError):
+            return plans.get(bounded_yaml.load(name))
+    return plans.get(name)
+
+
+def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, Any]:
+    """The file without the keys whose values only one cluster at a time can have."""
+    unique_keys = {f"{PREFIX}api": ["address", "dns_name", "dns_zone"]}
+    if provider := provider_of(file):
+        can = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
+        unique_keys[f"{PREFIX}network"] = [] if can.ranges_may_overlap else ["cidr"]
+    copy, left_out = dict(file), []
+    for name, keys in unique_keys.items():
+        if isinstance(section := file.get(name), Mapping):
+            copy[name] = {key: value for key, value in section.items() if key not in keys}
+            left_out += [f"{name}.{key}" for key in keys if section.get(key)]
+    if left_out:
+        warnings.append(
+            f"A throw-away cluster cannot share these keys with another, so it ignores {', '.join(left_out)}."
+        )
+    return _without_empty_keys(copy)
+
+
+def _without_empty_keys(file: Mapping[str, Any]) -> dict[str, Any]:
+    """Provisioning accepts these when they are empty and teardown refuses them, which would leave the copy running."""
+    result = dict(file)
+    if isinstance(credentials := file.get(f"{PREFIX}credentials"), Mapping):
+        result[f"{PREFIX}credentials"] = {key: item for key, item in credentials.items() if not values.is_empty(item)}
+    for name in ("provider", "region", "credentials", "api", "network"):
+        value = result.get(PREFIX + name)
+        if values.is_empty(value) or value in ({}, []):
+            result.pop(PREFIX + name, None)
+    return result

@@ -1,0 +1,102 @@
+"""Finds the numbers that YAML read differently from how they were written, such as 0443, 20:21 and a quoted "007"."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..module_utils.inputs import bounded_yaml
+from ..module_utils.inputs.bounded_yaml import RespelledInt
+from ..module_utils.inputs.cluster_file import PREFIX
+from ..module_utils.inputs.values import Invalid
+
+try:
+    from ansible._internal._datatag._tags import Origin
+except ImportError:  # It is not public. Without it, only text that we parse ourselves is checked.
+    Origin = None
+
+_SCALAR = re.compile(r"""(?:&\S+\s+)?(?:!unsafe\s+)?(?P<quote>['"]?)(?P<written>[\w.+-]+(?::[\w.]+)*)(?P=quote)""")
+_SECRET_SECTIONS = (f"{PREFIX}credentials", f"{PREFIX}kubeconfig")
+
+
+class Sources:
+    """The YAML that Ansible has read. Ansible tags each number with the file, line and column that it came from."""
+
+    def __init__(self, loader: Any, extra_vars: Sequence[str]) -> None:
+        self._loader = loader
+        self._inline = [given.splitlines() for given in extra_vars if given.startswith("{")]
+        self._files: dict[str, list[str]] = {}
+
+    def as_written(self, value: Any) -> Any:
+        """The data with each quoted number as text again, and each unusually written one as a RespelledInt.
+
+        AWX writes every text of its extra variables as `!unsafe '007'`, and Ansible then ignores the quotes.
+        """
+        if isinstance(value, Mapping):
+            return {name: self.as_written(item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.as_written(item) for item in value]
+        if isinstance(value, bool) or not isinstance(value, int | float | datetime.date):
+            return value
+        for rest_of_line in self._text_at_origin(value):
+            if found := _SCALAR.match(rest_of_line):
+                with suppress(Invalid):
+                    # An origin may be inexact, so the text there must give this very value.
+                    if (number := bounded_yaml.load(found["written"])) == value:
+                        return found["written"] if found["quote"] else number
+        return value
+
+    def _text_at_origin(self, value: Any) -> list[str]:
+        origin = Origin.get_tag(value) if Origin else None
+        if not (origin and origin.line_num and origin.col_num):
+            return []
+        sources = [self._lines(origin.path)] if origin.path else self._inline
+        return [lines[origin.line_num - 1][origin.col_num - 1 :] for lines in sources if origin.line_num <= len(lines)]
+
+    def _lines(self, path: str) -> list[str]:
+        if path not in self._files:
+            try:
+                text = self._loader.get_text_file_contents(path)  # this also opens a vault
+            except (AnsibleError, OSError):
+                text = ""
+            self._files[path] = text.removeprefix("\ufeff").splitlines()
+        return self._files[path]
+
+
+def with_plain_numbers(value: Any, warnings: list[str], where: str = "") -> Any:
+    """The data with an ordinary int, and a warning, for each RespelledInt."""
+    if isinstance(value, Mapping):
+        return {
+            int(name) if isinstance(name, RespelledInt) else name: with_plain_numbers(
+                item, warnings, f"{where}.{name}" if where else str(name)
+            )
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [with_plain_numbers(item, warnings, f"{where}[{_name(item, at)}]") for at, item in enumerate(value)]
+    if isinstance(value, RespelledInt):
+        warnings.append(_warning(value, where))
+        return int(value)
+    return value
+
+
+def _name(item: Any, position: int) -> str:
+    name = item.get("name") if isinstance(item, Mapping) else None
+    return name if isinstance(name, str) and re.fullmatch(r"[\w-]{1,30}", name) else str(position)
+
+
+def _warning(number: RespelledInt, where: str) -> str:
+    if where.startswith(_SECRET_SECTIONS):
+        return f"{where.partition('.')[0]}: YAML reads one of its values as a number and changes its digits. Quote it."
+    if ":" in number.written:
+        cause, remedy = ", because a colon makes it a number in base 60", "Write a range of ports with a dash"
+    elif re.fullmatch(r"[+-]?0[0-7_]+", number.written):
+        cause, remedy = ", because a leading zero makes it an octal number", "Remove the leading zero"
+    else:
+        cause, remedy = "", "Write a number with decimal digits only"
+    return f"{where}: YAML reads {number.written} as {int(number)}{cause}. {remedy}, or quote it if it is text."
