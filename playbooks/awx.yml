@@ -16,6 +16,7 @@
           awx_image: {type: str, required: true}
           awx_image_credential: {type: str}
           awx_credentials: {type: list, elements: str}
+          awx_instance_group: {type: str}
           awx_fleet_file: {type: str}
           awx_accounts:
             type: list
@@ -24,6 +25,7 @@
               provider: {type: str, required: true, choices: [openstack, digitalocean, scaleway]}
               region: {type: str}
               credential: {type: str, required: true}
+              inventory: {type: str}
 
     - name: Read the definitions
       ansible.builtin.include_vars:

@@ -1,5 +1,5 @@
 ---
-# AWX's own OpenStack type works as it is. The injectors are templates for AWX to render, hence !unsafe.
+# AWX's own OpenStack type works too, for a password. The injectors are templates for AWX to render, hence !unsafe.
 awx_credential_types:
   - name: Slipway DigitalOcean
     description: An API token for DigitalOcean
@@ -25,8 +25,27 @@ awx_credential_types:
         SCW_SECRET_KEY: !unsafe "{{ secret_key }}"
         SCW_DEFAULT_PROJECT_ID: !unsafe "{{ project_id }}"
 
+  - name: Slipway OpenStack
+    description: An application credential for OpenStack, with the cloud's certificate authority if it is private
+    inputs:
+      fields:
+        - {id: auth_url, label: Authentication URL, type: string}
+        - {id: credential_id, label: Application credential ID, type: string}
+        - {id: credential_secret, label: Application credential secret, type: string, secret: true}
+        - {id: ca_cert, label: Certificate authority as PEM, type: string, multiline: true}
+      required: [auth_url, credential_id, credential_secret]
+    injectors:
+      file:
+        template: !unsafe "{{ ca_cert | default('') }}"
+      env:
+        OS_AUTH_TYPE: v3applicationcredential
+        OS_AUTH_URL: !unsafe "{{ auth_url }}"
+        OS_APPLICATION_CREDENTIAL_ID: !unsafe "{{ credential_id }}"
+        OS_APPLICATION_CREDENTIAL_SECRET: !unsafe "{{ credential_secret }}"
+        OS_CACERT: !unsafe "{{ tower.filename if ca_cert | default('') else '' }}"
+
   - name: Slipway kubeconfig
-    description: One cluster's kubeconfig, with which Nodes are drained before their servers go
+    description: A kubeconfig for draining Nodes. If it has several contexts, slipway_kube_context chooses one
     inputs:
       fields:
         - {id: kubeconfig, label: Kubeconfig, type: string, secret: true, multiline: true}

@@ -1,10 +1,12 @@
 ---
 # With `prompts`, a launch may choose credentials, extra variables, a fleet's inventory, a limit, forks and slices.
+# AWX runs the jobs of one template one after the other, whatever their cluster, unless `allow_simultaneous` is set.
 awx_job_templates:
   - name: Slipway plan
     description: Show what provisioning would do, and write nothing
     playbook: provision.yml
     job_type: check
+    allow_simultaneous: true
     survey: provision
     prompts: true
   - name: Slipway provision
@@ -25,6 +27,7 @@ awx_job_templates:
   - name: Slipway audit
     description: List an account's clusters, and what dead ones left
     playbook: audit.yml
+    allow_simultaneous: true
     survey: audit
     prompts: true
   - name: Slipway throw-away provision
@@ -37,13 +40,29 @@ awx_job_templates:
     playbook: teardown.yml
     extra_vars: "{{ awx_throwaway_variables }}"
     allow_simultaneous: true
+  - name: Slipway throw-away failure
+    description: Only for the workflow Slipway throw-away cluster, which it marks as failed
+    playbook: awx/playbooks/fail_workflow.yml
+    allow_simultaneous: true
+    needs_credentials: false
+
+# AWX sets awx_workflow_job_id only for the jobs that a workflow starts, so a relaunched job has none.
+awx_throwaway_name: !unsafe >-
+  throwaway-{{ awx_workflow_job_id | default(undef(hint='This template runs only inside its workflow, and cannot be
+  relaunched. To remove a throw-away cluster, launch Slipway teardown with its name, which is throwaway- and the id
+  of the workflow job.')) }}
 
 # These come before the pasted file's keys, so pasting the file of a lasting cluster can never remove that cluster.
+# They also come before the variable that a kubeconfig credential sets.
 awx_throwaway_variables:
-  slipway_cluster: !unsafe "throwaway-{{ awx_workflow_job_id }}"
-  slipway_confirm: !unsafe "throwaway-{{ awx_workflow_job_id }}"
+  slipway_cluster: "{{ awx_throwaway_name }}"
+  slipway_confirm: "{{ awx_throwaway_name }}"
+  slipway_throwaway: true
   slipway_delete_data_volumes: true
+  slipway_protected: false
+  slipway_approved_plan: null
   slipway_keep: null
+  slipway_kube_context: null
   slipway_kubeconfig: null
   slipway_kubernetes_name: null
   slipway_subnet: null

@@ -1,6 +1,7 @@
 ---
 # An answer, even a blank one, comes before an inventory's variables. So no question sets a key that describes a cluster
 # or that spares something: left blank, it would put that key back to its default in a whole fleet.
+# A text question has no default, not even an empty one, because AWX turns a default into an extra variable.
 awx_questions:
   cluster_file:
     variable: slipway_cluster_file
@@ -8,7 +9,6 @@ awx_questions:
     question_description: Its whole content, without secrets. Leave it blank for a fleet, or with extra variables.
     type: textarea
     required: false
-    default: ""
     max: 262144
   prune:
     variable: slipway_prune
@@ -23,7 +23,6 @@ awx_questions:
     question_description: Names with commas between them. Blank means all.
     type: text
     required: false
-    default: ""
   roll_control_plane:
     variable: slipway_roll_control_plane
     question_name: Replace control-plane servers too?
@@ -58,7 +57,6 @@ awx_questions:
     question_description: Optional on OpenStack.
     type: text
     required: false
-    default: ""
 
 awx_surveys:
   provision:

@@ -4,6 +4,8 @@ awx_workflows:
     description: Provision once somebody has read the plan
     survey: provision
     prompts: true
+    # An approval that waits for one cluster must not hold up the other clusters.
+    allow_simultaneous: true
     nodes:
       - {identifier: plan, job_template: Slipway plan, success_nodes: [approve]}
       - identifier: approve
@@ -12,7 +14,9 @@ awx_workflows:
           description: The plan is in the output and the artifacts of the job before this step.
           timeout: 86400
         success_nodes: [provision]
-      - {identifier: provision, job_template: Slipway provision}
+      - identifier: provision
+        job_template: Slipway provision
+        extra_data: {slipway_approved_artifact: report_provision_plan}
 
   - name: Slipway throw-away cluster
     description: Provision a cluster under a new name, hold it for at most four hours, and always tear it down
@@ -22,11 +26,15 @@ awx_workflows:
       - identifier: provision
         job_template: Slipway throw-away provision
         success_nodes: [use]
-        failure_nodes: [teardown]
+        failure_nodes: [teardown_after_failure]
       - identifier: use
         approval:
           name: Done with the cluster
-          description: Approving, denying and the timeout all lead to its teardown.
+          description: Approving, denying and the timeout all lead to its teardown. The last two also fail the workflow.
           timeout: 14400
-        always_nodes: [teardown]
+        success_nodes: [teardown]
+        failure_nodes: [teardown_after_failure]
       - {identifier: teardown, job_template: Slipway throw-away teardown}
+      # AWX counts a failure that has a next node as handled, so this path has to end in a node that fails.
+      - {identifier: teardown_after_failure, job_template: Slipway throw-away teardown, success_nodes: [fail]}
+      - {identifier: fail, job_template: Slipway throw-away failure}

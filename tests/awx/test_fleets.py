@@ -1,5 +1,7 @@
 """An inventory of clusters, across the two simulated clouds."""
 
+import json
+import os
 import threading
 
 import pytest
@@ -116,3 +118,21 @@ def test_thirty_clusters(fleet):
     assert first.writes + second.writes == []
     fleet.run("teardown", "--forks", "10", "-e", f"slipway_confirm={','.join(names)}").succeeded()
     assert [cloud.snapshot() for cloud in fleet.clouds] == [{}, {}]
+
+
+def test_a_blank_survey_keeps_a_hosts_own_file_and_paths_start_beside_the_fleet_file(awx, digitalocean, tmp_path):
+    awx.attach_cloud(digitalocean)
+    (tmp_path / "init.txt").write_text("#cloud-config\n")
+    host = digitalocean.cluster_file(groups=[digitalocean.group("cp", "control_plane", user_data_file="init.txt")])
+    host["slipway_cluster_file"] = "slipway_api: {port: 7443}"
+    inventory = sliced({"shop": host}, 1, 1)
+    inventory["all"]["vars"] = {"slipway_inventory_dir": os.path.relpath(tmp_path, ROOT)}
+    job = awx.launch("Slipway plan", inventory=inventory).succeeded()
+    assert "port 7443" in json.dumps(job.artifacts["report_provision_plan"]["shop"]["plan"])
+
+
+@pytest.mark.soak
+def test_a_limit_that_includes_localhost_lets_the_other_slices_succeed(awx, digitalocean):
+    other_slice = sliced({name: digitalocean.cluster_file(name) for name in "ab"}, 2, 2)
+    assert awx.launch("Slipway plan", inventory=other_slice, limit="a").status == "failed"
+    assert awx.launch("Slipway plan", inventory=other_slice, limit="a,localhost").succeeded().artifacts == {}

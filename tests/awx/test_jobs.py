@@ -51,19 +51,18 @@ def test_plan_approval_provision_and_teardown(awx, digitalocean):
 
 def test_a_throwaway_copy_goes_and_its_original_stays(awx, scaleway):
     awx.attach_cloud(scaleway)
-    original = scaleway.cluster_file(workers=0, kubernetes_name="shop", keep="floating_ips")
+    api = {"dns_name": f"api.{scaleway.provide_dns_zone()}", "dns_zone": scaleway.dns_zone}
+    original = scaleway.cluster_file(workers=0, kubernetes_name="shop", keep="floating_ips", api=api, protected=True)
     flows.provision(scaleway, original)
     before = scaleway.snapshot()
 
-    def deny(_jobs):
+    def approve(_jobs):
         assert [server["name"] for server in scaleway.servers()] == ["shop-cp-1", "throwaway-41-cp-1"]
-        return False
+        return True
 
-    jobs = awx.run_workflow("Slipway throw-away cluster", pasted(original), deny)
-    assert [(node, job.status) for node, job in jobs.items()] == [
-        ("provision", "successful"),
-        ("teardown", "successful"),
-    ]
+    jobs = awx.run_workflow("Slipway throw-away cluster", pasted(original), approve)
+    assert [node for node, job in jobs.items() if job.succeeded()] == ["provision", "teardown"]
+    assert jobs.status == "successful"
     assert scaleway.snapshot() == before
 
 
@@ -74,8 +73,8 @@ def test_a_throwaway_cluster_that_fails_half_way_goes_too(awx, make_cloud):
     cloud.proxy.add(refusal, method="POST", path="/droplets$")
     awx.attach_cloud(cloud)
     jobs = awx.run_workflow("Slipway throw-away cluster", pasted(small(cloud)), approve=None)
-    assert jobs["provision"].status == "failed"
-    assert jobs["teardown"].succeeded().artifacts["report_teardown"]["throwaway-41"]["plan"]
+    assert (jobs["provision"].status, jobs.status) == ("failed", "failed")
+    assert jobs["teardown_after_failure"].succeeded().artifacts["report_teardown"]["throwaway-41"]["plan"]
     assert cloud.snapshot() == {}
 
 
@@ -106,6 +105,7 @@ def test_the_inventory_source_lists_the_servers(awx, scaleway, tmp_path):
     command = ("ansible-inventory", "-i", ROOT / source["source_path"], "--list", "--output", listing)
     Command(command, awx.environment | source["source_vars"], tmp_path).wait().succeeded()
     assert json.loads(listing.read_text())["cluster_shop"]["hosts"] == ["shop-cp-1", "shop-workers-1"]
+    assert "__ansible_unsafe" not in listing.read_text()
 
 
 def test_awxs_own_openstack_credential_is_enough(awx, openstack):
@@ -113,3 +113,27 @@ def test_awxs_own_openstack_credential_is_enough(awx, openstack):
     job = awx.launch("Slipway plan", pasted(small(openstack, region=None))).succeeded()
     assert ("create", "server", "shop-cp-1") in gist(job.artifacts["report_provision_plan"]["shop"]["plan"])
     assert secret not in job.output
+
+
+@pytest.mark.soak
+def test_an_application_credential_is_enough_too(awx, openstack):
+    body = {"application_credential": {"name": "awx"}}
+    made = openstack.http["keystone"].post(f"/users/{openstack.user_id}/application_credentials", body)
+    inputs = {f"credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
+    awx.attach("Slipway OpenStack", auth_url=openstack.auth["auth_url"], **inputs)
+    job = awx.launch("Slipway plan", pasted(small(openstack, region=None))).succeeded()
+    assert ("create", "server", "shop-cp-1") in gist(job.artifacts["report_provision_plan"]["shop"]["plan"])
+    assert inputs["credential_secret"] not in job.output
+
+
+def test_a_private_certificate_authority_is_stored_with_the_credential(awx):
+    awx.attach("Slipway OpenStack", auth_url="a", credential_id="b", credential_secret="c", ca_cert="-----BEGIN")
+    assert Path(awx.environment["OS_CACERT"]).read_text() == "-----BEGIN"
+
+
+def test_quoted_numbers_in_extra_variables_stay_text(awx, digitalocean):
+    awx.attach_cloud(digitalocean)
+    file = digitalocean.cluster_file("007", groups=[digitalocean.group("cp", "control_plane", tags=["0443"])])
+    job = awx.launch("Slipway plan", file).succeeded()
+    assert job.artifacts["report_provision_plan"]["007"]["cluster"] == "007"
+    assert "YAML reads" not in job.output

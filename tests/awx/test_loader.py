@@ -123,3 +123,49 @@ def test_the_image_gets_the_collection_and_every_sdk(tmp_path):
     found = yaml.safe_load(output_of(BIN / "ansible-builder", "introspect", installed))
     wanted = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if line and line[0] != "#"]
     assert [line.partition("#")[0].strip() for line in found["python"]] == wanted
+
+
+def test_a_launch_uses_the_newest_commit(awx):
+    project = awx.find("project", "Slipway")
+    assert (project["scm_update_on_launch"], project["update_project"]) == (True, True)
+
+
+def test_only_the_templates_that_change_a_named_cluster_wait_for_each_other(loaded):
+    waiting = [options["name"] for _module, options in loaded if options.get("allow_simultaneous") is False]
+    assert waiting == ["Slipway provision", "Slipway roll", "Slipway teardown"]
+
+
+def test_a_question_that_is_left_blank_sets_no_variable(awx):
+    assert controller.answered(awx.find("job_template", "Slipway roll"), {}) == {"slipway_roll_control_plane": "false"}
+    cloud = {"slipway_provider": "scaleway"}
+    assert controller.answered(awx.find("job_template", "Slipway audit"), cloud) == cloud
+    with pytest.raises(controller.BadRequest):
+        controller.answered(awx.find("job_template", "Slipway provision"), {"slipway_prune": True})
+
+
+def test_each_of_several_accounts_has_an_inventory_of_its_own(loaded):
+    inventories = [options["inventory"] for _module, options in loaded if "source_vars" in options]
+    assert len(set(inventories)) == len(inventories) == 3
+
+
+def test_loading_again_deletes_old_nodes_and_keeps_the_rest(tmp_path):
+    def node(workflow, identifier):
+        return {"identifier": identifier, "summary_fields": {"workflow_job_template": {"name": workflow}}}
+
+    throwaway = "Slipway throw-away cluster"
+    holds = {
+        "workflow_job_template_nodes": [node(throwaway, "use"), node(throwaway, "old"), node("Theirs", "old")],
+        "inventories": [{"variables": '{"size": "small"}'}],
+    }
+    settings = {"awx_instance_group": "One job", "awx_accounts": [{"provider": "openstack", "credential": "Ours"}]}
+    run, calls = controller.load(tmp_path, "-e", f"@{controller.SETTINGS}", "-e", json.dumps(settings), holds=holds)
+    run.succeeded()
+
+    def having(option):
+        return [options for _module, options in calls if option in options]
+
+    assert [(one["workflow_job_template"], one["identifier"]) for one in having("state")] == [(throwaway, "old")]
+    assert [one["variables"] for one in having("variables")] == [{"size": "small", "slipway_inventory_dir": "examples"}]
+    assert [one["inventory"] for one in having("source_vars")] == ["Slipway servers"]
+    in_group = [one["name"] for one in having("instance_groups")]
+    assert in_group == ["Slipway provision", "Slipway roll", "Slipway teardown"]
