@@ -36,24 +36,17 @@ def resize(cloud, name, size):
         for action in ({"type": "power_off"}, {"type": "resize", "size": size}, {"type": "power_on"}):
             cloud.api.post(f"/droplets/{server}/actions", action)
             cloud.wait_for_actions()
-    elif cloud.provider == "scaleway":
+    else:
         path = f"/instance/v1/zones/{cloud.zone}/servers/{server}"
         cloud.api.post(f"{path}/action", {"action": "poweroff"})
         reach("stopped")
         cloud.api.patch(path, {"commercial_type": size})
         cloud.api.post(f"{path}/action", {"action": "poweron"})
-    else:
-        nova = cloud.http["nova"]
-        flavor = only(nova.get("/flavors")["flavors"], name=size)["id"]
-        nova.post(f"/servers/{server}/action", {"resize": {"flavorRef": flavor}})
-        reach("verify_resize")
-        nova.post(f"/servers/{server}/action", {"confirmResize": None})
     reach("active")
 
 
-@pytest.mark.parametrize(
-    "provider", ["digitalocean", *(pytest.param(one, marks=SLOW) for one in ("scaleway", "openstack"))]
-)
+# The OpenStack lab finds no host for a resize. test_sizes in tests/planners/test_members.py has OpenStack's cases.
+@pytest.mark.parametrize("provider", ["digitalocean", pytest.param("scaleway", marks=SLOW)])
 def test_a_server_that_was_resized_by_hand_is_compared_by_its_real_size(make_cloud, provider):
     cloud = make_cloud(provider)
     flows.provision(cloud, with_workers(cloud))
