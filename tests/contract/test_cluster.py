@@ -32,9 +32,10 @@ def test_what_is_deleted_behind_our_back_is_repaired(cloud):
         **balancer,
         "backends": sorted(one["private_ip"] for one in cloud.servers()[:2]),
     }
-    assert {kind: len(items) for kind, items in cloud.shape().items()} == {
-        kind: len(one) for kind, one in shape.items()
-    }
+    expected = {kind: len(items) for kind, items in shape.items()}
+    if cloud.provider == "scaleway":
+        expected["volume"] += 1  # the root disk of the deleted server is kept
+    assert {kind: len(items) for kind, items in cloud.shape().items()} == expected
     assert provision(cloud, file) == []
 
 

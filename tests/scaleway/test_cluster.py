@@ -74,12 +74,14 @@ def test_backends_follow_a_server_that_comes_back_with_a_new_address(scaleway):
     file = scaleway.cluster_file(control_plane=3, workers=0)
     provision(scaleway, file)
     before = scaleway.balancer("shop-api")
+    root = only(scaleway.volumes(), attached_to=scaleway.server("shop-cp-2")["id"])
     scaleway.delete_server("shop-cp-2")
     provision(scaleway, file)
     addresses = sorted(server["private_ip"] for server in scaleway.servers())
     assert addresses != before["backends"]
     assert scaleway.balancer("shop-api") == {**before, "backends": addresses}
-    assert len(scaleway.volumes()) == 3
+    assert len(scaleway.volumes()) == 4
+    assert only(scaleway.volumes(), attached_to=None)["id"] == root["id"]  # it may hold etcd's data
 
 
 def test_rules_are_written_once_and_drift_is_mended(scaleway):
