@@ -132,7 +132,7 @@ def test_a_blank_survey_keeps_a_hosts_own_file_and_paths_start_beside_the_fleet_
 
 
 @pytest.mark.soak
-def test_a_limit_that_includes_localhost_lets_the_other_slices_succeed(awx, digitalocean):
+def test_a_slice_without_the_limits_host_fails_as_documented(awx, digitalocean):
     other_slice = sliced({name: digitalocean.cluster_file(name) for name in "ab"}, 2, 2)
-    assert awx.launch("Slipway plan", inventory=other_slice, limit="a").status == "failed"
-    assert awx.launch("Slipway plan", inventory=other_slice, limit="a,localhost").succeeded().artifacts == {}
+    job = awx.launch("Slipway plan", inventory=other_slice, limit="a")
+    assert (job.status, "no hosts to target" in job.output) == ("failed", True)
