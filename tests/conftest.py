@@ -1,6 +1,8 @@
 """Fixtures for the local clouds, and the guard that keeps tests away from real ones. See docs/testing.md."""
 
+import compileall
 import fcntl
+import gc
 import importlib
 import os
 import socket
@@ -21,7 +23,9 @@ ACCOUNTS = {"openstack": "OpenStack", "digitalocean": "DigitalOcean", "scaleway"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "simulator(**settings): settings for this test's DigitalOcean or Scaleway")
+    gc.set_threshold(50_000)
     if not hasattr(config, "workerinput"):
+        compileall.compile_dir(config.rootpath / "plugins", quiet=2)  # for support/callbacks/quick_start.py
         stack = ExitStack()
         config.add_cleanup(stack.close)
         os.environ[RUN_FOLDER] = stack.enter_context(tempfile.TemporaryDirectory(prefix="slipway-tests-"))
@@ -94,6 +98,8 @@ def make_cloud(request, tmp_path):
             made = account(tmp_path, cleanup, **{**(marker.kwargs if marker else {}), **settings})
         # A test that counts requests or plays a rate limit sets this back to 1.
         made.env.setdefault("SLIPWAY_PACE", "0.4" if provider == "openstack" else "0.05")
+        if not request.node.get_closest_marker("plain_ansible"):
+            made.env["QUICK_START_PROVIDER"] = provider
         return made
 
     with ExitStack() as cleanup:

@@ -52,6 +52,7 @@ clusters:
     built_by: {description: "C(slipway), C(kops) or C(other).", type: str}
     alive: {description: Whether it has a sign of life., type: bool}
     sign_of_life: {description: The first one that was found., type: str}
+    protected: {description: Whether the cloud records that it must not be removed., type: bool, version_added: 0.2.0}
     api:
       description:
         - The C(status), C(address), C(private_address), C(addresses), C(port), C(dns_name) and C(load_balancer) id.

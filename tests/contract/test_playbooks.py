@@ -24,6 +24,7 @@ def planned(run):
     return next(task["result"]["plan"] for task in run.tasks if task["action"] == "slipway.cloud.cluster_plan")
 
 
+@pytest.mark.plain_ansible
 def test_the_example_is_planned_built_left_alone_and_removed(cloud):
     cloud.env["SLIPWAY_PACE"] = "1"
     file = example(cloud.provider)

@@ -70,6 +70,7 @@ class Command:
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"),
             "ANSIBLE_NOCOLOR": "1",
+            "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.02",  # the default keeps a core busy while a task waits
             "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
             "ANSIBLE_LOAD_CALLBACK_PLUGINS": "1",
             "RECORD_RUN_FILE": str(self._record),
