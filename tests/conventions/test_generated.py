@@ -36,7 +36,7 @@ def test_the_module_reference_is_current():
 
 
 def test_the_cluster_files_page_has_every_key_and_no_other():
-    assert schema.documented().keys() == {PASTED, *dict(schema.every_key())}
+    assert schema.documented().keys() == {PASTED, *schema.FOR_AWX, *dict(schema.every_key())}
 
 
 def test_the_cluster_files_page_has_the_right_defaults():

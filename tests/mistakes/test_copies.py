@@ -79,6 +79,20 @@ def test_the_playbook_and_the_inventory_name_a_copy(digitalocean):
     assert "Server 'debug-copy'" in digitalocean.start("ansible-inventory", "-i", str(source), "--graph").wait().output
 
 
+@pytest.mark.soak_on_openstack
+def test_teardown_deletes_no_copy_until_it_is_told_what_to_do_with_it(cloud):
+    flows.provision(cloud, cloud.cluster_file(api={"load_balancer": False}))
+    copy = copy_server(cloud, "shop-workers-1", "debug-copy")
+    assert f"it (id {copy}) has a member's mark" in flows.refused(
+        cloud, "cluster_teardown", cluster="shop", confirm="shop"
+    )
+    flows.teardown(cloud, keep=[str(copy)])
+    assert ids(cloud) == {copy}
+    cloud.module("instance_group", cluster="shop", groups=[{"name": "workers", "count": 0}], delete=copy)
+    flows.teardown(cloud)
+    assert cloud.servers() == []
+
+
 def root_disk(scaleway, name):
     return only(scaleway.volumes(), attached_to=scaleway.server(name)["id"])["id"]
 

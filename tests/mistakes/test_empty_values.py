@@ -143,6 +143,15 @@ def test_a_blank_kubeconfig_does_not_delete_a_load_balancer_that_its_service_mig
     assert cloud.balancers() == []
 
 
+def test_an_empty_api_address_stops_the_teardown_that_would_release_it_but_an_empty_section_does_not(scaleway):
+    cloud = scaleway
+    flows.provision(cloud, cloud.cluster_file(workers=0))
+    message = refused_plan(cloud, teardown_file(cloud, api={"address": ""}), "teardown")
+    assert message.startswith("slipway_api.address: it is empty")
+    run_teardown(cloud, api={}, network=None, ssh="", groups=[])
+    assert cloud.snapshot() == {}
+
+
 CHOOSE_THE_PLACE = {
     "openstack": ["cloud", "auth"],
     "digitalocean": ["api_token"],

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ..core import names
 from ..core.errors import CloudError
 from ..core.model import Status
-from .roster import Member
+from .roster import Member, by_group
 
 _DELETE = "give its id to the delete option of the instance_group module"
 _UNMARK = "remove its tags and metadata that begin with slipway"
@@ -63,6 +63,25 @@ def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -
     copies.doubts += map(_other_name, misnamed)
     copies.extra += misnamed[max(count - len(by_number), 0) :]
     return copies
+
+
+def teardown_refusals(everyone: Sequence[Member], deleted: Collection[str], numbers_in_names: bool) -> list[CloudError]:
+    """A copy under a name of its own is someone's work. One with the member's name comes from overlapping runs.
+
+    Teardown cannot simply leave it, since it would pass for the member in the next run.
+    """
+    groups = by_group(everyone).values()
+    in_doubt = {one for members in groups for one in find_copies(members, 0, numbers_in_names).ids}
+    servers = [one.server for one in everyone if one.server.id in in_doubt and not has_own_name(one)]
+    return [
+        CloudError(
+            server.label,
+            f"it (id {server.id}) has a member's mark but not a member's name, so it may be someone's copy of a member",
+            f"To keep it, put its id on the keep list, or {_UNMARK}. To delete it, first {_DELETE}",
+        )
+        for server in servers
+        if server.id in deleted
+    ]
 
 
 def _never_ran(member: Member) -> bool:

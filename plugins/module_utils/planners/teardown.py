@@ -11,7 +11,7 @@ from ..core.errors import CloudError
 from ..core.model import FloatingIP, LoadBalancer, RouterInterface, Server, Status, Subnet
 from ..core.plan import AnyChange, Plan
 from ..inputs.cleanup_options import KEEP_ADDRESSES, Addresses, BalancerCleanupOptions, TeardownOptions
-from . import site
+from . import copies, roster, site
 from .data_volumes import data_volumes
 from .leftovers import Leftovers
 from .ownership import Ownership
@@ -53,6 +53,8 @@ def plan_teardown(
         plan.balancer_cleanup = cleanup
     leftovers.note_firewalls()
     servers = removal.doomed_servers()
+    members = roster.members(account, want.cluster)
+    plan.refusals += copies.teardown_refusals(members, {one.id for one in servers}, account.can.numbers_in_names)
     for server in servers:
         removal.witnessed[server.id] += leftovers.urgent
     for balancer in account.ours(LoadBalancer, want.cluster):

@@ -124,7 +124,9 @@ class _Causes:
             yield from self._of_server(resource, mark.group)
         elif isinstance(resource, FloatingIP) and mark.part == "balancer-address":
             yield _Cause("address")
-            if mark == address_mark(mark.cluster, api.api_mark(mark.cluster).name):
+            # Teardown releases the address with or without the rest of that section, so only the key itself counts.
+            is_key_empty = any(key.path == "api.address" for key in self.request.empty_keys)
+            if is_key_empty and mark == address_mark(mark.cluster, api.api_mark(mark.cluster).name):
                 yield _Cause("api.address")
         elif isinstance(resource, FloatingIP) and (mark.group, mark.index) in self.staying:
             yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
