@@ -13,10 +13,10 @@ from tests.support.leftovers import plant_balancer, plant_data_volume, site_of
 from tests.support.leftovers_flow import run_teardown
 from tests.support.replies import fields_of, leave_out
 
-# Where null or an empty list is how the API says "none", and nothing else in the replies says otherwise.
+# Where null or an empty list is how the API says "none", so that the collection has to believe it.
 ONLY_SOURCES = {
     "openstack": (),
-    "digitalocean": (),
+    "digitalocean": ("reserved_ips.droplet",),
     "scaleway": (),
 }
 
@@ -79,7 +79,7 @@ def test_each_field_in_turn(cloud, module, how):
     cloud.proxy.add(faults.stale_list(repeats=sys.maxsize))  # nothing is written, so the first replies stay true
 
     def deletions(result):
-        return {(entry["kind"], entry["name"]) for entry in result.get("plan", ()) if entry["action"] == "delete"}
+        return {(entry["kind"], entry["id"]) for entry in result.get("plan", ()) if entry["action"] == "delete"}
 
     whole = run_module(module, options, cloud.env, check=True)
     assert not whole.get("failed"), whole["msg"]

@@ -21,7 +21,8 @@ def refuse_each_create_once(cloud):
         refused.add(request.path)
         return refuse(request, proceed)
 
-    return cloud.proxy.add(fault, method="POST")
+    cloud.proxy.add(fault, method="POST")
+    return refused
 
 
 def full_file(cloud, name):
@@ -70,11 +71,12 @@ def test_the_parts_of_another_load_balancer_are_neither_deleted_nor_used(opensta
     ignore_filters(openstack)
 
     assert not openstack.module("load_balancer", **options, listeners=[{"port": 6443}])["changed"]
-    refusals = refuse_each_create_once(openstack)
+    refused_paths = refuse_each_create_once(openstack)
     openstack.module("load_balancer", **options, listeners=[{"port": 443}])
 
     after = openstack.snapshot()
-    assert (refusals.fired, openstack.balancer("ours")["ports"]) == (6, [443])
+    assert {path.rpartition("/")[2] for path in refused_paths} == {"listeners", "pools", "healthmonitors"}
+    assert openstack.balancer("ours")["ports"] == [443]
     for kind in ("listener", "pool", "health_monitor"):
         assert len(after[kind]) == 2
         assert before[kind].items() <= after[kind].items()

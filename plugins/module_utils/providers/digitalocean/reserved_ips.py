@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.cloud import Task
 from ...core.errors import CloudError
 from ...core.http import Json
 from ...core.model import FloatingIP, Status
-from ..replies import UNKNOWN_HOLDER
-from .base import DigitalOceanAdapter, mark_of
+from ..replies import UNKNOWN_HOLDER, incomplete
+from .base import DigitalOceanAdapter, mark_of, region_of
 from .client import DigitalOceanClient
 from .pointers import Pointers
 from .tags import Tags
@@ -23,6 +24,13 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
     def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(task, client, tags)
         self._pointers = Pointers(tags, self.region, ["address"])
+
+    def here(self, items: Sequence[Json]) -> list[Json]:
+        """An address without a region would seem to be gone, and the tag that marks it would be deleted."""
+        for item in items:
+            if not region_of(item):
+                raise incomplete(_PATH, {"id": item["ip"]}, "region")
+        return super().here(items)
 
     def list_all(self) -> list[FloatingIP]:
         items = self.here(self.client.shared(_PATH))
