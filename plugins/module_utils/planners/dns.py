@@ -61,7 +61,10 @@ def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
         spare = [record for record in spare if record is not have] + same[1:]
         after = replace(have, value=address, ttl=want.ttl or have.ttl)
         if after != have:
-            plan.update(have, after, f"{kind} {address}, ttl {after.ttl}")
+            # A cloud often gives a new resource the private address that its predecessor has just freed.
+            unless = f", unless the cloud assigns {have.value} again" if is_placeholder(address) else ""
+            unless = unless if after.ttl == have.ttl else ""
+            plan.update(have, after, f"{kind} {address}, ttl {after.ttl}{unless}")
     made = list(plan.changes)
     for record in spare:
         plan.delete(record, f"{record.value} is no longer wanted", made)
