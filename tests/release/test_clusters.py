@@ -35,6 +35,18 @@ def outdated(cloud, file):
     return {member["name"]: sorted(member["outdated_fields"]) for group in groups for member in group["members"]}
 
 
+def assert_a_new_cluster_gets_the_same_names(cloud, recording):
+    """A cluster is recognised by its marks, so a changed name would show only in what is created next."""
+    file = recording["file"]
+    planned = {
+        f"{entry['kind']} {entry['name']} (made by slipway)"
+        for entry in flows.plan(cloud, file)["plan"]
+        if entry["kind"] in ("firewall", "load_balancer", "server", "volume")
+    }
+    assert planned
+    assert planned - set(recording["audit"][file["slipway_cluster"]]["resources"]) == set()
+
+
 def assert_nothing_to_do(cloud, recording):
     file = recording["file"]
     everything = {"slipway_roll_groups": [group["name"] for group in file["slipway_groups"]]}
@@ -86,6 +98,8 @@ def test_a_released_cluster_is_recognised_up_to_date_and_removed(make_cloud, pro
     cloud = make_cloud(provider)
     cloud.provide_dns_zone()
     empty = cloud.snapshot()
+    if not recording["before"]:  # otherwise the file needs a network that is not there yet
+        assert_a_new_cluster_gets_the_same_names(cloud, recording)
     replay(cloud, recording["steps"])
 
     assert_nothing_to_do(cloud, recording)
