@@ -69,8 +69,8 @@ def test_an_address_that_goes_with_its_balancer_is_announced():
 @pytest.mark.parametrize("state", ["stopped", "absent"])
 def test_services_that_answered_the_plan_must_answer_the_run(digitalocean, state):
     provision(digitalocean, digitalocean.cluster_file(workers=0))
-    # The proxy stands in for an API server that no longer gives its Services.
-    digitalocean.proxy.add(faults.reply(403, {"message": "forbidden"}), path="^/api/v1/")
+    # The proxy stands in for an API server that no longer answers.
+    digitalocean.proxy.add(faults.reset(), path="^/api/v1/")
     kubeconfig = {
         "current-context": "c",
         "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
