@@ -96,7 +96,7 @@ def test_the_shipped_leave_tasks_keep_etcd_whole(outdated, kind, installer, coun
     cluster = outdated(kind, count, volumes)
     assert f"Set slipway_leave_tasks to {installer}" in cluster.refusal()
     run = cluster.cloud.playbook("roll", {**cluster.file, "slipway_leave_tasks": installer}, args=["-v"]).succeeded()
-    assert run.output.count('"kind": "etcd_member"') >= count
+    assert run.output.count("kind: etcd_member") >= count
     assert cluster.kube.token not in run.output
     assert_rolled(cluster)
 
