@@ -145,7 +145,12 @@ def _with_checked_paths(key: str, value: Any, project: Path) -> Any:
         return {name: _with_checked_paths(name, item, project) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_with_checked_paths(key, item, project) for item in value]
-    return _inside(project, key, str(value).strip()) if _is_path(key, value) else value
+    if not _is_path(key, value):
+        return value
+    if key != _KUBECONFIG:
+        return _inside(project, key, str(value).strip())
+    # The modules read it as several paths that are joined with colons.
+    return ":".join(_inside(project, key, part) for part in str(value).strip().split(":") if part) or value
 
 
 def _is_path(key: str, value: Any) -> bool:

@@ -178,6 +178,13 @@ def test_a_pasted_path_stays_inside_the_project(project, key):
     assert str(outside) in json.dumps(paste({}, **PATH_KEYS[key](str(outside))))
 
 
+def test_each_of_several_pasted_kubeconfig_paths_stays_inside_the_project(project):
+    for paths in (f"inside.txt:{project.parent / 'outside.txt'}", "missing:~/.kube/config", ":link.txt"):
+        assert "must stay inside the project" in refusal({"kubeconfig": paths})
+    joined = paste({"kubeconfig": "inside.txt:second.txt"})["slipway_kubeconfig"]
+    assert joined == f"{project / 'inside.txt'}:{project / 'second.txt'}"
+
+
 def test_a_pasted_path_is_not_found_beside_the_jobs_own_files(project):
     variables = {"slipway_cluster_file": "slipway_kubeconfig: outside.txt", "inventory_dir": os.fspath(project.parent)}
     with pytest.raises(AnsibleLookupError, match="must stay inside the project"):
