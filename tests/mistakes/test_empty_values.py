@@ -119,6 +119,20 @@ def test_a_modules_null_and_empty_list_keep_their_meaning_but_blank_text_is_refu
     assert api_clients(cloud) == {EVERYONE}
 
 
+def test_the_firewall_module_does_not_open_the_api_for_an_empty_list(digitalocean):
+    cloud, alone = digitalocean, {"load_balancer": False}
+    flows.provision(cloud, cloud.cluster_file(workers=0, api=alone | RESTRICTED))
+    options = {"cluster": "shop", "groups": [{"name": "cp", "role": "control_plane"}]}
+    message = flows.refused(cloud, "firewall", api=alone | {"allowed_cidrs": []}, **options)
+    assert message.startswith("api.allowed_cidrs: it is empty")
+    assert "write allowed_cidrs: [0.0.0.0/0]" in message
+
+    # A key that is removed from the file means it, also in a playbook that passes the plan's steps on by itself.
+    cloud.module("firewall", **flows.plan(cloud, cloud.cluster_file(workers=0, api=alone))["steps"]["firewall"])
+    rules = [rule for firewall in cloud.list("firewall") for rule in firewall["inbound_rules"]]
+    assert [rule["ports"] for rule in rules if EVERYONE in rule["sources"].get("addresses", ())] == ["6443"]
+
+
 def test_an_empty_project_does_not_remove_the_default_projects_cluster(scaleway):
     cloud = scaleway
     file = cloud.cluster_file(workers=0, credentials={"project_id": ""})

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..core.account import Account
 from ..core.errors import CloudError, Failures
 from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile
+from ..inputs.options import FirewallOptions
 from ..inputs.saved_plan import SavedPlan
+from ..inputs.sections import written
 from ..safety.approval import permissions
 from ..safety.openings import from_outside, openings
 from ..safety.request import Request
@@ -50,6 +52,16 @@ def binding_plan(job: Job, plan: Plan, goal: str) -> SavedPlan:
         is_from_this_run=True,
         allows_new_leftovers=allows_new_leftovers,
     )
+
+
+def written_steps(steps: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of the later tasks, as plain data."""
+    result = {step: written(options) for step, options in steps.items()}
+    for step, options in steps.items():
+        # The plan has passed the check, and the firewall module would take [] for a key that was left empty.
+        if isinstance(options, FirewallOptions) and options.api and not options.api.allowed_cidrs:
+            result[step]["api"]["allowed_cidrs"] = None
+    return result
 
 
 def _notices(account: Account, plan: Plan, request: Request) -> list[str]:

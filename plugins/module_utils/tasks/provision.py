@@ -7,12 +7,11 @@ from dataclasses import replace
 from ..core.errors import CloudError
 from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile, provisioning_problems
-from ..inputs.sections import written
 from ..planners.groups import expected_groups
 from ..planners.provision import group_options, network_options, plan_provision
 from . import group_reports, reports
 from .job import Job
-from .preflight import planned
+from .preflight import planned, written_steps
 
 
 def provision_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
@@ -24,7 +23,7 @@ def provision_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> P
     specs, key = expected_groups(group_options(file))
     listed, others = job.ask(lambda account: group_reports.instance_groups(account, file.cluster, specs, key))
     job.result |= {
-        "steps": {step: written(options) for step, options in steps.options.items()},
+        "steps": written_steps(steps.options),
         "api": job.ask(lambda account: reports.api_endpoint(account, file.cluster, file.api)),
         "network": job.ask(lambda account: reports.network(account, network_options(file))),
         "instance_groups": listed,

@@ -7,6 +7,7 @@ from ..core.errors import CloudError
 from ..core.model import DnsRecord, Firewall, FloatingIP, Port, Server
 from ..core.placeholders import known
 from ..core.plan import Plan
+from ..inputs.empty_keys import EmptyKey
 from ..inputs.options import (
     BalancerOptions,
     DnsRecordOptions,
@@ -57,6 +58,8 @@ def firewall(job: Job) -> None:
     job.declare(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
     if want.api:
         job.declare(api_port=want.api.port)
+        if job.params["api"].get("allowed_cidrs") == []:  # it looks like nobody, and admits everyone
+            job.declare(empty_keys=(*job.request.empty_keys, EmptyKey("api.allowed_cidrs", "api.allowed_cidrs")))
     plan = job.converge(plan_absent if want.state == "absent" else lambda account: plan_firewall(account, want))
     if want.state == "absent" and not plan.changes:
         warn_if_no_cluster(job, want.cluster)

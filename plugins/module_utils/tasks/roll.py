@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..core.errors import CloudError
 from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile, rolling_problems
@@ -15,7 +12,7 @@ from ..planners.roll import Roll, plan_roll
 from . import group_reports, reports
 from .job import Job
 from .missing_cluster import other_clusters
-from .preflight import planned
+from .preflight import planned, written_steps
 
 
 def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
@@ -36,12 +33,16 @@ def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
             "role": str(batch.role),
             "joining": list(batch.joining),
             "leaving": [member.server.name for member in (*batch.first, *batch.last)],
-            "steps": _written(batch.steps),
+            "steps": written_steps(batch.steps),
         }
         for number, batch in enumerate(roll.batches, 1)
     ]
     job.result |= {
-        "steps": {"instance_group": written(want), "before": _written(roll.before), "after": _written(roll.after)},
+        "steps": {
+            "instance_group": written(want),
+            "before": written_steps(roll.before),
+            "after": written_steps(roll.after),
+        },
         "batches": batches,
         "lines": [batch["label"] for batch in batches],
         "api": job.ask(lambda account: reports.api_endpoint(account, file.cluster, file.api)),
@@ -50,7 +51,3 @@ def roll_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Plan:
         "unmatched": others,
     }
     return roll
-
-
-def _written(steps: Mapping[str, Any]) -> dict[str, Any]:
-    return {step: written(options) for step, options in steps.items()}
