@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import flows
-from tests.support.leftovers import plant_balancer
+from tests.support.leftovers import plant_balancer, plant_data_volume
 from tests.support.leftovers_flow import run_teardown, teardown_file
 
 REFUSAL = "Cluster 'shop': it is protected, and this run would"
@@ -74,3 +74,37 @@ def test_protecting_a_misspelt_cluster_is_an_error(digitalocean):
     flows.provision(digitalocean, digitalocean.cluster_file(workers=0))
     message = flows.refused(digitalocean, "cluster_protection", cluster="shpo", protected=True)
     assert "The clusters there are: shop" in message
+
+
+def test_the_control_plane_is_not_swapped_for_as_many_blank_servers(digitalocean):
+    cloud = digitalocean
+    flows.provision(cloud, cloud.cluster_file(control_plane=3, workers=0, protected=True))
+    groups = [cloud.group("cp", "control_plane", 1), cloud.group("masters", "control_plane", 2)]
+    file = cloud.cluster_file(groups=groups, shrink_control_plane=True)
+    message = flows.refused(cloud, "cluster_plan", cluster_file=file)
+    assert message.startswith(f"{REFUSAL} take shop-cp-2, shop-cp-3 out of its control plane")
+    options = {"cluster": "shop", "groups": [cloud.group("cp", "control_plane", 3)], "shrink_control_plane": True}
+    assert REFUSAL in flows.refused(cloud, "instance_group", delete=["shop-cp-1"], **options)
+    assert cloud.module("instance_group", check=True, replace=["shop-cp-1"], **options)["changed"]
+
+
+def test_a_copied_file_that_keeps_the_kubernetes_name_does_not_delete_the_protected_clusters_disks(digitalocean):
+    cloud, small = digitalocean, {"workers": 0, "api": {"load_balancer": False}}
+    flows.provision(cloud, cloud.cluster_file(protected=True, **small))
+    flows.provision(cloud, cloud.cluster_file("shop-test", **small))
+    disk = plant_data_volume(cloud, "shop")
+    copied = {"kubernetes_name": "shop", "delete_data_volumes": True}
+    file = teardown_file(cloud, "shop-test", **copied)
+    message = flows.refused(cloud, "cluster_plan", cluster_file=file, goal="teardown")
+    assert message.startswith("slipway_kubernetes_name: cluster 'shop' is protected, and this run would delete volume")
+    for module, more in (("volume_cleanup", {}), ("cluster_teardown", {"confirm": "shop-test"})):
+        assert "'shop' is protected" in flows.refused(cloud, module, cluster="shop-test", **copied, **more)
+    run_teardown(cloud, "shop-test", kubernetes_name="shop")
+    assert [volume["id"] for volume in cloud.volumes()] == [disk]
+
+
+def test_a_file_that_still_says_protected_is_told_so(digitalocean):
+    flows.provision(digitalocean, digitalocean.cluster_file(workers=0, api={"load_balancer": False}, protected=False))
+    file = teardown_file(digitalocean, protected=True)
+    message = flows.refused(digitalocean, "cluster_plan", cluster_file=file, goal="teardown")
+    assert message.startswith("slipway_protected: it is true, and this run would remove")

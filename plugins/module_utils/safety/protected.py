@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..core.account import Account
 from ..core.errors import CloudError, some
-from ..core.model import Server
+from ..core.model import Server, Volume
 from ..core.plan import AnyChange
 from ..planners import roster
 from ..planners.protection import is_protected
@@ -17,18 +17,31 @@ REMEDY = "If you mean that, first run provision.yml with slipway_protected: fals
 
 
 def refusals(account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+    yield from _for_kubernetes_name(account, changes, request)
     forbidden = list(_forbidden(account, changes, request))
     if not forbidden or not request.cluster:
         return
     # Only a provision carries out what the file says. For any other run, the file can add protection but not lift it.
     is_lifted = request.protected is False and not (request.is_removal or request.is_roll)
-    if request.protected or (not is_lifted and is_protected(account, request.cluster)):
+    if not is_lifted and is_protected(account, request.cluster):
         for what in forbidden:
-            yield refusal(request.cluster, what)
+            yield CloudError(f"Cluster {request.cluster!r}", f"it is protected, and this run would {what}", REMEDY)
+    elif request.protected:
+        remedy = "If you mean that, set it to false or remove it"
+        for what in forbidden:
+            yield CloudError(request.key("protected"), f"it is true, and this run would {what}", remedy)
 
 
-def refusal(cluster: str, what: str) -> CloudError:
-    return CloudError(f"Cluster {cluster!r}", f"it is protected, and this run would {what}", REMEDY)
+def _for_kubernetes_name(account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+    """Only a name ties a PersistentVolume's disk to a cluster, and a copied file may still have the original's name."""
+    name = request.kubernetes_name
+    if not name or name == request.cluster:
+        return
+    disks = [one for one in dangers.deletions(changes) if isinstance(one.resource, Volume) and not one.resource.mark]
+    if disks and is_protected(account, name):
+        cause = f"cluster {name!r} is protected, and this run would {some(disks)}, which may belong to that cluster"
+        remedy = f"Correct the name, or leave out {request.key('delete_data_volumes')}"
+        yield CloudError(request.key("kubernetes_name"), cause, remedy)
 
 
 def _forbidden(account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[str]:
@@ -44,7 +57,11 @@ def _forbidden(account: Account, changes: Sequence[AnyChange], request: Request)
     if not any(isinstance(change.before, Server) for change in changes):
         return
     before, after = (
-        len(roster.control_plane(roster.members(state, request.cluster))) for state in (account, account.after(changes))
+        roster.control_plane(roster.members(state, request.cluster)) for state in (account, account.after(changes))
     )
-    if after < before:
-        yield f"shrink its control plane from {before} to {after}"
+    # New servers in another group, or with other numbers, are blank. They do not make up for the members that go.
+    places = {member.place for member in after}
+    if len(after) < len(before):
+        yield f"shrink its control plane from {len(before)} to {len(after)}"
+    elif lost := [one.server.name for one in before if one.server.has_run and one.place not in places]:
+        yield f"take {some(lost)} out of its control plane"

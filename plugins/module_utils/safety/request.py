@@ -17,6 +17,7 @@ class Request:
     empty_keys: tuple[EmptyKey, ...] = ()
     approved: SavedPlan | None = None
     keep: tuple[str, ...] = ()
+    kubernetes_name: str | None = None
 
     # How to recognise the API, and the cluster's own addresses.
     api_port: int = ApiSpec.port

@@ -49,7 +49,7 @@ def lb_cleanup(job: Job) -> None:
 def volume_cleanup(job: Job) -> None:
     job.result["plan"] = []
     want = job.options(VolumeCleanupOptions)
-    job.declare(keep=want.keep, is_removal=True)
+    job.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
     plan = job.ask(lambda account: plan_volume_cleanup(account, want))
     if not (plan.changes or plan.kept):
         warn_if_no_cluster(job, want.cluster, want.kubernetes_name)

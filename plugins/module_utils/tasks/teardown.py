@@ -33,7 +33,7 @@ def cluster_teardown(job: Job) -> None:
     if not job.check_mode:
         check_confirmation(want)
     job.wait = True
-    job.declare(keep=want.keep, is_removal=True)
+    job.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
     testimony = _testimony(job, want, job.params["kubeconfig"])
     if want.state == "stopped" and not testimony.is_alive:
         if not job.converge(lambda account: plan_power_off(account, want)).changes:
@@ -118,7 +118,7 @@ def teardown_goal(job: Job, file: ClusterFile, problems: list[CloudError]) -> Pl
         # Naming an address makes it the user's own, even one that we allocated. By id, or its balancer would stay too.
         allocated = job.ask(lambda account: account.ours(FloatingIP, file.cluster))
         want = replace(want, keep=(*want.keep, *(ip.id for ip in allocated if ip.address == file.api.address)))
-    job.declare(keep=file.keep, is_removal=True)
+    job.declare(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
     testimony = _testimony(job, want, file.kubeconfig)
     plan = planned(job, file, problems, lambda account: plan_teardown(account, want, testimony), wait=False)
     if not plan.changes:
