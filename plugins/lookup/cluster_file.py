@@ -57,7 +57,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.core.errors import CloudError
 from ..module_utils.inputs import values
-from ..plugin_utils import answers, pasted, workflows
+from ..plugin_utils import answers, misplaced, pasted, workflows
 from ..plugin_utils import variables as cluster_variables
 from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as
 from ..plugin_utils.yaml_numbers import Sources, with_plain_numbers
@@ -96,7 +96,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if artifact:
             plans = self._evaluate(artifact) if artifact in variables else None
             file = workflows.with_approved_plan(file, artifact, plans, variables["inventory_hostname"])
-        return file
+        return misplaced.checked(file, variables, warnings)
 
     def _evaluate(self, name: str) -> Any:
         return self._templar.evaluate_expression(trust_as_template(name))

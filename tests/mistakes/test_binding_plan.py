@@ -65,7 +65,9 @@ def test_a_saved_plan_allows_the_deletions_that_it_lists_and_no_others(digitaloc
     assert [server["name"] for server in cloud.servers()] == ["shop-cp-1", "shop-workers-1"]
 
     flows.provision(cloud, cloud.cluster_file(workers=2))  # the same name, but another server
-    assert "delete server shop-workers-2" in refused_plan(cloud, file, path.read_text())
+    assert "The plan has shop-workers-2 with another id" in refused_plan(cloud, file, path.read_text())
+    assert refused_plan(cloud, file, "").startswith("slipway_approved_plan: it is empty")
+    assert flows.plan(cloud, {**file, "slipway_approved_plan": None})["plan"]
 
 
 @pytest.mark.soak_on_openstack
@@ -130,6 +132,10 @@ def test_a_plan_that_cannot_be_read_or_saved_stops_the_run(digitalocean, tmp_pat
         assert flows.plan(cloud, {**file, "slipway_approved_plan": str(path)})["plan"]
 
     assert "Add --check" in flows.refused(cloud, "cluster_plan", cluster_file={**file, "slipway_save_plan": str(path)})
+    path.write_text("slipway_cluster: shop\n")
+    over_a_file = {**file, "slipway_save_plan": str(path)}
+    assert "is not a saved plan" in flows.refused(cloud, "cluster_plan", check=True, cluster_file=over_a_file)
+    assert path.read_text() == "slipway_cluster: shop\n"
     into_folder = {**file, "slipway_save_plan": str(tmp_path)}
     assert "folder" in flows.refused(cloud, "cluster_plan", check=True, cluster_file=into_folder)
 

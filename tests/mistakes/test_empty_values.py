@@ -115,7 +115,8 @@ def test_a_modules_null_and_empty_list_keep_their_meaning_but_blank_text_is_refu
     balancer = {"cluster": "shop", "name": "shop-api"}
     message = flows.refused(cloud, "load_balancer", listeners=[{"port": 6443, "allowed_cidrs": [""]}], **balancer)
     assert message.startswith("listeners[0].allowed_cidrs: it is empty")
-    cloud.module("load_balancer", listeners=[{"port": 6443, "allowed_cidrs": []}], **balancer)
+    result = cloud.module("load_balancer", listeners=[{"port": 6443, "allowed_cidrs": []}], **balancer)
+    assert "This will open the API to everyone on load balancer shop-api." in result["warnings"]
     assert api_clients(cloud) == {EVERYONE}
 
 

@@ -41,6 +41,7 @@ def test_protection_holds_against_every_file_and_module_until_a_provision_lifts_
         ("cluster_teardown", {"confirm": "shop"}),
         ("cluster_teardown", {"confirm": "shop", "state": "stopped"}),
         ("lb_cleanup", {"force": True}),
+        ("load_balancer", {"name": "shop-api", "state": "absent"}),
         ("instance_group", {"groups": [{"name": "workers"}], "state": "absent"}),
         ("instance_group", {"groups": [cloud.group("cp", "control_plane", 1)], "shrink_control_plane": True}),
     ):

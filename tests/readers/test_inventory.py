@@ -79,7 +79,9 @@ def unordered(groups):
 
 def test_each_cluster_of_a_fleet_is_added_and_none_overwrites_another(digitalocean):
     cloud = digitalocean
-    files = {name: cloud.cluster_file(name, workers=0) for name in ("east", "west")}
+    files = {
+        name: cloud.cluster_file(name, workers=0, api={"allowed_cidrs": ["0.0.0.0/0"]}) for name in ("east", "west")
+    }
     for file in files.values():
         flows.provision(cloud, file)
     fleet = cloud.folder / "fleet.yml"

@@ -18,6 +18,8 @@ _BLANK = re.compile(r"""[\s\ufeff,"'\[\]-]*""")  # also what is left of a list t
 _MAX_DEPTH = 4  # as deep as groups[name].rules[0].cidrs
 # Their content has a format of its own.
 _OPAQUE = ("kubeconfig", "approved_plan", "cluster_file", "user_data")
+# Null is how one job sets aside what its inventory or its credential gives for these.
+_NULL_MEANS_NONE = ("kubeconfig", "approved_plan")
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,7 @@ class EmptyKey:
 
 def in_cluster_file(variables: Mapping[str, Any]) -> list[EmptyKey]:
     keys = {str(name).removeprefix(PREFIX): value for name, value in variables.items()}
-    if keys.get("kubeconfig", "") is None:
-        del keys["kubeconfig"]  # null is how one job sets aside the kubeconfig of its inventory or its credential
+    keys = {name: value for name, value in keys.items() if not (value is None and name in _NULL_MEANS_NONE)}
     return [EmptyKey(path, PREFIX + path) for path in _paths(keys, "", only_text=False)]
 
 

@@ -40,6 +40,7 @@ class SavedPlan:
     place: Place
     dangerous: tuple[Permission, ...]
     kept_ids: tuple[str, ...] = ()
+    new_load_balancers: tuple[str, ...] = ()  # the names of those that the plan creates
     # True only between the tasks of one run, and never in a file.
     is_from_this_run: bool = False
     # Whether a teardown may also delete what the cluster's controllers have made since the plan.
@@ -57,7 +58,11 @@ class SavedPlan:
             "dangerous": [permission.as_data() for permission in self.dangerous],
         }
         if self.is_from_this_run:
-            data["this_run"] = {"allows_new_leftovers": self.allows_new_leftovers, "kept_ids": list(self.kept_ids)}
+            data["this_run"] = {
+                "allows_new_leftovers": self.allows_new_leftovers,
+                "kept_ids": list(self.kept_ids),
+                "new_load_balancers": list(self.new_load_balancers),
+            }
         return data
 
 
@@ -79,11 +84,22 @@ def read_saved_plan(key: str, given: Any) -> SavedPlan | None:
             place=Place(str(data["provider"]), str(data["region"]), str(data["account"])),
             dangerous=tuple(map(_permission, data["dangerous"])),
             kept_ids=tuple(map(str, this_run.get("kept_ids", ()))),
+            new_load_balancers=tuple(map(str, this_run.get("new_load_balancers", ()))),
             is_from_this_run=bool(this_run),
             allows_new_leftovers=this_run.get("allows_new_leftovers") is True,
         )
     except (KeyError, TypeError, AttributeError):
         raise CloudError(key, "a part of the saved plan is missing or damaged", _SAVE_AGAIN) from None
+
+
+def overwrite_problem(key: str, path: str) -> CloudError | None:
+    """A saved plan replaces only an earlier one, and never a cluster file that was named by mistake."""
+    if not Path(path).expanduser().is_file():
+        return None
+    content = _file_content(key, path)
+    if content.strip() and FORMAT.encode() not in content:
+        return CloudError(key, f"{path!r} exists and is not a saved plan", "Give another path, or delete that file")
+    return None
 
 
 def _permission(entry: Mapping[str, Any]) -> Permission:

@@ -143,6 +143,8 @@ def cidr(value: Any) -> str:
         raise Invalid(f"{shown(value)} is not an address range", "Write it like 10.6.0.0/24") from None
     if interface.ip != interface.network.network_address:
         remedy = f"Write {interface.network} for the range, or {interface.ip} for the one address"
+        if interface.network.prefixlen < 8:  # more likely a lost digit than so wide a range
+            remedy = "Check the number after the slash"
         raise Invalid(f"{shown(value)} has host bits set", remedy)
     return str(interface.network)
 

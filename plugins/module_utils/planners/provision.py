@@ -237,7 +237,7 @@ def _refuse_new_api_address(account: Account, file: ClusterFile) -> None:
         raise CloudError("slipway_api", cause, remedy)
     if endpoint.public and not file.api.public:
         cause = f"public: false would give up the API address {endpoint.public}"
-        remedy = f"If you mean that, first change or delete {have.name} with the load_balancer module"
+        remedy = f"If you mean that, first delete {have.name} with the load_balancer module. Some clouds can change it"
         raise CloudError("slipway_api", cause, remedy)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ..core.account import Account
 from ..core.errors import CloudError, some
+from ..core.model import LoadBalancer, Resource, Status
 from ..core.place import Place
 from ..core.plan import AnyChange
 from ..inputs.saved_plan import DELETE, OPEN, Permission, SavedPlan
@@ -68,6 +69,11 @@ def refusals(key: str, account: Account, changes: Sequence[AnyChange], request: 
         yield CloudError(f"Cluster {request.cluster!r}", cause, remedy)
     else:
         cause = f"this run would {some(unlisted)}, which the approved plan does not list"
+        names = {permission.name for permission in approved.dangerous if permission.action == DELETE}
+        if remade := [
+            one.resource.name for one in unlisted if isinstance(one, Deletion) and one.resource.name in names
+        ]:
+            cause += f". The plan has {some(remade)} with another id"
         yield CloudError(key, cause, f"The cluster or its file has changed since. {_APPROVE_AGAIN}")
 
 
@@ -77,5 +83,13 @@ def _unlisted_deletions(approved: SavedPlan, deletions: Iterable[Deletion]) -> I
         resource = deletion.resource
         # Teardown deletes a resource without our mark only if the cluster's controllers made it.
         is_new_leftover = resource.mark is None and resource.id not in approved.kept_ids
-        if (resource.kind, resource.id) not in listed and not (approved.allows_new_leftovers and is_new_leftover):
+        if (resource.kind, resource.id) in listed or (approved.allows_new_leftovers and is_new_leftover):
+            continue
+        if not _failed_to_start(approved, resource):
             yield deletion
+
+
+def _failed_to_start(approved: SavedPlan, resource: Resource) -> bool:
+    """An earlier task of this run started this load balancer, and the cloud could not build it."""
+    is_failed = isinstance(resource, LoadBalancer) and resource.status is Status.ERROR
+    return is_failed and resource.name in approved.new_load_balancers

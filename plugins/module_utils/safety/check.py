@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ..core.account import Account
 from ..core.place import Place
 from ..core.plan import Action, AnyChange, Plan
-from . import approval, empty_values, keep_list, protected
+from . import approval, empty_values, keep_list, openings, protected
 from .request import Request
 
 
@@ -32,4 +32,6 @@ def check(
         result.warnings += map(str, unmatched)
 
     result.refusals += approval.refusals(approved_plan, account, changes, request)
+    if not (request.goal or request.approved):  # a playbook has said it in its plan
+        result.warnings += openings.notices(account, changes, request)
     return result

@@ -103,6 +103,8 @@ class _Causes:
         self.staying = {member.place for member in members if member.server.id not in deleted}
 
     def of(self, danger: Danger) -> Iterator[_Cause]:
+        if self.request.approved is None:
+            yield _Cause("approved_plan", f"{_REMOVE}, and the run needs no approved plan")
         if isinstance(danger, Deletion):
             yield from self._of_deletion(danger.resource)
             return

@@ -45,6 +45,12 @@ def from_outside(
     return [one for one in found if one.source not in own]
 
 
+def notices(account: Account, changes: Sequence[AnyChange], request: Request) -> list[str]:
+    """A list of removed ranges does not show that the API is now open, so this says it in words."""
+    opened = [one for one in openings(account, changes, request) if one.was_restricted]
+    return [f"This will {one}." for one in from_outside(account, changes, request, opened)]
+
+
 def is_within(source: str, others: Collection[str]) -> bool:
     """Whether one of the other sources already admits all of this one."""
     if source in others:

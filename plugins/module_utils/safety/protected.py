@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from ..core.account import Account
 from ..core.errors import CloudError, some
 from ..core.model import Server, Volume
-from ..core.plan import AnyChange
-from ..planners import roster
+from ..core.plan import Action, AnyChange
+from ..planners import api, roster
 from ..planners.protection import is_protected
 from . import dangers
 from .request import Request
@@ -44,10 +44,18 @@ def _for_kubernetes_name(account: Account, changes: Sequence[AnyChange], request
         yield CloudError(request.key("kubernetes_name"), cause, remedy)
 
 
+def _deletes_api_balancer(changes: Sequence[AnyChange], cluster: str) -> bool:
+    """Replacing one that has failed is a repair."""
+    actions = {change.action for change in changes if change.resource.mark == api.api_mark(cluster)}
+    return Action.DELETE in actions and Action.CREATE not in actions
+
+
 def _forbidden(account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[str]:
     want = request.groups
     if request.is_removal and changes:
         yield "remove it or a part of it"
+    elif _deletes_api_balancer(changes, request.cluster):
+        yield "delete the API's load balancer"
     if want is None or request.is_roll:
         return
     deleted = [one.mark for one in dangers.deleted_resources(changes) if isinstance(one, Server) and one.mark]

@@ -12,7 +12,7 @@ from ..inputs import empty_keys
 from ..inputs.cleanup_options import TeardownFile
 from ..inputs.cluster_file import PREFIX, ClusterFile
 from ..inputs.output_files import output_problem, write_output
-from ..inputs.saved_plan import read_saved_plan
+from ..inputs.saved_plan import overwrite_problem, read_saved_plan
 from ..inputs.sections import read_section, written
 from ..planners.provision import group_options
 from .job import Job
@@ -75,8 +75,9 @@ def _declare(job: Job, file: ClusterFile, problems: list[CloudError]) -> None:
     if file.save_plan and not job.check_mode:
         cause = "a plan is saved only in check mode, and this run would change the cluster"
         problems.append(CloudError(_SAVE_PLAN, cause, f"Add --check, or leave {_SAVE_PLAN} out to make the changes"))
-    elif file.save_plan and (problem := output_problem(_SAVE_PLAN, file.save_plan)):
-        problems.append(problem)
+    elif file.save_plan:
+        problem = output_problem(_SAVE_PLAN, file.save_plan) or overwrite_problem(_SAVE_PLAN, file.save_plan)
+        problems += [problem] if problem else []
 
 
 def _read_file(job: Job, problems: list[CloudError]) -> ClusterFile:

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 from ..core.account import Account
 from ..core.errors import CloudError, Failures
+from ..core.model import LoadBalancer
 from ..core.plan import Plan
 from ..inputs.cluster_file import ClusterFile
 from ..inputs.options import FirewallOptions
 from ..inputs.saved_plan import SavedPlan
 from ..inputs.sections import written
 from ..safety.approval import permissions
-from ..safety.openings import from_outside, openings
-from ..safety.request import Request
+from ..safety.openings import notices
 from .job import Job
 
 P = TypeVar("P", bound=Plan)
@@ -35,7 +35,7 @@ def planned(job: Job, file: ClusterFile, problems: list[CloudError], planner: Ca
     binding = binding_plan(job, plan, job.params["goal"])
     job.result["binding_plan"] = binding.as_data()
     job.result["saved_plan"] = replace(binding, is_from_this_run=False).as_data()
-    job.result["notices"] = job.ask(lambda account: _notices(account, plan, job.request))
+    job.result["notices"] = job.ask(lambda account: notices(account, plan.changes, job.request))
     return plan
 
 
@@ -43,12 +43,14 @@ def binding_plan(job: Job, plan: Plan, goal: str) -> SavedPlan:
     """The plan to which the rest of this run is held."""
     request = job.request
     allows_new_leftovers = goal == "teardown" and request.approved is None
+    created = [change.resource for change in plan.changes if change.before is None]
     return SavedPlan(
         goal=goal,
         cluster=request.cluster,
         place=job.place,
         dangerous=job.ask(lambda account: permissions(account, plan.changes, request)),
         kept_ids=tuple(one.resource.id for one in plan.kept) if allows_new_leftovers else (),
+        new_load_balancers=tuple(resource.name for resource in created if isinstance(resource, LoadBalancer)),
         is_from_this_run=True,
         allows_new_leftovers=allows_new_leftovers,
     )
@@ -62,9 +64,3 @@ def written_steps(steps: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(options, FirewallOptions) and options.api and not options.api.allowed_cidrs:
             result[step]["api"]["allowed_cidrs"] = None
     return result
-
-
-def _notices(account: Account, plan: Plan, request: Request) -> list[str]:
-    """A list of removed ranges does not show that the API is now open, so the plan says it in words."""
-    opened = [one for one in openings(account, plan.changes, request) if one.was_restricted]
-    return [f"This will {one}." for one in from_outside(account, plan.changes, request, opened)]

@@ -1,0 +1,37 @@
+"""Finds values that were meant for a key of the cluster file, but did not arrive in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..module_utils.core.errors import CloudError
+from ..module_utils.inputs.cluster_file import PREFIX
+from ..module_utils.inputs.values import is_empty
+
+_API, _APPROVED_PLAN, _KEEP = (PREFIX + name for name in ("api", "approved_plan", "keep"))
+# Ansible splits `-e "a=1, 2"` at the space, and puts the words that have no `=` into this variable.
+_CUT_OFF = "_raw_params"
+
+
+def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: list[str]) -> dict[str, Any]:
+    """Where a variable has only the last part of a key's name, that key becomes empty.
+
+    The variable may be the user's own, so it is not an error. But an empty key allows no dangerous change.
+    """
+    file = dict(file)
+    if _CUT_OFF in all_variables and isinstance(file.get(_KEEP), str):
+        cause = "a part of an -e option was lost, because Ansible splits its value at spaces"
+        raise CloudError(_KEEP, cause, f"Write the entries with commas and no spaces, such as -e {_KEEP}=one,two")
+    api = file.get(_API) or {}
+    if "allowed_cidrs" in all_variables and isinstance(api, Mapping) and "allowed_cidrs" not in api:
+        warnings.append(
+            f"The variable allowed_cidrs is not inside {_API}, so it does not count. Check its indentation."
+        )
+        file[_API] = {**api, "allowed_cidrs": ""}
+    if "approved_plan" in all_variables and _APPROVED_PLAN not in file:
+        warnings.append(f"The variable approved_plan does not count. Name it {_APPROVED_PLAN}.")
+        file[_APPROVED_PLAN] = ""
+    if "keep" in all_variables and is_empty(file.get(_KEEP)):
+        warnings.append(f"The variable keep does not count. A teardown keeps only what {_KEEP} lists.")
+    return file
