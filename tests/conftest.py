@@ -35,7 +35,8 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)  # before tests are selected by their marks
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("soak_on_openstack") and "openstack" in item.callspec.params.values():
+        slow = [value for marker in item.iter_markers("soak_on") for value in marker.args]
+        if any(value in item.callspec.params.values() for value in slow):
             item.add_marker(pytest.mark.soak)
     # The linters take minutes each, and would keep one worker busy after the others have finished.
     items.sort(key=lambda item: item.path.name != "test_linters.py")

@@ -40,6 +40,11 @@ plan:
   returned: always
   type: list
   elements: dict
+kept:
+  description: Always empty. It is here because every module that writes returns it.
+  returned: success
+  type: list
+  elements: dict
 protected:
   description: Whether the cluster is protected now.
   returned: success

@@ -158,6 +158,7 @@ instance_groups:
         public_ip: {description: "Its public address, if any.", type: str}
         zone: {description: "Its zone, where the cloud has zones.", type: str}
         ssh_user: {description: "The user to log in as, if one was given.", type: str}
+        created: {description: When the cloud created the server., type: str, version_added: 0.2.0}
         up_to_date: {description: Whether it was made from what is expected and is not in error., type: bool}
         outdated_fields: {description: The keys in which it differs., type: list, elements: str}
         node: {description: Its Kubernetes Node., type: dict}

@@ -59,6 +59,7 @@ def test_clusters_go_at_their_own_pace_fail_alone_and_are_confirmed_each(fleet, 
     assert "slipway_confirm=blog" in run.output
 
 
+@pytest.mark.soak
 def test_slices_share_a_fleet_and_an_empty_one_does_nothing(awx, fleet):
     for cloud in fleet.clouds:
         awx.attach_cloud(cloud)

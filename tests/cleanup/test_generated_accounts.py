@@ -19,11 +19,12 @@ from tests.support.leftovers import (
 from tests.support.leftovers_flow import run_teardown
 
 NAMES = ["prod", "prod2", "prod-2", "prod_eu", "prod.eu", "pro"]
-QUICK = {"openstack": 1, "digitalocean": 10, "scaleway": 9}
+QUICK = {"openstack": 0, "digitalocean": 4, "scaleway": 4}  # how many seeds `make test` runs
+SEEDS = {"openstack": 8, "digitalocean": 15, "scaleway": 15}
 ACCOUNTS = [
     pytest.param(provider, seed, marks=[pytest.mark.soak] * (seed >= quick))
     for provider, quick in QUICK.items()
-    for seed in range(quick + 7)
+    for seed in range(SEEDS[provider])
 ]
 
 

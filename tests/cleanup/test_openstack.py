@@ -50,6 +50,7 @@ def test_names_match_exactly_and_the_default_name_needs_a_subnet(openstack):
     assert ids(openstack.list("load_balancer")) == {adopted.id, on_b.id, *(one.id for one in neighbours)}
 
 
+@pytest.mark.soak
 def test_a_stuck_balancer_keeps_its_address_and_no_address_is_forgotten(openstack):
     site = make_network(openstack, "a", "10.71.0.0/24")
     stuck, going, plain = plant_service_balancers(openstack, "prod", 3, site)
@@ -99,6 +100,7 @@ def test_routes_go_by_their_next_hop_and_a_concurrent_one_survives(openstack):
     assert not openstack.module("route_cleanup", router="gone", cidrs=["10.71.0.0/24"])["changed"]
 
 
+@pytest.mark.soak
 def test_teardown_names_a_strangers_port_and_removes_all_else(openstack):
     """The controller has the default name, and the cluster's subnet is also on a person's router."""
     make_network(openstack, "theirs", "10.71.0.0/24")

@@ -8,7 +8,7 @@ from tests.support.flows import converge, provision, refused, teardown
 
 
 @pytest.mark.live
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_a_balancer_that_is_not_waited_for_and_its_address(cloud):
     named = cloud.named
     web = {"cluster": named("shop"), "name": named("web")}
@@ -60,7 +60,7 @@ def test_a_balancer_needs_only_a_name_and_a_port(make_cloud):
 
 
 @pytest.mark.live
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_a_private_api_behind_a_bastion_on_an_existing_network(cloud):
     named = cloud.named
     network = cloud.module("network", cluster=named("landlord"))["network"]["id"]
@@ -82,6 +82,7 @@ def test_a_private_api_behind_a_bastion_on_an_existing_network(cloud):
 
 
 @pytest.mark.live
+@pytest.mark.soak_on("openstack")
 def test_a_single_server_with_restricted_ranges_keeps_the_api_address(cloud):
     named = cloud.named
 

@@ -11,6 +11,7 @@ def names(items):
 
 
 @pytest.mark.live
+@pytest.mark.soak_on("openstack")
 def test_what_is_deleted_behind_our_back_is_repaired(cloud):
     named = cloud.named
     groups = [cloud.group("cp", "control_plane", 2), cloud.group("workers", public_ip=True)]
@@ -40,6 +41,7 @@ def test_what_is_deleted_behind_our_back_is_repaired(cloud):
 
 
 @pytest.mark.live
+@pytest.mark.soak_on("openstack")
 def test_neighbours_with_confusable_names_are_untouched(cloud):
     named = cloud.named
     stranger = cloud.create_foreign_server(named("shop-cp-9"))
@@ -56,7 +58,7 @@ def test_neighbours_with_confusable_names_are_untouched(cloud):
 
 
 @pytest.mark.live
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_scaling_pruning_and_going_back_to_defaults(cloud):
     """Also scenario: a group that is taken out of the file is not silently ignored."""
     named = cloud.named
@@ -137,6 +139,7 @@ def test_wrong_credentials_and_regions_are_explained(cloud):
 
 
 @pytest.mark.live
+@pytest.mark.soak_on("openstack")
 def test_an_existing_network_is_used_and_never_changed(cloud):
     named = cloud.named
     landlord = cloud.module("network", cluster=named("landlord"))["network"]

@@ -7,7 +7,7 @@ from tests.support.flows import converge, gist, provision, refused, teardown
 
 
 @pytest.mark.live
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_network_firewall_and_groups_build_a_cluster_by_hand(cloud):
     named = cloud.named
     assert "it has no network" in refused(cloud, "instance_group", cluster=named("shop"), groups=[cloud.group()])

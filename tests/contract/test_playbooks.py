@@ -25,6 +25,7 @@ def planned(run):
 
 
 @pytest.mark.plain_ansible
+@pytest.mark.soak_on("digitalocean")
 def test_the_example_is_planned_built_left_alone_and_removed(cloud):
     cloud.env["SLIPWAY_PACE"] = "1"
     file = example(cloud.provider)

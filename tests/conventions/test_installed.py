@@ -73,6 +73,7 @@ def test_the_tarball_provisions_with_one_sdk_and_names_a_missing_one(tarball, di
         installed.env.pop(SEPARATE, None)  # so the second runs inside Ansible's worker
 
 
+@pytest.mark.soak
 def test_a_git_url_provisions_with_one_sdk(scaleway, tmp_path):
     clone = tools.copy_checkout(tmp_path / "repository")
     git = ("git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.org")

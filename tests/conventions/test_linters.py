@@ -16,7 +16,7 @@ IMPORTER = ("ansible-core>=2.19", "galaxy-importer==0.4.44")  # it holds ansible
 PIP_VERSIONS = ("24_2", "25_2")  # ansible-test 2.19 pins the first, and later ones the second
 
 
-def sanity(collection):
+def sanity(collection, skipped=()):
     # ansible-test keeps an environment for each check under the home folder.
     with tools.locked("ansible-test") as home:
         cache = home / ".ansible" / "test" / "cache"
@@ -27,8 +27,10 @@ def sanity(collection):
         (home / ".pip" / "pip.conf").write_text(pip_settings())
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         command = (BIN / "ansible-test", "sanity", "--local", "--color", "no", "--python", python)
+        command += tuple(f"--skip-test={name}" for name in skipped)
         output = tools.run(*command, cwd=collection, env=tools.using(BIN, HOME=str(home)))
-    assert {"import", "pep8", "pylint", "validate-modules"} <= set(re.findall(r'sanity test "(\S+)"', output))
+    expected = {"import", "pep8", "pylint", "validate-modules"}.difference(skipped)
+    assert expected <= set(re.findall(r'sanity test "(\S+)"', output))
     assert not list(collection.glob("tests/sanity/ignore-*"))
 
 
@@ -40,7 +42,7 @@ def pip_settings():
 
 
 def test_ansible_test_sanity_passes_on_what_is_shipped(tarball, tmp_path):
-    sanity(tools.unpack(tarball, tmp_path))
+    sanity(tools.unpack(tarball, tmp_path), skipped=["pylint"])  # it takes minutes, and the next test runs it
 
 
 @pytest.mark.soak
@@ -63,9 +65,12 @@ def test_antsibull_finds_no_fault_in_the_documentation(tarball, tmp_path):
     tools.run(*command, tools.unpack(tarball, tmp_path), env=tools.using(linters))
 
 
-def test_galaxy_imports_the_tarball_without_a_warning(tarball, tmp_path):
+@pytest.mark.parametrize("with_ansible_lint", [False, pytest.param(True, marks=pytest.mark.soak)])
+def test_galaxy_imports_the_tarball_without_a_warning(tarball, tmp_path, with_ansible_lint):
     importer = tools.environment(*IMPORTER)
     command = (importer / "python", "-m", "galaxy_importer.main", tarball)
-    output = tools.run(*command, cwd=tmp_path, env=tools.using(importer))
+    settings = tmp_path / "importer.cfg"
+    settings.write_text(f"[galaxy-importer]\nRUN_ANSIBLE_LINT = {with_ansible_lint}\n")
+    output = tools.run(*command, cwd=tmp_path, env=tools.using(importer, GALAXY_IMPORTER_CONFIG=str(settings)))
     assert not re.search("WARNING|ERROR", output), output
     assert json.loads((tmp_path / "importer_result.json").read_text())["metadata"]["name"] == "cloud"

@@ -8,6 +8,7 @@ import yaml
 
 from tests.day_two.living import gist, quick_on
 from tests.sandbox import faults
+from tests.sandbox.credentials import PROVIDERS
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE, only
 
@@ -86,7 +87,8 @@ def test_a_blocking_budget_stops_the_roll_with_nothing_lost(each_cloud, start):
     assert (cluster.pods(), cluster.most_workers) == ([], 3)
 
 
-@quick_on("digitalocean")
+@pytest.mark.soak
+@pytest.mark.parametrize("each_cloud", PROVIDERS, indirect=True)
 def test_a_killed_playbook_resumes_and_runs_the_join_tasks_again(each_cloud, start, tmp_path):
     log = tmp_path / "log"
     for hook in ("join", "leave"):

@@ -77,6 +77,7 @@ class Crashes:
 
 
 @pytest.mark.parametrize(("provider", "rounds"), [("openstack", 1), ("digitalocean", 2), ("scaleway", 1)])
+@pytest.mark.soak_on("openstack")
 def test_a_sample_of_crashes(make_cloud, provider, rounds):
     crashes, dice = Crashes(make_cloud(provider)), random.Random(provider)
     for after in (True, False)[:rounds]:

@@ -74,6 +74,7 @@ def test_both_create_each_kind(cloud):
             raise
 
 
+@pytest.mark.soak
 def test_a_run_stops_at_once_when_the_others_server_has_its_port(openstack):
     group = openstack.group("cp", "control_plane", volumes=[{"name": "etcd", "size_gb": 1}])
     flows.provision(openstack, openstack.cluster_file(groups=[group]))

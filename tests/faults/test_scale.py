@@ -86,7 +86,7 @@ def cluster(cloud, name, workers, cidr):
     return cloud.cluster_file(name, groups=groups, network={"cidr": cidr}, api={"allowed_cidrs": [ADMIN_RANGE]})
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_an_unchanged_run_reads_each_list_once_and_nothing_more_for_neighbours(cloud):
     def reads_of_an_unchanged_run(name):
         flows.provision(cloud, file := cloud.cluster_file(name))

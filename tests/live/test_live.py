@@ -115,6 +115,7 @@ def test_bad_credentials_are_explained(digitalocean, token, words):
 @pytest.mark.parametrize(
     ("only", "path"), [("", "/droplets$"), ("test_load_balancer", r"/load_balancers/.+"), ("floating_ip", "/actions$")]
 )
+@pytest.mark.soak_on("floating_ip", "test_load_balancer")
 def test_a_failure_is_reported_and_torn_down(digitalocean, only, path):
     refusal = faults.reply(422, {"id": "unprocessable_entity", "message": "Not today"})
     rule = digitalocean.proxy.add(refusal, method="POST|PUT", path=path, times=None if "droplets" in path else 1)
@@ -124,6 +125,7 @@ def test_a_failure_is_reported_and_torn_down(digitalocean, only, path):
     assert digitalocean.snapshot() == {}
 
 
+@pytest.mark.soak
 def test_a_cloud_that_stumbles_during_the_removal_is_still_left_clean(scaleway):
     refusal = faults.reply(403, {"message": "Not now"})
     rule = scaleway.proxy.add(refusal, method="DELETE", path="/block/.*/volumes/", times=2)
@@ -132,6 +134,7 @@ def test_a_cloud_that_stumbles_during_the_removal_is_still_left_clean(scaleway):
 
 
 @pytest.mark.parametrize("only", ["", "repaired"])
+@pytest.mark.soak_on("repaired")
 def test_ctrl_c_tears_down_and_a_second_one_does_not_stop_that(digitalocean, only):
     creating = threading.Event()
     digitalocean.proxy.add(faults.call(before=lambda _request: creating.set()), method="POST", path="/droplets$")

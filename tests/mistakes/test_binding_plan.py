@@ -33,7 +33,7 @@ def test_a_run_stops_when_someone_has_grown_the_group_since_its_plan(digitalocea
     assert "it has changed since this run made its plan. Going on would delete server shop-workers-6" in run.output
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_a_later_task_does_not_reopen_an_api_that_someone_has_restricted_since(cloud):
     flows.provision(cloud, cloud.cluster_file(workers=0))
     planned = flows.plan(cloud, cloud.cluster_file(control_plane=3, workers=0))
@@ -70,7 +70,7 @@ def test_a_saved_plan_allows_the_deletions_that_it_lists_and_no_others(digitaloc
     assert flows.plan(cloud, {**file, "slipway_approved_plan": None})["plan"]
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_a_plan_for_another_cluster_place_or_playbook_is_refused(cloud):
     file = cloud.cluster_file(confirm="shop")
     saved = flows.plan(cloud, file)["saved_plan"]
@@ -151,7 +151,7 @@ def test_teardown_deletes_what_a_controller_made_since_its_plan_unless_a_plan_wa
     assert (cloud.servers(), cloud.balancers()) == ([], [])
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_teardown_stops_for_a_server_that_was_added_since_its_plan(cloud):
     flows.provision(cloud, cloud.cluster_file(workers=0))
     planned = flows.plan(cloud, teardown_file(cloud), "teardown")

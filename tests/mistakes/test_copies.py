@@ -79,7 +79,7 @@ def test_the_playbook_and_the_inventory_name_a_copy(digitalocean):
     assert "Server 'debug-copy'" in digitalocean.start("ansible-inventory", "-i", str(source), "--graph").wait().output
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_teardown_deletes_no_copy_until_it_is_told_what_to_do_with_it(cloud):
     flows.provision(cloud, cloud.cluster_file(api={"load_balancer": False}))
     copy = copy_server(cloud, "shop-workers-1", "debug-copy")

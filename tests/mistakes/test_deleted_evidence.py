@@ -30,7 +30,7 @@ def test_the_advice_for_a_running_cluster_keeps_the_proof_and_works(digitalocean
     assert digitalocean.balancers() == []
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_once_the_servers_are_deleted_the_load_balancer_is_listed_with_subnet_as_the_remedy(cloud):
     site = on_shared_network(cloud)
     planted = plant_balancer(cloud, "kubernetes", "web", site, public=False)

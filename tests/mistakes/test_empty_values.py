@@ -45,7 +45,7 @@ def test_an_unset_variable_deletes_no_worker_and_does_not_open_the_api(digitaloc
     assert "write allowed_cidrs: [0.0.0.0/0]" in ranges
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_the_remedies_work_and_the_plan_says_that_the_api_opens(cloud):
     flows.provision(cloud, cloud.cluster_file(workers=2, api=RESTRICTED))
     assert EVERYONE not in api_clients(cloud)
@@ -84,7 +84,7 @@ def test_an_empty_item_or_min_size_deletes_nothing(digitalocean):
 
 
 @pytest.mark.parametrize("balancer", [True, False])
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_an_empty_value_does_not_make_a_private_api_public(cloud, balancer):
     api = {"public": False, "load_balancer": balancer}
     flows.provision(cloud, cloud.cluster_file(workers=0, api=api))
@@ -174,7 +174,7 @@ CHOOSE_THE_PLACE = {
 }
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_every_empty_credential_of_the_chosen_cloud_stops_a_teardown_and_no_other(cloud):
     file = cloud.cluster_file(workers=0, api={"load_balancer": False}, confirm="shop")
     flows.provision(cloud, file)

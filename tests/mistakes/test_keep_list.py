@@ -22,7 +22,7 @@ def test_a_misspelt_entry_stops_teardown_and_gives_the_nearest_name(digitalocean
     assert "The nearest: shop-cp-1-etcd" in run.result["msg"]
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_every_module_that_takes_a_keep_list_refuses_it_only_when_it_would_delete(cloud):
     flows.provision(cloud, with_etcd_disk(cloud))
     calls = {

@@ -16,7 +16,7 @@ def place(cloud):
     return f"{cloud.provider}, region {cloud.region}, project ", cloud.project_id
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_every_plan_and_report_names_the_place_and_a_misspelt_name_lists_the_clusters(cloud):
     file = cloud.cluster_file(workers=0, api={"load_balancer": False}, roll_without_drain=True)
     flows.provision(cloud, file)

@@ -20,7 +20,7 @@ def test_teardown_with_the_confirmation_saved_in_the_file_is_refused(digitalocea
     assert "first run provision.yml with slipway_protected: false" in run.result["msg"]
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_protection_holds_against_every_file_and_module_until_a_provision_lifts_it(cloud):
     file = cloud.cluster_file(control_plane=3)
     flows.provision(cloud, {**file, "slipway_protected": True})
@@ -55,7 +55,7 @@ def test_protection_holds_against_every_file_and_module_until_a_provision_lifts_
     assert (cloud.servers(), cloud.balancers()) == ([], [])
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_protection_outlives_the_servers_and_covers_only_its_own_cluster(cloud):
     small = {"workers": 0, "api": {"load_balancer": False}}
     flows.provision(cloud, cloud.cluster_file(**small))

@@ -2,6 +2,7 @@
 
 import base64
 
+import pytest
 import yaml
 
 from tests.sandbox import faults
@@ -117,6 +118,7 @@ def test_too_little_quota_is_known_beforehand(openstack):
         assert f"Quota for {name}: the plan needs {needed} more, and {left} of {left} are left" in message
 
 
+@pytest.mark.soak
 def test_lists_longer_than_a_page_and_an_administrators_view(openstack, make_cloud):
     file = openstack.cluster_file(workers=2)
     provision(openstack, file)

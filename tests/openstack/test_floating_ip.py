@@ -2,11 +2,14 @@
 
 import ipaddress
 
+import pytest
+
 from tests.sandbox import faults
 from tests.support.cloud import only
 from tests.support.flows import converge, refused
 
 
+@pytest.mark.soak
 def test_a_server_with_several_ports(openstack):
     server = openstack.create_foreign_server("web")
     nova, neutron = openstack.http["nova"], openstack.http["neutron"]

@@ -52,6 +52,7 @@ def test_members_change_in_one_call_whatever_happens_meanwhile(openstack):
 
 
 @pytest.mark.usefixtures("subnet")
+@pytest.mark.soak
 def test_error_is_a_failure_and_the_next_run_replaces_it(openstack):
     """The lab's own switch for this would fail other tests' balancers too, so the state is rewritten on its way."""
     options = {**WEB, "listeners": [{"port": 80}]}
@@ -74,6 +75,7 @@ def test_error_is_a_failure_and_the_next_run_replaces_it(openstack):
     assert (openstack.balancers(), openstack.floating_ips()) == ([], [])
 
 
+@pytest.mark.soak
 def test_anothers_half_built_balancer_is_adopted_and_completed(openstack, subnet):
     octavia, neutron = openstack.http["octavia"], openstack.http["neutron"]
     body = {"name": "web", "vip_subnet_id": subnet, "tags": ["theirs"], "description": "By hand"}

@@ -25,7 +25,7 @@ def published_price(cloud):
     return types[cloud.size]["monthly_price"]
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack", "scaleway")
 def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
     etcd = [{"name": "etcd-main", "size_gb": 5}]
     flows.provision(cloud, cloud.cluster_file("shop-eu", groups=[cloud.group("cp", "control_plane", volumes=etcd)]))
@@ -77,6 +77,7 @@ def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
     assert [one["id"] for one in cloud.list("network")] == networks
 
 
+@pytest.mark.soak
 def test_an_odd_name_and_a_detached_address_survive_the_shell_and_ansible(openstack):
     cloud, name = openstack, "it's;{{6*7}}"
     plant = planter(cloud)

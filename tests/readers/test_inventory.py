@@ -31,7 +31,7 @@ def then(cloud, expression):
     return cloud.folder / "site.yml"
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack", "scaleway")
 def test_the_plugin_the_running_play_and_the_file_agree(cloud):
     file = cloud.cluster_file(
         groups=[cloud.group("cp", "control_plane"), cloud.group(), cloud.group("jump", "bastion", ssh_user="admin")],

@@ -1,5 +1,7 @@
 """Clusters that kops built, through instance_group_info, cluster_info and the inventory."""
 
+import pytest
+
 from tests.readers import listing
 from tests.readers.planting import planter
 from tests.support.cloud import only
@@ -11,6 +13,7 @@ def ids(groups):
     return {group["name"]: sorted(member["id"] for member in group["members"]) for group in groups}
 
 
+@pytest.mark.soak_on("openstack")
 def test_all_three_readers_see_a_kops_cluster_and_not_its_neighbour(cloud):
     plant = planter(cloud)
     master = plant.kops_server(A, "control-plane", "ControlPlane")

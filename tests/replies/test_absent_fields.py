@@ -26,7 +26,7 @@ def cluster_file(cloud, workers=0):
     return cloud.cluster_file(groups=[control_plane, cloud.group(count=workers)])
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 @pytest.mark.parametrize("how", ["absent", pytest.param("null", marks=pytest.mark.soak)])
 def test_a_cloud_that_leaves_out_all_empty_values(cloud, how):
     def is_empty(path, value):

@@ -11,7 +11,7 @@ from tests.support.leftovers import make_network, plant_balancer, plant_data_vol
 from tests.support.leftovers_flow import ids, reasons, run_teardown
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_audit_cleanup_and_adoption_beside_bare_resources(cloud):
     dead, persons, site = plant_bare_resources(cloud)
     before = cloud.snapshot()

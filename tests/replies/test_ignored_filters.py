@@ -30,7 +30,7 @@ def full_file(cloud, name):
     return cloud.cluster_file(name, groups=groups)
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_a_cluster_is_built_and_removed_beside_another_without_filters(cloud):
     provision(cloud, full_file(cloud, "other"))
     before, file = cloud.snapshot(), full_file(cloud, "shop")

@@ -102,7 +102,7 @@ def test_views_follow_the_account(cloud):
     assert cloud.proxy.exchanges == []
 
 
-@pytest.mark.soak_on_openstack
+@pytest.mark.soak_on("openstack")
 def test_equal_accounts_have_one_shape(cloud, make_cloud):
     twin = make_cloud(cloud.provider)
     server = plant(cloud)

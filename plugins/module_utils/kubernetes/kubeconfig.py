@@ -17,7 +17,8 @@ from ..inputs import bounded_yaml
 from ..inputs.values import Invalid
 from .parse import objects_at, text_at, value_at
 
-Kubeconfig: TypeAlias = "str | Mapping[str, Any]"  # one or more paths, or the content as text or as data
+_Data: TypeAlias = Mapping[str, Any]
+Kubeconfig: TypeAlias = "str | _Data"  # one or more paths, or the content as text or as data
 
 _CONTEXT_OPTION = "kube_context (slipway_kube_context in a playbook)"
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from ..core.account import Account
 from ..core.model import ANYWHERE, FloatingIP, LoadBalancer, Resource, Server, Status, Volume
@@ -43,7 +44,7 @@ class Opening:
         return f"open {'the API' if self.service == API else 'SSH'} to {whom} on {_mention(self.resource)}"
 
 
-Danger = Deletion | Opening
+Danger: TypeAlias = "Deletion | Opening"
 
 
 def deletions(changes: Iterable[AnyChange]) -> list[Deletion]:

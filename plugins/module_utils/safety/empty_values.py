@@ -151,11 +151,9 @@ class _Causes:
                     yield from (_Cause(template.format(group=path)) for template in templates)
             if not self.account.can.subnets and not roster.public_addresses(self.account, [server]):
                 yield _Cause(f"{path}.public_ip", "write public_ip: true")  # its successor would be public
-        elif group.excess and want.reset_omitted:
-            given = next(spec for spec in want.groups if spec.name == name)
-            if given.count is None:
-                yield _Cause(f"{path}.count", f"write count: {group.target}")
-                yield _Cause(f"{path}.min_size", f"write count: {group.target}")
+        elif group.excess and want.reset_omitted and any(one.name == name and one.count is None for one in want.groups):
+            yield _Cause(f"{path}.count", f"write count: {group.target}")
+            yield _Cause(f"{path}.min_size", f"write count: {group.target}")
 
     def _of_public_address(self, opening: Opening) -> Iterator[_Cause]:
         mark = opening.resource.mark

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import TypeAlias
 
 from ...core.cloud import in_parallel
 from ...core.http import Json, Request
@@ -10,7 +11,7 @@ from ...core.model import UUID, BalancerDriver, BalancerSize, Image, Quota, Size
 from .base import OpenStackAdapter
 from .listeners import LBAAS
 
-_Usage = tuple[str, int | None, int | None]  # a name, the limit, and how much is used
+_Usage: TypeAlias = "tuple[str, int | None, int | None]"  # a name, the limit, and how much is used
 # Our names for the quotas of each service.
 _COMPUTE = {
     "server": ("maxTotalInstances", "totalInstancesUsed"),
