@@ -41,7 +41,9 @@ def test_names_match_exactly_and_the_default_name_needs_a_subnet(openstack):
     own_group, other_group = (plant_security_groups(openstack, name, ["web"])[0] for name in ("prod", "prod_eu"))
 
     result = converge(openstack, "lb_cleanup", cluster="prod")
-    assert (ids(result["deleted"]), ids(result["kept"])) == ({prod.id}, {adopted.id})
+    # Those with the default name could be this cluster's, so they are listed.
+    assert (ids(result["deleted"]), ids(result["kept"])) == ({prod.id}, {adopted.id, on_a.id, on_b.id})
+    assert all("subnet" in one["reason"] for one in result["kept"] if one["id"] != adopted.id)
     assert ids(result["floating_ips"]["kept"]) == ids(openstack.floating_ips()) == {prod.address_id}
     assert ids(openstack.list("security_group")) & {own_group, other_group} == {other_group}
 
