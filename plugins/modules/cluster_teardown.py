@@ -31,7 +31,9 @@ options:
       absent: Remove the cluster.
       stopped: Only power off its control plane, having first done what only its Services can justify.
   keep:
-    description: What to spare. Ids, names, addresses, V(group_volumes) and V(floating_ips).
+    description:
+      - What to spare. Ids, names, addresses, V(group_volumes) and V(floating_ips).
+      - An entry that matches nothing in the account is an error if the task would delete anything.
     type: list
     elements: str
   delete_data_volumes:

@@ -31,7 +31,9 @@ options:
       release: Release those that the controller provably allocated.
       release_all: Release any, also a person's own.
   keep:
-    description: Ids, names or addresses to spare.
+    description:
+      - Ids, names or addresses to spare.
+      - An entry that matches nothing in the account is an error if the task would delete anything.
     type: list
     elements: str
   force:

@@ -24,7 +24,9 @@ options:
     description: The name or id by which the CSI driver knows the cluster, if that is not O(cluster).
     type: str
   keep:
-    description: Ids or names to spare.
+    description:
+      - Ids or names to spare.
+      - An entry that matches nothing in the account is an error if the task would delete anything.
     type: list
     elements: str
 """

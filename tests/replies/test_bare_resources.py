@@ -81,11 +81,11 @@ def test_a_failed_control_plane_server_is_not_replaced_when_nova_does_not_say_wh
             del server["OS-SRV-USG:launched_at"]
 
     rule = openstack.proxy.add(faults.rewrite(failed_without_a_launch_time), method="GET", path="/servers/detail")
-    result = openstack.module_fails("cluster_plan", check=True, cluster_file=file)
+    result = openstack.module("cluster_plan", check=True, cluster_file=file)
 
     assert rule.fired
-    assert "shop-cp-1" in result["msg"]
-    assert "ERROR" in result["msg"]
+    assert result["plan"] == []
+    assert any(one.startswith("shop-cp-1 is in ERROR") and "only on request" in one for one in result["warnings"])
 
 
 @pytest.mark.soak
