@@ -8,6 +8,7 @@ from hashlib import md5
 from ...core import marks, names
 from ...core.http import ApiError, Json
 from ...core.model import SshKey
+from .. import replies
 from .base import DigitalOceanAdapter, mark_of
 from .client import KEYS
 from .tags import spell
@@ -41,6 +42,8 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
 
     def _key(self, item: Json) -> SshKey:
         mark = marks.read([item.get("name") or ""], self.region)
+        if mark:  # or our key would look like one that the file no longer has
+            replies.require([item], ["public_key"], KEYS)
         return SshKey(
             id=str(item["id"]),
             name=names.stem(mark.cluster) if mark else item.get("name") or "",

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ...core.http import Json
 from ...core.model import Network, Port, Vpc
+from .. import replies
 from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common
 
 SERVER_NIC = "instance_private_nic"
@@ -30,6 +31,10 @@ class Networks(CollectionAdapter[Network]):
     collection = NETWORKS
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Network]:
+        # Without these, one of our networks, or its VPC, would look unused.
+        for item in (item for item in items if common(item)["mark"]):
+            replies.require([item], ["vpc_id", "subnets"], "private networks")
+            replies.require(item["subnets"], ["id"], "private networks")
         return [Network(**common(item), cidr=_ipv4_range(item), vpc_id=item.get("vpc_id") or "") for item in items]
 
     def create(self, wanted: Network) -> Network:
@@ -43,7 +48,11 @@ class Ports(ScalewayAdapter[Port]):
     kind = Port
 
     def list_all(self) -> Sequence[Port]:
-        leases = by_network_and_holder(self.items(PRIVATE_IPS), self.items(NETWORKS))
+        addresses = self.items(PRIVATE_IPS)
+        for ip in addresses:
+            if holder_of(ip).get("type") in _DEVICE_KINDS and not any((ip.get("source") or {}).values()):
+                raise replies.incomplete("private addresses", ip, "source")
+        leases = by_network_and_holder(addresses, self.items(NETWORKS))
         has_nics = any(holder_of(ips[0]).get("type") == SERVER_NIC for ips in leases.values())
         servers = self.items(SERVERS) if has_nics else []
         owners = {nic["id"]: server["id"] for server in servers for nic in nics_of(server)}
