@@ -71,11 +71,11 @@ def serve():
                 pass
 
         class Server(HTTPServer):
-            def finish_request(self, request, address):
+            def finish_request(self, request, client_address):
                 with suppress(OSError):
                     secured = tls.wrap_socket(request.dup(), server_side=True) if tls else request
                     with secured:
-                        super().finish_request(secured, address)
+                        super().finish_request(secured, client_address)
                 with suppress(OSError):  # closing with unread data would reset the connection, and lose a TLS alert
                     request.shutdown(socket.SHUT_WR)
                     while request.recv(4096):
@@ -267,7 +267,9 @@ def test_a_hanging_exec_plugin_is_stopped_with_its_children_at_the_timeout(kube,
     command = script(tmp_path / "login", f"sleep 600 & echo $! > {tmp_path}/child; wait")
     assert "login' did not finish within" in refusal(kubeconfig(kube, exec_user(command)), timeout=2)
     state = ["ps", "-o", "stat=", "-p", (tmp_path / "child").read_text().strip()]
-    wait_until(lambda: subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"", b"Z"), "its end", 30)
+    wait_until(
+        lambda: subprocess.run(state, capture_output=True, check=False).stdout.strip()[:1] in (b"", b"Z"), "its end", 30
+    )
 
 
 def test_an_exec_plugin_gives_a_token_or_a_certificate(kube, nodes_seen, tmp_path):

@@ -79,7 +79,7 @@ def assert_our_tags_are_known(cloud, file):
     groups = [{key: value for key, value in group.items() if key != "tags"} for group in file["slipway_groups"]]
     planned = flows.plan(cloud, file | {"slipway_groups": groups})["plan"]
     reasons = [entry["reason"] for entry in planned if entry["kind"] == "server"]
-    tagged = [group["tags"] for group in file["slipway_groups"] if "tags" in group for _ in range(group["count"])]
+    tagged = [group["tags"] for group in file["slipway_groups"] if "tags" in group for _n in range(group["count"])]
     assert len(reasons) == len(tagged)
     assert all(tag in reason for tags, reason in zip(tagged, reasons, strict=True) for tag in tags)
 

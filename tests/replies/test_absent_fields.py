@@ -75,7 +75,7 @@ def test_each_field_in_turn(cloud, module, how):
     }[module] | {"provider": cloud.provider, "region": cloud.region, "timeout": 20}
     seen, left_out, problems = set(), [], []
     leave_out(cloud, lambda path, _value: path in left_out, how)
-    cloud.proxy.add(faults.rewrite(lambda reply: seen.update(path for path, _ in fields_of(reply))), method="GET")
+    cloud.proxy.add(faults.rewrite(lambda reply: seen.update(path for path, _value in fields_of(reply))), method="GET")
     cloud.proxy.add(faults.stale_list(repeats=sys.maxsize))  # nothing is written, so the first replies stay true
 
     def deletions(result):

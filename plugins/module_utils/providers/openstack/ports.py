@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...core.errors import CloudError
 from ...core.http import ApiError, Json
 from ...core.model import FloatingIP, Port
-from ..replies import UNKNOWN_HOLDER
+from ..replies import UNKNOWN_HOLDER, require
 from .base import NeutronAdapter, given
 from .networks import ROUTER_INTERFACES, fixed_ips
 
@@ -24,6 +24,8 @@ class Ports(NeutronAdapter[Port]):
         if self.client.is_admin:
             own = {one["id"] for one in self.client.own_items("network/networks", "networks")}
             items = [item for item in items if self.client.owns(item) or item["network_id"] in own]
+        for item in items:
+            _require_what_shows_its_use(item)
         return [self._model(item) for item in items]
 
     def create_many(self, wanted: Sequence[Port]) -> list[Port]:
@@ -43,7 +45,7 @@ class Ports(NeutronAdapter[Port]):
         now = self.client.get(f"{self.path}/{after.id}")["port"]
         groups = {*(now.get("security_groups") or ()), *after.firewall_ids - before.firewall_ids}
         dropped = before.allowed_cidrs - after.allowed_cidrs
-        pairs = [pair for pair in now.get("allowed_address_pairs") or () if pair["ip_address"] not in dropped]
+        pairs = [pair for pair in _address_pairs(now) if pair["ip_address"] not in dropped]
         added = after.allowed_cidrs - {pair["ip_address"] for pair in pairs} - before.allowed_cidrs
         body: Json = {"security_groups": sorted(groups)}
         if added or dropped:
@@ -73,7 +75,7 @@ class Ports(NeutronAdapter[Port]):
             device_id=device_id,
             device_kind=kind,
             firewall_ids=frozenset(item.get("security_groups") or ()),
-            allowed_cidrs=frozenset(pair["ip_address"] for pair in item.get("allowed_address_pairs") or ()),
+            allowed_cidrs=frozenset(pair["ip_address"] for pair in _address_pairs(item)),
         )
 
     def _device(self, item: Json) -> tuple[str, str]:
@@ -96,7 +98,10 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
     kind, noun = FloatingIP, "floatingip"
 
     def list_all(self) -> list[FloatingIP]:
-        return [self._model(item) for item in self.own_items()]
+        items = self.own_items()
+        # Without its port, an address that is in use would not keep the router that it needs.
+        require((item for item in items if item.get("fixed_ip_address")), ["port_id"], "network/floatingips")
+        return [self._model(item) for item in items]
 
     def create(self, wanted: FloatingIP) -> FloatingIP:
         """Allocated and attached in one call, so that a failure leaks nothing."""
@@ -142,7 +147,20 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
         return FloatingIP(
             **{**common, "name": item["floating_ip_address"]},
             address=item["floating_ip_address"],
-            target_id=item.get("port_id") or (UNKNOWN_HOLDER if item.get("fixed_ip_address") else ""),
+            target_id=item.get("port_id") or "",
             fixed_address=item.get("fixed_ip_address") or "",
             network_id=item.get("floating_network_id") or "",
         )
+
+
+def _require_what_shows_its_use(port: Json) -> None:
+    """A server's port tells whose server is behind a load balancer, so a guess could delete another's."""
+    require(port.get("fixed_ips") or (), ["subnet_id", "ip_address"], "network/ports")
+    if port.get("device_id"):
+        require([port], ["device_owner"], "network/ports")
+    if (port.get("device_owner") or "").startswith("compute:"):
+        require([port], ["device_id", "fixed_ips"], "network/ports")
+
+
+def _address_pairs(port: Json) -> list[Json]:
+    return [pair for pair in port.get("allowed_address_pairs") or () if pair.get("ip_address")]

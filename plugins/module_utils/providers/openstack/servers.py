@@ -201,6 +201,8 @@ class KeyPairs(OpenStackAdapter[SshKey]):
 
     def _model(self, item: Json) -> SshKey:
         mark = marks.read_name(item["name"], self._scope)
+        if mark:  # or our key would look like one that the file no longer has
+            replies.require([item], ["public_key"], "compute/os-keypairs")
         name = names.stem(mark.cluster) if mark else item["name"]
         public_key = " ".join((item.get("public_key") or "").split()[:2])
         return SshKey(name=name, id=item["name"], mark=mark, public_key=public_key)
