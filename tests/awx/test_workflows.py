@@ -18,10 +18,6 @@ THROWAWAY = "Slipway throw-away cluster"
 APPROVED = {"slipway_approved_artifact": "report_provision_plan"}
 
 
-def names(cloud):
-    return [server["name"] for server in cloud.servers()]
-
-
 def test_servers_that_appear_during_the_approval_are_not_deleted(awx, digitalocean):
     awx.attach_cloud(digitalocean)
 
@@ -44,7 +40,7 @@ def test_a_deletion_that_the_artifact_lists_goes_ahead(digitalocean):
     file = digitalocean.cluster_file(workers=1)
     published = artifact(flows.plan(digitalocean, file), "provision", "localhost")
     flows.provision(digitalocean, cluster_file({**pasted(file), **published, **APPROVED}))
-    assert names(digitalocean) == ["shop-cp-1", "shop-workers-1"]
+    assert digitalocean.server_names() == ["shop-cp-1", "shop-workers-1"]
 
 
 def test_the_paths_of_a_saved_plan_are_made_absolute(tmp_path, monkeypatch):
@@ -71,7 +67,13 @@ def test_each_host_of_a_fleet_is_held_to_its_own_approved_plan(awx, digitalocean
 
     jobs = awx.run_workflow(APPROVAL, {}, approve, inventory=lambda: sliced(fleet, 1, 1))
     assert jobs.status == "failed"
-    assert names(digitalocean) == ["blog-cp-1", "blog-workers-1", "blog-workers-2", "shop-cp-1", "shop-workers-1"]
+    assert digitalocean.server_names() == [
+        "blog-cp-1",
+        "blog-workers-1",
+        "blog-workers-2",
+        "shop-cp-1",
+        "shop-workers-1",
+    ]
     assert "has no plan for 'c'" in " ".join(jobs["provision"].output.split())
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.mistakes.files import rollable
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import only, wait_until
@@ -27,13 +28,8 @@ def ids(cloud):
     return {server["id"] for server in cloud.servers()}
 
 
-def with_workers(cloud, **settings):
-    groups = [cloud.group("cp", "control_plane"), cloud.group(**settings)]
-    return cloud.cluster_file(groups=groups, roll_without_drain=True)
-
-
 def assert_copy_is_only_reported(cloud, name):
-    file = with_workers(cloud, count=2)
+    file = rollable(cloud, count=2)
     flows.provision(cloud, file)
     copy = copy_server(cloud, "shop-workers-2", name)
     before = cloud.snapshot()
@@ -45,7 +41,7 @@ def assert_copy_is_only_reported(cloud, name):
     assert [one["name"] for one in workers] == ["shop-workers-1", "shop-workers-2"]
     assert flows.provision(cloud, file) == []
     assert [text for text in cloud.module("instance_group_info", cluster="shop")["warnings"] if copy in text]
-    changed = with_workers(cloud, count=2, image=cloud.other_image)
+    changed = rollable(cloud, count=2, image=cloud.other_image)
     assert copy in flows.refused(cloud, "cluster_plan", cluster_file=changed, goal="roll")
     assert cloud.snapshot() == before
 
@@ -68,7 +64,7 @@ def test_a_server_with_a_workers_mark_costs_no_server(make_cloud, provider):
 
 @pytest.mark.soak
 def test_the_playbook_and_the_inventory_name_a_copy(digitalocean):
-    file = with_workers(digitalocean, count=3)
+    file = rollable(digitalocean, count=3)
     flows.provision(digitalocean, file)
     copy_server(digitalocean, "shop-workers-3", "debug-copy")
     before = ids(digitalocean)
@@ -122,7 +118,7 @@ def test_the_root_disk_of_a_server_that_was_deleted_by_hand_and_a_copy_of_one_st
 
 def cut_off_a_scale_down(scaleway, path):
     """Returns the root disk of the server that was to go."""
-    flows.provision(scaleway, with_workers(scaleway, count=1))
+    flows.provision(scaleway, rollable(scaleway, count=1))
     disk = root_disk(scaleway, "shop-workers-1")
     cut = scaleway.proxy.add(faults.reply(400, {"message": "cut off"}), method="DELETE", path=path)
     scaleway.module_fails("instance_group", cluster="shop", groups=[{"name": "workers", "count": 0}])
@@ -134,13 +130,13 @@ def cut_off_a_scale_down(scaleway, path):
 def test_the_next_run_deletes_the_root_disk_of_a_server_that_we_deleted(scaleway):
     disk = cut_off_a_scale_down(scaleway, "/volumes/")
     assert disk in [one["id"] for one in scaleway.volumes()]
-    flows.provision(scaleway, with_workers(scaleway, count=0))
+    flows.provision(scaleway, rollable(scaleway, count=0))
     wait_until(lambda: disk not in [one["id"] for one in scaleway.volumes()], "the disk to go", 10)
 
 
 @pytest.mark.soak
 def test_a_scale_down_that_was_taken_back_does_not_cost_the_root_disk_later(scaleway):
-    disk, file = cut_off_a_scale_down(scaleway, "/servers/"), with_workers(scaleway, count=1)
+    disk, file = cut_off_a_scale_down(scaleway, "/servers/"), rollable(scaleway, count=1)
     flows.provision(scaleway, file)
     scaleway.delete_server("shop-workers-1")
     flows.provision(scaleway, file)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.conventions.schema import every_key
 from tests.mistakes.exposure import EVERYONE, api_clients, ssh_clients, valuables
+from tests.mistakes.files import with_workers
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE
 from tests.support.commands import run_module
@@ -17,16 +18,8 @@ EMPTY = ("", None, [], [""], {})
 RESTRICTED = {"allowed_cidrs": [ADMIN_RANGE]}
 
 
-def names(cloud):
-    return [server["name"] for server in cloud.servers()]
-
-
 def refused_plan(cloud, file, goal="provision"):
     return flows.refused(cloud, "cluster_plan", cluster_file=file, goal=goal)
-
-
-def with_workers(cloud, **keys):
-    return cloud.cluster_file(groups=[cloud.group("cp", "control_plane"), cloud.group(**keys)])
 
 
 def test_an_unset_variable_deletes_no_worker_and_does_not_open_the_api(digitalocean):
@@ -69,7 +62,7 @@ def test_an_empty_key_that_leads_to_nothing_dangerous_works_as_if_left_out(digit
     assert len(cloud.servers()) == 3
     del file["slipway_groups"][1]["count"]
     flows.provision(cloud, file)
-    assert names(cloud) == ["shop-cp-1", "shop-workers-1"]
+    assert cloud.server_names() == ["shop-cp-1", "shop-workers-1"]
 
 
 def test_an_empty_item_or_min_size_deletes_nothing(digitalocean):

@@ -2,16 +2,12 @@
 
 import pytest
 
+from tests.mistakes.files import rollable
 from tests.support import flows
 from tests.support.cloud import only, wait_until
 
 WORKER = "shop-workers-1"
 SLOW = pytest.mark.soak
-
-
-def with_workers(cloud, keys=None, **settings):
-    groups = [cloud.group("cp", "control_plane"), cloud.group(**settings)]
-    return cloud.cluster_file(groups=groups, roll_without_drain=True, **(keys or {}))
 
 
 def outdated(cloud, file):
@@ -49,10 +45,10 @@ def resize(cloud, name, size):
 @pytest.mark.parametrize("provider", ["digitalocean", pytest.param("scaleway", marks=SLOW)])
 def test_a_server_that_was_resized_by_hand_is_compared_by_its_real_size(make_cloud, provider):
     cloud = make_cloud(provider)
-    flows.provision(cloud, with_workers(cloud))
+    flows.provision(cloud, rollable(cloud))
     resize(cloud, WORKER, cloud.other_size)
-    assert outdated(cloud, with_workers(cloud, size=cloud.other_size)) == []
-    assert outdated(cloud, with_workers(cloud)) == ["size"]
+    assert outdated(cloud, rollable(cloud, size=cloud.other_size)) == []
+    assert outdated(cloud, rollable(cloud)) == ["size"]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +58,7 @@ def test_volumes_change_in_place_and_one_that_is_taken_out_is_listed(make_cloud,
     cloud = make_cloud(provider)
 
     def with_volumes(**sizes):
-        return with_workers(cloud, volumes=[{"name": name, "size_gb": size} for name, size in sizes.items()])
+        return rollable(cloud, volumes=[{"name": name, "size_gb": size} for name, size in sizes.items()])
 
     flows.provision(cloud, with_volumes(data=1))
     server = cloud.server(WORKER)["id"]
@@ -82,7 +78,7 @@ def test_volumes_change_in_place_and_one_that_is_taken_out_is_listed(make_cloud,
 def test_a_droplet_is_out_of_date_in_public_ip_but_never_because_of_a_floating_ip(digitalocean):
     digitalocean.api.post("/vpcs", {"name": "office", "region": digitalocean.region})
     keys = {"network": {"existing": "office"}}
-    public, private = (with_workers(digitalocean, keys, public_ip=value) for value in (True, False))
+    public, private = (rollable(digitalocean, keys, public_ip=value) for value in (True, False))
     flows.provision(digitalocean, public)
     digitalocean.module("floating_ip", cluster="shop", name="mail", server=WORKER)
     assert (outdated(digitalocean, public), outdated(digitalocean, private)) == ([], ["public_ip"])
@@ -97,8 +93,8 @@ def test_a_droplet_is_out_of_date_in_public_ip_but_never_because_of_a_floating_i
 
 
 def test_a_group_that_gains_zones_is_uneven_and_up_to_date(scaleway):
-    flows.provision(scaleway, with_workers(scaleway, count=2))
-    file = with_workers(scaleway, count=2, zones=list(scaleway.zones))
+    flows.provision(scaleway, rollable(scaleway, count=2))
+    file = rollable(scaleway, count=2, zones=list(scaleway.zones))
     (warning,) = [text for text in flows.plan(scaleway, file)["warnings"] if "uneven" in text]
     assert "2 in fr-par-1, 0 in fr-par-2" in warning
     assert "slipway_roll_spread_zones" in warning
@@ -111,7 +107,7 @@ def test_an_operators_default_zone_does_not_move_a_cluster(scaleway):
     scaleway.env["SCW_DEFAULT_ZONE"] = "fr-par-1"
     assert flows.provision(scaleway, scaleway.cluster_file()) == []
 
-    grown = with_workers(scaleway, count=2)
+    grown = rollable(scaleway, count=2)
     grown["slipway_groups"].append(scaleway.group("new"))
     flows.provision(scaleway, grown)
     found = scaleway.snapshot()
@@ -126,9 +122,9 @@ def test_an_operators_default_zone_does_not_move_a_cluster(scaleway):
 
 
 def test_the_tags_of_a_droplet_that_was_deleted_by_hand_go_in_the_run_that_replaces_it(digitalocean):
-    flows.provision(digitalocean, with_workers(digitalocean, user_data="#cloud-config\n", tags=["old", "same"]))
+    flows.provision(digitalocean, rollable(digitalocean, user_data="#cloud-config\n", tags=["old", "same"]))
     digitalocean.delete_server(WORKER)
-    file = with_workers(digitalocean, image=digitalocean.other_image, tags=["new", "same"])
+    file = rollable(digitalocean, image=digitalocean.other_image, tags=["new", "same"])
     flows.provision(digitalocean, file)
     assert flows.provision(digitalocean, file) == []
     assert {"old", "new", "same"} & digitalocean.snapshot()["tag"].keys() == {"new", "same"}

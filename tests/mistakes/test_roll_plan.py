@@ -22,10 +22,6 @@ def outdated(cloud, **keys):
     return file
 
 
-def names(cloud):
-    return sorted(server["name"] for server in cloud.servers())
-
-
 def module_calls(tasks):
     for task in tasks:
         yield from module_calls(task.get("block", ()))
@@ -58,7 +54,7 @@ def test_a_roll_does_only_what_its_saved_plan_lists(digitalocean, tmp_path):
 
     cloud.playbook("roll", approved).succeeded()
 
-    assert names(cloud) == ["shop-cp-1", "shop-workers-2"]
+    assert cloud.server_names() == ["shop-cp-1", "shop-workers-2"]
 
 
 @pytest.mark.soak
@@ -71,7 +67,7 @@ def test_the_approved_plan_resumes_a_roll_that_was_interrupted(digitalocean):
 
     digitalocean.playbook("roll", file).succeeded()
 
-    assert names(digitalocean) == ["shop-cp-1", "shop-workers-3", "shop-workers-4"]
+    assert digitalocean.server_names() == ["shop-cp-1", "shop-workers-3", "shop-workers-4"]
 
 
 def test_a_later_task_stops_when_the_cloud_has_changed_and_join_tasks_are_not_bound(digitalocean, tmp_path):

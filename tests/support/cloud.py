@@ -193,6 +193,9 @@ class Cloud(ABC):
             labels |= {server[key]: f"<{key} of {server['name']}>" for key in ("private_ip", "public_ip")}
         return shapes.anonymous({kind: list(items.values()) for kind, items in snapshot.items()}, labels)
 
+    def server_names(self):
+        return [server["name"] for server in self.servers()]
+
     def server(self, name):
         return only(self.servers(), name=name)
 

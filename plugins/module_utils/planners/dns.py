@@ -62,8 +62,8 @@ def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
         after = replace(have, value=address, ttl=want.ttl or have.ttl)
         if after != have:
             # A cloud often gives a new resource the private address that its predecessor has just freed.
-            unless = f", unless the cloud assigns {have.value} again" if is_placeholder(address) else ""
-            unless = unless if after.ttl == have.ttl else ""
+            may_be_needless = is_placeholder(address) and after.ttl == have.ttl
+            unless = f", unless the cloud assigns {have.value} again" if may_be_needless else ""
             plan.update(have, after, f"{kind} {address}, ttl {after.ttl}{unless}")
     made = list(plan.changes)
     for record in spare:

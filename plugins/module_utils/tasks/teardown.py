@@ -13,8 +13,8 @@ from ..inputs.cleanup_options import TeardownOptions
 from ..inputs.cluster_file import PREFIX, ClusterFile
 from ..inputs.sections import NO_SUCH_KEY, written
 from ..kubernetes.kubeconfig import Kubeconfig
+from ..planners import roster
 from ..planners.ownership import is_running
-from ..planners.roster import role_fact
 from ..planners.teardown import TeardownPlan, check_confirmation, plan_power_off, plan_teardown, released_addresses
 from ..planners.testimony import SILENCE, Testimony
 from .cleanup import apply, writes
@@ -149,8 +149,8 @@ def _testimony(job: Job, want: TeardownOptions, kubeconfig: Kubeconfig | None) -
         account.expect(Server, LoadBalancer)
         if servers := account.ours(Server, want.cluster):
             # If no server has the role, the API server may run on any of them, or outside the cluster's servers.
-            role = role_fact(Role.CONTROL_PLANE)
-            control_plane = [server for server in servers if server.mark and server.mark.facts.get("role") == role]
+            members = roster.members(account, want.cluster)
+            control_plane = [member.server for member in members if member.role is Role.CONTROL_PLANE]
             return any(map(is_running, control_plane or servers))
         return any(map(account.can.evidence.claim, account.all(LoadBalancer)))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from ...core.http import Json
 from ...core.model import Network, Port, Vpc
 from .. import replies
-from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common
+from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common, mark_of
 
 SERVER_NIC = "instance_private_nic"
 BALANCER_NIC = "lb_server"
@@ -32,7 +32,7 @@ class Networks(CollectionAdapter[Network]):
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Network]:
         # Without these, one of our networks, or its VPC, would look unused.
-        for item in (item for item in items if common(item)["mark"]):
+        for item in filter(mark_of, items):
             replies.require([item], ["vpc_id", "subnets"], "private networks")
             replies.require(item["subnets"], ["id"], "private networks")
         return [Network(**common(item), cidr=_ipv4_range(item), vpc_id=item.get("vpc_id") or "") for item in items]
