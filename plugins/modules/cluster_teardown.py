@@ -12,7 +12,7 @@ author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - Deletes all that carries the cluster's marks, and the balancers, addresses, firewalls and routes of its controller.
   - Deletes each resource as soon as nothing depends on it, and looks again at the end. It always waits.
-  - It releases the cluster's addresses unless told to keep them. A released address cannot be had back.
+  - It releases the cluster's addresses unless told to keep them. A released address cannot be recovered.
   - When something foreign blocks a deletion, the rest still goes and the failure names the blocker.
   - Of a cluster that another tool built, it removes only what the controller left, and refuses while that looks alive.
 extends_documentation_fragment:
@@ -32,12 +32,12 @@ options:
       stopped: Only power off its control plane, having first done what only its Services can justify.
   keep:
     description:
-      - What to spare. Ids, names, addresses, V(group_volumes) and V(floating_ips).
+      - What to keep. Ids, names, addresses, V(group_volumes) and V(floating_ips).
       - An entry that matches nothing in the account is an error if the task would delete anything.
     type: list
     elements: str
   delete_data_volumes:
-    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be had back.
+    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be recovered.
     type: bool
     default: false
   require_services:

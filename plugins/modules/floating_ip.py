@@ -21,7 +21,7 @@ options:
   state:
     description:
       - V(detached) takes the address off its target and keeps it.
-      - V(absent) releases it, and it cannot be had back. One that this collection did not allocate is released
+      - V(absent) releases it, and it cannot be recovered. One that this collection did not allocate is released
         only when O(address) names it.
     type: str
     choices: [present, detached, absent]

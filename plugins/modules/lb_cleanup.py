@@ -22,7 +22,7 @@ extends_documentation_fragment:
 options:
   floating_ips:
     description:
-      - What becomes of the addresses on the balancers that go. A released address cannot be had back.
+      - What becomes of the addresses on the balancers that go. A released address cannot be recovered.
       - On DigitalOcean a balancer's address always goes with it.
     type: str
     default: keep
@@ -32,7 +32,7 @@ options:
       release_all: Release any, also a person's own.
   keep:
     description:
-      - Ids, names or addresses to spare.
+      - Ids, names or addresses to keep.
       - An entry that matches nothing in the account is an error if the task would delete anything.
     type: list
     elements: str

@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - slipway.cloud.common.connection
 options:
   delete_data_volumes:
-    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be had back.
+    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be recovered.
     type: bool
     default: false
   kubernetes_name:
@@ -25,7 +25,7 @@ options:
     type: str
   keep:
     description:
-      - Ids or names to spare.
+      - Ids or names to keep.
       - An entry that matches nothing in the account is an error if the task would delete anything.
     type: list
     elements: str

@@ -14,7 +14,7 @@ argument_specs:
       slipway_confirm:
         type: raw
         description: The name of the cluster again, or a list of names. Required except in check mode.
-      slipway_keep: {type: raw, description: "What to spare: ids, names, addresses, group_volumes and floating_ips."}
+      slipway_keep: {type: raw, description: "What to keep: ids, names, addresses, group_volumes and floating_ips."}
       slipway_delete_data_volumes: {type: raw, description: Whether to delete the disks of PersistentVolumes.}
       slipway_kubernetes_name: {type: raw, description: The name by which the cloud controller knows the cluster.}
       slipway_subnet: {type: raw, description: The only subnet on which to look for the controller's balancers.}
