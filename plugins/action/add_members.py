@@ -11,9 +11,9 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.action.add_host import ActionModule as AddHost
 from ansible.utils.display import Display
 
-from ..module_utils.core.errors import CloudError
-from ..module_utils.inputs import values
-from ..module_utils.inputs.output_files import output_problem, write_output
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options import values
+from ..module_utils.options.output_files import output_problem, write_output
 from ..plugin_utils.inventory import build
 
 _SPEC = {

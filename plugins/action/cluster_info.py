@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.cluster_info import cluster_info
-from ..modules.cluster_info import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.cluster_info import SPEC, cluster_info
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

@@ -6,12 +6,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils.core.errors import CloudError, some
-from ..module_utils.inputs.output_files import output_problem
-from ..module_utils.inputs.values import is_empty
-from ..module_utils.tasks.cluster_plan import cluster_plan
-from ..modules.cluster_plan import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..module_utils.model.errors import CloudError, some
+from ..module_utils.options.output_files import output_problem
+from ..module_utils.options.values import is_empty
+from ..modules.cluster_plan import SPEC, cluster_plan
+from ..plugin_utils.in_process import DirectAction
 
 _INVENTORY_FILE, _SAVE_PLAN = "slipway_inventory_file", "slipway_save_plan"
 

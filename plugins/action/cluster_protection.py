@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.resources import cluster_protection
-from ..modules.cluster_protection import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.cluster_protection import SPEC, cluster_protection
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

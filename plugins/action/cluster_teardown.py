@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.teardown import cluster_teardown
-from ..modules.cluster_teardown import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.cluster_teardown import SPEC, cluster_teardown
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

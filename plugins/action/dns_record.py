@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.resources import dns_record
-from ..modules.dns_record import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.dns_record import SPEC, dns_record
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

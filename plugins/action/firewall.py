@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.resources import firewall
-from ..modules.firewall import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.firewall import SPEC, firewall
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.resources import floating_ip
-from ..modules.floating_ip import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.floating_ip import SPEC, floating_ip
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.groups import instance_group
-from ..modules.instance_group import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.instance_group import SPEC, instance_group
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.group_info import instance_group_info
-from ..modules.instance_group_info import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.instance_group_info import SPEC, instance_group_info
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

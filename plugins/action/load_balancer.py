@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.resources import load_balancer
-from ..modules.load_balancer import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.load_balancer import SPEC, load_balancer
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

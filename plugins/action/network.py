@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.resources import network
-from ..modules.network import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.network import SPEC, network
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

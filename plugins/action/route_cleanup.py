@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils.tasks.cleanup import route_cleanup
-from ..modules.route_cleanup import SPEC
-from ..plugin_utils.direct import DirectAction
+from ..modules.route_cleanup import SPEC, route_cleanup
+from ..plugin_utils.in_process import DirectAction
 
 
 class ActionModule(DirectAction):

@@ -57,15 +57,15 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.template import trust_as_template
 
-from ..module_utils.core.errors import CloudError, suggest
-from ..module_utils.core.marks import digest
-from ..module_utils.inputs import bounded_yaml
-from ..module_utils.inputs.connection import Connection
-from ..module_utils.inputs.info_options import InventoryOptions
-from ..module_utils.tasks.cluster_reports import inventory_clusters
-from ..module_utils.tasks.job import Job
-from ..module_utils.tasks.missing_cluster import warn_if_no_cluster
-from ..module_utils.tasks.runner import masked
+from ..module_utils.model.errors import CloudError, suggest
+from ..module_utils.model.marks import digest
+from ..module_utils.options import bounded_yaml
+from ..module_utils.options.connection import Connection
+from ..module_utils.options.modules.info import InventoryOptions
+from ..module_utils.results.cluster_results import inventory_clusters
+from ..module_utils.run.ansible_module import masked
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
 from ..plugin_utils import variables
 from ..plugin_utils.inventory import Inventory, build, is_template
 

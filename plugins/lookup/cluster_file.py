@@ -55,9 +55,9 @@ from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
 from ansible.utils.display import Display
 
-from ..module_utils.core.errors import CloudError
-from ..module_utils.inputs import values
-from ..plugin_utils import answers, misplaced, pasted, workflows
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options import values
+from ..plugin_utils import misplaced, pasted, survey, workflows
 from ..plugin_utils import variables as cluster_variables
 from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as
 from ..plugin_utils.yaml_numbers import Sources, with_plain_numbers
@@ -88,7 +88,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             [inventory_dir, variables.get("inventory_dir"), variables.get("playbook_dir")],
         )
 
-        file, pasted_names = answers.merged(found)
+        file, pasted_names = survey.merged(found)
         file = with_plain_numbers(cluster_variables.prepared(file, folders), warnings)
         file = pasted.checked(file, pasted_names, Path.cwd())
         if is_throwaway:

@@ -42,10 +42,10 @@ from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
 from ansible.utils.vars import load_extra_vars
 
-from ..module_utils.core.errors import CloudError
-from ..module_utils.inputs.cluster_file import PREFIX
-from ..module_utils.inputs.values import is_empty
-from ..plugin_utils.answers import CONFIRM, PASTED, resolved
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.options.values import is_empty
+from ..plugin_utils.survey import CONFIRM, PASTED, resolved
 from ..plugin_utils.variables import collected
 
 _CLUSTER = f"{PREFIX}cluster"

@@ -51,10 +51,22 @@ protected:
   type: bool
 """
 
-from ..module_utils.tasks.resources import cluster_protection
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options.modules.cluster_protection import ProtectionOptions
+from ..module_utils.resources.cluster_protection import exists, plan_protection
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import other_clusters
+from ..module_utils.run.module_run import Job
 
 SPEC = {"protected": {"type": "bool", "required": True}}
+
+
+def cluster_protection(job: Job) -> None:
+    want = job.options(ProtectionOptions)
+    if not job.ask(lambda account: exists(account, want.cluster)):
+        raise CloudError(f"Cluster {want.cluster!r}", f"it does not exist on {job.place}", other_clusters(job))
+    job.converge(lambda account: plan_protection(account, want))
+    job.result["protected"] = want.protected
 
 
 def main() -> None:

@@ -73,8 +73,15 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.runner import CloudModule, run
-from ..module_utils.tasks.teardown import cluster_teardown
+from dataclasses import replace
+
+from ..module_utils.options.modules.cleanup import TeardownOptions
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
+from ..module_utils.teardown.cleanup import apply
+from ..module_utils.teardown.plan import check_confirmation, plan_power_off, plan_teardown
+from ..module_utils.teardown.run import delete_in_rounds, read_services_if_needed
 
 SPEC = {
     "confirm": {"type": "str"},
@@ -87,6 +94,31 @@ SPEC = {
     "kube_context": {"type": "str"},
     "require_services": {"type": "bool", "default": False},
 }
+
+
+def cluster_teardown(job: Job) -> None:
+    job.result["plan"] = []
+    want = job.options(TeardownOptions)
+    if not job.check_mode:
+        check_confirmation(want)
+    job.wait = True
+    job.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    testimony = read_services_if_needed(job, want, job.params["kubeconfig"])
+    if want.state == "stopped" and not testimony.is_alive:
+        if not job.converge(lambda account: plan_power_off(account, want)).changes:
+            warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
+        return
+    plan = job.ask(lambda account: plan_teardown(account, want, testimony))
+    job.check(plan)  # all of it, before the first part is carried out
+    if not plan.changes:
+        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
+    if want.state == "stopped":
+        job.converge(lambda _account: replace(plan, changes=plan.opening, obstacles=[]))
+    elif job.check_mode:
+        apply(job, plan)
+        job.warn(*map(str, plan.obstacles))
+    else:
+        delete_in_rounds(job, want, testimony, plan)
 
 
 def main() -> None:

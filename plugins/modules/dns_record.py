@@ -75,8 +75,15 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.resources import dns_record
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.cluster import networking
+from ..module_utils.engine.placeholders import known
+from ..module_utils.engine.state import Account
+from ..module_utils.model.resources import DnsRecord
+from ..module_utils.options.modules.dns_record import DnsRecordOptions
+from ..module_utils.resources.dns_record import plan_dns
+from ..module_utils.results import resource_results
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.module_run import Job
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -86,6 +93,19 @@ SPEC = {
     "ttl": {"type": "int"},
     "api": {"type": "dict"},
 }
+
+
+def dns_record(job: Job) -> None:
+    want = job.options(DnsRecordOptions)
+    job.converge(lambda account: plan_dns(account, want))
+
+    def report(account: Account) -> resource_results.Report | None:
+        records = account.find(DnsRecord, want.zone) if want.zone else []
+        ours = [one for one in records if one.name == want.name and networking.belongs(one, want.cluster)]
+        addresses = sorted(filter(None, (known(one.value) for one in ours)))
+        return {"name": want.name, "zone": want.zone, "addresses": addresses, "ttl": ours[0].ttl} if ours else None
+
+    job.result["dns_record"] = job.ask(report)
 
 
 def main() -> None:

@@ -84,8 +84,17 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.resources import firewall
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.engine.plan import Plan
+from ..module_utils.engine.state import Account
+from ..module_utils.model.resources import Firewall, Port, Server
+from ..module_utils.options.empty_keys import EmptyKey
+from ..module_utils.options.modules.firewall import FirewallOptions
+from ..module_utils.resources.firewall import plan_firewall
+from ..module_utils.results import resource_results
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
+from ..module_utils.teardown.marked_resources import Removal
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -96,6 +105,26 @@ SPEC = {
     "api": {"type": "dict"},
     "groups": {"type": "list", "elements": "dict"},
 }
+
+
+def firewall(job: Job) -> None:
+    want = job.options(FirewallOptions)
+
+    def plan_absent(account: Account) -> Plan:
+        account.expect(Firewall, Port if account.can.ports else Server)
+        removal = Removal(Plan(), account, want.cluster)
+        removal.firewalls()
+        return removal.plan
+
+    job.declare(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
+    if want.api:
+        job.declare(api_port=want.api.port)
+        if job.params["api"].get("allowed_cidrs") == []:  # it looks like nobody, and admits everyone
+            job.declare(empty_keys=(*job.request.empty_keys, EmptyKey("api.allowed_cidrs", "api.allowed_cidrs")))
+    plan = job.converge(plan_absent if want.state == "absent" else lambda account: plan_firewall(account, want))
+    if want.state == "absent" and not plan.changes:
+        warn_if_no_cluster(job, want.cluster)
+    job.result["firewalls"] = job.ask(lambda account: resource_results.firewalls(account, want.cluster))
 
 
 def main() -> None:

@@ -180,8 +180,21 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.groups import instance_group
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.engine.plan import Action
+from ..module_utils.model.resources import Server
+from ..module_utils.options.modules.instance_group import InstanceGroupOptions
+from ..module_utils.resources.instance_group.plan import (
+    expected_groups,
+    plan_absent_groups,
+    plan_groups,
+    plan_return_to_balancers,
+)
+from ..module_utils.results import group_results
+from ..module_utils.roll.run_step import run_roll_step
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.kubeconfig import attach
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -204,6 +217,34 @@ SPEC = {
     "roll_step": {"type": "dict"},
     "ready_timeout": {"type": "int"},
 }
+
+
+def instance_group(job: Job) -> None:
+    want = job.options(InstanceGroupOptions)
+    job.declare(groups=want, is_roll=bool(want.roll_step), api_port=want.api.port)
+    job.declare(network=want.network, subnet=want.subnet)
+    attach(job, want.kubeconfig, want.drain_timeout)
+    if want.roll_step:
+        run_roll_step(job, want, want.roll_step)
+    elif want.state == "absent":
+        if not job.converge(lambda account: plan_absent_groups(account, want)).changes:
+            warn_if_no_cluster(job, want.cluster)
+    else:
+        _converge(job, want)
+    specs, key = expected_groups(want) if want.state == "present" else ((), None)
+    listed, others = job.ask(lambda account: group_results.instance_groups(account, want.cluster, specs, key))
+    job.result |= {"instance_groups": listed, "unmatched": others}
+
+
+def _converge(job: Job, want: InstanceGroupOptions) -> None:
+    plan = job.converge(lambda account: plan_groups(account, want))
+    if want.replace:
+        new = [change.resource for change in plan.changes if change.action is Action.CREATE]
+        replaced, kept = {*want.replace, *(one.name for one in new if isinstance(one, Server))}, job.result["kept"]
+        if not job.check_mode:
+            job.observer.forget()
+        job.converge(lambda account: plan_return_to_balancers(account, want, replaced))
+        job.result["kept"] = kept
 
 
 def main() -> None:

@@ -96,8 +96,16 @@ firewalls:
   type: dict
 """
 
-from ..module_utils.tasks.cleanup import lb_cleanup
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.engine.executor import Outcome
+from ..module_utils.engine.plan import Action, AnyChange
+from ..module_utils.model.resources import Firewall, FloatingIP, LoadBalancer, Status
+from ..module_utils.options.modules.cleanup import BalancerCleanupOptions
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
+from ..module_utils.teardown.ccm_resources import plan_lb_cleanup
+from ..module_utils.teardown.cleanup import apply, deleted_entries, entry_of, kept_entries, raise_failures
+from ..module_utils.teardown.read_services import hear_services
 
 SPEC = {
     "kubernetes_name": {"type": "str"},
@@ -108,6 +116,53 @@ SPEC = {
     "kubeconfig": {"type": "raw"},
     "kube_context": {"type": "str"},
 }
+
+
+def lb_cleanup(job: Job) -> None:
+    job.result["plan"] = []
+    want = job.options(BalancerCleanupOptions)
+    job.declare(keep=want.keep, is_removal=True)
+    testimony = hear_services(job, want, job.params["kubeconfig"])
+    plan = job.ask(lambda account: plan_lb_cleanup(account, want, testimony))
+    doomed = [change for change in plan.deletions.values() if isinstance(change.resource, LoadBalancer)]
+    if not (plan.changes or plan.refusals):
+        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
+    if not job.wait:
+        job.check(plan)  # also the part that is left to the next call
+        plan.changes = _without_waiting(job, plan.changes)
+    outcome = apply(job, plan)
+    gone = deleted_entries(outcome, LoadBalancer)
+    finished = {entry["id"] for entry in gone}
+    job.result |= {
+        "deleted": gone,
+        "kept": kept_entries(plan, LoadBalancer),
+        "pending": [
+            entry_of(one.resource, _hold_up(one, outcome)) for one in doomed if one.resource.id not in finished
+        ],
+        "floating_ips": {"released": deleted_entries(outcome, FloatingIP), "kept": kept_entries(plan, FloatingIP)},
+        "firewalls": {"deleted": deleted_entries(outcome, Firewall), "kept": kept_entries(plan, Firewall)},
+    }
+    raise_failures(outcome)
+
+
+def _without_waiting(job: Job, changes: list[AnyChange]) -> list[AnyChange]:
+    """Leaves what would have to wait for a balancer to the next call, which finds the addresses by their notes."""
+    unfinished: set[AnyChange] = set()
+    now = []
+    for change in changes:
+        is_balancer = change.action is Action.DELETE and isinstance(change.resource, LoadBalancer)
+        waits = not unfinished.isdisjoint(change.needs) or (is_balancer and change.resource.status is Status.BUSY)
+        if waits or (is_balancer and job.cloud.adapters[LoadBalancer].deletes_slowly):
+            unfinished.add(change)
+        if not waits:
+            now.append(change)
+    return now
+
+
+def _hold_up(change: AnyChange, outcome: Outcome) -> str:
+    if any(made.resource.id == change.resource.id for made in outcome.pending):
+        return "it is being deleted"
+    return f"it could not be deleted yet ({change.resource.state or change.resource.status})"
 
 
 def main() -> None:

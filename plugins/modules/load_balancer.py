@@ -160,8 +160,12 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.resources import load_balancer
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.engine.state import Account
+from ..module_utils.options.modules.load_balancer import BalancerOptions
+from ..module_utils.resources.load_balancer.plan import find_balancer, plan_load_balancer
+from ..module_utils.results import resource_results
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.module_run import Job
 
 HEALTH_CHECK = {
     "protocol": {"type": "str"},
@@ -203,6 +207,20 @@ SPEC = {
     "listeners": {"type": "list", "elements": "dict", "options": LISTENER},
     "targets": {"type": "dict", "options": TARGETS},
 }
+
+
+def load_balancer(job: Job) -> None:
+    want = job.options(BalancerOptions)
+    job.declare(network=want.network, subnet=want.subnet)
+    job.converge(lambda account: plan_load_balancer(account, want))
+
+    def report(account: Account) -> resource_results.Report | None:
+        found = find_balancer(account, want) if want.state == "present" else None
+        return next(
+            (resource_results.load_balancer(account, one) for one in account.in_full([found] if found else [])), None
+        )
+
+    job.result["load_balancer"] = job.ask(report)
 
 
 def main() -> None:

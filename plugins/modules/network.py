@@ -94,8 +94,15 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.resources import network
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.engine.plan import Plan
+from ..module_utils.engine.state import Account
+from ..module_utils.options.modules.network import NetworkOptions
+from ..module_utils.resources.network import plan_network
+from ..module_utils.results import resource_results
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
+from ..module_utils.teardown.marked_resources import Removal
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -107,6 +114,24 @@ SPEC = {
     "subnet": {"type": "str"},
     "router": {"type": "str"},
 }
+
+
+def network(job: Job) -> None:
+    want = job.options(NetworkOptions)
+
+    def plan_absent(account: Account) -> Plan:
+        removal = Removal(Plan(), account, want.cluster)
+        removal.network()
+        return removal.plan
+
+    job.result["network"] = None
+    if want.state == "absent":
+        job.declare(is_removal=True)
+        if not job.converge(plan_absent).changes:
+            warn_if_no_cluster(job, want.cluster)
+        return
+    job.converge(lambda account: plan_network(account, want))
+    job.result["network"] = job.ask(lambda account: resource_results.network(account, want))
 
 
 def main() -> None:

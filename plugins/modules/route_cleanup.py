@@ -64,13 +64,37 @@ kept:
   elements: dict
 """
 
-from ..module_utils.tasks.cleanup import route_cleanup
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.engine import diff
+from ..module_utils.options.modules.cleanup import RouteCleanupOptions
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
+from ..module_utils.teardown.cleanup import raise_failures
+from ..module_utils.teardown.routes import plan_route_cleanup
 
 SPEC = {
     "router": {"type": "str"},
     "cidrs": {"type": "list", "elements": "str"},
 }
+
+
+def route_cleanup(job: Job) -> None:
+    job.result["plan"] = []
+    want = job.options(RouteCleanupOptions)
+    plan = job.ask(lambda account: plan_route_cleanup(account, want))
+    if want.cluster and not (plan.routers or plan.refusals):
+        warn_if_no_cluster(job, want.cluster)
+    outcome = job.apply(plan)
+    changed = {change.resource.id for change in outcome.made}
+    job.result |= {"deleted": [], "kept": []}
+    for router, doomed in plan.routers:
+        for route in sorted(router.routes, key=diff.plain):
+            if route in doomed and router.id not in changed:
+                continue
+            reason = f"its next hop is {'in' if route in doomed else 'outside'} the cluster's ranges"
+            entry = {"id": router.id, "name": diff.plain(route), "reason": reason, **vars(route)}
+            job.result["deleted" if route in doomed else "kept"].append(entry)
+    raise_failures(outcome)
 
 
 def main() -> None:

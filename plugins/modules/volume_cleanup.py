@@ -71,14 +71,35 @@ pending:
   elements: dict
 """
 
-from ..module_utils.tasks.cleanup import volume_cleanup
-from ..module_utils.tasks.runner import CloudModule, run
+from ..module_utils.model.resources import Volume
+from ..module_utils.options.modules.cleanup import VolumeCleanupOptions
+from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.missing_cluster import warn_if_no_cluster
+from ..module_utils.run.module_run import Job
+from ..module_utils.teardown.cleanup import apply, deleted_entries, entry_of, kept_entries, raise_failures
+from ..module_utils.teardown.csi_volumes import plan_volume_cleanup
 
 SPEC = {
     "delete_data_volumes": {"type": "bool", "default": False},
     "kubernetes_name": {"type": "str"},
     "keep": {"type": "list", "elements": "str"},
 }
+
+
+def volume_cleanup(job: Job) -> None:
+    job.result["plan"] = []
+    want = job.options(VolumeCleanupOptions)
+    job.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    plan = job.ask(lambda account: plan_volume_cleanup(account, want))
+    if not (plan.changes or plan.kept):
+        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
+    outcome = apply(job, plan)
+    job.result |= {
+        "deleted": deleted_entries(outcome, Volume),
+        "kept": kept_entries(plan, Volume),
+        "pending": [entry_of(change.resource, "it is being deleted") for change in outcome.pending],
+    }
+    raise_failures(outcome)
 
 
 def main() -> None:

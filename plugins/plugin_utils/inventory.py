@@ -12,8 +12,8 @@ from typing import Any
 
 import yaml
 
-from ..module_utils.core.marks import digest
-from ..module_utils.inputs import values
+from ..module_utils.model.marks import digest
+from ..module_utils.options import values
 
 Data = Mapping[str, Any]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..module_utils.core.errors import CloudError
-from ..module_utils.inputs.cluster_file import PREFIX
-from ..module_utils.inputs.values import is_empty
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.options.values import is_empty
 
 _API, _APPROVED_PLAN, _KEEP = (PREFIX + name for name in ("api", "approved_plan", "keep"))
 # Ansible splits `-e "a=1, 2"` at the space, and puts the words that have no `=` into this variable.

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils.core import describe
-from ..module_utils.core.progress import printable
+from ..module_utils.engine import diff
+from ..module_utils.engine.progress import printable
 
 Result = Mapping[str, Any]
 
@@ -70,5 +70,5 @@ def _teardown(cluster: str, planned: Result, ran: Sequence[Result], done: Sequen
     every = {entry["id"]: entry for result in (*reversed(ran), planned) for entry in result.get("kept", ())}
     kept = [entry for entry in every.values() if entry["id"] not in gone]
     totals = f"Cluster {cluster} - {_tally(done)}, {len(kept)} kept"
-    summary = [planned["place"], *describe.lines(done, kept)[:-1], *planned["notices"], totals]
+    summary = [planned["place"], *diff.lines(done, kept)[:-1], *planned["notices"], totals]
     return {"plan": done, "kept": kept, "summary": list(map(printable, summary))}

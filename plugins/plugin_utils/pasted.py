@@ -12,11 +12,11 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.core.errors import CloudError
-from ..module_utils.inputs import bounded_yaml, values
-from ..module_utils.inputs.cluster_file import PREFIX
-from ..module_utils.inputs.roll import SHIPPED_LEAVE_TASKS
-from .answers import PASTED
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options import bounded_yaml, values
+from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.options.roll_step import SHIPPED_LEAVE_TASKS
+from .survey import PASTED
 from .variables import PATHS_TO_READ, PATHS_TO_WRITE, provider_of, reported_as
 
 _CREDENTIALS = f"{PREFIX}credentials"

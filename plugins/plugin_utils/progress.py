@@ -15,7 +15,7 @@ from ansible import constants
 from ansible.plugins.action.normal import ActionModule as Normal
 from ansible.utils.display import Display
 
-from ..module_utils.core.progress import FILE_VARIABLE, printable
+from ..module_utils.engine.progress import FILE_VARIABLE, printable
 
 _POLL_SECONDS = 0.1
 

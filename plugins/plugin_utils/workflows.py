@@ -7,9 +7,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from ..module_utils.core.errors import CloudError
-from ..module_utils.inputs import bounded_yaml, values
-from ..module_utils.inputs.cluster_file import PREFIX
+from ..module_utils.model.errors import CloudError
+from ..module_utils.options import bounded_yaml, values
+from ..module_utils.options.cluster_file import PREFIX
 from .variables import APPROVED_ARTIFACT, provider_of
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils.inputs import bounded_yaml
-from ..module_utils.inputs.bounded_yaml import RespelledInt
-from ..module_utils.inputs.cluster_file import PREFIX
-from ..module_utils.inputs.values import Invalid
+from ..module_utils.options import bounded_yaml
+from ..module_utils.options.bounded_yaml import RespelledInt
+from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.options.values import Invalid
 
 try:
     from ansible._internal._datatag._tags import Origin

@@ -2,17 +2,17 @@
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
     Firewall,
     FloatingIP,
     LoadBalancer,
     Volume,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cleanup_options import (
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import (
     Addresses,
     BalancerCleanupOptions,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.leftovers import plan_lb_cleanup
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.ccm_resources import plan_lb_cleanup
 from tests.support.leftovers import SCALEWAY_TAG
 from tests.support.leftovers_world import CAPABILITIES, World
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core import model
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cleanup_options import TeardownOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.teardown import plan_teardown
+from ansible_collections.slipway.cloud.plugins.module_utils.model import resources
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import TeardownOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.plan import plan_teardown
 from tests.support.leftovers import SCALEWAY_TAG
 from tests.support.leftovers_world import CAPABILITIES, World
 
@@ -77,8 +77,8 @@ class Generator:
 
     def _security_group(self, known_as, is_proven, servers):
         text = f"Security Group for default/web Service LoadBalancer in cluster {known_as}"
-        group = self.world.add(model.Firewall, name=f"lb-sg-{uuid.UUID(int=1)}-default-web", description=text)
-        for port in self.world.all(model.Port):
+        group = self.world.add(resources.Firewall, name=f"lb-sg-{uuid.UUID(int=1)}-default-web", description=text)
+        for port in self.world.all(resources.Port):
             if port.device_id in {server.id for server in servers}:
                 self.world.resources[port.id] = replace(port, firewall_ids=frozenset([group.id]))
         self.spared |= set() if is_proven else {group.id}
@@ -95,7 +95,7 @@ class Generator:
             },
             "scaleway": {"name": f"{cluster}{'_' * bool(cluster)}pvc-{uuid.UUID(int=2)}"},
         }[self.provider]
-        return self.world.add(model.Volume, size_gb=1, server_id=server_id, **fields)
+        return self.world.add(resources.Volume, size_gb=1, server_id=server_id, **fields)
 
 
 def carry_out(world, plan, dice, limit):

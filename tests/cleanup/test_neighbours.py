@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import FloatingIP, Status, Volume
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cleanup_options import TeardownOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.teardown import plan_teardown
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import FloatingIP, Status, Volume
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import TeardownOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.plan import plan_teardown
 from tests.sandbox import faults
 from tests.support.flows import provision, refused
 from tests.support.leftovers import SCALEWAY_TAG

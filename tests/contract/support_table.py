@@ -24,7 +24,7 @@ def per_driver(cell):
 
 
 def page():
-    from ansible_collections.slipway.cloud.plugins.module_utils.core.capabilities import Feature
+    from ansible_collections.slipway.cloud.plugins.module_utils.model.capabilities import Feature
     from tests.planners.accounts import CLOUDS
 
     def yes(value):

@@ -1,6 +1,6 @@
 """What a cloud cannot do is declared once, refused before any write, and documented."""
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.capabilities import Feature
+from ansible_collections.slipway.cloud.plugins.module_utils.model.capabilities import Feature
 from tests.contract import support_table
 from tests.planners.accounts import CLOUDS
 from tests.support.flows import refused

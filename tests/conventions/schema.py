@@ -6,9 +6,9 @@ import re
 from dataclasses import fields
 from functools import cache
 
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs import values
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cluster_file import PREFIX, ClusterFile
-from ansible_collections.slipway.cloud.plugins.plugin_utils.answers import CONFIRM, PASTED
+from ansible_collections.slipway.cloud.plugins.module_utils.options import values
+from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import PREFIX, ClusterFile
+from ansible_collections.slipway.cloud.plugins.plugin_utils.survey import CONFIRM, PASTED
 from ansible_collections.slipway.cloud.plugins.plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY
 from tests.support.commands import ROOT
 

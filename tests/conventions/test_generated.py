@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.cloud.plugins.doc_fragments.cluster_file import ModuleDocFragment
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cluster_file import PREFIX, ClusterFile
-from ansible_collections.slipway.cloud.plugins.module_utils.planners import user_data
-from ansible_collections.slipway.cloud.plugins.plugin_utils.answers import PASTED
+from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import PREFIX, ClusterFile
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group import user_data
+from ansible_collections.slipway.cloud.plugins.plugin_utils.survey import PASTED
 from tests.conventions import reference, schema
 from tests.inputs.forms import CLEAN, MISSPELT, SAME, changed
 from tests.sandbox.credentials import PROVIDERS

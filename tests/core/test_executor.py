@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.cloud import Adapter, Cloud, Task
-from ansible_collections.slipway.cloud.plugins.module_utils.core.errors import CloudError
-from ansible_collections.slipway.cloud.plugins.module_utils.core.executor import execute
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Status, Volume
-from ansible_collections.slipway.cloud.plugins.module_utils.core.paging import Page, read_pages
-from ansible_collections.slipway.cloud.plugins.module_utils.core.plan import Plan
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.adapter import Adapter, Cloud
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.executor import execute
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.paging import Page, read_pages
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Plan
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Task
+from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Status, Volume
 from tests.planners.accounts import CLOUDS
 
 

@@ -5,16 +5,17 @@ from itertools import pairwise
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Account, Unobserved
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Server, Status
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.roll import LeaveEtcd, RollStep
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Unobserved
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.etcd import EtcdMember
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import Node, Permission, Pod
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.groups import plan_groups
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.leave_etcd import plan_leave_etcd
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.provision import group_options, plan_provision
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.roll import plan_roll
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.roll_step import plan_roll_step
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server, Status
+from ansible_collections.slipway.cloud.plugins.module_utils.options.roll_step import LeaveEtcd, RollStep
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.step_options import group_options
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.plan import plan_groups
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.leave_etcd import plan_leave_etcd
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.step import plan_roll_step
 from tests.planners.accounts import Paper, cluster_file
 
 LABEL = {"node-role.kubernetes.io/etcd": "true"}

@@ -7,17 +7,20 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Account, Query
-from ansible_collections.slipway.cloud.plugins.module_utils.core.marks import Mark
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import FloatingIP, Server, Status
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.group_options import InstanceGroupOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.groups import GroupSpec, VolumeSpec
-from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.join import join
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster import membership
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster.node_health import Health
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Query
+from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import join
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import ApiServer, Node
-from ansible_collections.slipway.cloud.plugins.module_utils.planners import roster
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.batches import Limits, limits, turns
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.health import Health
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.survey import choose_surplus, survey
+from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import FloatingIP, Server, Status
+from ansible_collections.slipway.cloud.plugins.module_utils.options.groups import GroupSpec, VolumeSpec
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.instance_group import InstanceGroupOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.status import (
+    choose_surplus,
+    survey,
+)
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.batches import Limits, limits, turns
 from tests.planners.accounts import CLOUDS
 
 GROUP = GroupSpec(name="w", size="small", image="ubuntu", user_data="#cloud-config\n")
@@ -25,7 +28,7 @@ GROUP = GroupSpec(name="w", size="small", image="ubuntu", user_data="#cloud-conf
 
 def member(index, zone="a", status=Status.ACTIVE, **facts):
     mark = Mark("shop", "member", "w", index, facts=facts)
-    return roster.Member(Server(name=f"shop-w-{index}", id=f"s{index}", mark=mark, zone=zone, status=status), mark)
+    return membership.Member(Server(name=f"shop-w-{index}", id=f"s{index}", mark=mark, zone=zone, status=status), mark)
 
 
 def health_of(members, nodes, failing=()):
@@ -139,7 +142,7 @@ def test_no_control_plane_member_goes_while_the_api_server_is_not_healthy():
 def test_fingerprints_are_stored_data():
     """If this fails, every server that an earlier release made would look out of date. Add a fact instead."""
     group = replace(GROUP, root_volume_gb=20, volumes=(VolumeSpec("main", 10), VolumeSpec("events", 5)))
-    assert roster.fingerprints(group, "ssh-ed25519 AAAA") == {
+    assert membership.fingerprints(group, "ssh-ed25519 AAAA") == {
         "size": "81db8ebb",
         "image": "7804a56a",
         "data": "88c95955",
@@ -147,7 +150,7 @@ def test_fingerprints_are_stored_data():
         "disks": "19cc291e",
         "key": "9de8a231",
     }
-    assert roster.fingerprints(replace(GROUP, user_data=None).with_defaults(), "") == {
+    assert membership.fingerprints(replace(GROUP, user_data=None).with_defaults(), "") == {
         "size": "81db8ebb",
         "image": "7804a56a",
         "data": "e3b0c442",
@@ -158,8 +161,8 @@ def test_fingerprints_are_stored_data():
 
 
 def test_a_fact_that_an_older_member_lacks_is_not_compared():
-    wanted = roster.fingerprints(GROUP, "key")
-    assert roster.outdated_fields(member(1, size=wanted["size"], image="older"), GROUP, wanted) == ["image"]
+    wanted = membership.fingerprints(GROUP, "key")
+    assert membership.outdated_fields(member(1, size=wanted["size"], image="older"), GROUP, wanted) == ["image"]
 
 
 @pytest.mark.parametrize(

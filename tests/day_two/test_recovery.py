@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.errors import CloudError
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Port, Server, Status, Volume
-from ansible_collections.slipway.cloud.plugins.module_utils.core.plan import Action
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.roll import RollStep
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Action
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import ApiServer, Node
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.groups import plan_groups
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.provision import group_options, plan_provision
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.roll_step import plan_roll_step
+from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Port, Server, Status, Volume
+from ansible_collections.slipway.cloud.plugins.module_utils.options.roll_step import RollStep
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.step_options import group_options
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.plan import plan_groups
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.step import plan_roll_step
 from tests.planners.accounts import Paper, cluster_file
 
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.cloud import Task
-from ansible_collections.slipway.cloud.plugins.module_utils.core.http import Request
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.connection import Connection
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import Request
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Task
+from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean.client import DigitalOceanClient
 from tests.sandbox import faults
 from tests.support.cloud import only

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core import http
+from ansible_collections.slipway.cloud.plugins.module_utils.engine import http
 from tests.faults.life import Life, join_the_runs_threads
 from tests.sandbox import faults
 from tests.support import flows

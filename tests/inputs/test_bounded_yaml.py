@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs import bounded_yaml
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.values import Invalid
+from ansible_collections.slipway.cloud.plugins.module_utils.options import bounded_yaml
+from ansible_collections.slipway.cloud.plugins.module_utils.options.values import Invalid
 
 
 def nested(levels, inside=""):

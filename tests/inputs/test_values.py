@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.errors import CloudError
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cluster_file import PREFIX, read_cluster_file
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.sections import written
+from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import PREFIX, read_cluster_file
+from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import written
 from ansible_collections.slipway.cloud.plugins.plugin_utils import variables
 from tests.inputs.forms import CLEAN, KEY, MISSPELT, SAME, changed
 

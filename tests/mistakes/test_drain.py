@@ -7,9 +7,9 @@ from itertools import count
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Server
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes import parse
-from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.join import join
+from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import join
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
 from tests.day_two.living import Cluster, conditions, quick_on
 from tests.support import flows
 from tests.support.cloud import only

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.file_warnings import file_warnings
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.file_warnings import file_warnings
 from tests.planners.accounts import cluster_file
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE, PUBLIC_KEY

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Server
-from ansible_collections.slipway.cloud.plugins.module_utils.core.plan import Action
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.provision import plan_provision
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.roll import plan_roll
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Action
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
 from tests.planners.accounts import Paper, cluster_file
 from tests.support import flows
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core import placeholders
-from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Account, Unobserved
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Image, Network, Size, Zone
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.cluster_file import read_cluster_file
+from ansible_collections.slipway.cloud.plugins.module_utils.engine import placeholders
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Unobserved
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Image, Network, Size, Zone
+from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import read_cluster_file
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean import capabilities as digitalocean
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.openstack import capabilities as openstack
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.scaleway import capabilities as scaleway

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
     DnsRecord,
     Firewall,
     FloatingIP,
@@ -18,13 +18,16 @@ from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
     Status,
     Subnet,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs import options
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.sections import read_options
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.dns import plan_dns
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.firewall import plan_firewall
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.floating_ip import plan_floating_ip
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.load_balancer import plan_load_balancer
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.provision import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.dns_record import DnsRecordOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.firewall import FirewallOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.floating_ip import FloatingIPOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load_balancer import BalancerOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.dns_record import plan_dns
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.firewall import plan_firewall
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.floating_ip import plan_floating_ip
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.load_balancer.plan import plan_load_balancer
 from tests.planners.accounts import CLOUDS, Paper, cluster_file
 from tests.planners.test_provision import OFFICE, api_sources, built, group
 
@@ -32,16 +35,16 @@ UUID = "0b6a3c52-1111-4222-8333-123456789abc"
 
 
 def balancer(paper, **given):
-    return paper.ask(plan_load_balancer, read_options(options.BalancerOptions, {"name": "web", **given}))
+    return paper.ask(plan_load_balancer, read_options(BalancerOptions, {"name": "web", **given}))
 
 
 def firewall(paper, **given):
-    return paper.ask(plan_firewall, read_options(options.FirewallOptions, {"cluster": "shop", **given}))
+    return paper.ask(plan_firewall, read_options(FirewallOptions, {"cluster": "shop", **given}))
 
 
 def dns(paper, **given):
     given = {"cluster": "shop", "zone": "example.com", "api": {"port": 6443}, **given}
-    return paper.ask(plan_dns, read_options(options.DnsRecordOptions, given))
+    return paper.ask(plan_dns, read_options(DnsRecordOptions, given))
 
 
 def refusals(plan):
@@ -200,7 +203,7 @@ def test_a_balancer_on_no_network_sends_to_public_addresses(private_ip):
 
 def test_a_floating_ip_that_cannot_be_attached_yet_is_not_passed_over():
     paper = Paper("openstack", Server(name="one", id="one", status=Status.BUSY))
-    plan = paper.ask(plan_floating_ip, read_options(options.FloatingIPOptions, {"server": "one"}))
+    plan = paper.ask(plan_floating_ip, read_options(FloatingIPOptions, {"server": "one"}))
     assert (len(plan.unsettled), "wait: true" in refusals(plan)) == (1, True)
 
 

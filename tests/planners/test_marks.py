@@ -6,10 +6,10 @@ from itertools import product
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core import marks, names
-from ansible_collections.slipway.cloud.plugins.module_utils.core.errors import CloudError
-from ansible_collections.slipway.cloud.plugins.module_utils.core.marks import Mark
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Network
+from ansible_collections.slipway.cloud.plugins.module_utils.model import marks, names
+from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Network
 from tests.planners.accounts import Paper
 
 

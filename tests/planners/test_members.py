@@ -6,8 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.marks import Mark
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster import membership
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster.outdated import Comparison
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster.zones import to_spread
+from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
+from ansible_collections.slipway.cloud.plugins.module_utils.model.names import member_index
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
     Firewall,
     FloatingIP,
     Port,
@@ -16,15 +20,11 @@ from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
     Status,
     Volume,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.core.names import member_index
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.group_options import InstanceGroupOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.groups import GroupSpec, VolumeSpec
-from ansible_collections.slipway.cloud.plugins.module_utils.planners import roster
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.groups import plan_absent_groups
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.outdated import Comparison
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.provision import plan_provision
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.roll import plan_roll
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.zones import to_spread
+from ansible_collections.slipway.cloud.plugins.module_utils.options.groups import GroupSpec, VolumeSpec
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.instance_group import InstanceGroupOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.plan import plan_absent_groups
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
 from tests.planners.accounts import CLOUDS, Paper, cluster_file
 from tests.support.cloud import only
 
@@ -125,8 +125,8 @@ def test_the_volumes_of_a_pruned_group_stay_listed(provider):
 
 
 def outdated(provider, made_from, wanted, *resources, **shown):
-    mark = Mark("shop", "member", "w", 1, facts=roster.fingerprints(GroupSpec(**made_from).with_defaults(), ""))
-    member = roster.Member(Server(name="shop-w-1", id="s", mark=mark, private_ip="10.0.0.1", **shown), mark)
+    mark = Mark("shop", "member", "w", 1, facts=membership.fingerprints(GroupSpec(**made_from).with_defaults(), ""))
+    member = membership.Member(Server(name="shop-w-1", id="s", mark=mark, private_ip="10.0.0.1", **shown), mark)
     paper, group = Paper(provider, Size(name="large", id="size-2"), *resources), GroupSpec(**wanted).with_defaults()
     return paper.ask(lambda account: Comparison(account, group, "").outdated_fields(member))
 
@@ -203,7 +203,7 @@ def test_spreading_replaces_members_only_until_the_zones_are_even():
     dice = random.Random(3)
     for _case in range(500):
         marks = [Mark("shop", "member", "w", index) for index in range(1, dice.randint(1, 12))]
-        members = [roster.Member(Server(name="", id=str(m.index), zone=dice.choice("aaabcx")), m) for m in marks]
+        members = [membership.Member(Server(name="", id=str(m.index), zone=dice.choice("aaabcx")), m) for m in marks]
         target = len(members) + dice.randint(0, 2)
 
         def gap_after(leaving, members=members, target=target):

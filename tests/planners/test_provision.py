@@ -6,8 +6,8 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core import placeholders
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
+from ansible_collections.slipway.cloud.plugins.module_utils.engine import placeholders
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
     BalancerDriver,
     Firewall,
     FloatingIP,
@@ -15,10 +15,10 @@ from ansible_collections.slipway.cloud.plugins.module_utils.core.model import (
     Rule,
     Server,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.options import BalancerOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.sections import read_options
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.load_balancer import plan_load_balancer
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.provision import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load_balancer import BalancerOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
+from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.load_balancer.plan import plan_load_balancer
 from tests.planners.accounts import CLOUDS, Paper, cluster_file
 
 DRIVERS = [BalancerDriver(name=name, id=name) for name in ("amphora", "ovn")]

@@ -2,10 +2,10 @@
 
 import shlex
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Volume
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.connection import Connection
-from ansible_collections.slipway.cloud.plugins.module_utils.planners.testimony import KEEP, note_tag
-from ansible_collections.slipway.cloud.plugins.module_utils.tasks.cluster_info import _report
+from ansible_collections.slipway.cloud.plugins.module_utils.audit.report import _report
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Volume
+from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.decision_tags import KEEP, note_tag
 from tests.support.leftovers_world import World
 
 

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Query
-from ansible_collections.slipway.cloud.plugins.module_utils.core.model import Price
-from ansible_collections.slipway.cloud.plugins.module_utils.inputs.connection import Connection
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Query
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Price
+from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.registry import connect
 
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from itertools import count
 
-from ansible_collections.slipway.cloud.plugins.module_utils.core import model
-from ansible_collections.slipway.cloud.plugins.module_utils.core.account import Account, Query
-from ansible_collections.slipway.cloud.plugins.module_utils.core.marks import Mark
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Query
+from ansible_collections.slipway.cloud.plugins.module_utils.model import resources
+from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean import capabilities as digitalocean
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.openstack import capabilities as openstack
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.scaleway import capabilities as scaleway
@@ -54,16 +54,16 @@ class World:
 
     def network(self, cluster=None):
         """Returns the subnet, which off OpenStack is only another view of the network."""
-        network = self.add(model.Network, cluster, cidr="" if self.can.subnets else "10.6.0.0/24")
+        network = self.add(resources.Network, cluster, cidr="" if self.can.subnets else "10.6.0.0/24")
         if not self.can.subnets:
-            return model.Subnet(name=network.name, id=network.id, network_id=network.id, cidr=network.cidr)
-        subnet = self.add(model.Subnet, cluster, network_id=network.id, cidr="10.6.0.0/24")
-        self.add(model.RouterInterface, router_id=self.add(model.Router, cluster).id, subnet_id=subnet.id)
+            return resources.Subnet(name=network.name, id=network.id, network_id=network.id, cidr=network.cidr)
+        subnet = self.add(resources.Subnet, cluster, network_id=network.id, cidr="10.6.0.0/24")
+        self.add(resources.RouterInterface, router_id=self.add(resources.Router, cluster).id, subnet_id=subnet.id)
         return subnet
 
     def server(self, subnet, cluster=None, role="worker"):
         address = f"10.6.0.{next(self._hosts.setdefault(subnet.id, count(10)))}"
-        server = self.add(model.Server, cluster, private_ip=address)
+        server = self.add(resources.Server, cluster, private_ip=address)
         if cluster:
             server = self.resources[server.id] = replace(server, mark=server.mark.noting(role=role))
         self._port(subnet, server, cluster if self.can.ports else None, address=address, addresses=(address,))
@@ -72,8 +72,8 @@ class World:
     def balancer(self, subnet, servers=(), cluster=None, **fields):
         by_id = self.can.balancer(None).targets_servers
         backends = frozenset(server.id if by_id else server.private_ip for server in servers)
-        listeners = (model.Listener(port=80, target_port=30080, backends=backends),)
-        balancer = self.add(model.LoadBalancer, cluster, subnet_id=subnet.id, listeners=listeners, **fields)
+        listeners = (resources.Listener(port=80, target_port=30080, backends=backends),)
+        balancer = self.add(resources.LoadBalancer, cluster, subnet_id=subnet.id, listeners=listeners, **fields)
         port = self._port(subnet, balancer)
         self.resources[balancer.id] = replace(balancer, port_id=port.id if self.can.ports else "")
         return self.resources[balancer.id]
@@ -81,17 +81,17 @@ class World:
     def address(self, balancer, cluster=None, **fields):
         target = (balancer.port_id or balancer.id) if balancer else ""
         fields |= {"address": f"203.0.113.{next(self._numbers)}", "for_balancer": not self.can.ports}
-        return self.add(model.FloatingIP, cluster, target_id=target, **fields)
+        return self.add(resources.FloatingIP, cluster, target_id=target, **fields)
 
     def route(self, subnet, server):
-        link = next(link for link in self.all(model.RouterInterface) if link.subnet_id == subnet.id)
-        router, route = self.resources[link.router_id], model.Route(f"pods of {server.id}", server.private_ip)
+        link = next(link for link in self.all(resources.RouterInterface) if link.subnet_id == subnet.id)
+        router, route = self.resources[link.router_id], resources.Route(f"pods of {server.id}", server.private_ip)
         self.resources[router.id] = replace(router, routes=router.routes | {route})
         return route
 
     def contents(self):
         """The ids of all resources, and all routes."""
-        return {*self.resources, *(route for router in self.all(model.Router) for route in router.routes)}
+        return {*self.resources, *(route for router in self.all(resources.Router) for route in router.routes)}
 
     def apply(self, change):
         """Fails where the cloud would refuse."""
@@ -102,36 +102,36 @@ class World:
         assert not self._users(resource), f"{resource.label} is still used by {self._users(resource)}"
         del self.resources[resource.id]
         gone = {resource.id}
-        for port in self.all(model.Port):
+        for port in self.all(resources.Port):
             if port.device_id == resource.id and port.mark:
                 self.resources[port.id] = replace(port, device_id="", device_kind="")
             elif port.device_id == resource.id:
                 gone.add(self.resources.pop(port.id).id)
         for one in list(self.resources.values()):
-            if isinstance(one, model.FloatingIP) and one.target_id in gone:
+            if isinstance(one, resources.FloatingIP) and one.target_id in gone:
                 self.resources[one.id] = replace(one, target_id="")
-            elif isinstance(one, model.Volume) and one.server_id in gone:
+            elif isinstance(one, resources.Volume) and one.server_id in gone:
                 self.resources[one.id] = replace(one, server_id="")
-            elif isinstance(one, model.LoadBalancer):
+            elif isinstance(one, resources.LoadBalancer):
                 listeners = tuple(replace(each, backends=each.backends - gone) for each in one.listeners)
                 self.resources[one.id] = replace(one, listeners=listeners)
 
     def _users(self, resource):
-        ports = self.all(model.Port)
+        ports = self.all(resources.Port)
         match resource:
-            case model.Network() | model.Subnet():
-                links = [link.id for link in self.all(model.RouterInterface) if link.subnet_id == resource.id]
+            case resources.Network() | resources.Subnet():
+                links = [link.id for link in self.all(resources.RouterInterface) if link.subnet_id == resource.id]
                 return links + [port.id for port in ports if resource.id in (port.network_id, *port.subnet_ids)]
-            case model.Firewall():
+            case resources.Firewall():
                 return [port.id for port in ports if resource.id in port.firewall_ids]
-            case model.RouterInterface():
+            case resources.RouterInterface():
                 return self.resources[resource.router_id].routes
-            case model.Volume():
+            case resources.Volume():
                 return resource.id in self.resources and self.resources[resource.id].server_id
-            case model.FloatingIP():  # a balancer that is still there must not lose its address
+            case resources.FloatingIP():  # a balancer that is still there must not lose its address
                 return self.resources[resource.id].target_id
         return None
 
     def _port(self, subnet, holder, cluster=None, **fields):
         place = {"network_id": subnet.network_id, "subnet_ids": (subnet.id,)}
-        return self.add(model.Port, cluster, **place, device_id=holder.id, device_kind=holder.kind, **fields)
+        return self.add(resources.Port, cluster, **place, device_id=holder.id, device_kind=holder.kind, **fields)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar
 
-from ..core.cloud import Adapter, Task
-from ..core.errors import CloudError
-from ..core.model import Resource
+from ..engine.adapter import Adapter
+from ..engine.runtime import Task
+from ..model.errors import CloudError
+from ..model.resources import Resource
 from . import parse
 from .client import KubernetesClient
 from .drain import drain, node_named, pods_on

@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode
 
-from ..core.cloud import Task
-from ..core.errors import CloudError
-from ..core.http import ApiError, Client, Json, Reply, Request, Response, Verdict, refusal
-from ..core.packages import require_package
-from ..core.paging import ListShifted, Page, read_pages
+from ..engine.http import ApiError, Client, Json, Reply, Request, Response, Verdict, refusal
+from ..engine.packages import require_package
+from ..engine.paging import ListShifted, Page, read_pages
+from ..engine.runtime import Task
+from ..model.errors import CloudError
 from .exec_plugin import credentials
 from .kubeconfig import Context, Kubeconfig, check_files, read_context, unusable
 from .parse import objects_at, text_at

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..core.cloud import Task, in_parallel
-from ..core.errors import CloudError
-from ..core.http import ApiError, Request
+from ..engine.http import ApiError, Request
+from ..engine.runtime import Task, in_parallel
+from ..model.errors import CloudError
 from . import losses, parse
 from .client import KubernetesClient
 from .model import Node, Pod

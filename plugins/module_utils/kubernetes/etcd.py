@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ..core.cloud import Task
-from ..core.errors import CloudError
-from ..core.model import Resource, unseen
+from ..engine.runtime import Task
+from ..model.errors import CloudError
+from ..model.resources import Resource, unseen
 from . import parse
 from .adapters import KubernetesAdapter
 from .client import KubernetesClient

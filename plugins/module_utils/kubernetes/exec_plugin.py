@@ -16,9 +16,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from ..core.clock import Deadline
-from ..core.errors import CloudError
-from ..core.http import Json
+from ..engine.deadline import Deadline
+from ..engine.http import Json
+from ..model.errors import CloudError
 from .kubeconfig import Context
 from .parse import objects_at, text_at, value_at
 

@@ -11,10 +11,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from ..core.errors import CloudError, suggest
-from ..core.http import Json
-from ..inputs import bounded_yaml
-from ..inputs.values import Invalid
+from ..engine.http import Json
+from ..model.errors import CloudError, suggest
+from ..options import bounded_yaml
+from ..options.values import Invalid
 from .parse import objects_at, text_at, value_at
 
 _Data: TypeAlias = Mapping[str, Any]

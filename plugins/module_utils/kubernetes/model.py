@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..core.model import Resource, unseen
+from ..model.resources import Resource, unseen
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..core.http import Json
+from ..engine.http import Json
 from .model import Node, Owner, Pod, Service
 
 

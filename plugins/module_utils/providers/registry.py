@@ -8,10 +8,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ..core.cloud import Cloud, Task
-from ..core.errors import CloudError
-from ..core.packages import require_package
-from ..inputs.connection import Connection
+from ..engine.adapter import Cloud
+from ..engine.packages import require_package
+from ..engine.runtime import Task
+from ..model.errors import CloudError
+from ..options.connection import Connection
 
 
 def connect(connection: Connection, cleanup: ExitStack) -> Cloud:

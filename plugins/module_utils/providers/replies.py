@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..core.errors import CloudError
-from ..core.http import Json
+from ..engine.http import Json
+from ..model.errors import CloudError
 
 # Stands for the id of what holds a volume, port or address when the reply says only that it is in use.
 # No deletion has this id, so planners keep the resource.

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ..core.account import Account
-from ..core.errors import CloudError, some
-from ..core.model import LoadBalancer, Resource, Status
-from ..core.place import Place
-from ..core.plan import AnyChange
-from ..inputs.saved_plan import DELETE, OPEN, Permission, SavedPlan
+from ..engine.plan import AnyChange
+from ..engine.state import Account
+from ..model.errors import CloudError, some
+from ..model.place import Place
+from ..model.resources import LoadBalancer, Resource, Status
+from ..options.saved_plan import DELETE, OPEN, Permission, SavedPlan
 from . import dangers
 from .dangers import Danger, Deletion
 from .openings import from_outside, is_within, openings

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ..core.account import Account
-from ..core.place import Place
-from ..core.plan import Action, AnyChange, Plan
+from ..engine.plan import Action, AnyChange, Plan
+from ..engine.state import Account
+from ..model.place import Place
 from . import approval, empty_values, keep_list, openings, protected
 from .request import Request
 

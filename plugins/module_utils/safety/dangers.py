@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ..core.account import Account
-from ..core.model import ANYWHERE, FloatingIP, LoadBalancer, Resource, Server, Status, Volume
-from ..core.placeholders import is_placeholder
-from ..core.plan import Action, AnyChange
+from ..engine.placeholders import is_placeholder
+from ..engine.plan import Action, AnyChange
+from ..engine.state import Account
+from ..model.resources import ANYWHERE, FloatingIP, LoadBalancer, Resource, Server, Status, Volume
 
 API, SSH = "api", "ssh"
 PUBLIC_ADDRESS = "public address"

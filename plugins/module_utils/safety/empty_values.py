@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..core.account import Account
-from ..core.errors import CloudError, some
-from ..core.model import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server, Status
-from ..core.place import Place
-from ..core.plan import AnyChange
-from ..inputs.empty_keys import ITEM, EmptyKey
-from ..planners import api, roster
-from ..planners.balancer_address import address_mark
-from ..planners.groups import expected_groups
-from ..planners.survey import survey
+from ..cluster import api, membership
+from ..engine.plan import AnyChange
+from ..engine.state import Account
+from ..model.errors import CloudError, some
+from ..model.place import Place
+from ..model.resources import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server, Status
+from ..options.empty_keys import ITEM, EmptyKey
+from ..resources.instance_group.plan import expected_groups
+from ..resources.instance_group.status import survey
+from ..resources.load_balancer.address import address_mark
 from . import dangers
 from .dangers import API, PUBLIC_ADDRESS, Danger, Deletion, Opening
 from .openings import from_outside, openings
@@ -96,7 +96,7 @@ class _Causes:
         self.account, self.request = account, request
         want = request.groups
         specs, key = expected_groups(want) if want and want.state == "present" else ((), None)
-        present = roster.by_group(roster.members(account, request.cluster)) if specs else {}
+        present = membership.by_group(membership.members(account, request.cluster)) if specs else {}
         self.groups = {spec.name: survey(spec, present.get(spec.name, []), key, account=account) for spec in specs}
         deleted = {resource.id for resource in dangers.deleted_resources(changes)}
         members = [member for group in self.groups.values() for member in group.everyone]
@@ -149,7 +149,7 @@ class _Causes:
                 if field != "user_data" or not group.spec.user_data_text:
                     templates = _KEYS_OF_FIELD.get(field, (f"{{group}}.{field}",))
                     yield from (_Cause(template.format(group=path)) for template in templates)
-            if not self.account.can.subnets and not roster.public_addresses(self.account, [server]):
+            if not self.account.can.subnets and not membership.public_addresses(self.account, [server]):
                 yield _Cause(f"{path}.public_ip", "write public_ip: true")  # its successor would be public
         elif group.excess and want.reset_omitted and any(one.name == name and one.count is None for one in want.groups):
             yield _Cause(f"{path}.count", f"write count: {group.target}")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..core.account import Account, Query
-from ..core.errors import CloudError, suggest
-from ..core.model import Note, Resource, Server, Volume
-from ..core.plan import AnyChange
-from ..inputs.cleanup_options import KEEP_ADDRESSES, KEEP_VOLUMES
-from ..planners.removal import MARKED_KINDS
-from ..planners.sweep import keep_words
+from ..cluster.discovery import MARKED_KINDS
+from ..engine.plan import AnyChange
+from ..engine.state import Account, Query
+from ..model.capabilities import AddressMode
+from ..model.errors import CloudError, suggest
+from ..model.resources import FloatingIP, LoadBalancer, Note, Resource, Server, Volume
+from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from . import dangers
 from .request import Request
 
@@ -48,3 +48,17 @@ def _resources(account: Account, kinds: Sequence[type[Resource]]) -> list[Resour
 
 def _words(account: Account, resources: Sequence[Resource]) -> set[str]:
     return {word for resource in resources for word in keep_words(account, resource)}
+
+
+def keep_words(account: Account, resource: Resource) -> list[str]:
+    """The entries of a keep list that spare this resource. An address that cannot outlive its holder spares that."""
+    words = [resource.id, resource.name]
+    if isinstance(resource, FloatingIP):
+        words.append(resource.address)
+    elif isinstance(resource, Server):
+        words.append(resource.public_ip)
+    elif isinstance(resource, LoadBalancer):
+        words.append(resource.private_address)
+        if account.can.balancer_address is AddressMode.BUILT_IN:
+            words += [resource.address, *resource.more_addresses]
+    return [word for word in words if word]

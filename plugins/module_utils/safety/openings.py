@@ -5,12 +5,12 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ..core.account import Account
-from ..core.model import ANYWHERE, MEMBERS, Firewall, FloatingIP, LoadBalancer, Port, Rule, Server
-from ..core.placeholders import is_placeholder
-from ..core.plan import AnyChange
-from ..planners import api, site
-from ..planners.firewall import SSH_PORT
+from ..cluster import api, networking
+from ..engine.placeholders import is_placeholder
+from ..engine.plan import AnyChange
+from ..engine.state import Account
+from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, LoadBalancer, Port, Rule, Server
+from ..resources.firewall import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
 from .request import Request
 
@@ -36,7 +36,7 @@ def from_outside(
     if all(one.source in (PUBLIC_ADDRESS, ANYWHERE) for one in found):
         return list(found)
     after = account.after(changes)
-    subnet = site.find_subnet(after, request.cluster, request.network, request.subnet)
+    subnet = networking.find_subnet(after, request.cluster, request.network, request.subnet)
     if subnet is None:
         return list(found)
     own = {subnet.cidr}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..core.account import Account
-from ..core.errors import CloudError, some
-from ..core.model import Server, Volume
-from ..core.plan import Action, AnyChange
-from ..planners import api, roster
-from ..planners.protection import is_protected
+from ..cluster import api, membership
+from ..engine.plan import Action, AnyChange
+from ..engine.state import Account
+from ..model.errors import CloudError, some
+from ..model.resources import Server, Volume
+from ..resources.cluster_protection import is_protected
 from . import dangers
 from .request import Request
 
@@ -65,7 +65,8 @@ def _forbidden(account: Account, changes: Sequence[AnyChange], request: Request)
     if not any(isinstance(change.before, Server) for change in changes):
         return
     before, after = (
-        roster.control_plane(roster.members(state, request.cluster)) for state in (account, account.after(changes))
+        membership.control_plane(membership.members(state, request.cluster))
+        for state in (account, account.after(changes))
     )
     # New servers in another group, or with other numbers, are blank. They do not make up for the members that go.
     places = {member.place for member in after}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..inputs.cluster_file import ApiSpec
-from ..inputs.empty_keys import EmptyKey
-from ..inputs.group_options import InstanceGroupOptions
-from ..inputs.saved_plan import SavedPlan
+from ..options.cluster_file import ApiSpec
+from ..options.empty_keys import EmptyKey
+from ..options.modules.instance_group import InstanceGroupOptions
+from ..options.saved_plan import SavedPlan
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
-from ...core import marks
-from ...core.cloud import Adapter, Task
-from ...core.errors import CloudError
-from ...core.http import Json
-from ...core.marks import Mark
-from ...core.model import Resource
+from ...engine.adapter import Adapter
+from ...engine.http import Json
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.errors import CloudError
+from ...model.marks import Mark
+from ...model.resources import Resource
 from .client import DigitalOceanClient
 from .tags import Tags
 

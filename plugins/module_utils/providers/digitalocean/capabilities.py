@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
-from .evidence import DigitalOceanEvidence
+from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+from .ccm import DigitalOceanEvidence
 from .kops import DigitalOceanKops
 
 _BUILT_IN_ADDRESS = "A balancer keeps its own address while it exists; point a DNS name at that"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from ...core.errors import CloudError, suggest
-from ...core.http import ApiError, Json
-from ...core.model import BalancerSize, FloatingIP, Image, Price, Quota, Server, Size
+from ...engine.http import ApiError, Json
+from ...model.errors import CloudError, suggest
+from ...model.resources import BalancerSize, FloatingIP, Image, Price, Quota, Server, Size
 from .base import DigitalOceanAdapter
 from .client import DigitalOceanClient
 

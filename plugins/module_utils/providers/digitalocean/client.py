@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...core.cloud import Task
-from ...core.errors import CloudError
-from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
-from ...core.paging import Page, read_pages
-from ...inputs.connection import Connection
+from ...engine.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ...engine.paging import Page, read_pages
+from ...engine.runtime import Task
+from ...model.errors import CloudError
+from ...options.connection import Connection
 from .. import replies
 
 try:

@@ -6,10 +6,10 @@ import ipaddress
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...core import marks, names
-from ...core.http import Json
-from ...core.marks import Mark
-from ...core.model import ANYWHERE, MEMBERS, Firewall, Rule
+from ...engine.http import Json
+from ...model import marks, names
+from ...model.marks import Mark
+from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
 from .base import DigitalOceanAdapter, mark_of
 from .tags import cluster_tag, firewall_tags, group_tag, spell
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...core import kops
-from ...core.kops import EtcdMember, KopsMarks, KopsMember
-from ...core.model import LoadBalancer, Resource, Role, Server, Volume
+from ...model import kops
+from ...model.kops import EtcdMember, KopsMarks, KopsMember
+from ...model.resources import LoadBalancer, Resource, Role, Server, Volume
 
 _CONTROL_PLANE = "KubernetesCluster-Master:"
 

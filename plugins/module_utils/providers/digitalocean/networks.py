@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ipaddress
 
-from ...core import marks
-from ...core.errors import CloudError
-from ...core.http import ApiError, Json
-from ...core.model import Network, Port
+from ...engine.http import ApiError, Json
+from ...model import marks
+from ...model.errors import CloudError
+from ...model.resources import Network, Port
 from .base import DigitalOceanAdapter, addresses
 
 # The members that `Members` lists, by the middle of their URNs.

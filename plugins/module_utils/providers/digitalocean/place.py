@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...core.http import ApiError
-from ...core.place import Locator, Place
-from ...inputs.connection import Connection
+from ...engine.http import ApiError
+from ...model.place import Locator, Place
+from ...options.connection import Connection
 from .client import DigitalOceanClient
 
 

@@ -5,21 +5,22 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...core.cloud import Adapter, Cloud, Task
-from ...core.errors import CloudError
-from ...inputs.connection import Connection
-from .balancers import Balancers
+from ...engine.adapter import Adapter, Cloud
+from ...engine.runtime import Task
+from ...model.errors import CloudError
+from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerSizes, Images, Prices, Quotas, Sizes, check_region
 from .client import DigitalOceanClient
-from .dns import DnsRecords
-from .droplets import Droplets
+from .dns_records import DnsRecords
 from .firewalls import Firewalls
-from .keys import SshKeys
+from .floating_ips import ReservedIPs
+from .load_balancers import Balancers
+from .marker_tags import Notes
 from .networks import Members, Vpcs
-from .notes import Notes
 from .place import locator
-from .reserved_ips import ReservedIPs
+from .servers import Droplets
+from .ssh_keys import SshKeys
 from .tags import Tags
 from .volumes import Volumes
 

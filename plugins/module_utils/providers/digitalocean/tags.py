@@ -6,10 +6,10 @@ import threading
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from ...core import marks, names
-from ...core.errors import CloudError
-from ...core.http import Json
-from ...core.marks import Mark
+from ...engine.http import Json
+from ...model import marks, names
+from ...model.errors import CloudError
+from ...model.marks import Mark
 from .client import DigitalOceanClient
 
 RECEIPT_PART = "tag"

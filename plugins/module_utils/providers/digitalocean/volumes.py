@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...core import marks
-from ...core.http import Json
-from ...core.model import Volume
+from ...engine.http import Json
+from ...model import marks
+from ...model.resources import Volume
 from .base import DigitalOceanAdapter, mark_of
 
 

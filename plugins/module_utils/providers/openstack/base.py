@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
-from ...core import marks
-from ...core.cloud import Adapter, Task
-from ...core.http import Json
-from ...core.marks import Mark
-from ...core.model import Resource
+from ...engine.adapter import Adapter
+from ...engine.http import Json
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.marks import Mark
+from ...model.resources import Resource
 from .client import OpenStackClient
 
 R = TypeVar("R", bound=Resource)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
-from .evidence import OpenStackEvidence
+from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+from .ccm import OpenStackEvidence
 from .kops import OpenStackKops
 
 CAPABILITIES = Capabilities(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import TypeAlias
 
-from ...core.cloud import in_parallel
-from ...core.http import Json, Request
-from ...core.model import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
+from ...engine.http import Json, Request
+from ...engine.runtime import in_parallel
+from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
 from .base import OpenStackAdapter
 from .listeners import LBAAS
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import parse_qs, urlsplit
 
-from ...core.cloud import Task
-from ...core.errors import CloudError, suggest
-from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
-from ...core.paging import ListShifted, Page, read_pages
-from ...inputs.connection import Connection
+from ...engine.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ...engine.paging import ListShifted, Page, read_pages
+from ...engine.runtime import Task
+from ...model.errors import CloudError, suggest
+from ...options.connection import Connection
 from .. import replies
 
 try:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...core.cloud import in_parallel
-from ...core.http import Json
-from ...core.model import ANYWHERE, MEMBERS, Firewall, Rule
+from ...engine.http import Json
+from ...engine.runtime import in_parallel
+from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
 from .base import NeutronAdapter, given
 
 _RULES = "network/security-group-rules"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...core.http import ApiError, Json
-from ...core.model import HealthCheck, Listener, LoadBalancer
+from ...engine.http import ApiError, Json
+from ...model.resources import HealthCheck, Listener, LoadBalancer
 from .base import given
 from .client import OpenStackClient
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...core.http import Json, Request
-from ...core.model import Network, Route, Router, RouterInterface, Subnet
+from ...engine.http import Json, Request
+from ...model.resources import Network, Route, Router, RouterInterface, Subnet
 from .base import NeutronAdapter, OpenStackAdapter, given
 from .client import OpenStackClient
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...core.place import Locator, Place
-from ...inputs.connection import Connection
-from ...inputs.values import is_empty
+from ...model.place import Locator, Place
+from ...options.connection import Connection
+from ...options.values import is_empty
 from .client import OpenStackClient
 
 # Any one of these is enough to name the project.

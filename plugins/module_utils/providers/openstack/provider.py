@@ -5,18 +5,22 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...core.capabilities import Feature
-from ...core.cloud import Adapter, Cloud, Task
-from ...inputs.connection import Connection
-from .balancers import Balancers
+from ...engine.adapter import Adapter, Cloud
+from ...engine.runtime import Task
+from ...model.capabilities import Feature
+from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Zones
 from .client import OpenStackClient
 from .firewalls import SecurityGroups
+from .floating_ips import FloatingIPs
+from .load_balancers import Balancers
 from .networks import Networks, RouterInterfaces, Routers, Subnets
 from .place import locator
-from .ports import FloatingIPs, Ports
-from .servers import KeyPairs, ServerGroups, Servers
+from .placement_groups import ServerGroups
+from .ports import Ports
+from .servers import Servers
+from .ssh_keys import KeyPairs
 from .volumes import Volumes
 
 _ALWAYS = (

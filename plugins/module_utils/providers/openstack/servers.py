@@ -6,12 +6,13 @@ import base64
 from dataclasses import replace
 from urllib.parse import quote
 
-from ...core import marks, names
-from ...core.cloud import Task, state_of
-from ...core.errors import CloudError
-from ...core.http import Json
-from ...core.marks import Mark
-from ...core.model import Launch, PlacementGroup, Server, SshKey, Status, Volume
+from ...engine.adapter import state_of
+from ...engine.http import Json
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.errors import CloudError
+from ...model.marks import Mark
+from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, given, metadata_of
 from .client import OpenStackClient
@@ -174,60 +175,3 @@ def _has_run(item: Json) -> bool:
     if item.get(_LAUNCHED) or item["status"] in ("ACTIVE", "SHUTOFF"):
         return True
     return _LAUNCHED not in item and item["status"] != "BUILD"
-
-
-class KeyPairs(OpenStackAdapter[SshKey]):
-    """A key pair has only a name, and belongs to the user rather than the project, so the name says which project."""
-
-    kind = SshKey
-
-    def list_all(self) -> list[SshKey]:
-        items = [item["keypair"] for item in self.client.items("compute/os-keypairs", "keypairs")]
-        replies.require(items, ["name"], "compute/os-keypairs")
-        return [self._model(item) for item in items]
-
-    def create(self, wanted: SshKey) -> SshKey:
-        name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
-        body = {"keypair": {"name": name, "public_key": wanted.public_key}}
-        self.client.create("compute/os-keypairs", body, lambda: self.find(name))
-        return replace(wanted, id=name)
-
-    def delete(self, doomed: SshKey) -> None:
-        self.client.delete(f"compute/os-keypairs/{doomed.id}")
-
-    @property
-    def _scope(self) -> str:
-        return marks.digest(self.client.project)
-
-    def _model(self, item: Json) -> SshKey:
-        mark = marks.read_name(item["name"], self._scope)
-        if mark:  # or our key would look like one that the file no longer has
-            replies.require([item], ["public_key"], "compute/os-keypairs")
-        name = names.stem(mark.cluster) if mark else item["name"]
-        public_key = " ".join((item.get("public_key") or "").split()[:2])
-        return SshKey(name=name, id=item["name"], mark=mark, public_key=public_key)
-
-
-class ServerGroups(OpenStackAdapter[PlacementGroup]):
-    """The anti-affinity is soft: a hard one leaves servers in ERROR on a cloud with few hosts."""
-
-    kind = PlacementGroup
-
-    def list_all(self) -> list[PlacementGroup]:
-        items = self.client.items("compute/os-server-groups", "server_groups")
-        marked = [(item, marks.read_name(item.get("name"))) for item in items if not self.client.is_foreign(item)]
-        return [
-            PlacementGroup(name=names.stem(mark.cluster) if mark else item.get("name") or "", id=item["id"], mark=mark)
-            for item, mark in marked
-        ]
-
-    def create(self, wanted: PlacementGroup) -> PlacementGroup:
-        def landed() -> Json | None:
-            return next(({"server_group": {"id": one.id}} for one in self.list_all() if one.mark == wanted.mark), None)
-
-        group = {"name": wanted.mark.as_name if wanted.mark else wanted.name, "policies": ["soft-anti-affinity"]}
-        made = self.client.create("compute/os-server-groups", {"server_group": group}, landed)
-        return replace(wanted, id=made["server_group"]["id"])
-
-    def delete(self, doomed: PlacementGroup) -> None:
-        self.client.delete(f"compute/os-server-groups/{doomed.id}")

@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from ...core import marks
-from ...core.cloud import Task, raise_if_failed, state_of
-from ...core.errors import CloudError
-from ...core.http import Json, Request
-from ...core.model import Status, Volume
+from ...engine.adapter import raise_if_failed, state_of
+from ...engine.http import Json, Request
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.errors import CloudError
+from ...model.resources import Status, Volume
 from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, given, metadata_of
 from .client import OpenStackClient

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from ...core import marks
-from ...core.cloud import Adapter, Task
-from ...core.http import Json
-from ...core.marks import Mark
-from ...core.model import Resource
+from ...engine.adapter import Adapter
+from ...engine.http import Json
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.marks import Mark
+from ...model.resources import Resource
 from .client import ScalewayClient
 
 R = TypeVar("R", bound=Resource)

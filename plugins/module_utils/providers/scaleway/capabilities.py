@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
-from .evidence import ScalewayEvidence
+from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
+from .ccm import ScalewayEvidence
 from .kops import ScalewayKops
 
 CAPABILITIES = Capabilities(

@@ -5,10 +5,10 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 
-from ...core.cloud import Task, in_parallel
-from ...core.errors import CloudError
-from ...core.http import ApiError, Json
-from ...core.model import BalancerSize, Image, Price, Size, Zone
+from ...engine.http import ApiError, Json
+from ...engine.runtime import Task, in_parallel
+from ...model.errors import CloudError
+from ...model.resources import BalancerSize, Image, Price, Size, Zone
 from .base import GB, ScalewayAdapter
 from .client import ScalewayClient
 from .profile import is_uuid

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
-from ...core.cloud import Task, in_parallel
-from ...core.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
-from ...core.paging import Page, read_pages
-from ...inputs.connection import Connection
+from ...engine.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ...engine.paging import Page, read_pages
+from ...engine.runtime import Task, in_parallel
+from ...options.connection import Connection
 from .. import replies
 from . import profile
 

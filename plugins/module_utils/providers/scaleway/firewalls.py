@@ -6,9 +6,9 @@ import ipaddress
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.cloud import in_parallel
-from ...core.http import ApiError, Json
-from ...core.model import Firewall, Rule
+from ...engine.http import ApiError, Json
+from ...engine.runtime import in_parallel
+from ...model.resources import Firewall, Rule
 from .base import SECURITY_GROUPS, CollectionAdapter, common, mark_of
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...core import kops
-from ...core.kops import EtcdMember, KopsMarks, KopsMember
-from ...core.model import Resource, Server, Volume
+from ...model import kops
+from ...model.kops import EtcdMember, KopsMarks, KopsMember
+from ...model.resources import Resource, Server, Volume
 
 _PREFIX = "noprefix=kops.k8s.io/"
 

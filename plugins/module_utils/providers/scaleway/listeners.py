@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...core.cloud import in_parallel
-from ...core.http import Json
-from ...core.marks import PREFIX
-from ...core.model import ANYWHERE, HealthCheck, Listener, LoadBalancer
+from ...engine.http import Json
+from ...engine.runtime import in_parallel
+from ...model.marks import PREFIX
+from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer
 from .client import ScalewayClient
 from .firewalls import as_range
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ...core.http import Json
-from ...core.model import Network, Port, Vpc
+from ...engine.http import Json
+from ...model.resources import Network, Port, Vpc
 from .. import replies
 from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common, mark_of
 

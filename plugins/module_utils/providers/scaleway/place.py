@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.place import Locator, Place
-from ...inputs.connection import Connection
+from ...model.place import Locator, Place
+from ...options.connection import Connection
 from .client import ScalewayClient
 
 

@@ -6,9 +6,9 @@ import os
 import re
 from dataclasses import dataclass
 
-from ...core.errors import CloudError, suggest
-from ...inputs import bounded_yaml
-from ...inputs.connection import Connection
+from ...model.errors import CloudError, suggest
+from ...options import bounded_yaml
+from ...options.connection import Connection
 
 try:
     import yaml

@@ -5,18 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...core.cloud import Adapter, Cloud, Task
-from ...inputs.connection import Connection
-from .addresses import FlexibleIPs
-from .balancers import Balancers
+from ...engine.adapter import Adapter, Cloud
+from ...engine.runtime import Task
+from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerTypes, Images, Prices, ServerTypes, Zones
 from .client import ScalewayClient
-from .dns import DnsRecords
+from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
+from .floating_ips import FlexibleIPs
+from .load_balancers import Balancers
 from .networks import Networks, Ports, Vpcs
 from .place import locator
-from .servers import PlacementGroups, Servers
+from .placement_groups import PlacementGroups
+from .servers import Servers
 from .volumes import Volumes
 
 _INDEPENDENT = (

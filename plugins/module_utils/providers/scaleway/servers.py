@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.cloud import Task, state_of, vanished, while_unsettled
-from ...core.errors import CloudError
-from ...core.http import ApiError, Json
-from ...core.model import Launch, PlacementGroup, Server, Status
+from ...engine.adapter import state_of, vanished, while_unsettled
+from ...engine.http import ApiError, Json
+from ...engine.runtime import Task
+from ...model.errors import CloudError
+from ...model.resources import Launch, Server, Status
 from .. import replies
 from .base import (
     GB,
-    PLACEMENT_GROUPS,
     PRIVATE_IPS,
     SERVERS,
     CollectionAdapter,
@@ -212,18 +212,6 @@ class Servers(CollectionAdapter[Server]):
             self.watch(now, while_unsettled)
             now = self._now(server)
         return now
-
-
-class PlacementGroups(CollectionAdapter[PlacementGroup]):
-    kind = PlacementGroup
-    collection = PLACEMENT_GROUPS
-
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[PlacementGroup]:
-        return [PlacementGroup(**common(item)) for item in items]
-
-    def create(self, wanted: PlacementGroup) -> PlacementGroup:
-        body = {"name": wanted.name, "policy_type": "max_availability", "policy_mode": "optional"}
-        return PlacementGroup(**common(self.post(PLACEMENT_GROUPS, wanted, body)))
 
 
 def _may_have_local_volumes(item: Json) -> bool:

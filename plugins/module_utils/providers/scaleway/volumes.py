@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core import marks
-from ...core.cloud import Task, in_parallel, state_of
-from ...core.http import Json
-from ...core.marks import Mark
-from ...core.model import Server, Status, Volume
+from ...engine.adapter import state_of
+from ...engine.http import Json
+from ...engine.runtime import Task, in_parallel
+from ...model import marks
+from ...model.marks import Mark
+from ...model.resources import Server, Status, Volume
 from ..replies import UNKNOWN_HOLDER
 from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_of, mark_tags, retagged, tags_differ
 from .client import ScalewayClient

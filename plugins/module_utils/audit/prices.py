@@ -1,0 +1,29 @@
+"""What resources cost a month, by the prices that the cloud's API publishes. Nothing is guessed."""
+
+from __future__ import annotations
+
+from ..engine.state import Account
+from ..model.resources import FloatingIP, LoadBalancer, Price, Resource, Server, Volume
+
+
+def is_billed(resource: Resource) -> bool:
+    """Whether clouds commonly charge for its kind."""
+    return isinstance(resource, Server | LoadBalancer | FloatingIP | Volume)
+
+
+def monthly(account: Account, resource: Resource) -> float | None:
+    """None where no price is published."""
+    if not is_billed(resource):
+        return None
+    if isinstance(resource, Server | LoadBalancer):
+        name, units = f"{resource.kind}:{resource.size}", 1
+    elif isinstance(resource, Volume):
+        name, units = f"volume_gb:{resource.tier}".removesuffix(":"), resource.size_gb
+    else:
+        name, units = resource.kind, 1
+    prices = [price for price in account.all(Price) if price.name == name and price.zone in ("", resource.zone)]
+    return prices[0].monthly * units if prices else None
+
+
+def currency(account: Account) -> str | None:
+    return next((price.currency for price in account.all(Price)), None)

@@ -1,0 +1,105 @@
+"""Servers that have a member's mark, but may not be that member. Nothing deletes them unless they are named. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from ..model import names
+from ..model.errors import CloudError
+from ..model.resources import Status
+from .membership import Member, by_group
+
+_DELETE = "give its id to the delete option of the instance_group module"
+_UNMARK = "remove its tags and metadata that begin with slipway"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    members: Sequence[Member]
+    cause: str
+    remedy: str
+
+    @property
+    def error(self) -> CloudError:
+        return CloudError(self.members[0].server.label, self.cause, self.remedy)
+
+
+@dataclass
+class Copies:
+    doubts: list[Doubt] = field(default_factory=list)
+    extra: list[Member] = field(default_factory=list)  # those in doubt that do not count in their group's size
+    failed: list[Member] = field(default_factory=list)  # second servers that never ran, so that they hold nothing
+
+    @property
+    def ids(self) -> set[str]:
+        """Of all that are in doubt."""
+        return {member.server.id for doubt in self.doubts for member in doubt.members}
+
+
+def has_own_name(member: Member) -> bool:
+    return member.server.name == names.member(member.mark.cluster, member.group, member.mark.index)
+
+
+def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -> Copies:
+    """Among one group's members. Servers with the same number count as one.
+
+    Where the number is read from the name, a server with another name is a copy or a renamed member. It counts only if
+    the group would otherwise be short of `count`, so that a member is neither deleted nor created because of it.
+    """
+    copies, by_number, misnamed = Copies(), defaultdict(list), []
+    for member in members:
+        if numbers_in_names and not has_own_name(member):
+            misnamed.append(member)
+        else:
+            by_number[member.mark.index].append(member)
+    for found in by_number.values():
+        first, *others = sorted(found, key=lambda one: (_never_ran(one), not has_own_name(one)))
+        copies.failed += filter(_never_ran, others)
+        if others := [one for one in others if not _never_ran(one)]:
+            copies.doubts.append(_same_mark([first, *others]))
+            copies.extra += others
+    copies.doubts += map(_other_name, misnamed)
+    copies.extra += misnamed[max(count - len(by_number), 0) :]
+    return copies
+
+
+def teardown_refusals(everyone: Sequence[Member], deleted: Collection[str], numbers_in_names: bool) -> list[CloudError]:
+    """A copy under a name of its own is someone's work. One with the member's name comes from overlapping runs.
+
+    Teardown cannot simply leave it, since it would pass for the member in the next run.
+    """
+    groups = by_group(everyone).values()
+    in_doubt = {one for members in groups for one in find_copies(members, 0, numbers_in_names).ids}
+    servers = [one.server for one in everyone if one.server.id in in_doubt and not has_own_name(one)]
+    return [
+        CloudError(
+            server.label,
+            f"it (id {server.id}) has a member's mark but not a member's name, so it may be someone's copy of a member",
+            f"To keep it, put its id on the keep list, or {_UNMARK}. To delete it, first {_DELETE}",
+        )
+        for server in servers
+        if server.id in deleted
+    ]
+
+
+def _never_ran(member: Member) -> bool:
+    return member.server.status is Status.ERROR and not member.server.has_run
+
+
+def _same_mark(members: Sequence[Member]) -> Doubt:
+    listed = ", ".join(f"{one.server.name!r} with id {one.server.id}" for one in members)
+    cause = f"{len(members)} servers carry the same mark ({listed}), as happens after a copy or when two runs overlap"
+    remedy = f"Find the one that is not in use. To delete it, {_DELETE}. To keep it outside the cluster, {_UNMARK}"
+    return Doubt(members, cause, remedy)
+
+
+def _other_name(member: Member) -> Doubt:
+    cause = (
+        f"it (id {member.server.id}) has the mark of group {member.group} but not a member's name, "
+        "so it may be a copy of a member or a member that was renamed"
+    )
+    name = f"{names.stem(member.mark.cluster, member.group)}-<number>"
+    remedy = f"If it is a member, rename it back to {name}. If it is a copy, {_UNMARK}. To delete it, {_DELETE}"
+    return Doubt([member], cause, remedy)

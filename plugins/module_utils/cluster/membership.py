@@ -1,0 +1,121 @@
+"""A cluster's members: who they are, how they are reached, and whether they are what their group asks for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..engine.state import Account
+from ..model.marks import Mark, digest
+from ..model.resources import FloatingIP, Port, Role, Server, Status
+from ..options.groups import GroupSpec
+
+# The facts in a member's mark, and the keys of a group that they stand for. The way in which a value is
+# digested is stored data: to change it, add a fact. One that a member lacks is not compared.
+_FINGERPRINTS = {
+    "size": "size",
+    "image": "image",
+    "data": "user_data",
+    "root": "root_volume_gb",
+    "disks": "volumes",
+    "key": "ssh_public_key",
+}
+ALONE = "yes"  # a joining member that no other has to make way for
+
+
+@dataclass(frozen=True)
+class Member:
+    server: Server
+    mark: Mark
+
+    @property
+    def group(self) -> str:
+        return self.mark.group
+
+    @property
+    def role(self) -> Role:
+        return next((role for role in Role if role_fact(role) == self.mark.facts.get("role")), Role.WORKER)
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.mark.group, self.mark.index
+
+    @property
+    def joining(self) -> str:
+        """Until its batch of a roll is over: the id of the member that it succeeds, or ALONE."""
+        return self.mark.facts.get("joining", "")
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is part of its group's size."""
+        return self.server.status is not Status.DELETING and "detached" not in self.mark.facts
+
+
+def role_fact(role: Role) -> str:
+    return role.replace("_", "-")
+
+
+def members(account: Account, cluster: str) -> list[Member]:
+    found = [Member(server, server.mark) for server in account.ours(Server, cluster, "member") if server.mark]
+    return sorted(found, key=lambda member: (member.group, member.mark.index, member.server.id))
+
+
+def control_plane(everyone: Sequence[Member]) -> list[Member]:
+    """Without those that are detached or being deleted."""
+    return [member for member in everyone if member.role is Role.CONTROL_PLANE and member.counts]
+
+
+def by_group(everyone: Sequence[Member]) -> dict[str, list[Member]]:
+    groups = defaultdict(list)
+    for member in everyone:
+        groups[member.group].append(member)
+    return dict(groups)
+
+
+def fingerprints(group: GroupSpec, public_key: str | None) -> dict[str, str]:
+    """Of each thing that is given. User data counts as written, before its placeholders are filled."""
+    volumes = group.volumes
+    made_from = {
+        "size": group.size,
+        "image": group.image,
+        "data": group.user_data_text,
+        "root": None if group.root_volume_gb is None else str(group.root_volume_gb),
+        "disks": None if volumes is None else ",".join(sorted(f"{one.name}={one.size_gb}" for one in volumes)),
+        "key": public_key,
+    }
+    return {fact: digest(value) for fact, value in made_from.items() if value is not None}
+
+
+def outdated_fields(member: Member, group: GroupSpec, wanted: dict[str, str]) -> list[str]:
+    facts = member.mark.facts
+    fields = [_FINGERPRINTS[fact] for fact, value in wanted.items() if facts.get(fact, value) != value]
+    if group.zones and member.server.zone and member.server.zone not in group.zones:
+        fields.append("zones")
+    return fields
+
+
+def floating_ips(account: Account, servers: Sequence[Server]) -> dict[str, FloatingIP]:
+    """The floating IP of each of these servers that has one, by server id."""
+    if not servers:
+        return {}
+    everything = account.all(FloatingIP)
+    by_id = {ip.id: ip for ip in everything}
+    by_target = {ip.target_id: ip for ip in everything if ip.target_id}
+    private = {server.private_ip for server in servers}
+    # Ports are read only when an address may be on one of these servers.
+    if account.can.ports and any(ip.fixed_address in private for ip in by_target.values()):
+        by_target |= {port.device_id: by_target[port.id] for port in account.all(Port) if port.id in by_target}
+    found = {}
+    for server in servers:
+        launch = server.launch
+        planned = (by_target.get(launch.port_id) or by_id.get(launch.address_id)) if launch else None
+        if ip := by_target.get(server.id) or planned:
+            found[server.id] = ip
+    return found
+
+
+def public_addresses(account: Account, servers: Sequence[Server]) -> dict[str, str]:
+    """By server id. A built-in address comes first, since outbound traffic leaves from it."""
+    floating = {server_id: ip.address for server_id, ip in floating_ips(account, servers).items()}
+    return floating | {server.id: server.public_ip for server in servers if server.public_ip}

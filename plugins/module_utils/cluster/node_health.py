@@ -1,0 +1,87 @@
+"""What a cluster's Nodes say of its members, and whether some can be spared. Pure.
+
+The Kubernetes API is read only when an answer depends on it: a cluster that is being built has none yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ..engine.state import Account
+from ..kubernetes.match_nodes import Joined
+from ..kubernetes.model import ApiServer, Node
+from ..model.errors import CloudError
+from ..model.resources import Role, Status
+from ..options.modules.instance_group import InstanceGroupOptions
+from . import membership
+from .membership import Member
+from .nodes import join_nodes
+
+
+class Health:
+    def __init__(self, account: Account, want: InstanceGroupOptions) -> None:
+        self.account, self.sees_nodes = account, bool(want.kubeconfig)
+        self.everyone = membership.members(account, want.cluster)
+
+    @cached_property
+    def joined(self) -> Joined:
+        servers = [member.server for member in self.everyone]
+        return join_nodes(self.account, servers) if self.sees_nodes else Joined()
+
+    def node(self, member: Member) -> Node | None:
+        return self.joined.nodes.get(member.server.id) if self.expects_node(member) else None
+
+    def expects_node(self, member: Member) -> bool:
+        never_ran = member.server.status is Status.ERROR and not member.server.has_run
+        return self.sees_nodes and member.role is not Role.BASTION and not never_ran
+
+    def complaint(self, member: Member) -> str:
+        """Why it is not Ready; empty if it is. Without a kubeconfig, running is all that can be asked."""
+        server = member.server
+        if server.status is not Status.ACTIVE:
+            return f"is {server.state or server.status}"
+        if not self.expects_node(member):
+            return ""
+        if node := self.node(member):
+            return "" if node.ready else "is not Ready"
+        namesake = server.id in self.joined.namesakes
+        return "has no Node" + (" (the one of its name has another server's provider id)" if namesake else "")
+
+    def trouble(self, member: Member) -> int:
+        """Higher for one that should go sooner. A run that was cut short left its choice stopped or cordoned."""
+        if member.server.status in (Status.ERROR, Status.STOPPED):
+            return 3
+        if self.complaint(member):
+            return 2
+        node = self.node(member)
+        return int(node is not None and not node.schedulable)
+
+    def doubts(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
+        """Reasons to fear that a drain would miss these members' pods, or hit those of strangers."""
+        running = [one for one in leaving if self.expects_node(one) and one.server.status is Status.ACTIVE]
+        if running and not self.joined.proven:
+            yield self.joined.other_cluster_error()
+            return
+        for member in running:
+            if node := self.joined.namesakes.get(member.server.id):
+                cause = (
+                    f"its provider id {node.provider_id} is not that of the server of this name ({member.server.id})"
+                )
+                yield CloudError(node.label, cause, "Drain and delete that Node yourself, and run again")
+
+    def control_plane_obstacles(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
+        going = [one for one in membership.control_plane(leaving) if one.server.has_run]
+        if not going:
+            return
+        subject, ids = going[0].server.label, {member.server.id for member in leaving}
+        for other in membership.control_plane(self.everyone):
+            if other.server.id not in ids and other.server.has_run and (complaint := self.complaint(other)):
+                cause = f"no control-plane member goes while {other.server.name} {complaint}"
+                yield CloudError(subject, cause, "Mend or replace that one first")
+        for server in self.account.all(ApiServer) if self.sees_nodes else ():
+            if server.failing:
+                cause = (
+                    f"no control-plane member goes while the API server is not healthy ({', '.join(server.failing)})"
+                )
+                yield CloudError(subject, cause, "Mend it, and run again")

@@ -1,0 +1,87 @@
+"""In which keys a member differs from its group. Pure.
+
+A fingerprint says what a server was made from. Where the server can change afterwards, what the cloud shows decides.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from ..engine.state import Account
+from ..model.capabilities import AddressMode
+from ..model.resources import UUID, FloatingIP, Image, Role, Server, Size, Status, Volume
+from ..options.groups import CompleteGroup, GroupSpec
+from . import api, membership
+from .membership import Member
+
+
+class Comparison:
+    """Reads a list from the cloud only when a member's own fields and fingerprints leave the answer open."""
+
+    def __init__(self, account: Account, group: GroupSpec, public_key: str | None) -> None:
+        self.account, self.group = account, group
+        self._volumes: dict[tuple[str, str], list[Volume]] | None = None
+        self._wanted = membership.fingerprints(group, public_key)
+
+    def outdated_fields(self, member: Member) -> list[str]:
+        server, fields = member.server, membership.outdated_fields(member, self.group, self._wanted)
+        size = ["size"] if self._size_differs(server, by_fingerprint="size" in fields) else []
+        shown = {"image": self._has_image, "volumes": self._has_volumes, "root_volume_gb": self._has_root_volume}
+        others = [name for name in fields if name != "size" and not (name in shown and shown[name](server))]
+        return size + others + (["public_ip"] if self._public_ip_differs(member) else [])
+
+    def _size_differs(self, server: Server, by_fingerprint: bool) -> bool:
+        wanted, shown = self.group.size, server.size.casefold()
+        if not wanted or not shown:
+            return by_fingerprint
+        if wanted.casefold() == shown:
+            return False
+        sizes = self.account.all(Size)
+        meant = {size.name.casefold() for size in sizes if wanted in (size.id, size.name)}
+        if shown in meant:
+            return False
+        # A name that the catalogue lacks may be an alias or a former name of the same size.
+        return by_fingerprint or (bool(meant) and any(size.name.casefold() == shown for size in sizes))
+
+    def _has_image(self, server: Server) -> bool:
+        """A name can move on to a newer image, so what the cloud shows never makes a server out of date."""
+        wanted = self.group.image or ""
+        if server.image == wanted:
+            return True
+        is_id = re.fullmatch(UUID, server.image) is not None
+        return is_id and [image.id for image in self.account.find(Image, wanted)] == [server.image]
+
+    def _has_volumes(self, server: Server) -> bool:
+        attached = {one.mark.name: one.size_gb for one in self._attached(server, "volume") if one.mark}
+        return attached == {spec.name: spec.size_gb for spec in self.group.volumes or ()}
+
+    def _has_root_volume(self, server: Server) -> bool:
+        return [one.size_gb for one in self._attached(server, "root")] == [self.group.root_volume_gb]
+
+    def _attached(self, server: Server, part: str) -> list[Volume]:
+        if self._volumes is None:
+            found = defaultdict(list)
+            for volume in self.account.ours(Volume, server.mark.cluster) if server.mark else ():
+                found[volume.server_id, volume.mark.part if volume.mark else ""].append(volume)
+            self._volumes = found
+        return self._volumes[server.id, part]
+
+    def _public_ip_differs(self, member: Member) -> bool:
+        """Only an address that is built into the server needs a new server. Others are added and released in place."""
+        server, wanted = member.server, self.group.public_ip
+        if wanted is None and isinstance(self.group, CompleteGroup):
+            wanted = not self.account.can.subnets
+        has_addresses = server.status in (Status.ACTIVE, Status.STOPPED) and server.private_ip
+        if self.account.can.member_address is not AddressMode.BUILT_IN or wanted is None or not has_addresses:
+            return False
+        if member.role is Role.BASTION or wanted == bool(server.public_ip and server.public_ip not in self._floating):
+            return False
+        # Without a load balancer, the control plane's server is public whenever the API is.
+        return member.role is not Role.CONTROL_PLANE or api.api_balancer(self.account, member.mark.cluster) is not None
+
+    @cached_property
+    def _floating(self) -> set[str]:
+        """A server that has no public address of its own may show a floating IP as one."""
+        return {ip.address for ip in self.account.all(FloatingIP)}

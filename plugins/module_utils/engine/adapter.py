@@ -1,0 +1,138 @@
+"""What the core asks of a provider: its capabilities, and one adapter per kind of resource."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from ..model.capabilities import Capabilities
+from ..model.errors import CloudError
+from ..model.place import Locator
+from ..model.resources import Resource, Status
+from .runtime import Task
+from .state import Query
+
+R = TypeVar("R", bound=Resource)
+
+
+class Adapter(Generic[R]):
+    """Translates one kind of resource, and decides nothing. SDK objects and SDK exceptions stop here.
+
+    A write returns as soon as the cloud has taken it, with status BUSY if it goes on; the executor does the waiting.
+    Only an adapter that needs several writes in a row calls `settled` or `gone` itself.
+    """
+
+    kind: ClassVar[type[Resource]]
+    narrows: ClassVar[bool] = False  # whether list_cluster is cheaper than list_all
+    deletes_slowly: ClassVar[bool] = False  # whether a deleted one stays in the list for a while
+    batch_size: ClassVar[int] = 1
+    stuck_remedy: ClassVar[str] = ""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def list_all(self) -> Sequence[R]:
+        """All in the caller's project and region, from every page and zone. Never writes."""
+        raise self._cannot("listed")
+
+    def list_cluster(self, cluster: str) -> Sequence[R]:
+        """At least those with the cluster's mark."""
+        return self.list_all()
+
+    def find(self, term: str) -> Sequence[R]:
+        """By default the one with this id, in full. The model says where a kind is looked up by something else."""
+        return [one for one in self.list_all() if one.id == term]
+
+    def create(self, wanted: R) -> R:
+        raise self._cannot("created")
+
+    def batch_key(self, wanted: R) -> Hashable:
+        """Resources with equal keys can be created in one call."""
+        return None
+
+    def create_many(self, wanted: Sequence[R]) -> Sequence[R]:
+        return [self.create(one) for one in wanted]
+
+    def update(self, before: R, after: R) -> R:
+        raise self._cannot("changed")
+
+    def delete(self, doomed: R) -> None:
+        """One that is already gone counts as deleted."""
+        raise self._cannot("deleted")
+
+    def watch(self, one: R, obstacle: Callable[[R | None], str | None], patience: float | None = None) -> R | None:
+        """Poll the list, together with all who wait on it, until `obstacle` returns None for this resource."""
+        cluster = one.mark.cluster if self.narrows and one.mark else ""
+        listed = self.task.watcher.until(
+            (self.kind.kind, cluster),
+            lambda: {found.id: found for found in (self.list_cluster(cluster) if cluster else self.list_all())},
+            lambda listed: obstacle(listed.get(one.id)),
+            f"{one.label} ({one.id})",
+            self.stuck_remedy,
+            patience,
+        )
+        return listed.get(one.id)
+
+    def settled(self, one: R) -> R:
+        """Wait until it is no longer busy. An error state is a failure; so is vanishing, once it has been seen."""
+        seen = False
+
+        def obstacle(now: R | None) -> str | None:
+            nonlocal seen
+            if now is None:
+                return None if seen else "not listed"
+            seen = True
+            return state_of(now) if now.unsettled else None
+
+        now = self.watch(one, obstacle)
+        if now is None:
+            raise vanished(one)
+        return raise_if_failed(now)
+
+    def gone(self, one: R) -> None:
+        self.watch(one, lambda now: state_of(now) if now else None)
+
+    def _cannot(self, verb: str) -> CloudError:
+        return CloudError(self.kind.kind, f"it cannot be {verb} on this cloud")
+
+
+def state_of(resource: Resource) -> str:
+    return resource.state or resource.status
+
+
+def while_unsettled(now: Resource | None) -> str | None:
+    """An obstacle for `Adapter.watch`, which clears once the resource is at rest or gone."""
+    return state_of(now) if now and now.unsettled else None
+
+
+def vanished(resource: Resource) -> CloudError:
+    return CloudError(f"{resource.label} ({resource.id})", "it was deleted meanwhile", "Run again")
+
+
+def raise_if_failed(resource: R) -> R:
+    if resource.status is Status.ERROR:
+        remedy = "Remove the cause and run again, which replaces it"
+        raise CloudError(f"{resource.label} ({resource.id})", f"it ended in {state_of(resource)}", remedy)
+    return resource
+
+
+@dataclass
+class Cloud:
+    can: Capabilities
+    task: Task
+    locator: Locator
+    adapters: Mapping[type[Resource], Adapter[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, can: Capabilities, task: Task, locator: Locator, adapters: Iterable[Adapter[Any]]) -> Cloud:
+        return cls(can, task, locator, {adapter.kind: adapter for adapter in adapters})
+
+    def read(self, query: Query) -> Sequence[Resource]:
+        """A kind that the cloud does not have is an empty list."""
+        adapter = self.adapters.get(query.kind)
+        if adapter is None:
+            return ()
+        if query.term:
+            return adapter.find(query.term)
+        return adapter.list_cluster(query.cluster) if query.cluster else adapter.list_all()

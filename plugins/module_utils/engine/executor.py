@@ -1,0 +1,181 @@
+"""Carries out a plan: each change as soon as those that it depends on are done, and independent ones side by side."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ..model.errors import CloudError
+from ..model.resources import Resource, Status
+from . import placeholders
+from .adapter import Cloud, raise_if_failed
+from .plan import Action, AnyChange, Change
+
+# Most threads only wait on a shared list; the HTTP client bounds the requests in flight.
+MAX_THREADS = 128
+_DONE = {Action.CREATE: "active", Action.UPDATE: "updated", Action.DELETE: "deleted"}
+
+
+@dataclass
+class Outcome:
+    made: list[AnyChange] = field(default_factory=list)  # what the cloud took, in plan order, with real ids
+    pending: list[AnyChange] = field(default_factory=list)  # those of them that were not seen to finish
+    failures: list[CloudError] = field(default_factory=list)
+
+
+def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = True) -> Outcome:
+    """A failure stops only the changes that depend on it.
+
+    Without `wait_for_all`, a change is waited for only when another lists it in its `needs`.
+    """
+    if changes:
+        cloud.task.readings.forget()  # an adapter that looks before it writes must see what other runs have done
+    return _Run(changes, cloud, wait_for_all).to_the_end()
+
+
+def _dependencies(changes: Sequence[AnyChange]) -> tuple[dict[AnyChange, set[AnyChange]], dict[str, AnyChange]]:
+    maker: dict[str, AnyChange] = {}
+    needs = {}
+    for change in changes:
+        used = set(placeholders.within((change.before, change.after)))
+        needs[change] = {*change.needs, *(maker[value] for value in used if value in maker)}
+        for value in placeholders.own(change.resource).values():
+            maker.setdefault(value, change)
+    return needs, maker
+
+
+class _Run:
+    """Only the calling thread touches this state; workers get and return values."""
+
+    def __init__(self, changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool) -> None:
+        self.changes, self.cloud = changes, cloud
+        self.waiting, self.maker = _dependencies(changes)
+        self.awaited = set(changes) if wait_for_all else {need for change in changes for need in change.needs}
+        self.answers: dict[str, str] = {}
+        self.made: dict[AnyChange, AnyChange] = {}
+        self.done: set[AnyChange] = set()
+        self.unfinished: set[AnyChange] = set()
+        self.failures: list[CloudError] = []
+        self.running: dict[Future[Sequence[Resource | None]], tuple[Sequence[AnyChange], bool]] = {}
+        self.threads = ThreadPoolExecutor(MAX_THREADS)
+
+    def to_the_end(self) -> Outcome:
+        try:
+            self._start_what_is_ready()
+            while self.running:
+                for future in wait(self.running, timeout=1, return_when=FIRST_COMPLETED).done:
+                    self._collect(future)
+                self._start_what_is_ready()
+                self._tell_progress()
+        except BaseException:
+            self.cloud.task.deadline.cancel()
+            raise
+        finally:
+            self.threads.shutdown(wait=False, cancel_futures=True)
+        made = [change for change in self.changes if change in self.made]
+        pending = [self.made[change] for change in made if change in self.unfinished]
+        return Outcome([self.made[change] for change in made], pending, self.failures)
+
+    def _start_what_is_ready(self) -> None:
+        ready = [change for change, needs in self.waiting.items() if needs <= self.done]
+        for change in ready:
+            del self.waiting[change]
+        for batch in self._batches(ready):
+            self._submit(partial(self._write, [self._filled(change) for change in batch]), batch, is_write=True)
+
+    def _filled(self, change: AnyChange) -> AnyChange:
+        """With real values for the placeholders; what the change itself will learn is left empty."""
+        blanks = {value: "" for value in placeholders.own(change.resource).values() if value not in self.answers}
+        answers = {**self.answers, **blanks}
+        before, after = placeholders.filled((change.before, change.after), answers)
+        return Change(before, after, change.reason)
+
+    def _batches(self, ready: Sequence[AnyChange]) -> Iterator[Sequence[AnyChange]]:
+        alike: dict[tuple[type[Resource], Hashable], list[AnyChange]] = defaultdict(list)
+        for change in ready:
+            adapter = self.cloud.adapters[type(change.resource)]
+            if change.action is Action.CREATE and adapter.batch_size > 1:
+                alike[adapter.kind, adapter.batch_key(self._filled(change).resource)].append(change)
+            else:
+                yield [change]
+        for (kind, _key), changes in alike.items():
+            size = self.cloud.adapters[kind].batch_size
+            yield from (changes[start : start + size] for start in range(0, len(changes), size))
+
+    def _submit(
+        self, work: Callable[[], Sequence[Resource | None]], changes: Sequence[AnyChange], is_write: bool
+    ) -> None:
+        self.running[self.threads.submit(work)] = (changes, is_write)
+
+    def _write(self, batch: Sequence[AnyChange]) -> Sequence[Resource | None]:
+        first = batch[0]
+        adapter = self.cloud.adapters[type(first.resource)]
+        if first.action is Action.CREATE:
+            return adapter.create_many([change.resource for change in batch])
+        if first.action is Action.UPDATE:
+            return [adapter.update(first.before, first.after)]
+        if first.resource.status is not Status.DELETING:
+            adapter.delete(first.before)
+        return [None]
+
+    def _finish(self, change: AnyChange) -> Sequence[Resource | None]:
+        adapter = self.cloud.adapters[type(change.resource)]
+        if change.after is None:
+            adapter.gone(change.before)
+            return [None]
+        settled = adapter.settled(raise_if_failed(change.after))
+        # A list may say less than the write did.
+        kept = {name: value for name, value in vars(change.after).items() if not getattr(settled, name)}
+        return [replace(settled, **kept)]
+
+    def _collect(self, future: Future[Sequence[Resource | None]]) -> None:
+        changes, is_write = self.running.pop(future)
+        try:
+            results = future.result()
+        except CloudError as error:
+            self.failures.append(_attributed(error, changes) if is_write else error)
+            return
+        for change, result in zip(changes, results, strict=True):
+            # Under the name that the plan gave it, also where the cloud keeps none.
+            named = replace(result, name=change.resource.name) if result else None
+            made = self.made[change] = replace(self._filled(change), after=named)
+            goes_on = is_write and self._goes_on(made)
+            (self.unfinished.add if goes_on else self.unfinished.discard)(change)
+            if goes_on and change in self.awaited:
+                self._submit(partial(self._finish, made), [change], is_write=False)
+                continue
+            for name, value in placeholders.own(change.resource).items():
+                if self.maker[value] is change:
+                    self.answers[value] = getattr(result, name, "")
+            self.done.add(change)
+
+    def _goes_on(self, made: AnyChange) -> bool:
+        if made.after is None:
+            return self.cloud.adapters[type(made.resource)].deletes_slowly
+        return made.after.status in (Status.BUSY, Status.ERROR)
+
+    def _tell_progress(self) -> None:
+        total = Counter(map(_topic, self.changes))
+        done = Counter(map(_topic, self.done))
+        busy = {_topic(change) for changes, _is_write in self.running.values() for change in changes}
+        counts = [f"{topic[0]}: {done[topic]}/{total[topic]} {topic[1]}" for topic in busy if total[topic] > 1]
+        if counts:
+            self.cloud.task.progress.say("counts", ", ".join(sorted(counts)))
+
+
+def _topic(change: AnyChange) -> tuple[str, str]:
+    resource = change.resource
+    group = resource.mark.group if resource.mark and resource.kind == "server" else ""
+    return group or f"{resource.kind.replace('_', ' ')}s", _DONE[change.action]
+
+
+def _attributed(error: CloudError, changes: Sequence[AnyChange]) -> CloudError:
+    first = changes[0].resource
+    subject = first.label + (f" ({first.id})" if placeholders.known(first.id) else "")
+    if error.subject.startswith(first.label):
+        return error
+    subject += f" and {len(changes) - 1} more" if len(changes) > 1 else ""
+    return CloudError(subject, f"could not {changes[0].action} it: {error.subject}: {error.cause}", error.remedy)

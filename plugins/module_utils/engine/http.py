@@ -1,0 +1,233 @@
+"""The one way to send a request: bounded, timed, retried, and never repeating a create blindly."""
+
+from __future__ import annotations
+
+import random
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import count
+from typing import Any, Protocol
+
+from ..model.errors import CloudError
+from .deadline import Deadline
+from .list_cache import Readings
+from .progress import Progress
+
+Json = dict[str, Any]
+
+MAX_IN_FLIGHT = 8
+REQUEST_SECONDS = 60.0
+_MAX_BACKOFF_SECONDS = 15.0
+# An endpoint that has never answered is more likely misspelt than down.
+_TRIES_WITHOUT_ANY_ANSWER = 5
+# A create can take a moment to show in lists.
+_LOOKS_FOR_A_LOST_CREATE = 3
+
+
+class Verdict(Enum):
+    FINAL = auto()
+    NOT_NOW = auto()  # refused without effect, and worth asking again: throttled, busy, still in use
+    UNKNOWN = auto()  # it may or may not have been carried out
+
+
+class ApiError(CloudError):
+    def __init__(
+        self,
+        subject: str,
+        cause: str,
+        remedy: str = "",
+        *,
+        status: int = 0,
+        code: str = "",
+        verdict: Verdict = Verdict.FINAL,
+        retry_after: float = 0.0,
+    ) -> None:
+        super().__init__(subject, cause, remedy)
+        self.status, self.code, self.verdict, self.retry_after = status, code, verdict, retry_after
+
+
+class Response(Protocol):
+    """The part of a `requests` response that is used here."""
+
+    @property
+    def status_code(self) -> int: ...
+    @property
+    def content(self) -> bytes: ...
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+    def json(self) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    body: Any = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: Any  # parsed JSON; None when there is none
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Client(ABC):
+    """A provider supplies `send` and `explain`."""
+
+    def __init__(self, deadline: Deadline, progress: Progress, readings: Readings) -> None:
+        self.deadline, self._progress, self.readings = deadline, progress, readings
+        self._slots = threading.BoundedSemaphore(MAX_IN_FLIGHT)
+        self._has_answered = False
+        self._throttled_until = 0.0
+
+    @abstractmethod
+    def send(self, request: Request, timeout: float) -> Response:
+        """One attempt, through the SDK. Raise `no_answer(...)` when no reply comes."""
+
+    @abstractmethod
+    def explain(self, request: Request, reply: Reply) -> ApiError:
+        """The cloud's own reason for a refusal, and whether to ask again. See `refusal`."""
+
+    def get(self, path: str, **params: Any) -> Any:
+        return self.call(Request("GET", path, params)).body
+
+    def fetch(self, path: str) -> Json | None:
+        """One resource, or None when it is gone."""
+        reply = self.call(Request("GET", path), tolerate=(404,))
+        return None if reply.status == 404 else dict(reply.body)
+
+    def write(self, method: str, path: str, body: Any = None, *, tolerate: Collection[int] = ()) -> Any:
+        """A write that does no harm when it is sent twice."""
+        return self.call(Request(method, path, body=body), tolerate=tolerate).body
+
+    def delete(self, path: str, **params: Any) -> None:
+        self.call(Request("DELETE", path, params), tolerate=(404,))
+
+    def create(
+        self,
+        path: str,
+        body: Any,
+        landed: Callable[[], Any],
+        method: str = "POST",
+        *,
+        forestalled: Callable[[], Any] | None = None,
+    ) -> Any:
+        """A write that must not happen twice.
+
+        When its outcome is unknown, `landed` looks for its effect and returns what the reply would have held, or None.
+        When it is refused as busy, `forestalled` tells whether another run has done the same. What that one made holds
+        the port, volume or address for good, so asking again would only use up the timeout.
+        """
+        return self.call(Request(method, path, body=body), landed=landed, forestalled=forestalled).body
+
+    def call(
+        self,
+        request: Request,
+        *,
+        tolerate: Collection[int] = (),
+        landed: Callable[[], Any] | None = None,
+        forestalled: Callable[[], Any] | None = None,
+    ) -> Reply:
+        unsure = False
+        last: ApiError | None = None
+        for attempt in count():
+            if not self.deadline.remaining:
+                break
+            try:
+                return self._attempt(request, tolerate)
+            except ApiError as error:
+                last = error
+            unsure = unsure or last.verdict is Verdict.UNKNOWN
+            # Any later refusal may be the earlier attempt's doing: a name that is now taken, say.
+            if unsure and landed and (found := self._look(landed, last.verdict is Verdict.UNKNOWN)):
+                return Reply(200, found)
+            busy = last.verdict is Verdict.NOT_NOW and last.status != 429
+            if busy and not unsure and forestalled and self._look(forestalled, patiently=False):
+                raise CloudError(
+                    str(request), "another run has just done the same", "Run again when that one has ended"
+                )
+            unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
+            if last.verdict is Verdict.FINAL or unreachable:
+                raise last
+            self._progress.say("retry", f"retrying {request}: {f'HTTP {last.status}' if last.status else 'no answer'}")
+            self.deadline.sleep(last.retry_after + self._backoff(attempt))
+        raise self.deadline.passed(str(request), f"the cloud still said '{last.cause}'" if last else "not yet sent")
+
+    def _attempt(self, request: Request, tolerate: Collection[int]) -> Reply:
+        with self._slots:
+            self._sit_out_throttling(request)
+            try:
+                response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
+            finally:
+                if request.method != "GET":
+                    self.readings.forget()
+        self._has_answered = True
+        try:
+            body = response.json() if response.content else None
+        except ValueError:
+            body = None
+        reply = Reply(response.status_code, body, response.headers)
+        if reply.status >= 300 and reply.status not in tolerate:
+            error = self.explain(request, reply)
+            if reply.status == 429:
+                self._throttled_until = max(self._throttled_until, time.monotonic() + error.retry_after)
+            raise error
+        if reply.status < 300 and request.method == "GET" and not body:
+            cause = "the reply is not JSON" if body is None else "the reply is empty"
+            raise ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
+        return reply
+
+    def _sit_out_throttling(self, request: Request) -> None:
+        """Retry-After speaks to the whole task, or each of its threads would have to be told in turn."""
+        self.deadline.raise_if_cancelled()
+        while (left := self._throttled_until - time.monotonic()) > 0:
+            if not self.deadline.remaining:
+                raise self.deadline.passed(str(request), "the cloud's rate limit still held it back")
+            self.deadline.sleep(left)
+
+    def _look(self, landed: Callable[[], Any], patiently: bool) -> Any:
+        for look in range(_LOOKS_FOR_A_LOST_CREATE if patiently else 1):
+            self.deadline.sleep(self._backoff(look + 1) if patiently else 0)
+            self.readings.forget()
+            if found := landed():
+                return found
+        return None
+
+    def _backoff(self, attempt: int) -> float:
+        return min(0.5 * 2.0 ** min(attempt, 10), _MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1) * self.deadline.pace
+
+
+def no_answer(endpoint: str, error: Exception) -> ApiError:
+    """Only the error's type is quoted: its text can hold headers."""
+    kind = type(error).__name__
+    if "SSL" in kind:
+        return ApiError(endpoint, "its TLS certificate could not be verified", "Give its authority in ca_cert")
+    return ApiError(endpoint, f"no answer ({kind})", "Check the endpoint and the network", verdict=Verdict.UNKNOWN)
+
+
+def refusal(
+    request: Request, reply: Reply, message: str, remedy: str = "", *, code: str = "", busy: bool = False
+) -> ApiError:
+    """An error whose verdict follows from the status, unless the provider knows that it means "busy"."""
+    throttled = reply.status == 429
+    unknown = reply.status == 408 or (reply.status >= 500 and reply.status != 501)
+    verdict = Verdict.NOT_NOW if busy or throttled else Verdict.UNKNOWN if unknown else Verdict.FINAL
+    retry_after = reply.headers.get("Retry-After", "")
+    return ApiError(
+        str(request),
+        f"{message or 'no reason given'} (HTTP {reply.status})",
+        remedy,
+        status=reply.status,
+        code=code,
+        verdict=verdict,
+        retry_after=float(retry_after) if retry_after.isdecimal() else 0.0,
+    )

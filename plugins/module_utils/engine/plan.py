@@ -1,0 +1,131 @@
+"""A plan: the changes that a run would make, in an order that works, and what it has to say about the rest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from ..model.errors import CloudError, Failures, PrerequisiteMissing
+from ..model.resources import Resource
+from .placeholders import is_placeholder, placeholder
+
+R = TypeVar("R", bound=Resource)
+R_co = TypeVar("R_co", bound=Resource, covariant=True)
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    DELETE = "delete"
+
+
+@dataclass(frozen=True, eq=False)
+class Change(Generic[R_co]):
+    """It runs after its `needs`, and after the changes that fill the placeholders in it."""
+
+    before: R_co | None
+    after: R_co | None
+    reason: str
+    needs: tuple[Change[Resource], ...] = field(default=(), repr=False)
+
+    @property
+    def action(self) -> Action:
+        return Action.CREATE if self.before is None else Action.DELETE if self.after is None else Action.UPDATE
+
+    @property
+    def resource(self) -> R_co:
+        """What it leaves, or what it deletes."""
+        resource = self.after or self.before
+        if resource is None:
+            raise ValueError("a change needs a resource")
+        return resource
+
+
+AnyChange = Change[Resource]
+Needs = Iterable[AnyChange | None]
+
+
+@dataclass(frozen=True)
+class Kept:
+    resource: Resource
+    reason: str
+
+
+@dataclass
+class Plan:
+    changes: list[AnyChange] = field(default_factory=list)
+    kept: list[Kept] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Any of these stops the run before its first write.
+    refusals: list[CloudError] = field(default_factory=list)
+    # These fail the run at its end, when all that could be done is done.
+    obstacles: list[CloudError] = field(default_factory=list)
+    # Resources on their way to another state: a task that waits lets them settle and plans again.
+    unsettled: list[Resource] = field(default_factory=list)
+    _created: Counter[str] = field(default_factory=Counter, repr=False)
+
+    @property
+    def deletions(self) -> dict[str, AnyChange]:
+        """By the id of what they delete."""
+        return {change.resource.id: change for change in self.changes if change.action is Action.DELETE}
+
+    def create(self, wanted: R, reason: str, needs: Needs = (), unknown: Iterable[str] = ()) -> Change[R]:
+        """The id and the `unknown` fields become placeholders, which later changes may use."""
+        where = f"{wanted.kind} {wanted.name}" + (f" in {wanted.zone}" if wanted.zone else "")
+        self._created[where] += 1
+        where += f" #{self._created[where]}" if self._created[where] > 1 else ""
+        blanks = {name: placeholder(name, where) for name in ("id", *unknown)}
+        return self._add(Change(None, replace(wanted, **blanks), reason, _present(needs)))  # type: ignore[arg-type]
+
+    def update(self, before: R, after: R, reason: str, needs: Needs = ()) -> Change[R]:
+        return self._add(Change(before, after, reason, _present(needs)))
+
+    def delete(self, doomed: R, reason: str, needs: Needs = ()) -> Change[R]:
+        return self._add(Change(doomed, None, reason, _present(needs)))
+
+    def keep(self, resource: Resource, reason: str) -> None:
+        self.kept.append(Kept(resource, reason))
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def refuse(self, subject: str, cause: str, remedy: str) -> None:
+        self.refusals.append(CloudError(subject, cause, remedy))
+
+    def await_settled(self, *resources: Resource | None) -> None:
+        self.unsettled += [one for one in resources if one and one.unsettled and not is_placeholder(one.id)]
+
+    @contextmanager
+    def collecting_refusals(self) -> Iterator[None]:
+        """Note an error and go on after the block, so that all refusals are reported together."""
+        try:
+            yield
+        except CloudError as error:
+            self.refusals.append(error)
+
+    def extend(self, other: Plan) -> None:
+        self.changes += other.changes
+        self.kept += other.kept
+        self.refusals += other.refusals
+        self.obstacles += other.obstacles
+        self.unsettled += other.unsettled
+        for text in other.warnings:
+            self.warn(text)
+
+    def raise_refusals(self) -> None:
+        causes = [error for error in self.refusals if not isinstance(error, PrerequisiteMissing)]
+        if self.refusals:
+            raise Failures(causes or self.refusals)
+
+    def _add(self, change: Change[R]) -> Change[R]:
+        self.changes.append(change)
+        return change
+
+
+def _present(needs: Needs) -> tuple[AnyChange, ...]:
+    return tuple(change for change in needs if change)

@@ -1,0 +1,43 @@
+"""What all the threads of one module call share, and how to run work in parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+from .deadline import Deadline
+from .http import MAX_IN_FLIGHT
+from .list_cache import Readings
+from .progress import Progress
+from .waiting import Watcher
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    items = list(items)
+    if len(items) < 2:
+        return [function(item) for item in items]
+    threads = ThreadPoolExecutor(2 * MAX_IN_FLIGHT)
+    try:
+        return list(threads.map(function, items))
+    except Exception:
+        threads.shutdown()  # a failed task leaves no thread that still writes
+        raise
+    finally:
+        threads.shutdown(wait=False)  # an interrupt must get through, to cancel the task
+
+
+class Task:
+    """What all the threads of one Ansible task share."""
+
+    def __init__(self, timeout: float, cleanup: ExitStack | None = None) -> None:
+        self.cleanup = cleanup or ExitStack()
+        self.deadline = Deadline(timeout)
+        self.progress = Progress(self.deadline.pace)
+        self.readings = Readings()
+        self.watcher = Watcher(self.deadline, self.progress, self.readings)
+        self.warnings: list[str] = []

@@ -1,0 +1,136 @@
+"""What has been read from the cloud: all that a planner knows. Immutable, and it does no I/O.
+
+A planner that asks for something not yet read raises `Unobserved`; the caller reads it and plans again. So
+planners stay pure, and a run pays only for the lists that its plan depends on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from ..model.capabilities import Capabilities
+from ..model.errors import CloudError, suggest
+from ..model.marks import VERSION, Mark
+from ..model.resources import Resource
+from .placeholders import is_placeholder
+from .plan import AnyChange
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass(frozen=True)
+class Query:
+    kind: type[Resource]
+    term: str = ""  # for Adapter.find
+    cluster: str = ""  # for Adapter.list_cluster
+
+
+class Unobserved(Exception):
+    def __init__(self, *queries: Query) -> None:
+        super().__init__(*queries)
+        self.queries = queries
+
+
+@dataclass(frozen=True)
+class Account:
+    can: Capabilities
+    seen: Mapping[Query, Sequence[Resource]] = field(default_factory=dict)
+    changes: tuple[AnyChange, ...] = ()
+    # The kinds that the cloud can list for one cluster more cheaply than for the whole project.
+    narrow_kinds: frozenset[type[Resource]] = frozenset()
+
+    def after(self, changes: Iterable[AnyChange]) -> Account:
+        """The account as it will be once these changes are made."""
+        return replace(self, changes=(*self.changes, *changes))
+
+    def query(self, kind: type[Resource], cluster: str = "") -> Query:
+        narrow = cluster and kind in self.narrow_kinds and Query(kind) not in self.seen
+        return Query(kind, cluster=cluster if narrow else "")
+
+    def expect(self, *kinds: type[Resource], cluster: str = "") -> None:
+        """Ask for several lists at once, so that they are read side by side."""
+        self.expect_queries(self.query(kind, cluster) for kind in kinds)
+
+    def expect_queries(self, queries: Iterable[Query]) -> None:
+        missing = [query for query in queries if query not in self.seen]
+        if missing:
+            raise Unobserved(*missing)
+
+    def all(self, kind: type[R]) -> list[R]:
+        """Everything of a kind in the caller's own project and region."""
+        return self._read(kind, Query(kind))
+
+    def ours(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
+        found = []
+        for resource in self._read(kind, self.query(kind, cluster)):
+            mark = resource.mark
+            if mark and mark.cluster == cluster:
+                if mark.version > VERSION:
+                    cause = f"its mark has format {mark.version}, which this release cannot read"
+                    raise CloudError(resource.label, cause, "Upgrade slipway.cloud")
+                if part in (None, mark.part):
+                    found.append(resource)
+        return found
+
+    def marked(self, kind: type[R], mark: Mark, zone: str | None = None) -> R | None:
+        """The one resource that carries this mark, in this zone if one is given."""
+        found = [one for one in self.ours(kind, mark.cluster) if one.mark == mark and zone in (None, one.zone)]
+        if len(found) > 1:
+            raise duplicate(found)
+        return found[0] if found else None
+
+    def by_id(self, kind: type[R], resource_id: str) -> R | None:
+        return next((one for one in self.all(kind) if one.id == resource_id), None) if resource_id else None
+
+    def find(self, kind: type[R], term: str) -> list[R]:
+        """What the cloud answers to a look-up, for kinds whose whole list is too dear. See `Adapter.find`."""
+        return self._read(kind, Query(kind, term))
+
+    def in_full(self, resources: Sequence[R]) -> list[R]:
+        """The same resources with the details that a list leaves out. Those that have just gone are dropped."""
+        changed = {change.resource.id for change in self.changes}
+        whole = {one.id for one in resources if is_placeholder(one.id) or one.id in changed}
+        self.expect_queries(Query(type(one), one.id) for one in resources if one.id not in whole)
+        found = [[one] if one.id in whole else self.find(type(one), one.id) for one in resources]
+        return [full for one, answer in zip(resources, found, strict=True) for full in answer if full.id == one.id]
+
+    def detailed(self, resource: R) -> R:
+        """One resource `in_full`, or as it was listed if it has just gone."""
+        return next(iter(self.in_full([resource])), resource)
+
+    def _read(self, kind: type[R], query: Query) -> list[R]:
+        self.expect_queries([query])
+        current = {(one.id, one.zone): one for one in self.seen[query] if isinstance(one, kind)}
+        for change in self.changes:
+            if isinstance(change.before, kind) and not change.after:
+                current.pop((change.before.id, change.before.zone), None)
+            if isinstance(change.after, kind):
+                current[change.after.id, change.after.zone] = change.after
+        return list(current.values())
+
+
+def duplicate(found: Sequence[Resource]) -> CloudError:
+    ids = ", ".join(sorted(one.id for one in found))
+    cause = f"{len(found)} carry the same mark ({ids}), as happens when two runs overlap"
+    return CloudError(found[0].label, cause, "Delete the one that is not in use, or tear the cluster down")
+
+
+def named(candidates: Iterable[R], reference: str) -> R | None:
+    """The resource with this id, or else the only one with this name."""
+    candidates = list(candidates)
+    found = [one for one in candidates if one.id == reference] or [one for one in candidates if one.name == reference]
+    if len(found) > 1:
+        ids = ", ".join(sorted(one.id for one in found))
+        raise CloudError(found[0].label, f"{len(found)} have this name ({ids})", "Give the id of the one that you mean")
+    return found[0] if found else None
+
+
+def resolve(candidates: Iterable[R], reference: str, what: str) -> R:
+    candidates = list(candidates)
+    found = named(candidates, reference)
+    if found is None:
+        nearest = suggest(reference, (one.name for one in candidates if one.name))
+        raise CloudError(f"{what} {reference!r}", "not found in this project and region", nearest)
+    return found

@@ -1,0 +1,79 @@
+"""The one way to wait. Threads that wait on the same list share each reading of it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..model.errors import TimedOut
+from .deadline import Deadline
+from .list_cache import Readings
+from .progress import Progress
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Source:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    value: Any = None
+    read_began: float = 0.0
+    read_ended: float = 0.0
+
+
+def pause(waited: float) -> float:
+    """Quick at first, then every second, then a tenth of the time waited: the overshoot stays in proportion."""
+    return min(max(min(0.3 + waited / 2, 1.0), waited / 10), 10.0)
+
+
+class Watcher:
+    def __init__(self, deadline: Deadline, progress: Progress, readings: Readings) -> None:
+        self._deadline, self._progress, self._readings = deadline, progress, readings
+        self._sources: dict[Hashable, _Source] = {}
+
+    def until(
+        self,
+        key: Hashable,
+        read: Callable[[], T],
+        obstacle: Callable[[T], str | None],
+        subject: str,
+        remedy: str = "",
+        patience: float | None = None,
+    ) -> T:
+        """Read until `obstacle` names nothing left to wait for, and return that reading.
+
+        `key` says which callers may share a reading. After `patience` seconds the latest reading is returned as it is.
+        """
+        source = self._sources.setdefault(key, _Source())
+        began = seen = time.monotonic()
+        situation = "not yet seen"
+        while self._deadline.remaining:
+            try:
+                value, seen = self._reading_after(source, read, seen, began)
+            except TimedOut:
+                break
+            found = obstacle(value)
+            waited = time.monotonic() - began
+            if found is None or (patience is not None and waited >= patience * self._deadline.pace):
+                return value
+            situation = found
+            self._progress.say(str(key), f"waiting for {subject}: {situation}, {waited:.0f} s")
+        raise self._deadline.passed(subject, f"still {situation}", remedy)
+
+    def _reading_after(self, source: _Source, read: Callable[[], T], moment: float, began: float) -> tuple[T, float]:
+        """A reading that began after `moment`: another thread's if there is one, else a new one."""
+        pace = self._deadline.pace
+        with source.lock:
+            if source.read_began <= moment:
+                now = time.monotonic()
+                due = max(source.read_ended, began) + pause((now - began) / pace) * pace
+                self._deadline.sleep(due - now)
+                started = time.monotonic()
+                self._readings.forget()
+                source.value = read()
+                self._readings.forget()  # what others read meanwhile may be older than what this poll saw
+                source.read_began, source.read_ended = started, time.monotonic()
+            return source.value, source.read_began

@@ -1,0 +1,139 @@
+"""The cluster file: the `slipway_` variables, read once and checked together."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..model.errors import CloudError
+from ..model.resources import Role
+from . import values
+from .connection import Credentials
+from .groups import GroupSpec, amount, group_problems
+from .roll_step import SHIPPED_LEAVE_TASKS, leave_tasks_file, tasks_file
+from .sections import key, read_section, section, sections
+
+PREFIX = "slipway_"
+_cidrs = values.list_of(values.cidr)
+DEFAULT_PATIENCE = 600  # seconds, for a drain and for a new Node
+seconds = values.integer(1, 86400)
+
+
+def read_path_or_content(value: Any) -> str | Mapping[str, Any]:
+    """A path, or the content as text or as data. Never quoted in a message."""
+    return value if isinstance(value, Mapping) else values.secret_text(value)
+
+
+@dataclass(frozen=True)
+class NetworkSpec:
+    cidr: str | None = key(values.ipv4_cidr)
+    external: str | None = key(values.text)
+    dns_servers: tuple[str, ...] | None = key(values.list_of(values.address))
+    mtu: int | None = key(values.integer(576, 9216))
+    pod_cidrs: tuple[str, ...] = key(_cidrs, ())
+    existing: str | None = key(values.text)
+    subnet: str | None = key(values.text)
+    router: str | None = key(values.text)
+
+
+@dataclass(frozen=True)
+class ApiSpec:
+    port: int = key(values.port, 6443)
+    allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
+    public: bool = key(values.boolean, True)
+    load_balancer: bool = key(values.boolean, True)
+    size: str | None = key(values.text)
+    zone: str | None = key(values.text)
+    driver: str | None = key(values.text)
+    address: str | None = key(values.address)
+    dns_name: str | None = key(values.dns_name)
+    dns_zone: str | None = key(values.dns_name)
+
+
+@dataclass(frozen=True)
+class SshSpec:
+    public_key: str | None = key(values.public_key)
+    user: str | None = key(values.user_name)
+    allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
+
+
+@dataclass(frozen=True)
+class ClusterFile:
+    cluster: str = key(values.cluster_name, "", required=True)
+    provider: str = key(values.provider, "")
+    region: str | None = key(values.text)
+    network: NetworkSpec = section(NetworkSpec)
+    api: ApiSpec = section(ApiSpec)
+    ssh: SshSpec = section(SshSpec)
+    groups: tuple[GroupSpec, ...] = sections(GroupSpec)
+    credentials: Credentials = section(Credentials)
+    kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
+    kube_context: str | None = key(values.text)
+    timeout: int | None = key(seconds)
+    protected: bool | None = key(values.boolean)
+
+    # How to carry a plan from one run to the next.
+    save_plan: str | None = key(values.text)
+    approved_plan: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
+
+    # How to provision.
+    prune: bool = key(values.boolean, False)
+    shrink_control_plane: bool = key(values.boolean, False)
+
+    wait_for_ssh: bool = key(values.boolean, False)
+    inventory_file: str | None = key(values.text)
+
+    # How to roll. Scaling down drains too.
+    drain_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    ready_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    max_surge: str | None = key(amount)
+    max_unavailable: str | None = key(amount)
+    roll_control_plane: bool = key(values.boolean, False)
+    roll_groups: tuple[str, ...] = key(values.list_of(values.text), ())
+    roll_without_drain: bool = key(values.boolean, False)
+    roll_spread_zones: bool = key(values.boolean, False)
+    etcd_handled: bool = key(values.boolean, False)
+    join_tasks: str | None = key(tasks_file)
+    leave_tasks: str | None = key(leave_tasks_file)
+
+    # How to audit.
+    audit_file: str | None = key(values.text)
+
+    # How to tear down.
+    confirm: str | None = key(values.text)
+    keep: tuple[str, ...] = key(values.list_of(values.text), ())
+    delete_data_volumes: bool = key(values.boolean, False)
+    kubernetes_name: str | None = key(values.text)
+    subnet: str | None = key(values.text)
+
+
+def read_cluster_file(variables: Mapping[str, Any], problems: list[CloudError]) -> ClusterFile:
+    return read_section(ClusterFile, variables, "", problems, PREFIX)
+
+
+def rolling_problems(file: ClusterFile) -> Iterator[CloudError]:
+    yield from provisioning_problems(file)
+    for name, path in (("join_tasks", file.join_tasks), ("leave_tasks", file.leave_tasks)):
+        if path and path not in SHIPPED_LEAVE_TASKS and not os.path.isfile(path):
+            yield CloudError(PREFIX + name, f"there is no file {os.path.basename(path)!r} there", "Check the path")
+
+
+def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
+    """What a file must get right to be built from. Teardown asks none of it."""
+    yield from group_problems(file.groups)
+    control_plane = sum(group.wanted_count for group in file.groups if group.role is Role.CONTROL_PLANE)
+    if not control_plane:
+        remedy = "Give one group role: control_plane and a count of 1 or more"
+        yield CloudError("slipway_groups", "the cluster has no control plane", remedy)
+    api = file.api
+    if not api.load_balancer:
+        if control_plane > 1:
+            cause = f"load_balancer is false, but the control plane has {control_plane} servers"
+            yield CloudError("slipway_api", cause, "Use one server, or a load balancer")
+        for name in ("size", "zone", "driver", "address"):
+            if getattr(api, name):
+                yield CloudError(f"slipway_api.{name}", "it is for the load balancer, which is off", "Remove one")
+    if api.dns_zone and not api.dns_name:
+        yield CloudError("slipway_api.dns_zone", "there is no dns_name to put in it", "Add dns_name")

@@ -1,0 +1,148 @@
+"""A group of servers, as the cluster file and the modules take it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..model.errors import CloudError
+from ..model.resources import Role
+from . import values
+from .sections import key, sections
+
+MAX_SERVERS = 1000
+MAX_GROUPS = 50
+MAX_VOLUMES = 7
+
+role = values.choice(
+    *Role, aliases={"master": Role.CONTROL_PLANE, "node": Role.WORKER, "workers": Role.WORKER, "nodes": Role.WORKER}
+)
+_count = values.integer(0, MAX_SERVERS)
+_volume_name = values.matching(
+    r"[a-z]([a-z0-9-]{0,20}[a-z0-9])?", "at most 22 lower-case letters, digits and dashes, beginning with a letter"
+)
+
+
+def amount(value: Any) -> str:
+    """A number of members, or a percentage of the group."""
+    found = re.fullmatch(r"([0-9]{1,4})\s*(%?)", str(value).strip())
+    if not found or int(found[1]) > (100 if found[2] else MAX_SERVERS):
+        raise values.Invalid(
+            f"{values.shown(value)} is neither a number of servers nor a percentage", "Write it like 2 or 25%"
+        )
+    return f"{int(found[1])}{found[2]}"
+
+
+def _ports(value: Any) -> str:
+    first, last = values.port_range(value)
+    return str(first) if first == last else f"{first}-{last}"
+
+
+def _user_data_file(value: Any) -> str:
+    values.file_content(value)
+    return values.text(value)
+
+
+@dataclass(frozen=True)
+class VolumeSpec:
+    name: str = key(_volume_name, "", required=True)
+    size_gb: int = key(values.integer(1, 16384), 1, required=True)
+
+
+@dataclass(frozen=True)
+class RuleSpec:
+    protocol: str = key(values.choice("tcp", "udp", "icmp"), "tcp")
+    ports: tuple[str, ...] = key(values.list_of(_ports), ())
+    cidrs: tuple[str, ...] = key(values.list_of(values.cidr), (), required=True)
+
+
+@dataclass(frozen=True)
+class GroupSpec:
+    """None means "left out": a default for provisioning, and "not compared" for instance_group_info."""
+
+    name: str = key(values.short_name, "", required=True)
+    role: Role | None = key(role)
+    count: int | None = key(_count)
+    min_size: int | None = key(_count)
+    max_size: int | None = key(_count)
+    size: str | None = key(values.text)
+    image: str | None = key(values.text)
+    zones: tuple[str, ...] = key(values.list_of(values.text), ())
+    public_ip: bool | None = key(values.boolean)
+    root_volume_gb: int | None = key(values.integer(1, 16384))
+    volumes: tuple[VolumeSpec, ...] | None = sections(VolumeSpec, None)
+    rules: tuple[RuleSpec, ...] | None = sections(RuleSpec, None)
+    tags: tuple[str, ...] | None = key(values.list_of(values.text))
+    ssh_user: str | None = key(values.user_name)
+    user_data: str | None = key(values.secret_text, secret=True)
+    user_data_file: str | None = key(_user_data_file)
+    max_surge: str | None = key(amount)
+    max_unavailable: str | None = key(amount)
+
+    @property
+    def wanted_count(self) -> int:
+        return self.target_size(1)
+
+    def target_size(self, otherwise: int) -> int:
+        if self.count is not None:
+            return self.count
+        return min(max(otherwise, self.min_size or 0), MAX_SERVERS if self.max_size is None else self.max_size)
+
+    def with_defaults(self) -> GroupSpec:
+        """As a cluster file means it, where a key that is left out goes back to its default."""
+        return replace(
+            CompleteGroup(**vars(self)),
+            role=self.role or Role.WORKER,
+            count=self.wanted_count,
+            root_volume_gb=self.root_volume_gb or 0,
+            volumes=self.volumes or (),
+            tags=self.tags or (),
+            user_data=self.user_data or "",
+        )
+
+    @property
+    def user_data_text(self) -> str | None:
+        return values.file_content(self.user_data_file) if self.user_data_file else self.user_data
+
+
+@dataclass(frozen=True)
+class CompleteGroup(GroupSpec):
+    """A group with its defaults. Where a key is still None, its default depends on the cloud."""
+
+
+def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
+    """What is wrong between keys, or between groups."""
+    for name, times in Counter(group.name for group in groups if group.name).items():
+        if times > 1:
+            yield CloudError(f"Group {name!r}", f"it is listed {times} times", "Give each group a name of its own")
+    servers = sum(group.wanted_count for group in groups)
+    if len(groups) > MAX_GROUPS or servers > MAX_SERVERS:
+        cause = f"{len(groups)} groups with {servers} servers are past the limit of {MAX_GROUPS} and {MAX_SERVERS}"
+        yield CloudError("The groups", cause, "Split the cluster")
+    for group in groups:
+        yield from (CloudError(f"Group {group.name!r}", cause, remedy) for cause, remedy in _problems_of(group))
+
+
+def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
+    volumes = [volume.name for volume in group.volumes or ()]
+    if group.user_data and group.user_data_file:
+        yield "it has both user_data and user_data_file", "Keep one"
+    if len(set(volumes)) < len(volumes):
+        yield "two of its volumes have the same name", "Give each volume a name of its own"
+    if len(volumes) > MAX_VOLUMES:
+        yield f"it has {len(volumes)} volumes", f"Give a server at most {MAX_VOLUMES}"
+    if group.role is Role.BASTION and group.public_ip is False:
+        yield "a bastion is always public", "Remove public_ip"
+    most = MAX_SERVERS if group.max_size is None else group.max_size
+    if (group.min_size or 0) > most:
+        yield f"its min_size of {group.min_size} is above its max_size of {most}", "Lower min_size or raise max_size"
+    elif group.count is not None and not (group.min_size or 0) <= group.count <= most:
+        yield f"its count of {group.count} is outside min_size and max_size", "Bring them in line"
+    for rule in group.rules or ():
+        if rule.protocol == "icmp" and rule.ports:
+            yield "a rule for icmp has ports", "Remove them"
+        if rule.protocol != "icmp" and not rule.ports:
+            yield f"a rule for {rule.protocol} has no ports", "List them, or write 1-65535 for all"

@@ -1,0 +1,24 @@
+"""The options of the firewall module."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import values
+from ..cluster_file import ApiSpec
+from ..groups import GroupSpec
+from ..sections import key, section, sections
+
+_cidrs = values.list_of(values.cidr)
+
+
+@dataclass(frozen=True)
+class FirewallOptions:
+    cluster: str = key(values.cluster_name, "", required=True)
+    state: str = key(values.text, "present")
+    network: str | None = key(values.text)
+    subnet: str | None = key(values.text)
+    pod_cidrs: tuple[str, ...] | None = key(_cidrs)
+    ssh_allowed_cidrs: tuple[str, ...] | None = key(_cidrs)
+    api: ApiSpec | None = section(ApiSpec, optional=True)
+    groups: tuple[GroupSpec, ...] | None = sections(GroupSpec, None)

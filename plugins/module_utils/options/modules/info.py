@@ -1,0 +1,35 @@
+"""What the modules that only read, and the inventory, are asked for. Any name goes: other tools have other rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import values
+from ..groups import GroupSpec
+from ..sections import key, sections
+
+
+@dataclass(frozen=True)
+class ExpectedGroup(GroupSpec):
+    name: str = key(values.text, "", required=True)
+
+
+@dataclass(frozen=True)
+class InstanceGroupInfoOptions:
+    cluster: str = key(values.text, "", required=True)
+    groups: tuple[GroupSpec, ...] | None = sections(ExpectedGroup, None)
+    ssh_public_key: str | None = key(values.public_key)
+
+
+@dataclass(frozen=True)
+class ClusterInfoOptions:
+    cluster: str = key(values.text, "")
+
+
+@dataclass(frozen=True)
+class InventoryOptions:
+    cluster: str = key(values.text, "")
+    # What the cloud may not show.
+    api_port: int | None = key(values.port)
+    dns_name: str | None = key(values.dns_name)
+    ssh_user: str | None = key(values.user_name)

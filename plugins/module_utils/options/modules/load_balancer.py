@@ -1,0 +1,61 @@
+"""The options of the load_balancer module."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...model.resources import Role
+from .. import values
+from ..groups import role
+from ..sections import key, section, sections
+
+_texts = values.list_of(values.text)
+_cidrs = values.list_of(values.cidr)
+
+
+@dataclass(frozen=True)
+class HealthCheckSpec:
+    protocol: str | None = key(values.choice("tcp", "http", "https", "udp"))
+    path: str | None = key(values.matching(r"/[!-~]{0,254}", "a path that begins with /, without spaces"))
+    interval: int | None = key(values.integer(1, 3600))
+    timeout: int | None = key(values.integer(1, 3600))
+    retries: int | None = key(values.integer(1, 10))
+
+
+@dataclass(frozen=True)
+class ListenerSpec:
+    port: int = key(values.port, 0, required=True)
+    target_port: int | None = key(values.port)
+    protocol: str | None = key(values.choice("tcp", "udp", "http"))
+    algorithm: str | None = key(values.choice("round_robin", "least_connections", "source_ip", "source_ip_port"))
+    proxy_protocol: bool | None = key(values.boolean)
+    allowed_cidrs: tuple[str, ...] | None = key(_cidrs)
+    health_check: HealthCheckSpec = section(HealthCheckSpec)
+
+
+@dataclass(frozen=True)
+class TargetsSpec:
+    role: Role | None = key(role)
+    groups: tuple[str, ...] = key(_texts, ())
+    servers: tuple[str, ...] = key(_texts, ())
+    addresses: tuple[str, ...] = key(values.list_of(values.address), ())
+
+
+@dataclass(frozen=True)
+class BalancerOptions:
+    cluster: str = key(values.cluster_name, "")
+    state: str = key(values.text, "present")
+    name: str = key(values.text, "", required=True)
+    network: str | None = key(values.text)
+    subnet: str | None = key(values.text)
+    public: bool | None = key(values.boolean)
+    address: str | None = key(values.address)
+    size: str | None = key(values.text)
+    driver: str | None = key(values.text)
+    zone: str | None = key(values.text)
+    tags: tuple[str, ...] | None = key(_texts)
+    keep_address: bool = key(values.boolean, False)
+    adopt: bool = key(values.boolean, False)
+    admit_cluster: bool = key(values.boolean, False)
+    listeners: tuple[ListenerSpec, ...] | None = sections(ListenerSpec, None)
+    targets: TargetsSpec | None = section(TargetsSpec, optional=True)

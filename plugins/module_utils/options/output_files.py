@@ -1,0 +1,52 @@
+"""The files that a run writes on the controller, such as an inventory or a saved plan."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from ..model.errors import CloudError
+
+
+def output_problem(key: str, given: str) -> CloudError | None:
+    """Say why a file cannot be written there. It is asked before the first write to the cloud."""
+    try:
+        path = Path(given).expanduser().resolve()
+        if path.is_dir() or given.endswith("/"):
+            return CloudError(key, f"{given!r} is a folder", "Give the path of a file in it")
+        if path.exists() and not path.is_file():
+            return CloudError(key, f"{given!r} is not an ordinary file", "Give another path")
+        folder = next(parent for parent in path.parents if parent.exists())
+    except (OSError, RuntimeError, ValueError) as error:
+        return _cannot_write(key, given, error)
+    if not folder.is_dir():
+        return CloudError(key, f"{given!r} cannot be written, because {folder} is not a folder", "Give another path")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        return CloudError(key, f"{given!r} cannot be written, because {folder} is read-only", "Give another path")
+    return None
+
+
+def write_output(key: str, given: str, text: str, check_mode: bool = False) -> bool:
+    """Replace the file in one step, and keep its mode. Returns whether its content changes."""
+    try:
+        path = Path(given).expanduser().resolve()
+        if path.exists() and path.read_bytes() == text.encode():
+            return False
+        if not check_mode:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Ansible passes over hidden files in an inventory's folder.
+            draft = path.with_name(f".{path.name}.{os.getpid()}")
+            with draft.open("w", encoding="utf-8") as file:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                file.write(text)
+            draft.replace(path)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise _cannot_write(key, given, error) from None
+    return True
+
+
+def _cannot_write(key: str, given: str, error: Exception) -> CloudError:
+    cause = getattr(error, "strerror", None) or error
+    return CloudError(key, f"{given!r} cannot be written ({cause})", "Check the path")

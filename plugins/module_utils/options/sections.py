@@ -1,0 +1,130 @@
+"""Reads a mapping into a dataclass whose fields say how, collecting every problem instead of stopping at one."""
+
+# `key`, `section` and `sections` make the fields of dataclasses elsewhere.
+# pylint: disable=invalid-field-call
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, Field, field, fields, is_dataclass
+from typing import Any, TypeVar
+
+from ..model.errors import CloudError, Failures, suggest
+from .values import Invalid, is_empty, kind_of, refuse_secrets
+
+S = TypeVar("S")
+
+NO_SUCH_KEY = "no such key"
+_LONGEST_NAME = 35  # an id or a token is longer
+
+
+def key(read: Callable[[Any], Any], default: Any = None, *, required: bool = False, secret: bool = False) -> Any:
+    """A required key has a default too: it stands in after a problem, so that later checks can run."""
+    return field(default=default, repr=not secret, metadata={"read": read, "required": required})
+
+
+def section(kind: type[Any], *, optional: bool = False) -> Any:
+    return field(default=None if optional else kind(), metadata={"section": kind})
+
+
+def sections(kind: type[Any], default: tuple[()] | None = ()) -> Any:
+    return field(default=default, metadata={"sections": kind})
+
+
+def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError], prefix: str = "") -> S:
+    """An empty value counts as left out."""
+    if is_empty(raw):
+        raw = {}
+    if not isinstance(raw, Mapping):
+        problems.append(CloudError(path, f"it is {kind_of(raw)}, where keys are expected", _keys_of(kind)))
+        return kind()
+    specs = {prefix + spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
+    for name in (str(name) for name in raw if name not in specs):
+        problems.append(CloudError(_join(path, _as_name(name, "(a long key)")), NO_SUCH_KEY, _meant(name, specs)))
+    found = {}
+    for name, spec in specs.items():
+        value, where = raw.get(name), _join(path, name)
+        clean = None if is_empty(value) else _read_value(spec, value, where, problems)
+        if spec.metadata.get("required") and clean in (None, ()):
+            problems.append(CloudError(where, "it is required", "Add it"))
+        elif clean is not MISSING and not is_empty(value):
+            found[spec.name] = clean
+    return kind(**found)
+
+
+def _meant(name: str, specs: Mapping[str, Field[Any]]) -> str:
+    """The remedy for an unknown key, which may be one of a section's written flat, as in slipway_api_port."""
+    if ":" in name:
+        return "Put a plain space after the colon"
+    flat = name.replace(".", "_")
+    for outer, spec in specs.items():
+        inner = flat.removeprefix(f"{outer}_")
+        if "section" in spec.metadata and inner in [one.name for one in fields(spec.metadata["section"])]:
+            return f"Write it as {outer}: {{{inner}: ...}}"
+    return suggest(name, specs)
+
+
+def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudError]) -> Any:
+    how = spec.metadata
+    if "section" in how:
+        return read_section(how["section"], value, where, problems)
+    if "sections" in how:
+        if isinstance(value, Mapping) and value and all(isinstance(item, Mapping) for item in value.values()):
+            remedy = "Begin each entry with a dash, and put its name inside it"
+            problems.append(CloudError(where, "it is a mapping of names, where a list is expected", remedy))
+            return MISSING
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(
+            read_section(how["sections"], item, f"{where}[{item_name(item, position)}]", problems)
+            for position, item in enumerate(items)
+            if not is_empty(item)
+        )
+    try:
+        if spec.repr:
+            refuse_secrets(value)
+        return how["read"](value)
+    except Invalid as error:
+        problems.append(CloudError(where, error.cause, error.remedy))
+        return MISSING
+
+
+def read_options(kind: type[S], options: Mapping[str, Any]) -> S:
+    """The options that a dataclass has fields for, out of all that a module was given."""
+    problems: list[CloudError] = []
+    names = [spec.name for spec in fields(kind)]  # type: ignore[arg-type]
+    found = read_section(kind, {name: options.get(name) for name in names}, "", problems)
+    if problems:
+        raise Failures(problems)
+    return found
+
+
+def written(value: Any, prefix: str = "") -> Any:
+    """A section as plain data that reads back the same, without its secrets."""
+    if is_dataclass(value):
+        return {prefix + spec.name: written(getattr(value, spec.name)) for spec in fields(value) if spec.repr}
+    if isinstance(value, tuple):
+        return [written(item) for item in value]
+    return str(value) if isinstance(value, str) else value
+
+
+def item_name(item: Any, position: int) -> str:
+    return _as_name(item.get("name") if isinstance(item, Mapping) else None, str(position))
+
+
+def _as_name(name: object, otherwise: str) -> str:
+    """A secret can land in a name's place too, as in `{api_token:abc}`, where the space is missing."""
+    if not isinstance(name, str) or not name.strip():
+        return otherwise
+    start = re.match(r"[\w .-]*", name.strip())[0]  # type: ignore[index]
+    if max(map(len, start.split("_"))) > _LONGEST_NAME:
+        return otherwise
+    return start if start == name.strip() else f"{start}{name.strip()[len(start)]}..."
+
+
+def _join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def _keys_of(kind: type[Any]) -> str:
+    return "Give a mapping with " + ", ".join(spec.name for spec in fields(kind))

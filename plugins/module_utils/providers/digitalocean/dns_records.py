@@ -1,0 +1,182 @@
+"""DNS records. A TXT companion, written first, holds the mark and the one address that it vouches for.
+
+A tag names each zone in which a cluster has records, so that no run has to read all of an account's zones.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import quote
+
+from ...engine.http import ApiError, Json
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.errors import CloudError, suggest
+from ...model.marks import Mark
+from ...model.resources import DnsRecord
+from .base import DigitalOceanAdapter, mark_of
+from .client import DigitalOceanClient
+from .tags import Tags, spell
+
+ZONE_PART = "dns-zone"
+_KEY = "domain_records"
+
+
+class DnsRecords(DigitalOceanAdapter[DnsRecord]):
+    kind = DnsRecord
+    narrows = True
+
+    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(task, client, tags)
+        # A companion whose record is still to come must not be swept by another thread.
+        self._writing = threading.RLock()
+
+    def list_all(self) -> list[DnsRecord]:
+        """Those in the zones that any cluster uses."""
+        return self.list_cluster(None)
+
+    def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
+        noted = (mark for mark in self.tags.ours().values() if mark.part == ZONE_PART)
+        zones = sorted({mark.name for mark in noted if cluster in (None, mark.cluster)})
+        return [record for zone in zones for record in self.readable(zone) or ()]
+
+    def readable(self, zone: str) -> list[DnsRecord] | None:
+        """None when the token may not read them."""
+        try:
+            return self._records(zone, self.client.shared(_path(zone), _KEY))
+        except ApiError as error:
+            if error.status == 403:
+                self.task.warnings.append(f"The token may not read DNS, so any records in {zone} are left as they are.")
+                return None
+            if error.status != 404:
+                raise
+            return []
+
+    def find(self, term: str) -> list[DnsRecord]:
+        try:
+            return self._records(term, self.client.shared(_path(term), _KEY))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        nearest = suggest(term, (domain["name"] for domain in self.client.items("domains") if domain.get("name")))
+        raise CloudError(f"DNS zone {term!r}", "this account has no such zone", f"Create it first. {nearest}")
+
+    def create(self, wanted: DnsRecord) -> DnsRecord:
+        with self._writing:
+            self._vouch(wanted)
+            item = self._ensure(wanted.dns_zone, wanted.type, _short_name(wanted), wanted.value, wanted.ttl)
+            self.sweep(mark_of(wanted).cluster, wanted.dns_zone)
+        return replace(wanted, id=str(item["id"]), raw=item)
+
+    def update(self, before: DnsRecord, after: DnsRecord) -> DnsRecord:
+        with self._writing:
+            self._vouch(after)
+            body = {"type": after.type, "data": after.value, "ttl": after.ttl}
+            self.client.write("PATCH", f"{_path(after.dns_zone)}/{before.id}", body)
+            self.sweep(mark_of(after).cluster, after.dns_zone)
+        return after
+
+    def delete(self, doomed: DnsRecord) -> None:
+        with self._writing:
+            self.client.delete(f"{_path(doomed.dns_zone)}/{doomed.id}")
+            self.sweep(mark_of(doomed).cluster, doomed.dns_zone)
+
+    def sweep(self, cluster: str, zone: str) -> None:
+        """Delete the cluster's companions that have no record and, after the last one, the zone's tag."""
+        with self._writing:
+            try:
+                items = self.client.items(_path(zone), _KEY)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                items = []
+            present = {_place(item) for item in items if item["type"] in ("A", "AAAA")}
+            ours = [(item, place) for item, place, mark in self._companions(items) if mark.cluster == cluster]
+            for item, place in ours:
+                if place not in present:
+                    self.client.delete(f"{_path(zone)}/{item['id']}")
+            if not any(place in present for _item, place in ours):
+                self.tags.delete(self._zone_tag(cluster, zone))
+
+    def _zone_tag(self, cluster: str, zone: str) -> str:
+        return spell(Mark(cluster, ZONE_PART, name=zone), self.region)
+
+    def _vouch(self, record: DnsRecord) -> None:
+        mark = mark_of(record)
+        self.tags.create(self._zone_tag(mark.cluster, record.dns_zone))
+        text = f"{spell(mark, self.region)} {_canonical(record.value)}"
+        self._ensure(record.dns_zone, "TXT", _companion_name(_short_name(record)), text, record.ttl)
+
+    def _ensure(self, zone: str, kind: str, name: str, data: str, ttl: int) -> Json:
+        def landed() -> Json | None:
+            listed = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
+            wanted = (kind, name.lower(), _canonical(data))
+            same = (one for one in listed if (one["type"], _name(one).lower(), _data(one)) == wanted)
+            return next(({"domain_record": one} for one in same), None)
+
+        body: Json = {"type": kind, "name": name, "data": data, "ttl": ttl}
+        body |= dict.fromkeys(["flags", "tag"] if kind == "TXT" else [])  # the API's description demands them
+        return dict((landed() or self.client.create(_path(zone), body, landed))["domain_record"])
+
+    def _companions(self, items: list[Json]) -> list[tuple[Json, tuple[str, str], Mark]]:
+        found = []
+        for item in items:
+            token, _space, address = (item.get("data") or "").strip('"').partition(" ")
+            if item["type"] == "TXT" and (mark := marks.read([token], self.region)):
+                found.append((item, (_name(item), address), mark))
+        return found
+
+    def _records(self, zone: str, items: list[Json]) -> list[DnsRecord]:
+        vouched = {place: mark for _item, place, mark in self._companions(items)}
+        return [
+            DnsRecord(
+                id=str(item["id"]),
+                name=_full_name(_name(item), zone),
+                mark=vouched.get(_place(item)),
+                dns_zone=zone,
+                type=item["type"],
+                value=_data(item),
+                ttl=item.get("ttl") or 0,
+                raw=item,
+            )
+            for item in items
+            if item["type"] in ("A", "AAAA", "CNAME")
+        ]
+
+
+def _path(zone: str) -> str:
+    return f"domains/{quote(zone, safe='')}/records"
+
+
+def _short_name(record: DnsRecord) -> str:
+    return "@" if record.name == record.dns_zone else record.name.removesuffix(f".{record.dns_zone}")
+
+
+def _full_name(name: str, zone: str) -> str:
+    return zone if name == "@" else f"{name.lower()}.{zone}"
+
+
+def _companion_name(name: str) -> str:
+    return "_slipway" if name == "@" else f"_slipway.{name.lower().replace('*', '_any')}"
+
+
+def _place(item: Json) -> tuple[str, str]:
+    """The name and the address that a record's companion would have."""
+    return _companion_name(_name(item)), _data(item)
+
+
+def _name(item: Json) -> str:
+    return item.get("name") or ""
+
+
+def _data(item: Json) -> str:
+    return _canonical(item.get("data") or "")
+
+
+def _canonical(data: str) -> str:
+    with suppress(ValueError):
+        return str(ipaddress.ip_address(data))
+    return data.strip('"')

@@ -1,0 +1,215 @@
+"""Regional load balancers. Their listeners share targets, health check and ranges, and an update replaces the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ...engine.http import Json
+from ...engine.runtime import Task
+from ...model.marks import digest
+from ...model.resources import HealthCheck, Listener, LoadBalancer, Status
+from .base import DigitalOceanAdapter, mark_of
+from .client import DigitalOceanClient
+from .firewalls import as_range
+from .owner_tags import Pointers
+from .tags import Tags
+
+_PATH = "load_balancers"
+_STATUSES = {"new": Status.BUSY, "active": Status.ACTIVE, "errored": Status.ERROR}
+_UNITS = {"lb-small": 1, "lb-medium": 3, "lb-large": 6}
+_READ_ONLY = ("id", "ip", "ipv6", "status", "created_at")
+
+
+class Balancers(DigitalOceanAdapter[LoadBalancer]):
+    kind = LoadBalancer
+    deletes_slowly = True
+
+    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(task, client, tags)
+        self._pointers = Pointers(tags, self.region, ["balancer"])
+        self._waiters: list[str] = []
+
+    def list_all(self) -> list[LoadBalancer]:
+        items = self.here(self.client.shared(_PATH))
+        if items and not self._waiters:  # a wait is about states, and does not pay for the marks at each poll
+            self._pointers.read()
+        return [self._balancer(item) for item in items]
+
+    def find(self, term: str) -> list[LoadBalancer]:
+        """A list has all the details, and the one that gave this id is usually still at hand."""
+        return [self._balancer(item) for item in self.client.shared(_PATH) if item["id"] == term]
+
+    def watch(
+        self, one: LoadBalancer, obstacle: Callable[[LoadBalancer | None], str | None], patience: float | None = None
+    ) -> LoadBalancer | None:
+        self._waiters.append(one.id)
+        try:
+            return super().watch(one, obstacle, patience)
+        finally:
+            self._waiters.remove(one.id)
+
+    def create(self, wanted: LoadBalancer) -> LoadBalancer:
+        mark, present = mark_of(wanted), self.client.shared(_PATH)
+        self._pointers.read()
+        # An overlapping run may have made it since this one looked.
+        twins = (one for one in map(self._balancer, self.here(present)) if one.status is not Status.ERROR)
+        if twin := next((one for one in twins if one.mark == mark), None):
+            return twin
+        name = self.free_name(wanted.name.replace("_", "-"), mark, {item.get("name") for item in present})
+        new = {"name": name, "type": "REGIONAL", "network": "EXTERNAL" if wanted.public else "INTERNAL"}
+        new |= {"vpc_uuid": wanted.subnet_id} if wanted.subnet_id else {}
+
+        def landed() -> Json | None:
+            same = (one for one in self.here(self.client.items(_PATH)) if _signs(new).items() <= _signs(one).items())
+            return next(({"load_balancer": one} for one in same), None)
+
+        with self._pointers.intending(mark, **_signs(new)):
+            item = self.client.create(_PATH, self._body(wanted, new), landed)["load_balancer"]
+        self._pointers.settle(mark, item["id"], self._exists)
+        return self._balancer(item)
+
+    def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
+        if after.mark and not (before.mark and before.intact):
+            self._pointers.settle(after.mark, before.id, self._exists)
+        if (before.listeners, before.size) == (after.listeners, after.size):
+            return after
+        path = f"{_PATH}/{before.id}"
+        body = self._body(after, self.client.get(path)["load_balancer"])
+        return replace(self._balancer(self.client.write("PUT", path, body)["load_balancer"]), mark=after.mark)
+
+    def delete(self, doomed: LoadBalancer) -> None:
+        self.client.delete(f"{_PATH}/{doomed.id}")
+        if doomed.mark:
+            self.gone(doomed)  # while it is listed, it must not look like a stranger's
+            self._pointers.drop(doomed.id, **_signs(doomed.raw or {}))
+
+    def _exists(self, balancer_id: str) -> bool:
+        return self.client.one(f"{_PATH}/{balancer_id}", "load_balancer") is not None
+
+    def _body(self, wanted: LoadBalancer, present: Json) -> Json:
+        """All that the balancer has now, also fields that are unknown here, with what we manage laid over it."""
+        first = wanted.listeners[0]
+        body = {key: value for key, value in _given(present).items() if key not in _READ_ONLY and value != ""}
+        body |= {
+            "region": self.region,
+            "forwarding_rules": [_rule(listener) for listener in wanted.listeners],
+            "health_check": _health_check(wanted.listeners, present),
+            "enable_proxy_protocol": first.proxy_protocol,
+            "firewall": {
+                "deny": (present.get("firewall") or {}).get("deny") or [],
+                "allow": [f"cidr:{cidr}" for cidr in sorted(first.allowed_cidrs)],
+            },
+        }
+        # A reply holds both of each pair, and a request may hold one.
+        if body.get("size_unit") or wanted.size != _size(present):
+            body.pop("size", None)
+            body["size_unit"] = int(wanted.size or 1)
+        else:  # the oldest regions know no size_unit
+            body.pop("size_unit", None)
+        if "tag" in body and first.backends == _backends(present):
+            body.pop("droplet_ids", None)
+        else:
+            body.pop("tag", None)
+            body["droplet_ids"] = sorted(map(int, first.backends))
+        return body
+
+    def _balancer(self, item: Json) -> LoadBalancer:
+        mark = self._pointers.mark(item["id"], **_signs(item))
+        public, state = item.get("network") != "INTERNAL", item.get("status") or ""
+        address, ipv6 = ("", "") if state == "new" else (item.get("ip") or "", item.get("ipv6") or "")
+        return LoadBalancer(
+            id=item["id"],
+            name=item.get("name") or "",
+            mark=mark,
+            status=_STATUSES.get(state, Status.BUSY) if state else Status.ACTIVE if address else Status.PAUSED,
+            state=state,
+            subnet_id=item.get("vpc_uuid") or "",
+            public=public,
+            address=address if public else "",
+            private_address="" if public else address,
+            more_addresses=(ipv6,) if ipv6 else (),
+            size=_size(item),
+            listeners=_listeners(item),
+            intact=mark is None or self._pointers.is_settled(item["id"], **_signs(item)),
+            raw=item,
+        )
+
+
+def _given(item: Json) -> Json:
+    """Without its null values, which a request must not hold."""
+    return {
+        key: _given(value) if isinstance(value, dict) else value for key, value in item.items() if value is not None
+    }
+
+
+def _signs(item: Json) -> dict[str, str]:
+    """How an intent knows its balancer. Digests leave room in the tag for long names."""
+    return {key: digest(item[field]) for key, field in (("called", "name"), ("vpc", "vpc_uuid")) if item.get(field)}
+
+
+def _size(item: Json) -> str:
+    return str(item.get("size_unit") or _UNITS.get(item.get("size") or "", 1))
+
+
+def _backends(item: Json) -> frozenset[str]:
+    return frozenset(map(str, item.get("droplet_ids") or ()))
+
+
+def _listeners(item: Json) -> tuple[Listener, ...]:
+    check = item.get("health_check") or {}
+    protocol = check.get("protocol") or "tcp"
+    allowed = (item.get("firewall") or {}).get("allow") or ()
+    shared = Listener(
+        port=0,
+        target_port=0,
+        proxy_protocol=bool(item.get("enable_proxy_protocol")),
+        allowed_cidrs=frozenset(as_range(entry.partition(":")[2]) for entry in allowed),
+        backends=_backends(item),
+        health_check=HealthCheck(
+            protocol=protocol,
+            path="" if protocol == "tcp" else check.get("path") or "/",
+            interval=check.get("check_interval_seconds") or 10,
+            timeout=check.get("response_timeout_seconds") or 5,
+            retries=check.get("unhealthy_threshold") or 5,
+        ),
+    )
+    listeners = (
+        replace(
+            shared,
+            port=rule.get("entry_port") or 0,
+            target_port=rule.get("target_port") or 0,
+            protocol=rule.get("entry_protocol") or "tcp",
+            raw=rule,
+        )
+        for rule in item.get("forwarding_rules") or ()
+    )
+    return tuple(sorted(listeners, key=lambda one: (one.port, one.protocol)))
+
+
+def _rule(listener: Listener) -> Json:
+    """A rule that keeps its protocol keeps its certificate and its protocol towards the droplets."""
+    same = listener.raw if listener.raw and listener.raw.get("entry_protocol") == listener.protocol else {}
+    return {
+        "entry_protocol": listener.protocol,
+        "target_protocol": listener.protocol,
+        **_given(same),
+        "entry_port": listener.port,
+        "target_port": listener.target_port,
+    }
+
+
+def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
+    """It probes one port: the first TCP listener's, unless somebody chose one that no listener sends to."""
+    check, old = listeners[0].health_check or HealthCheck(), present.get("health_check") or {}
+    ports = [one.target_port for one in sorted(listeners, key=lambda one: one.protocol == "udp")]
+    dropped = {rule.get("target_port") for rule in present.get("forwarding_rules") or ()} - set(ports)
+    return {
+        **_given(old),
+        "protocol": check.protocol,
+        "port": old["port"] if old.get("port") and old["port"] not in dropped else ports[0],
+        "path": check.path,
+        "check_interval_seconds": check.interval,
+        "response_timeout_seconds": check.timeout,
+        "unhealthy_threshold": check.retries,
+    }

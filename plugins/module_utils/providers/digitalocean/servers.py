@@ -1,0 +1,233 @@
+"""Droplets."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
+
+from ...engine.adapter import state_of
+from ...engine.http import ApiError, Json
+from ...engine.runtime import Task
+from ...model import marks
+from ...model.errors import CloudError
+from ...model.resources import Server, Status
+from .base import DigitalOceanAdapter, addresses, mark_of
+from .client import PAGE_SIZE, DigitalOceanClient
+from .tags import Tags, cluster_tag, member_mark, member_tags
+
+SHUTDOWN_SECONDS = 60
+# How often the actions are read while a droplet is new.
+_FAILURE_CHECK_SECONDS = 20
+_STATUSES = {"new": Status.BUSY, "active": Status.ACTIVE, "off": Status.STOPPED, "archive": Status.DELETING}
+
+
+class Droplets(DigitalOceanAdapter[Server]):
+    kind = Server
+    narrows = True
+    deletes_slowly = True
+    batch_size = 10
+    stuck_remedy = "Look at its history in the control panel, then run again"
+
+    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(task, client, tags)
+        self._failed: dict[int, int] = {}  # the create action, by droplet
+        self._next_failure_check = 0.0
+        self._deleted: set[str] = set()
+        self._has_gpus: dict[str, bool] = {}  # by cluster
+        self._tags_in_use: dict[str, set[str]] = {}  # by cluster, at its latest list
+
+    def list_all(self) -> list[Server]:
+        return self._servers(self.droplets())
+
+    def list_cluster(self, cluster: str) -> list[Server]:
+        droplets = self._members(cluster)
+        self._tags_in_use[cluster] = {tag for droplet in droplets for tag in droplet.get("tags") or ()}
+        return self._servers(droplets)
+
+    def batch_key(self, wanted: Server) -> Hashable:
+        """A volume goes to one droplet, so one that has any is alone in its batch."""
+        return json.dumps(self._body(wanted))
+
+    def create_many(self, wanted: Sequence[Server]) -> list[Server]:
+        body, cluster = self._body(wanted[0]), mark_of(wanted[0]).cluster
+        self.tags.note_new(cluster, wanted[0].tags)
+        self.tags.claim(body["tags"])
+        self._postpone_failure_check()
+        if body["size"].startswith("gpu-"):
+            self._has_gpus[cluster] = True
+        made: dict[str, Json] = {}
+
+        def landed() -> Json | None:
+            places = {one.mark: one.name for one in wanted if one.name not in made}
+            found = [one for name in places.values() for one in self._still_untagged(name, body["vpc_uuid"])]
+            found += [one for one in self._members(cluster) if member_mark(one, self.region) in places]
+            found = [one for one in found if str(one["id"]) not in self._deleted]
+            return {"droplets": found} if found else None
+
+        # A batch whose reply was lost may have landed in part.
+        while missing := [one.name for one in wanted if one.name not in made]:
+            named = {"names": missing} if len(missing) > 1 else {"name": missing[0]}
+            reply = self.client.create("droplets", body | named, landed)
+            made |= {one["name"]: one for one in reply.get("droplets") or [reply["droplet"]]}
+            if not made.keys() & set(missing):
+                raise CloudError(wanted[0].label, "the cloud answered with other droplets", "Run again")
+        return [replace(self._server(made[one.name]), launch=one.launch) for one in wanted]
+
+    def update(self, before: Server, after: Server) -> Server:
+        if before.tags != after.tags or self._tokens(before) != self._tokens(after):
+            self._retag(before, after)
+        if after.status is Status.STOPPED and before.status is not Status.STOPPED:
+            if not self._shut_down(before):
+                self._power(before, "power_off", Status.STOPPED)
+        elif after.status is Status.ACTIVE and before.status is Status.STOPPED:
+            self._power(before, "power_on", Status.ACTIVE)
+        return after if after.status is before.status else replace(after, state="")
+
+    def delete(self, doomed: Server) -> None:
+        if doomed.status is Status.ACTIVE or (doomed.status is Status.BUSY and doomed.has_run):
+            self._shut_down(doomed)
+        self._deleted.add(doomed.id)
+        self.client.delete(f"droplets/{doomed.id}")
+
+    def gone(self, one: Server) -> None:
+        super().gone(one)
+        if one.mark:
+            carried = {*self._tokens(one), *((one.raw or {}).get("tags") or ())}
+            self.tags.sweep(one.mark.cluster, carried - self._tags_in_use.get(one.mark.cluster, set()))
+
+    def _members(self, cluster: str) -> list[Json]:
+        """A list by tag may hide droplets with a GPU, as a plain one does. Those are polled only if there are any."""
+        tag = cluster_tag(cluster, self.region)
+        found = [one for one in self.client.items("droplets", tag_name=tag) if tag in (one.get("tags") or ())]
+        if self._has_gpus.get(cluster, True):
+            gpus = [one for one in self.client.shared("droplets", type="gpus") if tag in (one.get("tags") or ())]
+            self._has_gpus.setdefault(cluster, bool(gpus))
+            found += gpus
+        return self.here(list({one["id"]: one for one in found}.values()))
+
+    def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
+        """The tags of a create call are put on after the droplet exists."""
+        named = [one for one in self.here(self.client.items("droplets", name=name)) if one["name"] == name]
+        new = [one for one in named if one["status"] == "new" and not one.get("tags")]
+        return [one for one in new if one.get("vpc_uuid") in (None, "", vpc_id)]
+
+    def _tokens(self, server: Server) -> list[str]:
+        return member_tags(server.mark, self.region) if server.mark else []
+
+    def _body(self, wanted: Server) -> Json:
+        launch = wanted.launch
+        if launch is None:
+            raise ValueError(f"{wanted.label} has nothing to be made from")
+        optional = {
+            "ssh_keys": [int(launch.key_id)] if launch.key_id else [],
+            "volumes": list(launch.volume_ids),
+            "user_data": launch.user_data,
+        }
+        return {
+            "region": self.region,
+            "size": launch.size_id,
+            "image": int(launch.image_id) if launch.image_id.isdecimal() else launch.image_id,
+            "vpc_uuid": launch.subnet_id,
+            "tags": [*self._tokens(wanted), *sorted(wanted.tags)],
+            **{key: value for key, value in optional.items() if value},
+            **({} if launch.public else {"public_networking": False}),
+        }
+
+    def _retag(self, before: Server, after: Server) -> None:
+        """The mark says which tags we set, so it gains before them and loses after them."""
+        carried = [tag for tag in (before.raw or {}).get("tags") or self._tokens(before) if marks.is_token(tag)]
+        cluster, tokens = mark_of(after).cluster, self._tokens(after)
+        dropped = [*sorted(before.tags - after.tags), *(tag for tag in carried if tag not in tokens)]
+        self.tags.note_new(cluster, after.tags - before.tags)
+        body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
+        for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
+            if (spelt := self.tags.create(tag)) != tag:
+                raise CloudError(before.label, f"the account spells the tag {tag!r} as {spelt!r}", "Spell it so too")
+            self.client.write("POST", f"tags/{tag}/resources", body)
+        for tag in dropped:
+            self.client.write("DELETE", f"tags/{tag}/resources", body, tolerate=(404,))
+        self.tags.sweep(cluster, dropped)
+
+    def _shut_down(self, server: Server) -> bool:
+        """The action only asks the operating system, and completes whether or not that obeys."""
+        try:
+            if self._power(server, "shutdown", Status.STOPPED, SHUTDOWN_SECONDS):
+                return True
+        except ApiError as error:
+            if error.status != 422:
+                raise
+        self.task.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s and was forced off.")
+        return False
+
+    def _power(self, server: Server, action: str, goal: Status, patience: float | None = None) -> bool:
+        path = f"droplets/{server.id}"
+        try:
+            self.client.write("POST", f"{path}/actions", {"type": action})
+        except ApiError as error:
+            # It is refused when an earlier attempt, or somebody else, has already done it.
+            if error.status not in (404, 422):
+                raise
+            found = self.client.one(path, "droplet")
+            if _STATUSES.get(found["status"] if found else "off") is not goal:
+                raise
+            return True
+
+        def obstacle(now: Server | None) -> str | None:
+            return state_of(now) if now and now.status is not goal else None
+
+        return obstacle(self.watch(server, obstacle, patience)) is None
+
+    def _postpone_failure_check(self) -> None:
+        self._next_failure_check = time.monotonic() + _FAILURE_CHECK_SECONDS * self.task.deadline.pace
+
+    def _look_for_failures(self, new: set[int]) -> None:
+        """A droplet that failed stays new for ever. The account's latest actions cover most droplets in one request."""
+        self._postpone_failure_check()
+        creations = _creations(self.client.get("actions", per_page=PAGE_SIZE).get("actions") or ())
+        for droplet_id in new - creations.keys():
+            try:
+                creations |= _creations(self.client.items(f"droplets/{droplet_id}/actions", "actions"))
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+        self._failed |= {key: action["id"] for key, action in creations.items() if action.get("status") == "errored"}
+
+    def _servers(self, droplets: Sequence[Json]) -> list[Server]:
+        new = {one["id"] for one in droplets if one["status"] == "new"} - self._failed.keys()
+        if new and time.monotonic() >= self._next_failure_check:
+            self._look_for_failures(new)
+        # A reserved IP shows as one more public address, in no stated order.
+        ambiguous = any(len(addresses(one, "public")) > 1 for one in droplets)
+        reserved = {one["ip"] for one in self.client.shared("reserved_ips")} if ambiguous else set()
+        return [self._server(one, reserved) for one in droplets]
+
+    def _server(self, droplet: Json, reserved: Collection[str] = ()) -> Server:
+        state, image, private = droplet["status"], droplet.get("image") or {}, addresses(droplet, "private")
+        status = _STATUSES.get(state, Status.BUSY)
+        if state == "new" and droplet["id"] in self._failed:
+            status, state = Status.ERROR, f"error (its create action {self._failed[droplet['id']]} errored)"
+        elif droplet.get("locked") and status is not Status.DELETING:
+            status, state = Status.BUSY, f"{state} and locked"
+        return Server(
+            id=str(droplet["id"]),
+            name=droplet["name"],
+            mark=member_mark(droplet, self.region),
+            status=status,
+            state=state,
+            tags=marks.plain_tags(droplet.get("tags") or ()),
+            size=droplet.get("size_slug") or "",
+            image=image.get("slug") or image.get("name") or "",
+            private_ip=next(iter(private), ""),
+            private_ips=tuple(private),
+            public_ip=next((one for one in addresses(droplet, "public") if one not in reserved), ""),
+            created=droplet.get("created_at") or "",
+            has_run=droplet["status"] != "new",
+            raw=droplet,
+        )
+
+
+def _creations(actions: Sequence[Json]) -> dict[int, Json]:
+    creations = (one for one in actions if (one.get("type"), one.get("resource_type")) == ("create", "droplet"))
+    return {one["resource_id"]: one for one in creations if one.get("id") and one.get("resource_id")}

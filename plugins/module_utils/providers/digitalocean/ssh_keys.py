@@ -1,0 +1,53 @@
+"""SSH keys. They belong to the whole account, and their name is their mark."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from hashlib import md5
+
+from ...engine.http import ApiError, Json
+from ...model import marks, names
+from ...model.resources import SshKey
+from .. import replies
+from .base import DigitalOceanAdapter, mark_of
+from .client import KEYS
+from .tags import spell
+
+
+class SshKeys(DigitalOceanAdapter[SshKey]):
+    kind = SshKey
+
+    def list_all(self) -> list[SshKey]:
+        return [self._key(item) for item in self.client.items(KEYS, "ssh_keys")]
+
+    def create(self, wanted: SshKey) -> SshKey:
+        fingerprint = md5(b64decode(wanted.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
+
+        def landed() -> Json | None:
+            """By fingerprint, since lists of keys are rationed."""
+            found = self.client.one(f"{KEYS}/{fingerprint}", "ssh_key")
+            return {"ssh_key": found} if found else None
+
+        body = {"name": spell(mark_of(wanted), self.region), "public_key": wanted.public_key}
+        try:
+            return self._key(self.client.create(KEYS, body, landed)["ssh_key"])
+        except ApiError as error:
+            # Another cluster has just registered it, and it is borrowed like any other's.
+            if error.status == 422 and (found := landed()):
+                return self._key(found["ssh_key"])
+            raise
+
+    def delete(self, doomed: SshKey) -> None:
+        self.client.delete(f"{KEYS}/{doomed.id}")
+
+    def _key(self, item: Json) -> SshKey:
+        mark = marks.read([item.get("name") or ""], self.region)
+        if mark:  # or our key would look like one that the file no longer has
+            replies.require([item], ["public_key"], KEYS)
+        return SshKey(
+            id=str(item["id"]),
+            name=names.stem(mark.cluster) if mark else item.get("name") or "",
+            mark=mark,
+            public_key=" ".join((item.get("public_key") or "").split()[:2]),
+            raw=item,
+        )

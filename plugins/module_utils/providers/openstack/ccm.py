@@ -1,0 +1,151 @@
+"""The marks of OpenStack's cloud controller, its ingress controller and the Cinder CSI driver."""
+
+from __future__ import annotations
+
+import re
+
+from ...model.ccm import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
+from ...model.resources import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
+from .base import metadata_of
+from .client import project_of
+
+_MAX_NAME = 255
+_PREFIX = "kube_service_"
+_ANNOTATION = "loadbalancer.openstack.org/"
+# A cluster's name may hold underscores, but these may not, so a name splits in only one way.
+_LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+_CLUSTER, _NAMESPACE, _SERVICE = r"(?P<cluster>.*)", rf"(?P<namespace>{_LABEL})", rf"(?P<name>{_LABEL})"
+_INGRESS = r"(?P<name>[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)"
+
+_SERVICE_NAME = rf"{_PREFIX}{_CLUSTER}_{_NAMESPACE}_{_SERVICE}"
+_SERVICE_TEXT = rf"Kubernetes external service {_NAMESPACE}/{_SERVICE} from cluster {_CLUSTER}"
+_SERVICE_GROUP_TEXT = rf"Security Group for {_NAMESPACE}/{_SERVICE} Service LoadBalancer in cluster {_CLUSTER}"
+_INGRESS_NAME = rf"kube_ingress_{_CLUSTER}_{_NAMESPACE}_{_INGRESS}"
+_INGRESS_TEXT = (
+    rf"Kubernetes [Ii]ngress {_INGRESS} in namespace {_NAMESPACE} from cluster (?P<cluster>.*?)(?:, version: \w*)?"
+)
+_INGRESS_GROUP_TEXT = rf"Security group created for Ingress {_NAMESPACE}/{_INGRESS} from cluster {_CLUSTER}"
+_NODE_KEY = "kubernetes.io-cluster-"
+_CSI_KEY = "cinder.csi.openstack.org/cluster"
+_CSI_TEXT = "Created by OpenStack Cinder CSI driver"
+
+
+class OpenStackEvidence(Evidence):
+    names_clusters = True
+
+    def claim(self, resource: Resource) -> Claim | None:
+        match resource:
+            case LoadBalancer():
+                return _ingress_balancer(resource) or _service_balancer(resource)
+            case FloatingIP():
+                return _address(resource)
+            case Firewall():
+                return _security_group(resource)
+            case Volume():
+                return _volume(resource)
+        return None
+
+    def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
+        members = [member for listener in balancer.listeners if listener.raw for member in listener.raw.members]
+        return frozenset(filter(None, [balancer.subnet_id, *(member.get("subnet_id") for member in members)]))
+
+    def clusters_of_node(self, server: Server) -> frozenset[str]:
+        keys = (server.raw or {}).get("metadata") or ()
+        return frozenset(key.removeprefix(_NODE_KEY) for key in keys if key.startswith(_NODE_KEY))
+
+    def same_project(self, one: Resource, other: Resource) -> bool:
+        return project_of(one.raw or {}) == project_of(other.raw or {})
+
+    def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
+        # The controller writes this annotation itself, so only the name tells whether the balancer was adopted.
+        is_legacy = balancer.name == service.default_balancer_name
+        if service.annotations.get(f"{_ANNOTATION}load-balancer-id") != balancer.id and not is_legacy:
+            return None
+        keeps = service.annotations.get(f"{_ANNOTATION}keep-floatingip") == "true"
+        return Use(
+            adopted=not (is_legacy or balancer.name.startswith(_PREFIX)),
+            keeps_address=keeps or bool(service.requested_address),
+        )
+
+    def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
+        return {"controller": {"--cluster-name": cluster}, "csi": {"--cluster": cluster}}
+
+
+def _service(found: re.Match[str] | None) -> str:
+    return f"{found['namespace']}/{found['name']}" if found else ""
+
+
+def _may_be_cut(name: str) -> bool:
+    return name.startswith(_PREFIX) and len(name.encode()) >= _MAX_NAME
+
+
+def _service_balancer(balancer: LoadBalancer) -> Claim | None:
+    described = re.fullmatch(_SERVICE_TEXT, balancer.description)
+
+    def cluster_in(word: str) -> str | None:
+        if not _may_be_cut(word):
+            found = re.fullmatch(_SERVICE_NAME, word)
+            return found["cluster"] if found else None
+        whole = f"{_PREFIX}{described['cluster']}_{described['namespace']}_{described['name']}" if described else ""
+        return described["cluster"] if described and whole.startswith(word) else None
+
+    tagged = {tag: cluster_in(tag) for tag in balancer.tags if tag.startswith(_PREFIX)}
+    users = frozenset(cluster for cluster in tagged.values() if cluster is not None)
+    unreadable = sorted(tag for tag, cluster in tagged.items() if cluster is None)
+    conflict = f"its tag {unreadable[0]!r} names no cluster" if unreadable else ""
+    cluster, doubt = cluster_in(balancer.name), ""
+    if re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name):
+        cluster = min(users) if users else described["cluster"] if described else ""
+        doubt = "its name is of the legacy form, which has no cluster in it"
+    elif cluster is None:
+        if not users and not described:
+            return None
+        return Claim(cluster=described["cluster"] if described else "", made=False, users=users)
+    elif _may_be_cut(balancer.name):
+        doubt = "its name was cut short"
+    if described and described["cluster"] != cluster:
+        doubt = f"its description names the cluster {described['cluster']!r}"
+    service = _service(described or re.fullmatch(_SERVICE_NAME, balancer.name))
+    return Claim(cluster=cluster, users=users, doubt=doubt, conflict=conflict, service=service)
+
+
+def _ingress_balancer(balancer: LoadBalancer) -> Claim | None:
+    named = re.fullmatch(_INGRESS_NAME, balancer.name)
+    if not named:
+        return None
+    described = re.fullmatch(_INGRESS_TEXT, balancer.description)
+    agrees = described is not None and described["cluster"] == named["cluster"]
+    tagged = (re.fullmatch(_SERVICE_NAME, tag) for tag in balancer.tags)
+    return Claim(
+        cluster=named["cluster"],
+        users=frozenset(found["cluster"] for found in tagged if found),
+        conflict="" if agrees else "its description does not name the same cluster as its name",
+        service=_service(named),
+    )
+
+
+def _address(ip: FloatingIP) -> Claim | None:
+    if found := re.fullmatch(f"Floating IP for {_SERVICE_TEXT}", ip.description):
+        return Claim(cluster=found["cluster"], service=_service(found))
+    if found := re.fullmatch(f"Floating IP for {_INGRESS_TEXT}", ip.description):
+        # The ingress controller writes this over the description of a person's address too.
+        return Claim(cluster=found["cluster"], made=False, service=_service(found))
+    return None
+
+
+def _security_group(group: Firewall) -> Claim | None:
+    found = re.fullmatch(_SERVICE_GROUP_TEXT, group.description)
+    if found and re.match(f"lb-sg-{UUID}-", group.name):
+        return Claim(cluster=found["cluster"], service=_service(found))
+    found, named = re.fullmatch(_INGRESS_GROUP_TEXT, group.description), re.fullmatch(_INGRESS_NAME, group.name)
+    if found and named and found["cluster"] == named["cluster"]:
+        return Claim(cluster=found["cluster"], service=_service(found))
+    return None
+
+
+def _volume(volume: Volume) -> Claim | None:
+    metadata = metadata_of(volume.raw)
+    if _CSI_KEY not in metadata and volume.description != _CSI_TEXT:
+        return None
+    # Cinder copies metadata to a person's clone, but not the description.
+    return Claim(cluster=metadata.get(_CSI_KEY, ""), made=volume.description == _CSI_TEXT)

@@ -1,0 +1,70 @@
+"""Neutron's floating IPs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...engine.http import ApiError, Json
+from ...model.errors import CloudError
+from ...model.resources import FloatingIP
+from ..replies import require
+from .base import NeutronAdapter, given
+
+
+class FloatingIPs(NeutronAdapter[FloatingIP]):
+    kind, noun = FloatingIP, "floatingip"
+
+    def list_all(self) -> list[FloatingIP]:
+        items = self.own_items()
+        # Without its port, an address that is in use would not keep the router that it needs.
+        require((item for item in items if item.get("fixed_ip_address")), ["port_id"], "network/floatingips")
+        return [self._model(item) for item in items]
+
+    def create(self, wanted: FloatingIP) -> FloatingIP:
+        """Allocated and attached in one call, so that a failure leaks nothing."""
+        body = given(
+            floating_network_id=wanted.network_id,
+            subnet_id=wanted.subnet_id,
+            port_id=wanted.target_id,
+            fixed_ip_address=wanted.fixed_address,
+        )
+        try:
+            return self._model(self.post(wanted.mark, body))
+        except ApiError as error:
+            if error.code != "FloatingIPPortAlreadyAssociated":
+                raise
+            return self._shown_late(wanted, error)
+
+    def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
+        self.retag(before, after)
+        if (after.target_id, after.fixed_address) == (before.target_id, before.fixed_address):
+            return after
+        body = {"port_id": after.target_id or None, **given(fixed_ip_address=after.fixed_address)}
+        return self._model(self.put(after.id, body))
+
+    def _shown_late(self, wanted: FloatingIP, error: CloudError) -> FloatingIP:
+        """The port has an address that the list did not show yet. That one is the answer."""
+
+        def on_port(listed: Sequence[FloatingIP]) -> list[FloatingIP]:
+            return [
+                ip
+                for ip in listed
+                if ip.target_id == wanted.target_id and wanted.fixed_address in ("", ip.fixed_address)
+            ]
+
+        listed = self.task.watcher.until(
+            self.path, self.list_all, lambda now: None if on_port(now) else "not listed", wanted.label, patience=60
+        )
+        if not on_port(listed):
+            raise error
+        return on_port(listed)[0]
+
+    def _model(self, item: Json) -> FloatingIP:
+        common = self.common(item)
+        return FloatingIP(
+            **{**common, "name": item["floating_ip_address"]},
+            address=item["floating_ip_address"],
+            target_id=item.get("port_id") or "",
+            fixed_address=item.get("fixed_ip_address") or "",
+            network_id=item.get("floating_network_id") or "",
+        )

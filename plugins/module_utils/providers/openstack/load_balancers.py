@@ -1,0 +1,142 @@
+"""Octavia's load balancers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...engine.adapter import state_of
+from ...engine.http import Json
+from ...engine.runtime import Task, in_parallel
+from ...model import marks
+from ...model.resources import Listener, LoadBalancer, Status
+from . import listeners
+from .base import OpenStackAdapter, given
+from .client import OpenStackClient
+from .listeners import LBAAS, Parts, has_failed, ids_of
+
+_PATH = f"{LBAAS}/loadbalancers"
+_STATUSES = {"ACTIVE": Status.ACTIVE, "ERROR": Status.ERROR, "PENDING_DELETE": Status.DELETING}
+
+
+class Balancers(OpenStackAdapter[LoadBalancer]):
+    kind = LoadBalancer
+    deletes_slowly = True
+    stuck_remedy = (
+        "Run again later. If it stays PENDING, only the cloud's operator can reset it to ERROR, which frees it"
+    )
+
+    def __init__(self, task: Task, client: OpenStackClient) -> None:
+        super().__init__(task, client)
+        self._last_listed: dict[str, LoadBalancer] = {}
+
+    def list_all(self) -> list[LoadBalancer]:
+        items = self.client.own_items(_PATH, "loadbalancers")
+        self._last_listed = {item["id"]: _model(item) for item in items if item["provisioning_status"] != "DELETED"}
+        return list(self._last_listed.values())
+
+    def find(self, term: str) -> list[LoadBalancer]:
+        balancer = self._last_listed.get(term)
+        return [self._in_full(one) for one in ([balancer] if balancer else super().find(term))]
+
+    def create(self, wanted: LoadBalancer) -> LoadBalancer:
+        """With all its children, in one call."""
+        body = given(
+            name=wanted.name,
+            description=wanted.mark.token if wanted.mark else "",
+            tags=_tags(wanted),
+            vip_subnet_id=wanted.subnet_id,
+            vip_address=wanted.private_address,
+            flavor_id=wanted.size,
+            provider=wanted.driver,
+            availability_zone=wanted.zone,
+            listeners=[listeners.populated(wanted, listener) for listener in wanted.listeners],
+        )
+
+        def landed() -> Json | None:
+            return next(({"loadbalancer": one.raw} for one in self.list_all() if one.mark == wanted.mark), None)
+
+        made = self.client.create(_PATH, {"loadbalancer": body}, landed)["loadbalancer"]
+        return replace(_model(made), listeners=wanted.listeners)
+
+    def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
+        """Octavia takes one change at a time, so each write waits for the one before."""
+        wrote = False
+
+        def take_turn() -> None:
+            nonlocal wrote
+            if wrote:
+                self.settled(after)
+            wrote = True
+
+        if _tags(before) != _tags(after):
+            take_turn()
+            self.client.write("PUT", f"{_PATH}/{after.id}", {"loadbalancer": {"tags": _tags(after)}})
+        writer = listeners.Writer(self.client, after, take_turn)
+        writer.converge(before.listeners, before.raw.get("loose", ()))
+        return replace(after, status=Status.BUSY)
+
+    def delete(self, doomed: LoadBalancer) -> None:
+        now: LoadBalancer | None = doomed
+        if doomed.status is Status.BUSY:
+            now = self.watch(doomed, lambda now: state_of(now) if now and now.status is Status.BUSY else None)
+        if now and now.status is not Status.DELETING:
+            self.client.delete(f"{_PATH}/{doomed.id}", cascade="true")
+
+    def _children(self, balancer: LoadBalancer, key: str) -> list[Json]:
+        """Octavia can be set to ignore filters, so a child must name this balancer, or this balancer must list it."""
+        if balancer.raw.get(key) == []:
+            return []
+        items = self.client.items(f"{LBAAS}/{key}", key, project_id=self.client.project, load_balancer_id=balancer.id)
+        listed = ids_of(balancer.raw, key)
+        return [item for item in items if balancer.id in ids_of(item, "loadbalancers") or item["id"] in listed]
+
+    def _in_full(self, balancer: LoadBalancer) -> LoadBalancer:
+        items, pools = in_parallel(lambda key: self._children(balancer, key), ["listeners", "pools"])
+        by_id = {pool["id"]: pool for pool in pools if not has_failed(pool)}
+        sound = [item for item in items if not has_failed(item)]
+        found: list[Listener] = in_parallel(
+            lambda item: listeners.model(Parts.read(self.client, item, by_id.get(_pool_id(item, pools)))), sound
+        )
+        loose = [f"listeners/{item['id']}" for item in items if item not in sound]
+        loose += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, sound)]
+        ordered = tuple(sorted(found, key=lambda one: (one.port, one.protocol)))
+        return replace(balancer, listeners=ordered, intact=not loose, raw={**balancer.raw, "loose": loose})
+
+
+def _pool_id(listener: Json, pools: list[Json]) -> str:
+    """The default pool. A pool that a layer 7 policy sends to names the listener too."""
+    if listener.get("default_pool_id") or listener.get("l7policies"):
+        return listener.get("default_pool_id") or ""
+    return next((pool["id"] for pool in pools if listener["id"] in ids_of(pool, "listeners")), "")
+
+
+def _is_unused(pool: Json, users: list[Json]) -> bool:
+    """An update deletes such a pool, so one that does not say which listeners use it counts as used."""
+    if pool.get("listeners") is None:
+        return False
+    return not any(one.get("default_pool_id") == pool["id"] or one["id"] in ids_of(pool, "listeners") for one in users)
+
+
+def _tags(balancer: LoadBalancer) -> list[str]:
+    """The description has the mark too, for when someone replaces the tags. An adopted one keeps its description."""
+    return [*(balancer.mark.tokens if balancer.mark else ()), *sorted(balancer.tags)]
+
+
+def _model(item: Json) -> LoadBalancer:
+    tags, description = item.get("tags") or [], item.get("description") or ""
+    return LoadBalancer(
+        name=item.get("name") or "",
+        id=item["id"],
+        mark=marks.read([*tags, *description.split()]),
+        zone=item.get("availability_zone") or "",
+        status=_STATUSES.get(item["provisioning_status"], Status.BUSY),
+        state=item["provisioning_status"],
+        tags=marks.plain_tags(tags),
+        description=description,
+        subnet_id=item.get("vip_subnet_id") or "",
+        private_address=item.get("vip_address") or "",
+        port_id=item.get("vip_port_id") or "",
+        size=item.get("flavor_id") or "",
+        driver=item.get("provider") or "",
+        raw=item,
+    )

@@ -1,0 +1,43 @@
+"""Nova's key pairs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...engine.http import Json
+from ...model import marks, names
+from ...model.resources import SshKey
+from .. import replies
+from .base import OpenStackAdapter
+
+
+class KeyPairs(OpenStackAdapter[SshKey]):
+    """A key pair has only a name, and belongs to the user rather than the project, so the name says which project."""
+
+    kind = SshKey
+
+    def list_all(self) -> list[SshKey]:
+        items = [item["keypair"] for item in self.client.items("compute/os-keypairs", "keypairs")]
+        replies.require(items, ["name"], "compute/os-keypairs")
+        return [self._model(item) for item in items]
+
+    def create(self, wanted: SshKey) -> SshKey:
+        name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
+        body = {"keypair": {"name": name, "public_key": wanted.public_key}}
+        self.client.create("compute/os-keypairs", body, lambda: self.find(name))
+        return replace(wanted, id=name)
+
+    def delete(self, doomed: SshKey) -> None:
+        self.client.delete(f"compute/os-keypairs/{doomed.id}")
+
+    @property
+    def _scope(self) -> str:
+        return marks.digest(self.client.project)
+
+    def _model(self, item: Json) -> SshKey:
+        mark = marks.read_name(item["name"], self._scope)
+        if mark:  # or our key would look like one that the file no longer has
+            replies.require([item], ["public_key"], "compute/os-keypairs")
+        name = names.stem(mark.cluster) if mark else item["name"]
+        public_key = " ".join((item.get("public_key") or "").split()[:2])
+        return SshKey(name=name, id=item["name"], mark=mark, public_key=public_key)

@@ -1,0 +1,159 @@
+"""Load balancers and their place on a private network."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...engine.adapter import raise_if_failed
+from ...engine.http import ApiError, Json
+from ...engine.runtime import Task
+from ...model.errors import CloudError
+from ...model.resources import LoadBalancer, Status
+from .base import BALANCERS, NETWORKS, PRIVATE_IPS, CollectionAdapter, common, mark_of, retagged, tags_differ
+from .client import ScalewayClient
+from .listeners import Listeners
+from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
+
+_STATUSES = {
+    "ready": Status.ACTIVE,
+    "error": Status.ERROR,
+    "locked": Status.PAUSED,
+    "stopped": Status.PAUSED,
+    "to_delete": Status.DELETING,
+    "deleting": Status.DELETING,
+}
+
+
+class Balancers(CollectionAdapter[LoadBalancer]):
+    kind = LoadBalancer
+    collection = BALANCERS
+    narrows = True
+    deletes_slowly = True
+    stuck_remedy = "Run again later; if it stays so, ask Scaleway's support"
+
+    def __init__(self, task: Task, client: ScalewayClient) -> None:
+        super().__init__(task, client)
+        self._listed: dict[str, LoadBalancer] = {}
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
+        """IPAM tells the networks of all balancers at once. Of several, the one of its own cluster counts."""
+        leases = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
+        networks = self.items(NETWORKS) if leases else []
+        owners = {network["id"]: mark.cluster for network in networks if (mark := mark_of(network))}
+        places = defaultdict(list)
+        for (network_id, holder), ips in by_network_and_holder(leases, networks).items():
+            places[holder].append((network_id, addresses_of(ips)[0]))
+        balancers = []
+        for balancer in map(_balancer, items):
+            own = balancer.mark.cluster if balancer.mark else ""
+            ranked = [(owners.get(one[0]) != own, one[0] not in owners, *one) for one in places[balancer.id]]
+            subnet_id, address = min(ranked)[2:] if ranked else ("", "")
+            raw = {**balancer.raw, "private_network_ids": [network_id for network_id, _address in places[balancer.id]]}
+            balancers.append(replace(balancer, subnet_id=subnet_id, private_address=address, raw=raw))
+        self._listed.update({balancer.id: balancer for balancer in balancers})
+        return balancers
+
+    def find(self, term: str) -> Sequence[LoadBalancer]:
+        """Adds the listeners to what the latest list said."""
+        if term not in self._listed:
+            self.list_all()
+        if term not in self._listed:
+            return []
+        try:
+            listeners = Listeners(self.client, self._listed[term])
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            if self.item(BALANCERS, self._listed[term].zone, term) is None:
+                return []
+            listeners = Listeners(self.client, self._listed[term])
+        return [replace(self._listed[term], listeners=listeners.present, intact=listeners.intact)]
+
+    def create(self, wanted: LoadBalancer) -> LoadBalancer:
+        """It takes no parts until it is ready, so this waits. An update completes one that was cut short."""
+        body = {
+            "name": wanted.name,
+            "description": wanted.description,
+            "type": wanted.size,
+            "ip_ids": [wanted.address_id] if wanted.address_id else [],
+            "assign_flexible_ip": False,
+            "assign_flexible_ipv6": False,
+        }
+        item = self.post(BALANCERS, wanted, body, lambda item: _STATUSES.get(item["status"]) is not Status.DELETING)
+        created = self.settled(raise_if_failed(_balancer(item)))
+        if wanted.subnet_id:
+            self._attach(created, wanted.subnet_id)
+        Listeners(self.client, created, is_new=True).converge(wanted.listeners)
+        address = self._private_address(created, wanted.subnet_id) if wanted.subnet_id else ""
+        return replace(created, listeners=wanted.listeners, subnet_id=wanted.subnet_id, private_address=address)
+
+    def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
+        path = self.own_path(after)
+        if tags_differ(before, after) or before.name != after.name:
+            item = self.client.get(path)
+            kept = {name: item[name] for name in ("description", "ssl_compatibility_level") if item.get(name)}
+            tags = retagged(item.get("tags") or (), before, after)
+            self.client.write("PUT", path, {"description": "", **kept, "name": after.name, "tags": tags})
+        joins = after.subnet_id and after.subnet_id != before.subnet_id
+        if joins and self._attachment(after, after.subnet_id) is None:
+            self._attach(after, after.subnet_id)
+        if before.listeners != after.listeners or before.intact != after.intact:
+            Listeners(self.client, after).converge(after.listeners)
+        if joins:
+            after = replace(after, private_address=self._private_address(after, after.subnet_id))
+        if before.size == after.size:
+            return after
+
+        def landed() -> bool:
+            now = _balancer(self.client.get(path))
+            return now.size == after.size or now.state == "migrating"
+
+        self.client.create(f"{path}/migrate", {"type": after.size}, landed)
+        return replace(after, status=Status.BUSY)
+
+    def delete(self, doomed: LoadBalancer) -> None:
+        """Its addresses stay: whether they are ours to release is the planner's decision."""
+        self.client.delete(self.own_path(doomed), release_ip="false")
+
+    def _attachment(self, balancer: LoadBalancer, network_id: str) -> Json | None:
+        attachments = self.client.items(f"{self.own_path(balancer)}/private-networks", "private_network")
+        return next((one for one in attachments if one["private_network_id"] == network_id), None)
+
+    def _attach(self, balancer: LoadBalancer, network_id: str) -> None:
+        path, body = f"{self.own_path(balancer)}/attach-private-network", {"private_network_id": network_id}
+        self.client.create(path, body, lambda: self._attachment(balancer, network_id))
+
+    def _private_address(self, balancer: LoadBalancer, network_id: str) -> str:
+        subject = f"{balancer.label} ({balancer.id})"
+
+        def read() -> tuple[str, ...]:
+            attachment = self._attachment(balancer, network_id) or {}
+            status, booked = attachment.get("status"), attachment.get("ipam_ids")
+            if status == "error":
+                cause = f"it could not join network {network_id}"
+                raise CloudError(subject, cause, "Detach it from that network in Scaleway's console, and run again")
+            query = {"resource_type": BALANCER_NIC, "resource_id": balancer.id, "private_network_id": network_id}
+            ips = self.client.own_items(self.path(PRIVATE_IPS), "ips", **query) if status == "ready" else []
+            own = (ip for ip in ips if holder_of(ip).get("id") == balancer.id)
+            return addresses_of(ip for ip in own if not booked or ip["id"] in booked)
+
+        def obstacle(addresses: tuple[str, ...]) -> str | None:
+            return None if addresses else "joining its network"
+
+        return self.task.watcher.until(("private address", balancer.id), read, obstacle, subject)[0]
+
+
+def _balancer(item: Json) -> LoadBalancer:
+    ips = sorted((ip for ip in item.get("ip") or () if ip.get("ip_address")), key=lambda ip: ":" in ip["ip_address"])
+    return LoadBalancer(
+        **common(item),
+        status=_STATUSES.get(item["status"], Status.BUSY),
+        state=item["status"],
+        public=bool(ips),
+        address=ips[0]["ip_address"] if ips else "",
+        address_id=(ips[0].get("id") or "") if ips else "",
+        more_addresses=tuple(ip["ip_address"] for ip in ips[1:]),
+        size=(item.get("type") or "").lower(),
+    )

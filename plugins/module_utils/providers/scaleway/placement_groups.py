@@ -1,0 +1,21 @@
+"""Scaleway's placement groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...engine.http import Json
+from ...model.resources import PlacementGroup
+from .base import PLACEMENT_GROUPS, CollectionAdapter, common
+
+
+class PlacementGroups(CollectionAdapter[PlacementGroup]):
+    kind = PlacementGroup
+    collection = PLACEMENT_GROUPS
+
+    def read(self, items: Sequence[Json], cluster: str = "") -> list[PlacementGroup]:
+        return [PlacementGroup(**common(item)) for item in items]
+
+    def create(self, wanted: PlacementGroup) -> PlacementGroup:
+        body = {"name": wanted.name, "policy_type": "max_availability", "policy_mode": "optional"}
+        return PlacementGroup(**common(self.post(PLACEMENT_GROUPS, wanted, body)))

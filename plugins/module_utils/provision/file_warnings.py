@@ -1,0 +1,86 @@
+"""Warnings about settings that are allowed, but are probably a mistake. Pure."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from ..model.resources import ANYWHERE, Role
+from ..options import values
+from ..options.cluster_file import ClusterFile
+from ..options.groups import GroupSpec
+from ..resources.firewall import SSH_PORT
+from ..resources.instance_group.warnings import control_plane_warnings, group_warnings, no_address_warnings
+
+_NAMES_OF_ROLES = {
+    Role.CONTROL_PLANE: r"(cp|masters?|control[-_]?planes?)([-_]?[0-9]+|[-_][a-z])?",
+    Role.BASTION: r"bastions?|jump[-_]?hosts?",
+}
+_PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8")))
+
+
+def file_warnings(file: ClusterFile) -> list[str]:
+    control_plane = sum(group.wanted_count for group in file.groups if group.role is Role.CONTROL_PLANE)
+    return [
+        *_api_warnings(file),
+        *_ssh_warnings(file),
+        *control_plane_warnings(control_plane),
+        *(text for group in file.groups for text in (*_role_warnings(group), *_bypass_warnings(file, group))),
+        *(text for group in file.groups for text in group_warnings(group)),
+    ]
+
+
+def _api_warnings(file: ClusterFile) -> Iterator[str]:
+    api = file.api
+    yield from no_address_warnings("slipway_api.allowed_cidrs", api.allowed_cidrs)
+    if api.public and not api.allowed_cidrs:
+        yield (
+            "The Kubernetes API is open to everyone on the internet, because slipway_api.allowed_cidrs is empty or "
+            f"missing. List the ranges that may connect, or write [{ANYWHERE}] if you mean everyone."
+        )
+    # With external, the API's address may well be in a company's private network.
+    elif api.public and not file.network.external and all(map(_is_private, api.allowed_cidrs)):
+        yield (
+            "slipway_api.allowed_cidrs has only private ranges, so nobody can reach the API from the internet. "
+            "If you connect from there, add the public address that your connections come from."
+        )
+
+
+def _ssh_warnings(file: ClusterFile) -> Iterator[str]:
+    ssh = file.ssh
+    yield from no_address_warnings("slipway_ssh.allowed_cidrs", ssh.allowed_cidrs)
+    if ssh.allowed_cidrs and not ssh.public_key and not any(group.user_data_text for group in file.groups):
+        yield (
+            "slipway_ssh has allowed_cidrs but no public_key, so the servers get no SSH key from this file. "
+            "Set slipway_ssh.public_key, unless the image or the cloud provides a key."
+        )
+
+
+def _is_private(cidr: str) -> bool:
+    network = ipaddress.ip_network(cidr)
+    return isinstance(network, ipaddress.IPv4Network) and any(map(network.subnet_of, _PRIVATE_RANGES))
+
+
+def _role_warnings(group: GroupSpec) -> Iterator[str]:
+    for role, pattern in _NAMES_OF_ROLES.items():
+        if group.role is None and re.fullmatch(pattern, group.name):
+            yield (
+                f"Group {group.name} has no role, so its servers are workers. "
+                f"Add role: {role} if you mean that, or role: worker if you do not. A role cannot change later."
+            )
+
+
+def _bypass_warnings(file: ClusterFile, group: GroupSpec) -> Iterator[str]:
+    """A group's rules are added to the others, so one that admits everyone undoes a restriction."""
+    restricted = {"slipway_ssh.allowed_cidrs": (SSH_PORT, file.ssh.allowed_cidrs)}
+    if group.role is Role.CONTROL_PLANE and file.api.allowed_cidrs:
+        restricted["slipway_api.allowed_cidrs"] = (file.api.port, file.api.allowed_cidrs)
+    rules = [rule for rule in group.rules or () if rule.protocol == "tcp" and ANYWHERE in rule.cidrs]
+    ranges = [values.port_range(ports) for rule in rules for ports in rule.ports]
+    for key, (port, allowed) in restricted.items():
+        if ANYWHERE not in allowed and any(first <= port <= last for first, last in ranges):
+            yield (
+                f"A rule of group {group.name} opens port {port} to everyone, although {key} does not. "
+                "If you do not mean that, take the port out of the rule."
+            )

@@ -1,0 +1,93 @@
+"""Turns the cluster file into the options of each module that provision.yml calls."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..cluster import api
+from ..engine.state import Account
+from ..model import names
+from ..model.capabilities import Feature
+from ..model.resources import Role
+from ..options.cluster_file import ClusterFile
+from ..options.modules.dns_record import DnsRecordOptions
+from ..options.modules.firewall import FirewallOptions
+from ..options.modules.instance_group import InstanceGroupOptions
+from ..options.modules.load_balancer import BalancerOptions, HealthCheckSpec, ListenerSpec, TargetsSpec
+from ..options.modules.network import NetworkOptions
+from ..resources.load_balancer.plan import features_of
+
+
+def network_options(file: ClusterFile) -> NetworkOptions:
+    return replace(
+        NetworkOptions(cluster=file.cluster, **vars(file.network)), dns_servers=file.network.dns_servers or ()
+    )
+
+
+def firewall_options(account: Account, file: ClusterFile) -> FirewallOptions:
+    # Naming the driver spares the task from finding it out again.
+    have = api.api_balancer(account, file.cluster) if file.api.load_balancer else None
+    return FirewallOptions(
+        cluster=file.cluster,
+        network=file.network.existing,
+        subnet=file.network.subnet,
+        pod_cidrs=file.network.pod_cidrs,
+        ssh_allowed_cidrs=file.ssh.allowed_cidrs,
+        api=replace(file.api, driver=have.driver) if have and have.driver else file.api,
+        groups=tuple(replace(group, role=group.role or Role.WORKER, rules=group.rules or ()) for group in file.groups),
+    )
+
+
+def group_options(file: ClusterFile) -> InstanceGroupOptions:
+    return InstanceGroupOptions(
+        cluster=file.cluster,
+        groups=file.groups,
+        reset_omitted=True,
+        prune=file.prune,
+        shrink_control_plane=file.shrink_control_plane,
+        ssh_public_key=file.ssh.public_key,
+        ssh_user=file.ssh.user,
+        network=file.network.existing,
+        subnet=file.network.subnet,
+        pod_cidrs=file.network.pod_cidrs,
+        api=file.api,
+        kubeconfig=file.kubeconfig,
+        kube_context=file.kube_context,
+        drain_timeout=file.drain_timeout,
+        ready_timeout=file.ready_timeout,
+    )
+
+
+def balancer_options(account: Account, file: ClusterFile) -> BalancerOptions:
+    spec = file.api
+    if not account.can.has(Feature.BALANCER):
+        raise account.can.refusal(Feature.BALANCER, "slipway_api")
+    features = features_of(account, spec.driver, api.api_balancer(account, file.cluster))
+    listener = ListenerSpec(
+        port=spec.port,
+        target_port=spec.port,
+        protocol="tcp",
+        algorithm=features.algorithms[0],
+        proxy_protocol=False,
+        allowed_cidrs=spec.allowed_cidrs if features.filters_clients else (),
+        health_check=HealthCheckSpec(protocol="tcp", interval=5, timeout=3, retries=3),
+    )
+    return BalancerOptions(
+        cluster=file.cluster,
+        name=names.api_balancer(file.cluster),
+        network=file.network.existing,
+        subnet=file.network.subnet,
+        public=spec.public,
+        address=spec.address,
+        size=spec.size or features.default_size or None,
+        driver=spec.driver,
+        zone=spec.zone,
+        admit_cluster=True,
+        listeners=(listener,),
+        targets=TargetsSpec(role=Role.CONTROL_PLANE),
+    )
+
+
+def dns_options(file: ClusterFile) -> DnsRecordOptions:
+    name = file.api.dns_name if file.api.dns_zone else None
+    return DnsRecordOptions(cluster=file.cluster, name=name, zone=file.api.dns_zone, api=file.api)

@@ -1,0 +1,38 @@
+"""Records in the cloud that a cluster is protected.
+
+The record is a firewall without rules. Every cloud has firewalls, they cost nothing, one call creates one with its
+mark, and it is still there after someone has deleted every server by hand.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..engine.plan import Plan
+from ..engine.state import Account
+from ..model import names
+from ..model.marks import Mark
+from ..model.resources import Firewall, Server
+from ..options.modules.cluster_protection import ProtectionOptions
+
+PART = "protection"
+
+
+def is_protected(account: Account, cluster: str) -> bool:
+    return bool(account.ours(Firewall, cluster, PART))
+
+
+def plan_protection(account: Account, want: ProtectionOptions) -> Plan:
+    plan, name = Plan(), names.stem(want.cluster, "protected")
+    records = account.ours(Firewall, want.cluster, PART)
+    if not want.protected:
+        for record in records:
+            plan.delete(replace(record, name=name), "the cluster is no longer protected")
+    elif not records and exists(account, want.cluster):
+        record = Firewall(name=name, mark=Mark(want.cluster, PART), zone=account.can.default_zone)
+        plan.create(record, "has no rules, and only records that the cluster is protected")
+    return plan
+
+
+def exists(account: Account, cluster: str) -> bool:
+    return bool(account.ours(Firewall, cluster) or account.ours(Server, cluster))

@@ -1,0 +1,341 @@
+"""Plans all that one member consists of: its port, public address, volumes and server. Parts that exist are reused."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+from ...cluster import api, membership, networking
+from ...cluster.membership import Member
+from ...cluster.zones import zones_of
+from ...engine.placeholders import is_placeholder
+from ...engine.plan import AnyChange, Plan
+from ...engine.state import Account, duplicate
+from ...model import names
+from ...model.capabilities import AddressMode, FirewallMode, KeyMode
+from ...model.errors import CloudError, PrerequisiteMissing
+from ...model.marks import Mark, digest
+from ...model.resources import (
+    Firewall,
+    FloatingIP,
+    Launch,
+    PlacementGroup,
+    Port,
+    Resource,
+    Role,
+    Server,
+    SshKey,
+    Status,
+    Subnet,
+    Volume,
+)
+from ...options.groups import GroupSpec, VolumeSpec
+from ...options.modules.instance_group import InstanceGroupOptions
+from ..firewall import firewall_ids
+from ..tags import tagged
+from . import sizes_images, user_data
+
+R = TypeVar("R", bound=Resource)
+
+
+class Launcher:
+    def __init__(self, plan: Plan, account: Account, want: InstanceGroupOptions) -> None:
+        self.plan, self.account, self.want = plan, account, want
+        self.can, self.cluster = account.can, want.cluster
+        self._parts: dict[type[Resource], dict[Mark | None, list[Resource]]] = {}
+        self._placements: dict[tuple[str, str], str] = {}
+        self._single_server_endpoint: api.Endpoint | None = None
+
+    @cached_property
+    def subnet(self) -> Subnet:
+        return networking.require_subnet(self.account, self.cluster, self.want.network, self.want.subnet)
+
+    def is_public(self, group: GroupSpec) -> bool:
+        """Without a router, a public address is a server's only way out."""
+        serves_api = group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer and self.want.api.public
+        if group.role is Role.BASTION or serves_api:
+            return True
+        return not self.can.subnets if group.public_ip is None else group.public_ip
+
+    def free_numbers(self, group: GroupSpec, taken: Collection[int], how_many: int) -> list[int]:
+        """The lowest ones, with those that still have volumes first.
+
+        Among them, a port or an address tells one whose replacement was cut short from one that a scale-down left.
+        """
+        if not how_many:
+            return []
+
+        def having(kind: type[Resource], part: str) -> set[int]:
+            marks = (one.mark for one in self.account.ours(kind, self.cluster, part))
+            return {mark.index for mark in marks if mark and mark.group == group.name}
+
+        stored = having(Volume, "volume")
+        addressed = having(FloatingIP, "member-address") | (having(Port, "port") if self.can.ports else set())
+        free = {*stored, *addressed, *range(1, len(taken) + how_many + 1)} - {0, *taken}
+        return sorted(free, key=lambda index: (index not in stored, index not in addressed, index))[:how_many]
+
+    def zone_for(self, group: GroupSpec, index: int, used: Sequence[str], former: str | None = None) -> str:
+        """Where the number's volumes are; else the `former` zone, if it is still listed; else the emptiest."""
+        zones = zones_of(self.account, self.cluster, group)
+        kept = (self.part(Volume, self._volume_mark(group, index, spec)) for spec in self._volume_specs(group, index))
+        anchored = next((volume.zone for volume in kept if volume), None)
+        if anchored and (anchored in zones or self.can.default_zone):
+            return anchored
+        if former and (former in zones or (self.can.default_zone and not group.zones and not self.want.reset_omitted)):
+            return former
+        return min(zones, key=used.count)
+
+    def part(self, kind: type[R], mark: Mark) -> R | None:
+        if kind not in self._parts:
+            index = defaultdict(list)
+            for one in self.account.ours(kind, self.cluster):
+                index[one.mark].append(one)
+            self._parts[kind] = dict(index)  # type: ignore[arg-type]
+        found = [one for one in self._parts[kind].get(mark, ()) if isinstance(one, kind)]
+        if len(found) > 1:
+            raise duplicate(found)
+        return found[0] if found else None
+
+    def launch(
+        self, group: GroupSpec, index: int, zone: str, replacing: AnyChange | None = None, joining: str = ""
+    ) -> Server:
+        """`replacing` deletes the server that has this number now; its port, address and volumes pass on."""
+        group = replace(group, volumes=self._volume_specs(group, index))
+        group, name = group.with_defaults(), names.member(self.cluster, group.name, index)
+        size, image = sizes_images.size_of(self.account, group, zone), sizes_images.image_of(self.account, group, zone)
+        former = replacing.resource.id if replacing else ""
+        port = self._port(group, index, name, former) if self.can.ports else None
+        public = self.is_public(group)
+        ip = self._new_members_address(group, index, zone, port, former) if public else None
+        volumes = [self._volume(group, index, zone, spec, former, replacing) for spec in group.volumes or ()]
+        if group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer:
+            # For its own user data. The other members get the addresses that only its creation tells, below.
+            self._single_server_endpoint = api.Endpoint(ip.address if ip else "", port.address if port else "")
+        launch = Launch(
+            size_id=size.id,
+            image_id=image.id,
+            subnet_id=self.subnet.id,
+            port_id=port.id if port else "",
+            address_id=ip.id if ip and not port else "",
+            key_id=self._key_id,
+            public_key=self.want.ssh_public_key or "",
+            placement_id=self._placement_id(group, zone),
+            root_volume_gb=group.root_volume_gb or 0,
+            volume_ids=tuple(volume.id for volume, _change in volumes),
+            public=public,
+            template=group.user_data_text or "",
+            substitutions=self._substitutions(group, name),
+        )
+        facts = membership.fingerprints(group, self.want.ssh_public_key or "")
+        mark = Mark(self.cluster, "member", group.name, index).noting(
+            role=membership.role_fact(group.role or Role.WORKER),
+            user=self.ssh_user(group) or "",
+            joining=joining,
+            **facts,
+        )
+        one_firewall = self.can.firewalls is FirewallMode.ONE_PER_SERVER
+        firewalls = self._firewall_ids(group, zone)
+        wanted = Server(
+            name=name,
+            mark=mark,
+            zone=zone,
+            size=size.name,
+            image=image.name,
+            private_ip=port.address if port else "",
+            firewall_ids=firewalls if one_firewall else frozenset(),
+            launch=launch,
+        )
+        unknown = [] if port else ["private_ip"]
+        unknown += ["public_ip"] if public and self.can.member_address is AddressMode.BUILT_IN else []
+        reason = f"{group.role}, {size.name}, {image.name}" + (f", in {zone}" if zone else "")
+        needs = [replacing, *(change for _volume, change in volumes)]
+        server = self.plan.create(tagged(wanted, group.tags), reason, needs, unknown).resource
+        if group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer:
+            outside = (ip.address if ip else server.public_ip) if self.want.api.public else ""
+            self._single_server_endpoint = api.Endpoint(outside, server.private_ip)
+            self._warn_of_new_api_address(self._single_server_endpoint)
+        return server
+
+    def ssh_user(self, group: GroupSpec) -> str | None:
+        return group.ssh_user or self.want.ssh_user
+
+    def repair_address(self, group: GroupSpec, member: Member, present: FloatingIP | None) -> None:
+        server, mark = member.server, self._address_mark(group, member.mark.index)
+        if self.can.member_address is AddressMode.BUILT_IN:
+            return
+        if not self.is_public(group):
+            ours = self.part(FloatingIP, mark) if group.public_ip is False or self.want.reset_omitted else None
+            if ours and ours == present and self._is_the_api(member):
+                cause = f"{ours.address} is the API's address, and without public_ip it would be released"
+                raise CloudError(ours.label, cause, "If you mean that, first release it with the floating_ip module")
+            if ours and (ours == present or not ours.target_id):
+                self.plan.delete(ours, f"group {group.name} is not public")
+            return
+        if present is None and not server.public_ip:
+            port = self.part(Port, replace(mark, part="port")) if self.can.ports else None
+            self._address(mark, server.name, server.zone, port or server)
+
+    def repair_volumes(self, group: GroupSpec, member: Member) -> None:
+        server = member.server
+        for spec in group.volumes or ():
+            volume, change = self._volume(group, member.mark.index, server.zone, spec, server.id)
+            if volume.server_id != server.id:
+                self.plan.update(volume, replace(volume, server_id=server.id), f"attach to {server.name}", [change])
+
+    def _is_the_api(self, member: Member) -> bool:
+        control_plane = [
+            one for one in membership.members(self.account, self.cluster) if one.role is Role.CONTROL_PLANE
+        ]
+        return control_plane == [member] and api.api_balancer(self.account, self.cluster) is None
+
+    def _warn_of_new_api_address(self, endpoint: api.Endpoint) -> None:
+        in_use = any(member.server.has_run for member in membership.members(self.account, self.cluster))
+        if in_use and (is_placeholder(endpoint.public) or is_placeholder(endpoint.private)):
+            self.plan.warn(api.NEW_ADDRESS)
+
+    def _volume_specs(self, group: GroupSpec, index: int) -> tuple[VolumeSpec, ...]:
+        """Where the key is left out, the volumes that this number has."""
+        if group.volumes is not None:
+            return group.volumes
+        marked = [(one, one.mark) for one in self.account.ours(Volume, self.cluster, "volume") if one.mark]
+        own = [(one, mark) for one, mark in marked if (mark.group, mark.index) == (group.name, index)]
+        return tuple(VolumeSpec(mark.name, one.size_gb) for one, mark in own)
+
+    def _address_mark(self, group: GroupSpec, index: int) -> Mark:
+        return Mark(self.cluster, "member-address", group.name, index)
+
+    def _volume_mark(self, group: GroupSpec, index: int, spec: VolumeSpec) -> Mark:
+        return Mark(self.cluster, "volume", group.name, index, spec.name)
+
+    def _firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
+        if not self.account.ours(Firewall, self.cluster, "firewall"):
+            self.plan.warn(f"Cluster {self.cluster} has no firewall yet; run the firewall module to guard its servers.")
+        return firewall_ids(self.account, self.cluster, group.name, zone)
+
+    def _port(self, group: GroupSpec, index: int, name: str, former: str) -> Port:
+        mark = Mark(self.cluster, "port", group.name, index)
+        have = self.part(Port, mark)
+        if have is None:
+            wanted = Port(
+                name=name,
+                mark=mark,
+                network_id=self.subnet.network_id,
+                subnet_ids=(self.subnet.id,),
+                firewall_ids=self._firewall_ids(group, ""),
+                allowed_cidrs=frozenset(self.want.pod_cidrs),
+            )
+            return self.plan.create(wanted, f"in {self.subnet.cidr}", unknown=["address"]).resource
+        if have.device_id not in ("", former):
+            cause = f"it ({have.id}) is meant for a new member, but {have.device_id} uses it"
+            raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
+        return have
+
+    def _new_members_address(
+        self, group: GroupSpec, index: int, zone: str, port: Port | None, former: str
+    ) -> FloatingIP | None:
+        if self.can.member_address is AddressMode.BUILT_IN:
+            return None
+        on_port = (ip for ip in self.account.all(FloatingIP) if port and ip.target_id == port.id)
+        name = names.member(self.cluster, group.name, index)
+        return next(on_port, None) or self._address(self._address_mark(group, index), name, zone, port, former)
+
+    def _address(self, mark: Mark, name: str, zone: str, target: Resource | None, former: str = "") -> FloatingIP:
+        target_id, zone = target.id if target else "", zone if self.can.default_zone else ""
+        have = self.part(FloatingIP, mark)
+        if have and have.target_id not in ("", target_id, former):
+            cause = f"{have.address} is meant for {name}, but is attached to {have.target_id}"
+            raise CloudError(have.label, cause, "Detach or move it with the floating_ip module")
+        if have and have.zone == zone:
+            if target and have.target_id != target_id:
+                return self.plan.update(have, replace(have, target_id=target_id), f"attach to {name}").resource
+            return have
+        holder = self.plan.deletions.get(former)
+        stale = self.plan.delete(have, f"it is in {have.zone}, not in {zone}", [holder]) if have else None
+        pool = networking.address_pool(self.account, self.subnet)
+        fixed = target.address if isinstance(target, Port) else ""
+        wanted = FloatingIP(name=name, mark=mark, zone=zone, target_id=target_id, fixed_address=fixed, network_id=pool)
+        return self.plan.create(wanted, "the member's public address", [stale], ["address"]).resource
+
+    def _volume(
+        self, group: GroupSpec, index: int, zone: str, spec: VolumeSpec, user: str, after: AnyChange | None = None
+    ) -> tuple[Volume, AnyChange | None]:
+        mark = self._volume_mark(group, index, spec)
+        have = self.part(Volume, mark)
+        # A server that failed to boot keeps its volumes reserved until it is deleted.
+        if not (after and after.resource.status is Status.ERROR):
+            self.plan.await_settled(have)
+        broken = None
+        if have and have.status is Status.ERROR and not have.has_held_data:
+            broken = self.plan.delete(have, f"it is in {have.state}, and is replaced")
+            have = None
+        if have is None:
+            name = f"{names.member(self.cluster, group.name, index)}-{spec.name}"
+            wanted = Volume(name=name, mark=mark, zone=zone, size_gb=spec.size_gb)
+            change = self.plan.create(wanted, f"{spec.size_gb} GB", [broken])
+            return change.resource, change
+        if have.server_id not in ("", user):
+            cause = f"it is attached to {have.server_id}, not to its member"
+            raise CloudError(have.label, cause, "Detach it there, or run again if that server is being deleted")
+        if spec.size_gb < have.size_gb:
+            cause = f"it holds {have.size_gb} GB and cannot shrink to {spec.size_gb} GB"
+            self.plan.refuse(have.label, cause, f"Set size_gb to {have.size_gb} or more")
+        if spec.size_gb <= have.size_gb:
+            return have, None
+        have = replace(have, server_id="") if after else have
+        reason = f"grow from {have.size_gb} to {spec.size_gb} GB"
+        change = self.plan.update(have, replace(have, size_gb=spec.size_gb), reason, [after])
+        return change.resource, change
+
+    @cached_property
+    def _key_id(self) -> str:
+        key = self.want.ssh_public_key
+        if not key or self.can.keys is KeyMode.INLINE:
+            return ""
+        ours = self.account.ours(SshKey, self.cluster)
+        usable = self.account.all(SshKey) if self.can.keys is KeyMode.REGISTERED_ONCE else ours
+        have = next((one for one in usable if one.public_key == key), None)
+        if have is None:
+            mark = Mark(self.cluster, "key", name=digest(key))
+            wanted = SshKey(name=names.stem(self.cluster), mark=mark, public_key=key)
+            have = self.plan.create(wanted, key.split()[0]).resource
+        for old in ours:
+            if old.public_key != key:
+                self.plan.delete(old, "new servers get another key")
+        return have.id
+
+    def _placement_id(self, group: GroupSpec, zone: str) -> str:
+        if not self.can.placement or group.role is not Role.CONTROL_PLANE:
+            return ""
+        # One for the whole control plane, also where that is a group for each zone.
+        mark, zone = Mark(self.cluster, "placement"), zone if self.can.default_zone else ""
+        if (mark.part, zone) not in self._placements:
+            wanted = PlacementGroup(name=names.stem(self.cluster), mark=mark, zone=zone)
+            have = self.account.marked(PlacementGroup, mark, zone)
+            have = have or self.plan.create(wanted, "spreads the control plane over hosts").resource
+            self._placements[mark.part, zone] = have.id
+        return self._placements[mark.part, zone]
+
+    def _substitutions(self, group: GroupSpec, name: str) -> tuple[tuple[str, str], ...]:
+        template = group.user_data_text or ""
+        values = {user_data.MEMBER_NAME: name}
+        if user_data.API_ADDRESS in template or user_data.API_PRIVATE_ADDRESS in template:
+            endpoint = self._endpoint(group)
+            values[user_data.API_ADDRESS] = endpoint.address
+            values[user_data.API_PRIVATE_ADDRESS] = endpoint.private or endpoint.public
+        return tuple((word, value) for word, value in values.items() if word in template)
+
+    def _endpoint(self, group: GroupSpec) -> api.Endpoint:
+        subject, spec = f"Group {group.name!r}", self.want.api
+        endpoint = self._single_server_endpoint or api.endpoint(self.account, self.cluster, spec)
+        if endpoint.address:
+            return endpoint
+        if not spec.load_balancer and self._single_server_endpoint:
+            cause = f"its user data asks for the API address, which is its own and which {self.can.cloud} gives later"
+            raise CloudError(subject, cause, "Have it read its address at boot, or use a load balancer")
+        balancer = api.api_balancer(self.account, self.cluster) if spec.load_balancer else None
+        self.plan.await_settled(balancer)
+        cause = "its user data asks for the API address, and the cluster has none yet"
+        raise PrerequisiteMissing(subject, cause, "Create the API's load balancer first, and wait for it")

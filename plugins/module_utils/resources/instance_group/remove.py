@@ -1,0 +1,35 @@
+"""Takes a member out of a running cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...cluster import etcd
+from ...cluster.membership import Member
+from ...cluster.node_health import Health
+from ...engine.plan import AnyChange, Plan
+from ...kubernetes.model import Node
+from ...model.resources import Status
+from .drain import deletion_reason
+
+
+def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
+    """The Node is deleted once no kubelet can register it again, and while the server still shows whose it is.
+
+    k3s removes an etcd member when its Node is deleted, and etcd may need that member's vote for it. So such a Node is
+    also deleted before the shutdown.
+    """
+    server, before = member.server, list(needs)
+    node = health.node(member) if health.expects_node(member) and health.joined.proven else None
+    why = "its server goes"
+    if server.status is Status.ACTIVE:
+        if etcd.may_leave_with_node(health, member):
+            if node:
+                before = [plan.delete(node, "its etcd member must leave while the server still runs", before)]
+            node, why = Node(name=node.name if node else server.name), "if its kubelet has registered it again"
+        before = [plan.update(server, replace(server, status=Status.STOPPED), "shut it down", before)]
+        server = replace(server, status=Status.STOPPED)
+    if node:
+        before = [plan.delete(node, why, before)]
+    return plan.delete(server, deletion_reason(health, member, reason), before)

@@ -1,0 +1,72 @@
+"""Moves members into and out of their cluster's load balancers. The API is never left without one. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ...cluster import api, membership
+from ...cluster.membership import Member
+from ...engine.plan import AnyChange, Plan
+from ...engine.state import Account
+from ...model.resources import Listener, LoadBalancer, Role, Status
+from .listeners import backend_of, listener_differences
+
+
+def move_backends(
+    plan: Plan, account: Account, cluster: str, leaving: Sequence[Member], entering: Sequence[Member] = ()
+) -> list[AnyChange]:
+    """One update for each balancer. One that is `entering` serves wherever all the rest of its group does."""
+    leaving = [member for member in leaving if member.server.has_run]  # one that never ran was never made a target
+    if not leaving and not entering:
+        return []
+    ours = [one for one in account.ours(LoadBalancer, cluster) if one.status is not Status.ERROR]
+    plan.await_settled(*ours)
+    gone = {member.server.id for member in leaving}
+    everyone = [member for member in membership.members(account, cluster) if member.counts]
+    staying = [member for member in everyone if member.server.id not in gone]
+    # Duplicates may share an address, which then stays.
+    removed = _backends(leaving) - _backends(staying)
+    changes: list[AnyChange] = []
+    for have in account.in_full(ours):
+        is_api = have.mark == api.api_mark(cluster)
+        features, listeners = account.can.balancer(have.driver), []
+        for before in have.listeners:
+            added = [one for one in entering if _belongs(one, before, is_api, everyone, entering)]
+            backends = before.backends - removed | {backend_of(one.server, features) for one in added}
+            listeners.append(replace(before, backends=backends - {""}))
+            if _is_served(before, everyone) and not _is_served(listeners[-1], staying):
+                _object_to_empty(plan, have, before, is_api)
+        if tuple(listeners) != have.listeners:
+            reason = "; ".join(listener_differences(have.listeners, listeners))
+            changes.append(plan.update(have, replace(have, listeners=tuple(listeners)), reason))
+    return changes
+
+
+def _backends(members: Collection[Member]) -> set[str]:
+    servers = [member.server for member in members]
+    return {backend for server in servers for backend in (server.id, server.private_ip, *server.private_ips)}
+
+
+def _is_served(listener: Listener, members: Sequence[Member]) -> bool:
+    return not listener.backends.isdisjoint(_backends([one for one in members if one.server.status is Status.ACTIVE]))
+
+
+def _belongs(
+    new: Member, listener: Listener, is_api: bool, everyone: Sequence[Member], entering: Sequence[Member]
+) -> bool:
+    if is_api:
+        return new.role is Role.CONTROL_PLANE
+    newcomers = {one.server.id for one in entering}
+    rest = [one for one in everyone if one.group == new.group and one.server.id not in newcomers]
+    # Its predecessor's place; that one may have left already, and then the others tell.
+    models = [one for one in rest if one.server.id == new.joining] or rest
+    return bool(models) and all(_backends([one]) & listener.backends for one in models)
+
+
+def _object_to_empty(plan: Plan, balancer: LoadBalancer, listener: Listener, is_api: bool) -> None:
+    if is_api:
+        remedy = "Provision another control-plane server first. teardown.yml removes a whole cluster"
+        plan.refuse(balancer.label, "the API would be left without a running member", remedy)
+    else:
+        plan.warn(f"{balancer.label} loses its last member on port {listener.port}. Give it new targets afterwards.")

@@ -1,0 +1,89 @@
+"""Takes the servers that a roll has drained out of etcd: the leave tasks for kubeadm and for k3s. Pure.
+
+A server that is out already is left alone, so the tasks can run again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..cluster import etcd, membership
+from ..cluster.membership import Member
+from ..cluster.node_health import Health
+from ..engine.plan import AnyChange, Plan
+from ..engine.state import Account
+from ..kubernetes.etcd import EtcdMember, K3sEtcdMember
+from ..options.modules.instance_group import InstanceGroupOptions
+from ..options.roll_step import LeaveEtcd
+
+_AGAIN = "and run roll.yml again"
+
+
+def plan_leave_etcd(account: Account, want: InstanceGroupOptions, leave: LeaveEtcd) -> Plan:
+    plan, health = Plan(), Health(account, want)
+    everyone = [member for member in membership.control_plane(health.everyone) if member.server.has_run]
+    leaving = [member for member in everyone if member.server.id in leave.members]
+    staying = [member for member in everyone if member.server.id not in leave.members]
+    if not leaving:
+        return plan
+    if not health.joined.proven:
+        plan.refusals.append(health.joined.other_cluster_error())
+        return plan
+    found = (_of_kubeadm if leave.installer == "kubeadm" else _of_k3s)(plan, health, leaving, staying)
+    earlier: list[AnyChange] = []
+    for member in found:  # etcd takes one change of its members at a time
+        earlier = [plan.delete(member, "its server leaves the control plane", earlier)]
+    return plan
+
+
+def _of_kubeadm(plan: Plan, health: Health, leaving: Sequence[Member], staying: Sequence[Member]) -> list[EtcdMember]:
+    pod = next((pod for one in staying if (pod := etcd.static_pod(health, one, "etcd")) and pod.ready), None)
+    if pod is None:
+        cause = "none of the servers that stay has a Ready etcd pod"
+        plan.refuse(etcd.SUBJECT, cause, f"Join the new server with kubeadm join --control-plane, {_AGAIN}")
+        return []
+    members = health.account.find(EtcdMember, pod.name)
+
+    def on(servers: Sequence[Member]) -> list[EtcdMember]:
+        known = {word for server in servers for word in etcd.names_and_addresses(health, server)}
+        return [one for one in members if one.name in known or etcd.hosts(one.peer_urls) & known]
+
+    going, kept = on(leaving), on(staying)
+    for member in members:
+        # It may be the leaving server's under another name, and then its absence above would prove nothing.
+        if (member in going) == (member in kept):
+            cause = f"its name and address ({', '.join(member.peer_urls)}) do not belong to one control-plane server"
+            remedy = f"If its server is gone, remove it with etcdctl member remove {member.id}, {_AGAIN}"
+            plan.refuse(member.label, cause, remedy)
+    if going:
+        _require_members(plan, leaving, staying, [one for one in staying if any(found.votes for found in on([one]))])
+    return going
+
+
+def _of_k3s(plan: Plan, health: Health, leaving: Sequence[Member], staying: Sequence[Member]) -> list[K3sEtcdMember]:
+    def member_on(server: Member) -> K3sEtcdMember | None:
+        node = health.node(server)
+        if node is None or etcd.ETCD_LABEL not in node.labels:
+            return None
+        prefix = f"etcd.{etcd.k3s_name(node) or 'k3s'}.cattle.io"
+        # k3s takes this annotation off when it has removed the member.
+        name = node.annotations.get(f"{prefix}/node-name")
+        return K3sEtcdMember(name=name, id=node.id, node=node.name, prefix=prefix) if name else None
+
+    going = [member for server in leaving if (member := member_on(server))]
+    if going:
+        _require_members(plan, leaving, staying, [server for server in staying if member_on(server)])
+    return going
+
+
+def _require_members(
+    plan: Plan, leaving: Sequence[Member], staying: Sequence[Member], voting: Sequence[Member]
+) -> None:
+    """A successor can be Ready without being in etcd, and then each batch would make etcd smaller."""
+    name, groups = leaving[0].server.name, {member.group for member in leaving}
+    for member in staying:
+        if member.group in groups and member not in voting:
+            cause = f"it is not a voting member of etcd, so {name} cannot leave etcd"
+            plan.refuse(member.server.label, cause, f"Join it as a control-plane server, {_AGAIN}")
+    if not voting and not plan.refusals:
+        plan.refuse(etcd.SUBJECT, f"{name} is the last member of etcd", f"Add a control-plane server, {_AGAIN}")

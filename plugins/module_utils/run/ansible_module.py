@@ -1,0 +1,129 @@
+"""Where Ansible meets the core: shared options, secrets, check mode, and the one place where errors become results."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule, env_fallback
+
+from ..engine.diff import as_text
+from ..engine.progress import end_with_controller
+from ..model.errors import CloudError
+from ..options.connection import DEFAULT_TIMEOUT
+from .module_run import Job
+
+COMMON_SPEC: dict[str, dict[str, Any]] = {
+    "provider": {"type": "str", "fallback": (env_fallback, ["SLIPWAY_PROVIDER"])},
+    "cluster": {"type": "str"},
+    "region": {"type": "str"},
+    "wait": {"type": "bool", "default": True},
+    "timeout": {"type": "int", "default": DEFAULT_TIMEOUT},
+    "ca_cert": {"type": "str"},
+    "cloud": {"type": "str"},
+    "auth": {"type": "raw"},
+    "api_token": {"type": "str", "no_log": True},
+    "profile": {"type": "str"},
+    "access_key": {"type": "str", "no_log": True},
+    "secret_key": {"type": "str", "no_log": True},
+    "project_id": {"type": "str"},
+    "api_url": {"type": "str"},
+    "approved_plan": {"type": "raw"},
+}
+_SECRET_KEYS = ("password", "passcode", "secret", "token", "access_key")
+_HIDDEN_KEYS = (
+    *_SECRET_KEYS,
+    "approved_plan",
+    "auth",
+    "cluster_file",
+    "groups",
+    "kubeconfig",
+    "public_key",
+    "user_data",
+)
+_SECRET_VARIABLES = (
+    "OS_PASSWORD",
+    "OS_TOKEN",
+    "OS_APPLICATION_CREDENTIAL_SECRET",
+    "SCW_SECRET_KEY",
+    "DO_API_TOKEN",
+    "DIGITALOCEAN_ACCESS_TOKEN",
+    "DIGITALOCEAN_TOKEN",
+)
+
+
+class CloudModule(AnsibleModule):  # type: ignore[misc]
+    """Secrets sit deep inside free-form options, where `no_log` cannot reach without hiding their neighbours."""
+
+    def __init__(self, argument_spec: Mapping[str, Any]) -> None:
+        super().__init__(argument_spec={**COMMON_SPEC, **argument_spec}, supports_check_mode=True)
+
+    def log(self, msg: str, log_args: Any = None) -> None:
+        """Ansible would write the options to the system log."""
+
+    def exit_json(self, **result: Any) -> None:
+        super().exit_json(**self._discreet(result))
+
+    def fail_json(self, msg: str, **result: Any) -> None:
+        super().fail_json(msg, **self._discreet(result))
+
+    def _discreet(self, result: dict[str, Any]) -> dict[str, Any]:
+        return {**result, "invocation": {"module_args": _hidden(getattr(self, "params", {}))}}
+
+
+def _hidden(value: Any, key: str = "") -> Any:
+    """Whole options are hidden here, since a key that is misspelt or misplaced could hold anything."""
+    if value and any(word in key for word in _HIDDEN_KEYS):
+        return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
+    if isinstance(value, Mapping):
+        return {name: _hidden(item, str(name)) for name, item in value.items()}
+    return value
+
+
+def _secrets(value: Any, key: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _secrets(item, str(name))
+    elif value and isinstance(value, str) and any(word in key for word in _SECRET_KEYS):
+        yield value
+
+
+def run(module: CloudModule, work: Callable[[Job], None]) -> None:
+    end_with_controller()
+    job = Job(module.params, check_mode=module.check_mode, diff=module._diff)
+    result = result_of(job, work)
+    for warning in job.warnings:
+        module.warn(warning)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
+
+
+def result_of(job: Job, work: Callable[[Job], None]) -> dict[str, Any]:
+    details: dict[str, str] = {}
+    try:
+        with job.cleanup:
+            work(job)
+            job.say_where()
+    except CloudError as error:
+        message = str(error)
+    except KeyboardInterrupt:
+        job.cancel()
+        message = "Interrupted. Run again to continue."
+    except Exception as error:
+        job.cancel()
+        message = f"Unexpected {type(error).__name__}: {error}. This is a fault in slipway.cloud; please report it."
+        details["exception"] = traceback.format_exc()
+    else:
+        return job.result
+    return {**job.result, **details, "failed": True, "msg": as_text(masked(message, job.params))}
+
+
+def masked(message: str, params: Mapping[str, Any]) -> str:
+    """Only messages can quote a secret. Masking results too would blank a cluster whose name is in a password."""
+    variables = (os.environ.get(name) for name in _SECRET_VARIABLES)
+    for secret in filter(None, (*_secrets(params), *variables)):
+        message = message.replace(secret, "********")
+    return message

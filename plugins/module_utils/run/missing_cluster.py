@@ -1,0 +1,42 @@
+"""Tells the user when a cluster's name matches nothing, since "nothing changed" alone looks like success."""
+
+from __future__ import annotations
+
+from ..cluster import discovery
+from ..cluster.discovery import MARKED_KINDS, cluster_servers
+from ..engine.state import Account
+from ..model.errors import CloudError, some
+from .module_run import Job
+
+_MOST_LISTED = 30
+
+
+def warn_if_no_cluster(job: Job, cluster: str, kubernetes_name: str | None = None) -> list[str]:
+    """Returns the warning too, as the lines for a plan or a report."""
+    if job.ask(lambda account: cluster_servers(account, cluster, kubernetes_name)):
+        return []
+    if not {cluster, kubernetes_name}.isdisjoint(_clusters(job) or ()):
+        return []
+    warning = f"There is no cluster {cluster!r} on {job.place}. {other_clusters(job)}."
+    job.warn(warning)
+    return [warning]
+
+
+def other_clusters(job: Job) -> str:
+    clusters = _clusters(job)
+    if clusters is None:
+        return "The credentials cannot list the clusters that are there"
+    if not clusters:
+        return "There is no other cluster there either. Check the region and the credentials"
+    return f"The clusters there are: {some(clusters, _MOST_LISTED)}"
+
+
+def _clusters(job: Job) -> list[str] | None:
+    def every_cluster(account: Account) -> list[str]:
+        account.expect(*MARKED_KINDS)
+        return discovery.clusters(account)
+
+    try:
+        return job.ask(every_cluster)
+    except CloudError:  # credentials that are enough for the module's own work may not read every list
+        return None

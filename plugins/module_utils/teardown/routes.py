@@ -1,0 +1,80 @@
+"""The routes that a cloud controller adds for its nodes' pods. They carry no mark, so the next hop must tell."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from ..cluster.discovery import cluster_servers
+from ..cluster.networking import as_range, contains
+from ..engine import diff
+from ..engine.plan import AnyChange, Plan
+from ..engine.state import Account, named
+from ..model.capabilities import Feature
+from ..model.errors import suggest
+from ..model.resources import Port, Route, Router, RouterInterface, Server, Subnet
+from ..options.modules.cleanup import RouteCleanupOptions
+
+
+@dataclass
+class RoutePlan(Plan):
+    routers: list[tuple[Router, frozenset[Route]]] = field(default_factory=list)  # each with the routes that go
+
+
+def next_hops(account: Account, subnets: Iterable[Subnet], servers: Iterable[Server]) -> defaultdict[str, list[str]]:
+    """By router id, the ranges behind it that are the cluster's. Neighbours use the same ranges behind theirs."""
+    ranges = [(subnet.id, subnet.cidr) for subnet in subnets]
+    ids = {server.id for server in servers}
+    for port in account.all(Port) if ids else ():
+        if port.device_id in ids:
+            ranges += zip(port.subnet_ids, map(as_range, port.addresses), strict=False)
+    hops: defaultdict[str, list[str]] = defaultdict(list)
+    for link in account.all(RouterInterface):
+        hops[link.router_id] += [cidr for subnet_id, cidr in ranges if subnet_id == link.subnet_id]
+    return hops
+
+
+def leading_to(router: Router, cidrs: Collection[str]) -> frozenset[Route]:
+    return frozenset(route for route in router.routes if any(contains(cidr, route.next_hop) for cidr in cidrs))
+
+
+def remove_routes(plan: Plan, router: Router, cidrs: Collection[str]) -> AnyChange | None:
+    doomed = leading_to(router, cidrs)
+    if not doomed:
+        return None
+    reason = f"remove the routes that lead into the cluster: {', '.join(diff.plain(doomed))}"
+    return plan.update(router, replace(router, routes=router.routes - doomed), reason)
+
+
+def plan_route_cleanup(account: Account, want: RouteCleanupOptions) -> RoutePlan:
+    plan = RoutePlan()
+    if not want.cluster and not (want.router and want.cidrs):
+        plan.refuse("cluster", "it is required, unless router and cidrs are both given", "Add it")
+    elif want.router and not account.can.has(Feature.ROUTER):
+        plan.refusals.append(account.can.refusal(Feature.ROUTER, f"Router {want.router!r}"))
+    elif account.can.subnets:
+        _plan_routers(plan, account, want)
+    return plan
+
+
+def _plan_routers(plan: RoutePlan, account: Account, want: RouteCleanupOptions) -> None:
+    hops: dict[str, list[str]] = {}
+    if not (want.router and want.cidrs):
+        account.expect(Router, RouterInterface, Subnet, Server, Port)
+        hops = next_hops(account, account.ours(Subnet, want.cluster), cluster_servers(account, want.cluster))
+    routers = [router for router in account.all(Router) if hops.get(router.id)]
+    if want.router:
+        found = named(account.all(Router), want.router)
+        routers = [found] if found else []
+        if not found:
+            nearest = suggest(want.router, (router.name for router in account.all(Router) if router.name))
+            plan.warn(f"Router {want.router!r} does not exist, so it has no routes to remove. {nearest}.")
+    elif want.cidrs and not routers:
+        plan.warn(f"Cluster {want.cluster!r} has no subnet or server behind a router. Name one with router.")
+    for router in routers:
+        cidrs = want.cidrs or hops.get(router.id, ())
+        if router.routes and not cidrs:
+            plan.warn(f"Cluster {want.cluster!r} has no subnet or server behind {router.name!r}. Give cidrs.")
+        remove_routes(plan, router, cidrs)
+        plan.routers.append((router, leading_to(router, cidrs)))
