@@ -27,7 +27,7 @@ lint: $(VENV)
 
 # Writes docs/modules/ and schema/ from the code. Tests fail when they are out of date.
 docs: $(VENV)
-	PYTHONPATH=collections .venv/bin/python -m tests.conventions.generate
+	PYTHONPATH=collections .venv/bin/python -m tests.packaging.generate
 
 bench: $(VENV)
 	.venv/bin/python -m tests.bench $(BENCH_ARGS)

@@ -15,7 +15,7 @@ import pytest
 from tests.sandbox.credentials import PREFIXES, PROVIDERS
 from tests.sandbox.lab import Lab, LabError
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.integration.scale_and_roll.running_cluster")
 
 RUN_FOLDER = "PYTEST_SLIPWAY_RUN_FOLDER"  # how xdist's workers find the lab that they share
 ACCOUNTS = {"openstack": "OpenStack", "digitalocean": "DigitalOcean", "scaleway": "Scaleway"}

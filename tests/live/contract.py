@@ -29,7 +29,7 @@ class OnOwnAccount:
 def check(account, selection):
     """Stops at the first failure, since every further test costs money."""
     flags = ["--noconftest", "-p", "no:cacheprovider", "-x", "-v", "--no-header", "--tb=short", "--capture=no"]
-    chosen = ["-m", "live", "-k", selection, str(ROOT / "tests" / "contract")]
+    chosen = ["-m", "live", "-k", selection, str(ROOT / "tests" / "integration" / "all_clouds")]
     code = pytest.main([*flags, *chosen], plugins=[OnOwnAccount(account)])
     if code == pytest.ExitCode.NO_TESTS_COLLECTED:
         raise Failed(f"No test matches {selection!r}")

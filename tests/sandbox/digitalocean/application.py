@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from flask import Flask, current_app, request
 from werkzeug.exceptions import MethodNotAllowed
 
-from . import (
+from .api import (
     actions,
     catalog,
     domains,

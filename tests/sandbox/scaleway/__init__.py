@@ -6,11 +6,10 @@ import time
 from flask import Flask, request
 from werkzeug.exceptions import HTTPException
 
-from . import (
+from . import catalog, errors, state
+from .api import (
     block,
-    catalog,
     domain,
-    errors,
     iam,
     instance_groups,
     instance_ips,
@@ -21,7 +20,6 @@ from . import (
     lb,
     lb_routing,
     marketplace,
-    state,
     vpc,
 )
 from .settings import Settings

@@ -12,17 +12,7 @@ from ...engine.runtime import Task
 from ...model.errors import CloudError
 from ...model.resources import Launch, Server, Status
 from .. import replies
-from .base import (
-    GB,
-    PRIVATE_IPS,
-    SERVERS,
-    CollectionAdapter,
-    common,
-    mark_of,
-    mark_tags,
-    retagged,
-    tags_differ,
-)
+from .base import GB, PRIVATE_IPS, SERVERS, CollectionAdapter, common, mark_of, mark_tags, retagged, tags_differ
 from .catalogue import Images
 from .client import ScalewayClient
 from .networks import addresses_of, holder_of, nics_of

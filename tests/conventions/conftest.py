@@ -1,8 +1,0 @@
-import pytest
-
-from tests.conventions import tools
-
-
-@pytest.fixture(scope="session")
-def tarball(tmp_path_factory):
-    return tools.build(tmp_path_factory.mktemp("build"))

@@ -1,0 +1,37 @@
+"""What a cloud cannot do is declared once, refused before any write, and documented."""
+
+from ansible_collections.slipway.cloud.plugins.module_utils.model.capabilities import Feature
+from tests.packaging import support_table
+from tests.support.flows import refused
+from tests.unit.accounts import CLOUDS
+
+
+def test_the_support_table_is_current():
+    assert support_table.PAGE.read_text() == support_table.page(), "Run: python -m tests.packaging.support_table"
+
+
+def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
+    web = {"cluster": "shop", "name": "web", "listeners": [{"port": 80}]}
+    requests = {
+        Feature.EXTERNAL_NETWORK: ("network", {"cluster": "shop", "external": "public"}),
+        Feature.DNS_SERVERS: ("network", {"cluster": "shop", "dns_servers": ["192.0.2.53"]}),
+        Feature.MTU: ("network", {"cluster": "shop", "mtu": 1400}),
+        Feature.ROUTER: ("network", {"cluster": "shop", "router": "shared"}),
+        Feature.ZONES: ("instance_group", {"cluster": "shop", "groups": [cloud.group(zones=["a"])]}),
+        Feature.ROOT_VOLUME: ("instance_group", {"cluster": "shop", "groups": [cloud.group(root_volume_gb=50)]}),
+        Feature.BALANCER_ADDRESS: ("load_balancer", {**web, "address": "192.0.2.1"}),
+        Feature.BALANCER_DRIVER: ("load_balancer", {**web, "driver": "ovn"}),
+        Feature.BALANCER_TAGS: ("load_balancer", {**web, "tags": ["blue"]}),
+        Feature.BALANCER_ZONE: ("load_balancer", {**web, "zone": "a"}),
+        Feature.ADDRESS_ON_BALANCER: ("floating_ip", {"load_balancer": "inner"}),
+        Feature.ADDRESS_ON_PORT: ("floating_ip", {"port": "a"}),
+        Feature.ADDRESS_POOL: ("floating_ip", {"name": "a", "network": "public"}),
+        Feature.DNS: ("dns_record", {"cluster": "shop", "name": "a.example.com", "zone": "example.com"}),
+    }
+    lacks = CLOUDS[cloud.provider].lacks
+    if Feature.ADDRESS_ON_BALANCER in lacks:
+        cloud.module("network", cluster="shop")
+        cloud.module("load_balancer", **{**web, "name": "inner"}, public=False)
+    for feature, remedy in lacks.items():
+        module, options = requests[feature]
+        assert f"cannot honour '{feature.value}'. {remedy}." in refused(cloud, module, **options)

@@ -1,0 +1,27 @@
+"""What the audit's two commands would remove, on paper."""
+
+import shlex
+
+from ansible_collections.slipway.cloud.plugins.module_utils.audit.report import audit_report
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Volume
+from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.decision_tags import KEEP, note_tag
+from tests.support.leftovers_world import World
+
+
+def test_only_the_purge_takes_what_may_have_been_kept_on_purpose():
+    world, text = World("openstack"), "Floating IP for Kubernetes external service default/web from cluster prod"
+    world.network("prod")
+    marks = {"metadata": {"cinder.csi.openstack.org/cluster": "prod"}}
+    disk = world.add(Volume, size_gb=5, description="Created by OpenStack Cinder CSI driver", raw=marks)
+    loose = world.address(None, description=text)
+    wanted = world.address(None, description=text, tags=frozenset([note_tag("prod", KEEP)]))
+
+    (dead,) = audit_report(world.account(), "", Connection(provider="openstack"))["leftovers"]
+
+    assert {one["id"] for one in dead["resources"] if not one["removed_by_command"]} == {disk.id, loose.id, wanted.id}
+    assert {one["id"] for one in dead["resources"] if one["removed_by_purge"]} == {disk.id, loose.id}
+    variables = ["-e", "slipway_provider=openstack", "-e", "slipway_cluster=prod", "-e", "slipway_confirm=prod"]
+    assert shlex.split(dead["command"])[2:] == ["-i", "localhost,", *variables]
+    named = [word in dead["purge_command"] for word in ("delete_data_volumes=true", loose.address, wanted.address)]
+    assert named == [True, True, False]
