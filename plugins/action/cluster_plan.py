@@ -10,12 +10,12 @@ from ..module_utils.model.errors import CloudError, some
 from ..module_utils.options.output_files import output_problem
 from ..module_utils.options.values import is_empty
 from ..modules.cluster_plan import SPEC, cluster_plan
-from ..plugin_utils.in_process import DirectAction
+from ..plugin_utils.in_process import InProcessAction
 
 _INVENTORY_FILE, _SAVE_PLAN = "slipway_inventory_file", "slipway_save_plan"
 
 
-class ActionModule(DirectAction):
+class ActionModule(InProcessAction):
     spec, work = SPEC, staticmethod(cluster_plan)
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Any:

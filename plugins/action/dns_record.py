@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..modules.dns_record import SPEC, dns_record
-from ..plugin_utils.in_process import DirectAction
+from ..plugin_utils.in_process import InProcessAction
 
 
-class ActionModule(DirectAction):
+class ActionModule(InProcessAction):
     spec, work = SPEC, staticmethod(dns_record)

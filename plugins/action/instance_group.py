@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..modules.instance_group import SPEC, instance_group
-from ..plugin_utils.in_process import DirectAction
+from ..plugin_utils.in_process import InProcessAction
 
 
-class ActionModule(DirectAction):
+class ActionModule(InProcessAction):
     spec, work = SPEC, staticmethod(instance_group)

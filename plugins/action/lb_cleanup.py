@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..modules.lb_cleanup import SPEC, lb_cleanup
-from ..plugin_utils.in_process import DirectAction
+from ..plugin_utils.in_process import InProcessAction
 
 
-class ActionModule(DirectAction):
+class ActionModule(InProcessAction):
     spec, work = SPEC, staticmethod(lb_cleanup)

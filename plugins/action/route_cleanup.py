@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..modules.route_cleanup import SPEC, route_cleanup
-from ..plugin_utils.in_process import DirectAction
+from ..plugin_utils.in_process import InProcessAction
 
 
-class ActionModule(DirectAction):
+class ActionModule(InProcessAction):
     spec, work = SPEC, staticmethod(route_cleanup)

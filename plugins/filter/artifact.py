@@ -61,7 +61,7 @@ def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any
     else:
         report = {key: result[key] for key in (*_OF_A_RUN, *_OF_A_PLAN, *_OF_AN_AUDIT) if key in result}
     name = report.get("cluster", "account") if host == "localhost" else host
-    return {f"report_{action}": _inert({name: report})}
+    return {f"report_{action}": _escape_jinja({name: report})}
 
 
 def _as_text(saved_plan: Mapping[str, Any]) -> str:
@@ -69,12 +69,12 @@ def _as_text(saved_plan: Mapping[str, Any]) -> str:
     return _OPENS_A_TEMPLATE.sub(r"\\u007b", json.dumps(saved_plan))
 
 
-def _inert(value: Any) -> Any:
+def _escape_jinja(value: Any) -> Any:
     """Artifacts travel as JSON, which forgets that a text came from the cloud and is not to be trusted."""
     if isinstance(value, Mapping):
-        return {_inert(key): _inert(item) for key, item in value.items()}
+        return {_escape_jinja(key): _escape_jinja(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_inert(item) for item in value]
+        return [_escape_jinja(item) for item in value]
     return _OPENS_A_TEMPLATE.sub(r"\g<0> ", value) if isinstance(value, str) else value
 
 

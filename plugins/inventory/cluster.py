@@ -65,7 +65,7 @@ from ..module_utils.options.modules.info import InventoryOptions
 from ..module_utils.results.cluster_results import inventory_clusters
 from ..module_utils.run.ansible_module import masked
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from ..plugin_utils import variables
 from ..plugin_utils.inventory import Inventory, build, is_template
 
@@ -82,16 +82,16 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        job = Job(self._options_in(path), check_mode=True, diff=False)
+        run = ModuleRun(self._options_in(path), check_mode=True, diff=False)
         try:
-            provider = job.options(Connection).provider
-            with job.cleanup:
-                found = self._read_or_use_cache(job, path, cache)
+            provider = run.options(Connection).provider
+            with run.cleanup:
+                found = self._read_or_use_cache(run, path, cache)
         except CloudError as error:
-            raise AnsibleParserError(masked(str(error), job.params)) from None
+            raise AnsibleParserError(masked(str(error), run.params)) from None
         taken = {name: group.vars.get("slipway_cluster") for name, group in inventory.groups.items()}
         built = build(provider, found["clusters"], {name: cluster for name, cluster in taken.items() if cluster})
-        for warning in dict.fromkeys((*found["warnings"], *job.warnings, *built.warnings)):
+        for warning in dict.fromkeys((*found["warnings"], *run.warnings, *built.warnings)):
             self.display.warning(warning)
         self._populate(built)
 
@@ -109,14 +109,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         options["provider"] = options["provider"] or os.environ.get("SLIPWAY_PROVIDER")
         return variables.prepared(options, [Path.cwd(), Path(path).resolve().parent])
 
-    def _read_or_use_cache(self, job: Job, path: str, may_read_cache: bool) -> dict[str, Any]:
-        want = job.options(InventoryOptions)
+    def _read_or_use_cache(self, run: ModuleRun, path: str, may_read_cache: bool) -> dict[str, Any]:
+        want = run.options(InventoryOptions)
         if not self.get_option("cache"):
-            return _read(job, want)
-        key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_question(job)}"
+            return _read(run, want)
+        key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_question(run)}"
         found: dict[str, Any] | None = self._cache.get(key) if may_read_cache else None
         if found is None:
-            found = self._cache[key] = _read(job, want)
+            found = self._cache[key] = _read(run, want)
         return found
 
     def _populate(self, built: Inventory) -> None:
@@ -142,12 +142,12 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             self.inventory.set_variable(entity, name, _trusted(value))
 
 
-def _read(job: Job, want: InventoryOptions) -> dict[str, Any]:
+def _read(run: ModuleRun, want: InventoryOptions) -> dict[str, Any]:
     """The warnings are cached with the clusters, so that an empty inventory from the cache is explained too."""
-    clusters = job.ask(lambda account: inventory_clusters(account, want))
+    clusters = run.ask(lambda state: inventory_clusters(state, want))
     warnings = []
     if want.cluster and not clusters:
-        warnings = warn_if_no_cluster(job, want.cluster) or [f"Cluster {want.cluster!r} has no server on {job.place}."]
+        warnings = warn_if_no_cluster(run, want.cluster) or [f"Cluster {want.cluster!r} has no server on {run.place}."]
     return {"clusters": clusters, "warnings": warnings}
 
 
@@ -160,10 +160,10 @@ def _trusted(value: Any) -> Any:
     return trust_as_template(value) if isinstance(value, str) and not is_template(value) else value
 
 
-def _question(job: Job) -> str:
+def _question(run: ModuleRun) -> str:
     """Changes with the options and the environment, so that one account's hosts are never served for another.
 
     It is short enough that many secrets give the same digits.
     """
     environment = {name: value for name, value in os.environ.items() if name.startswith(_ACCOUNT_VARIABLES)}
-    return digest(json.dumps([job.params, environment], sort_keys=True, default=str), 6)
+    return digest(json.dumps([run.params, environment], sort_keys=True, default=str), 6)

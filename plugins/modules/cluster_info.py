@@ -114,9 +114,9 @@ from ..module_utils.options.cluster_file import PREFIX, read_cluster_file
 from ..module_utils.options.connection import Connection
 from ..module_utils.options.modules.info import ClusterInfoOptions
 from ..module_utils.options.sections import NO_SUCH_KEY
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {"cluster_file": {"type": "dict"}}
 
@@ -124,27 +124,29 @@ SPEC = {"cluster_file": {"type": "dict"}}
 _NOT_FOR_AUDITS = tuple(PREFIX + name for name in ("cluster", "groups", "network", "api", "ssh", "kubeconfig"))
 
 
-def cluster_info(job: Job) -> None:
-    _check_variables(job)
-    want, connection = job.options(ClusterInfoOptions), job.options(Connection)
-    report = job.ask(lambda account: audit_report(account, want.cluster, connection))
-    missing = warn_if_no_cluster(job, want.cluster) if want.cluster and not report["clusters"] else []
-    opening = [printable(line) for line in (job.place.heading(want.cluster), *missing)]
-    job.result |= {**report, "lines": [*opening, *table.lines(report)]}
+def cluster_info(run: ModuleRun) -> None:
+    _check_variables(run)
+    want, connection = run.options(ClusterInfoOptions), run.options(Connection)
+    report = run.ask(lambda state: audit_report(state, want.cluster, connection))
+    missing = warn_if_no_cluster(run, want.cluster) if want.cluster and not report["clusters"] else []
+    opening = [printable(line) for line in (run.place.heading(want.cluster), *missing)]
+    run.result |= {**report, "lines": [*opening, *table.lines(report)]}
 
 
-def _check_variables(job: Job) -> None:
+def _check_variables(run: ModuleRun) -> None:
     """A misspelt key would have another region or account audited."""
     problems: list[CloudError] = []
-    read_cluster_file(job.params["cluster_file"] or {}, problems)
-    relevant = [one for one in problems if one.cause == NO_SUCH_KEY or not one.subject.startswith(_NOT_FOR_AUDITS)]
+    read_cluster_file(run.params["cluster_file"] or {}, problems)
+    relevant = [
+        error for error in problems if error.cause == NO_SUCH_KEY or not error.subject.startswith(_NOT_FOR_AUDITS)
+    ]
     if relevant:
         raise Failures(relevant)
-    job.declare(empty_keys=(*job.request.empty_keys, *empty_keys.in_cluster_file(job.params["cluster_file"] or {})))
+    run.declare(empty_keys=(*run.request.empty_keys, *empty_keys.in_cluster_file(run.params["cluster_file"] or {})))
 
 
 def main() -> None:
-    run(CloudModule(SPEC), cluster_info)
+    run_module(CloudModule(SPEC), cluster_info)
 
 
 if __name__ == "__main__":

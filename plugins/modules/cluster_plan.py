@@ -128,13 +128,13 @@ from ..module_utils.options.cluster_file import PREFIX, ClusterFile
 from ..module_utils.options.modules.cleanup import TeardownFile
 from ..module_utils.options.output_files import output_problem, write_output
 from ..module_utils.options.saved_plan import overwrite_problem, read_saved_plan
-from ..module_utils.options.sections import read_section, written
+from ..module_utils.options.sections import read_section, to_dict
 from ..module_utils.provision.goal import provision_goal
 from ..module_utils.provision.step_options import group_options
 from ..module_utils.roll.goal import roll_goal
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.kubeconfig import attach
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from ..module_utils.teardown.goal import teardown_goal
 
 SPEC = {
@@ -147,54 +147,54 @@ _SAVE_PLAN, _APPROVED_PLAN = f"{PREFIX}save_plan", f"{PREFIX}approved_plan"
 _GOALS = {"provision": provision_goal, "roll": roll_goal, "teardown": teardown_goal}
 
 
-def cluster_plan(job: Job) -> None:
-    job.result["plan"] = []
+def cluster_plan(run: ModuleRun) -> None:
+    run.result["plan"] = []
     problems: list[CloudError] = []
-    file = _read_file(job, problems)
-    _declare(job, file, problems)
-    if job.params["goal"] != "teardown" and file.provider:  # teardown does without an API server that is gone
+    file = _read_file(run, problems)
+    _declare(run, file, problems)
+    if run.params["goal"] != "teardown" and file.provider:  # teardown does without an API server that is gone
         try:
-            attach(job, file.kubeconfig)
+            attach(run, file.kubeconfig)
         except CloudError as error:
             raise Failures([*problems, error]) from None
-    plan = _GOALS[job.params["goal"]](job, file, problems)
+    plan = _GOALS[run.params["goal"]](run, file, problems)
     entries, kept = diff.entries(plan.changes), diff.kept_entries(plan.kept)
     *table, totals = diff.lines(entries, kept)
-    heading, notices = job.place.heading(file.cluster), [f"! {one}" for one in job.result["notices"]]
-    lines = [printable(line) for line in (heading, *job.result.get("lines", ()), *table, *notices, totals)]
-    job.warn(*plan.warnings, *map(str, plan.obstacles))
-    job.result |= {
+    heading, notices = run.place.heading(file.cluster), [f"! {item}" for item in run.result["notices"]]
+    lines = [printable(line) for line in (heading, *run.result.get("lines", ()), *table, *notices, totals)]
+    run.warn(*plan.warnings, *map(str, plan.blockers))
+    run.result |= {
         # In a real run it is the later tasks that change things.
-        "changed": job.check_mode and bool(entries),
+        "changed": run.check_mode and bool(entries),
         "plan": entries,
         "kept": kept,
         "lines": lines,
-        "cluster_file": written(file, PREFIX),
+        "cluster_file": to_dict(file, PREFIX),
     }
-    if job.diff and job.check_mode:
-        job.result["diff"] = {"prepared": "\n".join(lines) + "\n"}
+    if run.diff and run.check_mode:
+        run.result["diff"] = {"prepared": "\n".join(lines) + "\n"}
     if file.save_plan:
         # The lines are for the person who approves the file. Nothing reads them back.
-        text = json.dumps({**job.result["saved_plan"], "lines": lines}, indent=2, ensure_ascii=False)
+        text = json.dumps({**run.result["saved_plan"], "lines": lines}, indent=2, ensure_ascii=False)
         write_output(_SAVE_PLAN, file.save_plan, text + "\n")
 
 
-def _declare(job: Job, file: ClusterFile, problems: list[CloudError]) -> None:
+def _declare(run: ModuleRun, file: ClusterFile, problems: list[CloudError]) -> None:
     """Tell the check for dangerous changes what the file says."""
-    goal = job.params["goal"]
-    empty = empty_keys.in_cluster_file(job.params["cluster_file"] or {})
-    job.declare(prefix=PREFIX, goal=goal, cluster=file.cluster, empty_keys=(*job.request.empty_keys, *empty))
-    job.declare(protected=file.protected, api_port=file.api.port)
+    goal = run.params["goal"]
+    empty = empty_keys.in_cluster_file(run.params["cluster_file"] or {})
+    run.declare(prefix=PREFIX, goal=goal, cluster=file.cluster, empty_keys=(*run.request.empty_keys, *empty))
+    run.declare(protected=file.protected, api_port=file.api.port)
     if goal != "teardown":
-        job.declare(groups=group_options(file), is_roll=goal == "roll")
-        job.declare(network=file.network.existing, subnet=file.network.subnet)
+        run.declare(groups=group_options(file), is_roll=goal == "roll")
+        run.declare(network=file.network.existing, subnet=file.network.subnet)
     try:
-        job.declare(approved=read_saved_plan(_APPROVED_PLAN, file.approved_plan) or job.request.approved)
+        run.declare(approved=read_saved_plan(_APPROVED_PLAN, file.approved_plan) or run.request.approved)
     except CloudError as error:
         problems.append(error)
-    if any(key.label == _APPROVED_PLAN for key in empty_keys.in_options(job.params["cluster_file"] or {})):
-        job.warn(f"{_APPROVED_PLAN} is empty, so this run is not held to an approved plan.")
-    if file.save_plan and not job.check_mode:
+    if any(key.label == _APPROVED_PLAN for key in empty_keys.in_options(run.params["cluster_file"] or {})):
+        run.warn(f"{_APPROVED_PLAN} is empty, so this run is not held to an approved plan.")
+    if file.save_plan and not run.check_mode:
         cause = "a plan is saved only in check mode, and this run would change the cluster"
         problems.append(CloudError(_SAVE_PLAN, cause, f"Add --check, or leave {_SAVE_PLAN} out to make the changes"))
     elif file.save_plan:
@@ -202,22 +202,22 @@ def _declare(job: Job, file: ClusterFile, problems: list[CloudError]) -> None:
         problems += [problem] if problem else []
 
 
-def _read_file(job: Job, problems: list[CloudError]) -> ClusterFile:
+def _read_file(run: ModuleRun, problems: list[CloudError]) -> ClusterFile:
     """The file's own cluster, provider, region and credentials come before the module's options."""
-    shared = {PREFIX + name: job.params[name] for name in ("cluster", "provider", "region") if job.params[name]}
-    given = {name: value for name, value in (job.params["cluster_file"] or {}).items() if value not in (None, "")}
-    kind = TeardownFile if job.params["goal"] == "teardown" else ClusterFile
+    shared = {PREFIX + name: run.params[name] for name in ("cluster", "provider", "region") if run.params[name]}
+    given = {name: value for name, value in (run.params["cluster_file"] or {}).items() if value not in (None, "")}
+    kind = TeardownFile if run.params["goal"] == "teardown" else ClusterFile
     file = read_section(kind, shared | given, "", problems, PREFIX)
     if not file.provider and f"{PREFIX}provider" not in shared | given:
         problems.append(CloudError(f"{PREFIX}provider", "it is required", "Give openstack, digitalocean or scaleway"))
     connection = {"provider": file.provider, "region": file.region, "timeout": file.timeout, **asdict(file.credentials)}
     connection["kube_context"] = file.kube_context
-    job.params |= {name: value for name, value in connection.items() if value}
+    run.params |= {name: value for name, value in connection.items() if value}
     return file
 
 
 def main() -> None:
-    run(CloudModule(SPEC), cluster_plan)
+    run_module(CloudModule(SPEC), cluster_plan)
 
 
 if __name__ == "__main__":

@@ -54,23 +54,23 @@ protected:
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options.modules.cluster_protection import ProtectionOptions
 from ..module_utils.resources.cluster_protection import exists, plan_protection
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import other_clusters
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {"protected": {"type": "bool", "required": True}}
 
 
-def cluster_protection(job: Job) -> None:
-    want = job.options(ProtectionOptions)
-    if not job.ask(lambda account: exists(account, want.cluster)):
-        raise CloudError(f"Cluster {want.cluster!r}", f"it does not exist on {job.place}", other_clusters(job))
-    job.converge(lambda account: plan_protection(account, want))
-    job.result["protected"] = want.protected
+def cluster_protection(run: ModuleRun) -> None:
+    want = run.options(ProtectionOptions)
+    if not run.ask(lambda state: exists(state, want.cluster)):
+        raise CloudError(f"Cluster {want.cluster!r}", f"it does not exist on {run.place}", other_clusters(run))
+    run.converge(lambda state: plan_protection(state, want))
+    run.result["protected"] = want.protected
 
 
 def main() -> None:
-    run(CloudModule(SPEC), cluster_protection)
+    run_module(CloudModule(SPEC), cluster_protection)
 
 
 if __name__ == "__main__":

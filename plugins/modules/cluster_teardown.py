@@ -76,9 +76,9 @@ kept:
 from dataclasses import replace
 
 from ..module_utils.options.modules.cleanup import TeardownOptions
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from ..module_utils.teardown.cleanup import apply
 from ..module_utils.teardown.plan import check_confirmation, plan_power_off, plan_teardown
 from ..module_utils.teardown.run import delete_in_rounds, read_services_if_needed
@@ -96,33 +96,33 @@ SPEC = {
 }
 
 
-def cluster_teardown(job: Job) -> None:
-    job.result["plan"] = []
-    want = job.options(TeardownOptions)
-    if not job.check_mode:
+def cluster_teardown(run: ModuleRun) -> None:
+    run.result["plan"] = []
+    want = run.options(TeardownOptions)
+    if not run.check_mode:
         check_confirmation(want)
-    job.wait = True
-    job.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
-    testimony = read_services_if_needed(job, want, job.params["kubeconfig"])
-    if want.state == "stopped" and not testimony.is_alive:
-        if not job.converge(lambda account: plan_power_off(account, want)).changes:
-            warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
+    run.wait = True
+    run.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    service_info = read_services_if_needed(run, want, run.params["kubeconfig"])
+    if want.state == "stopped" and not service_info.is_alive:
+        if not run.converge(lambda state: plan_power_off(state, want)).changes:
+            warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
         return
-    plan = job.ask(lambda account: plan_teardown(account, want, testimony))
-    job.check(plan)  # all of it, before the first part is carried out
+    plan = run.ask(lambda state: plan_teardown(state, want, service_info))
+    run.check(plan)  # all of it, before the first part is carried out
     if not plan.changes:
-        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
+        warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
     if want.state == "stopped":
-        job.converge(lambda _account: replace(plan, changes=plan.opening, obstacles=[]))
-    elif job.check_mode:
-        apply(job, plan)
-        job.warn(*map(str, plan.obstacles))
+        run.converge(lambda _state: replace(plan, changes=plan.first_changes, blockers=[]))
+    elif run.check_mode:
+        apply(run, plan)
+        run.warn(*map(str, plan.blockers))
     else:
-        delete_in_rounds(job, want, testimony, plan)
+        delete_in_rounds(run, want, service_info, plan)
 
 
 def main() -> None:
-    run(CloudModule(SPEC), cluster_teardown)
+    run_module(CloudModule(SPEC), cluster_teardown)
 
 
 if __name__ == "__main__":

@@ -75,15 +75,14 @@ kept:
   elements: dict
 """
 
-from ..module_utils.cluster import networking
 from ..module_utils.engine.placeholders import known
-from ..module_utils.engine.state import Account
+from ..module_utils.engine.state import CloudState
 from ..module_utils.model.resources import DnsRecord
 from ..module_utils.options.modules.dns_record import DnsRecordOptions
 from ..module_utils.resources.dns_record import plan_dns
 from ..module_utils.results import resource_results
-from ..module_utils.run.ansible_module import CloudModule, run
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.ansible_module import CloudModule, run_module
+from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -95,21 +94,21 @@ SPEC = {
 }
 
 
-def dns_record(job: Job) -> None:
-    want = job.options(DnsRecordOptions)
-    job.converge(lambda account: plan_dns(account, want))
+def dns_record(run: ModuleRun) -> None:
+    want = run.options(DnsRecordOptions)
+    run.converge(lambda state: plan_dns(state, want))
 
-    def report(account: Account) -> resource_results.Report | None:
-        records = account.find(DnsRecord, want.zone) if want.zone else []
-        ours = [one for one in records if one.name == want.name and networking.belongs(one, want.cluster)]
-        addresses = sorted(filter(None, (known(one.value) for one in ours)))
+    def report(state: CloudState) -> resource_results.Report | None:
+        records = state.find(DnsRecord, want.zone) if want.zone else []
+        ours = [record for record in records if record.name == want.name and record.belongs_to(want.cluster)]
+        addresses = sorted(filter(None, (known(record.value) for record in ours)))
         return {"name": want.name, "zone": want.zone, "addresses": addresses, "ttl": ours[0].ttl} if ours else None
 
-    job.result["dns_record"] = job.ask(report)
+    run.result["dns_record"] = run.ask(report)
 
 
 def main() -> None:
-    run(CloudModule(SPEC), dns_record)
+    run_module(CloudModule(SPEC), dns_record)
 
 
 if __name__ == "__main__":

@@ -85,16 +85,16 @@ kept:
 """
 
 from ..module_utils.engine.plan import Plan
-from ..module_utils.engine.state import Account
+from ..module_utils.engine.state import CloudState
 from ..module_utils.model.resources import Firewall, Port, Server
 from ..module_utils.options.empty_keys import EmptyKey
 from ..module_utils.options.modules.firewall import FirewallOptions
 from ..module_utils.resources.firewall import plan_firewall
 from ..module_utils.results import resource_results
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
-from ..module_utils.teardown.marked_resources import Removal
+from ..module_utils.run.module_run import ModuleRun
+from ..module_utils.teardown.marked_resources import MarkedResources
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -107,28 +107,28 @@ SPEC = {
 }
 
 
-def firewall(job: Job) -> None:
-    want = job.options(FirewallOptions)
+def firewall(run: ModuleRun) -> None:
+    want = run.options(FirewallOptions)
 
-    def plan_absent(account: Account) -> Plan:
-        account.expect(Firewall, Port if account.can.ports else Server)
-        removal = Removal(Plan(), account, want.cluster)
-        removal.firewalls()
-        return removal.plan
+    def plan_absent(state: CloudState) -> Plan:
+        state.prefetch(Firewall, Port if state.capabilities.ports else Server)
+        marked = MarkedResources(Plan(), state, want.cluster)
+        marked.firewalls()
+        return marked.plan
 
-    job.declare(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
+    run.declare(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
     if want.api:
-        job.declare(api_port=want.api.port)
-        if job.params["api"].get("allowed_cidrs") == []:  # it looks like nobody, and admits everyone
-            job.declare(empty_keys=(*job.request.empty_keys, EmptyKey("api.allowed_cidrs", "api.allowed_cidrs")))
-    plan = job.converge(plan_absent if want.state == "absent" else lambda account: plan_firewall(account, want))
+        run.declare(api_port=want.api.port)
+        if run.params["api"].get("allowed_cidrs") == []:  # it looks like nobody, and admits everyone
+            run.declare(empty_keys=(*run.request.empty_keys, EmptyKey("api.allowed_cidrs", "api.allowed_cidrs")))
+    plan = run.converge(plan_absent if want.state == "absent" else lambda state: plan_firewall(state, want))
     if want.state == "absent" and not plan.changes:
-        warn_if_no_cluster(job, want.cluster)
-    job.result["firewalls"] = job.ask(lambda account: resource_results.firewalls(account, want.cluster))
+        warn_if_no_cluster(run, want.cluster)
+    run.result["firewalls"] = run.ask(lambda state: resource_results.firewalls(state, want.cluster))
 
 
 def main() -> None:
-    run(CloudModule(SPEC), firewall)
+    run_module(CloudModule(SPEC), firewall)
 
 
 if __name__ == "__main__":

@@ -104,13 +104,13 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.state import Account
+from ..module_utils.engine.state import CloudState
 from ..module_utils.model.resources import FloatingIP
 from ..module_utils.options.modules.floating_ip import FloatingIPOptions
 from ..module_utils.resources.floating_ip import find_address, find_target, plan_floating_ip
 from ..module_utils.results import resource_results
-from ..module_utils.run.ansible_module import CloudModule, run
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.ansible_module import CloudModule, run_module
+from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "detached", "absent"]},
@@ -126,21 +126,21 @@ SPEC = {
 }
 
 
-def floating_ip(job: Job) -> None:
-    want = job.options(FloatingIPOptions)
-    plan = job.converge(lambda account: plan_floating_ip(account, want))
+def floating_ip(run: ModuleRun) -> None:
+    want = run.options(FloatingIPOptions)
+    plan = run.converge(lambda state: plan_floating_ip(state, want))
 
-    def report(account: Account) -> resource_results.Report | None:
+    def report(state: CloudState) -> resource_results.Report | None:
         # A detached address is no longer found by its target.
-        changed = account.by_id(FloatingIP, plan.changes[0].resource.id) if plan.changes else None
-        ip = changed or find_address(account, want, find_target(account, want))
-        return resource_results.floating_ip(account, ip) if ip else None
+        changed = state.by_id(FloatingIP, plan.changes[0].resource.id) if plan.changes else None
+        ip = changed or find_address(state, want, find_target(state, want))
+        return resource_results.floating_ip(state, ip) if ip else None
 
-    job.result["floating_ip"] = job.ask(report)
+    run.result["floating_ip"] = run.ask(report)
 
 
 def main() -> None:
-    run(CloudModule(SPEC), floating_ip)
+    run_module(CloudModule(SPEC), floating_ip)
 
 
 if __name__ == "__main__":

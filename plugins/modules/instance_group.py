@@ -191,10 +191,10 @@ from ..module_utils.resources.instance_group.plan import (
 )
 from ..module_utils.results import group_results
 from ..module_utils.roll.run_step import run_roll_step
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.kubeconfig import attach
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -219,36 +219,39 @@ SPEC = {
 }
 
 
-def instance_group(job: Job) -> None:
-    want = job.options(InstanceGroupOptions)
-    job.declare(groups=want, is_roll=bool(want.roll_step), api_port=want.api.port)
-    job.declare(network=want.network, subnet=want.subnet)
-    attach(job, want.kubeconfig, want.drain_timeout)
+def instance_group(run: ModuleRun) -> None:
+    want = run.options(InstanceGroupOptions)
+    run.declare(groups=want, is_roll=bool(want.roll_step), api_port=want.api.port)
+    run.declare(network=want.network, subnet=want.subnet)
+    attach(run, want.kubeconfig, want.drain_timeout)
     if want.roll_step:
-        run_roll_step(job, want, want.roll_step)
+        run_roll_step(run, want, want.roll_step)
     elif want.state == "absent":
-        if not job.converge(lambda account: plan_absent_groups(account, want)).changes:
-            warn_if_no_cluster(job, want.cluster)
+        if not run.converge(lambda state: plan_absent_groups(state, want)).changes:
+            warn_if_no_cluster(run, want.cluster)
     else:
-        _converge(job, want)
+        _converge(run, want)
     specs, key = expected_groups(want) if want.state == "present" else ((), None)
-    listed, others = job.ask(lambda account: group_results.instance_groups(account, want.cluster, specs, key))
-    job.result |= {"instance_groups": listed, "unmatched": others}
+    listed, others = run.ask(lambda state: group_results.instance_groups(state, want.cluster, specs, key))
+    run.result |= {"instance_groups": listed, "unmatched": others}
 
 
-def _converge(job: Job, want: InstanceGroupOptions) -> None:
-    plan = job.converge(lambda account: plan_groups(account, want))
+def _converge(run: ModuleRun, want: InstanceGroupOptions) -> None:
+    plan = run.converge(lambda state: plan_groups(state, want))
     if want.replace:
         new = [change.resource for change in plan.changes if change.action is Action.CREATE]
-        replaced, kept = {*want.replace, *(one.name for one in new if isinstance(one, Server))}, job.result["kept"]
-        if not job.check_mode:
-            job.observer.forget()
-        job.converge(lambda account: plan_return_to_balancers(account, want, replaced))
-        job.result["kept"] = kept
+        replaced, kept = (
+            {*want.replace, *(server.name for server in new if isinstance(server, Server))},
+            run.result["kept"],
+        )
+        if not run.check_mode:
+            run.observer.invalidate()
+        run.converge(lambda state: plan_return_to_balancers(state, want, replaced))
+        run.result["kept"] = kept
 
 
 def main() -> None:
-    run(CloudModule(SPEC), instance_group)
+    run_module(CloudModule(SPEC), instance_group)
 
 
 if __name__ == "__main__":

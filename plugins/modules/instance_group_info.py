@@ -107,18 +107,18 @@ nodes_without_member:
 
 from collections.abc import Sequence
 
-from ..module_utils.cluster.nodes import join_nodes
-from ..module_utils.kubernetes.match_nodes import Joined
+from ..module_utils.cluster.nodes import match_cluster_nodes
+from ..module_utils.kubernetes.match_nodes import NodeMatches
 from ..module_utils.kubernetes.model import Node
 from ..module_utils.model.errors import Failures
 from ..module_utils.options.groups import group_problems
 from ..module_utils.options.modules.info import InstanceGroupInfoOptions
 from ..module_utils.results import group_results
 from ..module_utils.results.resource_results import Report
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.kubeconfig import attach_if_reachable
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {
     "groups": {"type": "list", "elements": "dict"},
@@ -128,37 +128,37 @@ SPEC = {
 }
 
 
-def instance_group_info(job: Job) -> None:
-    want = job.options(InstanceGroupInfoOptions)
+def instance_group_info(run: ModuleRun) -> None:
+    want = run.options(InstanceGroupInfoOptions)
     if problems := list(group_problems(want.groups or ())):
         raise Failures(problems)
-    members = job.ask(lambda account: group_results.any_members(account, want.cluster))
-    listed, others = job.ask(
-        lambda account: group_results.instance_groups(account, want.cluster, want.groups, want.ssh_public_key, members)
+    members = run.ask(lambda state: group_results.any_members(state, want.cluster))
+    listed, others = run.ask(
+        lambda state: group_results.instance_groups(state, want.cluster, want.groups, want.ssh_public_key, members)
     )
-    job.result |= {"instance_groups": listed, "unmatched": others}
-    job.result |= {"members_without_node": None, "nodes_without_member": None}
+    run.result |= {"instance_groups": listed, "unmatched": others}
+    run.result |= {"members_without_node": None, "nodes_without_member": None}
     if not members:
-        warn_if_no_cluster(job, want.cluster)
+        warn_if_no_cluster(run, want.cluster)
     if loose := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
-        job.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
-    job.warn(*job.ask(lambda account: group_results.copy_warnings(account, want.cluster)))
-    if attach_if_reachable(job, job.params["kubeconfig"], Node, otherwise="Nodes are left out."):
+        run.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
+    run.warn(*run.ask(lambda state: group_results.copy_warnings(state, want.cluster)))
+    if attach_if_reachable(run, run.params["kubeconfig"], Node, otherwise="Nodes are left out."):
         # Detached members count here, since their Nodes belong to this cluster too.
         servers = [member.server for member in members]
-        _add_nodes(job, job.ask(lambda account: join_nodes(account, servers)), [*listed, *others])
+        _add_nodes(run, run.ask(lambda state: match_cluster_nodes(state, servers)), [*listed, *others])
 
 
-def _add_nodes(job: Job, joined: Joined, groups: Sequence[Report]) -> None:
+def _add_nodes(run: ModuleRun, matches: NodeMatches, groups: Sequence[Report]) -> None:
     members = [member for group in groups for member in group["members"]]
     for member in members:
-        node = joined.nodes.get(member["id"])
+        node = matches.nodes.get(member["id"])
         member["node"] = _node(node) if node else None
     lone = [member for member in members if not member["node"] and member["role"] != "bastion"]
-    job.result["members_without_node"] = [{"id": member["id"], "name": member["name"]} for member in lone]
-    job.result["nodes_without_member"] = [_node(node) for node in sorted(joined.strays, key=lambda node: node.name)]
-    if members and joined.strays and not joined.nodes:
-        job.warn("No Node belongs to any of these servers. The kubeconfig may be another cluster's.")
+    run.result["members_without_node"] = [{"id": member["id"], "name": member["name"]} for member in lone]
+    run.result["nodes_without_member"] = [_node(node) for node in sorted(matches.unmatched, key=lambda node: node.name)]
+    if members and matches.unmatched and not matches.nodes:
+        run.warn("No Node belongs to any of these servers. The kubeconfig may be another cluster's.")
 
 
 def _node(node: Node) -> Report:
@@ -172,7 +172,7 @@ def _node(node: Node) -> Report:
 
 
 def main() -> None:
-    run(CloudModule(SPEC), instance_group_info)
+    run_module(CloudModule(SPEC), instance_group_info)
 
 
 if __name__ == "__main__":

@@ -99,13 +99,13 @@ firewalls:
 from ..module_utils.engine.executor import Outcome
 from ..module_utils.engine.plan import Action, AnyChange
 from ..module_utils.model.resources import Firewall, FloatingIP, LoadBalancer, Status
-from ..module_utils.options.modules.cleanup import BalancerCleanupOptions
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.options.modules.cleanup import LbCleanupOptions
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from ..module_utils.teardown.ccm_resources import plan_lb_cleanup
 from ..module_utils.teardown.cleanup import apply, deleted_entries, entry_of, kept_entries, raise_failures
-from ..module_utils.teardown.read_services import hear_services
+from ..module_utils.teardown.read_services import read_services
 
 SPEC = {
     "kubernetes_name": {"type": "str"},
@@ -118,26 +118,28 @@ SPEC = {
 }
 
 
-def lb_cleanup(job: Job) -> None:
-    job.result["plan"] = []
-    want = job.options(BalancerCleanupOptions)
-    job.declare(keep=want.keep, is_removal=True)
-    testimony = hear_services(job, want, job.params["kubeconfig"])
-    plan = job.ask(lambda account: plan_lb_cleanup(account, want, testimony))
-    doomed = [change for change in plan.deletions.values() if isinstance(change.resource, LoadBalancer)]
-    if not (plan.changes or plan.refusals):
-        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
-    if not job.wait:
-        job.check(plan)  # also the part that is left to the next call
-        plan.changes = _without_waiting(job, plan.changes)
-    outcome = apply(job, plan)
+def lb_cleanup(run: ModuleRun) -> None:
+    run.result["plan"] = []
+    want = run.options(LbCleanupOptions)
+    run.declare(keep=want.keep, is_removal=True)
+    service_info = read_services(run, want, run.params["kubeconfig"])
+    plan = run.ask(lambda state: plan_lb_cleanup(state, want, service_info))
+    to_delete = [change for change in plan.deletions.values() if isinstance(change.resource, LoadBalancer)]
+    if not (plan.changes or plan.errors):
+        warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
+    if not run.wait:
+        run.check(plan)  # also the part that is left to the next call
+        plan.changes = _without_waiting(run, plan.changes)
+    outcome = apply(run, plan)
     gone = deleted_entries(outcome, LoadBalancer)
     finished = {entry["id"] for entry in gone}
-    job.result |= {
+    run.result |= {
         "deleted": gone,
         "kept": kept_entries(plan, LoadBalancer),
         "pending": [
-            entry_of(one.resource, _hold_up(one, outcome)) for one in doomed if one.resource.id not in finished
+            entry_of(change.resource, _hold_up(change, outcome))
+            for change in to_delete
+            if change.resource.id not in finished
         ],
         "floating_ips": {"released": deleted_entries(outcome, FloatingIP), "kept": kept_entries(plan, FloatingIP)},
         "firewalls": {"deleted": deleted_entries(outcome, Firewall), "kept": kept_entries(plan, Firewall)},
@@ -145,14 +147,14 @@ def lb_cleanup(job: Job) -> None:
     raise_failures(outcome)
 
 
-def _without_waiting(job: Job, changes: list[AnyChange]) -> list[AnyChange]:
+def _without_waiting(run: ModuleRun, changes: list[AnyChange]) -> list[AnyChange]:
     """Leaves what would have to wait for a balancer to the next call, which finds the addresses by their notes."""
     unfinished: set[AnyChange] = set()
     now = []
     for change in changes:
         is_balancer = change.action is Action.DELETE and isinstance(change.resource, LoadBalancer)
         waits = not unfinished.isdisjoint(change.needs) or (is_balancer and change.resource.status is Status.BUSY)
-        if waits or (is_balancer and job.cloud.adapters[LoadBalancer].deletes_slowly):
+        if waits or (is_balancer and run.cloud.adapters[LoadBalancer].deletes_slowly):
             unfinished.add(change)
         if not waits:
             now.append(change)
@@ -166,7 +168,7 @@ def _hold_up(change: AnyChange, outcome: Outcome) -> str:
 
 
 def main() -> None:
-    run(CloudModule(SPEC), lb_cleanup)
+    run_module(CloudModule(SPEC), lb_cleanup)
 
 
 if __name__ == "__main__":

@@ -160,12 +160,12 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.state import Account
-from ..module_utils.options.modules.load_balancer import BalancerOptions
+from ..module_utils.engine.state import CloudState
+from ..module_utils.options.modules.load_balancer import LoadBalancerOptions
 from ..module_utils.resources.load_balancer.plan import find_balancer, plan_load_balancer
 from ..module_utils.results import resource_results
-from ..module_utils.run.ansible_module import CloudModule, run
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.ansible_module import CloudModule, run_module
+from ..module_utils.run.module_run import ModuleRun
 
 HEALTH_CHECK = {
     "protocol": {"type": "str"},
@@ -209,22 +209,26 @@ SPEC = {
 }
 
 
-def load_balancer(job: Job) -> None:
-    want = job.options(BalancerOptions)
-    job.declare(network=want.network, subnet=want.subnet)
-    job.converge(lambda account: plan_load_balancer(account, want))
+def load_balancer(run: ModuleRun) -> None:
+    want = run.options(LoadBalancerOptions)
+    run.declare(network=want.network, subnet=want.subnet)
+    run.converge(lambda state: plan_load_balancer(state, want))
 
-    def report(account: Account) -> resource_results.Report | None:
-        found = find_balancer(account, want) if want.state == "present" else None
+    def report(state: CloudState) -> resource_results.Report | None:
+        found = find_balancer(state, want) if want.state == "present" else None
         return next(
-            (resource_results.load_balancer(account, one) for one in account.in_full([found] if found else [])), None
+            (
+                resource_results.load_balancer(state, balancer)
+                for balancer in state.with_details([found] if found else [])
+            ),
+            None,
         )
 
-    job.result["load_balancer"] = job.ask(report)
+    run.result["load_balancer"] = run.ask(report)
 
 
 def main() -> None:
-    run(CloudModule(SPEC), load_balancer)
+    run_module(CloudModule(SPEC), load_balancer)
 
 
 if __name__ == "__main__":

@@ -95,14 +95,14 @@ kept:
 """
 
 from ..module_utils.engine.plan import Plan
-from ..module_utils.engine.state import Account
+from ..module_utils.engine.state import CloudState
 from ..module_utils.options.modules.network import NetworkOptions
 from ..module_utils.resources.network import plan_network
 from ..module_utils.results import resource_results
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
-from ..module_utils.teardown.marked_resources import Removal
+from ..module_utils.run.module_run import ModuleRun
+from ..module_utils.teardown.marked_resources import MarkedResources
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -116,26 +116,26 @@ SPEC = {
 }
 
 
-def network(job: Job) -> None:
-    want = job.options(NetworkOptions)
+def network(run: ModuleRun) -> None:
+    want = run.options(NetworkOptions)
 
-    def plan_absent(account: Account) -> Plan:
-        removal = Removal(Plan(), account, want.cluster)
-        removal.network()
-        return removal.plan
+    def plan_absent(state: CloudState) -> Plan:
+        marked = MarkedResources(Plan(), state, want.cluster)
+        marked.network()
+        return marked.plan
 
-    job.result["network"] = None
+    run.result["network"] = None
     if want.state == "absent":
-        job.declare(is_removal=True)
-        if not job.converge(plan_absent).changes:
-            warn_if_no_cluster(job, want.cluster)
+        run.declare(is_removal=True)
+        if not run.converge(plan_absent).changes:
+            warn_if_no_cluster(run, want.cluster)
         return
-    job.converge(lambda account: plan_network(account, want))
-    job.result["network"] = job.ask(lambda account: resource_results.network(account, want))
+    run.converge(lambda state: plan_network(state, want))
+    run.result["network"] = run.ask(lambda state: resource_results.network(state, want))
 
 
 def main() -> None:
-    run(CloudModule(SPEC), network)
+    run_module(CloudModule(SPEC), network)
 
 
 if __name__ == "__main__":

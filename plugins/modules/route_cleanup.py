@@ -66,9 +66,9 @@ kept:
 
 from ..module_utils.engine import diff
 from ..module_utils.options.modules.cleanup import RouteCleanupOptions
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from ..module_utils.teardown.cleanup import raise_failures
 from ..module_utils.teardown.routes import plan_route_cleanup
 
@@ -78,27 +78,27 @@ SPEC = {
 }
 
 
-def route_cleanup(job: Job) -> None:
-    job.result["plan"] = []
-    want = job.options(RouteCleanupOptions)
-    plan = job.ask(lambda account: plan_route_cleanup(account, want))
-    if want.cluster and not (plan.routers or plan.refusals):
-        warn_if_no_cluster(job, want.cluster)
-    outcome = job.apply(plan)
+def route_cleanup(run: ModuleRun) -> None:
+    run.result["plan"] = []
+    want = run.options(RouteCleanupOptions)
+    plan = run.ask(lambda state: plan_route_cleanup(state, want))
+    if want.cluster and not (plan.routers or plan.errors):
+        warn_if_no_cluster(run, want.cluster)
+    outcome = run.apply(plan)
     changed = {change.resource.id for change in outcome.made}
-    job.result |= {"deleted": [], "kept": []}
-    for router, doomed in plan.routers:
+    run.result |= {"deleted": [], "kept": []}
+    for router, to_delete in plan.routers:
         for route in sorted(router.routes, key=diff.plain):
-            if route in doomed and router.id not in changed:
+            if route in to_delete and router.id not in changed:
                 continue
-            reason = f"its next hop is {'in' if route in doomed else 'outside'} the cluster's ranges"
+            reason = f"its next hop is {'in' if route in to_delete else 'outside'} the cluster's ranges"
             entry = {"id": router.id, "name": diff.plain(route), "reason": reason, **vars(route)}
-            job.result["deleted" if route in doomed else "kept"].append(entry)
+            run.result["deleted" if route in to_delete else "kept"].append(entry)
     raise_failures(outcome)
 
 
 def main() -> None:
-    run(CloudModule(SPEC), route_cleanup)
+    run_module(CloudModule(SPEC), route_cleanup)
 
 
 if __name__ == "__main__":

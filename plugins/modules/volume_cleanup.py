@@ -73,9 +73,9 @@ pending:
 
 from ..module_utils.model.resources import Volume
 from ..module_utils.options.modules.cleanup import VolumeCleanupOptions
-from ..module_utils.run.ansible_module import CloudModule, run
+from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from ..module_utils.teardown.cleanup import apply, deleted_entries, entry_of, kept_entries, raise_failures
 from ..module_utils.teardown.csi_volumes import plan_volume_cleanup
 
@@ -86,15 +86,15 @@ SPEC = {
 }
 
 
-def volume_cleanup(job: Job) -> None:
-    job.result["plan"] = []
-    want = job.options(VolumeCleanupOptions)
-    job.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
-    plan = job.ask(lambda account: plan_volume_cleanup(account, want))
+def volume_cleanup(run: ModuleRun) -> None:
+    run.result["plan"] = []
+    want = run.options(VolumeCleanupOptions)
+    run.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    plan = run.ask(lambda state: plan_volume_cleanup(state, want))
     if not (plan.changes or plan.kept):
-        warn_if_no_cluster(job, want.cluster, want.kubernetes_name)
-    outcome = apply(job, plan)
-    job.result |= {
+        warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
+    outcome = apply(run, plan)
+    run.result |= {
         "deleted": deleted_entries(outcome, Volume),
         "kept": kept_entries(plan, Volume),
         "pending": [entry_of(change.resource, "it is being deleted") for change in outcome.pending],
@@ -103,7 +103,7 @@ def volume_cleanup(job: Job) -> None:
 
 
 def main() -> None:
-    run(CloudModule(SPEC), volume_cleanup)
+    run_module(CloudModule(SPEC), volume_cleanup)
 
 
 if __name__ == "__main__":

@@ -17,16 +17,16 @@ from ansible.module_utils.common.json import Direction, get_module_encoder
 from ansible.utils.display import Display
 
 from ..module_utils.run.ansible_module import COMMON_SPEC, result_of
-from ..module_utils.run.module_run import Job
+from ..module_utils.run.module_run import ModuleRun
 from .progress import ProgressAction
 
 # Set to anything, every task runs as an ordinary module.
 OPT_OUT_VARIABLE = "SLIPWAY_SEPARATE_PROCESS"
 
 
-class DirectAction(ProgressAction):
+class InProcessAction(ProgressAction):
     spec: Mapping[str, Any]
-    work: Callable[[Job], None]
+    work: Callable[[ModuleRun], None]
 
     def _execute_module(self, task_vars: Mapping[str, Any], **settings: Any) -> Any:
         environment: dict[str, Any] = {}
@@ -53,9 +53,9 @@ class DirectAction(ProgressAction):
         )
 
     def _work(self, params: Mapping[str, Any]) -> Any:
-        job = Job(params, check_mode=self._task.check_mode, diff=self._task.diff)
-        result = result_of(job, self.work)
-        for warning in () if self._task.no_log else job.warnings:
+        run = ModuleRun(params, check_mode=self._task.check_mode, diff=self._task.diff)
+        result = result_of(run, self.work)
+        for warning in () if self._task.no_log else run.warnings:
             Display().warning(warning)
         return _untagged(result)
 

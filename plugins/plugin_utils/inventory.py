@@ -123,8 +123,8 @@ def _cluster_variables(provider: str, cluster: Data) -> dict[str, Any]:
     port = api.get("port") or _DEFAULT_PORT
     outer, inner = api.get("dns_name") or api.get("address"), api.get("private_address") or api.get("address")
     names = list(dict.fromkeys(filter(None, (api.get("address"), inner, api.get("dns_name")))))
-    can = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
-    settings = can.evidence.settings(name, network.get("id") or "")
+    capabilities = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
+    settings = capabilities.ccm.settings(name, network.get("id") or "")
     return _present(
         ansible_user=cluster.get("ssh_user") or _IMAGE_USERS.get(provider),
         slipway_cluster=name,

@@ -68,7 +68,7 @@ def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Pat
     return [
         Path.cwd(),
         *(Path(file).resolve().parent for file in files),
-        *(Path(one).absolute() for one in folders if one),
+        *(Path(folder).absolute() for folder in folders if folder),
     ]
 
 

@@ -39,8 +39,8 @@ def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, An
     """The file without the keys whose values only one cluster at a time can have."""
     unique_keys = {f"{PREFIX}api": ["address", "dns_name", "dns_zone"]}
     if provider := provider_of(file):
-        can = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
-        unique_keys[f"{PREFIX}network"] = [] if can.ranges_may_overlap else ["cidr"]
+        capabilities = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
+        unique_keys[f"{PREFIX}network"] = [] if capabilities.ranges_may_overlap else ["cidr"]
     copy, left_out = dict(file), []
     for name, keys in unique_keys.items():
         if isinstance(section := file.get(name), Mapping):

@@ -31,7 +31,7 @@ def page():
         return "yes" if value else "no"
 
     def option(feature):
-        return lambda can: "yes" if can.has(feature) else f"**no**. {can.lacks[feature]}"
+        return lambda can: "yes" if can.has(feature) else f"**no**. {can.unsupported[feature]}"
 
     clouds = list(CLOUDS.values())
     options = [(f"`{feature.value}`", option(feature)) for feature in Feature]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import count
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, Query
 from ansible_collections.slipway.cloud.plugins.module_utils.model import resources
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean import capabilities as digitalocean
@@ -37,11 +37,11 @@ class World:
     """Every network has the same range, and the same addresses in it, as clusters with default settings do."""
 
     def __init__(self, provider):
-        self.provider, self.can = provider, CAPABILITIES[provider]
+        self.provider, self.capabilities = provider, CAPABILITIES[provider]
         self.resources, self._numbers, self._hosts = {}, count(1), {}
 
     def account(self):
-        return Account(self.can, Answers(self.resources.values()))
+        return CloudState(self.capabilities, Answers(self.resources.values()))
 
     def all(self, kind):
         return [one for one in self.resources.values() if isinstance(one, kind)]
@@ -54,8 +54,8 @@ class World:
 
     def network(self, cluster=None):
         """Returns the subnet, which off OpenStack is only another view of the network."""
-        network = self.add(resources.Network, cluster, cidr="" if self.can.subnets else "10.6.0.0/24")
-        if not self.can.subnets:
+        network = self.add(resources.Network, cluster, cidr="" if self.capabilities.subnets else "10.6.0.0/24")
+        if not self.capabilities.subnets:
             return resources.Subnet(name=network.name, id=network.id, network_id=network.id, cidr=network.cidr)
         subnet = self.add(resources.Subnet, cluster, network_id=network.id, cidr="10.6.0.0/24")
         self.add(resources.RouterInterface, router_id=self.add(resources.Router, cluster).id, subnet_id=subnet.id)
@@ -65,22 +65,22 @@ class World:
         address = f"10.6.0.{next(self._hosts.setdefault(subnet.id, count(10)))}"
         server = self.add(resources.Server, cluster, private_ip=address)
         if cluster:
-            server = self.resources[server.id] = replace(server, mark=server.mark.noting(role=role))
-        self._port(subnet, server, cluster if self.can.ports else None, address=address, addresses=(address,))
+            server = self.resources[server.id] = replace(server, mark=server.mark.with_attributes(role=role))
+        self._port(subnet, server, cluster if self.capabilities.ports else None, address=address, addresses=(address,))
         return server
 
     def balancer(self, subnet, servers=(), cluster=None, **fields):
-        by_id = self.can.balancer(None).targets_servers
+        by_id = self.capabilities.balancer(None).targets_servers
         backends = frozenset(server.id if by_id else server.private_ip for server in servers)
         listeners = (resources.Listener(port=80, target_port=30080, backends=backends),)
         balancer = self.add(resources.LoadBalancer, cluster, subnet_id=subnet.id, listeners=listeners, **fields)
         port = self._port(subnet, balancer)
-        self.resources[balancer.id] = replace(balancer, port_id=port.id if self.can.ports else "")
+        self.resources[balancer.id] = replace(balancer, port_id=port.id if self.capabilities.ports else "")
         return self.resources[balancer.id]
 
     def address(self, balancer, cluster=None, **fields):
         target = (balancer.port_id or balancer.id) if balancer else ""
-        fields |= {"address": f"203.0.113.{next(self._numbers)}", "for_balancer": not self.can.ports}
+        fields |= {"address": f"203.0.113.{next(self._numbers)}", "for_balancer": not self.capabilities.ports}
         return self.add(resources.FloatingIP, cluster, target_id=target, **fields)
 
     def route(self, subnet, server):

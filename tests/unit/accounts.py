@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine import placeholders
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Unobserved
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, NotLoaded
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Image, Network, Size, Zone
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import read_cluster_file
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean import capabilities as digitalocean
@@ -23,12 +23,12 @@ class Paper:
     """A cloud on paper: it holds what plans have made, with made-up ids and addresses."""
 
     def __init__(self, provider, *resources, **capabilities):
-        self.can = replace(CLOUDS[provider], **capabilities)
+        self.capabilities = replace(CLOUDS[provider], **capabilities)
         self.resources = [
             Size(name="small", id="size-1"),
             Image(name="ubuntu", id="image-1"),
             *(Zone(name=name, id=name) for name in ("z1", "z2", "z3")),
-            *([Network(name="public", id="public", external=True)] if self.can.subnets else []),
+            *([Network(name="public", id="public", external=True)] if self.capabilities.subnets else []),
             *resources,
         ]
         self._numbers = count(10)
@@ -40,15 +40,15 @@ class Paper:
         seen = {}
         while True:
             try:
-                return question(Account(self.can, seen), *arguments)
-            except Unobserved as missing:
+                return question(CloudState(self.capabilities, seen), *arguments)
+            except NotLoaded as missing:
                 seen |= {
                     query: [] if query.term and query.kind is Network else by_kind[query.kind]
                     for query in missing.queries
                 }
 
     def apply(self, plan):
-        plan.raise_refusals()
+        plan.raise_errors()
         answers = {}
         for change in plan.changes:
             for field, blank in placeholders.own(change.resource).items():

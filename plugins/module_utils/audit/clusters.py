@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..cluster import api, kops, membership
 from ..cluster.discovery import MARKED_KINDS, cluster_servers, is_running, unmarked_resources
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.resources import (
     Firewall,
@@ -22,13 +22,13 @@ from ..model.resources import (
     Status,
     Volume,
 )
-from ..options.modules.cleanup import Addresses, BalancerCleanupOptions, CleanupOptions
+from ..options.modules.cleanup import CleanupOptions, FloatingIPCleanup, LbCleanupOptions
 from ..teardown.ccm_resources import plan_lb_cleanup
 from ..teardown.ownership import Ownership
 
 
 @dataclass(frozen=True)
-class Holding:
+class ClusterResources:
     cluster: str
     marked: tuple[Resource, ...]  # by us
     by_kops: tuple[Resource, ...]
@@ -41,87 +41,103 @@ class Holding:
         return (*self.marked, *self.by_kops, *self.by_kubernetes, *self.attached)
 
 
-def read_everything(account: Account) -> None:
-    account.expect(*MARKED_KINDS, RouterInterface, Price)
+def read_everything(state: CloudState) -> None:
+    state.prefetch(*MARKED_KINDS, RouterInterface, Price)
 
 
-def holding(account: Account, cluster: str) -> Holding:
+def cluster_resources(state: CloudState, cluster: str) -> ClusterResources:
     seen: set[tuple[str, str]] = set()
 
     def new(resources: Iterable[Resource]) -> tuple[Resource, ...]:
-        found = {key(one): one for one in resources if key(one) not in seen}
+        found = {key(resource): resource for resource in resources if key(resource) not in seen}
         seen.update(found)
-        return tuple(sorted(found.values(), key=lambda one: (one.kind, one.name, one.id)))
+        return tuple(sorted(found.values(), key=lambda resource: (resource.kind, resource.name, resource.id)))
 
-    marked = new(one for kind in MARKED_KINDS for one in account.ours(kind, cluster))
-    by_kops = new(one for kind in kops.KINDS for one in kops.resources(account, kind, cluster))
-    by_kubernetes = new(_made_by_controllers(account, cluster))
-    held = (*marked, *by_kops, *by_kubernetes, *(nodes := new(cluster_servers(account, cluster))))
-    attached = new(one for one in _attached(account, held) if not one.mark)
+    marked = new(resource for kind in MARKED_KINDS for resource in state.owned_by(kind, cluster))
+    by_kops = new(resource for kind in kops.KINDS for resource in kops.resources(state, kind, cluster))
+    by_kubernetes = new(_made_by_controllers(state, cluster))
+    held = (*marked, *by_kops, *by_kubernetes, *(nodes := new(cluster_servers(state, cluster))))
+    attached = new(resource for resource in _attached(state, held) if not resource.mark)
     # What is marked with a spelling that two clusters share lives as long as either does.
-    spelling, named = account.can.kops.spelling, account.can.kops.cluster
-    alike = [one for one in account.all(Server) if by_kops and not one.mark and spelling(named(one)) == cluster]
-    return Holding(cluster, marked, by_kops, by_kubernetes, nodes + attached, _sign_of_life(account, (*held, *alike)))
+    spelling, named = state.capabilities.kops.spelling, state.capabilities.kops.cluster
+    alike = [
+        server for server in state.all(Server) if by_kops and not server.mark and spelling(named(server)) == cluster
+    ]
+    return ClusterResources(
+        cluster, marked, by_kops, by_kubernetes, nodes + attached, _sign_of_life(state, (*held, *alike))
+    )
 
 
-def unattributed(account: Account, holdings: Iterable[Holding]) -> list[Resource]:
+def unattributed(state: CloudState, known_clusters: Iterable[ClusterResources]) -> list[Resource]:
     """What a controller made for a cluster that its marks do not name, and that nothing uses any more."""
-    held = {key(one) for holding in holdings for one in holding.resources}
-    made = [one for one in unmarked_resources(account) if (claim := account.can.evidence.claim(one)) and claim.made]
-    made = [one for one in made if key(one) not in held and not (isinstance(one, FloatingIP) and one.target_id)]
-    account.in_full([one for one in made if isinstance(one, LoadBalancer)])  # side by side
-    idle = [one for one in made if not _sign_of_life(account, [one])]
-    found = {key(one): one for one in (*idle, *_attached(account, idle))}
-    return [found[one] for one in sorted(found)]
+    held = {key(resource) for cluster_resources in known_clusters for resource in cluster_resources.resources}
+    made = [
+        resource
+        for resource in unmarked_resources(state)
+        if (ccm_owner := state.capabilities.ccm.owner_of(resource)) and ccm_owner.made
+    ]
+    made = [
+        resource
+        for resource in made
+        if key(resource) not in held and not (isinstance(resource, FloatingIP) and resource.target_id)
+    ]
+    state.with_details([balancer for balancer in made if isinstance(balancer, LoadBalancer)])  # side by side
+    idle = [resource for resource in made if not _sign_of_life(state, [resource])]
+    found = {key(resource): resource for resource in (*idle, *_attached(state, idle))}
+    return [found[kind_and_id] for kind_and_id in sorted(found)]
 
 
 def key(resource: Resource) -> tuple[str, str]:
     return resource.kind, resource.id
 
 
-def _made_by_controllers(account: Account, cluster: str) -> list[Resource]:
+def _made_by_controllers(state: CloudState, cluster: str) -> list[Resource]:
     """What names the cluster, and what cleanup would find by its network or its backends."""
-    found = [one for one in unmarked_resources(account) if account.can.evidence.cluster_of(one) == cluster]
+    found = [
+        resource for resource in unmarked_resources(state) if state.capabilities.ccm.cluster_of(resource) == cluster
+    ]
     # An address keeps its description when a later cluster takes it over.
-    found = [one for one in found if not (isinstance(one, FloatingIP) and one.target_id)]
-    want = BalancerCleanupOptions(cluster=cluster, force=True, floating_ips=Addresses.RELEASE)
+    found = [resource for resource in found if not (isinstance(resource, FloatingIP) and resource.target_id)]
+    want = LbCleanupOptions(cluster=cluster, force=True, floating_ips=FloatingIPCleanup.RELEASE)
     with suppress(CloudError):  # such as doubled marks, which the plan of its teardown reports
-        found += [change.resource for change in plan_lb_cleanup(account, want).deletions.values()]
+        found += [change.resource for change in plan_lb_cleanup(state, want).deletions.values()]
     return found
 
 
-def _attached(account: Account, held: Iterable[Resource]) -> list[Resource]:
+def _attached(state: CloudState, held: Iterable[Resource]) -> list[Resource]:
     held = list(held)
-    servers = [one for one in held if isinstance(one, Server)]
+    servers = [server for server in held if isinstance(server, Server)]
     ids = {server.id for server in servers}
-    addresses = [api.balancer_ip(account, one) for one in held if isinstance(one, LoadBalancer)]
+    addresses = [api.balancer_ip(state, balancer) for balancer in held if isinstance(balancer, LoadBalancer)]
     return [
-        *(volume for volume in account.all(Volume) if volume.server_id in ids),
-        *membership.floating_ips(account, servers).values(),
+        *(volume for volume in state.all(Volume) if volume.server_id in ids),
+        *membership.floating_ips(state, servers).values(),
         *filter(None, addresses),
     ]
 
 
-def _sign_of_life(account: Account, held: Iterable[Resource]) -> str:
+def _sign_of_life(state: CloudState, held: Iterable[Resource]) -> str:
     held = list(held)
-    for one in held:
-        if isinstance(one, Server) and one.status is not Status.DELETING:
-            return f"it has the server {one.name}"
-    owner = Ownership(account, CleanupOptions())
-    balancers = [one for one in held if isinstance(one, LoadBalancer) and one.status is not Status.DELETING]
-    for balancer in account.in_full(balancers):
+    for resource in held:
+        if isinstance(resource, Server) and resource.status is not Status.DELETING:
+            return f"it has the server {resource.name}"
+    owner = Ownership(state, CleanupOptions())
+    balancers = [
+        balancer for balancer in held if isinstance(balancer, LoadBalancer) and balancer.status is not Status.DELETING
+    ]
+    for balancer in state.with_details(balancers):
         for server in filter(is_running, owner.backends(balancer).servers):
             return f"{server.name}, a backend of {balancer.name}, is running"
     # The servers of a cluster that we did not build may bear no mark, and show only in what they use.
-    return next((f"{one.label} is in use" for one in held if not one.mark and _is_in_use(account, one)), "")
+    return next((f"{item.label} is in use" for item in held if not item.mark and _is_in_use(state, item)), "")
 
 
-def _is_in_use(account: Account, resource: Resource) -> bool:
-    servers = {server.id: server for server in account.all(Server) if server.status is not Status.DELETING}
+def _is_in_use(state: CloudState, resource: Resource) -> bool:
+    servers = {server.id: server for server in state.all(Server) if server.status is not Status.DELETING}
     if isinstance(resource, Volume):
         return resource.server_id in servers
     if not isinstance(resource, Firewall):
         return False
-    if account.can.ports:
-        return any(port.device_id in servers for port in account.all(Port) if resource.id in port.firewall_ids)
-    return any(account.can.evidence.selects(resource, server) for server in servers.values())
+    if state.capabilities.ports:
+        return any(port.device_id in servers for port in state.all(Port) if resource.id in port.firewall_ids)
+    return any(state.capabilities.ccm.selects(resource, server) for server in servers.values())

@@ -23,7 +23,7 @@ def teardown(connection: Connection, cluster: str, with_disks: bool) -> str:
         # Without them it could act on the environment's account, and on a cluster of the same name there.
         words += ["-e", f"@{CREDENTIALS_FILE}"]
     else:
-        variables["credentials"] = _account(connection)
+        variables["credentials"] = _account_options(connection)
     for name, value in variables.items():
         if isinstance(value, str) and re.fullmatch(r"[\w.-]+", value, re.ASCII):
             words += ["-e", f"{PREFIX}{name}={value}"]
@@ -34,7 +34,7 @@ def teardown(connection: Connection, cluster: str, with_disks: bool) -> str:
 
 def release(connection: Connection, address: str) -> str:
     options = {"provider": connection.provider, "region": connection.region, "address": address, "state": "absent"}
-    arguments = {name: value for name, value in options.items() if value} | _account(connection)
+    arguments = {name: value for name, value in options.items() if value} | _account_options(connection)
     words = ["ansible", "localhost", "-m", "slipway.cloud.floating_ip"]
     if needs_credentials(connection):
         words += ["-e", f"@{CREDENTIALS_FILE}"]
@@ -54,7 +54,7 @@ def _secret_options(connection: Connection) -> list[str]:
     return [name for name in ("auth", "api_token", "access_key", "secret_key") if getattr(connection, name)]
 
 
-def _account(connection: Connection) -> dict[str, Any]:
+def _account_options(connection: Connection) -> dict[str, Any]:
     names = ("cloud", "profile", "project_id", "api_url", "ca_cert")
     return {name: value for name in names if (value := getattr(connection, name))}
 

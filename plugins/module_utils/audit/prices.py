@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.resources import FloatingIP, LoadBalancer, Price, Resource, Server, Volume
 
 
@@ -11,7 +11,7 @@ def is_billed(resource: Resource) -> bool:
     return isinstance(resource, Server | LoadBalancer | FloatingIP | Volume)
 
 
-def monthly(account: Account, resource: Resource) -> float | None:
+def monthly(state: CloudState, resource: Resource) -> float | None:
     """None where no price is published."""
     if not is_billed(resource):
         return None
@@ -21,9 +21,9 @@ def monthly(account: Account, resource: Resource) -> float | None:
         name, units = f"volume_gb:{resource.tier}".removesuffix(":"), resource.size_gb
     else:
         name, units = resource.kind, 1
-    prices = [price for price in account.all(Price) if price.name == name and price.zone in ("", resource.zone)]
+    prices = [price for price in state.all(Price) if price.name == name and price.zone in ("", resource.zone)]
     return prices[0].monthly * units if prices else None
 
 
-def currency(account: Account) -> str | None:
-    return next((price.currency for price in account.all(Price)), None)
+def currency(state: CloudState) -> str | None:
+    return next((price.currency for price in state.all(Price)), None)

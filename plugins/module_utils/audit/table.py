@@ -9,10 +9,10 @@ from ..results.resource_results import Report
 
 
 def lines(report: Report) -> list[str]:
-    clusters, leftovers, nameless = report["clusters"], report["leftovers"], report["unattributed"]
+    clusters, ccm_resources, nameless = report["clusters"], report["leftovers"], report["unattributed"]
     header = ("CLUSTER", "BUILT BY", "STATE", "SERVERS", "RESOURCES", "API", "A MONTH")
     found = _table([header, *map(_cluster_row, clusters)]) if clusters else ["No cluster was found."]
-    for leftover in leftovers:
+    for leftover in ccm_resources:
         found += ["", f"Left by {leftover['cluster']} - {_cost(leftover)}", *_resource_rows(leftover["resources"])]
         found += ["To remove it:", f"  {leftover['command']}"] if leftover["command"] else []
         if leftover["purge_command"]:
@@ -21,7 +21,9 @@ def lines(report: Report) -> list[str]:
     if nameless:
         found += ["", "Made by Kubernetes and now unused, with no mark that names a cluster", *_resource_rows(nameless)]
     total = (
-        f"Leftovers in all - {_cost(report['leftover_cost'])}" if leftovers or nameless else "Nothing was left over."
+        f"Leftovers in all - {_cost(report['leftover_cost'])}"
+        if ccm_resources or nameless
+        else "Nothing was left over."
     )
     # A name from the cloud must not move the cursor, or start a line that looks like ours.
     return [printable(line) for line in (*found, "", total)]
@@ -33,7 +35,7 @@ def _cluster_row(cluster: Report) -> tuple[str, ...]:
         cluster["name"],
         cluster["built_by"],
         ("alive" if cluster["alive"] else "dead") + (", protected" if cluster["protected"] else ""),
-        str(sum(one["kind"] == "server" for one in resources)),
+        str(sum(item["kind"] == "server" for item in resources)),
         str(len(resources)),
         f"{api['address'] or 'no address'} ({api['status']})" if api else "-",
         _cost(cluster).replace(" a month", ""),
@@ -41,15 +43,17 @@ def _cluster_row(cluster: Report) -> tuple[str, ...]:
 
 
 def _resource_rows(resources: Sequence[Report]) -> list[str]:
-    def row(one: Report) -> tuple[str, ...]:
-        stays = "" if one.get("removed_by_command", True) else " - ".join(filter(None, ("stays", one["kept_because"])))
-        stays = "only the purge removes it" if one.get("removed_by_purge") else stays
-        price = "" if one["monthly_cost"] is None else f"{one['monthly_cost']:.2f}"
-        return one["kind"], one["name"], "" if one["id"] == one["name"] else one["id"], price, stays
+    def row(item: Report) -> tuple[str, ...]:
+        stays = (
+            "" if item.get("removed_by_command", True) else " - ".join(filter(None, ("stays", item["kept_because"])))
+        )
+        stays = "only the purge removes it" if item.get("removed_by_purge") else stays
+        price = "" if item["monthly_cost"] is None else f"{item['monthly_cost']:.2f}"
+        return item["kind"], item["name"], "" if item["id"] == item["name"] else item["id"], price, stays
 
     # Notes only carry marks.
-    shown = [one for one in resources if one["kind"] != "note"] or resources
-    return [f"  {line}" for line in _table([row(one) for one in shown])]
+    shown = [item for item in resources if item["kind"] != "note"] or resources
+    return [f"  {line}" for line in _table([row(item) for item in shown])]
 
 
 def _cost(costed: Report) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model import names
 from ..model.capabilities import AddressMode
 from ..model.marks import Mark
@@ -34,44 +34,44 @@ def api_mark(cluster: str) -> Mark:
     return balancer_mark(cluster, names.api_balancer(cluster))
 
 
-def api_balancer(account: Account, cluster: str) -> LoadBalancer | None:
-    return account.marked(LoadBalancer, api_mark(cluster))
+def api_balancer(state: CloudState, cluster: str) -> LoadBalancer | None:
+    return state.marked(LoadBalancer, api_mark(cluster))
 
 
-def balancer_ip(account: Account, balancer: LoadBalancer) -> FloatingIP | None:
-    if account.can.balancer_address is AddressMode.BUILT_IN:
+def balancer_ip(state: CloudState, balancer: LoadBalancer) -> FloatingIP | None:
+    if state.capabilities.balancer_address is AddressMode.BUILT_IN:
         return None
     place = balancer.port_id or balancer.id
-    found = [ip for ip in account.all(FloatingIP) if ip.target_id == place or ip.id == balancer.address_id]
+    found = [ip for ip in state.all(FloatingIP) if ip.target_id == place or ip.id == balancer.address_id]
     return min(found, key=lambda ip: ":" in ip.address, default=None)
 
 
-def balancer_endpoint(account: Account, balancer: LoadBalancer) -> Endpoint:
-    ip = None if balancer.address else balancer_ip(account, balancer)
+def balancer_endpoint(state: CloudState, balancer: LoadBalancer) -> Endpoint:
+    ip = None if balancer.address else balancer_ip(state, balancer)
     return Endpoint(ip.address if ip else balancer.address, balancer.private_address, balancer.more_addresses)
 
 
-def endpoint(account: Account, cluster: str, api: ApiSpec) -> Endpoint:
+def endpoint(state: CloudState, cluster: str, api: ApiSpec) -> Endpoint:
     """The balancer's addresses or, with no balancer, those of the one control-plane server."""
     if api.load_balancer:
-        balancer = api_balancer(account, cluster)
-        return balancer_endpoint(account, balancer) if balancer else Endpoint()
-    servers = [member.server for member in membership.control_plane(membership.members(account, cluster))][:1]
-    public = membership.public_addresses(account, servers) if api.public else {}
+        balancer = api_balancer(state, cluster)
+        return balancer_endpoint(state, balancer) if balancer else Endpoint()
+    servers = [member.server for member in membership.control_plane(membership.members(state, cluster))][:1]
+    public = membership.public_addresses(state, servers) if api.public else {}
     return next((Endpoint(public.get(server.id, ""), server.private_ip) for server in servers), Endpoint())
 
 
-def own_ranges(account: Account, cluster: str, subnet: Subnet) -> frozenset[str]:
+def own_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str]:
     """Where the cluster's own requests come from: its subnet, its router's address and its public addresses."""
-    account.expect(Server, FloatingIP, cluster=cluster)
-    servers = [member.server for member in membership.members(account, cluster)]
+    state.prefetch(Server, FloatingIP, cluster=cluster)
+    servers = [member.server for member in membership.members(state, cluster)]
     addresses = [
         *(
             address
-            for router in networking.gateways(account, subnet)
+            for router in networking.gateways(state, subnet)
             for address in router.addresses
             if ":" not in address
         ),
-        *membership.public_addresses(account, servers).values(),
+        *membership.public_addresses(state, servers).values(),
     ]
     return frozenset({subnet.cidr, *map(networking.as_range, addresses)})

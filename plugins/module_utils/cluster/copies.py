@@ -16,7 +16,7 @@ _UNMARK = "remove its tags and metadata that begin with slipway"
 
 
 @dataclass(frozen=True)
-class Doubt:
+class SuspectedCopy:
     members: Sequence[Member]
     cause: str
     remedy: str
@@ -28,7 +28,7 @@ class Doubt:
 
 @dataclass
 class Copies:
-    doubts: list[Doubt] = field(default_factory=list)
+    doubts: list[SuspectedCopy] = field(default_factory=list)
     extra: list[Member] = field(default_factory=list)  # those in doubt that do not count in their group's size
     failed: list[Member] = field(default_factory=list)  # second servers that never ran, so that they hold nothing
 
@@ -55,9 +55,9 @@ def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -
         else:
             by_number[member.mark.index].append(member)
     for found in by_number.values():
-        first, *others = sorted(found, key=lambda one: (_never_ran(one), not has_own_name(one)))
+        first, *others = sorted(found, key=lambda member: (_never_ran(member), not has_own_name(member)))
         copies.failed += filter(_never_ran, others)
-        if others := [one for one in others if not _never_ran(one)]:
+        if others := [member for member in others if not _never_ran(member)]:
             copies.doubts.append(_same_mark([first, *others]))
             copies.extra += others
     copies.doubts += map(_other_name, misnamed)
@@ -65,14 +65,16 @@ def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -
     return copies
 
 
-def teardown_refusals(everyone: Sequence[Member], deleted: Collection[str], numbers_in_names: bool) -> list[CloudError]:
+def teardown_errors(
+    all_members: Sequence[Member], deleted: Collection[str], numbers_in_names: bool
+) -> list[CloudError]:
     """A copy under a name of its own is someone's work. One with the member's name comes from overlapping runs.
 
     Teardown cannot simply leave it, since it would pass for the member in the next run.
     """
-    groups = by_group(everyone).values()
-    in_doubt = {one for members in groups for one in find_copies(members, 0, numbers_in_names).ids}
-    servers = [one.server for one in everyone if one.server.id in in_doubt and not has_own_name(one)]
+    groups = by_group(all_members).values()
+    in_doubt = {server_id for members in groups for server_id in find_copies(members, 0, numbers_in_names).ids}
+    servers = [member.server for member in all_members if member.server.id in in_doubt and not has_own_name(member)]
     return [
         CloudError(
             server.label,
@@ -88,18 +90,18 @@ def _never_ran(member: Member) -> bool:
     return member.server.status is Status.ERROR and not member.server.has_run
 
 
-def _same_mark(members: Sequence[Member]) -> Doubt:
-    listed = ", ".join(f"{one.server.name!r} with id {one.server.id}" for one in members)
+def _same_mark(members: Sequence[Member]) -> SuspectedCopy:
+    listed = ", ".join(f"{member.server.name!r} with id {member.server.id}" for member in members)
     cause = f"{len(members)} servers carry the same mark ({listed}), as happens after a copy or when two runs overlap"
     remedy = f"Find the one that is not in use. To delete it, {_DELETE}. To keep it outside the cluster, {_UNMARK}"
-    return Doubt(members, cause, remedy)
+    return SuspectedCopy(members, cause, remedy)
 
 
-def _other_name(member: Member) -> Doubt:
+def _other_name(member: Member) -> SuspectedCopy:
     cause = (
         f"it (id {member.server.id}) has the mark of group {member.group} but not a member's name, "
         "so it may be a copy of a member or a member that was renamed"
     )
     name = f"{names.stem(member.mark.cluster, member.group)}-<number>"
     remedy = f"If it is a member, rename it back to {name}. If it is a copy, {_UNMARK}. To delete it, {_DELETE}"
-    return Doubt([member], cause, remedy)
+    return SuspectedCopy([member], cause, remedy)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.ccm import GENERIC_NAMES
 from ..model.resources import (
     DnsRecord,
     Firewall,
     FloatingIP,
     LoadBalancer,
+    MarkerTag,
     Network,
-    Note,
     PlacementGroup,
     Port,
     Resource,
@@ -38,12 +38,12 @@ MARKED_KINDS: tuple[type[Resource], ...] = (
     Subnet,
     Network,
     Vpc,
-    Note,
+    MarkerTag,
 )
 
 
-def has_marks(account: Account, cluster: str) -> bool:
-    return any(account.ours(kind, cluster) for kind in MARKED_KINDS)
+def has_marks(state: CloudState, cluster: str) -> bool:
+    return any(state.owned_by(kind, cluster) for kind in MARKED_KINDS)
 
 
 _AT_REST = (Status.STOPPED, Status.DELETING, Status.ERROR)
@@ -53,27 +53,30 @@ def is_running(server: Server) -> bool:
     return server.status not in _AT_REST
 
 
-def cluster_servers(account: Account, cluster: str, kubernetes_name: str | None = None) -> list[Server]:
+def cluster_servers(state: CloudState, cluster: str, kubernetes_name: str | None = None) -> list[Server]:
     """Those with our mark. For a cluster that we did not build, those with another tool's."""
-    can, servers = account.can, account.all(Server)
+    capabilities, servers = state.capabilities, state.all(Server)
     name = kubernetes_name or cluster
-    return account.ours(Server, cluster) or [
+    return state.owned_by(Server, cluster) or [
         server
         for server in servers
         if not server.mark
-        and (can.kops.cluster(server) == cluster or name in can.evidence.clusters_of_node(server) - GENERIC_NAMES)
+        and (
+            capabilities.kops.cluster(server) == cluster
+            or name in capabilities.ccm.clusters_of_node(server) - GENERIC_NAMES
+        )
     ]
 
 
 _CONTROLLER_KINDS: tuple[type[Resource], ...] = (LoadBalancer, FloatingIP, Firewall, Volume)
 
 
-def clusters(account: Account) -> list[str]:
+def clusters(state: CloudState) -> list[str]:
     """Those that our marks, kops' or a controller's name."""
-    marked = {one.mark.cluster for kind in MARKED_KINDS for one in account.all(kind) if one.mark}
-    claimed = {account.can.evidence.cluster_of(one) or "" for one in unmarked_resources(account)}
-    return sorted((marked | claimed | kops.clusters(account)) - {""})
+    marked = {resource.mark.cluster for kind in MARKED_KINDS for resource in state.all(kind) if resource.mark}
+    claimed = {state.capabilities.ccm.cluster_of(resource) or "" for resource in unmarked_resources(state)}
+    return sorted((marked | claimed | kops.clusters(state)) - {""})
 
 
-def unmarked_resources(account: Account) -> list[Resource]:
-    return [one for kind in _CONTROLLER_KINDS for one in account.all(kind) if not one.mark]
+def unmarked_resources(state: CloudState) -> list[Resource]:
+    return [resource for kind in _CONTROLLER_KINDS for resource in state.all(kind) if not resource.mark]

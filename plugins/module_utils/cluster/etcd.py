@@ -20,7 +20,7 @@ from ..model.resources import Role, Server
 from ..options.roll_step import SHIPPED_LEAVE_TASKS
 from . import membership
 from .membership import Member
-from .node_health import Health
+from .node_health import NodeHealth
 
 ETCD_LABEL = "node-role.kubernetes.io/etcd"
 SUBJECT = "The control plane"
@@ -41,13 +41,13 @@ class Setup(Enum):
 _SHIPPED_FOR = {Setup.KUBEADM: "kubeadm", Setup.K3S: "k3s"}
 
 
-def setup(health: Health) -> Setup:
-    members = membership.control_plane(health.everyone)
+def setup(health: NodeHealth) -> Setup:
+    members = membership.control_plane(health.all_members)
     nodes = _nodes(health, members)
     labelled = [node for node in nodes if ETCD_LABEL in node.labels]
     if any(map(k3s_name, labelled)):
         return Setup.K3S
-    health.account.expect_queries(Query(Pod, node.name) for node in nodes)
+    health.state.prefetch_queries(Query(Pod, node.name) for node in nodes)
     if any(static_pod(health, member, "etcd") for member in members):
         return Setup.KUBEADM
     api_servers = [pod for member in members if (pod := static_pod(health, member, "kube-apiserver"))]
@@ -68,10 +68,10 @@ def k3s_name(node: Node) -> str:
     return ""
 
 
-def static_pod(health: Health, member: Member, component: str) -> Pod | None:
+def static_pod(health: NodeHealth, member: Member, component: str) -> Pod | None:
     """The mirror pod of one of kubeadm's components on this member."""
     for node in _nodes(health, [member]):
-        for pod in health.account.find(Pod, node.name):
+        for pod in health.state.find(Pod, node.name):
             named = pod.labels.get("component") == component or pod.name == f"{component}-{node.name}"
             if named and pod.namespace == "kube-system":
                 return pod
@@ -86,7 +86,7 @@ def hosts(urls: Iterable[str]) -> set[str]:
     return found - {""}
 
 
-def names_and_addresses(health: Health, member: Member) -> set[str]:
+def names_and_addresses(health: NodeHealth, member: Member) -> set[str]:
     server = member.server
     found = {server.name, server.private_ip, *server.private_ips, server.public_ip}
     for node in _nodes(health, [member]):
@@ -94,15 +94,17 @@ def names_and_addresses(health: Health, member: Member) -> set[str]:
     return found - {""}
 
 
-def may_leave_with_node(health: Health, member: Member) -> bool:
+def may_leave_with_node(health: NodeHealth, member: Member) -> bool:
     """Whether deleting its Node may remove its etcd member. If an earlier run has deleted that, the others tell."""
     if member.role is not Role.CONTROL_PLANE:
         return False
-    nodes = _nodes(health, [member]) or _nodes(health, membership.control_plane(health.everyone))
+    nodes = _nodes(health, [member]) or _nodes(health, membership.control_plane(health.all_members))
     return any(ETCD_LABEL in node.labels for node in nodes)
 
 
-def check_roll(plan: Plan, health: Health, leaving: Sequence[Member], leave_tasks: str | None, handled: bool) -> None:
+def check_roll(
+    plan: Plan, health: NodeHealth, leaving: Sequence[Member], leave_tasks: str | None, handled: bool
+) -> None:
     if not _have_run(leaving):
         return
     if leave_tasks in SHIPPED_LEAVE_TASKS:
@@ -111,10 +113,10 @@ def check_roll(plan: Plan, health: Health, leaving: Sequence[Member], leave_task
         return
     found = setup(health)
     tasks = f"Set slipway_leave_tasks to {_SHIPPED_FOR[found]}" if found in _SHIPPED_FOR else _OWN_TASKS
-    everyone = _have_run(health.everyone)
-    ids = {member.server.id for member in everyone}
+    all_members = _have_run(health.all_members)
+    ids = {member.server.id for member in all_members}
     # A member and its successor count as one.
-    if len(counted := [member for member in everyone if member.joining not in ids]) == 1:
+    if len(counted := [member for member in all_members if member.joining not in ids]) == 1:
         name = counted[0].server.name
         cause = f"{name} is its only member, so replacing it can lose etcd, and with it all of the cluster's data"
         plan.refuse(SUBJECT, cause, f"Back up the cluster's data first. {tasks}. {_HANDLED}")
@@ -132,39 +134,41 @@ def check_roll(plan: Plan, health: Health, leaving: Sequence[Member], leave_task
         )
 
 
-def _check_shipped_tasks(plan: Plan, health: Health, name: str) -> None:
+def _check_shipped_tasks(plan: Plan, health: NodeHealth, name: str) -> None:
     if not health.sees_nodes:
         cause = f"the tasks for {name} reach etcd through the Kubernetes API, and there is no kubeconfig"
         plan.refuse("slipway_leave_tasks", cause, "Give slipway_kubeconfig")
-    elif health.joined.proven and (fitting := _SHIPPED_FOR.get(setup(health))) != name:
+    elif health.matches.proven and (fitting := _SHIPPED_FOR.get(setup(health))) != name:
         cause = f"it is {name}, but the control plane's Nodes show no etcd that {name} runs"
         remedy = f"Set it to {fitting}" if fitting else f"{_OWN_TASKS}. {_HANDLED} instead"
         plan.refuse("slipway_leave_tasks", cause, remedy)
     elif name == "kubeadm":
         # A WebSocket begins with a GET, and newer API servers also ask for the right to create.
         needed = [Permission(name="", verb=verb, resource="pods/exec", namespace="kube-system") for verb in _EXEC_VERBS]
-        if any(answer.denied for one in needed for answer in health.account.find(Permission, one.term)):
+        if any(answer.denied for permission in needed for answer in health.state.find(Permission, permission.term)):
             cause = "its user may not run etcdctl in etcd's pods, as the leave tasks for kubeadm do"
             plan.refuse("kubeconfig", cause, "Allow that user to get and create pods/exec in namespace kube-system")
 
 
-def check_removal(plan: Plan, health: Health, lost: Sequence[Member], replaced: Sequence[Member], meant: bool) -> None:
+def check_removal(
+    plan: Plan, health: NodeHealth, lost: Sequence[Member], replaced: Sequence[Member], meant: bool
+) -> None:
     """For members that are deleted or replaced outside a roll, where no leave tasks run.
 
     `meant` is shrink_control_plane, by which the user says that they are out of etcd.
     """
-    going, everyone = _have_run([*lost, *replaced]), _have_run(health.everyone)
-    if not going or len(going) == len(everyone):
+    going, all_members = _have_run([*lost, *replaced]), _have_run(health.all_members)
+    if not going or len(going) == len(all_members):
         return
     found, listed = setup(health), _listed(going)
     if found in (Setup.K3S, Setup.EXTERNAL):
         return
     remove = f"Remove {listed} from etcd first (etcdctl member remove)"
     cause = f"etcd runs on it, and would lose its quorum without {listed}"
-    if found is not Setup.UNKNOWN and not meant and 2 * len(going) >= len(everyone):
+    if found is not Setup.UNKNOWN and not meant and 2 * len(going) >= len(all_members):
         option = "shrink_control_plane (slipway_shrink_control_plane in a playbook)"
         plan.refuse(SUBJECT, cause, f"{remove}, then set {option}")
-    elif found is Setup.KUBEADM and _takes_the_quorum(health, going, everyone):
+    elif found is Setup.KUBEADM and _takes_the_quorum(health, going, all_members):
         plan.refuse(SUBJECT, cause, f"{remove}. Run again when the etcd pod there is no longer Ready")
     else:
         where = "If etcd runs on it, then" if found is Setup.UNKNOWN else "etcd runs on it, and"
@@ -174,19 +178,23 @@ def check_removal(plan: Plan, health: Health, lost: Sequence[Member], replaced: 
         )
 
 
-def _takes_the_quorum(health: Health, going: Sequence[Member], everyone: Sequence[Member]) -> bool:
+def _takes_the_quorum(health: NodeHealth, going: Sequence[Member], all_members: Sequence[Member]) -> bool:
     """A removed member's etcd stops, so one whose pod is Ready is still a member."""
     ids = {member.server.id for member in going}
-    pods = {one.server.id: pod for one in everyone if (pod := static_pod(health, one, "etcd"))}
+    pods = {member.server.id: pod for member in all_members if (pod := static_pod(health, member, "etcd"))}
     voting = sum(pod.ready for server_id, pod in pods.items() if server_id in ids)
     return voting > 0 and voting >= len(pods.keys() - ids)
 
 
-def warn_of_blank_members(plan: Plan, health: Health) -> None:
+def warn_of_blank_members(plan: Plan, health: NodeHealth) -> None:
     """For the control-plane servers that the plan creates in a cluster that is there already."""
     created = [change.resource for change in plan.changes if change.action is Action.CREATE]
-    new = membership.control_plane([Member(one, one.mark) for one in created if isinstance(one, Server) and one.mark])
-    earlier = [one for one in health.everyone if one.server.has_run and not is_placeholder(one.server.id)]
+    new = membership.control_plane(
+        [Member(server, server.mark) for server in created if isinstance(server, Server) and server.mark]
+    )
+    earlier = [
+        member for member in health.all_members if member.server.has_run and not is_placeholder(member.server.id)
+    ]
     if not new or all(member.role is Role.BASTION for member in earlier):
         return
     if any(member.server.id not in plan.deletions for member in membership.control_plane(earlier)):
@@ -202,9 +210,9 @@ def warn_of_blank_members(plan: Plan, health: Health) -> None:
     plan.warn(f"{SUBJECT} gets a new server, which is not a member of etcd yet: {_listed(new)}. {advice}")
 
 
-def _nodes(health: Health, members: Sequence[Member]) -> list[Node]:
+def _nodes(health: NodeHealth, members: Sequence[Member]) -> list[Node]:
     """Only if the kubeconfig is proven to be this cluster's."""
-    return [node for member in members if (node := health.node(member)) and health.joined.proven]
+    return [node for member in members if (node := health.node(member)) and health.matches.proven]
 
 
 def _have_run(members: Sequence[Member]) -> list[Member]:

@@ -6,71 +6,77 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.marks import Mark
 from ..model.resources import Image, LoadBalancer, Resource, Role, Server, Size, Volume
 from ..options.groups import GroupSpec
-from .membership import Member, role_fact
+from .membership import Member, role_attribute
 
 R = TypeVar("R", bound=Resource)
 KINDS: tuple[type[Resource], ...] = (Server, Volume, LoadBalancer)
 _NEEDS_UPDATE = "kops-needs-update"
 
 
-def clusters(account: Account) -> set[str]:
-    account.expect(*KINDS)
-    real = _real_names(account)
-    marked = (account.can.kops.cluster(one) for kind in KINDS for one in account.all(kind) if not one.mark)
+def clusters(state: CloudState) -> set[str]:
+    state.prefetch(*KINDS)
+    real = _real_names(state)
+    marked = (
+        state.capabilities.kops.cluster(resource) for kind in KINDS for resource in state.all(kind) if not resource.mark
+    )
     return {_owner(real, name) for name in marked if name}
 
 
-def resources(account: Account, kind: type[R], cluster: str) -> list[R]:
-    kops, real = account.can.kops, _real_names(account)
+def resources(state: CloudState, kind: type[R], cluster: str) -> list[R]:
+    kops, real = state.capabilities.kops, _real_names(state)
     # With no server left, a cluster is found by its real name as well as by its spelling.
     real.setdefault(kops.spelling(cluster), {cluster})
     found = []
-    for one in account.all(kind):
-        marked = "" if one.mark else kops.cluster(one)
-        named = not one.mark and kops.named_for(one) == cluster and cluster in clusters(account)
+    for resource in state.all(kind):
+        marked = "" if resource.mark else kops.cluster(resource)
+        named = not resource.mark and kops.named_for(resource) == cluster and cluster in clusters(state)
         if named or (marked and _owner(real, marked) == cluster):
-            found.append(one)
+            found.append(resource)
     return found
 
 
-def api_balancer(account: Account, cluster: str) -> LoadBalancer | None:
-    return min(resources(account, LoadBalancer, cluster), key=lambda one: (one.name, one.id), default=None)
+def api_balancer(state: CloudState, cluster: str) -> LoadBalancer | None:
+    return min(resources(state, LoadBalancer, cluster), key=lambda balancer: (balancer.name, balancer.id), default=None)
 
 
-def members(account: Account, cluster: str) -> list[Member]:
+def members(state: CloudState, cluster: str) -> list[Member]:
     """With marks of our own form, which exist only here. A group has the role that most of its servers state."""
-    servers = sorted(resources(account, Server, cluster), key=lambda server: (server.name, server.id))
-    read = [(server, account.can.kops.member(server)) for server in servers]
+    servers = sorted(resources(state, Server, cluster), key=lambda server: (server.name, server.id))
+    read = [(server, state.capabilities.kops.member(server)) for server in servers]
     roles: dict[str, Counter[Role]] = defaultdict(Counter)
     newest: dict[tuple[str, str], int] = defaultdict(int)
-    for _server, one in read:
-        roles[one.group].update([one.role] if one.role and one.group else [])
-        for counter, value in one.generations.items():
-            newest[one.group, counter] = max(newest[one.group, counter], value)
+    for _server, kops_member in read:
+        roles[kops_member.group].update([kops_member.role] if kops_member.role and kops_member.group else [])
+        for counter, value in kops_member.generations.items():
+            newest[kops_member.group, counter] = max(newest[kops_member.group, counter], value)
     found = []
-    for server, one in read:
-        role = next((role for role, _count in roles[one.group].most_common(1)), one.role or Role.WORKER)
-        behind = one.group and any(value < newest[one.group, counter] for counter, value in one.generations.items())
-        facts = {"role": role_fact(role)} | ({_NEEDS_UPDATE: "yes"} if one.needs_update or behind else {})
-        found.append(Member(server, Mark(cluster, "member", one.group, facts=facts)))
+    for server, kops_member in read:
+        role = next((role for role, _count in roles[kops_member.group].most_common(1)), kops_member.role or Role.WORKER)
+        behind = kops_member.group and any(
+            value < newest[kops_member.group, counter] for counter, value in kops_member.generations.items()
+        )
+        attributes = {"role": role_attribute(role)} | (
+            {_NEEDS_UPDATE: "yes"} if kops_member.needs_update or behind else {}
+        )
+        found.append(Member(server, Mark(cluster, "member", kops_member.group, attributes=attributes)))
     return sorted(found, key=lambda member: member.group)
 
 
-def outdated_fields(account: Account, member: Member, group: GroupSpec) -> list[str]:
+def outdated_fields(state: CloudState, member: Member, group: GroupSpec) -> list[str]:
     """These servers have no fingerprints, so only what the cloud shows of them is compared."""
     server, fields = member.server, []
-    if _differs(server.size, group.size) and not _same(account.all(Size), server.size, group.size):
+    if _differs(server.size, group.size) and not _same(state.all(Size), server.size, group.size):
         fields.append("size")
-    if account.can.kops.shows_image and _differs(server.image, group.image):
+    if state.capabilities.kops.shows_image and _differs(server.image, group.image):
         # An image that has been withdrawn can no longer be told from another.
-        images = account.find(Image, group.image or "")
+        images = state.find(Image, group.image or "")
         if images and not any(server.image in (image.id, image.name) for image in images):
             fields.append("image")
-    return fields + (["kops"] if _NEEDS_UPDATE in member.mark.facts else [])
+    return fields + (["kops"] if _NEEDS_UPDATE in member.mark.attributes else [])
 
 
 def _differs(have: str, want: str | None) -> bool:
@@ -78,13 +84,13 @@ def _differs(have: str, want: str | None) -> bool:
 
 
 def _same(catalogue: Sequence[Resource], have: str, want: str | None) -> bool:
-    return any({have, want} <= {one.id, one.name} for one in catalogue)
+    return any({have, want} <= {resource.id, resource.name} for resource in catalogue)
 
 
-def _real_names(account: Account) -> dict[str, set[str]]:
+def _real_names(state: CloudState) -> dict[str, set[str]]:
     """The names that servers show, by their spelling."""
-    kops, found = account.can.kops, defaultdict(set)
-    for server in account.all(Server):
+    kops, found = state.capabilities.kops, defaultdict(set)
+    for server in state.all(Server):
         if not server.mark and (name := kops.cluster(server)):
             found[kops.spelling(name)].add(name)
     # A server that shows only the spelling may merely have been renamed.

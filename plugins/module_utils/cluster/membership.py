@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.marks import Mark, digest
 from ..model.resources import FloatingIP, Port, Role, Server, Status
 from ..options.groups import GroupSpec
@@ -21,7 +21,7 @@ _FINGERPRINTS = {
     "disks": "volumes",
     "key": "ssh_public_key",
 }
-ALONE = "yes"  # a joining member that no other has to make way for
+NO_PREDECESSOR = "yes"  # a joining member that no other has to make way for
 
 
 @dataclass(frozen=True)
@@ -35,40 +35,40 @@ class Member:
 
     @property
     def role(self) -> Role:
-        return next((role for role in Role if role_fact(role) == self.mark.facts.get("role")), Role.WORKER)
+        return next((role for role in Role if role_attribute(role) == self.mark.attributes.get("role")), Role.WORKER)
 
     @property
-    def place(self) -> tuple[str, int]:
+    def slot(self) -> tuple[str, int]:
         return self.mark.group, self.mark.index
 
     @property
     def joining(self) -> str:
         """Until its batch of a roll is over: the id of the member that it succeeds, or ALONE."""
-        return self.mark.facts.get("joining", "")
+        return self.mark.attributes.get("joining", "")
 
     @property
-    def counts(self) -> bool:
+    def is_counted(self) -> bool:
         """Whether it is part of its group's size."""
-        return self.server.status is not Status.DELETING and "detached" not in self.mark.facts
+        return self.server.status is not Status.DELETING and "detached" not in self.mark.attributes
 
 
-def role_fact(role: Role) -> str:
+def role_attribute(role: Role) -> str:
     return role.replace("_", "-")
 
 
-def members(account: Account, cluster: str) -> list[Member]:
-    found = [Member(server, server.mark) for server in account.ours(Server, cluster, "member") if server.mark]
+def members(state: CloudState, cluster: str) -> list[Member]:
+    found = [Member(server, server.mark) for server in state.owned_by(Server, cluster, "member") if server.mark]
     return sorted(found, key=lambda member: (member.group, member.mark.index, member.server.id))
 
 
-def control_plane(everyone: Sequence[Member]) -> list[Member]:
+def control_plane(all_members: Sequence[Member]) -> list[Member]:
     """Without those that are detached or being deleted."""
-    return [member for member in everyone if member.role is Role.CONTROL_PLANE and member.counts]
+    return [member for member in all_members if member.role is Role.CONTROL_PLANE and member.is_counted]
 
 
-def by_group(everyone: Sequence[Member]) -> dict[str, list[Member]]:
+def by_group(all_members: Sequence[Member]) -> dict[str, list[Member]]:
     groups = defaultdict(list)
-    for member in everyone:
+    for member in all_members:
         groups[member.group].append(member)
     return dict(groups)
 
@@ -81,31 +81,33 @@ def fingerprints(group: GroupSpec, public_key: str | None) -> dict[str, str]:
         "image": group.image,
         "data": group.user_data_text,
         "root": None if group.root_volume_gb is None else str(group.root_volume_gb),
-        "disks": None if volumes is None else ",".join(sorted(f"{one.name}={one.size_gb}" for one in volumes)),
+        "disks": None if volumes is None else ",".join(sorted(f"{spec.name}={spec.size_gb}" for spec in volumes)),
         "key": public_key,
     }
-    return {fact: digest(value) for fact, value in made_from.items() if value is not None}
+    return {attribute: digest(value) for attribute, value in made_from.items() if value is not None}
 
 
 def outdated_fields(member: Member, group: GroupSpec, wanted: dict[str, str]) -> list[str]:
-    facts = member.mark.facts
-    fields = [_FINGERPRINTS[fact] for fact, value in wanted.items() if facts.get(fact, value) != value]
+    attributes = member.mark.attributes
+    fields = [
+        _FINGERPRINTS[attribute] for attribute, value in wanted.items() if attributes.get(attribute, value) != value
+    ]
     if group.zones and member.server.zone and member.server.zone not in group.zones:
         fields.append("zones")
     return fields
 
 
-def floating_ips(account: Account, servers: Sequence[Server]) -> dict[str, FloatingIP]:
+def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, FloatingIP]:
     """The floating IP of each of these servers that has one, by server id."""
     if not servers:
         return {}
-    everything = account.all(FloatingIP)
+    everything = state.all(FloatingIP)
     by_id = {ip.id: ip for ip in everything}
     by_target = {ip.target_id: ip for ip in everything if ip.target_id}
     private = {server.private_ip for server in servers}
     # Ports are read only when an address may be on one of these servers.
-    if account.can.ports and any(ip.fixed_address in private for ip in by_target.values()):
-        by_target |= {port.device_id: by_target[port.id] for port in account.all(Port) if port.id in by_target}
+    if state.capabilities.ports and any(ip.fixed_address in private for ip in by_target.values()):
+        by_target |= {port.device_id: by_target[port.id] for port in state.all(Port) if port.id in by_target}
     found = {}
     for server in servers:
         launch = server.launch
@@ -115,7 +117,7 @@ def floating_ips(account: Account, servers: Sequence[Server]) -> dict[str, Float
     return found
 
 
-def public_addresses(account: Account, servers: Sequence[Server]) -> dict[str, str]:
+def public_addresses(state: CloudState, servers: Sequence[Server]) -> dict[str, str]:
     """By server id. A built-in address comes first, since outbound traffic leaves from it."""
-    floating = {server_id: ip.address for server_id, ip in floating_ips(account, servers).items()}
+    floating = {server_id: ip.address for server_id, ip in floating_ips(state, servers).items()}
     return floating | {server.id: server.public_ip for server in servers if server.public_ip}

@@ -5,27 +5,23 @@ from __future__ import annotations
 import ipaddress
 
 from ..engine.placeholders import Placeholder, is_placeholder
-from ..engine.state import Account, named, resolve
+from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark
 from ..model.resources import Network, Port, Resource, Router, RouterInterface, Server, Subnet
 
 
-def subnet_kind(account: Account) -> type[Resource]:
+def subnet_kind(state: CloudState) -> type[Resource]:
     """The list that `subnets` reads."""
-    return Subnet if account.can.subnets else Network
+    return Subnet if state.capabilities.subnets else Network
 
 
-def subnets(account: Account) -> list[Subnet]:
-    return account.all(Subnet) if account.can.subnets else [as_subnet(one) for one in account.all(Network)]
+def subnets(state: CloudState) -> list[Subnet]:
+    return state.all(Subnet) if state.capabilities.subnets else [as_subnet(network) for network in state.all(Network)]
 
 
 def as_subnet(network: Network) -> Subnet:
     return Subnet(name=network.name, id=network.id, mark=network.mark, network_id=network.id, cidr=network.cidr)
-
-
-def belongs(resource: Resource, cluster: str) -> bool:
-    return resource.mark is not None and resource.mark.cluster == cluster
 
 
 def contains(cidr: str, address: str) -> bool:
@@ -39,84 +35,86 @@ def as_range(address: str) -> str:
     return Placeholder(f"{address}/32") if is_placeholder(address) else str(ipaddress.ip_network(address))
 
 
-def own_subnet(account: Account, cluster: str) -> Subnet | None:
-    if account.can.subnets:
-        return account.marked(Subnet, Mark(cluster, "subnet"))
-    network = account.marked(Network, Mark(cluster, "network"))
+def own_subnet(state: CloudState, cluster: str) -> Subnet | None:
+    if state.capabilities.subnets:
+        return state.marked(Subnet, Mark(cluster, "subnet"))
+    network = state.marked(Network, Mark(cluster, "network"))
     return as_subnet(network) if network else None
 
 
-def referenced_subnet(account: Account, network: str | None, subnet: str | None) -> Subnet | None:
+def referenced_subnet(state: CloudState, network: str | None, subnet: str | None) -> Subnet | None:
     """The subnet that the user names, or the only IPv4 one of the network that they name."""
     if not network:
-        return resolve(subnets(account), subnet, "Subnet") if subnet else None
-    account.expect(Network, subnet_kind(account))
-    found = resolve(account.all(Network), network, "Network")
-    inside = [one for one in subnets(account) if one.network_id == found.id]
+        return resolve(subnets(state), subnet, "Subnet") if subnet else None
+    state.prefetch(Network, subnet_kind(state))
+    found = resolve(state.all(Network), network, "Network")
+    inside = [candidate for candidate in subnets(state) if candidate.network_id == found.id]
     if subnet:
         return resolve(inside, subnet, f"In network {found.name!r}, subnet")
-    usable = [one for one in inside if ":" not in one.cidr]
+    usable = [candidate for candidate in inside if ":" not in candidate.cidr]
     if len(usable) != 1:
-        listed = ", ".join(f"{one.name or one.id} ({one.cidr})" for one in usable)
+        listed = ", ".join(f"{candidate.name or candidate.id} ({candidate.cidr})" for candidate in usable)
         remedy = f"Choose one with subnet: {listed}" if usable else "Give it one, or choose another network"
         raise CloudError(found.label, f"it has {len(usable)} IPv4 subnets", remedy)
     return usable[0]
 
 
-def find_subnet(account: Account, cluster: str, network: str | None = None, subnet: str | None = None) -> Subnet | None:
+def find_subnet(
+    state: CloudState, cluster: str, network: str | None = None, subnet: str | None = None
+) -> Subnet | None:
     """The one named, else the cluster's own, else the one that its servers share."""
-    found = referenced_subnet(account, network, subnet) or (own_subnet(account, cluster) if cluster else None)
+    found = referenced_subnet(state, network, subnet) or (own_subnet(state, cluster) if cluster else None)
     if found or not cluster:
         return found
-    members = {server.id: server.private_ip for server in account.ours(Server, cluster)}
-    ports = [port for port in account.all(Port) if port.address == members.get(port.device_id)] if members else []
+    members = {server.id: server.private_ip for server in state.owned_by(Server, cluster)}
+    ports = [port for port in state.all(Port) if port.address == members.get(port.device_id)] if members else []
     used = {port.subnet_ids[0] for port in ports if port.subnet_ids}
-    return named(subnets(account), used.pop()) if len(used) == 1 else None
+    return named(subnets(state), used.pop()) if len(used) == 1 else None
 
 
-def require_subnet(account: Account, cluster: str, network: str | None = None, subnet: str | None = None) -> Subnet:
-    found = find_subnet(account, cluster, network, subnet)
+def require_subnet(state: CloudState, cluster: str, network: str | None = None, subnet: str | None = None) -> Subnet:
+    found = find_subnet(state, cluster, network, subnet)
     if found is None:
         remedy = "Create one with the network module, or name an existing one with network or subnet"
         raise PrerequisiteMissing(f"Cluster {cluster!r}", "it has no network", remedy)
     return found
 
 
-def gateways(account: Account, subnet: Subnet) -> list[Router]:
+def gateways(state: CloudState, subnet: Subnet) -> list[Router]:
     """The routers that lead from a subnet to an external network."""
-    if not account.can.subnets:
+    if not state.capabilities.subnets:
         return []
-    own = account.marked(Router, Mark(subnet.mark.cluster, "router")) if subnet.mark else None
+    own = state.marked(Router, Mark(subnet.mark.cluster, "router")) if subnet.mark else None
     if own and own.external_id:
         return [own]
-    account.expect(Router, RouterInterface)
-    attached = {link.router_id for link in account.all(RouterInterface) if link.subnet_id == subnet.id}
-    return [router for router in account.all(Router) if router.id in attached and router.external_id]
+    state.prefetch(Router, RouterInterface)
+    attached = {link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id}
+    return [router for router in state.all(Router) if router.id in attached and router.external_id]
 
 
-def leads_to(account: Account, subnet: Subnet, external_id: str) -> bool:
-    return any(router.external_id == external_id for router in gateways(account, subnet))
+def leads_to(state: CloudState, subnet: Subnet, external_id: str) -> bool:
+    return any(router.external_id == external_id for router in gateways(state, subnet))
 
 
-def external_network(account: Account, reference: str | None, option: str) -> Network:
-    candidates = [network for network in account.all(Network) if network.external]
+def external_network(state: CloudState, reference: str | None, option: str) -> Network:
+    candidates = [network for network in state.all(Network) if network.external]
     if reference:
         return resolve(candidates, reference, "External network")
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
         raise CloudError("External network", "the project can see none", "Ask the cloud's operator for one")
-    listed = ", ".join(sorted(f"{one.name} ({one.id})" for one in candidates))
+    listed = ", ".join(sorted(f"{network.name} ({network.id})" for network in candidates))
     raise CloudError("External network", f"there are {len(candidates)}: {listed}", f"Choose one with {option}")
 
 
-def address_pool(account: Account, subnet: Subnet | None) -> str:
+def address_pool(state: CloudState, subnet: Subnet | None) -> str:
     """The id of the external network for an address that is to reach this subnet; empty where there is no choice."""
-    if not account.can.subnets:
+    if not state.capabilities.subnets:
         return ""
     if subnet is None or subnet.foreign:
-        return external_network(account, None, "floating_ip's network option, and attach that address").id
-    routers = gateways(account, subnet)
+        return external_network(state, None, "floating_ip's network option, and attach that address").id
+    routers = gateways(state, subnet)
     if not routers:
         cause = "no router leads from it to an external network, so no public address can reach it"
         error = PrerequisiteMissing if is_placeholder(subnet.id) else CloudError

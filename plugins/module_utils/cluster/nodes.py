@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..engine.state import Account
-from ..kubernetes.match_nodes import Joined, join
+from ..engine.state import CloudState
+from ..kubernetes.match_nodes import NodeMatches, match_nodes
 from ..kubernetes.model import Node
 from ..model.resources import Server
 from . import membership
 
 
-def join_nodes(account: Account, servers: Sequence[Server]) -> Joined:
-    nodes = account.all(Node)
-    floating = membership.floating_ips(account, servers) if nodes else {}
-    return join(servers, nodes, {server_id: ip.address for server_id, ip in floating.items()})
+def match_cluster_nodes(state: CloudState, servers: Sequence[Server]) -> NodeMatches:
+    nodes = state.all(Node)
+    floating = membership.floating_ips(state, servers) if nodes else {}
+    return match_nodes(servers, nodes, {server_id: ip.address for server_id, ip in floating.items()})

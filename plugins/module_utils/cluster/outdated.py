@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.capabilities import AddressMode
 from ..model.resources import UUID, FloatingIP, Image, Role, Server, Size, Status, Volume
 from ..options.groups import CompleteGroup, GroupSpec
@@ -20,8 +20,8 @@ from .membership import Member
 class Comparison:
     """Reads a list from the cloud only when a member's own fields and fingerprints leave the answer open."""
 
-    def __init__(self, account: Account, group: GroupSpec, public_key: str | None) -> None:
-        self.account, self.group = account, group
+    def __init__(self, state: CloudState, group: GroupSpec, public_key: str | None) -> None:
+        self.state, self.group = state, group
         self._volumes: dict[tuple[str, str], list[Volume]] | None = None
         self._wanted = membership.fingerprints(group, public_key)
 
@@ -38,7 +38,7 @@ class Comparison:
             return by_fingerprint
         if wanted.casefold() == shown:
             return False
-        sizes = self.account.all(Size)
+        sizes = self.state.all(Size)
         meant = {size.name.casefold() for size in sizes if wanted in (size.id, size.name)}
         if shown in meant:
             return False
@@ -51,19 +51,19 @@ class Comparison:
         if server.image == wanted:
             return True
         is_id = re.fullmatch(UUID, server.image) is not None
-        return is_id and [image.id for image in self.account.find(Image, wanted)] == [server.image]
+        return is_id and [image.id for image in self.state.find(Image, wanted)] == [server.image]
 
     def _has_volumes(self, server: Server) -> bool:
-        attached = {one.mark.name: one.size_gb for one in self._attached(server, "volume") if one.mark}
+        attached = {volume.mark.name: volume.size_gb for volume in self._attached(server, "volume") if volume.mark}
         return attached == {spec.name: spec.size_gb for spec in self.group.volumes or ()}
 
     def _has_root_volume(self, server: Server) -> bool:
-        return [one.size_gb for one in self._attached(server, "root")] == [self.group.root_volume_gb]
+        return [volume.size_gb for volume in self._attached(server, "root")] == [self.group.root_volume_gb]
 
     def _attached(self, server: Server, part: str) -> list[Volume]:
         if self._volumes is None:
             found = defaultdict(list)
-            for volume in self.account.ours(Volume, server.mark.cluster) if server.mark else ():
+            for volume in self.state.owned_by(Volume, server.mark.cluster) if server.mark else ():
                 found[volume.server_id, volume.mark.part if volume.mark else ""].append(volume)
             self._volumes = found
         return self._volumes[server.id, part]
@@ -72,16 +72,16 @@ class Comparison:
         """Only an address that is built into the server needs a new server. Others are added and released in place."""
         server, wanted = member.server, self.group.public_ip
         if wanted is None and isinstance(self.group, CompleteGroup):
-            wanted = not self.account.can.subnets
+            wanted = not self.state.capabilities.subnets
         has_addresses = server.status in (Status.ACTIVE, Status.STOPPED) and server.private_ip
-        if self.account.can.member_address is not AddressMode.BUILT_IN or wanted is None or not has_addresses:
+        if self.state.capabilities.member_address is not AddressMode.BUILT_IN or wanted is None or not has_addresses:
             return False
         if member.role is Role.BASTION or wanted == bool(server.public_ip and server.public_ip not in self._floating):
             return False
         # Without a load balancer, the control plane's server is public whenever the API is.
-        return member.role is not Role.CONTROL_PLANE or api.api_balancer(self.account, member.mark.cluster) is not None
+        return member.role is not Role.CONTROL_PLANE or api.api_balancer(self.state, member.mark.cluster) is not None
 
     @cached_property
     def _floating(self) -> set[str]:
         """A server that has no public address of its own may show a floating IP as one."""
-        return {ip.address for ip in self.account.all(FloatingIP)}
+        return {ip.address for ip in self.state.all(FloatingIP)}

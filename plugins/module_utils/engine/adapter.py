@@ -10,7 +10,7 @@ from ..model.capabilities import Capabilities
 from ..model.errors import CloudError
 from ..model.place import Locator
 from ..model.resources import Resource, Status
-from .runtime import Task
+from .runtime import Runtime
 from .state import Query
 
 R = TypeVar("R", bound=Resource)
@@ -24,13 +24,13 @@ class Adapter(Generic[R]):
     """
 
     kind: ClassVar[type[Resource]]
-    narrows: ClassVar[bool] = False  # whether list_cluster is cheaper than list_all
+    filters_by_cluster: ClassVar[bool] = False  # whether list_cluster is cheaper than list_all
     deletes_slowly: ClassVar[bool] = False  # whether a deleted one stays in the list for a while
     batch_size: ClassVar[int] = 1
     stuck_remedy: ClassVar[str] = ""
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
 
     def list_all(self) -> Sequence[R]:
         """All in the caller's project and region, from every page and zone. Never writes."""
@@ -42,7 +42,7 @@ class Adapter(Generic[R]):
 
     def find(self, term: str) -> Sequence[R]:
         """By default the one with this id, in full. The model says where a kind is looked up by something else."""
-        return [one for one in self.list_all() if one.id == term]
+        return [resource for resource in self.list_all() if resource.id == term]
 
     def create(self, wanted: R) -> R:
         raise self._cannot("created")
@@ -52,46 +52,48 @@ class Adapter(Generic[R]):
         return None
 
     def create_many(self, wanted: Sequence[R]) -> Sequence[R]:
-        return [self.create(one) for one in wanted]
+        return [self.create(resource) for resource in wanted]
 
     def update(self, before: R, after: R) -> R:
         raise self._cannot("changed")
 
-    def delete(self, doomed: R) -> None:
+    def delete(self, to_delete: R) -> None:
         """One that is already gone counts as deleted."""
         raise self._cannot("deleted")
 
-    def watch(self, one: R, obstacle: Callable[[R | None], str | None], patience: float | None = None) -> R | None:
-        """Poll the list, together with all who wait on it, until `obstacle` returns None for this resource."""
-        cluster = one.mark.cluster if self.narrows and one.mark else ""
-        listed = self.task.watcher.until(
+    def watch(
+        self, resource: R, waiting_for: Callable[[R | None], str | None], max_wait: float | None = None
+    ) -> R | None:
+        """Poll the list, together with all who wait on it, until `waiting_for` returns None for this resource."""
+        cluster = resource.mark.cluster if self.filters_by_cluster and resource.mark else ""
+        listed = self.runtime.watcher.until(
             (self.kind.kind, cluster),
             lambda: {found.id: found for found in (self.list_cluster(cluster) if cluster else self.list_all())},
-            lambda listed: obstacle(listed.get(one.id)),
-            f"{one.label} ({one.id})",
+            lambda listed: waiting_for(listed.get(resource.id)),
+            f"{resource.label} ({resource.id})",
             self.stuck_remedy,
-            patience,
+            max_wait,
         )
-        return listed.get(one.id)
+        return listed.get(resource.id)
 
-    def settled(self, one: R) -> R:
+    def wait_ready(self, resource: R) -> R:
         """Wait until it is no longer busy. An error state is a failure; so is vanishing, once it has been seen."""
         seen = False
 
-        def obstacle(now: R | None) -> str | None:
+        def waiting_for(now: R | None) -> str | None:
             nonlocal seen
             if now is None:
                 return None if seen else "not listed"
             seen = True
-            return state_of(now) if now.unsettled else None
+            return state_of(now) if now.is_busy else None
 
-        now = self.watch(one, obstacle)
+        now = self.watch(resource, waiting_for)
         if now is None:
-            raise vanished(one)
+            raise vanished(resource)
         return raise_if_failed(now)
 
-    def gone(self, one: R) -> None:
-        self.watch(one, lambda now: state_of(now) if now else None)
+    def wait_deleted(self, resource: R) -> None:
+        self.watch(resource, lambda now: state_of(now) if now else None)
 
     def _cannot(self, verb: str) -> CloudError:
         return CloudError(self.kind.kind, f"it cannot be {verb} on this cloud")
@@ -101,9 +103,9 @@ def state_of(resource: Resource) -> str:
     return resource.state or resource.status
 
 
-def while_unsettled(now: Resource | None) -> str | None:
+def while_busy(now: Resource | None) -> str | None:
     """An obstacle for `Adapter.watch`, which clears once the resource is at rest or gone."""
-    return state_of(now) if now and now.unsettled else None
+    return state_of(now) if now and now.is_busy else None
 
 
 def vanished(resource: Resource) -> CloudError:
@@ -119,14 +121,16 @@ def raise_if_failed(resource: R) -> R:
 
 @dataclass
 class Cloud:
-    can: Capabilities
-    task: Task
+    capabilities: Capabilities
+    runtime: Runtime
     locator: Locator
     adapters: Mapping[type[Resource], Adapter[Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, can: Capabilities, task: Task, locator: Locator, adapters: Iterable[Adapter[Any]]) -> Cloud:
-        return cls(can, task, locator, {adapter.kind: adapter for adapter in adapters})
+    def of(
+        cls, capabilities: Capabilities, runtime: Runtime, locator: Locator, adapters: Iterable[Adapter[Any]]
+    ) -> Cloud:
+        return cls(capabilities, runtime, locator, {adapter.kind: adapter for adapter in adapters})
 
     def read(self, query: Query) -> Sequence[Resource]:
         """A kind that the cloud does not have is an empty list."""

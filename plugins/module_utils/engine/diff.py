@@ -63,7 +63,7 @@ def entries(changes: Iterable[AnyChange]) -> list[dict[str, Any]]:
 
 
 def kept_entries(kept: Iterable[Kept]) -> list[dict[str, Any]]:
-    return [brief(one.resource, one.reason) for one in kept]
+    return [brief(entry.resource, entry.reason) for entry in kept]
 
 
 def diffs(changes: Iterable[AnyChange]) -> list[dict[str, Any]]:

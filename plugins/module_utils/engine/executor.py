@@ -32,7 +32,8 @@ def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = Tru
     Without `wait_for_all`, a change is waited for only when another lists it in its `needs`.
     """
     if changes:
-        cloud.task.readings.forget()  # an adapter that looks before it writes must see what other runs have done
+        # An adapter that reads before it writes must see what other runs have done.
+        cloud.runtime.list_cache.invalidate()
     return _Run(changes, cloud, wait_for_all).to_the_end()
 
 
@@ -71,7 +72,7 @@ class _Run:
                 self._start_what_is_ready()
                 self._tell_progress()
         except BaseException:
-            self.cloud.task.deadline.cancel()
+            self.cloud.runtime.deadline.cancel()
             raise
         finally:
             self.threads.shutdown(wait=False, cancel_futures=True)
@@ -124,9 +125,9 @@ class _Run:
     def _finish(self, change: AnyChange) -> Sequence[Resource | None]:
         adapter = self.cloud.adapters[type(change.resource)]
         if change.after is None:
-            adapter.gone(change.before)
+            adapter.wait_deleted(change.before)
             return [None]
-        settled = adapter.settled(raise_if_failed(change.after))
+        settled = adapter.wait_ready(raise_if_failed(change.after))
         # A list may say less than the write did.
         kept = {name: value for name, value in vars(change.after).items() if not getattr(settled, name)}
         return [replace(settled, **kept)]
@@ -163,7 +164,7 @@ class _Run:
         busy = {_topic(change) for changes, _is_write in self.running.values() for change in changes}
         counts = [f"{topic[0]}: {done[topic]}/{total[topic]} {topic[1]}" for topic in busy if total[topic] > 1]
         if counts:
-            self.cloud.task.progress.say("counts", ", ".join(sorted(counts)))
+            self.cloud.runtime.progress.say("counts", ", ".join(sorted(counts)))
 
 
 def _topic(change: AnyChange) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from ..model.errors import CloudError
 from .deadline import Deadline
-from .list_cache import Readings
+from .list_cache import ListCache
 from .progress import Progress
 
 Json = dict[str, Any]
@@ -28,10 +28,10 @@ _TRIES_WITHOUT_ANY_ANSWER = 5
 _LOOKS_FOR_A_LOST_CREATE = 3
 
 
-class Verdict(Enum):
-    FINAL = auto()
-    NOT_NOW = auto()  # refused without effect, and worth asking again: throttled, busy, still in use
-    UNKNOWN = auto()  # it may or may not have been carried out
+class Retry(Enum):
+    NEVER = auto()
+    SAFE = auto()  # refused without effect, and worth asking again: throttled, busy, still in use
+    CHECK_FIRST = auto()  # it may or may not have been carried out
 
 
 class ApiError(CloudError):
@@ -43,11 +43,11 @@ class ApiError(CloudError):
         *,
         status: int = 0,
         code: str = "",
-        verdict: Verdict = Verdict.FINAL,
+        retry: Retry = Retry.NEVER,
         retry_after: float = 0.0,
     ) -> None:
         super().__init__(subject, cause, remedy)
-        self.status, self.code, self.verdict, self.retry_after = status, code, verdict, retry_after
+        self.status, self.code, self.retry, self.retry_after = status, code, retry, retry_after
 
 
 class Response(Protocol):
@@ -83,8 +83,8 @@ class Reply:
 class Client(ABC):
     """A provider supplies `send` and `explain`."""
 
-    def __init__(self, deadline: Deadline, progress: Progress, readings: Readings) -> None:
-        self.deadline, self._progress, self.readings = deadline, progress, readings
+    def __init__(self, deadline: Deadline, progress: Progress, list_cache: ListCache) -> None:
+        self.deadline, self._progress, self.list_cache = deadline, progress, list_cache
         self._slots = threading.BoundedSemaphore(MAX_IN_FLIGHT)
         self._has_answered = False
         self._throttled_until = 0.0
@@ -95,7 +95,7 @@ class Client(ABC):
 
     @abstractmethod
     def explain(self, request: Request, reply: Reply) -> ApiError:
-        """The cloud's own reason for a refusal, and whether to ask again. See `refusal`."""
+        """The cloud's own reason for a refusal, and whether to ask again. See `error_from_reply`."""
 
     def get(self, path: str, **params: Any) -> Any:
         return self.call(Request("GET", path, params)).body
@@ -116,26 +116,26 @@ class Client(ABC):
         self,
         path: str,
         body: Any,
-        landed: Callable[[], Any],
+        find_created: Callable[[], Any],
         method: str = "POST",
         *,
-        forestalled: Callable[[], Any] | None = None,
+        find_conflict: Callable[[], Any] | None = None,
     ) -> Any:
         """A write that must not happen twice.
 
-        When its outcome is unknown, `landed` looks for its effect and returns what the reply would have held, or None.
-        When it is refused as busy, `forestalled` tells whether another run has done the same. What that one made holds
-        the port, volume or address for good, so asking again would only use up the timeout.
+        When its outcome is unknown, `find_created` looks for its effect. It returns what the reply would have held, or
+        None. When it is refused as busy, `find_conflict` tells whether another run has done the same. That run's
+        resource keeps the port, volume or address, so asking again would only use up the timeout.
         """
-        return self.call(Request(method, path, body=body), landed=landed, forestalled=forestalled).body
+        return self.call(Request(method, path, body=body), find_created=find_created, find_conflict=find_conflict).body
 
     def call(
         self,
         request: Request,
         *,
         tolerate: Collection[int] = (),
-        landed: Callable[[], Any] | None = None,
-        forestalled: Callable[[], Any] | None = None,
+        find_created: Callable[[], Any] | None = None,
+        find_conflict: Callable[[], Any] | None = None,
     ) -> Reply:
         unsure = False
         last: ApiError | None = None
@@ -146,17 +146,17 @@ class Client(ABC):
                 return self._attempt(request, tolerate)
             except ApiError as error:
                 last = error
-            unsure = unsure or last.verdict is Verdict.UNKNOWN
+            unsure = unsure or last.retry is Retry.CHECK_FIRST
             # Any later refusal may be the earlier attempt's doing: a name that is now taken, say.
-            if unsure and landed and (found := self._look(landed, last.verdict is Verdict.UNKNOWN)):
+            if unsure and find_created and (found := self._look(find_created, last.retry is Retry.CHECK_FIRST)):
                 return Reply(200, found)
-            busy = last.verdict is Verdict.NOT_NOW and last.status != 429
-            if busy and not unsure and forestalled and self._look(forestalled, patiently=False):
+            busy = last.retry is Retry.SAFE and last.status != 429
+            if busy and not unsure and find_conflict and self._look(find_conflict, patiently=False):
                 raise CloudError(
                     str(request), "another run has just done the same", "Run again when that one has ended"
                 )
             unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
-            if last.verdict is Verdict.FINAL or unreachable:
+            if last.retry is Retry.NEVER or unreachable:
                 raise last
             self._progress.say("retry", f"retrying {request}: {f'HTTP {last.status}' if last.status else 'no answer'}")
             self.deadline.sleep(last.retry_after + self._backoff(attempt))
@@ -169,7 +169,7 @@ class Client(ABC):
                 response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
             finally:
                 if request.method != "GET":
-                    self.readings.forget()
+                    self.list_cache.invalidate()
         self._has_answered = True
         try:
             body = response.json() if response.content else None
@@ -194,11 +194,11 @@ class Client(ABC):
                 raise self.deadline.passed(str(request), "the cloud's rate limit still held it back")
             self.deadline.sleep(left)
 
-    def _look(self, landed: Callable[[], Any], patiently: bool) -> Any:
+    def _look(self, find_created: Callable[[], Any], patiently: bool) -> Any:
         for look in range(_LOOKS_FOR_A_LOST_CREATE if patiently else 1):
             self.deadline.sleep(self._backoff(look + 1) if patiently else 0)
-            self.readings.forget()
-            if found := landed():
+            self.list_cache.invalidate()
+            if found := find_created():
                 return found
         return None
 
@@ -211,16 +211,16 @@ def no_answer(endpoint: str, error: Exception) -> ApiError:
     kind = type(error).__name__
     if "SSL" in kind:
         return ApiError(endpoint, "its TLS certificate could not be verified", "Give its authority in ca_cert")
-    return ApiError(endpoint, f"no answer ({kind})", "Check the endpoint and the network", verdict=Verdict.UNKNOWN)
+    return ApiError(endpoint, f"no answer ({kind})", "Check the endpoint and the network", retry=Retry.CHECK_FIRST)
 
 
-def refusal(
+def error_from_reply(
     request: Request, reply: Reply, message: str, remedy: str = "", *, code: str = "", busy: bool = False
 ) -> ApiError:
     """An error whose verdict follows from the status, unless the provider knows that it means "busy"."""
     throttled = reply.status == 429
     unknown = reply.status == 408 or (reply.status >= 500 and reply.status != 501)
-    verdict = Verdict.NOT_NOW if busy or throttled else Verdict.UNKNOWN if unknown else Verdict.FINAL
+    retry = Retry.SAFE if busy or throttled else Retry.CHECK_FIRST if unknown else Retry.NEVER
     retry_after = reply.headers.get("Retry-After", "")
     return ApiError(
         str(request),
@@ -228,6 +228,6 @@ def refusal(
         remedy,
         status=reply.status,
         code=code,
-        verdict=verdict,
+        retry=retry,
         retry_after=float(retry_after) if retry_after.isdecimal() else 0.0,
     )

@@ -9,26 +9,26 @@ from typing import Any
 
 
 @dataclass
-class _Reading:
+class _CachedList:
     lock: threading.Lock = field(default_factory=threading.Lock)
     items: list[Any] | None = None
 
 
-class Readings:
+class ListCache:
     """A look ends with a write, a poll, a search for a lost create, or the observer's `forget`.
 
     It has no time limit: the larger the account, the longer a look takes and the more a second reading costs.
     """
 
     def __init__(self) -> None:
-        self._current: dict[Hashable, _Reading] = {}
+        self._current: dict[Hashable, _CachedList] = {}
 
     def shared(self, key: Hashable, read: Callable[[], list[Any]]) -> list[Any]:
-        reading = self._current.setdefault(key, _Reading())
+        reading = self._current.setdefault(key, _CachedList())
         with reading.lock:
             if reading.items is None:
                 reading.items = read()
             return reading.items
 
-    def forget(self) -> None:
+    def invalidate(self) -> None:
         self._current = {}

@@ -61,11 +61,11 @@ class Plan:
     kept: list[Kept] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Any of these stops the run before its first write.
-    refusals: list[CloudError] = field(default_factory=list)
+    errors: list[CloudError] = field(default_factory=list)
     # These fail the run at its end, when all that could be done is done.
-    obstacles: list[CloudError] = field(default_factory=list)
+    blockers: list[CloudError] = field(default_factory=list)
     # Resources on their way to another state: a task that waits lets them settle and plans again.
-    unsettled: list[Resource] = field(default_factory=list)
+    busy: list[Resource] = field(default_factory=list)
     _created: Counter[str] = field(default_factory=Counter, repr=False)
 
     @property
@@ -84,8 +84,8 @@ class Plan:
     def update(self, before: R, after: R, reason: str, needs: Needs = ()) -> Change[R]:
         return self._add(Change(before, after, reason, _present(needs)))
 
-    def delete(self, doomed: R, reason: str, needs: Needs = ()) -> Change[R]:
-        return self._add(Change(doomed, None, reason, _present(needs)))
+    def delete(self, to_delete: R, reason: str, needs: Needs = ()) -> Change[R]:
+        return self._add(Change(to_delete, None, reason, _present(needs)))
 
     def keep(self, resource: Resource, reason: str) -> None:
         self.kept.append(Kept(resource, reason))
@@ -95,32 +95,34 @@ class Plan:
             self.warnings.append(text)
 
     def refuse(self, subject: str, cause: str, remedy: str) -> None:
-        self.refusals.append(CloudError(subject, cause, remedy))
+        self.errors.append(CloudError(subject, cause, remedy))
 
-    def await_settled(self, *resources: Resource | None) -> None:
-        self.unsettled += [one for one in resources if one and one.unsettled and not is_placeholder(one.id)]
+    def wait_if_busy(self, *resources: Resource | None) -> None:
+        self.busy += [
+            resource for resource in resources if resource and resource.is_busy and not is_placeholder(resource.id)
+        ]
 
     @contextmanager
-    def collecting_refusals(self) -> Iterator[None]:
+    def collecting_errors(self) -> Iterator[None]:
         """Note an error and go on after the block, so that all refusals are reported together."""
         try:
             yield
         except CloudError as error:
-            self.refusals.append(error)
+            self.errors.append(error)
 
     def extend(self, other: Plan) -> None:
         self.changes += other.changes
         self.kept += other.kept
-        self.refusals += other.refusals
-        self.obstacles += other.obstacles
-        self.unsettled += other.unsettled
+        self.errors += other.errors
+        self.blockers += other.blockers
+        self.busy += other.busy
         for text in other.warnings:
             self.warn(text)
 
-    def raise_refusals(self) -> None:
-        causes = [error for error in self.refusals if not isinstance(error, PrerequisiteMissing)]
-        if self.refusals:
-            raise Failures(causes or self.refusals)
+    def raise_errors(self) -> None:
+        causes = [error for error in self.errors if not isinstance(error, PrerequisiteMissing)]
+        if self.errors:
+            raise Failures(causes or self.errors)
 
     def _add(self, change: Change[R]) -> Change[R]:
         self.changes.append(change)

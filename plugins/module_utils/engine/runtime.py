@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from .deadline import Deadline
 from .http import MAX_IN_FLIGHT
-from .list_cache import Readings
+from .list_cache import ListCache
 from .progress import Progress
 from .waiting import Watcher
 
@@ -31,13 +31,13 @@ def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
         threads.shutdown(wait=False)  # an interrupt must get through, to cancel the task
 
 
-class Task:
+class Runtime:
     """What all the threads of one Ansible task share."""
 
     def __init__(self, timeout: float, cleanup: ExitStack | None = None) -> None:
         self.cleanup = cleanup or ExitStack()
         self.deadline = Deadline(timeout)
         self.progress = Progress(self.deadline.pace)
-        self.readings = Readings()
-        self.watcher = Watcher(self.deadline, self.progress, self.readings)
+        self.list_cache = ListCache()
+        self.watcher = Watcher(self.deadline, self.progress, self.list_cache)
         self.warnings: list[str] = []

@@ -1,6 +1,6 @@
 """What has been read from the cloud: all that a planner knows. Immutable, and it does no I/O.
 
-A planner that asks for something not yet read raises `Unobserved`; the caller reads it and plans again. So
+A planner that asks for something not yet read raises `NotLoaded`; the caller reads it and plans again. So
 planners stay pure, and a run pays only for the lists that its plan depends on.
 """
 
@@ -27,42 +27,42 @@ class Query:
     cluster: str = ""  # for Adapter.list_cluster
 
 
-class Unobserved(Exception):
+class NotLoaded(Exception):
     def __init__(self, *queries: Query) -> None:
         super().__init__(*queries)
         self.queries = queries
 
 
 @dataclass(frozen=True)
-class Account:
-    can: Capabilities
+class CloudState:
+    capabilities: Capabilities
     seen: Mapping[Query, Sequence[Resource]] = field(default_factory=dict)
     changes: tuple[AnyChange, ...] = ()
     # The kinds that the cloud can list for one cluster more cheaply than for the whole project.
-    narrow_kinds: frozenset[type[Resource]] = frozenset()
+    kinds_filtered_by_cluster: frozenset[type[Resource]] = frozenset()
 
-    def after(self, changes: Iterable[AnyChange]) -> Account:
+    def after(self, changes: Iterable[AnyChange]) -> CloudState:
         """The account as it will be once these changes are made."""
         return replace(self, changes=(*self.changes, *changes))
 
     def query(self, kind: type[Resource], cluster: str = "") -> Query:
-        narrow = cluster and kind in self.narrow_kinds and Query(kind) not in self.seen
+        narrow = cluster and kind in self.kinds_filtered_by_cluster and Query(kind) not in self.seen
         return Query(kind, cluster=cluster if narrow else "")
 
-    def expect(self, *kinds: type[Resource], cluster: str = "") -> None:
+    def prefetch(self, *kinds: type[Resource], cluster: str = "") -> None:
         """Ask for several lists at once, so that they are read side by side."""
-        self.expect_queries(self.query(kind, cluster) for kind in kinds)
+        self.prefetch_queries(self.query(kind, cluster) for kind in kinds)
 
-    def expect_queries(self, queries: Iterable[Query]) -> None:
+    def prefetch_queries(self, queries: Iterable[Query]) -> None:
         missing = [query for query in queries if query not in self.seen]
         if missing:
-            raise Unobserved(*missing)
+            raise NotLoaded(*missing)
 
     def all(self, kind: type[R]) -> list[R]:
         """Everything of a kind in the caller's own project and region."""
         return self._read(kind, Query(kind))
 
-    def ours(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
+    def owned_by(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
         found = []
         for resource in self._read(kind, self.query(kind, cluster)):
             mark = resource.mark
@@ -76,33 +76,45 @@ class Account:
 
     def marked(self, kind: type[R], mark: Mark, zone: str | None = None) -> R | None:
         """The one resource that carries this mark, in this zone if one is given."""
-        found = [one for one in self.ours(kind, mark.cluster) if one.mark == mark and zone in (None, one.zone)]
+        found = [
+            resource
+            for resource in self.owned_by(kind, mark.cluster)
+            if resource.mark == mark and zone in (None, resource.zone)
+        ]
         if len(found) > 1:
             raise duplicate(found)
         return found[0] if found else None
 
     def by_id(self, kind: type[R], resource_id: str) -> R | None:
-        return next((one for one in self.all(kind) if one.id == resource_id), None) if resource_id else None
+        return (
+            next((resource for resource in self.all(kind) if resource.id == resource_id), None) if resource_id else None
+        )
 
     def find(self, kind: type[R], term: str) -> list[R]:
         """What the cloud answers to a look-up, for kinds whose whole list is too dear. See `Adapter.find`."""
         return self._read(kind, Query(kind, term))
 
-    def in_full(self, resources: Sequence[R]) -> list[R]:
+    def with_details(self, resources: Sequence[R]) -> list[R]:
         """The same resources with the details that a list leaves out. Those that have just gone are dropped."""
         changed = {change.resource.id for change in self.changes}
-        whole = {one.id for one in resources if is_placeholder(one.id) or one.id in changed}
-        self.expect_queries(Query(type(one), one.id) for one in resources if one.id not in whole)
-        found = [[one] if one.id in whole else self.find(type(one), one.id) for one in resources]
-        return [full for one, answer in zip(resources, found, strict=True) for full in answer if full.id == one.id]
+        whole = {resource.id for resource in resources if is_placeholder(resource.id) or resource.id in changed}
+        self.prefetch_queries(Query(type(resource), resource.id) for resource in resources if resource.id not in whole)
+        found = [
+            [resource] if resource.id in whole else self.find(type(resource), resource.id) for resource in resources
+        ]
+        return [
+            full for resource, answer in zip(resources, found, strict=True) for full in answer if full.id == resource.id
+        ]
 
     def detailed(self, resource: R) -> R:
-        """One resource `in_full`, or as it was listed if it has just gone."""
-        return next(iter(self.in_full([resource])), resource)
+        """One resource `with_details`, or as it was listed if it has just gone."""
+        return next(iter(self.with_details([resource])), resource)
 
     def _read(self, kind: type[R], query: Query) -> list[R]:
-        self.expect_queries([query])
-        current = {(one.id, one.zone): one for one in self.seen[query] if isinstance(one, kind)}
+        self.prefetch_queries([query])
+        current = {
+            (resource.id, resource.zone): resource for resource in self.seen[query] if isinstance(resource, kind)
+        }
         for change in self.changes:
             if isinstance(change.before, kind) and not change.after:
                 current.pop((change.before.id, change.before.zone), None)
@@ -112,7 +124,7 @@ class Account:
 
 
 def duplicate(found: Sequence[Resource]) -> CloudError:
-    ids = ", ".join(sorted(one.id for one in found))
+    ids = ", ".join(sorted(resource.id for resource in found))
     cause = f"{len(found)} carry the same mark ({ids}), as happens when two runs overlap"
     return CloudError(found[0].label, cause, "Delete the one that is not in use, or tear the cluster down")
 
@@ -120,9 +132,11 @@ def duplicate(found: Sequence[Resource]) -> CloudError:
 def named(candidates: Iterable[R], reference: str) -> R | None:
     """The resource with this id, or else the only one with this name."""
     candidates = list(candidates)
-    found = [one for one in candidates if one.id == reference] or [one for one in candidates if one.name == reference]
+    found = [resource for resource in candidates if resource.id == reference] or [
+        resource for resource in candidates if resource.name == reference
+    ]
     if len(found) > 1:
-        ids = ", ".join(sorted(one.id for one in found))
+        ids = ", ".join(sorted(resource.id for resource in found))
         raise CloudError(found[0].label, f"{len(found)} have this name ({ids})", "Give the id of the one that you mean")
     return found[0] if found else None
 
@@ -131,6 +145,6 @@ def resolve(candidates: Iterable[R], reference: str, what: str) -> R:
     candidates = list(candidates)
     found = named(candidates, reference)
     if found is None:
-        nearest = suggest(reference, (one.name for one in candidates if one.name))
+        nearest = suggest(reference, (resource.name for resource in candidates if resource.name))
         raise CloudError(f"{what} {reference!r}", "not found in this project and region", nearest)
     return found

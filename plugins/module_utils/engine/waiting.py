@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..model.errors import TimedOut
 from .deadline import Deadline
-from .list_cache import Readings
+from .list_cache import ListCache
 from .progress import Progress
 
 T = TypeVar("T")
@@ -30,22 +30,22 @@ def pause(waited: float) -> float:
 
 
 class Watcher:
-    def __init__(self, deadline: Deadline, progress: Progress, readings: Readings) -> None:
-        self._deadline, self._progress, self._readings = deadline, progress, readings
+    def __init__(self, deadline: Deadline, progress: Progress, list_cache: ListCache) -> None:
+        self._deadline, self._progress, self._list_cache = deadline, progress, list_cache
         self._sources: dict[Hashable, _Source] = {}
 
     def until(
         self,
         key: Hashable,
         read: Callable[[], T],
-        obstacle: Callable[[T], str | None],
+        waiting_for: Callable[[T], str | None],
         subject: str,
         remedy: str = "",
-        patience: float | None = None,
+        max_wait: float | None = None,
     ) -> T:
-        """Read until `obstacle` names nothing left to wait for, and return that reading.
+        """Read until `waiting_for` names nothing left to wait for, and return that reading.
 
-        `key` says which callers may share a reading. After `patience` seconds the latest reading is returned as it is.
+        `key` says which callers may share a reading. After `max_wait` seconds the latest reading is returned as it is.
         """
         source = self._sources.setdefault(key, _Source())
         began = seen = time.monotonic()
@@ -55,9 +55,9 @@ class Watcher:
                 value, seen = self._reading_after(source, read, seen, began)
             except TimedOut:
                 break
-            found = obstacle(value)
+            found = waiting_for(value)
             waited = time.monotonic() - began
-            if found is None or (patience is not None and waited >= patience * self._deadline.pace):
+            if found is None or (max_wait is not None and waited >= max_wait * self._deadline.pace):
                 return value
             situation = found
             self._progress.say(str(key), f"waiting for {subject}: {situation}, {waited:.0f} s")
@@ -72,8 +72,8 @@ class Watcher:
                 due = max(source.read_ended, began) + pause((now - began) / pace) * pace
                 self._deadline.sleep(due - now)
                 started = time.monotonic()
-                self._readings.forget()
+                self._list_cache.invalidate()
                 source.value = read()
-                self._readings.forget()  # what others read meanwhile may be older than what this poll saw
+                self._list_cache.invalidate()  # what others read meanwhile may be older than what this poll saw
                 source.read_began, source.read_ended = started, time.monotonic()
             return source.value, source.read_began

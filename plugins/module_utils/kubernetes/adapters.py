@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from ..engine.adapter import Adapter
-from ..engine.runtime import Task
+from ..engine.runtime import Runtime
 from ..model.errors import CloudError
 from ..model.resources import Resource
 from . import parse
@@ -22,16 +22,16 @@ _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
 class KubernetesAdapter(Adapter[R]):
-    def __init__(self, task: Task, client: KubernetesClient) -> None:
-        super().__init__(task)
+    def __init__(self, runtime: Runtime, client: KubernetesClient) -> None:
+        super().__init__(runtime)
         self.client = client
 
 
 class Nodes(KubernetesAdapter[Node]):
     kind = Node
 
-    def __init__(self, task: Task, client: KubernetesClient, drain_seconds: float) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: KubernetesClient, drain_seconds: float) -> None:
+        super().__init__(runtime, client)
         self._drain_seconds = drain_seconds
 
     def list_all(self) -> Sequence[Node]:
@@ -42,12 +42,12 @@ class Nodes(KubernetesAdapter[Node]):
             patch = {"spec": {"unschedulable": not after.schedulable}}
             self.client.write("PATCH", f"/api/v1/nodes/{after.name}", patch, tolerate=(404,))
         if after.drained:
-            drain(self.client, self.task, after, self._drain_seconds)
+            drain(self.client, self.runtime, after, self._drain_seconds)
         return after
 
-    def delete(self, doomed: Node) -> None:
+    def delete(self, to_delete: Node) -> None:
         """Without an id, it deletes whichever Node has the name now: a kubelet may have registered again."""
-        node = doomed if doomed.id else node_named(self.client, doomed.name)
+        node = to_delete if to_delete.id else node_named(self.client, to_delete.name)
         if node is None:
             return
         # 409: the name is now another Node's.
@@ -59,7 +59,7 @@ class Nodes(KubernetesAdapter[Node]):
     def _wait_until_gone(self, node: Node) -> None:
         """k3s takes the member out of etcd in a finalizer of its Node, and the server must run until then."""
 
-        def obstacle(found: Node | None) -> str | None:
+        def waiting_for(found: Node | None) -> str | None:
             return "being deleted" if found and found.id == node.id else None
 
         read, seconds = partial(node_named, self.client, node.name), self._drain_seconds
@@ -67,8 +67,10 @@ class Nodes(KubernetesAdapter[Node]):
             "Its server was not deleted. Check the Node's finalizers and the log of k3s on the other servers, "
             "and run again"
         )
-        patience = seconds / self.task.deadline.pace
-        if obstacle(self.task.watcher.until(("node", node.name), read, obstacle, node.label, remedy, patience)):
+        max_wait = seconds / self.runtime.deadline.pace
+        if waiting_for(
+            self.runtime.watcher.until(("node", node.name), read, waiting_for, node.label, remedy, max_wait)
+        ):
             cause = (
                 f"it is still there {seconds:g} s after it was deleted, so its etcd member may not have been removed"
             )

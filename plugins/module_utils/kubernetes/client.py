@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode
 
-from ..engine.http import ApiError, Client, Json, Reply, Request, Response, Verdict, refusal
+from ..engine.http import ApiError, Client, Json, Reply, Request, Response, Retry, error_from_reply
 from ..engine.packages import require_package
 from ..engine.paging import ListShifted, Page, read_pages
-from ..engine.runtime import Task
+from ..engine.runtime import Runtime
 from ..model.errors import CloudError
 from .exec_plugin import credentials
 from .kubeconfig import Context, Kubeconfig, check_files, read_context, unusable
@@ -53,9 +53,9 @@ class NoAnswer(ApiError):
 
 
 class KubernetesClient(Client):
-    def __init__(self, kubeconfig: Kubeconfig, context_name: str | None, task: Task) -> None:
-        super().__init__(task.deadline, task.progress, task.readings)
-        self._kubeconfig, self._context_name, self._task = kubeconfig, context_name, task
+    def __init__(self, kubeconfig: Kubeconfig, context_name: str | None, runtime: Runtime) -> None:
+        super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
+        self._kubeconfig, self._context_name, self._runtime = kubeconfig, context_name, runtime
         self._api: Any = None
         self._expires_at = 0.0
         self._failure: CloudError | None = None
@@ -77,14 +77,14 @@ class KubernetesClient(Client):
     @cached_property
     def _context(self) -> Context:
         require_package("kubernetes", "kubernetes", "A kubeconfig")
-        context = read_context(self._kubeconfig, self._context_name, self._task.warnings.append)
+        context = read_context(self._kubeconfig, self._context_name, self._runtime.warnings.append)
         check_files(context)
         return context
 
     def _log_in(self) -> None:
         found = credentials(self._context, self.deadline)
         # The library writes an embedded client key to a file, which must not outlive the task.
-        folder = self._task.cleanup.enter_context(TemporaryDirectory())
+        folder = self._runtime.cleanup.enter_context(TemporaryDirectory())
         self._api = _api_client(self._context.cluster, found.user, folder)
         self._expires_at = found.expires_at - _RENEW_EARLY_SECONDS
 
@@ -114,7 +114,7 @@ class KubernetesClient(Client):
 
         kind = "application/merge-patch+json" if request.method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Content-Type": kind, "User-Agent": "slipway"}
-        headers |= {one["key"]: one["value"] for one in settings.auth_settings().values() if one["value"]}
+        headers |= {item["key"]: item["value"] for item in settings.auth_settings().values() if item["value"]}
         try:
             answer = api.rest_client.pool_manager.request(
                 request.method,
@@ -141,7 +141,7 @@ class KubernetesClient(Client):
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         message = text_at(reply.body, "message") or "no reason given"
-        return refusal(request, reply, f"the {SUBJECT} said: {message}", _REMEDIES.get(reply.status, ""))
+        return error_from_reply(request, reply, f"the {SUBJECT} said: {message}", _REMEDIES.get(reply.status, ""))
 
 
 def _api_client(cluster: Json, user: Json, folder: str) -> Any:
@@ -195,4 +195,4 @@ def _tls_error(error: Exception) -> ApiError:
 def _no_answer(error: Exception) -> NoAnswer:
     """Only the error's type is quoted: its text can hold headers."""
     cause = f"no answer ({type(error).__name__})"
-    return NoAnswer(SUBJECT, cause, "Check the kubeconfig's server and the network", verdict=Verdict.UNKNOWN)
+    return NoAnswer(SUBJECT, cause, "Check the kubeconfig's server and the network", retry=Retry.CHECK_FIRST)

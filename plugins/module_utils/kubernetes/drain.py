@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..engine.http import ApiError, Request
-from ..engine.runtime import Task, in_parallel
+from ..engine.runtime import Runtime, in_parallel
 from ..model.errors import CloudError
 from . import losses, parse
 from .client import KubernetesClient
@@ -28,11 +28,11 @@ def pods_on(client: KubernetesClient, node_name: str) -> list[Pod]:
     return [parse.pod(item) for item in items if parse.text_at(item, "spec", "nodeName") == node_name]
 
 
-def drain(client: KubernetesClient, task: Task, node: Node, seconds: float) -> None:
+def drain(client: KubernetesClient, runtime: Runtime, node: Node, seconds: float) -> None:
     """Evicts only the pods that are there now: one that tolerates the cordon can be replaced on this Node for ever."""
     first = [pod for pod in pods_on(client, node.name) if pod.is_evicted]
     uids = {pod.uid for pod in first}
-    task.warnings += losses.warnings(node, first)  # some may have come since the plan
+    runtime.warnings += losses.warnings(node, first)  # some may have come since the plan
 
     def evict(pods: list[Pod]) -> list[str]:
         if any(pod.terminating for pod in pods) and not _is_ready(client, node):
@@ -44,8 +44,8 @@ def drain(client: KubernetesClient, task: Task, node: Node, seconds: float) -> N
 
     if not evict(first):
         return
-    patience = seconds / task.deadline.pace  # the user's seconds, whatever the pace
-    if staying := task.watcher.until(("drain", node.name), attempt, _summary, node.label, _REMEDY, patience):
+    max_wait = seconds / runtime.deadline.pace  # the user's seconds, whatever the pace
+    if staying := runtime.watcher.until(("drain", node.name), attempt, _summary, node.label, _REMEDY, max_wait):
         raise CloudError(node.label, f"after {seconds:g} s it is still {_summary(staying)}", _REMEDY)
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ..engine.runtime import Task
+from ..engine.runtime import Runtime
 from ..model.errors import CloudError
-from ..model.resources import Resource, unseen
+from ..model.resources import Resource, hidden_field
 from . import parse
 from .adapters import KubernetesAdapter
 from .client import KubernetesClient
@@ -38,7 +38,7 @@ class EtcdMember(Resource):
 
     peer_urls: tuple[str, ...] = ()
     votes: bool = True  # it has started, and is no learner
-    through: str = unseen("")  # the pod that was asked
+    through: str = hidden_field("")  # the pod that was asked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +48,7 @@ class K3sEtcdMember(Resource):
     kind = "etcd_member"
 
     node: str
-    prefix: str = unseen("")  # of those annotations
+    prefix: str = hidden_field("")  # of those annotations
 
 
 class EtcdctlFailed(CloudError):
@@ -61,15 +61,15 @@ def flag(pod: Pod, name: str) -> str:
 
 
 class _Members(KubernetesAdapter[R]):
-    def __init__(self, task: Task, client: KubernetesClient, seconds: float) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: KubernetesClient, seconds: float) -> None:
+        super().__init__(runtime, client)
         self._seconds = seconds
 
     def _await_removal(self, member: R, problem: Callable[[], str | None], advice: str) -> None:
-        remedy, patience = f"Its server still runs. {advice}, and run again", self._seconds / self.task.deadline.pace
+        remedy, max_wait = f"Its server still runs. {advice}, and run again", self._seconds / self.runtime.deadline.pace
         if problem() and (
-            last := self.task.watcher.until(
-                ("etcd", member.id), problem, lambda text: text, member.label, remedy, patience
+            last := self.runtime.watcher.until(
+                ("etcd", member.id), problem, lambda text: text, member.label, remedy, max_wait
             )
         ):
             raise CloudError(member.label, f"after {self._seconds:g} s it is still {last}", remedy)
@@ -83,27 +83,27 @@ class EtcdMembers(_Members[EtcdMember]):
         try:
             return [
                 EtcdMember(
-                    name=one.get("name", ""),
-                    id=f"{one['ID']:x}",
-                    peer_urls=tuple(one.get("peerURLs") or ()),
-                    votes=bool(one.get("name")) and not one.get("isLearner"),
+                    name=item.get("name", ""),
+                    id=f"{item['ID']:x}",
+                    peer_urls=tuple(item.get("peerURLs") or ()),
+                    votes=bool(item.get("name")) and not item.get("isLearner"),
                     through=term,
                 )
-                for one in json.loads(output)["members"]
+                for item in json.loads(output)["members"]
             ]
         except (ValueError, KeyError, TypeError):
             raise EtcdctlFailed(f"Pod {_NAMESPACE}/{term}", "etcdctl gave no list of members", "Run again") from None
 
-    def delete(self, doomed: EtcdMember) -> None:
+    def delete(self, to_delete: EtcdMember) -> None:
         def attempt() -> str | None:
             try:
-                if any(member.id == doomed.id for member in self.find(doomed.through)):
-                    self._etcdctl(doomed.through, "member", "remove", doomed.id)
+                if any(member.id == to_delete.id for member in self.find(to_delete.through)):
+                    self._etcdctl(to_delete.through, "member", "remove", to_delete.id)
             except EtcdctlFailed as error:
                 return f"in etcd ({error.cause})"
             return None
 
-        self._await_removal(doomed, attempt, "Check the health of the other etcd members")
+        self._await_removal(to_delete, attempt, "Check the health of the other etcd members")
 
     def _etcdctl(self, pod_name: str, *arguments: str) -> str:
         pod = parse.pod(self.client.get(f"/api/v1/namespaces/{_NAMESPACE}/pods/{pod_name}"))
@@ -119,18 +119,18 @@ class EtcdMembers(_Members[EtcdMember]):
 class K3sEtcdMembers(_Members[K3sEtcdMember]):
     kind = K3sEtcdMember
 
-    def delete(self, doomed: K3sEtcdMember) -> None:
-        path = f"/api/v1/nodes/{doomed.node}"
+    def delete(self, to_delete: K3sEtcdMember) -> None:
+        path = f"/api/v1/nodes/{to_delete.node}"
         self.client.write(
-            "PATCH", path, {"metadata": {"annotations": {f"{doomed.prefix}/remove": "true"}}}, tolerate=(404,)
+            "PATCH", path, {"metadata": {"annotations": {f"{to_delete.prefix}/remove": "true"}}}, tolerate=(404,)
         )
 
         def problem() -> str | None:
-            items = self.client.items("/api/v1/nodes", fieldSelector=f"metadata.name={doomed.node}")
-            names = [parse.node(item).annotations.get(f"{doomed.prefix}/node-name") for item in items]
-            return "in etcd, although k3s was asked to remove it" if doomed.name in names else None
+            items = self.client.items("/api/v1/nodes", fieldSelector=f"metadata.name={to_delete.node}")
+            names = [parse.node(item).annotations.get(f"{to_delete.prefix}/node-name") for item in items]
+            return "in etcd, although k3s was asked to remove it" if to_delete.name in names else None
 
-        self._await_removal(doomed, problem, "Read the log of k3s on the other servers")
+        self._await_removal(to_delete, problem, "Read the log of k3s on the other servers")
 
 
 def _execute(api_client: Any, pod: Pod, command: Sequence[str], subject: str) -> tuple[int | None, str, str]:

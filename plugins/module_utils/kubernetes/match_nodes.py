@@ -20,11 +20,11 @@ _ID_FORMATS = (UUID, r"\d+")
 
 
 @dataclass
-class Joined:
+class NodeMatches:
     nodes: dict[str, Node] = field(default_factory=dict)  # by server id
-    strays: list[Node] = field(default_factory=list)  # Nodes of none of the servers
+    unmatched: list[Node] = field(default_factory=list)  # Nodes of none of the servers
     # By server id: a Node of the server's name whose provider id is another server's.
-    namesakes: dict[str, Node] = field(default_factory=dict)
+    same_name: dict[str, Node] = field(default_factory=dict)
     # Whether some match is beyond chance. Private addresses repeat from cluster to cluster, and so can names.
     proven: bool = False
     # If some names and private addresses match but prove nothing: the address or id that disagrees.
@@ -52,7 +52,9 @@ def server_id(node: Node) -> str:
     return "" if scheme in _NOT_A_CLOUD else rest.rpartition("/")[2]
 
 
-def join(servers: Sequence[Server], nodes: Sequence[Node], public: Mapping[str, str] | None = None) -> Joined:
+def match_nodes(
+    servers: Sequence[Server], nodes: Sequence[Node], public: Mapping[str, str] | None = None
+) -> NodeMatches:
     """By provider id, else by another id, by address or by name. `public` has the floating IPs by server id.
 
     A Node that names a server by provider id is never given to another. An id or a public address proves that the Nodes
@@ -89,15 +91,15 @@ def join(servers: Sequence[Server], nodes: Sequence[Node], public: Mapping[str, 
         pairs += [(server, matched[server.id]) for server in servers if server.id in matched]
         for server, node in pairs:
             if conflict := _disagreement(server, addresses[server.id], node):
-                return Joined(strays=list(nodes), conflict=conflict)
+                return NodeMatches(unmatched=list(nodes), conflict=conflict)
     proven = bool(matched)
     match(same_address)
     match(_same_name)
     taken = {node.id for node in matched.values()}
-    strays = [node for node in nodes if node.id not in taken]
+    unmatched = [node for node in nodes if node.id not in taken]
     lone = [server for server in servers if server.id not in matched]
-    namesakes = {server.id: node for server in lone for node in strays if _same_name(server, node)}
-    return Joined(matched, strays, namesakes, proven)
+    same_name = {server.id: node for server in lone for node in unmatched if _same_name(server, node)}
+    return NodeMatches(matched, unmatched, same_name, proven)
 
 
 def _same_name(server: Server, node: Node) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..model.resources import Resource, unseen
+from ..model.resources import Resource, hidden_field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,9 +19,11 @@ class Node(Resource):
     drained: bool = False  # only ever wanted: no Node says so of itself
     version: str = ""
     provider_id: str = ""
-    addresses: tuple[str, ...] = unseen(())  # internal and external
-    hostname: str = unseen("")
-    machine_ids: tuple[str, ...] = unseen(())  # its system UUID and its CSI node ids, which can be its server's id
+    addresses: tuple[str, ...] = hidden_field(())  # internal and external
+    hostname: str = hidden_field("")
+    machine_ids: tuple[str, ...] = hidden_field(
+        ()
+    )  # its system UUID and its CSI node ids, which can be its server's id
     labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
@@ -44,7 +46,7 @@ class Pod(Resource):
     namespace: str
     labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
-    command: tuple[str, ...] = unseen(())  # of its first container, with the args
+    command: tuple[str, ...] = hidden_field(())  # of its first container, with the args
     controller: Owner | None = None
     is_mirror: bool = False  # the API's copy of a static pod, which the kubelet runs from a file
     has_empty_dir: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from .ccm import Evidence
+from .ccm import CcmConventions
 from .errors import CloudError
 from .kops import KopsMarks
 
@@ -77,13 +77,13 @@ class Capabilities:
     cloud: str  # for messages
     region: str = ""
     # What the cloud cannot do, and what to do instead. The only place that says so.
-    lacks: Mapping[Feature, str]
+    unsupported: Mapping[Feature, str]
     balancers: Mapping[str, BalancerFeatures]  # by driver; "" is the default
     member_address: AddressMode
     balancer_address: AddressMode
     firewalls: FirewallMode
     keys: KeyMode
-    evidence: Evidence
+    ccm: CcmConventions
     kops: KopsMarks
     vpcs: bool = False
     subnets: bool = False  # subnets and routers are resources of their own, and a router gives a way out
@@ -102,15 +102,15 @@ class Capabilities:
     tag_pattern: str = r"[A-Za-z0-9:_-]{1,60}"
 
     def has(self, feature: Feature) -> bool:
-        return feature not in self.lacks
+        return feature not in self.unsupported
 
-    def refusal(self, feature: Feature, subject: str) -> CloudError:
-        return CloudError(subject, f"{self.cloud} cannot honour '{feature.value}'", self.lacks[feature])
+    def unsupported_error(self, feature: Feature, subject: str) -> CloudError:
+        return CloudError(subject, f"{self.cloud} cannot honour '{feature.value}'", self.unsupported[feature])
 
-    def refusals(self, options: object, features: Mapping[str, Feature], subject: str) -> list[CloudError]:
+    def unsupported_errors(self, options: object, features: Mapping[str, Feature], subject: str) -> list[CloudError]:
         """One for each of these options that is set and whose feature the cloud lacks."""
         asked_for = [feature for option, feature in features.items() if getattr(options, option)]
-        return [self.refusal(feature, subject) for feature in asked_for if not self.has(feature)]
+        return [self.unsupported_error(feature, subject) for feature in asked_for if not self.has(feature)]
 
     def balancer(self, driver: str | None) -> BalancerFeatures:
         return self.balancers.get(driver or "", self.balancers[""])

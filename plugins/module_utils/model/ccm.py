@@ -14,14 +14,14 @@ DEFAULT_BALANCER_NAME = r"a[0-9a-f]{31}"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Claim:
+class CcmOwner:
     """What a controller's marks on one resource say. Clusters are named as the controller knows them."""
 
     cluster: str = ""  # the one that it was made for; empty where the marks name none
     made: bool = True  # false where the controller may only be using what a person made
     users: frozenset[str] = frozenset()  # every cluster whose Services are recorded as using it
-    hints: frozenset[str] = frozenset()  # free tags, of which one may be a cluster's name
-    doubt: str = ""  # why `cluster` counts only on that cluster's own network
+    other_tags: frozenset[str] = frozenset()  # free tags, of which one may be a cluster's name
+    ambiguity: str = ""  # why `cluster` counts only on that cluster's own network
     conflict: str = ""  # why the marks prove nothing at all
     service: str = ""  # namespace/name
 
@@ -46,29 +46,29 @@ class Service:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Use:
+class ServiceSettings:
     """What a Service says about its balancer, which the cloud does not."""
 
     adopted: bool = False  # it was not made for this Service, or is to outlive it
     keeps_address: bool = False  # the address is a person's, or is to outlive the Service
 
 
-class Evidence:
+class CcmConventions:
     """Each provider reads its own controllers' marks."""
 
     # Whether a balancer's marks always name its cluster. Otherwise its backends and network must tell.
     names_clusters = False
 
-    def claim(self, resource: Resource) -> Claim | None:
+    def owner_of(self, resource: Resource) -> CcmOwner | None:
         """For a balancer, address, firewall or volume that a controller or CSI driver made or uses; else None."""
         return None
 
     def cluster_of(self, resource: Resource) -> str | None:
         """The cluster that the resource says it was made for. None for no name, a generic one, or contradictions."""
-        claim = self.claim(resource)
-        if claim is None or not claim.made or claim.conflict or claim.cluster in GENERIC_NAMES:
+        ccm_owner = self.owner_of(resource)
+        if ccm_owner is None or not ccm_owner.made or ccm_owner.conflict or ccm_owner.cluster in GENERIC_NAMES:
             return None
-        return claim.cluster
+        return ccm_owner.cluster
 
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
         """The subnets on which a balancer, read in full, reaches its backends."""
@@ -82,11 +82,11 @@ class Evidence:
         """With `FirewallMode.SELECTS_SERVERS`: whether a controller's firewall guards this server."""
         return False
 
-    def same_project(self, one: Resource, other: Resource) -> bool:
+    def same_project(self, resource: Resource, other: Resource) -> bool:
         """For kinds whose lists show other projects' resources too."""
         return True
 
-    def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
+    def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
         """None unless this is the Service's balancer."""
         return None
 

@@ -24,7 +24,7 @@ class Failures(CloudError):
     """Several errors, reported together so that one does not hide another."""
 
     def __init__(self, errors: Iterable[CloudError]) -> None:
-        flat = [one for error in errors for one in (error.errors if isinstance(error, Failures) else [error])]
+        flat = [single for error in errors for single in (error.errors if isinstance(error, Failures) else [error])]
         self.errors: list[CloudError] = list({str(error): error for error in flat}.values())
         super().__init__(f"{len(self.errors)} problems", "; ".join(map(str, self.errors)))
 

@@ -10,7 +10,7 @@ from hashlib import sha256
 VERSION = 1
 PREFIX = "slipway"
 MAX_LENGTH = 255
-_FACTS = "facts"
+_ATTRIBUTES_PART = "facts"
 _IDENTITY = ("group", "index", "name")
 # A fact in a root disk's mark, written just before we delete its server. Its value is the disk's own id, so that a copy
 # of the disk with the same tags is not deleted.
@@ -44,7 +44,7 @@ class Mark:
     # For resources that are visible beyond one region or project: the one that they serve.
     scope: str = field(default="", compare=False)
     # What we remember about the resource, such as fingerprints. Unknown facts are kept.
-    facts: Mapping[str, str] = field(default_factory=dict, compare=False)
+    attributes: Mapping[str, str] = field(default_factory=dict, compare=False)
     version: int = field(default=VERSION, compare=False)
 
     @property
@@ -57,9 +57,9 @@ class Mark:
     def tokens(self) -> list[str]:
         """The whole mark, as words that each fit a tag."""
         chunks: list[str] = []
-        for pair in (_pair(key, value) for key, value in sorted(self.facts.items())):
+        for pair in (_pair(key, value) for key, value in sorted(self.attributes.items())):
             if not chunks or len(chunks[-1]) + len(pair) > MAX_LENGTH:
-                chunks.append(self._head(_FACTS))
+                chunks.append(self._head(_ATTRIBUTES_PART))
             chunks[-1] += pair
         return [self.token, *chunks]
 
@@ -68,9 +68,11 @@ class Mark:
         """The token for a resource that has only a name, where colons are not allowed."""
         return self.token.replace(":", "__")
 
-    def noting(self, **facts: str) -> Mark:
+    def with_attributes(self, **attributes: str) -> Mark:
         """The same mark with these facts set; an empty value removes one."""
-        return replace(self, facts={key: value for key, value in {**self.facts, **facts}.items() if value})
+        return replace(
+            self, attributes={key: value for key, value in {**self.attributes, **attributes}.items() if value}
+        )
 
     def _head(self, part: str) -> str:
         return f"{PREFIX}:v{self.version}:{escape(self.cluster)}:{part}"
@@ -99,7 +101,7 @@ def parse_token(word: str) -> Mark | None:
         index=int(index) if index.isdecimal() else 0,
         name=values.pop("name", ""),
         scope=values.pop("scope", ""),
-        facts=values,
+        attributes=values,
         version=int(found[1]),
     )
 
@@ -107,11 +109,13 @@ def parse_token(word: str) -> Mark | None:
 def read(words: Iterable[str], scope: str = "") -> Mark | None:
     """The mark among a resource's tags or words. Two different marks prove nothing, nor does another scope's."""
     parsed = [mark for mark in map(parse_token, words) if mark]
-    marks = [mark for mark in parsed if mark.part != _FACTS]
+    marks = [mark for mark in parsed if mark.part != _ATTRIBUTES_PART]
     if len(set(marks)) != 1 or marks[0].scope != scope:
         return None
-    facts = {key: value for mark in parsed if mark.cluster == marks[0].cluster for key, value in mark.facts.items()}
-    return replace(marks[0], facts=facts)
+    attributes = {
+        key: value for mark in parsed if mark.cluster == marks[0].cluster for key, value in mark.attributes.items()
+    }
+    return replace(marks[0], attributes=attributes)
 
 
 def read_text(text: str | None, scope: str = "") -> Mark | None:

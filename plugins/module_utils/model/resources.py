@@ -29,7 +29,7 @@ class Role(StrEnum):
     BASTION = "bastion"
 
 
-def unseen(default: Any) -> Any:
+def hidden_field(default: Any) -> Any:
     """A field that is neither compared nor shown in a diff."""
     return field(default=default, compare=False, repr=False)  # pylint: disable=invalid-field-call
 
@@ -44,17 +44,20 @@ class Resource:
     zone: str = ""
     status: Status = Status.ACTIVE
     tags: frozenset[str] = frozenset()  # everyone's, without our marks
-    description: str = unseen("")
-    state: str = unseen("")  # the cloud's own word for the status, with its reason for an error
-    raw: Any = unseen(None)  # for the provider that read it; no planner looks inside
+    description: str = hidden_field("")
+    state: str = hidden_field("")  # the cloud's own word for the status, with its reason for an error
+    raw: Any = hidden_field(None)  # for the provider that read it; no planner looks inside
 
     @property
     def label(self) -> str:
         return f"{self.kind.replace('_', ' ').capitalize()} {self.name or self.id!r}"
 
     @property
-    def unsettled(self) -> bool:
+    def is_busy(self) -> bool:
         return self.status in (Status.BUSY, Status.DELETING)
+
+    def belongs_to(self, cluster: str) -> bool:
+        return self.mark is not None and self.mark.cluster == cluster
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +89,7 @@ class Subnet(Resource):
     network_id: str
     cidr: str
     dns_servers: tuple[str, ...] = ()
-    foreign: bool = unseen(False)  # another project's, so its router cannot be seen
+    foreign: bool = hidden_field(False)  # another project's, so its router cannot be seen
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ class Port(Resource):
     network_id: str
     subnet_ids: tuple[str, ...] = ()
     address: str = ""
-    addresses: tuple[str, ...] = unseen(())  # every fixed address, in the order of subnet_ids
+    addresses: tuple[str, ...] = hidden_field(())  # every fixed address, in the order of subnet_ids
     device_id: str = ""
     device_kind: str = ""  # server, load_balancer, router, service (it goes with the network), or the cloud's word
     firewall_ids: frozenset[str] = frozenset()
@@ -149,7 +152,7 @@ class Firewall(Resource):
     kind = "firewall"
 
     rules: frozenset[Rule] = frozenset()
-    intact: bool = True  # false when what the rules do not show (policies, outbound rules, targets) has drifted
+    drifted: bool = False  # true when what the rules do not show (policies, outbound rules, targets) has drifted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,9 +175,9 @@ class Volume(Resource):
 
     size_gb: int
     server_id: str = ""
-    tier: str = unseen("")  # the cloud's word for a class other than the one that we create
-    goes_with_server: bool = unseen(False)  # true for the disk that a server boots from
-    has_held_data: bool = unseen(True)  # false only for one whose creation failed
+    tier: str = hidden_field("")  # the cloud's word for a class other than the one that we create
+    goes_with_server: bool = hidden_field(False)  # true for the disk that a server boots from
+    has_held_data: bool = hidden_field(True)  # false only for one whose creation failed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -212,12 +215,12 @@ class Server(Resource):
     size: str = ""
     image: str = ""
     private_ip: str = ""
-    private_ips: tuple[str, ...] = unseen(())  # all of them, IPv6 too
+    private_ips: tuple[str, ...] = hidden_field(())  # all of them, IPv6 too
     public_ip: str = ""  # only one that is not a FloatingIP
     firewall_ids: frozenset[str] = frozenset()  # only with FirewallMode.ONE_PER_SERVER
-    created: str = unseen("")  # in ISO 8601, as the cloud writes it; empty for one that is only planned
-    has_run: bool = unseen(True)  # false for one that failed, or was left unfinished, before its first boot
-    launch: Launch | None = unseen(None)
+    created: str = hidden_field("")  # in ISO 8601, as the cloud writes it; empty for one that is only planned
+    has_run: bool = hidden_field(True)  # false for one that failed, or was left unfinished, before its first boot
+    launch: Launch | None = hidden_field(None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,12 +258,12 @@ class Listener:
     allowed_cidrs: frozenset[str] = frozenset()  # empty admits everyone
     health_check: HealthCheck | None = None
     backends: frozenset[str] = frozenset()  # addresses, or server ids with BalancerFeatures.targets_servers
-    raw: Any = unseen(None)
+    raw: Any = hidden_field(None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LoadBalancer(Resource):
-    """A list may leave `listeners` empty; `Account.in_full` has them, ordered by port."""
+    """A list may leave `listeners` empty; `CloudState.with_details` has them, ordered by port."""
 
     kind = "load_balancer"
 
@@ -268,13 +271,13 @@ class LoadBalancer(Resource):
     public: bool = False  # meaningless with AddressMode.ATTACHED, where a FloatingIP decides
     address: str = ""  # the public one, IPv4 if it has one; empty with AddressMode.ATTACHED
     more_addresses: tuple[str, ...] = ()
-    address_id: str = unseen("")  # the FloatingIP to create it with, with AddressMode.AT_CREATION
+    address_id: str = hidden_field("")  # the FloatingIP to create it with, with AddressMode.AT_CREATION
     private_address: str = ""
-    port_id: str = unseen("")
+    port_id: str = hidden_field("")
     size: str = ""
     driver: str = ""
     listeners: tuple[Listener, ...] = ()
-    intact: bool = True  # false when it has loose parts, which an update reuses or removes
+    drifted: bool = False  # true when it has loose parts, which an update reuses or removes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -290,12 +293,12 @@ class DnsRecord(Resource):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Note(Resource):
+class MarkerTag(Resource):
     """An object that exists only to carry a mark or to point at something, such as an account-wide tag."""
 
     kind = "note"
 
-    marks: frozenset[str] = unseen(frozenset())  # the ids of what it marks
+    marks: frozenset[str] = hidden_field(frozenset())  # the ids of what it marks
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from .sections import key, read_section, section, sections
 
 PREFIX = "slipway_"
 _cidrs = values.list_of(values.cidr)
-DEFAULT_PATIENCE = 600  # seconds, for a drain and for a new Node
+DEFAULT_WAIT_SECONDS = 600  # seconds, for a drain and for a new Node
 seconds = values.integer(1, 86400)
 
 
@@ -86,8 +86,8 @@ class ClusterFile:
     inventory_file: str | None = key(values.text)
 
     # How to roll. Scaling down drains too.
-    drain_timeout: int = key(seconds, DEFAULT_PATIENCE)
-    ready_timeout: int = key(seconds, DEFAULT_PATIENCE)
+    drain_timeout: int = key(seconds, DEFAULT_WAIT_SECONDS)
+    ready_timeout: int = key(seconds, DEFAULT_WAIT_SECONDS)
     max_surge: str | None = key(amount)
     max_unavailable: str | None = key(amount)
     roll_control_plane: bool = key(values.boolean, False)

@@ -60,7 +60,9 @@ def _meant(name: str, specs: Mapping[str, Field[Any]]) -> str:
     flat = name.replace(".", "_")
     for outer, spec in specs.items():
         inner = flat.removeprefix(f"{outer}_")
-        if "section" in spec.metadata and inner in [one.name for one in fields(spec.metadata["section"])]:
+        if "section" in spec.metadata and inner in [
+            other_field.name for other_field in fields(spec.metadata["section"])
+        ]:
             return f"Write it as {outer}: {{{inner}: ...}}"
     return suggest(name, specs)
 
@@ -99,12 +101,12 @@ def read_options(kind: type[S], options: Mapping[str, Any]) -> S:
     return found
 
 
-def written(value: Any, prefix: str = "") -> Any:
+def to_dict(value: Any, prefix: str = "") -> Any:
     """A section as plain data that reads back the same, without its secrets."""
     if is_dataclass(value):
-        return {prefix + spec.name: written(getattr(value, spec.name)) for spec in fields(value) if spec.repr}
+        return {prefix + spec.name: to_dict(getattr(value, spec.name)) for spec in fields(value) if spec.repr}
     if isinstance(value, tuple):
-        return [written(item) for item in value]
+        return [to_dict(item) for item in value]
     return str(value) if isinstance(value, str) else value
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ..engine.adapter import Cloud
 from ..engine.packages import require_package
-from ..engine.runtime import Task
+from ..engine.runtime import Runtime
 from ..model.errors import CloudError
 from ..options.connection import Connection
 
@@ -18,10 +18,10 @@ from ..options.connection import Connection
 def connect(connection: Connection, cleanup: ExitStack) -> Cloud:
     """Each provider's `connect` gets `ca_cert` as a path."""
     connection = replace(connection, ca_cert=_certificate_file(connection.ca_cert, cleanup))
-    return _connector(connection.provider)(connection, Task(connection.timeout, cleanup))
+    return _connector(connection.provider)(connection, Runtime(connection.timeout, cleanup))
 
 
-def _connector(provider: str) -> Callable[[Connection, Task], Cloud]:
+def _connector(provider: str) -> Callable[[Connection, Runtime], Cloud]:
     # Ansible ships the files that it finds in import statements, and newer releases do not look inside `match`.
     if provider == "digitalocean":
         require_package("digitalocean", "python-digitalocean", "Provider digitalocean")

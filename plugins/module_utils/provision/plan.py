@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ..cluster import api, membership, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action, AnyChange, Plan
-from ..engine.state import Account, duplicate
+from ..engine.state import CloudState, duplicate
 from ..model import names
 from ..model.errors import CloudError
 from ..model.resources import (
@@ -61,15 +61,15 @@ class Steps(Plan):
 
     options: dict[str, Any] = field(default_factory=dict)
 
-    def add(self, step: str, account: Account, planner: Callable[[Account, T], Plan], options: T) -> None:
-        with self.collecting_refusals():
-            plan = planner(account.after(self.changes), options)
+    def add(self, step: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T) -> None:
+        with self.collecting_errors():
+            plan = planner(state.after(self.changes), options)
             self.extend(plan)
             if plan.changes:
                 self.options[step] = options
 
 
-def plan_provision(account: Account, file: ClusterFile) -> Steps:
+def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     kinds = [
         Vpc,
         Network,
@@ -84,67 +84,67 @@ def plan_provision(account: Account, file: ClusterFile) -> Steps:
         LoadBalancer,
         DnsRecord,
     ]
-    account.expect(*kinds, *([Port] if account.can.ports else []), cluster=file.cluster)
+    state.prefetch(*kinds, *([Port] if state.capabilities.ports else []), cluster=file.cluster)
     steps = Steps()
-    steps.add("network", account, plan_network, network_options(file))
+    steps.add("network", state, plan_network, network_options(file))
     balancer = None
-    with steps.collecting_refusals():
-        _refuse_new_api_address(account, file)
-        balancer = balancer_options(account, file) if file.api.load_balancer else None
-    if balancer and _lacks_api_address(account, file):
-        steps.add("start_load_balancer", account, plan_load_balancer, balancer)
-    firewall = firewall_options(account, file)
-    steps.add("firewall", account, plan_firewall, firewall)
+    with steps.collecting_errors():
+        _refuse_new_api_address(state, file)
+        balancer = balancer_options(state, file) if file.api.load_balancer else None
+    if balancer and _lacks_api_address(state, file):
+        steps.add("start_load_balancer", state, plan_load_balancer, balancer)
+    firewall = firewall_options(state, file)
+    steps.add("firewall", state, plan_firewall, firewall)
     if file.protected is not None:
         # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
-        steps.add("cluster_protection", account, plan_protection, ProtectionOptions(file.cluster, file.protected))
-    steps.add("instance_group", account, plan_groups, group_options(file))
+        steps.add("cluster_protection", state, plan_protection, ProtectionOptions(file.cluster, file.protected))
+    steps.add("instance_group", state, plan_groups, group_options(file))
     # New members' public addresses may have to be admitted, and a pruned group's firewall can now go.
-    steps.add("adjust_firewall", account, plan_firewall, firewall)
+    steps.add("adjust_firewall", state, plan_firewall, firewall)
     if balancer:
-        steps.add("load_balancer", account, plan_load_balancer, balancer)
+        steps.add("load_balancer", state, plan_load_balancer, balancer)
     if "start_load_balancer" in steps.options:
         steps.options["load_balancer"] = balancer  # if only to wait for it
-    steps.add("dns_record", account, plan_dns, dns_options(file))
-    with steps.collecting_refusals():
-        _refuse_late_balancer(account, steps, file)
-    with steps.collecting_refusals():
-        after = account.after(steps.changes)
+    steps.add("dns_record", state, plan_dns, dns_options(file))
+    with steps.collecting_errors():
+        _refuse_late_balancer(state, steps, file)
+    with steps.collecting_errors():
+        after = state.after(steps.changes)
         subnet = networking.require_subnet(after, file.cluster, file.network.existing, file.network.subnet)
-        _refuse_new_network(account, file, subnet)
+        _refuse_new_network(state, file, subnet)
         _check_room(subnet, file)
-    with steps.collecting_refusals():
-        steps.refusals += _duplicates(account.after(steps.changes), file.cluster)
-    steps.refusals += shortages(account, steps.changes)
-    _warn(steps, account, file)
+    with steps.collecting_errors():
+        steps.errors += _duplicates(state.after(steps.changes), file.cluster)
+    steps.errors += shortages(state, steps.changes)
+    _warn(steps, state, file)
     return steps
 
 
-def _duplicates(account: Account, cluster: str) -> list[CloudError]:
+def _duplicates(state: CloudState, cluster: str) -> list[CloudError]:
     """What overlapping runs left beside a working cluster would be billed unseen, and block a later repair."""
     twins = defaultdict(list)
     for part, kind in _SUPPORTING_PARTS.items():
-        if kind is not Port or account.can.ports:
-            for one in account.ours(kind, cluster, part):
-                twins[one.mark, one.zone].append(one)
+        if kind is not Port or state.capabilities.ports:
+            for resource in state.owned_by(kind, cluster, part):
+                twins[resource.mark, resource.zone].append(resource)
     return [duplicate(found) for found in twins.values() if len(found) > 1]
 
 
-def _lacks_api_address(account: Account, file: ClusterFile) -> bool:
+def _lacks_api_address(state: CloudState, file: ClusterFile) -> bool:
     """Then the balancer goes first: it is slow to come up, and user data may need its address."""
     try:
-        changes = plan_load_balancer(account, balancer_options(account, file)).changes
+        changes = plan_load_balancer(state, balancer_options(state, file)).changes
     except CloudError:
         return True
     new = any(change.action is Action.CREATE or isinstance(change.resource, FloatingIP) for change in changes)
-    return new or api.api_balancer(account, file.cluster) is None
+    return new or api.api_balancer(state, file.cluster) is None
 
 
-def _refuse_new_api_address(account: Account, file: ClusterFile) -> None:
-    have = api.api_balancer(account, file.cluster)
+def _refuse_new_api_address(state: CloudState, file: ClusterFile) -> None:
+    have = api.api_balancer(state, file.cluster)
     if have is None:
         return
-    endpoint = api.balancer_endpoint(account, have)
+    endpoint = api.balancer_endpoint(state, have)
     if not file.api.load_balancer:
         cause = f"load_balancer: false would give up the API address {endpoint.address}"
         remedy = f"If you mean that, first delete {have.name} with the load_balancer module and state: absent"
@@ -155,14 +155,14 @@ def _refuse_new_api_address(account: Account, file: ClusterFile) -> None:
         raise CloudError("slipway_api", cause, remedy)
 
 
-def _refuse_late_balancer(account: Account, steps: Steps, file: ClusterFile) -> None:
+def _refuse_late_balancer(state: CloudState, steps: Steps, file: ClusterFile) -> None:
     """A balancer that was deleted comes back, but a first one would shut off the server that is the API now."""
-    if "start_load_balancer" not in steps.options or api.api_balancer(account, file.cluster):
+    if "start_load_balancer" not in steps.options or api.api_balancer(state, file.cluster):
         return
-    servers = membership.control_plane(membership.members(account, file.cluster))
+    servers = membership.control_plane(membership.members(state, file.cluster))
     if len(servers) != 1 or not servers[0].server.has_run:
         return
-    address = api.endpoint(account, file.cluster, replace(file.api, load_balancer=False)).public
+    address = api.endpoint(state, file.cluster, replace(file.api, load_balancer=False)).public
     if address and any(_shuts_off(change, address, servers[0].group, file.api.port) for change in steps.changes):
         cause = f"a load balancer would give up the API address {address}"
         name = names.api_balancer(file.cluster)
@@ -177,11 +177,13 @@ def _shuts_off(change: AnyChange, address: str, group: str, port: int) -> bool:
     return isinstance(before, FloatingIP) and after is None and before.address == address
 
 
-def _refuse_new_network(account: Account, file: ClusterFile, subnet: Subnet) -> None:
+def _refuse_new_network(state: CloudState, file: ClusterFile, subnet: Subnet) -> None:
     """Servers stay where they are, so new ones elsewhere would split the cluster."""
-    servers = [member.server for member in membership.members(account, file.cluster) if member.server.private_ip]
+    servers = [member.server for member in membership.members(state, file.cluster) if member.server.private_ip]
     addresses = [address for server in servers for address in (server.private_ip, *server.private_ips)]
-    if servers and (is_placeholder(subnet.id) or not any(networking.contains(subnet.cidr, one) for one in addresses)):
+    if servers and (
+        is_placeholder(subnet.id) or not any(networking.contains(subnet.cidr, address) for address in addresses)
+    ):
         cause = f"its servers, such as {servers[0].name} at {servers[0].private_ip}, cannot move to {subnet.name!r}"
         remedy = "Put existing and subnet back as they were, or tear the cluster down first"
         raise CloudError(f"Cluster {file.cluster!r}", cause, remedy)
@@ -199,14 +201,14 @@ def _check_room(subnet: Subnet, file: ClusterFile) -> None:
             raise CloudError(f"pod_cidrs {pods}", f"it overlaps the servers' range {subnet.cidr}", "Choose another")
 
 
-def _warn(steps: Steps, account: Account, file: ClusterFile) -> None:
+def _warn(steps: Steps, state: CloudState, file: ClusterFile) -> None:
     for text in file_warnings(file):
         steps.warn(text)
     if not file.ssh.allowed_cidrs:
         steps.warn("SSH is open to nobody outside the cluster. Set slipway_ssh.allowed_cidrs to reach the servers.")
-    if steps.refusals or "start_load_balancer" not in steps.options:
+    if steps.errors or "start_load_balancer" not in steps.options:
         return
-    address = api.endpoint(account.after(steps.changes), file.cluster, file.api).address
-    running = any(server.has_run for server in account.ours(Server, file.cluster))
+    address = api.endpoint(state.after(steps.changes), file.cluster, file.api).address
+    running = any(server.has_run for server in state.owned_by(Server, file.cluster))
     if running and is_placeholder(address):
         steps.warn(api.NEW_ADDRESS)

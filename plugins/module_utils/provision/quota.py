@@ -6,31 +6,31 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..engine.plan import AnyChange
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Server, Size, Volume
 
 
-def shortages(account: Account, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
-    """`account` is as it was before the changes. Quotas are read only for a plan that takes more of something."""
+def shortages(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
+    """`state` is as it was before the changes. Quotas are read only for a plan that takes more of something."""
     if not any(change.before is None or isinstance(change.after, Volume) for change in changes):
         return
     demand: Counter[str] = Counter()
     for change in changes:
-        demand.update(_usage(account, change.after))
-        demand.subtract(_usage(account, change.before))
+        demand.update(_usage(state, change.after))
+        demand.subtract(_usage(state, change.before))
     if not +demand:
         return
-    for quota in account.all(Quota):
+    for quota in state.all(Quota):
         # Not every cloud says how many balancers count against the limit.
-        listed = len(account.all(LoadBalancer)) if quota.name == LoadBalancer.kind else 0
+        listed = len(state.all(LoadBalancer)) if quota.name == LoadBalancer.kind else 0
         left = max(quota.limit - max(quota.used, listed), 0)
         if demand[quota.name] > left:
             cause = f"the plan needs {demand[quota.name]} more, and {left} of {quota.limit} are left"
             yield CloudError(f"Quota for {quota.name}", cause, "Ask for a higher quota, free some, or build less")
 
 
-def _usage(account: Account, resource: Resource | None) -> dict[str, int]:
+def _usage(state: CloudState, resource: Resource | None) -> dict[str, int]:
     if resource is None:
         return {}
     usage = {resource.kind: 1}
@@ -39,7 +39,7 @@ def _usage(account: Account, resource: Resource | None) -> dict[str, int]:
     if isinstance(resource, Firewall):
         usage["firewall_rule"] = len(resource.rules)
     if isinstance(resource, Server):
-        if size := next((size for size in account.all(Size) if size.name == resource.size), None):
+        if size := next((size for size in state.all(Size) if size.name == resource.size), None):
             usage |= {"cores": size.cores, "ram_mb": size.ram_mb}
         if resource.launch and resource.launch.root_volume_gb:
             usage |= {Volume.kind: 1, "volume_gb": resource.launch.root_volume_gb}

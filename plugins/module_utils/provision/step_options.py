@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..cluster import api
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model import names
 from ..model.capabilities import Feature
 from ..model.resources import Role
@@ -13,7 +13,7 @@ from ..options.cluster_file import ClusterFile
 from ..options.modules.dns_record import DnsRecordOptions
 from ..options.modules.firewall import FirewallOptions
 from ..options.modules.instance_group import InstanceGroupOptions
-from ..options.modules.load_balancer import BalancerOptions, HealthCheckSpec, ListenerSpec, TargetsSpec
+from ..options.modules.load_balancer import HealthCheckSpec, ListenerSpec, LoadBalancerOptions, TargetsSpec
 from ..options.modules.network import NetworkOptions
 from ..resources.load_balancer.plan import features_of
 
@@ -24,9 +24,9 @@ def network_options(file: ClusterFile) -> NetworkOptions:
     )
 
 
-def firewall_options(account: Account, file: ClusterFile) -> FirewallOptions:
+def firewall_options(state: CloudState, file: ClusterFile) -> FirewallOptions:
     # Naming the driver spares the task from finding it out again.
-    have = api.api_balancer(account, file.cluster) if file.api.load_balancer else None
+    have = api.api_balancer(state, file.cluster) if file.api.load_balancer else None
     return FirewallOptions(
         cluster=file.cluster,
         network=file.network.existing,
@@ -58,11 +58,11 @@ def group_options(file: ClusterFile) -> InstanceGroupOptions:
     )
 
 
-def balancer_options(account: Account, file: ClusterFile) -> BalancerOptions:
+def balancer_options(state: CloudState, file: ClusterFile) -> LoadBalancerOptions:
     spec = file.api
-    if not account.can.has(Feature.BALANCER):
-        raise account.can.refusal(Feature.BALANCER, "slipway_api")
-    features = features_of(account, spec.driver, api.api_balancer(account, file.cluster))
+    if not state.capabilities.has(Feature.BALANCER):
+        raise state.capabilities.unsupported_error(Feature.BALANCER, "slipway_api")
+    features = features_of(state, spec.driver, api.api_balancer(state, file.cluster))
     listener = ListenerSpec(
         port=spec.port,
         target_port=spec.port,
@@ -72,7 +72,7 @@ def balancer_options(account: Account, file: ClusterFile) -> BalancerOptions:
         allowed_cidrs=spec.allowed_cidrs if features.filters_clients else (),
         health_check=HealthCheckSpec(protocol="tcp", interval=5, timeout=3, retries=3),
     )
-    return BalancerOptions(
+    return LoadBalancerOptions(
         cluster=file.cluster,
         name=names.api_balancer(file.cluster),
         network=file.network.existing,

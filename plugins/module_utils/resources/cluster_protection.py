@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..engine.plan import Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model import names
 from ..model.marks import Mark
 from ..model.resources import Firewall, Server
@@ -18,21 +18,21 @@ from ..options.modules.cluster_protection import ProtectionOptions
 PART = "protection"
 
 
-def is_protected(account: Account, cluster: str) -> bool:
-    return bool(account.ours(Firewall, cluster, PART))
+def is_protected(state: CloudState, cluster: str) -> bool:
+    return bool(state.owned_by(Firewall, cluster, PART))
 
 
-def plan_protection(account: Account, want: ProtectionOptions) -> Plan:
+def plan_protection(state: CloudState, want: ProtectionOptions) -> Plan:
     plan, name = Plan(), names.stem(want.cluster, "protected")
-    records = account.ours(Firewall, want.cluster, PART)
+    records = state.owned_by(Firewall, want.cluster, PART)
     if not want.protected:
         for record in records:
             plan.delete(replace(record, name=name), "the cluster is no longer protected")
-    elif not records and exists(account, want.cluster):
-        record = Firewall(name=name, mark=Mark(want.cluster, PART), zone=account.can.default_zone)
+    elif not records and exists(state, want.cluster):
+        record = Firewall(name=name, mark=Mark(want.cluster, PART), zone=state.capabilities.default_zone)
         plan.create(record, "has no rules, and only records that the cluster is protected")
     return plan
 
 
-def exists(account: Account, cluster: str) -> bool:
-    return bool(account.ours(Firewall, cluster) or account.ours(Server, cluster))
+def exists(state: CloudState, cluster: str) -> bool:
+    return bool(state.owned_by(Firewall, cluster) or state.owned_by(Server, cluster))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..cluster import api, networking
+from ..cluster import api
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.capabilities import Feature
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark
@@ -17,22 +17,22 @@ from ..options.modules.dns_record import DnsRecordOptions
 DEFAULT_TTL = 300
 
 
-def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
+def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
     plan = Plan()
     if want.api is not None and (want.state == "present" or not want.name):
-        _remove_former_api_names(plan, account, want)
+        _remove_former_api_names(plan, state, want)
         if not want.name:
             return plan
     name, zone = want.name, want.zone
     subject = f"DNS record {name!r}"
-    if not account.can.has(Feature.DNS):
-        raise account.can.refusal(Feature.DNS, subject)
+    if not state.capabilities.has(Feature.DNS):
+        raise state.capabilities.unsupported_error(Feature.DNS, subject)
     if not name or not zone:
         raise CloudError("DNS record", "it needs a name and a zone", "Give both")
     if not f".{name}".endswith(f".{zone}"):
         raise CloudError(subject, f"it is not in the zone {zone}", "Give the full name, ending in the zone")
-    here = [record for record in account.find(DnsRecord, zone) if record.name == name]
-    ours = [record for record in here if networking.belongs(record, want.cluster)]
+    here = [record for record in state.find(DnsRecord, zone) if record.name == name]
+    ours = [record for record in here if record.belongs_to(want.cluster)]
     if want.state == "absent":
         for record in ours:
             plan.delete(record, "state is absent")
@@ -41,10 +41,10 @@ def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
         if other not in ours and other.type in ("A", "AAAA", "CNAME"):
             cause = f"it already has a record that is not this cluster's ({other.type} {other.value})"
             plan.refuse(subject, cause, "Delete that record, or choose another name")
-    addresses = _addresses(plan, account, want, ours)
+    addresses = _addresses(plan, state, want, ours)
     if not addresses:  # seen only by a task that does not wait
         remedy = "Run again later, or with wait: true"
-        plan.refusals.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
+        plan.errors.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
         return plan
     spare = [record for record in ours if record.value not in addresses]
     mark = Mark(want.cluster, "dns" if want.api is None else "api-dns")
@@ -71,7 +71,7 @@ def plan_dns(account: Account, want: DnsRecordOptions) -> Plan:
     return plan
 
 
-def _addresses(plan: Plan, account: Account, want: DnsRecordOptions, ours: list[DnsRecord]) -> tuple[str, ...]:
+def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list[DnsRecord]) -> tuple[str, ...]:
     if want.addresses:
         return want.addresses
     if want.api is None and ours:
@@ -79,14 +79,14 @@ def _addresses(plan: Plan, account: Account, want: DnsRecordOptions, ours: list[
     if want.api is None:
         raise CloudError(f"DNS record {want.name!r}", "it has nothing to point at", "Give addresses, or api: {}")
     if want.api.load_balancer:
-        plan.await_settled(api.api_balancer(account, want.cluster))
-    endpoint = api.endpoint(account, want.cluster, want.api)
-    if not endpoint.address and not plan.unsettled:
+        plan.wait_if_busy(api.api_balancer(state, want.cluster))
+    endpoint = api.endpoint(state, want.cluster, want.api)
+    if not endpoint.address and not plan.busy:
         raise PrerequisiteMissing(f"Cluster {want.cluster!r}", "it has no API address yet", "Provision it first")
     return tuple(filter(None, (endpoint.address, *endpoint.more)))
 
 
-def _remove_former_api_names(plan: Plan, account: Account, want: DnsRecordOptions) -> None:
-    for record in account.ours(DnsRecord, want.cluster, "api-dns"):
+def _remove_former_api_names(plan: Plan, state: CloudState, want: DnsRecordOptions) -> None:
+    for record in state.owned_by(DnsRecord, want.cluster, "api-dns"):
         if record.name != want.name:
             plan.delete(record, "it is no longer the API's name")

@@ -12,7 +12,7 @@ from ..cluster.copies import has_own_name
 from ..cluster.zones import zones_of
 from ..engine.diff import differences
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model import names
 from ..model.capabilities import FirewallMode
 from ..model.errors import PrerequisiteMissing
@@ -46,37 +46,39 @@ def firewall_mark(cluster: str, group: str = "") -> Mark:
     return Mark(cluster, "firewall", group=group)
 
 
-def firewall_ids(account: Account, cluster: str, group: str, zone: str) -> frozenset[str]:
+def firewall_ids(state: CloudState, cluster: str, group: str, zone: str) -> frozenset[str]:
     """Those that a member of this group in this zone stands behind."""
     marks = (firewall_mark(cluster), firewall_mark(cluster, group))
     return frozenset(
-        one.id for one in account.ours(Firewall, cluster, "firewall") if one.mark in marks and one.zone in ("", zone)
+        firewall.id
+        for firewall in state.owned_by(Firewall, cluster, "firewall")
+        if firewall.mark in marks and firewall.zone in ("", zone)
     )
 
 
-def plan_firewall(account: Account, want: FirewallOptions) -> Plan:
-    account.expect_queries([account.query(Firewall, want.cluster), account.query(networking.subnet_kind(account))])
-    plan = Plan(refusals=list(group_problems(want.groups or ())))
-    with plan.collecting_refusals():
-        subnet = networking.require_subnet(account, want.cluster, want.network, want.subnet)
-        have = account.ours(Firewall, want.cluster, "firewall")
-        want = _with_roles(account, want)
-        for (group, zone), rules in _wanted(account, want, subnet).items():
-            _converge(plan, account, firewall_mark(want.cluster, group), zone, rules, subnet)
-        _remove_unused(plan, account, want)
-        former_pods = {rule.source for one in have for rule in one.rules if _is_for_pods(rule)}
-        if have or membership.members(account, want.cluster):
-            _cover_members(plan, account.after(plan.changes), want, former_pods)
+def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
+    state.prefetch_queries([state.query(Firewall, want.cluster), state.query(networking.subnet_kind(state))])
+    plan = Plan(errors=list(group_problems(want.groups or ())))
+    with plan.collecting_errors():
+        subnet = networking.require_subnet(state, want.cluster, want.network, want.subnet)
+        have = state.owned_by(Firewall, want.cluster, "firewall")
+        want = _with_roles(state, want)
+        for (group, zone), rules in _wanted(state, want, subnet).items():
+            _converge(plan, state, firewall_mark(want.cluster, group), zone, rules, subnet)
+        _remove_unused(plan, state, want)
+        former_pods = {rule.source for firewall in have for rule in firewall.rules if _is_for_pods(rule)}
+        if have or membership.members(state, want.cluster):
+            _cover_members(plan, state.after(plan.changes), want, former_pods)
     return plan
 
 
-def _with_roles(account: Account, want: FirewallOptions) -> FirewallOptions:
+def _with_roles(state: CloudState, want: FirewallOptions) -> FirewallOptions:
     """`api` is for the control plane's groups. One whose role is left out has that of its members."""
     if want.api is None:
         return want
     groups = want.groups or ()
     if any(group.role is None for group in groups):
-        roles = {member.group: member.role for member in membership.members(account, want.cluster)}
+        roles = {member.group: member.role for member in membership.members(state, want.cluster)}
         groups = tuple(replace(group, role=group.role or roles.get(group.name)) for group in groups)
     if not any(group.role is Role.CONTROL_PLANE for group in groups):
         remedy = "List it under groups, with role: control_plane"
@@ -84,24 +86,24 @@ def _with_roles(account: Account, want: FirewallOptions) -> FirewallOptions:
     return replace(want, groups=groups)
 
 
-def _wanted(account: Account, want: FirewallOptions, subnet: Subnet) -> dict[tuple[str, str], Rules]:
+def _wanted(state: CloudState, want: FirewallOptions, subnet: Subnet) -> dict[tuple[str, str], Rules]:
     """By group and zone. None stands for rules to leave as they are."""
-    stacked = account.can.firewalls is not FirewallMode.ONE_PER_SERVER
+    stacked = state.capabilities.firewalls is not FirewallMode.ONE_PER_SERVER
     shared = _shared_rules(want, subnet, sees_private_traffic=stacked)
     base: Rules = {} if stacked else shared
     wanted: dict[tuple[str, str], Rules] = {("", ""): shared} if stacked else {}
-    for one in account.ours(Firewall, want.cluster, "firewall"):
-        if one.mark and one.mark.group and not _is_unused(account, want, one):
-            wanted[one.mark.group, one.zone] = {Purpose.API: None, Purpose.GROUP: None, **base}
+    for firewall in state.owned_by(Firewall, want.cluster, "firewall"):
+        if firewall.mark and firewall.mark.group and not _is_unused(state, want, firewall):
+            wanted[firewall.mark.group, firewall.zone] = {Purpose.API: None, Purpose.GROUP: None, **base}
     for group in want.groups or ():
         rules = {**base, Purpose.GROUP: None if group.rules is None else _group_rules(group.rules)}
         if group.role is None and any(name == group.name for name, _zone in wanted) and want.api is None:
             rules[Purpose.API] = None
         if group.role is Role.CONTROL_PLANE:
             known = want.api is None and any(name == group.name for name, _zone in wanted)
-            rules[Purpose.API] = None if known else _api_rules(account, want.cluster, want.api or ApiSpec(), subnet)
+            rules[Purpose.API] = None if known else _api_rules(state, want.cluster, want.api or ApiSpec(), subnet)
         present = (zone for name, zone in wanted if name == group.name)
-        zones = {""} if stacked else {*zones_of(account, want.cluster, group), *present}
+        zones = {""} if stacked else {*zones_of(state, want.cluster, group), *present}
         wanted |= {(group.name, zone): rules for zone in sorted(zones)}
     return wanted
 
@@ -131,19 +133,19 @@ def _group_rules(specs: Iterable[RuleSpec]) -> list[Rule]:
     return rules
 
 
-def _api_rules(account: Account, cluster: str, spec: ApiSpec, subnet: Subnet) -> list[Rule]:
+def _api_rules(state: CloudState, cluster: str, spec: ApiSpec, subnet: Subnet) -> list[Rule]:
     sources = {subnet.cidr}
-    if not spec.load_balancer or not _balancer_filters(account, cluster, spec):
+    if not spec.load_balancer or not _balancer_filters(state, cluster, spec):
         if spec.allowed_cidrs:
-            sources |= {*spec.allowed_cidrs, *api.own_ranges(account, cluster, subnet)}
+            sources |= {*spec.allowed_cidrs, *api.own_ranges(state, cluster, subnet)}
         elif spec.public or spec.load_balancer:
             sources.add(ANYWHERE)
     return [Rule("tcp", source, spec.port, spec.port) for source in sources]
 
 
-def _balancer_filters(account: Account, cluster: str, spec: ApiSpec) -> bool:
-    undecided = not spec.driver and len(account.can.balancers) > 1
-    return features_of(account, spec.driver, api.api_balancer(account, cluster) if undecided else None).filters_clients
+def _balancer_filters(state: CloudState, cluster: str, spec: ApiSpec) -> bool:
+    undecided = not spec.driver and len(state.capabilities.balancers) > 1
+    return features_of(state, spec.driver, api.api_balancer(state, cluster) if undecided else None).filters_clients
 
 
 def _is_for_pods(rule: Rule) -> bool:
@@ -165,16 +167,16 @@ def _purpose(rule: Rule, firewall: Firewall, subnet: Subnet, wanted: Rules) -> P
     return Purpose.API if Purpose.API in wanted and from_subnet_too else Purpose.GROUP
 
 
-def _converge(plan: Plan, account: Account, mark: Mark, zone: str, wanted: Rules, subnet: Subnet) -> None:
-    have = account.marked(Firewall, mark, zone)
+def _converge(plan: Plan, state: CloudState, mark: Mark, zone: str, wanted: Rules, subnet: Subnet) -> None:
+    have = state.marked(Firewall, mark, zone)
     rules = {rule for given in wanted.values() for rule in given or ()}
-    ranges, most = len({replace(rule, source="") for rule in rules}), account.can.max_port_ranges
+    ranges, most = len({replace(rule, source="") for rule in rules}), state.capabilities.max_port_ranges
     if most and ranges > most:
-        cause = f"its rules open {ranges} different ports or ranges, and {account.can.cloud} allows {most}"
+        cause = f"its rules open {ranges} different ports or ranges, and {state.capabilities.cloud} allows {most}"
         plan.refuse(f"Group {mark.group!r}", cause, "Join neighbouring ports into ranges")
     if have is None:
         if Purpose.SSH in wanted and wanted[Purpose.SSH] is None:
-            rules |= _common_ssh_rules(account, mark.cluster)
+            rules |= _common_ssh_rules(state, mark.cluster)
         new = Firewall(name=names.stem(mark.cluster, mark.group), mark=mark, zone=zone, rules=frozenset(rules))
         whom = f"group {mark.group}" if mark.group else "all members"
         admits = "; ".join(map(str, sorted(rules))) or "nothing more"
@@ -182,54 +184,59 @@ def _converge(plan: Plan, account: Account, mark: Mark, zone: str, wanted: Rules
         return
     left_alone = {purpose for purpose, given in wanted.items() if given is None}
     rules |= {rule for rule in have.rules if _purpose(rule, have, subnet, wanted) in left_alone}
-    after = replace(have, rules=frozenset(rules), intact=True)
+    after = replace(have, rules=frozenset(rules), drifted=False)
     if after != have:
-        plan.update(have, after, ", ".join(differences(have, after, skip=["intact"])) or "its settings have drifted")
+        plan.update(have, after, ", ".join(differences(have, after, skip=["drifted"])) or "its settings have drifted")
 
 
-def _common_ssh_rules(account: Account, cluster: str) -> set[Rule]:
+def _common_ssh_rules(state: CloudState, cluster: str) -> set[Rule]:
     """Where each group has its own copy of them, a new one gets those that all the others have."""
-    others = [one.rules for one in account.ours(Firewall, cluster, "firewall")]
-    return {rule for rules in others for rule in rules if _is_for_ssh(rule) and all(rule in one for one in others)}
+    others = [firewall.rules for firewall in state.owned_by(Firewall, cluster, "firewall")]
+    return {
+        rule
+        for rules in others
+        for rule in rules
+        if _is_for_ssh(rule) and all(rule in other_rules for other_rules in others)
+    }
 
 
-def _is_unused(account: Account, want: FirewallOptions, firewall: Firewall) -> bool:
+def _is_unused(state: CloudState, want: FirewallOptions, firewall: Firewall) -> bool:
     """Its group, or its zone, is no longer listed and has no server left."""
     name = firewall.mark.group if firewall.mark else ""
     if not name or want.groups is None:
         return False
     listed = (group for group in want.groups if group.name == name)
-    if any(firewall.zone in ("", *zones_of(account, want.cluster, group)) for group in listed):
+    if any(firewall.zone in ("", *zones_of(state, want.cluster, group)) for group in listed):
         return False
-    everyone = membership.members(account, want.cluster)
-    if any(member.group == name and firewall.zone in ("", member.server.zone) for member in everyone):
+    all_members = membership.members(state, want.cluster)
+    if any(member.group == name and firewall.zone in ("", member.server.zone) for member in all_members):
         return False
-    return not (account.can.ports and any(firewall.id in port.firewall_ids for port in account.all(Port)))
+    return not (state.capabilities.ports and any(firewall.id in port.firewall_ids for port in state.all(Port)))
 
 
-def _remove_unused(plan: Plan, account: Account, want: FirewallOptions) -> None:
-    for firewall in account.ours(Firewall, want.cluster, "firewall"):
-        if _is_unused(account, want, firewall):
+def _remove_unused(plan: Plan, state: CloudState, want: FirewallOptions) -> None:
+    for firewall in state.owned_by(Firewall, want.cluster, "firewall"):
+        if _is_unused(state, want, firewall):
             plan.delete(firewall, "no group needs it")
 
 
-def _cover_members(plan: Plan, account: Account, want: FirewallOptions, former_pods: set[str]) -> None:
+def _cover_members(plan: Plan, state: CloudState, want: FirewallOptions, former_pods: set[str]) -> None:
     """Put members back behind their firewalls. What others added to a port stays."""
-    if account.can.firewalls is FirewallMode.ONE_PER_SERVER:
-        everyone = membership.members(account, want.cluster)
-        places = Counter(member.place for member in everyone)
+    if state.capabilities.firewalls is FirewallMode.ONE_PER_SERVER:
+        all_members = membership.members(state, want.cluster)
+        slots = Counter(member.slot for member in all_members)
         # A copy of a member stays behind the firewall that its owner chose.
-        for member in (one for one in everyone if places[one.place] == 1 or has_own_name(one)):
+        for member in (member for member in all_members if slots[member.slot] == 1 or has_own_name(member)):
             server: Server = member.server
-            ids = firewall_ids(account, want.cluster, member.group, server.zone)
-            if ids and ids != server.firewall_ids and member.counts:
+            ids = firewall_ids(state, want.cluster, member.group, server.zone)
+            if ids and ids != server.firewall_ids and member.is_counted:
                 plan.update(server, replace(server, firewall_ids=ids), "it is not behind its group's firewall")
-    if account.can.firewalls is not FirewallMode.ON_PORTS:
+    if state.capabilities.firewalls is not FirewallMode.ON_PORTS:
         return
     pods = former_pods if want.pod_cidrs is None else set(want.pod_cidrs)
     updates: list[AnyChange] = []
-    for port in account.ours(Port, want.cluster):
-        ids = firewall_ids(account, want.cluster, port.mark.group if port.mark else "", "")
+    for port in state.owned_by(Port, want.cluster):
+        ids = firewall_ids(state, want.cluster, port.mark.group if port.mark else "", "")
         after = replace(
             port, firewall_ids=port.firewall_ids | ids, allowed_cidrs=port.allowed_cidrs - former_pods | pods
         )

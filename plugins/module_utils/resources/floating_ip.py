@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..cluster import networking
 from ..engine.plan import Plan
-from ..engine.state import Account, named, resolve
+from ..engine.state import CloudState, named, resolve
 from ..model.capabilities import AddressMode, Feature
 from ..model.errors import CloudError
 from ..model.marks import Mark, digest
@@ -23,7 +23,7 @@ _TARGETS: dict[str, type[Resource]] = {"server": Server, "load_balancer": LoadBa
 
 
 @dataclass(frozen=True)
-class Place:
+class Attachment:
     """Where on a target an address can sit."""
 
     id: str
@@ -31,10 +31,10 @@ class Place:
     subnet_id: str = ""
 
 
-def plan_floating_ip(account: Account, want: FloatingIPOptions) -> Plan:
+def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
     plan = Plan()
-    if refusals := account.can.refusals(want, _FEATURES, "The floating IP"):
-        raise refusals[0]
+    if errors := state.capabilities.unsupported_errors(want, _FEATURES, "The floating IP"):
+        raise errors[0]
     if not (want.name or want.address or _reference(want)):
         raise CloudError(
             "The floating IP", "nothing says which one", "Give name, address, server, load_balancer or port"
@@ -44,42 +44,42 @@ def plan_floating_ip(account: Account, want: FloatingIPOptions) -> Plan:
         raise CloudError("The floating IP", f"{' and '.join(given)} are mutually exclusive", "Give one target")
     if want.fixed_address and not _reference(want):
         raise CloudError("fixed_address", "it picks one of a target's addresses, and there is no target", "Give one")
-    target = find_target(account, want)
+    target = find_target(state, want)
     if want.state == "present":
-        plan.await_settled(target)
-        if not plan.unsettled or _places(account, target, want.fixed_address):
-            _present(plan, account, want, target)
+        plan.wait_if_busy(target)
+        if not plan.busy or _attachments(state, target, want.fixed_address):
+            _present(plan, state, want, target)
         else:  # seen only by a task that does not wait
-            plan.refuse(plan.unsettled[0].label, "it is not on a network yet", "Run again later, or with wait: true")
-    elif ip := find_address(account, want, target):
-        (_release if want.state == "absent" else _detach)(plan, account, want, ip, target)
+            plan.refuse(plan.busy[0].label, "it is not on a network yet", "Run again later, or with wait: true")
+    elif ip := find_address(state, want, target):
+        (_release if want.state == "absent" else _detach)(plan, state, want, ip, target)
     return plan
 
 
-def find_target(account: Account, want: FloatingIPOptions) -> Resource | None:
+def find_target(state: CloudState, want: FloatingIPOptions) -> Resource | None:
     given = _reference(want)
     if given is None:
         return None
     option, reference = given
     kind = _TARGETS[option]
-    account.expect(kind, FloatingIP, *([Port] if account.can.ports else []))
+    state.prefetch(kind, FloatingIP, *([Port] if state.capabilities.ports else []))
     if want.state == "present":
-        return resolve(account.all(kind), reference, option.replace("_", " ").capitalize())
-    return named(account.all(kind), reference)
+        return resolve(state.all(kind), reference, option.replace("_", " ").capitalize())
+    return named(state.all(kind), reference)
 
 
-def find_address(account: Account, want: FloatingIPOptions, target: Resource | None) -> FloatingIP | None:
+def find_address(state: CloudState, want: FloatingIPOptions, target: Resource | None) -> FloatingIP | None:
     """The one that the options mean: by its address, by its name, or as the one on the target."""
     if want.address:
-        return next((ip for ip in account.all(FloatingIP) if ip.address == want.address), None)
-    marked = account.marked(FloatingIP, _mark(want))
+        return next((ip for ip in state.all(FloatingIP) if ip.address == want.address), None)
+    marked = state.marked(FloatingIP, _mark(want))
     if want.name and (marked or want.state != "present"):
         return marked
-    return _on_target(account, target, want.fixed_address) or marked
+    return _on_target(state, target, want.fixed_address) or marked
 
 
-def by_address(account: Account, address: str, cluster: str) -> FloatingIP:
-    ip = next((ip for ip in account.all(FloatingIP) if ip.address == address), None)
+def by_address(state: CloudState, address: str, cluster: str) -> FloatingIP:
+    ip = next((ip for ip in state.all(FloatingIP) if ip.address == address), None)
     if ip is None:
         remedy = "Check it, or leave address out to get a new one"
         raise CloudError(f"Floating IP {address}", "this project does not hold it in this region", remedy)
@@ -87,13 +87,13 @@ def by_address(account: Account, address: str, cluster: str) -> FloatingIP:
     return ip
 
 
-def holder(account: Account, ip: FloatingIP) -> str:
+def holder(state: CloudState, ip: FloatingIP) -> str:
     """The id of the server, balancer or bare port that an address serves."""
-    port = account.by_id(Port, ip.target_id) if account.can.ports else None
+    port = state.by_id(Port, ip.target_id) if state.capabilities.ports else None
     return port.device_id if port and port.device_kind in ("server", "load_balancer") else ip.target_id
 
 
-def released(ip: FloatingIP) -> str:
+def release_reason(ip: FloatingIP) -> str:
     """The reason for its deletion."""
     return f"release {ip.address}, which cannot be had back"
 
@@ -115,24 +115,24 @@ def _refuse_another_clusters(ip: FloatingIP, cluster: str) -> None:
         raise CloudError(ip.label, cause, f"Give cluster: {ip.mark.cluster} if you mean to change it")
 
 
-def _places(account: Account, target: Resource | None, fixed_address: str | None) -> list[Place]:
+def _attachments(state: CloudState, target: Resource | None, fixed_address: str | None) -> list[Attachment]:
     if target is None:
         return []
-    if not account.can.ports:
-        return [Place(target.id)]
+    if not state.capabilities.ports:
+        return [Attachment(target.id)]
     ids = {target.id, target.port_id} if isinstance(target, LoadBalancer) else {target.id}
     return [
-        Place(port.id, address, subnet_id)
-        for port in account.all(Port)
+        Attachment(port.id, address, subnet_id)
+        for port in state.all(Port)
         if port.id in ids or (isinstance(target, Server) and port.device_id == target.id)
         for address, subnet_id in zip(port.addresses, port.subnet_ids, strict=True)
         if ":" not in address and fixed_address in (None, address)
     ]
 
 
-def _on_target(account: Account, target: Resource | None, fixed_address: str | None) -> FloatingIP | None:
-    places = _places(account, target, fixed_address)
-    found = [ip for ip in account.all(FloatingIP) if _sits(ip, places) and ":" not in ip.address]
+def _on_target(state: CloudState, target: Resource | None, fixed_address: str | None) -> FloatingIP | None:
+    attachments = _attachments(state, target, fixed_address)
+    found = [ip for ip in state.all(FloatingIP) if _is_attached_to(ip, attachments) and ":" not in ip.address]
     if target and len(found) > 1:
         listed = ", ".join(sorted(f"{ip.address} ({ip.id})" for ip in found))
         remedy = "Say which with address or fixed_address, or release one"
@@ -140,126 +140,136 @@ def _on_target(account: Account, target: Resource | None, fixed_address: str | N
     return found[0] if found else None
 
 
-def _sits(ip: FloatingIP, places: list[Place]) -> bool:
-    return any(ip.target_id == place.id and ip.fixed_address in ("", place.fixed_address) for place in places)
+def _is_attached_to(ip: FloatingIP, attachments: list[Attachment]) -> bool:
+    return any(
+        ip.target_id == attachment.id and ip.fixed_address in ("", attachment.fixed_address)
+        for attachment in attachments
+    )
 
 
-def _present(plan: Plan, account: Account, want: FloatingIPOptions, target: Resource | None) -> None:
-    ip = find_address(account, want, target)
-    if ip and (target is None or _sits(ip, _places(account, target, want.fixed_address))):
+def _present(plan: Plan, state: CloudState, want: FloatingIPOptions, target: Resource | None) -> None:
+    ip = find_address(state, want, target)
+    if ip and (target is None or _is_attached_to(ip, _attachments(state, target, want.fixed_address))):
         return
     if want.address:
-        ip = by_address(account, want.address, want.cluster)
+        ip = by_address(state, want.address, want.cluster)
     if target is None:
-        _allocate(plan, account, want, None, Place(""))
+        _allocate(plan, state, want, None, Attachment(""))
         return
-    if isinstance(target, LoadBalancer) and not account.can.has(Feature.ADDRESS_ON_BALANCER):
-        raise account.can.refusal(Feature.ADDRESS_ON_BALANCER, target.label)
+    if isinstance(target, LoadBalancer) and not state.capabilities.has(Feature.ADDRESS_ON_BALANCER):
+        raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, target.label)
     if target.status is Status.ERROR:
         raise CloudError(target.label, f"it ({target.id}) is in {target.state}", "Repair or replace it first")
-    if occupant := _on_target(account, target, want.fixed_address):
+    if occupant := _on_target(state, target, want.fixed_address):
         raise CloudError(target.label, f"it already has {occupant.address}", "Detach that one first")
-    place = _choose_place(account, want, target)
+    attachment = _choose_attachment(state, want, target)
     if ip is None:
-        _allocate(plan, account, want, target, place)
+        _allocate(plan, state, want, target, attachment)
         return
     if ip.target_id and not want.move:
-        cause = f"{ip.address} is attached to {holder(account, ip)}"
+        cause = f"{ip.address} is attached to {holder(state, ip)}"
         raise CloudError(ip.label, cause, "Give move: true to take it from there")
     if ip.for_balancer or (ip.zone and ip.zone != target.zone):
         cause = (
             "it is for load balancers" if ip.for_balancer else f"it is in {ip.zone}, and the target in {target.zone}"
         )
         raise CloudError(ip.label, cause, "Choose another address")
-    after = replace(ip, target_id=place.id, fixed_address=place.fixed_address)
+    after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address)
     plan.update(ip, after, f"{'move' if ip.target_id else 'attach'} {ip.address} to {target.name or target.id}")
 
 
-def _choose_place(account: Account, want: FloatingIPOptions, target: Resource) -> Place:
-    places = _places(account, target, want.fixed_address)
-    if len(places) > 1:
-        account.expect(Subnet, Router, RouterInterface)
-        reachable = [place for place in places if _is_reachable(account, want, place)]
-        places = reachable if len(reachable) == 1 else places
-    if len(places) == 1:
-        return places[0]
-    listed = ", ".join(f"{one.fixed_address} (port {one.id})" for one in places or _places(account, target, None))
+def _choose_attachment(state: CloudState, want: FloatingIPOptions, target: Resource) -> Attachment:
+    attachments = _attachments(state, target, want.fixed_address)
+    if len(attachments) > 1:
+        state.prefetch(Subnet, Router, RouterInterface)
+        reachable = [attachment for attachment in attachments if _is_reachable(state, want, attachment)]
+        attachments = reachable if len(reachable) == 1 else attachments
+    if len(attachments) == 1:
+        return attachments[0]
+    listed = ", ".join(
+        f"{attachment.fixed_address} (port {attachment.id})"
+        for attachment in attachments or _attachments(state, target, None)
+    )
     if not listed:
         raise CloudError(target.label, "it has no IPv4 address to attach to", "Give it a port first")
-    cause = "it has several addresses" if places else f"it has no address {want.fixed_address}"
+    cause = "it has several addresses" if attachments else f"it has no address {want.fixed_address}"
     raise CloudError(target.label, cause, f"Choose one with fixed_address: {listed}")
 
 
-def _is_reachable(account: Account, want: FloatingIPOptions, place: Place) -> bool:
-    subnet = account.by_id(Subnet, place.subnet_id)
+def _is_reachable(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> bool:
+    subnet = state.by_id(Subnet, attachment.subnet_id)
     if subnet is None or subnet.foreign:
         return True
-    external = networking.external_network(account, want.network, "network").id if want.network else None
-    return any(external in (None, router.external_id) for router in networking.gateways(account, subnet))
+    external = networking.external_network(state, want.network, "network").id if want.network else None
+    return any(external in (None, router.external_id) for router in networking.gateways(state, subnet))
 
 
-def _allocate(plan: Plan, account: Account, want: FloatingIPOptions, target: Resource | None, place: Place) -> None:
-    network_id, subnet_id = _pool(account, want, place)
-    zonal = account.can.member_address is AddressMode.AT_CREATION and account.can.default_zone
+def _allocate(
+    plan: Plan, state: CloudState, want: FloatingIPOptions, target: Resource | None, attachment: Attachment
+) -> None:
+    network_id, subnet_id = _pool(state, want, attachment)
+    zonal = state.capabilities.member_address is AddressMode.AT_CREATION and state.capabilities.default_zone
     wanted = FloatingIP(
         name=want.name or (target.name or target.id if target else ""),
         mark=_mark(want),
-        zone=(target.zone if target else account.can.default_zone) if zonal else "",
-        target_id=place.id,
-        fixed_address=place.fixed_address,
+        zone=(target.zone if target else state.capabilities.default_zone) if zonal else "",
+        target_id=attachment.id,
+        fixed_address=attachment.fixed_address,
         network_id=network_id,
         subnet_id=subnet_id,
     )
     plan.create(wanted, f"for {target.kind} {target.name or target.id}" if target else "reserved", unknown=["address"])
 
 
-def _pool(account: Account, want: FloatingIPOptions, place: Place) -> tuple[str, str]:
-    if not account.can.subnets:
+def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> tuple[str, str]:
+    if not state.capabilities.subnets:
         return "", ""
-    account.expect(Subnet, Router, RouterInterface)
-    inside = account.by_id(Subnet, place.subnet_id)
-    routed = networking.address_pool(account, inside) if inside and not inside.foreign else None
+    state.prefetch(Subnet, Router, RouterInterface)
+    inside = state.by_id(Subnet, attachment.subnet_id)
+    routed = networking.address_pool(state, inside) if inside and not inside.foreign else None
     if routed and not want.network:
         network_id = routed
     elif want.subnet and not want.network:
-        network_id = resolve(account.all(Subnet), want.subnet, "Floating subnet").network_id
+        network_id = resolve(state.all(Subnet), want.subnet, "Floating subnet").network_id
     else:
-        network_id = networking.external_network(account, want.network, "network").id
-    if inside and routed and not networking.leads_to(account, inside, network_id):
+        network_id = networking.external_network(state, want.network, "network").id
+    if inside and routed and not networking.leads_to(state, inside, network_id):
         raise CloudError(inside.label, f"no router leads from it to {want.network!r}", "Leave network out")
     if not want.subnet:
         return network_id, ""
-    return network_id, _floating_subnet(account, network_id, want.subnet)
+    return network_id, _floating_subnet(state, network_id, want.subnet)
 
 
-def _floating_subnet(account: Account, network_id: str, reference: str) -> str:
-    visible = [subnet for subnet in account.all(Subnet) if subnet.network_id == network_id]
+def _floating_subnet(state: CloudState, network_id: str, reference: str) -> str:
+    visible = [subnet for subnet in state.all(Subnet) if subnet.network_id == network_id]
     # Many clouds hide an external network's subnets from tenants, who can still use their ids.
     if not visible and len(reference) == len(network_id):
         return reference
     return resolve(visible, reference, "Floating subnet").id
 
 
-def _is_elsewhere(account: Account, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> bool:
-    return bool(_reference(want) and ip.target_id and not _sits(ip, _places(account, target, want.fixed_address)))
+def _is_elsewhere(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> bool:
+    return bool(
+        _reference(want) and ip.target_id and not _is_attached_to(ip, _attachments(state, target, want.fixed_address))
+    )
 
 
-def _detach(plan: Plan, account: Account, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
-    if ip.target_id and not _is_elsewhere(account, want, ip, target):
+def _detach(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
+    if ip.target_id and not _is_elsewhere(state, want, ip, target):
         _refuse_another_clusters(ip, want.cluster)
         if ip.for_balancer:
-            raise account.can.refusal(Feature.ADDRESS_ON_BALANCER, ip.label)
+            raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, ip.label)
         plan.update(ip, replace(ip, target_id="", fixed_address=""), f"detach {ip.address}")
 
 
-def _release(plan: Plan, account: Account, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
-    if _is_elsewhere(account, want, ip, target):
-        plan.keep(ip, f"it now serves {holder(account, ip)}")
+def _release(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
+    if _is_elsewhere(state, want, ip, target):
+        plan.keep(ip, f"it now serves {holder(state, ip)}")
         return
     _refuse_another_clusters(ip, want.cluster)
     if ip.mark is None and not want.address:
         cause = "it was not allocated by this collection, and a released address cannot be had back"
         raise CloudError(ip.label, cause, f"Use state: detached, or release it by address: {ip.address}")
     if ip.for_balancer and ip.target_id:
-        raise account.can.refusal(Feature.ADDRESS_ON_BALANCER, ip.label)
-    plan.delete(ip, released(ip))
+        raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, ip.label)
+    plan.delete(ip, release_reason(ip))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..cluster import networking
 from ..engine.diff import differences
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account, resolve
+from ..engine.state import CloudState, resolve
 from ..model import names
 from ..model.capabilities import Feature
 from ..model.errors import CloudError
@@ -26,92 +26,90 @@ _NO_WAY_OUT = "The servers need another way to the internet."
 _PRIVATE_RANGES = [ipaddress.IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
 
 
-def plan_network(account: Account, want: NetworkOptions) -> Plan:
-    account.expect(Network, Subnet, Router, RouterInterface, Vpc)
-    plan = Plan(refusals=account.can.refusals(want, _FEATURES, "The network"))
-    with plan.collecting_refusals():
+def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
+    state.prefetch(Network, Subnet, Router, RouterInterface, Vpc)
+    plan = Plan(errors=state.capabilities.unsupported_errors(want, _FEATURES, "The network"))
+    with plan.collecting_errors():
         if want.existing or want.subnet:
-            _check_existing(plan, account, want)
+            _check_existing(plan, state, want)
             return plan
-        network = _network(plan, account, want)
-        if account.can.subnets:
-            _route(plan, account, want, _subnet(plan, account, want, network))
+        network = _network(plan, state, want)
+        if state.capabilities.subnets:
+            _route(plan, state, want, _subnet(plan, state, want, network))
     return plan
 
 
-def _check_existing(plan: Plan, account: Account, want: NetworkOptions) -> None:
+def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None:
     for option in ("dns_servers", "mtu"):
         if getattr(want, option):
             plan.refuse("The network", f"{option} is set, but an existing network is never changed", "Remove it")
-    subnet = networking.require_subnet(account, want.cluster, want.existing, want.subnet)
-    own = networking.own_subnet(account, want.cluster)
+    subnet = networking.require_subnet(state, want.cluster, want.existing, want.subnet)
+    own = networking.own_subnet(state, want.cluster)
     if own and own.id != subnet.id:
         cause = f"it has its own network {own.name!r} and cannot move to {subnet.name!r}"
         plan.refuse(f"Cluster {want.cluster!r}", cause, "Remove existing and subnet, or tear the cluster down first")
     if want.cidr and want.cidr != subnet.cidr:
         plan.refuse(subnet.label, f"its range is {subnet.cidr}, not {want.cidr}", "Remove cidr")
-    if not account.can.subnets:
+    if not state.capabilities.subnets:
         return
-    routers = networking.gateways(account, subnet)
+    routers = networking.gateways(state, subnet)
     if not routers and not subnet.foreign:
         plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_WAY_OUT}")
     if want.router:
-        router = resolve(account.all(Router), want.router, "Router")
-        if not any(
-            link.router_id == router.id and link.subnet_id == subnet.id for link in account.all(RouterInterface)
-        ):
+        router = resolve(state.all(Router), want.router, "Router")
+        if not any(link.router_id == router.id and link.subnet_id == subnet.id for link in state.all(RouterInterface)):
             cause = f"it is not attached to subnet {subnet.name!r}, and an existing network is never changed"
             plan.refuse(router.label, cause, "Attach it, or name the router that is")
     if want.external:
-        external = networking.external_network(account, want.external, "external")
+        external = networking.external_network(state, want.external, "external")
         if routers and external.id not in [router.external_id for router in routers]:
             plan.refuse(routers[0].label, f"it does not lead to {external.name!r}", "Remove external")
 
 
-def _network(plan: Plan, account: Account, want: NetworkOptions) -> Network:
-    can, mark = account.can, Mark(want.cluster, "network")
-    have = account.marked(Network, mark)
+def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
+    capabilities, mark = state.capabilities, Mark(want.cluster, "network")
+    have = state.marked(Network, mark)
     if have:
-        if not can.subnets:
+        if not capabilities.subnets:
             _refuse_new_range(plan, networking.as_subnet(have), want)
         if want.mtu and want.mtu != have.mtu:
             after = replace(have, mtu=want.mtu)
             return plan.update(have, after, ", ".join(differences(have, after))).resource
         return have
-    cidr = "" if can.subnets else _new_range(plan, account, want)
+    cidr = "" if capabilities.subnets else _new_range(plan, state, want)
     wanted = Network(
-        name=names.stem(want.cluster), mark=mark, cidr=cidr, mtu=want.mtu or 0, vpc_id=_vpc_id(plan, account, want)
+        name=names.stem(want.cluster), mark=mark, cidr=cidr, mtu=want.mtu or 0, vpc_id=_vpc_id(plan, state, want)
     )
-    unknown = [] if cidr or can.subnets else ["cidr"]
-    return plan.create(wanted, cidr or "the cluster's own", [_default_network(plan, account)], unknown).resource
+    unknown = [] if cidr or capabilities.subnets else ["cidr"]
+    return plan.create(wanted, cidr or "the cluster's own", [_default_network(plan, state)], unknown).resource
 
 
-def _vpc_id(plan: Plan, account: Account, want: NetworkOptions) -> str:
-    if not account.can.vpcs:
+def _vpc_id(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
+    if not state.capabilities.vpcs:
         return ""
     wanted = Vpc(name=names.stem(want.cluster), mark=(mark := Mark(want.cluster, "vpc")))
-    return (account.marked(Vpc, mark) or plan.create(wanted, "keeps the cluster's network apart").resource).id
+    return (state.marked(Vpc, mark) or plan.create(wanted, "keeps the cluster's network apart").resource).id
 
 
-def _default_network(plan: Plan, account: Account) -> AnyChange | None:
-    if not account.can.first_network_is_default or any(network.default for network in account.all(Network)):
+def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
+    if not state.capabilities.first_network_is_default or any(network.default for network in state.all(Network)):
         return None
     reason = "a region's first network becomes its default and can never be deleted, so this free one goes first"
-    return plan.create(Network(name=f"default-{account.can.region}", default=True), reason)
+    return plan.create(Network(name=f"default-{state.capabilities.region}", default=True), reason)
 
 
-def _new_range(plan: Plan, account: Account, want: NetworkOptions) -> str:
-    can = account.can
+def _new_range(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
+    capabilities = state.capabilities
     if not want.cidr:
-        return can.default_cidr
+        return capabilities.default_cidr
     subject, wanted = f"cidr {want.cidr}", ipaddress.IPv4Network(want.cidr)
-    shortest, longest = can.prefix_lengths
+    shortest, longest = capabilities.prefix_lengths
     if not shortest <= wanted.prefixlen <= longest:
-        plan.refuse(subject, f"{can.cloud} takes ranges from /{shortest} to /{longest}", "Choose such a range")
-    if not can.subnets and not any(wanted.subnet_of(private) for private in _PRIVATE_RANGES):
+        plan.refuse(subject, f"{capabilities.cloud} takes ranges from /{shortest} to /{longest}", "Choose such a range")
+    if not capabilities.subnets and not any(wanted.subnet_of(private) for private in _PRIVATE_RANGES):
         plan.refuse(subject, "it is not a private range", f"Choose one inside {', '.join(map(str, _PRIVATE_RANGES))}")
-    for other in [] if can.ranges_may_overlap else account.find(Network, want.cidr):
-        cause = f"it overlaps {other.cidr} of network {other.name!r}, which {can.cloud} forbids in one account"
+    for other in [] if capabilities.ranges_may_overlap else state.find(Network, want.cidr):
+        cause = f"it overlaps {other.cidr} of network {other.name!r}, which {capabilities.cloud} forbids in one account"
         plan.refuse(subject, cause, "Choose another range, or leave cidr out")
     return want.cidr
 
@@ -122,11 +120,11 @@ def _refuse_new_range(plan: Plan, have: Subnet, want: NetworkOptions) -> None:
         plan.refuse(f"Network {have.name!r}", cause, "Put the old range back, or tear the cluster down first")
 
 
-def _subnet(plan: Plan, account: Account, want: NetworkOptions, network: Network) -> Subnet:
+def _subnet(plan: Plan, state: CloudState, want: NetworkOptions, network: Network) -> Subnet:
     mark = Mark(want.cluster, "subnet")
-    have = account.marked(Subnet, mark)
+    have = state.marked(Subnet, mark)
     if have is None:
-        cidr = _new_range(plan, account, want)
+        cidr = _new_range(plan, state, want)
         wanted = Subnet(
             name=network.name, mark=mark, network_id=network.id, cidr=cidr, dns_servers=want.dns_servers or ()
         )
@@ -138,11 +136,11 @@ def _subnet(plan: Plan, account: Account, want: NetworkOptions, network: Network
     return have
 
 
-def _route(plan: Plan, account: Account, want: NetworkOptions, subnet: Subnet) -> None:
-    router = _shared_router(account, want, subnet) if want.router else _own_router(plan, account, want, subnet)
+def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> None:
+    router = _shared_router(state, want, subnet) if want.router else _own_router(plan, state, want, subnet)
     if want.router and not router.external_id:
         plan.warn(f"{router.label} leads to no external network. {_NO_WAY_OUT}")
-    links = [link for link in account.all(RouterInterface) if link.subnet_id == subnet.id]
+    links = [link for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
     if any(link.router_id == router.id for link in links):
         return
     if links:
@@ -152,24 +150,24 @@ def _route(plan: Plan, account: Account, want: NetworkOptions, subnet: Subnet) -
     plan.create(link, f"attaches the subnet to router {router.name}")
 
 
-def _shared_router(account: Account, want: NetworkOptions, subnet: Subnet) -> Router:
-    router = resolve(account.all(Router), want.router or "", "Router")
-    if want.external and networking.external_network(account, want.external, "external").id != router.external_id:
+def _shared_router(state: CloudState, want: NetworkOptions, subnet: Subnet) -> Router:
+    router = resolve(state.all(Router), want.router or "", "Router")
+    if want.external and networking.external_network(state, want.external, "external").id != router.external_id:
         raise CloudError(router.label, f"it does not lead to {want.external!r}", "Remove external")
-    attached = {link.subnet_id for link in account.all(RouterInterface) if link.router_id == router.id} - {subnet.id}
-    for other in account.all(Subnet):
+    attached = {link.subnet_id for link in state.all(RouterInterface) if link.router_id == router.id} - {subnet.id}
+    for other in state.all(Subnet):
         if other.id in attached and ipaddress.ip_network(other.cidr).overlaps(ipaddress.ip_network(subnet.cidr)):
             cause = f"its subnet {other.name!r} ({other.cidr}) overlaps {subnet.cidr}"
             raise CloudError(router.label, cause, "Choose another cidr")
     return router
 
 
-def _own_router(plan: Plan, account: Account, want: NetworkOptions, subnet: Subnet) -> Router:
+def _own_router(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> Router:
     mark = Mark(want.cluster, "router")
-    have = account.marked(Router, mark)
+    have = state.marked(Router, mark)
     if have and have.external_id and not want.external:
         return have
-    external = networking.external_network(account, want.external, "external")
+    external = networking.external_network(state, want.external, "external")
     if have is None:
         wanted = Router(name=subnet.name, mark=mark, external_id=external.id)
         return plan.create(wanted, f"to {external.name}").resource

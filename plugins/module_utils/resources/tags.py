@@ -16,20 +16,24 @@ R = TypeVar("R", bound=Resource)
 MAX_TAGS = 20
 
 
-def check_tags(plan: Plan, can: Capabilities, subject: str, tags: Collection[str]) -> None:
+def check_tags(plan: Plan, capabilities: Capabilities, subject: str, tags: Collection[str]) -> None:
     if len(tags) > MAX_TAGS:
         plan.refuse(subject, f"it has {len(tags)} tags", f"Give at most {MAX_TAGS}")
     for tag in tags:
         if tag.lower().startswith((f"{PREFIX}:", f"{PREFIX}-")):
             plan.refuse(subject, f"the tag {tag!r} looks like one of our marks", "Choose another")
-        elif not re.fullmatch(can.tag_pattern, tag):
-            plan.refuse(subject, f"{can.cloud} does not allow the tag {tag!r}", f"Make it match {can.tag_pattern}")
+        elif not re.fullmatch(capabilities.tag_pattern, tag):
+            plan.refuse(
+                subject,
+                f"{capabilities.cloud} does not allow the tag {tag!r}",
+                f"Make it match {capabilities.tag_pattern}",
+            )
 
 
 def tagged(resource: R, wanted: Collection[str] | None) -> R:
     if wanted is None or resource.mark is None:
         return resource
-    set_by_us = resource.mark.facts.get("tags", "").split("-")
+    set_by_us = resource.mark.attributes.get("tags", "").split("-")
     others = {tag for tag in resource.tags if digest(tag, 6) not in set_by_us}
-    mark = resource.mark.noting(tags="-".join(sorted(digest(tag, 6) for tag in wanted)))
+    mark = resource.mark.with_attributes(tags="-".join(sorted(digest(tag, 6) for tag in wanted)))
     return replace(resource, tags=frozenset({*others, *wanted}), mark=mark)

@@ -9,65 +9,67 @@ from ..cluster.copies import Copies, has_own_name
 from ..cluster.membership import Member
 from ..cluster.outdated import Comparison
 from ..engine.placeholders import known
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.resources import FloatingIP, Role, Server, Status
 from ..options.groups import GroupSpec
-from ..resources.instance_group.status import survey
+from ..resources.instance_group.status import group_status
 from .resource_results import Report
 
 
-def any_members(account: Account, cluster: str) -> list[Member]:
+def any_members(state: CloudState, cluster: str) -> list[Member]:
     """The members of our cluster of this name, or else of kops'."""
-    account.expect(Server, FloatingIP, cluster=cluster)
-    return membership.members(account, cluster) or kops.members(account, cluster)
+    state.prefetch(Server, FloatingIP, cluster=cluster)
+    return membership.members(state, cluster) or kops.members(state, cluster)
 
 
 def instance_groups(
-    account: Account,
+    state: CloudState,
     cluster: str,
     expected: Sequence[GroupSpec] | None,
     public_key: str | None,
     members: Sequence[Member] | None = None,
 ) -> tuple[list[Report], list[Report]]:
     """The expected groups, or all when none are; and the rest. `members` are by default those with our marks."""
-    account.expect(Server, FloatingIP, cluster=cluster)
-    everyone = [one for one in (membership.members(account, cluster) if members is None else members) if one.counts]
-    public = membership.public_addresses(account, [member.server for member in everyone])
-    present = membership.by_group(everyone)
+    state.prefetch(Server, FloatingIP, cluster=cluster)
+    all_members = [
+        member for member in (membership.members(state, cluster) if members is None else members) if member.is_counted
+    ]
+    public = membership.public_addresses(state, [member.server for member in all_members])
+    present = membership.by_group(all_members)
 
     def report(spec: GroupSpec) -> Report:
-        return _group(account, spec, present.pop(spec.name, []), public, public_key)
+        return _group(state, spec, present.pop(spec.name, []), public, public_key)
 
     specs = [GroupSpec(name=name) for name in present if name] if expected is None else expected
     listed = [report(spec) for spec in specs]
     return listed, [report(GroupSpec(name=name)) for name in list(present)]
 
 
-def copy_warnings(account: Account, cluster: str) -> list[str]:
+def copy_warnings(state: CloudState, cluster: str) -> list[str]:
     """For the readers, which have no plan in which to report servers that may be copies."""
-    groups = membership.by_group(membership.members(account, cluster)).items()
-    return [str(doubt.error) for name, found in groups for doubt in _copies(account, GroupSpec(name), found).doubts]
+    groups = membership.by_group(membership.members(state, cluster)).items()
+    return [str(doubt.error) for name, found in groups for doubt in _copies(state, GroupSpec(name), found).doubts]
 
 
-def _copies(account: Account, spec: GroupSpec, members: Sequence[Member]) -> Copies:
+def _copies(state: CloudState, spec: GroupSpec, members: Sequence[Member]) -> Copies:
     """The servers of kops have no numbers."""
     sized = GroupSpec(name=spec.name, count=spec.count, min_size=spec.min_size, max_size=spec.max_size)
-    return survey(sized, [member for member in members if member.server.mark], None, account=account).copies
+    return group_status(sized, [member for member in members if member.server.mark], None, state=state).copies
 
 
 def _group(
-    account: Account, spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None
+    state: CloudState, spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None
 ) -> Report:
-    comparison = Comparison(account, spec, public_key)
+    comparison = Comparison(state, spec, public_key)
     # A copy under another name is no member, so no installer may run on it. The id tells namesakes apart.
-    left_out = {one.server.id for one in _copies(account, spec, members).extra if not has_own_name(one)}
+    left_out = {member.server.id for member in _copies(state, spec, members).extra if not has_own_name(member)}
     members = [member for member in members if member.server.id not in left_out]
     target = spec.target_size(len(members))
 
     def outdated(member: Member) -> list[str]:
         if member.server.mark:
             return comparison.outdated_fields(member)
-        return kops.outdated_fields(account, member, spec) + membership.outdated_fields(member, spec, {})
+        return kops.outdated_fields(state, member, spec) + membership.outdated_fields(member, spec, {})
 
     return {
         "name": spec.name,
@@ -90,7 +92,7 @@ def _member(member: Member, public: dict[str, str], outdated: list[str]) -> Repo
         "public_ip": known(public.get(server.id, "")),
         "zone": known(server.zone),
         "created": known(server.created),
-        "ssh_user": member.mark.facts.get("user"),
+        "ssh_user": member.mark.attributes.get("user"),
         "up_to_date": not outdated and server.status is not Status.ERROR,
         "outdated_fields": outdated,
         "node": None,

@@ -7,7 +7,7 @@ from typing import Any
 from ..cluster import api, networking
 from ..engine import diff
 from ..engine.placeholders import known
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.resources import Firewall, FloatingIP, LoadBalancer, Network, Router, RouterInterface
 from ..options.cluster_file import ApiSpec
 from ..options.modules.network import NetworkOptions
@@ -16,13 +16,13 @@ from ..resources.floating_ip import holder
 Report = dict[str, Any]
 
 
-def network(account: Account, want: NetworkOptions) -> Report | None:
-    subnet = networking.find_subnet(account, want.cluster, want.existing, want.subnet)
-    found = account.by_id(Network, subnet.network_id) if subnet else None
+def network(state: CloudState, want: NetworkOptions) -> Report | None:
+    subnet = networking.find_subnet(state, want.cluster, want.existing, want.subnet)
+    found = state.by_id(Network, subnet.network_id) if subnet else None
     if subnet is None or found is None:
         return None
-    links = [link.router_id for link in account.all(RouterInterface) if link.subnet_id == subnet.id]
-    router = account.by_id(Router, links[0]) if links else None
+    links = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
+    router = state.by_id(Router, links[0]) if links else None
     return {
         "id": known(found.id),
         "name": found.name,
@@ -32,34 +32,36 @@ def network(account: Account, want: NetworkOptions) -> Report | None:
         "external_id": known(router.external_id) if router else None,
         "dns_servers": list(subnet.dns_servers),
         "mtu": found.mtu or None,
-        "owned": networking.belongs(found, want.cluster),
+        "owned": found.belongs_to(want.cluster),
     }
 
 
-def firewalls(account: Account, cluster: str) -> list[Report]:
+def firewalls(state: CloudState, cluster: str) -> list[Report]:
     return [
         {
-            "id": known(one.id),
-            "name": one.name,
-            "group": known(one.mark.group if one.mark else ""),
-            "zone": known(one.zone),
-            "rules": diff.plain(one.rules),
+            "id": known(firewall.id),
+            "name": firewall.name,
+            "group": known(firewall.mark.group if firewall.mark else ""),
+            "zone": known(firewall.zone),
+            "rules": diff.plain(firewall.rules),
         }
-        for one in sorted(account.ours(Firewall, cluster, "firewall"), key=lambda one: (one.name, one.zone))
+        for firewall in sorted(
+            state.owned_by(Firewall, cluster, "firewall"), key=lambda firewall: (firewall.name, firewall.zone)
+        )
     ]
 
 
-def floating_ip(account: Account, ip: FloatingIP) -> Report:
+def floating_ip(state: CloudState, ip: FloatingIP) -> Report:
     return {
         "id": known(ip.id),
         "address": known(ip.address),
-        "attached_to": known(holder(account, ip)),
+        "attached_to": known(holder(state, ip)),
         "fixed_address": known(ip.fixed_address),
     }
 
 
-def load_balancer(account: Account, balancer: LoadBalancer) -> Report:
-    endpoint = api.balancer_endpoint(account, balancer)
+def load_balancer(state: CloudState, balancer: LoadBalancer) -> Report:
+    endpoint = api.balancer_endpoint(state, balancer)
     addresses = [known(address) for address in (endpoint.public, *endpoint.more, endpoint.private)]
     listeners = [diff.plain(listener) for listener in balancer.listeners]
     return {
@@ -73,8 +75,8 @@ def load_balancer(account: Account, balancer: LoadBalancer) -> Report:
     }
 
 
-def api_endpoint(account: Account, cluster: str, spec: ApiSpec) -> Report:
-    endpoint = api.endpoint(account, cluster, spec)
+def api_endpoint(state: CloudState, cluster: str, spec: ApiSpec) -> Report:
+    endpoint = api.endpoint(state, cluster, spec)
     return {
         "address": known(endpoint.address),
         "private_address": known(endpoint.private),

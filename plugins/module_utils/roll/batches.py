@@ -16,7 +16,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Turn(Generic[T]):
+class BatchMembers(Generic[T]):
     first: Sequence[T]  # these go before their successors are made, which take their names
     last: Sequence[T]  # these go once their successors are Ready
 
@@ -31,12 +31,12 @@ def limits(size: int, max_surge: str | None, max_unavailable: str | None) -> Lim
     return Limits(surge, unavailable if surge or unavailable else 1)
 
 
-def turns(outdated: Sequence[T], allowed: Limits, down: int = 0) -> list[Turn[T]]:
+def split_into_batches(outdated: Sequence[T], allowed: Limits, down: int = 0) -> list[BatchMembers[T]]:
     """`outdated` begins with those that are not Ready. `down` other members are not Ready, and use up the allowance."""
     size = max(allowed.surge + max(allowed.unavailable - down, 0), 1)
     found = []
     for start in range(0, len(outdated), size):
         members = outdated[start : start + size]
         early = max(len(members) - allowed.surge, 0)
-        found.append(Turn(members[:early], members[early:]))
+        found.append(BatchMembers(members[:early], members[early:]))
     return found

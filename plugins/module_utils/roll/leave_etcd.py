@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from ..cluster import etcd, membership
 from ..cluster.membership import Member
-from ..cluster.node_health import Health
+from ..cluster.node_health import NodeHealth
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..kubernetes.etcd import EtcdMember, K3sEtcdMember
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.roll_step import LeaveEtcd
@@ -19,15 +19,15 @@ from ..options.roll_step import LeaveEtcd
 _AGAIN = "and run roll.yml again"
 
 
-def plan_leave_etcd(account: Account, want: InstanceGroupOptions, leave: LeaveEtcd) -> Plan:
-    plan, health = Plan(), Health(account, want)
-    everyone = [member for member in membership.control_plane(health.everyone) if member.server.has_run]
-    leaving = [member for member in everyone if member.server.id in leave.members]
-    staying = [member for member in everyone if member.server.id not in leave.members]
+def plan_leave_etcd(state: CloudState, want: InstanceGroupOptions, leave: LeaveEtcd) -> Plan:
+    plan, health = Plan(), NodeHealth(state, want)
+    all_members = [member for member in membership.control_plane(health.all_members) if member.server.has_run]
+    leaving = [member for member in all_members if member.server.id in leave.members]
+    staying = [member for member in all_members if member.server.id not in leave.members]
     if not leaving:
         return plan
-    if not health.joined.proven:
-        plan.refusals.append(health.joined.other_cluster_error())
+    if not health.matches.proven:
+        plan.errors.append(health.matches.other_cluster_error())
         return plan
     found = (_of_kubeadm if leave.installer == "kubeadm" else _of_k3s)(plan, health, leaving, staying)
     earlier: list[AnyChange] = []
@@ -36,17 +36,23 @@ def plan_leave_etcd(account: Account, want: InstanceGroupOptions, leave: LeaveEt
     return plan
 
 
-def _of_kubeadm(plan: Plan, health: Health, leaving: Sequence[Member], staying: Sequence[Member]) -> list[EtcdMember]:
-    pod = next((pod for one in staying if (pod := etcd.static_pod(health, one, "etcd")) and pod.ready), None)
+def _of_kubeadm(
+    plan: Plan, health: NodeHealth, leaving: Sequence[Member], staying: Sequence[Member]
+) -> list[EtcdMember]:
+    pod = next((pod for member in staying if (pod := etcd.static_pod(health, member, "etcd")) and pod.ready), None)
     if pod is None:
         cause = "none of the servers that stay has a Ready etcd pod"
         plan.refuse(etcd.SUBJECT, cause, f"Join the new server with kubeadm join --control-plane, {_AGAIN}")
         return []
-    members = health.account.find(EtcdMember, pod.name)
+    members = health.state.find(EtcdMember, pod.name)
 
     def on(servers: Sequence[Member]) -> list[EtcdMember]:
         known = {word for server in servers for word in etcd.names_and_addresses(health, server)}
-        return [one for one in members if one.name in known or etcd.hosts(one.peer_urls) & known]
+        return [
+            etcd_member
+            for etcd_member in members
+            if etcd_member.name in known or etcd.hosts(etcd_member.peer_urls) & known
+        ]
 
     going, kept = on(leaving), on(staying)
     for member in members:
@@ -56,11 +62,15 @@ def _of_kubeadm(plan: Plan, health: Health, leaving: Sequence[Member], staying: 
             remedy = f"If its server is gone, remove it with etcdctl member remove {member.id}, {_AGAIN}"
             plan.refuse(member.label, cause, remedy)
     if going:
-        _require_members(plan, leaving, staying, [one for one in staying if any(found.votes for found in on([one]))])
+        _require_members(
+            plan, leaving, staying, [member for member in staying if any(found.votes for found in on([member]))]
+        )
     return going
 
 
-def _of_k3s(plan: Plan, health: Health, leaving: Sequence[Member], staying: Sequence[Member]) -> list[K3sEtcdMember]:
+def _of_k3s(
+    plan: Plan, health: NodeHealth, leaving: Sequence[Member], staying: Sequence[Member]
+) -> list[K3sEtcdMember]:
     def member_on(server: Member) -> K3sEtcdMember | None:
         node = health.node(server)
         if node is None or etcd.ETCD_LABEL not in node.labels:
@@ -85,5 +95,5 @@ def _require_members(
         if member.group in groups and member not in voting:
             cause = f"it is not a voting member of etcd, so {name} cannot leave etcd"
             plan.refuse(member.server.label, cause, f"Join it as a control-plane server, {_AGAIN}")
-    if not voting and not plan.refusals:
+    if not voting and not plan.errors:
         plan.refuse(etcd.SUBJECT, f"{name} is the last member of etcd", f"Add a control-plane server, {_AGAIN}")

@@ -9,9 +9,9 @@ from typing import Any
 
 from ..cluster import api, etcd, membership
 from ..cluster.membership import Member
-from ..cluster.node_health import Health
+from ..cluster.node_health import NodeHealth
 from ..engine.plan import Action, AnyChange, Change, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..kubernetes.model import Node
 from ..model import names
 from ..model.errors import CloudError, suggest
@@ -25,12 +25,12 @@ from ..provision.quota import shortages
 from ..provision.step_options import balancer_options, firewall_options, group_options
 from ..resources.firewall import plan_firewall
 from ..resources.instance_group import sizes_images
-from ..resources.instance_group.create import Launcher
-from ..resources.instance_group.drain import expect_pods
-from ..resources.instance_group.plan import expected_groups, look_at_members
-from ..resources.instance_group.status import Survey, check_options, report_group, survey, uneven_warning
+from ..resources.instance_group.create import MemberCreator
+from ..resources.instance_group.drain import prefetch_pods
+from ..resources.instance_group.plan import expected_groups, read_members
+from ..resources.instance_group.status import GroupStatus, check_options, group_status, report_group, uneven_warning
 from ..resources.load_balancer.plan import plan_load_balancer
-from .batches import Limits, limits, turns
+from .batches import Limits, limits, split_into_batches
 from .step import chosen, plan_roll_step
 
 _PROVISION = "Run provision.yml first"
@@ -61,35 +61,35 @@ class Roll(Plan):
     has_no_servers: bool = False  # the task refuses that, because only it can say where it has looked
 
 
-def plan_roll(account: Account, file: ClusterFile) -> Roll:
+def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     roll, want = Roll(), group_options(file)
-    health = look_at_members(roll, account, want)
-    if not health.everyone:
+    health = read_members(roll, state, want)
+    if not health.all_members:
         return Roll(has_no_servers=True)
     for warning in file_warnings(file):
         roll.warn(warning)
     specs, key = expected_groups(want)
-    present = membership.by_group(health.everyone)
-    groups = [survey(spec, present.get(spec.name, []), key, account=account) for spec in specs if spec.name]
+    present = membership.by_group(health.all_members)
+    groups = [group_status(spec, present.get(spec.name, []), key, state=state) for spec in specs if spec.name]
     for group in groups:
-        report_group(roll, account, group)
+        report_group(roll, state, group)
     for group in _selected(roll, file, [_spread(roll, file, group) for group in groups]):
-        with roll.collecting_refusals():
-            roll.batches += _batches(Launcher(roll, account, want), health, file, group)
+        with roll.collecting_errors():
+            roll.batches += _batches(MemberCreator(roll, state, want), health, file, group)
     leaving = [member for batch in roll.batches for member in (*batch.first, *batch.last)]
-    roll.refusals += health.doubts(leaving)
+    roll.errors += health.kubeconfig_errors(leaving)
     if not file.kubeconfig and not file.roll_without_drain:
         remedy = "Give it, or set slipway_roll_without_drain to delete servers with their pods still running"
         roll.refuse("slipway_kubeconfig", "a roll needs it, to drain Nodes and to see successors get Ready", remedy)
-    if not roll.refusals:
-        expect_pods(health, leaving)
-        with roll.collecting_refusals():
-            _rehearse(roll, account, file)
+    if not roll.errors:
+        prefetch_pods(health, leaving)
+        with roll.collecting_errors():
+            _simulate(roll, state, file)
     etcd.check_roll(roll, health, leaving, file.leave_tasks, file.etcd_handled)
     return roll
 
 
-def _spread(roll: Roll, file: ClusterFile, group: Survey) -> Survey:
+def _spread(roll: Roll, file: ClusterFile, group: GroupStatus) -> GroupStatus:
     """On request, the members that make the group uneven are replaced like those that are out of date."""
     if file.roll_spread_zones and group.uneven:
         return replace(group, outdated={member.server.id: [] for member in group.uneven} | group.outdated)
@@ -98,7 +98,7 @@ def _spread(roll: Roll, file: ClusterFile, group: Survey) -> Survey:
     return replace(group, uneven=())
 
 
-def _selected(roll: Roll, file: ClusterFile, groups: Sequence[Survey]) -> list[Survey]:
+def _selected(roll: Roll, file: ClusterFile, groups: Sequence[GroupStatus]) -> list[GroupStatus]:
     """The control plane first, since a kubelet may not be newer than its API server."""
     known = [group.spec.name for group in groups]
     for name in set(file.roll_groups) - set(known):
@@ -129,14 +129,14 @@ def _limits(file: ClusterFile, spec: GroupSpec) -> Limits:
     return limits(spec.wanted_count, *amounts)
 
 
-def _batches(launcher: Launcher, health: Health, file: ClusterFile, group: Survey) -> Iterator[Batch]:
+def _batches(creator: MemberCreator, health: NodeHealth, file: ClusterFile, group: GroupStatus) -> Iterator[Batch]:
     spec, allowed = group.spec, _limits(file, group.spec)
     if not (group.outdated or group.missing or any(member.joining for member in group.members)):
         return
-    _check(launcher, file, group)
+    _check(creator, file, group)
     min_ready = max(group.target - allowed.unavailable, 0)
-    taken = {member.mark.index for member in group.everyone}
-    missing = launcher.free_numbers(spec, taken, group.missing)
+    taken = {member.mark.index for member in group.all_members}
+    missing = creator.free_numbers(spec, taken, group.missing)
     moving = {member.server.id for member in group.uneven}
 
     def successor(old: Member, number: int, succeeds: str | None) -> Successor:
@@ -146,52 +146,60 @@ def _batches(launcher: Launcher, health: Health, file: ClusterFile, group: Surve
         first: Sequence[Member], new: Sequence[Successor], waiting: Sequence[Member], last: Sequence[Member]
     ) -> Batch:
         again = [
-            successor(one, one.mark.index, None if one.joining == membership.ALONE else one.joining or None)
-            for one in first
+            successor(
+                member,
+                member.mark.index,
+                None if member.joining == membership.NO_PREDECESSOR else member.joining or None,
+            )
+            for member in first
         ]
-        joining = [names.member(file.cluster, spec.name, one.number) for one in (*again, *new)]
+        joining = [names.member(file.cluster, spec.name, successor.number) for successor in (*again, *new)]
         joining += [member.server.name for member in waiting]
         return Batch(spec.name, spec.role or Role.WORKER, min_ready, first, [*again, *new], joining, last)
 
     # What an earlier run left. If provision.yml has filled a gap since, that member has no Node and no mark of it.
-    unfinished = [one for one in group.members if one.joining or _never_joined(health, group, one)]
-    failed = [one for one in unfinished if _has_failed(health, group, one)]
-    waiting = [one for one in unfinished if one not in failed]
+    unfinished = [member for member in group.members if member.joining or _never_joined(health, group, member)]
+    failed = [member for member in unfinished if _has_failed(health, group, member)]
+    waiting = [member for member in unfinished if member not in failed]
     if unfinished or missing:
         yield batch(failed, [Successor(number) for number in missing], waiting, list(group.superseded.values()))
 
-    outdated = [one for one in group.members if one.server.id in group.outdated and one not in failed]
-    outdated.sort(key=lambda one: -health.trouble(one))
-    others = [one for one in group.members if one.server.id not in group.outdated and one not in unfinished]
+    outdated = [member for member in group.members if member.server.id in group.outdated and member not in failed]
+    outdated.sort(key=lambda member: -health.removal_priority(member))
+    others = [member for member in group.members if member.server.id not in group.outdated and member not in unfinished]
     # A kubelet could not register under a name that a dead server's Node still has.
-    stale = {node.name for node in health.joined.strays} if outdated else set()
+    stale = {node.name for node in health.matches.unmatched} if outdated else set()
     numbers = (
         number
         for number in count(1)
         if number not in {*taken, *missing} and names.member(file.cluster, spec.name, number) not in stale
     )
-    for turn in turns(outdated, allowed, down=sum(bool(health.complaint(one)) for one in others)):
-        first = [replace(one, mark=one.mark.noting(joining="")) for one in turn.first]
-        successors = [successor(one, number, one.server.id) for one, number in zip(turn.last, numbers, strict=False)]
+    for turn in split_into_batches(
+        outdated, allowed, down=sum(bool(health.not_ready_reason(member)) for member in others)
+    ):
+        first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in turn.first]
+        successors = [
+            successor(member, number, member.server.id) for member, number in zip(turn.last, numbers, strict=False)
+        ]
         yield batch(first, successors, [], turn.last)
 
 
-def _never_joined(health: Health, group: Survey, member: Member) -> bool:
+def _never_joined(health: NodeHealth, group: GroupStatus, member: Member) -> bool:
     sound = member.server.status is Status.ACTIVE and member.server.id not in group.outdated
     return sound and health.expects_node(member) and health.node(member) is None
 
 
-def _has_failed(health: Health, group: Survey, member: Member) -> bool:
+def _has_failed(health: NodeHealth, group: GroupStatus, member: Member) -> bool:
     """Then it is made again: it does not run, or it never got Ready and its group has been corrected since."""
     if member.server.status is not Status.ACTIVE:
         return True
-    return member.server.id in group.outdated and bool(health.complaint(member) or not health.sees_nodes)
+    return member.server.id in group.outdated and bool(health.not_ready_reason(member) or not health.sees_nodes)
 
 
-def _check(launcher: Launcher, file: ClusterFile, group: Survey) -> None:
-    plan, spec = launcher.plan, group.spec
-    check_options(plan, launcher.account, group, group.members)
-    sizes_images.check(plan, launcher.account, spec, launching=True, cluster=file.cluster)
+def _check(creator: MemberCreator, file: ClusterFile, group: GroupStatus) -> None:
+    plan, spec = creator.plan, group.spec
+    check_options(plan, creator.state, group, group.members)
+    sizes_images.check(plan, creator.state, spec, launching=True, cluster=file.cluster)
     if group.excess:
         plan.warn(f"Group {spec.name} has {group.excess} more than its count. provision.yml would remove them first.")
     if spec.role is Role.CONTROL_PLANE and not file.api.load_balancer:
@@ -199,24 +207,24 @@ def _check(launcher: Launcher, file: ClusterFile, group: Survey) -> None:
         plan.refuse(f"Group {spec.name!r}", cause, "Add one, or use instance_group: replace")
     for member in group.members:
         if "zones" in group.outdated.get(member.server.id, ()):
-            zone = launcher.zone_for(spec, member.mark.index, [])
+            zone = creator.zone_for(spec, member.mark.index, [])
             if zone not in spec.zones:
                 cause = f"its volumes cannot leave {zone}, which its group no longer lists"
                 plan.refuse(member.server.label, cause, "List that zone again, or add a group with a new name")
 
 
-def _rehearse(roll: Roll, account: Account, file: ClusterFile) -> None:
+def _simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
     """Runs the tasks' own planners in the role's order."""
     want, assumed = group_options(file), list[AnyChange]()
 
     def run(batch: Batch, name: str, step: RollStep) -> None:
-        plan = plan_roll_step(account.after([*roll.changes, *assumed]), want, step)
+        plan = plan_roll_step(state.after([*roll.changes, *assumed]), want, step)
         roll.extend(plan)
-        roll.raise_refusals()
+        roll.raise_errors()
         batch.steps[name] = step
 
     if roll.batches:
-        roll.before = _admit(roll, account, file)
+        roll.before = _update_firewall_and_load_balancer(roll, state, file)
     for batch in roll.batches:
         first, last = (tuple(member.server.id for member in members) for members in (batch.first, batch.last))
         joining, blank = tuple(batch.joining), RollStep(batch.group, min_ready=batch.min_ready)
@@ -227,29 +235,29 @@ def _rehearse(roll: Roll, account: Account, file: ClusterFile) -> None:
             run(batch, "drain_first", replace(blank, drain=first))
             start = replace(start, drain=())
         run(batch, "start", start)
-        roll.refusals += shortages(account, roll.changes)
-        batch.steps |= _admit(roll, account, file)
-        assumed += _getting_ready(Health(account.after([*roll.changes, *assumed]), want), finish)
+        roll.errors += shortages(state, roll.changes)
+        batch.steps |= _update_firewall_and_load_balancer(roll, state, file)
+        assumed += _getting_ready(NodeHealth(state.after([*roll.changes, *assumed]), want), finish)
         if file.leave_tasks and last:
             run(batch, "drain_last", replace(blank, await_ready=joining, drain=last))
             finish = replace(finish, await_ready=(), drain=())
         run(batch, "finish", finish)
-    roll.after = _admit(roll, account, file)
+    roll.after = _update_firewall_and_load_balancer(roll, state, file)
 
 
-def _admit(roll: Roll, account: Account, file: ClusterFile) -> dict[str, Any]:
+def _update_firewall_and_load_balancer(roll: Roll, state: CloudState, file: ClusterFile) -> dict[str, Any]:
     """provision.yml's own steps for the firewalls and the API's balancer, which follow the members."""
-    steps, account = Steps(), account.after(roll.changes)
-    steps.add("firewall", account, plan_firewall, firewall_options(account, file))
+    steps, state = Steps(), state.after(roll.changes)
+    steps.add("firewall", state, plan_firewall, firewall_options(state, file))
     if file.api.load_balancer:
-        if api.api_balancer(account, file.cluster) is None:
+        if api.api_balancer(state, file.cluster) is None:
             raise CloudError("slipway_api", "its load balancer is missing", _PROVISION)
         earlier = len(steps.changes)
-        steps.add("load_balancer", account, plan_load_balancer, balancer_options(account, file))
+        steps.add("load_balancer", state, plan_load_balancer, balancer_options(state, file))
         if not all(map(_only_adjusts_balancer, steps.changes[earlier:])):
             raise CloudError("slipway_api", "the file would change the API's address, as a roll never does", _PROVISION)
     roll.extend(steps)
-    roll.raise_refusals()
+    roll.raise_errors()
     return steps.options
 
 
@@ -257,7 +265,7 @@ def _only_adjusts_balancer(change: AnyChange) -> bool:
     return change.action is Action.UPDATE and isinstance(change.resource, LoadBalancer)
 
 
-def _getting_ready(health: Health, step: RollStep) -> Iterator[AnyChange]:
+def _getting_ready(health: NodeHealth, step: RollStep) -> Iterator[AnyChange]:
     """What the kubelets of the joining members are expected to do."""
     for member in chosen(health, step, step.joined):
         if health.expects_node(member):

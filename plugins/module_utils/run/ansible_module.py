@@ -13,7 +13,7 @@ from ..engine.diff import as_text
 from ..engine.progress import end_with_controller
 from ..model.errors import CloudError
 from ..options.connection import DEFAULT_TIMEOUT
-from .module_run import Job
+from .module_run import ModuleRun
 
 COMMON_SPEC: dict[str, dict[str, Any]] = {
     "provider": {"type": "str", "fallback": (env_fallback, ["SLIPWAY_PROVIDER"])},
@@ -64,12 +64,12 @@ class CloudModule(AnsibleModule):  # type: ignore[misc]
         """Ansible would write the options to the system log."""
 
     def exit_json(self, **result: Any) -> None:
-        super().exit_json(**self._discreet(result))
+        super().exit_json(**self._redact(result))
 
     def fail_json(self, msg: str, **result: Any) -> None:
-        super().fail_json(msg, **self._discreet(result))
+        super().fail_json(msg, **self._redact(result))
 
-    def _discreet(self, result: dict[str, Any]) -> dict[str, Any]:
+    def _redact(self, result: dict[str, Any]) -> dict[str, Any]:
         return {**result, "invocation": {"module_args": _hidden(getattr(self, "params", {}))}}
 
 
@@ -90,35 +90,35 @@ def _secrets(value: Any, key: str = "") -> Iterator[str]:
         yield value
 
 
-def run(module: CloudModule, work: Callable[[Job], None]) -> None:
+def run_module(module: CloudModule, work: Callable[[ModuleRun], None]) -> None:
     end_with_controller()
-    job = Job(module.params, check_mode=module.check_mode, diff=module._diff)
-    result = result_of(job, work)
-    for warning in job.warnings:
+    run = ModuleRun(module.params, check_mode=module.check_mode, diff=module._diff)
+    result = result_of(run, work)
+    for warning in run.warnings:
         module.warn(warning)
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)
 
 
-def result_of(job: Job, work: Callable[[Job], None]) -> dict[str, Any]:
+def result_of(run: ModuleRun, work: Callable[[ModuleRun], None]) -> dict[str, Any]:
     details: dict[str, str] = {}
     try:
-        with job.cleanup:
-            work(job)
-            job.say_where()
+        with run.cleanup:
+            work(run)
+            run.add_place_to_result()
     except CloudError as error:
         message = str(error)
     except KeyboardInterrupt:
-        job.cancel()
+        run.cancel()
         message = "Interrupted. Run again to continue."
     except Exception as error:
-        job.cancel()
+        run.cancel()
         message = f"Unexpected {type(error).__name__}: {error}. This is a fault in slipway.cloud; please report it."
         details["exception"] = traceback.format_exc()
     else:
-        return job.result
-    return {**job.result, **details, "failed": True, "msg": as_text(masked(message, job.params))}
+        return run.result
+    return {**run.result, **details, "failed": True, "msg": as_text(masked(message, run.params))}
 
 
 def masked(message: str, params: Mapping[str, Any]) -> str:

@@ -8,31 +8,31 @@ from ..kubernetes.client import KubernetesClient, NoAnswer
 from ..kubernetes.kubeconfig import Kubeconfig
 from ..model.errors import CloudError
 from ..model.resources import Resource
-from ..options.cluster_file import DEFAULT_PATIENCE
-from .module_run import Job
+from ..options.cluster_file import DEFAULT_WAIT_SECONDS
+from .module_run import ModuleRun
 
 
-def attach(job: Job, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_PATIENCE) -> None:
+def attach(run: ModuleRun, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_WAIT_SECONDS) -> None:
     """Let the job's planners read and change Nodes and read Services. The kubeconfig is opened when they first do."""
     if kubeconfig:
-        _add_adapters(job.cloud, _client(job, kubeconfig), drain_seconds)
+        _add_adapters(run.cloud, _client(run, kubeconfig), drain_seconds)
 
 
-def attach_if_reachable(job: Job, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
+def attach_if_reachable(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
     """For a task that only reads. Attach and read these kinds now; if the API server does not give them, warn.
 
     `otherwise` is the warning's last sentence. A kubeconfig that cannot be used at all is still an error.
     """
-    return _attach_and_read(job, kubeconfig, kinds, CloudError, otherwise)
+    return _attach_and_read(run, kubeconfig, kinds, CloudError, otherwise)
 
 
-def attach_if_it_answers(job: Job, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
+def attach_if_it_answers(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
     """The same for a task that deletes. Only an API server that does not answer is a warning; a refusal is an error."""
-    return _attach_and_read(job, kubeconfig, kinds, NoAnswer, otherwise)
+    return _attach_and_read(run, kubeconfig, kinds, NoAnswer, otherwise)
 
 
 def _attach_and_read(
-    job: Job,
+    run: ModuleRun,
     kubeconfig: Kubeconfig | None,
     kinds: tuple[type[Resource], ...],
     tolerated: type[CloudError],
@@ -40,23 +40,23 @@ def _attach_and_read(
 ) -> bool:
     if not kubeconfig:
         return False
-    without, client = job.cloud.adapters, _client(job, kubeconfig)
+    without, client = run.cloud.adapters, _client(run, kubeconfig)
     client.open()
-    _add_adapters(job.cloud, client, DEFAULT_PATIENCE)
+    _add_adapters(run.cloud, client, DEFAULT_WAIT_SECONDS)
     try:
-        job.ask(lambda account: account.expect(*kinds))
+        run.ask(lambda state: state.prefetch(*kinds))
     except tolerated as error:
-        job.cloud.adapters = without
-        job.warn(f"{error} {otherwise}")
+        run.cloud.adapters = without
+        run.warn(f"{error} {otherwise}")
         return False
     return True
 
 
-def _client(job: Job, kubeconfig: Kubeconfig) -> KubernetesClient:
-    return KubernetesClient(kubeconfig, job.params.get("kube_context"), job.cloud.task)
+def _client(run: ModuleRun, kubeconfig: Kubeconfig) -> KubernetesClient:
+    return KubernetesClient(kubeconfig, run.params.get("kube_context"), run.cloud.runtime)
 
 
 def _add_adapters(cloud: Cloud, client: KubernetesClient, drain_seconds: float) -> None:
-    readers = (adapter(cloud.task, client) for adapter in (Pods, Permissions, Services, ApiServers))
-    adapters = (Nodes(cloud.task, client, drain_seconds), *readers)
+    readers = (adapter(cloud.runtime, client) for adapter in (Pods, Permissions, Services, ApiServers))
+    adapters = (Nodes(cloud.runtime, client, drain_seconds), *readers)
     cloud.adapters = {**cloud.adapters, **{adapter.kind: adapter for adapter in adapters}}

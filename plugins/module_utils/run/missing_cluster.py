@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from ..cluster import discovery
 from ..cluster.discovery import MARKED_KINDS, cluster_servers
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import CloudError, some
-from .module_run import Job
+from .module_run import ModuleRun
 
 _MOST_LISTED = 30
 
 
-def warn_if_no_cluster(job: Job, cluster: str, kubernetes_name: str | None = None) -> list[str]:
+def warn_if_no_cluster(run: ModuleRun, cluster: str, kubernetes_name: str | None = None) -> list[str]:
     """Returns the warning too, as the lines for a plan or a report."""
-    if job.ask(lambda account: cluster_servers(account, cluster, kubernetes_name)):
+    if run.ask(lambda state: cluster_servers(state, cluster, kubernetes_name)):
         return []
-    if not {cluster, kubernetes_name}.isdisjoint(_clusters(job) or ()):
+    if not {cluster, kubernetes_name}.isdisjoint(_clusters(run) or ()):
         return []
-    warning = f"There is no cluster {cluster!r} on {job.place}. {other_clusters(job)}."
-    job.warn(warning)
+    warning = f"There is no cluster {cluster!r} on {run.place}. {other_clusters(run)}."
+    run.warn(warning)
     return [warning]
 
 
-def other_clusters(job: Job) -> str:
-    clusters = _clusters(job)
+def other_clusters(run: ModuleRun) -> str:
+    clusters = _clusters(run)
     if clusters is None:
         return "The credentials cannot list the clusters that are there"
     if not clusters:
@@ -31,12 +31,12 @@ def other_clusters(job: Job) -> str:
     return f"The clusters there are: {some(clusters, _MOST_LISTED)}"
 
 
-def _clusters(job: Job) -> list[str] | None:
-    def every_cluster(account: Account) -> list[str]:
-        account.expect(*MARKED_KINDS)
-        return discovery.clusters(account)
+def _clusters(run: ModuleRun) -> list[str] | None:
+    def every_cluster(state: CloudState) -> list[str]:
+        state.prefetch(*MARKED_KINDS)
+        return discovery.clusters(state)
 
     try:
-        return job.ask(every_cluster)
+        return run.ask(every_cluster)
     except CloudError:  # credentials that are enough for the module's own work may not read every list
         return None

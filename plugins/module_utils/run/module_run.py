@@ -13,7 +13,7 @@ from ..engine.adapter import Cloud
 from ..engine.executor import Outcome, execute
 from ..engine.observer import Observer
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import Failures
 from ..model.place import Place
 from ..options import empty_keys
@@ -28,7 +28,7 @@ from ..safety.request import Request
 T = TypeVar("T")
 
 
-class Job:
+class ModuleRun:
     def __init__(self, params: Mapping[str, Any], check_mode: bool, diff: bool) -> None:
         self.params, self.check_mode, self.diff = dict(params), check_mode, diff
         self.wait: bool = params.get("wait") is not False
@@ -61,12 +61,12 @@ class Job:
             approved=read_saved_plan("approved_plan", self.params.get("approved_plan")),
         )
 
-    def declare(self, **facts: Any) -> None:
-        self.request = replace(self.request, **facts)
+    def declare(self, **attributes: Any) -> None:
+        self.request = replace(self.request, **attributes)
 
     @property
     def warnings(self) -> list[str]:
-        from_provider = self.cloud.task.warnings if "cloud" in vars(self) else []
+        from_provider = self.cloud.runtime.warnings if "cloud" in vars(self) else []
         return list(dict.fromkeys(map(diff.as_text, self._warnings + from_provider)))
 
     def warn(self, *warnings: str) -> None:
@@ -74,30 +74,30 @@ class Job:
 
     def cancel(self) -> None:
         if "cloud" in vars(self):
-            self.cloud.task.deadline.cancel()
+            self.cloud.runtime.deadline.cancel()
 
-    def ask(self, question: Callable[[Account], T]) -> T:
+    def ask(self, question: Callable[[CloudState], T]) -> T:
         """After `converge`, the answer is about the account as the changes leave it, in check mode too."""
         return self.observer.ask(question)
 
-    def converge(self, planner: Callable[[Account], Plan]) -> Plan:
+    def converge(self, planner: Callable[[CloudState], Plan]) -> Plan:
         self.result.setdefault("plan", [])
         plan = self.observer.plan(planner, self.wait)
         outcome = self.apply(plan)
-        if outcome.failures or plan.obstacles:
-            raise Failures([*outcome.failures, *plan.obstacles])
+        if outcome.failures or plan.blockers:
+            raise Failures([*outcome.failures, *plan.blockers])
         return plan
 
     def check(self, plan: Plan) -> None:
         """Raise the plan's own refusals together with those of the check for dangerous changes."""
         request, place, defaulted = self.request, self.place, self._defaulted_options
-        verdict = Plan(refusals=list(plan.refusals))
-        with verdict.collecting_refusals():
-            verdict.extend(self.ask(lambda account: check(account, plan.changes, request, place, defaulted)))
-        verdict.raise_refusals()
+        verdict = Plan(errors=list(plan.errors))
+        with verdict.collecting_errors():
+            verdict.extend(self.ask(lambda state: check(state, plan.changes, request, place, defaulted)))
+        verdict.raise_errors()
         self.warn(*verdict.warnings)
 
-    def say_where(self) -> None:
+    def add_place_to_result(self) -> None:
         """Put the place into the result, and warn if an empty value chose it."""
         self.result["place"] = self.place.heading(self.request.cluster)
         self.warn(*empty_values.warnings(self.request, self.place, self._defaulted_options))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ..engine.plan import AnyChange
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import CloudError, some
 from ..model.place import Place
 from ..model.resources import LoadBalancer, Resource, Status
@@ -20,16 +20,19 @@ from .request import Request
 _APPROVE_AGAIN = "Save a new plan with --check and slipway_save_plan, and approve that"
 
 
-def permissions(account: Account, changes: Sequence[AnyChange], request: Request) -> tuple[Permission, ...]:
+def permissions(state: CloudState, changes: Sequence[AnyChange], request: Request) -> tuple[Permission, ...]:
     """The dangerous changes of a plan, as it is saved.
 
     A server that has not run yet is listed too, since it may have booted by the time that it is deleted.
     """
     deleted = list(dangers.deleted_resources(changes))
-    deleted += dangers.root_disks(account, request.cluster, deleted)
-    opened = from_outside(account, changes, request, openings(account, changes, request))
+    deleted += dangers.root_disks(state, request.cluster, deleted)
+    opened = from_outside(state, changes, request, openings(state, changes, request))
     listed = [Permission(DELETE, resource.kind, resource.name, resource.id) for resource in deleted]
-    listed += [Permission(OPEN, one.resource.kind, one.resource.name, "", one.service, one.source) for one in opened]
+    listed += [
+        Permission(OPEN, opening.resource.kind, opening.resource.name, "", opening.service, opening.source)
+        for opening in opened
+    ]
     return tuple(dict.fromkeys(listed))
 
 
@@ -46,7 +49,7 @@ def mismatches(key: str, request: Request, place: Place) -> Iterator[CloudError]
         yield CloudError(key, f"the plan is for {approved.goal}, but this run is a {goal}", _APPROVE_AGAIN)
 
 
-def refusals(key: str, account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
     approved = request.approved
     if approved is None:
         return
@@ -57,10 +60,10 @@ def refusals(key: str, account: Account, changes: Sequence[AnyChange], request: 
             sources[permission.kind, permission.name, permission.service].add(permission.source)
     opened = [
         opening
-        for opening in openings(account, changes, request)
+        for opening in openings(state, changes, request)
         if not is_within(opening.source, sources[opening.resource.kind, opening.resource.name, opening.service])
     ]
-    unlisted += from_outside(account, changes, request, opened)
+    unlisted += from_outside(state, changes, request, opened)
     if not unlisted:
         return
     if approved.is_from_this_run:
@@ -70,10 +73,12 @@ def refusals(key: str, account: Account, changes: Sequence[AnyChange], request: 
     else:
         cause = f"this run would {some(unlisted)}, which the approved plan does not list"
         names = {permission.name for permission in approved.dangerous if permission.action == DELETE}
-        if remade := [
-            one.resource.name for one in unlisted if isinstance(one, Deletion) and one.resource.name in names
+        if recreated := [
+            deletion.resource.name
+            for deletion in unlisted
+            if isinstance(deletion, Deletion) and deletion.resource.name in names
         ]:
-            cause += f". The plan has {some(remade)} with another id"
+            cause += f". The plan has {some(recreated)} with another id"
         yield CloudError(key, cause, f"The cluster or its file has changed since. {_APPROVE_AGAIN}")
 
 

@@ -5,33 +5,33 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ..engine.plan import Action, AnyChange, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.place import Place
 from . import approval, empty_values, keep_list, openings, protected
 from .request import Request
 
 
 def check(
-    account: Account, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
+    state: CloudState, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
 ) -> Plan:
-    """Return the refusals and warnings for these changes. `account` is as it is before them."""
+    """Return the refusals and warnings for these changes. `state` is as it is before them."""
     result, approved_plan = Plan(), request.key("approved_plan")
-    result.refusals += approval.mismatches(approved_plan, request, place)
-    if result.refusals:
+    result.errors += approval.mismatches(approved_plan, request, place)
+    if result.errors:
         return result  # whatever else could be said would be about the wrong cluster
 
-    result.refusals += protected.refusals(account, changes, request)
-    result.refusals += empty_values.refusals(account, changes, request, place, defaulted_options)
+    result.errors += protected.errors(state, changes, request)
+    result.errors += empty_values.errors(state, changes, request, place, defaulted_options)
 
     keep = request.key("keep")
-    result.refusals += keep_list.root_disks(keep, account, changes, request)
-    unmatched = list(keep_list.unmatched(keep, account, request))
+    result.errors += keep_list.root_disks(keep, state, changes, request)
+    unmatched = list(keep_list.unmatched(keep, state, request))
     if any(change.action is Action.DELETE for change in changes):
-        result.refusals += unmatched
+        result.errors += unmatched
     else:
         result.warnings += map(str, unmatched)
 
-    result.refusals += approval.refusals(approved_plan, account, changes, request)
+    result.errors += approval.errors(approved_plan, state, changes, request)
     if not (request.goal or request.approved):  # a playbook has said it in its plan
-        result.warnings += openings.notices(account, changes, request)
+        result.warnings += openings.notices(state, changes, request)
     return result

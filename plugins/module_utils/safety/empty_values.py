@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from ..cluster import api, membership
 from ..engine.plan import AnyChange
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import CloudError, some
 from ..model.place import Place
 from ..model.resources import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server, Status
 from ..options.empty_keys import ITEM, EmptyKey
 from ..resources.instance_group.plan import expected_groups
-from ..resources.instance_group.status import survey
+from ..resources.instance_group.status import group_status
 from ..resources.load_balancer.address import address_mark
 from . import dangers
 from .dangers import API, PUBLIC_ADDRESS, Danger, Deletion, Opening
@@ -50,12 +50,12 @@ def warnings(request: Request, place: Place, defaulted_options: Collection[str])
         yield f"{key.label} is empty, so the default is used. This run acts on {place}."
 
 
-def refusals(
-    account: Account, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
+def errors(
+    state: CloudState, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
 ) -> Iterator[CloudError]:
     if not request.empty_keys or not changes:
         return
-    found = _dangers_to_what_exists(account, changes, request)
+    found = _dangers_to_what_exists(state, changes, request)
     if found or request.is_removal:
         for key in place_keys(request, defaulted_options):
             what = some(found) or f"remove a part of cluster {request.cluster!r}"
@@ -63,13 +63,13 @@ def refusals(
             yield CloudError(key.label, cause, f"Give it a value. If you mean that place, {_REMOVE}")
     if not found:
         return
-    causes = _Causes(account, changes, request)
+    causes = _Causes(state, changes, request)
     blamed: dict[tuple[EmptyKey, str], list[Danger]] = defaultdict(list)
     for danger in found:
-        for one in causes.of(danger):
+        for possible in causes.of(danger):
             for key in request.empty_keys:
-                if key.covers(one.path) and danger not in blamed[key, one.how_to_mean_it]:
-                    blamed[key, one.how_to_mean_it].append(danger)
+                if key.covers(possible.path) and danger not in blamed[key, possible.how_to_mean_it]:
+                    blamed[key, possible.how_to_mean_it].append(danger)
     for (key, how_to_mean_it), following in blamed.items():
         if key.path.endswith(ITEM):
             cause = f"one of its items is empty, and without that item the run would {some(following)}"
@@ -80,11 +80,11 @@ def refusals(
             yield CloudError(key.label, cause, f"Give it a value. If you mean that change, {how_to_mean_it}")
 
 
-def _dangers_to_what_exists(account: Account, changes: Sequence[AnyChange], request: Request) -> list[Danger]:
-    opened = from_outside(account, changes, request, openings(account, changes, request))
+def _dangers_to_what_exists(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[Danger]:
+    opened = from_outside(state, changes, request, openings(state, changes, request))
     if not all(opening.was_restricted for opening in opened):
         # A new firewall or load balancer exposes something only if there are servers behind it already.
-        is_running = any(server.has_run for server in account.ours(Server, request.cluster))
+        is_running = any(server.has_run for server in state.owned_by(Server, request.cluster))
         opened = [opening for opening in opened if opening.was_restricted or is_running]
     return [*dangers.deletions(changes), *opened]
 
@@ -92,15 +92,15 @@ def _dangers_to_what_exists(account: Account, changes: Sequence[AnyChange], requ
 class _Causes:
     """Tells which keys lead to a dangerous change. An empty key that has nothing to do with it stops nothing."""
 
-    def __init__(self, account: Account, changes: Sequence[AnyChange], request: Request) -> None:
-        self.account, self.request = account, request
+    def __init__(self, state: CloudState, changes: Sequence[AnyChange], request: Request) -> None:
+        self.state, self.request = state, request
         want = request.groups
         specs, key = expected_groups(want) if want and want.state == "present" else ((), None)
-        present = membership.by_group(membership.members(account, request.cluster)) if specs else {}
-        self.groups = {spec.name: survey(spec, present.get(spec.name, []), key, account=account) for spec in specs}
+        present = membership.by_group(membership.members(state, request.cluster)) if specs else {}
+        self.groups = {spec.name: group_status(spec, present.get(spec.name, []), key, state=state) for spec in specs}
         deleted = {resource.id for resource in dangers.deleted_resources(changes)}
-        members = [member for group in self.groups.values() for member in group.everyone]
-        self.staying = {member.place for member in members if member.server.id not in deleted}
+        members = [member for group in self.groups.values() for member in group.all_members]
+        self.staying = {member.slot for member in members if member.server.id not in deleted}
 
     def of(self, danger: Danger) -> Iterator[_Cause]:
         if self.request.approved is None:
@@ -134,7 +134,7 @@ class _Causes:
             yield _Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
 
     def _could_ask_services(self) -> bool:
-        return any(server.status is Status.ACTIVE for server in self.account.ours(Server, self.request.cluster))
+        return any(server.status is Status.ACTIVE for server in self.state.owned_by(Server, self.request.cluster))
 
     def _of_server(self, server: Server, name: str) -> Iterator[_Cause]:
         want, group, path = self.request.groups, self.groups.get(name), f"groups[{name}]"
@@ -149,9 +149,13 @@ class _Causes:
                 if field != "user_data" or not group.spec.user_data_text:
                     templates = _KEYS_OF_FIELD.get(field, (f"{{group}}.{field}",))
                     yield from (_Cause(template.format(group=path)) for template in templates)
-            if not self.account.can.subnets and not membership.public_addresses(self.account, [server]):
+            if not self.state.capabilities.subnets and not membership.public_addresses(self.state, [server]):
                 yield _Cause(f"{path}.public_ip", "write public_ip: true")  # its successor would be public
-        elif group.excess and want.reset_omitted and any(one.name == name and one.count is None for one in want.groups):
+        elif (
+            group.excess
+            and want.reset_omitted
+            and any(spec.name == name and spec.count is None for spec in want.groups)
+        ):
             yield _Cause(f"{path}.count", f"write count: {group.target}")
             yield _Cause(f"{path}.min_size", f"write count: {group.target}")
 
@@ -170,13 +174,13 @@ class _Causes:
         return bool(want and group and not want.api.load_balancer and group.spec.role is Role.CONTROL_PLANE)
 
     def _of_range(self, opening: Opening) -> Iterator[_Cause]:
-        resource, want, everyone = opening.resource, self.request.groups, f"write allowed_cidrs: [{ANYWHERE}]"
+        resource, want, all_members = opening.resource, self.request.groups, f"write allowed_cidrs: [{ANYWHERE}]"
         if opening.service == API and opening.source == ANYWHERE:
-            yield _Cause("api.allowed_cidrs", everyone)
+            yield _Cause("api.allowed_cidrs", all_members)
             if isinstance(resource, Firewall) and not (want and want.api.load_balancer):
                 yield _Cause("api.public", "write public: true")
         if isinstance(resource, LoadBalancer) and opening.source == ANYWHERE:
-            yield from (_Cause(path, everyone) for path in self._empty_in_items("listeners", "allowed_cidrs"))
+            yield from (_Cause(path, all_members) for path in self._empty_in_items("listeners", "allowed_cidrs"))
         if isinstance(resource, Firewall) and resource.mark:
             rules = f"groups[{resource.mark.group}].rules"
             yield from (_Cause(path, "write protocol: tcp") for path in self._empty_in_items(rules, "protocol"))

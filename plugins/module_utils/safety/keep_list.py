@@ -6,24 +6,24 @@ from collections.abc import Iterator, Sequence
 
 from ..cluster.discovery import MARKED_KINDS
 from ..engine.plan import AnyChange
-from ..engine.state import Account, Query
+from ..engine.state import CloudState, Query
 from ..model.capabilities import AddressMode
 from ..model.errors import CloudError, suggest
-from ..model.resources import FloatingIP, LoadBalancer, Note, Resource, Server, Volume
+from ..model.resources import FloatingIP, LoadBalancer, MarkerTag, Resource, Server, Volume
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from . import dangers
 from .request import Request
 
 
-def unmatched(key: str, account: Account, request: Request) -> Iterator[CloudError]:
+def unmatched(key: str, state: CloudState, request: Request) -> Iterator[CloudError]:
     entries = [entry for entry in request.keep if entry not in (KEEP_ADDRESSES, KEEP_VOLUMES)]
     # The other lists are read only if those that the plan has read do not settle it.
-    already_read = [kind for kind in MARKED_KINDS if Query(kind) in account.seen]
-    if set(entries) <= _words(account, _resources(account, already_read)):
+    already_read = [kind for kind in MARKED_KINDS if Query(kind) in state.seen]
+    if set(entries) <= _words(state, _resources(state, already_read)):
         return
-    everything = _resources(account, MARKED_KINDS)
-    words = _words(account, everything)
-    choices = _words(account, [one for one in everything if not isinstance(one, Note)])
+    everything = _resources(state, MARKED_KINDS)
+    words = _words(state, everything)
+    choices = _words(state, [resource for resource in everything if not isinstance(resource, MarkerTag)])
     for entry in entries:
         if entry not in words:
             cause = f"{entry!r} is not the id, name or address of anything in this project and region"
@@ -31,26 +31,26 @@ def unmatched(key: str, account: Account, request: Request) -> Iterator[CloudErr
             yield CloudError(key, cause, ". ".join(filter(None, (nearest, "Correct the entry, or remove it"))))
 
 
-def root_disks(key: str, account: Account, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
     """A root disk is deleted with its server, whatever the keep list says."""
-    servers = {one.id: one for one in dangers.deleted_resources(changes) if isinstance(one, Server)}
-    for disk in account.all(Volume) if servers and request.keep else ():
-        is_named = not set(keep_words(account, disk)).isdisjoint(request.keep)
+    servers = {server.id: server for server in dangers.deleted_resources(changes) if isinstance(server, Server)}
+    for disk in state.all(Volume) if servers and request.keep else ():
+        is_named = not set(keep_words(state, disk)).isdisjoint(request.keep)
         if is_named and disk.goes_with_server and (server := servers.get(disk.server_id)):
             cause = f"{disk.name or disk.id} is the root disk of {server.name}, and would be deleted with that server"
             yield CloudError(key, cause, f"Put {server.name} on the keep list instead")
 
 
-def _resources(account: Account, kinds: Sequence[type[Resource]]) -> list[Resource]:
-    account.expect(*kinds)
-    return [resource for kind in kinds for resource in account.all(kind)]
+def _resources(state: CloudState, kinds: Sequence[type[Resource]]) -> list[Resource]:
+    state.prefetch(*kinds)
+    return [resource for kind in kinds for resource in state.all(kind)]
 
 
-def _words(account: Account, resources: Sequence[Resource]) -> set[str]:
-    return {word for resource in resources for word in keep_words(account, resource)}
+def _words(state: CloudState, resources: Sequence[Resource]) -> set[str]:
+    return {word for resource in resources for word in keep_words(state, resource)}
 
 
-def keep_words(account: Account, resource: Resource) -> list[str]:
+def keep_words(state: CloudState, resource: Resource) -> list[str]:
     """The entries of a keep list that spare this resource. An address that cannot outlive its holder spares that."""
     words = [resource.id, resource.name]
     if isinstance(resource, FloatingIP):
@@ -59,6 +59,6 @@ def keep_words(account: Account, resource: Resource) -> list[str]:
         words.append(resource.public_ip)
     elif isinstance(resource, LoadBalancer):
         words.append(resource.private_address)
-        if account.can.balancer_address is AddressMode.BUILT_IN:
+        if state.capabilities.balancer_address is AddressMode.BUILT_IN:
             words += [resource.address, *resource.more_addresses]
     return [word for word in words if word]

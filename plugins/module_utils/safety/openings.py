@@ -8,47 +8,52 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import AnyChange
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, LoadBalancer, Port, Rule, Server
 from ..resources.firewall import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
 from .request import Request
 
 
-def openings(account: Account, changes: Sequence[AnyChange], request: Request) -> list[Opening]:
-    """`account` is as it is before the changes. The cluster's own addresses are still in the result."""
+def openings(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[Opening]:
+    """`state` is as it is before the changes. The cluster's own addresses are still in the result."""
     found: list[Opening] = []
     for change in changes:
         before, after = change.before, change.after
         if isinstance(after, Firewall):
             found += _of_firewall(before.rules if isinstance(before, Firewall) else (), after, request.api_port)
         elif isinstance(after, LoadBalancer):
-            found += _of_balancer(account, before if isinstance(before, LoadBalancer) else None, after, request)
+            found += _of_balancer(state, before if isinstance(before, LoadBalancer) else None, after, request)
         elif isinstance(after, FloatingIP) and after.target_id != getattr(before, "target_id", ""):
-            found += _of_address(account, changes, after, request.cluster)
-    return list({(one.resource.kind, one.resource.name, one.service, one.source): one for one in found}.values())
+            found += _of_address(state, changes, after, request.cluster)
+    return list(
+        {
+            (opening.resource.kind, opening.resource.name, opening.service, opening.source): opening
+            for opening in found
+        }.values()
+    )
 
 
 def from_outside(
-    account: Account, changes: Sequence[AnyChange], request: Request, found: Sequence[Opening]
+    state: CloudState, changes: Sequence[AnyChange], request: Request, found: Sequence[Opening]
 ) -> list[Opening]:
     """Leave out the cluster's own subnet and public addresses, which must always be let in."""
-    if all(one.source in (PUBLIC_ADDRESS, ANYWHERE) for one in found):
+    if all(opening.source in (PUBLIC_ADDRESS, ANYWHERE) for opening in found):
         return list(found)
-    after = account.after(changes)
+    after = state.after(changes)
     subnet = networking.find_subnet(after, request.cluster, request.network, request.subnet)
     if subnet is None:
         return list(found)
     own = {subnet.cidr}
-    if any(one.source.endswith("/32") for one in found):
-        own |= api.own_ranges(account, request.cluster, subnet) | api.own_ranges(after, request.cluster, subnet)
-    return [one for one in found if one.source not in own]
+    if any(opening.source.endswith("/32") for opening in found):
+        own |= api.own_ranges(state, request.cluster, subnet) | api.own_ranges(after, request.cluster, subnet)
+    return [opening for opening in found if opening.source not in own]
 
 
-def notices(account: Account, changes: Sequence[AnyChange], request: Request) -> list[str]:
+def notices(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[str]:
     """A list of removed ranges does not show that the API is now open, so this says it in words."""
-    opened = [one for one in openings(account, changes, request) if one.was_restricted]
-    return [f"This will {one}." for one in from_outside(account, changes, request, opened)]
+    opened = [opening for opening in openings(state, changes, request) if opening.was_restricted]
+    return [f"This will {opening}." for opening in from_outside(state, changes, request, opened)]
 
 
 def is_within(source: str, others: Collection[str]) -> bool:
@@ -93,12 +98,12 @@ def _sources(rules: Iterable[Rule], port: int) -> set[str]:
 
 
 def _of_balancer(
-    account: Account, before: LoadBalancer | None, after: LoadBalancer, request: Request
+    state: CloudState, before: LoadBalancer | None, after: LoadBalancer, request: Request
 ) -> Iterator[Opening]:
     is_for_api = after.mark == api.api_mark(request.cluster)
     if is_for_api and before is None and after.public:
         yield Opening(after, API, PUBLIC_ADDRESS, was_restricted=False)
-    if not account.can.balancer(after.driver).filters_clients:
+    if not state.capabilities.balancer(after.driver).filters_clients:
         return  # the members' firewall decides
 
     def clients(balancer: LoadBalancer | None, service: str) -> set[str]:
@@ -113,19 +118,19 @@ def _of_balancer(
         yield from _new_sources(after, service, clients(before, service), clients(after, service))
 
 
-def _of_address(account: Account, changes: Sequence[AnyChange], ip: FloatingIP, cluster: str) -> Iterator[Opening]:
+def _of_address(state: CloudState, changes: Sequence[AnyChange], ip: FloatingIP, cluster: str) -> Iterator[Opening]:
     """An address that is attached to the API's load balancer, or to a member that exists."""
     is_for_member = ip.mark is not None and ip.mark.part == "member-address"
     if not ip.target_id or (is_for_member and is_placeholder(ip.target_id)):
         return
     if not is_for_member:
-        balancer = api.api_balancer(account.after(changes), cluster)
+        balancer = api.api_balancer(state.after(changes), cluster)
         if balancer and ip.target_id in (balancer.id, balancer.port_id):
-            before = api.api_balancer(account, cluster)
-            was_private = before is not None and before.mark is not None and "private" in before.mark.facts
+            before = api.api_balancer(state, cluster)
+            was_private = before is not None and before.mark is not None and "private" in before.mark.attributes
             yield Opening(balancer, API, PUBLIC_ADDRESS, was_restricted=was_private)
             return
-    port = account.by_id(Port, ip.target_id) if account.can.ports else None
-    for server in account.ours(Server, cluster):
+    port = state.by_id(Port, ip.target_id) if state.capabilities.ports else None
+    for server in state.owned_by(Server, cluster):
         if server.id == (port.device_id if port else ip.target_id) and not server.public_ip:
             yield Opening(server, SSH, PUBLIC_ADDRESS, was_restricted=server.has_run)

@@ -7,62 +7,64 @@ from dataclasses import dataclass, field, replace
 from ..cluster import networking
 from ..cluster.discovery import is_running
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.capabilities import AddressMode, FirewallMode
-from ..model.ccm import GENERIC_NAMES, Claim
+from ..model.ccm import GENERIC_NAMES, CcmOwner
 from ..model.resources import Firewall, FloatingIP, LoadBalancer, Port, Resource, Server, Status
-from ..options.modules.cleanup import KEEP_ADDRESSES, Addresses, BalancerCleanupOptions
-from ..resources.floating_ip import released
-from .decision_tags import KEEP, RELEASE, is_noted, note, note_tag
-from .deletions import Sweep, listed
-from .ownership import Ownership, Verdict
-from .services import SILENCE, Testimony
+from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions
+from ..resources.floating_ip import release_reason
+from .decision_tags import KEEP, RELEASE, decision_tag, has_decision_tag, tag_decision
+from .deletions import DeletionPlan, listed
+from .ownership import OwnerCheck, Ownership
+from .services import NO_SERVICE_INFO, ServiceInfo
 
 
-def plan_lb_cleanup(account: Account, want: BalancerCleanupOptions, testimony: Testimony = SILENCE) -> Plan:
-    account.expect(LoadBalancer, FloatingIP, Firewall, Port, Server, networking.subnet_kind(account))
-    leftovers = Leftovers(Sweep(Plan(), account, want.cluster, want.keep), want, testimony)
-    leftovers.refuse_if_ambiguous()
-    leftovers.balancers()
-    leftovers.note_firewalls()
-    leftovers.firewalls()
+def plan_lb_cleanup(state: CloudState, want: LbCleanupOptions, service_info: ServiceInfo = NO_SERVICE_INFO) -> Plan:
+    state.prefetch(LoadBalancer, FloatingIP, Firewall, Port, Server, networking.subnet_kind(state))
+    ccm_resources = CcmResources(DeletionPlan(Plan(), state, want.cluster, want.keep), want, service_info)
+    ccm_resources.refuse_if_ambiguous()
+    ccm_resources.balancers()
+    ccm_resources.tag_firewalls()
+    ccm_resources.firewalls()
     if not want.force:
-        leftovers.refuse_if_alive()
-    return leftovers.sweep.plan
+        ccm_resources.refuse_if_alive()
+    return ccm_resources.deletion_plan.plan
 
 
 @dataclass
-class Leftovers:
-    sweep: Sweep
-    want: BalancerCleanupOptions
-    testimony: Testimony = SILENCE
+class CcmResources:
+    deletion_plan: DeletionPlan
+    want: LbCleanupOptions
+    service_info: ServiceInfo = NO_SERVICE_INFO
     # The changes that only the Services justify, and which must therefore be made while the control plane runs.
-    urgent: list[AnyChange] = field(default_factory=list)
-    _doomed: list[LoadBalancer] = field(default_factory=list)
+    before_power_off: list[AnyChange] = field(default_factory=list)
+    _to_delete: list[LoadBalancer] = field(default_factory=list)
     _firewalls: dict[str, tuple[Firewall, AnyChange | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.account, self.plan, self.cluster = self.sweep.account, self.sweep.plan, self.want.cluster
-        self.evidence = self.account.can.evidence
-        self.owner = Ownership(self.account, self.want)
+        self.state, self.plan, self.cluster = self.deletion_plan.state, self.deletion_plan.plan, self.want.cluster
+        self.ccm = self.state.capabilities.ccm
+        self.owner = Ownership(self.state, self.want)
 
     def refuse_if_ambiguous(self) -> None:
         name = self.owner.name
         if (
-            self.evidence.names_clusters
+            self.ccm.names_clusters
             and name in GENERIC_NAMES
-            and not (self.owner.home or self.testimony.is_trusted)
+            and not (self.owner.cluster_subnets or self.service_info.is_trusted)
         ):
             cause = f"{name!r} is a default name, which unrelated clusters share"
             self.plan.refuse(f"Cluster {self.cluster!r}", cause, "Give the cluster's subnet with subnet")
 
     def refuse_if_alive(self) -> None:
-        signs = [f"its control-plane server {one.name} is running" for one in self.owner.running_control_plane()]
-        signs += ["its API server answers"] if self.testimony.is_alive else []
-        if not signs and any(map(is_running, self.account.all(Server))):
+        signs = [f"its control-plane server {server.name} is running" for server in self.owner.running_control_plane()]
+        signs += ["its API server answers"] if self.service_info.is_alive else []
+        if not signs and any(map(is_running, self.state.all(Server))):
             signs = [
                 f"{server.name}, a backend of {balancer.name}, is running"
-                for balancer in self.account.in_full([one for one in self._doomed if one.status is not Status.DELETING])
+                for balancer in self.state.with_details(
+                    [balancer for balancer in self._to_delete if balancer.status is not Status.DELETING]
+                )
                 for server in self.owner.possible_backends(balancer)
                 if is_running(server)
             ]
@@ -73,18 +75,24 @@ class Leftovers:
             )
             self.plan.refuse(f"Cluster {self.cluster!r}", f"it looks alive: {signs[0]}", remedy)
 
-    def refuse_if_namesake(self) -> None:
+    def refuse_if_name_is_shared(self) -> None:
         """Our marks excuse our own servers for running, but not those of another cluster with the same name."""
-        account = self.account
-        own = {one.id for one in networking.subnets(account) if networking.belongs(one, self.cluster)}
-        strangers = {
-            one.id for one in account.all(Server) if is_running(one) and not networking.belongs(one, self.cluster)
+        state = self.state
+        own = {subnet.id for subnet in networking.subnets(state) if subnet.belongs_to(self.cluster)}
+        foreign_servers = {
+            server.id for server in state.all(Server) if is_running(server) and not server.belongs_to(self.cluster)
         }
-        away = [one for one in self._doomed if strangers and own.isdisjoint(self.evidence.subnets_of(one))]
-        for balancer in account.in_full([one for one in away if one.status is not Status.DELETING]):
+        away = [
+            balancer
+            for balancer in self._to_delete
+            if foreign_servers and own.isdisjoint(self.ccm.subnets_of(balancer))
+        ]
+        for balancer in state.with_details([balancer for balancer in away if balancer.status is not Status.DELETING]):
             servers = self.owner.backends(balancer).servers
-            signs = [one for one in (*servers, *self.owner.running_control_plane()) if one.id in strangers]
-            if signs and not any(networking.belongs(one, self.cluster) for one in servers):
+            signs = [
+                server for server in (*servers, *self.owner.running_control_plane()) if server.id in foreign_servers
+            ]
+            if signs and not any(server.belongs_to(self.cluster) for server in servers):
                 cause = (
                     f"it is named for {self.owner.name!r} but serves none of this cluster's servers, and "
                     f"{signs[0].name} is running, so another cluster may have the same name"
@@ -95,171 +103,183 @@ class Leftovers:
     def balancers(self) -> None:
         """With their addresses, and those whose balancer an earlier run deleted."""
         _subnet = self.owner.named_subnet  # a wrong name is an error even where there is nothing to judge
-        candidates = [balancer for balancer in self.account.all(LoadBalancer) if not balancer.mark]
-        if not self.evidence.names_clusters:
-            claimed = self.account.in_full([one for one in candidates if self.evidence.claim(one)])
-            candidates = [*claimed, *(one for one in candidates if not self.evidence.claim(one))]
-        for balancer in sorted(candidates, key=lambda one: (one.name, one.id)):
+        candidates = [balancer for balancer in self.state.all(LoadBalancer) if not balancer.mark]
+        if not self.ccm.names_clusters:
+            claimed = self.state.with_details([balancer for balancer in candidates if self.ccm.owner_of(balancer)])
+            candidates = [*claimed, *(balancer for balancer in candidates if not self.ccm.owner_of(balancer))]
+        for balancer in sorted(candidates, key=lambda balancer: (balancer.name, balancer.id)):
             self._balancer(balancer)
         self._loose_addresses()
 
-    def note_firewalls(self) -> None:
+    def tag_firewalls(self) -> None:
         """Before the servers' deletion is planned: under a generic name, only their ports tell whose a group is."""
-        for firewall in self.account.all(Firewall):
-            claim = None if firewall.mark else self.evidence.claim(firewall)
-            if claim is None or claim.cluster not in self.owner.local_names:
+        for firewall in self.state.all(Firewall):
+            ccm_owner = None if firewall.mark else self.ccm.owner_of(firewall)
+            if ccm_owner is None or ccm_owner.cluster not in self.owner.local_names:
                 continue
             users = self._users_of(firewall)
-            ports = [one for one in users if isinstance(one, Port)]
-            at_home = bool(ports) and all(self._is_own_port(port) for port in ports)
-            if self.owner.is_named(claim) or is_noted(self.account, self.cluster, firewall, RELEASE):
+            ports = [port for port in users if isinstance(port, Port)]
+            is_on_cluster_subnet = bool(ports) and all(self._is_own_port(port) for port in ports)
+            if self.owner.is_named(ccm_owner) or has_decision_tag(self.state, self.cluster, firewall, RELEASE):
                 self._firewalls[firewall.id] = firewall, None
-            elif at_home and not self.sweep.keep_entry(firewall):
+            elif is_on_cluster_subnet and not self.deletion_plan.keep_entry(firewall):
                 reason = "note that it is the cluster's, which only its ports show"
-                noted = note(self.plan, self.account, self.cluster, firewall, RELEASE, reason)
-                self._firewalls[firewall.id] = firewall, noted
-                for port in ports if noted else ():
-                    self.sweep.witnessed[port.device_id] += filter(None, [noted])
-            elif claim.cluster == self.owner.name or any(port.device_id in self.owner.servers for port in ports):
-                self.plan.keep(firewall, f"other clusters may be called {claim.cluster!r} too")
+                tagging = tag_decision(self.plan, self.state, self.cluster, firewall, RELEASE, reason)
+                self._firewalls[firewall.id] = firewall, tagging
+                for port in ports if tagging else ():
+                    self.deletion_plan.delete_before_server[port.device_id] += filter(None, [tagging])
+            elif ccm_owner.cluster == self.owner.name or any(port.device_id in self.owner.servers for port in ports):
+                self.plan.keep(firewall, f"other clusters may be called {ccm_owner.cluster!r} too")
             elif not users and not self.owner.servers:
-                cause = f"nothing uses it, and other clusters may be called {claim.cluster!r} too"
+                cause = f"nothing uses it, and other clusters may be called {ccm_owner.cluster!r} too"
                 self.plan.keep(firewall, f"{cause}. If it belongs to this cluster, delete it by hand")
 
     def firewalls(self) -> None:
-        kept = [self.evidence.claim(one.resource) for one in self.plan.kept if isinstance(one.resource, LoadBalancer)]
-        serving = {(claim.cluster, claim.service) for claim in kept if claim and claim.service}
-        for firewall, noted in self._firewalls.values():
-            claim, users = self.evidence.claim(firewall) or Claim(), self._users_of(firewall)
-            staying = self.sweep.staying(users)
-            if self.sweep.spared(firewall):
+        kept = [self.ccm.owner_of(kept.resource) for kept in self.plan.kept if isinstance(kept.resource, LoadBalancer)]
+        serving = {(ccm_owner.cluster, ccm_owner.service) for ccm_owner in kept if ccm_owner and ccm_owner.service}
+        for firewall, tagging in self._firewalls.values():
+            ccm_owner, users = self.ccm.owner_of(firewall) or CcmOwner(), self._users_of(firewall)
+            staying = self.deletion_plan.staying(users)
+            if self.deletion_plan.keep_if_listed(firewall):
                 continue
             if staying:
                 self.plan.keep(firewall, f"it is still used by {listed(staying)}")
-            elif self.owner.named_subnet and not users and (claim.cluster, claim.service) in serving:
-                self.plan.keep(firewall, f"the balancer of {claim.service} stays")
+            elif self.owner.named_subnet and not users and (ccm_owner.cluster, ccm_owner.service) in serving:
+                self.plan.keep(firewall, f"the balancer of {ccm_owner.service} stays")
             else:
-                reason = "the cluster's controller made it" + (f" for {claim.service}" if claim.service else "")
-                self.plan.delete(firewall, reason, [noted, *map(self.sweep.removal_of, users)])
+                reason = "the cluster's controller made it" + (f" for {ccm_owner.service}" if ccm_owner.service else "")
+                self.plan.delete(firewall, reason, [tagging, *map(self.deletion_plan.removal_of, users)])
 
     def _balancer(self, balancer: LoadBalancer) -> None:
-        uses = self.testimony.uses(self.account, balancer)
+        uses = self.service_info.uses(self.state, balancer)
         adopter = next((service.label for service, use in uses if use.adopted), "")
-        unaided = self.owner.judge(balancer)
-        is_evident = unaided is not None and unaided.is_ours
-        vouching = [service.label for service, _use in uses if self.testimony.is_trusted and not adopter]
-        aided = (self.owner.judge(balancer, label) for label in ([] if is_evident else vouching))
-        verdict = max(filter(None, [*aided, unaided]), key=lambda one: one.is_ours, default=None)
+        by_cloud = self.owner.check_owner(balancer)
+        is_evident = by_cloud is not None and by_cloud.is_ours
+        matching_services = [service.label for service, _use in uses if self.service_info.is_trusted and not adopter]
+        by_services = (self.owner.check_owner(balancer, label) for label in ([] if is_evident else matching_services))
+        owner_check = max(filter(None, [*by_services, by_cloud]), key=lambda check: check.is_ours, default=None)
         if adopter:
-            verdict = Verdict(False, f"the Service {adopter} adopted or disowned it")
+            owner_check = OwnerCheck(False, f"the Service {adopter} adopted or disowned it")
             if is_evident:
-                self._urgently(self._note(balancer, KEEP, f"note that it is to stay: {verdict.reason}"))
-        elif verdict and verdict.is_ours and is_noted(self.account, self.cluster, balancer, KEEP):
-            verdict = Verdict(False, "an earlier run noted that a Service adopted or disowned it")
-        if verdict is None or self.sweep.spared(balancer):
+                self._do_before_power_off(
+                    self._tag_decision(balancer, KEEP, f"note that it is to stay: {owner_check.reason}")
+                )
+        elif owner_check and owner_check.is_ours and has_decision_tag(self.state, self.cluster, balancer, KEEP):
+            owner_check = OwnerCheck(False, "an earlier run noted that a Service adopted or disowned it")
+        if owner_check is None or self.deletion_plan.keep_if_listed(balancer):
             return
-        if not verdict.is_ours:
-            self.plan.keep(balancer, verdict.reason)
+        if not owner_check.is_ours:
+            self.plan.keep(balancer, owner_check.reason)
             return
         keeper = next((service.label for service, use in uses if use.keeps_address), "")
-        doomed = [ip for ip in self._addresses_of(balancer) if self._is_released(ip, keeper, bool(vouching))]
+        to_delete = [
+            ip for ip in self._addresses_of(balancer) if self._is_released(ip, keeper, bool(matching_services))
+        ]
         # The address outlives the balancer, or a refused deletion would leave a live balancer without it.
         # Once detached it would look like any other, hence the note.
-        notes = [self._note(ip, RELEASE, "note that it is to be released after its balancer") for ip in doomed]
-        deletion = self.plan.delete(balancer, verdict.reason, notes)
-        self._doomed.append(balancer)
-        for ip in doomed:
-            self.plan.delete(ip, released(ip), [deletion])
-        for server_id in verdict.witnesses:
-            self.sweep.witnessed[server_id].append(deletion)
-        self._urgently(*(notes if vouching and not self.evidence.names_clusters else ()))
-        self._urgently(None if is_evident else deletion)
+        taggings = [
+            self._tag_decision(ip, RELEASE, "note that it is to be released after its balancer") for ip in to_delete
+        ]
+        deletion = self.plan.delete(balancer, owner_check.reason, taggings)
+        self._to_delete.append(balancer)
+        for ip in to_delete:
+            self.plan.delete(ip, release_reason(ip), [deletion])
+        for server_id in owner_check.required_servers:
+            self.deletion_plan.delete_before_server[server_id].append(deletion)
+        self._do_before_power_off(*(taggings if matching_services and not self.ccm.names_clusters else ()))
+        self._do_before_power_off(None if is_evident else deletion)
 
     def _addresses_of(self, balancer: LoadBalancer) -> list[FloatingIP]:
         targets = {balancer.id, balancer.port_id} - {""}
-        return [ip for ip in self.account.all(FloatingIP) if ip.target_id in targets]
+        return [ip for ip in self.state.all(FloatingIP) if ip.target_id in targets]
 
-    def _is_released(self, ip: FloatingIP, keeper: str, is_vouched: bool) -> bool:
+    def _is_released(self, ip: FloatingIP, keeper: str, has_matching_service: bool) -> bool:
         """For the address of a balancer that goes. One that stays is put in the plan with the reason."""
-        mode, claim = self.want.floating_ips, self.evidence.claim(ip)
-        if ip.mark and (mode is not Addresses.RELEASE_ALL or ip.mark.cluster not in ("", self.cluster)):
+        mode, ccm_owner = self.want.floating_ips, self.ccm.owner_of(ip)
+        if ip.mark and (mode is not FloatingIPCleanup.RELEASE_ALL or ip.mark.cluster not in ("", self.cluster)):
             if ip.mark.cluster != self.cluster:
                 self._keep_address(ip, "it was reserved with floating_ip, or for another cluster")
             return False  # teardown deals with the cluster's own
-        if self.sweep.spared(ip, KEEP_ADDRESSES):
+        if self.deletion_plan.keep_if_listed(ip, KEEP_ADDRESSES):
             return False
-        balancer = next(one for one in self.account.all(LoadBalancer) if ip.target_id in (one.id, one.port_id))
-        names = {self.owner.name, (self.evidence.claim(balancer) or Claim()).cluster}
-        if self.account.can.balancer_address is AddressMode.ATTACHED:
-            is_proven = claim is not None and claim.made and claim.cluster in names
+        balancer = next(
+            balancer for balancer in self.state.all(LoadBalancer) if ip.target_id in (balancer.id, balancer.port_id)
+        )
+        names = {self.owner.name, (self.ccm.owner_of(balancer) or CcmOwner()).cluster}
+        if self.state.capabilities.balancer_address is AddressMode.ATTACHED:
+            is_proven = ccm_owner is not None and ccm_owner.made and ccm_owner.cluster in names
         else:
-            is_proven = is_vouched  # it has no marks, but its Service asks for no address of its own
+            is_proven = has_matching_service  # it has no marks, but its Service asks for no address of its own
         if keeper:
-            if is_proven or mode is Addresses.RELEASE_ALL:
-                self._urgently(self._note(ip, KEEP, f"note that the Service {keeper} wants it kept"))
+            if is_proven or mode is FloatingIPCleanup.RELEASE_ALL:
+                self._do_before_power_off(self._tag_decision(ip, KEEP, f"note that the Service {keeper} wants it kept"))
             self._keep_address(ip, f"the Service {keeper} asked for it, or for it to be kept")
-        elif self._is_noted(ip, KEEP):
+        elif self._has_decision_tag(ip, KEEP):
             self._keep_address(ip, "an earlier run noted that its Service wanted it kept")
-        elif mode is Addresses.KEEP:
+        elif mode is FloatingIPCleanup.KEEP:
             self._keep_address(ip, "floating_ips is keep")
-        elif is_proven or mode is Addresses.RELEASE_ALL or self._is_noted(ip, RELEASE):
+        elif is_proven or mode is FloatingIPCleanup.RELEASE_ALL or self._has_decision_tag(ip, RELEASE):
             return True
         else:
             self._keep_address(ip, "nothing proves that the cluster's controller allocated it")
         return False
 
     def _loose_addresses(self) -> None:
-        decided = {*self.plan.deletions, *(one.resource.id for one in self.plan.kept)}
-        targets = {target for one in self.account.all(LoadBalancer) for target in (one.id, one.port_id)}
-        doomed = {target for one in self._doomed for target in (one.id, one.port_id) if target}
-        for ip in self.account.all(FloatingIP):
-            if ip.id in decided or ip.target_id in doomed or networking.belongs(ip, self.cluster):
+        decided = {*self.plan.deletions, *(kept.resource.id for kept in self.plan.kept)}
+        targets = {target for balancer in self.state.all(LoadBalancer) for target in (balancer.id, balancer.port_id)}
+        to_delete = {target for balancer in self._to_delete for target in (balancer.id, balancer.port_id) if target}
+        for ip in self.state.all(FloatingIP):
+            if ip.id in decided or ip.target_id in to_delete or ip.belongs_to(self.cluster):
                 continue
-            claim, is_doomed = self.evidence.claim(ip), self._is_noted(ip, RELEASE)
-            if not (is_doomed or self._is_noted(ip, KEEP) or (claim and self.owner.is_named(claim))):
+            ccm_owner, is_to_be_released = self.ccm.owner_of(ip), self._has_decision_tag(ip, RELEASE)
+            if not (
+                is_to_be_released or self._has_decision_tag(ip, KEEP) or (ccm_owner and self.owner.is_named(ccm_owner))
+            ):
                 continue
             if ip.target_id and (ip.target_id in targets or self._is_held(ip)):
-                if is_doomed:  # or it would be released whenever it is next detached
-                    untagged = replace(ip, tags=ip.tags - {note_tag(self.cluster, RELEASE)})
+                if is_to_be_released:  # or it would be released whenever it is next detached
+                    untagged = replace(ip, tags=ip.tags - {decision_tag(self.cluster, RELEASE)})
                     self.plan.update(ip, untagged, "it is in use, and no longer to be released")
                 self.plan.keep(ip, f"it serves {ip.target_id}, which is not being deleted")
-            elif self.sweep.spared(ip, KEEP_ADDRESSES):
+            elif self.deletion_plan.keep_if_listed(ip, KEEP_ADDRESSES):
                 continue
-            elif self._is_noted(ip, KEEP):
+            elif self._has_decision_tag(ip, KEEP):
                 self._keep_address(ip, "an earlier run noted that its Service wanted it kept")
-            elif not is_doomed:
+            elif not is_to_be_released:
                 self._keep_address(ip, "it has no balancer, and may have been kept on purpose")
-            elif self.want.floating_ips is Addresses.KEEP:
+            elif self.want.floating_ips is FloatingIPCleanup.KEEP:
                 self._keep_address(ip, "floating_ips is keep")
             else:
-                self.plan.delete(ip, released(ip))
+                self.plan.delete(ip, release_reason(ip))
 
     def _is_held(self, ip: FloatingIP) -> bool:
         """False while the lists disagree about a balancer that has just gone."""
-        if not self.account.can.ports:
+        if not self.state.capabilities.ports:
             return not ip.for_balancer
-        port = self.account.by_id(Port, ip.target_id)
+        port = self.state.by_id(Port, ip.target_id)
         return port is not None and (
-            port.device_kind != "load_balancer" or bool(self.account.find(LoadBalancer, port.device_id))
+            port.device_kind != "load_balancer" or bool(self.state.find(LoadBalancer, port.device_id))
         )
 
     def _keep_address(self, ip: FloatingIP, reason: str) -> None:
         self.plan.keep(ip, f"{reason}. To release it: floating_ip with address={ip.address} state=absent")
 
     def _users_of(self, firewall: Firewall) -> list[Resource]:
-        if self.account.can.firewalls is FirewallMode.ON_PORTS:
-            return [port for port in self.account.all(Port) if firewall.id in port.firewall_ids]
-        return [server for server in self.account.all(Server) if self.evidence.selects(firewall, server)]
+        if self.state.capabilities.firewalls is FirewallMode.ON_PORTS:
+            return [port for port in self.state.all(Port) if firewall.id in port.firewall_ids]
+        return [server for server in self.state.all(Server) if self.ccm.selects(firewall, server)]
 
     def _is_own_port(self, port: Port) -> bool:
-        is_ours = port.device_id in self.owner.servers or port.device_id in {one.id for one in self._doomed}
-        return is_ours and not self.owner.home.keys().isdisjoint(port.subnet_ids)
+        is_ours = port.device_id in self.owner.servers or port.device_id in {
+            balancer.id for balancer in self._to_delete
+        }
+        return is_ours and not self.owner.cluster_subnets.keys().isdisjoint(port.subnet_ids)
 
-    def _is_noted(self, resource: Resource, decision: str) -> bool:
-        return is_noted(self.account, self.cluster, resource, decision)
+    def _has_decision_tag(self, resource: Resource, decision: str) -> bool:
+        return has_decision_tag(self.state, self.cluster, resource, decision)
 
-    def _note(self, resource: Resource, decision: str, reason: str) -> AnyChange | None:
-        return note(self.plan, self.account, self.cluster, resource, decision, reason)
+    def _tag_decision(self, resource: Resource, decision: str, reason: str) -> AnyChange | None:
+        return tag_decision(self.plan, self.state, self.cluster, resource, decision, reason)
 
-    def _urgently(self, *changes: AnyChange | None) -> None:
-        self.urgent += filter(None, changes)
+    def _do_before_power_off(self, *changes: AnyChange | None) -> None:
+        self.before_power_off += filter(None, changes)

@@ -10,25 +10,29 @@ from ..engine.executor import Outcome
 from ..engine.plan import Action, AnyChange, Plan
 from ..model.errors import Failures
 from ..model.resources import FloatingIP, Resource, Status
-from ..run.module_run import Job
+from ..run.module_run import ModuleRun
 
 Entries = list[dict[str, Any]]
 
 
-def apply(job: Job, plan: Plan) -> Outcome:
+def apply(run: ModuleRun, plan: Plan) -> Outcome:
     """A deletion that was already under way is waited for, but is no change of this task's."""
-    before = {key: job.result.get(key, []) for key in ("plan", "diff")}
-    was_changed = job.result["changed"]
-    outcome = job.apply(plan)
+    before = {key: run.result.get(key, []) for key in ("plan", "diff")}
+    was_changed = run.result["changed"]
+    outcome = run.apply(plan)
     made = writes(outcome.made)
-    job.result |= {"changed": was_changed or bool(made), "plan": before["plan"] + diff.entries(made)}
-    if job.diff:
-        job.result["diff"] = before["diff"] + diff.diffs(made)
+    run.result |= {"changed": was_changed or bool(made), "plan": before["plan"] + diff.entries(made)}
+    if run.diff:
+        run.result["diff"] = before["diff"] + diff.diffs(made)
     return outcome
 
 
 def writes(changes: Iterable[AnyChange]) -> list[AnyChange]:
-    return [one for one in changes if one.action is not Action.DELETE or one.resource.status is not Status.DELETING]
+    return [
+        change
+        for change in changes
+        if change.action is not Action.DELETE or change.resource.status is not Status.DELETING
+    ]
 
 
 def entry_of(resource: Resource, reason: str) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def deleted_entries(outcome: Outcome, kind: type[Resource]) -> Entries:
 
 
 def kept_entries(plan: Plan, kind: type[Resource]) -> Entries:
-    return [entry_of(one.resource, one.reason) for one in plan.kept if isinstance(one.resource, kind)]
+    return [entry_of(kept.resource, kept.reason) for kept in plan.kept if isinstance(kept.resource, kind)]
 
 
 def raise_failures(outcome: Outcome) -> None:

@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from ..cluster.discovery import cluster_servers
 from ..engine.plan import Plan
-from ..engine.state import Account
-from ..model.ccm import GENERIC_NAMES, Claim
+from ..engine.state import CloudState
+from ..model.ccm import GENERIC_NAMES, CcmOwner
 from ..model.resources import Server, Volume
 from ..options.modules.cleanup import VolumeCleanupOptions
-from .deletions import Sweep
+from .deletions import DeletionPlan
 
 
-def plan_volume_cleanup(account: Account, want: VolumeCleanupOptions) -> Plan:
-    account.expect(Volume, Server)
-    sweep = Sweep(Plan(), account, want.cluster, want.keep)
-    data_volumes(sweep, want, "delete_data_volumes")
-    return sweep.plan
+def plan_volume_cleanup(state: CloudState, want: VolumeCleanupOptions) -> Plan:
+    state.prefetch(Volume, Server)
+    deletion_plan = DeletionPlan(Plan(), state, want.cluster, want.keep)
+    plan_csi_volumes(deletion_plan, want, "delete_data_volumes")
+    return deletion_plan.plan
 
 
-def data_volumes(sweep: Sweep, want: VolumeCleanupOptions, option: str) -> None:
-    account, plan, deletions = sweep.account, sweep.plan, sweep.plan.deletions
+def plan_csi_volumes(deletion_plan: DeletionPlan, want: VolumeCleanupOptions, option: str) -> None:
+    state, plan, deletions = deletion_plan.state, deletion_plan.plan, deletion_plan.plan.deletions
     # The driver has a setting of its own, so a controller that goes by a generic name says nothing about it.
     name = want.cluster if (want.kubernetes_name or "") in GENERIC_NAMES else want.kubernetes_name or ""
-    servers = {server.id for server in cluster_servers(account, want.cluster, want.kubernetes_name)}
-    for volume in account.all(Volume):
-        claim = None if volume.mark else account.can.evidence.claim(volume)
-        if claim is None or not (name in (claim.cluster, *claim.users, *claim.hints) or volume.server_id in servers):
+    servers = {server.id for server in cluster_servers(state, want.cluster, want.kubernetes_name)}
+    for volume in state.all(Volume):
+        ccm_owner = None if volume.mark else state.capabilities.ccm.owner_of(volume)
+        if ccm_owner is None or not (
+            name in (ccm_owner.cluster, *ccm_owner.users, *ccm_owner.other_tags) or volume.server_id in servers
+        ):
             continue
-        if sweep.spared(volume):
+        if deletion_plan.keep_if_listed(volume):
             continue
-        if doubt := _doubt(claim, name):
+        if doubt := _doubt(ccm_owner, name):
             plan.keep(volume, f"{volume.size_gb} GB: {doubt}")
         elif volume.server_id and volume.server_id not in deletions:
             plan.keep(volume, f"{volume.size_gb} GB: it is attached to {volume.server_id}, which is not being deleted")
@@ -40,14 +42,14 @@ def data_volumes(sweep: Sweep, want: VolumeCleanupOptions, option: str) -> None:
             plan.delete(volume, reason, [deletions.get(volume.server_id)])
 
 
-def _doubt(claim: Claim, name: str) -> str:
-    if not claim.made:
+def _doubt(ccm_owner: CcmOwner, name: str) -> str:
+    if not ccm_owner.made:
         return "the cluster uses it, but its CSI driver may not have made it"
-    if others := sorted({claim.cluster, *claim.users} - {name, *GENERIC_NAMES}):
+    if others := sorted({ccm_owner.cluster, *ccm_owner.users} - {name, *GENERIC_NAMES}):
         return f"it is marked for the cluster {others[0]!r}"
-    if name in GENERIC_NAMES or name not in (claim.cluster, *claim.hints):
+    if name in GENERIC_NAMES or name not in (ccm_owner.cluster, *ccm_owner.other_tags):
         return "its marks do not prove which cluster it belongs to"
     # A driver adds its tag to every disk that it attaches, so one that moved has both clusters'.
-    if claim.cluster != name and (others := sorted(claim.hints - {name})):
+    if ccm_owner.cluster != name and (others := sorted(ccm_owner.other_tags - {name})):
         return f"its tag {others[0]!r} may name another cluster"
     return ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account
+from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.resources import Port, Resource, RouterInterface
 from ..safety.keep_list import keep_words
@@ -20,48 +20,48 @@ _LISTED_BLOCKERS = 10
 
 
 @dataclass
-class Sweep:
+class DeletionPlan:
     """One plan under construction. Each planner adds to it, after the deletions that are already there."""
 
     plan: Plan
-    account: Account
+    state: CloudState
     cluster: str
     keep: Collection[str] = ()
     # The ids of what stays because the user said so, or because something like that needs it.
-    excused: set[str] = field(default_factory=set)
+    kept_ids: set[str] = field(default_factory=set)
     # The ids of what was listed, but had gone at a second look.
     vanished: set[str] = field(default_factory=set)
     # By server id: the changes for which that server is the evidence, and which it must therefore outlive.
-    witnessed: dict[str, list[AnyChange]] = field(default_factory=lambda: defaultdict(list))
+    delete_before_server: dict[str, list[AnyChange]] = field(default_factory=lambda: defaultdict(list))
 
-    def undecided(self, kind: type[R]) -> list[R]:
+    def unplanned(self, kind: type[R]) -> list[R]:
         """Those with the cluster's mark that the plan neither deletes nor keeps yet."""
-        decided = {*self.plan.deletions, *(one.resource.id for one in self.plan.kept)}
-        return [one for one in self.account.ours(kind, self.cluster) if one.id not in decided]
+        decided = {*self.plan.deletions, *(kept.resource.id for kept in self.plan.kept)}
+        return [resource for resource in self.state.owned_by(kind, self.cluster) if resource.id not in decided]
 
     def deleting(self, kind: type[Resource]) -> list[AnyChange]:
         return [change for change in self.plan.deletions.values() if isinstance(change.resource, kind)]
 
     def keep_entry(self, resource: Resource, *keywords: str) -> str | None:
-        words = (*keep_words(self.account, resource), *keywords)
+        words = (*keep_words(self.state, resource), *keywords)
         return next((word for word in words if word and word in self.keep), None)
 
-    def spared(self, resource: Resource, *keywords: str) -> bool:
+    def keep_if_listed(self, resource: Resource, *keywords: str) -> bool:
         """Whether the keep list has it, which is then noted in the plan."""
         entry = self.keep_entry(resource, *keywords)
         if entry:
-            self.excuse(resource, f"the keep list has {entry}")
+            self.keep_on_request(resource, f"the keep list has {entry}")
         return entry is not None
 
-    def excuse(self, resource: Resource, reason: str) -> None:
-        if resource.id not in self.excused:
-            self.excused.add(resource.id)
+    def keep_on_request(self, resource: Resource, reason: str) -> None:
+        if resource.id not in self.kept_ids:
+            self.kept_ids.add(resource.id)
             self.plan.keep(resource, reason)
 
-    def is_excused(self, resource: Resource) -> bool:
+    def is_kept_on_request(self, resource: Resource) -> bool:
         holders = [resource.device_id] if isinstance(resource, Port) else []
         holders += [resource.subnet_id] if isinstance(resource, RouterInterface) else []
-        return any(word in self.excused or word in self.keep for word in (resource.id, *holders) if word)
+        return any(word in self.kept_ids or word in self.keep for word in (resource.id, *holders) if word)
 
     def removal_of(self, resource: Resource) -> AnyChange | None:
         """A port that the cloud made for a server or a balancer goes with it."""
@@ -71,22 +71,22 @@ class Sweep:
 
     def staying(self, resources: Sequence[R]) -> list[R]:
         return [
-            one
-            for one in resources
-            if not (isinstance(one, Port) and one.device_kind == "service")
-            and one.id not in self.vanished
-            and self.removal_of(one) is None
+            resource
+            for resource in resources
+            if not (isinstance(resource, Port) and resource.device_kind == "service")
+            and resource.id not in self.vanished
+            and self.removal_of(resource) is None
         ]
 
     def blocked(self, resource: Resource, blockers: Sequence[Resource]) -> bool:
         """What the user spared blocks without blame; anything else fails the run, once the rest is gone."""
-        strangers = [one for one in blockers if not self.is_excused(one)]
-        if strangers:
-            self.plan.keep(resource, f"blocked by {listed(strangers)}")
-            cause = f"it ({resource.id}) cannot be deleted while it is used by {listed(strangers)}"
-            self.plan.obstacles.append(CloudError(resource.label, cause, "Remove that, then run again"))
+        foreign_servers = [item for item in blockers if not self.is_kept_on_request(item)]
+        if foreign_servers:
+            self.plan.keep(resource, f"blocked by {listed(foreign_servers)}")
+            cause = f"it ({resource.id}) cannot be deleted while it is used by {listed(foreign_servers)}"
+            self.plan.blockers.append(CloudError(resource.label, cause, "Remove that, then run again"))
         elif blockers:
-            self.excuse(resource, f"needed by {listed(blockers)}")
+            self.keep_on_request(resource, f"needed by {listed(blockers)}")
         return bool(blockers)
 
 

@@ -8,24 +8,24 @@ from dataclasses import dataclass, field, replace
 from ..cluster import copies, membership, networking
 from ..cluster.discovery import MARKED_KINDS, has_marks
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account, named
+from ..engine.state import CloudState, named
 from ..model.capabilities import AddressMode
 from ..model.errors import CloudError
 from ..model.resources import FloatingIP, LoadBalancer, RouterInterface, Server, Status, Subnet
-from ..options.modules.cleanup import KEEP_ADDRESSES, Addresses, BalancerCleanupOptions, TeardownOptions
-from .ccm_resources import Leftovers
-from .csi_volumes import data_volumes
-from .marked_resources import Removal
+from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions, TeardownOptions
+from .ccm_resources import CcmResources
+from .csi_volumes import plan_csi_volumes
+from .marked_resources import MarkedResources
 from .ownership import Ownership
-from .services import SILENCE, Testimony
+from .services import NO_SERVICE_INFO, ServiceInfo
 
 
 @dataclass
 class TeardownPlan(Plan):
     # The changes that come before all others: what only a living cluster can justify, then the power-off.
-    opening: list[AnyChange] = field(default_factory=list)
+    first_changes: list[AnyChange] = field(default_factory=list)
     # What to call lb_cleanup with, if any balancers of the controller remain after the opening.
-    balancer_cleanup: BalancerCleanupOptions | None = None
+    balancer_cleanup: LbCleanupOptions | None = None
 
 
 def check_confirmation(want: TeardownOptions) -> None:
@@ -36,85 +36,89 @@ def check_confirmation(want: TeardownOptions) -> None:
 
 
 def plan_teardown(
-    account: Account, want: TeardownOptions, testimony: Testimony = SILENCE, power_off: bool = True
+    state: CloudState, want: TeardownOptions, service_info: ServiceInfo = NO_SERVICE_INFO, power_off: bool = True
 ) -> TeardownPlan:
-    account.expect(*MARKED_KINDS, RouterInterface)
+    state.prefetch(*MARKED_KINDS, RouterInterface)
     plan = TeardownPlan()
-    removal = Removal(plan, account, want.cluster, want.keep)
-    for server in account.ours(Server, want.cluster):
-        removal.spared(server)
-    cleanup = _cleanup_options(plan, account, want)
-    leftovers = Leftovers(removal, cleanup, testimony)
-    leftovers.balancers()
+    marked = MarkedResources(plan, state, want.cluster, want.keep)
+    for server in state.owned_by(Server, want.cluster):
+        marked.keep_if_listed(server)
+    cleanup = _cleanup_options(plan, state, want)
+    ccm_resources = CcmResources(marked, cleanup, service_info)
+    ccm_resources.balancers()
     if cleanup.force:
-        leftovers.refuse_if_namesake()
+        ccm_resources.refuse_if_name_is_shared()
     else:
-        leftovers.refuse_if_alive()
-    if any(change not in leftovers.urgent for change in removal.deleting(LoadBalancer)):
+        ccm_resources.refuse_if_alive()
+    if any(change not in ccm_resources.before_power_off for change in marked.deleting(LoadBalancer)):
         plan.balancer_cleanup = cleanup
-    leftovers.note_firewalls()
-    servers = removal.doomed_servers()
-    members = membership.members(account, want.cluster)
-    plan.refusals += copies.teardown_refusals(members, {one.id for one in servers}, account.can.numbers_in_names)
+    ccm_resources.tag_firewalls()
+    servers = marked.servers_to_delete()
+    members = membership.members(state, want.cluster)
+    plan.errors += copies.teardown_errors(
+        members, {server.id for server in servers}, state.capabilities.numbers_in_names
+    )
     for server in servers:
-        removal.witnessed[server.id] += leftovers.urgent
-    for balancer in account.ours(LoadBalancer, want.cluster):
-        removal.spared(balancer)
-    removal.routes(servers)
-    removal.machines()
-    leftovers.firewalls()
-    data_volumes(removal, want, "slipway_delete_data_volumes")
+        marked.delete_before_server[server.id] += ccm_resources.before_power_off
+    for balancer in state.owned_by(LoadBalancer, want.cluster):
+        marked.keep_if_listed(balancer)
+    marked.routes(servers)
+    marked.delete_servers_and_load_balancers()
+    ccm_resources.firewalls()
+    plan_csi_volumes(marked, want, "slipway_delete_data_volumes")
     # A controller that saw these go would make them anew.
     is_watched = any(change.resource.mark is None or change.after for change in plan.changes)
-    removal.belongings()
-    removal.network()
-    removal.notes()
+    marked.delete_volumes_keys_and_firewalls()
+    marked.network()
+    marked.delete_marker_tags()
 
-    plan.opening = _with_needs(leftovers.urgent)
+    plan.first_changes = _with_needs(ccm_resources.before_power_off)
     if power_off and (is_watched or want.state == "stopped"):
-        plan.opening += plan_power_off(account, want, plan.opening).changes
-    plan.changes = [*plan.opening, *(change for change in plan.changes if change not in plan.opening)]
-    _warn_of_built_in_addresses(plan, account, want)
+        plan.first_changes += plan_power_off(state, want, plan.first_changes).changes
+    plan.changes = [*plan.first_changes, *(change for change in plan.changes if change not in plan.first_changes)]
+    _warn_of_built_in_addresses(plan, state, want)
     return plan
 
 
-def plan_power_off(account: Account, want: TeardownOptions, needs: Iterable[AnyChange] = ()) -> Plan:
-    removal = Removal(Plan(), account, want.cluster, want.keep)
+def plan_power_off(state: CloudState, want: TeardownOptions, needs: Iterable[AnyChange] = ()) -> Plan:
+    marked = MarkedResources(Plan(), state, want.cluster, want.keep)
     needs = list(needs)
-    for server in Ownership(account, want).running_control_plane():
-        if server.mark and server.status is Status.ACTIVE and not removal.keep_entry(server):
+    for server in Ownership(state, want).running_control_plane():
+        if server.mark and server.status is Status.ACTIVE and not marked.keep_entry(server):
             reason = "power off, so that no controller makes anything anew"
-            removal.plan.update(server, replace(server, status=Status.STOPPED), reason, needs)
-    return removal.plan
+            marked.plan.update(server, replace(server, status=Status.STOPPED), reason, needs)
+    return marked.plan
 
 
-def _cleanup_options(plan: Plan, account: Account, want: TeardownOptions) -> BalancerCleanupOptions:
+def _cleanup_options(plan: Plan, state: CloudState, want: TeardownOptions) -> LbCleanupOptions:
     subnet = want.subnet
-    is_built = any(account.ours(kind, want.cluster) for kind in (Server, Subnet))
-    claims = (account.can.evidence.claim(one) for one in account.all(LoadBalancer))
-    is_searched = any(claim and claim.cluster == (want.kubernetes_name or want.cluster) for claim in claims)
-    if subnet and not (is_built or is_searched) and not named(networking.subnets(account), subnet):
+    is_built = any(state.owned_by(kind, want.cluster) for kind in (Server, Subnet))
+    claims = (state.capabilities.ccm.owner_of(balancer) for balancer in state.all(LoadBalancer))
+    is_searched = any(ccm_owner and ccm_owner.cluster == (want.kubernetes_name or want.cluster) for ccm_owner in claims)
+    if subnet and not (is_built or is_searched) and not named(networking.subnets(state), subnet):
         plan.warn(f"Subnet {subnet!r} does not exist, or no longer does.")
         subnet = None
-    return BalancerCleanupOptions(
+    return LbCleanupOptions(
         cluster=want.cluster,
         kubernetes_name=want.kubernetes_name,
         subnet=subnet,
         keep=want.keep,
-        floating_ips=Addresses.RELEASE,
-        force=has_marks(account, want.cluster),
+        floating_ips=FloatingIPCleanup.RELEASE,
+        force=has_marks(state, want.cluster),
     )
 
 
 def _with_needs(changes: Iterable[AnyChange]) -> list[AnyChange]:
-    return list(dict.fromkeys(one for change in changes for one in (*_with_needs(change.needs), change)))
+    return list(dict.fromkeys(needed for change in changes for needed in (*_with_needs(change.needs), change)))
 
 
-def _warn_of_built_in_addresses(plan: Plan, account: Account, want: TeardownOptions) -> None:
-    if account.can.balancer_address is not AddressMode.BUILT_IN:
+def _warn_of_built_in_addresses(plan: Plan, state: CloudState, want: TeardownOptions) -> None:
+    if state.capabilities.balancer_address is not AddressMode.BUILT_IN:
         return
-    doomed = [change.resource for change in plan.deletions.values()]
-    if lost := ", ".join(one.address for one in doomed if isinstance(one, LoadBalancer) and one.address):
+    to_delete = [change.resource for change in plan.deletions.values()]
+    if lost := ", ".join(
+        balancer.address for balancer in to_delete if isinstance(balancer, LoadBalancer) and balancer.address
+    ):
         despite = f", despite {KEEP_ADDRESSES} on the keep list" if KEEP_ADDRESSES in want.keep else ""
         plan.warn(
             f"Here an address goes with its balancer and cannot be had back{despite}: {lost}. "
@@ -123,4 +127,4 @@ def _warn_of_built_in_addresses(plan: Plan, account: Account, want: TeardownOpti
 
 
 def released_addresses(plan: Plan) -> list[str]:
-    return [one.resource.address for one in plan.deletions.values() if isinstance(one.resource, FloatingIP)]
+    return [change.resource.address for change in plan.deletions.values() if isinstance(change.resource, FloatingIP)]

@@ -3,54 +3,56 @@
 from __future__ import annotations
 
 from ..cluster.discovery import cluster_servers
-from ..cluster.nodes import join_nodes
-from ..engine.state import Account
+from ..cluster.nodes import match_cluster_nodes
+from ..engine.state import CloudState
 from ..kubernetes.kubeconfig import Kubeconfig
 from ..kubernetes.model import Node, Service
 from ..model import ccm
 from ..model.resources import Server
 from ..options.modules.cleanup import CleanupOptions
 from ..run.kubeconfig import attach_if_it_answers
-from ..run.module_run import Job
-from .services import SILENCE, Testimony
+from ..run.module_run import ModuleRun
+from .services import NO_SERVICE_INFO, ServiceInfo
 
 
-def hear_services(job: Job, want: CleanupOptions, kubeconfig: Kubeconfig | None) -> Testimony:
+def read_services(run: ModuleRun, want: CleanupOptions, kubeconfig: Kubeconfig | None) -> ServiceInfo:
     """Read the cluster's Services. Only once, because teardown stops the API server."""
     otherwise = "Only the cloud's own evidence is used."
-    if not attach_if_it_answers(job, kubeconfig, Service, Node, otherwise=otherwise):
-        return SILENCE
-    testimony = job.ask(lambda account: _testimony(account, want))
-    if not testimony.is_trusted:
-        job.warn(
+    if not attach_if_it_answers(run, kubeconfig, Service, Node, otherwise=otherwise):
+        return NO_SERVICE_INFO
+    service_info = run.ask(lambda state: _service_info(state, want))
+    if not service_info.is_trusted:
+        run.warn(
             f"No Node shows that the kubeconfig is that of {want.cluster!r}. "
             "Its Services are used only to keep load balancers and addresses, never to delete them."
         )
-    return testimony
+    return service_info
 
 
-def _testimony(account: Account, want: CleanupOptions) -> Testimony:
+def _service_info(state: CloudState, want: CleanupOptions) -> ServiceInfo:
     services = [
         ccm.Service(
-            namespace=one.namespace,
-            name=one.name,
-            uid=one.uid,
-            annotations=one.annotations,
-            requested_address=one.load_balancer_ip,
+            namespace=service.namespace,
+            name=service.name,
+            uid=service.uid,
+            annotations=service.annotations,
+            requested_address=service.load_balancer_ip,
         )
-        for one in account.all(Service)
-        if one.type == "LoadBalancer"
+        for service in state.all(Service)
+        if service.type == "LoadBalancer"
     ]
-    return Testimony(services, is_alive=True, is_trusted=_is_this_cluster(account, want))
+    return ServiceInfo(services, is_alive=True, is_trusted=_is_this_cluster(state, want))
 
 
-def _is_this_cluster(account: Account, want: CleanupOptions) -> bool:
-    if servers := cluster_servers(account, want.cluster, want.kubernetes_name):
-        return join_nodes(account, servers).proven
+def _is_this_cluster(state: CloudState, want: CleanupOptions) -> bool:
+    if servers := cluster_servers(state, want.cluster, want.kubernetes_name):
+        return match_cluster_nodes(state, servers).proven
     # Nothing says which servers are this cluster's, so the user's word stands unless the Nodes are another's:
     # they run on the servers of another cluster, or on servers that are not in this project and region.
-    everything = account.all(Server)
-    others = [server for server in everything if server.mark or account.can.kops.cluster(server)]
-    is_running = any(node.ready for node in account.all(Node))
-    joined = join_nodes(account, others)
-    return not (joined.proven or joined.conflict) and (not is_running or join_nodes(account, everything).proven)
+    everything = state.all(Server)
+    others = [server for server in everything if server.mark or state.capabilities.kops.cluster(server)]
+    is_running = any(node.ready for node in state.all(Node))
+    matches = match_cluster_nodes(state, others)
+    return not (matches.proven or matches.conflict) and (
+        not is_running or match_cluster_nodes(state, everything).proven
+    )

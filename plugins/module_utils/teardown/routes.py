@@ -10,7 +10,7 @@ from ..cluster.discovery import cluster_servers
 from ..cluster.networking import as_range, contains
 from ..engine import diff
 from ..engine.plan import AnyChange, Plan
-from ..engine.state import Account, named
+from ..engine.state import CloudState, named
 from ..model.capabilities import Feature
 from ..model.errors import suggest
 from ..model.resources import Port, Route, Router, RouterInterface, Server, Subnet
@@ -22,15 +22,15 @@ class RoutePlan(Plan):
     routers: list[tuple[Router, frozenset[Route]]] = field(default_factory=list)  # each with the routes that go
 
 
-def next_hops(account: Account, subnets: Iterable[Subnet], servers: Iterable[Server]) -> defaultdict[str, list[str]]:
+def next_hops(state: CloudState, subnets: Iterable[Subnet], servers: Iterable[Server]) -> defaultdict[str, list[str]]:
     """By router id, the ranges behind it that are the cluster's. Neighbours use the same ranges behind theirs."""
     ranges = [(subnet.id, subnet.cidr) for subnet in subnets]
     ids = {server.id for server in servers}
-    for port in account.all(Port) if ids else ():
+    for port in state.all(Port) if ids else ():
         if port.device_id in ids:
             ranges += zip(port.subnet_ids, map(as_range, port.addresses), strict=False)
     hops: defaultdict[str, list[str]] = defaultdict(list)
-    for link in account.all(RouterInterface):
+    for link in state.all(RouterInterface):
         hops[link.router_id] += [cidr for subnet_id, cidr in ranges if subnet_id == link.subnet_id]
     return hops
 
@@ -40,35 +40,35 @@ def leading_to(router: Router, cidrs: Collection[str]) -> frozenset[Route]:
 
 
 def remove_routes(plan: Plan, router: Router, cidrs: Collection[str]) -> AnyChange | None:
-    doomed = leading_to(router, cidrs)
-    if not doomed:
+    to_delete = leading_to(router, cidrs)
+    if not to_delete:
         return None
-    reason = f"remove the routes that lead into the cluster: {', '.join(diff.plain(doomed))}"
-    return plan.update(router, replace(router, routes=router.routes - doomed), reason)
+    reason = f"remove the routes that lead into the cluster: {', '.join(diff.plain(to_delete))}"
+    return plan.update(router, replace(router, routes=router.routes - to_delete), reason)
 
 
-def plan_route_cleanup(account: Account, want: RouteCleanupOptions) -> RoutePlan:
+def plan_route_cleanup(state: CloudState, want: RouteCleanupOptions) -> RoutePlan:
     plan = RoutePlan()
     if not want.cluster and not (want.router and want.cidrs):
         plan.refuse("cluster", "it is required, unless router and cidrs are both given", "Add it")
-    elif want.router and not account.can.has(Feature.ROUTER):
-        plan.refusals.append(account.can.refusal(Feature.ROUTER, f"Router {want.router!r}"))
-    elif account.can.subnets:
-        _plan_routers(plan, account, want)
+    elif want.router and not state.capabilities.has(Feature.ROUTER):
+        plan.errors.append(state.capabilities.unsupported_error(Feature.ROUTER, f"Router {want.router!r}"))
+    elif state.capabilities.subnets:
+        _plan_routers(plan, state, want)
     return plan
 
 
-def _plan_routers(plan: RoutePlan, account: Account, want: RouteCleanupOptions) -> None:
+def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions) -> None:
     hops: dict[str, list[str]] = {}
     if not (want.router and want.cidrs):
-        account.expect(Router, RouterInterface, Subnet, Server, Port)
-        hops = next_hops(account, account.ours(Subnet, want.cluster), cluster_servers(account, want.cluster))
-    routers = [router for router in account.all(Router) if hops.get(router.id)]
+        state.prefetch(Router, RouterInterface, Subnet, Server, Port)
+        hops = next_hops(state, state.owned_by(Subnet, want.cluster), cluster_servers(state, want.cluster))
+    routers = [router for router in state.all(Router) if hops.get(router.id)]
     if want.router:
-        found = named(account.all(Router), want.router)
+        found = named(state.all(Router), want.router)
         routers = [found] if found else []
         if not found:
-            nearest = suggest(want.router, (router.name for router in account.all(Router) if router.name))
+            nearest = suggest(want.router, (router.name for router in state.all(Router) if router.name))
             plan.warn(f"Router {want.router!r} does not exist, so it has no routes to remove. {nearest}.")
     elif want.cidrs and not routers:
         plan.warn(f"Cluster {want.cluster!r} has no subnet or server behind a router. Name one with router.")

@@ -28,7 +28,7 @@ def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
         Feature.ADDRESS_POOL: ("floating_ip", {"name": "a", "network": "public"}),
         Feature.DNS: ("dns_record", {"cluster": "shop", "name": "a.example.com", "zone": "example.com"}),
     }
-    lacks = CLOUDS[cloud.provider].lacks
+    lacks = CLOUDS[cloud.provider].unsupported
     if Feature.ADDRESS_ON_BALANCER in lacks:
         cloud.module("network", cluster="shop")
         cloud.module("load_balancer", **{**web, "name": "inner"}, public=False)

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import Request
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Task
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean.client import DigitalOceanClient
 from tests.sandbox import faults
@@ -171,7 +171,7 @@ def test_stock_and_limits_that_run_out_in_the_run_get_the_clouds_reason_and_a_re
 @pytest.mark.parametrize(("path", "allowed"), [("account/keys", 10), ("vpcs", 250)])
 def test_the_client_pauses_at_the_end_of_a_minutes_allowance(monkeypatch, path, allowed):
     monkeypatch.delenv("SLIPWAY_PACE", raising=False)
-    task, pauses = Task(600), []
+    task, pauses = Runtime(600), []
     client = DigitalOceanClient(Connection(api_token="token", api_url="http://127.0.0.1:9"), task, "fra1")
     monkeypatch.setattr(task.deadline, "sleep", pauses.append)
     monkeypatch.setattr(client._sdk, "_BaseAPI__perform_request", lambda *_request: None)

@@ -32,11 +32,11 @@ def test_one_marked_address_does_not_force_the_teardown_of_a_living_cluster(prov
     balancer = world.balancer(theirs, [node], **NAMED[provider])
     world.add(FloatingIP, "prod", address="203.0.113.9")
 
-    (refusal,) = planned(world).refusals
+    (refusal,) = planned(world).errors
     assert balancer.id in str(refusal)
-    assert planned(world, keep=(balancer.id,)).refusals == []
+    assert planned(world, keep=(balancer.id,)).errors == []
     world.resources[node.id] = replace(node, status=Status.STOPPED)
-    assert planned(world).refusals == []
+    assert planned(world).errors == []
 
 
 def test_a_successor_of_the_same_name_does_not_take_the_old_clusters_balancer():
@@ -45,7 +45,7 @@ def test_a_successor_of_the_same_name_does_not_take_the_old_clusters_balancer():
     world.balancer(home, [world.server(home, "prod")], **NAMED["openstack"])
     old = world.balancer(theirs, [world.server(theirs)], **NAMED["openstack"])
 
-    assert [old.id in str(refusal) for refusal in planned(world).refusals] == [True]
+    assert [old.id in str(refusal) for refusal in planned(world).errors] == [True]
 
 
 def test_a_disk_that_two_drivers_tagged_stays():

@@ -5,7 +5,7 @@ import shlex
 from ansible_collections.slipway.cloud.plugins.module_utils.audit.report import audit_report
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Volume
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
-from ansible_collections.slipway.cloud.plugins.module_utils.teardown.decision_tags import KEEP, note_tag
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.decision_tags import KEEP, decision_tag
 from tests.support.leftovers_world import World
 
 
@@ -15,7 +15,7 @@ def test_only_the_purge_takes_what_may_have_been_kept_on_purpose():
     marks = {"metadata": {"cinder.csi.openstack.org/cluster": "prod"}}
     disk = world.add(Volume, size_gb=5, description="Created by OpenStack Cinder CSI driver", raw=marks)
     loose = world.address(None, description=text)
-    wanted = world.address(None, description=text, tags=frozenset([note_tag("prod", KEEP)]))
+    wanted = world.address(None, description=text, tags=frozenset([decision_tag("prod", KEEP)]))
 
     (dead,) = audit_report(world.account(), "", Connection(provider="openstack"))["leftovers"]
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Unobserved
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, NotLoaded
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.etcd import EtcdMember
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import Node, Permission, Pod
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server, Status
@@ -50,8 +50,8 @@ class Cluster(Paper):
         seen = {}
         while True:
             try:
-                return question(Account(self.can, seen), *arguments)
-            except Unobserved as missing:
+                return question(CloudState(self.capabilities, seen), *arguments)
+            except NotLoaded as missing:
                 for query in missing.queries:
                     found = self.all(query.kind)
                     by_term = query.kind in (Pod, Permission)
@@ -70,7 +70,7 @@ class Cluster(Paper):
 
 
 def said(plan):
-    refusals = [f"refused: {error}" for error in plan.refusals]
+    refusals = [f"refused: {error}" for error in plan.errors]
     warnings = [f"warned: {text}" for text in plan.warnings if "etcd" in text and "an even number" not in text]
     return " ".join(refusals or warnings)
 
@@ -126,7 +126,7 @@ def test_a_control_plane_that_is_up_to_date_is_not_asked_about_etcd():
 def test_a_lone_member_and_its_successor_still_count_as_one():
     cluster = Cluster(2, "k3s")
     old, new = cluster.named(Server, 1), cluster.named(Server, 2)
-    cluster.resources[cluster.resources.index(new)] = replace(new, mark=new.mark.noting(joining=old.id))
+    cluster.resources[cluster.resources.index(new)] = replace(new, mark=new.mark.with_attributes(joining=old.id))
     plan = cluster.ask(plan_roll, cluster.file(1, roll_control_plane=True))
     assert_said(plan, "refused", "shop-cp-1 is its only member")
 
@@ -187,7 +187,7 @@ def test_shrinking_from_three_members(installer, ready, count, verdict, words):
 def test_a_member_that_is_made_again_is_warned_of(lost, words):
     cluster = Cluster(2)
     worker = replace(cluster.named(Server, 1), name="w", id="w")
-    cluster.resources.append(replace(worker, mark=replace(worker.mark.noting(role="worker"), group="workers")))
+    cluster.resources.append(replace(worker, mark=replace(worker.mark.with_attributes(role="worker"), group="workers")))
     for number in lost:
         cluster.resources.remove(cluster.named(Server, number))
     assert_said(cluster.ask(plan_groups, group_options(cluster.file(kubeconfig=None))), "warned", words)

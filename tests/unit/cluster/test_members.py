@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.cluster import membership
 from ansible_collections.slipway.cloud.plugins.module_utils.cluster.outdated import Comparison
-from ansible_collections.slipway.cloud.plugins.module_utils.cluster.zones import to_spread
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster.zones import members_to_spread
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.model.names import member_index
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
@@ -45,12 +45,12 @@ def built(provider, file=None):
 
 def add_copy(paper, original, name, **fields):
     server = only(map(vars, paper.all(Server)), name=original)
-    mark = replace(server["mark"], index=member_index(name)) if paper.can.numbers_in_names else server["mark"]
+    mark = replace(server["mark"], index=member_index(name)) if paper.capabilities.numbers_in_names else server["mark"]
     paper.resources.append(Server(**{**server, "id": "copy", "name": name, "mark": mark, "launch": None, **fields}))
 
 
 def deleted(plan):
-    assert plan.refusals == []
+    assert plan.errors == []
     return sorted(one.resource.name for one in plan.deletions.values() if isinstance(one.resource, Server))
 
 
@@ -60,7 +60,7 @@ def test_a_copy_under_any_name_is_kept_and_changes_nothing(provider, name):
     paper = built(provider)
     add_copy(paper, "shop-w-3", name, status=Status.STOPPED)
     plan = paper.ask(plan_provision, with_workers())
-    assert (plan.changes, plan.refusals, "copy" in [one.resource.id for one in plan.kept]) == ([], [], True)
+    assert (plan.changes, plan.errors, "copy" in [one.resource.id for one in plan.kept]) == ([], [], True)
     assert len(deleted(paper.ask(plan_provision, with_workers(2)))) == 1
     absent = InstanceGroupOptions(cluster="shop", groups=(GroupSpec(name="w"),), state="absent")
     for plan in (
@@ -68,7 +68,7 @@ def test_a_copy_under_any_name_is_kept_and_changes_nothing(provider, name):
         paper.ask(plan_provision, cluster_file(prune=True)),
         paper.ask(plan_absent_groups, absent),
     ):
-        assert deleted(plan) == ["shop-w-1", "shop-w-2", *(["shop-w-3"] * paper.can.numbers_in_names)]
+        assert deleted(plan) == ["shop-w-1", "shop-w-2", *(["shop-w-3"] * paper.capabilities.numbers_in_names)]
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
@@ -76,7 +76,7 @@ def test_a_copy_under_any_name_is_kept_and_changes_nothing(provider, name):
 def test_a_copy_with_the_same_name_or_in_the_control_plane_stops_the_run(provider, original, name):
     paper = built(provider)
     add_copy(paper, original, name)
-    assert [error for error in paper.ask(plan_provision, with_workers()).refusals if "id copy" in str(error)]
+    assert [error for error in paper.ask(plan_provision, with_workers()).errors if "id copy" in str(error)]
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
@@ -84,7 +84,7 @@ def test_a_second_server_that_never_ran_is_no_doubt(provider):
     paper = built(provider)
     add_copy(paper, "shop-w-1", "shop-w-1", status=Status.ERROR, has_run=False)
     plan = paper.ask(plan_provision, with_workers())
-    assert (plan.refusals, list(plan.deletions)) == ([], ["copy"])
+    assert (plan.errors, list(plan.deletions)) == ([], ["copy"])
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
@@ -93,8 +93,8 @@ def test_a_renamed_member_still_counts(provider):
     add_copy(paper, "shop-w-3", "database")
     paper.resources = [one for one in paper.resources if not (isinstance(one, Server) and one.name == "shop-w-3")]
     plan = paper.ask(plan_provision, with_workers())
-    assert (plan.refusals, [one for one in plan.changes if isinstance(one.resource, Server)]) == ([], [])
-    assert bool(plan.kept) == paper.can.numbers_in_names
+    assert (plan.errors, [one for one in plan.changes if isinstance(one.resource, Server)]) == ([], [])
+    assert bool(plan.kept) == paper.capabilities.numbers_in_names
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_renamed_member_still_counts(provider):
     ],
 )
 def test_a_root_disk_without_a_server(facts, has_held_data, is_kept):
-    paper, mark = built("scaleway"), Mark("shop", "root", "w", 1, facts=facts)
+    paper, mark = built("scaleway"), Mark("shop", "root", "w", 1, attributes=facts)
     paper.resources.append(Volume(name="root", id="disk", mark=mark, size_gb=10, has_held_data=has_held_data))
     plan = paper.ask(plan_provision, with_workers())
     assert ([one.resource.id for one in plan.kept], list(plan.deletions)) == (
@@ -125,7 +125,9 @@ def test_the_volumes_of_a_pruned_group_stay_listed(provider):
 
 
 def outdated(provider, made_from, wanted, *resources, **shown):
-    mark = Mark("shop", "member", "w", 1, facts=membership.fingerprints(GroupSpec(**made_from).with_defaults(), ""))
+    mark = Mark(
+        "shop", "member", "w", 1, attributes=membership.fingerprints(GroupSpec(**made_from).with_defaults(), "")
+    )
     member = membership.Member(Server(name="shop-w-1", id="s", mark=mark, private_ip="10.0.0.1", **shown), mark)
     paper, group = Paper(provider, Size(name="large", id="size-2"), *resources), GroupSpec(**wanted).with_defaults()
     return paper.ask(lambda account: Comparison(account, group, "").outdated_fields(member))
@@ -196,7 +198,7 @@ def test_a_lone_droplet_that_serves_the_api_is_public_whatever_its_group_says():
     api = {"load_balancer": False}
     paper = built("digitalocean", cluster_file(api=api))
     plan = paper.ask(plan_provision, cluster_file(api=api, groups=[{**CP, "public_ip": False}]))
-    assert (plan.refusals, [text for text in plan.warnings if "out of date" in text]) == ([], [])
+    assert (plan.errors, [text for text in plan.warnings if "out of date" in text]) == ([], [])
 
 
 def test_spreading_replaces_members_only_until_the_zones_are_even():
@@ -212,7 +214,7 @@ def test_spreading_replaces_members_only_until_the_zones_are_even():
                 used[min("abc", key=used.__getitem__)] += 1
             return max(used[zone] for zone in "abc") - min(used[zone] for zone in "abc")
 
-        leaving = to_spread(members, "abc", target, ())
+        leaving = members_to_spread(members, "abc", target, ())
         assert gap_after(leaving) <= 1
         assert all(gap_after([other for other in leaving if other != one]) > 1 for one in leaving)
 

@@ -9,7 +9,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.engine.adapter impor
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.executor import execute
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.paging import Page, read_pages
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Plan
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Task
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Status, Volume
 from tests.unit.accounts import CLOUDS
@@ -21,8 +21,8 @@ class Disks(Adapter):
     kind = Volume
 
     def __init__(self, timeout=60, together=0):
-        super().__init__(Task(timeout))
-        self.task.deadline.pace = 0.05
+        super().__init__(Runtime(timeout))
+        self.runtime.deadline.pace = 0.05
         self.together, self.held, self.lists, self.batches = together, {}, 0, []
         self.lock = threading.Lock()
 
@@ -45,7 +45,7 @@ class Disks(Adapter):
             ]
 
     def run(self, plan, wait=True):
-        return execute(plan.changes, Cloud.of(CLOUDS["openstack"], self.task, None, [self]), wait)
+        return execute(plan.changes, Cloud.of(CLOUDS["openstack"], self.runtime, None, [self]), wait)
 
 
 def disk(name, **more):

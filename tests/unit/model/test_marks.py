@@ -14,7 +14,7 @@ from tests.unit.accounts import Paper
 
 
 def test_format_1():
-    member = Mark("shop.eu", "member", "cp", 2).noting(role="control-plane", size="0a1b2c3d")
+    member = Mark("shop.eu", "member", "cp", 2).with_attributes(role="control-plane", size="0a1b2c3d")
     assert member.tokens == [
         "slipway:v1:shop_2eeu:member:group:cp:index:2",
         "slipway:v1:shop_2eeu:facts:role:control-plane:size:0a1b2c3d",
@@ -35,10 +35,10 @@ def test_a_mark_reads_back_from_every_carrier():
         cluster, group, fact = (
             "".join(dice.choices("aZ2e5f_-.: \né%", k=dice.randint(least, 8))) for least in (0, 0, 1)
         )
-        mark = Mark(cluster, "member", group, dice.randint(0, 999)).noting(user=fact)
+        mark = Mark(cluster, "member", group, dice.randint(0, 999)).with_attributes(user=fact)
         assert all(re.fullmatch(r"[a-z0-9:_-]+", token) for token in mark.tokens)
         read = marks.read(["theirs", *reversed(mark.tokens)])
-        assert (read, read.facts) == (mark, {"user": fact})
+        assert (read, read.attributes) == (mark, {"user": fact})
         assert marks.read_name(mark.as_name) == marks.read_text(f"Do not touch! {mark.token}") == mark
 
 
@@ -58,9 +58,9 @@ def test_what_proves_nothing(words):
 
 def test_a_later_format_is_refused_rather_than_misread():
     paper = Paper("openstack", Network(name="shop", id="1", mark=marks.read(["slipway:v2:shop:network"])))
-    assert paper.ask(lambda account: account.ours(Network, "other")) == []
+    assert paper.ask(lambda account: account.owned_by(Network, "other")) == []
     with pytest.raises(CloudError, match=r"format 2.*Upgrade"):
-        paper.ask(lambda account: account.ours(Network, "shop"))
+        paper.ask(lambda account: account.owned_by(Network, "shop"))
 
 
 def test_members_names_are_unique_dns_labels():

@@ -8,7 +8,7 @@ import yaml
 
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import PREFIX, read_cluster_file
-from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import written
+from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import to_dict
 from ansible_collections.slipway.cloud.plugins.plugin_utils import variables
 from tests.support.typed_forms import CLEAN, KEY, MISSPELT, SAME, changed
 
@@ -37,7 +37,7 @@ def message(file):
 def test_the_clean_file_is_read_as_written_and_reads_back():
     file = clean(CLEAN)
     assert (file.groups[0].count, file.ssh.allowed_cidrs, file.prune) == (3, ("203.0.113.7/32",), True)
-    assert clean(written(file, PREFIX)) == file
+    assert clean(to_dict(file, PREFIX)) == file
 
 
 @pytest.mark.parametrize(("path", "typed"), SAME)
@@ -138,9 +138,9 @@ def paths(value, path=""):
     ],
 )
 def test_a_secret_in_any_wrong_place_is_in_no_message_or_result(secret):
-    for path in paths(written(clean(CLEAN), PREFIX)):
+    for path in paths(to_dict(clean(CLEAN), PREFIX)):
         file, problems = read(changed(path, secret))
-        assert SECRET not in f"{written(file)} {[str(problem) for problem in problems]}", path
+        assert SECRET not in f"{to_dict(file)} {[str(problem) for problem in problems]}", path
 
 
 def test_a_private_key_is_recognised_behind_its_path(tmp_path):

@@ -15,7 +15,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Rule,
     Server,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load_balancer import BalancerOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load_balancer import LoadBalancerOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.load_balancer.plan import plan_load_balancer
@@ -100,7 +100,7 @@ def test_nothing_else_is_open_by_default(provider):
     ],
 )
 def test_refusals(provider, keys, words):
-    refusals = Paper(provider, *DRIVERS).ask(plan_provision, cluster_file(**keys)).refusals
+    refusals = Paper(provider, *DRIVERS).ask(plan_provision, cluster_file(**keys)).errors
     assert [error for error in refusals if words in str(error) and error.remedy], refusals
 
 
@@ -121,8 +121,8 @@ def test_refusals(provider, keys, words):
 )
 def test_load_balancer_refusals(provider, options, words):
     paper = built(Paper(provider, *DRIVERS), cluster_file())
-    want = read_options(BalancerOptions, {"cluster": "shop", "name": "web", **options})
-    assert words in " ".join(map(str, paper.ask(plan_load_balancer, want).refusals))
+    want = read_options(LoadBalancerOptions, {"cluster": "shop", "name": "web", **options})
+    assert words in " ".join(map(str, paper.ask(plan_load_balancer, want).errors))
 
 
 @st.composite

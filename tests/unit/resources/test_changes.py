@@ -21,7 +21,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.dns_record import DnsRecordOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.firewall import FirewallOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.floating_ip import FloatingIPOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load_balancer import BalancerOptions
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load_balancer import LoadBalancerOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.dns_record import plan_dns
@@ -35,7 +35,7 @@ UUID = "0b6a3c52-1111-4222-8333-123456789abc"
 
 
 def balancer(paper, **given):
-    return paper.ask(plan_load_balancer, read_options(BalancerOptions, {"name": "web", **given}))
+    return paper.ask(plan_load_balancer, read_options(LoadBalancerOptions, {"name": "web", **given}))
 
 
 def firewall(paper, **given):
@@ -48,7 +48,7 @@ def dns(paper, **given):
 
 
 def refusals(plan):
-    return " ".join(map(str, plan.refusals))
+    return " ".join(map(str, plan.errors))
 
 
 def web(paper):
@@ -204,7 +204,7 @@ def test_a_balancer_on_no_network_sends_to_public_addresses(private_ip):
 def test_a_floating_ip_that_cannot_be_attached_yet_is_not_passed_over():
     paper = Paper("openstack", Server(name="one", id="one", status=Status.BUSY))
     plan = paper.ask(plan_floating_ip, read_options(FloatingIPOptions, {"server": "one"}))
-    assert (len(plan.unsettled), "wait: true" in refusals(plan)) == (1, True)
+    assert (len(plan.busy), "wait: true" in refusals(plan)) == (1, True)
 
 
 def test_the_apis_record_is_not_deleted_by_the_way():
@@ -213,7 +213,7 @@ def test_the_apis_record_is_not_deleted_by_the_way():
     assert dns(paper, name="old.example.com", state="absent").changes == []
     edit(paper, LoadBalancer, lambda one: replace(one, status=Status.BUSY, address="", private_address=""))
     plan = dns(paper, name="api.example.com")
-    assert (plan.changes, len(plan.unsettled), "wait: true" in refusals(plan)) == ([], 1, True)
+    assert (plan.changes, len(plan.busy), "wait: true" in refusals(plan)) == ([], 1, True)
 
 
 @pytest.mark.parametrize("provider", CLOUDS)

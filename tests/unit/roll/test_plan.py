@@ -8,26 +8,26 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.cluster import membership
-from ansible_collections.slipway.cloud.plugins.module_utils.cluster.node_health import Health
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Account, Query
-from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import join
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster.node_health import NodeHealth
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, Query
+from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import match_nodes
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import ApiServer, Node
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import FloatingIP, Server, Status
 from ansible_collections.slipway.cloud.plugins.module_utils.options.groups import GroupSpec, VolumeSpec
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.instance_group import InstanceGroupOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.status import (
-    choose_surplus,
-    survey,
+    choose_members_to_remove,
+    group_status,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.roll.batches import Limits, limits, turns
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.batches import Limits, limits, split_into_batches
 from tests.unit.accounts import CLOUDS
 
 GROUP = GroupSpec(name="w", size="small", image="ubuntu", user_data="#cloud-config\n")
 
 
 def member(index, zone="a", status=Status.ACTIVE, **facts):
-    mark = Mark("shop", "member", "w", index, facts=facts)
+    mark = Mark("shop", "member", "w", index, attributes=facts)
     return membership.Member(Server(name=f"shop-w-{index}", id=f"s{index}", mark=mark, zone=zone, status=status), mark)
 
 
@@ -38,7 +38,9 @@ def health_of(members, nodes, failing=()):
         Query(Node): nodes,
         Query(ApiServer): [ApiServer(name="api", failing=failing)],
     }
-    return Health(Account(SimpleNamespace(ports=False), seen), InstanceGroupOptions(cluster="shop", kubeconfig="given"))
+    return NodeHealth(
+        CloudState(SimpleNamespace(ports=False), seen), InstanceGroupOptions(cluster="shop", kubeconfig="given")
+    )
 
 
 def node_of(one, **state):
@@ -72,7 +74,7 @@ def test_limits(size, surge, unavailable, expected):
     ],
 )
 def test_turns(allowed, down, expected):
-    assert [(turn.first, turn.last) for turn in turns("abcde", allowed, down)] == expected
+    assert [(turn.first, turn.last) for turn in split_into_batches("abcde", allowed, down)] == expected
 
 
 def test_any_roll_replaces_each_member_once_within_its_limits():
@@ -84,7 +86,7 @@ def test_any_roll_replaces_each_member_once_within_its_limits():
         broken = set(outdated[: dice.randint(0, len(outdated))])
         down = dice.randint(0, min(size - len(outdated), max(allowed.unavailable - (not allowed.surge), 0)))
         ready, gone = size - len(broken) - down, []
-        for turn in turns(outdated, allowed, down):
+        for turn in split_into_batches(outdated, allowed, down):
             assert len(turn.last) <= allowed.surge
             for leaving, arriving in ((turn.first, 0), (turn.last, len(turn.first) + len(turn.last))):
                 lost = len(set(leaving) - broken)
@@ -107,7 +109,7 @@ def test_any_roll_replaces_each_member_once_within_its_limits():
 def test_the_choice_of_surplus(stopped, not_ready, cordoned, outdated, expected):
     members = [member(n, zone, Status.STOPPED if n == stopped else Status.ACTIVE) for n, zone in enumerate("aaabb", 1)]
     nodes = [node_of(one, ready=n != not_ready, schedulable=n != cordoned) for n, one in enumerate(members, 1)]
-    chosen = choose_surplus(members, 2, [f"s{outdated}"], health_of(members, nodes).trouble)
+    chosen = choose_members_to_remove(members, 2, [f"s{outdated}"], health_of(members, nodes).removal_priority)
     assert [one.mark.index for one in chosen] == expected
 
 
@@ -116,26 +118,28 @@ def test_surplus_evens_out_zones_and_a_second_try_finishes_the_same_choice():
     for _case in range(500):
         members = [member(index, dice.choice("abc")) for index in range(1, dice.randint(2, 14))]
         how_many = dice.randint(0, len(members))
-        chosen = choose_surplus(members, how_many, (), lambda _one: 0)
+        chosen = choose_members_to_remove(members, how_many, (), lambda _one: 0)
         left = Counter(one.server.zone for one in members if one not in chosen)
         assert all(left[one.server.zone] + 1 >= max(left.values(), default=0) for one in chosen)
         deleted = dice.sample(chosen, dice.randint(0, how_many))
         begun = [one for one in chosen if one not in deleted]
-        again = choose_surplus([one for one in members if one not in deleted], len(begun), (), begun.__contains__)
+        again = choose_members_to_remove(
+            [one for one in members if one not in deleted], len(begun), (), begun.__contains__
+        )
         assert {one.server.id for one in again} == {one.server.id for one in begun}
 
 
 def test_a_member_and_its_successor_count_as_one():
     old, other, new = member(1), member(2), member(3, joining="s1")
-    found = survey(replace(GROUP, count=2), [old, other, new], None, account=Account(CLOUDS["openstack"]))
+    found = group_status(replace(GROUP, count=2), [old, other, new], None, account=CloudState(CLOUDS["openstack"]))
     assert (found.members, found.superseded, found.excess) == ([other, new], {"s3": old}, 0)
 
 
 def test_no_control_plane_member_goes_while_the_api_server_is_not_healthy():
     members = [member(index, role="control-plane") for index in (1, 2)]
     nodes = [node_of(one) for one in members]
-    assert list(health_of(members, nodes).control_plane_obstacles(members[:1])) == []
-    (obstacle,) = health_of(members, nodes, failing=("etcd",)).control_plane_obstacles(members[:1])
+    assert list(health_of(members, nodes).control_plane_errors(members[:1])) == []
+    (obstacle,) = health_of(members, nodes, failing=("etcd",)).control_plane_errors(members[:1])
     assert "not healthy (etcd)" in str(obstacle)
 
 
@@ -181,5 +185,7 @@ def test_a_fact_that_an_older_member_lacks_is_not_compared():
     ],
 )
 def test_the_join(node, matches, proven):
-    joined = join([Server(name="w-1", id="s1", private_ip="10.0.0.1")], [Node(id="n", **node)], {"s1": "203.0.113.1"})
-    assert (bool(joined.nodes), not joined.strays, joined.proven) == (matches, matches, proven)
+    joined = match_nodes(
+        [Server(name="w-1", id="s1", private_ip="10.0.0.1")], [Node(id="n", **node)], {"s1": "203.0.113.1"}
+    )
+    assert (bool(joined.nodes), not joined.unmatched, joined.proven) == (matches, matches, proven)

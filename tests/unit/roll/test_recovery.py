@@ -52,7 +52,7 @@ def test_a_volume_that_a_failed_server_keeps_reserved_is_not_waited_for():
     alter(paper, numbered(paper, Volume, 2), status=Status.BUSY, state="reserved")
     plan = paper.ask(plan_groups, group_options(file_of(3)))
     deletion, creation = [change for change in plan.changes if change.resource.mark.index == 2]
-    assert (plan.unsettled, plan.refusals, creation.needs) == ([], [], (deletion,))
+    assert (plan.busy, plan.errors, creation.needs) == ([], [], (deletion,))
     assert creation.resource.launch.volume_ids == (numbered(paper, Volume, 2).id,)
 
 

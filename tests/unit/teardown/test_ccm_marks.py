@@ -9,8 +9,8 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Volume,
 )
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import (
-    Addresses,
-    BalancerCleanupOptions,
+    FloatingIPCleanup,
+    LbCleanupOptions,
 )
 from ansible_collections.slipway.cloud.plugins.module_utils.teardown.ccm_resources import plan_lb_cleanup
 from tests.support.leftovers import SCALEWAY_TAG
@@ -64,7 +64,7 @@ def test_which_octavia_balancers_are_prods(name, description, tags, at_home, els
     fields = {"name": name, "description": description, "tags": frozenset(tags)}
     near, far = world.balancer(home, **fields), world.balancer(other, **fields)
 
-    plan = plan_lb_cleanup(world.account(), BalancerCleanupOptions(cluster="prod"))
+    plan = plan_lb_cleanup(world.account(), LbCleanupOptions(cluster="prod"))
 
     assert (near.id in plan.deletions, far.id in plan.deletions) == (at_home, elsewhere)
 
@@ -75,7 +75,7 @@ def test_a_name_that_was_cut_is_decided_by_its_description():
     whole = world.balancer(home, name=CUT, description=text(LONG, "webshop"), tags=frozenset([CUT]))
     world.balancer(home, name=CUT, description="")
 
-    plan = plan_lb_cleanup(world.account(), BalancerCleanupOptions(cluster="prod", kubernetes_name=LONG))
+    plan = plan_lb_cleanup(world.account(), LbCleanupOptions(cluster="prod", kubernetes_name=LONG))
 
     assert set(plan.deletions) == {whole.id}
 
@@ -87,7 +87,7 @@ def test_a_default_name_on_our_network_does_not_take_a_lodgers_balancer():
     theirs = world.balancer(home, [lodger], name="kube_service_kubernetes_default_a")
     ours = world.balancer(home, name="kube_service_kubernetes_default_b")
 
-    plan = plan_lb_cleanup(world.account(), BalancerCleanupOptions(cluster="prod", force=True))
+    plan = plan_lb_cleanup(world.account(), LbCleanupOptions(cluster="prod", force=True))
 
     assert (set(plan.deletions), [one.resource.id for one in plan.kept]) == ({ours.id}, [theirs.id])
 
@@ -102,14 +102,14 @@ def test_a_default_name_on_our_network_does_not_take_a_lodgers_balancer():
         ("", {"release_all"}),
     ],
 )
-@pytest.mark.parametrize("mode", Addresses)
+@pytest.mark.parametrize("mode", FloatingIPCleanup)
 def test_which_addresses_are_released(description, released_by, mode):
     world = World("openstack")
     home = world.network("prod")
     attached = world.address(world.balancer(home, name=WEB), description=description)
     detached = world.address(None, description=description)
 
-    plan = plan_lb_cleanup(world.account(), BalancerCleanupOptions(cluster="prod", floating_ips=mode))
+    plan = plan_lb_cleanup(world.account(), LbCleanupOptions(cluster="prod", floating_ips=mode))
 
     assert (attached.id in plan.deletions) == (mode in released_by)
     assert (attached.id in {one.resource.id for one in plan.kept}) == (mode not in released_by)
@@ -144,16 +144,16 @@ def test_which_addresses_are_released(description, released_by, mode):
     ],
 )
 def test_which_cluster_a_resource_names(provider, resource, cluster):
-    assert CAPABILITIES[provider].evidence.cluster_of(resource) == cluster
+    assert CAPABILITIES[provider].ccm.cluster_of(resource) == cluster
 
 
 @pytest.mark.parametrize("cluster", ["shop", "shop.eu", "shop_eu", "shop-2"])
 def test_the_settings_that_we_recommend_are_read_back(cluster):
-    evidence = CAPABILITIES["digitalocean"].evidence
+    evidence = CAPABILITIES["digitalocean"].ccm
     tag = evidence.settings(cluster, "")["csi"]["--do-tag"]
     volume = Volume(name="", size_gb=1, description="Created by DigitalOcean CSI driver", tags=frozenset([tag]))
     assert evidence.cluster_of(volume) == cluster
 
-    evidence = CAPABILITIES["scaleway"].evidence
+    evidence = CAPABILITIES["scaleway"].ccm
     prefix = evidence.settings(cluster, "")["controller"]["SCW_CCM_PREFIX"]
     assert evidence.cluster_of(LoadBalancer(name=prefix + UID, tags=frozenset([SCALEWAY_TAG]))) == cluster

@@ -118,9 +118,9 @@ def test_teardown_removes_exactly_the_target(provider):
 
         for limit in (dice.randrange(20), 1000):  # the first run dies part of the way
             plan = plan_teardown(world.account(), want, power_off=False)
-            assert (plan.refusals, plan.obstacles) == ([], []), seed
+            assert (plan.errors, plan.blockers) == ([], []), seed
             carry_out(world, plan, dice, limit)
 
         assert before - world.contents() == doomed[target], seed
         again = plan_teardown(world.account(), want)
-        assert (again.changes, again.refusals) == ([], []), seed
+        assert (again.changes, again.errors) == ([], []), seed

@@ -17,7 +17,7 @@ KEEP_ADDRESSES, KEEP_VOLUMES = "floating_ips", "group_volumes"
 any_cluster_name = values.matching(r"[!-~]{1,255}", "at most 255 ASCII characters, without spaces")
 
 
-class Addresses(StrEnum):
+class FloatingIPCleanup(StrEnum):
     KEEP = "keep"
     RELEASE = "release"
     RELEASE_ALL = "release_all"
@@ -45,8 +45,8 @@ class CleanupOptions:
 
 
 @dataclass(frozen=True)
-class BalancerCleanupOptions(CleanupOptions):
-    floating_ips: Addresses = key(values.choice(*Addresses), Addresses.KEEP)
+class LbCleanupOptions(CleanupOptions):
+    floating_ips: FloatingIPCleanup = key(values.choice(*FloatingIPCleanup), FloatingIPCleanup.KEEP)
     force: bool = key(values.boolean, False)
 
 

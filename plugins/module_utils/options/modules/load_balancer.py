@@ -42,7 +42,7 @@ class TargetsSpec:
 
 
 @dataclass(frozen=True)
-class BalancerOptions:
+class LoadBalancerOptions:
     cluster: str = key(values.cluster_name, "")
     state: str = key(values.text, "present")
     name: str = key(values.text, "", required=True)

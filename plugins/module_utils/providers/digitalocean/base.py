@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ...engine.adapter import Adapter
 from ...engine.http import Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError
 from ...model.marks import Mark
@@ -19,8 +19,8 @@ R = TypeVar("R", bound=Resource)
 
 
 class DigitalOceanAdapter(Adapter[R]):
-    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
-        super().__init__(task)
+    def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(runtime)
         self.client, self.tags, self.region = client, tags, client.region
 
     def here(self, items: Sequence[Json]) -> list[Json]:
@@ -32,23 +32,28 @@ class DigitalOceanAdapter(Adapter[R]):
         found = [*self.client.shared("droplets"), *self.client.shared("droplets", type="gpus")]
         return self.here(list({droplet["id"]: droplet for droplet in found}.values()))
 
-    def act(self, one: R, path: str, body: Json, done: Callable[[], bool]) -> None:
+    def act(self, resource: R, path: str, body: Json, done: Callable[[], bool]) -> None:
         """Start an action and see it end. When its reply is lost, `done` tells whether it has had its effect."""
         reply = self.client.create(f"{path}/actions", body, lambda: {"action": None} if done() else None)
         if action_id := (reply.get("action") or {}).get("id"):
-            self.await_action(one, action_id)
+            self.await_action(resource, action_id)
 
-    def await_action(self, one: R, action_id: int) -> None:
-        def obstacle(action: Json | None) -> str | None:
+    def await_action(self, resource: R, action_id: int) -> None:
+        def waiting_for(action: Json | None) -> str | None:
             if action is None:  # a new one can take a moment to show
                 return "waiting for its action"
             return f"{action.get('type') or 'action'} in progress" if action.get("status") == "in-progress" else None
 
-        action = self.task.watcher.until(
-            ("action", action_id), lambda: self.client.one(f"actions/{action_id}", "action"), obstacle, one.label
+        action = self.runtime.watcher.until(
+            ("action", action_id),
+            lambda: self.client.one(f"actions/{action_id}", "action"),
+            waiting_for,
+            resource.label,
         )
         if action and action.get("status") == "errored":
-            raise CloudError(one.label, f"its {action.get('type') or 'last'} action ({action_id}) errored", "Run again")
+            raise CloudError(
+                resource.label, f"its {action.get('type') or 'last'} action ({action_id}) errored", "Run again"
+            )
 
     def free_name(self, name: str, mark: Mark, taken: Collection[str | None]) -> str:
         """For kinds whose names are unique in the whole account."""
@@ -63,10 +68,10 @@ def region_of(item: Json) -> str:
 
 def addresses(droplet: Json, kind: str, version: str = "v4") -> list[str]:
     listed = (droplet.get("networks") or {}).get(version) or ()
-    return [one["ip_address"] for one in listed if one.get("ip_address") and one.get("type") == kind]
+    return [item["ip_address"] for item in listed if item.get("ip_address") and item.get("type") == kind]
 
 
-def mark_of(resource: Resource) -> Mark:
+def require_mark(resource: Resource) -> Mark:
     if resource.mark is None:
         raise ValueError(f"{resource.label} has no mark")
     return resource.mark

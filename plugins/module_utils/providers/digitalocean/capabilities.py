@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
-from .ccm import DigitalOceanEvidence
+from .ccm import DigitalOceanCcm
 from .kops import DigitalOceanKops
 
 _BUILT_IN_ADDRESS = "A balancer keeps its own address while it exists; point a DNS name at that"
 
 CAPABILITIES = Capabilities(
     cloud="DigitalOcean",
-    lacks={
+    unsupported={
         Feature.EXTERNAL_NETWORK: "Leave it out: every droplet has a public interface of its own",
         Feature.DNS_SERVERS: "Leave it out, and set the resolvers in user_data",
         Feature.MTU: "Leave it out: a VPC's MTU is fixed",
@@ -44,7 +44,7 @@ CAPABILITIES = Capabilities(
     balancer_address=AddressMode.BUILT_IN,
     firewalls=FirewallMode.SELECTS_SERVERS,
     keys=KeyMode.REGISTERED_ONCE,
-    evidence=DigitalOceanEvidence(),
+    ccm=DigitalOceanCcm(),
     kops=DigitalOceanKops(),
     prefix_lengths=(16, 28),
     ranges_may_overlap=False,

@@ -77,7 +77,7 @@ class Images(DigitalOceanAdapter[Image]):
 
     def find(self, term: str) -> list[Image]:
         found = self.client.one(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
-        return self._usable([found] if found else [one for one in self._private() if one.get("name") == term])
+        return self._usable([found] if found else [item for item in self._private() if item.get("name") == term])
 
     def _private(self) -> list[Json]:
         return [item for item in self.client.shared("images", private="true") if not item.get("public")]
@@ -105,7 +105,9 @@ class Quotas(DigitalOceanAdapter[Quota]):
         except ApiError as error:
             if error.status != 403:
                 raise
-            self.task.warnings.append("The token may not read the account, so its limits are not checked beforehand.")
+            self.runtime.warnings.append(
+                "The token may not read the account, so its limits are not checked beforehand."
+            )
             return []
         droplets = (self.client.get("droplets", per_page=1).get("meta") or {}).get("total") or 0
         addresses = len(self.client.shared("reserved_ips"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...model.ccm import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
+from ...model.ccm import DEFAULT_BALANCER_NAME, CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import Firewall, LoadBalancer, Resource, Server, Volume
 from ..replies import NO_BACKENDS_SHOWN
 
@@ -15,8 +15,8 @@ _FIREWALL = "k8s-public-access-"
 _CSI_TEXT = "Created by DigitalOcean CSI driver"
 
 
-class DigitalOceanEvidence(Evidence):
-    def claim(self, resource: Resource) -> Claim | None:
+class DigitalOceanCcm(CcmConventions):
+    def owner_of(self, resource: Resource) -> CcmOwner | None:
         if isinstance(resource, LoadBalancer):
             raw = resource.raw or {}
             users = _clusters([*resource.tags, *(raw.get("tags") or ())])
@@ -25,15 +25,19 @@ class DigitalOceanEvidence(Evidence):
             # An annotation can give any name, so one with another name may be the controller's too, or a person's.
             made = re.fullmatch(DEFAULT_BALANCER_NAME, resource.name) is not None
             is_whole = not raw or (raw.get("droplet_ids") is not None and bool(raw.get("forwarding_rules")))
-            doubt = "" if is_whole else NO_BACKENDS_SHOWN
-            return Claim(cluster=min(users, default=""), made=made, users=users, doubt=doubt) if made or users else None
+            ambiguity = "" if is_whole else NO_BACKENDS_SHOWN
+            return (
+                CcmOwner(cluster=min(users, default=""), made=made, users=users, ambiguity=ambiguity)
+                if made or users
+                else None
+            )
         if isinstance(resource, Volume):
             # The driver also tags a person's volume when it attaches it.
             users, made = _clusters(resource.tags), resource.description == _CSI_TEXT
             if made or users:
-                return Claim(cluster=min(users, default=""), made=made, users=users, hints=resource.tags)
+                return CcmOwner(cluster=min(users, default=""), made=made, users=users, other_tags=resource.tags)
         if isinstance(resource, Firewall) and resource.name.startswith(_FIREWALL):
-            return Claim(cluster=resource.name.removeprefix(_FIREWALL))
+            return CcmOwner(cluster=resource.name.removeprefix(_FIREWALL))
         return None
 
     def clusters_of_node(self, server: Server) -> frozenset[str]:
@@ -44,13 +48,13 @@ class DigitalOceanEvidence(Evidence):
         tags = {*server.tags, *((server.raw or {}).get("tags") or ())}
         return server.id in map(str, raw.get("droplet_ids") or ()) or not tags.isdisjoint(raw.get("tags") or ())
 
-    def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
+    def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
         custom = service.annotations.get("service.beta.kubernetes.io/do-loadbalancer-name")
         is_named = balancer.name in (service.default_balancer_name, custom)
         if service.annotations.get("kubernetes.digitalocean.com/load-balancer-id") != balancer.id and not is_named:
             return None
         disowned = service.annotations.get("service.kubernetes.io/do-loadbalancer-disown", "").lower()
-        return Use(adopted=disowned in ("true", "t", "1") or not is_named)
+        return ServiceSettings(adopted=disowned in ("true", "t", "1") or not is_named)
 
     def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
         name = cluster.replace(".", ":")  # a tag cannot hold a dot, and a cluster's name cannot hold a colon

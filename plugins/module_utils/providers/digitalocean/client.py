@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...engine.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ...engine.http import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
 from ...engine.paging import Page, read_pages
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...options.connection import Connection
 from .. import replies
@@ -55,16 +55,16 @@ _REMEDIES = (
 )
 
 
-class _Allowance:
+class RateLimiter:
     """So many requests in any minute. Other processes share the token's allowance, so a 429 can still come."""
 
-    def __init__(self, per_minute: int, task: Task) -> None:
-        self._task = task
+    def __init__(self, per_minute: int, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._turns: deque[float] = deque(maxlen=per_minute)
         self._lock = threading.Lock()
 
     def take(self) -> None:
-        deadline = self._task.deadline
+        deadline = self._runtime.deadline
         with self._lock:
             turn = now = time.monotonic()
             if len(self._turns) == self._turns.maxlen:
@@ -72,13 +72,13 @@ class _Allowance:
                 turn = max(now, self._turns[0] + 61 * deadline.pace)
             self._turns.append(turn)
         if turn > now:
-            self._task.progress.say("pace", f"keeping to DigitalOcean's rate limit: {turn - now:.0f} s")
+            self._runtime.progress.say("pace", f"keeping to DigitalOcean's rate limit: {turn - now:.0f} s")
             deadline.sleep(turn - now)
 
 
 class DigitalOceanClient(Client):
-    def __init__(self, connection: Connection, task: Task, region: str) -> None:
-        super().__init__(task.deadline, task.progress, task.readings)
+    def __init__(self, connection: Connection, runtime: Runtime, region: str) -> None:
+        super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self.region = region
         self._url = _end_point(connection)
         self._sdk: Any = BaseAPI(token=_token(connection), end_point=self._url)
@@ -86,8 +86,8 @@ class DigitalOceanClient(Client):
         self._thread = threading.local()
         self._sdk.get_timeout = lambda: self._thread.timeout
         if connection.ca_cert:  # the SDK's POST and PATCH go round its session
-            task.cleanup.enter_context(_trusting(connection.ca_cert))
-        self._requests, self._key_lists = _Allowance(250, task), _Allowance(10, task)
+            runtime.cleanup.enter_context(_trusting(connection.ca_cert))
+        self._requests, self._key_lists = RateLimiter(250, runtime), RateLimiter(10, runtime)
         self._key_is_new_until = 0.0
 
     def items(self, path: str, key: str = "", **params: Any) -> list[Json]:
@@ -111,7 +111,7 @@ class DigitalOceanClient(Client):
 
     def shared(self, path: str, key: str = "", **params: Any) -> list[Json]:
         """A whole list, as this look at the cloud first found it."""
-        return self.readings.shared((path, *sorted(params.items())), lambda: self.items(path, key, **params))
+        return self.list_cache.shared((path, *sorted(params.items())), lambda: self.items(path, key, **params))
 
     def one(self, path: str, key: str) -> Json | None:
         found = self.fetch(path)
@@ -147,7 +147,7 @@ class DigitalOceanClient(Client):
         if reply.status == 403 and not remedy:
             remedy = "Check that the token has the scopes that docs/digitalocean.md lists"
         busy = reply.status < 500 and self._is_busy(request, reply.status, message)
-        error = refusal(request, reply, message, remedy, code=str(body.get("id") or ""), busy=busy)
+        error = error_from_reply(request, reply, message, remedy, code=str(body.get("id") or ""), busy=busy)
         # These headers describe the hour, also when it is the minute that ran out.
         reset = reply.headers.get("ratelimit-reset", "")
         if reply.status == 429 and reply.headers.get("ratelimit-remaining") == "0" and reset.isdecimal():

@@ -12,14 +12,14 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError, suggest
 from ...model.marks import Mark
 from ...model.resources import DnsRecord
-from .base import DigitalOceanAdapter, mark_of
+from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
-from .tags import Tags, spell
+from .tags import Tags, mark_to_tag
 
 ZONE_PART = "dns-zone"
 _KEY = "domain_records"
@@ -27,10 +27,10 @@ _KEY = "domain_records"
 
 class DnsRecords(DigitalOceanAdapter[DnsRecord]):
     kind = DnsRecord
-    narrows = True
+    filters_by_cluster = True
 
-    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
-        super().__init__(task, client, tags)
+    def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(runtime, client, tags)
         # A companion whose record is still to come must not be swept by another thread.
         self._writing = threading.RLock()
 
@@ -39,7 +39,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return self.list_cluster(None)
 
     def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
-        noted = (mark for mark in self.tags.ours().values() if mark.part == ZONE_PART)
+        noted = (mark for mark in self.tags.marks_by_tag().values() if mark.part == ZONE_PART)
         zones = sorted({mark.name for mark in noted if cluster in (None, mark.cluster)})
         return [record for zone in zones for record in self.readable(zone) or ()]
 
@@ -49,7 +49,9 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             return self._records(zone, self.client.shared(_path(zone), _KEY))
         except ApiError as error:
             if error.status == 403:
-                self.task.warnings.append(f"The token may not read DNS, so any records in {zone} are left as they are.")
+                self.runtime.warnings.append(
+                    f"The token may not read DNS, so any records in {zone} are left as they are."
+                )
                 return None
             if error.status != 404:
                 raise
@@ -66,25 +68,25 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
 
     def create(self, wanted: DnsRecord) -> DnsRecord:
         with self._writing:
-            self._vouch(wanted)
+            self._write_owner_txt(wanted)
             item = self._ensure(wanted.dns_zone, wanted.type, _short_name(wanted), wanted.value, wanted.ttl)
-            self.sweep(mark_of(wanted).cluster, wanted.dns_zone)
+            self.delete_unused(require_mark(wanted).cluster, wanted.dns_zone)
         return replace(wanted, id=str(item["id"]), raw=item)
 
     def update(self, before: DnsRecord, after: DnsRecord) -> DnsRecord:
         with self._writing:
-            self._vouch(after)
+            self._write_owner_txt(after)
             body = {"type": after.type, "data": after.value, "ttl": after.ttl}
             self.client.write("PATCH", f"{_path(after.dns_zone)}/{before.id}", body)
-            self.sweep(mark_of(after).cluster, after.dns_zone)
+            self.delete_unused(require_mark(after).cluster, after.dns_zone)
         return after
 
-    def delete(self, doomed: DnsRecord) -> None:
+    def delete(self, to_delete: DnsRecord) -> None:
         with self._writing:
-            self.client.delete(f"{_path(doomed.dns_zone)}/{doomed.id}")
-            self.sweep(mark_of(doomed).cluster, doomed.dns_zone)
+            self.client.delete(f"{_path(to_delete.dns_zone)}/{to_delete.id}")
+            self.delete_unused(require_mark(to_delete).cluster, to_delete.dns_zone)
 
-    def sweep(self, cluster: str, zone: str) -> None:
+    def delete_unused(self, cluster: str, zone: str) -> None:
         """Delete the cluster's companions that have no record and, after the last one, the zone's tag."""
         with self._writing:
             try:
@@ -94,7 +96,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
                     raise
                 items = []
             present = {_place(item) for item in items if item["type"] in ("A", "AAAA")}
-            ours = [(item, place) for item, place, mark in self._companions(items) if mark.cluster == cluster]
+            ours = [(item, place) for item, place, mark in self._owner_records(items) if mark.cluster == cluster]
             for item, place in ours:
                 if place not in present:
                     self.client.delete(f"{_path(zone)}/{item['id']}")
@@ -102,26 +104,26 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
                 self.tags.delete(self._zone_tag(cluster, zone))
 
     def _zone_tag(self, cluster: str, zone: str) -> str:
-        return spell(Mark(cluster, ZONE_PART, name=zone), self.region)
+        return mark_to_tag(Mark(cluster, ZONE_PART, name=zone), self.region)
 
-    def _vouch(self, record: DnsRecord) -> None:
-        mark = mark_of(record)
+    def _write_owner_txt(self, record: DnsRecord) -> None:
+        mark = require_mark(record)
         self.tags.create(self._zone_tag(mark.cluster, record.dns_zone))
-        text = f"{spell(mark, self.region)} {_canonical(record.value)}"
-        self._ensure(record.dns_zone, "TXT", _companion_name(_short_name(record)), text, record.ttl)
+        text = f"{mark_to_tag(mark, self.region)} {_canonical(record.value)}"
+        self._ensure(record.dns_zone, "TXT", _owner_record_name(_short_name(record)), text, record.ttl)
 
     def _ensure(self, zone: str, kind: str, name: str, data: str, ttl: int) -> Json:
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             listed = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
             wanted = (kind, name.lower(), _canonical(data))
-            same = (one for one in listed if (one["type"], _name(one).lower(), _data(one)) == wanted)
-            return next(({"domain_record": one} for one in same), None)
+            same = (item for item in listed if (item["type"], _name(item).lower(), _data(item)) == wanted)
+            return next(({"domain_record": item} for item in same), None)
 
         body: Json = {"type": kind, "name": name, "data": data, "ttl": ttl}
         body |= dict.fromkeys(["flags", "tag"] if kind == "TXT" else [])  # the API's description demands them
-        return dict((landed() or self.client.create(_path(zone), body, landed))["domain_record"])
+        return dict((find_created() or self.client.create(_path(zone), body, find_created))["domain_record"])
 
-    def _companions(self, items: list[Json]) -> list[tuple[Json, tuple[str, str], Mark]]:
+    def _owner_records(self, items: list[Json]) -> list[tuple[Json, tuple[str, str], Mark]]:
         found = []
         for item in items:
             token, _space, address = (item.get("data") or "").strip('"').partition(" ")
@@ -130,7 +132,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return found
 
     def _records(self, zone: str, items: list[Json]) -> list[DnsRecord]:
-        vouched = {place: mark for _item, place, mark in self._companions(items)}
+        vouched = {place: mark for _item, place, mark in self._owner_records(items)}
         return [
             DnsRecord(
                 id=str(item["id"]),
@@ -159,13 +161,13 @@ def _full_name(name: str, zone: str) -> str:
     return zone if name == "@" else f"{name.lower()}.{zone}"
 
 
-def _companion_name(name: str) -> str:
+def _owner_record_name(name: str) -> str:
     return "_slipway" if name == "@" else f"_slipway.{name.lower().replace('*', '_any')}"
 
 
 def _place(item: Json) -> tuple[str, str]:
     """The name and the address that a record's companion would have."""
-    return _companion_name(_name(item)), _data(item)
+    return _owner_record_name(_name(item)), _data(item)
 
 
 def _name(item: Json) -> str:

@@ -10,8 +10,8 @@ from ...engine.http import Json
 from ...model import marks, names
 from ...model.marks import Mark
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
-from .base import DigitalOceanAdapter, mark_of
-from .tags import cluster_tag, firewall_tags, group_tag, spell
+from .base import DigitalOceanAdapter, require_mark
+from .tags import cluster_tag, firewall_tags, group_tag, mark_to_tag
 
 _PROTOCOLS = ("tcp", "udp", "icmp")
 _EVERYWHERE = [ANYWHERE, "::/0"]
@@ -31,21 +31,23 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
     def create(self, wanted: Firewall) -> Firewall:
         body = self._body(wanted, {})
 
-        def landed() -> Json | None:
-            return next(({"firewall": one} for one in self.client.items("firewalls") if one.get("name") == name), None)
+        def find_created() -> Json | None:
+            return next(
+                ({"firewall": item} for item in self.client.items("firewalls") if item.get("name") == name), None
+            )
 
         name = body["name"]
-        return self._firewall(self.client.create("firewalls", body, landed)["firewall"])
+        return self._firewall(self.client.create("firewalls", body, find_created)["firewall"])
 
     def update(self, before: Firewall, after: Firewall) -> Firewall:
         path = f"firewalls/{before.id}"
         body = self._body(after, self.client.get(path)["firewall"])
         return self._firewall(self.client.write("PUT", path, body)["firewall"])
 
-    def delete(self, doomed: Firewall) -> None:
-        self.client.delete(f"firewalls/{doomed.id}")
-        if doomed.mark:
-            self.tags.sweep_after_firewall(doomed.mark.cluster, self._target(doomed.mark))
+    def delete(self, to_delete: Firewall) -> None:
+        self.client.delete(f"firewalls/{to_delete.id}")
+        if to_delete.mark:
+            self.tags.delete_unused_after_firewall(to_delete.mark.cluster, self._target(to_delete.mark))
 
     def _target(self, mark: Mark) -> str:
         if mark.group:
@@ -54,10 +56,10 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
 
     def _body(self, wanted: Firewall, present: Json) -> Json:
         """A PUT resets what it omits, so the droplets and tags that others added are sent again."""
-        mark = mark_of(wanted)
+        mark = require_mark(wanted)
         members, target = cluster_tag(mark.cluster, self.region), self._target(mark)
         body = {
-            "name": spell(mark, self.region).translate(_TO_NAME),
+            "name": mark_to_tag(mark, self.region).translate(_TO_NAME),
             "inbound_rules": _inbound(wanted.rules, members),
             "outbound_rules": _OUTBOUND,
             "tags": sorted({target, *(present.get("tags") or ())}),
@@ -80,7 +82,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
             state=item.get("status") or "",
             # A group's rules always name their protocol, also when they open all three.
             rules=rules if mark and mark.group else _folded(rules),
-            intact=mark is None or (selects and lets_all_out and item.get("status") != "failed"),
+            drifted=mark is not None and not (selects and lets_all_out and item.get("status") != "failed"),
             raw=item,
         )
 

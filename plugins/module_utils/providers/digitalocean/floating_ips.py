@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.http import Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER, incomplete
-from .base import DigitalOceanAdapter, mark_of, region_of
+from .base import DigitalOceanAdapter, region_of, require_mark
 from .client import DigitalOceanClient
-from .owner_tags import Pointers
+from .owner_tags import OwnerTags
 from .tags import Tags
 
 _PATH = "reserved_ips"
@@ -21,9 +21,9 @@ _PATH = "reserved_ips"
 class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
     kind = FloatingIP
 
-    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
-        super().__init__(task, client, tags)
-        self._pointers = Pointers(tags, self.region, ["address"])
+    def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(runtime, client, tags)
+        self._owner_tags = OwnerTags(tags, self.region, ["address"])
 
     def here(self, items: Sequence[Json]) -> list[Json]:
         """An address without a region would seem to be gone, and the tag that marks it would be deleted."""
@@ -35,28 +35,28 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
     def list_all(self) -> list[FloatingIP]:
         items = self.here(self.client.shared(_PATH))
         if items:
-            self._pointers.read()
+            self._owner_tags.read()
         return [self._address(item) for item in items]
 
     def create(self, wanted: FloatingIP) -> FloatingIP:
-        mark, droplet = mark_of(wanted), wanted.target_id
+        mark, droplet = require_mark(wanted), wanted.target_id
         earlier = {item["ip"] for item in self.client.items(_PATH)}
-        self._pointers.read()
+        self._owner_tags.read()
 
-        def landed() -> Json | None:
-            new = [one for one in self.list_all() if one.id not in earlier and one.mark in (None, mark)]
-            found = [one for one in new if one.target_id == droplet and (droplet or not one.unsettled)]
+        def find_created() -> Json | None:
+            new = [ip for ip in self.list_all() if ip.id not in earlier and ip.mark in (None, mark)]
+            found = [ip for ip in new if ip.target_id == droplet and (droplet or not ip.is_busy)]
             if len(found) > 1:
-                cause = f"the reply was lost, and any of {', '.join(one.id for one in found)} may be the new one"
+                cause = f"the reply was lost, and any of {', '.join(ip.id for ip in found)} may be the new one"
                 raise CloudError(wanted.label, cause, "Give the one that nobody else has reserved as address")
             return {"reserved_ip": found[0].raw} if found else None
 
         if droplet:
-            with self._pointers.intending(mark, droplet=droplet):
-                reply = self.client.create(_PATH, {"droplet_id": int(droplet)}, landed)
+            with self._owner_tags.pending_tag(mark, droplet=droplet):
+                reply = self.client.create(_PATH, {"droplet_id": int(droplet)}, find_created)
         else:  # nothing would tell it from a stranger's, so there is no intent to write
-            reply = self.client.create(_PATH, {"region": self.region}, landed)
-        self._pointers.settle(mark, reply["reserved_ip"]["ip"], self._exists)
+            reply = self.client.create(_PATH, {"region": self.region}, find_created)
+        self._owner_tags.point_at(mark, reply["reserved_ip"]["ip"], self._exists)
         made = replace(self._address(reply["reserved_ip"]), target_id=droplet, status=Status.ACTIVE, state="")
         for action in (reply.get("links") or {}).get("actions") or ():
             if action.get("id"):
@@ -65,19 +65,19 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
         if before.mark:  # an intent knows it only by the droplet that it is about to leave
-            self._pointers.settle(before.mark, before.id, self._exists)
+            self._owner_tags.point_at(before.mark, before.id, self._exists)
         body: Json = {"type": "unassign"}
         if after.target_id:
-            self._pointers.drop(droplet=after.target_id)  # or an intent that came to nothing would claim it
+            self._owner_tags.drop(droplet=after.target_id)  # or an intent that came to nothing would claim it
             body = {"type": "assign", "droplet_id": int(after.target_id)}
         self.act(before, f"{_PATH}/{before.id}", body, lambda: self._holder(before.id) == after.target_id)
         return replace(after, status=Status.ACTIVE)
 
-    def delete(self, doomed: FloatingIP) -> None:
-        if self._holder(doomed.id):
-            self.update(doomed, replace(doomed, target_id=""))
-        self.client.delete(f"{_PATH}/{doomed.id}")
-        self._pointers.drop(doomed.id)
+    def delete(self, to_delete: FloatingIP) -> None:
+        if self._holder(to_delete.id):
+            self.update(to_delete, replace(to_delete, target_id=""))
+        self.client.delete(f"{_PATH}/{to_delete.id}")
+        self._owner_tags.drop(to_delete.id)
 
     def _exists(self, address: str) -> bool:
         return self.client.one(f"{_PATH}/{address}", "reserved_ip") is not None
@@ -86,7 +86,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         return _droplet_id(self.client.one(f"{_PATH}/{address}", "reserved_ip") or {})
 
     def _address(self, item: Json) -> FloatingIP:
-        mark = self._pointers.mark(item["ip"], droplet=_droplet_id(item))
+        mark = self._owner_tags.mark(item["ip"], droplet=_droplet_id(item))
         return FloatingIP(
             id=item["ip"],
             name=mark.name if mark else item["ip"],

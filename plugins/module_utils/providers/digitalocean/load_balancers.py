@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...engine.http import Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.marks import digest
 from ...model.resources import HealthCheck, Listener, LoadBalancer, Status
-from .base import DigitalOceanAdapter, mark_of
+from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
 from .firewalls import as_range
-from .owner_tags import Pointers
+from .owner_tags import OwnerTags
 from .tags import Tags
 
 _PATH = "load_balancers"
@@ -21,19 +21,19 @@ _UNITS = {"lb-small": 1, "lb-medium": 3, "lb-large": 6}
 _READ_ONLY = ("id", "ip", "ipv6", "status", "created_at")
 
 
-class Balancers(DigitalOceanAdapter[LoadBalancer]):
+class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
     kind = LoadBalancer
     deletes_slowly = True
 
-    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
-        super().__init__(task, client, tags)
-        self._pointers = Pointers(tags, self.region, ["balancer"])
+    def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(runtime, client, tags)
+        self._owner_tags = OwnerTags(tags, self.region, ["balancer"])
         self._waiters: list[str] = []
 
     def list_all(self) -> list[LoadBalancer]:
         items = self.here(self.client.shared(_PATH))
         if items and not self._waiters:  # a wait is about states, and does not pay for the marks at each poll
-            self._pointers.read()
+            self._owner_tags.read()
         return [self._balancer(item) for item in items]
 
     def find(self, term: str) -> list[LoadBalancer]:
@@ -41,48 +41,57 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
         return [self._balancer(item) for item in self.client.shared(_PATH) if item["id"] == term]
 
     def watch(
-        self, one: LoadBalancer, obstacle: Callable[[LoadBalancer | None], str | None], patience: float | None = None
+        self,
+        balancer: LoadBalancer,
+        waiting_for: Callable[[LoadBalancer | None], str | None],
+        max_wait: float | None = None,
     ) -> LoadBalancer | None:
-        self._waiters.append(one.id)
+        self._waiters.append(balancer.id)
         try:
-            return super().watch(one, obstacle, patience)
+            return super().watch(balancer, waiting_for, max_wait)
         finally:
-            self._waiters.remove(one.id)
+            self._waiters.remove(balancer.id)
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
-        mark, present = mark_of(wanted), self.client.shared(_PATH)
-        self._pointers.read()
+        mark, present = require_mark(wanted), self.client.shared(_PATH)
+        self._owner_tags.read()
         # An overlapping run may have made it since this one looked.
-        twins = (one for one in map(self._balancer, self.here(present)) if one.status is not Status.ERROR)
-        if twin := next((one for one in twins if one.mark == mark), None):
+        twins = (
+            balancer for balancer in map(self._balancer, self.here(present)) if balancer.status is not Status.ERROR
+        )
+        if twin := next((balancer for balancer in twins if balancer.mark == mark), None):
             return twin
         name = self.free_name(wanted.name.replace("_", "-"), mark, {item.get("name") for item in present})
         new = {"name": name, "type": "REGIONAL", "network": "EXTERNAL" if wanted.public else "INTERNAL"}
         new |= {"vpc_uuid": wanted.subnet_id} if wanted.subnet_id else {}
 
-        def landed() -> Json | None:
-            same = (one for one in self.here(self.client.items(_PATH)) if _signs(new).items() <= _signs(one).items())
-            return next(({"load_balancer": one} for one in same), None)
+        def find_created() -> Json | None:
+            same = (
+                item
+                for item in self.here(self.client.items(_PATH))
+                if _match_keys(new).items() <= _match_keys(item).items()
+            )
+            return next(({"load_balancer": item} for item in same), None)
 
-        with self._pointers.intending(mark, **_signs(new)):
-            item = self.client.create(_PATH, self._body(wanted, new), landed)["load_balancer"]
-        self._pointers.settle(mark, item["id"], self._exists)
+        with self._owner_tags.pending_tag(mark, **_match_keys(new)):
+            item = self.client.create(_PATH, self._body(wanted, new), find_created)["load_balancer"]
+        self._owner_tags.point_at(mark, item["id"], self._exists)
         return self._balancer(item)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
-        if after.mark and not (before.mark and before.intact):
-            self._pointers.settle(after.mark, before.id, self._exists)
+        if after.mark and not (before.mark and not before.drifted):
+            self._owner_tags.point_at(after.mark, before.id, self._exists)
         if (before.listeners, before.size) == (after.listeners, after.size):
             return after
         path = f"{_PATH}/{before.id}"
         body = self._body(after, self.client.get(path)["load_balancer"])
         return replace(self._balancer(self.client.write("PUT", path, body)["load_balancer"]), mark=after.mark)
 
-    def delete(self, doomed: LoadBalancer) -> None:
-        self.client.delete(f"{_PATH}/{doomed.id}")
-        if doomed.mark:
-            self.gone(doomed)  # while it is listed, it must not look like a stranger's
-            self._pointers.drop(doomed.id, **_signs(doomed.raw or {}))
+    def delete(self, to_delete: LoadBalancer) -> None:
+        self.client.delete(f"{_PATH}/{to_delete.id}")
+        if to_delete.mark:
+            self.wait_deleted(to_delete)  # while it is listed, it must not look like a stranger's
+            self._owner_tags.drop(to_delete.id, **_match_keys(to_delete.raw or {}))
 
     def _exists(self, balancer_id: str) -> bool:
         return self.client.one(f"{_PATH}/{balancer_id}", "load_balancer") is not None
@@ -115,7 +124,7 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
         return body
 
     def _balancer(self, item: Json) -> LoadBalancer:
-        mark = self._pointers.mark(item["id"], **_signs(item))
+        mark = self._owner_tags.mark(item["id"], **_match_keys(item))
         public, state = item.get("network") != "INTERNAL", item.get("status") or ""
         address, ipv6 = ("", "") if state == "new" else (item.get("ip") or "", item.get("ipv6") or "")
         return LoadBalancer(
@@ -131,7 +140,7 @@ class Balancers(DigitalOceanAdapter[LoadBalancer]):
             more_addresses=(ipv6,) if ipv6 else (),
             size=_size(item),
             listeners=_listeners(item),
-            intact=mark is None or self._pointers.is_settled(item["id"], **_signs(item)),
+            drifted=mark is not None and not self._owner_tags.points_at(item["id"], **_match_keys(item)),
             raw=item,
         )
 
@@ -143,7 +152,7 @@ def _given(item: Json) -> Json:
     }
 
 
-def _signs(item: Json) -> dict[str, str]:
+def _match_keys(item: Json) -> dict[str, str]:
     """How an intent knows its balancer. Digests leave room in the tag for long names."""
     return {key: digest(item[field]) for key, field in (("called", "name"), ("vpc", "vpc_uuid")) if item.get(field)}
 
@@ -184,7 +193,7 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
         )
         for rule in item.get("forwarding_rules") or ()
     )
-    return tuple(sorted(listeners, key=lambda one: (one.port, one.protocol)))
+    return tuple(sorted(listeners, key=lambda listener: (listener.port, listener.protocol)))
 
 
 def _rule(listener: Listener) -> Json:
@@ -202,7 +211,7 @@ def _rule(listener: Listener) -> Json:
 def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
     """It probes one port: the first TCP listener's, unless somebody chose one that no listener sends to."""
     check, old = listeners[0].health_check or HealthCheck(), present.get("health_check") or {}
-    ports = [one.target_port for one in sorted(listeners, key=lambda one: one.protocol == "udp")]
+    ports = [listener.target_port for listener in sorted(listeners, key=lambda listener: listener.protocol == "udp")]
     dropped = {rule.get("target_port") for rule in present.get("forwarding_rules") or ()} - set(ports)
     return {
         **_given(old),

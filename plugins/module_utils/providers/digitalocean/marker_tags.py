@@ -5,50 +5,50 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-from ...engine.runtime import Task
-from ...model.resources import Note
-from .base import DigitalOceanAdapter, mark_of
+from ...engine.runtime import Runtime
+from ...model.resources import MarkerTag
+from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
 from .dns_records import ZONE_PART, DnsRecords
-from .tags import RECEIPT_PART, Tags, firewall_tags, spell
+from .tags import CREATED_BY_PART, Tags, firewall_tags, mark_to_tag
 
 
-class Notes(DigitalOceanAdapter[Note]):
-    kind = Note
+class MarkerTags(DigitalOceanAdapter[MarkerTag]):
+    kind = MarkerTag
 
-    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags, dns: DnsRecords) -> None:
-        super().__init__(task, client, tags)
+    def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags, dns: DnsRecords) -> None:
+        super().__init__(runtime, client, tags)
         self._dns = dns
 
-    def list_all(self) -> list[Note]:
-        ours = self.tags.ours()
+    def list_all(self) -> list[MarkerTag]:
+        ours = self.tags.marks_by_tag()
         users = self._users() if any(mark.part in ("member", "facts") for mark in ours.values()) else {}
         notes = []
         for name, mark in ours.items():
-            ids = {*users.get(name, ()), *filter(None, [mark.facts.get("id")])}
+            ids = {*users.get(name, ()), *filter(None, [mark.attributes.get("id")])}
             if mark.part == ZONE_PART:
                 records = self._dns.readable(mark.name)
                 if records is None:  # it stays, to lead a run with a better token to them
                     continue
-                ids = {one.id for one in records if one.mark and one.mark.cluster == mark.cluster}
-            notes.append(Note(id=name, name=name, mark=mark, marks=frozenset(ids)))
+                ids = {record.id for record in records if record.mark and record.mark.cluster == mark.cluster}
+            notes.append(MarkerTag(id=name, name=name, mark=mark, marks=frozenset(ids)))
         return notes
 
-    def find(self, term: str) -> list[Note]:
+    def find(self, term: str) -> list[MarkerTag]:
         """The tags of this cluster's members that nothing carries or names any more."""
-        return [Note(id=name, name=name, mark=mark) for name, mark in self.tags.idle(term).items()]
+        return [MarkerTag(id=name, name=name, mark=mark) for name, mark in self.tags.unused(term).items()]
 
-    def create(self, wanted: Note) -> Note:
-        mark = mark_of(wanted)
-        return replace(wanted, id=self.tags.create(spell(mark, self.region, mark.facts)))
+    def create(self, wanted: MarkerTag) -> MarkerTag:
+        mark = require_mark(wanted)
+        return replace(wanted, id=self.tags.create(mark_to_tag(mark, self.region, mark.attributes)))
 
-    def delete(self, doomed: Note) -> None:
-        if doomed.mark and doomed.mark.part == ZONE_PART:
-            self._dns.sweep(doomed.mark.cluster, doomed.mark.name)
-        elif doomed.mark and doomed.mark.part == RECEIPT_PART:
-            self.tags.redeem(doomed.mark)
+    def delete(self, to_delete: MarkerTag) -> None:
+        if to_delete.mark and to_delete.mark.part == ZONE_PART:
+            self._dns.delete_unused(to_delete.mark.cluster, to_delete.mark.name)
+        elif to_delete.mark and to_delete.mark.part == CREATED_BY_PART:
+            self.tags.delete_if_unused(to_delete.mark)
         else:
-            self.tags.delete(doomed.id)
+            self.tags.delete(to_delete.id)
 
     def _users(self) -> dict[str, set[str]]:
         users = defaultdict(set)

@@ -10,11 +10,11 @@ from ...model.errors import CloudError
 from ...model.resources import Network, Port
 from .base import DigitalOceanAdapter, addresses
 
-# The members that `Members` lists, by the middle of their URNs.
+# The members that `Ports` lists, by the middle of their URNs.
 _KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")
 
 
-class Vpcs(DigitalOceanAdapter[Network]):
+class Networks(DigitalOceanAdapter[Network]):
     kind = Network
 
     def list_all(self) -> list[Network]:
@@ -22,17 +22,19 @@ class Vpcs(DigitalOceanAdapter[Network]):
 
     def find(self, term: str) -> list[Network]:
         if "/" not in term:
-            return [one for one in self.list_all() if one.id == term]
+            return [network for network in self.list_all() if network.id == term]
         wanted = ipaddress.ip_network(term)
         everywhere = map(_network, self.client.shared("vpcs"))
-        return [one for one in everywhere if one.cidr and wanted.overlaps(ipaddress.ip_network(one.cidr))]
+        return [
+            network for network in everywhere if network.cidr and wanted.overlaps(ipaddress.ip_network(network.cidr))
+        ]
 
     def create(self, wanted: Network) -> Network:
         def among(vpcs: list[Json]) -> Json | None:
             same = (vpc for vpc in self.here(vpcs) if _is_same(_network(vpc), wanted))
             return next(({"vpc": vpc} for vpc in same), None)
 
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             return among(self.client.items("vpcs"))
 
         body = {"name": wanted.name, "region": self.region} | ({"ip_range": wanted.cidr} if wanted.cidr else {})
@@ -43,40 +45,40 @@ class Vpcs(DigitalOceanAdapter[Network]):
             name = self.free_name(wanted.name, wanted.mark, {vpc.get("name") for vpc in present})
             body |= {"name": name, "description": wanted.mark.token}
         try:
-            return _network(self.client.create("vpcs", body, landed)["vpc"])
+            return _network(self.client.create("vpcs", body, find_created)["vpc"])
         except ApiError as error:
             # Another run may have just made it, as when two clusters both find a region without its default.
-            if error.status in (409, 422) and (found := landed()):
+            if error.status in (409, 422) and (found := find_created()):
                 return _network(found["vpc"])
             raise
 
-    def delete(self, doomed: Network) -> None:
+    def delete(self, to_delete: Network) -> None:
         try:
-            members = self.client.items(f"vpcs/{doomed.id}/members", "members")
+            members = self.client.items(f"vpcs/{to_delete.id}/members", "members")
         except ApiError as error:
             if error.status == 404:
                 return
             raise
         # A database, say. The refusal would look like the passing one that follows the last droplet.
         known = tuple(f"do:{kind}:" for kind in _KNOWN_MEMBERS)
-        unknown = [one for one in members if one.get("urn") and not one["urn"].startswith(known)]
-        others = [f"{one.get('name') or 'unnamed'} ({one['urn']})" for one in unknown]
+        unknown = [item for item in members if item.get("urn") and not item["urn"].startswith(known)]
+        others = [f"{item.get('name') or 'unnamed'} ({item['urn']})" for item in unknown]
         if others:
-            cause = f"it ({doomed.id}) cannot be deleted while it is used by {', '.join(others)}"
-            raise CloudError(doomed.label, cause, "Remove that, then run again")
-        self.client.delete(f"vpcs/{doomed.id}")
+            cause = f"it ({to_delete.id}) cannot be deleted while it is used by {', '.join(others)}"
+            raise CloudError(to_delete.label, cause, "Remove that, then run again")
+        self.client.delete(f"vpcs/{to_delete.id}")
 
 
-class Members(DigitalOceanAdapter[Port]):
+class Ports(DigitalOceanAdapter[Port]):
     """Made from lists that are read anyway, since a VPC's own list of members costs a request for each."""
 
     kind = Port
 
     def list_all(self) -> list[Port]:
-        droplets = [_port(one, "server", addresses(one, "private")) for one in self.droplets()]
+        droplets = [_port(item, "server", addresses(item, "private")) for item in self.droplets()]
         balancers = [
-            _port(one, "load_balancer", [one["ip"]] if one.get("network") == "INTERNAL" and one.get("ip") else [])
-            for one in self.here(self.client.shared("load_balancers"))
+            _port(item, "load_balancer", [item["ip"]] if item.get("network") == "INTERNAL" and item.get("ip") else [])
+            for item in self.here(self.client.shared("load_balancers"))
         ]
         return [port for port in (*droplets, *balancers) if port.network_id]
 

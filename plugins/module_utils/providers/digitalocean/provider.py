@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.adapter import Adapter, Cloud
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
@@ -15,9 +15,9 @@ from .client import DigitalOceanClient
 from .dns_records import DnsRecords
 from .firewalls import Firewalls
 from .floating_ips import ReservedIPs
-from .load_balancers import Balancers
-from .marker_tags import Notes
-from .networks import Members, Vpcs
+from .load_balancers import LoadBalancers
+from .marker_tags import MarkerTags
+from .networks import Networks, Ports
 from .place import locator
 from .servers import Droplets
 from .ssh_keys import SshKeys
@@ -25,19 +25,19 @@ from .tags import Tags
 from .volumes import Volumes
 
 _ADAPTERS = (
-    *(Vpcs, Members, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, Balancers),
+    *(Networks, Ports, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, LoadBalancers),
     *(Sizes, BalancerSizes, Images, Quotas, Prices),
 )
 
 
-def connect(connection: Connection, task: Task) -> Cloud:
+def connect(connection: Connection, runtime: Runtime) -> Cloud:
     if not connection.region:
         raise CloudError("region", "DigitalOcean needs one", "Give it, such as fra1 or nyc3")
-    client = DigitalOceanClient(connection, task, connection.region)
-    check_region(client, task.warnings)
+    client = DigitalOceanClient(connection, runtime, connection.region)
+    check_region(client, runtime.warnings)
     tags = Tags(client)
-    dns = DnsRecords(task, client, tags)
-    adapters: list[Adapter[Any]] = [dns, Notes(task, client, tags, dns)]
-    adapters += [adapter(task, client, tags) for adapter in _ADAPTERS]
-    can = replace(CAPABILITIES, region=client.region, numbers_in_names=True)
-    return Cloud.of(can, task, locator(connection, client), adapters)
+    dns = DnsRecords(runtime, client, tags)
+    adapters: list[Adapter[Any]] = [dns, MarkerTags(runtime, client, tags, dns)]
+    adapters += [adapter(runtime, client, tags) for adapter in _ADAPTERS]
+    capabilities = replace(CAPABILITIES, region=client.region, numbers_in_names=True)
+    return Cloud.of(capabilities, runtime, locator(connection, client), adapters)

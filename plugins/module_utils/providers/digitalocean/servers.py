@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from ...engine.adapter import state_of
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError
 from ...model.resources import Server, Status
-from .base import DigitalOceanAdapter, addresses, mark_of
+from .base import DigitalOceanAdapter, addresses, require_mark
 from .client import PAGE_SIZE, DigitalOceanClient
 from .tags import Tags, cluster_tag, member_mark, member_tags
 
@@ -25,13 +25,13 @@ _STATUSES = {"new": Status.BUSY, "active": Status.ACTIVE, "off": Status.STOPPED,
 
 class Droplets(DigitalOceanAdapter[Server]):
     kind = Server
-    narrows = True
+    filters_by_cluster = True
     deletes_slowly = True
     batch_size = 10
     stuck_remedy = "Look at its history in the control panel, then run again"
 
-    def __init__(self, task: Task, client: DigitalOceanClient, tags: Tags) -> None:
-        super().__init__(task, client, tags)
+    def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
+        super().__init__(runtime, client, tags)
         self._failed: dict[int, int] = {}  # the create action, by droplet
         self._next_failure_check = 0.0
         self._deleted: set[str] = set()
@@ -51,29 +51,29 @@ class Droplets(DigitalOceanAdapter[Server]):
         return json.dumps(self._body(wanted))
 
     def create_many(self, wanted: Sequence[Server]) -> list[Server]:
-        body, cluster = self._body(wanted[0]), mark_of(wanted[0]).cluster
-        self.tags.note_new(cluster, wanted[0].tags)
+        body, cluster = self._body(wanted[0]), require_mark(wanted[0]).cluster
+        self.tags.record_created(cluster, wanted[0].tags)
         self.tags.claim(body["tags"])
         self._postpone_failure_check()
         if body["size"].startswith("gpu-"):
             self._has_gpus[cluster] = True
         made: dict[str, Json] = {}
 
-        def landed() -> Json | None:
-            places = {one.mark: one.name for one in wanted if one.name not in made}
-            found = [one for name in places.values() for one in self._still_untagged(name, body["vpc_uuid"])]
-            found += [one for one in self._members(cluster) if member_mark(one, self.region) in places]
-            found = [one for one in found if str(one["id"]) not in self._deleted]
+        def find_created() -> Json | None:
+            places = {server.mark: server.name for server in wanted if server.name not in made}
+            found = [item for name in places.values() for item in self._still_untagged(name, body["vpc_uuid"])]
+            found += [item for item in self._members(cluster) if member_mark(item, self.region) in places]
+            found = [item for item in found if str(item["id"]) not in self._deleted]
             return {"droplets": found} if found else None
 
         # A batch whose reply was lost may have landed in part.
-        while missing := [one.name for one in wanted if one.name not in made]:
+        while missing := [server.name for server in wanted if server.name not in made]:
             named = {"names": missing} if len(missing) > 1 else {"name": missing[0]}
-            reply = self.client.create("droplets", body | named, landed)
-            made |= {one["name"]: one for one in reply.get("droplets") or [reply["droplet"]]}
+            reply = self.client.create("droplets", body | named, find_created)
+            made |= {item["name"]: item for item in reply.get("droplets") or [reply["droplet"]]}
             if not made.keys() & set(missing):
                 raise CloudError(wanted[0].label, "the cloud answered with other droplets", "Run again")
-        return [replace(self._server(made[one.name]), launch=one.launch) for one in wanted]
+        return [replace(self._server(made[server.name]), launch=server.launch) for server in wanted]
 
     def update(self, before: Server, after: Server) -> Server:
         if before.tags != after.tags or self._tokens(before) != self._tokens(after):
@@ -85,33 +85,33 @@ class Droplets(DigitalOceanAdapter[Server]):
             self._power(before, "power_on", Status.ACTIVE)
         return after if after.status is before.status else replace(after, state="")
 
-    def delete(self, doomed: Server) -> None:
-        if doomed.status is Status.ACTIVE or (doomed.status is Status.BUSY and doomed.has_run):
-            self._shut_down(doomed)
-        self._deleted.add(doomed.id)
-        self.client.delete(f"droplets/{doomed.id}")
+    def delete(self, to_delete: Server) -> None:
+        if to_delete.status is Status.ACTIVE or (to_delete.status is Status.BUSY and to_delete.has_run):
+            self._shut_down(to_delete)
+        self._deleted.add(to_delete.id)
+        self.client.delete(f"droplets/{to_delete.id}")
 
-    def gone(self, one: Server) -> None:
-        super().gone(one)
-        if one.mark:
-            carried = {*self._tokens(one), *((one.raw or {}).get("tags") or ())}
-            self.tags.sweep(one.mark.cluster, carried - self._tags_in_use.get(one.mark.cluster, set()))
+    def wait_deleted(self, server: Server) -> None:
+        super().wait_deleted(server)
+        if server.mark:
+            carried = {*self._tokens(server), *((server.raw or {}).get("tags") or ())}
+            self.tags.delete_unused(server.mark.cluster, carried - self._tags_in_use.get(server.mark.cluster, set()))
 
     def _members(self, cluster: str) -> list[Json]:
         """A list by tag may hide droplets with a GPU, as a plain one does. Those are polled only if there are any."""
         tag = cluster_tag(cluster, self.region)
-        found = [one for one in self.client.items("droplets", tag_name=tag) if tag in (one.get("tags") or ())]
+        found = [item for item in self.client.items("droplets", tag_name=tag) if tag in (item.get("tags") or ())]
         if self._has_gpus.get(cluster, True):
-            gpus = [one for one in self.client.shared("droplets", type="gpus") if tag in (one.get("tags") or ())]
+            gpus = [item for item in self.client.shared("droplets", type="gpus") if tag in (item.get("tags") or ())]
             self._has_gpus.setdefault(cluster, bool(gpus))
             found += gpus
-        return self.here(list({one["id"]: one for one in found}.values()))
+        return self.here(list({item["id"]: item for item in found}.values()))
 
     def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
         """The tags of a create call are put on after the droplet exists."""
-        named = [one for one in self.here(self.client.items("droplets", name=name)) if one["name"] == name]
-        new = [one for one in named if one["status"] == "new" and not one.get("tags")]
-        return [one for one in new if one.get("vpc_uuid") in (None, "", vpc_id)]
+        named = [item for item in self.here(self.client.items("droplets", name=name)) if item["name"] == name]
+        new = [item for item in named if item["status"] == "new" and not item.get("tags")]
+        return [item for item in new if item.get("vpc_uuid") in (None, "", vpc_id)]
 
     def _tokens(self, server: Server) -> list[str]:
         return member_tags(server.mark, self.region) if server.mark else []
@@ -138,9 +138,9 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _retag(self, before: Server, after: Server) -> None:
         """The mark says which tags we set, so it gains before them and loses after them."""
         carried = [tag for tag in (before.raw or {}).get("tags") or self._tokens(before) if marks.is_token(tag)]
-        cluster, tokens = mark_of(after).cluster, self._tokens(after)
+        cluster, tokens = require_mark(after).cluster, self._tokens(after)
         dropped = [*sorted(before.tags - after.tags), *(tag for tag in carried if tag not in tokens)]
-        self.tags.note_new(cluster, after.tags - before.tags)
+        self.tags.record_created(cluster, after.tags - before.tags)
         body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
         for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
             if (spelt := self.tags.create(tag)) != tag:
@@ -148,7 +148,7 @@ class Droplets(DigitalOceanAdapter[Server]):
             self.client.write("POST", f"tags/{tag}/resources", body)
         for tag in dropped:
             self.client.write("DELETE", f"tags/{tag}/resources", body, tolerate=(404,))
-        self.tags.sweep(cluster, dropped)
+        self.tags.delete_unused(cluster, dropped)
 
     def _shut_down(self, server: Server) -> bool:
         """The action only asks the operating system, and completes whether or not that obeys."""
@@ -158,10 +158,10 @@ class Droplets(DigitalOceanAdapter[Server]):
         except ApiError as error:
             if error.status != 422:
                 raise
-        self.task.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s and was forced off.")
+        self.runtime.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s and was forced off.")
         return False
 
-    def _power(self, server: Server, action: str, goal: Status, patience: float | None = None) -> bool:
+    def _power(self, server: Server, action: str, goal: Status, max_wait: float | None = None) -> bool:
         path = f"droplets/{server.id}"
         try:
             self.client.write("POST", f"{path}/actions", {"type": action})
@@ -174,13 +174,13 @@ class Droplets(DigitalOceanAdapter[Server]):
                 raise
             return True
 
-        def obstacle(now: Server | None) -> str | None:
+        def waiting_for(now: Server | None) -> str | None:
             return state_of(now) if now and now.status is not goal else None
 
-        return obstacle(self.watch(server, obstacle, patience)) is None
+        return waiting_for(self.watch(server, waiting_for, max_wait)) is None
 
     def _postpone_failure_check(self) -> None:
-        self._next_failure_check = time.monotonic() + _FAILURE_CHECK_SECONDS * self.task.deadline.pace
+        self._next_failure_check = time.monotonic() + _FAILURE_CHECK_SECONDS * self.runtime.deadline.pace
 
     def _look_for_failures(self, new: set[int]) -> None:
         """A droplet that failed stays new for ever. The account's latest actions cover most droplets in one request."""
@@ -195,13 +195,13 @@ class Droplets(DigitalOceanAdapter[Server]):
         self._failed |= {key: action["id"] for key, action in creations.items() if action.get("status") == "errored"}
 
     def _servers(self, droplets: Sequence[Json]) -> list[Server]:
-        new = {one["id"] for one in droplets if one["status"] == "new"} - self._failed.keys()
+        new = {item["id"] for item in droplets if item["status"] == "new"} - self._failed.keys()
         if new and time.monotonic() >= self._next_failure_check:
             self._look_for_failures(new)
         # A reserved IP shows as one more public address, in no stated order.
-        ambiguous = any(len(addresses(one, "public")) > 1 for one in droplets)
-        reserved = {one["ip"] for one in self.client.shared("reserved_ips")} if ambiguous else set()
-        return [self._server(one, reserved) for one in droplets]
+        ambiguous = any(len(addresses(item, "public")) > 1 for item in droplets)
+        reserved = {item["ip"] for item in self.client.shared("reserved_ips")} if ambiguous else set()
+        return [self._server(item, reserved) for item in droplets]
 
     def _server(self, droplet: Json, reserved: Collection[str] = ()) -> Server:
         state, image, private = droplet["status"], droplet.get("image") or {}, addresses(droplet, "private")
@@ -221,7 +221,7 @@ class Droplets(DigitalOceanAdapter[Server]):
             image=image.get("slug") or image.get("name") or "",
             private_ip=next(iter(private), ""),
             private_ips=tuple(private),
-            public_ip=next((one for one in addresses(droplet, "public") if one not in reserved), ""),
+            public_ip=next((address for address in addresses(droplet, "public") if address not in reserved), ""),
             created=droplet.get("created_at") or "",
             has_run=droplet["status"] != "new",
             raw=droplet,
@@ -229,5 +229,5 @@ class Droplets(DigitalOceanAdapter[Server]):
 
 
 def _creations(actions: Sequence[Json]) -> dict[int, Json]:
-    creations = (one for one in actions if (one.get("type"), one.get("resource_type")) == ("create", "droplet"))
-    return {one["resource_id"]: one for one in creations if one.get("id") and one.get("resource_id")}
+    creations = (item for item in actions if (item.get("type"), item.get("resource_type")) == ("create", "droplet"))
+    return {item["resource_id"]: item for item in creations if item.get("id") and item.get("resource_id")}

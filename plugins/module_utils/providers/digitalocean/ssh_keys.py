@@ -9,9 +9,9 @@ from ...engine.http import ApiError, Json
 from ...model import marks, names
 from ...model.resources import SshKey
 from .. import replies
-from .base import DigitalOceanAdapter, mark_of
+from .base import DigitalOceanAdapter, require_mark
 from .client import KEYS
-from .tags import spell
+from .tags import mark_to_tag
 
 
 class SshKeys(DigitalOceanAdapter[SshKey]):
@@ -23,22 +23,22 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
     def create(self, wanted: SshKey) -> SshKey:
         fingerprint = md5(b64decode(wanted.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
 
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             """By fingerprint, since lists of keys are rationed."""
             found = self.client.one(f"{KEYS}/{fingerprint}", "ssh_key")
             return {"ssh_key": found} if found else None
 
-        body = {"name": spell(mark_of(wanted), self.region), "public_key": wanted.public_key}
+        body = {"name": mark_to_tag(require_mark(wanted), self.region), "public_key": wanted.public_key}
         try:
-            return self._key(self.client.create(KEYS, body, landed)["ssh_key"])
+            return self._key(self.client.create(KEYS, body, find_created)["ssh_key"])
         except ApiError as error:
             # Another cluster has just registered it, and it is borrowed like any other's.
-            if error.status == 422 and (found := landed()):
+            if error.status == 422 and (found := find_created()):
                 return self._key(found["ssh_key"])
             raise
 
-    def delete(self, doomed: SshKey) -> None:
-        self.client.delete(f"{KEYS}/{doomed.id}")
+    def delete(self, to_delete: SshKey) -> None:
+        self.client.delete(f"{KEYS}/{to_delete.id}")
 
     def _key(self, item: Json) -> SshKey:
         mark = marks.read([item.get("name") or ""], self.region)

@@ -12,14 +12,14 @@ from ...model.errors import CloudError
 from ...model.marks import Mark
 from .client import DigitalOceanClient
 
-RECEIPT_PART = "tag"
-_MEMBER_PARTS = ("member", "facts", RECEIPT_PART)
+CREATED_BY_PART = "tag"
+_MEMBER_PARTS = ("member", "facts", CREATED_BY_PART)
 # Each has a tag of its own, so that changing one never touches the others.
-_CHANGING_FACTS = ("user", "tags", "detached", "joining")
+_CHANGING_ATTRIBUTES = ("user", "tags", "detached", "joining")
 
 
-def spell(mark: Mark, region: str, facts: Mapping[str, str] | None = None) -> str:
-    pairs = (f":{key}:{marks.escape(value)}" for key, value in sorted((facts or {}).items()) if value)
+def mark_to_tag(mark: Mark, region: str, attributes: Mapping[str, str] | None = None) -> str:
+    pairs = (f":{key}:{marks.escape(value)}" for key, value in sorted((attributes or {}).items()) if value)
     text = replace(mark, scope=region).token + "".join(pairs)
     if len(text) > marks.MAX_LENGTH:
         cause = f"it needs {len(text)} characters, and DigitalOcean allows {marks.MAX_LENGTH}"
@@ -30,19 +30,19 @@ def spell(mark: Mark, region: str, facts: Mapping[str, str] | None = None) -> st
 
 def cluster_tag(cluster: str, region: str) -> str:
     """On every member. It has no facts, and serves to list and to select them."""
-    return spell(Mark(cluster, "facts"), region)
+    return mark_to_tag(Mark(cluster, "facts"), region)
 
 
 def group_tag(cluster: str, group: str, region: str) -> str:
-    return spell(Mark(cluster, "member", group), region)
+    return mark_to_tag(Mark(cluster, "member", group), region)
 
 
 def member_tags(mark: Mark, region: str) -> list[str]:
     """Droplets that are created together share their tags, so a member's number is in its name alone."""
-    fixed = {key: value for key, value in mark.facts.items() if key not in _CHANGING_FACTS}
-    changing = [{key: value} for key, value in mark.facts.items() if key in _CHANGING_FACTS]
-    facts = [spell(Mark(mark.cluster, "facts"), region, some) for some in ({}, fixed, *changing)]
-    return sorted({spell(replace(mark, index=0), region), *facts})
+    fixed = {key: value for key, value in mark.attributes.items() if key not in _CHANGING_ATTRIBUTES}
+    changing = [{key: value} for key, value in mark.attributes.items() if key in _CHANGING_ATTRIBUTES]
+    attributes = [mark_to_tag(Mark(mark.cluster, "facts"), region, some) for some in ({}, fixed, *changing)]
+    return sorted({mark_to_tag(replace(mark, index=0), region), *attributes})
 
 
 def member_mark(droplet: Json, region: str) -> Mark | None:
@@ -51,11 +51,11 @@ def member_mark(droplet: Json, region: str) -> Mark | None:
     if mark is None:
         return None
     # An update that was cut short leaves two values. Neither may pass for the wanted one, or it is never finished.
-    parsed = [one.facts for one in map(marks.parse_token, tags) if one and one.cluster == mark.cluster]
-    for key in _CHANGING_FACTS:
-        values = sorted({facts[key] for facts in parsed if key in facts})
+    parsed = [other.attributes for other in map(marks.parse_token, tags) if other and other.cluster == mark.cluster]
+    for key in _CHANGING_ATTRIBUTES:
+        values = sorted({attributes[key] for attributes in parsed if key in attributes})
         if len(values) > 1:
-            mark = mark.noting(**{key: "" if key == "user" else "-".join(values)})
+            mark = mark.with_attributes(**{key: "" if key == "user" else "-".join(values)})
     return replace(mark, index=names.member_index(droplet["name"]))
 
 
@@ -73,14 +73,14 @@ class Tags:
         self._deleted: set[str] = set()
         self._named: set[str] = set()  # by a firewall
 
-    def ours(self) -> dict[str, Mark]:
+    def marks_by_tag(self) -> dict[str, Mark]:
         """This region's, of every cluster, by name."""
         parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.shared("tags")}
         self._deleted -= parsed.keys()
         return {name: mark for name, mark in parsed.items() if mark and mark.scope == self._client.region}
 
-    def idle(self, cluster: str) -> dict[str, Mark]:
-        """What `sweep` would have deleted: members' tags, and the receipts of users' tags, that are of no use."""
+    def unused(self, cluster: str) -> dict[str, Mark]:
+        """Return the tags that `delete_unused` would delete: unused member tags and created-by tags."""
         listed = self._client.shared("tags")
         counts = {tag["name"]: (tag.get("resources") or {}).get("count") for tag in listed}
         by_digest = {_digest(name): name for name in counts}
@@ -88,7 +88,7 @@ class Tags:
         for name in counts:
             mark = marks.parse_token(name)
             if mark and (mark.cluster, mark.scope) == (cluster, self._client.region) and mark.part in _MEMBER_PARTS:
-                subject = by_digest.get(mark.name, name) if mark.part == RECEIPT_PART else name
+                subject = by_digest.get(mark.name, name) if mark.part == CREATED_BY_PART else name
                 if not counts[subject]:
                     suspects[name] = mark, subject
         firewalls = self._client.shared("firewalls") if suspects else []
@@ -116,19 +116,19 @@ class Tags:
             self._deleted.add(tag)
             self._created.pop(tag, None)
 
-    def note_new(self, cluster: str, tags: Collection[str]) -> None:
+    def record_created(self, cluster: str, tags: Collection[str]) -> None:
         """Before users' tags are used: leave a receipt for each that exists only because clusters asked for it."""
         with self._lock:
-            unseen = set(tags) - self._claimed
-            present = [tag["name"] for tag in self._client.items("tags")] if unseen else []
-            receipts = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == RECEIPT_PART}
-            for tag in sorted(unseen):
+            hidden_field = set(tags) - self._claimed
+            present = [tag["name"] for tag in self._client.items("tags")] if hidden_field else []
+            receipts = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == CREATED_BY_PART}
+            for tag in sorted(hidden_field):
                 is_ours = _digest(tag) in receipts or tag.lower() not in map(str.lower, present)
-                if is_ours and self._receipt(cluster, tag) not in present:
-                    self.create(self._receipt(cluster, tag))
-            self.claim(unseen)
+                if is_ours and self._created_by_tag(cluster, tag) not in present:
+                    self.create(self._created_by_tag(cluster, tag))
+            self.claim(hidden_field)
 
-    def sweep(self, cluster: str, tags: Collection[str]) -> None:
+    def delete_unused(self, cluster: str, tags: Collection[str]) -> None:
         """Delete those that we brought into being and that nothing carries or names any more."""
         with self._lock:
             spare = set(tags) - self._claimed - self._deleted - self._named
@@ -138,25 +138,27 @@ class Tags:
                 if marks.is_token(tag):
                     if self._is_bare(tag):
                         self.delete(tag)
-                elif not self._client.one(f"tags/{self._receipt(cluster, tag)}", "tag"):
+                elif not self._client.one(f"tags/{self._created_by_tag(cluster, tag)}", "tag"):
                     self._claimed.add(tag)  # it was there before us
-                elif self._is_bare(tag) and all(one.get("tag") != tag for one in self._client.items("load_balancers")):
+                elif self._is_bare(tag) and all(
+                    item.get("tag") != tag for item in self._client.items("load_balancers")
+                ):
                     self.delete(tag)
-                    self.delete(self._receipt(cluster, tag))
+                    self.delete(self._created_by_tag(cluster, tag))
 
-    def sweep_after_firewall(self, cluster: str, tag: str) -> None:
+    def delete_unused_after_firewall(self, cluster: str, tag: str) -> None:
         with self._lock:
             self._named.clear()
-            self.sweep(cluster, [tag])
+            self.delete_unused(cluster, [tag])
 
-    def redeem(self, receipt: Mark) -> None:
+    def delete_if_unused(self, created_by_tag: Mark) -> None:
         """Delete a receipt, and its tag unless others have come to use that."""
         present = [tag["name"] for tag in self._client.items("tags")]
-        self.sweep(receipt.cluster, [name for name in present if _digest(name) == receipt.name])
-        self.delete(spell(receipt, self._client.region))
+        self.delete_unused(created_by_tag.cluster, [name for name in present if _digest(name) == created_by_tag.name])
+        self.delete(mark_to_tag(created_by_tag, self._client.region))
 
-    def _receipt(self, cluster: str, tag: str) -> str:
-        return spell(Mark(cluster, RECEIPT_PART, name=_digest(tag)), self._client.region)
+    def _created_by_tag(self, cluster: str, tag: str) -> str:
+        return mark_to_tag(Mark(cluster, CREATED_BY_PART, name=_digest(tag)), self._client.region)
 
     def _is_bare(self, tag: str) -> bool:
         """The count covers every kind of resource, and the list guards against a count that lags."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...engine.http import Json
 from ...model import marks
 from ...model.resources import Volume
-from .base import DigitalOceanAdapter, mark_of
+from .base import DigitalOceanAdapter, require_mark
 
 
 class Volumes(DigitalOceanAdapter[Volume]):
@@ -15,7 +15,7 @@ class Volumes(DigitalOceanAdapter[Volume]):
         return [self._volume(item) for item in self.here(self.client.items("volumes", region=self.region))]
 
     def create(self, wanted: Volume) -> Volume:
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             named = self.here(self.client.items("volumes", region=self.region, name=wanted.name))
             return next(({"volume": item} for item in named if _volume(item).mark == wanted.mark), None)
 
@@ -23,9 +23,9 @@ class Volumes(DigitalOceanAdapter[Volume]):
             "name": wanted.name,
             "region": self.region,
             "size_gigabytes": wanted.size_gb,
-            "description": mark_of(wanted).token,
+            "description": require_mark(wanted).token,
         }
-        return _volume(self.client.create("volumes", body, landed)["volume"])
+        return _volume(self.client.create("volumes", body, find_created)["volume"])
 
     def update(self, before: Volume, after: Volume) -> Volume:
         path, where = f"volumes/{before.id}", {"region": self.region}
@@ -44,13 +44,13 @@ class Volumes(DigitalOceanAdapter[Volume]):
             self.act(before, path, body, lambda: now().server_id == after.server_id)
         return after
 
-    def delete(self, doomed: Volume) -> None:
-        self.client.delete(f"volumes/{doomed.id}")
+    def delete(self, to_delete: Volume) -> None:
+        self.client.delete(f"volumes/{to_delete.id}")
 
     def _volume(self, item: Json) -> Volume:
         """If a volume does not list its droplets, the droplets tell whether it is attached."""
         if item.get("droplet_ids") is None:
-            holders = [one["id"] for one in self.droplets() if item["id"] in (one.get("volume_ids") or ())]
+            holders = [droplet["id"] for droplet in self.droplets() if item["id"] in (droplet.get("volume_ids") or ())]
             item = {**item, "droplet_ids": holders}
         return _volume(item)
 

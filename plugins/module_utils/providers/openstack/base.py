@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ...engine.adapter import Adapter
 from ...engine.http import Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.marks import Mark
 from ...model.resources import Resource
@@ -17,8 +17,8 @@ R = TypeVar("R", bound=Resource)
 
 
 class OpenStackAdapter(Adapter[R]):
-    def __init__(self, task: Task, client: OpenStackClient) -> None:
-        super().__init__(task)
+    def __init__(self, runtime: Runtime, client: OpenStackClient) -> None:
+        super().__init__(runtime)
         self.client = client
 
 
@@ -52,11 +52,11 @@ class NeutronAdapter(OpenStackAdapter[R]):
     def post(self, mark: Mark | None, body: Json) -> Json:
         description = mark.token if mark else ""
 
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             found = self.own_items(description=description) if description else []
             return {self.noun: found[0]} if found else None
 
-        created: Json = self.client.create(self.path, {self.noun: {**body, "description": description}}, landed)
+        created: Json = self.client.create(self.path, {self.noun: {**body, "description": description}}, find_created)
         return dict(created[self.noun])
 
     def put(self, resource_id: str, body: Json) -> Json:
@@ -69,8 +69,8 @@ class NeutronAdapter(OpenStackAdapter[R]):
         for tag in sorted(before.tags - after.tags):
             self.client.delete(f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
 
-    def delete(self, doomed: R) -> None:
-        self.client.delete(f"{self.path}/{doomed.id}")
+    def delete(self, to_delete: R) -> None:
+        self.client.delete(f"{self.path}/{to_delete.id}")
 
 
 def metadata_of(item: Json | None) -> dict[str, str]:

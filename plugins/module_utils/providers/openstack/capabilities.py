@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
-from .ccm import OpenStackEvidence
+from .ccm import OpenStackCcm
 from .kops import OpenStackKops
 
 CAPABILITIES = Capabilities(
     cloud="OpenStack",
-    lacks={
+    unsupported={
         Feature.DNS: "Leave dns_zone out, and create the record where the zone is kept",
     },
     balancers={
@@ -32,7 +32,7 @@ CAPABILITIES = Capabilities(
     balancer_address=AddressMode.ATTACHED,
     firewalls=FirewallMode.ON_PORTS,
     keys=KeyMode.REGISTERED,
-    evidence=OpenStackEvidence(),
+    ccm=OpenStackCcm(),
     kops=OpenStackKops(),
     subnets=True,
     ports=True,

@@ -140,7 +140,9 @@ class Quotas(OpenStackAdapter[Quota]):
 
     def _network(self) -> list[_Usage]:
         quota = self._read(f"network/quotas/{self.client.project}/details", "quota")
-        return [(ours, one.get("limit"), one.get("used")) for ours, its in _NETWORK.items() if (one := quota.get(its))]
+        return [
+            (ours, item.get("limit"), item.get("used")) for ours, its in _NETWORK.items() if (item := quota.get(its))
+        ]
 
     def _balancers(self) -> list[_Usage]:
         """Octavia gives the limit alone, so the planner counts."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...model.ccm import DEFAULT_BALANCER_NAME, Claim, Evidence, Service, Use
+from ...model.ccm import DEFAULT_BALANCER_NAME, CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
 from .base import metadata_of
 from .client import project_of
@@ -30,10 +30,10 @@ _CSI_KEY = "cinder.csi.openstack.org/cluster"
 _CSI_TEXT = "Created by OpenStack Cinder CSI driver"
 
 
-class OpenStackEvidence(Evidence):
+class OpenStackCcm(CcmConventions):
     names_clusters = True
 
-    def claim(self, resource: Resource) -> Claim | None:
+    def owner_of(self, resource: Resource) -> CcmOwner | None:
         match resource:
             case LoadBalancer():
                 return _ingress_balancer(resource) or _service_balancer(resource)
@@ -53,16 +53,16 @@ class OpenStackEvidence(Evidence):
         keys = (server.raw or {}).get("metadata") or ()
         return frozenset(key.removeprefix(_NODE_KEY) for key in keys if key.startswith(_NODE_KEY))
 
-    def same_project(self, one: Resource, other: Resource) -> bool:
-        return project_of(one.raw or {}) == project_of(other.raw or {})
+    def same_project(self, resource: Resource, other: Resource) -> bool:
+        return project_of(resource.raw or {}) == project_of(other.raw or {})
 
-    def use(self, service: Service, balancer: LoadBalancer) -> Use | None:
+    def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
         # The controller writes this annotation itself, so only the name tells whether the balancer was adopted.
         is_legacy = balancer.name == service.default_balancer_name
         if service.annotations.get(f"{_ANNOTATION}load-balancer-id") != balancer.id and not is_legacy:
             return None
         keeps = service.annotations.get(f"{_ANNOTATION}keep-floatingip") == "true"
-        return Use(
+        return ServiceSettings(
             adopted=not (is_legacy or balancer.name.startswith(_PREFIX)),
             keeps_address=keeps or bool(service.requested_address),
         )
@@ -79,7 +79,7 @@ def _may_be_cut(name: str) -> bool:
     return name.startswith(_PREFIX) and len(name.encode()) >= _MAX_NAME
 
 
-def _service_balancer(balancer: LoadBalancer) -> Claim | None:
+def _service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
     described = re.fullmatch(_SERVICE_TEXT, balancer.description)
 
     def cluster_in(word: str) -> str | None:
@@ -93,30 +93,30 @@ def _service_balancer(balancer: LoadBalancer) -> Claim | None:
     users = frozenset(cluster for cluster in tagged.values() if cluster is not None)
     unreadable = sorted(tag for tag, cluster in tagged.items() if cluster is None)
     conflict = f"its tag {unreadable[0]!r} names no cluster" if unreadable else ""
-    cluster, doubt = cluster_in(balancer.name), ""
+    cluster, ambiguity = cluster_in(balancer.name), ""
     if re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name):
         cluster = min(users) if users else described["cluster"] if described else ""
-        doubt = "its name is of the legacy form, which has no cluster in it"
+        ambiguity = "its name is of the legacy form, which has no cluster in it"
     elif cluster is None:
         if not users and not described:
             return None
-        return Claim(cluster=described["cluster"] if described else "", made=False, users=users)
+        return CcmOwner(cluster=described["cluster"] if described else "", made=False, users=users)
     elif _may_be_cut(balancer.name):
-        doubt = "its name was cut short"
+        ambiguity = "its name was cut short"
     if described and described["cluster"] != cluster:
-        doubt = f"its description names the cluster {described['cluster']!r}"
+        ambiguity = f"its description names the cluster {described['cluster']!r}"
     service = _service(described or re.fullmatch(_SERVICE_NAME, balancer.name))
-    return Claim(cluster=cluster, users=users, doubt=doubt, conflict=conflict, service=service)
+    return CcmOwner(cluster=cluster, users=users, ambiguity=ambiguity, conflict=conflict, service=service)
 
 
-def _ingress_balancer(balancer: LoadBalancer) -> Claim | None:
+def _ingress_balancer(balancer: LoadBalancer) -> CcmOwner | None:
     named = re.fullmatch(_INGRESS_NAME, balancer.name)
     if not named:
         return None
     described = re.fullmatch(_INGRESS_TEXT, balancer.description)
     agrees = described is not None and described["cluster"] == named["cluster"]
     tagged = (re.fullmatch(_SERVICE_NAME, tag) for tag in balancer.tags)
-    return Claim(
+    return CcmOwner(
         cluster=named["cluster"],
         users=frozenset(found["cluster"] for found in tagged if found),
         conflict="" if agrees else "its description does not name the same cluster as its name",
@@ -124,28 +124,28 @@ def _ingress_balancer(balancer: LoadBalancer) -> Claim | None:
     )
 
 
-def _address(ip: FloatingIP) -> Claim | None:
+def _address(ip: FloatingIP) -> CcmOwner | None:
     if found := re.fullmatch(f"Floating IP for {_SERVICE_TEXT}", ip.description):
-        return Claim(cluster=found["cluster"], service=_service(found))
+        return CcmOwner(cluster=found["cluster"], service=_service(found))
     if found := re.fullmatch(f"Floating IP for {_INGRESS_TEXT}", ip.description):
         # The ingress controller writes this over the description of a person's address too.
-        return Claim(cluster=found["cluster"], made=False, service=_service(found))
+        return CcmOwner(cluster=found["cluster"], made=False, service=_service(found))
     return None
 
 
-def _security_group(group: Firewall) -> Claim | None:
+def _security_group(group: Firewall) -> CcmOwner | None:
     found = re.fullmatch(_SERVICE_GROUP_TEXT, group.description)
     if found and re.match(f"lb-sg-{UUID}-", group.name):
-        return Claim(cluster=found["cluster"], service=_service(found))
+        return CcmOwner(cluster=found["cluster"], service=_service(found))
     found, named = re.fullmatch(_INGRESS_GROUP_TEXT, group.description), re.fullmatch(_INGRESS_NAME, group.name)
     if found and named and found["cluster"] == named["cluster"]:
-        return Claim(cluster=found["cluster"], service=_service(found))
+        return CcmOwner(cluster=found["cluster"], service=_service(found))
     return None
 
 
-def _volume(volume: Volume) -> Claim | None:
+def _volume(volume: Volume) -> CcmOwner | None:
     metadata = metadata_of(volume.raw)
     if _CSI_KEY not in metadata and volume.description != _CSI_TEXT:
         return None
     # Cinder copies metadata to a person's clone, but not the description.
-    return Claim(cluster=metadata.get(_CSI_KEY, ""), made=volume.description == _CSI_TEXT)
+    return CcmOwner(cluster=metadata.get(_CSI_KEY, ""), made=volume.description == _CSI_TEXT)

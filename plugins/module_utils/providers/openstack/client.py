@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import parse_qs, urlsplit
 
-from ...engine.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ...engine.http import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
 from ...engine.paging import ListShifted, Page, read_pages
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.errors import CloudError, suggest
 from ...options.connection import Connection
 from .. import replies
@@ -65,8 +65,8 @@ class _LoggedIn:
 
 
 class OpenStackClient(Client):
-    def __init__(self, connection: Connection, task: Task) -> None:
-        super().__init__(task.deadline, task.progress, task.readings)
+    def __init__(self, connection: Connection, runtime: Runtime) -> None:
+        super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         try:
             self._config = _configuration(connection)
             self._session = self._config.get_session()
@@ -152,7 +152,7 @@ class OpenStackClient(Client):
                 self._drop_token(response.request.headers.get("X-Auth-Token"))
         except keystone_errors.HttpError as error:  # only a login raises these
             headers = getattr(error.response, "headers", {})
-            raise _login_refusal(Reply(error.http_status, None, headers)) from None
+            raise _login_error(Reply(error.http_status, None, headers)) from None
         except keystone_errors.ClientException as error:
             raise no_answer(url, error) from None
         return cast("Response", response)
@@ -166,10 +166,10 @@ class OpenStackClient(Client):
     def explain(self, request: Request, reply: Reply) -> ApiError:
         code, message = _reason(reply.body)
         if re.search(r"quota|LimitExceeded|exceeds allowed|overLimit", f"{code} {message}", re.IGNORECASE):
-            return refusal(request, reply, message, "Ask for a higher quota, or free some", code=code)
+            return error_from_reply(request, reply, message, "Ask for a higher quota, or free some", code=code)
         busy = reply.status in (400, 409, 412) and _BUSY.search(f"{code} {message}") is not None
         remedy = "Check the credentials and their roles in the project" if reply.status in (401, 403) else ""
-        return refusal(request, reply, message, remedy, code=code, busy=busy)
+        return error_from_reply(request, reply, message, remedy, code=code, busy=busy)
 
     def _url(self, service: str) -> str:
         found = self._config.get_endpoint(service)
@@ -213,7 +213,7 @@ def _configuration(connection: Connection) -> Any:
 
 
 def _regions(catalog: list[Json]) -> set[str]:
-    endpoints = [one for service in catalog if service["type"] == "network" for one in service.get("endpoints") or ()]
+    endpoints = [item for service in catalog if service["type"] == "network" for item in service.get("endpoints") or ()]
     return {endpoint.get("region_id") or endpoint.get("region") or "" for endpoint in endpoints}
 
 
@@ -225,11 +225,11 @@ def _region(wanted: str | None, regions: set[str]) -> str:
     return wanted or next(iter(regions), "")
 
 
-def _login_refusal(reply: Reply) -> ApiError:
+def _login_error(reply: Reply) -> ApiError:
     if reply.status in (401, 403):
         remedy = "Check the user, the password, the project and their domains"
         return ApiError("OpenStack credentials", f"Keystone refused them (HTTP {reply.status})", remedy)
-    return refusal(_LOGIN, reply, "the login failed", "Check auth_url and the keys of auth")
+    return error_from_reply(_LOGIN, reply, "the login failed", "Check auth_url and the keys of auth")
 
 
 def _reason(body: Any) -> tuple[str, str]:

@@ -24,7 +24,7 @@ class SecurityGroups(NeutronAdapter[Firewall]):
 
     def update(self, before: Firewall, after: Firewall) -> Firewall:
         self.retag(before, after)
-        if (before.rules, before.intact) == (after.rules, after.intact):
+        if (before.rules, before.drifted) == (after.rules, after.drifted):
             return after
         return self._converge(before.raw, after)
 
@@ -39,17 +39,17 @@ class SecurityGroups(NeutronAdapter[Firewall]):
                 if rule.get("remote_group_id") == MEMBERS:
                     rule["remote_group_id"] = group["id"]
 
-            def landed() -> Json | None:
+            def find_created() -> Json | None:
                 now = self.client.get(f"{self.path}/{group['id']}")["security_group"]
                 return now if wanted.rules <= self._model(now).rules and _lets_out(now) else None
 
-            self.client.create(_RULES, {"security_group_rules": rules}, landed)
+            self.client.create(_RULES, {"security_group_rules": rules}, find_created)
         unwanted = [item["id"] for item in _inbound(group) if _rule(item) not in wanted.rules]
         in_parallel(lambda rule_id: self.client.delete(f"{_RULES}/{rule_id}"), unwanted)
         return Firewall(**self.common(group), rules=wanted.rules)
 
     def _model(self, item: Json) -> Firewall:
-        return Firewall(**self.common(item), rules=frozenset(map(_rule, _inbound(item))), intact=_lets_out(item))
+        return Firewall(**self.common(item), rules=frozenset(map(_rule, _inbound(item))), drifted=not _lets_out(item))
 
 
 def _inbound(group: Json) -> Iterable[Json]:

@@ -52,8 +52,8 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
                 if ip.target_id == wanted.target_id and wanted.fixed_address in ("", ip.fixed_address)
             ]
 
-        listed = self.task.watcher.until(
-            self.path, self.list_all, lambda now: None if on_port(now) else "not listed", wanted.label, patience=60
+        listed = self.runtime.watcher.until(
+            self.path, self.list_all, lambda now: None if on_port(now) else "not listed", wanted.label, max_wait=60
         )
         if not on_port(listed):
             raise error

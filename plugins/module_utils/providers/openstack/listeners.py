@@ -58,7 +58,7 @@ def has_failed(item: Json) -> bool:
 
 def ids_of(item: Json, key: str) -> set[str]:
     """Octavia gives an item's parents and children as lists of {"id": ...}."""
-    return {one["id"] for one in item.get(key) or () if one.get("id")}
+    return {child["id"] for child in item.get(key) or () if child.get("id")}
 
 
 def model(parts: Parts) -> Listener:
@@ -155,8 +155,8 @@ class Writer:
     take_turn: Callable[[], None]
 
     def converge(self, present: Sequence[Listener], loose: Iterable[str]) -> None:
-        old = {(one.port, one.protocol): one for one in present}
-        wanted = {(one.port, one.protocol): one for one in self.balancer.listeners}
+        old = {(listener.port, listener.protocol): listener for listener in present}
+        wanted = {(listener.port, listener.protocol): listener for listener in self.balancer.listeners}
         for path in loose:
             self._delete(path)
         pools_in_use = {old[key].raw.pool["id"] for key in old.keys() & wanted.keys() if old[key].raw.pool}
@@ -222,13 +222,13 @@ class Writer:
         if "pool_id" in body:
             parents, query, parent_id = "pools", "pool_id", body["pool_id"]
 
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             items = self.client.items(f"{LBAAS}/{noun}s", f"{noun}s", **{query: parent_id})
             children = (item for item in items if parent_id in ids_of(item, parents))
             return next(({noun: item} for item in children if all(item.get(key) == body[key] for key in same)), None)
 
         self.take_turn()
-        return dict(self.client.create(f"{LBAAS}/{noun}s", {noun: body}, landed)[noun])
+        return dict(self.client.create(f"{LBAAS}/{noun}s", {noun: body}, find_created)[noun])
 
     def _put(self, path: str, body: Json) -> None:
         self.take_turn()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...engine.adapter import state_of
 from ...engine.http import Json
-from ...engine.runtime import Task, in_parallel
+from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
 from ...model.resources import Listener, LoadBalancer, Status
 from . import listeners
@@ -18,15 +18,15 @@ _PATH = f"{LBAAS}/loadbalancers"
 _STATUSES = {"ACTIVE": Status.ACTIVE, "ERROR": Status.ERROR, "PENDING_DELETE": Status.DELETING}
 
 
-class Balancers(OpenStackAdapter[LoadBalancer]):
+class LoadBalancers(OpenStackAdapter[LoadBalancer]):
     kind = LoadBalancer
     deletes_slowly = True
     stuck_remedy = (
         "Run again later. If it stays PENDING, only the cloud's operator can reset it to ERROR, which frees it"
     )
 
-    def __init__(self, task: Task, client: OpenStackClient) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: OpenStackClient) -> None:
+        super().__init__(runtime, client)
         self._last_listed: dict[str, LoadBalancer] = {}
 
     def list_all(self) -> list[LoadBalancer]:
@@ -36,7 +36,7 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
 
     def find(self, term: str) -> list[LoadBalancer]:
         balancer = self._last_listed.get(term)
-        return [self._in_full(one) for one in ([balancer] if balancer else super().find(term))]
+        return [self._with_details(listed) for listed in ([balancer] if balancer else super().find(term))]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """With all its children, in one call."""
@@ -52,10 +52,12 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
             listeners=[listeners.populated(wanted, listener) for listener in wanted.listeners],
         )
 
-        def landed() -> Json | None:
-            return next(({"loadbalancer": one.raw} for one in self.list_all() if one.mark == wanted.mark), None)
+        def find_created() -> Json | None:
+            return next(
+                ({"loadbalancer": balancer.raw} for balancer in self.list_all() if balancer.mark == wanted.mark), None
+            )
 
-        made = self.client.create(_PATH, {"loadbalancer": body}, landed)["loadbalancer"]
+        made = self.client.create(_PATH, {"loadbalancer": body}, find_created)["loadbalancer"]
         return replace(_model(made), listeners=wanted.listeners)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
@@ -65,7 +67,7 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
         def take_turn() -> None:
             nonlocal wrote
             if wrote:
-                self.settled(after)
+                self.wait_ready(after)
             wrote = True
 
         if _tags(before) != _tags(after):
@@ -75,12 +77,12 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
         writer.converge(before.listeners, before.raw.get("loose", ()))
         return replace(after, status=Status.BUSY)
 
-    def delete(self, doomed: LoadBalancer) -> None:
-        now: LoadBalancer | None = doomed
-        if doomed.status is Status.BUSY:
-            now = self.watch(doomed, lambda now: state_of(now) if now and now.status is Status.BUSY else None)
+    def delete(self, to_delete: LoadBalancer) -> None:
+        now: LoadBalancer | None = to_delete
+        if to_delete.status is Status.BUSY:
+            now = self.watch(to_delete, lambda now: state_of(now) if now and now.status is Status.BUSY else None)
         if now and now.status is not Status.DELETING:
-            self.client.delete(f"{_PATH}/{doomed.id}", cascade="true")
+            self.client.delete(f"{_PATH}/{to_delete.id}", cascade="true")
 
     def _children(self, balancer: LoadBalancer, key: str) -> list[Json]:
         """Octavia can be set to ignore filters, so a child must name this balancer, or this balancer must list it."""
@@ -90,7 +92,7 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
         listed = ids_of(balancer.raw, key)
         return [item for item in items if balancer.id in ids_of(item, "loadbalancers") or item["id"] in listed]
 
-    def _in_full(self, balancer: LoadBalancer) -> LoadBalancer:
+    def _with_details(self, balancer: LoadBalancer) -> LoadBalancer:
         items, pools = in_parallel(lambda key: self._children(balancer, key), ["listeners", "pools"])
         by_id = {pool["id"]: pool for pool in pools if not has_failed(pool)}
         sound = [item for item in items if not has_failed(item)]
@@ -99,8 +101,8 @@ class Balancers(OpenStackAdapter[LoadBalancer]):
         )
         loose = [f"listeners/{item['id']}" for item in items if item not in sound]
         loose += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, sound)]
-        ordered = tuple(sorted(found, key=lambda one: (one.port, one.protocol)))
-        return replace(balancer, listeners=ordered, intact=not loose, raw={**balancer.raw, "loose": loose})
+        ordered = tuple(sorted(found, key=lambda listener: (listener.port, listener.protocol)))
+        return replace(balancer, listeners=ordered, drifted=bool(loose), raw={**balancer.raw, "loose": loose})
 
 
 def _pool_id(listener: Json, pools: list[Json]) -> str:
@@ -114,7 +116,9 @@ def _is_unused(pool: Json, users: list[Json]) -> bool:
     """An update deletes such a pool, so one that does not say which listeners use it counts as used."""
     if pool.get("listeners") is None:
         return False
-    return not any(one.get("default_pool_id") == pool["id"] or one["id"] in ids_of(pool, "listeners") for one in users)
+    return not any(
+        item.get("default_pool_id") == pool["id"] or item["id"] in ids_of(pool, "listeners") for item in users
+    )
 
 
 def _tags(balancer: LoadBalancer) -> list[str]:

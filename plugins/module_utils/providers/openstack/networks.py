@@ -28,8 +28,8 @@ def usable_networks(client: OpenStackClient) -> list[Json]:
 
 def fixed_ips(port: Json) -> list[tuple[str, str]]:
     """A port's subnets and addresses, IPv4 first. A port may have none."""
-    found = [(one.get("subnet_id") or "", one.get("ip_address") or "") for one in port.get("fixed_ips") or ()]
-    return sorted(found, key=lambda one: ":" in one[1])
+    found = [(item.get("subnet_id") or "", item.get("ip_address") or "") for item in port.get("fixed_ips") or ()]
+    return sorted(found, key=lambda pair: ":" in pair[1])
 
 
 class Networks(NeutronAdapter[Network]):
@@ -92,14 +92,14 @@ class Routers(NeutronAdapter[Router]):
     def _remove_routes(self, router_id: str, routes: frozenset[Route]) -> None:
         """Atomically where Neutron can, so that a route that a neighbour adds meanwhile stays."""
         path = f"{self.path}/{router_id}"
-        doomed = [{"destination": route.destination, "nexthop": route.next_hop} for route in routes]
-        request = Request("PUT", f"{path}/remove_extraroutes", body={"router": {"routes": doomed}})
+        to_delete = [{"destination": route.destination, "nexthop": route.next_hop} for route in routes]
+        request = Request("PUT", f"{path}/remove_extraroutes", body={"router": {"routes": to_delete}})
         if self.client.call(request, tolerate=(404,)).status != 404:
             return
         # Either the call or the router does not exist. Reading just before the write keeps the window small.
         now = self.client.fetch(path)
         present = (now["router"].get("routes") or []) if now else []
-        if (rest := [route for route in present if route not in doomed]) != present:
+        if (rest := [route for route in present if route not in to_delete]) != present:
             self.client.write("PUT", path, {"router": {"routes": rest}}, tolerate=(404,))
 
     def _model(self, item: Json) -> Router:
@@ -108,7 +108,9 @@ class Routers(NeutronAdapter[Router]):
         return Router(
             **self.common(item),
             external_id=gateway.get("network_id") or "",
-            addresses=tuple(filter(None, (one.get("ip_address") for one in gateway.get("external_fixed_ips") or ()))),
+            addresses=tuple(
+                filter(None, (fixed_ip.get("ip_address") for fixed_ip in gateway.get("external_fixed_ips") or ()))
+            ),
             routes=frozenset(Route(*route) for route in routes if all(route)),
         )
 
@@ -127,14 +129,14 @@ class RouterInterfaces(OpenStackAdapter[RouterInterface]):
         ]
 
     def create(self, wanted: RouterInterface) -> RouterInterface:
-        def landed() -> Json | None:
-            links = [one for one in self.list_all() if replace(one, id="", name=wanted.name) == wanted]
+        def find_created() -> Json | None:
+            links = [link for link in self.list_all() if replace(link, id="", name=wanted.name) == wanted]
             return {"port_id": links[0].id.partition("/")[0]} if links else None
 
         path = f"network/routers/{wanted.router_id}/add_router_interface"
-        made = self.client.create(path, {"subnet_id": wanted.subnet_id}, landed, method="PUT")
+        made = self.client.create(path, {"subnet_id": wanted.subnet_id}, find_created, method="PUT")
         return replace(wanted, id=f"{made['port_id']}/{wanted.subnet_id}")
 
-    def delete(self, doomed: RouterInterface) -> None:
-        path = f"network/routers/{doomed.router_id}/remove_router_interface"
-        self.client.write("PUT", path, {"subnet_id": doomed.subnet_id}, tolerate=(404,))
+    def delete(self, to_delete: RouterInterface) -> None:
+        path = f"network/routers/{to_delete.router_id}/remove_router_interface"
+        self.client.write("PUT", path, {"subnet_id": to_delete.subnet_id}, tolerate=(404,))

@@ -24,12 +24,14 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
         ]
 
     def create(self, wanted: PlacementGroup) -> PlacementGroup:
-        def landed() -> Json | None:
-            return next(({"server_group": {"id": one.id}} for one in self.list_all() if one.mark == wanted.mark), None)
+        def find_created() -> Json | None:
+            return next(
+                ({"server_group": {"id": group.id}} for group in self.list_all() if group.mark == wanted.mark), None
+            )
 
         group = {"name": wanted.mark.as_name if wanted.mark else wanted.name, "policies": ["soft-anti-affinity"]}
-        made = self.client.create("compute/os-server-groups", {"server_group": group}, landed)
+        made = self.client.create("compute/os-server-groups", {"server_group": group}, find_created)
         return replace(wanted, id=made["server_group"]["id"])
 
-    def delete(self, doomed: PlacementGroup) -> None:
-        self.client.delete(f"compute/os-server-groups/{doomed.id}")
+    def delete(self, to_delete: PlacementGroup) -> None:
+        self.client.delete(f"compute/os-server-groups/{to_delete.id}")

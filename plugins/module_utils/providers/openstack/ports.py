@@ -21,7 +21,7 @@ class Ports(NeutronAdapter[Port]):
         """Also other projects' ports on our networks, since they block a network's deletion."""
         items = self.items()
         if self.client.is_admin:
-            own = {one["id"] for one in self.client.own_items("network/networks", "networks")}
+            own = {item["id"] for item in self.client.own_items("network/networks", "networks")}
             items = [item for item in items if self.client.owns(item) or item["network_id"] in own]
         for item in items:
             _require_what_shows_its_use(item)
@@ -31,12 +31,15 @@ class Ports(NeutronAdapter[Port]):
         """Neutron makes all of them or none."""
         bodies = [self._body(port) for port in wanted]
 
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             found = {item.get("description"): item for item in self.own_items(network_id=wanted[0].network_id)}
             made = [found[body["description"]] for body in bodies if body["description"] in found]
             return {"ports": made} if len(made) == len(bodies) else None
 
-        made = {item["description"]: item for item in self.client.create(self.path, {"ports": bodies}, landed)["ports"]}
+        made = {
+            item["description"]: item
+            for item in self.client.create(self.path, {"ports": bodies}, find_created)["ports"]
+        }
         return [self._model(made[body["description"]]) for body in bodies]
 
     def update(self, before: Port, after: Port) -> Port:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.adapter import Adapter, Cloud
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.capabilities import Feature
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
@@ -14,7 +14,7 @@ from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas
 from .client import OpenStackClient
 from .firewalls import SecurityGroups
 from .floating_ips import FloatingIPs
-from .load_balancers import Balancers
+from .load_balancers import LoadBalancers
 from .networks import Networks, RouterInterfaces, Routers, Subnets
 from .place import locator
 from .placement_groups import ServerGroups
@@ -29,19 +29,27 @@ _ALWAYS = (
 )
 
 
-def connect(connection: Connection, task: Task) -> Cloud:
-    client = OpenStackClient(connection, task)
-    volumes = Volumes(task, client)
-    adapters: list[Adapter[Any]] = [Servers(task, client, volumes), *(adapter(task, client) for adapter in _ALWAYS)]
-    lacks = dict(CAPABILITIES.lacks)
+def connect(connection: Connection, runtime: Runtime) -> Cloud:
+    client = OpenStackClient(connection, runtime)
+    volumes = Volumes(runtime, client)
+    adapters: list[Adapter[Any]] = [
+        Servers(runtime, client, volumes),
+        *(adapter(runtime, client) for adapter in _ALWAYS),
+    ]
+    unsupported = dict(CAPABILITIES.unsupported)
     if client.has("block-storage"):
         adapters.append(volumes)
     else:
-        lacks |= dict.fromkeys((Feature.VOLUMES, Feature.ROOT_VOLUME), "This region has no Cinder; leave it out")
+        unsupported |= dict.fromkeys((Feature.VOLUMES, Feature.ROOT_VOLUME), "This region has no Cinder; leave it out")
     if client.has("load-balancer"):
-        adapters += [adapter(task, client) for adapter in (Balancers, BalancerFlavors, BalancerDrivers)]
+        adapters += [adapter(runtime, client) for adapter in (LoadBalancers, BalancerFlavors, BalancerDrivers)]
     else:
-        lacks[Feature.BALANCER] = "This region has no Octavia; use one control-plane server and load_balancer: false"
+        unsupported[Feature.BALANCER] = (
+            "This region has no Octavia; use one control-plane server and load_balancer: false"
+        )
     return Cloud.of(
-        replace(CAPABILITIES, region=client.region, lacks=lacks), task, locator(connection, client), adapters
+        replace(CAPABILITIES, region=client.region, unsupported=unsupported),
+        runtime,
+        locator(connection, client),
+        adapters,
     )

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from ...engine.adapter import state_of
 from ...engine.http import Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError
 from ...model.marks import Mark
@@ -37,10 +37,10 @@ class Servers(OpenStackAdapter[Server]):
     """The mark is in the metadata, since a tag holds only 60 characters."""
 
     kind = Server
-    narrows = deletes_slowly = True
+    filters_by_cluster = deletes_slowly = True
 
-    def __init__(self, task: Task, client: OpenStackClient, volumes: Volumes) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: OpenStackClient, volumes: Volumes) -> None:
+        super().__init__(runtime, client)
         self._volumes = volumes
 
     def list_all(self) -> list[Server]:
@@ -65,14 +65,16 @@ class Servers(OpenStackAdapter[Server]):
             tags=[marks.selector(cluster), *sorted(wanted.tags)],
             block_device_mapping_v2=_disks(launch),
         )
-        hints = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
+        other_tags = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
 
-        def landed() -> Json | None:
-            living = (one for one in self.list_cluster(cluster) if one.status is not Status.DELETING)
-            found = [one for one in living if one.mark == wanted.mark]
+        def find_created() -> Json | None:
+            living = (server for server in self.list_cluster(cluster) if server.status is not Status.DELETING)
+            found = [server for server in living if server.mark == wanted.mark]
             return {"server": {"id": found[0].id}} if found else None
 
-        made = self.client.create("compute/servers", {"server": body, **hints}, landed, forestalled=landed)
+        made = self.client.create(
+            "compute/servers", {"server": body, **other_tags}, find_created, find_conflict=find_created
+        )
         return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:
@@ -90,14 +92,14 @@ class Servers(OpenStackAdapter[Server]):
             self._switch(after)
         return after
 
-    def delete(self, doomed: Server) -> None:
-        self.client.delete(f"compute/servers/{doomed.id}")
+    def delete(self, to_delete: Server) -> None:
+        self.client.delete(f"compute/servers/{to_delete.id}")
 
-    def gone(self, one: Server) -> None:
+    def wait_deleted(self, server: Server) -> None:
         """With its root volume, which Cinder removes a little later."""
-        super().gone(one)
-        for volume_id in deleted_with(one.raw or {}):
-            self._volumes.gone(Volume(name=f"root disk of {one.name}", id=volume_id, size_gb=0))
+        super().wait_deleted(server)
+        for volume_id in deleted_with(server.raw or {}):
+            self._volumes.wait_deleted(Volume(name=f"root disk of {server.name}", id=volume_id, size_gb=0))
 
     def _switch(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED
@@ -149,8 +151,8 @@ def _model(item: Json) -> Server:
     elif activity.startswith("powering"):
         status = Status.BUSY
     fault = (item.get("fault") or {}).get("message") if status is Status.ERROR else None
-    addresses = [one for network in (item.get("addresses") or {}).values() for one in network or ()]
-    fixed = [one["addr"] for one in addresses if one.get("addr") and one.get("OS-EXT-IPS:type") != "floating"]
+    addresses = [entry for network in (item.get("addresses") or {}).values() for entry in network or ()]
+    fixed = [entry["addr"] for entry in addresses if entry.get("addr") and entry.get("OS-EXT-IPS:type") != "floating"]
     fixed.sort(key=lambda address: ":" in address)
     return Server(
         name=item.get("name") or "",

@@ -27,8 +27,8 @@ class KeyPairs(OpenStackAdapter[SshKey]):
         self.client.create("compute/os-keypairs", body, lambda: self.find(name))
         return replace(wanted, id=name)
 
-    def delete(self, doomed: SshKey) -> None:
-        self.client.delete(f"compute/os-keypairs/{doomed.id}")
+    def delete(self, to_delete: SshKey) -> None:
+        self.client.delete(f"compute/os-keypairs/{to_delete.id}")
 
     @property
     def _scope(self) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ...engine.adapter import raise_if_failed, state_of
 from ...engine.http import Json, Request
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError
 from ...model.resources import Status, Volume
@@ -27,8 +27,8 @@ class Volumes(OpenStackAdapter[Volume]):
     kind = Volume
     deletes_slowly = True
 
-    def __init__(self, task: Task, client: OpenStackClient) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: OpenStackClient) -> None:
+        super().__init__(runtime, client)
         # By server and volume, so that polling does not ask Nova again.
         self._goes_with_server: dict[tuple[str, str], bool] = {}
 
@@ -37,12 +37,13 @@ class Volumes(OpenStackAdapter[Volume]):
         volumes = [_model(item) for item in items if not self.client.is_foreign(item)]
         self._ask_nova_about_boot_volumes(volumes)
         return [
-            replace(one, goes_with_server=self._goes_with_server.get((one.server_id, one.id), False)) for one in volumes
+            replace(volume, goes_with_server=self._goes_with_server.get((volume.server_id, volume.id), False))
+            for volume in volumes
         ]
 
     def create(self, wanted: Volume) -> Volume:
-        def landed() -> Json | None:
-            return next(({"volume": one.raw} for one in self.list_all() if one.mark == wanted.mark), None)
+        def find_created() -> Json | None:
+            return next(({"volume": volume.raw} for volume in self.list_all() if volume.mark == wanted.mark), None)
 
         body = given(
             name=wanted.name,
@@ -51,7 +52,7 @@ class Volumes(OpenStackAdapter[Volume]):
             # Many clouds have one storage zone for all their compute zones.
             availability_zone=wanted.zone if wanted.zone and wanted.zone in self._zones else None,
         )
-        return replace(_model(self.client.create(_PATH, {"volume": body}, landed)["volume"]), status=Status.BUSY)
+        return replace(_model(self.client.create(_PATH, {"volume": body}, find_created)["volume"]), status=Status.BUSY)
 
     def update(self, before: Volume, after: Volume) -> Volume:
         if after.size_gb != before.size_gb:
@@ -63,36 +64,40 @@ class Volumes(OpenStackAdapter[Volume]):
             self._change(after, path, attach, lambda now: now.server_id == after.server_id)
         return after
 
-    def delete(self, doomed: Volume) -> None:
+    def delete(self, to_delete: Volume) -> None:
         """Cinder refuses a busy volume and one with snapshots in the same words. Only the first is worth a wait."""
-        path = f"{_PATH}/{doomed.id}"
+        path = f"{_PATH}/{to_delete.id}"
         if self.client.call(Request("DELETE", path), tolerate=(400, 404)).status != 400:
             return
-        snapshots = self.client.items("block-storage/snapshots", "snapshots", volume_id=doomed.id)
-        own = [one for one in snapshots if one.get("volume_id") == doomed.id and one.get("status") != "deleting"]
-        if kept := [f"{one.get('name') or 'unnamed'} ({one['id']})" for one in own]:
+        snapshots = self.client.items("block-storage/snapshots", "snapshots", volume_id=to_delete.id)
+        own = [item for item in snapshots if item.get("volume_id") == to_delete.id and item.get("status") != "deleting"]
+        if kept := [f"{item.get('name') or 'unnamed'} ({item['id']})" for item in own]:
             cause = f"it has snapshots, which are never deleted for you: {', '.join(kept)}"
-            raise CloudError(f"{doomed.label} ({doomed.id})", cause, "Delete them, or keep the volume")
+            raise CloudError(f"{to_delete.label} ({to_delete.id})", cause, "Delete them, or keep the volume")
         self.client.delete(path)
 
-    def gone(self, one: Volume) -> None:
+    def wait_deleted(self, volume: Volume) -> None:
         stuck = "error_deleting"
-        if self.watch(one, lambda now: state_of(now) if now and now.state != stuck else None):
-            raise CloudError(f"{one.label} ({one.id})", f"it ended in {stuck}", "Ask the cloud's operator to reset it")
+        if self.watch(volume, lambda now: state_of(now) if now and now.state != stuck else None):
+            raise CloudError(
+                f"{volume.label} ({volume.id})", f"it ended in {stuck}", "Ask the cloud's operator to reset it"
+            )
 
     def _ask_nova_about_boot_volumes(self, volumes: list[Volume]) -> None:
         """Only Nova knows whether it deletes a volume together with its server."""
-        bootable = {(one.server_id, one.id) for one in volumes if one.server_id and one.raw.get("bootable") != "false"}
+        bootable = {
+            (volume.server_id, volume.id)
+            for volume in volumes
+            if volume.server_id and volume.raw.get("bootable") != "false"
+        }
         if unknown := bootable - self._goes_with_server.keys():
             servers = self.client.items("compute/servers/detail", "servers")
             found = {(server["id"], disk) for server in servers for disk in deleted_with(server)}
             self._goes_with_server |= {pair: pair in found for pair in unknown}
 
     def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
-        self.client.create(path, body, lambda: [now for now in self.find(volume.id) if now.unsettled or done(now)])
-        now = self.watch(
-            volume, lambda now: state_of(now) if now and (now.unsettled or not _ended(now, done)) else None
-        )
+        self.client.create(path, body, lambda: [now for now in self.find(volume.id) if now.is_busy or done(now)])
+        now = self.watch(volume, lambda now: state_of(now) if now and (now.is_busy or not _ended(now, done)) else None)
         raise_if_failed(now or volume)
 
     @cached_property
@@ -133,7 +138,7 @@ def _holder(item: Json) -> str:
     attachments = item.get("attachments")
     if attachments is None:
         return UNKNOWN_HOLDER if item["status"] == "in-use" else ""
-    return next((one.get("server_id") or UNKNOWN_HOLDER for one in attachments), "")
+    return next((attachment.get("server_id") or UNKNOWN_HOLDER for attachment in attachments), "")
 
 
 def _failed_at_creation(item: Json) -> bool:

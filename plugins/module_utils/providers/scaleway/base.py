@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ...engine.adapter import Adapter
 from ...engine.http import Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.marks import Mark
 from ...model.resources import Resource
@@ -20,7 +20,7 @@ GB = 10**9
 
 
 @dataclass(frozen=True)
-class Collection:
+class Endpoint:
     """Where the API keeps one kind."""
 
     template: str
@@ -34,96 +34,96 @@ class Collection:
         return "{zone}" in self.template
 
 
-SERVERS = Collection("/instance/v1/zones/{zone}/servers", "servers", "server")
-SERVER_IPS = Collection("/instance/v1/zones/{zone}/ips", "ips", "ip")
-SECURITY_GROUPS = Collection("/instance/v1/zones/{zone}/security_groups", "security_groups", "security_group")
-PLACEMENT_GROUPS = Collection("/instance/v1/zones/{zone}/placement_groups", "placement_groups", "placement_group")
-VOLUMES = Collection("/block/v1/zones/{zone}/volumes", "volumes")
-BALANCERS = Collection("/lb/v1/zones/{zone}/lbs", "lbs", may_lack=("fr-par-3", "nl-ams-3", "pl-waw-3"))
-BALANCER_IPS = Collection("/lb/v1/zones/{zone}/ips", "ips", may_lack=BALANCERS.may_lack)
-VPCS = Collection("/vpc/v2/regions/{region}/vpcs", "vpcs")
-NETWORKS = Collection("/vpc/v2/regions/{region}/private-networks", "private_networks")
-PRIVATE_IPS = Collection("/ipam/v1/regions/{region}/ips", "ips")
+SERVERS = Endpoint("/instance/v1/zones/{zone}/servers", "servers", "server")
+SERVER_IPS = Endpoint("/instance/v1/zones/{zone}/ips", "ips", "ip")
+SECURITY_GROUPS = Endpoint("/instance/v1/zones/{zone}/security_groups", "security_groups", "security_group")
+PLACEMENT_GROUPS = Endpoint("/instance/v1/zones/{zone}/placement_groups", "placement_groups", "placement_group")
+VOLUMES = Endpoint("/block/v1/zones/{zone}/volumes", "volumes")
+BALANCERS = Endpoint("/lb/v1/zones/{zone}/lbs", "lbs", may_lack=("fr-par-3", "nl-ams-3", "pl-waw-3"))
+BALANCER_IPS = Endpoint("/lb/v1/zones/{zone}/ips", "ips", may_lack=BALANCERS.may_lack)
+VPCS = Endpoint("/vpc/v2/regions/{region}/vpcs", "vpcs")
+NETWORKS = Endpoint("/vpc/v2/regions/{region}/private-networks", "private_networks")
+PRIVATE_IPS = Endpoint("/ipam/v1/regions/{region}/ips", "ips")
 
 
 class ScalewayAdapter(Adapter[R]):
-    def __init__(self, task: Task, client: ScalewayClient) -> None:
-        super().__init__(task)
+    def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
+        super().__init__(runtime)
         self.client = client
 
-    def path(self, collection: Collection, zone: str = "", resource_id: str = "") -> str:
-        path = collection.template.format(zone=zone, region=self.client.place.region)
+    def path(self, endpoint: Endpoint, zone: str = "", resource_id: str = "") -> str:
+        path = endpoint.template.format(zone=zone, region=self.client.place.region)
         return f"{path}/{resource_id}" if resource_id else path
 
-    def items(self, collection: Collection, cluster: str = "", **params: str) -> list[Json]:
+    def items(self, endpoint: Endpoint, cluster: str = "", **params: str) -> list[Json]:
         """The project's, in the whole region. Only one tag is ever sent, as several may mean all or any."""
         params |= {"tags": marks.selector(cluster)} if cluster else {}
 
         def read(zone: str = "") -> list[Json]:
-            return self.client.own_items(self.path(collection, zone), collection.key, **params)
+            return self.client.own_items(self.path(endpoint, zone), endpoint.key, **params)
 
         def read_all() -> list[Json]:
-            return self.client.in_all_zones(read, collection.may_lack) if collection.is_zonal else read()
+            return self.client.in_all_zones(read, endpoint.may_lack) if endpoint.is_zonal else read()
 
-        return self.task.readings.shared((collection, *sorted(params.items())), read_all)
+        return self.runtime.list_cache.shared((endpoint, *sorted(params.items())), read_all)
 
-    def item(self, collection: Collection, zone: str, resource_id: str) -> Json | None:
-        found = self.client.fetch(self.path(collection, zone, resource_id))
-        return _unwrapped(collection, found) if found else None
+    def item(self, endpoint: Endpoint, zone: str, resource_id: str) -> Json | None:
+        found = self.client.fetch(self.path(endpoint, zone, resource_id))
+        return _unwrapped(endpoint, found) if found else None
 
     def post(
         self,
-        collection: Collection,
+        endpoint: Endpoint,
         wanted: Resource,
         body: Json,
         stays: Callable[[Json], bool] = bool,
         is_new: Callable[[Json], bool] = bool,
     ) -> Json:
         """Of those with the same mark, `stays` rules out one that is leaving, and `is_new` one that we did not make."""
-        path, mark = self.path(collection, wanted.zone), wanted.mark
+        path, mark = self.path(endpoint, wanted.zone), wanted.mark
 
-        def twins() -> list[Json]:
-            listed = self.client.own_items(path, collection.key, tags=marks.selector(mark.cluster)) if mark else []
-            return [item for item in listed if mark_of(item) == mark and stays(item)]
+        def with_same_mark() -> list[Json]:
+            listed = self.client.own_items(path, endpoint.key, tags=marks.selector(mark.cluster)) if mark else []
+            return [item for item in listed if read_mark(item) == mark and stays(item)]
 
-        def landed() -> Json | None:
-            found = next(filter(is_new, twins()), None)
-            return {collection.wrapper: found} if found and collection.wrapper else found
+        def find_created() -> Json | None:
+            found = next(filter(is_new, with_same_mark()), None)
+            return {endpoint.wrapper: found} if found and endpoint.wrapper else found
 
         body = {**self.client.owner(path), "tags": [*sorted(wanted.tags), *mark_tags(mark)], **body}
-        return _unwrapped(collection, self.client.create(path, body, landed, forestalled=twins))
+        return _unwrapped(endpoint, self.client.create(path, body, find_created, find_conflict=with_same_mark))
 
-    def patch(self, collection: Collection, one: Resource, body: Json) -> Json:
-        return _unwrapped(collection, self.client.write("PATCH", self.path(collection, one.zone, one.id), body))
+    def patch(self, endpoint: Endpoint, resource: Resource, body: Json) -> Json:
+        return _unwrapped(endpoint, self.client.write("PATCH", self.path(endpoint, resource.zone, resource.id), body))
 
 
-class CollectionAdapter(ScalewayAdapter[R]):
+class EndpointAdapter(ScalewayAdapter[R]):
     """A kind that is one collection of the API."""
 
-    collection: ClassVar[Collection]
+    endpoint: ClassVar[Endpoint]
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[R]:
         """The items as resources. `cluster` is the one that the list was narrowed to."""
         raise NotImplementedError
 
     def list_all(self) -> Sequence[R]:
-        return self.read(self.items(self.collection))
+        return self.read(self.items(self.endpoint))
 
     def list_cluster(self, cluster: str) -> Sequence[R]:
-        return self.read(self.items(self.collection, cluster), cluster)
+        return self.read(self.items(self.endpoint, cluster), cluster)
 
-    def own_path(self, one: Resource) -> str:
-        return self.path(self.collection, one.zone, one.id)
+    def own_path(self, resource: Resource) -> str:
+        return self.path(self.endpoint, resource.zone, resource.id)
 
-    def delete(self, doomed: R) -> None:
-        self.client.delete(self.own_path(doomed))
-
-
-def _unwrapped(collection: Collection, body: Any) -> Json:
-    return dict(body[collection.wrapper] if collection.wrapper else body)
+    def delete(self, to_delete: R) -> None:
+        self.client.delete(self.own_path(to_delete))
 
 
-def mark_of(item: Json) -> Mark | None:
+def _unwrapped(endpoint: Endpoint, body: Any) -> Json:
+    return dict(body[endpoint.wrapper] if endpoint.wrapper else body)
+
+
+def read_mark(item: Json) -> Mark | None:
     return marks.read(item.get("tags") or ())
 
 
@@ -135,7 +135,7 @@ def common(item: Json) -> Json:
     return {
         "id": item["id"],
         "name": item.get("name") or "",
-        "mark": mark_of(item),
+        "mark": read_mark(item),
         "zone": item.get("zone") or "",
         "tags": marks.plain_tags(item.get("tags") or ()),
         "description": item.get("description") or "",

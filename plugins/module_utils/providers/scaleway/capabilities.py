@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
-from .ccm import ScalewayEvidence
+from .ccm import ScalewayCcm
 from .kops import ScalewayKops
 
 CAPABILITIES = Capabilities(
     cloud="Scaleway",
-    lacks={
+    unsupported={
         Feature.EXTERNAL_NETWORK: "Leave it out; public addresses come from Scaleway's own pool",
         Feature.DNS_SERVERS: "Leave it out, and set resolvers in user_data",
         Feature.MTU: "Leave it out, and set the MTU in user_data",
@@ -31,7 +31,7 @@ CAPABILITIES = Capabilities(
     balancer_address=AddressMode.AT_CREATION,
     firewalls=FirewallMode.ONE_PER_SERVER,
     keys=KeyMode.INLINE,
-    evidence=ScalewayEvidence(),
+    ccm=ScalewayCcm(),
     kops=ScalewayKops(),
     vpcs=True,
     placement=True,

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Task, in_parallel
+from ...engine.runtime import Runtime, in_parallel
 from ...model.errors import CloudError
 from ...model.resources import BalancerSize, Image, Price, Size, Zone
 from .base import GB, ScalewayAdapter
@@ -32,7 +32,7 @@ class ServerTypes(ScalewayAdapter[Size]):
         stock = self.client.in_all_zones(
             lambda zone: self.client.items(f"{_SERVER_TYPES.format(zone)}/availability", "servers")
         )
-        sold_out = {(one["zone"], one["name"]) for one in stock if one.get("availability") == "shortage"}
+        sold_out = {(item["zone"], item["name"]) for item in stock if item.get("availability") == "shortage"}
         return [
             Size(
                 id=item["name"],
@@ -52,7 +52,7 @@ class BalancerTypes(ScalewayAdapter[BalancerSize]):
 
     def list_all(self) -> Sequence[BalancerSize]:
         types = self.client.in_all_zones(lambda zone: self.client.items(f"/lb/v1/zones/{zone}/lb-types", "lb_types"))
-        return [BalancerSize(id=name, name=name.upper()) for name in sorted({one["name"].lower() for one in types})]
+        return [BalancerSize(id=name, name=name.upper()) for name in sorted({item["name"].lower() for item in types})]
 
 
 class Images(ScalewayAdapter[Image]):
@@ -60,8 +60,8 @@ class Images(ScalewayAdapter[Image]):
 
     kind = Image
 
-    def __init__(self, task: Task, client: ScalewayClient) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
+        super().__init__(runtime, client)
         self._builds: dict[str, list[Json]] = {}
         self._lock = threading.Lock()
 
@@ -76,7 +76,9 @@ class Images(ScalewayAdapter[Image]):
         if is_uuid(term):
             found = in_parallel(lambda zone: self._by_id(term, zone), self.client.place.zones)
             return [image for image in found if image]
-        return [Image(id=term, name=term, zone=zone) for zone in sorted({one["zone"] for one in self._builds_of(term)})]
+        return [
+            Image(id=term, name=term, zone=zone) for zone in sorted({item["zone"] for item in self._builds_of(term)})
+        ]
 
     def build_for(self, image_id: str, zone: str, size: str) -> str:
         if is_uuid(image_id):
@@ -96,7 +98,7 @@ class Images(ScalewayAdapter[Image]):
                     return []
                 raise
             wanted = {**query, "label": label}
-            return [one for one in builds if all(one.get(key) in (None, value) for key, value in wanted.items())]
+            return [item for item in builds if all(item.get(key) in (None, value) for key, value in wanted.items())]
 
         with self._lock:
             if label not in self._builds:
@@ -139,7 +141,7 @@ class Prices(ScalewayAdapter[Price]):
 
         def in_zone(zone: str) -> list[Json]:
             products = self.client.items(path, "products", product_types="load_balancer", zone=zone)
-            return [one for one in products if (one.get("locality") or {}).get("zone") in (None, zone)]
+            return [item for item in products if (item.get("locality") or {}).get("zone") in (None, zone)]
 
         for item in self.client.in_all_zones(in_zone):
             node = ((item.get("properties") or {}).get("load_balancer") or {}).get("node") or {}
@@ -152,7 +154,7 @@ def _server_types(client: ScalewayClient) -> list[Json]:
     def read() -> list[Json]:
         return client.in_all_zones(lambda zone: client.items(_SERVER_TYPES.format(zone), "servers"))
 
-    return client.readings.shared(_SERVER_TYPES, read)
+    return client.list_cache.shared(_SERVER_TYPES, read)
 
 
 def _monthly(name: str, zone: str, hourly: Json) -> Price:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
-from ...engine.http import ApiError, Client, Json, Reply, Request, Response, no_answer, refusal
+from ...engine.http import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
 from ...engine.paging import Page, read_pages
-from ...engine.runtime import Task, in_parallel
+from ...engine.runtime import Runtime, in_parallel
 from ...options.connection import Connection
 from .. import replies
 from . import profile
@@ -78,11 +78,11 @@ class _Api(API):
 
 
 class ScalewayClient(Client):
-    def __init__(self, connection: Connection, task: Task) -> None:
-        super().__init__(task.deadline, task.progress, task.readings)
+    def __init__(self, connection: Connection, runtime: Runtime) -> None:
+        super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self._api = _Api(connection)
         self.project = str(self._api.client.default_project_id).lower()
-        self.place = profile.place_of(self._api.client, connection.region)
+        self.place = profile.location_of(self._api.client, connection.region)
 
     def send(self, request: Request, timeout: float) -> Response:
         try:
@@ -95,7 +95,7 @@ class ScalewayClient(Client):
         message = _reason(body).replace(self._api.client.secret_key or "", "********")
         code = _code(reply.status, body, message)
         busy = code == "transient_state" or body.get("precondition") == "resource_still_in_use"
-        return refusal(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
+        return error_from_reply(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
 
     def items(self, path: str, key: str, **params: Any) -> list[Json]:
         """From every page. Where a reply is keyed by name, each item gets that as its `id` and `name`."""
@@ -157,13 +157,13 @@ def _is_instance_api(path: str) -> bool:
 
 def _details(body: Json) -> list[Json]:
     details = body.get("details")
-    return [one for one in details if isinstance(one, dict)] if isinstance(details, list) else []
+    return [item for item in details if isinstance(item, dict)] if isinstance(details, list) else []
 
 
 def _code(status: int, body: Json, message: str) -> str:
     """The error's type, which older APIs leave out or give only as invalid_request_error."""
     kind = str(body.get("type") or "")
-    wrong_zone = status == 400 and any(one.get("argument_name") == "zone" for one in _details(body))
+    wrong_zone = status == 400 and any(item.get("argument_name") == "zone" for item in _details(body))
     if status == 501 or wrong_zone or (status == 404 and body and not kind):
         return _NOT_IN_ZONE
     if status == 401:
@@ -174,15 +174,15 @@ def _code(status: int, body: Json, message: str) -> str:
 
 
 def _reason(body: Json) -> str:
-    facts = [body.get(key) for key in ("help_message", "reason", "resource", "resource_id", "current_state")]
-    for one in _details(body):
-        if "quota" in one:
-            facts.append(f"{one.get('resource')}: {one.get('current')} of {one['quota']} used")
-        elif "argument_name" in one:
-            facts.append(f"{one['argument_name']}: {one.get('help_message') or one.get('reason')}")
+    attributes = [body.get(key) for key in ("help_message", "reason", "resource", "resource_id", "current_state")]
+    for item in _details(body):
+        if "quota" in item:
+            attributes.append(f"{item.get('resource')}: {item.get('current')} of {item['quota']} used")
+        elif "argument_name" in item:
+            attributes.append(f"{item['argument_name']}: {item.get('help_message') or item.get('reason')}")
         else:
-            facts.append(" ".join(map(str, one.values())))
+            attributes.append(" ".join(map(str, item.values())))
     if isinstance(fields := body.get("fields"), dict):
-        facts += [f"{name}: {problems}" for name, problems in fields.items()]
-    said = ", ".join(str(fact) for fact in facts if fact)
+        attributes += [f"{name}: {problems}" for name, problems in fields.items()]
+    said = ", ".join(str(attribute) for attribute in attributes if attribute)
     return ": ".join(filter(None, (str(body.get("message") or ""), said)))

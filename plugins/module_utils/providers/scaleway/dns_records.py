@@ -26,8 +26,8 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
         except ApiError as error:
             if error.status != 403:
                 raise
-            if _NO_PERMISSION not in self.task.warnings:
-                self.task.warnings.append(_NO_PERMISSION)
+            if _NO_PERMISSION not in self.runtime.warnings:
+                self.runtime.warnings.append(_NO_PERMISSION)
             return []
         return [record for records in in_parallel(self._records, zones) for record in records]
 
@@ -44,8 +44,10 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
     def update(self, before: DnsRecord, after: DnsRecord) -> DnsRecord:
         return self._write(after, {"set": {"id": before.id, "records": [self._body(after)]}})
 
-    def delete(self, doomed: DnsRecord) -> None:
-        self.client.write("PATCH", _path(doomed.dns_zone), _changes({"delete": {"id": doomed.id}}), tolerate=(404,))
+    def delete(self, to_delete: DnsRecord) -> None:
+        self.client.write(
+            "PATCH", _path(to_delete.dns_zone), _changes({"delete": {"id": to_delete.id}}), tolerate=(404,)
+        )
 
     def _zones(self) -> list[str]:
         zones = self.client.own_items(_ZONES, "dns_zones")
@@ -58,13 +60,13 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
     def _write(self, wanted: DnsRecord, change: Json) -> DnsRecord:
         def written(items: Sequence[Json]) -> DnsRecord | None:
             records = (self._record(item, wanted.dns_zone) for item in items)
-            return next((one for one in records if replace(one, id=wanted.id) == wanted), None)
+            return next((record for record in records if replace(record, id=wanted.id) == wanted), None)
 
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             items = self.client.items(_path(wanted.dns_zone), "records")
             return {"records": items} if written(items) else None
 
-        reply = self.client.create(_path(wanted.dns_zone), _changes(change), landed, method="PATCH")
+        reply = self.client.create(_path(wanted.dns_zone), _changes(change), find_created, method="PATCH")
         return written(reply.get("records") or ()) or wanted
 
     def _body(self, record: DnsRecord) -> Json:

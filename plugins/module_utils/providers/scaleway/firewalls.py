@@ -9,15 +9,15 @@ from dataclasses import replace
 from ...engine.http import ApiError, Json
 from ...engine.runtime import in_parallel
 from ...model.resources import Firewall, Rule
-from .base import SECURITY_GROUPS, CollectionAdapter, common, mark_of
+from .base import SECURITY_GROUPS, EndpointAdapter, common, read_mark
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
 
 
-class SecurityGroups(CollectionAdapter[Firewall]):
+class SecurityGroups(EndpointAdapter[Firewall]):
     kind = Firewall
-    collection = SECURITY_GROUPS
-    narrows = True
+    endpoint = SECURITY_GROUPS
+    filters_by_cluster = True
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
         """Rules cost requests for each group, so they are read for marked groups alone."""
@@ -28,7 +28,7 @@ class SecurityGroups(CollectionAdapter[Firewall]):
     def list_cluster(self, cluster: str) -> Sequence[Firewall]:
         """What it saves is the neighbours' rules. The list itself is short, and needs no tag to narrow it."""
         return self.read(
-            [one for one in self.items(SECURITY_GROUPS) if (mark := mark_of(one)) and mark.cluster == cluster]
+            [item for item in self.items(SECURITY_GROUPS) if (mark := read_mark(item)) and mark.cluster == cluster]
         )
 
     def create(self, wanted: Firewall) -> Firewall:
@@ -53,9 +53,11 @@ class SecurityGroups(CollectionAdapter[Firewall]):
             raise
         # The others are Scaleway's own, which block mail.
         editable = [rule for rule in listed if rule.get("editable")]
-        rules = frozenset(_rule(one) for one in editable if (one["direction"], one["action"]) == ("inbound", "accept"))
+        rules = frozenset(
+            _rule(item) for item in editable if (item["direction"], item["action"]) == ("inbound", "accept")
+        )
         intact = len(rules) == len(editable) and _has_our_policies(group.raw) and group.state != "syncing_error"
-        return replace(group, rules=rules, intact=intact)
+        return replace(group, rules=rules, drifted=not intact)
 
     def _set_rules(self, group: Firewall) -> None:
         rules = [_body(rule, position) for position, rule in enumerate(sorted(group.rules), 1)]

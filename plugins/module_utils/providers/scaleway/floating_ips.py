@@ -8,7 +8,7 @@ from ...engine.http import Json
 from ...engine.runtime import in_parallel
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER
-from .base import BALANCER_IPS, SERVER_IPS, Collection, ScalewayAdapter, common, retagged, tags_differ
+from .base import BALANCER_IPS, SERVER_IPS, Endpoint, ScalewayAdapter, common, retagged, tags_differ
 
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
 
@@ -34,11 +34,11 @@ class FlexibleIPs(ScalewayAdapter[FloatingIP]):
             body["server"] = after.target_id or None
         return _floating_ip(self.patch(_pool(after), after, body)) if body else after
 
-    def delete(self, doomed: FloatingIP) -> None:
-        self.client.delete(self.path(_pool(doomed), doomed.zone, doomed.id))
+    def delete(self, to_delete: FloatingIP) -> None:
+        self.client.delete(self.path(_pool(to_delete), to_delete.zone, to_delete.id))
 
 
-def _pool(ip: FloatingIP) -> Collection:
+def _pool(ip: FloatingIP) -> Endpoint:
     return BALANCER_IPS if ip.for_balancer else SERVER_IPS
 
 

@@ -49,7 +49,7 @@ class Listeners:
     @property
     def intact(self) -> bool:
         ours = filter(_is_ours, self._backends.values())
-        return all(self._users[one["id"]] and _check_port(one) == one.get("forward_port") for one in ours)
+        return all(self._users[item["id"]] and _check_port(item) == item.get("forward_port") for item in ours)
 
     def converge(self, wanted: Sequence[Listener]) -> None:
         used_before = set(+self._users)
@@ -85,10 +85,10 @@ class Listeners:
         backend = self._own_backend(replace(listener, backends=frozenset()) if listener.allowed_cidrs else listener)
         body = {"name": _name(listener), "inbound_port": listener.port, "backend_id": backend["id"]}
 
-        def landed() -> Json | None:
-            return next((one for one in self._list("frontends") if one["inbound_port"] == listener.port), None)
+        def find_created() -> Json | None:
+            return next((item for item in self._list("frontends") if item["inbound_port"] == listener.port), None)
 
-        frontend = self._client.create(f"{self._path}/frontends", body, landed)
+        frontend = self._client.create(f"{self._path}/frontends", body, find_created)
         if listener.allowed_cidrs:
             self._set_acls(frontend["id"], listener.allowed_cidrs)
             self._set_addresses(backend["id"], listener.backends)
@@ -110,7 +110,7 @@ class Listeners:
 
         def unused(backends: Iterable[Json]) -> Json | None:
             return next(
-                (one for one in backends if one.get("name") == _name(listener) and not self._users[one["id"]]), None
+                (item for item in backends if item.get("name") == _name(listener) and not self._users[item["id"]]), None
             )
 
         backend = unused(self._backends.values())

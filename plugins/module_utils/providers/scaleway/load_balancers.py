@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ...engine.adapter import raise_if_failed
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...model.resources import LoadBalancer, Status
-from .base import BALANCERS, NETWORKS, PRIVATE_IPS, CollectionAdapter, common, mark_of, retagged, tags_differ
+from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common, read_mark, retagged, tags_differ
 from .client import ScalewayClient
 from .listeners import Listeners
 from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
@@ -26,29 +26,29 @@ _STATUSES = {
 }
 
 
-class Balancers(CollectionAdapter[LoadBalancer]):
+class LoadBalancers(EndpointAdapter[LoadBalancer]):
     kind = LoadBalancer
-    collection = BALANCERS
-    narrows = True
+    endpoint = BALANCERS
+    filters_by_cluster = True
     deletes_slowly = True
     stuck_remedy = "Run again later; if it stays so, ask Scaleway's support"
 
-    def __init__(self, task: Task, client: ScalewayClient) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
+        super().__init__(runtime, client)
         self._listed: dict[str, LoadBalancer] = {}
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
         """IPAM tells the networks of all balancers at once. Of several, the one of its own cluster counts."""
         leases = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
         networks = self.items(NETWORKS) if leases else []
-        owners = {network["id"]: mark.cluster for network in networks if (mark := mark_of(network))}
+        owners = {network["id"]: mark.cluster for network in networks if (mark := read_mark(network))}
         places = defaultdict(list)
         for (network_id, holder), ips in by_network_and_holder(leases, networks).items():
             places[holder].append((network_id, addresses_of(ips)[0]))
         balancers = []
         for balancer in map(_balancer, items):
             own = balancer.mark.cluster if balancer.mark else ""
-            ranked = [(owners.get(one[0]) != own, one[0] not in owners, *one) for one in places[balancer.id]]
+            ranked = [(owners.get(pair[0]) != own, pair[0] not in owners, *pair) for pair in places[balancer.id]]
             subnet_id, address = min(ranked)[2:] if ranked else ("", "")
             raw = {**balancer.raw, "private_network_ids": [network_id for network_id, _address in places[balancer.id]]}
             balancers.append(replace(balancer, subnet_id=subnet_id, private_address=address, raw=raw))
@@ -69,7 +69,7 @@ class Balancers(CollectionAdapter[LoadBalancer]):
             if self.item(BALANCERS, self._listed[term].zone, term) is None:
                 return []
             listeners = Listeners(self.client, self._listed[term])
-        return [replace(self._listed[term], listeners=listeners.present, intact=listeners.intact)]
+        return [replace(self._listed[term], listeners=listeners.present, drifted=not listeners.intact)]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """It takes no parts until it is ready, so this waits. An update completes one that was cut short."""
@@ -82,7 +82,7 @@ class Balancers(CollectionAdapter[LoadBalancer]):
             "assign_flexible_ipv6": False,
         }
         item = self.post(BALANCERS, wanted, body, lambda item: _STATUSES.get(item["status"]) is not Status.DELETING)
-        created = self.settled(raise_if_failed(_balancer(item)))
+        created = self.wait_ready(raise_if_failed(_balancer(item)))
         if wanted.subnet_id:
             self._attach(created, wanted.subnet_id)
         Listeners(self.client, created, is_new=True).converge(wanted.listeners)
@@ -99,27 +99,27 @@ class Balancers(CollectionAdapter[LoadBalancer]):
         joins = after.subnet_id and after.subnet_id != before.subnet_id
         if joins and self._attachment(after, after.subnet_id) is None:
             self._attach(after, after.subnet_id)
-        if before.listeners != after.listeners or before.intact != after.intact:
+        if before.listeners != after.listeners or before.drifted != after.drifted:
             Listeners(self.client, after).converge(after.listeners)
         if joins:
             after = replace(after, private_address=self._private_address(after, after.subnet_id))
         if before.size == after.size:
             return after
 
-        def landed() -> bool:
+        def find_created() -> bool:
             now = _balancer(self.client.get(path))
             return now.size == after.size or now.state == "migrating"
 
-        self.client.create(f"{path}/migrate", {"type": after.size}, landed)
+        self.client.create(f"{path}/migrate", {"type": after.size}, find_created)
         return replace(after, status=Status.BUSY)
 
-    def delete(self, doomed: LoadBalancer) -> None:
+    def delete(self, to_delete: LoadBalancer) -> None:
         """Its addresses stay: whether they are ours to release is the planner's decision."""
-        self.client.delete(self.own_path(doomed), release_ip="false")
+        self.client.delete(self.own_path(to_delete), release_ip="false")
 
     def _attachment(self, balancer: LoadBalancer, network_id: str) -> Json | None:
         attachments = self.client.items(f"{self.own_path(balancer)}/private-networks", "private_network")
-        return next((one for one in attachments if one["private_network_id"] == network_id), None)
+        return next((item for item in attachments if item["private_network_id"] == network_id), None)
 
     def _attach(self, balancer: LoadBalancer, network_id: str) -> None:
         path, body = f"{self.own_path(balancer)}/attach-private-network", {"private_network_id": network_id}
@@ -139,10 +139,10 @@ class Balancers(CollectionAdapter[LoadBalancer]):
             own = (ip for ip in ips if holder_of(ip).get("id") == balancer.id)
             return addresses_of(ip for ip in own if not booked or ip["id"] in booked)
 
-        def obstacle(addresses: tuple[str, ...]) -> str | None:
+        def waiting_for(addresses: tuple[str, ...]) -> str | None:
             return None if addresses else "joining its network"
 
-        return self.task.watcher.until(("private address", balancer.id), read, obstacle, subject)[0]
+        return self.runtime.watcher.until(("private address", balancer.id), read, waiting_for, subject)[0]
 
 
 def _balancer(item: Json) -> LoadBalancer:

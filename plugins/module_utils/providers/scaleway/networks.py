@@ -8,16 +8,16 @@ from collections.abc import Iterable, Sequence
 from ...engine.http import Json
 from ...model.resources import Network, Port, Vpc
 from .. import replies
-from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, CollectionAdapter, ScalewayAdapter, common, mark_of
+from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, EndpointAdapter, ScalewayAdapter, common, read_mark
 
 SERVER_NIC = "instance_private_nic"
 BALANCER_NIC = "lb_server"
 _DEVICE_KINDS = {SERVER_NIC: "server", BALANCER_NIC: "load_balancer"}
 
 
-class Vpcs(CollectionAdapter[Vpc]):
+class Vpcs(EndpointAdapter[Vpc]):
     kind = Vpc
-    collection = VPCS
+    endpoint = VPCS
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Vpc]:
         return [Vpc(**common(item)) for item in items]
@@ -26,13 +26,13 @@ class Vpcs(CollectionAdapter[Vpc]):
         return Vpc(**common(self.post(VPCS, wanted, {"name": wanted.name, "enable_routing": True})))
 
 
-class Networks(CollectionAdapter[Network]):
+class Networks(EndpointAdapter[Network]):
     kind = Network
-    collection = NETWORKS
+    endpoint = NETWORKS
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Network]:
         # Without these, one of our networks, or its VPC, would look unused.
-        for item in filter(mark_of, items):
+        for item in filter(read_mark, items):
             replies.require([item], ["vpc_id", "subnets"], "private networks")
             replies.require(item["subnets"], ["id"], "private networks")
         return [Network(**common(item), cidr=_ipv4_range(item), vpc_id=item.get("vpc_id") or "") for item in items]
@@ -60,7 +60,7 @@ class Ports(ScalewayAdapter[Port]):
 
 
 def _ipv4_range(network: Json) -> str:
-    ranges = (one.get("subnet") for one in network.get("subnets") or ())
+    ranges = (item.get("subnet") for item in network.get("subnets") or ())
     return next((cidr for cidr in ranges if cidr and ":" not in cidr), "")
 
 
@@ -94,7 +94,7 @@ def addresses_of(ips: Iterable[Json]) -> tuple[str, ...]:
 def by_network_and_holder(ips: Iterable[Json], networks: Iterable[Json]) -> dict[tuple[str, str], list[Json]]:
     """IPAM also lists public addresses, which are on no network and are left out."""
     by_subnet = {
-        one["id"]: network["id"] for network in networks for one in network.get("subnets") or () if one.get("id")
+        item["id"]: network["id"] for network in networks for item in network.get("subnets") or () if item.get("id")
     }
     leases = defaultdict(list)
     for ip in sorted(ips, key=lambda ip: ":" in ip["address"]):

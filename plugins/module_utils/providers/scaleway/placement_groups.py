@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from ...engine.http import Json
 from ...model.resources import PlacementGroup
-from .base import PLACEMENT_GROUPS, CollectionAdapter, common
+from .base import PLACEMENT_GROUPS, EndpointAdapter, common
 
 
-class PlacementGroups(CollectionAdapter[PlacementGroup]):
+class PlacementGroups(EndpointAdapter[PlacementGroup]):
     kind = PlacementGroup
-    collection = PLACEMENT_GROUPS
+    endpoint = PLACEMENT_GROUPS
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[PlacementGroup]:
         return [PlacementGroup(**common(item)) for item in items]

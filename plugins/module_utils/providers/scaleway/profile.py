@@ -25,7 +25,7 @@ _TRUE = ("1", "t", "true")
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     region: str
     zones: tuple[str, ...]
     default_zone: str
@@ -55,7 +55,7 @@ def load(connection: Connection) -> SdkClient:
     return client
 
 
-def place_of(client: SdkClient, given: str | None) -> Place:
+def location_of(client: SdkClient, given: str | None) -> Location:
     """`given` is a region or a zone."""
     name = str(given or client.default_region or client.default_zone or "")
     if not name:
@@ -63,7 +63,7 @@ def place_of(client: SdkClient, given: str | None) -> Place:
     for region, count in ZONE_COUNTS.items():
         zones = tuple(f"{region}-{number}" for number in range(1, count + 1))
         if name == region or name in zones:
-            return Place(region, zones, next(zone for zone in (name, client.default_zone, *zones) if zone in zones))
+            return Location(region, zones, next(zone for zone in (name, client.default_zone, *zones) if zone in zones))
     known = [*ZONE_COUNTS, *(f"{region}-{n + 1}" for region, count in ZONE_COUNTS.items() for n in range(count))]
     raise CloudError(f"Region {name!r}", "Scaleway has no such region or zone", suggest(name, known))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.adapter import Adapter, Cloud
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerTypes, Images, Prices, ServerTypes, Zones
@@ -14,7 +14,7 @@ from .client import ScalewayClient
 from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
 from .floating_ips import FlexibleIPs
-from .load_balancers import Balancers
+from .load_balancers import LoadBalancers
 from .networks import Networks, Ports, Vpcs
 from .place import locator
 from .placement_groups import PlacementGroups
@@ -22,17 +22,19 @@ from .servers import Servers
 from .volumes import Volumes
 
 _INDEPENDENT = (
-    *(Vpcs, Networks, Ports, SecurityGroups, PlacementGroups, FlexibleIPs, Balancers, DnsRecords),
+    *(Vpcs, Networks, Ports, SecurityGroups, PlacementGroups, FlexibleIPs, LoadBalancers, DnsRecords),
     *(Zones, ServerTypes, BalancerTypes, Prices),
 )
 
 
-def connect(connection: Connection, task: Task) -> Cloud:
-    client = ScalewayClient(connection, task)
-    volumes, images = Volumes(task, client), Images(task, client)
-    adapters: list[Adapter[Any]] = [volumes, images, Servers(task, client, volumes, images)]
-    adapters += [adapter(task, client) for adapter in _INDEPENDENT]
+def connect(connection: Connection, runtime: Runtime) -> Cloud:
+    client = ScalewayClient(connection, runtime)
+    volumes, images = Volumes(runtime, client), Images(runtime, client)
+    adapters: list[Adapter[Any]] = [volumes, images, Servers(runtime, client, volumes, images)]
+    adapters += [adapter(runtime, client) for adapter in _INDEPENDENT]
     place = client.place
     zone_is_named = connection.region in place.zones
-    can = replace(CAPABILITIES, region=place.region, default_zone=place.default_zone, zone_is_named=zone_is_named)
-    return Cloud.of(can, task, locator(connection, client), adapters)
+    capabilities = replace(
+        CAPABILITIES, region=place.region, default_zone=place.default_zone, zone_is_named=zone_is_named
+    )
+    return Cloud.of(capabilities, runtime, locator(connection, client), adapters)

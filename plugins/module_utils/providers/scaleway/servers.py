@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...engine.adapter import state_of, vanished, while_unsettled
+from ...engine.adapter import state_of, vanished, while_busy
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Task
+from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...model.resources import Launch, Server, Status
 from .. import replies
-from .base import GB, PRIVATE_IPS, SERVERS, CollectionAdapter, common, mark_of, mark_tags, retagged, tags_differ
+from .base import GB, PRIVATE_IPS, SERVERS, EndpointAdapter, common, mark_tags, read_mark, retagged, tags_differ
 from .catalogue import Images
 from .client import ScalewayClient
 from .networks import addresses_of, holder_of, nics_of
@@ -32,21 +32,21 @@ _STATUSES = {
 }
 
 
-class Servers(CollectionAdapter[Server]):
+class Servers(EndpointAdapter[Server]):
     kind = Server
-    collection = SERVERS
-    narrows = True
+    endpoint = SERVERS
+    filters_by_cluster = True
     deletes_slowly = True
 
-    def __init__(self, task: Task, client: ScalewayClient, volumes: Volumes, images: Images) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: ScalewayClient, volumes: Volumes, images: Images) -> None:
+        super().__init__(runtime, client)
         self._volumes, self._images = volumes, images
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
         replies.require(items, ["state"], "servers")
         networks = {nic["private_network_id"] for item in items for nic in nics_of(item)}
         if cluster:
-            leases = [ip for one in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=one)]
+            leases = [ip for item in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=item)]
         else:
             leases = self.items(PRIVATE_IPS) if networks else []
         by_nic = defaultdict(list)
@@ -61,7 +61,7 @@ class Servers(CollectionAdapter[Server]):
             raise self._cannot("created outside a group")
         key = [KEY_TAG + launch.public_key.replace(" ", "_")] if launch.public_key else []
         tags = [*sorted(wanted.tags), *key]
-        body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.noting(**{_UNFINISHED: "yes"}))]}
+        body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.with_attributes(**{_UNFINISHED: "yes"}))]}
         server = _server(self.post(SERVERS, wanted, body, lambda item: not is_leaving(item), _is_unfinished))
         self._volumes.mark_root(server)
         if launch.user_data:
@@ -84,16 +84,16 @@ class Servers(CollectionAdapter[Server]):
             body["security_group"] = {"id": min(after.firewall_ids), "name": after.name}
         if body:
             self.patch(SERVERS, after, body)
-        turns = after.status if after.status is not before.status else None
-        if turns is Status.ACTIVE and now.status is Status.STOPPED:
+        split_into_batches = after.status if after.status is not before.status else None
+        if split_into_batches is Status.ACTIVE and now.status is Status.STOPPED:
             return replace(after, status=Status.BUSY, state=self._start(now).state)
-        if turns is Status.STOPPED:
+        if split_into_batches is Status.STOPPED:
             self._shut_down(now)
         return after
 
-    def delete(self, doomed: Server) -> None:
-        server = self._at_rest(doomed)
-        root = self._volumes.root_of(server or doomed) if (server or doomed).raw else None
+    def delete(self, to_delete: Server) -> None:
+        server = self._at_rest(to_delete)
+        root = self._volumes.root_of(server or to_delete) if (server or to_delete).raw else None
         if root:
             self._volumes.mark_for_deletion(root)
         # `terminate` would destroy local volumes, which can only be someone's data.
@@ -101,7 +101,7 @@ class Servers(CollectionAdapter[Server]):
             if server.raw["state"] != "stopped":
                 self._act(server, "poweroff")
                 server = self._at_rest(server)
-            self.client.delete(self.own_path(doomed))
+            self.client.delete(self.own_path(to_delete))
         elif server and server.raw["state"] == "stopped":
             self.client.delete(self.own_path(server))
         elif server:
@@ -109,20 +109,20 @@ class Servers(CollectionAdapter[Server]):
         if root:
             self._volumes.delete_once_free(root)
 
-    def settled(self, one: Server) -> Server:
+    def wait_ready(self, server: Server) -> Server:
         """A start that fails falls back to `stopped`. A list may lag, so the server itself is asked before failing."""
-        if one.state != "starting":
-            return super().settled(one)
+        if server.state != "starting":
+            return super().wait_ready(server)
         while True:
-            listed = self.watch(one, while_unsettled)
+            listed = self.watch(server, while_busy)
             if listed and listed.status is Status.ACTIVE:
                 return listed
-            now = self._now(one)
+            now = self._now(server)
             if now is None:
-                raise vanished(one)
-            if not now.unsettled and now.status is not Status.ACTIVE:
+                raise vanished(server)
+            if not now.is_busy and now.status is not Status.ACTIVE:
                 remedy = "Run again to start it; if that fails too, choose another size or zone"
-                raise CloudError(f"{one.label} ({one.id})", f"it did not start, and is {now.state}", remedy)
+                raise CloudError(f"{server.label} ({server.id})", f"it did not start, and is {now.state}", remedy)
 
     def _body(self, wanted: Server, launch: Launch) -> Json:
         root = {"volume_type": BLOCK, **({"size": launch.root_volume_gb * GB} if launch.root_volume_gb else {})}
@@ -142,21 +142,23 @@ class Servers(CollectionAdapter[Server]):
         }
 
     def _join(self, server: Server, network_id: str) -> str:
-        def landed() -> Json | None:
+        def find_created() -> Json | None:
             nics = nics_of(self.item(SERVERS, server.zone, server.id) or {})
             return next(({"private_nic": nic} for nic in nics if nic["private_network_id"] == network_id), None)
 
-        reply = self.client.create(f"{self.own_path(server)}/private_nics", {"private_network_id": network_id}, landed)
+        reply = self.client.create(
+            f"{self.own_path(server)}/private_nics", {"private_network_id": network_id}, find_created
+        )
         return str(reply["private_nic"]["id"])
 
     def _addresses(self, server: Server, network_id: str, nic_id: str) -> tuple[str, ...]:
         def own(leases: list[Json]) -> tuple[str, ...]:
             return addresses_of(ip for ip in leases if holder_of(ip).get("id") == nic_id)
 
-        leases = self.task.watcher.until(
+        leases = self.runtime.watcher.until(
             ("private addresses", network_id),
             lambda: self.items(PRIVATE_IPS, private_network_id=network_id),
-            lambda leases: None if any(":" not in one for one in own(leases)) else "without a private address",
+            lambda leases: None if any(":" not in address for address in own(leases)) else "without a private address",
             f"{server.label} ({server.id})",
         )
         return own(leases)
@@ -171,23 +173,23 @@ class Servers(CollectionAdapter[Server]):
         if server.status in (Status.ACTIVE, Status.PAUSED) or server.raw["state"] == "starting":
             self._act(server, "poweroff")
 
-        def obstacle(now: Server | None) -> str | None:
+        def waiting_for(now: Server | None) -> str | None:
             return state_of(now) if now and now.status is not Status.STOPPED else None
 
-        if obstacle(self.watch(server, obstacle, SHUTDOWN_SECONDS)):
-            self.task.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s.")
+        if waiting_for(self.watch(server, waiting_for, SHUTDOWN_SECONDS)):
+            self.runtime.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s.")
 
     def _act(self, server: Server, action: str) -> None:
         """An action is refused once it has taken effect, so it is not repeated blindly."""
 
-        def landed() -> bool:
+        def find_created() -> bool:
             now = self.item(SERVERS, server.zone, server.id)
             if now is None or action == "terminate":
                 return is_leaving(now)
             return now["state"] in (("starting", "running") if action == "poweron" else ("stopping", "stopped"))
 
         try:
-            self.client.create(f"{self.own_path(server)}/action", {"action": action}, landed)
+            self.client.create(f"{self.own_path(server)}/action", {"action": action}, find_created)
         except ApiError as error:
             if error.status != 404 or action == "poweron":  # one that has vanished needs no stopping
                 raise
@@ -198,8 +200,8 @@ class Servers(CollectionAdapter[Server]):
 
     def _at_rest(self, server: Server) -> Server | None:
         now = self._now(server)
-        while now and now.unsettled:
-            self.watch(now, while_unsettled)
+        while now and now.is_busy:
+            self.watch(now, while_busy)
             now = self._now(server)
         return now
 
@@ -210,8 +212,8 @@ def _may_have_local_volumes(item: Json) -> bool:
 
 
 def _is_unfinished(item: Json) -> bool:
-    mark = mark_of(item)
-    return mark is not None and _UNFINISHED in mark.facts and item["state"] == "stopped"
+    mark = read_mark(item)
+    return mark is not None and _UNFINISHED in mark.attributes and item["state"] == "stopped"
 
 
 def _attaching(server: Server | None) -> str | None:
@@ -225,7 +227,7 @@ def _attaching(server: Server | None) -> str | None:
 def _server(item: Json, leases: Sequence[Json] = ()) -> Server:
     fields, state, detail = common(item), item["state"], item.get("state_detail")
     fields["tags"] = frozenset(tag for tag in fields["tags"] if not tag.startswith(KEY_TAG))
-    fields["mark"] = fields["mark"] and fields["mark"].noting(**{_UNFINISHED: ""})
+    fields["mark"] = fields["mark"] and fields["mark"].with_attributes(**{_UNFINISHED: ""})
     status = Status.DELETING if is_leaving(item) else _STATUSES.get(state, Status.BUSY)
     if status is Status.ACTIVE and item.get("boot_type") == "rescue":
         status, detail = Status.PAUSED, "rescue mode"

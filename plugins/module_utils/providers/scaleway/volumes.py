@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from ...engine.adapter import state_of
 from ...engine.http import Json
-from ...engine.runtime import Task, in_parallel
+from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
 from ...model.marks import Mark
 from ...model.resources import Server, Status, Volume
 from ..replies import UNKNOWN_HOLDER
-from .base import GB, SERVERS, VOLUMES, CollectionAdapter, common, mark_of, mark_tags, retagged, tags_differ
+from .base import GB, SERVERS, VOLUMES, EndpointAdapter, common, mark_tags, read_mark, retagged, tags_differ
 from .client import ScalewayClient
 
 BLOCK = "sbs_volume"
@@ -27,13 +27,13 @@ _STATUSES = {
 }
 
 
-class Volumes(CollectionAdapter[Volume]):
+class Volumes(EndpointAdapter[Volume]):
     kind = Volume
-    collection = VOLUMES
-    narrows = True
+    endpoint = VOLUMES
+    filters_by_cluster = True
 
-    def __init__(self, task: Task, client: ScalewayClient) -> None:
-        super().__init__(task, client)
+    def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
+        super().__init__(runtime, client)
         self._departed: set[str] = set()  # servers, so that polling does not ask for each of them again
 
     def read(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
@@ -47,12 +47,12 @@ class Volumes(CollectionAdapter[Volume]):
             asked = in_parallel(lambda server_id: self.item(SERVERS, holders[server_id], server_id), unlisted)
             servers = {**listed, **dict(zip(unlisted, asked, strict=True))}
             self._departed.update(server_id for server_id in unsure if is_leaving(servers[server_id]))
-            roots = {one.id for one in volumes if _is_root(one, servers.get(one.server_id) or {})}
+            roots = {volume.id for volume in volumes if _is_root(volume, servers.get(volume.server_id) or {})}
         return [
-            replace(one, server_id="", status=Status.BUSY, state="detaching")
-            if one.server_id in self._departed
-            else replace(one, goes_with_server=one.id in roots)
-            for one in volumes
+            replace(volume, server_id="", status=Status.BUSY, state="detaching")
+            if volume.server_id in self._departed
+            else replace(volume, goes_with_server=volume.id in roots)
+            for volume in volumes
         ]
 
     def create(self, wanted: Volume) -> Volume:
@@ -91,20 +91,20 @@ class Volumes(CollectionAdapter[Volume]):
     def mark_for_deletion(self, root: Volume) -> None:
         """If this run stops halfway, the next one can tell this disk from one whose server was deleted by hand."""
         if root.mark and root.status is not Status.DELETING:
-            self.update(root, replace(root, mark=root.mark.noting(**{marks.DELETING: root.id})))
+            self.update(root, replace(root, mark=root.mark.with_attributes(**{marks.DELETING: root.id})))
 
     def delete_once_free(self, volume: Volume) -> None:
         self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
         self.delete(volume)
 
     def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
-        def landed() -> bool:
+        def find_created() -> bool:
             server = self.item(SERVERS, volume.zone, server_id) or {}
             return attach == any((slot or {}).get("id") == volume.id for slot in (server.get("volumes") or {}).values())
 
         path = f"{self.path(SERVERS, volume.zone, server_id)}/{'attach' if attach else 'detach'}-volume"
         body = {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}
-        self.client.create(path, body, landed, forestalled=landed)
+        self.client.create(path, body, find_created, find_conflict=find_created)
 
 
 def is_leaving(server: Json | None) -> bool:
@@ -121,7 +121,7 @@ def _first_slot(server: Json) -> Json:
 
 def _is_root(volume: Volume, server: Json) -> bool:
     """Whether `root_of` would give this volume, so that it would be deleted with the server."""
-    mark = _root_mark(mark_of(server))
+    mark = _root_mark(read_mark(server))
     if mark is None or _first_slot(server).get("id") != volume.id:
         return False
     return volume.mark == mark or not any(map(marks.is_token, volume.raw.get("tags") or ()))

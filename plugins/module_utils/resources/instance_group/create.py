@@ -13,7 +13,7 @@ from ...cluster.membership import Member
 from ...cluster.zones import zones_of
 from ...engine.placeholders import is_placeholder
 from ...engine.plan import AnyChange, Plan
-from ...engine.state import Account, duplicate
+from ...engine.state import CloudState, duplicate
 from ...model import names
 from ...model.capabilities import AddressMode, FirewallMode, KeyMode
 from ...model.errors import CloudError, PrerequisiteMissing
@@ -41,24 +41,24 @@ from . import sizes_images, user_data
 R = TypeVar("R", bound=Resource)
 
 
-class Launcher:
-    def __init__(self, plan: Plan, account: Account, want: InstanceGroupOptions) -> None:
-        self.plan, self.account, self.want = plan, account, want
-        self.can, self.cluster = account.can, want.cluster
+class MemberCreator:
+    def __init__(self, plan: Plan, state: CloudState, want: InstanceGroupOptions) -> None:
+        self.plan, self.state, self.want = plan, state, want
+        self.capabilities, self.cluster = state.capabilities, want.cluster
         self._parts: dict[type[Resource], dict[Mark | None, list[Resource]]] = {}
         self._placements: dict[tuple[str, str], str] = {}
         self._single_server_endpoint: api.Endpoint | None = None
 
     @cached_property
     def subnet(self) -> Subnet:
-        return networking.require_subnet(self.account, self.cluster, self.want.network, self.want.subnet)
+        return networking.require_subnet(self.state, self.cluster, self.want.network, self.want.subnet)
 
     def is_public(self, group: GroupSpec) -> bool:
         """Without a router, a public address is a server's only way out."""
         serves_api = group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer and self.want.api.public
         if group.role is Role.BASTION or serves_api:
             return True
-        return not self.can.subnets if group.public_ip is None else group.public_ip
+        return not self.capabilities.subnets if group.public_ip is None else group.public_ip
 
     def free_numbers(self, group: GroupSpec, taken: Collection[int], how_many: int) -> list[int]:
         """The lowest ones, with those that still have volumes first.
@@ -69,32 +69,34 @@ class Launcher:
             return []
 
         def having(kind: type[Resource], part: str) -> set[int]:
-            marks = (one.mark for one in self.account.ours(kind, self.cluster, part))
+            marks = (resource.mark for resource in self.state.owned_by(kind, self.cluster, part))
             return {mark.index for mark in marks if mark and mark.group == group.name}
 
         stored = having(Volume, "volume")
-        addressed = having(FloatingIP, "member-address") | (having(Port, "port") if self.can.ports else set())
+        addressed = having(FloatingIP, "member-address") | (having(Port, "port") if self.capabilities.ports else set())
         free = {*stored, *addressed, *range(1, len(taken) + how_many + 1)} - {0, *taken}
         return sorted(free, key=lambda index: (index not in stored, index not in addressed, index))[:how_many]
 
     def zone_for(self, group: GroupSpec, index: int, used: Sequence[str], former: str | None = None) -> str:
         """Where the number's volumes are; else the `former` zone, if it is still listed; else the emptiest."""
-        zones = zones_of(self.account, self.cluster, group)
+        zones = zones_of(self.state, self.cluster, group)
         kept = (self.part(Volume, self._volume_mark(group, index, spec)) for spec in self._volume_specs(group, index))
         anchored = next((volume.zone for volume in kept if volume), None)
-        if anchored and (anchored in zones or self.can.default_zone):
+        if anchored and (anchored in zones or self.capabilities.default_zone):
             return anchored
-        if former and (former in zones or (self.can.default_zone and not group.zones and not self.want.reset_omitted)):
+        if former and (
+            former in zones or (self.capabilities.default_zone and not group.zones and not self.want.reset_omitted)
+        ):
             return former
         return min(zones, key=used.count)
 
     def part(self, kind: type[R], mark: Mark) -> R | None:
         if kind not in self._parts:
             index = defaultdict(list)
-            for one in self.account.ours(kind, self.cluster):
-                index[one.mark].append(one)
+            for resource in self.state.owned_by(kind, self.cluster):
+                index[resource.mark].append(resource)
             self._parts[kind] = dict(index)  # type: ignore[arg-type]
-        found = [one for one in self._parts[kind].get(mark, ()) if isinstance(one, kind)]
+        found = [item for item in self._parts[kind].get(mark, ()) if isinstance(item, kind)]
         if len(found) > 1:
             raise duplicate(found)
         return found[0] if found else None
@@ -105,9 +107,9 @@ class Launcher:
         """`replacing` deletes the server that has this number now; its port, address and volumes pass on."""
         group = replace(group, volumes=self._volume_specs(group, index))
         group, name = group.with_defaults(), names.member(self.cluster, group.name, index)
-        size, image = sizes_images.size_of(self.account, group, zone), sizes_images.image_of(self.account, group, zone)
+        size, image = sizes_images.size_of(self.state, group, zone), sizes_images.image_of(self.state, group, zone)
         former = replacing.resource.id if replacing else ""
-        port = self._port(group, index, name, former) if self.can.ports else None
+        port = self._port(group, index, name, former) if self.capabilities.ports else None
         public = self.is_public(group)
         ip = self._new_members_address(group, index, zone, port, former) if public else None
         volumes = [self._volume(group, index, zone, spec, former, replacing) for spec in group.volumes or ()]
@@ -129,14 +131,14 @@ class Launcher:
             template=group.user_data_text or "",
             substitutions=self._substitutions(group, name),
         )
-        facts = membership.fingerprints(group, self.want.ssh_public_key or "")
-        mark = Mark(self.cluster, "member", group.name, index).noting(
-            role=membership.role_fact(group.role or Role.WORKER),
+        attributes = membership.fingerprints(group, self.want.ssh_public_key or "")
+        mark = Mark(self.cluster, "member", group.name, index).with_attributes(
+            role=membership.role_attribute(group.role or Role.WORKER),
             user=self.ssh_user(group) or "",
             joining=joining,
-            **facts,
+            **attributes,
         )
-        one_firewall = self.can.firewalls is FirewallMode.ONE_PER_SERVER
+        one_firewall = self.capabilities.firewalls is FirewallMode.ONE_PER_SERVER
         firewalls = self._firewall_ids(group, zone)
         wanted = Server(
             name=name,
@@ -149,7 +151,7 @@ class Launcher:
             launch=launch,
         )
         unknown = [] if port else ["private_ip"]
-        unknown += ["public_ip"] if public and self.can.member_address is AddressMode.BUILT_IN else []
+        unknown += ["public_ip"] if public and self.capabilities.member_address is AddressMode.BUILT_IN else []
         reason = f"{group.role}, {size.name}, {image.name}" + (f", in {zone}" if zone else "")
         needs = [replacing, *(change for _volume, change in volumes)]
         server = self.plan.create(tagged(wanted, group.tags), reason, needs, unknown).resource
@@ -164,7 +166,7 @@ class Launcher:
 
     def repair_address(self, group: GroupSpec, member: Member, present: FloatingIP | None) -> None:
         server, mark = member.server, self._address_mark(group, member.mark.index)
-        if self.can.member_address is AddressMode.BUILT_IN:
+        if self.capabilities.member_address is AddressMode.BUILT_IN:
             return
         if not self.is_public(group):
             ours = self.part(FloatingIP, mark) if group.public_ip is False or self.want.reset_omitted else None
@@ -175,7 +177,7 @@ class Launcher:
                 self.plan.delete(ours, f"group {group.name} is not public")
             return
         if present is None and not server.public_ip:
-            port = self.part(Port, replace(mark, part="port")) if self.can.ports else None
+            port = self.part(Port, replace(mark, part="port")) if self.capabilities.ports else None
             self._address(mark, server.name, server.zone, port or server)
 
     def repair_volumes(self, group: GroupSpec, member: Member) -> None:
@@ -187,12 +189,12 @@ class Launcher:
 
     def _is_the_api(self, member: Member) -> bool:
         control_plane = [
-            one for one in membership.members(self.account, self.cluster) if one.role is Role.CONTROL_PLANE
+            other for other in membership.members(self.state, self.cluster) if other.role is Role.CONTROL_PLANE
         ]
-        return control_plane == [member] and api.api_balancer(self.account, self.cluster) is None
+        return control_plane == [member] and api.api_balancer(self.state, self.cluster) is None
 
     def _warn_of_new_api_address(self, endpoint: api.Endpoint) -> None:
-        in_use = any(member.server.has_run for member in membership.members(self.account, self.cluster))
+        in_use = any(member.server.has_run for member in membership.members(self.state, self.cluster))
         if in_use and (is_placeholder(endpoint.public) or is_placeholder(endpoint.private)):
             self.plan.warn(api.NEW_ADDRESS)
 
@@ -200,9 +202,11 @@ class Launcher:
         """Where the key is left out, the volumes that this number has."""
         if group.volumes is not None:
             return group.volumes
-        marked = [(one, one.mark) for one in self.account.ours(Volume, self.cluster, "volume") if one.mark]
-        own = [(one, mark) for one, mark in marked if (mark.group, mark.index) == (group.name, index)]
-        return tuple(VolumeSpec(mark.name, one.size_gb) for one, mark in own)
+        marked = [
+            (volume, volume.mark) for volume in self.state.owned_by(Volume, self.cluster, "volume") if volume.mark
+        ]
+        own = [(volume, mark) for volume, mark in marked if (mark.group, mark.index) == (group.name, index)]
+        return tuple(VolumeSpec(mark.name, volume.size_gb) for volume, mark in own)
 
     def _address_mark(self, group: GroupSpec, index: int) -> Mark:
         return Mark(self.cluster, "member-address", group.name, index)
@@ -211,9 +215,9 @@ class Launcher:
         return Mark(self.cluster, "volume", group.name, index, spec.name)
 
     def _firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
-        if not self.account.ours(Firewall, self.cluster, "firewall"):
+        if not self.state.owned_by(Firewall, self.cluster, "firewall"):
             self.plan.warn(f"Cluster {self.cluster} has no firewall yet; run the firewall module to guard its servers.")
-        return firewall_ids(self.account, self.cluster, group.name, zone)
+        return firewall_ids(self.state, self.cluster, group.name, zone)
 
     def _port(self, group: GroupSpec, index: int, name: str, former: str) -> Port:
         mark = Mark(self.cluster, "port", group.name, index)
@@ -236,14 +240,14 @@ class Launcher:
     def _new_members_address(
         self, group: GroupSpec, index: int, zone: str, port: Port | None, former: str
     ) -> FloatingIP | None:
-        if self.can.member_address is AddressMode.BUILT_IN:
+        if self.capabilities.member_address is AddressMode.BUILT_IN:
             return None
-        on_port = (ip for ip in self.account.all(FloatingIP) if port and ip.target_id == port.id)
+        on_port = (ip for ip in self.state.all(FloatingIP) if port and ip.target_id == port.id)
         name = names.member(self.cluster, group.name, index)
         return next(on_port, None) or self._address(self._address_mark(group, index), name, zone, port, former)
 
     def _address(self, mark: Mark, name: str, zone: str, target: Resource | None, former: str = "") -> FloatingIP:
-        target_id, zone = target.id if target else "", zone if self.can.default_zone else ""
+        target_id, zone = target.id if target else "", zone if self.capabilities.default_zone else ""
         have = self.part(FloatingIP, mark)
         if have and have.target_id not in ("", target_id, former):
             cause = f"{have.address} is meant for {name}, but is attached to {have.target_id}"
@@ -254,7 +258,7 @@ class Launcher:
             return have
         holder = self.plan.deletions.get(former)
         stale = self.plan.delete(have, f"it is in {have.zone}, not in {zone}", [holder]) if have else None
-        pool = networking.address_pool(self.account, self.subnet)
+        pool = networking.address_pool(self.state, self.subnet)
         fixed = target.address if isinstance(target, Port) else ""
         wanted = FloatingIP(name=name, mark=mark, zone=zone, target_id=target_id, fixed_address=fixed, network_id=pool)
         return self.plan.create(wanted, "the member's public address", [stale], ["address"]).resource
@@ -266,7 +270,7 @@ class Launcher:
         have = self.part(Volume, mark)
         # A server that failed to boot keeps its volumes reserved until it is deleted.
         if not (after and after.resource.status is Status.ERROR):
-            self.plan.await_settled(have)
+            self.plan.wait_if_busy(have)
         broken = None
         if have and have.status is Status.ERROR and not have.has_held_data:
             broken = self.plan.delete(have, f"it is in {have.state}, and is replaced")
@@ -292,11 +296,11 @@ class Launcher:
     @cached_property
     def _key_id(self) -> str:
         key = self.want.ssh_public_key
-        if not key or self.can.keys is KeyMode.INLINE:
+        if not key or self.capabilities.keys is KeyMode.INLINE:
             return ""
-        ours = self.account.ours(SshKey, self.cluster)
-        usable = self.account.all(SshKey) if self.can.keys is KeyMode.REGISTERED_ONCE else ours
-        have = next((one for one in usable if one.public_key == key), None)
+        ours = self.state.owned_by(SshKey, self.cluster)
+        usable = self.state.all(SshKey) if self.capabilities.keys is KeyMode.REGISTERED_ONCE else ours
+        have = next((ssh_key for ssh_key in usable if ssh_key.public_key == key), None)
         if have is None:
             mark = Mark(self.cluster, "key", name=digest(key))
             wanted = SshKey(name=names.stem(self.cluster), mark=mark, public_key=key)
@@ -307,13 +311,13 @@ class Launcher:
         return have.id
 
     def _placement_id(self, group: GroupSpec, zone: str) -> str:
-        if not self.can.placement or group.role is not Role.CONTROL_PLANE:
+        if not self.capabilities.placement or group.role is not Role.CONTROL_PLANE:
             return ""
         # One for the whole control plane, also where that is a group for each zone.
-        mark, zone = Mark(self.cluster, "placement"), zone if self.can.default_zone else ""
+        mark, zone = Mark(self.cluster, "placement"), zone if self.capabilities.default_zone else ""
         if (mark.part, zone) not in self._placements:
             wanted = PlacementGroup(name=names.stem(self.cluster), mark=mark, zone=zone)
-            have = self.account.marked(PlacementGroup, mark, zone)
+            have = self.state.marked(PlacementGroup, mark, zone)
             have = have or self.plan.create(wanted, "spreads the control plane over hosts").resource
             self._placements[mark.part, zone] = have.id
         return self._placements[mark.part, zone]
@@ -329,13 +333,14 @@ class Launcher:
 
     def _endpoint(self, group: GroupSpec) -> api.Endpoint:
         subject, spec = f"Group {group.name!r}", self.want.api
-        endpoint = self._single_server_endpoint or api.endpoint(self.account, self.cluster, spec)
+        endpoint = self._single_server_endpoint or api.endpoint(self.state, self.cluster, spec)
         if endpoint.address:
             return endpoint
         if not spec.load_balancer and self._single_server_endpoint:
-            cause = f"its user data asks for the API address, which is its own and which {self.can.cloud} gives later"
+            cloud = self.capabilities.cloud
+            cause = f"its user data asks for the API address, which is its own and which {cloud} gives later"
             raise CloudError(subject, cause, "Have it read its address at boot, or use a load balancer")
-        balancer = api.api_balancer(self.account, self.cluster) if spec.load_balancer else None
-        self.plan.await_settled(balancer)
+        balancer = api.api_balancer(self.state, self.cluster) if spec.load_balancer else None
+        self.plan.wait_if_busy(balancer)
         cause = "its user data asks for the API address, and the cluster has none yet"
         raise PrerequisiteMissing(subject, cause, "Create the API's load balancer first, and wait for it")

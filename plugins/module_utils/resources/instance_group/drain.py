@@ -6,24 +6,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...cluster.membership import Member
-from ...cluster.node_health import Health
+from ...cluster.node_health import NodeHealth
 from ...engine.plan import AnyChange, Plan
-from ...engine.state import Account, Query
+from ...engine.state import CloudState, Query
 from ...kubernetes import losses
 from ...kubernetes.model import Node, Permission, Pod
 from ...model.resources import Role, Status
 
 
-def drain(plan: Plan, health: Health, leaving: Sequence[Member], needs: Sequence[AnyChange]) -> dict[str, AnyChange]:
+def drain(
+    plan: Plan, health: NodeHealth, leaving: Sequence[Member], needs: Sequence[AnyChange]
+) -> dict[str, AnyChange]:
     """Returns the drains by server id. All are cordoned first, so that no pod moves to one that is about to go."""
-    if doubts := list(health.doubts(leaving)):
-        plan.refusals += doubts
+    if doubts := list(health.kubeconfig_errors(leaving)):
+        plan.errors += doubts
         return {}
-    plan.refusals += health.control_plane_obstacles(leaving)
+    plan.errors += health.control_plane_errors(leaving)
     _warn_of_undrained(plan, health, leaving)
-    expect_pods(health, leaving)
+    prefetch_pods(health, leaving)
     nodes = _nodes_to_drain(health, leaving)
-    pods = {key: [pod for pod in health.account.find(Pod, node.name) if pod.is_evicted] for key, node in nodes.items()}
+    pods = {key: [pod for pod in health.state.find(Pod, node.name) if pod.is_evicted] for key, node in nodes.items()}
     _check_permissions(plan, health, leaving, pods)
     cordoned = {key: replace(node, schedulable=False) for key, node in nodes.items()}
     cordons = [plan.update(node, cordoned[key], "cordon it", needs) for key, node in nodes.items() if node.schedulable]
@@ -36,29 +38,29 @@ def drain(plan: Plan, health: Health, leaving: Sequence[Member], needs: Sequence
     return drains
 
 
-def expect_pods(health: Health, leaving: Sequence[Member]) -> None:
+def prefetch_pods(health: NodeHealth, leaving: Sequence[Member]) -> None:
     """Ask for the pods of all these members at once, so that they are read side by side."""
-    health.account.expect_queries(Query(Pod, node.name) for node in _nodes_to_drain(health, leaving).values())
+    health.state.prefetch_queries(Query(Pod, node.name) for node in _nodes_to_drain(health, leaving).values())
 
 
-def deletion_reason(health: Health, member: Member, reason: str) -> str:
+def deletion_reason(health: NodeHealth, member: Member, reason: str) -> str:
     """The reason to delete the member's server, which also says if its pods are not evicted first."""
     why_not = _why_not_drained(health, member)
     return f"{reason}; it is not drained, because {why_not}" if why_not else reason
 
 
-def _nodes_to_drain(health: Health, leaving: Sequence[Member]) -> dict[str, Node]:
+def _nodes_to_drain(health: NodeHealth, leaving: Sequence[Member]) -> dict[str, Node]:
     """By server id."""
     return {
         member.server.id: node
         for member in leaving
         if (node := health.node(member))
-        and health.joined.proven
+        and health.matches.proven
         and (member.server.status is Status.ACTIVE or node.ready)
     }
 
 
-def _why_not_drained(health: Health, member: Member) -> str:
+def _why_not_drained(health: NodeHealth, member: Member) -> str:
     """Empty if it is drained, or if it cannot be running any pod."""
     if member.server.status is not Status.ACTIVE or member.role is Role.BASTION:
         return ""
@@ -67,7 +69,7 @@ def _why_not_drained(health: Health, member: Member) -> str:
     return "" if health.node(member) else "it has no Node"
 
 
-def _warn_of_undrained(plan: Plan, health: Health, leaving: Sequence[Member]) -> None:
+def _warn_of_undrained(plan: Plan, health: NodeHealth, leaving: Sequence[Member]) -> None:
     names = [member.server.name for member in leaving if _why_not_drained(health, member)]
     if health.sees_nodes:
         for name in names:
@@ -80,11 +82,11 @@ def _warn_of_undrained(plan: Plan, health: Health, leaving: Sequence[Member]) ->
         )
 
 
-def _check_permissions(plan: Plan, health: Health, leaving: Sequence[Member], pods: dict[str, list[Pod]]) -> None:
+def _check_permissions(plan: Plan, health: NodeHealth, leaving: Sequence[Member], pods: dict[str, list[Pod]]) -> None:
     """A kubeconfig that may only read would fail halfway, after the members have left their load balancers."""
     needed = []
     for member in leaving:
-        if (node := health.node(member)) and health.joined.proven:
+        if (node := health.node(member)) and health.matches.proven:
             needed.append(Permission(verb="delete", resource="nodes", name=node.name))
             if member.server.id in pods and node.schedulable:
                 needed.append(Permission(verb="patch", resource="nodes", name=node.name))
@@ -94,16 +96,16 @@ def _check_permissions(plan: Plan, health: Health, leaving: Sequence[Member], po
         for pod in on_node
     ]
     # Most roles name no namespace and no object, so the widest question usually settles all the narrower ones.
-    missing = _denied(health.account, needed, name="", namespace="")
-    missing = _denied(health.account, _denied(health.account, missing, name=""))
+    missing = _denied(health.state, needed, name="", namespace="")
+    missing = _denied(health.state, _denied(health.state, missing, name=""))
     if missing:
         actions = ", ".join(sorted({permission.action for permission in missing}))
         cause = f"the Kubernetes API does not allow its user to {actions}"
         plan.refuse("kubeconfig", cause, "Give that user these permissions, or give the kubeconfig of an administrator")
 
 
-def _denied(account: Account, needed: Iterable[Permission], **widened: str) -> list[Permission]:
+def _denied(state: CloudState, needed: Iterable[Permission], **widened: str) -> list[Permission]:
     """Those that the API server denies when it is asked with the `widened` fields."""
     terms = {permission: replace(permission, **widened).term for permission in needed}  # type: ignore[arg-type]
-    account.expect_queries(Query(Permission, term) for term in terms.values())
-    return [key for key, term in terms.items() if any(answer.denied for answer in account.find(Permission, term))]
+    state.prefetch_queries(Query(Permission, term) for term in terms.values())
+    return [key for key, term in terms.items() if any(answer.denied for answer in state.find(Permission, term))]

@@ -7,21 +7,21 @@ from dataclasses import replace
 
 from ...cluster import etcd
 from ...cluster.membership import Member
-from ...cluster.node_health import Health
+from ...cluster.node_health import NodeHealth
 from ...engine.plan import AnyChange, Plan
 from ...kubernetes.model import Node
 from ...model.resources import Status
 from .drain import deletion_reason
 
 
-def delete(plan: Plan, health: Health, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
+def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
     """The Node is deleted once no kubelet can register it again, and while the server still shows whose it is.
 
     k3s removes an etcd member when its Node is deleted, and etcd may need that member's vote for it. So such a Node is
     also deleted before the shutdown.
     """
     server, before = member.server, list(needs)
-    node = health.node(member) if health.expects_node(member) and health.joined.proven else None
+    node = health.node(member) if health.expects_node(member) and health.matches.proven else None
     why = "its server goes"
     if server.status is Status.ACTIVE:
         if etcd.may_leave_with_node(health, member):

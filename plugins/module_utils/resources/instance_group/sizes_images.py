@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...cluster.zones import zones_of
 from ...engine.plan import Plan
-from ...engine.state import Account, Query, named, resolve
+from ...engine.state import CloudState, Query, named, resolve
 from ...model.errors import CloudError
 from ...model.resources import Image, Size, Zone
 from ...options.groups import GroupSpec
@@ -14,43 +14,43 @@ def queries(group: GroupSpec) -> list[Query]:
     return [Query(Size), *([Query(Image, group.image)] if group.image else []), *([Query(Zone)] if group.zones else [])]
 
 
-def size_of(account: Account, group: GroupSpec, zone: str) -> Size:
+def size_of(state: CloudState, group: GroupSpec, zone: str) -> Size:
     if not group.size:
         raise CloudError(f"Group {group.name!r}", "it needs a size for its new servers", "Add size")
-    here = [size for size in account.all(Size) if size.zone in ("", zone)]
+    here = [size for size in state.all(Size) if size.zone in ("", zone)]
     return resolve(here, group.size, f"Group {group.name!r}: size")
 
 
-def image_of(account: Account, group: GroupSpec, zone: str) -> Image:
+def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
     if not group.image:
         raise CloudError(f"Group {group.name!r}", "it needs an image for its new servers", "Add image")
-    found = named((image for image in account.find(Image, group.image) if image.zone in ("", zone)), group.image)
+    found = named((image for image in state.find(Image, group.image) if image.zone in ("", zone)), group.image)
     if found:
         return found
-    here = [image for image in account.all(Image) if image.zone in ("", zone)]
+    here = [image for image in state.all(Image) if image.zone in ("", zone)]
     return resolve(here, group.image, f"Group {group.name!r}: image")
 
 
-def check(plan: Plan, account: Account, group: GroupSpec, launching: bool, cluster: str) -> bool:
+def check(plan: Plan, state: CloudState, group: GroupSpec, launching: bool, cluster: str) -> bool:
     """Refuses all that is wrong with the three, and says whether servers can be made from them."""
-    before, subject = len(plan.refusals), f"Group {group.name!r}"
+    before, subject = len(plan.errors), f"Group {group.name!r}"
     zones = []
-    for zone in zones_of(account, cluster, group):
-        with plan.collecting_refusals():
+    for zone in zones_of(state, cluster, group):
+        with plan.collecting_errors():
             if zone in group.zones:
-                resolve(account.all(Zone), zone, f"{subject}: zone")
+                resolve(state.all(Zone), zone, f"{subject}: zone")
             zones.append(zone)
-    for zone in zones or [account.can.default_zone]:
+    for zone in zones or [state.capabilities.default_zone]:
         size = image = None
-        with plan.collecting_refusals():
-            size = size_of(account, group, zone) if group.size or launching else None
-        with plan.collecting_refusals():
-            image = image_of(account, group, zone) if group.image or launching else None
+        with plan.collecting_errors():
+            size = size_of(state, group, zone) if group.size or launching else None
+        with plan.collecting_errors():
+            image = image_of(state, group, zone) if group.image or launching else None
         if size and launching and not size.in_stock:
-            cause = f"size {size.name} is out of stock in {zone or account.can.region}"
+            cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
             plan.refuse(subject, cause, "Choose another size or place, or try later")
         disk = group.root_volume_gb or (size.disk_gb if size else 0)
         if image and 0 < disk < image.min_disk_gb:
             cause = f"image {image.name} needs a disk of {image.min_disk_gb} GB and would get {disk} GB"
             plan.refuse(subject, cause, "Choose a larger size or root_volume_gb")
-    return len(plan.refusals) == before
+    return len(plan.errors) == before

@@ -10,25 +10,25 @@ from ...cluster import networking
 from ...cluster.copies import Copies, find_copies, has_own_name
 from ...cluster.membership import Member
 from ...cluster.outdated import Comparison
-from ...cluster.zones import to_spread
+from ...cluster.zones import members_to_spread
 from ...engine.placeholders import is_placeholder
 from ...engine.plan import Plan
-from ...engine.state import Account
+from ...engine.state import CloudState
 from ...model.capabilities import Feature
 from ...model.resources import Role, Status
 from ...options.groups import GroupSpec
 from ..tags import check_tags
 from . import user_data
-from .create import Launcher
+from .create import MemberCreator
 from .unused_parts import keep_unlisted_volumes
 
 _FEATURES = {"root_volume_gb": Feature.ROOT_VOLUME, "volumes": Feature.VOLUMES}
 
 
 @dataclass(frozen=True)
-class Survey:
+class GroupStatus:
     spec: GroupSpec
-    everyone: Sequence[Member]
+    all_members: Sequence[Member]
     members: Sequence[Member]  # those that make up its size
     superseded: dict[str, Member]  # by their successor's id: a roll is about to delete them
     outdated: dict[str, list[str]]  # the fields that differ, by server id
@@ -45,36 +45,40 @@ class Survey:
         return max(0, len(self.members) - self.target)
 
 
-def survey(
+def group_status(
     spec: GroupSpec,
-    everyone: Sequence[Member],
+    all_members: Sequence[Member],
     key: str | None,
     without: Collection[str] = (),
     *,
-    account: Account,
-) -> Survey:
+    state: CloudState,
+) -> GroupStatus:
     """A member and its successor count as one, and so do its copies. Those with their id in `without` do not count."""
-    counted = {one.server.id: one for one in everyone if one.counts and one.server.id not in without}
-    superseded = {server_id: counted[one.joining] for server_id, one in counted.items() if one.joining in counted}
-    going = {one.server.id for one in superseded.values()}
-    members = [one for server_id, one in counted.items() if server_id not in going]
+    counted = {
+        member.server.id: member for member in all_members if member.is_counted and member.server.id not in without
+    }
+    superseded = {
+        server_id: counted[member.joining] for server_id, member in counted.items() if member.joining in counted
+    }
+    going = {member.server.id for member in superseded.values()}
+    members = [member for server_id, member in counted.items() if server_id not in going]
     if spec.role is None:
-        spec = replace(spec, role=everyone[0].role if everyone else Role.WORKER)
+        spec = replace(spec, role=all_members[0].role if all_members else Role.WORKER)
     count = spec.target_size(len(members)) + len(going)
-    copies = find_copies(list(counted.values()), count, account.can.numbers_in_names)
-    uncounted = {one.server.id for one in (*copies.extra, *copies.failed)}
-    members = [one for one in members if one.server.id not in uncounted]
-    comparison = Comparison(account, spec, key)
-    outdated = {one.server.id: fields for one in members if (fields := comparison.outdated_fields(one))}
-    target = spec.target_size(len(members) if everyone else 1)
-    uneven = [] if spec.volumes else to_spread(members, spec.zones, target, outdated)
-    return Survey(spec, everyone, members, superseded, outdated, target, uneven, copies)
+    copies = find_copies(list(counted.values()), count, state.capabilities.numbers_in_names)
+    uncounted = {member.server.id for member in (*copies.extra, *copies.failed)}
+    members = [member for member in members if member.server.id not in uncounted]
+    comparison = Comparison(state, spec, key)
+    outdated = {member.server.id: fields for member in members if (fields := comparison.outdated_fields(member))}
+    target = spec.target_size(len(members) if all_members else 1)
+    uneven = [] if spec.volumes else members_to_spread(members, spec.zones, target, outdated)
+    return GroupStatus(spec, all_members, members, superseded, outdated, target, uneven, copies)
 
 
-def uneven_warning(group: Survey) -> str:
+def uneven_warning(group: GroupStatus) -> str:
     """Empty for a group that is spread evenly."""
     spec = group.spec
-    if not to_spread(group.members, spec.zones, group.target, ()):
+    if not members_to_spread(group.members, spec.zones, group.target, ()):
         return ""
     used = Counter(member.server.zone for member in group.members)
     remedy = (
@@ -86,62 +90,63 @@ def uneven_warning(group: Survey) -> str:
     return f"Group {spec.name} is uneven over its zones. Its servers are: {counts}. {remedy}."
 
 
-def report_group(plan: Plan, account: Account, group: Survey) -> None:
+def report_group(plan: Plan, state: CloudState, group: GroupStatus) -> None:
     """Lists what stays although the group does not ask for it."""
     for doubt in group.copies.doubts:
         plan.warn(str(doubt.error))
         for member in doubt.members:
             plan.keep(member.server, f"it is not certain whether it is a member of group {member.group} or a copy")
-    keep_unlisted_volumes(plan, account, group.spec, group.members)
+    keep_unlisted_volumes(plan, state, group.spec, group.members)
 
 
-def choose_surplus(
+def choose_members_to_remove(
     members: Sequence[Member],
     how_many: int,
     outdated: Collection[str],
-    trouble: Callable[[Member], int],
+    removal_priority: Callable[[Member], int],
     spared: Collection[str] = (),
 ) -> list[Member]:
     """The most troubled first, then those that are out of date, then from the fullest zone, then the highest number."""
-    candidates, chosen = [one for one in members if one.server.id not in spared], []
-    zones = Counter(one.server.zone for one in members)
-    for _one in range(min(how_many, len(candidates))):
+    candidates, chosen = [member for member in members if member.server.id not in spared], []
+    zones = Counter(member.server.zone for member in members)
+    for _count in range(min(how_many, len(candidates))):
         ranks = [
-            (trouble(one), one.server.id in outdated, zones[one.server.zone], one.mark.index) for one in candidates
+            (removal_priority(member), member.server.id in outdated, zones[member.server.zone], member.mark.index)
+            for member in candidates
         ]
         chosen.append(candidates.pop(ranks.index(max(ranks))))
         zones[chosen[-1].server.zone] -= 1
     return chosen
 
 
-def check_options(plan: Plan, account: Account, one: Survey, staying: Sequence[Member]) -> None:
+def check_options(plan: Plan, state: CloudState, status: GroupStatus, staying: Sequence[Member]) -> None:
     """For a roll, which could replace the wrong one of a member and its copy."""
-    check_spec(plan, account, one)
-    plan.refusals += [doubt.error for doubt in one.copies.doubts]
+    check_spec(plan, state, status)
+    plan.errors += [doubt.error for doubt in status.copies.doubts]
 
 
-def check_copies(plan: Plan, one: Survey) -> None:
+def check_copies(plan: Plan, status: GroupStatus) -> None:
     """A run can leave a copy aside, unless it has the member's name too, or the API's load balancer would use it."""
-    if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in one.copies.extra):
-        plan.refusals += [doubt.error for doubt in one.copies.doubts]
+    if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in status.copies.extra):
+        plan.errors += [doubt.error for doubt in status.copies.doubts]
 
 
-def check_spec(plan: Plan, account: Account, one: Survey) -> None:
-    can, spec, subject = account.can, one.spec, f"Group {one.spec.name!r}"
-    plan.refusals += can.refusals(spec, _FEATURES, subject)
-    if set(spec.zones) - {can.region} and not can.has(Feature.ZONES):
-        plan.refusals.append(can.refusal(Feature.ZONES, subject))
-    if spec.public_ip is False and not can.has(Feature.PRIVATE_SERVER):
-        plan.refusals.append(can.refusal(Feature.PRIVATE_SERVER, subject))
-    check_tags(plan, can, subject, spec.tags or ())
-    plan.refusals += user_data.problems(spec.user_data_text or "", subject, can)
-    if other := next((member.role for member in one.everyone if member.role is not spec.role), None):
+def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
+    capabilities, spec, subject = state.capabilities, status.spec, f"Group {status.spec.name!r}"
+    plan.errors += capabilities.unsupported_errors(spec, _FEATURES, subject)
+    if set(spec.zones) - {capabilities.region} and not capabilities.has(Feature.ZONES):
+        plan.errors.append(capabilities.unsupported_error(Feature.ZONES, subject))
+    if spec.public_ip is False and not capabilities.has(Feature.PRIVATE_SERVER):
+        plan.errors.append(capabilities.unsupported_error(Feature.PRIVATE_SERVER, subject))
+    check_tags(plan, capabilities, subject, spec.tags or ())
+    plan.errors += user_data.problems(spec.user_data_text or "", subject, capabilities)
+    if other := next((member.role for member in status.all_members if member.role is not spec.role), None):
         plan.refuse(subject, f"its role cannot change from {other} to {spec.role}", "Add a group with a new name")
 
 
-def check_network(plan: Plan, launcher: Launcher, spec: GroupSpec, staying: Sequence[Member]) -> None:
-    subnet, subject = launcher.subnet, f"Group {spec.name!r}"
-    if not launcher.is_public(spec) and not launcher.can.subnets and networking.belongs(subnet, launcher.cluster):
+def check_network(plan: Plan, creator: MemberCreator, spec: GroupSpec, staying: Sequence[Member]) -> None:
+    subnet, subject = creator.subnet, f"Group {spec.name!r}"
+    if not creator.is_public(spec) and not creator.capabilities.subnets and subnet.belongs_to(creator.cluster):
         cause = "public_ip is false, but the cluster's network has no gateway, so its servers could reach nothing"
         plan.refuse(subject, cause, "Remove public_ip, or use an existing network that has a gateway")
     for member in staying:

@@ -7,82 +7,88 @@ from dataclasses import replace
 
 from ...cluster.membership import Member
 from ...engine.plan import Plan
-from ...engine.state import Account
+from ...engine.state import CloudState
 from ...model import names
 from ...model.marks import DELETING
 from ...model.resources import FloatingIP, Port, Resource, Volume
 from ...options.groups import GroupSpec
 
 
-def sweep_parts(
-    plan: Plan, account: Account, cluster: str, groups: Collection[str], places: Collection[tuple[str, int]]
+def delete_unused_parts(
+    plan: Plan, state: CloudState, cluster: str, groups: Collection[str], slots: Collection[tuple[str, int]]
 ) -> None:
-    """Deletes the ports and addresses in these groups that have none of the `places` (group and number).
+    """Deletes the ports and addresses in these groups that have none of the `slots` (group and number).
 
     Volumes hold data, so they stay, and are used again when their number is.
     """
     deletions = plan.deletions
-    by_place = {
-        (one.resource.mark.group, one.resource.mark.index): one for one in deletions.values() if one.resource.mark
+    by_slot = {
+        (change.resource.mark.group, change.resource.mark.index): change
+        for change in deletions.values()
+        if change.resource.mark
     }
 
     def spare(resource: Resource) -> tuple[str, int] | None:
         mark = resource.mark
-        free = mark and mark.group in groups and (mark.group, mark.index) not in places
+        free = mark and mark.group in groups and (mark.group, mark.index) not in slots
         return (mark.group, mark.index) if mark and free and resource.id not in deletions else None
 
-    ports = {port.id: port for port in account.ours(Port, cluster, "port") if spare(port)} if account.can.ports else {}
+    ports = (
+        {port.id: port for port in state.owned_by(Port, cluster, "port") if spare(port)}
+        if state.capabilities.ports
+        else {}
+    )
     going: Mapping[str, object] = {
         **deletions,
         **{port.id: port for port in ports.values() if _is_free(port, deletions)},
     }
     released = {}
-    for ip in account.ours(FloatingIP, cluster, "member-address"):
-        if (place := spare(ip)) is None:
+    for ip in state.owned_by(FloatingIP, cluster, "member-address"):
+        if (slot := spare(ip)) is None:
             continue
         if ip.target_id and ip.target_id not in going:
             plan.keep(ip, f"it now serves {ip.target_id}")
         else:
-            released[ip.target_id] = plan.delete(ip, "its member is gone", [by_place.get(place)])
+            released[ip.target_id] = plan.delete(ip, "its member is gone", [by_slot.get(slot)])
     for port in ports.values():
         if port.id in going:
             plan.delete(port, "its member is gone", [deletions.get(port.device_id), released.get(port.id)])
         else:
             plan.keep(port, f"it now serves {port.device_id}")
-    listed = {one.resource.id for one in plan.kept}
-    for volume in account.ours(Volume, cluster, "volume"):
+    listed = {kept.resource.id for kept in plan.kept}
+    for volume in state.owned_by(Volume, cluster, "volume"):
         if spare(volume) and volume.id not in listed:
             plan.keep(volume, "it holds data, and is used again when the group grows")
-    _sweep_root_disks(plan, account, cluster, groups)
+    _delete_unused_root_disks(plan, state, cluster, groups)
 
 
-def keep_unlisted_volumes(plan: Plan, account: Account, group: GroupSpec, members: Sequence[Member]) -> None:
+def keep_unlisted_volumes(plan: Plan, state: CloudState, group: GroupSpec, members: Sequence[Member]) -> None:
     """Those of these members that their group no longer lists."""
     if group.volumes is None or not members:
         return
-    listed, places = {spec.name for spec in group.volumes}, {member.place for member in members}
-    for volume in account.ours(Volume, members[0].mark.cluster, "volume"):
+    listed, slots = {spec.name for spec in group.volumes}, {member.slot for member in members}
+    for volume in state.owned_by(Volume, members[0].mark.cluster, "volume"):
         mark = volume.mark
-        if mark and (mark.group, mark.index) in places and mark.name not in listed:
+        if mark and (mark.group, mark.index) in slots and mark.name not in listed:
             plan.keep(volume, f"group {group.name} no longer lists it, but it may hold data. {_way_out(volume)}")
 
 
-def keep_volumes_of_other_groups(plan: Plan, account: Account, cluster: str, groups: Collection[str]) -> None:
-    for volume in account.ours(Volume, cluster, "volume"):
+def keep_volumes_of_other_groups(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
+    for volume in state.owned_by(Volume, cluster, "volume"):
         if volume.mark and volume.mark.group not in groups:
             plan.keep(volume, f"group {volume.mark.group} is not in the file, but it may hold data. {_way_out(volume)}")
 
 
-def _sweep_root_disks(plan: Plan, account: Account, cluster: str, groups: Collection[str]) -> None:
+def _delete_unused_root_disks(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
     """One without a server may be all that is left of etcd, unless it was we who deleted that server."""
     deletions = plan.deletions
-    for volume in account.ours(Volume, cluster, "root"):
+    for volume in state.owned_by(Volume, cluster, "root"):
         if volume.mark is None or volume.server_id in deletions:
             continue
-        was_deleting = volume.mark.facts.get(DELETING) == volume.id
+        was_deleting = volume.mark.attributes.get(DELETING) == volume.id
         if volume.server_id:
             if was_deleting and volume.mark.group in groups:
-                after = replace(volume, mark=volume.mark.noting(**{DELETING: ""}))
+                after = replace(volume, mark=volume.mark.with_attributes(**{DELETING: ""}))
                 plan.update(volume, after, "its server stays, although an earlier run began to delete it")
         elif was_deleting:
             plan.delete(volume, "it is the root disk of a server that an earlier run deleted")

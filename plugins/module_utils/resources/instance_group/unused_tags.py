@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from ...engine.plan import Plan
-from ...engine.state import Account
+from ...engine.state import CloudState
 from ...model.marks import digest
-from ...model.resources import Note, Server
+from ...model.resources import MarkerTag, Server
 
 
-def sweep_idle_notes(plan: Plan, account: Account, cluster: str) -> None:
+def delete_unused_marker_tags(plan: Plan, state: CloudState, cluster: str) -> None:
     """Those that a new or changed server is about to take up again stay."""
-    servers = [change.after for change in (*account.changes, *plan.changes) if isinstance(change.after, Server)]
-    for note in account.find(Note, cluster):
-        if not any(_uses(server, note) for server in servers):
-            plan.delete(note, "what it marked is gone")
+    servers = [change.after for change in (*state.changes, *plan.changes) if isinstance(change.after, Server)]
+    for marker_tag in state.find(MarkerTag, cluster):
+        if not any(_uses(server, marker_tag) for server in servers):
+            plan.delete(marker_tag, "what it marked is gone")
 
 
-def _uses(server: Server, note: Note) -> bool:
+def _uses(server: Server, marker_tag: MarkerTag) -> bool:
     """A note holds a member's group, some of its facts, or the digest of one of its tags."""
-    if server.mark is None or note.mark is None:
+    if server.mark is None or marker_tag.mark is None:
         return False
-    if note.mark.name:
-        return any(digest(tag.lower(), len(note.mark.name)) == note.mark.name for tag in server.tags)
-    return note.mark.group in ("", server.mark.group) and note.mark.facts.items() <= server.mark.facts.items()
+    if marker_tag.mark.name:
+        return any(digest(tag.lower(), len(marker_tag.mark.name)) == marker_tag.mark.name for tag in server.tags)
+    return (
+        marker_tag.mark.group in ("", server.mark.group)
+        and marker_tag.mark.attributes.items() <= server.mark.attributes.items()
+    )

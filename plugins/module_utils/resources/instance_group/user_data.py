@@ -33,13 +33,13 @@ _FILE_NAME = re.compile(r"(~|\.{0,2})/\S+|[\w./-]+\.(ya?ml|sh|bash|cfg|conf|txt|
 _MAX_DEPTH = 100
 
 
-def problems(template: str, subject: str, can: Capabilities) -> Iterator[CloudError]:
+def problems(template: str, subject: str, capabilities: Capabilities) -> Iterator[CloudError]:
     words = re.findall(r"__SLIPWAY_[A-Z_]+?__", template)
     for word in sorted(set(words) - set(_KNOWN)):
         yield CloudError(subject, f"its user data has the unknown placeholder {word}", suggest(word, _KNOWN))
     size = len(template.encode()) + sum(_LONGEST_VALUE - len(word) for word in words)
-    if size > can.max_user_data:
-        cause = f"its user data takes {size} bytes, and {can.cloud} allows {can.max_user_data}"
+    if size > capabilities.max_user_data:
+        cause = f"its user data takes {size} bytes, and {capabilities.cloud} allows {capabilities.max_user_data}"
         yield CloudError(subject, cause, "Shorten it, or have it download the rest")
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from ...cluster import api, networking
 from ...engine.plan import Plan
-from ...engine.state import Account
+from ...engine.state import CloudState
 from ...model.capabilities import AddressMode
 from ...model.errors import CloudError
 from ...model.marks import Mark
 from ...model.resources import FloatingIP, LoadBalancer, Subnet
-from ...options.modules.load_balancer import BalancerOptions
+from ...options.modules.load_balancer import LoadBalancerOptions
 from ..floating_ip import by_address
 
 ANEW = "Put it back, or delete the balancer with state: absent and create it again"
@@ -21,9 +21,9 @@ def address_mark(cluster: str, balancer_name: str) -> Mark:
     return Mark(cluster, "balancer-address", name=balancer_name)
 
 
-def check_address_stays(account: Account, want: BalancerOptions, have: LoadBalancer, public: bool) -> None:
-    attached = account.can.balancer_address is AddressMode.ATTACHED
-    present = api.balancer_endpoint(account, have).public
+def check_address_stays(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer, public: bool) -> None:
+    attached = state.capabilities.balancer_address is AddressMode.ATTACHED
+    present = api.balancer_endpoint(state, have).public
     if not attached and public != have.public:
         raise CloudError(have.label, f"public cannot change in place to {str(public).lower()}", ANEW)
     if want.address and present and want.address not in (present, *have.more_addresses):
@@ -33,38 +33,38 @@ def check_address_stays(account: Account, want: BalancerOptions, have: LoadBalan
 
 def attach_address(
     plan: Plan,
-    account: Account,
-    want: BalancerOptions,
+    state: CloudState,
+    want: LoadBalancerOptions,
     have: LoadBalancer | None,
     balancer: LoadBalancer,
     subnet: Subnet | None,
     public: bool,
 ) -> None:
     mark = _mark_for(balancer)
-    present = api.balancer_ip(account, have) if have else None
+    present = api.balancer_ip(state, have) if have else None
     if not public:
         if present and present.mark == mark and not want.keep_address:
             plan.delete(present, f"public is false; {present.address} cannot be had back")
         elif present:
             plan.update(present, replace(present, target_id="", fixed_address=""), "public is false")
         return
-    ip = present or _free_address(account, want, mark)
+    ip = present or _free_address(state, want, mark)
     if ip is None:
-        pool = networking.address_pool(account, subnet)
+        pool = networking.address_pool(state, subnet)
         wanted = FloatingIP(name=balancer.name, mark=mark, target_id=balancer.port_id, network_id=pool)
         plan.create(wanted, "the balancer's public address", unknown=["address"])
     elif ip.target_id != balancer.port_id:
-        if subnet and not subnet.foreign and not networking.leads_to(account, subnet, ip.network_id):
+        if subnet and not subnet.foreign and not networking.leads_to(state, subnet, ip.network_id):
             raise CloudError(ip.label, "the balancer's router does not lead to its network", "Choose another address")
         after = replace(ip, target_id=balancer.port_id, fixed_address="")
         plan.update(ip, after, f"attach {ip.address} to {balancer.name}")
 
 
 def address_to_create_with(
-    plan: Plan, account: Account, want: BalancerOptions, wanted: LoadBalancer, broken: LoadBalancer | None
+    plan: Plan, state: CloudState, want: LoadBalancerOptions, wanted: LoadBalancer, broken: LoadBalancer | None
 ) -> FloatingIP:
     mark = _mark_for(wanted)
-    ip = (api.balancer_ip(account, broken) if broken else None) or _free_address(account, want, mark)
+    ip = (api.balancer_ip(state, broken) if broken else None) or _free_address(state, want, mark)
     if ip is None:
         new = FloatingIP(name=wanted.name, mark=mark, zone=wanted.zone, for_balancer=True)
         return plan.create(new, "the balancer's public address", unknown=["address"]).resource
@@ -80,8 +80,8 @@ def _mark_for(balancer: LoadBalancer) -> Mark:
     return address_mark(mark.cluster, mark.name)
 
 
-def _free_address(account: Account, want: BalancerOptions, mark: Mark) -> FloatingIP | None:
-    ip = by_address(account, want.address, want.cluster) if want.address else account.marked(FloatingIP, mark)
+def _free_address(state: CloudState, want: LoadBalancerOptions, mark: Mark) -> FloatingIP | None:
+    ip = by_address(state, want.address, want.cluster) if want.address else state.marked(FloatingIP, mark)
     if ip and ip.target_id:
         cause = f"{ip.address} is meant for the balancer, but is attached to {ip.target_id}"
         raise CloudError(ip.label, cause, "Detach or move it with the floating_ip module")

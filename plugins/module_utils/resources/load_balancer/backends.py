@@ -8,34 +8,34 @@ from dataclasses import replace
 from ...cluster import api, membership
 from ...cluster.membership import Member
 from ...engine.plan import AnyChange, Plan
-from ...engine.state import Account
+from ...engine.state import CloudState
 from ...model.resources import Listener, LoadBalancer, Role, Status
 from .listeners import backend_of, listener_differences
 
 
 def move_backends(
-    plan: Plan, account: Account, cluster: str, leaving: Sequence[Member], entering: Sequence[Member] = ()
+    plan: Plan, state: CloudState, cluster: str, leaving: Sequence[Member], entering: Sequence[Member] = ()
 ) -> list[AnyChange]:
     """One update for each balancer. One that is `entering` serves wherever all the rest of its group does."""
     leaving = [member for member in leaving if member.server.has_run]  # one that never ran was never made a target
     if not leaving and not entering:
         return []
-    ours = [one for one in account.ours(LoadBalancer, cluster) if one.status is not Status.ERROR]
-    plan.await_settled(*ours)
+    ours = [balancer for balancer in state.owned_by(LoadBalancer, cluster) if balancer.status is not Status.ERROR]
+    plan.wait_if_busy(*ours)
     gone = {member.server.id for member in leaving}
-    everyone = [member for member in membership.members(account, cluster) if member.counts]
-    staying = [member for member in everyone if member.server.id not in gone]
+    all_members = [member for member in membership.members(state, cluster) if member.is_counted]
+    staying = [member for member in all_members if member.server.id not in gone]
     # Duplicates may share an address, which then stays.
     removed = _backends(leaving) - _backends(staying)
     changes: list[AnyChange] = []
-    for have in account.in_full(ours):
+    for have in state.with_details(ours):
         is_api = have.mark == api.api_mark(cluster)
-        features, listeners = account.can.balancer(have.driver), []
+        features, listeners = state.capabilities.balancer(have.driver), []
         for before in have.listeners:
-            added = [one for one in entering if _belongs(one, before, is_api, everyone, entering)]
-            backends = before.backends - removed | {backend_of(one.server, features) for one in added}
+            added = [member for member in entering if _belongs(member, before, is_api, all_members, entering)]
+            backends = before.backends - removed | {backend_of(member.server, features) for member in added}
             listeners.append(replace(before, backends=backends - {""}))
-            if _is_served(before, everyone) and not _is_served(listeners[-1], staying):
+            if _is_served(before, all_members) and not _is_served(listeners[-1], staying):
                 _object_to_empty(plan, have, before, is_api)
         if tuple(listeners) != have.listeners:
             reason = "; ".join(listener_differences(have.listeners, listeners))
@@ -49,19 +49,21 @@ def _backends(members: Collection[Member]) -> set[str]:
 
 
 def _is_served(listener: Listener, members: Sequence[Member]) -> bool:
-    return not listener.backends.isdisjoint(_backends([one for one in members if one.server.status is Status.ACTIVE]))
+    return not listener.backends.isdisjoint(
+        _backends([member for member in members if member.server.status is Status.ACTIVE])
+    )
 
 
 def _belongs(
-    new: Member, listener: Listener, is_api: bool, everyone: Sequence[Member], entering: Sequence[Member]
+    new: Member, listener: Listener, is_api: bool, all_members: Sequence[Member], entering: Sequence[Member]
 ) -> bool:
     if is_api:
         return new.role is Role.CONTROL_PLANE
-    newcomers = {one.server.id for one in entering}
-    rest = [one for one in everyone if one.group == new.group and one.server.id not in newcomers]
+    newcomers = {member.server.id for member in entering}
+    rest = [member for member in all_members if member.group == new.group and member.server.id not in newcomers]
     # Its predecessor's place; that one may have left already, and then the others tell.
-    models = [one for one in rest if one.server.id == new.joining] or rest
-    return bool(models) and all(_backends([one]) & listener.backends for one in models)
+    models = [member for member in rest if member.server.id == new.joining] or rest
+    return bool(models) and all(_backends([member]) & listener.backends for member in models)
 
 
 def _object_to_empty(plan: Plan, balancer: LoadBalancer, listener: Listener, is_api: bool) -> None:

@@ -10,19 +10,19 @@ from typing import TypeVar
 from ...cluster import api, membership, networking
 from ...engine.diff import differences
 from ...engine.plan import Plan
-from ...engine.state import Account, resolve
+from ...engine.state import CloudState, resolve
 from ...model.capabilities import BalancerFeatures
 from ...model.errors import CloudError, suggest
 from ...model.resources import HealthCheck, Listener, Server, Status, Subnet
-from ...options.modules.load_balancer import BalancerOptions, HealthCheckSpec, ListenerSpec, TargetsSpec
+from ...options.modules.load_balancer import HealthCheckSpec, ListenerSpec, LoadBalancerOptions, TargetsSpec
 
 T = TypeVar("T")
 
 
 def wanted_listeners(
     plan: Plan,
-    account: Account,
-    want: BalancerOptions,
+    state: CloudState,
+    want: LoadBalancerOptions,
     have: Sequence[Listener],
     features: BalancerFeatures,
     subnet: Subnet | None,
@@ -31,12 +31,12 @@ def wanted_listeners(
     subject = f"Load balancer {want.name!r}"
     specs = want.listeners
     if specs is None:
-        specs = tuple(ListenerSpec(port=one.port, protocol=one.protocol) for one in have)
+        specs = tuple(ListenerSpec(port=listener.port, protocol=listener.protocol) for listener in have)
     for (port, _udp), times in Counter((spec.port, spec.protocol == "udp") for spec in specs).items():
         if times > 1:
             plan.refuse(subject, f"port {port} is listed {times} times", "List each port once")
-    backends = _backends(plan, account, want, features, subnet)
-    present_backends = frozenset(backend for one in have for backend in one.backends)
+    backends = _backends(plan, state, want, features, subnet)
+    present_backends = frozenset(backend for listener in have for backend in listener.backends)
     listeners = []
     for spec in specs:
         old = _counterpart(spec, specs, have)
@@ -45,21 +45,23 @@ def wanted_listeners(
             replace(have[0], target_port=0, protocol="") if have and not features.listeners_differ else None
         )
         listener = _merged(spec, model, features)
-        ranges = _ranges(account, want, spec, listener, features, subnet)
+        ranges = _ranges(state, want, spec, listener, features, subnet)
         targets = _first(backends, default=old.backends if old and old.algorithm else present_backends)
         listeners.append(replace(listener, port=spec.port, backends=targets, allowed_cidrs=ranges))
         if want.listeners is not None:
-            _check(plan, f"{subject}, port {spec.port}", listeners[-1], old, features, account.can.cloud)
-    if listeners and "udp" not in features.checks and all(one.protocol == "udp" for one in listeners):
+            _check(plan, f"{subject}, port {spec.port}", listeners[-1], old, features, state.capabilities.cloud)
+    if listeners and "udp" not in features.checks and all(listener.protocol == "udp" for listener in listeners):
         port = listeners[0].target_port
-        plan.warn(f"{subject}: {account.can.cloud} cannot probe over UDP, so targets must answer on TCP {port} too.")
+        plan.warn(
+            f"{subject}: {state.capabilities.cloud} cannot probe over UDP, so targets must answer on TCP {port} too."
+        )
     if not features.listeners_differ:
-        _check_alike(plan, subject, listeners, account.can.cloud)
-    return tuple(sorted(listeners, key=lambda one: (one.port, one.protocol)))
+        _check_alike(plan, subject, listeners, state.capabilities.cloud)
+    return tuple(sorted(listeners, key=lambda listener: (listener.port, listener.protocol)))
 
 
 def listener_differences(have: Sequence[Listener], want: Sequence[Listener]) -> list[str]:
-    old = {(one.port, one.protocol): one for one in have}
+    old = {(listener.port, listener.protocol): listener for listener in have}
     phrases = []
     for listener in want:
         before = old.pop((listener.port, listener.protocol), None)
@@ -83,7 +85,7 @@ def _first(*values: T | None, default: T) -> T:
 
 def _counterpart(spec: ListenerSpec, specs: Sequence[ListenerSpec], have: Sequence[Listener]) -> Listener | None:
     """A port has room for one UDP listener and one other, which stays the same one between tcp and http."""
-    by_udp = {one.protocol == "udp": one for one in have if one.port == spec.port}
+    by_udp = {listener.protocol == "udp": listener for listener in have if listener.port == spec.port}
     if spec.protocol or any(other.port == spec.port and other.protocol == "udp" for other in specs):
         return by_udp.get(spec.protocol == "udp")
     return by_udp.get(False) or by_udp.get(True)
@@ -116,8 +118,8 @@ def _merged_check(spec: HealthCheckSpec, old: HealthCheck) -> HealthCheck:
 
 
 def _ranges(
-    account: Account,
-    want: BalancerOptions,
+    state: CloudState,
+    want: LoadBalancerOptions,
     spec: ListenerSpec,
     listener: Listener,
     features: BalancerFeatures,
@@ -126,7 +128,7 @@ def _ranges(
     if spec.allowed_cidrs is None:
         return listener.allowed_cidrs
     if spec.allowed_cidrs and want.admit_cluster and subnet and features.filters_clients:
-        return frozenset(spec.allowed_cidrs) | api.own_ranges(account, want.cluster, subnet)
+        return frozenset(spec.allowed_cidrs) | api.own_ranges(state, want.cluster, subnet)
     return frozenset(spec.allowed_cidrs)
 
 
@@ -179,23 +181,23 @@ def _check_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud:
 
 
 def _backends(
-    plan: Plan, account: Account, want: BalancerOptions, features: BalancerFeatures, subnet: Subnet | None
+    plan: Plan, state: CloudState, want: LoadBalancerOptions, features: BalancerFeatures, subnet: Subnet | None
 ) -> frozenset[str] | None:
     targets = want.targets
     if targets is None:
         return None
     if targets.addresses and features.targets_servers:
-        cause = f"a {account.can.cloud} balancer sends to servers, not to addresses"
+        cause = f"a {state.capabilities.cloud} balancer sends to servers, not to addresses"
         plan.refuse(f"Load balancer {want.name!r}", cause, "Name them under targets: servers")
-    named = [resolve(account.all(Server), reference, "Server") for reference in targets.servers]
-    servers = [*named, *_member_targets(account, want, targets)]
+    named = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
+    servers = [*named, *_member_targets(state, want, targets)]
     backends = {server.id: backend_of(server, features, subnet) for server in servers}
     if not (features.targets_servers or features.needs_subnet):
         # A private address can be reached only from a private network.
         afar = [server for server in named if subnet is None or not server.private_ip]
-        public = membership.public_addresses(account, afar)
+        public = membership.public_addresses(state, afar)
         backends |= {server.id: public.get(server.id, "") for server in afar}
-    plan.await_settled(*(server for server in servers if not backends[server.id] or features.targets_servers))
+    plan.wait_if_busy(*(server for server in servers if not backends[server.id] or features.targets_servers))
     for server in named:
         if not backends[server.id]:
             remedy = "Put both on one network with the network option, or give the server a public address"
@@ -203,17 +205,19 @@ def _backends(
     return frozenset({*targets.addresses, *filter(None, backends.values())})
 
 
-def _member_targets(account: Account, want: BalancerOptions, targets: TargetsSpec) -> list[Server]:
+def _member_targets(state: CloudState, want: LoadBalancerOptions, targets: TargetsSpec) -> list[Server]:
     if not (targets.role or targets.groups):
         return []
     if not want.cluster:
         raise CloudError(f"Load balancer {want.name!r}", "targets by role or group need a cluster", "Add cluster")
-    everyone = membership.members(account, want.cluster)
-    groups = {member.group for member in everyone}
+    all_members = membership.members(state, want.cluster)
+    groups = {member.group for member in all_members}
     for name in targets.groups:
         if name not in groups:
             raise CloudError(f"Group {name!r}", f"cluster {want.cluster!r} has no server in it", suggest(name, groups))
     chosen = [
-        one.server for one in everyone if one.counts and (one.role is targets.role or one.group in targets.groups)
+        member.server
+        for member in all_members
+        if member.is_counted and (member.role is targets.role or member.group in targets.groups)
     ]
     return [server for server in chosen if server.has_run or server.status is not Status.ERROR]

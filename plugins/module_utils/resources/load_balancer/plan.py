@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...cluster import api, networking
 from ...engine.diff import differences
 from ...engine.plan import AnyChange, Plan
-from ...engine.state import Account, named, resolve
+from ...engine.state import CloudState, named, resolve
 from ...model.capabilities import AddressMode, BalancerFeatures, Feature
 from ...model.errors import CloudError
 from ...model.marks import Mark
@@ -24,7 +24,7 @@ from ...model.resources import (
     Zone,
 )
 from ...options import values
-from ...options.modules.load_balancer import BalancerOptions
+from ...options.modules.load_balancer import LoadBalancerOptions
 from ..tags import check_tags, tagged
 from .address import ANEW, address_mark, address_to_create_with, attach_address, check_address_stays
 from .listeners import listener_differences, wanted_listeners
@@ -38,34 +38,36 @@ _FEATURES = {
 }
 
 
-def plan_load_balancer(account: Account, want: BalancerOptions) -> Plan:
-    can, subject = account.can, f"Load balancer {want.name!r}"
-    if not can.has(Feature.BALANCER):
-        return Plan(refusals=[can.refusal(Feature.BALANCER, subject)])
+def plan_load_balancer(state: CloudState, want: LoadBalancerOptions) -> Plan:
+    capabilities, subject = state.capabilities, f"Load balancer {want.name!r}"
+    if not capabilities.has(Feature.BALANCER):
+        return Plan(errors=[capabilities.unsupported_error(Feature.BALANCER, subject)])
     by_member = [Server] if want.targets and (want.targets.role or want.targets.groups) else []
-    account.expect(LoadBalancer, FloatingIP, networking.subnet_kind(account), *by_member, cluster=want.cluster)
-    plan = Plan(refusals=can.refusals(want, _FEATURES, subject))
-    check_tags(plan, can, subject, want.tags or ())
+    state.prefetch(LoadBalancer, FloatingIP, networking.subnet_kind(state), *by_member, cluster=want.cluster)
+    plan = Plan(errors=capabilities.unsupported_errors(want, _FEATURES, subject))
+    check_tags(plan, capabilities, subject, want.tags or ())
     if want.address and want.public is False:
         plan.refuse(subject, "it has a public address and public: false", "Remove one")
-    with plan.collecting_refusals():
-        have = find_balancer(account, want)
+    with plan.collecting_errors():
+        have = find_balancer(state, want)
         if want.state == "absent":
-            _remove(plan, account, want, have)
+            _remove(plan, state, want, have)
         else:
-            plan.await_settled(have)
-            _converge(plan, account, want, next(iter(account.in_full([have])), None) if have else None)
+            plan.wait_if_busy(have)
+            _converge(plan, state, want, next(iter(state.with_details([have])), None) if have else None)
     return plan
 
 
-def find_balancer(account: Account, want: BalancerOptions) -> LoadBalancer | None:
+def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer | None:
     """Ours by its mark. One that only has the name or id is another's, until it is adopted."""
-    ours = account.marked(LoadBalancer, api.balancer_mark(want.cluster, want.name))
+    ours = state.marked(LoadBalancer, api.balancer_mark(want.cluster, want.name))
     if ours:
         return ours
-    same_id = account.by_id(LoadBalancer, want.name)
-    other = same_id or named((one for one in account.all(LoadBalancer) if not one.mark or not want.cluster), want.name)
-    if other is None or networking.belongs(other, want.cluster):
+    same_id = state.by_id(LoadBalancer, want.name)
+    other = same_id or named(
+        (balancer for balancer in state.all(LoadBalancer) if not balancer.mark or not want.cluster), want.name
+    )
+    if other is None or other.belongs_to(want.cluster):
         return other
     if other.mark:
         owner = other.mark.cluster
@@ -76,28 +78,28 @@ def find_balancer(account: Account, want: BalancerOptions) -> LoadBalancer | Non
     if not want.adopt:
         cause = f"one of this name exists ({other.id}) and was not made by this collection"
         raise CloudError(other.label, cause, "Choose another name, or take it over with adopt: true")
-    if want.state == "present" and (twin := account.marked(LoadBalancer, api.balancer_mark(want.cluster, other.name))):
+    if want.state == "present" and (twin := state.marked(LoadBalancer, api.balancer_mark(want.cluster, other.name))):
         cause = f"it ({other.id}) cannot be adopted, since {twin.id} is already managed under that name"
         raise CloudError(other.label, cause, "Rename it first")
     return other
 
 
-def features_of(account: Account, driver: str | None, have: LoadBalancer | None) -> BalancerFeatures:
-    return account.can.balancer(_driver(account, driver, have))
+def features_of(state: CloudState, driver: str | None, have: LoadBalancer | None) -> BalancerFeatures:
+    return state.capabilities.balancer(_driver(state, driver, have))
 
 
-def _driver(account: Account, asked_for: str | None, have: LoadBalancer | None) -> str:
+def _driver(state: CloudState, asked_for: str | None, have: LoadBalancer | None) -> str:
     """A cloud does not say which driver is its default, but one that is alone must be."""
-    if have or asked_for or len(account.can.balancers) == 1:
+    if have or asked_for or len(state.capabilities.balancers) == 1:
         return have.driver if have else asked_for or ""
-    offered = account.all(BalancerDriver)
+    offered = state.all(BalancerDriver)
     return offered[0].name if len(offered) == 1 else ""
 
 
-def _remove(plan: Plan, account: Account, want: BalancerOptions, have: LoadBalancer | None) -> None:
+def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
     deletion = plan.delete(have, "state is absent") if have else None
     name = have.mark.name if have and have.mark else want.name
-    ip = account.marked(FloatingIP, address_mark(want.cluster, name))
+    ip = state.marked(FloatingIP, address_mark(want.cluster, name))
     if ip is None:
         return
     if want.keep_address:
@@ -110,32 +112,32 @@ def _remove(plan: Plan, account: Account, want: BalancerOptions, have: LoadBalan
         plan.delete(ip, f"{ip.address} was the balancer's; a released address cannot be had back", [deletion])
 
 
-def _converge(plan: Plan, account: Account, want: BalancerOptions, have: LoadBalancer | None) -> None:
-    features = features_of(account, want.driver, have)
-    subnet = _subnet(account, want, have, features)
+def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
+    features = features_of(state, want.driver, have)
+    subnet = _subnet(state, want, have, features)
     mark = (have and have.mark) or api.balancer_mark(want.cluster, have.name if have else want.name)
-    public = _wants_public(account, want, have)
+    public = _wants_public(state, want, have)
     decided = want.public is not None or want.address or not (have and have.mark)
-    if decided and account.can.balancer_address is AddressMode.ATTACHED:
+    if decided and state.capabilities.balancer_address is AddressMode.ATTACHED:
         # Remembered, so that a balancer without an address is known to be private rather than half-built.
-        mark = mark.noting(private="" if public else "yes")
+        mark = mark.with_attributes(private="" if public else "yes")
     base = have or LoadBalancer(name=_new_name(want.name))
-    listeners = wanted_listeners(plan, account, want, base.listeners, features, subnet)
+    listeners = wanted_listeners(plan, state, want, base.listeners, features, subnet)
     if not listeners and (have is None or not features.may_be_empty):
         raise CloudError(base.label, "it has no listener", "Give at least one under listeners, with its port")
-    wanted = tagged(replace(base, mark=mark, listeners=listeners, intact=True), want.tags)
+    wanted = tagged(replace(base, mark=mark, listeners=listeners, drifted=False), want.tags)
     # A half-built one may not have joined its network yet.
     subnet_id = wanted.subnet_id or (subnet.id if subnet else "")
-    wanted = replace(wanted, size=_size(account, want, have, features), subnet_id=subnet_id)
+    wanted = replace(wanted, size=_size(state, want, have, features), subnet_id=subnet_id)
     if have:
-        _refuse_fixed_fields(plan, account, want, have, wanted, subnet)
-        check_address_stays(account, want, have, public)
+        _refuse_fixed_fields(plan, state, want, have, wanted, subnet)
+        check_address_stays(state, want, have, public)
     if have and have.status not in (Status.ERROR, Status.DELETING):
         balancer = _update(plan, have, wanted)
     else:
-        balancer = _create(plan, account, want, replace(wanted, public=public), have)
-    if account.can.balancer_address is AddressMode.ATTACHED:
-        attach_address(plan, account, want, have, balancer, subnet, public)
+        balancer = _create(plan, state, want, replace(wanted, public=public), have)
+    if state.capabilities.balancer_address is AddressMode.ATTACHED:
+        attach_address(plan, state, want, have, balancer, subnet, public)
 
 
 def _new_name(name: str) -> str:
@@ -148,37 +150,42 @@ def _new_name(name: str) -> str:
 
 
 def _subnet(
-    account: Account, want: BalancerOptions, have: LoadBalancer | None, features: BalancerFeatures
+    state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None, features: BalancerFeatures
 ) -> Subnet | None:
     if have and have.subnet_id and not (want.network or want.subnet):
-        return named(networking.subnets(account), have.subnet_id)
+        return named(networking.subnets(state), have.subnet_id)
     if want.cluster:
-        return networking.require_subnet(account, want.cluster, want.network, want.subnet)
-    subnet = networking.referenced_subnet(account, want.network, want.subnet)
+        return networking.require_subnet(state, want.cluster, want.network, want.subnet)
+    subnet = networking.referenced_subnet(state, want.network, want.subnet)
     if subnet is None and have is None and (features.needs_subnet or want.public is False):
         raise CloudError(f"Load balancer {want.name!r}", "it needs a subnet", "Give subnet, network or cluster")
     return subnet
 
 
-def _wants_public(account: Account, want: BalancerOptions, have: LoadBalancer | None) -> bool:
+def _wants_public(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> bool:
     if want.public is not None or want.address or have is None:
         return want.public is not False
-    if account.can.balancer_address is not AddressMode.ATTACHED:
+    if state.capabilities.balancer_address is not AddressMode.ATTACHED:
         return have.public
-    return api.balancer_ip(account, have) is not None or (have.mark is not None and "private" not in have.mark.facts)
+    return api.balancer_ip(state, have) is not None or (have.mark is not None and "private" not in have.mark.attributes)
 
 
-def _size(account: Account, want: BalancerOptions, have: LoadBalancer | None, features: BalancerFeatures) -> str:
+def _size(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None, features: BalancerFeatures) -> str:
     present = have.size if have else features.default_size
     if want.size in (None, present):
         return present
-    return resolve(account.all(BalancerSize), want.size or "", "Load balancer size").id
+    return resolve(state.all(BalancerSize), want.size or "", "Load balancer size").id
 
 
 def _refuse_fixed_fields(
-    plan: Plan, account: Account, want: BalancerOptions, have: LoadBalancer, wanted: LoadBalancer, subnet: Subnet | None
+    plan: Plan,
+    state: CloudState,
+    want: LoadBalancerOptions,
+    have: LoadBalancer,
+    wanted: LoadBalancer,
+    subnet: Subnet | None,
 ) -> None:
-    resizes = account.can.balancer(have.driver).resizes
+    resizes = state.capabilities.balancer(have.driver).resizes
     for option, old, new in (
         ("subnet", have.subnet_id, subnet.id if subnet and have.subnet_id else None),
         ("driver", have.driver, want.driver),
@@ -190,52 +197,52 @@ def _refuse_fixed_fields(
 
 
 def _update(plan: Plan, have: LoadBalancer, wanted: LoadBalancer) -> LoadBalancer:
-    reasons = differences(have, wanted, skip=["listeners", "intact"])
+    reasons = differences(have, wanted, skip=["listeners", "drifted"])
     reasons += listener_differences(have.listeners, wanted.listeners)
     if not have.mark:
         reasons.insert(0, "adopt it")
-    if not reasons and not have.intact:
+    if not reasons and have.drifted:
         reasons.append("it is half-built")
-    if not reasons and _facts(have.mark) != _facts(wanted.mark):
+    if not reasons and _attributes(have.mark) != _attributes(wanted.mark):
         reasons.append("its mark is out of date")
     return plan.update(have, wanted, "; ".join(reasons)).resource if reasons else have
 
 
-def _facts(mark: Mark | None) -> dict[str, str]:
-    return dict(mark.facts) if mark else {}
+def _attributes(mark: Mark | None) -> dict[str, str]:
+    return dict(mark.attributes) if mark else {}
 
 
 def _create(
-    plan: Plan, account: Account, want: BalancerOptions, wanted: LoadBalancer, broken: LoadBalancer | None
+    plan: Plan, state: CloudState, want: LoadBalancerOptions, wanted: LoadBalancer, broken: LoadBalancer | None
 ) -> LoadBalancer:
-    can, removal = account.can, _remove_broken(plan, account, broken)
-    if want.driver and not broken and can.has(Feature.BALANCER_DRIVER):
-        resolve(account.all(BalancerDriver), want.driver, "Load balancer driver")
-    if want.zone and can.default_zone:
-        resolve(account.all(Zone), want.zone, "Zone")
+    capabilities, removal = state.capabilities, _remove_broken(plan, state, broken)
+    if want.driver and not broken and capabilities.has(Feature.BALANCER_DRIVER):
+        resolve(state.all(BalancerDriver), want.driver, "Load balancer driver")
+    if want.zone and capabilities.default_zone:
+        resolve(state.all(Zone), want.zone, "Zone")
     wanted = replace(
         wanted,
         status=Status.ACTIVE,
-        driver=_driver(account, want.driver, broken),
-        zone=want.zone or wanted.zone or can.default_zone,
+        driver=_driver(state, want.driver, broken),
+        zone=want.zone or wanted.zone or capabilities.default_zone,
         raw=None,
     )
-    unknown = ["port_id"] if can.ports else []
+    unknown = ["port_id"] if capabilities.ports else []
     # Where the private address can be asked for, a replacement keeps it.
-    unknown += ["private_address"] if wanted.subnet_id and not (can.ports and wanted.private_address) else []
-    if wanted.public and can.balancer_address is AddressMode.AT_CREATION:
-        ip = address_to_create_with(plan, account, want, wanted, broken)
+    unknown += ["private_address"] if wanted.subnet_id and not (capabilities.ports and wanted.private_address) else []
+    if wanted.public and capabilities.balancer_address is AddressMode.AT_CREATION:
+        ip = address_to_create_with(plan, state, want, wanted, broken)
         wanted = replace(wanted, address_id=ip.id, address=ip.address, zone=ip.zone)
-    if wanted.public and can.balancer_address is AddressMode.BUILT_IN:
+    if wanted.public and capabilities.balancer_address is AddressMode.BUILT_IN:
         unknown.append("address")
-    ports = ", ".join(f"{one.protocol} {one.port}" for one in wanted.listeners)
+    ports = ", ".join(f"{listener.protocol} {listener.port}" for listener in wanted.listeners)
     return plan.create(wanted, f"listens on {ports}", [removal], unknown).resource
 
 
-def _remove_broken(plan: Plan, account: Account, broken: LoadBalancer | None) -> AnyChange | None:
+def _remove_broken(plan: Plan, state: CloudState, broken: LoadBalancer | None) -> AnyChange | None:
     if broken is None:
         return None
-    if broken.address and account.can.balancer_address is AddressMode.BUILT_IN:
+    if broken.address and state.capabilities.balancer_address is AddressMode.BUILT_IN:
         cause = f"it ({broken.id}) is in {broken.state}, and replacing it would lose its address {broken.address}"
         raise CloudError(broken.label, cause, "To accept a new address, delete it with state: absent and run again")
     return plan.delete(broken, f"it is in {broken.state}, and is replaced")
