@@ -113,7 +113,7 @@ from ..module_utils.options import empty_keys
 from ..module_utils.options.cluster_file import PREFIX, read_cluster_file
 from ..module_utils.options.connection import Connection
 from ..module_utils.options.modules.info import ClusterInfoOptions
-from ..module_utils.options.sections import NO_SUCH_KEY
+from ..module_utils.options.sections import has_bad_value_in
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
@@ -137,9 +137,7 @@ def _check_variables(run: ModuleRun) -> None:
     """A misspelt key would have another region or account audited."""
     problems: list[CloudError] = []
     read_cluster_file(run.params["cluster_file"] or {}, problems)
-    relevant = [
-        error for error in problems if error.cause == NO_SUCH_KEY or not error.subject.startswith(_NOT_FOR_AUDITS)
-    ]
+    relevant = [error for error in problems if not has_bad_value_in(error, _NOT_FOR_AUDITS)]
     if relevant:
         raise Failures(relevant)
     run.declare(empty_keys=(*run.request.empty_keys, *empty_keys.in_cluster_file(run.params["cluster_file"] or {})))

@@ -41,12 +41,14 @@ class ApiError(CloudError):
         cause: str,
         remedy: str = "",
         *,
+        method: str = "",
         status: int = 0,
         code: str = "",
         retry: Retry = Retry.NEVER,
         retry_after: float = 0.0,
     ) -> None:
         super().__init__(subject, cause, remedy)
+        self.method = method  # of the request that the cloud refused; empty if no reply came
         self.status, self.code, self.retry, self.retry_after = status, code, retry, retry_after
 
 
@@ -226,6 +228,7 @@ def error_from_reply(
         str(request),
         f"{message or 'no reason given'} (HTTP {reply.status})",
         remedy,
+        method=request.method,
         status=reply.status,
         code=code,
         retry=retry,

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -15,8 +15,27 @@ from .values import Invalid, is_empty, kind_of, refuse_secrets
 
 S = TypeVar("S")
 
-NO_SUCH_KEY = "no such key"
 _LONGEST_NAME = 35  # an id or a token is longer
+
+
+class InvalidKey(CloudError):
+    """A key of the cluster file, or a module's option, cannot be read."""
+
+    def __init__(self, path: str, cause: str, remedy: str) -> None:
+        super().__init__(path, cause, remedy)
+        self.path = path  # such as slipway_groups[workers].count
+
+
+class UnknownKey(InvalidKey):
+    def __init__(self, path: str, remedy: str) -> None:
+        super().__init__(path, "no such key", remedy)
+
+
+def has_bad_value_in(error: CloudError, top_level_keys: Collection[str]) -> bool:
+    """Whether the error is about a value inside one of these keys. A misspelt key is not such an error."""
+    if not isinstance(error, InvalidKey) or isinstance(error, UnknownKey):
+        return False
+    return re.split(r"[.\[]", error.path)[0] in top_level_keys
 
 
 def key(read: Callable[[Any], Any], default: Any = None, *, required: bool = False, secret: bool = False) -> Any:
@@ -37,17 +56,17 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
     if is_empty(raw):
         raw = {}
     if not isinstance(raw, Mapping):
-        problems.append(CloudError(path, f"it is {kind_of(raw)}, where keys are expected", _keys_of(kind)))
+        problems.append(InvalidKey(path, f"it is {kind_of(raw)}, where keys are expected", _keys_of(kind)))
         return kind()
     specs = {prefix + spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
     for name in (str(name) for name in raw if name not in specs):
-        problems.append(CloudError(_join(path, _as_name(name, "(a long key)")), NO_SUCH_KEY, _meant(name, specs)))
+        problems.append(UnknownKey(_join(path, _as_name(name, "(a long key)")), _meant(name, specs)))
     found = {}
     for name, spec in specs.items():
         value, where = raw.get(name), _join(path, name)
         clean = None if is_empty(value) else _read_value(spec, value, where, problems)
         if spec.metadata.get("required") and clean in (None, ()):
-            problems.append(CloudError(where, "it is required", "Add it"))
+            problems.append(InvalidKey(where, "it is required", "Add it"))
         elif clean is not MISSING and not is_empty(value):
             found[spec.name] = clean
     return kind(**found)
@@ -74,7 +93,7 @@ def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudEr
     if "sections" in how:
         if isinstance(value, Mapping) and value and all(isinstance(item, Mapping) for item in value.values()):
             remedy = "Begin each entry with a dash, and put its name inside it"
-            problems.append(CloudError(where, "it is a mapping of names, where a list is expected", remedy))
+            problems.append(InvalidKey(where, "it is a mapping of names, where a list is expected", remedy))
             return MISSING
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(
@@ -87,7 +106,7 @@ def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudEr
             refuse_secrets(value)
         return how["read"](value)
     except Invalid as error:
-        problems.append(CloudError(where, error.cause, error.remedy))
+        problems.append(InvalidKey(where, error.cause, error.remedy))
         return MISSING
 
 

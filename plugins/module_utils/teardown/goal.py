@@ -9,13 +9,15 @@ from ..model.errors import CloudError, Failures
 from ..model.resources import FloatingIP
 from ..options.cluster_file import PREFIX, ClusterFile
 from ..options.modules.cleanup import TeardownOptions
-from ..options.sections import NO_SUCH_KEY, to_dict
+from ..options.sections import InvalidKey, has_bad_value_in, to_dict
 from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
 from ..run.preflight import planned
 from .cleanup import writes
 from .plan import check_confirmation, plan_teardown, released_addresses
 from .run import read_services_if_needed
+
+_API_ADDRESS = f"{PREFIX}api.address"  # teardown keeps this address, so it must be readable
 
 
 def teardown_goal(run: ModuleRun, file: ClusterFile, problems: list[CloudError]) -> Plan:
@@ -24,9 +26,7 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: list[CloudError])
     problems[:] = [
         error
         for error in problems
-        if error.cause == NO_SUCH_KEY
-        or error.subject == f"{PREFIX}api.address"
-        or not error.subject.startswith(building)
+        if not has_bad_value_in(error, building) or (isinstance(error, InvalidKey) and error.path == _API_ADDRESS)
     ]
     want = TeardownOptions(
         cluster=file.cluster,

@@ -40,7 +40,7 @@ class OwnerTags:
             yield
         except ApiError as error:
             # Any other failure may have come from looking for a create that did land.
-            if error.retry is Retry.NEVER and error.subject.startswith("POST"):
+            if error.retry is Retry.NEVER and error.method == "POST":
                 self._delete(tag)
             raise
 
