@@ -76,8 +76,8 @@ kept:
 """
 
 from ..module_utils.engine.placeholders import known
+from ..module_utils.engine.queries import dns_records_in
 from ..module_utils.engine.state import CloudState
-from ..module_utils.model.resources import DnsRecord
 from ..module_utils.options.modules.dns_record import DnsRecordOptions
 from ..module_utils.resources.dns_record import plan_dns
 from ..module_utils.results import resource_results
@@ -99,7 +99,7 @@ def dns_record(run: ModuleRun) -> None:
     run.converge(lambda state: plan_dns(state, want))
 
     def report(state: CloudState) -> resource_results.Report | None:
-        records = state.find(DnsRecord, want.zone) if want.zone else []
+        records = state.read(dns_records_in(want.zone)) if want.zone else []
         ours = [record for record in records if record.name == want.name and record.belongs_to(want.cluster)]
         addresses = sorted(filter(None, (known(record.value) for record in ours)))
         return {"name": want.name, "zone": want.zone, "addresses": addresses, "ttl": ours[0].ttl} if ours else None

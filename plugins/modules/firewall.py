@@ -86,6 +86,7 @@ kept:
 
 from ..module_utils.engine.plan import Plan
 from ..module_utils.engine.state import CloudState
+from ..module_utils.model.capabilities import FirewallMode
 from ..module_utils.model.resources import Firewall, Port, Server
 from ..module_utils.options.empty_keys import EmptyKey
 from ..module_utils.options.modules.firewall import FirewallOptions
@@ -111,7 +112,7 @@ def firewall(run: ModuleRun) -> None:
     want = run.options(FirewallOptions)
 
     def plan_absent(state: CloudState) -> Plan:
-        state.prefetch(Firewall, Port if state.capabilities.ports else Server)
+        state.prefetch(Firewall, Port if state.capabilities.firewalls is FirewallMode.ON_PORTS else Server)
         marked = MarkedResources(Plan(), state, want.cluster)
         marked.firewalls()
         return marked.plan

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from itertools import count
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.queries import Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState
 from ansible_collections.slipway.cloud.plugins.module_utils.model import resources
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean import capabilities as digitalocean
@@ -24,7 +25,7 @@ class Answers(dict):
         super().__init__()
         for one in resources:
             self.setdefault(Query(type(one)), []).append(one)
-            self[Query(type(one), one.id)] = [one]
+            self[Query(type(one), id=one.id)] = [one]
 
     def __contains__(self, _query):
         return True
@@ -54,8 +55,8 @@ class World:
 
     def network(self, cluster=None):
         """Returns the subnet, which off OpenStack is only another view of the network."""
-        network = self.add(resources.Network, cluster, cidr="" if self.capabilities.subnets else "10.6.0.0/24")
-        if not self.capabilities.subnets:
+        network = self.add(resources.Network, cluster, cidr="" if self.capabilities.has_subnets else "10.6.0.0/24")
+        if not self.capabilities.has_subnets:
             return resources.Subnet(name=network.name, id=network.id, network_id=network.id, cidr=network.cidr)
         subnet = self.add(resources.Subnet, cluster, network_id=network.id, cidr="10.6.0.0/24")
         self.add(resources.RouterInterface, router_id=self.add(resources.Router, cluster).id, subnet_id=subnet.id)
@@ -66,7 +67,9 @@ class World:
         server = self.add(resources.Server, cluster, private_ip=address)
         if cluster:
             server = self.resources[server.id] = replace(server, mark=server.mark.with_attributes(role=role))
-        self._port(subnet, server, cluster if self.capabilities.ports else None, address=address, addresses=(address,))
+        self._port(
+            subnet, server, cluster if self.capabilities.has_ports else None, address=address, addresses=(address,)
+        )
         return server
 
     def balancer(self, subnet, servers=(), cluster=None, **fields):
@@ -75,12 +78,12 @@ class World:
         listeners = (resources.Listener(port=80, target_port=30080, backends=backends),)
         balancer = self.add(resources.LoadBalancer, cluster, subnet_id=subnet.id, listeners=listeners, **fields)
         port = self._port(subnet, balancer)
-        self.resources[balancer.id] = replace(balancer, port_id=port.id if self.capabilities.ports else "")
+        self.resources[balancer.id] = replace(balancer, port_id=port.id if self.capabilities.has_ports else "")
         return self.resources[balancer.id]
 
     def address(self, balancer, cluster=None, **fields):
         target = (balancer.port_id or balancer.id) if balancer else ""
-        fields |= {"address": f"203.0.113.{next(self._numbers)}", "for_balancer": not self.capabilities.ports}
+        fields |= {"address": f"203.0.113.{next(self._numbers)}", "for_balancer": not self.capabilities.has_ports}
         return self.add(resources.FloatingIP, cluster, target_id=target, **fields)
 
     def route(self, subnet, server):
@@ -102,7 +105,7 @@ class World:
         assert not self._users(resource), f"{resource.label} is still used by {self._users(resource)}"
         del self.resources[resource.id]
         gone = {resource.id}
-        for port in self.all(resources.Port):
+        for port in self.all(resources.NetworkAttachment):
             if port.device_id == resource.id and port.mark:
                 self.resources[port.id] = replace(port, device_id="", device_kind="")
             elif port.device_id == resource.id:
@@ -117,13 +120,13 @@ class World:
                 self.resources[one.id] = replace(one, listeners=listeners)
 
     def _users(self, resource):
-        ports = self.all(resources.Port)
+        ports = self.all(resources.NetworkAttachment)
         match resource:
             case resources.Network() | resources.Subnet():
                 links = [link.id for link in self.all(resources.RouterInterface) if link.subnet_id == resource.id]
                 return links + [port.id for port in ports if resource.id in (port.network_id, *port.subnet_ids)]
             case resources.Firewall():
-                return [port.id for port in ports if resource.id in port.firewall_ids]
+                return [port.id for port in self.all(resources.Port) if resource.id in port.firewall_ids]
             case resources.RouterInterface():
                 return self.resources[resource.router_id].routes
             case resources.Volume():
@@ -134,4 +137,5 @@ class World:
 
     def _port(self, subnet, holder, cluster=None, **fields):
         place = {"network_id": subnet.network_id, "subnet_ids": (subnet.id,)}
-        return self.add(resources.Port, cluster, **place, device_id=holder.id, device_kind=holder.kind, **fields)
+        kind = resources.Port if self.capabilities.has_ports else resources.NetworkAttachment
+        return self.add(kind, cluster, **place, device_id=holder.id, device_kind=holder.kind, **fields)

@@ -28,7 +28,7 @@ class Paper:
             Size(name="small", id="size-1"),
             Image(name="ubuntu", id="image-1"),
             *(Zone(name=name, id=name) for name in ("z1", "z2", "z3")),
-            *([Network(name="public", id="public", external=True)] if self.capabilities.subnets else []),
+            *([Network(name="public", id="public", external=True)] if self.capabilities.has_subnets else []),
             *resources,
         ]
         self._numbers = count(10)
@@ -43,7 +43,7 @@ class Paper:
                 return question(CloudState(self.capabilities, seen), *arguments)
             except NotLoaded as missing:
                 seen |= {
-                    query: [] if query.term and query.kind is Network else by_kind[query.kind]
+                    query: [] if query.search and query.kind is Network else by_kind[query.kind]
                     for query in missing.queries
                 }
 

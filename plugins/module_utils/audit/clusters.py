@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from ..cluster import api, kops, membership
 from ..cluster.discovery import MARKED_KINDS, cluster_servers, is_running, unmarked_resources
 from ..engine.state import CloudState
+from ..model.capabilities import FirewallMode
 from ..model.errors import CloudError
 from ..model.resources import (
     Firewall,
     FloatingIP,
     LoadBalancer,
+    NetworkAttachment,
     Port,
     Price,
     Resource,
@@ -42,7 +44,7 @@ class ClusterResources:
 
 
 def read_everything(state: CloudState) -> None:
-    state.prefetch(*MARKED_KINDS, RouterInterface, Price)
+    state.prefetch(*MARKED_KINDS, NetworkAttachment, RouterInterface, Price)
 
 
 def cluster_resources(state: CloudState, cluster: str) -> ClusterResources:
@@ -138,6 +140,6 @@ def _is_in_use(state: CloudState, resource: Resource) -> bool:
         return resource.server_id in servers
     if not isinstance(resource, Firewall):
         return False
-    if state.capabilities.ports:
+    if state.capabilities.firewalls is FirewallMode.ON_PORTS:
         return any(port.device_id in servers for port in state.all(Port) if resource.id in port.firewall_ids)
     return any(state.capabilities.ccm.selects(resource, server) for server in servers.values())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..engine.state import CloudState
 from ..model import names
 from ..model.capabilities import AddressMode
-from ..model.marks import Mark
+from ..model.marks import Mark, Part
 from ..model.resources import FloatingIP, LoadBalancer, Server, Subnet
 from ..options.cluster_file import ApiSpec
 from . import membership, networking
@@ -27,7 +27,7 @@ class Endpoint:
 
 
 def balancer_mark(cluster: str, name: str) -> Mark:
-    return Mark(cluster, "balancer", name=name)
+    return Mark(cluster, Part.BALANCER, name=name)
 
 
 def api_mark(cluster: str) -> Mark:

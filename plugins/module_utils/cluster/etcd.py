@@ -13,9 +13,8 @@ from urllib.parse import urlsplit
 
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action, Plan
-from ..engine.state import Query
 from ..kubernetes.etcd import flag
-from ..kubernetes.model import Node, Permission, Pod
+from ..kubernetes.model import Node, Permission, Pod, pods_on
 from ..model.resources import Role, Server
 from ..options.roll_step import SHIPPED_LEAVE_TASKS
 from . import membership
@@ -47,7 +46,7 @@ def setup(health: NodeHealth) -> Setup:
     labelled = [node for node in nodes if ETCD_LABEL in node.labels]
     if any(map(k3s_name, labelled)):
         return Setup.K3S
-    health.state.prefetch_queries(Query(Pod, node.name) for node in nodes)
+    health.state.prefetch_queries(pods_on(node) for node in nodes)
     if any(static_pod(health, member, "etcd") for member in members):
         return Setup.KUBEADM
     api_servers = [pod for member in members if (pod := static_pod(health, member, "kube-apiserver"))]
@@ -71,7 +70,7 @@ def k3s_name(node: Node) -> str:
 def static_pod(health: NodeHealth, member: Member, component: str) -> Pod | None:
     """The mirror pod of one of kubeadm's components on this member."""
     for node in _nodes(health, [member]):
-        for pod in health.state.find(Pod, node.name):
+        for pod in health.state.read(pods_on(node)):
             named = pod.labels.get("component") == component or pod.name == f"{component}-{node.name}"
             if named and pod.namespace == "kube-system":
                 return pod
@@ -145,7 +144,7 @@ def _check_shipped_tasks(plan: Plan, health: NodeHealth, name: str) -> None:
     elif name == "kubeadm":
         # A WebSocket begins with a GET, and newer API servers also ask for the right to create.
         needed = [Permission(name="", verb=verb, resource="pods/exec", namespace="kube-system") for verb in _EXEC_VERBS]
-        if any(answer.denied for permission in needed for answer in health.state.find(Permission, permission.term)):
+        if any(answer.denied for permission in needed for answer in health.state.read(permission.query)):
             cause = "its user may not run etcdctl in etcd's pods, as the leave tasks for kubeadm do"
             plan.refuse("kubeconfig", cause, "Allow that user to get and create pods/exec in namespace kube-system")
 

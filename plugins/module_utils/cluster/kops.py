@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ..engine.queries import images_named
 from ..engine.state import CloudState
-from ..model.marks import Mark
-from ..model.resources import Image, LoadBalancer, Resource, Role, Server, Size, Volume
+from ..model.marks import Mark, Part
+from ..model.resources import LoadBalancer, Resource, Role, Server, Size, Volume
 from ..options.groups import GroupSpec
 from .membership import Member, role_attribute
 
@@ -62,7 +63,7 @@ def members(state: CloudState, cluster: str) -> list[Member]:
         attributes = {"role": role_attribute(role)} | (
             {_NEEDS_UPDATE: "yes"} if kops_member.needs_update or behind else {}
         )
-        found.append(Member(server, Mark(cluster, "member", kops_member.group, attributes=attributes)))
+        found.append(Member(server, Mark(cluster, Part.MEMBER, kops_member.group, attributes=attributes)))
     return sorted(found, key=lambda member: member.group)
 
 
@@ -73,7 +74,7 @@ def outdated_fields(state: CloudState, member: Member, group: GroupSpec) -> list
         fields.append("size")
     if state.capabilities.kops.shows_image and _differs(server.image, group.image):
         # An image that has been withdrawn can no longer be told from another.
-        images = state.find(Image, group.image or "")
+        images = state.read(images_named(group.image or ""))
         if images and not any(server.image in (image.id, image.name) for image in images):
             fields.append("image")
     return fields + (["kops"] if _NEEDS_UPDATE in member.mark.attributes else [])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..engine.state import CloudState
-from ..model.marks import Mark, digest
+from ..model.marks import Mark, Part, digest
 from ..model.resources import FloatingIP, Port, Role, Server, Status
 from ..options.groups import GroupSpec
 
@@ -57,7 +57,7 @@ def role_attribute(role: Role) -> str:
 
 
 def members(state: CloudState, cluster: str) -> list[Member]:
-    found = [Member(server, server.mark) for server in state.owned_by(Server, cluster, "member") if server.mark]
+    found = [Member(server, server.mark) for server in state.owned_by(Server, cluster, Part.MEMBER) if server.mark]
     return sorted(found, key=lambda member: (member.group, member.mark.index, member.server.id))
 
 
@@ -106,7 +106,7 @@ def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, Floa
     by_target = {ip.target_id: ip for ip in everything if ip.target_id}
     private = {server.private_ip for server in servers}
     # Ports are read only when an address may be on one of these servers.
-    if state.capabilities.ports and any(ip.fixed_address in private for ip in by_target.values()):
+    if any(ip.fixed_address in private for ip in by_target.values()):
         by_target |= {port.device_id: by_target[port.id] for port in state.all(Port) if port.id in by_target}
     found = {}
     for server in servers:

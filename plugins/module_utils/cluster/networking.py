@@ -7,17 +7,19 @@ import ipaddress
 from ..engine.placeholders import Placeholder, is_placeholder
 from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
-from ..model.marks import Mark
-from ..model.resources import Network, Port, Resource, Router, RouterInterface, Server, Subnet
+from ..model.marks import Mark, Part
+from ..model.resources import Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
 
 
 def subnet_kind(state: CloudState) -> type[Resource]:
     """The list that `subnets` reads."""
-    return Subnet if state.capabilities.subnets else Network
+    return Subnet if state.capabilities.has_subnets else Network
 
 
 def subnets(state: CloudState) -> list[Subnet]:
-    return state.all(Subnet) if state.capabilities.subnets else [as_subnet(network) for network in state.all(Network)]
+    return (
+        state.all(Subnet) if state.capabilities.has_subnets else [as_subnet(network) for network in state.all(Network)]
+    )
 
 
 def as_subnet(network: Network) -> Subnet:
@@ -36,9 +38,9 @@ def as_range(address: str) -> str:
 
 
 def own_subnet(state: CloudState, cluster: str) -> Subnet | None:
-    if state.capabilities.subnets:
-        return state.marked(Subnet, Mark(cluster, "subnet"))
-    network = state.marked(Network, Mark(cluster, "network"))
+    if state.capabilities.has_subnets:
+        return state.marked(Subnet, Mark(cluster, Part.SUBNET))
+    network = state.marked(Network, Mark(cluster, Part.NETWORK))
     return as_subnet(network) if network else None
 
 
@@ -67,7 +69,11 @@ def find_subnet(
     if found or not cluster:
         return found
     members = {server.id: server.private_ip for server in state.owned_by(Server, cluster)}
-    ports = [port for port in state.all(Port) if port.address == members.get(port.device_id)] if members else []
+    ports = (
+        [port for port in state.all(NetworkAttachment) if port.address == members.get(port.device_id)]
+        if members
+        else []
+    )
     used = {port.subnet_ids[0] for port in ports if port.subnet_ids}
     return named(subnets(state), used.pop()) if len(used) == 1 else None
 
@@ -82,9 +88,9 @@ def require_subnet(state: CloudState, cluster: str, network: str | None = None, 
 
 def gateways(state: CloudState, subnet: Subnet) -> list[Router]:
     """The routers that lead from a subnet to an external network."""
-    if not state.capabilities.subnets:
+    if not state.capabilities.has_routers:
         return []
-    own = state.marked(Router, Mark(subnet.mark.cluster, "router")) if subnet.mark else None
+    own = state.marked(Router, Mark(subnet.mark.cluster, Part.ROUTER)) if subnet.mark else None
     if own and own.external_id:
         return [own]
     state.prefetch(Router, RouterInterface)
@@ -110,7 +116,7 @@ def external_network(state: CloudState, reference: str | None, option: str) -> N
 
 def address_pool(state: CloudState, subnet: Subnet | None) -> str:
     """The id of the external network for an address that is to reach this subnet; empty where there is no choice."""
-    if not state.capabilities.subnets:
+    if not state.capabilities.has_external_networks:
         return ""
     if subnet is None or subnet.foreign:
         return external_network(state, None, "floating_ip's network option, and attach that address").id

@@ -9,9 +9,11 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from ..engine.queries import images_named
 from ..engine.state import CloudState
 from ..model.capabilities import AddressMode
-from ..model.resources import UUID, FloatingIP, Image, Role, Server, Size, Status, Volume
+from ..model.marks import Part
+from ..model.resources import UUID, FloatingIP, Role, Server, Size, Status, Volume
 from ..options.groups import CompleteGroup, GroupSpec
 from . import api, membership
 from .membership import Member
@@ -51,14 +53,14 @@ class Comparison:
         if server.image == wanted:
             return True
         is_id = re.fullmatch(UUID, server.image) is not None
-        return is_id and [image.id for image in self.state.find(Image, wanted)] == [server.image]
+        return is_id and [image.id for image in self.state.read(images_named(wanted))] == [server.image]
 
     def _has_volumes(self, server: Server) -> bool:
-        attached = {volume.mark.name: volume.size_gb for volume in self._attached(server, "volume") if volume.mark}
+        attached = {volume.mark.name: volume.size_gb for volume in self._attached(server, Part.VOLUME) if volume.mark}
         return attached == {spec.name: spec.size_gb for spec in self.group.volumes or ()}
 
     def _has_root_volume(self, server: Server) -> bool:
-        return [volume.size_gb for volume in self._attached(server, "root")] == [self.group.root_volume_gb]
+        return [volume.size_gb for volume in self._attached(server, Part.ROOT_DISK)] == [self.group.root_volume_gb]
 
     def _attached(self, server: Server, part: str) -> list[Volume]:
         if self._volumes is None:
@@ -72,7 +74,7 @@ class Comparison:
         """Only an address that is built into the server needs a new server. Others are added and released in place."""
         server, wanted = member.server, self.group.public_ip
         if wanted is None and isinstance(self.group, CompleteGroup):
-            wanted = not self.state.capabilities.subnets
+            wanted = not self.state.capabilities.network_has_gateway
         has_addresses = server.status in (Status.ACTIVE, Status.STOPPED) and server.private_ip
         if self.state.capabilities.member_address is not AddressMode.BUILT_IN or wanted is None or not has_addresses:
             return False

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 
 from ..engine.state import CloudState
 from ..model.capabilities import Feature
+from ..model.marks import Part
 from ..model.resources import Firewall, Server
 from ..options.groups import GroupSpec
 from .membership import Member
@@ -20,13 +21,13 @@ def zones_of(state: CloudState, cluster: str, group: GroupSpec) -> tuple[str, ..
     capabilities = state.capabilities
     if group.zones and capabilities.has(Feature.ZONES):
         return group.zones
-    if not capabilities.default_zone or capabilities.zone_is_named:
+    if not capabilities.resources_are_zonal or capabilities.zone_is_named:
         return (capabilities.default_zone,)
-    servers = state.owned_by(Server, cluster, "member")
+    servers = state.owned_by(Server, cluster, Part.MEMBER)
     own = {server.zone for server in servers if server.mark and server.mark.group == group.name}
     own = own or {
         firewall.zone
-        for firewall in state.owned_by(Firewall, cluster, "firewall")
+        for firewall in state.owned_by(Firewall, cluster, Part.FIREWALL)
         if firewall.mark and firewall.mark.group == group.name
     }
     if own:

@@ -10,8 +10,8 @@ from ..model.capabilities import Capabilities
 from ..model.errors import CloudError
 from ..model.place import Locator
 from ..model.resources import Resource, Status
+from .queries import AnyQuery
 from .runtime import Runtime
-from .state import Query
 
 R = TypeVar("R", bound=Resource)
 
@@ -40,9 +40,13 @@ class Adapter(Generic[R]):
         """At least those with the cluster's mark."""
         return self.list_all()
 
-    def find(self, term: str) -> Sequence[R]:
-        """By default the one with this id, in full. The model says where a kind is looked up by something else."""
-        return [resource for resource in self.list_all() if resource.id == term]
+    def find_by_id(self, resource_id: str) -> Sequence[R]:
+        """Return the resource with this id and all its details, or nothing if it is gone."""
+        return [resource for resource in self.list_all() if resource.id == resource_id]
+
+    def search(self, term: str) -> Sequence[R]:
+        """Answer the one search that this kind has. The function that makes its query says what the term means."""
+        raise self._cannot("searched")
 
     def create(self, wanted: R) -> R:
         raise self._cannot("created")
@@ -132,11 +136,13 @@ class Cloud:
     ) -> Cloud:
         return cls(capabilities, runtime, locator, {adapter.kind: adapter for adapter in adapters})
 
-    def read(self, query: Query) -> Sequence[Resource]:
+    def read(self, query: AnyQuery) -> Sequence[Resource]:
         """A kind that the cloud does not have is an empty list."""
         adapter = self.adapters.get(query.kind)
         if adapter is None:
             return ()
-        if query.term:
-            return adapter.find(query.term)
+        if query.id:
+            return adapter.find_by_id(query.id)
+        if query.search:
+            return adapter.search(query.search)
         return adapter.list_cluster(query.cluster) if query.cluster else adapter.list_all()

@@ -8,27 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ..model.capabilities import Capabilities
 from ..model.errors import CloudError, suggest
 from ..model.marks import VERSION, Mark
-from ..model.resources import Resource
+from ..model.resources import NetworkAttachment, Port, Resource
 from .placeholders import is_placeholder
 from .plan import AnyChange
+from .queries import AnyQuery, Query, with_id
 
 R = TypeVar("R", bound=Resource)
 
 
-@dataclass(frozen=True)
-class Query:
-    kind: type[Resource]
-    term: str = ""  # for Adapter.find
-    cluster: str = ""  # for Adapter.list_cluster
-
-
 class NotLoaded(Exception):
-    def __init__(self, *queries: Query) -> None:
+    def __init__(self, *queries: AnyQuery) -> None:
         super().__init__(*queries)
         self.queries = queries
 
@@ -36,7 +30,7 @@ class NotLoaded(Exception):
 @dataclass(frozen=True)
 class CloudState:
     capabilities: Capabilities
-    seen: Mapping[Query, Sequence[Resource]] = field(default_factory=dict)
+    seen: Mapping[AnyQuery, Sequence[Resource]] = field(default_factory=dict)
     changes: tuple[AnyChange, ...] = ()
     # The kinds that the cloud can list for one cluster more cheaply than for the whole project.
     kinds_filtered_by_cluster: frozenset[type[Resource]] = frozenset()
@@ -45,26 +39,32 @@ class CloudState:
         """The account as it will be once these changes are made."""
         return replace(self, changes=(*self.changes, *changes))
 
-    def query(self, kind: type[Resource], cluster: str = "") -> Query:
+    def query(self, kind: type[R], cluster: str = "") -> Query[R]:
+        """Return the cheapest query that has all resources of this kind, or at least those of the cluster."""
+        if kind is NetworkAttachment and self.capabilities.has_ports:
+            kind = cast("type[R]", Port)  # the ports are the attachments, so one list serves for both
         narrow = cluster and kind in self.kinds_filtered_by_cluster and Query(kind) not in self.seen
         return Query(kind, cluster=cluster if narrow else "")
+
+    def is_loaded(self, kind: type[Resource]) -> bool:
+        return self.query(kind) in self.seen
 
     def prefetch(self, *kinds: type[Resource], cluster: str = "") -> None:
         """Ask for several lists at once, so that they are read side by side."""
         self.prefetch_queries(self.query(kind, cluster) for kind in kinds)
 
-    def prefetch_queries(self, queries: Iterable[Query]) -> None:
+    def prefetch_queries(self, queries: Iterable[AnyQuery]) -> None:
         missing = [query for query in queries if query not in self.seen]
         if missing:
             raise NotLoaded(*missing)
 
     def all(self, kind: type[R]) -> list[R]:
         """Everything of a kind in the caller's own project and region."""
-        return self._read(kind, Query(kind))
+        return self.read(self.query(kind))
 
     def owned_by(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
         found = []
-        for resource in self._read(kind, self.query(kind, cluster)):
+        for resource in self.read(self.query(kind, cluster)):
             mark = resource.mark
             if mark and mark.cluster == cluster:
                 if mark.version > VERSION:
@@ -90,17 +90,16 @@ class CloudState:
             next((resource for resource in self.all(kind) if resource.id == resource_id), None) if resource_id else None
         )
 
-    def find(self, kind: type[R], term: str) -> list[R]:
-        """What the cloud answers to a look-up, for kinds whose whole list is too dear. See `Adapter.find`."""
-        return self._read(kind, Query(kind, term))
-
     def with_details(self, resources: Sequence[R]) -> list[R]:
         """The same resources with the details that a list leaves out. Those that have just gone are dropped."""
         changed = {change.resource.id for change in self.changes}
         whole = {resource.id for resource in resources if is_placeholder(resource.id) or resource.id in changed}
-        self.prefetch_queries(Query(type(resource), resource.id) for resource in resources if resource.id not in whole)
+        self.prefetch_queries(
+            with_id(type(resource), resource.id) for resource in resources if resource.id not in whole
+        )
         found = [
-            [resource] if resource.id in whole else self.find(type(resource), resource.id) for resource in resources
+            [resource] if resource.id in whole else self.read(with_id(type(resource), resource.id))
+            for resource in resources
         ]
         return [
             full for resource, answer in zip(resources, found, strict=True) for full in answer if full.id == resource.id
@@ -110,7 +109,9 @@ class CloudState:
         """One resource `with_details`, or as it was listed if it has just gone."""
         return next(iter(self.with_details([resource])), resource)
 
-    def _read(self, kind: type[R], query: Query) -> list[R]:
+    def read(self, query: Query[R]) -> list[R]:
+        """Return the answer to a query, as the assumed changes leave it."""
+        kind = query.kind
         self.prefetch_queries([query])
         current = {
             (resource.id, resource.zone): resource for resource in self.seen[query] if isinstance(resource, kind)

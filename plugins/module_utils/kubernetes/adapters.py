@@ -80,14 +80,14 @@ class Nodes(KubernetesAdapter[Node]):
 class Pods(KubernetesAdapter[Pod]):
     kind = Pod
 
-    def find(self, term: str) -> Sequence[Pod]:
+    def search(self, term: str) -> Sequence[Pod]:
         return pods_on(self.client, term)
 
 
 class Permissions(KubernetesAdapter[Permission]):
     kind = Permission
 
-    def find(self, term: str) -> Sequence[Permission]:
+    def search(self, term: str) -> Sequence[Permission]:
         """The question is a POST, but the API server stores nothing. If it gives no answer, nothing is denied."""
         verb, path, namespace, name = term.split(" ")
         resource, _slash, subresource = path.partition("/")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
+from ..engine.queries import Query
 from ..engine.runtime import Runtime
 from ..model.errors import CloudError
 from ..model.resources import Resource, hidden_field
@@ -32,7 +33,7 @@ _CONNECTION = {
 
 @dataclass(frozen=True, kw_only=True)
 class EtcdMember(Resource):
-    """`Account.find(EtcdMember, pod_name)` has those that this etcd pod knows. The id is in hex, for etcdctl."""
+    """A member of kubeadm's etcd. Its id is in hex, as etcdctl takes it."""
 
     kind = "etcd_member"
 
@@ -53,6 +54,11 @@ class K3sEtcdMember(Resource):
 
 class EtcdctlFailed(CloudError):
     """It may work a moment later: etcd refuses changes while it elects a leader, and just after a member has joined."""
+
+
+def etcd_members_known_to(pod: Pod) -> Query[EtcdMember]:
+    """Ask one etcd pod for the list of members."""
+    return Query(EtcdMember, search=pod.name)
 
 
 def flag(pod: Pod, name: str) -> str:
@@ -78,7 +84,7 @@ class _Members(KubernetesAdapter[R]):
 class EtcdMembers(_Members[EtcdMember]):
     kind = EtcdMember
 
-    def find(self, term: str) -> Sequence[EtcdMember]:
+    def search(self, term: str) -> Sequence[EtcdMember]:
         output = self._etcdctl(term, "member", "list", "--write-out=json")
         try:
             return [
@@ -97,7 +103,7 @@ class EtcdMembers(_Members[EtcdMember]):
     def delete(self, to_delete: EtcdMember) -> None:
         def attempt() -> str | None:
             try:
-                if any(member.id == to_delete.id for member in self.find(to_delete.through)):
+                if any(member.id == to_delete.id for member in self.search(to_delete.through)):
                     self._etcdctl(to_delete.through, "member", "remove", to_delete.id)
             except EtcdctlFailed as error:
                 return f"in etcd ({error.cause})"

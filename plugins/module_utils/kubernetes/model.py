@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..engine.queries import Query
 from ..model.resources import Resource, hidden_field
 
 
@@ -39,7 +40,7 @@ class Owner:
 
 @dataclass(frozen=True, kw_only=True)
 class Pod(Resource):
-    """Its id is its uid. `Account.find(Pod, node_name)` has the pods of one Node; they are never listed all at once."""
+    """Its id is its uid. Pods are read with `pods_on`, and never all at once."""
 
     kind = "pod"
 
@@ -72,7 +73,7 @@ class Pod(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Permission(Resource):
-    """Whether the kubeconfig's user may do something. `Account.find(Permission, term)` asks the API server.
+    """Whether the kubeconfig's user may do something. Its `query` asks the API server.
 
     An empty name or namespace means all of them.
     """
@@ -87,6 +88,10 @@ class Permission(Resource):
     @property
     def term(self) -> str:
         return f"{self.verb} {self.resource} {self.namespace} {self.name}"
+
+    @property
+    def query(self) -> Query[Permission]:
+        return Query(Permission, search=self.term)
 
     @property
     def action(self) -> str:
@@ -116,3 +121,8 @@ class ApiServer(Resource):
     kind = "api_server"
 
     failing: tuple[str, ...] = ()  # its readiness checks that do not pass
+
+
+def pods_on(node: Node) -> Query[Pod]:
+    """Ask for the pods of one Node."""
+    return Query(Pod, search=node.name)

@@ -41,7 +41,6 @@ class Feature(Enum):
     ZONES = "group: zones"
     ROOT_VOLUME = "group: root_volume_gb"
     VOLUMES = "group: volumes"
-    PRIVATE_SERVER = "group: public_ip false"
     BALANCER = "load_balancer"
     BALANCER_ADDRESS = "load_balancer: address, keep_address"
     BALANCER_DRIVER = "load_balancer: driver"
@@ -85,17 +84,32 @@ class Capabilities:
     keys: KeyMode
     ccm: CcmConventions
     kops: KopsMarks
-    vpcs: bool = False
-    subnets: bool = False  # subnets and routers are resources of their own, and a router gives a way out
-    ports: bool = False
-    placement: bool = False
+    # The kinds of resource that the cloud has.
+    has_vpcs: bool = False  # a network lies inside a VPC
+    has_subnets: bool = False  # otherwise a network has its range itself
+    has_routers: bool = False
+    has_external_networks: bool = False  # a floating IP is allocated from one of them
+    has_ports: bool = False  # a server's place on the network can be created first, and floating IPs attach to it
+    has_placement_groups: bool = False
+
+    # Networks.
     default_cidr: str = ""  # empty where the cloud chooses
     prefix_lengths: tuple[int, int] = (8, 29)
+    requires_private_range: bool = False
     ranges_may_overlap: bool = True
-    first_network_is_default: bool = False
+    first_network_is_default: bool = False  # a region's first network is shared by all, and cannot be deleted
+    network_has_gateway: bool = False  # servers on a network that we create reach the internet without a public IP
+
+    # Addresses.
     addresses_need_their_server: bool = False  # a floating IP is released before its server, not after
-    default_zone: str = ""  # set where servers, volumes, addresses, firewalls and placement groups are zonal
+    can_choose_balancer_private_address: bool = False  # so a load balancer that is replaced keeps it
+
+    # Zones.
+    resources_are_zonal: bool = False  # each server, volume, floating IP, firewall and placement group is in one zone
+    default_zone: str = ""  # for zonal resources whose zone the user does not give
     zone_is_named: bool = False  # the user gave default_zone as the region, so it is not just this operator's default
+
+    # Servers and firewalls.
     numbers_in_names: bool = False  # a member's number is read from its server's name, and is not stored in its mark
     max_port_ranges: int | None = None  # different ones in a firewall, whatever their sources
     max_user_data: int = 48_000

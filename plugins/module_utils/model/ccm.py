@@ -57,7 +57,9 @@ class CcmConventions:
     """Each provider reads its own controllers' marks."""
 
     # Whether a balancer's marks always name its cluster. Otherwise its backends and network must tell.
-    names_clusters = False
+    balancers_name_their_cluster = False
+    # Whether the CCM marks the floating IPs that it allocates. Otherwise only a Service can show whose one is.
+    marks_floating_ips = False
 
     def owner_of(self, resource: Resource) -> CcmOwner | None:
         """For a balancer, address, firewall or volume that a controller or CSI driver made or uses; else None."""

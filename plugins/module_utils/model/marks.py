@@ -5,18 +5,46 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from hashlib import sha256
 
 VERSION = 1
 PREFIX = "slipway"
 MAX_LENGTH = 255
-_ATTRIBUTES_PART = "facts"
 _IDENTITY = ("group", "index", "name")
 # A fact in a root disk's mark, written just before we delete its server. Its value is the disk's own id, so that a copy
 # of the disk with the same tags is not deleted.
 DELETING = "deleting"
 _VALUE = r"(?:[a-z0-9-]|_[0-9a-f]{2})*"
 _TOKEN = re.compile(rf"{PREFIX}:v([0-9]+):({_VALUE}):([a-z-]+)((?::[a-z-]+:{_VALUE})*)")
+
+
+class Part(StrEnum):
+    """What a resource is in its cluster. The values are stored in the clouds, so they never change."""
+
+    NETWORK = "network"
+    SUBNET = "subnet"
+    ROUTER = "router"
+    VPC = "vpc"
+    FIREWALL = "firewall"
+    PROTECTION = "protection"
+    MEMBER = "member"
+    MEMBER_ADDRESS = "member-address"
+    PORT = "port"
+    VOLUME = "volume"
+    ROOT_DISK = "root"
+    SSH_KEY = "key"
+    PLACEMENT_GROUP = "placement"
+    BALANCER = "balancer"
+    BALANCER_ADDRESS = "balancer-address"
+    FLOATING_IP = "address"
+    DNS_RECORD = "dns"
+    API_DNS_RECORD = "api-dns"
+    DNS_ZONE = "dns-zone"
+    CREATED_TAG = "tag"
+    KEEP = "keep"
+    RELEASE = "release"
+    ATTRIBUTES = "facts"
 
 
 def escape(text: str) -> str:
@@ -37,7 +65,7 @@ class Mark:
     """Which cluster a resource belongs to and what it is there. Equal marks name the same place."""
 
     cluster: str  # empty outside any cluster
-    part: str
+    part: str  # a Part, unless a later release wrote it
     group: str = ""
     index: int = 0
     name: str = ""
@@ -59,7 +87,7 @@ class Mark:
         chunks: list[str] = []
         for pair in (_pair(key, value) for key, value in sorted(self.attributes.items())):
             if not chunks or len(chunks[-1]) + len(pair) > MAX_LENGTH:
-                chunks.append(self._head(_ATTRIBUTES_PART))
+                chunks.append(self._head(Part.ATTRIBUTES))
             chunks[-1] += pair
         return [self.token, *chunks]
 
@@ -109,7 +137,7 @@ def parse_token(word: str) -> Mark | None:
 def read(words: Iterable[str], scope: str = "") -> Mark | None:
     """The mark among a resource's tags or words. Two different marks prove nothing, nor does another scope's."""
     parsed = [mark for mark in map(parse_token, words) if mark]
-    marks = [mark for mark in parsed if mark.part != _ATTRIBUTES_PART]
+    marks = [mark for mark in parsed if mark.part != Part.ATTRIBUTES]
     if len(set(marks)) != 1 or marks[0].scope != scope:
         return None
     attributes = {

@@ -69,8 +69,6 @@ class Vpc(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Network(Resource):
-    """Where ranges may not overlap, `Account.find(Network, cidr)` has those of any region that overlap this one."""
-
     kind = "network"
 
     cidr: str = ""  # only where the cloud has no subnets of their own
@@ -82,7 +80,7 @@ class Network(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Subnet(Resource):
-    """Where servers and balancers attach. Without `Capabilities.subnets` there is one per network, with its id."""
+    """Where servers and balancers attach. Without `has_subnets` there is one per network, with its id."""
 
     kind = "subnet"
 
@@ -116,8 +114,8 @@ class RouterInterface(Resource):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Port(Resource):
-    """A place on a network. Where `Capabilities.ports` is false they are only read, to learn who is on a network."""
+class NetworkAttachment(Resource):
+    """Shows that a server, load balancer or other device is on a network. Every cloud lists them. Never written."""
 
     kind = "port"
 
@@ -127,6 +125,12 @@ class Port(Resource):
     addresses: tuple[str, ...] = hidden_field(())  # every fixed address, in the order of subnet_ids
     device_id: str = ""
     device_kind: str = ""  # server, load_balancer, router, service (it goes with the network), or the cloud's word
+
+
+@dataclass(frozen=True, kw_only=True)
+class Port(NetworkAttachment):
+    """An attachment that we can create before its server, and change. Without `has_ports`, their list is empty."""
+
     firewall_ids: frozenset[str] = frozenset()
     allowed_cidrs: frozenset[str] = frozenset()  # further source addresses that it may send from
 
@@ -282,7 +286,7 @@ class LoadBalancer(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class DnsRecord(Resource):
-    """Its name is the full one, without a final dot. Looked up by `Account.find(DnsRecord, dns_zone)`."""
+    """Its name is the full one, without a final dot."""
 
     kind = "dns_record"
 
@@ -325,7 +329,7 @@ class BalancerDriver(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Image(Resource):
-    """Looked up by `Account.find(Image, name_or_id)`; once per zone where images are zonal."""
+    """An image for servers. Where images are zonal, it is listed once for each zone."""
 
     kind = "image"
 

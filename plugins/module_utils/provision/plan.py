@@ -14,6 +14,7 @@ from ..engine.plan import Action, AnyChange, Plan
 from ..engine.state import CloudState, duplicate
 from ..model import names
 from ..model.errors import CloudError
+from ..model.marks import Part
 from ..model.resources import (
     DnsRecord,
     Firewall,
@@ -47,11 +48,11 @@ T = TypeVar("T")
 _RESERVED_ADDRESSES = 6
 # The planners look these parts up only to create what uses them.
 _SUPPORTING_PARTS: dict[str, type[Resource]] = {
-    "vpc": Vpc,
-    "placement": PlacementGroup,
-    "port": Port,
-    "member-address": FloatingIP,
-    "balancer-address": FloatingIP,
+    Part.VPC: Vpc,
+    Part.PLACEMENT_GROUP: PlacementGroup,
+    Part.PORT: Port,
+    Part.MEMBER_ADDRESS: FloatingIP,
+    Part.BALANCER_ADDRESS: FloatingIP,
 }
 
 
@@ -84,7 +85,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         LoadBalancer,
         DnsRecord,
     ]
-    state.prefetch(*kinds, *([Port] if state.capabilities.ports else []), cluster=file.cluster)
+    state.prefetch(*kinds, Port, cluster=file.cluster)
     steps = Steps()
     steps.add("network", state, plan_network, network_options(file))
     balancer = None
@@ -124,9 +125,8 @@ def _duplicates(state: CloudState, cluster: str) -> list[CloudError]:
     """What overlapping runs left beside a working cluster would be billed unseen, and block a later repair."""
     twins = defaultdict(list)
     for part, kind in _SUPPORTING_PARTS.items():
-        if kind is not Port or state.capabilities.ports:
-            for resource in state.owned_by(kind, cluster, part):
-                twins[resource.mark, resource.zone].append(resource)
+        for resource in state.owned_by(kind, cluster, part):
+            twins[resource.mark, resource.zone].append(resource)
     return [duplicate(found) for found in twins.values() if len(found) > 1]
 
 

@@ -11,25 +11,23 @@ from dataclasses import replace
 from ..engine.plan import Plan
 from ..engine.state import CloudState
 from ..model import names
-from ..model.marks import Mark
+from ..model.marks import Mark, Part
 from ..model.resources import Firewall, Server
 from ..options.modules.cluster_protection import ProtectionOptions
 
-PART = "protection"
-
 
 def is_protected(state: CloudState, cluster: str) -> bool:
-    return bool(state.owned_by(Firewall, cluster, PART))
+    return bool(state.owned_by(Firewall, cluster, Part.PROTECTION))
 
 
 def plan_protection(state: CloudState, want: ProtectionOptions) -> Plan:
     plan, name = Plan(), names.stem(want.cluster, "protected")
-    records = state.owned_by(Firewall, want.cluster, PART)
+    records = state.owned_by(Firewall, want.cluster, Part.PROTECTION)
     if not want.protected:
         for record in records:
             plan.delete(replace(record, name=name), "the cluster is no longer protected")
     elif not records and exists(state, want.cluster):
-        record = Firewall(name=name, mark=Mark(want.cluster, PART), zone=state.capabilities.default_zone)
+        record = Firewall(name=name, mark=Mark(want.cluster, Part.PROTECTION), zone=state.capabilities.default_zone)
         plan.create(record, "has no rules, and only records that the cluster is protected")
     return plan
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 from ..cluster import api
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Plan
+from ..engine.queries import dns_records_in
 from ..engine.state import CloudState
 from ..model.capabilities import Feature
 from ..model.errors import CloudError, PrerequisiteMissing
-from ..model.marks import Mark
+from ..model.marks import Mark, Part
 from ..model.resources import DnsRecord
 from ..options.modules.dns_record import DnsRecordOptions
 
@@ -31,7 +32,7 @@ def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
         raise CloudError("DNS record", "it needs a name and a zone", "Give both")
     if not f".{name}".endswith(f".{zone}"):
         raise CloudError(subject, f"it is not in the zone {zone}", "Give the full name, ending in the zone")
-    here = [record for record in state.find(DnsRecord, zone) if record.name == name]
+    here = [record for record in state.read(dns_records_in(zone)) if record.name == name]
     ours = [record for record in here if record.belongs_to(want.cluster)]
     if want.state == "absent":
         for record in ours:
@@ -47,7 +48,7 @@ def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
         plan.errors.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
         return plan
     spare = [record for record in ours if record.value not in addresses]
-    mark = Mark(want.cluster, "dns" if want.api is None else "api-dns")
+    mark = Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD)
     for address in addresses:
         kind = "AAAA" if ":" in address and not is_placeholder(address) else "A"
         same = [record for record in ours if record.value == address]
@@ -87,6 +88,6 @@ def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list
 
 
 def _remove_former_api_names(plan: Plan, state: CloudState, want: DnsRecordOptions) -> None:
-    for record in state.owned_by(DnsRecord, want.cluster, "api-dns"):
+    for record in state.owned_by(DnsRecord, want.cluster, Part.API_DNS_RECORD):
         if record.name != want.name:
             plan.delete(record, "it is no longer the API's name")

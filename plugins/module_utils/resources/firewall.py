@@ -16,7 +16,7 @@ from ..engine.state import CloudState
 from ..model import names
 from ..model.capabilities import FirewallMode
 from ..model.errors import PrerequisiteMissing
-from ..model.marks import Mark
+from ..model.marks import Mark, Part
 from ..model.resources import ANYWHERE, MEMBERS, Firewall, Port, Role, Rule, Server, Subnet
 from ..options import values
 from ..options.cluster_file import ApiSpec
@@ -43,7 +43,7 @@ Rules = Mapping[Purpose, Iterable[Rule] | None]  # pylint: disable=unsupported-b
 
 
 def firewall_mark(cluster: str, group: str = "") -> Mark:
-    return Mark(cluster, "firewall", group=group)
+    return Mark(cluster, Part.FIREWALL, group=group)
 
 
 def firewall_ids(state: CloudState, cluster: str, group: str, zone: str) -> frozenset[str]:
@@ -51,7 +51,7 @@ def firewall_ids(state: CloudState, cluster: str, group: str, zone: str) -> froz
     marks = (firewall_mark(cluster), firewall_mark(cluster, group))
     return frozenset(
         firewall.id
-        for firewall in state.owned_by(Firewall, cluster, "firewall")
+        for firewall in state.owned_by(Firewall, cluster, Part.FIREWALL)
         if firewall.mark in marks and firewall.zone in ("", zone)
     )
 
@@ -61,7 +61,7 @@ def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
     plan = Plan(errors=list(group_problems(want.groups or ())))
     with plan.collecting_errors():
         subnet = networking.require_subnet(state, want.cluster, want.network, want.subnet)
-        have = state.owned_by(Firewall, want.cluster, "firewall")
+        have = state.owned_by(Firewall, want.cluster, Part.FIREWALL)
         want = _with_roles(state, want)
         for (group, zone), rules in _wanted(state, want, subnet).items():
             _converge(plan, state, firewall_mark(want.cluster, group), zone, rules, subnet)
@@ -92,7 +92,7 @@ def _wanted(state: CloudState, want: FirewallOptions, subnet: Subnet) -> dict[tu
     shared = _shared_rules(want, subnet, sees_private_traffic=stacked)
     base: Rules = {} if stacked else shared
     wanted: dict[tuple[str, str], Rules] = {("", ""): shared} if stacked else {}
-    for firewall in state.owned_by(Firewall, want.cluster, "firewall"):
+    for firewall in state.owned_by(Firewall, want.cluster, Part.FIREWALL):
         if firewall.mark and firewall.mark.group and not _is_unused(state, want, firewall):
             wanted[firewall.mark.group, firewall.zone] = {Purpose.API: None, Purpose.GROUP: None, **base}
     for group in want.groups or ():
@@ -191,7 +191,7 @@ def _converge(plan: Plan, state: CloudState, mark: Mark, zone: str, wanted: Rule
 
 def _common_ssh_rules(state: CloudState, cluster: str) -> set[Rule]:
     """Where each group has its own copy of them, a new one gets those that all the others have."""
-    others = [firewall.rules for firewall in state.owned_by(Firewall, cluster, "firewall")]
+    others = [firewall.rules for firewall in state.owned_by(Firewall, cluster, Part.FIREWALL)]
     return {
         rule
         for rules in others
@@ -211,11 +211,11 @@ def _is_unused(state: CloudState, want: FirewallOptions, firewall: Firewall) -> 
     all_members = membership.members(state, want.cluster)
     if any(member.group == name and firewall.zone in ("", member.server.zone) for member in all_members):
         return False
-    return not (state.capabilities.ports and any(firewall.id in port.firewall_ids for port in state.all(Port)))
+    return not any(firewall.id in port.firewall_ids for port in state.all(Port))
 
 
 def _remove_unused(plan: Plan, state: CloudState, want: FirewallOptions) -> None:
-    for firewall in state.owned_by(Firewall, want.cluster, "firewall"):
+    for firewall in state.owned_by(Firewall, want.cluster, Part.FIREWALL):
         if _is_unused(state, want, firewall):
             plan.delete(firewall, "no group needs it")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from ..cluster import networking
 from ..engine.plan import Plan
 from ..engine.state import CloudState, named, resolve
-from ..model.capabilities import AddressMode, Feature
+from ..model.capabilities import Feature
 from ..model.errors import CloudError
-from ..model.marks import Mark, digest
+from ..model.marks import Mark, Part, digest
 from ..model.resources import FloatingIP, LoadBalancer, Port, Resource, Router, RouterInterface, Server, Status, Subnet
 from ..options.modules.floating_ip import FloatingIPOptions
 
@@ -62,7 +62,7 @@ def find_target(state: CloudState, want: FloatingIPOptions) -> Resource | None:
         return None
     option, reference = given
     kind = _TARGETS[option]
-    state.prefetch(kind, FloatingIP, *([Port] if state.capabilities.ports else []))
+    state.prefetch(kind, FloatingIP, Port)
     if want.state == "present":
         return resolve(state.all(kind), reference, option.replace("_", " ").capitalize())
     return named(state.all(kind), reference)
@@ -89,7 +89,7 @@ def by_address(state: CloudState, address: str, cluster: str) -> FloatingIP:
 
 def holder(state: CloudState, ip: FloatingIP) -> str:
     """The id of the server, balancer or bare port that an address serves."""
-    port = state.by_id(Port, ip.target_id) if state.capabilities.ports else None
+    port = state.by_id(Port, ip.target_id)
     return port.device_id if port and port.device_kind in ("server", "load_balancer") else ip.target_id
 
 
@@ -105,7 +105,7 @@ def _reference(want: FloatingIPOptions) -> tuple[str, str] | None:
 def _mark(want: FloatingIPOptions) -> Mark:
     """Without a name, an address is known by the target that it was allocated for, and so is found when detached."""
     return Mark(
-        want.cluster, "address", name=want.name or f"for-{digest(repr((_reference(want), want.fixed_address)))}"
+        want.cluster, Part.FLOATING_IP, name=want.name or f"for-{digest(repr((_reference(want), want.fixed_address)))}"
     )
 
 
@@ -118,7 +118,7 @@ def _refuse_another_clusters(ip: FloatingIP, cluster: str) -> None:
 def _attachments(state: CloudState, target: Resource | None, fixed_address: str | None) -> list[Attachment]:
     if target is None:
         return []
-    if not state.capabilities.ports:
+    if not state.capabilities.has_ports:
         return [Attachment(target.id)]
     ids = {target.id, target.port_id} if isinstance(target, LoadBalancer) else {target.id}
     return [
@@ -208,11 +208,12 @@ def _allocate(
     plan: Plan, state: CloudState, want: FloatingIPOptions, target: Resource | None, attachment: Attachment
 ) -> None:
     network_id, subnet_id = _pool(state, want, attachment)
-    zonal = state.capabilities.member_address is AddressMode.AT_CREATION and state.capabilities.default_zone
     wanted = FloatingIP(
         name=want.name or (target.name or target.id if target else ""),
         mark=_mark(want),
-        zone=(target.zone if target else state.capabilities.default_zone) if zonal else "",
+        zone=(target.zone if target else state.capabilities.default_zone)
+        if state.capabilities.resources_are_zonal
+        else "",
         target_id=attachment.id,
         fixed_address=attachment.fixed_address,
         network_id=network_id,
@@ -222,7 +223,7 @@ def _allocate(
 
 
 def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> tuple[str, str]:
-    if not state.capabilities.subnets:
+    if not state.capabilities.has_external_networks:
         return "", ""
     state.prefetch(Subnet, Router, RouterInterface)
     inside = state.by_id(Subnet, attachment.subnet_id)

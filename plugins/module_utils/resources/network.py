@@ -8,11 +8,12 @@ from dataclasses import replace
 from ..cluster import networking
 from ..engine.diff import differences
 from ..engine.plan import AnyChange, Plan
+from ..engine.queries import networks_overlapping
 from ..engine.state import CloudState, resolve
 from ..model import names
 from ..model.capabilities import Feature
 from ..model.errors import CloudError
-from ..model.marks import Mark
+from ..model.marks import Mark, Part
 from ..model.resources import Network, Router, RouterInterface, Subnet, Vpc
 from ..options.modules.network import NetworkOptions
 
@@ -34,8 +35,10 @@ def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
             _check_existing(plan, state, want)
             return plan
         network = _network(plan, state, want)
-        if state.capabilities.subnets:
-            _route(plan, state, want, _subnet(plan, state, want, network))
+        has_subnets = state.capabilities.has_subnets
+        subnet = _subnet(plan, state, want, network) if has_subnets else networking.as_subnet(network)
+        if state.capabilities.has_routers:
+            _route(plan, state, want, subnet)
     return plan
 
 
@@ -50,7 +53,7 @@ def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None
         plan.refuse(f"Cluster {want.cluster!r}", cause, "Remove existing and subnet, or tear the cluster down first")
     if want.cidr and want.cidr != subnet.cidr:
         plan.refuse(subnet.label, f"its range is {subnet.cidr}, not {want.cidr}", "Remove cidr")
-    if not state.capabilities.subnets:
+    if not state.capabilities.has_routers:
         return
     routers = networking.gateways(state, subnet)
     if not routers and not subnet.foreign:
@@ -67,27 +70,27 @@ def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None
 
 
 def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
-    capabilities, mark = state.capabilities, Mark(want.cluster, "network")
+    capabilities, mark = state.capabilities, Mark(want.cluster, Part.NETWORK)
     have = state.marked(Network, mark)
     if have:
-        if not capabilities.subnets:
+        if not capabilities.has_subnets:
             _refuse_new_range(plan, networking.as_subnet(have), want)
         if want.mtu and want.mtu != have.mtu:
             after = replace(have, mtu=want.mtu)
             return plan.update(have, after, ", ".join(differences(have, after))).resource
         return have
-    cidr = "" if capabilities.subnets else _new_range(plan, state, want)
+    cidr = "" if capabilities.has_subnets else _new_range(plan, state, want)
     wanted = Network(
         name=names.stem(want.cluster), mark=mark, cidr=cidr, mtu=want.mtu or 0, vpc_id=_vpc_id(plan, state, want)
     )
-    unknown = [] if cidr or capabilities.subnets else ["cidr"]
+    unknown = [] if cidr or capabilities.has_subnets else ["cidr"]
     return plan.create(wanted, cidr or "the cluster's own", [_default_network(plan, state)], unknown).resource
 
 
 def _vpc_id(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
-    if not state.capabilities.vpcs:
+    if not state.capabilities.has_vpcs:
         return ""
-    wanted = Vpc(name=names.stem(want.cluster), mark=(mark := Mark(want.cluster, "vpc")))
+    wanted = Vpc(name=names.stem(want.cluster), mark=(mark := Mark(want.cluster, Part.VPC)))
     return (state.marked(Vpc, mark) or plan.create(wanted, "keeps the cluster's network apart").resource).id
 
 
@@ -106,9 +109,9 @@ def _new_range(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
     shortest, longest = capabilities.prefix_lengths
     if not shortest <= wanted.prefixlen <= longest:
         plan.refuse(subject, f"{capabilities.cloud} takes ranges from /{shortest} to /{longest}", "Choose such a range")
-    if not capabilities.subnets and not any(wanted.subnet_of(private) for private in _PRIVATE_RANGES):
+    if capabilities.requires_private_range and not any(wanted.subnet_of(private) for private in _PRIVATE_RANGES):
         plan.refuse(subject, "it is not a private range", f"Choose one inside {', '.join(map(str, _PRIVATE_RANGES))}")
-    for other in [] if capabilities.ranges_may_overlap else state.find(Network, want.cidr):
+    for other in [] if capabilities.ranges_may_overlap else state.read(networks_overlapping(want.cidr)):
         cause = f"it overlaps {other.cidr} of network {other.name!r}, which {capabilities.cloud} forbids in one account"
         plan.refuse(subject, cause, "Choose another range, or leave cidr out")
     return want.cidr
@@ -121,7 +124,7 @@ def _refuse_new_range(plan: Plan, have: Subnet, want: NetworkOptions) -> None:
 
 
 def _subnet(plan: Plan, state: CloudState, want: NetworkOptions, network: Network) -> Subnet:
-    mark = Mark(want.cluster, "subnet")
+    mark = Mark(want.cluster, Part.SUBNET)
     have = state.marked(Subnet, mark)
     if have is None:
         cidr = _new_range(plan, state, want)
@@ -163,7 +166,7 @@ def _shared_router(state: CloudState, want: NetworkOptions, subnet: Subnet) -> R
 
 
 def _own_router(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> Router:
-    mark = Mark(want.cluster, "router")
+    mark = Mark(want.cluster, Part.ROUTER)
     have = state.marked(Router, mark)
     if have and have.external_id and not want.external:
         return have

@@ -8,6 +8,7 @@ from ..cluster import api, kops, membership, networking
 from ..engine.state import CloudState
 from ..model import names
 from ..model.kops import EtcdMember
+from ..model.marks import Part
 from ..model.resources import DnsRecord, FloatingIP, LoadBalancer, Server, Volume
 from ..options.modules.info import InventoryOptions
 from . import group_results
@@ -60,7 +61,9 @@ def api_ingress(state: CloudState, cluster: str) -> Report | None:
         "addresses": list(filter(None, (endpoint.public, *endpoint.more, endpoint.private))),
         # kops adds ports for its own services.
         "port": 443 if 443 in ports else next(iter(ports), None),
-        "dns_name": min((record.name for record in state.owned_by(DnsRecord, cluster, "api-dns")), default=None),
+        "dns_name": min(
+            (record.name for record in state.owned_by(DnsRecord, cluster, Part.API_DNS_RECORD)), default=None
+        ),
         "load_balancer": balancer.id if balancer else None,
     }
 
@@ -68,7 +71,7 @@ def api_ingress(state: CloudState, cluster: str) -> Report | None:
 def etcd(state: CloudState, cluster: str) -> list[Report]:
     """As the volumes show them. Ours are a group's volumes named etcd or etcd-<name>."""
     held = [(state.capabilities.kops.etcd_member(volume), volume) for volume in kops.resources(state, Volume, cluster)]
-    for volume in state.owned_by(Volume, cluster, "volume"):
+    for volume in state.owned_by(Volume, cluster, Part.VOLUME):
         if (mark := volume.mark) and mark.name.partition("-")[0] == "etcd":
             member = names.member(cluster, mark.group, mark.index)
             held.append((EtcdMember(mark.name.partition("-")[2] or "main", member), volume))

@@ -8,6 +8,7 @@ from ..cluster import api, networking
 from ..engine import diff
 from ..engine.placeholders import known
 from ..engine.state import CloudState
+from ..model.marks import Part
 from ..model.resources import Firewall, FloatingIP, LoadBalancer, Network, Router, RouterInterface
 from ..options.cluster_file import ApiSpec
 from ..options.modules.network import NetworkOptions
@@ -46,7 +47,7 @@ def firewalls(state: CloudState, cluster: str) -> list[Report]:
             "rules": diff.plain(firewall.rules),
         }
         for firewall in sorted(
-            state.owned_by(Firewall, cluster, "firewall"), key=lambda firewall: (firewall.name, firewall.zone)
+            state.owned_by(Firewall, cluster, Part.FIREWALL), key=lambda firewall: (firewall.name, firewall.zone)
         )
     ]
 

@@ -12,7 +12,7 @@ from ..cluster.membership import Member
 from ..cluster.node_health import NodeHealth
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
-from ..kubernetes.etcd import EtcdMember, K3sEtcdMember
+from ..kubernetes.etcd import EtcdMember, K3sEtcdMember, etcd_members_known_to
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.roll_step import LeaveEtcd
 
@@ -44,7 +44,7 @@ def _of_kubeadm(
         cause = "none of the servers that stay has a Ready etcd pod"
         plan.refuse(etcd.SUBJECT, cause, f"Join the new server with kubeadm join --control-plane, {_AGAIN}")
         return []
-    members = health.state.find(EtcdMember, pod.name)
+    members = health.state.read(etcd_members_known_to(pod))
 
     def on(servers: Sequence[Member]) -> list[EtcdMember]:
         known = {word for server in servers for word in etcd.names_and_addresses(health, server)}

@@ -7,7 +7,8 @@ from typing import cast
 
 from ..cluster.node_health import NodeHealth
 from ..engine.plan import Plan
-from ..engine.state import CloudState, Query
+from ..engine.queries import Query
+from ..engine.state import CloudState
 from ..kubernetes.adapters import Nodes
 from ..kubernetes.etcd import EtcdctlFailed, EtcdMembers, K3sEtcdMembers
 from ..kubernetes.model import ApiServer, Node
@@ -40,7 +41,7 @@ def _await_nodes(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> 
         return next((f"held up by {error.subject}: {error.cause}" for error in found), None)
 
     def with_all_it_needs(state: CloudState) -> CloudState:
-        state.prefetch(Server, FloatingIP, *([Port] if state.capabilities.ports else []), cluster=want.cluster)
+        state.prefetch(Server, FloatingIP, Port, cluster=want.cluster)
         return state
 
     def read() -> CloudState:

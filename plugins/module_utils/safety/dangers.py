@@ -13,6 +13,7 @@ from typing import TypeAlias
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action, AnyChange
 from ..engine.state import CloudState
+from ..model.marks import Part
 from ..model.resources import ANYWHERE, FloatingIP, LoadBalancer, Resource, Server, Status, Volume
 
 API, SSH = "api", "ssh"
@@ -62,7 +63,7 @@ def deleted_resources(changes: Iterable[AnyChange]) -> Iterator[Resource]:
 def root_disks(state: CloudState, cluster: str, deleted: Iterable[Resource]) -> list[Volume]:
     """The disks that go with these servers. A plan does not list them, but a later step may have to delete one."""
     servers = {resource.id for resource in deleted if isinstance(resource, Server)}
-    disks = state.owned_by(Volume, cluster, "root") if servers else []
+    disks = state.owned_by(Volume, cluster, Part.ROOT_DISK) if servers else []
     return [disk for disk in disks if disk.server_id in servers]
 
 

@@ -10,6 +10,7 @@ from ..cluster import api, membership
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError, some
+from ..model.marks import Part
 from ..model.place import Place
 from ..model.resources import ANYWHERE, Firewall, FloatingIP, LoadBalancer, Resource, Role, Server, Status
 from ..options.empty_keys import ITEM, EmptyKey
@@ -124,7 +125,7 @@ class _Causes:
                 )
         elif isinstance(resource, Server):
             yield from self._of_server(resource, mark.group)
-        elif isinstance(resource, FloatingIP) and mark.part == "balancer-address":
+        elif isinstance(resource, FloatingIP) and mark.part == Part.BALANCER_ADDRESS:
             yield _Cause("address")
             # Teardown releases the address with or without the rest of that section, so only the key itself counts.
             is_key_empty = any(key.path == "api.address" for key in self.request.empty_keys)
@@ -149,7 +150,9 @@ class _Causes:
                 if field != "user_data" or not group.spec.user_data_text:
                     templates = _KEYS_OF_FIELD.get(field, (f"{{group}}.{field}",))
                     yield from (_Cause(template.format(group=path)) for template in templates)
-            if not self.state.capabilities.subnets and not membership.public_addresses(self.state, [server]):
+            if not self.state.capabilities.network_has_gateway and not membership.public_addresses(
+                self.state, [server]
+            ):
                 yield _Cause(f"{path}.public_ip", "write public_ip: true")  # its successor would be public
         elif (
             group.excess

@@ -6,22 +6,24 @@ from collections.abc import Iterator, Sequence
 
 from ..cluster.discovery import MARKED_KINDS
 from ..engine.plan import AnyChange
-from ..engine.state import CloudState, Query
+from ..engine.state import CloudState
 from ..model.capabilities import AddressMode
 from ..model.errors import CloudError, suggest
-from ..model.resources import FloatingIP, LoadBalancer, MarkerTag, Resource, Server, Volume
+from ..model.resources import FloatingIP, LoadBalancer, MarkerTag, NetworkAttachment, Resource, Server, Volume
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from . import dangers
 from .request import Request
+
+_KINDS = (*MARKED_KINDS, NetworkAttachment)
 
 
 def unmatched(key: str, state: CloudState, request: Request) -> Iterator[CloudError]:
     entries = [entry for entry in request.keep if entry not in (KEEP_ADDRESSES, KEEP_VOLUMES)]
     # The other lists are read only if those that the plan has read do not settle it.
-    already_read = [kind for kind in MARKED_KINDS if Query(kind) in state.seen]
+    already_read = [kind for kind in _KINDS if state.is_loaded(kind)]
     if set(entries) <= _words(state, _resources(state, already_read)):
         return
-    everything = _resources(state, MARKED_KINDS)
+    everything = _resources(state, _KINDS)
     words = _words(state, everything)
     choices = _words(state, [resource for resource in everything if not isinstance(resource, MarkerTag)])
     for entry in entries:

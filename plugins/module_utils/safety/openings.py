@@ -9,6 +9,7 @@ from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
+from ..model.marks import Part
 from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, LoadBalancer, Port, Rule, Server
 from ..resources.firewall import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
@@ -120,7 +121,7 @@ def _of_balancer(
 
 def _of_address(state: CloudState, changes: Sequence[AnyChange], ip: FloatingIP, cluster: str) -> Iterator[Opening]:
     """An address that is attached to the API's load balancer, or to a member that exists."""
-    is_for_member = ip.mark is not None and ip.mark.part == "member-address"
+    is_for_member = ip.mark is not None and ip.mark.part == Part.MEMBER_ADDRESS
     if not ip.target_id or (is_for_member and is_placeholder(ip.target_id)):
         return
     if not is_for_member:
@@ -130,7 +131,7 @@ def _of_address(state: CloudState, changes: Sequence[AnyChange], ip: FloatingIP,
             was_private = before is not None and before.mark is not None and "private" in before.mark.attributes
             yield Opening(balancer, API, PUBLIC_ADDRESS, was_restricted=was_private)
             return
-    port = state.by_id(Port, ip.target_id) if state.capabilities.ports else None
+    port = state.by_id(Port, ip.target_id)
     for server in state.owned_by(Server, cluster):
         if server.id == (port.device_id if port else ip.target_id) and not server.public_ip:
             yield Opening(server, SSH, PUBLIC_ADDRESS, was_restricted=server.has_run)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from ..cluster import networking
 from ..cluster.discovery import is_running
 from ..engine.plan import AnyChange, Plan
+from ..engine.queries import with_id
 from ..engine.state import CloudState
-from ..model.capabilities import AddressMode, FirewallMode
+from ..model.capabilities import FirewallMode
 from ..model.ccm import GENERIC_NAMES, CcmOwner
-from ..model.resources import Firewall, FloatingIP, LoadBalancer, Port, Resource, Server, Status
+from ..model.resources import Firewall, FloatingIP, LoadBalancer, NetworkAttachment, Port, Resource, Server, Status
 from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions
 from ..resources.floating_ip import release_reason
 from .decision_tags import KEEP, RELEASE, decision_tag, has_decision_tag, tag_decision
@@ -20,7 +21,7 @@ from .services import NO_SERVICE_INFO, ServiceInfo
 
 
 def plan_lb_cleanup(state: CloudState, want: LbCleanupOptions, service_info: ServiceInfo = NO_SERVICE_INFO) -> Plan:
-    state.prefetch(LoadBalancer, FloatingIP, Firewall, Port, Server, networking.subnet_kind(state))
+    state.prefetch(LoadBalancer, FloatingIP, Firewall, NetworkAttachment, Server, networking.subnet_kind(state))
     ccm_resources = CcmResources(DeletionPlan(Plan(), state, want.cluster, want.keep), want, service_info)
     ccm_resources.refuse_if_ambiguous()
     ccm_resources.balancers()
@@ -49,7 +50,7 @@ class CcmResources:
     def refuse_if_ambiguous(self) -> None:
         name = self.owner.name
         if (
-            self.ccm.names_clusters
+            self.ccm.balancers_name_their_cluster
             and name in GENERIC_NAMES
             and not (self.owner.cluster_subnets or self.service_info.is_trusted)
         ):
@@ -104,7 +105,7 @@ class CcmResources:
         """With their addresses, and those whose balancer an earlier run deleted."""
         _subnet = self.owner.named_subnet  # a wrong name is an error even where there is nothing to judge
         candidates = [balancer for balancer in self.state.all(LoadBalancer) if not balancer.mark]
-        if not self.ccm.names_clusters:
+        if not self.ccm.balancers_name_their_cluster:
             claimed = self.state.with_details([balancer for balancer in candidates if self.ccm.owner_of(balancer)])
             candidates = [*claimed, *(balancer for balancer in candidates if not self.ccm.owner_of(balancer))]
         for balancer in sorted(candidates, key=lambda balancer: (balancer.name, balancer.id)):
@@ -186,7 +187,9 @@ class CcmResources:
             self.plan.delete(ip, release_reason(ip), [deletion])
         for server_id in owner_check.required_servers:
             self.deletion_plan.delete_before_server[server_id].append(deletion)
-        self._do_before_power_off(*(taggings if matching_services and not self.ccm.names_clusters else ()))
+        self._do_before_power_off(
+            *(taggings if matching_services and not self.ccm.balancers_name_their_cluster else ())
+        )
         self._do_before_power_off(None if is_evident else deletion)
 
     def _addresses_of(self, balancer: LoadBalancer) -> list[FloatingIP]:
@@ -206,7 +209,7 @@ class CcmResources:
             balancer for balancer in self.state.all(LoadBalancer) if ip.target_id in (balancer.id, balancer.port_id)
         )
         names = {self.owner.name, (self.ccm.owner_of(balancer) or CcmOwner()).cluster}
-        if self.state.capabilities.balancer_address is AddressMode.ATTACHED:
+        if self.ccm.marks_floating_ips:
             is_proven = ccm_owner is not None and ccm_owner.made and ccm_owner.cluster in names
         else:
             is_proven = has_matching_service  # it has no marks, but its Service asks for no address of its own
@@ -254,11 +257,11 @@ class CcmResources:
 
     def _is_held(self, ip: FloatingIP) -> bool:
         """False while the lists disagree about a balancer that has just gone."""
-        if not self.state.capabilities.ports:
+        if not self.state.capabilities.has_ports:
             return not ip.for_balancer
         port = self.state.by_id(Port, ip.target_id)
         return port is not None and (
-            port.device_kind != "load_balancer" or bool(self.state.find(LoadBalancer, port.device_id))
+            port.device_kind != "load_balancer" or bool(self.state.read(with_id(LoadBalancer, port.device_id)))
         )
 
     def _keep_address(self, ip: FloatingIP, reason: str) -> None:

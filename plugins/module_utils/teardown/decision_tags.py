@@ -8,11 +8,11 @@ from typing import TypeVar
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.capabilities import Feature
-from ..model.marks import PREFIX, Mark, digest
+from ..model.marks import PREFIX, Mark, Part, digest
 from ..model.resources import LoadBalancer, MarkerTag, Resource
 
 R = TypeVar("R", bound=Resource)
-RELEASE, KEEP = "release", "keep"
+RELEASE, KEEP = Part.RELEASE, Part.KEEP
 
 
 def decision_tag(cluster: str, decision: str) -> str:

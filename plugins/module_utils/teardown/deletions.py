@@ -10,7 +10,7 @@ from typing import TypeVar
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
-from ..model.resources import Port, Resource, RouterInterface
+from ..model.resources import NetworkAttachment, Resource, RouterInterface
 from ..safety.keep_list import keep_words
 
 R = TypeVar("R", bound=Resource)
@@ -59,21 +59,21 @@ class DeletionPlan:
             self.plan.keep(resource, reason)
 
     def is_kept_on_request(self, resource: Resource) -> bool:
-        holders = [resource.device_id] if isinstance(resource, Port) else []
+        holders = [resource.device_id] if isinstance(resource, NetworkAttachment) else []
         holders += [resource.subnet_id] if isinstance(resource, RouterInterface) else []
         return any(word in self.kept_ids or word in self.keep for word in (resource.id, *holders) if word)
 
     def removal_of(self, resource: Resource) -> AnyChange | None:
         """A port that the cloud made for a server or a balancer goes with it."""
         deletions = self.plan.deletions
-        holder = resource.device_id if isinstance(resource, Port) and not resource.mark else ""
+        holder = resource.device_id if isinstance(resource, NetworkAttachment) and not resource.mark else ""
         return deletions.get(resource.id) or deletions.get(holder)
 
     def staying(self, resources: Sequence[R]) -> list[R]:
         return [
             resource
             for resource in resources
-            if not (isinstance(resource, Port) and resource.device_kind == "service")
+            if not (isinstance(resource, NetworkAttachment) and resource.device_kind == "service")
             and resource.id not in self.vanished
             and self.removal_of(resource) is None
         ]
@@ -97,6 +97,6 @@ def listed(resources: Sequence[Resource]) -> str:
 
 def _mention(resource: Resource) -> str:
     name = f" {resource.name!r}" if resource.name else ""
-    holder = resource.device_id if isinstance(resource, Port) else ""
-    owner = f" of {resource.device_kind} {holder}" if isinstance(resource, Port) and holder else ""
+    holder = resource.device_id if isinstance(resource, NetworkAttachment) else ""
+    owner = f" of {resource.device_kind} {holder}" if isinstance(resource, NetworkAttachment) and holder else ""
     return f"{resource.kind.replace('_', ' ')}{name} ({resource.id}){owner}"

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ..engine.plan import AnyChange
+from ..engine.queries import with_id
 from ..model.capabilities import FirewallMode
+from ..model.marks import Part
 from ..model.resources import (
     DnsRecord,
     Firewall,
@@ -13,6 +15,7 @@ from ..model.resources import (
     LoadBalancer,
     MarkerTag,
     Network,
+    NetworkAttachment,
     PlacementGroup,
     Port,
     Resource,
@@ -72,7 +75,7 @@ class MarkedResources(DeletionPlan):
 
     def routes(self, servers: Sequence[Server] = ()) -> None:
         """Those through the subnets that go, and to these servers on any other."""
-        self.state.prefetch(Network, Subnet, Router, RouterInterface, Port)
+        self.state.prefetch(Network, Subnet, Router, RouterInterface, NetworkAttachment)
         subnets = leaving_subnets(self)
         hops, by_subnet = next_hops(self.state, subnets, servers), next_hops(self.state, subnets, ())
         planned = {change.resource.id for change in self.plan.changes}
@@ -104,9 +107,9 @@ class MarkedResources(DeletionPlan):
                 self.plan.delete(marker_tag, MARKED, needs)
 
     def _addresses(self, records: list[AnyChange], to_delete: Iterable[str] = ()) -> None:
-        capabilities, deletions = self.state.capabilities, self.plan.deletions
+        deletions = self.plan.deletions
         to_delete = {*to_delete, *deletions}
-        ports = {port.id: port for port in self.state.all(Port)} if capabilities.ports else {}
+        ports = {port.id: port for port in self.state.all(Port)}
         for ip in self.unplanned(FloatingIP):
             if self.keep_if_listed(ip, KEEP_ADDRESSES):
                 continue
@@ -122,8 +125,6 @@ class MarkedResources(DeletionPlan):
             self.plan.delete(ip, release_reason(ip), [*records, None if is_free else deletions.get(holder)])
 
     def _ports(self) -> None:
-        if not self.state.capabilities.ports:
-            return
         deletions = self.plan.deletions
         on_port = {_target(change): change for change in self.deleting(FloatingIP)}
         for port in self.unplanned(Port):
@@ -152,7 +153,7 @@ class MarkedResources(DeletionPlan):
             and state.capabilities.ccm.same_project(port, networks[port.network_id])
         ]
         # The two lists were read side by side, so the balancer may have come or gone in between. Look again.
-        suspects = [port for port in suspects if not state.find(LoadBalancer, port.device_id)]
+        suspects = [port for port in suspects if not state.read(with_id(LoadBalancer, port.device_id))]
         present = state.with_details(suspects)
         self.vanished |= {port.id for port in suspects} - {port.id for port in present}
         return present
@@ -160,7 +161,7 @@ class MarkedResources(DeletionPlan):
     def _volumes(self) -> None:
         deletions = self.plan.deletions
         for volume in self.unplanned(Volume):
-            is_root = volume.mark is not None and volume.mark.part == "root"
+            is_root = volume.mark is not None and volume.mark.part == Part.ROOT_DISK
             if is_root and volume.server_id in deletions:
                 continue  # a root disk goes with its server
             if self.keep_if_listed(volume, "" if is_root else KEEP_VOLUMES):

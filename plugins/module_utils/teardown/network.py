@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..engine.plan import AnyChange
-from ..model.resources import FloatingIP, LoadBalancer, Network, Port, Router, RouterInterface, Subnet, Vpc
+from ..model.resources import FloatingIP, LoadBalancer, Network, NetworkAttachment, Router, RouterInterface, Subnet, Vpc
 from .deletions import MARKED, DeletionPlan
 
 
 def remove_network(deletion_plan: DeletionPlan) -> None:
     """The routes through it must be in the plan already."""
-    deletion_plan.state.prefetch(Network, Subnet, Router, RouterInterface, Vpc, Port, FloatingIP)
+    deletion_plan.state.prefetch(Network, Subnet, Router, RouterInterface, Vpc, NetworkAttachment, FloatingIP)
     leaving = leaving_subnets(deletion_plan)
     unlinked = _unlink(deletion_plan, leaving)
     _routers(deletion_plan, unlinked)
@@ -26,7 +26,7 @@ def leaving_subnets(deletion_plan: DeletionPlan) -> list[Subnet]:
     kept_networks = {network.id for network in state.all(Network) if deletion_plan.keep_entry(network)}
     in_use = {
         subnet_id
-        for port in state.all(Port)
+        for port in state.all(NetworkAttachment)
         if port.device_kind != "service" and deletion_plan.is_kept_on_request(port)
         for subnet_id in port.subnet_ids
     }
@@ -40,7 +40,7 @@ def leaving_subnets(deletion_plan: DeletionPlan) -> list[Subnet]:
 def _unlink(deletion_plan: DeletionPlan, leaving: list[Subnet]) -> dict[RouterInterface, AnyChange]:
     state, plan = deletion_plan.state, deletion_plan.plan
     names = {subnet.id: subnet.name for subnet in leaving}
-    ports = {port.id: port for port in state.all(Port)}
+    ports = {port.id: port for port in state.all(NetworkAttachment)}
     unlinked: dict[RouterInterface, AnyChange] = {}
     for link in state.all(RouterInterface):
         if link.subnet_id not in names:
@@ -81,7 +81,7 @@ def _network(deletion_plan: DeletionPlan, network: Network, unlinked: dict[Route
         deletion_plan.keep_on_request(network, "it is the region's default, which cannot be deleted")
         return
     subnets = [subnet for subnet in state.all(Subnet) if subnet.network_id == network.id]
-    ports = [port for port in state.all(Port) if port.network_id == network.id]
+    ports = [port for port in state.all(NetworkAttachment) if port.network_id == network.id]
     inner_ids = {network.id, *(subnet.id for subnet in subnets)}
     blockers = [
         *deletion_plan.staying(ports),

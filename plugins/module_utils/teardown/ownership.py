@@ -11,7 +11,7 @@ from ..cluster.discovery import cluster_servers, is_running
 from ..cluster.membership import role_attribute
 from ..engine.state import CloudState, resolve
 from ..model.ccm import GENERIC_NAMES, CcmOwner
-from ..model.resources import FloatingIP, LoadBalancer, Network, Port, Role, Server, Subnet
+from ..model.resources import FloatingIP, LoadBalancer, Network, NetworkAttachment, Role, Server, Subnet
 from ..options.modules.cleanup import CleanupOptions
 
 
@@ -53,7 +53,7 @@ class Ownership:
     def _default_networks(self) -> set[str]:
         return (
             set()
-            if self.state.capabilities.subnets
+            if not self.state.capabilities.first_network_is_default
             else {network.id for network in self.state.all(Network) if network.default}
         )
 
@@ -62,7 +62,7 @@ class Ownership:
         """By the cluster's servers."""
         return {
             subnet_id
-            for port in self.state.all(Port)
+            for port in self.state.all(NetworkAttachment)
             if port.device_id in self.servers
             for subnet_id in port.subnet_ids
         }
@@ -97,7 +97,7 @@ class Ownership:
         """None for one that has nothing to do with the cluster. `service` is the cluster's own that vouches for it."""
         ccm_owner = self.ccm.owner_of(balancer)
         if ccm_owner is None and not service:
-            if not self.ccm.names_clusters and self._serves_us(balancer):
+            if not self.ccm.balancers_name_their_cluster and self._serves_us(balancer):
                 return OwnerCheck(False, "it serves the cluster, but nothing shows that a controller made it")
             return None
         owner_check = self._check_owner(balancer, ccm_owner or CcmOwner(), service)
@@ -111,7 +111,7 @@ class Ownership:
         if not self._hides_backends(balancer):
             return self.backends(balancer).servers
         subnets = self.ccm.subnets_of(balancer)
-        near = {port.device_id for port in self.state.all(Port) if subnets.intersection(port.subnet_ids)}
+        near = {port.device_id for port in self.state.all(NetworkAttachment) if subnets.intersection(port.subnet_ids)}
         return [server for server in self.state.all(Server) if server.id in near or not subnets]
 
     def backends(self, balancer: LoadBalancer) -> Backends:
@@ -137,7 +137,7 @@ class Ownership:
                 return OwnerCheck(
                     False, f"{ccm_owner.ambiguity}, and {others[0]}, which is not the cluster's, may be one"
                 )
-        if not self.ccm.names_clusters:
+        if not self.ccm.balancers_name_their_cluster:
             return self._check_owner_by_backends(balancer, self.is_named(ccm_owner), service)
         if self.is_named(ccm_owner) and not ccm_owner.ambiguity:
             return OwnerCheck(True, f"the controller of {self.name!r} made it for {ccm_owner.service}")
@@ -156,7 +156,7 @@ class Ownership:
 
     def _objection(self, balancer: LoadBalancer, ccm_owner: CcmOwner, service: str) -> str:
         others = sorted(ccm_owner.users - {ccm_owner.cluster})
-        if not ccm_owner.made and not (service and not self.ccm.names_clusters):
+        if not ccm_owner.made and not (service and not self.ccm.balancers_name_their_cluster):
             return "a person made or renamed it, and a Service only uses it"
         if ccm_owner.conflict:
             return ccm_owner.conflict
@@ -239,7 +239,7 @@ class Ownership:
 
     def _hides_backends(self, balancer: LoadBalancer) -> bool:
         """Where marks name no cluster, this is the only doubt that a claim can have."""
-        return not self.ccm.names_clusters and bool((self.ccm.owner_of(balancer) or CcmOwner()).ambiguity)
+        return not self.ccm.balancers_name_their_cluster and bool((self.ccm.owner_of(balancer) or CcmOwner()).ambiguity)
 
     def _foreign_servers(self, balancer: LoadBalancer) -> list[str]:
         """The servers behind it that are not the cluster's.
@@ -259,12 +259,12 @@ class Ownership:
     def _holders(self, subnet_ids: Iterable[str]) -> dict[str, str]:
         """Who has each address that can be reached from these subnets. Private ones repeat from network to network."""
         state, subnet_ids = self.state, set(subnet_ids)
-        state.prefetch(Port, FloatingIP)
+        state.prefetch(NetworkAttachment, FloatingIP)
         networks = {subnet.network_id for subnet in networking.subnets(state) if subnet.id in subnet_ids}
-        devices = {port.id: port.device_id for port in state.all(Port)}
+        devices = {port.id: port.device_id for port in state.all(NetworkAttachment)}
         holders = {server.public_ip: server.id for server in state.all(Server)}
         holders |= {ip.address: devices.get(ip.target_id, ip.target_id) for ip in state.all(FloatingIP)}
-        for port in state.all(Port):
+        for port in state.all(NetworkAttachment):
             if port.network_id in networks:
                 holders |= dict.fromkeys((port.address, *port.addresses), port.device_id)
         return holders
@@ -274,7 +274,7 @@ class Ownership:
         return any(networking.contains(self.cluster_subnets[subnet_id].cidr, address) for subnet_id in subnets)
 
     def _has_neighbours(self, subnet_id: str) -> bool:
-        ports = [port for port in self.state.all(Port) if subnet_id in port.subnet_ids]
+        ports = [port for port in self.state.all(NetworkAttachment) if subnet_id in port.subnet_ids]
         return any(port.device_kind == "server" and port.device_id not in self.servers for port in ports)
 
     def _is_mentioned(self, ccm_owner: CcmOwner) -> bool:
@@ -286,7 +286,7 @@ class Ownership:
         ccm_owner = self.ccm.owner_of(balancer) or CcmOwner()
         if subnets & self.cluster_subnets.keys() or (self.named_subnet and self.named_subnet.id in subnets):
             return True
-        if not self.ccm.names_clusters and self._serves_us(balancer):
+        if not self.ccm.balancers_name_their_cluster and self._serves_us(balancer):
             return True
         is_idle = not any(listener.backends for listener in balancer.listeners)
         return ccm_owner.cluster in self.local_names and is_idle and bool(subnets & self._subnets_in_use)

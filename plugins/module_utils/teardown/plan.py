@@ -11,7 +11,7 @@ from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState, named
 from ..model.capabilities import AddressMode
 from ..model.errors import CloudError
-from ..model.resources import FloatingIP, LoadBalancer, RouterInterface, Server, Status, Subnet
+from ..model.resources import FloatingIP, LoadBalancer, NetworkAttachment, RouterInterface, Server, Status, Subnet
 from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions, TeardownOptions
 from .ccm_resources import CcmResources
 from .csi_volumes import plan_csi_volumes
@@ -38,7 +38,7 @@ def check_confirmation(want: TeardownOptions) -> None:
 def plan_teardown(
     state: CloudState, want: TeardownOptions, service_info: ServiceInfo = NO_SERVICE_INFO, power_off: bool = True
 ) -> TeardownPlan:
-    state.prefetch(*MARKED_KINDS, RouterInterface)
+    state.prefetch(*MARKED_KINDS, NetworkAttachment, RouterInterface)
     plan = TeardownPlan()
     marked = MarkedResources(plan, state, want.cluster, want.keep)
     for server in state.owned_by(Server, want.cluster):

@@ -13,7 +13,7 @@ from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState, named
 from ..model.capabilities import Feature
 from ..model.errors import suggest
-from ..model.resources import Port, Route, Router, RouterInterface, Server, Subnet
+from ..model.resources import NetworkAttachment, Route, Router, RouterInterface, Server, Subnet
 from ..options.modules.cleanup import RouteCleanupOptions
 
 
@@ -26,7 +26,7 @@ def next_hops(state: CloudState, subnets: Iterable[Subnet], servers: Iterable[Se
     """By router id, the ranges behind it that are the cluster's. Neighbours use the same ranges behind theirs."""
     ranges = [(subnet.id, subnet.cidr) for subnet in subnets]
     ids = {server.id for server in servers}
-    for port in state.all(Port) if ids else ():
+    for port in state.all(NetworkAttachment) if ids else ():
         if port.device_id in ids:
             ranges += zip(port.subnet_ids, map(as_range, port.addresses), strict=False)
     hops: defaultdict[str, list[str]] = defaultdict(list)
@@ -53,7 +53,7 @@ def plan_route_cleanup(state: CloudState, want: RouteCleanupOptions) -> RoutePla
         plan.refuse("cluster", "it is required, unless router and cidrs are both given", "Add it")
     elif want.router and not state.capabilities.has(Feature.ROUTER):
         plan.errors.append(state.capabilities.unsupported_error(Feature.ROUTER, f"Router {want.router!r}"))
-    elif state.capabilities.subnets:
+    elif state.capabilities.has_routers:
         _plan_routers(plan, state, want)
     return plan
 
@@ -61,7 +61,7 @@ def plan_route_cleanup(state: CloudState, want: RouteCleanupOptions) -> RoutePla
 def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions) -> None:
     hops: dict[str, list[str]] = {}
     if not (want.router and want.cidrs):
-        state.prefetch(Router, RouterInterface, Subnet, Server, Port)
+        state.prefetch(Router, RouterInterface, Subnet, Server, NetworkAttachment)
         hops = next_hops(state, state.owned_by(Subnet, want.cluster), cluster_servers(state, want.cluster))
     routers = [router for router in state.all(Router) if hops.get(router.id)]
     if want.router:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.queries import Query
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Price
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.registry import connect

@@ -55,7 +55,7 @@ class Cluster(Paper):
                 for query in missing.queries:
                     found = self.all(query.kind)
                     by_term = query.kind in (Pod, Permission)
-                    seen[query] = [one for one in found if not by_term or one.description == query.term]
+                    seen[query] = [one for one in found if not by_term or one.description == query.search]
 
     def file(self, count=None, group=None, **keys):
         spec = {"name": "cp", "role": "control_plane", "size": "small", "image": "ubuntu", "count": count or self.count}

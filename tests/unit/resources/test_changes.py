@@ -69,7 +69,7 @@ def running(provider, *resources, **keys):
 
 
 def landlord(provider, name, cidr, **subnet):
-    if not CLOUDS[provider].subnets:
+    if not CLOUDS[provider].has_subnets:
         return [Network(name=name, id=name, cidr=cidr)]
     return [
         Network(name=name, id=name),

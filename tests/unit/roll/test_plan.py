@@ -9,7 +9,8 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.cluster import membership
 from ansible_collections.slipway.cloud.plugins.module_utils.cluster.node_health import NodeHealth
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.queries import Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import match_nodes
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import ApiServer, Node
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
@@ -131,7 +132,7 @@ def test_surplus_evens_out_zones_and_a_second_try_finishes_the_same_choice():
 
 def test_a_member_and_its_successor_count_as_one():
     old, other, new = member(1), member(2), member(3, joining="s1")
-    found = group_status(replace(GROUP, count=2), [old, other, new], None, account=CloudState(CLOUDS["openstack"]))
+    found = group_status(replace(GROUP, count=2), [old, other, new], None, state=CloudState(CLOUDS["openstack"]))
     assert (found.members, found.superseded, found.excess) == ([other, new], {"s3": old}, 0)
 
 

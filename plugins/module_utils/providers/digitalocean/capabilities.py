@@ -47,6 +47,7 @@ CAPABILITIES = Capabilities(
     ccm=DigitalOceanCcm(),
     kops=DigitalOceanKops(),
     prefix_lengths=(16, 28),
+    requires_private_range=True,
     ranges_may_overlap=False,
     first_network_is_default=True,
     addresses_need_their_server=True,

@@ -75,7 +75,7 @@ class Images(DigitalOceanAdapter[Image]):
         images = [*self.client.items("images", type="distribution"), *self._private()]
         return self._usable(list({item["id"]: item for item in images}.values()))
 
-    def find(self, term: str) -> list[Image]:
+    def search(self, term: str) -> list[Image]:
         found = self.client.one(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
         return self._usable([found] if found else [item for item in self._private() if item.get("name") == term])
 

@@ -15,13 +15,12 @@ from ...engine.http import ApiError, Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError, suggest
-from ...model.marks import Mark
+from ...model.marks import Mark, Part
 from ...model.resources import DnsRecord
 from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
 from .tags import Tags, mark_to_tag
 
-ZONE_PART = "dns-zone"
 _KEY = "domain_records"
 
 
@@ -39,7 +38,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return self.list_cluster(None)
 
     def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
-        noted = (mark for mark in self.tags.marks_by_tag().values() if mark.part == ZONE_PART)
+        noted = (mark for mark in self.tags.marks_by_tag().values() if mark.part == Part.DNS_ZONE)
         zones = sorted({mark.name for mark in noted if cluster in (None, mark.cluster)})
         return [record for zone in zones for record in self.readable(zone) or ()]
 
@@ -57,7 +56,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
                 raise
             return []
 
-    def find(self, term: str) -> list[DnsRecord]:
+    def search(self, term: str) -> list[DnsRecord]:
         try:
             return self._records(term, self.client.shared(_path(term), _KEY))
         except ApiError as error:
@@ -104,7 +103,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
                 self.tags.delete(self._zone_tag(cluster, zone))
 
     def _zone_tag(self, cluster: str, zone: str) -> str:
-        return mark_to_tag(Mark(cluster, ZONE_PART, name=zone), self.region)
+        return mark_to_tag(Mark(cluster, Part.DNS_ZONE, name=zone), self.region)
 
     def _write_owner_txt(self, record: DnsRecord) -> None:
         mark = require_mark(record)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...engine.http import Json
 from ...engine.runtime import Runtime
-from ...model.marks import digest
+from ...model.marks import Part, digest
 from ...model.resources import HealthCheck, Listener, LoadBalancer, Status
 from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
@@ -27,7 +27,7 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
 
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(runtime, client, tags)
-        self._owner_tags = OwnerTags(tags, self.region, ["balancer"])
+        self._owner_tags = OwnerTags(tags, self.region, [Part.BALANCER])
         self._waiters: list[str] = []
 
     def list_all(self) -> list[LoadBalancer]:
@@ -36,9 +36,9 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
             self._owner_tags.read()
         return [self._balancer(item) for item in items]
 
-    def find(self, term: str) -> list[LoadBalancer]:
+    def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
         """A list has all the details, and the one that gave this id is usually still at hand."""
-        return [self._balancer(item) for item in self.client.shared(_PATH) if item["id"] == term]
+        return [self._balancer(item) for item in self.client.shared(_PATH) if item["id"] == resource_id]
 
     def watch(
         self,

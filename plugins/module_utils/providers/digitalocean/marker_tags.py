@@ -6,11 +6,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ...engine.runtime import Runtime
+from ...model.marks import Part
 from ...model.resources import MarkerTag
 from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
-from .dns_records import ZONE_PART, DnsRecords
-from .tags import CREATED_BY_PART, Tags, firewall_tags, mark_to_tag
+from .dns_records import DnsRecords
+from .tags import Tags, firewall_tags, mark_to_tag
 
 
 class MarkerTags(DigitalOceanAdapter[MarkerTag]):
@@ -22,11 +23,11 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
 
     def list_all(self) -> list[MarkerTag]:
         ours = self.tags.marks_by_tag()
-        users = self._users() if any(mark.part in ("member", "facts") for mark in ours.values()) else {}
+        users = self._users() if any(mark.part in (Part.MEMBER, Part.ATTRIBUTES) for mark in ours.values()) else {}
         notes = []
         for name, mark in ours.items():
             ids = {*users.get(name, ()), *filter(None, [mark.attributes.get("id")])}
-            if mark.part == ZONE_PART:
+            if mark.part == Part.DNS_ZONE:
                 records = self._dns.readable(mark.name)
                 if records is None:  # it stays, to lead a run with a better token to them
                     continue
@@ -34,7 +35,7 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
             notes.append(MarkerTag(id=name, name=name, mark=mark, marks=frozenset(ids)))
         return notes
 
-    def find(self, term: str) -> list[MarkerTag]:
+    def search(self, term: str) -> list[MarkerTag]:
         """The tags of this cluster's members that nothing carries or names any more."""
         return [MarkerTag(id=name, name=name, mark=mark) for name, mark in self.tags.unused(term).items()]
 
@@ -43,9 +44,9 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
         return replace(wanted, id=self.tags.create(mark_to_tag(mark, self.region, mark.attributes)))
 
     def delete(self, to_delete: MarkerTag) -> None:
-        if to_delete.mark and to_delete.mark.part == ZONE_PART:
+        if to_delete.mark and to_delete.mark.part == Part.DNS_ZONE:
             self._dns.delete_unused(to_delete.mark.cluster, to_delete.mark.name)
-        elif to_delete.mark and to_delete.mark.part == CREATED_BY_PART:
+        elif to_delete.mark and to_delete.mark.part == Part.CREATED_TAG:
             self.tags.delete_if_unused(to_delete.mark)
         else:
             self.tags.delete(to_delete.id)

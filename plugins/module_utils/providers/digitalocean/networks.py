@@ -7,10 +7,10 @@ import ipaddress
 from ...engine.http import ApiError, Json
 from ...model import marks
 from ...model.errors import CloudError
-from ...model.resources import Network, Port
+from ...model.resources import Network, NetworkAttachment
 from .base import DigitalOceanAdapter, addresses
 
-# The members that `Ports` lists, by the middle of their URNs.
+# The members that `NetworkAttachments` lists, by the middle of their URNs.
 _KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")
 
 
@@ -20,7 +20,7 @@ class Networks(DigitalOceanAdapter[Network]):
     def list_all(self) -> list[Network]:
         return [_network(vpc) for vpc in self.here(self.client.shared("vpcs"))]
 
-    def find(self, term: str) -> list[Network]:
+    def search(self, term: str) -> list[Network]:
         if "/" not in term:
             return [network for network in self.list_all() if network.id == term]
         wanted = ipaddress.ip_network(term)
@@ -69,12 +69,12 @@ class Networks(DigitalOceanAdapter[Network]):
         self.client.delete(f"vpcs/{to_delete.id}")
 
 
-class Ports(DigitalOceanAdapter[Port]):
+class NetworkAttachments(DigitalOceanAdapter[NetworkAttachment]):
     """Made from lists that are read anyway, since a VPC's own list of members costs a request for each."""
 
-    kind = Port
+    kind = NetworkAttachment
 
-    def list_all(self) -> list[Port]:
+    def list_all(self) -> list[NetworkAttachment]:
         droplets = [_port(item, "server", addresses(item, "private")) for item in self.droplets()]
         balancers = [
             _port(item, "load_balancer", [item["ip"]] if item.get("network") == "INTERNAL" and item.get("ip") else [])
@@ -101,9 +101,9 @@ def _is_same(network: Network, wanted: Network) -> bool:
     return network.mark == wanted.mark if wanted.mark else network.default
 
 
-def _port(item: Json, kind: str, private: list[str]) -> Port:
+def _port(item: Json, kind: str, private: list[str]) -> NetworkAttachment:
     vpc = item.get("vpc_uuid") or ""
-    return Port(
+    return NetworkAttachment(
         id=f"{kind}:{item['id']}",
         name=item.get("name") or "",
         network_id=vpc,

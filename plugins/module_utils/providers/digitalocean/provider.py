@@ -17,7 +17,7 @@ from .firewalls import Firewalls
 from .floating_ips import ReservedIPs
 from .load_balancers import LoadBalancers
 from .marker_tags import MarkerTags
-from .networks import Networks, Ports
+from .networks import NetworkAttachments, Networks
 from .place import locator
 from .servers import Droplets
 from .ssh_keys import SshKeys
@@ -25,7 +25,7 @@ from .tags import Tags
 from .volumes import Volumes
 
 _ADAPTERS = (
-    *(Networks, Ports, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, LoadBalancers),
+    *(Networks, NetworkAttachments, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, LoadBalancers),
     *(Sizes, BalancerSizes, Images, Quotas, Prices),
 )
 

@@ -9,11 +9,10 @@ from dataclasses import replace
 from ...engine.http import Json
 from ...model import marks, names
 from ...model.errors import CloudError
-from ...model.marks import Mark
+from ...model.marks import Mark, Part
 from .client import DigitalOceanClient
 
-CREATED_BY_PART = "tag"
-_MEMBER_PARTS = ("member", "facts", CREATED_BY_PART)
+_MEMBER_PARTS = (Part.MEMBER, Part.ATTRIBUTES, Part.CREATED_TAG)
 # Each has a tag of its own, so that changing one never touches the others.
 _CHANGING_ATTRIBUTES = ("user", "tags", "detached", "joining")
 
@@ -30,18 +29,18 @@ def mark_to_tag(mark: Mark, region: str, attributes: Mapping[str, str] | None = 
 
 def cluster_tag(cluster: str, region: str) -> str:
     """On every member. It has no facts, and serves to list and to select them."""
-    return mark_to_tag(Mark(cluster, "facts"), region)
+    return mark_to_tag(Mark(cluster, Part.ATTRIBUTES), region)
 
 
 def group_tag(cluster: str, group: str, region: str) -> str:
-    return mark_to_tag(Mark(cluster, "member", group), region)
+    return mark_to_tag(Mark(cluster, Part.MEMBER, group), region)
 
 
 def member_tags(mark: Mark, region: str) -> list[str]:
     """Droplets that are created together share their tags, so a member's number is in its name alone."""
     fixed = {key: value for key, value in mark.attributes.items() if key not in _CHANGING_ATTRIBUTES}
     changing = [{key: value} for key, value in mark.attributes.items() if key in _CHANGING_ATTRIBUTES]
-    attributes = [mark_to_tag(Mark(mark.cluster, "facts"), region, some) for some in ({}, fixed, *changing)]
+    attributes = [mark_to_tag(Mark(mark.cluster, Part.ATTRIBUTES), region, some) for some in ({}, fixed, *changing)]
     return sorted({mark_to_tag(replace(mark, index=0), region), *attributes})
 
 
@@ -88,7 +87,7 @@ class Tags:
         for name in counts:
             mark = marks.parse_token(name)
             if mark and (mark.cluster, mark.scope) == (cluster, self._client.region) and mark.part in _MEMBER_PARTS:
-                subject = by_digest.get(mark.name, name) if mark.part == CREATED_BY_PART else name
+                subject = by_digest.get(mark.name, name) if mark.part == Part.CREATED_TAG else name
                 if not counts[subject]:
                     suspects[name] = mark, subject
         firewalls = self._client.shared("firewalls") if suspects else []
@@ -121,7 +120,7 @@ class Tags:
         with self._lock:
             hidden_field = set(tags) - self._claimed
             present = [tag["name"] for tag in self._client.items("tags")] if hidden_field else []
-            receipts = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == CREATED_BY_PART}
+            receipts = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == Part.CREATED_TAG}
             for tag in sorted(hidden_field):
                 is_ours = _digest(tag) in receipts or tag.lower() not in map(str.lower, present)
                 if is_ours and self._created_by_tag(cluster, tag) not in present:
@@ -158,7 +157,7 @@ class Tags:
         self.delete(mark_to_tag(created_by_tag, self._client.region))
 
     def _created_by_tag(self, cluster: str, tag: str) -> str:
-        return mark_to_tag(Mark(cluster, CREATED_BY_PART, name=_digest(tag)), self._client.region)
+        return mark_to_tag(Mark(cluster, Part.CREATED_TAG, name=_digest(tag)), self._client.region)
 
     def _is_bare(self, tag: str) -> bool:
         """The count covers every kind of resource, and the list guards against a count that lags."""

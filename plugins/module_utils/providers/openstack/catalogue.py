@@ -56,7 +56,7 @@ class Images(OpenStackAdapter[Image]):
     def list_all(self) -> list[Image]:
         return self._active(limit=1000)
 
-    def find(self, term: str) -> list[Image]:
+    def search(self, term: str) -> list[Image]:
         if re.fullmatch(UUID, term):
             reply = self.client.call(Request("GET", f"image/images/{term}"), tolerate=(403, 404))
             if reply.status == 200 and _is_active(reply.body):

@@ -31,7 +31,8 @@ _CSI_TEXT = "Created by OpenStack Cinder CSI driver"
 
 
 class OpenStackCcm(CcmConventions):
-    names_clusters = True
+    balancers_name_their_cluster = True
+    marks_floating_ips = True
 
     def owner_of(self, resource: Resource) -> CcmOwner | None:
         match resource:

@@ -34,9 +34,9 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         self._last_listed = {item["id"]: _model(item) for item in items if item["provisioning_status"] != "DELETED"}
         return list(self._last_listed.values())
 
-    def find(self, term: str) -> list[LoadBalancer]:
-        balancer = self._last_listed.get(term)
-        return [self._with_details(listed) for listed in ([balancer] if balancer else super().find(term))]
+    def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
+        balancer = self._last_listed.get(resource_id)
+        return [self._with_details(listed) for listed in ([balancer] if balancer else super().find_by_id(resource_id))]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """With all its children, in one call."""

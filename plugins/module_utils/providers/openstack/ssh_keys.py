@@ -24,7 +24,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     def create(self, wanted: SshKey) -> SshKey:
         name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
         body = {"keypair": {"name": name, "public_key": wanted.public_key}}
-        self.client.create("compute/os-keypairs", body, lambda: self.find(name))
+        self.client.create("compute/os-keypairs", body, lambda: self.find_by_id(name))
         return replace(wanted, id=name)
 
     def delete(self, to_delete: SshKey) -> None:

@@ -96,7 +96,7 @@ class Volumes(OpenStackAdapter[Volume]):
             self._goes_with_server |= {pair: pair in found for pair in unknown}
 
     def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
-        self.client.create(path, body, lambda: [now for now in self.find(volume.id) if now.is_busy or done(now)])
+        self.client.create(path, body, lambda: [now for now in self.find_by_id(volume.id) if now.is_busy or done(now)])
         now = self.watch(volume, lambda now: state_of(now) if now and (now.is_busy or not _ended(now, done)) else None)
         raise_if_failed(now or volume)
 

@@ -33,8 +33,10 @@ CAPABILITIES = Capabilities(
     keys=KeyMode.INLINE,
     ccm=ScalewayCcm(),
     kops=ScalewayKops(),
-    vpcs=True,
-    placement=True,
+    has_vpcs=True,
+    has_placement_groups=True,
+    requires_private_range=True,
+    resources_are_zonal=True,
     prefix_lengths=(20, 28),
     max_user_data=127_998,
     # A list filter splits at commas, and a server would take a tag with this prefix for an SSH key.

@@ -69,10 +69,10 @@ class Images(ScalewayAdapter[Image]):
         """For suggestions. A label that has been looked up is only where it was found."""
         labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images") if item.get("label")}
         looked_up = labels & set(self._builds)
-        found = [image for label in sorted(looked_up) for image in self.find(label)]
+        found = [image for label in sorted(looked_up) for image in self.search(label)]
         return [*found, *(Image(id=label, name=label) for label in sorted(labels - looked_up))]
 
-    def find(self, term: str) -> Sequence[Image]:
+    def search(self, term: str) -> Sequence[Image]:
         if is_uuid(term):
             found = in_parallel(lambda zone: self._by_id(term, zone), self.client.place.zones)
             return [image for image in found if image]

@@ -31,7 +31,7 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
             return []
         return [record for records in in_parallel(self._records, zones) for record in records]
 
-    def find(self, term: str) -> Sequence[DnsRecord]:
+    def search(self, term: str) -> Sequence[DnsRecord]:
         # The API answers 403 for an unknown zone, as for a missing permission; the list tells them apart.
         zones = self._zones()
         if term not in zones:

@@ -55,21 +55,21 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         self._listed.update({balancer.id: balancer for balancer in balancers})
         return balancers
 
-    def find(self, term: str) -> Sequence[LoadBalancer]:
+    def find_by_id(self, resource_id: str) -> Sequence[LoadBalancer]:
         """Adds the listeners to what the latest list said."""
-        if term not in self._listed:
+        if resource_id not in self._listed:
             self.list_all()
-        if term not in self._listed:
+        if resource_id not in self._listed:
             return []
         try:
-            listeners = Listeners(self.client, self._listed[term])
+            listeners = Listeners(self.client, self._listed[resource_id])
         except ApiError as error:
             if error.status != 404:
                 raise
-            if self.item(BALANCERS, self._listed[term].zone, term) is None:
+            if self.item(BALANCERS, self._listed[resource_id].zone, resource_id) is None:
                 return []
-            listeners = Listeners(self.client, self._listed[term])
-        return [replace(self._listed[term], listeners=listeners.present, drifted=not listeners.intact)]
+            listeners = Listeners(self.client, self._listed[resource_id])
+        return [replace(self._listed[resource_id], listeners=listeners.present, drifted=not listeners.intact)]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """It takes no parts until it is ready, so this waits. An update completes one that was cut short."""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ...engine.http import Json
-from ...model.resources import Network, Port, Vpc
+from ...model.resources import Network, NetworkAttachment, Vpc
 from .. import replies
 from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, EndpointAdapter, ScalewayAdapter, common, read_mark
 
@@ -42,12 +42,12 @@ class Networks(EndpointAdapter[Network]):
         return self.read([self.post(NETWORKS, wanted, body)])[0]
 
 
-class Ports(ScalewayAdapter[Port]):
+class NetworkAttachments(ScalewayAdapter[NetworkAttachment]):
     """One for each holder of addresses on a network, and one for each address that is only booked."""
 
-    kind = Port
+    kind = NetworkAttachment
 
-    def list_all(self) -> Sequence[Port]:
+    def list_all(self) -> Sequence[NetworkAttachment]:
         addresses = self.items(PRIVATE_IPS)
         for ip in addresses:
             if holder_of(ip).get("type") in _DEVICE_KINDS and not any((ip.get("source") or {}).values()):
@@ -68,10 +68,10 @@ def nics_of(server: Json) -> list[Json]:
     return [nic for nic in server.get("private_nics") or () if nic.get("id") and nic.get("private_network_id")]
 
 
-def _port(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, str]) -> Port:
+def _port(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, str]) -> NetworkAttachment:
     holder, addresses = holder_of(ips[0]), addresses_of(ips)
     device_id, device_kind = holder.get("id") or "", holder.get("type") or "booked address"
-    return Port(
+    return NetworkAttachment(
         **{**common(ips[0]), "name": holder.get("name") or addresses[0], "zone": "", "mark": None},
         network_id=network_id,
         subnet_ids=(network_id,) * len(addresses),

@@ -15,14 +15,14 @@ from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
 from .floating_ips import FlexibleIPs
 from .load_balancers import LoadBalancers
-from .networks import Networks, Ports, Vpcs
+from .networks import NetworkAttachments, Networks, Vpcs
 from .place import locator
 from .placement_groups import PlacementGroups
 from .servers import Servers
 from .volumes import Volumes
 
 _INDEPENDENT = (
-    *(Vpcs, Networks, Ports, SecurityGroups, PlacementGroups, FlexibleIPs, LoadBalancers, DnsRecords),
+    *(Vpcs, Networks, NetworkAttachments, SecurityGroups, PlacementGroups, FlexibleIPs, LoadBalancers, DnsRecords),
     *(Zones, ServerTypes, BalancerTypes, Prices),
 )
 

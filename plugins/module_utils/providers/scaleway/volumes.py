@@ -9,7 +9,7 @@ from ...engine.adapter import state_of
 from ...engine.http import Json
 from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
-from ...model.marks import Mark
+from ...model.marks import Mark, Part
 from ...model.resources import Server, Status, Volume
 from ..replies import UNKNOWN_HOLDER
 from .base import GB, SERVERS, VOLUMES, EndpointAdapter, common, mark_tags, read_mark, retagged, tags_differ
@@ -112,7 +112,7 @@ def is_leaving(server: Json | None) -> bool:
 
 
 def _root_mark(of_server: Mark | None) -> Mark | None:
-    return of_server and Mark(of_server.cluster, "root", of_server.group, of_server.index)
+    return of_server and Mark(of_server.cluster, Part.ROOT_DISK, of_server.group, of_server.index)
 
 
 def _first_slot(server: Json) -> Json:

@@ -17,7 +17,7 @@ from ...engine.state import CloudState, duplicate
 from ...model import names
 from ...model.capabilities import AddressMode, FirewallMode, KeyMode
 from ...model.errors import CloudError, PrerequisiteMissing
-from ...model.marks import Mark, digest
+from ...model.marks import Mark, Part, digest
 from ...model.resources import (
     Firewall,
     FloatingIP,
@@ -58,7 +58,7 @@ class MemberCreator:
         serves_api = group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer and self.want.api.public
         if group.role is Role.BASTION or serves_api:
             return True
-        return not self.capabilities.subnets if group.public_ip is None else group.public_ip
+        return not self.capabilities.network_has_gateway if group.public_ip is None else group.public_ip
 
     def free_numbers(self, group: GroupSpec, taken: Collection[int], how_many: int) -> list[int]:
         """The lowest ones, with those that still have volumes first.
@@ -72,8 +72,8 @@ class MemberCreator:
             marks = (resource.mark for resource in self.state.owned_by(kind, self.cluster, part))
             return {mark.index for mark in marks if mark and mark.group == group.name}
 
-        stored = having(Volume, "volume")
-        addressed = having(FloatingIP, "member-address") | (having(Port, "port") if self.capabilities.ports else set())
+        stored = having(Volume, Part.VOLUME)
+        addressed = having(FloatingIP, Part.MEMBER_ADDRESS) | having(Port, Part.PORT)
         free = {*stored, *addressed, *range(1, len(taken) + how_many + 1)} - {0, *taken}
         return sorted(free, key=lambda index: (index not in stored, index not in addressed, index))[:how_many]
 
@@ -82,10 +82,11 @@ class MemberCreator:
         zones = zones_of(self.state, self.cluster, group)
         kept = (self.part(Volume, self._volume_mark(group, index, spec)) for spec in self._volume_specs(group, index))
         anchored = next((volume.zone for volume in kept if volume), None)
-        if anchored and (anchored in zones or self.capabilities.default_zone):
+        if anchored and (anchored in zones or self.capabilities.resources_are_zonal):
             return anchored
         if former and (
-            former in zones or (self.capabilities.default_zone and not group.zones and not self.want.reset_omitted)
+            former in zones
+            or (self.capabilities.resources_are_zonal and not group.zones and not self.want.reset_omitted)
         ):
             return former
         return min(zones, key=used.count)
@@ -109,7 +110,7 @@ class MemberCreator:
         group, name = group.with_defaults(), names.member(self.cluster, group.name, index)
         size, image = sizes_images.size_of(self.state, group, zone), sizes_images.image_of(self.state, group, zone)
         former = replacing.resource.id if replacing else ""
-        port = self._port(group, index, name, former) if self.capabilities.ports else None
+        port = self._port(group, index, name, former) if self.capabilities.has_ports else None
         public = self.is_public(group)
         ip = self._new_members_address(group, index, zone, port, former) if public else None
         volumes = [self._volume(group, index, zone, spec, former, replacing) for spec in group.volumes or ()]
@@ -132,7 +133,7 @@ class MemberCreator:
             substitutions=self._substitutions(group, name),
         )
         attributes = membership.fingerprints(group, self.want.ssh_public_key or "")
-        mark = Mark(self.cluster, "member", group.name, index).with_attributes(
+        mark = Mark(self.cluster, Part.MEMBER, group.name, index).with_attributes(
             role=membership.role_attribute(group.role or Role.WORKER),
             user=self.ssh_user(group) or "",
             joining=joining,
@@ -177,7 +178,7 @@ class MemberCreator:
                 self.plan.delete(ours, f"group {group.name} is not public")
             return
         if present is None and not server.public_ip:
-            port = self.part(Port, replace(mark, part="port")) if self.capabilities.ports else None
+            port = self.part(Port, replace(mark, part=Part.PORT))
             self._address(mark, server.name, server.zone, port or server)
 
     def repair_volumes(self, group: GroupSpec, member: Member) -> None:
@@ -203,24 +204,24 @@ class MemberCreator:
         if group.volumes is not None:
             return group.volumes
         marked = [
-            (volume, volume.mark) for volume in self.state.owned_by(Volume, self.cluster, "volume") if volume.mark
+            (volume, volume.mark) for volume in self.state.owned_by(Volume, self.cluster, Part.VOLUME) if volume.mark
         ]
         own = [(volume, mark) for volume, mark in marked if (mark.group, mark.index) == (group.name, index)]
         return tuple(VolumeSpec(mark.name, volume.size_gb) for volume, mark in own)
 
     def _address_mark(self, group: GroupSpec, index: int) -> Mark:
-        return Mark(self.cluster, "member-address", group.name, index)
+        return Mark(self.cluster, Part.MEMBER_ADDRESS, group.name, index)
 
     def _volume_mark(self, group: GroupSpec, index: int, spec: VolumeSpec) -> Mark:
-        return Mark(self.cluster, "volume", group.name, index, spec.name)
+        return Mark(self.cluster, Part.VOLUME, group.name, index, spec.name)
 
     def _firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
-        if not self.state.owned_by(Firewall, self.cluster, "firewall"):
+        if not self.state.owned_by(Firewall, self.cluster, Part.FIREWALL):
             self.plan.warn(f"Cluster {self.cluster} has no firewall yet; run the firewall module to guard its servers.")
         return firewall_ids(self.state, self.cluster, group.name, zone)
 
     def _port(self, group: GroupSpec, index: int, name: str, former: str) -> Port:
-        mark = Mark(self.cluster, "port", group.name, index)
+        mark = Mark(self.cluster, Part.PORT, group.name, index)
         have = self.part(Port, mark)
         if have is None:
             wanted = Port(
@@ -247,7 +248,7 @@ class MemberCreator:
         return next(on_port, None) or self._address(self._address_mark(group, index), name, zone, port, former)
 
     def _address(self, mark: Mark, name: str, zone: str, target: Resource | None, former: str = "") -> FloatingIP:
-        target_id, zone = target.id if target else "", zone if self.capabilities.default_zone else ""
+        target_id, zone = target.id if target else "", zone if self.capabilities.resources_are_zonal else ""
         have = self.part(FloatingIP, mark)
         if have and have.target_id not in ("", target_id, former):
             cause = f"{have.address} is meant for {name}, but is attached to {have.target_id}"
@@ -302,7 +303,7 @@ class MemberCreator:
         usable = self.state.all(SshKey) if self.capabilities.keys is KeyMode.REGISTERED_ONCE else ours
         have = next((ssh_key for ssh_key in usable if ssh_key.public_key == key), None)
         if have is None:
-            mark = Mark(self.cluster, "key", name=digest(key))
+            mark = Mark(self.cluster, Part.SSH_KEY, name=digest(key))
             wanted = SshKey(name=names.stem(self.cluster), mark=mark, public_key=key)
             have = self.plan.create(wanted, key.split()[0]).resource
         for old in ours:
@@ -311,10 +312,10 @@ class MemberCreator:
         return have.id
 
     def _placement_id(self, group: GroupSpec, zone: str) -> str:
-        if not self.capabilities.placement or group.role is not Role.CONTROL_PLANE:
+        if not self.capabilities.has_placement_groups or group.role is not Role.CONTROL_PLANE:
             return ""
         # One for the whole control plane, also where that is a group for each zone.
-        mark, zone = Mark(self.cluster, "placement"), zone if self.capabilities.default_zone else ""
+        mark, zone = Mark(self.cluster, Part.PLACEMENT_GROUP), zone if self.capabilities.resources_are_zonal else ""
         if (mark.part, zone) not in self._placements:
             wanted = PlacementGroup(name=names.stem(self.cluster), mark=mark, zone=zone)
             have = self.state.marked(PlacementGroup, mark, zone)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from ...cluster.membership import Member
 from ...cluster.node_health import NodeHealth
 from ...engine.plan import AnyChange, Plan
-from ...engine.state import CloudState, Query
+from ...engine.state import CloudState
 from ...kubernetes import losses
-from ...kubernetes.model import Node, Permission, Pod
+from ...kubernetes.model import Node, Permission, Pod, pods_on
 from ...model.resources import Role, Status
 
 
@@ -25,7 +25,7 @@ def drain(
     _warn_of_undrained(plan, health, leaving)
     prefetch_pods(health, leaving)
     nodes = _nodes_to_drain(health, leaving)
-    pods = {key: [pod for pod in health.state.find(Pod, node.name) if pod.is_evicted] for key, node in nodes.items()}
+    pods = {key: [pod for pod in health.state.read(pods_on(node)) if pod.is_evicted] for key, node in nodes.items()}
     _check_permissions(plan, health, leaving, pods)
     cordoned = {key: replace(node, schedulable=False) for key, node in nodes.items()}
     cordons = [plan.update(node, cordoned[key], "cordon it", needs) for key, node in nodes.items() if node.schedulable]
@@ -40,7 +40,7 @@ def drain(
 
 def prefetch_pods(health: NodeHealth, leaving: Sequence[Member]) -> None:
     """Ask for the pods of all these members at once, so that they are read side by side."""
-    health.state.prefetch_queries(Query(Pod, node.name) for node in _nodes_to_drain(health, leaving).values())
+    health.state.prefetch_queries(pods_on(node) for node in _nodes_to_drain(health, leaving).values())
 
 
 def deletion_reason(health: NodeHealth, member: Member, reason: str) -> str:
@@ -106,6 +106,6 @@ def _check_permissions(plan: Plan, health: NodeHealth, leaving: Sequence[Member]
 
 def _denied(state: CloudState, needed: Iterable[Permission], **widened: str) -> list[Permission]:
     """Those that the API server denies when it is asked with the `widened` fields."""
-    terms = {permission: replace(permission, **widened).term for permission in needed}  # type: ignore[arg-type]
-    state.prefetch_queries(Query(Permission, term) for term in terms.values())
-    return [key for key, term in terms.items() if any(answer.denied for answer in state.find(Permission, term))]
+    asked = {permission: replace(permission, **widened).query for permission in needed}  # type: ignore[arg-type]
+    state.prefetch_queries(asked.values())
+    return [key for key, query in asked.items() if any(answer.denied for answer in state.read(query))]

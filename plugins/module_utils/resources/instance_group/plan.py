@@ -73,7 +73,7 @@ def expected_groups(want: InstanceGroupOptions) -> tuple[tuple[GroupSpec, ...], 
 
 
 def read_members(plan: Plan, state: CloudState, want: InstanceGroupOptions) -> NodeHealth:
-    kinds = [Server, FloatingIP, Volume, networking.subnet_kind(state), *([Port] if state.capabilities.ports else [])]
+    kinds = [Server, FloatingIP, Volume, networking.subnet_kind(state), Port]
     state.prefetch(*kinds, cluster=want.cluster)
     health = NodeHealth(state, want)
     plan.wait_if_busy(*(member.server for member in health.all_members))
@@ -415,5 +415,5 @@ def _groups_with_parts(state: CloudState, want: InstanceGroupOptions, deleted: C
     """A member that is named but gone may have left parts behind, in a group that nothing else names."""
     if not want.prune and len(deleted) == len(want.delete):
         return set()
-    kinds: list[type[Resource]] = [FloatingIP, Volume, *([Port] if state.capabilities.ports else [])]
+    kinds: list[type[Resource]] = [FloatingIP, Volume, Port]
     return {resource.mark.group for kind in kinds for resource in state.owned_by(kind, want.cluster) if resource.mark}

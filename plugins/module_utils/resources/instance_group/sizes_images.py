@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from ...cluster.zones import zones_of
 from ...engine.plan import Plan
-from ...engine.state import CloudState, Query, named, resolve
+from ...engine.queries import AnyQuery, Query, images_named
+from ...engine.state import CloudState, named, resolve
 from ...model.errors import CloudError
 from ...model.resources import Image, Size, Zone
 from ...options.groups import GroupSpec
 
 
-def queries(group: GroupSpec) -> list[Query]:
-    return [Query(Size), *([Query(Image, group.image)] if group.image else []), *([Query(Zone)] if group.zones else [])]
+def queries(group: GroupSpec) -> list[AnyQuery]:
+    return [Query(Size), *([images_named(group.image)] if group.image else []), *([Query(Zone)] if group.zones else [])]
 
 
 def size_of(state: CloudState, group: GroupSpec, zone: str) -> Size:
@@ -24,7 +25,7 @@ def size_of(state: CloudState, group: GroupSpec, zone: str) -> Size:
 def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
     if not group.image:
         raise CloudError(f"Group {group.name!r}", "it needs an image for its new servers", "Add image")
-    found = named((image for image in state.find(Image, group.image) if image.zone in ("", zone)), group.image)
+    found = named((image for image in state.read(images_named(group.image)) if image.zone in ("", zone)), group.image)
     if found:
         return found
     here = [image for image in state.all(Image) if image.zone in ("", zone)]

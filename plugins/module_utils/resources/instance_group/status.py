@@ -136,8 +136,6 @@ def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
     plan.errors += capabilities.unsupported_errors(spec, _FEATURES, subject)
     if set(spec.zones) - {capabilities.region} and not capabilities.has(Feature.ZONES):
         plan.errors.append(capabilities.unsupported_error(Feature.ZONES, subject))
-    if spec.public_ip is False and not capabilities.has(Feature.PRIVATE_SERVER):
-        plan.errors.append(capabilities.unsupported_error(Feature.PRIVATE_SERVER, subject))
     check_tags(plan, capabilities, subject, spec.tags or ())
     plan.errors += user_data.problems(spec.user_data_text or "", subject, capabilities)
     if other := next((member.role for member in status.all_members if member.role is not spec.role), None):
@@ -146,7 +144,11 @@ def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
 
 def check_network(plan: Plan, creator: MemberCreator, spec: GroupSpec, staying: Sequence[Member]) -> None:
     subnet, subject = creator.subnet, f"Group {spec.name!r}"
-    if not creator.is_public(spec) and not creator.capabilities.subnets and subnet.belongs_to(creator.cluster):
+    if (
+        not creator.is_public(spec)
+        and not creator.capabilities.network_has_gateway
+        and subnet.belongs_to(creator.cluster)
+    ):
         cause = "public_ip is false, but the cluster's network has no gateway, so its servers could reach nothing"
         plan.refuse(subject, cause, "Remove public_ip, or use an existing network that has a gateway")
     for member in staying:

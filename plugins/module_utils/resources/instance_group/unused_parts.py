@@ -9,7 +9,7 @@ from ...cluster.membership import Member
 from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model import names
-from ...model.marks import DELETING
+from ...model.marks import DELETING, Part
 from ...model.resources import FloatingIP, Port, Resource, Volume
 from ...options.groups import GroupSpec
 
@@ -33,17 +33,13 @@ def delete_unused_parts(
         free = mark and mark.group in groups and (mark.group, mark.index) not in slots
         return (mark.group, mark.index) if mark and free and resource.id not in deletions else None
 
-    ports = (
-        {port.id: port for port in state.owned_by(Port, cluster, "port") if spare(port)}
-        if state.capabilities.ports
-        else {}
-    )
+    ports = {port.id: port for port in state.owned_by(Port, cluster, Part.PORT) if spare(port)}
     going: Mapping[str, object] = {
         **deletions,
         **{port.id: port for port in ports.values() if _is_free(port, deletions)},
     }
     released = {}
-    for ip in state.owned_by(FloatingIP, cluster, "member-address"):
+    for ip in state.owned_by(FloatingIP, cluster, Part.MEMBER_ADDRESS):
         if (slot := spare(ip)) is None:
             continue
         if ip.target_id and ip.target_id not in going:
@@ -56,7 +52,7 @@ def delete_unused_parts(
         else:
             plan.keep(port, f"it now serves {port.device_id}")
     listed = {kept.resource.id for kept in plan.kept}
-    for volume in state.owned_by(Volume, cluster, "volume"):
+    for volume in state.owned_by(Volume, cluster, Part.VOLUME):
         if spare(volume) and volume.id not in listed:
             plan.keep(volume, "it holds data, and is used again when the group grows")
     _delete_unused_root_disks(plan, state, cluster, groups)
@@ -67,14 +63,14 @@ def keep_unlisted_volumes(plan: Plan, state: CloudState, group: GroupSpec, membe
     if group.volumes is None or not members:
         return
     listed, slots = {spec.name for spec in group.volumes}, {member.slot for member in members}
-    for volume in state.owned_by(Volume, members[0].mark.cluster, "volume"):
+    for volume in state.owned_by(Volume, members[0].mark.cluster, Part.VOLUME):
         mark = volume.mark
         if mark and (mark.group, mark.index) in slots and mark.name not in listed:
             plan.keep(volume, f"group {group.name} no longer lists it, but it may hold data. {_way_out(volume)}")
 
 
 def keep_volumes_of_other_groups(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
-    for volume in state.owned_by(Volume, cluster, "volume"):
+    for volume in state.owned_by(Volume, cluster, Part.VOLUME):
         if volume.mark and volume.mark.group not in groups:
             plan.keep(volume, f"group {volume.mark.group} is not in the file, but it may hold data. {_way_out(volume)}")
 
@@ -82,7 +78,7 @@ def keep_volumes_of_other_groups(plan: Plan, state: CloudState, cluster: str, gr
 def _delete_unused_root_disks(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
     """One without a server may be all that is left of etcd, unless it was we who deleted that server."""
     deletions = plan.deletions
-    for volume in state.owned_by(Volume, cluster, "root"):
+    for volume in state.owned_by(Volume, cluster, Part.ROOT_DISK):
         if volume.mark is None or volume.server_id in deletions:
             continue
         was_deleting = volume.mark.attributes.get(DELETING) == volume.id

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...engine.plan import Plan
+from ...engine.queries import unused_marker_tags
 from ...engine.state import CloudState
 from ...model.marks import digest
 from ...model.resources import MarkerTag, Server
@@ -11,7 +12,7 @@ from ...model.resources import MarkerTag, Server
 def delete_unused_marker_tags(plan: Plan, state: CloudState, cluster: str) -> None:
     """Those that a new or changed server is about to take up again stay."""
     servers = [change.after for change in (*state.changes, *plan.changes) if isinstance(change.after, Server)]
-    for marker_tag in state.find(MarkerTag, cluster):
+    for marker_tag in state.read(unused_marker_tags(cluster)):
         if not any(_uses(server, marker_tag) for server in servers):
             plan.delete(marker_tag, "what it marked is gone")
 

@@ -9,7 +9,7 @@ from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.capabilities import AddressMode
 from ...model.errors import CloudError
-from ...model.marks import Mark
+from ...model.marks import Mark, Part
 from ...model.resources import FloatingIP, LoadBalancer, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..floating_ip import by_address
@@ -18,7 +18,7 @@ ANEW = "Put it back, or delete the balancer with state: absent and create it aga
 
 
 def address_mark(cluster: str, balancer_name: str) -> Mark:
-    return Mark(cluster, "balancer-address", name=balancer_name)
+    return Mark(cluster, Part.BALANCER_ADDRESS, name=balancer_name)
 
 
 def check_address_stays(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer, public: bool) -> None:
@@ -76,7 +76,7 @@ def address_to_create_with(
 
 
 def _mark_for(balancer: LoadBalancer) -> Mark:
-    mark = balancer.mark or Mark("", "balancer", name=balancer.name)
+    mark = balancer.mark or Mark("", Part.BALANCER, name=balancer.name)
     return address_mark(mark.cluster, mark.name)
 
 

@@ -218,7 +218,7 @@ def _create(
     capabilities, removal = state.capabilities, _remove_broken(plan, state, broken)
     if want.driver and not broken and capabilities.has(Feature.BALANCER_DRIVER):
         resolve(state.all(BalancerDriver), want.driver, "Load balancer driver")
-    if want.zone and capabilities.default_zone:
+    if want.zone and capabilities.resources_are_zonal:
         resolve(state.all(Zone), want.zone, "Zone")
     wanted = replace(
         wanted,
@@ -227,9 +227,10 @@ def _create(
         zone=want.zone or wanted.zone or capabilities.default_zone,
         raw=None,
     )
-    unknown = ["port_id"] if capabilities.ports else []
-    # Where the private address can be asked for, a replacement keeps it.
-    unknown += ["private_address"] if wanted.subnet_id and not (capabilities.ports and wanted.private_address) else []
+    unknown = ["port_id"] if capabilities.has_ports else []
+    keeps_private_address = capabilities.can_choose_balancer_private_address and wanted.private_address
+    if wanted.subnet_id and not keeps_private_address:
+        unknown.append("private_address")
     if wanted.public and capabilities.balancer_address is AddressMode.AT_CREATION:
         ip = address_to_create_with(plan, state, want, wanted, broken)
         wanted = replace(wanted, address_id=ip.id, address=ip.address, zone=ip.zone)

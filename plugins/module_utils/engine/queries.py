@@ -1,0 +1,49 @@
+"""What a planner can ask the cloud for. Each query other than a plain list has a function that names it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ..model.resources import DnsRecord, Image, MarkerTag, Network, Resource
+
+R = TypeVar("R", bound=Resource)
+R_co = TypeVar("R_co", bound=Resource, covariant=True)
+
+
+@dataclass(frozen=True)
+class Query(Generic[R_co]):
+    """With only a kind, it asks for `Adapter.list_all`."""
+
+    kind: type[R_co]
+    cluster: str = ""  # for Adapter.list_cluster
+    id: str = ""  # for Adapter.find_by_id
+    search: str = ""  # for Adapter.search
+
+
+AnyQuery = Query[Resource]
+
+
+def with_id(kind: type[R], resource_id: str) -> Query[R]:
+    """Ask for one resource again, with the details that its list leaves out."""
+    return Query(kind, id=resource_id)
+
+
+def images_named(name_or_id: str) -> Query[Image]:
+    """Ask for the images with this name or id. The list of all images can be very long."""
+    return Query(Image, search=name_or_id)
+
+
+def networks_overlapping(cidr: str) -> Query[Network]:
+    """Ask for the networks of all regions whose range overlaps this one. Only where ranges may not overlap."""
+    return Query(Network, search=cidr)
+
+
+def dns_records_in(dns_zone: str) -> Query[DnsRecord]:
+    """Ask for all records of one DNS zone, whoever made them."""
+    return Query(DnsRecord, search=dns_zone)
+
+
+def unused_marker_tags(cluster: str) -> Query[MarkerTag]:
+    """Ask for the cluster's marker tags that no server has any more."""
+    return Query(MarkerTag, search=cluster)
