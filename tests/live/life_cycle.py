@@ -73,8 +73,8 @@ class LifeCycle:
         expect("Servers", {one["name"]: one["status"] for one in servers}, dict.fromkeys(names, "active"))
         reported = {one["name"]: one["private_ip"] for group in report["instance_groups"] for one in group["members"]}
         expect("Private addresses", {one["name"]: one["private_ip"] for one in servers}, reported)
-        expect("The balancer's address", balancer["address"], report["api"]["address"])
-        expect("The balancer's ports", balancer["ports"], [6443])
-        expect("The balancer's backends", balancer["backends"], [servers[0]["private_ip"]])
+        expect("The load balancer's address", balancer["address"], report["api"]["address"])
+        expect("The load balancer's ports", balancer["ports"], [6443])
+        expect("The load balancer's backends", balancer["backends"], [servers[0]["private_ip"]])
         disks = [one for one in self.cloud.volumes() if one["name"].endswith("-etcd")]
         expect("The etcd disk", [(one["size_gb"], one["attached_to"]) for one in disks], [(10, servers[0]["id"])])

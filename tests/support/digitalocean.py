@@ -152,7 +152,9 @@ class DigitalOcean(Cloud):
         )
 
     def wait_for_balancers(self):
-        wait_until(lambda: all(one["status"] != "new" for one in self.list("load_balancer")), "the balancers to start")
+        wait_until(
+            lambda: all(one["status"] != "new" for one in self.list("load_balancer")), "the load balancers to start"
+        )
         time.sleep(self.transition_seconds)  # one is busy after a change, and does not show it
 
     @property

@@ -94,7 +94,7 @@ def _digitalocean(cloud, cluster, _service, site, uid, exact, _public, fields):
     }
     made = cloud.api.post("/load_balancers", {**body, **fields})["load_balancer"]
     path = f"/load_balancers/{made['id']}"
-    address = wait_until(lambda: cloud.api.get(path)["load_balancer"]["ip"], "the balancer to start")
+    address = wait_until(lambda: cloud.api.get(path)["load_balancer"]["ip"], "the load balancer to start")
     return Planted(made["id"], made["name"], uid, address)
 
 
@@ -110,7 +110,7 @@ def _scaleway(cloud, cluster, service, site, uid, exact, public, fields):
     }
     made = cloud.api.post(f"{root}/lbs", {**body, **fields})
     path = f"{root}/lbs/{made['id']}"
-    wait_until(lambda: cloud.api.get(path)["status"] == "ready", "the balancer to start")
+    wait_until(lambda: cloud.api.get(path)["status"] == "ready", "the load balancer to start")
     cloud.api.post(f"{path}/attach-private-network", {"private_network_id": site.network_id})
     check = {"port": 30080, "check_delay": 5000, "check_timeout": 5000, "check_max_retries": 5, "tcp_config": {}}
     backend = {"name": f"{uid}_tcp_30080", "forward_protocol": "tcp", "forward_port": 30080, "health_check": check}
@@ -118,7 +118,7 @@ def _scaleway(cloud, cluster, service, site, uid, exact, public, fields):
     cloud.api.post(f"{path}/frontends", {"name": f"{uid}_tcp_80", "inbound_port": 80, "backend_id": backend["id"]})
     wait_until(
         lambda: all(one["status"] == "ready" for one in cloud.api.get(f"{path}/private-networks")["private_network"]),
-        "the balancer to join its network",
+        "the load balancer to join its network",
     )
     ip = next(iter(made["ip"]), {})
     return Planted(made["id"], made["name"], uid, ip.get("ip_address"), ip.get("id"))

@@ -175,7 +175,7 @@ class Scaleway(Cloud):
                 one["status"] in ("ready", "error")
                 for one in self.list("load_balancer") + self.list("load_balancer_network")
             ),
-            "the balancers to settle",
+            "the load balancers to settle",
         )
 
     def delete_server(self, name):

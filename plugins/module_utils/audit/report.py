@@ -81,9 +81,9 @@ def _leftover(state: CloudState, cluster_resources: ClusterResources, connection
     notes = [str(error) for error in (*plain.errors, *plain.blockers)]
     notes += _losses("The teardown", to_delete.values()) + _losses("The purge also", further.values())
     if not cluster_resources.marked and not cluster_resources.by_kops:
-        notes.append("Only a controller's marks name this cluster. Make sure that its servers are gone.")
+        notes.append("Only resources that Kubernetes created name this cluster. Make sure that its servers are gone.")
     if cluster_resources.by_kops:
-        notes.append(f"What kops made is for kops to remove. To see its plan: {commands.kops_delete(cluster)}")
+        notes.append(f"Use kops to remove what kops created. To see its plan: {commands.kops_delete(cluster)}")
     if steps and commands.needs_credentials(connection):
         notes.append(f"Put this run's slipway_credentials in {commands.CREDENTIALS_FILE} first.")
     resources = _resources(state, cluster_resources)
@@ -118,7 +118,7 @@ def _losses(subject: str, to_delete: Collection[Resource]) -> list[str]:
     if sizes := [volume.size_gb for volume in to_delete if isinstance(volume, Volume)]:
         notes.append(f"{subject} deletes {len(sizes)} disk(s) of {sum(sizes)} GB in all, with the data.")
     if addresses := [ip.address for ip in to_delete if isinstance(ip, FloatingIP)]:
-        notes.append(f"{subject} releases {', '.join(sorted(addresses))}, which cannot be had back.")
+        notes.append(f"{subject} releases {', '.join(sorted(addresses))}, which cannot be recovered.")
     return notes
 
 

@@ -81,11 +81,10 @@ class NodeHealth:
                 and other.server.has_run
                 and (not_ready_reason := self.not_ready_reason(other))
             ):
-                cause = f"no control-plane member goes while {other.server.name} {not_ready_reason}"
-                yield CloudError(subject, cause, "Mend or replace that one first")
+                cause = f"no control-plane server is removed while {other.server.name} {not_ready_reason}"
+                yield CloudError(subject, cause, "Fix or replace that one first")
         for server in self.state.all(ApiServer) if self.sees_nodes else ():
             if server.failing:
-                cause = (
-                    f"no control-plane member goes while the API server is not healthy ({', '.join(server.failing)})"
-                )
-                yield CloudError(subject, cause, "Mend it, and run again")
+                checks = ", ".join(server.failing)
+                cause = f"no control-plane server is removed while the API server is not healthy ({checks})"
+                yield CloudError(subject, cause, "Fix it, and run again")

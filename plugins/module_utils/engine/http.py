@@ -193,7 +193,7 @@ class Client(ABC):
         self.deadline.raise_if_cancelled()
         while (left := self._throttled_until - time.monotonic()) > 0:
             if not self.deadline.remaining:
-                raise self.deadline.passed(str(request), "the cloud's rate limit still held it back")
+                raise self.deadline.passed(str(request), "it was still waiting for the cloud's rate limit")
             self.deadline.sleep(left)
 
     def _look(self, find_created: Callable[[], Any], patiently: bool) -> Any:
@@ -212,7 +212,7 @@ def no_answer(endpoint: str, error: Exception) -> ApiError:
     """Only the error's type is quoted: its text can hold headers."""
     kind = type(error).__name__
     if "SSL" in kind:
-        return ApiError(endpoint, "its TLS certificate could not be verified", "Give its authority in ca_cert")
+        return ApiError(endpoint, "its TLS certificate could not be verified", "Set ca_cert to the CA certificate")
     return ApiError(endpoint, f"no answer ({kind})", "Check the endpoint and the network", retry=Retry.CHECK_FIRST)
 
 

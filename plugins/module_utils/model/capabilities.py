@@ -119,7 +119,7 @@ class Capabilities:
         return feature not in self.unsupported
 
     def unsupported_error(self, feature: Feature, subject: str) -> CloudError:
-        return CloudError(subject, f"{self.cloud} cannot honour '{feature.value}'", self.unsupported[feature])
+        return CloudError(subject, f"{self.cloud} does not support '{feature.value}'", self.unsupported[feature])
 
     def unsupported_errors(self, options: object, features: Mapping[str, Feature], subject: str) -> list[CloudError]:
         """One for each of these options that is set and whose feature the cloud lacks."""

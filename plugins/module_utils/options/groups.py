@@ -140,7 +140,7 @@ def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
     if (group.min_size or 0) > most:
         yield f"its min_size of {group.min_size} is above its max_size of {most}", "Lower min_size or raise max_size"
     elif group.count is not None and not (group.min_size or 0) <= group.count <= most:
-        yield f"its count of {group.count} is outside min_size and max_size", "Bring them in line"
+        yield f"its count of {group.count} is outside min_size and max_size", "Change count, min_size or max_size"
     for rule in group.rules or ():
         if rule.protocol == "icmp" and rule.ports:
             yield "a rule for icmp has ports", "Remove them"

@@ -78,7 +78,7 @@ def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list
     if want.api is None and ours:
         return tuple(dict.fromkeys(record.value for record in ours))
     if want.api is None:
-        raise CloudError(f"DNS record {want.name!r}", "it has nothing to point at", "Give addresses, or api: {}")
+        raise CloudError(f"DNS record {want.name!r}", "it has no address to point to", "Give addresses, or api: {}")
     if want.api.load_balancer:
         plan.wait_if_busy(api.api_balancer(state, want.cluster))
     endpoint = api.endpoint(state, want.cluster, want.api)

@@ -179,14 +179,19 @@ def _converge(plan: Plan, state: CloudState, mark: Mark, zone: str, wanted: Rule
             rules |= _common_ssh_rules(state, mark.cluster)
         new = Firewall(name=names.stem(mark.cluster, mark.group), mark=mark, zone=zone, rules=frozenset(rules))
         whom = f"group {mark.group}" if mark.group else "all members"
-        admits = "; ".join(map(str, sorted(rules))) or "nothing more"
+        admits = "; ".join(map(str, sorted(rules))) or "no extra rules"
         plan.create(new, f"for {whom}{f' in {zone}' if zone else ''}: {admits}")
         return
     left_alone = {purpose for purpose, given in wanted.items() if given is None}
     rules |= {rule for rule in have.rules if _purpose(rule, have, subnet, wanted) in left_alone}
     after = replace(have, rules=frozenset(rules), drifted=False)
     if after != have:
-        plan.update(have, after, ", ".join(differences(have, after, skip=["drifted"])) or "its settings have drifted")
+        plan.update(
+            have,
+            after,
+            ", ".join(differences(have, after, skip=["drifted"]))
+            or "its settings were changed by hand, and are restored",
+        )
 
 
 def _common_ssh_rules(state: CloudState, cluster: str) -> set[Rule]:

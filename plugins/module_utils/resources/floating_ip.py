@@ -37,7 +37,9 @@ def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
         raise errors[0]
     if not (want.name or want.address or _reference(want)):
         raise CloudError(
-            "The floating IP", "nothing says which one", "Give name, address, server, load_balancer or port"
+            "The floating IP",
+            "no option says which floating IP is meant",
+            "Give name, address, server, load_balancer or port",
         )
     given = [option for option in _TARGETS if getattr(want, option)]
     if len(given) > 1:
@@ -95,7 +97,7 @@ def holder(state: CloudState, ip: FloatingIP) -> str:
 
 def release_reason(ip: FloatingIP) -> str:
     """The reason for its deletion."""
-    return f"release {ip.address}, which cannot be had back"
+    return f"release {ip.address}, which cannot be recovered"
 
 
 def _reference(want: FloatingIPOptions) -> tuple[str, str] | None:
@@ -269,7 +271,7 @@ def _release(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: Floatin
         return
     _refuse_another_clusters(ip, want.cluster)
     if ip.mark is None and not want.address:
-        cause = "it was not allocated by this collection, and a released address cannot be had back"
+        cause = "it was not allocated by this collection, and a released address cannot be recovered"
         raise CloudError(ip.label, cause, f"Use state: detached, or release it by address: {ip.address}")
     if ip.for_balancer and ip.target_id:
         raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, ip.label)

@@ -84,20 +84,25 @@ def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
         name=names.stem(want.cluster), mark=mark, cidr=cidr, mtu=want.mtu or 0, vpc_id=_vpc_id(plan, state, want)
     )
     unknown = [] if cidr or capabilities.has_subnets else ["cidr"]
-    return plan.create(wanted, cidr or "the cluster's own", [_default_network(plan, state)], unknown).resource
+    return plan.create(
+        wanted, cidr or "the cluster's private network", [_default_network(plan, state)], unknown
+    ).resource
 
 
 def _vpc_id(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
     if not state.capabilities.has_vpcs:
         return ""
     wanted = Vpc(name=names.stem(want.cluster), mark=(mark := Mark(want.cluster, Part.VPC)))
-    return (state.marked(Vpc, mark) or plan.create(wanted, "keeps the cluster's network apart").resource).id
+    return (
+        state.marked(Vpc, mark)
+        or plan.create(wanted, "separates the cluster's network from the rest of the project").resource
+    ).id
 
 
 def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
     if not state.capabilities.first_network_is_default or any(network.default for network in state.all(Network)):
         return None
-    reason = "a region's first network becomes its default and can never be deleted, so this free one goes first"
+    reason = "a region's first network becomes its default and cannot be deleted, so this free one comes first"
     return plan.create(Network(name=f"default-{state.capabilities.region}", default=True), reason)
 
 

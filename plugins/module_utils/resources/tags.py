@@ -21,7 +21,7 @@ def check_tags(plan: Plan, capabilities: Capabilities, subject: str, tags: Colle
         plan.refuse(subject, f"it has {len(tags)} tags", f"Give at most {MAX_TAGS}")
     for tag in tags:
         if tag.lower().startswith((f"{PREFIX}:", f"{PREFIX}-")):
-            plan.refuse(subject, f"the tag {tag!r} looks like one of our marks", "Choose another")
+            plan.refuse(subject, f"the tag {tag!r} looks like an ownership tag of this collection", "Choose another")
         elif not re.fullmatch(capabilities.tag_pattern, tag):
             plan.refuse(
                 subject,

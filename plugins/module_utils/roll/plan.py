@@ -49,7 +49,7 @@ class Batch:
 
     def __str__(self) -> str:
         first, last = ([member.server.name for member in members] for members in (self.first, self.last))
-        parts = (("remove", first), ("bring in", self.joining), ("remove", last))
+        parts = (("remove", first), ("add", self.joining), ("remove", last))
         return ", then ".join(f"{verb} {' '.join(listed)}" for verb, listed in parts if listed)
 
 
@@ -80,7 +80,9 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     roll.errors += health.kubeconfig_errors(leaving)
     if not file.kubeconfig and not file.roll_without_drain:
         remedy = "Give it, or set slipway_roll_without_drain to delete servers with their pods still running"
-        roll.refuse("slipway_kubeconfig", "a roll needs it, to drain Nodes and to see successors get Ready", remedy)
+        roll.refuse(
+            "slipway_kubeconfig", "a roll needs it, to drain Nodes and to see the new servers become Ready", remedy
+        )
     if not roll.errors:
         prefetch_pods(health, leaving)
         with roll.collecting_errors():
@@ -114,7 +116,7 @@ def _selected(roll: Roll, file: ClusterFile, groups: Sequence[GroupStatus]) -> l
             roll.refuse("slipway_roll_groups", f"{name} is the control plane", "Also set slipway_roll_control_plane")
         elif group.outdated or any(member.joining for member in group.members):
             how = "name it in slipway_roll_groups" if allowed else "set slipway_roll_control_plane"
-            roll.warn(f"Group {name} is out of date or half rolled, and is left alone. To roll it, {how}.")
+            roll.warn(f"Group {name} is out of date or partly rolled, and is not changed. To roll it, {how}.")
     return sorted(selected, key=lambda group: group.spec.role is not Role.CONTROL_PLANE)
 
 

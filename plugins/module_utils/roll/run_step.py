@@ -38,7 +38,7 @@ def _await_nodes(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> 
 
     def waiting_for(state: CloudState) -> str | None:
         found = reasons_to_wait(NodeHealth(state, want), step)
-        return next((f"held up by {error.subject}: {error.cause}" for error in found), None)
+        return next((f"blocked by {error.subject}: {error.cause}" for error in found), None)
 
     def with_all_it_needs(state: CloudState) -> CloudState:
         state.prefetch(Server, FloatingIP, Port, cluster=want.cluster)
@@ -73,7 +73,7 @@ def leave_etcd(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> No
             errors = run.ask(planner).errors
         except EtcdctlFailed as error:
             errors = [error]
-        return next((f"held up by {error.subject}: {error.cause}" for error in errors), None)
+        return next((f"blocked by {error.subject}: {error.cause}" for error in errors), None)
 
     # A successor's Node can be Ready before its etcd is. The planner refuses what has not cleared in time.
     if not run.check_mode and waiting_for():

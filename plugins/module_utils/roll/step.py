@@ -37,7 +37,7 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     drains = drain(plan, health, draining, moves)
     # One drain that fails spares the whole batch.
     deletions = {
-        member.mark.index: remove.delete(plan, health, member, "it is rolled", [*moves, *drains.values()])
+        member.mark.index: remove.delete(plan, health, member, "the roll replaces it", [*moves, *drains.values()])
         for member in to_delete
     }
     slots = {member.slot for member in health.all_members if member.server.id not in step.delete}
@@ -49,7 +49,7 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     for member in joined:
         if member.joining:
             after = replace(member.server, mark=member.mark.with_attributes(joining=""))
-            plan.update(member.server, after, "it has joined", earlier)
+            plan.update(member.server, after, "record that it has joined the cluster", earlier)
     return plan
 
 
@@ -66,7 +66,7 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
         name: health.not_ready_reason(awaited[name]) if name in awaited else "is gone" for name in step.await_ready
     }
     if any(reasons.values()):
-        remedy = "No further member was touched. Mend it or its group's settings, and run roll.yml again"
+        remedy = "No further member was touched. Fix it or its group's settings, and run roll.yml again"
         yield from (CloudError(f"Server {name!r}", f"it {text}", remedy) for name, text in reasons.items() if text)
         return
     leaving = chosen(health, step, step.drain)
@@ -83,7 +83,7 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
     ]
     if (left := len(staying) - len(down)) < step.min_ready:
         cause = f"the next drain would leave {left} Ready where {step.min_ready} must be"
-        remedy = "Mend or replace the members that are down, or raise max_unavailable"
+        remedy = "Fix or replace the members that are down, or raise max_unavailable"
         yield CloudError(f"Group {step.group!r}", f"{cause} ({'; '.join(down) or 'a member is missing'})", remedy)
 
 

@@ -74,7 +74,7 @@ class CcmResources:
                 "Power its servers off and run again, or call lb_cleanup with force: true. Do not delete the servers "
                 "before that, because they can be the only proof of which load balancers belong to the cluster"
             )
-            self.plan.refuse(f"Cluster {self.cluster!r}", f"it looks alive: {signs[0]}", remedy)
+            self.plan.refuse(f"Cluster {self.cluster!r}", f"it seems to be running: {signs[0]}", remedy)
 
     def refuse_if_name_is_shared(self) -> None:
         """Our marks excuse our own servers for running, but not those of another cluster with the same name."""
@@ -124,7 +124,7 @@ class CcmResources:
             if self.owner.is_named(ccm_owner) or has_decision_tag(self.state, self.cluster, firewall, RELEASE):
                 self._firewalls[firewall.id] = firewall, None
             elif is_on_cluster_subnet and not self.deletion_plan.keep_entry(firewall):
-                reason = "note that it is the cluster's, which only its ports show"
+                reason = "tag it as the cluster's, because only its ports show that now"
                 tagging = tag_decision(self.plan, self.state, self.cluster, firewall, RELEASE, reason)
                 self._firewalls[firewall.id] = firewall, tagging
                 for port in ports if tagging else ():
@@ -146,9 +146,11 @@ class CcmResources:
             if staying:
                 self.plan.keep(firewall, f"it is still used by {listed(staying)}")
             elif self.owner.named_subnet and not users and (ccm_owner.cluster, ccm_owner.service) in serving:
-                self.plan.keep(firewall, f"the balancer of {ccm_owner.service} stays")
+                self.plan.keep(firewall, f"the load balancer of {ccm_owner.service} stays")
             else:
-                reason = "the cluster's controller made it" + (f" for {ccm_owner.service}" if ccm_owner.service else "")
+                reason = "the cluster's cloud-controller-manager created it" + (
+                    f" for {ccm_owner.service}" if ccm_owner.service else ""
+                )
                 self.plan.delete(firewall, reason, [tagging, *map(self.deletion_plan.removal_of, users)])
 
     def _balancer(self, balancer: LoadBalancer) -> None:
@@ -160,13 +162,13 @@ class CcmResources:
         by_services = (self.owner.check_owner(balancer, label) for label in ([] if is_evident else matching_services))
         owner_check = max(filter(None, [*by_services, by_cloud]), key=lambda check: check.is_ours, default=None)
         if adopter:
-            owner_check = OwnerCheck(False, f"the Service {adopter} adopted or disowned it")
+            owner_check = OwnerCheck(False, f"the Service {adopter} did not create it, or asks to keep it")
             if is_evident:
                 self._do_before_power_off(
-                    self._tag_decision(balancer, KEEP, f"note that it is to stay: {owner_check.reason}")
+                    self._tag_decision(balancer, KEEP, f"tag it to be kept: {owner_check.reason}")
                 )
         elif owner_check and owner_check.is_ours and has_decision_tag(self.state, self.cluster, balancer, KEEP):
-            owner_check = OwnerCheck(False, "an earlier run noted that a Service adopted or disowned it")
+            owner_check = OwnerCheck(False, "an earlier run recorded that a Service asks to keep it")
         if owner_check is None or self.deletion_plan.keep_if_listed(balancer):
             return
         if not owner_check.is_ours:
@@ -179,7 +181,8 @@ class CcmResources:
         # The address outlives the balancer, or a refused deletion would leave a live balancer without it.
         # Once detached it would look like any other, hence the note.
         taggings = [
-            self._tag_decision(ip, RELEASE, "note that it is to be released after its balancer") for ip in to_delete
+            self._tag_decision(ip, RELEASE, "tag it to be released after its load balancer is deleted")
+            for ip in to_delete
         ]
         deletion = self.plan.delete(balancer, owner_check.reason, taggings)
         self._to_delete.append(balancer)
@@ -215,16 +218,18 @@ class CcmResources:
             is_proven = has_matching_service  # it has no marks, but its Service asks for no address of its own
         if keeper:
             if is_proven or mode is FloatingIPCleanup.RELEASE_ALL:
-                self._do_before_power_off(self._tag_decision(ip, KEEP, f"note that the Service {keeper} wants it kept"))
-            self._keep_address(ip, f"the Service {keeper} asked for it, or for it to be kept")
+                self._do_before_power_off(
+                    self._tag_decision(ip, KEEP, f"tag it to be kept, because the Service {keeper} asks for that")
+                )
+            self._keep_address(ip, f"the Service {keeper} names this address, or asks to keep it")
         elif self._has_decision_tag(ip, KEEP):
-            self._keep_address(ip, "an earlier run noted that its Service wanted it kept")
+            self._keep_address(ip, "an earlier run recorded that its Service asks to keep it")
         elif mode is FloatingIPCleanup.KEEP:
             self._keep_address(ip, "floating_ips is keep")
         elif is_proven or mode is FloatingIPCleanup.RELEASE_ALL or self._has_decision_tag(ip, RELEASE):
             return True
         else:
-            self._keep_address(ip, "nothing proves that the cluster's controller allocated it")
+            self._keep_address(ip, "nothing proves that Kubernetes allocated it")
         return False
 
     def _loose_addresses(self) -> None:
@@ -247,9 +252,9 @@ class CcmResources:
             elif self.deletion_plan.keep_if_listed(ip, KEEP_ADDRESSES):
                 continue
             elif self._has_decision_tag(ip, KEEP):
-                self._keep_address(ip, "an earlier run noted that its Service wanted it kept")
+                self._keep_address(ip, "an earlier run recorded that its Service asks to keep it")
             elif not is_to_be_released:
-                self._keep_address(ip, "it has no balancer, and may have been kept on purpose")
+                self._keep_address(ip, "it has no load balancer, and may have been kept on purpose")
             elif self.want.floating_ips is FloatingIPCleanup.KEEP:
                 self._keep_address(ip, "floating_ips is keep")
             else:

@@ -15,7 +15,7 @@ from ..safety.keep_list import keep_words
 
 R = TypeVar("R", bound=Resource)
 
-MARKED = "it carries the cluster's mark"
+MARKED = "it belongs to the cluster"
 _LISTED_BLOCKERS = 10
 
 

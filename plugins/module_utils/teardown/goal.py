@@ -65,7 +65,7 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: list[CloudError])
         steps["cluster_teardown"] = to_dict(want)
     if run.check_mode and (addresses := released_addresses(plan)):
         plan.warn(
-            f"Teardown releases {', '.join(addresses)}. A released address cannot be had back. "
+            f"Teardown releases {', '.join(addresses)}. A released address cannot be recovered. "
             "To keep one, add it to slipway_keep; to keep all, add floating_ips."
         )
     return replace(plan, changes=writes(plan.changes))

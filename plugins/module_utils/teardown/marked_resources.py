@@ -102,7 +102,7 @@ class MarkedResources(DeletionPlan):
                 or marker_tag.mark in marks
                 or (marker_tag.mark and marker_tag.mark.name in balancers)
             ):
-                self.plan.keep(marker_tag, "it marks something that stays")
+                self.plan.keep(marker_tag, "it marks a resource that is kept")
             elif not self.keep_if_listed(marker_tag):
                 self.plan.delete(marker_tag, MARKED, needs)
 

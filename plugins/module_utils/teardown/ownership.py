@@ -98,7 +98,7 @@ class Ownership:
         ccm_owner = self.ccm.owner_of(balancer)
         if ccm_owner is None and not service:
             if not self.ccm.balancers_name_their_cluster and self._serves_us(balancer):
-                return OwnerCheck(False, "it serves the cluster, but nothing shows that a controller made it")
+                return OwnerCheck(False, "it serves the cluster, but nothing shows that Kubernetes created it")
             return None
         owner_check = self._check_owner(balancer, ccm_owner or CcmOwner(), service)
         is_related = (
@@ -140,9 +140,9 @@ class Ownership:
         if not self.ccm.balancers_name_their_cluster:
             return self._check_owner_by_backends(balancer, self.is_named(ccm_owner), service)
         if self.is_named(ccm_owner) and not ccm_owner.ambiguity:
-            return OwnerCheck(True, f"the controller of {self.name!r} made it for {ccm_owner.service}")
+            return OwnerCheck(True, f"the Kubernetes cluster {self.name!r} created it for {ccm_owner.service}")
         if service and ccm_owner.service in ("", service):
-            return OwnerCheck(True, f"it is the balancer of the cluster's Service {service}")
+            return OwnerCheck(True, f"it is the load balancer of the cluster's Service {service}")
         if not ccm_owner.cluster and not ccm_owner.users:
             return OwnerCheck(False, "none of its marks names a cluster")
         if balancer.subnet_id not in self.cluster_subnets:
@@ -152,7 +152,7 @@ class Ownership:
             foreign_servers := self._foreign_servers(self.state.detailed(balancer))
         ):
             return OwnerCheck(False, f"its backend {foreign_servers[0]} is not one of the cluster's servers")
-        return OwnerCheck(True, f"the controller of {ccm_owner.cluster!r} made it on the cluster's network")
+        return OwnerCheck(True, f"the Kubernetes cluster {ccm_owner.cluster!r} created it on the cluster's network")
 
     def _objection(self, balancer: LoadBalancer, ccm_owner: CcmOwner, service: str) -> str:
         others = sorted(ccm_owner.users - {ccm_owner.cluster})
@@ -189,7 +189,7 @@ class Ownership:
         if foreign_servers:
             return OwnerCheck(False, f"its backend {foreign_servers[0]} is not one of the cluster's servers")
         if is_named:
-            return OwnerCheck(True, f"the controller of {self.name!r} made it")
+            return OwnerCheck(True, f"the Kubernetes cluster {self.name!r} created it")
         subnets = self.ccm.subnets_of(balancer)
         is_on_cluster_subnet = bool(subnets) and subnets <= self.cluster_subnets.keys()
         if ours:
@@ -201,12 +201,14 @@ class Ownership:
             )
             required_servers = () if lasts else (min(ours),) if by_id else tuple(ours)
             return OwnerCheck(
-                True, "a controller made it, and all its backends are the cluster's servers", required_servers
+                True, "Kubernetes created it, and all its backends are the cluster's servers", required_servers
             )
         if is_on_cluster_subnet:
-            return OwnerCheck(True, "a controller made it on the cluster's network, and no stranger is behind it")
+            return OwnerCheck(
+                True, "Kubernetes created it on the cluster's network, and it has no backend outside the cluster"
+            )
         if service:
-            return OwnerCheck(True, f"it is the balancer of the cluster's Service {service}")
+            return OwnerCheck(True, f"it is the load balancer of the cluster's Service {service}")
         cause = "it names no cluster, has no backend, and is on a network that others may use"
         return OwnerCheck(False, f"{cause}. {self._remedy(balancer)}")
 

@@ -85,7 +85,7 @@ def plan_power_off(state: CloudState, want: TeardownOptions, needs: Iterable[Any
     needs = list(needs)
     for server in Ownership(state, want).running_control_plane():
         if server.mark and server.status is Status.ACTIVE and not marked.keep_entry(server):
-            reason = "power off, so that no controller makes anything anew"
+            reason = "power it off, so that Kubernetes creates no new cloud resources"
             marked.plan.update(server, replace(server, status=Status.STOPPED), reason, needs)
     return marked.plan
 
@@ -121,8 +121,8 @@ def _warn_of_built_in_addresses(plan: Plan, state: CloudState, want: TeardownOpt
     ):
         despite = f", despite {KEEP_ADDRESSES} on the keep list" if KEEP_ADDRESSES in want.keep else ""
         plan.warn(
-            f"Here an address goes with its balancer and cannot be had back{despite}: {lost}. "
-            "An address on the keep list spares its balancer."
+            f"On this cloud, an address is deleted with its load balancer and cannot be recovered{despite}: {lost}. "
+            "To keep a load balancer, put its address on the keep list."
         )
 
 

@@ -17,7 +17,7 @@ from .services import NO_SERVICE_INFO, ServiceInfo
 
 def read_services(run: ModuleRun, want: CleanupOptions, kubeconfig: Kubeconfig | None) -> ServiceInfo:
     """Read the cluster's Services. Only once, because teardown stops the API server."""
-    otherwise = "Only the cloud's own evidence is used."
+    otherwise = "Only what the cloud shows is used to decide what belongs to the cluster."
     if not attach_if_it_answers(run, kubeconfig, Service, Node, otherwise=otherwise):
         return NO_SERVICE_INFO
     service_info = run.ask(lambda state: _service_info(state, want))

@@ -43,7 +43,11 @@ def delete_in_rounds(run: ModuleRun, want: TeardownOptions, service_info: Servic
     for round_number in range(_ROUNDS + 1):
         if round_number == _ROUNDS and plan.changes:
             left = ", ".join(change.resource.label for change in plan.changes)
-            raise CloudError(f"Cluster {want.cluster!r}", f"more keeps appearing: {left}", "Stop what creates it")
+            raise CloudError(
+                f"Cluster {want.cluster!r}",
+                f"new resources keep appearing: {left}",
+                "Stop what creates them, and run again",
+            )
         outcome = apply(run, plan)
         # What tied a resource to the cluster may be gone by the next look, so the first reason stands.
         kept = {kept.resource.id: kept for kept in plan.kept} | kept
@@ -78,6 +82,6 @@ def read_services_if_needed(run: ModuleRun, want: TeardownOptions, kubeconfig: K
         return NO_SERVICE_INFO
     service_info = read_services(run, want, kubeconfig)
     if want.require_services and not service_info.is_alive:
-        cause = "its API server does not answer, so what its Services spare would be deleted"
+        cause = "its API server does not answer, so load balancers that a Service asks to keep could be deleted"
         raise CloudError(f"Cluster {want.cluster!r}", cause, "Run again when it answers, or without the kubeconfig")
     return service_info

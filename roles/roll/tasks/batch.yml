@@ -16,13 +16,13 @@
       drain_timeout: "{{ roll_plan.steps.instance_group.drain_timeout }}"
       ready_timeout: "{{ roll_plan.steps.instance_group.ready_timeout }}"
   block:
-    - name: Let the members that go first leave
+    - name: Drain the servers that are deleted first
       ansible.builtin.include_tasks: leave.yml
       vars:
         roll_drain: "{{ roll_batch.steps.drain_first }}"
       when: "'drain_first' in roll_batch.steps"
 
-    - name: Remove those that go first, and create {{ roll_batch.joining | join(', ') }}
+    - name: Delete the first servers, and create {{ roll_batch.joining | join(', ') }}
       slipway.cloud.instance_group:
         approved_plan: "{{ roll_plan.binding_plan }}"
         roll_step: "{{ roll_batch.steps.start }}"
@@ -32,12 +32,12 @@
       ansible.builtin.set_fact:
         roll_task_results: "{{ roll_task_results + [{'plan': roll_started.plan}] }}"
 
-    - name: Put the successors in the inventory file
+    - name: Put the new servers in the inventory file
       ansible.builtin.import_tasks: inventory.yml
       vars:
         roll_latest: "{{ roll_started }}"
 
-    - name: Admit the successors
+    - name: Let the new servers through the firewalls and the load balancer
       ansible.builtin.include_tasks: admit.yml
       vars:
         roll_steps: "{{ roll_batch.steps }}"
@@ -51,13 +51,13 @@
              | selectattr('name', 'in', roll_batch.joining) }}
       when: roll_batch.role != 'bastion' and roll_plan.cluster_file.slipway_join_tasks is not none
 
-    - name: Let the members that go last leave
+    - name: Drain the replaced servers
       ansible.builtin.include_tasks: leave.yml
       vars:
         roll_drain: "{{ roll_batch.steps.drain_last }}"
       when: "'drain_last' in roll_batch.steps"
 
-    - name: Wait for the successors, and remove those that they succeed
+    - name: Wait for the new servers, and delete the replaced servers
       slipway.cloud.instance_group:
         approved_plan: "{{ roll_plan.binding_plan }}"
         roll_step: "{{ roll_batch.steps.finish }}"
@@ -67,5 +67,5 @@
       ansible.builtin.set_fact:
         roll_task_results: "{{ roll_task_results + [roll_finished] }}"
 
-    - name: Take the former members out of the inventory file
+    - name: Take the deleted servers out of the inventory file
       ansible.builtin.import_tasks: inventory.yml

@@ -1,5 +1,5 @@
 ---
-- name: Drain, once the group can spare them
+- name: Drain the servers when enough others are Ready
   slipway.cloud.instance_group:
     approved_plan: "{{ roll_plan.binding_plan }}"
     roll_step: "{{ roll_drain }}"

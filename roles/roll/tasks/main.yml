@@ -36,7 +36,7 @@
         loop_var: roll_batch
         label: "{{ roll_batch.label }}"
 
-    - name: Stop admitting the former members
+    - name: Take the deleted servers out of the firewalls and the load balancer
       ansible.builtin.include_tasks: admit.yml
       vars:
         roll_steps: "{{ roll_plan.steps.after }}"

@@ -45,7 +45,7 @@
       register: teardown_balancers
       ignore_errors: true
 
-    - name: Delete the rest, and look again
+    - name: Delete the rest, and check that nothing is left
       slipway.cloud.cluster_teardown:
         kubeconfig: "{{ teardown_kubeconfig }}"
       when: "'cluster_teardown' in teardown_plan.steps"

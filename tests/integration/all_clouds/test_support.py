@@ -34,4 +34,4 @@ def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
         cloud.module("load_balancer", **{**web, "name": "inner"}, public=False)
     for feature, remedy in lacks.items():
         module, options = requests[feature]
-        assert f"cannot honour '{feature.value}'. {remedy}." in refused(cloud, module, **options)
+        assert f"does not support '{feature.value}'. {remedy}." in refused(cloud, module, **options)

@@ -118,5 +118,5 @@ def test_ten_times_the_size(make_cloud, provider):
     assert max(lists_read(unchanged).values()) == 1
 
     plant_service_balancers(cloud, "shop", 100, public=provider != "scaleway")
-    measured(cloud, "teardown, 100 leftover balancers", "teardown", {**file, "slipway_confirm": "shop"})
+    measured(cloud, "teardown, 100 leftover load balancers", "teardown", {**file, "slipway_confirm": "shop"})
     assert {kind: {one["id"] for one in cloud.list(kind)} for kind in COUNTED} == before

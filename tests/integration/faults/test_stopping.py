@@ -83,7 +83,7 @@ def test_progress_is_live_names_its_cluster_and_respects_no_log(digitalocean):
         assert command.process.poll() is None, command.output
         return len(cloud.balancers()) == 3
 
-    wait_until(is_well_under_way, "three balancers")
+    wait_until(is_well_under_way, "three load balancers")
     said = {name: len(lines(name)) for name in ("shop", "blog")}
     wait_until(lambda: all(len(lines(name)) >= count + 3 for name, count in said.items()), "progress", timeout=60)
     assert "hush" not in command.output

@@ -246,7 +246,7 @@ def test_check_mode_prints_the_order_and_a_role_user_gets_the_outcome(digitaloce
     with digitalocean.recording() as seen:
         checked = digitalocean.playbook("roll", cluster.file, check=True).succeeded()
     assert (seen.writes, cluster.cordoned(), checked.changed) == ([], [], 1)
-    assert "Batch 2 of 2, workers: bring in shop-workers-4, then remove shop-workers-2" in checked.output
+    assert "Batch 2 of 2, workers: add shop-workers-4, then remove shop-workers-2" in checked.output
 
     planned = flows.plan(digitalocean, {**cluster.file, "slipway_max_surge": 2}, "roll")["plan"]
     publish = {"ansible.builtin.set_stats": {"data": {"outcome": "{{ roll_result }}"}}}

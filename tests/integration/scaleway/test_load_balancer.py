@@ -15,7 +15,7 @@ def by_hand(cloud, method, path, body):
     def at_rest():
         return all([one["status"] for one in lb["instances"]] == ["ready"] for lb in cloud.list("load_balancer"))
 
-    wait_until(at_rest, "the balancers to apply their changes")
+    wait_until(at_rest, "the load balancers to apply their changes")
     return getattr(cloud.api, method)(LB + path, body)
 
 

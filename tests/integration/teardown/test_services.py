@@ -41,7 +41,7 @@ def test_what_the_services_said_holds_after_the_api_server_is_gone(digitalocean,
 
     assert idle.id in ids(first["plan"])
     assert (ids(digitalocean.balancers()), digitalocean.servers()) == ({disowned.id}, [])
-    assert "an earlier run noted" in reasons(second["kept"])[disowned.id]
+    assert "an earlier run recorded" in reasons(second["kept"])[disowned.id]
     digitalocean.api.delete(f"/load_balancers/{disowned.id}")
     run_teardown(digitalocean)
     assert digitalocean.list("tag") == []

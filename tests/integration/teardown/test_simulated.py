@@ -148,7 +148,7 @@ def test_bad_input_is_refused_before_any_write(cloud):
     assert "Write floating_ips" in refused(cloud, "cluster_plan", **plan)
     assert "without spaces" in refused(cloud, "lb_cleanup", cluster="my shop")
     assert "host bits" in refused(cloud, "route_cleanup", cluster="shop", cidrs=["10.6.0.1/24"])
-    assert "cannot honour" in refused(cloud, "route_cleanup", cluster="shop", router="main")
+    assert "does not support" in refused(cloud, "route_cleanup", cluster="shop", router="main")
     assert not cloud.module("route_cleanup", cluster="shop")["changed"]
 
 
@@ -206,7 +206,7 @@ def test_the_playbook_predicts_survives_a_failed_task_and_then_only_reads(scalew
     with scaleway.recording() as checking:
         checked = scaleway.playbook("teardown", file, check=True).succeeded()
     assert checking.writes == []
-    assert "cannot be had back" in checked.output
+    assert "cannot be recovered" in checked.output
 
     fault = scaleway.proxy.add(faults.reply(400, {"message": "not now"}), method="DELETE", path=planted.id, times=1)
     run = scaleway.playbook("teardown", file).succeeded()
@@ -230,7 +230,7 @@ def test_a_balancer_that_went_between_two_lists_is_no_blocker(scaleway):
     scaleway.proxy.add(faults.stale_list(), path="^/ipam/")
     scaleway.module("cluster_teardown", cluster="shop", check=True)
     scaleway.api.delete(f"/lb/v1/zones/{scaleway.zone}/lbs/{balancer.id}")
-    wait_until(lambda: not scaleway.list("load_balancer"), "the balancer to go")
+    wait_until(lambda: not scaleway.list("load_balancer"), "the load balancer to go")
 
     scaleway.module("cluster_teardown", cluster="shop", confirm="shop")
 

@@ -80,7 +80,11 @@ def test_nothing_else_is_open_by_default(provider):
 @pytest.mark.parametrize(
     ("provider", "keys", "words"),
     [
-        ("openstack", {"api": {"dns_name": "a.example.com", "dns_zone": "example.com"}}, "cannot honour 'dns_record'"),
+        (
+            "openstack",
+            {"api": {"dns_name": "a.example.com", "dns_zone": "example.com"}},
+            "does not support 'dns_record'",
+        ),
         ("openstack", {"api": {"driver": "ovm"}}, "nearest: ovn"),
         ("openstack", {"network": {"cidr": "10.6.0.0/29"}, "groups": [group(count=3)]}, "no room for 3 servers"),
         ("openstack", {"network": {"pod_cidrs": "10.0.0.0/8"}}, "overlaps the servers' range"),
@@ -88,10 +92,10 @@ def test_nothing_else_is_open_by_default(provider):
         ("openstack", {"groups": [group(tags=["a/b"])]}, "does not allow the tag 'a/b'"),
         ("openstack", {"groups": [group(user_data="x" * 50_000)]}, "takes 50000 bytes"),
         ("openstack", {"groups": [group(user_data="__SLIPWAY_API_ADRESS__")]}, "nearest: __SLIPWAY_API_ADDRESS__"),
-        ("digitalocean", {"network": {"mtu": 1400}}, "cannot honour 'network: mtu'"),
+        ("digitalocean", {"network": {"mtu": 1400}}, "does not support 'network: mtu'"),
         ("digitalocean", {"network": {"cidr": "100.64.0.0/24"}}, "not a private range"),
         ("digitalocean", {"network": {"cidr": "10.0.0.0/8"}}, "from /16 to /28"),
-        ("digitalocean", {"api": {"address": "192.0.2.1"}}, "cannot honour 'load_balancer: address"),
+        ("digitalocean", {"api": {"address": "192.0.2.1"}}, "does not support 'load_balancer: address"),
         ("digitalocean", {"groups": [group(public_ip=False)]}, "public_ip"),
         ("digitalocean", {"groups": [group(rules=[{"ports": [*range(1, 48)], "cidrs": OFFICE}])]}, "48 different"),
         ("scaleway", {"groups": [group(public_ip=False)]}, "no gateway"),

@@ -63,5 +63,5 @@ def test_a_drained_control_plane_member_stays_if_another_has_failed_since():
         ready = server.name != "shop-cp-3"
         paper.resources.append(Node(name=server.name, id=server.name, provider_id=f"c://{server.id}", ready=ready))
     step = RollStep("cp", delete=(numbered(paper, Server, 1).id,))
-    with pytest.raises(CloudError, match="no control-plane member goes while shop-cp-3 is not Ready"):
+    with pytest.raises(CloudError, match="no control-plane server is removed while shop-cp-3 is not Ready"):
         paper.ask(plan_roll_step, group_options(file_of(3, kubeconfig="given")), step)

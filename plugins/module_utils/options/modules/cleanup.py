@@ -29,7 +29,7 @@ def _keep_entry(value: Any) -> str:
     keywords = {KEEP_ADDRESSES: KEEP_ADDRESSES, KEEP_VOLUMES: KEEP_VOLUMES, "volumes": KEEP_VOLUMES}
     near = get_close_matches(word.lower(), keywords, n=1, cutoff=0.88)
     if near and word != keywords[near[0]]:
-        raise values.Invalid(f"{word!r} is not known", f"Write {keywords[near[0]]}, or an id to spare one resource")
+        raise values.Invalid(f"{word!r} is not known", f"Write {keywords[near[0]]}, or an id to keep one resource")
     return word
 
 

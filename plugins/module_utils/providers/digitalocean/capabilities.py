@@ -6,7 +6,7 @@ from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, F
 from .ccm import DigitalOceanCcm
 from .kops import DigitalOceanKops
 
-_BUILT_IN_ADDRESS = "A balancer keeps its own address while it exists; point a DNS name at that"
+_BUILT_IN_ADDRESS = "A load balancer keeps its own address while it exists; point a DNS name at that"
 
 CAPABILITIES = Capabilities(
     cloud="DigitalOcean",
@@ -18,9 +18,9 @@ CAPABILITIES = Capabilities(
         Feature.ZONES: "Leave it out: a region has no zones",
         Feature.ROOT_VOLUME: "Choose a size with a larger disk, or add volumes",
         Feature.BALANCER_ADDRESS: _BUILT_IN_ADDRESS,
-        Feature.BALANCER_DRIVER: "Leave it out: there is one kind of balancer",
-        Feature.BALANCER_TAGS: "Leave them out: a balancer's tags cannot be read back",
-        Feature.BALANCER_ZONE: "Leave it out: a balancer serves its whole region",
+        Feature.BALANCER_DRIVER: "Leave it out: there is one kind of load balancer",
+        Feature.BALANCER_TAGS: "Leave them out: a load balancer's tags cannot be read back",
+        Feature.BALANCER_ZONE: "Leave it out: a load balancer serves its whole region",
         Feature.ADDRESS_ON_BALANCER: f"Reserved IPs attach to droplets only. {_BUILT_IN_ADDRESS}",
         Feature.ADDRESS_ON_PORT: "Give server: a reserved IP attaches to a droplet as a whole",
         Feature.ADDRESS_POOL: "Leave it out: a region has one pool of addresses",

@@ -72,7 +72,7 @@ class RateLimiter:
                 turn = max(now, self._turns[0] + 61 * deadline.pace)
             self._turns.append(turn)
         if turn > now:
-            self._runtime.progress.say("pace", f"keeping to DigitalOcean's rate limit: {turn - now:.0f} s")
+            self._runtime.progress.say("pace", f"waiting for DigitalOcean's rate limit: {turn - now:.0f} s")
             deadline.sleep(turn - now)
 
 

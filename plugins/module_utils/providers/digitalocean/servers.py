@@ -119,7 +119,7 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _body(self, wanted: Server) -> Json:
         launch = wanted.launch
         if launch is None:
-            raise ValueError(f"{wanted.label} has nothing to be made from")
+            raise ValueError(f"{wanted.label} has no size and image to be created from")
         optional = {
             "ssh_keys": [int(launch.key_id)] if launch.key_id else [],
             "volumes": list(launch.volume_ids),
@@ -144,7 +144,9 @@ class Droplets(DigitalOceanAdapter[Server]):
         body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
         for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
             if (spelt := self.tags.create(tag)) != tag:
-                raise CloudError(before.label, f"the account spells the tag {tag!r} as {spelt!r}", "Spell it so too")
+                raise CloudError(
+                    before.label, f"the account spells the tag {tag!r} as {spelt!r}", "Use the same spelling"
+                )
             self.client.write("POST", f"tags/{tag}/resources", body)
         for tag in dropped:
             self.client.write("DELETE", f"tags/{tag}/resources", body, tolerate=(404,))

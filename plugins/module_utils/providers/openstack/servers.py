@@ -51,7 +51,7 @@ class Servers(OpenStackAdapter[Server]):
 
     def create(self, wanted: Server) -> Server:
         if wanted.launch is None or wanted.mark is None:
-            raise CloudError(wanted.label, "there is nothing to make it from")
+            raise CloudError(wanted.label, "it has no size and image to be created from")
         launch, cluster = wanted.launch, wanted.mark.cluster
         body = given(
             name=wanted.name,

@@ -13,7 +13,7 @@ CAPABILITIES = Capabilities(
         Feature.DNS_SERVERS: "Leave it out, and set resolvers in user_data",
         Feature.MTU: "Leave it out, and set the MTU in user_data",
         Feature.ROUTER: "Leave it out; for a Public Gateway, name an existing network that has one",
-        Feature.BALANCER_DRIVER: "Leave it out; Scaleway has one kind of balancer, in several sizes",
+        Feature.BALANCER_DRIVER: "Leave it out; Scaleway has one kind of load balancer, in several sizes",
         Feature.ADDRESS_ON_BALANCER: "Use the address and keep_address options of load_balancer",
         Feature.ADDRESS_ON_PORT: "Name the server instead",
         Feature.ADDRESS_POOL: "Leave it out; public addresses come from Scaleway's own pool",

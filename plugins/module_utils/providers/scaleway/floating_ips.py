@@ -30,7 +30,7 @@ class FlexibleIPs(ScalewayAdapter[FloatingIP]):
             body["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
         if before.target_id != after.target_id:
             if after.for_balancer:
-                raise self._cannot("moved between balancers")
+                raise self._cannot("moved between load balancers")
             body["server"] = after.target_id or None
         return _floating_ip(self.patch(_pool(after), after, body)) if body else after
 

@@ -86,10 +86,10 @@ def _from_file(name: str | None) -> SdkClient:
         raise CloudError(subject, f"it cannot be read ({error.strerror})", "Check SCW_CONFIG_PATH") from None
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise CloudError(subject, f"it is not YAML{f' at line {mark.line + 1}' if mark else ''}", "Mend it") from None
+        raise CloudError(subject, f"it is not YAML{f' at line {mark.line + 1}' if mark else ''}", "Fix it") from None
     profiles = (config.get("profiles") or {}) if isinstance(config, dict) else None
     if not isinstance(profiles, dict):
-        raise CloudError(subject, "it does not hold settings and profiles by name", "Mend it, or run: scw init")
+        raise CloudError(subject, "it does not hold settings and profiles by name", "Fix it, or run: scw init")
     name = str(name or config.get("active_profile") or "default")
     chosen = {} if name == "default" else profiles.get(name)
     if not isinstance(chosen, dict):

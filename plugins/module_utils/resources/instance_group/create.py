@@ -217,7 +217,9 @@ class MemberCreator:
 
     def _firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
         if not self.state.owned_by(Firewall, self.cluster, Part.FIREWALL):
-            self.plan.warn(f"Cluster {self.cluster} has no firewall yet; run the firewall module to guard its servers.")
+            self.plan.warn(
+                f"Cluster {self.cluster} has no firewall yet; run the firewall module to protect its servers."
+            )
         return firewall_ids(self.state, self.cluster, group.name, zone)
 
     def _port(self, group: GroupSpec, index: int, name: str, former: str) -> Port:
@@ -319,7 +321,7 @@ class MemberCreator:
         if (mark.part, zone) not in self._placements:
             wanted = PlacementGroup(name=names.stem(self.cluster), mark=mark, zone=zone)
             have = self.state.marked(PlacementGroup, mark, zone)
-            have = have or self.plan.create(wanted, "spreads the control plane over hosts").resource
+            have = have or self.plan.create(wanted, "spreads the control plane over different hosts").resource
             self._placements[mark.part, zone] = have.id
         return self._placements[mark.part, zone]
 

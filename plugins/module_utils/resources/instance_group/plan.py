@@ -186,7 +186,7 @@ def _named_members(plan: Plan, all_members: Sequence[Member], want: InstanceGrou
 
 def _no_member(all_members: Sequence[Member], reference: str) -> CloudError:
     nearest = suggest(reference, (member.server.name for member in all_members))
-    return CloudError(f"Server {reference!r}", "it is no member of this cluster", nearest)
+    return CloudError(f"Server {reference!r}", "it is not a member of this cluster", nearest)
 
 
 def _check_replacements(
@@ -384,7 +384,7 @@ def _repair(plan: Plan, creator: MemberCreator, changes: GroupChanges) -> None:
         after = tagged(replace(server, mark=mark), spec.tags)
         reasons = differences(server, after)
         if not reasons and after.mark and after.mark.attributes != member.mark.attributes:
-            reasons.append("its mark is out of date")
+            reasons.append("update its ownership tags")
         if server.status is Status.STOPPED:
             after = replace(after, status=Status.ACTIVE)
             reasons.append("it is stopped, and is started")

@@ -22,7 +22,7 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
     """
     server, before = member.server, list(needs)
     node = health.node(member) if health.expects_node(member) and health.matches.proven else None
-    why = "its server goes"
+    why = "its server is deleted"
     if server.status is Status.ACTIVE:
         if etcd.may_leave_with_node(health, member):
             if node:

@@ -45,10 +45,10 @@ def delete_unused_parts(
         if ip.target_id and ip.target_id not in going:
             plan.keep(ip, f"it now serves {ip.target_id}")
         else:
-            released[ip.target_id] = plan.delete(ip, "its member is gone", [by_slot.get(slot)])
+            released[ip.target_id] = plan.delete(ip, "its server no longer exists", [by_slot.get(slot)])
     for port in ports.values():
         if port.id in going:
-            plan.delete(port, "its member is gone", [deletions.get(port.device_id), released.get(port.id)])
+            plan.delete(port, "its server no longer exists", [deletions.get(port.device_id), released.get(port.id)])
         else:
             plan.keep(port, f"it now serves {port.device_id}")
     listed = {kept.resource.id for kept in plan.kept}

@@ -14,7 +14,7 @@ def delete_unused_marker_tags(plan: Plan, state: CloudState, cluster: str) -> No
     servers = [change.after for change in (*state.changes, *plan.changes) if isinstance(change.after, Server)]
     for marker_tag in state.read(unused_marker_tags(cluster)):
         if not any(_uses(server, marker_tag) for server in servers):
-            plan.delete(marker_tag, "what it marked is gone")
+            plan.delete(marker_tag, "no server has this tag any more")
 
 
 def _uses(server: Server, marker_tag: MarkerTag) -> bool:

@@ -14,7 +14,7 @@ from ...model.resources import FloatingIP, LoadBalancer, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..floating_ip import by_address
 
-ANEW = "Put it back, or delete the balancer with state: absent and create it again"
+ANEW = "Put it back, or delete the load balancer with state: absent and create it again"
 
 
 def address_mark(cluster: str, balancer_name: str) -> Mark:
@@ -44,7 +44,7 @@ def attach_address(
     present = api.balancer_ip(state, have) if have else None
     if not public:
         if present and present.mark == mark and not want.keep_address:
-            plan.delete(present, f"public is false; {present.address} cannot be had back")
+            plan.delete(present, f"public is false; {present.address} cannot be recovered")
         elif present:
             plan.update(present, replace(present, target_id="", fixed_address=""), "public is false")
         return
@@ -52,10 +52,12 @@ def attach_address(
     if ip is None:
         pool = networking.address_pool(state, subnet)
         wanted = FloatingIP(name=balancer.name, mark=mark, target_id=balancer.port_id, network_id=pool)
-        plan.create(wanted, "the balancer's public address", unknown=["address"])
+        plan.create(wanted, "the load balancer's public address", unknown=["address"])
     elif ip.target_id != balancer.port_id:
         if subnet and not subnet.foreign and not networking.leads_to(state, subnet, ip.network_id):
-            raise CloudError(ip.label, "the balancer's router does not lead to its network", "Choose another address")
+            raise CloudError(
+                ip.label, "the load balancer's router does not lead to its network", "Choose another address"
+            )
         after = replace(ip, target_id=balancer.port_id, fixed_address="")
         plan.update(ip, after, f"attach {ip.address} to {balancer.name}")
 
@@ -67,11 +69,11 @@ def address_to_create_with(
     ip = (api.balancer_ip(state, broken) if broken else None) or _free_address(state, want, mark)
     if ip is None:
         new = FloatingIP(name=wanted.name, mark=mark, zone=wanted.zone, for_balancer=True)
-        return plan.create(new, "the balancer's public address", unknown=["address"]).resource
+        return plan.create(new, "the load balancer's public address", unknown=["address"]).resource
     if not ip.for_balancer:
         raise CloudError(ip.label, "it is an address for servers", "Give one that was reserved for a load balancer")
     if want.zone and want.zone != ip.zone:
-        raise CloudError(ip.label, f"it is in {ip.zone}, not in {want.zone}", "Put the balancer in that zone")
+        raise CloudError(ip.label, f"it is in {ip.zone}, not in {want.zone}", "Put the load balancer in that zone")
     return ip
 
 
@@ -83,6 +85,6 @@ def _mark_for(balancer: LoadBalancer) -> Mark:
 def _free_address(state: CloudState, want: LoadBalancerOptions, mark: Mark) -> FloatingIP | None:
     ip = by_address(state, want.address, want.cluster) if want.address else state.marked(FloatingIP, mark)
     if ip and ip.target_id:
-        cause = f"{ip.address} is meant for the balancer, but is attached to {ip.target_id}"
+        cause = f"{ip.address} is meant for the load balancer, but is attached to {ip.target_id}"
         raise CloudError(ip.label, cause, "Detach or move it with the floating_ip module")
     return ip

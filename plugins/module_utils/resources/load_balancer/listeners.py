@@ -148,7 +148,7 @@ def _check(
         ),
     ):
         if value not in (*offered, present):
-            plan.refuse(subject, f"this {cloud} balancer has no {option} {value}", f"Use {' or '.join(offered)}")
+            plan.refuse(subject, f"this {cloud} load balancer has no {option} {value}", f"Use {' or '.join(offered)}")
     for option, number, (least, most) in (
         ("interval", check.interval, features.check_seconds),
         ("timeout", check.timeout, features.check_seconds),
@@ -165,19 +165,21 @@ def _check(
     if check.protocol == "https" and listener.protocol == "udp" and "udp" in features.checks:
         plan.refuse(subject, "a udp listener cannot be probed over https", "Use udp, tcp or http")
     if listener.proxy_protocol and (not features.proxy_protocol or listener.protocol == "udp"):
-        plan.refuse(subject, f"this {cloud} balancer has no proxy_protocol for {listener.protocol}", "Remove it")
+        plan.refuse(subject, f"this {cloud} load balancer has no proxy_protocol for {listener.protocol}", "Remove it")
     if listener.allowed_cidrs and not features.filters_clients:
         remedy = "Put the ranges on the members' firewall, which sees the clients' addresses"
-        plan.refuse(subject, f"this {cloud} balancer has no allowed_cidrs", remedy)
+        plan.refuse(subject, f"this {cloud} load balancer has no allowed_cidrs", remedy)
     if not features.ipv6_ranges and any(":" in cidr and "/" in cidr for cidr in listener.allowed_cidrs):
-        plan.refuse(subject, "allowed_cidrs has an IPv6 range, but the balancer's address is IPv4", "Remove that range")
+        plan.refuse(
+            subject, "allowed_cidrs has an IPv6 range, but the load balancer's address is IPv4", "Remove that range"
+        )
 
 
 def _check_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud: str) -> None:
     for option in ("algorithm", "proxy_protocol", "allowed_cidrs", "health_check"):
         if len({getattr(listener, option) for listener in listeners}) > 1:
-            cause = f"{cloud} has one {option} for all the listeners of a balancer"
-            plan.refuse(subject, cause, "Give each listener the same, or use two balancers")
+            cause = f"{cloud} has one {option} for all the listeners of a load balancer"
+            plan.refuse(subject, cause, "Give each listener the same, or use two load balancers")
 
 
 def _backends(
@@ -187,7 +189,7 @@ def _backends(
     if targets is None:
         return None
     if targets.addresses and features.targets_servers:
-        cause = f"a {state.capabilities.cloud} balancer sends to servers, not to addresses"
+        cause = f"a {state.capabilities.cloud} load balancer sends to servers, not to addresses"
         plan.refuse(f"Load balancer {want.name!r}", cause, "Name them under targets: servers")
     named = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
     servers = [*named, *_member_targets(state, want, targets)]

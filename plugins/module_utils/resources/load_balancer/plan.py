@@ -109,7 +109,7 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
     elif ip.target_id and (have is None or ip.target_id != (have.port_id or have.id)):
         plan.keep(ip, f"it now serves {ip.target_id}")
     else:
-        plan.delete(ip, f"{ip.address} was the balancer's; a released address cannot be had back", [deletion])
+        plan.delete(ip, f"{ip.address} was the load balancer's; a released address cannot be recovered", [deletion])
 
 
 def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
@@ -202,9 +202,9 @@ def _update(plan: Plan, have: LoadBalancer, wanted: LoadBalancer) -> LoadBalance
     if not have.mark:
         reasons.insert(0, "adopt it")
     if not reasons and have.drifted:
-        reasons.append("it is half-built")
+        reasons.append("it is incomplete")
     if not reasons and _attributes(have.mark) != _attributes(wanted.mark):
-        reasons.append("its mark is out of date")
+        reasons.append("update its ownership tags")
     return plan.update(have, wanted, "; ".join(reasons)).resource if reasons else have
 
 
