@@ -1,10 +1,10 @@
-"""The tables of docs/support.md, from the capabilities. `python -m tests.packaging.support_table` rewrites them."""
+"""The tables of docs/clouds/support.md, from the capabilities. `make docs` rewrites them."""
 
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs" / "support.md"
+PAGE = ROOT / "docs" / "clouds" / "support.md"
 HEADING = "## Options\n"
 
 

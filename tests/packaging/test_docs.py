@@ -4,7 +4,10 @@ import re
 
 from tests.support.commands import ROOT
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [
+    ROOT / "README.md",
+    *(page for page in (ROOT / "docs").rglob("*.md") if page.parent.name not in ("modules", "plugins")),
+]
 
 
 def test_troubleshooting_quotes_messages_that_exist():

@@ -32,7 +32,7 @@ def test_the_schema_is_current():
 
 
 def test_the_module_reference_is_current():
-    assert {page.name: page.read_text() for page in reference.FOLDER.glob("*")} == reference.pages(), STALE
+    assert reference.written() == reference.pages(), STALE
 
 
 def test_the_cluster_files_page_has_every_key_and_no_other():
