@@ -26,6 +26,8 @@ from ..safety.check import check
 from ..safety.request import Request
 
 T = TypeVar("T")
+# A module's function. It returns the module's own keys of the result.
+Work = Callable[["ModuleRun"], "Mapping[str, object] | None"]
 
 
 class ModuleRun:
@@ -36,6 +38,11 @@ class ModuleRun:
         self.result: dict[str, Any] = {"changed": False}
         self.cleanup = ExitStack()  # for temporary files; closed when the work is over
         self._warnings: list[str] = []
+
+    def perform(self, work: Work) -> None:
+        """Call a module's function. Afterwards `result` holds what to return, also if this raises an error."""
+        self.result |= work(self) or {}
+        self.add_place_to_result()
 
     def options(self, kind: type[T]) -> T:
         return read_options(kind, self.params)

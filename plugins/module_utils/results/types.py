@@ -1,0 +1,401 @@
+"""The types of everything that the modules return.
+
+A test compares these types with each module's RETURN block. In check mode, a value that only the cloud can give,
+such as the id of a new server, is None.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+# The options of one task of a role, as plain data. The module that takes them checks them.
+TaskOptions = dict[str, Any]
+
+
+# Changes
+
+
+class ResourceEntry(TypedDict):
+    """A resource, with the reason why it is in a list such as `kept` or `deleted`."""
+
+    kind: str
+    name: str
+    id: str | None
+    reason: str
+
+
+class PlanEntry(ResourceEntry):
+    action: str  # create, update or delete
+
+
+class FloatingIPEntry(ResourceEntry):
+    address: str
+
+
+class RouteEntry(TypedDict):
+    id: str  # the router's
+    name: str
+    destination: str
+    next_hop: str
+    reason: str
+
+
+# Single resources
+
+
+class NetworkInfo(TypedDict):
+    id: str | None
+    name: str
+    cidr: str | None
+    subnet_id: str | None
+    router_id: str | None
+    external_id: str | None
+    dns_servers: list[str]
+    mtu: int | None
+    owned: bool
+
+
+class FirewallInfo(TypedDict):
+    id: str | None
+    name: str
+    group: str | None
+    zone: str | None
+    rules: list[str]
+
+
+class FloatingIPInfo(TypedDict):
+    id: str | None
+    address: str | None
+    attached_to: str | None
+    fixed_address: str | None
+
+
+class HealthCheckInfo(TypedDict):
+    protocol: str
+    path: str
+    interval: int
+    timeout: int
+    retries: int
+
+
+class ListenerInfo(TypedDict):
+    port: int
+    target_port: int
+    protocol: str
+    algorithm: str
+    proxy_protocol: bool
+    allowed_cidrs: list[str]
+    health_check: HealthCheckInfo | None
+    backends: list[str]
+
+
+class LoadBalancerInfo(TypedDict):
+    id: str | None
+    name: str
+    status: str
+    address: str | None
+    addresses: list[str]
+    private_address: str | None
+    listeners: list[ListenerInfo]
+
+
+class DnsRecordInfo(TypedDict):
+    name: str
+    zone: str
+    addresses: list[str]
+    ttl: int
+
+
+# Groups of servers
+
+
+class NodeInfo(TypedDict):
+    name: str
+    ready: bool
+    schedulable: bool
+    version: str
+    provider_id: str
+
+
+class MemberInfo(TypedDict):
+    id: str | None
+    name: str
+    status: str
+    role: str
+    private_ip: str | None
+    public_ip: str | None
+    zone: str | None
+    created: str | None
+    ssh_user: str | None
+    up_to_date: bool
+    outdated_fields: list[str]
+    node: NodeInfo | None
+
+
+class MemberName(TypedDict):
+    id: str | None
+    name: str
+
+
+class GroupInfo(TypedDict):
+    name: str
+    role: str
+    target_size: int
+    min_size: int
+    max_size: int
+    members: list[MemberInfo]
+
+
+# Whole clusters
+
+
+class ApiEndpoint(TypedDict):
+    """Where clients reach the Kubernetes API."""
+
+    address: str | None
+    private_address: str | None
+    port: int | None
+    dns_name: str | None
+
+
+class ApiStatus(ApiEndpoint):
+    """The API endpoint as the cloud shows it, without a cluster file."""
+
+    status: str
+    addresses: list[str]
+    load_balancer: str | None
+    problem: NotRequired[str]
+
+
+class NetworkIds(TypedDict):
+    id: str | None
+    subnet_id: str | None
+
+
+class InventoryCluster(TypedDict):
+    """What an inventory needs to know about one cluster. `provision_result` has these keys too."""
+
+    cluster: str
+    api: ApiEndpoint
+    network: NetworkIds | None
+    instance_groups: list[GroupInfo]
+    unmatched: list[GroupInfo]
+    ssh_user: NotRequired[str | None]
+    warnings: NotRequired[list[str]]
+
+
+class EtcdMemberInfo(TypedDict):
+    name: str
+    volume_id: str
+    server_id: str | None
+
+
+class EtcdInfo(TypedDict):
+    name: str
+    members: list[EtcdMemberInfo]
+
+
+# The audit
+
+
+class ResourceName(TypedDict):
+    kind: str
+    name: str
+    id: str
+
+
+class Cost(TypedDict):
+    monthly_cost: float | None
+    currency: str | None
+    unpriced: list[ResourceName]
+
+
+class AuditedResource(ResourceName):
+    status: str
+    zone: str | None
+    made_by: str | None
+    monthly_cost: float | None
+
+
+class LeftoverResource(AuditedResource):
+    removed_by_command: bool
+    removed_by_purge: bool
+    kept_because: str | None
+
+
+class AuditedCluster(Cost):
+    name: str
+    built_by: str
+    alive: bool
+    sign_of_life: str | None
+    protected: bool
+    api: ApiStatus | None
+    etcd: list[EtcdInfo]
+    resources: list[AuditedResource]
+
+
+class Leftover(Cost):
+    """The resources of a cluster that no longer runs, and the commands that delete them."""
+
+    cluster: str
+    resources: list[LeftoverResource]
+    command: str | None
+    purge_command: str | None
+    notes: list[str]
+
+
+class AuditReport(TypedDict):
+    clusters: list[AuditedCluster]
+    leftovers: list[Leftover]
+    unattributed: list[AuditedResource]
+    leftover_cost: Cost
+
+
+# What each module's function returns. `ModuleRun` adds the keys of `CommonResult`.
+
+
+class CommonResult(TypedDict):
+    """The keys that `ModuleRun` adds to a module's own result."""
+
+    changed: bool
+    place: NotRequired[str]  # missing after a failure
+    plan: NotRequired[list[PlanEntry]]  # missing when a module that only reads succeeds
+    kept: NotRequired[list[ResourceEntry]]
+    diff: NotRequired[list[dict[str, Any]]]
+
+
+class NetworkResult(TypedDict):
+    network: NetworkInfo | None
+
+
+class FirewallResult(TypedDict):
+    firewalls: list[FirewallInfo]
+
+
+class FloatingIPResult(TypedDict):
+    floating_ip: FloatingIPInfo | None
+
+
+class LoadBalancerResult(TypedDict):
+    load_balancer: LoadBalancerInfo | None
+
+
+class DnsRecordResult(TypedDict):
+    dns_record: DnsRecordInfo | None
+
+
+class ClusterProtectionResult(TypedDict):
+    protected: bool
+
+
+class InstanceGroupResult(TypedDict):
+    instance_groups: list[GroupInfo]
+    unmatched: list[GroupInfo]
+
+
+class InstanceGroupInfoResult(InstanceGroupResult):
+    members_without_node: list[MemberName] | None
+    nodes_without_member: list[NodeInfo] | None
+
+
+class ClusterInfoResult(AuditReport):
+    lines: list[str]
+
+
+class ClusterTeardownResult(TypedDict):
+    kept: list[ResourceEntry]
+
+
+class FloatingIPLists(TypedDict):
+    released: list[FloatingIPEntry]
+    kept: list[FloatingIPEntry]
+
+
+class FirewallLists(TypedDict):
+    deleted: list[ResourceEntry]
+    kept: list[ResourceEntry]
+
+
+class CleanupResult(TypedDict):
+    deleted: list[ResourceEntry]
+    kept: list[ResourceEntry]
+    pending: list[ResourceEntry]
+
+
+class LbCleanupResult(CleanupResult):
+    floating_ips: FloatingIPLists
+    firewalls: FirewallLists
+
+
+class RouteCleanupResult(TypedDict):
+    deleted: list[RouteEntry]
+    kept: list[RouteEntry]
+
+
+# What cluster_plan returns. The key `goal` tells the three forms apart.
+
+
+class PlanSummary(TypedDict):
+    """The keys that cluster_plan returns for every goal."""
+
+    changed: bool
+    place: str
+    plan: list[PlanEntry]
+    kept: list[ResourceEntry]
+    lines: list[str]
+    notices: list[str]
+    saved_plan: dict[str, Any]  # options/saved_plan.py defines the format
+    binding_plan: dict[str, Any]
+    cluster_file: dict[str, Any]  # options/cluster_file.py defines the keys
+    diff: NotRequired[dict[str, str]]
+
+
+class PlannedCluster(InstanceGroupResult):
+    """The cluster as it will be after a provision or a roll."""
+
+    api: ApiEndpoint
+    network: NetworkInfo | None
+
+
+class ProvisionPlanResult(PlanSummary, PlannedCluster):
+    goal: Literal["provision"]
+    steps: dict[str, TaskOptions]
+
+
+class BatchInfo(TypedDict):
+    label: str
+    group: str
+    role: str
+    joining: list[str]
+    leaving: list[str]
+    steps: dict[str, TaskOptions]
+
+
+class RollSteps(TypedDict):
+    instance_group: TaskOptions
+    before: dict[str, TaskOptions]
+    after: dict[str, TaskOptions]
+
+
+class RollPlanResult(PlanSummary, PlannedCluster):
+    goal: Literal["roll"]
+    steps: RollSteps
+    batches: list[BatchInfo]
+
+
+class TeardownPlanResult(PlanSummary):
+    goal: Literal["teardown"]
+    steps: dict[str, TaskOptions]
+    options: TaskOptions
+    asks_services: bool
+
+
+class StepResult(TypedDict, total=False):
+    """The registered result of any task that a role runs after its plan. A skipped task has none of these keys."""
+
+    plan: list[PlanEntry]
+    kept: list[ResourceEntry]
+    network: NetworkInfo | None
+    load_balancer: LoadBalancerInfo | None
+    instance_groups: list[GroupInfo]
+    unmatched: list[GroupInfo]
