@@ -8,7 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 VENV := .venv/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test soak lint docs bench live sandbox sandbox-stop
+.PHONY: demo test unit packaging soak lint docs bench live sandbox sandbox-stop
 
 demo: $(VENV)
 	bash tests/sandbox/demo.sh $(PROVIDER)
@@ -16,6 +16,14 @@ demo: $(VENV)
 # The workers share one OpenStack lab, which the first to need it starts. It stops when pytest ends, however it ends.
 test: lint
 	.venv/bin/pytest -n $(WORKERS) --dist worksteal $(PYTEST_ARGS)
+
+# The tests that need no server and no subprocess.
+unit: $(VENV)
+	.venv/bin/pytest tests/unit $(PYTEST_ARGS)
+
+# The tarball, the installed collection, the generated pages and Ansible's linters.
+packaging: $(VENV)
+	.venv/bin/pytest -n $(WORKERS) --dist worksteal tests/packaging $(PYTEST_ARGS)
 
 soak: $(VENV)
 	.venv/bin/pytest -n $(WORKERS) --dist worksteal -m soak $(PYTEST_ARGS)
