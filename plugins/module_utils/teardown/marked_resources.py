@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from ..cluster.discovery import MARKED_KINDS
 from ..engine.plan import AnyChange
 from ..engine.queries import with_id
 from ..model.capabilities import FirewallMode
@@ -106,6 +107,23 @@ class MarkedResources(DeletionPlan):
             elif not self.keep_if_listed(marker_tag):
                 self.plan.delete(marker_tag, MARKED, needs)
 
+    def refuse_if_any_is_unplanned(self) -> None:
+        """Refuse the plan if it neither deletes nor keeps a marked resource, which would be left without a word.
+
+        The one exception is a root disk whose server is deleted, because the cloud deletes it with that server.
+        """
+        deletions = self.plan.deletions
+        for kind in MARKED_KINDS:
+            for resource in self.unplanned(kind):
+                if isinstance(resource, Volume) and _is_root_disk(resource) and resource.server_id in deletions:
+                    continue
+                cause = f"it has the mark of cluster {self.cluster!r}, but teardown would neither delete nor keep it"
+                remedy = (
+                    "This is a fault in slipway.cloud, so please report it. "
+                    f"To continue, delete the resource by hand (its id is {resource.id}) and run again"
+                )
+                self.plan.refuse(resource.label, cause, remedy)
+
     def _addresses(self, records: list[AnyChange], to_delete: Iterable[str] = ()) -> None:
         deletions = self.plan.deletions
         to_delete = {*to_delete, *deletions}
@@ -161,7 +179,7 @@ class MarkedResources(DeletionPlan):
     def _volumes(self) -> None:
         deletions = self.plan.deletions
         for volume in self.unplanned(Volume):
-            is_root = volume.mark is not None and volume.mark.part == Part.ROOT_DISK
+            is_root = _is_root_disk(volume)
             if is_root and volume.server_id in deletions:
                 continue  # a root disk goes with its server
             if self.keep_if_listed(volume, "" if is_root else KEEP_VOLUMES):
@@ -184,6 +202,10 @@ class MarkedResources(DeletionPlan):
         if mode is FirewallMode.ON_PORTS:
             return [port for port in self.state.all(Port) if firewall.id in port.firewall_ids]
         return [server for server in self.state.all(Server) if firewall.id in server.firewall_ids]
+
+
+def _is_root_disk(volume: Volume) -> bool:
+    return volume.mark is not None and volume.mark.part == Part.ROOT_DISK
 
 
 def _target(change: AnyChange) -> str:

@@ -17,6 +17,7 @@ def remove_network(deletion_plan: DeletionPlan) -> None:
     _routers(deletion_plan, unlinked)
     for network in deletion_plan.state.owned_by(Network, deletion_plan.cluster):
         _network(deletion_plan, network, unlinked)
+    _keep_remaining_subnets(deletion_plan)
     _vpcs(deletion_plan)
 
 
@@ -92,9 +93,6 @@ def _network(deletion_plan: DeletionPlan, network: Network, unlinked: dict[Route
         ),
     ]
     if deletion_plan.keep_if_listed(network) or deletion_plan.blocked(network, blockers):
-        for subnet in deletion_plan.unplanned(Subnet):
-            if subnet.network_id == network.id:
-                plan.keep(subnet, "its network stays")
         return
     # The machines behind a balancer have ports here too, which do not say whose they are.
     balancers = [
@@ -106,6 +104,18 @@ def _network(deletion_plan: DeletionPlan, network: Network, unlinked: dict[Route
     needs = [*map(deletion_plan.removal_of, ports), *balancers, *links]
     inner = [plan.delete(subnet, MARKED, needs) for subnet in subnets]
     plan.delete(network, MARKED, [*needs, *inner])
+
+
+def _keep_remaining_subnets(deletion_plan: DeletionPlan) -> None:
+    """A subnet is deleted only together with its network."""
+    own_networks = {network.id for network in deletion_plan.state.owned_by(Network, deletion_plan.cluster)}
+    for subnet in deletion_plan.unplanned(Subnet):
+        if deletion_plan.keep_if_listed(subnet):
+            continue
+        if subnet.network_id in own_networks:
+            deletion_plan.plan.keep(subnet, "its network is kept")
+        else:
+            deletion_plan.plan.keep(subnet, "its network does not have the cluster's mark")
 
 
 def _vpcs(deletion_plan: DeletionPlan) -> None:

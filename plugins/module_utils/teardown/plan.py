@@ -71,6 +71,7 @@ def plan_teardown(
     marked.delete_volumes_keys_and_firewalls()
     marked.network()
     marked.delete_marker_tags()
+    marked.refuse_if_any_is_unplanned()
 
     plan.first_changes = _with_needs(ccm_resources.before_power_off)
     if power_off and (is_watched or want.state == "stopped"):
