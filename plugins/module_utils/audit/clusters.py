@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from ..cluster import api, kops, membership
 from ..cluster.discovery import MARKED_KINDS, cluster_servers, is_running, unmarked_resources
 from ..engine.state import CloudState
-from ..model.capabilities import FirewallMode
 from ..model.errors import CloudError
 from ..model.resources import (
     Firewall,
@@ -26,6 +25,7 @@ from ..model.resources import (
 )
 from ..options.modules.cleanup import CleanupOptions, FloatingIPCleanup, LbCleanupOptions
 from ..teardown.ccm_resources import plan_lb_cleanup
+from ..teardown.firewalls import firewall_users
 from ..teardown.ownership import Ownership
 
 
@@ -140,6 +140,5 @@ def _is_in_use(state: CloudState, resource: Resource) -> bool:
         return resource.server_id in servers
     if not isinstance(resource, Firewall):
         return False
-    if state.capabilities.firewalls is FirewallMode.ON_PORTS:
-        return any(port.device_id in servers for port in state.all(Port) if resource.id in port.firewall_ids)
-    return any(state.capabilities.ccm.selects(resource, server) for server in servers.values())
+    users = firewall_users(state, resource)
+    return any((user.device_id if isinstance(user, Port) else user.id) in servers for user in users)

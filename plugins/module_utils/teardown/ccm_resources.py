@@ -9,13 +9,13 @@ from ..cluster.discovery import is_running
 from ..engine.plan import AnyChange, Plan
 from ..engine.queries import with_id
 from ..engine.state import CloudState
-from ..model.capabilities import FirewallMode
 from ..model.ccm import GENERIC_NAMES, CcmOwner
 from ..model.resources import Firewall, FloatingIP, LoadBalancer, NetworkAttachment, Port, Resource, Server, Status
 from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions
 from ..resources.floating_ip import release_reason
 from .decision_tags import KEEP, RELEASE, decision_tag, has_decision_tag, tag_decision
 from .deletions import DeletionPlan, listed
+from .firewalls import firewall_users
 from .ownership import OwnerCheck, Ownership
 from .services import NO_SERVICE_INFO, ServiceInfo
 
@@ -118,7 +118,7 @@ class CcmResources:
             ccm_owner = None if firewall.mark else self.ccm.owner_of(firewall)
             if ccm_owner is None or ccm_owner.cluster not in self.owner.local_names:
                 continue
-            users = self._users_of(firewall)
+            users = firewall_users(self.state, firewall)
             ports = [port for port in users if isinstance(port, Port)]
             is_on_cluster_subnet = bool(ports) and all(self._is_own_port(port) for port in ports)
             if self.owner.is_named(ccm_owner) or has_decision_tag(self.state, self.cluster, firewall, RELEASE):
@@ -139,7 +139,7 @@ class CcmResources:
         kept = [self.ccm.owner_of(kept.resource) for kept in self.plan.kept if isinstance(kept.resource, LoadBalancer)]
         serving = {(ccm_owner.cluster, ccm_owner.service) for ccm_owner in kept if ccm_owner and ccm_owner.service}
         for firewall, tagging in self._firewalls.values():
-            ccm_owner, users = self.ccm.owner_of(firewall) or CcmOwner(), self._users_of(firewall)
+            ccm_owner, users = self.ccm.owner_of(firewall) or CcmOwner(), firewall_users(self.state, firewall)
             staying = self.deletion_plan.staying(users)
             if self.deletion_plan.keep_if_listed(firewall):
                 continue
@@ -271,11 +271,6 @@ class CcmResources:
 
     def _keep_address(self, ip: FloatingIP, reason: str) -> None:
         self.plan.keep(ip, f"{reason}. To release it: floating_ip with address={ip.address} state=absent")
-
-    def _users_of(self, firewall: Firewall) -> list[Resource]:
-        if self.state.capabilities.firewalls is FirewallMode.ON_PORTS:
-            return [port for port in self.state.all(Port) if firewall.id in port.firewall_ids]
-        return [server for server in self.state.all(Server) if self.ccm.selects(firewall, server)]
 
     def _is_own_port(self, port: Port) -> bool:
         is_ours = port.device_id in self.owner.servers or port.device_id in {

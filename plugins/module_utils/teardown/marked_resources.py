@@ -7,32 +7,26 @@ from collections.abc import Iterable, Sequence
 from ..cluster.discovery import MARKED_KINDS
 from ..engine.plan import AnyChange
 from ..engine.queries import with_id
-from ..model.capabilities import FirewallMode
 from ..model.marks import Part
 from ..model.resources import (
     DnsRecord,
-    Firewall,
     FloatingIP,
     LoadBalancer,
     MarkerTag,
     Network,
-    NetworkAttachment,
     PlacementGroup,
     Port,
     Resource,
-    Router,
-    RouterInterface,
     Server,
     SshKey,
-    Subnet,
     Volume,
     Vpc,
 )
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from ..resources.floating_ip import release_reason
 from .deletions import MARKED, DeletionPlan
-from .network import leaving_subnets, remove_network
-from .routes import leading_to, next_hops, remove_routes
+from .firewalls import delete_marked_firewalls
+from .network import remove_cluster_routes, remove_network
 
 
 class MarkedResources(DeletionPlan):
@@ -69,26 +63,12 @@ class MarkedResources(DeletionPlan):
         self.firewalls()
 
     def firewalls(self) -> None:
-        for firewall in self.unplanned(Firewall):
-            users = self._users_of(firewall)
-            if not self.keep_if_listed(firewall) and not self.blocked(firewall, self.staying(users)):
-                self.plan.delete(firewall, MARKED, map(self.removal_of, users))
+        delete_marked_firewalls(self)
 
     def routes(self, servers: Sequence[Server] = ()) -> None:
-        """Those through the subnets that go, and to these servers on any other."""
-        self.state.prefetch(Network, Subnet, Router, RouterInterface, NetworkAttachment)
-        subnets = leaving_subnets(self)
-        hops, by_subnet = next_hops(self.state, subnets, servers), next_hops(self.state, subnets, ())
-        planned = {change.resource.id for change in self.plan.changes}
-        for router in self.state.all(Router):
-            change = None if router.id in planned else remove_routes(self.plan, router, hops[router.id])
-            # On a shared subnet, only a server's address tells whose a route is.
-            if change and leading_to(router, hops[router.id]) != leading_to(router, by_subnet[router.id]):
-                for server in servers:
-                    self.delete_before_server[server.id].append(change)
+        remove_cluster_routes(self, servers)
 
     def network(self) -> None:
-        self.routes()
         remove_network(self)
 
     def delete_marker_tags(self) -> None:
@@ -194,14 +174,6 @@ class MarkedResources(DeletionPlan):
         for group in self.unplanned(PlacementGroup):
             if not self.keep_if_listed(group) and not self.blocked(group, self.staying(servers)):
                 self.plan.delete(group, MARKED, self.deleting(Server))
-
-    def _users_of(self, firewall: Firewall) -> list[Resource]:
-        mode = self.state.capabilities.firewalls
-        if mode is FirewallMode.SELECTS_SERVERS:
-            return list(self.state.owned_by(Server, self.cluster))
-        if mode is FirewallMode.ON_PORTS:
-            return [port for port in self.state.all(Port) if firewall.id in port.firewall_ids]
-        return [server for server in self.state.all(Server) if firewall.id in server.firewall_ids]
 
 
 def _is_root_disk(volume: Volume) -> bool:

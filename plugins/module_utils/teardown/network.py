@@ -2,15 +2,50 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ..engine.plan import AnyChange
-from ..model.resources import FloatingIP, LoadBalancer, Network, NetworkAttachment, Router, RouterInterface, Subnet, Vpc
+from ..engine.plan import AnyChange, Plan
+from ..engine.state import CloudState
+from ..model.resources import (
+    FloatingIP,
+    LoadBalancer,
+    Network,
+    NetworkAttachment,
+    Router,
+    RouterInterface,
+    Server,
+    Subnet,
+    Vpc,
+)
 from .deletions import MARKED, DeletionPlan
+from .routes import leading_to, next_hops, remove_routes
+
+
+def plan_network_removal(state: CloudState, cluster: str) -> Plan:
+    """Plan the network module with state=absent."""
+    deletion_plan = DeletionPlan(Plan(), state, cluster)
+    remove_network(deletion_plan)
+    return deletion_plan.plan
+
+
+def remove_cluster_routes(deletion_plan: DeletionPlan, servers: Sequence[Server] = ()) -> None:
+    """Those through the subnets that go, and to these servers on any other."""
+    state, plan = deletion_plan.state, deletion_plan.plan
+    state.prefetch(Network, Subnet, Router, RouterInterface, NetworkAttachment)
+    subnets = leaving_subnets(deletion_plan)
+    hops, by_subnet = next_hops(state, subnets, servers), next_hops(state, subnets, ())
+    planned = {change.resource.id for change in plan.changes}
+    for router in state.all(Router):
+        change = None if router.id in planned else remove_routes(plan, router, hops[router.id])
+        # On a shared subnet, only a server's address tells whose a route is.
+        if change and leading_to(router, hops[router.id]) != leading_to(router, by_subnet[router.id]):
+            for server in servers:
+                deletion_plan.delete_before_server[server.id].append(change)
 
 
 def remove_network(deletion_plan: DeletionPlan) -> None:
-    """The routes through it must be in the plan already."""
+    remove_cluster_routes(deletion_plan)
     deletion_plan.state.prefetch(Network, Subnet, Router, RouterInterface, Vpc, NetworkAttachment, FloatingIP)
     leaving = leaving_subnets(deletion_plan)
     unlinked = _unlink(deletion_plan, leaving)
