@@ -34,7 +34,10 @@ class ActionModule(AddHost):  # type: ignore[misc]
         cluster = given["cluster"]
         if not {"provider", "cluster", "api", "instance_groups"} <= cluster.keys():
             raise AnsibleActionFail("cluster: it is not the outcome of provisioning. Give provision_result.")
-        inventory = build(cluster["provider"], [cluster])
+        try:
+            inventory = build(cluster["provider"], [cluster])
+        except CloudError as error:
+            raise AnsibleActionFail(str(error)) from None
         for warning in inventory.warnings:
             Display().warning(warning)
         result: dict[str, Any] = {"changed": False, "hosts": list(inventory.hosts)}

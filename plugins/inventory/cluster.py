@@ -62,6 +62,7 @@ from ..module_utils.model.marks import digest
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.connection import Connection
 from ..module_utils.options.modules.info import InventoryOptions
+from ..module_utils.providers import registry
 from ..module_utils.results.cluster_results import inventory_clusters
 from ..module_utils.run.ansible_module import masked
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
@@ -70,7 +71,6 @@ from ..plugin_utils import variables
 from ..plugin_utils.inventory import Inventory, build, is_template
 
 _OPTIONS = [spec.name for kind in (Connection, InventoryOptions) for spec in fields(kind)]
-_ACCOUNT_VARIABLES = ("OS_", "SCW_", "DIGITALOCEAN_", "DO_API_")
 _CACHE_FORMAT = 2  # part of the key, so that an entry from an earlier release is not read
 
 
@@ -165,5 +165,5 @@ def _question(run: ModuleRun) -> str:
 
     It is short enough that many secrets give the same digits.
     """
-    environment = {name: value for name, value in os.environ.items() if name.startswith(_ACCOUNT_VARIABLES)}
+    environment = {name: value for name, value in os.environ.items() if name.startswith(registry.VARIABLE_PREFIXES)}
     return digest(json.dumps([run.params, environment], sort_keys=True, default=str), 6)

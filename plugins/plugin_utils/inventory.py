@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from importlib import import_module
 from typing import Any
 
 import yaml
 
 from ..module_utils.model.marks import digest
 from ..module_utils.options import values
+from ..module_utils.providers import registry
 
 Data = Mapping[str, Any]
 
@@ -24,8 +24,6 @@ _INSTALLER_GROUPS = {
     "bastion": ("bastion",),
 }
 _PARENTS = {"k8s_cluster": ("kube_control_plane", "kube_node"), "k3s_cluster": ("server", "agent")}
-# Elsewhere the user depends on the image.
-_IMAGE_USERS = {"digitalocean": "root", "scaleway": "root"}
 
 
 @dataclass
@@ -123,10 +121,10 @@ def _cluster_variables(provider: str, cluster: Data) -> dict[str, Any]:
     port = api.get("port") or _DEFAULT_PORT
     outer, inner = api.get("dns_name") or api.get("address"), api.get("private_address") or api.get("address")
     names = list(dict.fromkeys(filter(None, (api.get("address"), inner, api.get("dns_name")))))
-    capabilities = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
-    settings = capabilities.ccm.settings(name, network.get("id") or "")
+    cloud = registry.provider_named(provider)
+    settings = cloud.load_capabilities().ccm.settings(name, network.get("id") or "")
     return _present(
-        ansible_user=cluster.get("ssh_user") or _IMAGE_USERS.get(provider),
+        ansible_user=cluster.get("ssh_user") or cloud.default_ssh_user,
         slipway_cluster=name,
         slipway_provider=provider,
         slipway_network_id=network.get("id"),

@@ -16,6 +16,8 @@ from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml, values
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.roll_step import SHIPPED_LEAVE_TASKS
+from ..module_utils.providers import registry
+from ..module_utils.providers.descriptor import Login
 from .survey import PASTED
 from .variables import PATHS_TO_READ, PATHS_TO_WRITE, provider_of, reported_as
 
@@ -24,14 +26,6 @@ _KUBECONFIG = f"{PREFIX}kubeconfig"
 _REGION = f"{PREFIX}region"
 _GROUPS = f"{PREFIX}groups"
 
-# For the clouds that take `api_url`: the key whose value is sent there.
-_SECRET_FOR_API_URL = {"digitalocean": "api_token", "scaleway": "secret_key"}
-_AUTH_SECRETS = ("password", "token", "application_credential_secret")
-# The keys of `auth` that may be merged into a stored login. Many of the others name an endpoint.
-_AUTH_WITHOUT_ENDPOINT = re.compile(
-    r"((project|tenant|user)_|((project|user|default)_)?domain_|application_credential_)(id|name)"
-    r"|username|password|passcode|token|application_credential_secret|trust_id"
-)
 _KUBECONFIG_FILES = (
     "tokenFile",
     "client-certificate",
@@ -54,8 +48,9 @@ def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Pat
             key in ("user_data", "user_data_file") and value for key, value in _entries(file.get(_GROUPS))
         )
         provider = provider_of(file)
-        for cloud in [provider] if provider else [*_SECRET_FOR_API_URL, "openstack"]:
-            _check_credentials(file[_CREDENTIALS], cloud, has_stored_user_data)
+        # Without a valid provider, the credentials must be safe on every cloud.
+        for cloud in [registry.provider_named(provider)] if provider else registry.PROVIDERS:
+            _check_credentials(file[_CREDENTIALS], cloud.describe_login(file[_CREDENTIALS]), has_stored_user_data)
     if _KUBECONFIG in pasted_names and not _is_path(_KUBECONFIG, file[_KUBECONFIG]):
         result[_KUBECONFIG] = _checked_kubeconfig(file[_KUBECONFIG])
     return result
@@ -72,51 +67,26 @@ def _check_region(region: Any) -> None:
         raise _refusal(_REGION, cause, f"Correct it, or give {_REGION} as a variable of its own")
 
 
-def _check_credentials(credentials: Mapping[str, Any], provider: str, has_stored_user_data: bool) -> None:
-    if provider in _SECRET_FOR_API_URL:
-        endpoint, secret = "api_url", _SECRET_FOR_API_URL[provider]
-        has_endpoint = not values.is_empty(credentials.get(endpoint))
-        has_own_secret = _is_text(credentials.get(secret))
-    else:
-        endpoint, secret = "auth.auth_url", "a password, token or application_credential_secret in auth"
-        auth = credentials["auth"] if isinstance(credentials.get("auth"), Mapping) else {}
-        has_endpoint = _is_text(auth.get("auth_url"))
-        has_own_secret = has_endpoint and any(_is_text(auth.get(key)) for key in _AUTH_SECRETS)
-        _check_merged_auth(auth, has_endpoint, credentials.get("cloud"))
-    if has_endpoint and not has_own_secret:
+def _check_credentials(credentials: Mapping[str, Any], login: Login, has_stored_user_data: bool) -> None:
+    if login.problem:
+        raise _refusal(f"{_CREDENTIALS}.{login.problem.subject}", login.problem.cause, login.problem.remedy)
+    if login.has_endpoint and not login.has_own_secret:
         raise _refusal(
-            f"{_CREDENTIALS}.{endpoint}",
+            f"{_CREDENTIALS}.{login.endpoint_option}",
             "it comes without a secret of its own, and a stored secret is never sent to a pasted endpoint",
-            f"Remove it, or also paste {secret}, or store the endpoint together with the credential",
+            f"Remove it, or also paste {login.secret_options}, or store the endpoint together with the credential",
         )
-    if has_endpoint and has_stored_user_data:
+    if login.has_endpoint and has_stored_user_data:
         raise _refusal(
-            f"{_CREDENTIALS}.{endpoint}",
+            f"{_CREDENTIALS}.{login.endpoint_option}",
             f"the user data of the variable {_GROUPS} may hold secrets, and is never sent to a pasted endpoint",
             f"Paste {_GROUPS} too, or give {_CREDENTIALS} as a variable of its own",
         )
-    if "-----BEGIN" in str(credentials.get("ca_cert")) and not has_own_secret:
+    if "-----BEGIN" in str(credentials.get("ca_cert")) and not login.has_own_secret:
         raise _refusal(
             f"{_CREDENTIALS}.ca_cert",
             "a pasted certificate authority would decide which server may receive the stored secret",
             "Commit the certificate to the project and give its path, or store it together with the credential",
-        )
-
-
-def _check_merged_auth(auth: Mapping[str, Any], has_endpoint: bool, cloud: Any) -> None:
-    """Unless `auth` has an auth_url and no cloud is named, openstacksdk merges it into the stored login."""
-    if has_endpoint and not values.is_empty(cloud):
-        raise _refusal(
-            f"{_CREDENTIALS}.auth.auth_url",
-            "it comes with cloud, and a stored secret of that cloud is never sent to a pasted endpoint",
-            "Remove auth_url, or remove cloud and paste the whole login in auth",
-        )
-    others = [key for key in auth if not _AUTH_WITHOUT_ENDPOINT.fullmatch(str(key)) and not values.is_empty(auth[key])]
-    if others and not has_endpoint:
-        raise _refusal(
-            f"{_CREDENTIALS}.auth",
-            "without auth_url it is merged into the stored login, so it may only name a user, a project and domains",
-            "Remove its other keys, or paste the whole login with auth_url and its own secret",
         )
 
 
@@ -196,7 +166,3 @@ def _entries(value: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from _entries(item)
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and not values.is_empty(value)

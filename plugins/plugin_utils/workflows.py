@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml, values
 from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.providers import registry
 from .variables import APPROVED_ARTIFACT, provider_of
 
 
@@ -39,7 +39,7 @@ def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, An
     """The file without the keys whose values only one cluster at a time can have."""
     unique_keys = {f"{PREFIX}api": ["address", "dns_name", "dns_zone"]}
     if provider := provider_of(file):
-        capabilities = import_module(f"..module_utils.providers.{provider}.capabilities", __package__).CAPABILITIES
+        capabilities = registry.provider_named(provider).load_capabilities()
         unique_keys[f"{PREFIX}network"] = [] if capabilities.ranges_may_overlap else ["cidr"]
     copy, left_out = dict(file), []
     for name, keys in unique_keys.items():

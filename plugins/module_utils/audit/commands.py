@@ -10,6 +10,7 @@ from typing import Any
 
 from ..options.cluster_file import PREFIX
 from ..options.connection import Connection
+from ..providers import registry
 
 CREDENTIALS_FILE = "credentials.yml"
 
@@ -51,11 +52,12 @@ def needs_credentials(connection: Connection) -> bool:
 
 
 def _secret_options(connection: Connection) -> list[str]:
-    return [name for name in ("auth", "api_token", "access_key", "secret_key") if getattr(connection, name)]
+    names = [option.name for option in registry.CREDENTIAL_OPTIONS if option.is_secret]
+    return [name for name in names if getattr(connection, name)]
 
 
 def _account_options(connection: Connection) -> dict[str, Any]:
-    names = ("cloud", "profile", "project_id", "api_url", "ca_cert")
+    names = [option.name for option in registry.CREDENTIAL_OPTIONS if not option.is_secret]
     return {name: value for name in names if (value := getattr(connection, name))}
 
 

@@ -1,20 +1,22 @@
-"""How to reach a cloud: the options that every module shares."""
+"""The options that say how to reach a cloud. Every module has them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, make_dataclass
+from functools import partial
 from typing import Any
 
+from ..providers import registry
 from . import values
 from .sections import key
 
 DEFAULT_TIMEOUT = 1200
 
 
-def _mapping(value: Any) -> dict[str, Any]:
+def _mapping(file_format: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise values.Invalid(f"it is {values.kind_of(value)}, where keys are expected", "Give it as in clouds.yaml")
+        raise values.Invalid(f"it is {values.kind_of(value)}, where keys are expected", f"Give it as in {file_format}")
     return dict(value)
 
 
@@ -30,23 +32,36 @@ def _certificate(value: Any) -> str:
     return str(value).strip() if is_pem else values.text(value)
 
 
-@dataclass(frozen=True)
-class Credentials:
-    """Each provider reads its own, falls back to its usual environment variables, and ignores the rest."""
+def _credential_fields() -> list[tuple[str, Any, Any]]:
+    """Return a dataclass field for each credential option that the providers declare."""
+    found: list[tuple[str, Any, Any]] = []
+    for option in registry.CREDENTIAL_OPTIONS:
+        read: Callable[[Any], Any]
+        if option.name == "ca_cert":
+            read = _certificate
+        elif option.mapping_format:
+            read = partial(_mapping, option.mapping_format)
+        else:
+            read = _token if option.is_secret else values.text
+        found.append((option.name, Any, key(read, secret=option.is_secret)))
+    return found
 
-    ca_cert: str | None = key(_certificate)
-    cloud: str | None = key(values.text)
-    auth: dict[str, Any] | None = key(_mapping, secret=True)
-    api_token: str | None = key(_token, secret=True)
-    profile: str | None = key(values.text)
-    access_key: str | None = key(_token, secret=True)
-    secret_key: str | None = key(_token, secret=True)
-    project_id: str | None = key(values.text)
-    api_url: str | None = key(values.text)
+
+_CredentialFields: Any = make_dataclass("_CredentialFields", _credential_fields(), frozen=True)
+
+
+@dataclass(frozen=True)
+class Credentials(_CredentialFields):  # type: ignore[misc]
+    """Has one attribute for each of `registry.CREDENTIAL_OPTIONS`. It is None if the option was not given.
+
+    Each provider reads its own options, falls back to its usual environment variables, and ignores the other options.
+    """
 
 
 @dataclass(frozen=True)
 class Connection(Credentials):
+    """The credentials, together with the provider and the region to use them for."""
+
     provider: str = key(values.provider, "", required=True)
     region: str | None = key(values.text)
     timeout: int = key(values.integer(1, 86400), DEFAULT_TIMEOUT)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import suggest
+from ..providers import registry
 
 T = TypeVar("T")
 
@@ -20,7 +21,11 @@ _LONGEST_SHOWN = 300
 _KINDS = {"str": "text", "int": "a number", "float": "a number", "bool": "a boolean", "dict": "a mapping"}
 _SECRETS = {  # how it looks: what it is, and the remedy
     r"PRIVATE KEY-----": ("a private key", "Remove it. Only the public one is needed, from the .pub file"),
-    r"\bdo[opr]_v1_[0-9a-f]{16}": ("an API token", "Move it to slipway_credentials.api_token"),
+    **{
+        pattern: ("an API token", f"Move it to slipway_credentials.{option}")
+        for cloud in registry.PROVIDERS
+        for pattern, option in cloud.token_patterns.items()
+    },
     r"client-key-data|current-context": ("a kubeconfig", "Move it to slipway_kubeconfig"),
     r"\A\s*#(cloud-config|!).*\n": ("user data", "Move it to the group's user_data"),
 }
@@ -244,4 +249,4 @@ resource_name = matching(
     "at most 63 letters, digits, dots, dashes and underscores, with a letter or digit at both ends",
 )
 user_name = matching(r"[A-Za-z_][A-Za-z0-9._-]{0,31}", "a login name of at most 32 characters")
-provider = choice("openstack", "digitalocean", "scaleway")
+provider = choice(*registry.NAMES)

@@ -13,7 +13,22 @@ from ..engine.diff import as_text
 from ..engine.progress import end_with_controller
 from ..model.errors import CloudError
 from ..options.connection import DEFAULT_TIMEOUT
+from ..providers import registry
 from .module_run import ModuleRun
+
+
+def _credential_specs() -> dict[str, dict[str, Any]]:
+    """Return the argument spec of the providers' credential options."""
+    specs: dict[str, dict[str, Any]] = {}
+    for option in registry.CREDENTIAL_OPTIONS:
+        if option.mapping_format:
+            specs[option.name] = {"type": "raw"}  # `CloudModule` hides the secrets inside it
+        elif option.is_secret:
+            specs[option.name] = {"type": "str", "no_log": True}
+        else:
+            specs[option.name] = {"type": "str"}
+    return specs
+
 
 COMMON_SPEC: dict[str, dict[str, Any]] = {
     "provider": {"type": "str", "fallback": (env_fallback, ["SLIPWAY_PROVIDER"])},
@@ -21,36 +36,25 @@ COMMON_SPEC: dict[str, dict[str, Any]] = {
     "region": {"type": "str"},
     "wait": {"type": "bool", "default": True},
     "timeout": {"type": "int", "default": DEFAULT_TIMEOUT},
-    "ca_cert": {"type": "str"},
-    "cloud": {"type": "str"},
-    "auth": {"type": "raw"},
-    "api_token": {"type": "str", "no_log": True},
-    "profile": {"type": "str"},
-    "access_key": {"type": "str", "no_log": True},
-    "secret_key": {"type": "str", "no_log": True},
-    "project_id": {"type": "str"},
-    "api_url": {"type": "str"},
+    **_credential_specs(),
     "approved_plan": {"type": "raw"},
 }
-_SECRET_KEYS = ("password", "passcode", "secret", "token", "access_key")
+_SECRET_OPTIONS = [option for option in registry.CREDENTIAL_OPTIONS if option.is_secret]
+# Text under a key that contains one of these words is masked in error messages.
+_SECRET_KEYS = (
+    *("password", "passcode", "secret", "token"),
+    *(option.name for option in _SECRET_OPTIONS if not option.mapping_format),
+)
+# The whole value of a key that contains one of these words is left out of the `invocation` in a result.
 _HIDDEN_KEYS = (
     *_SECRET_KEYS,
+    *(option.name for option in _SECRET_OPTIONS),
     "approved_plan",
-    "auth",
     "cluster_file",
     "groups",
     "kubeconfig",
     "public_key",
     "user_data",
-)
-_SECRET_VARIABLES = (
-    "OS_PASSWORD",
-    "OS_TOKEN",
-    "OS_APPLICATION_CREDENTIAL_SECRET",
-    "SCW_SECRET_KEY",
-    "DO_API_TOKEN",
-    "DIGITALOCEAN_ACCESS_TOKEN",
-    "DIGITALOCEAN_TOKEN",
 )
 
 
@@ -123,7 +127,7 @@ def result_of(run: ModuleRun, work: Callable[[ModuleRun], None]) -> dict[str, An
 
 def masked(message: str, params: Mapping[str, Any]) -> str:
     """Only messages can quote a secret. Masking results too would blank a cluster whose name is in a password."""
-    variables = (os.environ.get(name) for name in _SECRET_VARIABLES)
+    variables = (os.environ.get(name) for name in registry.SECRET_VARIABLES)
     for secret in filter(None, (*_secrets(params), *variables)):
         message = message.replace(secret, "********")
     return message
