@@ -61,6 +61,7 @@ from ..module_utils.model.errors import CloudError, suggest
 from ..module_utils.model.marks import digest
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.connection import Connection
+from ..module_utils.options.jinja import is_template
 from ..module_utils.options.modules.info import InventoryOptions
 from ..module_utils.providers import registry
 from ..module_utils.results.cluster_results import inventory_clusters
@@ -68,7 +69,7 @@ from ..module_utils.run.ansible_module import masked
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
 from ..plugin_utils import variables
-from ..plugin_utils.inventory import Inventory, build, is_template
+from ..plugin_utils.inventory import Inventory, build
 
 _OPTIONS = [spec.name for kind in (Connection, InventoryOptions) for spec in fields(kind)]
 _CACHE_FORMAT = 2  # part of the key, so that an entry from an earlier release is not read

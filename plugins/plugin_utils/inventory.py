@@ -13,6 +13,7 @@ import yaml
 
 from ..module_utils.model.marks import digest
 from ..module_utils.options import values
+from ..module_utils.options.jinja import is_template
 from ..module_utils.providers import registry
 
 Data = Mapping[str, Any]
@@ -206,11 +207,6 @@ def _bracketed(host: str) -> str:
 
 def _present(**named: Any) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value}
-
-
-def is_template(text: str) -> bool:
-    """Whether Ansible would evaluate it, if it trusted it."""
-    return bool(re.search(r"\{[{%#]|^#jinja2:", text))
 
 
 class _Dumper(yaml.SafeDumper):

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..options.cluster_file import PREFIX
 from ..options.connection import Connection
+from ..options.jinja import is_template
 from ..providers import registry
 
 CREDENTIALS_FILE = "credentials.yml"
@@ -64,4 +65,4 @@ def _account_options(connection: Connection) -> dict[str, Any]:
 def _literal(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _literal(item) for name, item in value.items()}
-    return {"__ansible_unsafe": value} if re.search(r"\{[{%#]|^#jinja2:", value) else value
+    return {"__ansible_unsafe": value} if is_template(value) else value
