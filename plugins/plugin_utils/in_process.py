@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from typing import Any
 
@@ -17,7 +17,7 @@ from ansible.module_utils.common.json import Direction, get_module_encoder
 from ansible.utils.display import Display
 
 from ..module_utils.run.ansible_module import COMMON_SPEC, result_of
-from ..module_utils.run.module_run import ModuleRun
+from ..module_utils.run.module_run import ModuleRun, Work
 from .progress import ProgressAction
 
 # Set to anything, every task runs as an ordinary module.
@@ -26,7 +26,7 @@ OPT_OUT_VARIABLE = "SLIPWAY_SEPARATE_PROCESS"
 
 class InProcessAction(ProgressAction):
     spec: Mapping[str, Any]
-    work: Callable[[ModuleRun], None]
+    work: Work
 
     def _execute_module(self, task_vars: Mapping[str, Any], **settings: Any) -> Any:
         environment: dict[str, Any] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
@@ -14,7 +14,7 @@ from ..engine.progress import end_with_controller
 from ..model.errors import CloudError
 from ..options.connection import DEFAULT_TIMEOUT
 from ..providers import registry
-from .module_run import ModuleRun
+from .module_run import ModuleRun, Work
 
 
 def _credential_specs() -> dict[str, dict[str, Any]]:
@@ -94,7 +94,7 @@ def _secrets(value: Any, key: str = "") -> Iterator[str]:
         yield value
 
 
-def run_module(module: CloudModule, work: Callable[[ModuleRun], None]) -> None:
+def run_module(module: CloudModule, work: Work) -> None:
     end_with_controller()
     run = ModuleRun(module.params, check_mode=module.check_mode, diff=module._diff)
     result = result_of(run, work)
@@ -105,12 +105,11 @@ def run_module(module: CloudModule, work: Callable[[ModuleRun], None]) -> None:
     module.exit_json(**result)
 
 
-def result_of(run: ModuleRun, work: Callable[[ModuleRun], None]) -> dict[str, Any]:
+def result_of(run: ModuleRun, work: Work) -> dict[str, Any]:
     details: dict[str, str] = {}
     try:
         with run.cleanup:
-            work(run)
-            run.add_place_to_result()
+            run.perform(work)
     except CloudError as error:
         message = str(error)
     except KeyboardInterrupt:
