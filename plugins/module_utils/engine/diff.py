@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from ..model.resources import Resource, Route, Rule
+from ..model.marks import PREFIX, Part
+from ..model.resources import MarkerTag, Resource, Route, Rule
 from .placeholders import known
 from .plan import Action, AnyChange, Kept
 from .progress import printable
 
+_DECISION_TAG_PREFIXES = (f"{PREFIX}-{Part.KEEP}-", f"{PREFIX}-{Part.RELEASE}-")  # see teardown/decision_tags.py
 _SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-"}
 
 
@@ -52,6 +54,24 @@ def differences(before: Any, after: Any, skip: Iterable[str] = ()) -> list[str]:
         else:
             phrases.append(f"{field.name} {plain(old) or 'none'} -> {plain(new) or 'none'}")
     return phrases
+
+
+def is_internal(change: AnyChange) -> bool:
+    """Return whether a change only touches our own marks and tags. Text for people leaves such a change out."""
+    before, after = change.before, change.after
+    if isinstance(change.resource, MarkerTag):
+        return True
+    if before is None or after is None or _without_decision_tags(before) != _without_decision_tags(after):
+        return False
+    old, new = (resource.mark.attributes if resource.mark else {} for resource in (before, after))
+    if old.get("detached") != new.get("detached"):  # only a mark changes, but the user asked for that
+        return False
+    return old != new or before.tags != after.tags
+
+
+def _without_decision_tags(resource: Resource) -> Resource:
+    """A mark's attributes can stay, because a comparison ignores them."""
+    return replace(resource, tags=frozenset(tag for tag in resource.tags if not tag.startswith(_DECISION_TAG_PREFIXES)))
 
 
 def brief(resource: Resource, reason: str) -> dict[str, Any]:

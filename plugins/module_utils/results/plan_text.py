@@ -1,0 +1,67 @@
+"""A plan as plain text: the place, the changes, what is kept, the dangers, and the totals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ..engine import diff
+from ..engine.plan import Action, AnyChange, Kept
+from ..engine.progress import printable
+from ..options.saved_plan import Permission
+from . import change_text
+from .types import PlanEntry, ResourceEntry
+
+ONLY_MARKS = "the tags that slipway.cloud uses to recognise the cluster's resources"
+
+
+def plan_lines(
+    heading: str,
+    changes: Sequence[AnyChange],
+    kept: Iterable[Kept] = (),
+    *,
+    dangerous: Iterable[Permission] = (),
+    notices: Iterable[str] = (),
+    batches: Sequence[str] = (),
+) -> list[str]:
+    """Return the lines of a plan. A plan with nothing to do, to keep or to warn about is one line.
+
+    Control characters are replaced, so that a name from a cloud cannot move the cursor or forge a line.
+    """
+    entries = [_change_entry(change) for change in changes if not diff.is_internal(change)]
+    changed_rows = change_text.change_rows(entries, dangerous)
+    rows = changed_rows + change_text.kept_rows(map(_kept_entry, kept))
+    warnings = [f"! {text}" for text in (*_deletion_warning(changed_rows), *notices)]
+
+    body = ["", *batches] if batches else []
+    body += change_text.sections(rows)
+    body += ["", *warnings] if warnings else []
+    if changed_rows:
+        conclusion = f"{change_text.totals(rows)}."
+    elif changes:
+        conclusion = f"no resource changes, but the run updates {ONLY_MARKS}."
+    else:
+        conclusion = "nothing to change."
+
+    lines = [heading, *body, "", f"Plan: {conclusion}"] if body else [f"{heading}: {conclusion}"]
+    return [printable(line) for line in lines]
+
+
+def _change_entry(change: AnyChange) -> PlanEntry:
+    """Unlike in a result, a new resource has its placeholder as its id. That tells new resources of one name apart."""
+    resource = change.resource
+    return {
+        "action": change.action,
+        "kind": resource.kind,
+        "name": resource.name,
+        "id": resource.id,
+        "reason": change.reason,
+    }
+
+
+def _kept_entry(kept: Kept) -> ResourceEntry:
+    return {"kind": kept.resource.kind, "name": kept.resource.name, "id": kept.resource.id, "reason": kept.reason}
+
+
+def _deletion_warning(rows: Iterable[change_text.Row]) -> list[str]:
+    lost = [row for row in rows if row.is_dangerous and row.action == Action.DELETE]
+    return [f"This will delete {change_text.amounts_by_kind(lost)}. A deletion cannot be undone."] if lost else []
