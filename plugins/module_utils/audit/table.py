@@ -1,67 +1,116 @@
-"""The result of cluster_info as lines for people."""
+"""The result of cluster_info as plain text: the clusters, what is left over, and the total cost."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 from ..engine.progress import printable
-from ..results.resource_results import Report
+from ..model.words import count
+from ..results.change_text import kind_name, listing_order, natural_order
+from ..results.types import AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
+
+R = TypeVar("R", bound=AuditedResource)
+
+_HEADER = ("CLUSTER", "BUILT BY", "STATE", "SERVERS", "RESOURCES", "API", "COST A MONTH")
+_WIDEST_COLUMN = 48  # a longer value moves only the rest of its own line
 
 
-def lines(report: Report) -> list[str]:
-    clusters, ccm_resources, nameless = report["clusters"], report["leftovers"], report["unattributed"]
-    header = ("CLUSTER", "BUILT BY", "STATE", "SERVERS", "RESOURCES", "API", "A MONTH")
-    found = _table([header, *map(_cluster_row, clusters)]) if clusters else ["No cluster was found."]
-    for leftover in ccm_resources:
-        found += ["", f"Left by {leftover['cluster']} - {_cost(leftover)}", *_resource_rows(leftover["resources"])]
-        found += ["To remove it:", f"  {leftover['command']}"] if leftover["command"] else []
-        if leftover["purge_command"]:
-            found += ["To purge also what may have been kept on purpose:", f"  {leftover['purge_command']}"]
-        found += leftover["notes"]
-    if nameless:
-        found += ["", "Made by Kubernetes and now unused, with no mark that names a cluster", *_resource_rows(nameless)]
-    total = (
-        f"Leftovers in all - {_cost(report['leftover_cost'])}"
-        if ccm_resources or nameless
-        else "Nothing was left over."
-    )
-    # A name from the cloud must not move the cursor, or start a line that looks like ours.
-    return [printable(line) for line in (*found, "", total)]
+def lines(report: AuditReport | dict[str, Any]) -> list[str]:
+    """Return the lines of an audit, which follow the line that names the place.
+
+    Text from the cloud never starts a line and has no control characters, so it cannot pass for one of our lines.
+    """
+    clusters, leftovers, unattributed = report["clusters"], report["leftovers"], report["unattributed"]
+    if not (clusters or leftovers or unattributed):
+        return ["No cluster was found, and nothing is left over."]
+
+    text = ["", *_cluster_table(clusters)]
+    for leftover in sorted(leftovers, key=lambda leftover: natural_order(leftover["cluster"])):
+        text += ["", *_leftover_lines(leftover)]
+    if unattributed:
+        text += ["", "Created by Kubernetes and now unused. Nothing shows which cluster they belong to:"]
+        text += _resource_table(unattributed)
+    total = f"Cost of all leftovers: {_cost(report['leftover_cost'])}."
+    text += ["", total if leftovers or unattributed else "Nothing is left over."]
+    return [printable(line) for line in text]
 
 
-def _cluster_row(cluster: Report) -> tuple[str, ...]:
-    api, resources = cluster["api"], cluster["resources"]
+def _cluster_table(clusters: Sequence[AuditedCluster]) -> list[str]:
+    if not clusters:
+        return ["No cluster was found."]
+    in_order = sorted(clusters, key=lambda cluster: natural_order(cluster["name"]))
+    return [f"Found {count(len(clusters), 'cluster')}:", *_table([_HEADER, *map(_cluster_row, in_order)])]
+
+
+def _cluster_row(cluster: AuditedCluster) -> tuple[str, ...]:
+    api, resources = cluster["api"], _without_marks(cluster["resources"])
     return (
         cluster["name"],
         cluster["built_by"],
         ("alive" if cluster["alive"] else "dead") + (", protected" if cluster["protected"] else ""),
-        str(sum(item["kind"] == "server" for item in resources)),
+        str(sum(resource["kind"] == "server" for resource in resources)),
         str(len(resources)),
-        f"{api['address'] or 'no address'} ({api['status']})" if api else "-",
-        _cost(cluster).replace(" a month", ""),
+        f"{api['address'] or 'no address'} ({api['status']})" if api else "none",
+        _cost(cluster, period=""),
     )
 
 
-def _resource_rows(resources: Sequence[Report]) -> list[str]:
-    def row(item: Report) -> tuple[str, ...]:
-        stays = (
-            "" if item.get("removed_by_command", True) else " - ".join(filter(None, ("stays", item["kept_because"])))
-        )
-        stays = "only the purge removes it" if item.get("removed_by_purge") else stays
-        price = "" if item["monthly_cost"] is None else f"{item['monthly_cost']:.2f}"
-        return item["kind"], item["name"], "" if item["id"] == item["name"] else item["id"], price, stays
+def _leftover_lines(leftover: Leftover) -> list[str]:
+    """Return a dead cluster's resources, grouped by what deletes them, and the commands that do it."""
+    by_heading = defaultdict(list)
+    for resource in _without_marks(leftover["resources"]):
+        by_heading[_heading(resource)].append(resource)
 
-    # Notes only carry marks.
-    shown = [item for item in resources if item["kind"] != "note"] or resources
-    return [f"  {line}" for line in _table([row(item) for item in shown])]
+    text = [f"Left over from cluster {leftover['cluster']} ({_cost(leftover)})"]
+    for (_position, heading), resources in sorted(by_heading.items()):
+        text += [heading, *_resource_table(resources)]
+    if not by_heading:
+        text.append("Only tags of slipway.cloud are left.")
+    text += [f"! {note}" for note in leftover["notes"]]
+    if leftover["command"]:
+        text += ["To run the teardown:", f"  {leftover['command']}"]
+    if leftover["purge_command"]:
+        text += ["To run the purge, which also deletes what someone may have kept on purpose:"]
+        text += [f"  {leftover['purge_command']}"]
+    return text
 
 
-def _cost(costed: Report) -> str:
-    parts = [f"{costed['monthly_cost']:.2f} {costed['currency']} a month"] if costed["currency"] else []
-    parts += [f"{len(costed['unpriced'])} unpriced"] if costed["unpriced"] else []
-    return " and ".join(parts) or "nothing billed"
+def _heading(resource: LeftoverResource) -> tuple[int, str]:
+    """Return the heading under which the resource is listed, after the position of that heading."""
+    if resource["removed_by_purge"]:
+        return 1, "Only the purge deletes:"
+    if resource["removed_by_command"]:
+        return 0, "The teardown deletes:"
+    reason = resource["kept_because"]
+    return 2, f"Kept ({reason}):" if reason else "Kept:"
+
+
+def _without_marks(resources: Iterable[R]) -> list[R]:
+    """Leave out the objects that only carry our marks."""
+    return [resource for resource in resources if resource["kind"] != "note"]
+
+
+def _resource_table(resources: Iterable[AuditedResource]) -> list[str]:
+    """The id is shown too, because these resources may have to be found and deleted by hand."""
+    rows = []
+    for resource in sorted(resources, key=lambda resource: listing_order(resource["kind"], resource["name"])):
+        name, price = resource["name"], resource["monthly_cost"]
+        shown_id = "" if resource["id"] == name else f"id {resource['id']}"
+        rows.append((kind_name(resource["kind"]), name, shown_id, "" if price is None else f"{price:.2f} a month"))
+    return _table(rows)
+
+
+def _cost(cost: Cost, period: str = " a month") -> str:
+    parts = []
+    if cost["currency"]:
+        parts.append(f"{cost['monthly_cost']:.2f} {cost['currency']}{period}")
+    if cost["unpriced"]:
+        parts.append(f"{count(len(cost['unpriced']), 'resource')} without a published price")
+    return ", and ".join(parts) or "nothing is billed"
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
