@@ -129,7 +129,7 @@ def _sign_of_life(state: CloudState, held: Iterable[Resource]) -> str:
     ]
     for balancer in state.with_details(balancers):
         for server in filter(is_running, owner.backends(balancer).servers):
-            return f"{server.name}, a backend of {balancer.name}, is running"
+            return f"server {server.name}, a backend of load balancer {balancer.name}, is running"
     # The servers of a cluster that we did not build may bear no mark, and show only in what they use.
     return next((f"{item.label} is in use" for item in held if not item.mark and _is_in_use(state, item)), "")
 

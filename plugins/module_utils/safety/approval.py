@@ -17,7 +17,7 @@ from .dangers import Danger, Deletion
 from .openings import from_outside, is_within, openings
 from .request import Request
 
-_APPROVE_AGAIN = "Save a new plan with --check and slipway_save_plan, and approve that"
+_APPROVE_AGAIN = "Save a new plan with --check and slipway_save_plan, and approve the new plan"
 
 
 def permissions(state: CloudState, changes: Sequence[AnyChange], request: Request) -> tuple[Permission, ...]:
@@ -79,7 +79,10 @@ def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: R
             if isinstance(deletion, Deletion) and deletion.resource.name in names
         ]:
             cause += f". The plan has {some(recreated)} with another id"
-        yield CloudError(key, cause, f"The cluster or its file has changed since. {_APPROVE_AGAIN}")
+            cause += ". An id changes when a resource is deleted and created again"
+        yield CloudError(
+            key, cause, f"The cluster or the cluster file has changed since the plan was saved. {_APPROVE_AGAIN}"
+        )
 
 
 def _unlisted_deletions(approved: SavedPlan, deletions: Iterable[Deletion]) -> Iterator[Deletion]:

@@ -105,7 +105,7 @@ class _Causes:
 
     def of(self, danger: Danger) -> Iterator[_Cause]:
         if self.request.approved is None:
-            yield _Cause("approved_plan", f"{_REMOVE}, and the run needs no approved plan")
+            yield _Cause("approved_plan", f"{_REMOVE}. The run then needs no approved plan")
         if isinstance(danger, Deletion):
             yield from self._of_deletion(danger.resource)
             return
@@ -121,7 +121,7 @@ class _Causes:
         if mark is None:
             if isinstance(resource, LoadBalancer) and self._could_ask_services():
                 yield _Cause(
-                    "kubeconfig", f"{_REMOVE}. No Service is then asked whether it wants its load balancer kept"
+                    "kubeconfig", f"{_REMOVE}. The run then cannot see whether a Service asks to keep its load balancer"
                 )
         elif isinstance(resource, Server):
             yield from self._of_server(resource, mark.group)

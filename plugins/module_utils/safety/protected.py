@@ -9,6 +9,7 @@ from ..engine.plan import Action, AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError, some
 from ..model.resources import Server, Volume
+from ..model.words import count
 from ..resources.cluster_protection import is_protected
 from . import dangers
 from .request import Request
@@ -57,7 +58,7 @@ def _deletes_api_balancer(changes: Sequence[AnyChange], cluster: str) -> bool:
 def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[str]:
     want = request.groups
     if request.is_removal and changes:
-        yield "remove it or a part of it"
+        yield "remove the cluster or a part of it"
     elif _deletes_api_balancer(changes, request.cluster):
         yield "delete the API's load balancer"
     if want is None or request.is_roll:
@@ -67,7 +68,7 @@ def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: Request
     ]
     staying = {group.name for group in want.groups} if want.state == "present" else set()
     if (want.prune or want.state == "absent") and (groups := {mark.group for mark in deleted} - staying):
-        yield f"delete the group {some(sorted(groups))}"
+        yield f"delete the {'group' if len(groups) == 1 else 'groups'} {some(sorted(groups))}"
     if not any(isinstance(change.before, Server) for change in changes):
         return
     before, after = (
@@ -77,6 +78,6 @@ def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: Request
     # New servers in another group, or with other numbers, are blank. They do not make up for the members that go.
     slots = {member.slot for member in after}
     if len(after) < len(before):
-        yield f"shrink its control plane from {len(before)} to {len(after)}"
+        yield f"shrink its control plane from {len(before)} to {count(len(after), 'server')}"
     elif lost := [member.server.name for member in before if member.server.has_run and member.slot not in slots]:
         yield f"take {some(lost)} out of its control plane"

@@ -14,9 +14,9 @@ from ..model.resources import Firewall, FloatingIP, LoadBalancer, NetworkAttachm
 from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions
 from ..resources.floating_ip import release_reason
 from .decision_tags import KEEP, RELEASE, decision_tag, has_decision_tag, tag_decision
-from .deletions import DeletionPlan, listed
+from .deletions import DeletionPlan, attached_reason, describe_users
 from .firewalls import firewall_users
-from .ownership import OwnerCheck, Ownership
+from .ownership import OwnerCheck, Ownership, shared_name_reason
 from .services import NO_SERVICE_INFO, ServiceInfo
 
 
@@ -54,15 +54,15 @@ class CcmResources:
             and name in GENERIC_NAMES
             and not (self.owner.cluster_subnets or self.service_info.is_trusted)
         ):
-            cause = f"{name!r} is a default name, which unrelated clusters share"
-            self.plan.refuse(f"Cluster {self.cluster!r}", cause, "Give the cluster's subnet with subnet")
+            cause = f"{name!r} is a default name that unrelated clusters share, so it does not identify this cluster"
+            self.plan.refuse(f"Cluster {self.cluster!r}", cause, "Give the cluster's subnet in the subnet option")
 
     def refuse_if_alive(self) -> None:
         signs = [f"its control-plane server {server.name} is running" for server in self.owner.running_control_plane()]
         signs += ["its API server answers"] if self.service_info.is_alive else []
         if not signs and any(map(is_running, self.state.all(Server))):
             signs = [
-                f"{server.name}, a backend of {balancer.name}, is running"
+                f"server {server.name}, a backend of load balancer {balancer.name}, is running"
                 for balancer in self.state.with_details(
                     [balancer for balancer in self._to_delete if balancer.status is not Status.DELETING]
                 )
@@ -74,7 +74,7 @@ class CcmResources:
                 "Power its servers off and run again, or call lb_cleanup with force: true. Do not delete the servers "
                 "before that, because they can be the only proof of which load balancers belong to the cluster"
             )
-            self.plan.refuse(f"Cluster {self.cluster!r}", f"it seems to be running: {signs[0]}", remedy)
+            self.plan.refuse(f"Cluster {self.cluster!r}", f"it seems to be running, because {signs[0]}", remedy)
 
     def refuse_if_name_is_shared(self) -> None:
         """Our marks excuse our own servers for running, but not those of another cluster with the same name."""
@@ -95,10 +95,13 @@ class CcmResources:
             ]
             if signs and not any(server.belongs_to(self.cluster) for server in servers):
                 cause = (
-                    f"it is named for {self.owner.name!r} but serves none of this cluster's servers, and "
-                    f"{signs[0].name} is running, so another cluster may have the same name"
+                    f"it was created for a cluster called {self.owner.name!r}, but none of its backends is a server "
+                    f"of this cluster. Server {signs[0].name} is running, so another cluster may have the same name"
                 )
-                remedy = f"Put {balancer.id} on the keep list, or delete it first with lb_cleanup and force: true"
+                remedy = (
+                    f"To keep the load balancer, put its id {balancer.id} on the keep list. "
+                    "To delete it, first run the lb_cleanup module with force: true"
+                )
                 self.plan.refuse(balancer.label, cause, remedy)
 
     def balancers(self) -> None:
@@ -124,15 +127,15 @@ class CcmResources:
             if self.owner.is_named(ccm_owner) or has_decision_tag(self.state, self.cluster, firewall, RELEASE):
                 self._firewalls[firewall.id] = firewall, None
             elif is_on_cluster_subnet and not self.deletion_plan.keep_entry(firewall):
-                reason = "tag it as the cluster's, because only its ports show that now"
+                reason = "tag it to be deleted. Only the ports that use it show that it belongs to the cluster"
                 tagging = tag_decision(self.plan, self.state, self.cluster, firewall, RELEASE, reason)
                 self._firewalls[firewall.id] = firewall, tagging
                 for port in ports if tagging else ():
                     self.deletion_plan.delete_before_server[port.device_id] += filter(None, [tagging])
             elif ccm_owner.cluster == self.owner.name or any(port.device_id in self.owner.servers for port in ports):
-                self.plan.keep(firewall, f"other clusters may be called {ccm_owner.cluster!r} too")
+                self.plan.keep(firewall, shared_name_reason(ccm_owner))
             elif not users and not self.owner.servers:
-                cause = f"nothing uses it, and other clusters may be called {ccm_owner.cluster!r} too"
+                cause = f"{shared_name_reason(ccm_owner)}. Nothing uses it"
                 self.plan.keep(firewall, f"{cause}. If it belongs to this cluster, delete it by hand")
 
     def firewalls(self) -> None:
@@ -144,9 +147,9 @@ class CcmResources:
             if self.deletion_plan.keep_if_listed(firewall):
                 continue
             if staying:
-                self.plan.keep(firewall, f"it is still used by {listed(staying)}")
+                self.plan.keep(firewall, f"it is still used by {describe_users(self.state, staying)}")
             elif self.owner.named_subnet and not users and (ccm_owner.cluster, ccm_owner.service) in serving:
-                self.plan.keep(firewall, f"the load balancer of {ccm_owner.service} stays")
+                self.plan.keep(firewall, f"it belongs to the load balancer of {ccm_owner.service}, which is kept")
             else:
                 reason = "the cluster's cloud-controller-manager created it" + (
                     f" for {ccm_owner.service}" if ccm_owner.service else ""
@@ -162,10 +165,10 @@ class CcmResources:
         by_services = (self.owner.check_owner(balancer, label) for label in ([] if is_evident else matching_services))
         owner_check = max(filter(None, [*by_services, by_cloud]), key=lambda check: check.is_ours, default=None)
         if adopter:
-            owner_check = OwnerCheck(False, f"the Service {adopter} did not create it, or asks to keep it")
+            owner_check = OwnerCheck(False, f"the Service {adopter} asks to keep it, or uses it but did not create it")
             if is_evident:
                 self._do_before_power_off(
-                    self._tag_decision(balancer, KEEP, f"tag it to be kept: {owner_check.reason}")
+                    self._tag_decision(balancer, KEEP, f"tag it to be kept, because {owner_check.reason}")
                 )
         elif owner_check and owner_check.is_ours and has_decision_tag(self.state, self.cluster, balancer, KEEP):
             owner_check = OwnerCheck(False, "an earlier run recorded that a Service asks to keep it")
@@ -204,7 +207,7 @@ class CcmResources:
         mode, ccm_owner = self.want.floating_ips, self.ccm.owner_of(ip)
         if ip.mark and (mode is not FloatingIPCleanup.RELEASE_ALL or ip.mark.cluster not in ("", self.cluster)):
             if ip.mark.cluster != self.cluster:
-                self._keep_address(ip, "it was reserved with floating_ip, or for another cluster")
+                self._keep_address(ip, "it was allocated with the floating_ip module, or for another cluster")
             return False  # teardown deals with the cluster's own
         if self.deletion_plan.keep_if_listed(ip, KEEP_ADDRESSES):
             return False
@@ -221,11 +224,11 @@ class CcmResources:
                 self._do_before_power_off(
                     self._tag_decision(ip, KEEP, f"tag it to be kept, because the Service {keeper} asks for that")
                 )
-            self._keep_address(ip, f"the Service {keeper} names this address, or asks to keep it")
+            self._keep_address(ip, f"the Service {keeper} requests this address, or asks to keep it")
         elif self._has_decision_tag(ip, KEEP):
             self._keep_address(ip, "an earlier run recorded that its Service asks to keep it")
         elif mode is FloatingIPCleanup.KEEP:
-            self._keep_address(ip, "floating_ips is keep")
+            self._keep_address(ip, "the floating_ips option is set to keep")
         elif is_proven or mode is FloatingIPCleanup.RELEASE_ALL or self._has_decision_tag(ip, RELEASE):
             return True
         else:
@@ -247,16 +250,16 @@ class CcmResources:
             if ip.target_id and (ip.target_id in targets or self._is_held(ip)):
                 if is_to_be_released:  # or it would be released whenever it is next detached
                     untagged = replace(ip, tags=ip.tags - {decision_tag(self.cluster, RELEASE)})
-                    self.plan.update(ip, untagged, "it is in use, and no longer to be released")
-                self.plan.keep(ip, f"it serves {ip.target_id}, which is not being deleted")
+                    self.plan.update(ip, untagged, "it is in use again, so remove the tag that says to release it")
+                self.plan.keep(ip, attached_reason(self.state, ip.target_id))
             elif self.deletion_plan.keep_if_listed(ip, KEEP_ADDRESSES):
                 continue
             elif self._has_decision_tag(ip, KEEP):
                 self._keep_address(ip, "an earlier run recorded that its Service asks to keep it")
             elif not is_to_be_released:
-                self._keep_address(ip, "it has no load balancer, and may have been kept on purpose")
+                self._keep_address(ip, "it is not attached to a load balancer, so someone may have kept it on purpose")
             elif self.want.floating_ips is FloatingIPCleanup.KEEP:
-                self._keep_address(ip, "floating_ips is keep")
+                self._keep_address(ip, "the floating_ips option is set to keep")
             else:
                 self.plan.delete(ip, release_reason(ip))
 
@@ -270,7 +273,9 @@ class CcmResources:
         )
 
     def _keep_address(self, ip: FloatingIP, reason: str) -> None:
-        self.plan.keep(ip, f"{reason}. To release it: floating_ip with address={ip.address} state=absent")
+        self.plan.keep(
+            ip, f"{reason}. To release it, run the floating_ip module with address={ip.address} state=absent"
+        )
 
     def _is_own_port(self, port: Port) -> bool:
         is_ours = port.device_id in self.owner.servers or port.device_id in {

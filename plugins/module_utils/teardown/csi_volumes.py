@@ -8,7 +8,7 @@ from ..engine.state import CloudState
 from ..model.ccm import GENERIC_NAMES, CcmOwner
 from ..model.resources import Server, Volume
 from ..options.modules.cleanup import VolumeCleanupOptions
-from .deletions import DeletionPlan
+from .deletions import DeletionPlan, attached_reason
 
 
 def plan_volume_cleanup(state: CloudState, want: VolumeCleanupOptions) -> Plan:
@@ -31,25 +31,28 @@ def plan_csi_volumes(deletion_plan: DeletionPlan, want: VolumeCleanupOptions, op
             continue
         if deletion_plan.keep_if_listed(volume):
             continue
+        size = f"Its size is {volume.size_gb} GB"
         if doubt := _doubt(ccm_owner, name):
-            plan.keep(volume, f"{volume.size_gb} GB: {doubt}")
+            plan.keep(volume, f"{doubt}. {size}")
         elif volume.server_id and volume.server_id not in deletions:
-            plan.keep(volume, f"{volume.size_gb} GB: it is attached to {volume.server_id}, which is not being deleted")
+            plan.keep(volume, f"{attached_reason(state, volume.server_id)}. {size}")
         elif not want.delete_data_volumes:
-            plan.keep(volume, f"{volume.size_gb} GB of a PersistentVolume. To delete it, set {option} to true")
+            plan.keep(volume, f"it holds the data of a PersistentVolume. {size}. To delete it, set {option} to true")
         else:
-            reason = f"{volume.size_gb} GB of a PersistentVolume, with its data"
+            reason = (
+                f"it belongs to a PersistentVolume of the cluster. Its data ({volume.size_gb} GB) cannot be recovered"
+            )
             plan.delete(volume, reason, [deletions.get(volume.server_id)])
 
 
 def _doubt(ccm_owner: CcmOwner, name: str) -> str:
     if not ccm_owner.made:
-        return "the cluster uses it, but its CSI driver may not have made it"
+        return "the cluster uses it, but nothing shows that the cluster's CSI driver created it"
     if others := sorted({ccm_owner.cluster, *ccm_owner.users} - {name, *GENERIC_NAMES}):
-        return f"it is marked for the cluster {others[0]!r}"
+        return f"the CSI driver has marked it for another cluster, {others[0]!r}"
     if name in GENERIC_NAMES or name not in (ccm_owner.cluster, *ccm_owner.other_tags):
-        return "its marks do not prove which cluster it belongs to"
+        return "its name and tags do not prove which cluster it belongs to"
     # A driver adds its tag to every disk that it attaches, so one that moved has both clusters'.
     if ccm_owner.cluster != name and (others := sorted(ccm_owner.other_tags - {name})):
-        return f"its tag {others[0]!r} may name another cluster"
+        return f"its tag {others[0]!r} may be the name of another cluster"
     return ""

@@ -7,16 +7,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from ..cluster.id_names import describe_id
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
-from ..model.resources import NetworkAttachment, Resource, RouterInterface
+from ..model.resources import FloatingIP, NetworkAttachment, Resource, Router, RouterInterface, Subnet
 from ..safety.keep_list import keep_words
 
 R = TypeVar("R", bound=Resource)
 
 MARKED = "it belongs to the cluster"
-_LISTED_BLOCKERS = 10
+_USERS_SHOWN = 10
 
 
 @dataclass
@@ -50,7 +51,8 @@ class DeletionPlan:
         """Whether the keep list has it, which is then noted in the plan."""
         entry = self.keep_entry(resource, *keywords)
         if entry:
-            self.keep_on_request(resource, f"the keep list has {entry}")
+            is_named = entry in (resource.id, resource.name)
+            self.keep_on_request(resource, "it is on the keep list" if is_named else f"the keep list has {entry}")
         return entry is not None
 
     def keep_on_request(self, resource: Resource, reason: str) -> None:
@@ -82,21 +84,46 @@ class DeletionPlan:
         """What the user spared blocks without blame; anything else fails the run, once the rest is gone."""
         foreign_servers = [item for item in blockers if not self.is_kept_on_request(item)]
         if foreign_servers:
-            self.plan.keep(resource, f"blocked by {listed(foreign_servers)}")
-            cause = f"it ({resource.id}) cannot be deleted while it is used by {listed(foreign_servers)}"
-            self.plan.blockers.append(CloudError(resource.label, cause, "Remove that, then run again"))
+            self.plan.keep(resource, f"it is still used by {describe_users(self.state, foreign_servers)}")
+            cause = (
+                f"it cannot be deleted while it is used by {describe_users(self.state, foreign_servers, with_ids=True)}"
+            )
+            remedy = "Delete or detach what uses it, and then run again"
+            self.plan.blockers.append(CloudError(resource.label, cause, remedy))
         elif blockers:
-            self.keep_on_request(resource, f"needed by {listed(blockers)}")
+            self.keep_on_request(resource, f"it is needed by {describe_users(self.state, blockers)}")
         return bool(blockers)
 
 
-def listed(resources: Sequence[Resource]) -> str:
-    more = len(resources) - _LISTED_BLOCKERS
-    return ", ".join(map(_mention, resources[:_LISTED_BLOCKERS])) + (f" and {more} more" if more > 0 else "")
+def attached_reason(state: CloudState, device_id: str) -> str:
+    """Return the reason to keep a resource that is attached to something that the plan does not delete."""
+    return f"it is attached to {describe_id(state, device_id)}, which is not being deleted"
 
 
-def _mention(resource: Resource) -> str:
-    name = f" {resource.name!r}" if resource.name else ""
-    holder = resource.device_id if isinstance(resource, NetworkAttachment) else ""
-    owner = f" of {resource.device_kind} {holder}" if isinstance(resource, NetworkAttachment) and holder else ""
-    return f"{resource.kind.replace('_', ' ')}{name} ({resource.id}){owner}"
+def describe_users(state: CloudState, users: Sequence[Resource], with_ids: bool = False) -> str:
+    """Name the first few of the resources that use another one. Ids are for an error that asks the user to act."""
+    names = []
+    for user in users[:_USERS_SHOWN]:
+        name, resource_id = _describe_user(state, user)
+        names.append(f"{name} ({resource_id})" if with_ids and not name.endswith(resource_id) else name)
+    more = len(users) - _USERS_SHOWN
+    return ", ".join(dict.fromkeys(names)) + (f" and {more} more" if more > 0 else "")
+
+
+def _describe_user(state: CloudState, user: Resource) -> tuple[str, str]:
+    """Return the words and the id of what a person would look for: not a server's port, but the server."""
+    if isinstance(user, RouterInterface):
+        subnet = state.by_id(Subnet, user.subnet_id)
+        return f"subnet {(subnet and subnet.name) or user.subnet_id}", user.subnet_id
+    if not (isinstance(user, NetworkAttachment) and user.device_id):
+        kind = "floating IP" if isinstance(user, FloatingIP) else user.kind.replace("_", " ")
+        return f"{kind} {user.name or user.id}", user.id
+    if user.device_kind in ("server", "load_balancer"):
+        device = describe_id(state, user.device_id)
+        if device != user.device_id:
+            return device, user.device_id
+    if user.device_kind == "router" and (router := state.by_id(Router, user.device_id)):
+        return f"router {router.name or router.id}", router.id
+    # The device is another project's, or of a kind that this collection does not list.
+    device = f"{user.device_kind.replace('_', ' ') or 'device'} {user.device_id}"
+    return (f"port {user.name} of {device}" if user.name else device), user.device_id

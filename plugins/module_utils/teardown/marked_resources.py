@@ -24,7 +24,7 @@ from ..model.resources import (
 )
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from ..resources.floating_ip import release_reason
-from .deletions import MARKED, DeletionPlan
+from .deletions import MARKED, DeletionPlan, attached_reason
 from .firewalls import delete_marked_firewalls
 from .network import remove_cluster_routes, remove_network
 
@@ -83,7 +83,7 @@ class MarkedResources(DeletionPlan):
                 or marker_tag.mark in marks
                 or (marker_tag.mark and marker_tag.mark.name in balancers)
             ):
-                self.plan.keep(marker_tag, "it marks a resource that is kept")
+                self.plan.keep(marker_tag, "it identifies a resource that is kept")
             elif not self.keep_if_listed(marker_tag):
                 self.plan.delete(marker_tag, MARKED, needs)
 
@@ -115,7 +115,7 @@ class MarkedResources(DeletionPlan):
             holder = port.device_id if port else ip.target_id
             on_spare_port = port and not holder and port.belongs_to(self.cluster) and not self.keep_entry(port)
             if ip.target_id and holder not in to_delete and not on_spare_port:
-                reason = f"it now serves {holder or ip.target_id}, which is not being deleted"
+                reason = attached_reason(self.state, holder or ip.target_id)
                 (self.keep_on_request if holder in self.kept_ids else self.plan.keep)(ip, reason)
                 continue
             # Neutron lets a server's address go at once. A balancer that will not go must stay reachable.
@@ -129,12 +129,12 @@ class MarkedResources(DeletionPlan):
             if self.keep_if_listed(port):
                 continue
             if port.device_id and port.device_id not in deletions:
-                self.plan.keep(port, f"it serves {port.device_id}, which is not being deleted")
+                self.plan.keep(port, attached_reason(self.state, port.device_id))
             else:
                 self.plan.delete(port, MARKED, [deletions.get(port.device_id), on_port.get(port.id)])
         for port in self._abandoned_ports():
             if not self.keep_if_listed(port):
-                self.plan.delete(port, "a load balancer that does not exist left it on the cluster's network")
+                self.plan.delete(port, "it is on the cluster's network, and its load balancer no longer exists")
 
     def _abandoned_ports(self) -> list[Port]:
         state = self.state
@@ -165,9 +165,13 @@ class MarkedResources(DeletionPlan):
             if self.keep_if_listed(volume, "" if is_root else KEEP_VOLUMES):
                 continue
             if volume.server_id and volume.server_id not in deletions:
-                self.plan.keep(volume, f"it is attached to {volume.server_id}, which is not being deleted")
+                self.plan.keep(volume, attached_reason(self.state, volume.server_id))
             else:
-                self.plan.delete(volume, f"{volume.size_gb} GB, with its data", [deletions.get(volume.server_id)])
+                self.plan.delete(
+                    volume,
+                    f"{MARKED}. Its data ({volume.size_gb} GB) cannot be recovered",
+                    [deletions.get(volume.server_id)],
+                )
 
     def _placement_groups(self) -> None:
         servers = self.state.owned_by(Server, self.cluster)

@@ -93,7 +93,7 @@ def _unlink(deletion_plan: DeletionPlan, leaving: list[Subnet]) -> dict[RouterIn
         frees = {ip: deletion_plan.removal_of(ip) or deletion_plan.removal_of(port) for ip, port in behind}
         if not deletion_plan.blocked(named, [ip for ip, change in frees.items() if change is None]):
             routes = [change for change in plan.changes if change.resource.id == link.router_id]
-            unlinked[link] = plan.delete(named, "detaches the subnet from its router", [*frees.values(), *routes])
+            unlinked[link] = plan.delete(named, "detach the subnet from its router", [*frees.values(), *routes])
     return unlinked
 
 
@@ -106,7 +106,7 @@ def _routers(deletion_plan: DeletionPlan, unlinked: dict[RouterInterface, AnyCha
         if deletion_plan.keep_if_listed(router):
             continue
         if any(link.subnet_id in staying for link in links):
-            deletion_plan.keep_on_request(router, "needed by the cluster's subnet, which stays")
+            deletion_plan.keep_on_request(router, "it is needed by the cluster's subnet, which is kept")
         elif not deletion_plan.blocked(router, [link for link in links if link not in unlinked]):
             deletion_plan.plan.delete(router, MARKED, [unlinked[link] for link in links])
 
@@ -114,7 +114,7 @@ def _routers(deletion_plan: DeletionPlan, unlinked: dict[RouterInterface, AnyCha
 def _network(deletion_plan: DeletionPlan, network: Network, unlinked: dict[RouterInterface, AnyChange]) -> None:
     state, plan = deletion_plan.state, deletion_plan.plan
     if network.default:
-        deletion_plan.keep_on_request(network, "it is the region's default, which cannot be deleted")
+        deletion_plan.keep_on_request(network, "it is the region's default network, which cannot be deleted")
         return
     subnets = [subnet for subnet in state.all(Subnet) if subnet.network_id == network.id]
     ports = [port for port in state.all(NetworkAttachment) if port.network_id == network.id]

@@ -29,6 +29,11 @@ class Backends:
     unknown: list[str] = field(default_factory=list)
 
 
+def shared_name_reason(ccm_owner: CcmOwner) -> str:
+    """Return the reason to keep a resource whose cluster name may be that of another cluster."""
+    return f"it was created for a cluster called {ccm_owner.cluster!r}, and other clusters may have that name too"
+
+
 class Ownership:
     """It reads only what a verdict needs: where names settle everything, not even the servers."""
 
@@ -98,7 +103,9 @@ class Ownership:
         ccm_owner = self.ccm.owner_of(balancer)
         if ccm_owner is None and not service:
             if not self.ccm.balancers_name_their_cluster and self._serves_us(balancer):
-                return OwnerCheck(False, "it serves the cluster, but nothing shows that Kubernetes created it")
+                return OwnerCheck(
+                    False, "it has servers of the cluster as backends, but nothing shows that Kubernetes created it"
+                )
             return None
         owner_check = self._check_owner(balancer, ccm_owner or CcmOwner(), service)
         is_related = (
@@ -135,7 +142,7 @@ class Ownership:
             others = [server.name for server in self.possible_backends(balancer) if server.id not in self.servers]
             if others:
                 return OwnerCheck(
-                    False, f"{ccm_owner.ambiguity}, and {others[0]}, which is not the cluster's, may be one"
+                    False, f"{ccm_owner.ambiguity}. One of them may be server {others[0]}, which is not in the cluster"
                 )
         if not self.ccm.balancers_name_their_cluster:
             return self._check_owner_by_backends(balancer, self.is_named(ccm_owner), service)
@@ -144,10 +151,10 @@ class Ownership:
         if service and ccm_owner.service in ("", service):
             return OwnerCheck(True, f"it is the load balancer of the cluster's Service {service}")
         if not ccm_owner.cluster and not ccm_owner.users:
-            return OwnerCheck(False, "none of its marks names a cluster")
+            return OwnerCheck(False, "its name, description and tags do not name a cluster")
         if balancer.subnet_id not in self.cluster_subnets:
-            doubt = ccm_owner.ambiguity or f"other clusters may be called {ccm_owner.cluster!r} too"
-            return OwnerCheck(False, f"{doubt}, and it is not on the cluster's own network. {self._remedy(balancer)}")
+            doubt = ccm_owner.ambiguity or shared_name_reason(ccm_owner)
+            return OwnerCheck(False, f"{doubt}. It is not on the cluster's own network. {self._remedy(balancer)}")
         if self._has_neighbours(balancer.subnet_id) and (
             foreign_servers := self._foreign_servers(self.state.detailed(balancer))
         ):
@@ -157,20 +164,21 @@ class Ownership:
     def _objection(self, balancer: LoadBalancer, ccm_owner: CcmOwner, service: str) -> str:
         others = sorted(ccm_owner.users - {ccm_owner.cluster})
         if not ccm_owner.made and not (service and not self.ccm.balancers_name_their_cluster):
-            return "a person made or renamed it, and a Service only uses it"
+            return "a Service uses it, but a person created or renamed it"
         if ccm_owner.conflict:
             return ccm_owner.conflict
         if ccm_owner.cluster not in self.local_names:
-            shared = ", which shares it with this one" if self.name in ccm_owner.users else ""
-            return f"it is named for the cluster {ccm_owner.cluster!r}{shared}"
+            shared = ", which shares it with this cluster" if self.name in ccm_owner.users else ""
+            return f"it was created for the cluster {ccm_owner.cluster!r}{shared}"
         if others:
             return f"it is shared with the cluster {others[0]!r}"
         subnets = self.ccm.subnets_of(balancer)
         if self.named_subnet and self.named_subnet.id not in subnets:
-            return f"it is not on the subnet {self.want.subnet}"
+            subnet_name = self.named_subnet.name or self.named_subnet.id
+            return f"it is not on the subnet {subnet_name}, which the subnet option names"
         for subnet in networking.subnets(self.state) if ccm_owner.cluster != self.want.cluster else ():
             if subnet.id in subnets and subnet.mark and subnet.mark.cluster == ccm_owner.cluster:
-                return f"it is on the network of the cluster {ccm_owner.cluster!r}, and named for that"
+                return f"it was created for the cluster {ccm_owner.cluster!r}, and is on the network of that cluster"
         return ""
 
     def _check_owner_by_backends(self, balancer: LoadBalancer, is_named: bool, service: str) -> OwnerCheck:
@@ -184,7 +192,9 @@ class Ownership:
                 *backends.unknown,
             ]
         if foreign_servers and not backends.servers:
-            cause = f"it names no cluster, and no server has its backend {foreign_servers[0]}"
+            cause = (
+                f"nothing shows which cluster it belongs to, and its backend {foreign_servers[0]} is not a known server"
+            )
             return OwnerCheck(False, f"{cause}. {self._remedy(balancer)}")
         if foreign_servers:
             return OwnerCheck(False, f"its backend {foreign_servers[0]} is not one of the cluster's servers")
@@ -209,7 +219,7 @@ class Ownership:
             )
         if service:
             return OwnerCheck(True, f"it is the load balancer of the cluster's Service {service}")
-        cause = "it names no cluster, has no backend, and is on a network that others may use"
+        cause = "nothing shows which cluster it belongs to. It has no backends, and is on a network that others may use"
         return OwnerCheck(False, f"{cause}. {self._remedy(balancer)}")
 
     def _remedy(self, balancer: LoadBalancer) -> str:
@@ -217,7 +227,7 @@ class Ownership:
         alone = f"run the load_balancer module with name={balancer.id} adopt=true state=absent"
         subnet = next((subnet for subnet in networking.subnets(self.state) if subnet.id == balancer.subnet_id), None)
         if subnet and subnet.id in self._default_networks:
-            why = "The subnet option cannot prove whose it is, because it is on the region's default network"
+            why = "The subnet option does not help, because this is the region's default network"
             return f"{why}. If it belongs to this cluster, {alone}"
         if subnet is None or subnet.id in self.cluster_subnets:
             return f"If it belongs to this cluster, {alone}"

@@ -30,8 +30,13 @@ class TeardownPlan(Plan):
 
 def check_confirmation(want: TeardownOptions) -> None:
     if want.confirm != want.cluster:
-        cause = f"the confirmation is {want.confirm!r}" if want.confirm else "its teardown is not confirmed"
-        remedy = f"Repeat its name: -e slipway_confirm={want.cluster} (the option confirm, for the module)"
+        cause = (
+            f"the confirmation {want.confirm!r} is not its name" if want.confirm else "its teardown is not confirmed"
+        )
+        remedy = (
+            f"To confirm, run the playbook with -e slipway_confirm={want.cluster}, "
+            f"or the module with confirm: {want.cluster}"
+        )
         raise CloudError(f"Cluster {want.cluster!r}", cause, remedy)
 
 
@@ -97,7 +102,9 @@ def _cleanup_options(plan: Plan, state: CloudState, want: TeardownOptions) -> Lb
     claims = (state.capabilities.ccm.owner_of(balancer) for balancer in state.all(LoadBalancer))
     is_searched = any(ccm_owner and ccm_owner.cluster == (want.kubernetes_name or want.cluster) for ccm_owner in claims)
     if subnet and not (is_built or is_searched) and not named(networking.subnets(state), subnet):
-        plan.warn(f"Subnet {subnet!r} does not exist, or no longer does.")
+        plan.warn(
+            f"Subnet {subnet!r} does not exist, so the subnet option is ignored. It may have been deleted already."
+        )
         subnet = None
     return LbCleanupOptions(
         cluster=want.cluster,
@@ -122,8 +129,8 @@ def _warn_of_built_in_addresses(plan: Plan, state: CloudState, want: TeardownOpt
     ):
         despite = f", despite {KEEP_ADDRESSES} on the keep list" if KEEP_ADDRESSES in want.keep else ""
         plan.warn(
-            f"On this cloud, an address is deleted with its load balancer and cannot be recovered{despite}: {lost}. "
-            "To keep a load balancer, put its address on the keep list."
+            f"On this cloud, the address of a load balancer is deleted with it and cannot be recovered{despite}: "
+            f"{lost}. To keep a load balancer and its address, put the address on the keep list."
         )
 
 

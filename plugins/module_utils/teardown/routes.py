@@ -14,6 +14,7 @@ from ..engine.state import CloudState, named
 from ..model.capabilities import Feature
 from ..model.errors import suggest
 from ..model.resources import NetworkAttachment, Route, Router, RouterInterface, Server, Subnet
+from ..model.words import count
 from ..options.modules.cleanup import RouteCleanupOptions
 
 
@@ -43,7 +44,7 @@ def remove_routes(plan: Plan, router: Router, cidrs: Collection[str]) -> AnyChan
     to_delete = leading_to(router, cidrs)
     if not to_delete:
         return None
-    reason = f"remove the routes that lead into the cluster: {', '.join(diff.plain(to_delete))}"
+    reason = f"remove {count(len(to_delete), 'route')} to the cluster: {', '.join(diff.plain(to_delete))}"
     return plan.update(router, replace(router, routes=router.routes - to_delete), reason)
 
 
@@ -71,10 +72,16 @@ def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions)
             nearest = suggest(want.router, (router.name for router in state.all(Router) if router.name))
             plan.warn(f"Router {want.router!r} does not exist, so it has no routes to remove. {nearest}.")
     elif want.cidrs and not routers:
-        plan.warn(f"Cluster {want.cluster!r} has no subnet or server behind a router. Name one with router.")
+        plan.warn(
+            f"No router is connected to a subnet or server of cluster {want.cluster!r}. "
+            "Name the router in the router option."
+        )
     for router in routers:
         cidrs = want.cidrs or hops.get(router.id, ())
         if router.routes and not cidrs:
-            plan.warn(f"Cluster {want.cluster!r} has no subnet or server behind {router.name!r}. Give cidrs.")
+            plan.warn(
+                f"Router {router.name or router.id!r} is not connected to a subnet or server of cluster "
+                f"{want.cluster!r}. To remove routes from it, give the ranges of their next hops in the cidrs option."
+            )
         remove_routes(plan, router, cidrs)
         plan.routers.append((router, leading_to(router, cidrs)))

@@ -127,7 +127,7 @@ def test_teardown_names_a_strangers_port_and_removes_all_else(openstack):
     result = run_teardown(openstack, fails=True)
 
     assert strangers in result["msg"]
-    assert strangers in reasons(result["kept"])[site.network_id]
+    assert "port printer" in reasons(result["kept"])[site.network_id]
     assert only(openstack.list("router"))["routes"] == third
     left = {kind: set(items) - set(before.get(kind, ())) for kind, items in openstack.snapshot().items()}
     left = {kind: found for kind, found in left.items() if found}

@@ -83,4 +83,7 @@ def test_a_service_claims_a_default_name_and_keeps_its_address(openstack, kube):
     result = openstack.module("lb_cleanup", force=True, **options)
 
     assert (ids(result["deleted"]), ids(openstack.floating_ips())) == ({planted.id}, {planted.address_id})
-    assert "default/web asked for it" in reasons(result["floating_ips"]["kept"])[planted.address_id]
+    assert (
+        "default/web requests this address, or asks to keep it"
+        in reasons(result["floating_ips"]["kept"])[planted.address_id]
+    )

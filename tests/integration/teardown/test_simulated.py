@@ -125,7 +125,7 @@ def test_a_spared_server_keeps_what_it_needs_without_failing_the_run(cloud):
     result = run_teardown(cloud, keep=["shop-workers-1"])
 
     assert cloud.servers() == [worker]
-    assert reasons(result["kept"])[only(marked(cloud, "network", "shop"))["id"]].startswith("needed by")
+    assert reasons(result["kept"])[only(marked(cloud, "network", "shop"))["id"]].startswith("it is needed by")
 
 
 def test_data_volumes_go_only_on_request_and_with_proof(cloud):

@@ -93,19 +93,19 @@ def _service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
     tagged = {tag: cluster_in(tag) for tag in balancer.tags if tag.startswith(_PREFIX)}
     users = frozenset(cluster for cluster in tagged.values() if cluster is not None)
     unreadable = sorted(tag for tag, cluster in tagged.items() if cluster is None)
-    conflict = f"its tag {unreadable[0]!r} names no cluster" if unreadable else ""
+    conflict = f"its tag {unreadable[0]!r} looks like that of a Service, but names no cluster" if unreadable else ""
     cluster, ambiguity = cluster_in(balancer.name), ""
     if re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name):
         cluster = min(users) if users else described["cluster"] if described else ""
-        ambiguity = "its name is of the legacy form, which has no cluster in it"
+        ambiguity = "its name has the old form, which does not include the cluster's name"
     elif cluster is None:
         if not users and not described:
             return None
         return CcmOwner(cluster=described["cluster"] if described else "", made=False, users=users)
     elif _may_be_cut(balancer.name):
-        ambiguity = "its name was cut short"
+        ambiguity = "its name was cut at 255 characters, so the cluster's name may be incomplete"
     if described and described["cluster"] != cluster:
-        ambiguity = f"its description names the cluster {described['cluster']!r}"
+        ambiguity = f"its description names the cluster {described['cluster']!r}, but its name does not"
     service = _service(described or re.fullmatch(_SERVICE_NAME, balancer.name))
     return CcmOwner(cluster=cluster, users=users, ambiguity=ambiguity, conflict=conflict, service=service)
 
