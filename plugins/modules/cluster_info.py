@@ -108,39 +108,26 @@ lines:
 from ..module_utils.audit import table
 from ..module_utils.audit.report import audit_report
 from ..module_utils.engine.progress import printable
-from ..module_utils.model.errors import CloudError, Failures
-from ..module_utils.options import empty_keys
-from ..module_utils.options.cluster_file import PREFIX, read_cluster_file
 from ..module_utils.options.connection import Connection
 from ..module_utils.options.modules.info import ClusterInfoOptions
-from ..module_utils.options.sections import has_bad_value_in
+from ..module_utils.results.types import ClusterInfoResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
+from ..module_utils.run.cluster_file import check_variables_for_audit
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
 
 SPEC = {"cluster_file": {"type": "dict"}}
 
 
-_NOT_FOR_AUDITS = tuple(PREFIX + name for name in ("cluster", "groups", "network", "api", "ssh", "kubeconfig"))
-
-
-def cluster_info(run: ModuleRun) -> None:
-    _check_variables(run)
+def cluster_info(run: ModuleRun) -> ClusterInfoResult:
+    """Report one cluster or all of them, as data and as text."""
+    check_variables_for_audit(run)
     want, connection = run.options(ClusterInfoOptions), run.options(Connection)
     report = run.ask(lambda state: audit_report(state, want.cluster, connection))
-    missing = warn_if_no_cluster(run, want.cluster) if want.cluster and not report["clusters"] else []
-    opening = [printable(line) for line in (run.place.heading(want.cluster), *missing)]
-    run.result |= {**report, "lines": [*opening, *table.lines(report)]}
-
-
-def _check_variables(run: ModuleRun) -> None:
-    """A misspelt key would have another region or account audited."""
-    problems: list[CloudError] = []
-    read_cluster_file(run.params["cluster_file"] or {}, problems)
-    relevant = [error for error in problems if not has_bad_value_in(error, _NOT_FOR_AUDITS)]
-    if relevant:
-        raise Failures(relevant)
-    run.declare(empty_keys=(*run.request.empty_keys, *empty_keys.in_cluster_file(run.params["cluster_file"] or {})))
+    first_lines = [run.place.heading(want.cluster)]
+    if want.cluster and not report["clusters"]:
+        first_lines += warn_if_no_cluster(run, want.cluster)
+    return {**report, "lines": [*map(printable, first_lines), *table.lines(report)]}
 
 
 def main() -> None:

@@ -44,6 +44,11 @@ place:
   returned: success
   type: str
   version_added: 0.2.0
+goal:
+  description: The playbook that was planned, which is the value of O(goal).
+  returned: success
+  type: str
+  version_added: 0.2.0
 plan:
   description: The changes that the playbook would make.
   returned: always
@@ -117,24 +122,13 @@ unmatched:
   elements: dict
 """
 
-import json
-from dataclasses import asdict
-
-from ..module_utils.engine import diff
-from ..module_utils.engine.progress import printable
-from ..module_utils.model.errors import CloudError, Failures
-from ..module_utils.options import empty_keys
-from ..module_utils.options.cluster_file import PREFIX, ClusterFile
-from ..module_utils.options.modules.cleanup import TeardownFile
-from ..module_utils.options.output_files import output_problem, write_output
-from ..module_utils.options.saved_plan import overwrite_problem, read_saved_plan
-from ..module_utils.options.sections import read_section, to_dict
 from ..module_utils.provision.goal import provision_goal
-from ..module_utils.provision.step_options import group_options
+from ..module_utils.results.types import ProvisionPlanResult, RollPlanResult, TeardownPlanResult
 from ..module_utils.roll.goal import roll_goal
 from ..module_utils.run.ansible_module import CloudModule, run_module
-from ..module_utils.run.kubeconfig import attach
+from ..module_utils.run.cluster_file import load_cluster_file
 from ..module_utils.run.module_run import ModuleRun
+from ..module_utils.run.preflight import save_plan
 from ..module_utils.teardown.goal import teardown_goal
 
 SPEC = {
@@ -143,77 +137,20 @@ SPEC = {
 }
 
 
-_SAVE_PLAN, _APPROVED_PLAN = f"{PREFIX}save_plan", f"{PREFIX}approved_plan"
-_GOALS = {"provision": provision_goal, "roll": roll_goal, "teardown": teardown_goal}
-
-
-def cluster_plan(run: ModuleRun) -> None:
-    run.result["plan"] = []
-    problems: list[CloudError] = []
-    file = _read_file(run, problems)
-    _declare(run, file, problems)
-    if run.params["goal"] != "teardown" and file.provider:  # teardown does without an API server that is gone
-        try:
-            attach(run, file.kubeconfig)
-        except CloudError as error:
-            raise Failures([*problems, error]) from None
-    plan = _GOALS[run.params["goal"]](run, file, problems)
-    entries, kept = diff.entries(plan.changes), diff.kept_entries(plan.kept)
-    *table, totals = diff.lines(entries, kept)
-    heading, notices = run.place.heading(file.cluster), [f"! {item}" for item in run.result["notices"]]
-    lines = [printable(line) for line in (heading, *run.result.get("lines", ()), *table, *notices, totals)]
-    run.warn(*plan.warnings, *map(str, plan.blockers))
-    run.result |= {
-        # In a real run it is the later tasks that change things.
-        "changed": run.check_mode and bool(entries),
-        "plan": entries,
-        "kept": kept,
-        "lines": lines,
-        "cluster_file": to_dict(file, PREFIX),
-    }
-    if run.diff and run.check_mode:
-        run.result["diff"] = {"prepared": "\n".join(lines) + "\n"}
-    if file.save_plan:
-        # The lines are for the person who approves the file. Nothing reads them back.
-        text = json.dumps({**run.result["saved_plan"], "lines": lines}, indent=2, ensure_ascii=False)
-        write_output(_SAVE_PLAN, file.save_plan, text + "\n")
-
-
-def _declare(run: ModuleRun, file: ClusterFile, problems: list[CloudError]) -> None:
-    """Tell the check for dangerous changes what the file says."""
+def cluster_plan(run: ModuleRun) -> ProvisionPlanResult | RollPlanResult | TeardownPlanResult:
+    """Read the cluster file, plan the playbook that `goal` names, and save the plan if the file asks for that."""
     goal = run.params["goal"]
-    empty = empty_keys.in_cluster_file(run.params["cluster_file"] or {})
-    run.declare(prefix=PREFIX, goal=goal, cluster=file.cluster, empty_keys=(*run.request.empty_keys, *empty))
-    run.declare(protected=file.protected, api_port=file.api.port)
-    if goal != "teardown":
-        run.declare(groups=group_options(file), is_roll=goal == "roll")
-        run.declare(network=file.network.existing, subnet=file.network.subnet)
-    try:
-        run.declare(approved=read_saved_plan(_APPROVED_PLAN, file.approved_plan) or run.request.approved)
-    except CloudError as error:
-        problems.append(error)
-    if any(key.label == _APPROVED_PLAN for key in empty_keys.in_options(run.params["cluster_file"] or {})):
-        run.warn(f"{_APPROVED_PLAN} is empty, so this run is not held to an approved plan.")
-    if file.save_plan and not run.check_mode:
-        cause = "a plan is saved only in check mode, and this run would change the cluster"
-        problems.append(CloudError(_SAVE_PLAN, cause, f"Add --check, or leave {_SAVE_PLAN} out to make the changes"))
-    elif file.save_plan:
-        problem = output_problem(_SAVE_PLAN, file.save_plan) or overwrite_problem(_SAVE_PLAN, file.save_plan)
-        problems += [problem] if problem else []
-
-
-def _read_file(run: ModuleRun, problems: list[CloudError]) -> ClusterFile:
-    """The file's own cluster, provider, region and credentials come before the module's options."""
-    shared = {PREFIX + name: run.params[name] for name in ("cluster", "provider", "region") if run.params[name]}
-    given = {name: value for name, value in (run.params["cluster_file"] or {}).items() if value not in (None, "")}
-    kind = TeardownFile if run.params["goal"] == "teardown" else ClusterFile
-    file = read_section(kind, shared | given, "", problems, PREFIX)
-    if not file.provider and f"{PREFIX}provider" not in shared | given:
-        problems.append(CloudError(f"{PREFIX}provider", "it is required", "Give openstack, digitalocean or scaleway"))
-    connection = {"provider": file.provider, "region": file.region, "timeout": file.timeout, **asdict(file.credentials)}
-    connection["kube_context"] = file.kube_context
-    run.params |= {name: value for name, value in connection.items() if value}
-    return file
+    file, problems = load_cluster_file(run, goal)
+    result: ProvisionPlanResult | RollPlanResult | TeardownPlanResult
+    if goal == "provision":
+        result = provision_goal(run, file, problems)
+    elif goal == "roll":
+        result = roll_goal(run, file, problems)
+    else:
+        result = teardown_goal(run, file, problems)
+    if file.save_plan:
+        save_plan(file.save_plan, result)
+    return result
 
 
 def main() -> None:

@@ -54,6 +54,7 @@ protected:
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options.modules.cluster_protection import ProtectionOptions
 from ..module_utils.resources.cluster_protection import exists, plan_protection
+from ..module_utils.results.types import ClusterProtectionResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import other_clusters
 from ..module_utils.run.module_run import ModuleRun
@@ -61,12 +62,13 @@ from ..module_utils.run.module_run import ModuleRun
 SPEC = {"protected": {"type": "bool", "required": True}}
 
 
-def cluster_protection(run: ModuleRun) -> None:
+def cluster_protection(run: ModuleRun) -> ClusterProtectionResult:
+    """Create or delete the record that protects an existing cluster."""
     want = run.options(ProtectionOptions)
     if not run.ask(lambda state: exists(state, want.cluster)):
         raise CloudError(f"Cluster {want.cluster!r}", f"it does not exist on {run.place}", other_clusters(run))
     run.converge(lambda state: plan_protection(state, want))
-    run.result["protected"] = want.protected
+    return {"protected": want.protected}
 
 
 def main() -> None:

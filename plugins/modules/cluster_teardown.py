@@ -73,15 +73,13 @@ kept:
   elements: dict
 """
 
-from dataclasses import replace
-
 from ..module_utils.options.modules.cleanup import TeardownOptions
+from ..module_utils.results.types import ClusterTeardownResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
-from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
-from ..module_utils.teardown.cleanup import apply
-from ..module_utils.teardown.plan import check_confirmation, plan_power_off, plan_teardown
-from ..module_utils.teardown.run import delete_in_rounds, read_services_if_needed
+from ..module_utils.teardown.plan import check_confirmation
+from ..module_utils.teardown.read_services import read_services_if_needed
+from ..module_utils.teardown.run import delete_cluster, stop_control_plane
 
 SPEC = {
     "confirm": {"type": "str"},
@@ -96,29 +94,18 @@ SPEC = {
 }
 
 
-def cluster_teardown(run: ModuleRun) -> None:
-    run.result["plan"] = []
+def cluster_teardown(run: ModuleRun) -> ClusterTeardownResult:
+    """Delete the cluster, or only power off its control plane."""
     want = run.options(TeardownOptions)
     if not run.check_mode:
         check_confirmation(want)
-    run.wait = True
-    run.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    run.update_request(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
     service_info = read_services_if_needed(run, want, run.params["kubeconfig"])
-    if want.state == "stopped" and not service_info.is_alive:
-        if not run.converge(lambda state: plan_power_off(state, want)).changes:
-            warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
-        return
-    plan = run.ask(lambda state: plan_teardown(state, want, service_info))
-    run.check(plan)  # all of it, before the first part is carried out
-    if not plan.changes:
-        warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
     if want.state == "stopped":
-        run.converge(lambda _state: replace(plan, changes=plan.first_changes, blockers=[]))
-    elif run.check_mode:
-        apply(run, plan)
-        run.warn(*map(str, plan.blockers))
+        stop_control_plane(run, want, service_info)
     else:
-        delete_in_rounds(run, want, service_info, plan)
+        delete_cluster(run, want, service_info)
+    return {}
 
 
 def main() -> None:

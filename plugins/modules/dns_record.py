@@ -75,12 +75,10 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.placeholders import known
-from ..module_utils.engine.queries import dns_records_in
-from ..module_utils.engine.state import CloudState
 from ..module_utils.options.modules.dns_record import DnsRecordOptions
 from ..module_utils.resources.dns_record import plan_dns
 from ..module_utils.results import resource_results
+from ..module_utils.results.types import DnsRecordResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.module_run import ModuleRun
 
@@ -94,17 +92,11 @@ SPEC = {
 }
 
 
-def dns_record(run: ModuleRun) -> None:
+def dns_record(run: ModuleRun) -> DnsRecordResult:
+    """Create, update or delete the cluster's records of one name."""
     want = run.options(DnsRecordOptions)
     run.converge(lambda state: plan_dns(state, want))
-
-    def report(state: CloudState) -> resource_results.Report | None:
-        records = state.read(dns_records_in(want.zone)) if want.zone else []
-        ours = [record for record in records if record.name == want.name and record.belongs_to(want.cluster)]
-        addresses = sorted(filter(None, (known(record.value) for record in ours)))
-        return {"name": want.name, "zone": want.zone, "addresses": addresses, "ttl": ours[0].ttl} if ours else None
-
-    run.result["dns_record"] = run.ask(report)
+    return {"dns_record": run.ask(lambda state: resource_results.dns_record(state, want))}
 
 
 def main() -> None:

@@ -84,18 +84,15 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.plan import Plan
-from ..module_utils.engine.state import CloudState
-from ..module_utils.model.capabilities import FirewallMode
-from ..module_utils.model.resources import Firewall, Port, Server
 from ..module_utils.options.empty_keys import EmptyKey
 from ..module_utils.options.modules.firewall import FirewallOptions
 from ..module_utils.resources.firewall import plan_firewall
 from ..module_utils.results import resource_results
+from ..module_utils.results.types import FirewallResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
-from ..module_utils.teardown.marked_resources import MarkedResources
+from ..module_utils.teardown.firewalls import plan_firewall_removal
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -108,24 +105,21 @@ SPEC = {
 }
 
 
-def firewall(run: ModuleRun) -> None:
+def firewall(run: ModuleRun) -> FirewallResult:
+    """Create, update or delete the cluster's firewalls."""
     want = run.options(FirewallOptions)
-
-    def plan_absent(state: CloudState) -> Plan:
-        state.prefetch(Firewall, Port if state.capabilities.firewalls is FirewallMode.ON_PORTS else Server)
-        marked = MarkedResources(Plan(), state, want.cluster)
-        marked.firewalls()
-        return marked.plan
-
-    run.declare(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
+    run.update_request(is_removal=want.state == "absent", network=want.network, subnet=want.subnet)
     if want.api:
-        run.declare(api_port=want.api.port)
-        if run.params["api"].get("allowed_cidrs") == []:  # it looks like nobody, and admits everyone
-            run.declare(empty_keys=(*run.request.empty_keys, EmptyKey("api.allowed_cidrs", "api.allowed_cidrs")))
-    plan = run.converge(plan_absent if want.state == "absent" else lambda state: plan_firewall(state, want))
-    if want.state == "absent" and not plan.changes:
-        warn_if_no_cluster(run, want.cluster)
-    run.result["firewalls"] = run.ask(lambda state: resource_results.firewalls(state, want.cluster))
+        run.update_request(api_port=want.api.port)
+        if run.params["api"].get("allowed_cidrs") == []:  # this looks as if it allows nobody, but it allows everyone
+            run.add_empty_keys([EmptyKey("api.allowed_cidrs", "api.allowed_cidrs")])
+    if want.state == "absent":
+        plan = run.converge(lambda state: plan_firewall_removal(state, want.cluster))
+        if not plan.changes:
+            warn_if_no_cluster(run, want.cluster)
+    else:
+        run.converge(lambda state: plan_firewall(state, want))
+    return {"firewalls": run.ask(lambda state: resource_results.firewalls(state, want.cluster))}
 
 
 def main() -> None:

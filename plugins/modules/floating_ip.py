@@ -104,11 +104,10 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.state import CloudState
-from ..module_utils.model.resources import FloatingIP
 from ..module_utils.options.modules.floating_ip import FloatingIPOptions
-from ..module_utils.resources.floating_ip import find_address, find_target, plan_floating_ip
+from ..module_utils.resources.floating_ip import plan_floating_ip
 from ..module_utils.results import resource_results
+from ..module_utils.results.types import FloatingIPResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.module_run import ModuleRun
 
@@ -126,17 +125,11 @@ SPEC = {
 }
 
 
-def floating_ip(run: ModuleRun) -> None:
+def floating_ip(run: ModuleRun) -> FloatingIPResult:
+    """Allocate, attach, detach or release one floating IP."""
     want = run.options(FloatingIPOptions)
     plan = run.converge(lambda state: plan_floating_ip(state, want))
-
-    def report(state: CloudState) -> resource_results.Report | None:
-        # A detached address is no longer found by its target.
-        changed = state.by_id(FloatingIP, plan.changes[0].resource.id) if plan.changes else None
-        ip = changed or find_address(state, want, find_target(state, want))
-        return resource_results.floating_ip(state, ip) if ip else None
-
-    run.result["floating_ip"] = run.ask(report)
+    return {"floating_ip": run.ask(lambda state: resource_results.floating_ip(state, want, plan))}
 
 
 def main() -> None:

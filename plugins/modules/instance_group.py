@@ -180,7 +180,7 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.plan import Action
+from ..module_utils.engine.plan import Action, Plan
 from ..module_utils.model.resources import Server
 from ..module_utils.options.modules.instance_group import InstanceGroupOptions
 from ..module_utils.resources.instance_group.plan import (
@@ -190,6 +190,7 @@ from ..module_utils.resources.instance_group.plan import (
     plan_return_to_balancers,
 )
 from ..module_utils.results import group_results
+from ..module_utils.results.types import InstanceGroupResult
 from ..module_utils.roll.run_step import run_roll_step
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.kubeconfig import attach
@@ -219,35 +220,34 @@ SPEC = {
 }
 
 
-def instance_group(run: ModuleRun) -> None:
+def instance_group(run: ModuleRun) -> InstanceGroupResult:
+    """Create, scale or delete the groups, or carry out one step of a roll."""
     want = run.options(InstanceGroupOptions)
-    run.declare(groups=want, is_roll=bool(want.roll_step), api_port=want.api.port)
-    run.declare(network=want.network, subnet=want.subnet)
+    run.update_request(
+        groups=want, is_roll=bool(want.roll_step), api_port=want.api.port, network=want.network, subnet=want.subnet
+    )
     attach(run, want.kubeconfig, want.drain_timeout)
     if want.roll_step:
         run_roll_step(run, want, want.roll_step)
     elif want.state == "absent":
-        if not run.converge(lambda state: plan_absent_groups(state, want)).changes:
+        plan = run.converge(lambda state: plan_absent_groups(state, want))
+        if not plan.changes:
             warn_if_no_cluster(run, want.cluster)
     else:
-        _converge(run, want)
-    specs, key = expected_groups(want) if want.state == "present" else ((), None)
-    listed, others = run.ask(lambda state: group_results.instance_groups(state, want.cluster, specs, key))
-    run.result |= {"instance_groups": listed, "unmatched": others}
+        plan = run.converge(lambda state: plan_groups(state, want))
+        if want.replace:
+            _return_to_load_balancers(run, want, plan)
+    specs, public_key = expected_groups(want) if want.state == "present" else ((), None)
+    return run.ask(lambda state: group_results.instance_groups(state, want.cluster, specs, public_key))
 
 
-def _converge(run: ModuleRun, want: InstanceGroupOptions) -> None:
-    plan = run.converge(lambda state: plan_groups(state, want))
-    if want.replace:
-        new = [change.resource for change in plan.changes if change.action is Action.CREATE]
-        replaced, kept = (
-            {*want.replace, *(server.name for server in new if isinstance(server, Server))},
-            run.result["kept"],
-        )
-        if not run.check_mode:
-            run.observer.invalidate()
-        run.converge(lambda state: plan_return_to_balancers(state, want, replaced))
-        run.result["kept"] = kept
+def _return_to_load_balancers(run: ModuleRun, want: InstanceGroupOptions, applied: Plan) -> None:
+    """Add the replaced servers to the cluster's load balancers again, now that the new servers exist."""
+    created = [change.resource for change in applied.changes if change.action is Action.CREATE]
+    names = {*want.replace, *(server.name for server in created if isinstance(server, Server))}
+    if not run.check_mode:
+        run.observer.invalidate()
+    run.converge(lambda state: plan_return_to_balancers(state, want, names))
 
 
 def main() -> None:

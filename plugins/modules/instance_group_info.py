@@ -105,16 +105,13 @@ nodes_without_member:
   elements: dict
 """
 
-from collections.abc import Sequence
-
 from ..module_utils.cluster.nodes import match_cluster_nodes
-from ..module_utils.kubernetes.match_nodes import NodeMatches
 from ..module_utils.kubernetes.model import Node
 from ..module_utils.model.errors import Failures
 from ..module_utils.options.groups import group_problems
 from ..module_utils.options.modules.info import InstanceGroupInfoOptions
 from ..module_utils.results import group_results
-from ..module_utils.results.resource_results import Report
+from ..module_utils.results.types import InstanceGroupInfoResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.kubeconfig import attach_if_reachable
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
@@ -128,47 +125,28 @@ SPEC = {
 }
 
 
-def instance_group_info(run: ModuleRun) -> None:
+def instance_group_info(run: ModuleRun) -> InstanceGroupInfoResult:
+    """List the cluster's groups and members. With a kubeconfig, also match each member to its Node."""
     want = run.options(InstanceGroupInfoOptions)
     if problems := list(group_problems(want.groups or ())):
         raise Failures(problems)
     members = run.ask(lambda state: group_results.any_members(state, want.cluster))
-    listed, others = run.ask(
+    groups = run.ask(
         lambda state: group_results.instance_groups(state, want.cluster, want.groups, want.ssh_public_key, members)
     )
-    run.result |= {"instance_groups": listed, "unmatched": others}
-    run.result |= {"members_without_node": None, "nodes_without_member": None}
     if not members:
         warn_if_no_cluster(run, want.cluster)
-    if loose := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
-        run.warn(f"The marks of {', '.join(loose)} do not name one group. See unmatched.")
+    if without_group := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
+        run.warn(f"The marks of {', '.join(without_group)} do not name one group. See unmatched.")
     run.warn(*run.ask(lambda state: group_results.copy_warnings(state, want.cluster)))
+
+    matches = None
     if attach_if_reachable(run, run.params["kubeconfig"], Node, otherwise="Nodes are left out."):
-        # Detached members count here, since their Nodes belong to this cluster too.
-        servers = [member.server for member in members]
-        _add_nodes(run, run.ask(lambda state: match_cluster_nodes(state, servers)), [*listed, *others])
-
-
-def _add_nodes(run: ModuleRun, matches: NodeMatches, groups: Sequence[Report]) -> None:
-    members = [member for group in groups for member in group["members"]]
-    for member in members:
-        node = matches.nodes.get(member["id"])
-        member["node"] = _node(node) if node else None
-    lone = [member for member in members if not member["node"] and member["role"] != "bastion"]
-    run.result["members_without_node"] = [{"id": member["id"], "name": member["name"]} for member in lone]
-    run.result["nodes_without_member"] = [_node(node) for node in sorted(matches.unmatched, key=lambda node: node.name)]
-    if members and matches.unmatched and not matches.nodes:
-        run.warn("No Node belongs to any of these servers. The kubeconfig may be another cluster's.")
-
-
-def _node(node: Node) -> Report:
-    return {
-        "name": node.name,
-        "ready": node.ready,
-        "schedulable": node.schedulable,
-        "version": node.version,
-        "provider_id": node.provider_id,
-    }
+        # Detached members count here, because their Nodes belong to this cluster too.
+        matches = run.ask(lambda state: match_cluster_nodes(state, [member.server for member in members]))
+        if group_results.members_of(groups) and matches.unmatched and not matches.nodes:
+            run.warn("No Node belongs to any of these servers. The kubeconfig may be another cluster's.")
+    return group_results.with_nodes(groups, matches)
 
 
 def main() -> None:

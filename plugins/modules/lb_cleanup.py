@@ -96,15 +96,14 @@ firewalls:
   type: dict
 """
 
-from ..module_utils.engine.executor import Outcome
-from ..module_utils.engine.plan import Action, AnyChange
-from ..module_utils.model.resources import Firewall, FloatingIP, LoadBalancer, Status
 from ..module_utils.options.modules.cleanup import LbCleanupOptions
+from ..module_utils.results import cleanup_results
+from ..module_utils.results.types import LbCleanupResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import ModuleRun
+from ..module_utils.run.module_run import FailedWithResult, ModuleRun
 from ..module_utils.teardown.ccm_resources import plan_lb_cleanup
-from ..module_utils.teardown.cleanup import apply, deleted_entries, entry_of, kept_entries, raise_failures
+from ..module_utils.teardown.cleanup import apply_lb_cleanup
 from ..module_utils.teardown.read_services import read_services
 
 SPEC = {
@@ -118,53 +117,19 @@ SPEC = {
 }
 
 
-def lb_cleanup(run: ModuleRun) -> None:
-    run.result["plan"] = []
+def lb_cleanup(run: ModuleRun) -> LbCleanupResult:
+    """Delete the load balancers that the cluster's CCM created, with their firewalls and floating IPs."""
     want = run.options(LbCleanupOptions)
-    run.declare(keep=want.keep, is_removal=True)
+    run.update_request(keep=want.keep, is_removal=True)
     service_info = read_services(run, want, run.params["kubeconfig"])
     plan = run.ask(lambda state: plan_lb_cleanup(state, want, service_info))
-    to_delete = [change for change in plan.deletions.values() if isinstance(change.resource, LoadBalancer)]
     if not (plan.changes or plan.errors):
         warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
-    if not run.wait:
-        run.check(plan)  # also the part that is left to the next call
-        plan.changes = _without_waiting(run, plan.changes)
-    outcome = apply(run, plan)
-    gone = deleted_entries(outcome, LoadBalancer)
-    finished = {entry["id"] for entry in gone}
-    run.result |= {
-        "deleted": gone,
-        "kept": kept_entries(plan, LoadBalancer),
-        "pending": [
-            entry_of(change.resource, _hold_up(change, outcome))
-            for change in to_delete
-            if change.resource.id not in finished
-        ],
-        "floating_ips": {"released": deleted_entries(outcome, FloatingIP), "kept": kept_entries(plan, FloatingIP)},
-        "firewalls": {"deleted": deleted_entries(outcome, Firewall), "kept": kept_entries(plan, Firewall)},
-    }
-    raise_failures(outcome)
-
-
-def _without_waiting(run: ModuleRun, changes: list[AnyChange]) -> list[AnyChange]:
-    """Leaves what would have to wait for a balancer to the next call, which finds the addresses by their notes."""
-    unfinished: set[AnyChange] = set()
-    now = []
-    for change in changes:
-        is_balancer = change.action is Action.DELETE and isinstance(change.resource, LoadBalancer)
-        waits = not unfinished.isdisjoint(change.needs) or (is_balancer and change.resource.status is Status.BUSY)
-        if waits or (is_balancer and run.cloud.adapters[LoadBalancer].deletes_slowly):
-            unfinished.add(change)
-        if not waits:
-            now.append(change)
-    return now
-
-
-def _hold_up(change: AnyChange, outcome: Outcome) -> str:
-    if any(made.resource.id == change.resource.id for made in outcome.pending):
-        return "it is being deleted"
-    return f"it could not be deleted yet ({change.resource.state or change.resource.status})"
+    outcome = apply_lb_cleanup(run, plan)
+    result = cleanup_results.lb_cleanup(plan, outcome)
+    if outcome.failures:
+        raise FailedWithResult(outcome.failures, result)
+    return result
 
 
 def main() -> None:

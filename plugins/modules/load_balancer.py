@@ -160,10 +160,10 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.state import CloudState
 from ..module_utils.options.modules.load_balancer import LoadBalancerOptions
-from ..module_utils.resources.load_balancer.plan import find_balancer, plan_load_balancer
+from ..module_utils.resources.load_balancer.plan import plan_load_balancer
 from ..module_utils.results import resource_results
+from ..module_utils.results.types import LoadBalancerResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.module_run import ModuleRun
 
@@ -209,22 +209,12 @@ SPEC = {
 }
 
 
-def load_balancer(run: ModuleRun) -> None:
+def load_balancer(run: ModuleRun) -> LoadBalancerResult:
+    """Create, update or delete one load balancer with its listeners and its floating IP."""
     want = run.options(LoadBalancerOptions)
-    run.declare(network=want.network, subnet=want.subnet)
+    run.update_request(network=want.network, subnet=want.subnet)
     run.converge(lambda state: plan_load_balancer(state, want))
-
-    def report(state: CloudState) -> resource_results.Report | None:
-        found = find_balancer(state, want) if want.state == "present" else None
-        return next(
-            (
-                resource_results.load_balancer(state, balancer)
-                for balancer in state.with_details([found] if found else [])
-            ),
-            None,
-        )
-
-    run.result["load_balancer"] = run.ask(report)
+    return {"load_balancer": run.ask(lambda state: resource_results.load_balancer(state, want))}
 
 
 def main() -> None:

@@ -94,15 +94,14 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine.plan import Plan
-from ..module_utils.engine.state import CloudState
 from ..module_utils.options.modules.network import NetworkOptions
 from ..module_utils.resources.network import plan_network
 from ..module_utils.results import resource_results
+from ..module_utils.results.types import NetworkResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
-from ..module_utils.teardown.marked_resources import MarkedResources
+from ..module_utils.teardown.network import plan_network_removal
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -116,22 +115,17 @@ SPEC = {
 }
 
 
-def network(run: ModuleRun) -> None:
+def network(run: ModuleRun) -> NetworkResult:
+    """Create, update or delete the cluster's network, or check an existing one."""
     want = run.options(NetworkOptions)
-
-    def plan_absent(state: CloudState) -> Plan:
-        marked = MarkedResources(Plan(), state, want.cluster)
-        marked.network()
-        return marked.plan
-
-    run.result["network"] = None
     if want.state == "absent":
-        run.declare(is_removal=True)
-        if not run.converge(plan_absent).changes:
+        run.update_request(is_removal=True)
+        plan = run.converge(lambda state: plan_network_removal(state, want.cluster))
+        if not plan.changes:
             warn_if_no_cluster(run, want.cluster)
-        return
+        return {"network": None}
     run.converge(lambda state: plan_network(state, want))
-    run.result["network"] = run.ask(lambda state: resource_results.network(state, want))
+    return {"network": run.ask(lambda state: resource_results.network(state, want))}
 
 
 def main() -> None:

@@ -64,12 +64,12 @@ kept:
   elements: dict
 """
 
-from ..module_utils.engine import diff
 from ..module_utils.options.modules.cleanup import RouteCleanupOptions
+from ..module_utils.results import cleanup_results
+from ..module_utils.results.types import RouteCleanupResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import ModuleRun
-from ..module_utils.teardown.cleanup import raise_failures
+from ..module_utils.run.module_run import FailedWithResult, ModuleRun
 from ..module_utils.teardown.routes import plan_route_cleanup
 
 SPEC = {
@@ -78,23 +78,17 @@ SPEC = {
 }
 
 
-def route_cleanup(run: ModuleRun) -> None:
-    run.result["plan"] = []
+def route_cleanup(run: ModuleRun) -> RouteCleanupResult:
+    """Delete the routes whose next hop is in the cluster's ranges."""
     want = run.options(RouteCleanupOptions)
     plan = run.ask(lambda state: plan_route_cleanup(state, want))
     if want.cluster and not (plan.routers or plan.errors):
         warn_if_no_cluster(run, want.cluster)
     outcome = run.apply(plan)
-    changed = {change.resource.id for change in outcome.made}
-    run.result |= {"deleted": [], "kept": []}
-    for router, to_delete in plan.routers:
-        for route in sorted(router.routes, key=diff.plain):
-            if route in to_delete and router.id not in changed:
-                continue
-            reason = f"its next hop is {'in' if route in to_delete else 'outside'} the cluster's ranges"
-            entry = {"id": router.id, "name": diff.plain(route), "reason": reason, **vars(route)}
-            run.result["deleted" if route in to_delete else "kept"].append(entry)
-    raise_failures(outcome)
+    result = cleanup_results.route_cleanup(plan.routers, outcome)
+    if outcome.failures:
+        raise FailedWithResult(outcome.failures, result)
+    return result
 
 
 def main() -> None:

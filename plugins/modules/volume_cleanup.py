@@ -71,12 +71,12 @@ pending:
   elements: dict
 """
 
-from ..module_utils.model.resources import Volume
 from ..module_utils.options.modules.cleanup import VolumeCleanupOptions
+from ..module_utils.results import cleanup_results
+from ..module_utils.results.types import CleanupResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
-from ..module_utils.run.module_run import ModuleRun
-from ..module_utils.teardown.cleanup import apply, deleted_entries, entry_of, kept_entries, raise_failures
+from ..module_utils.run.module_run import FailedWithResult, ModuleRun
 from ..module_utils.teardown.csi_volumes import plan_volume_cleanup
 
 SPEC = {
@@ -86,20 +86,18 @@ SPEC = {
 }
 
 
-def volume_cleanup(run: ModuleRun) -> None:
-    run.result["plan"] = []
+def volume_cleanup(run: ModuleRun) -> CleanupResult:
+    """List the volumes that the cluster's CSI driver created, and delete them if the user asks for that."""
     want = run.options(VolumeCleanupOptions)
-    run.declare(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    run.update_request(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
     plan = run.ask(lambda state: plan_volume_cleanup(state, want))
     if not (plan.changes or plan.kept):
         warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
-    outcome = apply(run, plan)
-    run.result |= {
-        "deleted": deleted_entries(outcome, Volume),
-        "kept": kept_entries(plan, Volume),
-        "pending": [entry_of(change.resource, "it is being deleted") for change in outcome.pending],
-    }
-    raise_failures(outcome)
+    outcome = run.apply(plan)
+    result = cleanup_results.volume_cleanup(plan, outcome)
+    if outcome.failures:
+        raise FailedWithResult(outcome.failures, result)
+    return result
 
 
 def main() -> None:

@@ -1,8 +1,8 @@
-"""The work of cluster_info."""
+"""Builds the report of cluster_info: each cluster, what it costs, and what dead clusters have left."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ..cluster import discovery
 from ..engine.plan import Plan
@@ -14,7 +14,7 @@ from ..options.modules.cleanup import TeardownOptions
 from ..options.sections import read_options
 from ..resources.cluster_protection import is_protected
 from ..results import cluster_results
-from ..results.resource_results import Report
+from ..results.types import ApiStatus, AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
 from ..safety import protected
 from ..safety.request import Request
 from ..teardown.decision_tags import KEEP, has_decision_tag
@@ -22,87 +22,101 @@ from ..teardown.plan import plan_teardown
 from . import clusters, commands, prices
 from .clusters import ClusterResources
 
+# Resources by their kind and id.
+_ByKey = Mapping[tuple[str, str], Resource]
 
-def audit_report(state: CloudState, only: str, connection: Connection) -> Report:
+
+def audit_report(state: CloudState, only: str, connection: Connection) -> AuditReport:
+    """Report the cluster that `only` names, or every cluster if `only` is empty."""
     clusters.read_everything(state)
-    found = [clusters.cluster_resources(state, cluster) for cluster in ([only] if only else discovery.clusters(state))]
-    found = [cluster_resources for cluster_resources in found if cluster_resources.resources]
-    dead = [cluster_resources for cluster_resources in found if not cluster_resources.sign_of_life]
-    nameless = [] if only else clusters.unattributed(state, found)
-    idle = {
-        clusters.key(item): item for item in (*(resource for held in dead for resource in held.resources), *nameless)
-    }
+    names = [only] if only else discovery.clusters(state)
+    candidates = [clusters.cluster_resources(state, name) for name in names]
+    existing = [found for found in candidates if found.resources]
+    dead = [found for found in existing if not found.sign_of_life]
+    unattributed = [] if only else clusters.unattributed(state, existing)
+    of_dead_clusters = [resource for found in dead for resource in found.resources]
+    unused = _by_key([*of_dead_clusters, *unattributed])  # two clusters can list the same resource
     return {
-        "clusters": [_cluster(state, cluster_resources) for cluster_resources in found],
-        "leftovers": [_leftover(state, cluster_resources, connection) for cluster_resources in dead],
-        "unattributed": [_resource(state, resource, "kubernetes") for resource in nameless],
-        "leftover_cost": _cost(state, list(idle.values())),
+        "clusters": [_cluster(state, found) for found in existing],
+        "leftovers": [_leftover(state, found, connection) for found in dead],
+        "unattributed": [_resource(state, resource, "kubernetes") for resource in unattributed],
+        "leftover_cost": _cost(state, list(unused.values())),
     }
 
 
-def _cluster(state: CloudState, cluster_resources: ClusterResources) -> Report:
+def _cluster(state: CloudState, found: ClusterResources) -> AuditedCluster:
     return {
-        "name": cluster_resources.cluster,
-        "built_by": "slipway" if cluster_resources.marked else "kops" if cluster_resources.by_kops else "other",
-        "alive": bool(cluster_resources.sign_of_life),
-        "sign_of_life": cluster_resources.sign_of_life or None,
-        "protected": is_protected(state, cluster_resources.cluster),
-        "api": _api(state, cluster_resources.cluster),
-        "etcd": cluster_results.etcd(state, cluster_resources.cluster),
-        "resources": _resources(state, cluster_resources),
-        **_cost(state, cluster_resources.resources),
+        "name": found.cluster,
+        "built_by": _built_by(found),
+        "alive": bool(found.sign_of_life),
+        "sign_of_life": found.sign_of_life or None,
+        "protected": is_protected(state, found.cluster),
+        "api": _api(state, found.cluster),
+        "etcd": cluster_results.etcd(state, found.cluster),
+        "resources": _resources(state, found),
+        **_cost(state, found.resources),
     }
 
 
-def _api(state: CloudState, cluster: str) -> Report | None:
+def _built_by(found: ClusterResources) -> str:
+    if found.marked:
+        return "slipway"
+    return "kops" if found.by_kops else "other"
+
+
+def _api(state: CloudState, cluster: str) -> ApiStatus | None:
+    """Describe the cluster's API. An error becomes part of the answer, so that it does not hide the other clusters."""
     try:
-        return cluster_results.api_ingress(state, cluster)
-    except CloudError as error:  # one cluster's doubled marks must not hide the others
-        unknown = dict.fromkeys(("address", "private_address", "port", "dns_name", "load_balancer"))
-        return {**unknown, "status": "error", "addresses": [], "problem": str(error)}
+        return cluster_results.api_status(state, cluster)
+    except CloudError as error:  # such as two load balancers with the API's mark
+        return {
+            "status": "error",
+            "address": None,
+            "private_address": None,
+            "addresses": [],
+            "port": None,
+            "dns_name": None,
+            "load_balancer": None,
+            "problem": str(error),
+        }
 
 
-def _leftover(state: CloudState, cluster_resources: ClusterResources, connection: Connection) -> Report:
-    """What the commands remove is what teardown's own planner would."""
-    cluster = cluster_resources.cluster
-    plain, thorough = (_teardown_plan(state, cluster, with_disks) for with_disks in (False, True))
-    to_delete = {clusters.key(change.resource): change.resource for change in plain.deletions.values()}
-    reasons = {clusters.key(kept.resource): kept.reason for kept in plain.kept}
-    # A person may have kept these on purpose, which the cloud does not show, so they get a command of their own.
-    disks = [
-        change.resource for change in thorough.deletions.values() if clusters.key(change.resource) not in to_delete
-    ]
-    loose = [ip for ip in cluster_resources.by_kubernetes if isinstance(ip, FloatingIP) and not ip.target_id]
-    loose = [ip for ip in loose if clusters.key(ip) not in to_delete and not has_decision_tag(state, cluster, ip, KEEP)]
-    steps = [commands.teardown(connection, cluster, with_disks=bool(disks))] if to_delete or disks else []
-    steps += [commands.release(connection, ip.address) for ip in loose]
-    further = {clusters.key(resource): resource for resource in (*disks, *loose)}
+def _leftover(state: CloudState, found: ClusterResources, connection: Connection) -> Leftover:
+    """Describe what a dead cluster has left, and the commands that delete it.
 
-    notes = [str(error) for error in (*plain.errors, *plain.blockers)]
-    notes += _losses("The teardown", to_delete.values()) + _losses("The purge also", further.values())
-    if not cluster_resources.marked and not cluster_resources.by_kops:
-        notes.append("Only resources that Kubernetes created name this cluster. Make sure that its servers are gone.")
-    if cluster_resources.by_kops:
-        notes.append(f"Use kops to remove what kops created. To see its plan: {commands.kops_delete(cluster)}")
-    if steps and commands.needs_credentials(connection):
+    Teardown's own planner says what the commands delete, so the report cannot disagree with them.
+    """
+    cluster = found.cluster
+    teardown = _teardown_plan(state, cluster, with_disks=False)
+    by_command = _deleted_by(teardown)
+
+    # A person may have kept these on purpose, and the cloud does not show that. So they get a command of their own.
+    with_disks = _deleted_by(_teardown_plan(state, cluster, with_disks=True))
+    disks = [resource for key, resource in with_disks.items() if key not in by_command]
+    floating_ips = [ip for ip in _detached_floating_ips(state, found) if clusters.key(ip) not in by_command]
+    by_purge = _by_key([*disks, *floating_ips])
+
+    purge = [commands.teardown(connection, cluster, with_disks=bool(disks))] if by_command or disks else []
+    purge += [commands.release(connection, ip.address) for ip in floating_ips]
+
+    notes = [str(error) for error in (*teardown.errors, *teardown.blockers)]
+    notes += _losses("The teardown", by_command.values())
+    notes += _losses("The purge also", by_purge.values())
+    notes += _notes_on_builder(found)
+    if purge and commands.needs_credentials(connection):
         notes.append(f"Put this run's slipway_credentials in {commands.CREDENTIALS_FILE} first.")
-    resources = _resources(state, cluster_resources)
-    for entry in resources:
-        key = entry["kind"], entry["id"]
-        entry |= {"removed_by_command": key in to_delete, "removed_by_purge": key in further}
-        entry["kept_because"] = reasons.get(key)
     return {
         "cluster": cluster,
-        "resources": resources,
-        **_cost(state, cluster_resources.resources),
-        "command": commands.teardown(connection, cluster, with_disks=False) if to_delete else None,
-        "purge_command": " && ".join(steps) if further else None,
+        "resources": _leftover_resources(_resources(state, found), teardown, by_command, by_purge),
+        **_cost(state, found.resources),
+        "command": commands.teardown(connection, cluster, with_disks=False) if by_command else None,
+        "purge_command": " && ".join(purge) if by_purge else None,
         "notes": notes,
     }
 
 
 def _teardown_plan(state: CloudState, cluster: str, with_disks: bool) -> Plan:
-    """One that is refused removes nothing."""
+    """Plan the cluster's teardown. If it would be refused, the plan has the error and no changes."""
     try:
         options = read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": with_disks})
         plan = plan_teardown(state, options)
@@ -113,7 +127,22 @@ def _teardown_plan(state: CloudState, cluster: str, with_disks: bool) -> Plan:
     return plan
 
 
+def _deleted_by(plan: Plan) -> _ByKey:
+    return _by_key([change.resource for change in plan.deletions.values()])
+
+
+def _by_key(resources: Sequence[Resource]) -> _ByKey:
+    return {clusters.key(resource): resource for resource in resources}
+
+
+def _detached_floating_ips(state: CloudState, found: ClusterResources) -> list[FloatingIP]:
+    """Return the unused floating IPs that Kubernetes allocated, except those that an earlier run tagged to keep."""
+    detached = [ip for ip in found.by_kubernetes if isinstance(ip, FloatingIP) and not ip.target_id]
+    return [ip for ip in detached if not has_decision_tag(state, found.cluster, ip, KEEP)]
+
+
 def _losses(subject: str, to_delete: Collection[Resource]) -> list[str]:
+    """Return a sentence about the disks and one about the floating IPs, because neither can be recovered."""
     notes = []
     if sizes := [volume.size_gb for volume in to_delete if isinstance(volume, Volume)]:
         notes.append(f"{subject} deletes {len(sizes)} disk(s) of {sum(sizes)} GB in all, with the data.")
@@ -122,17 +151,39 @@ def _losses(subject: str, to_delete: Collection[Resource]) -> list[str]:
     return notes
 
 
-def _resources(state: CloudState, cluster_resources: ClusterResources) -> list[Report]:
-    makers = {
-        "slipway": cluster_resources.marked,
-        "kops": cluster_resources.by_kops,
-        "kubernetes": cluster_resources.by_kubernetes,
-    }
-    listed = [*makers.items(), (None, cluster_resources.attached)]
-    return [_resource(state, resource, maker) for maker, resources in listed for resource in resources]
+def _notes_on_builder(found: ClusterResources) -> list[str]:
+    if found.by_kops:
+        return [f"Use kops to remove what kops created. To see its plan: {commands.kops_delete(found.cluster)}"]
+    if not found.marked:
+        return ["Only resources that Kubernetes created name this cluster. Make sure that its servers are gone."]
+    return []
 
 
-def _resource(state: CloudState, resource: Resource, maker: str | None) -> Report:
+def _leftover_resources(
+    resources: Sequence[AuditedResource], teardown: Plan, by_command: _ByKey, by_purge: _ByKey
+) -> list[LeftoverResource]:
+    """Add to each resource which command deletes it, or why teardown keeps it."""
+    reasons = {clusters.key(kept.resource): kept.reason for kept in teardown.kept}
+    leftovers: list[LeftoverResource] = []
+    for resource in resources:
+        key = resource["kind"], resource["id"]
+        leftovers.append(
+            {
+                **resource,
+                "removed_by_command": key in by_command,
+                "removed_by_purge": key in by_purge,
+                "kept_because": reasons.get(key),
+            }
+        )
+    return leftovers
+
+
+def _resources(state: CloudState, found: ClusterResources) -> list[AuditedResource]:
+    by_maker = {"slipway": found.marked, "kops": found.by_kops, "kubernetes": found.by_kubernetes, None: found.attached}
+    return [_resource(state, resource, maker) for maker, resources in by_maker.items() for resource in resources]
+
+
+def _resource(state: CloudState, resource: Resource, maker: str | None) -> AuditedResource:
     price = prices.monthly(state, resource)
     return {
         "kind": resource.kind,
@@ -145,15 +196,18 @@ def _resource(state: CloudState, resource: Resource, maker: str | None) -> Repor
     }
 
 
-def _cost(state: CloudState, resources: Sequence[Resource]) -> Report:
-    billed = [(resource, prices.monthly(state, resource)) for resource in resources if prices.is_billed(resource)]
-    known = [price for _resource, price in billed if price is not None]
+def _cost(state: CloudState, resources: Sequence[Resource]) -> Cost:
+    """Add up the published prices. The sum is None if something is billed and nothing has a published price."""
+    published: list[float] = []
+    unpriced: list[Resource] = []
+    for resource in filter(prices.is_billed, resources):
+        price = prices.monthly(state, resource)
+        if price is None:
+            unpriced.append(resource)
+        else:
+            published.append(price)
     return {
-        "monthly_cost": round(sum(known), 2) if known or not billed else None,
-        "currency": prices.currency(state) if known else None,
-        "unpriced": [
-            {"kind": resource.kind, "name": resource.name, "id": resource.id}
-            for resource, price in billed
-            if price is None
-        ],
+        "monthly_cost": None if unpriced and not published else round(sum(published), 2),
+        "currency": prices.currency(state) if published else None,
+        "unpriced": [{"kind": resource.kind, "name": resource.name, "id": resource.id} for resource in unpriced],
     }

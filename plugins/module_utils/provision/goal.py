@@ -1,33 +1,52 @@
-"""cluster_plan for provision.yml."""
+"""What cluster_plan does for provision.yml."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..engine.plan import Plan
-from ..model.errors import CloudError
+from ..model.errors import CloudError, Failures
 from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
 from ..results import group_results, resource_results
+from ..results.types import PlannedCluster, ProvisionPlanResult
+from ..run.kubeconfig import attach
 from ..run.module_run import ModuleRun
-from ..run.preflight import planned, steps_to_dict
+from ..run.preflight import checked_plan, plan_summary, steps_to_dict
 from .plan import plan_provision
 from .step_options import group_options, network_options
 
 
-def provision_goal(run: ModuleRun, file: ClusterFile, problems: list[CloudError]) -> Plan:
-    problems += provisioning_problems(file)
-    # A bad name must not hide the other problems, nor stand for the resources outside any cluster.
+def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ProvisionPlanResult:
+    """Plan a provision, and return the options of each task that has something to do."""
+    prepare_to_plan_groups(run, file, problems)
+    problems = [*problems, *provisioning_problems(file)]
+    # A bad cluster name reads as empty. The plan is still made, to find the other problems too.
+    # It needs some name, because an empty one would match the resources that belong to no cluster.
     named = file if file.cluster else replace(file, cluster="(unnamed)")
-    steps = planned(run, file, problems, lambda state: plan_provision(state, named), run.wait)
-    run.observer.assume(steps.changes)
-    specs, key = expected_groups(group_options(file))
-    listed, others = run.ask(lambda state: group_results.instance_groups(state, file.cluster, specs, key))
-    run.result |= {
-        "steps": steps_to_dict(steps.options),
+    plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
+    summary = plan_summary(run, file, plan)
+    return {"goal": "provision", **summary, **cluster_after(run, file, plan), "steps": steps_to_dict(plan.options)}
+
+
+def prepare_to_plan_groups(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> None:
+    """Tell the run about the file's groups, network and kubeconfig. A provision and a roll both need them."""
+    run.update_request(groups=group_options(file), network=file.network.existing, subnet=file.network.subnet)
+    if not file.provider:  # this is one of the problems, and there is no cloud to connect to
+        return
+    try:
+        attach(run, file.kubeconfig)
+    except CloudError as error:
+        raise Failures([*problems, error]) from None
+
+
+def cluster_after(run: ModuleRun, file: ClusterFile, plan: Plan) -> PlannedCluster:
+    """Describe the cluster as it will be after the plan. From now on, the run's state includes the plan's changes."""
+    run.observer.assume(plan.changes)
+    specs, public_key = expected_groups(group_options(file))
+    return {
+        **run.ask(lambda state: group_results.instance_groups(state, file.cluster, specs, public_key)),
         "api": run.ask(lambda state: resource_results.api_endpoint(state, file.cluster, file.api)),
         "network": run.ask(lambda state: resource_results.network(state, network_options(file))),
-        "instance_groups": listed,
-        "unmatched": others,
     }
-    return steps

@@ -1,8 +1,9 @@
-"""What the readers say about one cluster, ours or kops'. Pure."""
+"""Builds what the audit and the inventory plugin report about a whole cluster, which kops may have built."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from ..cluster import api, kops, membership, networking
 from ..engine.state import CloudState
@@ -12,27 +13,27 @@ from ..model.marks import Part
 from ..model.resources import DnsRecord, FloatingIP, LoadBalancer, Server, Volume
 from ..options.modules.info import InventoryOptions
 from . import group_results
-from .resource_results import Report
+from .types import ApiEndpoint, ApiStatus, EtcdInfo, EtcdMemberInfo, InventoryCluster, NetworkIds
+
+_KOPS_API_PORT = 443
 
 
-def inventory_clusters(state: CloudState, want: InventoryOptions) -> list[Report]:
-    """Each cluster that has servers, in the form of `provision_result`."""
+def inventory_clusters(state: CloudState, want: InventoryOptions) -> list[InventoryCluster]:
+    """Return each cluster that has servers, in the form of `provision_result`."""
     state.prefetch(Server, FloatingIP, LoadBalancer, DnsRecord, networking.subnet_kind(state), cluster=want.cluster)
-    found = []
+    found: list[InventoryCluster] = []
     for cluster in [want.cluster] if want.cluster else _clusters_with_servers(state):
         members = group_results.any_members(state, cluster)
         if not members:
             continue
-        listed, others = group_results.instance_groups(state, cluster, None, None, members)
-        endpoint = api_ingress(state, cluster) or {}
-        given = {"port": want.api_port, "dns_name": want.dns_name}
+        groups = group_results.instance_groups(state, cluster, None, None, members)
         found.append(
             {
                 "cluster": cluster,
-                "api": endpoint | {name: value for name, value in given.items() if value},
+                "api": _inventory_endpoint(state, cluster, want),
                 "network": _network(state, cluster),
-                "instance_groups": listed,
-                "unmatched": others,
+                "instance_groups": groups["instance_groups"],
+                "unmatched": groups["unmatched"],
                 "ssh_user": want.ssh_user,
                 "warnings": group_results.copy_warnings(state, cluster),
             }
@@ -40,67 +41,91 @@ def inventory_clusters(state: CloudState, want: InventoryOptions) -> list[Report
     return found
 
 
-def api_ingress(state: CloudState, cluster: str) -> Report | None:
-    """The API's balancer or, with none, the only control-plane server, whose port the cloud does not show."""
+def _inventory_endpoint(state: CloudState, cluster: str, want: InventoryOptions) -> ApiEndpoint:
+    """Return the API endpoint. The inventory's options win over what the cloud shows."""
+    unknown: ApiEndpoint = {"address": None, "private_address": None, "port": None, "dns_name": None}
+    shown = api_status(state, cluster) or unknown
+    return {
+        "address": shown["address"],
+        "private_address": shown["private_address"],
+        "port": want.api_port or shown["port"],
+        "dns_name": want.dns_name or shown["dns_name"],
+    }
+
+
+def api_status(state: CloudState, cluster: str) -> ApiStatus | None:
+    """Describe the API's load balancer or, if there is none, the only control-plane server.
+
+    The cloud does not show on which port a server serves the API, so the port is then None.
+    """
     balancer = _api_balancer(state, cluster)
     if balancer:
         balancer = state.detailed(balancer)
         endpoint, status = api.balancer_endpoint(state, balancer), balancer.status
         ports = [listener.port for listener in balancer.listeners]
     else:
-        members = group_results.any_members(state, cluster)
-        servers = [member.server for member in membership.control_plane(members)]
-        if len(servers) != 1:
+        control_plane = membership.control_plane(group_results.any_members(state, cluster))
+        if len(control_plane) != 1:
             return None
-        public = membership.public_addresses(state, servers).get(servers[0].id, "")
-        endpoint, status, ports = api.Endpoint(public, servers[0].private_ip), servers[0].status, []
+        server = control_plane[0].server
+        public_ip = membership.public_addresses(state, [server]).get(server.id, "")
+        endpoint, status = api.Endpoint(public_ip, server.private_ip), server.status
+        ports = []
+    dns_names = [record.name for record in state.owned_by(DnsRecord, cluster, Part.API_DNS_RECORD)]
     return {
         "status": str(status),
         "address": endpoint.address or None,
         "private_address": endpoint.private or None,
-        "addresses": list(filter(None, (endpoint.public, *endpoint.more, endpoint.private))),
-        # kops adds ports for its own services.
-        "port": 443 if 443 in ports else next(iter(ports), None),
-        "dns_name": min(
-            (record.name for record in state.owned_by(DnsRecord, cluster, Part.API_DNS_RECORD)), default=None
-        ),
+        "addresses": [address for address in (endpoint.public, *endpoint.more, endpoint.private) if address],
+        # kops adds listeners for its own services, so the first port may not be the API's.
+        "port": _KOPS_API_PORT if _KOPS_API_PORT in ports else next(iter(ports), None),
+        "dns_name": min(dns_names, default=None),
         "load_balancer": balancer.id if balancer else None,
     }
 
 
-def etcd(state: CloudState, cluster: str) -> list[Report]:
-    """As the volumes show them. Ours are a group's volumes named etcd or etcd-<name>."""
-    held = [(state.capabilities.kops.etcd_member(volume), volume) for volume in kops.resources(state, Volume, cluster)]
-    for volume in state.owned_by(Volume, cluster, Part.VOLUME):
-        if (mark := volume.mark) and mark.name.partition("-")[0] == "etcd":
-            member = names.member(cluster, mark.group, mark.index)
-            held.append((EtcdMember(mark.name.partition("-")[2] or "main", member), volume))
-    found = defaultdict(list)
-    for etcd_member, volume in held:
-        if etcd_member:
-            found[etcd_member.etcd].append(
-                {"name": etcd_member.name, "volume_id": volume.id, "server_id": volume.server_id or None}
-            )
+def etcd(state: CloudState, cluster: str) -> list[EtcdInfo]:
+    """Return the cluster's etcd clusters with their members, as far as its volumes show them."""
+    members: defaultdict[str, list[EtcdMemberInfo]] = defaultdict(list)
+    for member, volume in _etcd_volumes(state, cluster):
+        members[member.etcd].append(
+            {"name": member.name, "volume_id": volume.id, "server_id": volume.server_id or None}
+        )
     return [
-        {"name": name, "members": sorted(found[name], key=lambda item: (item["name"], item["volume_id"]))}
-        for name in sorted(found)
+        {"name": name, "members": sorted(members[name], key=lambda member: (member["name"], member["volume_id"]))}
+        for name in sorted(members)
     ]
 
 
+def _etcd_volumes(state: CloudState, cluster: str) -> Iterator[tuple[EtcdMember, Volume]]:
+    """Yield the volumes that kops tagged for etcd, and the group volumes named `etcd` or `etcd-<name>`."""
+    for volume in kops.resources(state, Volume, cluster):
+        if member := state.capabilities.kops.etcd_member(volume):
+            yield member, volume
+    for volume in state.owned_by(Volume, cluster, Part.VOLUME):
+        if mark := volume.mark:
+            prefix, _dash, etcd_name = mark.name.partition("-")
+            if prefix == "etcd":
+                yield EtcdMember(etcd_name or "main", names.member(cluster, mark.group, mark.index)), volume
+
+
 def _clusters_with_servers(state: CloudState) -> list[str]:
-    ours = {server.mark.cluster for server in state.all(Server) if server.mark and server.mark.cluster}
-    return sorted(ours | kops.clusters(state))
+    marked = {server.mark.cluster for server in state.all(Server) if server.mark and server.mark.cluster}
+    return sorted(marked | kops.clusters(state))
 
 
 def _api_balancer(state: CloudState, cluster: str) -> LoadBalancer | None:
-    ours = api.api_balancer(state, cluster)
-    return ours if ours or membership.members(state, cluster) else kops.api_balancer(state, cluster)
+    """Return the API's load balancer. That of kops counts only if this collection did not build the cluster."""
+    marked = api.api_balancer(state, cluster)
+    if marked or membership.members(state, cluster):
+        return marked
+    return kops.api_balancer(state, cluster)
 
 
-def _network(state: CloudState, cluster: str) -> Report | None:
-    """The cluster's own, or else the one that its API balancer is on."""
+def _network(state: CloudState, cluster: str) -> NetworkIds | None:
+    """Return the cluster's own network, or else the network of its API's load balancer."""
     subnet = networking.own_subnet(state, cluster)
     if subnet is None and (balancer := _api_balancer(state, cluster)):
-        balancer = state.detailed(balancer)
-        subnet = next((subnet for subnet in networking.subnets(state) if subnet.id == balancer.subnet_id), None)
+        subnet_id = state.detailed(balancer).subnet_id
+        subnet = next((subnet for subnet in networking.subnets(state) if subnet.id == subnet_id), None)
     return {"id": subnet.network_id, "subnet_id": subnet.id} if subnet else None

@@ -1,8 +1,8 @@
-"""What modules return about groups of servers. Pure: in check mode, what is not known yet is null."""
+"""Builds what the modules return about groups of servers. In check mode, a value that is not known yet is None."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..cluster import kops, membership
 from ..cluster.copies import Copies, has_own_name
@@ -10,14 +10,16 @@ from ..cluster.membership import Member
 from ..cluster.outdated import Comparison
 from ..engine.placeholders import known
 from ..engine.state import CloudState
+from ..kubernetes.match_nodes import NodeMatches
+from ..kubernetes.model import Node
 from ..model.resources import FloatingIP, Role, Server, Status
 from ..options.groups import GroupSpec
 from ..resources.instance_group.status import group_status
-from .resource_results import Report
+from .types import GroupInfo, InstanceGroupInfoResult, InstanceGroupResult, MemberInfo, MemberName, NodeInfo
 
 
 def any_members(state: CloudState, cluster: str) -> list[Member]:
-    """The members of our cluster of this name, or else of kops'."""
+    """Return the members that carry this collection's marks or, if there are none, those of a kops cluster."""
     state.prefetch(Server, FloatingIP, cluster=cluster)
     return membership.members(state, cluster) or kops.members(state, cluster)
 
@@ -28,40 +30,74 @@ def instance_groups(
     expected: Sequence[GroupSpec] | None,
     public_key: str | None,
     members: Sequence[Member] | None = None,
-) -> tuple[list[Report], list[Report]]:
-    """The expected groups, or all when none are; and the rest. `members` are by default those with our marks."""
+) -> InstanceGroupResult:
+    """Return the expected groups as `instance_groups`, and the cluster's other groups as `unmatched`.
+
+    If `expected` is None, every group that has a name is expected. By default, `members` are the servers that carry
+    this collection's marks.
+    """
     state.prefetch(Server, FloatingIP, cluster=cluster)
-    all_members = [
-        member for member in (membership.members(state, cluster) if members is None else members) if member.is_counted
-    ]
-    public = membership.public_addresses(state, [member.server for member in all_members])
-    present = membership.by_group(all_members)
+    if members is None:
+        members = membership.members(state, cluster)
+    counted = [member for member in members if member.is_counted]
+    public_ips = membership.public_addresses(state, [member.server for member in counted])
+    by_group = membership.by_group(counted)
+    if expected is None:
+        expected = [GroupSpec(name=name) for name in by_group if name]
+    expected_names = {spec.name for spec in expected}
+    unmatched = [GroupSpec(name=name) for name in by_group if name not in expected_names]
 
-    def report(spec: GroupSpec) -> Report:
-        return _group(state, spec, present.pop(spec.name, []), public, public_key)
+    def describe(spec: GroupSpec) -> GroupInfo:
+        return _group(state, spec, by_group.get(spec.name, []), public_ips, public_key)
 
-    specs = [GroupSpec(name=name) for name in present if name] if expected is None else expected
-    listed = [report(spec) for spec in specs]
-    return listed, [report(GroupSpec(name=name)) for name in list(present)]
+    return {
+        "instance_groups": [describe(spec) for spec in expected],
+        "unmatched": [describe(spec) for spec in unmatched],
+    }
+
+
+def with_nodes(groups: InstanceGroupResult, matches: NodeMatches | None) -> InstanceGroupInfoResult:
+    """Fill in each member's Node, and list what has no match. `matches` is None if the Nodes were not read."""
+    if matches is None:
+        return {**groups, "members_without_node": None, "nodes_without_member": None}
+    without_node: list[MemberName] = []
+    for member in members_of(groups):
+        if node := matches.nodes.get(member["id"] or ""):
+            member["node"] = _node(node)
+        elif member["role"] != Role.BASTION:
+            without_node.append({"id": member["id"], "name": member["name"]})
+    without_member = [_node(node) for node in sorted(matches.unmatched, key=lambda node: node.name)]
+    return {**groups, "members_without_node": without_node, "nodes_without_member": without_member}
+
+
+def members_of(groups: InstanceGroupResult) -> list[MemberInfo]:
+    """Return the members of all groups, expected or not."""
+    return [member for group in (*groups["instance_groups"], *groups["unmatched"]) for member in group["members"]]
 
 
 def copy_warnings(state: CloudState, cluster: str) -> list[str]:
-    """For the readers, which have no plan in which to report servers that may be copies."""
-    groups = membership.by_group(membership.members(state, cluster)).items()
-    return [str(doubt.error) for name, found in groups for doubt in _copies(state, GroupSpec(name), found).doubts]
+    """Return a warning for each server that may be a copy of a member.
+
+    This is for the modules that only read. The others report such servers in their plan.
+    """
+    warnings = []
+    for name, members in membership.by_group(membership.members(state, cluster)).items():
+        warnings += [str(doubt.error) for doubt in _copies(state, GroupSpec(name), members).doubts]
+    return warnings
 
 
 def _copies(state: CloudState, spec: GroupSpec, members: Sequence[Member]) -> Copies:
-    """The servers of kops have no numbers."""
+    """Find the servers that share a member's number. Those of kops are left out, because they have no numbers."""
     sized = GroupSpec(name=spec.name, count=spec.count, min_size=spec.min_size, max_size=spec.max_size)
     return group_status(sized, [member for member in members if member.server.mark], None, state=state).copies
 
 
 def _group(
-    state: CloudState, spec: GroupSpec, members: Sequence[Member], public: dict[str, str], public_key: str | None
-) -> Report:
+    state: CloudState, spec: GroupSpec, members: Sequence[Member], public_ips: Mapping[str, str], public_key: str | None
+) -> GroupInfo:
     comparison = Comparison(state, spec, public_key)
-    # A copy under another name is no member, so no installer may run on it. The id tells namesakes apart.
+    # A copy under another name is not a member, so no installer may run on it.
+    # A copy under the same name is listed, and its id tells it from the original.
     left_out = {member.server.id for member in _copies(state, spec, members).extra if not has_own_name(member)}
     members = [member for member in members if member.server.id not in left_out]
     target = spec.target_size(len(members))
@@ -77,11 +113,11 @@ def _group(
         "target_size": target,
         "min_size": target if spec.min_size is None else spec.min_size,
         "max_size": target if spec.max_size is None else spec.max_size,
-        "members": [_member(member, public, outdated(member)) for member in members],
+        "members": [_member(member, public_ips, outdated(member)) for member in members],
     }
 
 
-def _member(member: Member, public: dict[str, str], outdated: list[str]) -> Report:
+def _member(member: Member, public_ips: Mapping[str, str], outdated: list[str]) -> MemberInfo:
     server = member.server
     return {
         "id": known(server.id),
@@ -89,11 +125,21 @@ def _member(member: Member, public: dict[str, str], outdated: list[str]) -> Repo
         "status": str(server.status),
         "role": str(member.role),
         "private_ip": known(server.private_ip),
-        "public_ip": known(public.get(server.id, "")),
+        "public_ip": known(public_ips.get(server.id, "")),
         "zone": known(server.zone),
         "created": known(server.created),
         "ssh_user": member.mark.attributes.get("user"),
         "up_to_date": not outdated and server.status is not Status.ERROR,
         "outdated_fields": outdated,
         "node": None,
+    }
+
+
+def _node(node: Node) -> NodeInfo:
+    return {
+        "name": node.name,
+        "ready": node.ready,
+        "schedulable": node.schedulable,
+        "version": node.version,
+        "provider_id": node.provider_id,
     }

@@ -1,29 +1,42 @@
-"""What modules return about the account. Pure: in check mode, what is not known yet is null."""
+"""Builds what the modules return about single resources. In check mode, a value that is not known yet is None."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from ..cluster import api, networking
 from ..engine import diff
 from ..engine.placeholders import known
+from ..engine.plan import Plan
+from ..engine.queries import dns_records_in
 from ..engine.state import CloudState
 from ..model.marks import Part
-from ..model.resources import Firewall, FloatingIP, LoadBalancer, Network, Router, RouterInterface
+from ..model.resources import Firewall, FloatingIP, HealthCheck, Listener, Network, Router, RouterInterface
 from ..options.cluster_file import ApiSpec
+from ..options.modules.dns_record import DnsRecordOptions
+from ..options.modules.floating_ip import FloatingIPOptions
+from ..options.modules.load_balancer import LoadBalancerOptions
 from ..options.modules.network import NetworkOptions
-from ..resources.floating_ip import holder
+from ..resources.floating_ip import find_address, find_target, holder
+from ..resources.load_balancer.plan import find_balancer
+from .types import (
+    ApiEndpoint,
+    DnsRecordInfo,
+    FirewallInfo,
+    FloatingIPInfo,
+    HealthCheckInfo,
+    ListenerInfo,
+    LoadBalancerInfo,
+    NetworkInfo,
+)
 
-Report = dict[str, Any]
 
-
-def network(state: CloudState, want: NetworkOptions) -> Report | None:
+def network(state: CloudState, want: NetworkOptions) -> NetworkInfo | None:
+    """Return the network that the options name, with its subnet and its router, or None if it does not exist."""
     subnet = networking.find_subnet(state, want.cluster, want.existing, want.subnet)
     found = state.by_id(Network, subnet.network_id) if subnet else None
     if subnet is None or found is None:
         return None
-    links = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
-    router = state.by_id(Router, links[0]) if links else None
+    router_ids = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
+    router = state.by_id(Router, router_ids[0]) if router_ids else None
     return {
         "id": known(found.id),
         "name": found.name,
@@ -37,22 +50,31 @@ def network(state: CloudState, want: NetworkOptions) -> Report | None:
     }
 
 
-def firewalls(state: CloudState, cluster: str) -> list[Report]:
-    return [
-        {
-            "id": known(firewall.id),
-            "name": firewall.name,
-            "group": known(firewall.mark.group if firewall.mark else ""),
-            "zone": known(firewall.zone),
-            "rules": diff.plain(firewall.rules),
-        }
-        for firewall in sorted(
-            state.owned_by(Firewall, cluster, Part.FIREWALL), key=lambda firewall: (firewall.name, firewall.zone)
-        )
-    ]
+def firewalls(state: CloudState, cluster: str) -> list[FirewallInfo]:
+    """Return the cluster's own firewalls, sorted by name and zone."""
+    owned = state.owned_by(Firewall, cluster, Part.FIREWALL)
+    return [_firewall(firewall) for firewall in sorted(owned, key=lambda firewall: (firewall.name, firewall.zone))]
 
 
-def floating_ip(state: CloudState, ip: FloatingIP) -> Report:
+def _firewall(firewall: Firewall) -> FirewallInfo:
+    return {
+        "id": known(firewall.id),
+        "name": firewall.name,
+        "group": known(firewall.mark.group) if firewall.mark else None,
+        "zone": known(firewall.zone),
+        "rules": diff.plain(firewall.rules),
+    }
+
+
+def floating_ip(state: CloudState, want: FloatingIPOptions, applied: Plan) -> FloatingIPInfo | None:
+    """Return the floating IP that the plan changed, or else the one that the options name.
+
+    The plan comes first, because a floating IP that was just detached is no longer found by its target.
+    """
+    changed = state.by_id(FloatingIP, applied.changes[0].resource.id) if applied.changes else None
+    ip = changed or find_address(state, want, find_target(state, want))
+    if ip is None:
+        return None
     return {
         "id": known(ip.id),
         "address": known(ip.address),
@@ -61,22 +83,69 @@ def floating_ip(state: CloudState, ip: FloatingIP) -> Report:
     }
 
 
-def load_balancer(state: CloudState, balancer: LoadBalancer) -> Report:
+def load_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancerInfo | None:
+    """Return the load balancer that the options name, or None if it does not exist or is to be absent."""
+    found = find_balancer(state, want) if want.state == "present" else None
+    with_listeners = state.with_details([found]) if found else []
+    if not with_listeners:
+        return None
+    balancer = with_listeners[0]
     endpoint = api.balancer_endpoint(state, balancer)
+    is_public = endpoint.public or balancer.public
     addresses = [known(address) for address in (endpoint.public, *endpoint.more, endpoint.private)]
-    listeners = [diff.plain(listener) for listener in balancer.listeners]
     return {
         "id": known(balancer.id),
         "name": balancer.name,
         "status": str(balancer.status),
-        "address": known(endpoint.public if endpoint.public or balancer.public else endpoint.private),
+        "address": known(endpoint.public if is_public else endpoint.private),
         "addresses": [address for address in addresses if address],
         "private_address": known(endpoint.private),
-        "listeners": listeners,
+        "listeners": [_listener(listener) for listener in balancer.listeners],
     }
 
 
-def api_endpoint(state: CloudState, cluster: str, spec: ApiSpec) -> Report:
+def _listener(listener: Listener) -> ListenerInfo:
+    return {
+        "port": listener.port,
+        "target_port": listener.target_port,
+        "protocol": str(listener.protocol),
+        "algorithm": str(listener.algorithm),
+        "proxy_protocol": listener.proxy_protocol,
+        "allowed_cidrs": diff.plain(listener.allowed_cidrs),
+        "health_check": _health_check(listener.health_check) if listener.health_check else None,
+        "backends": diff.plain(listener.backends),
+    }
+
+
+def _health_check(check: HealthCheck) -> HealthCheckInfo:
+    return {
+        "protocol": str(check.protocol),
+        "path": check.path,
+        "interval": check.interval,
+        "timeout": check.timeout,
+        "retries": check.retries,
+    }
+
+
+def dns_record(state: CloudState, want: DnsRecordOptions) -> DnsRecordInfo | None:
+    """Return the cluster's records of this name as one entry, or None if it has none."""
+    if not want.zone:
+        return None
+    records = state.read(dns_records_in(want.zone))
+    owned = [record for record in records if record.name == want.name and record.belongs_to(want.cluster)]
+    if not owned:
+        return None
+    addresses = [known(record.value) for record in owned]
+    return {
+        "name": owned[0].name,
+        "zone": want.zone,
+        "addresses": sorted(address for address in addresses if address),
+        "ttl": owned[0].ttl,
+    }
+
+
+def api_endpoint(state: CloudState, cluster: str, spec: ApiSpec) -> ApiEndpoint:
+    """Return where clients reach the Kubernetes API that the cluster file describes."""
     endpoint = api.endpoint(state, cluster, spec)
     return {
         "address": known(endpoint.address),

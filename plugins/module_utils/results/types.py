@@ -303,7 +303,7 @@ class ClusterInfoResult(AuditReport):
 
 
 class ClusterTeardownResult(TypedDict):
-    kept: list[ResourceEntry]
+    """It has no keys of its own."""
 
 
 class FloatingIPLists(TypedDict):

@@ -1,7 +1,8 @@
-"""Carries out one step of a roll, for the instance_group module."""
+"""Carries out one step of a roll, for the module instance_group."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
@@ -22,47 +23,51 @@ from .step import plan_roll_step, reasons_to_wait
 
 
 def run_roll_step(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> None:
+    """Wait until the cluster is healthy enough for the step, and then make its changes."""
     if want.state == "absent" or want.delete or want.detach or want.replace or want.prune:
         raise CloudError("roll_step", "it comes with state: absent, delete, detach, replace or prune", "Give it alone")
-    run.result.setdefault("plan", [])
     if step.leave_etcd:
-        leave_etcd(run, want, step)
+        _leave_etcd(run, want, step)
         return
     if want.kubeconfig and not run.check_mode:
-        _await_nodes(run, want, step)
+        _wait_for_nodes(run, want, step)
     run.converge(lambda state: plan_roll_step(state, want, step))
 
 
-def _await_nodes(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> None:
-    """Only Kubernetes is polled. What has not cleared in time is left for the planner to refuse."""
+def _wait_for_nodes(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> None:
+    """Poll Kubernetes until the Nodes allow the step, for at most `ready_timeout`. The cloud is read only once.
+
+    A timeout is not an error here. The planner refuses the step afterwards, and says why.
+    """
 
     def waiting_for(state: CloudState) -> str | None:
-        found = reasons_to_wait(NodeHealth(state, want), step)
-        return next((f"blocked by {error.subject}: {error.cause}" for error in found), None)
+        return _first_blocker(reasons_to_wait(NodeHealth(state, want), step))
 
-    def with_all_it_needs(state: CloudState) -> CloudState:
+    def with_servers(state: CloudState) -> CloudState:
         state.prefetch(Server, FloatingIP, Port, cluster=want.cluster)
         return state
 
-    def read() -> CloudState:
+    if not run.ask(waiting_for):
+        return
+    first_state = run.ask(with_servers)
+
+    def read_kubernetes_again() -> CloudState:
         fresh = {Query(kind): run.cloud.read(Query(kind)) for kind in (Node, ApiServer)}
-        return replace(first, seen={**first.seen, **fresh})
+        return replace(first_state, seen={**first_state.seen, **fresh})
 
-    if run.ask(waiting_for):
-        first, runtime = run.ask(with_all_it_needs), run.cloud.runtime
-        runtime.watcher.until(
-            "nodes", read, waiting_for, f"Group {step.group!r}", "", want.ready_timeout / runtime.deadline.pace
-        )
-        run.observer.invalidate()
+    runtime = run.cloud.runtime
+    max_wait = want.ready_timeout / runtime.deadline.pace
+    runtime.watcher.until("nodes", read_kubernetes_again, waiting_for, f"Group {step.group!r}", "", max_wait)
+    run.observer.invalidate()
 
 
-def leave_etcd(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> None:
+def _leave_etcd(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> None:
+    """Remove the old servers' members from etcd, after waiting until etcd can do without them."""
     leave, runtime = step.leave_etcd, run.cloud.runtime
     if leave is None or not want.kubeconfig:
         raise CloudError("roll_step", "leave_etcd reaches etcd through the Kubernetes API", "Give kubeconfig")
     client = cast(Nodes, run.cloud.adapters[Node]).client
-    added = (adapter(runtime, client, want.ready_timeout) for adapter in (EtcdMembers, K3sEtcdMembers))
-    run.cloud.adapters = {**run.cloud.adapters, **{adapter.kind: adapter for adapter in added}}
+    run.add_adapters(adapter(runtime, client, want.ready_timeout) for adapter in (EtcdMembers, K3sEtcdMembers))
 
     def planner(state: CloudState) -> Plan:
         return plan_leave_etcd(state, want, leave)
@@ -70,14 +75,17 @@ def leave_etcd(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> No
     def waiting_for() -> str | None:
         run.observer.invalidate()
         try:
-            errors = run.ask(planner).errors
+            return _first_blocker(run.ask(planner).errors)
         except EtcdctlFailed as error:
-            errors = [error]
-        return next((f"blocked by {error.subject}: {error.cause}" for error in errors), None)
+            return _first_blocker([error])
 
-    # A successor's Node can be Ready before its etcd is. The planner refuses what has not cleared in time.
+    # A new server's Node can be Ready before its etcd member is. After a timeout, the planner refuses the step.
     if not run.check_mode and waiting_for():
-        runtime.watcher.until(
-            "etcd", waiting_for, lambda text: text, "etcd", "", want.ready_timeout / runtime.deadline.pace
-        )
+        max_wait = want.ready_timeout / runtime.deadline.pace
+        runtime.watcher.until("etcd", waiting_for, lambda text: text, "etcd", "", max_wait)
     run.converge(planner)
+
+
+def _first_blocker(errors: Iterable[CloudError]) -> str | None:
+    """Return the first error as a progress message, or None if there is nothing to wait for."""
+    return next((f"blocked by {error.subject}: {error.cause}" for error in errors), None)

@@ -1,8 +1,10 @@
-"""How a task gets at a cluster's Kubernetes API. Without a kubeconfig, its kinds read as empty lists."""
+"""Connects a module to a cluster's Kubernetes API. Without a kubeconfig, Nodes and Services read as empty lists."""
 
 from __future__ import annotations
 
-from ..engine.adapter import Cloud
+from typing import Any
+
+from ..engine.adapter import Adapter
 from ..kubernetes.adapters import ApiServers, Nodes, Permissions, Pods, Services
 from ..kubernetes.client import KubernetesClient, NoAnswer
 from ..kubernetes.kubeconfig import Kubeconfig
@@ -13,21 +15,25 @@ from .module_run import ModuleRun
 
 
 def attach(run: ModuleRun, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_WAIT_SECONDS) -> None:
-    """Let the job's planners read and change Nodes and read Services. The kubeconfig is opened when they first do."""
+    """Let the run read and change Nodes, and read Services. The kubeconfig is opened when it is first needed."""
     if kubeconfig:
-        _add_adapters(run.cloud, _client(run, kubeconfig), drain_seconds)
+        run.add_adapters(_adapters(run, _client(run, kubeconfig), drain_seconds))
 
 
 def attach_if_reachable(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
-    """For a task that only reads. Attach and read these kinds now; if the API server does not give them, warn.
+    """Read these kinds from the API server now, and return whether that worked. This is for modules that only read.
 
-    `otherwise` is the warning's last sentence. A kubeconfig that cannot be used at all is still an error.
+    Any error of the API server becomes a warning, whose last sentence is `otherwise`. A kubeconfig that cannot be used
+    at all is still an error.
     """
     return _attach_and_read(run, kubeconfig, kinds, CloudError, otherwise)
 
 
 def attach_if_it_answers(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
-    """The same for a task that deletes. Only an API server that does not answer is a warning; a refusal is an error."""
+    """Read these kinds from the API server now, and return whether that worked. This is for modules that delete.
+
+    If the API server does not answer, that is a warning, whose last sentence is `otherwise`. A refusal is an error.
+    """
     return _attach_and_read(run, kubeconfig, kinds, NoAnswer, otherwise)
 
 
@@ -40,13 +46,11 @@ def _attach_and_read(
 ) -> bool:
     if not kubeconfig:
         return False
-    without, client = run.cloud.adapters, _client(run, kubeconfig)
+    client = _client(run, kubeconfig)
     client.open()
-    _add_adapters(run.cloud, client, DEFAULT_WAIT_SECONDS)
     try:
-        run.ask(lambda state: state.prefetch(*kinds))
+        run.add_adapters(_adapters(run, client, DEFAULT_WAIT_SECONDS), read_now=kinds)
     except tolerated as error:
-        run.cloud.adapters = without
         run.warn(f"{error} {otherwise}")
         return False
     return True
@@ -56,7 +60,7 @@ def _client(run: ModuleRun, kubeconfig: Kubeconfig) -> KubernetesClient:
     return KubernetesClient(kubeconfig, run.params.get("kube_context"), run.cloud.runtime)
 
 
-def _add_adapters(cloud: Cloud, client: KubernetesClient, drain_seconds: float) -> None:
-    readers = (adapter(cloud.runtime, client) for adapter in (Pods, Permissions, Services, ApiServers))
-    adapters = (Nodes(cloud.runtime, client, drain_seconds), *readers)
-    cloud.adapters = {**cloud.adapters, **{adapter.kind: adapter for adapter in adapters}}
+def _adapters(run: ModuleRun, client: KubernetesClient, drain_seconds: float) -> list[Adapter[Any]]:
+    runtime = run.cloud.runtime
+    readers = [adapter(runtime, client) for adapter in (Pods, Permissions, Services, ApiServers)]
+    return [Nodes(runtime, client, drain_seconds), *readers]

@@ -12,10 +12,11 @@ _MOST_LISTED = 30
 
 
 def warn_if_no_cluster(run: ModuleRun, cluster: str, kubernetes_name: str | None = None) -> list[str]:
-    """Returns the warning too, as the lines for a plan or a report."""
+    """Warn if no cluster has this name. Return the warning in a list, for a plan or a report, or an empty list."""
     if run.ask(lambda state: cluster_servers(state, cluster, kubernetes_name)):
         return []
-    if not {cluster, kubernetes_name}.isdisjoint(_clusters(run) or ()):
+    existing = _clusters(run) or []
+    if cluster in existing or kubernetes_name in existing:
         return []
     warning = f"There is no cluster {cluster!r} on {run.place}. {other_clusters(run)}."
     run.warn(warning)
@@ -23,6 +24,7 @@ def warn_if_no_cluster(run: ModuleRun, cluster: str, kubernetes_name: str | None
 
 
 def other_clusters(run: ModuleRun) -> str:
+    """Return a sentence that names the clusters that do exist, without its full stop."""
     clusters = _clusters(run)
     if clusters is None:
         return "The credentials cannot list the clusters that are there"
@@ -32,6 +34,8 @@ def other_clusters(run: ModuleRun) -> str:
 
 
 def _clusters(run: ModuleRun) -> list[str] | None:
+    """Return the names of all clusters, or None if they cannot be listed."""
+
     def every_cluster(state: CloudState) -> list[str]:
         state.prefetch(*MARKED_KINDS)
         return discovery.clusters(state)

@@ -1,48 +1,84 @@
-"""What every goal of cluster_plan does before it answers."""
+"""The parts of cluster_plan that all its goals share: check the plan, describe it, and save it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ..engine import diff
 from ..engine.plan import Plan
+from ..engine.progress import printable
 from ..engine.state import CloudState
 from ..model.errors import CloudError, Failures
 from ..model.resources import LoadBalancer
-from ..options.cluster_file import ClusterFile
+from ..options.cluster_file import PREFIX, ClusterFile
 from ..options.modules.firewall import FirewallOptions
+from ..options.output_files import write_output
 from ..options.saved_plan import SavedPlan
 from ..options.sections import to_dict
+from ..results.change_results import kept_entries, plan_entries, without_running_deletions
+from ..results.types import PlanSummary, TaskOptions
+from ..safety import openings
 from ..safety.approval import permissions
-from ..safety.openings import notices
+from .cluster_file import SAVE_PLAN
 from .module_run import ModuleRun
 
 P = TypeVar("P", bound=Plan)
 
 
-def planned(
-    run: ModuleRun, file: ClusterFile, problems: list[CloudError], planner: Callable[[CloudState], P], wait: bool
+def checked_plan(
+    run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError], planner: Callable[[CloudState], P], wait: bool
 ) -> P:
-    """Plan, and raise the file's problems and all refusals together. The result gets the plan in its saved form."""
+    """Make a plan and check it. The file's problems and the plan's errors are raised together."""
     if not file.provider:
         raise Failures(problems)
     try:
         plan = run.observer.plan(planner, wait and not problems)
     except CloudError as error:
         raise Failures([*problems, error]) from None
-    if problems:  # a plan from a file with mistakes says nothing about what the user meant
+    if problems:
+        # The check for dangerous changes is skipped: a file with mistakes does not say what the user meant.
         replace(plan, errors=[*problems, *plan.errors]).raise_errors()
     run.check(plan)
-    binding = binding_plan(run, plan, run.params["goal"])
-    run.result["binding_plan"] = binding.as_data()
-    run.result["saved_plan"] = replace(binding, is_from_this_run=False).as_data()
-    run.result["notices"] = run.ask(lambda state: notices(state, plan.changes, run.request))
     return plan
 
 
+def plan_summary(
+    run: ModuleRun, file: ClusterFile, plan: Plan, notices: Sequence[str] = (), batch_labels: Sequence[str] = ()
+) -> PlanSummary:
+    """Return the keys that cluster_plan returns for every goal, and give the plan's warnings.
+
+    Call this before `Observer.assume`, because it compares the plan with the cloud as it is now.
+    """
+    binding = binding_plan(run, plan, run.request.goal)
+    all_notices = [*run.ask(lambda state: openings.notices(state, plan.changes, run.request)), *notices]
+    heading = run.place.heading(file.cluster)
+    changes = without_running_deletions(plan.changes) if run.request.is_removal else plan.changes
+    entries, kept = plan_entries(changes), kept_entries(plan.kept)
+    *table, totals = diff.lines(entries, kept)
+    lines = [printable(line) for line in (heading, *batch_labels, *table, *(f"! {n}" for n in all_notices), totals)]
+    run.warn(*plan.warnings, *map(str, plan.blockers))
+    summary: PlanSummary = {
+        # In a real run, the later tasks make the changes and report them.
+        "changed": run.check_mode and bool(changes),
+        "place": heading,
+        "plan": plan_entries(changes),
+        "kept": kept_entries(plan.kept),
+        "lines": lines,
+        "notices": all_notices,
+        "saved_plan": replace(binding, is_from_this_run=False).as_data(),
+        "binding_plan": binding.as_data(),
+        "cluster_file": to_dict(file, PREFIX),
+    }
+    if run.diff and run.check_mode:
+        summary["diff"] = {"prepared": "\n".join(lines) + "\n"}
+    return summary
+
+
 def binding_plan(run: ModuleRun, plan: Plan, goal: str) -> SavedPlan:
-    """The plan to which the rest of this run is held."""
+    """Return the plan that limits the rest of this run. A later task may make only the dangerous changes in it."""
     request = run.request
     allows_new_leftovers = goal == "teardown" and request.approved is None
     created = [change.resource for change in plan.changes if change.before is None]
@@ -58,11 +94,17 @@ def binding_plan(run: ModuleRun, plan: Plan, goal: str) -> SavedPlan:
     )
 
 
-def steps_to_dict(steps: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of the later tasks, as plain data."""
+def save_plan(path: str, summary: PlanSummary) -> None:
+    """Write the file of `slipway_save_plan`. Its `lines` are for the person who approves it, and are not read back."""
+    text = json.dumps({**summary["saved_plan"], "lines": summary["lines"]}, indent=2, ensure_ascii=False)
+    write_output(SAVE_PLAN, path, text + "\n")
+
+
+def steps_to_dict(steps: Mapping[str, Any]) -> dict[str, TaskOptions]:
+    """Return the options of each later task as plain data."""
     result = {step: to_dict(options) for step, options in steps.items()}
     for step, options in steps.items():
-        # The plan has passed the check, and the firewall module would take [] for a key that was left empty.
+        # The firewall module would take [] for a key that was left empty by mistake. This plan has passed that check.
         if isinstance(options, FirewallOptions) and options.api and not options.api.allowed_cidrs:
             result[step]["api"]["allowed_cidrs"] = None
     return result

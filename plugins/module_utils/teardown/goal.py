@@ -2,32 +2,52 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ..engine.plan import Plan
 from ..model.errors import CloudError, Failures
 from ..model.resources import FloatingIP
 from ..options.cluster_file import PREFIX, ClusterFile
 from ..options.modules.cleanup import TeardownOptions
 from ..options.sections import InvalidKey, has_bad_value_in, to_dict
+from ..results.types import TaskOptions, TeardownPlanResult
 from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
-from ..run.preflight import planned
-from .cleanup import writes
-from .plan import check_confirmation, plan_teardown, released_addresses
-from .run import read_services_if_needed
+from ..run.preflight import checked_plan, plan_summary
+from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
+from .read_services import read_services_if_needed
 
-_API_ADDRESS = f"{PREFIX}api.address"  # teardown keeps this address, so it must be readable
+_KEYS_FOR_BUILDING = tuple(PREFIX + name for name in ("groups", "network", "api", "ssh"))
+_API_ADDRESS = f"{PREFIX}api.address"
 
 
-def teardown_goal(run: ModuleRun, file: ClusterFile, problems: list[CloudError]) -> Plan:
-    # A cluster can be removed whatever has become of the keys that only build it.
-    building = tuple(PREFIX + name for name in ("groups", "network", "api", "ssh"))
-    problems[:] = [
-        error
-        for error in problems
-        if not has_bad_value_in(error, building) or (isinstance(error, InvalidKey) and error.path == _API_ADDRESS)
-    ]
+def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownPlanResult:
+    """Plan a teardown, and return the options of each task that has something to do."""
+    want = _checked_options(run, file, problems)
+    want = replace(want, keep=(*want.keep, *_api_floating_ip_ids(run, file)))
+    run.update_request(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
+    service_info = read_services_if_needed(run, want, file.kubeconfig)
+    plan = checked_plan(run, file, (), lambda state: plan_teardown(state, want, service_info), wait=False)
+    notices = [] if plan.changes else warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
+    if run.check_mode and (addresses := released_addresses(plan)):
+        plan.warn(
+            f"Teardown releases {', '.join(addresses)}. A released address cannot be recovered. "
+            "To keep one, add it to slipway_keep; to keep all, add floating_ips."
+        )
+    # The plan may keep a resource because a Service asks for that. The later tasks must not delete it
+    # only because the API server has stopped answering in the meantime.
+    task_options = replace(want, require_services=service_info.is_alive)
+    return {
+        "goal": "teardown",
+        **plan_summary(run, file, plan, notices),
+        "steps": _steps(plan, task_options),
+        "options": to_dict(task_options),
+        "asks_services": service_info.is_alive,
+    }
+
+
+def _checked_options(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownOptions:
+    """Return the teardown's options, or raise the problems of the file and of the confirmation together."""
     want = TeardownOptions(
         cluster=file.cluster,
         kubernetes_name=file.kubernetes_name,
@@ -36,36 +56,45 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: list[CloudError])
         delete_data_volumes=file.delete_data_volumes,
         confirm=file.confirm,
     )
+    errors = [problem for problem in problems if _stops_teardown(problem)]
+    # Check mode needs no confirmation, but it reports a wrong one.
     if file.cluster and (file.confirm or not run.check_mode):
         try:
             check_confirmation(want)
         except CloudError as error:
-            problems.append(error)
-    if problems:
-        raise Failures(problems)
-    if file.api.address:
-        # Naming an address makes it the user's own, even one that we allocated. By id, or its balancer would stay too.
-        allocated = run.ask(lambda state: state.owned_by(FloatingIP, file.cluster))
-        want = replace(want, keep=(*want.keep, *(ip.id for ip in allocated if ip.address == file.api.address)))
-    run.declare(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
-    service_info = read_services_if_needed(run, want, file.kubeconfig)
-    plan = planned(run, file, problems, lambda state: plan_teardown(state, want, service_info), wait=False)
-    if not plan.changes:
-        run.result["notices"] = warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
-    steps = run.result["steps"] = {}
-    # What this plan spares on the Services' word must not go because they are silent a moment later.
-    want = replace(want, require_services=service_info.is_alive)
-    run.result |= {"options": to_dict(want), "asks_services": service_info.is_alive}
+            errors.append(error)
+    if errors:
+        raise Failures(errors)
+    return want
+
+
+def _stops_teardown(problem: CloudError) -> bool:
+    """Return whether a problem in the file matters. A bad value in a key that only builds the cluster does not."""
+    if isinstance(problem, InvalidKey) and problem.path == _API_ADDRESS:
+        return True  # teardown keeps this address, so it must be able to read it
+    return not has_bad_value_in(problem, _KEYS_FOR_BUILDING)
+
+
+def _api_floating_ip_ids(run: ModuleRun, file: ClusterFile) -> list[str]:
+    """Return the id of the floating IP that `slipway_api.address` names, if this collection allocated it.
+
+    An address that the file names belongs to the user, so teardown keeps it. It is kept by its id, because an address
+    on the keep list would keep its load balancer too.
+    """
+    if not file.api.address:
+        return []
+    allocated = run.ask(lambda state: state.owned_by(FloatingIP, file.cluster))
+    return [ip.id for ip in allocated if ip.address == file.api.address]
+
+
+def _steps(plan: TeardownPlan, want: TeardownOptions) -> dict[str, TaskOptions]:
+    steps = {}
     if plan.first_changes:
         steps["power_off"] = to_dict(replace(want, state="stopped"))
     if plan.balancer_cleanup:
-        # The addresses are noted, and cluster_teardown waits for the balancers while the servers go.
+        # This step does not wait. It tags the floating IPs, so cluster_teardown can find them later,
+        # and cluster_teardown waits for the load balancers while it deletes the servers.
         steps["lb_cleanup"] = {**to_dict(plan.balancer_cleanup), "wait": False}
     if plan.changes or plan.blockers:
         steps["cluster_teardown"] = to_dict(want)
-    if run.check_mode and (addresses := released_addresses(plan)):
-        plan.warn(
-            f"Teardown releases {', '.join(addresses)}. A released address cannot be recovered. "
-            "To keep one, add it to slipway_keep; to keep all, add floating_ips."
-        )
-    return replace(plan, changes=writes(plan.changes))
+    return steps

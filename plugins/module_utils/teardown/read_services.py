@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from ..cluster.discovery import cluster_servers
+from ..cluster import membership
+from ..cluster.discovery import cluster_servers, is_running
 from ..cluster.nodes import match_cluster_nodes
 from ..engine.state import CloudState
 from ..kubernetes.kubeconfig import Kubeconfig
 from ..kubernetes.model import Node, Service
 from ..model import ccm
-from ..model.resources import Server
-from ..options.modules.cleanup import CleanupOptions
+from ..model.errors import CloudError
+from ..model.resources import LoadBalancer, Role, Server
+from ..options.modules.cleanup import CleanupOptions, TeardownOptions
 from ..run.kubeconfig import attach_if_it_answers
 from ..run.module_run import ModuleRun
 from .services import NO_SERVICE_INFO, ServiceInfo
@@ -29,6 +31,32 @@ def read_services(run: ModuleRun, want: CleanupOptions, kubeconfig: Kubeconfig |
     return service_info
 
 
+def read_services_if_needed(run: ModuleRun, want: TeardownOptions, kubeconfig: Kubeconfig | None) -> ServiceInfo:
+    """Read the cluster's Services, unless the cloud shows that its API server cannot answer or has nothing to add.
+
+    So a second run does not wait for an API server that the first run has stopped.
+    """
+    if not (kubeconfig and run.ask(lambda state: _is_worth_asking(state, want.cluster))):
+        return NO_SERVICE_INFO
+    service_info = read_services(run, want, kubeconfig)
+    if want.require_services and not service_info.is_alive:
+        cause = "its API server does not answer, so load balancers that a Service asks to keep could be deleted"
+        raise CloudError(f"Cluster {want.cluster!r}", cause, "Run again when it answers, or without the kubeconfig")
+    return service_info
+
+
+def _is_worth_asking(state: CloudState, cluster: str) -> bool:
+    state.prefetch(Server, LoadBalancer)
+    servers = state.owned_by(Server, cluster)
+    if not servers:
+        # Another tool may have built the cluster. Its Services matter only if a CCM has created some load balancer.
+        return any(map(state.capabilities.ccm.owner_of, state.all(LoadBalancer)))
+    members = membership.members(state, cluster)
+    control_plane = [member.server for member in members if member.role is Role.CONTROL_PLANE]
+    # If no server has that role, the API server may run on any of them, or outside the cluster's servers.
+    return any(map(is_running, control_plane or servers))
+
+
 def _service_info(state: CloudState, want: CleanupOptions) -> ServiceInfo:
     services = [
         ccm.Service(
@@ -45,14 +73,16 @@ def _service_info(state: CloudState, want: CleanupOptions) -> ServiceInfo:
 
 
 def _is_this_cluster(state: CloudState, want: CleanupOptions) -> bool:
+    """Return whether the kubeconfig belongs to this cluster, as far as its Nodes show."""
     if servers := cluster_servers(state, want.cluster, want.kubernetes_name):
         return match_cluster_nodes(state, servers).proven
-    # Nothing says which servers are this cluster's, so the user's word stands unless the Nodes are another's:
-    # they run on the servers of another cluster, or on servers that are not in this project and region.
-    everything = state.all(Server)
-    others = [server for server in everything if server.mark or state.capabilities.kops.cluster(server)]
-    is_running = any(node.ready for node in state.all(Node))
-    matches = match_cluster_nodes(state, others)
-    return not (matches.proven or matches.conflict) and (
-        not is_running or match_cluster_nodes(state, everything).proven
-    )
+    # Nothing shows which servers are this cluster's. So the user is believed, unless the Nodes belong elsewhere.
+    all_servers = state.all(Server)
+    of_other_clusters = [server for server in all_servers if server.mark or state.capabilities.kops.cluster(server)]
+    matches = match_cluster_nodes(state, of_other_clusters)
+    if matches.proven or matches.conflict:
+        return False
+    if any(node.ready for node in state.all(Node)):
+        # The Nodes are running, so their servers must be in this project and region.
+        return match_cluster_nodes(state, all_servers).proven
+    return True

@@ -1,87 +1,95 @@
-"""The work of cluster_teardown, and cluster_plan for teardown.yml."""
+"""Carries out a teardown, for the module cluster_teardown. It always waits, whatever the option `wait` says."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from ..cluster import membership
-from ..cluster.discovery import is_running
-from ..engine import diff
-from ..engine.state import CloudState
-from ..kubernetes.kubeconfig import Kubeconfig
 from ..model.errors import CloudError, Failures
-from ..model.resources import LoadBalancer, Role, Server
 from ..options.modules.cleanup import TeardownOptions
+from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
 from ..run.preflight import binding_plan
-from .cleanup import apply
-from .plan import TeardownPlan, plan_teardown
-from .read_services import read_services
-from .services import NO_SERVICE_INFO, ServiceInfo
+from .plan import TeardownPlan, plan_power_off, plan_teardown
+from .services import ServiceInfo
 
-# A deletion can bring something to light, such as a port that outlived its server.
-_ROUNDS = 3
+# After a round of deletions there can be more to delete, such as a port that was not deleted with its server.
+_MAX_ROUNDS = 3
 
 
-def delete_in_rounds(run: ModuleRun, want: TeardownOptions, service_info: ServiceInfo, plan: TeardownPlan) -> None:
-    def look() -> TeardownPlan:
-        run.observer.invalidate()
-        found = run.ask(lambda state: plan_teardown(state, want, service_info, power_off=False))
-        # Once the marks are gone, a namesake that lives looks like this cluster.
-        return found if found.changes else replace(found, errors=[])
+def stop_control_plane(run: ModuleRun, want: TeardownOptions, service_info: ServiceInfo) -> None:
+    """Power off the control plane. First delete the load balancers that only a running API server can identify."""
+    if service_info.is_alive:
+        plan = _checked_plan(run, want, service_info)
+        run.converge(lambda _state: replace(plan, changes=plan.first_changes, blockers=[]), always_wait=True)
+    elif not run.converge(lambda state: plan_power_off(state, want), always_wait=True).changes:
+        warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
 
-    # The later looks are held to this plan. The keep list was checked with it, and what it names may go with its owner.
-    run.declare(approved=run.request.approved or binding_plan(run, plan, "teardown"), keep=())
-    kept = {kept.resource.id: kept for kept in plan.kept}
+
+def delete_cluster(run: ModuleRun, want: TeardownOptions, service_info: ServiceInfo) -> None:
+    """Power off the control plane if that is needed, and then delete the cluster's resources."""
+    plan = _checked_plan(run, want, service_info)
+    if run.check_mode:
+        run.apply(plan)
+        run.warn(*map(str, plan.blockers))
+        return
+    # The first plan limits what the later plans may delete. The keep list is not checked again,
+    # because a resource that it names may be deleted together with its owner.
+    run.update_request(approved=run.request.approved or binding_plan(run, plan, "teardown"), keep=())
     if plan.first_changes:
-        # What fails here is tried again below. A server that will not stop can still be deleted.
-        run.warn(*map(str, apply(run, replace(plan, changes=plan.first_changes)).failures))
-        plan = look()
-    # Its API server is no longer a sign of life that could be asked again.
-    service_info = replace(service_info, is_alive=False)
-    seen_blockers: set[str] = set()
-    for round_number in range(_ROUNDS + 1):
-        if round_number == _ROUNDS and plan.changes:
-            left = ", ".join(change.resource.label for change in plan.changes)
-            raise CloudError(
-                f"Cluster {want.cluster!r}",
-                f"new resources keep appearing: {left}",
-                "Stop what creates them, and run again",
-            )
-        outcome = apply(run, plan)
-        # What tied a resource to the cluster may be gone by the next look, so the first reason stands.
-        kept = {kept.resource.id: kept for kept in plan.kept} | kept
-        kept = {key: entry for key, entry in kept.items() if key not in plan.deletions}
-        run.result["kept"] = diff.kept_entries(kept.values())
-        # Lists are read side by side, so a blocker may be something that has just gone. It must show twice.
+        outcome = run.apply(replace(plan, changes=plan.first_changes), always_wait=True)
+        # A failure is only a warning: the rounds try again, and a server that does not stop can still be deleted.
+        run.warn(*map(str, outcome.failures))
+        plan = _plan_again(run, want, service_info)
+    # The API server is not asked again, so its earlier answer no longer shows that the cluster is alive.
+    _delete_in_rounds(run, want, replace(service_info, is_alive=False), plan)
+
+
+def _checked_plan(run: ModuleRun, want: TeardownOptions, service_info: ServiceInfo) -> TeardownPlan:
+    """Plan the whole teardown and check it, so that a refusal comes before the first change."""
+    plan = run.ask(lambda state: plan_teardown(state, want, service_info))
+    run.check(plan)
+    if not plan.changes:
+        warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
+    return plan
+
+
+def _delete_in_rounds(run: ModuleRun, want: TeardownOptions, service_info: ServiceInfo, plan: TeardownPlan) -> None:
+    """Apply the plan, read the cloud again and plan again, until nothing is left to delete."""
+    earlier_blockers: set[str] = set()
+    for _round in range(_MAX_ROUNDS):
+        outcome = run.apply(plan, always_wait=True)
+        if outcome.failures:
+            raise Failures([*outcome.failures, *plan.blockers])
         blockers = set(map(str, plan.blockers))
-        is_doubtful = round_number < _ROUNDS and not blockers <= seen_blockers
-        if outcome.failures or not (plan.changes or is_doubtful):
-            break
         if not plan.changes:
-            run.cloud.runtime.deadline.sleep(run.cloud.runtime.deadline.pace)
-        seen_blockers = blockers
-        plan = look()
-    if outcome.failures or plan.blockers:
-        raise Failures([*outcome.failures, *plan.blockers])
+            # The lists are read in parallel, so a blocker may be a resource that has just been deleted.
+            # It counts only if two plans in a row have it.
+            if blockers <= earlier_blockers:
+                break
+            deadline = run.cloud.runtime.deadline
+            deadline.sleep(deadline.pace)
+        earlier_blockers = blockers
+        plan = _plan_again(run, want, service_info)
+    else:
+        _raise_if_more_to_delete(want, plan)
+        run.apply(plan)  # it has no changes, but it may have warnings and kept resources
+    if plan.blockers:
+        raise Failures(plan.blockers)
 
 
-def read_services_if_needed(run: ModuleRun, want: TeardownOptions, kubeconfig: Kubeconfig | None) -> ServiceInfo:
-    """Spares a later run the wait for an API server that an earlier one stopped."""
+def _plan_again(run: ModuleRun, want: TeardownOptions, service_info: ServiceInfo) -> TeardownPlan:
+    """Read the cloud again, and plan what is left of the teardown."""
+    run.observer.invalidate()
+    plan = run.ask(lambda state: plan_teardown(state, want, service_info, power_off=False))
+    if plan.changes:
+        return plan
+    # When the marks are gone, a running cluster of the same name looks like this cluster.
+    # The errors about it do not matter, because there is nothing left to delete.
+    return replace(plan, errors=[])
 
-    def is_worth_asking(state: CloudState) -> bool:
-        state.prefetch(Server, LoadBalancer)
-        if servers := state.owned_by(Server, want.cluster):
-            # If no server has the role, the API server may run on any of them, or outside the cluster's servers.
-            members = membership.members(state, want.cluster)
-            control_plane = [member.server for member in members if member.role is Role.CONTROL_PLANE]
-            return any(map(is_running, control_plane or servers))
-        return any(map(state.capabilities.ccm.owner_of, state.all(LoadBalancer)))
 
-    if not (kubeconfig and run.ask(is_worth_asking)):
-        return NO_SERVICE_INFO
-    service_info = read_services(run, want, kubeconfig)
-    if want.require_services and not service_info.is_alive:
-        cause = "its API server does not answer, so load balancers that a Service asks to keep could be deleted"
-        raise CloudError(f"Cluster {want.cluster!r}", cause, "Run again when it answers, or without the kubeconfig")
-    return service_info
+def _raise_if_more_to_delete(want: TeardownOptions, plan: TeardownPlan) -> None:
+    if plan.changes:
+        left = ", ".join(change.resource.label for change in plan.changes)
+        cause = f"new resources keep appearing: {left}"
+        raise CloudError(f"Cluster {want.cluster!r}", cause, "Stop what creates them, and run again")
