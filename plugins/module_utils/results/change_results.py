@@ -51,7 +51,17 @@ def plan_entries(changes: Iterable[AnyChange]) -> list[PlanEntry]:
 
 
 def _plan_entry(change: AnyChange) -> PlanEntry:
-    return {"action": str(change.action), **resource_entry(change.resource, change.reason)}
+    resource = change.resource
+    entry: PlanEntry = {
+        "action": str(change.action),
+        "kind": resource.kind,
+        "name": resource.name,
+        "id": known(resource.id),
+        "reason": change.reason,
+    }
+    if diff.is_internal(change):
+        entry["internal"] = True
+    return entry
 
 
 def kept_entries(kept: Iterable[Kept]) -> list[ResourceEntry]:

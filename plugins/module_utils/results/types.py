@@ -26,6 +26,7 @@ class ResourceEntry(TypedDict):
 
 class PlanEntry(ResourceEntry):
     action: str  # create, update or delete
+    internal: NotRequired[bool]  # present and true if the change touches only this collection's own marks and tags
 
 
 class FloatingIPEntry(ResourceEntry):

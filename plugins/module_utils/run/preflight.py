@@ -7,9 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..engine import diff
 from ..engine.plan import Plan
-from ..engine.progress import printable
 from ..engine.state import CloudState
 from ..model.errors import CloudError, Failures
 from ..model.resources import LoadBalancer
@@ -19,6 +17,7 @@ from ..options.output_files import write_output
 from ..options.saved_plan import SavedPlan
 from ..options.sections import to_dict
 from ..results.change_results import kept_entries, plan_entries, without_running_deletions
+from ..results.plan_text import plan_lines
 from ..results.types import PlanSummary, TaskOptions
 from ..safety import openings
 from ..safety.approval import permissions
@@ -56,9 +55,9 @@ def plan_summary(
     all_notices = [*run.ask(lambda state: openings.notices(state, plan.changes, run.request)), *notices]
     heading = run.place.heading(file.cluster)
     changes = without_running_deletions(plan.changes) if run.request.is_removal else plan.changes
-    entries, kept = plan_entries(changes), kept_entries(plan.kept)
-    *table, totals = diff.lines(entries, kept)
-    lines = [printable(line) for line in (heading, *batch_labels, *table, *(f"! {n}" for n in all_notices), totals)]
+    lines = plan_lines(
+        heading, changes, plan.kept, dangerous=binding.dangerous, notices=all_notices, batches=batch_labels
+    )
     run.warn(*plan.warnings, *map(str, plan.blockers))
     summary: PlanSummary = {
         # In a real run, the later tasks make the changes and report them.
