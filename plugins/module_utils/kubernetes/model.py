@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..engine.queries import Query
+from ..model.ccm import Service
 from ..model.resources import Resource, hidden_field
+
+__all__ = ["ApiServer", "Node", "Owner", "Permission", "Pod", "Service", "pods_on"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,22 +99,6 @@ class Permission(Resource):
     @property
     def action(self) -> str:
         return f"{self.verb} {self.resource}" + (f" in namespace {self.namespace}" if self.namespace else "")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Service(Resource):
-    """Only those of type LoadBalancer matter to a cloud, but all are listed. Its id is its uid. Never written."""
-
-    kind = "service"
-
-    namespace: str
-    type: str = "ClusterIP"
-    annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
-    load_balancer_ip: str = ""
-
-    @property
-    def uid(self) -> str:
-        return self.id
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,8 @@ import json
 from typing import Any
 
 from ..engine.http import Json
-from .model import Node, Owner, Pod, Service
+from ..model.ccm import Service
+from .model import Node, Owner, Pod
 
 
 def value_at(item: Any, *path: str) -> Any:
@@ -74,9 +75,10 @@ def service(item: Json) -> Service:
         name=text_at(item, "metadata", "name"),
         id=text_at(item, "metadata", "uid"),
         namespace=text_at(item, "metadata", "namespace"),
+        uid=text_at(item, "metadata", "uid"),
         type=text_at(item, "spec", "type") or "ClusterIP",
         annotations=_metadata_map(item, "annotations"),
-        load_balancer_ip=text_at(item, "spec", "loadBalancerIP"),
+        requested_address=text_at(item, "spec", "loadBalancerIP"),
     )
 
 

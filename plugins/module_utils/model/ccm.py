@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .resources import Firewall, LoadBalancer, Resource, Server
 
@@ -27,17 +27,23 @@ class CcmOwner:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Service:
-    """A Kubernetes Service of type LoadBalancer."""
+class Service(Resource):
+    """A Kubernetes Service. All are listed, but only those of type LoadBalancer matter. They are never written."""
+
+    kind = "service"
 
     namespace: str
-    name: str
     uid: str
-    annotations: Mapping[str, str]
-    requested_address: str = ""
+    type: str = "ClusterIP"
+    annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    requested_address: str = ""  # spec.loadBalancerIP
 
     @property
-    def label(self) -> str:
+    def load_balancer_ip(self) -> str:
+        return self.requested_address
+
+    @property
+    def full_name(self) -> str:
         return f"{self.namespace}/{self.name}"
 
     @property

@@ -158,10 +158,12 @@ class CcmResources:
 
     def _balancer(self, balancer: LoadBalancer) -> None:
         uses = self.service_info.uses(self.state, balancer)
-        adopter = next((service.label for service, use in uses if use.adopted), "")
+        adopter = next((service.full_name for service, use in uses if use.adopted), "")
         by_cloud = self.owner.check_owner(balancer)
         is_evident = by_cloud is not None and by_cloud.is_ours
-        matching_services = [service.label for service, _use in uses if self.service_info.is_trusted and not adopter]
+        matching_services = [
+            service.full_name for service, _use in uses if self.service_info.is_trusted and not adopter
+        ]
         by_services = (self.owner.check_owner(balancer, label) for label in ([] if is_evident else matching_services))
         owner_check = max(filter(None, [*by_services, by_cloud]), key=lambda check: check.is_ours, default=None)
         if adopter:
@@ -177,7 +179,7 @@ class CcmResources:
         if not owner_check.is_ours:
             self.plan.keep(balancer, owner_check.reason)
             return
-        keeper = next((service.label for service, use in uses if use.keeps_address), "")
+        keeper = next((service.full_name for service, use in uses if use.keeps_address), "")
         to_delete = [
             ip for ip in self._addresses_of(balancer) if self._is_released(ip, keeper, bool(matching_services))
         ]
