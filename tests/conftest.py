@@ -1,4 +1,4 @@
-"""Fixtures for the local clouds, and the guard that keeps tests away from real ones. See docs/testing.md."""
+"""Fixtures for the local clouds, and the guard that keeps tests away from real ones. See docs/dev/testing.md."""
 
 import compileall
 import fcntl
@@ -6,30 +6,37 @@ import gc
 import importlib
 import os
 import socket
+import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
+from tests.sandbox import fork_server
 from tests.sandbox.credentials import PREFIXES, PROVIDERS
 from tests.sandbox.lab import Lab, LabError
 
 pytest.register_assert_rewrite("tests.support", "tests.integration.scale_and_roll.running_cluster")
 
 RUN_FOLDER = "PYTEST_SLIPWAY_RUN_FOLDER"  # how xdist's workers find the lab that they share
+UNIT_TESTS = Path(__file__).with_name("unit")
 ACCOUNTS = {"openstack": "OpenStack", "digitalocean": "DigitalOcean", "scaleway": "Scaleway"}
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "simulator(**settings): settings for this test's DigitalOcean or Scaleway")
     gc.set_threshold(50_000)
+    only_unit_tests = all(Path(argument).resolve().is_relative_to(UNIT_TESTS) for argument in config.args)
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(config.rootpath / "plugins", quiet=2)  # for support/callbacks/quick_start.py
         stack = ExitStack()
         config.add_cleanup(stack.close)
         os.environ[RUN_FOLDER] = stack.enter_context(tempfile.TemporaryDirectory(prefix="slipway-tests-"))
-        stack.enter_context(Lab(Path(os.environ[RUN_FOLDER], "lab")).stopped_afterwards())
+        os.environ["QUICK_START_OWNER"] = str(os.getpid())  # the fork servers end with this process
+        fork_server.install(Path(os.environ[RUN_FOLDER], "bin"))
+        if not only_unit_tests:
+            stack.enter_context(Lab(Path(os.environ[RUN_FOLDER], "lab")).stopped_afterwards())
 
 
 @pytest.hookimpl(tryfirst=True)  # before tests are selected by their marks
@@ -38,8 +45,22 @@ def pytest_collection_modifyitems(items):
         slow = [value for marker in item.iter_markers("soak_on") for value in marker.args]
         if any(value in item.callspec.params.values() for value in slow):
             item.add_marker(pytest.mark.soak)
-    # The linters take minutes each, and would keep one worker busy after the others have finished.
-    items.sort(key=lambda item: item.path.name != "test_linters.py")
+    items.sort(key=place_in_order)
+
+
+def place_in_order(item):
+    """Return a sort key that puts the longest tests first, so that no worker is left alone with one at the end.
+
+    The tests that need Kubernetes stay together, since a worker's API server uses processor time once it has started.
+    """
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if item.path.name == "test_linters.py":
+        return 0
+    if item.path.is_relative_to(UNIT_TESTS):
+        return 4
+    if "openstack" in item.fixturenames or "openstack" in parameters:
+        return 1
+    return 2 if "kubernetes_server" in item.fixturenames else 3
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -86,6 +107,17 @@ def lab():
     return lab
 
 
+def quick_start(provider):
+    """Return the variables that send Ansible's commands to a fork server and turn on the callback quick_start."""
+    folder = Path(os.environ[RUN_FOLDER])
+    return {
+        "QUICK_START_PROVIDER": provider,
+        "PATH": os.pathsep.join([str(folder / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "ANSIBLE_HOME": str(folder / "ansible"),  # a fork server outlives a test's own home folder
+        "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.02",
+    }
+
+
 @pytest.fixture
 def make_cloud(request, tmp_path):
     """Make an empty account: make_cloud(provider, **simulator_settings). Call it again for a second one."""
@@ -100,7 +132,7 @@ def make_cloud(request, tmp_path):
         # A test that counts requests or plays a rate limit sets this back to 1.
         made.env.setdefault("SLIPWAY_PACE", "0.4" if provider == "openstack" else "0.05")
         if not request.node.get_closest_marker("plain_ansible"):
-            made.env["QUICK_START_PROVIDER"] = provider
+            made.quick_start = quick_start(provider)
         return made
 
     with ExitStack() as cleanup:

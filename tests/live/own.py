@@ -62,9 +62,9 @@ class Own(Cloud):
     def start(self, *arguments, **environment):
         return super().start(*DETACHED, *arguments, **environment)
 
-    def start_playbook(self, name, variables, check=False, args=()):
+    def _playbook_arguments(self, name, variables, check, args):
         self._will_touch("cluster_plan", {"cluster_file": variables})
-        return super().start_playbook(name, variables, check, args)
+        return super()._playbook_arguments(name, variables, check, args)
 
     def _options(self, module, options):
         self._will_touch(module, options)

@@ -1,1 +1,1 @@
-"""The harness that lets one test run against all three clouds. See docs/testing.md."""
+"""The harness that lets one test run against all three clouds. See docs/dev/testing.md."""

@@ -119,6 +119,7 @@ class Controller:
     def attach_cloud(self, cloud):
         """Returns the secret. Beside the credential, a job gets only the simulator's address and pace."""
         env = cloud.env
+        self.environment |= cloud.quick_start
         self.environment |= {name: env[name] for name in env if name.endswith(("_API_URL", "_END_POINT", "_PACE"))}
         if cloud.provider == "digitalocean":
             self.attach("Slipway DigitalOcean", token=env["DIGITALOCEAN_ACCESS_TOKEN"])

@@ -1,22 +1,37 @@
-"""An Ansible callback that spares a test's playbook the work that is the same in every run. See docs/testing.md."""
+"""An Ansible callback that saves a test's playbook the work that is the same in every run. See docs/dev/testing.md."""
 
 import gc
 import importlib
 import os
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 
 from ansible.plugins.callback import CallbackBase
 from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionPkgLoaderBase as CollectionLoader
 
+PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
 PROVIDER = os.environ.get("QUICK_START_PROVIDER")
 compile_source = CollectionLoader.get_code
 
 
 def cached_code(loader, name):
-    """Ansible's loader compiles every file of a collection anew. Python's own loader reads `__pycache__`."""
+    """Return a file's code from `__pycache__`. Ansible's loader would compile every file of a collection again."""
     path = loader.get_filename(name)
     is_file = path and os.path.isfile(path)
     return SourceFileLoader(name, path).get_code(name) if is_file else compile_source(loader, name)
+
+
+def import_folder(folder):
+    """Import every file in a folder of `plugins`."""
+    for file in sorted((PLUGINS / folder).glob("[!_]*.py")):
+        importlib.import_module(f"ansible_collections.slipway.cloud.plugins.{folder.replace('/', '.')}.{file.stem}")
+
+
+def prepare():
+    """Use cached bytecode, and import the SDK now, so that each task's worker inherits it."""
+    gc.disable()  # a garbage collection in a forked worker copies all of its parent's memory
+    CollectionLoader.get_code = cached_code
+    import_folder(f"module_utils/providers/{PROVIDER}")
 
 
 class CallbackModule(CallbackBase):
@@ -27,9 +42,4 @@ class CallbackModule(CallbackBase):
     def __init__(self):
         super().__init__()
         if PROVIDER:
-            gc.disable()  # a collection in a forked worker copies all of its parent's memory
-            CollectionLoader.get_code = cached_code
-            # Each task's worker inherits this, and need not import the SDK again.
-            importlib.import_module(
-                f"ansible_collections.slipway.cloud.plugins.module_utils.providers.{PROVIDER}.provider"
-            )
+            prepare()
