@@ -126,13 +126,27 @@ def loopback_address(url):
     raise ValueError(f"The proxy only fronts local clouds, as http://127.0.0.1:PORT; got {url!r}")
 
 
-class Proxy:
-    """Fronts one URL, or a dict of them by service. `url` leads to the first, `urls` to each."""
+def exchange_over(connection, method, target, headers, body):
+    """Send a request upstream, and return the reply's status, headers and body."""
+    try:
+        connection.request(method, target, body or None, headers)
+        response = connection.getresponse()
+        return response.status, response.getheaders(), response.read()
+    except (OSError, http.client.HTTPException) as error:
+        raise Reset from error
 
-    def __init__(self, upstreams, seed=0):
+
+class Proxy:
+    """Fronts one URL, or a dict of them by service. `url` leads to the first, `urls` to each.
+
+    With `direct`, the upstream is a server of serving.py in this process, and is called without a second connection.
+    """
+
+    def __init__(self, upstreams, seed=0, direct=None):
         upstreams = {"api": upstreams} if isinstance(upstreams, str) else upstreams
         self.upstreams = {service: loopback_address(url) for service, url in upstreams.items()}
         self.seed = seed
+        self._direct = direct
         self._everything = Recording()
         self.exchanges = self._everything.requests
         self._recordings = [self._everything]
@@ -246,18 +260,14 @@ class Proxy:
     def _forward(self, upstream, request):
         headers = {name: value for name, value in request.headers.items() if name not in NOT_PASSED_ON}
         request.forwarded = True
-        try:
-            upstream.request(request.method, request.target, request.body or None, headers)
-            response = upstream.getresponse()
-            body = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise Reset from error
+        send = self._direct.call if self._direct else partial(exchange_over, upstream)
+        status, headers, body = send(request.method, request.target, headers, request.body)
         headers = tuple(
             (name, self._readdress(value.encode("latin-1")).decode("latin-1"))
-            for name, value in response.getheaders()
+            for name, value in headers
             if name.lower() not in NOT_PASSED_ON
         )
-        return Reply(response.status, headers, self._readdress(body))
+        return Reply(status, headers, self._readdress(body))
 
     def _readdress(self, text):
         return self._addresses.sub(lambda match: self._fronts[match[0]], text)

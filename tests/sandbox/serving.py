@@ -1,22 +1,18 @@
-"""Serve a WSGI application on loopback, in a thread, and record what it was asked."""
+"""Serve a WSGI application on loopback, in a thread. Callers in the same process can also skip the socket."""
 
+import io
 import logging
+import socket
+import sys
 import threading
-import time
-from dataclasses import dataclass
+import traceback
+from email.utils import formatdate
+from urllib.parse import unquote
 
 from werkzeug.serving import make_server
+from werkzeug.test import run_wsgi_app
 
 HOST = "127.0.0.1"
-
-
-@dataclass(frozen=True)
-class Exchange:
-    time: float
-    method: str
-    path: str
-    query: str
-    status: int
 
 
 class Served:
@@ -24,22 +20,48 @@ class Served:
 
     def __init__(self, application, port=0):
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        self.exchanges = []
         self._application = application
-        self._server = make_server(HOST, port, self._record, threaded=True)
+        self._server = make_server(HOST, port, application, threaded=True)
         self.url = f"http://{HOST}:{self._server.port}"
-        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+        self._stopping = False
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
 
-    def _record(self, environ, start_response):
-        def record_and_start(status, *rest):
-            method, path, query = environ["REQUEST_METHOD"], environ["PATH_INFO"], environ["QUERY_STRING"]
-            self.exchanges.append(Exchange(time.time(), method, path, query, int(status[:3])))
-            return start_response(status, *rest)
+    def _accept(self):
+        while not self._stopping:
+            self._server.handle_request()
 
-        return self._application(environ, record_and_start)
+    def call(self, method, target, headers, body):
+        """Return the status, headers and body of the reply that a request over the socket would get."""
+        path, _separator, query = target.partition("?")
+        environ = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in headers.items()}
+        if "HTTP_CONTENT_TYPE" in environ:
+            environ["CONTENT_TYPE"] = environ.pop("HTTP_CONTENT_TYPE")
+        environ |= {
+            "REQUEST_METHOD": method,
+            "SCRIPT_NAME": "",
+            "PATH_INFO": unquote(path, "latin-1"),
+            "QUERY_STRING": query,
+            "CONTENT_LENGTH": str(len(body)),
+            "HTTP_HOST": f"{HOST}:{self._server.port}",
+            "SERVER_NAME": HOST,
+            "SERVER_PORT": str(self._server.port),
+            "SERVER_PROTOCOL": "HTTP/1.1",
+            "wsgi.url_scheme": "http",
+            "wsgi.input": io.BytesIO(body),
+            "wsgi.errors": sys.stderr,
+        }
+        try:
+            chunks, status, reply_headers = run_wsgi_app(self._application, environ, buffered=True)
+        except Exception:
+            traceback.print_exc()
+            return 500, [], b""
+        return int(status[:3]), [("Date", formatdate(usegmt=True)), *reply_headers], b"".join(chunks)
 
     def stop(self):
-        self._server.shutdown()
+        self._stopping = True
+        socket.create_connection((HOST, self._server.port)).close()  # wakes the thread that waits for a client
+        self._acceptor.join()
         self._server.server_close()
 
     def __enter__(self):

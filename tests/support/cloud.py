@@ -6,12 +6,14 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
+from io import BytesIO
+from types import MappingProxyType
 
 import requests
 
 from tests.sandbox import faults
 from tests.support import shapes
-from tests.support.commands import Command, run_module
+from tests.support.commands import BIN, Command, run_module
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPN83GGmgYeP3aeCuzgwmgEsAlYC4qb85Avmm1AaUuZs test"
 TRANSITION_SECONDS = 0.02
@@ -35,14 +37,35 @@ def only(items, **fields):
     return found[0]
 
 
+class DirectAdapter(requests.adapters.BaseAdapter):
+    """Hands requests to a simulator in this process, without a connection."""
+
+    def __init__(self, served):
+        super().__init__()
+        self.served = served
+
+    def send(self, request, **_options):
+        body = request.body.encode() if isinstance(request.body, str) else request.body or b""
+        response = requests.Response()
+        response.status_code, headers, body = self.served.call(request.method, request.path_url, request.headers, body)
+        response.headers.update(headers)
+        response.request, response.url, response.encoding, response.raw = request, request.url, "utf-8", BytesIO(body)
+        return response
+
+    def close(self):
+        pass
+
+
 class Http:
     """JSON over HTTP, straight to the cloud. Any status of 400 or more raises requests.HTTPError."""
 
-    def __init__(self, url, headers):
+    def __init__(self, url, headers, direct=None):
         self.url = url
         self.session = requests.Session()
         self.session.trust_env = False
         self.session.headers.update(headers)
+        if direct:
+            self.session.mount(direct.url, DirectAdapter(direct))
 
     def request(self, method, path, body=None, **query):
         response = self.session.request(method, self.url + path, json=body, params=query, timeout=180)
@@ -83,6 +106,7 @@ class Cloud(ABC):
     arbitrary: frozenset  # fields that differ between two equal runs, beyond ids, addresses and times
     public_key = PUBLIC_KEY
     simulator = None
+    quick_start = MappingProxyType({})  # the variables with which Ansible's commands start faster
     dns_zone = "example.com"
     spare_cidr = "10.7.0.0/24"
 
@@ -129,20 +153,24 @@ class Cloud(ABC):
 
     def start(self, *arguments, **environment):
         """Start a command with this account's credentials. It does not outlive the test."""
-        command = Command(arguments, {**self.env, **environment}, self.folder)
+        command = Command(arguments, {**self.quick_start, **self.env, **environment}, self.folder)
         self.cleanup.callback(command.kill)
         return command
 
-    def start_playbook(self, name, variables, check=False, args=()):
+    def _playbook_arguments(self, name, variables, check, args):
         """`name` is one of the checkout's playbooks, such as "provision", or the Path of another."""
         with tempfile.NamedTemporaryFile("w", suffix=".json", dir=self.folder, delete=False) as file:
             json.dump(variables, file)
         playbook = f"{name}.yml" if isinstance(name, str) else name
         flags = ("--check", "--diff") if check else ()
-        return self.start("ansible-playbook", playbook, "-e", f"@{file.name}", *flags, *args)
+        return (playbook, "-e", f"@{file.name}", *flags, *args)
+
+    def start_playbook(self, name, variables, check=False, args=()):
+        """Start a playbook without the fork server, so that the test can watch and signal its process."""
+        return self.start(BIN / "ansible-playbook", *self._playbook_arguments(name, variables, check, args))
 
     def playbook(self, name, variables, check=False, args=()):
-        return self.start_playbook(name, variables, check, args).wait()
+        return self.start("ansible-playbook", *self._playbook_arguments(name, variables, check, args)).wait()
 
     def playbook_killed(self, name, variables, at_write, after=False):
         """Kill a playbook before or after its Nth write. False if it ended well with fewer writes."""

@@ -60,9 +60,9 @@ class DigitalOcean(Cloud):
         self.simulator = Simulator(**{**defaults, **settings})
         cleanup.callback(self._fail_on_violations)
         served = cleanup.enter_context(Served(self.simulator))
-        self.proxy = cleanup.enter_context(Proxy(served.url))
+        self.proxy = cleanup.enter_context(Proxy(served.url, direct=served))
         self.env = {**self.simulator.environment(self.proxy.url), "DIGITALOCEAN_END_POINT": f"{self.proxy.url}/v2/"}
-        self.api = Http(f"{served.url}/v2", {"Authorization": f"Bearer {self.simulator.settings.token}"})
+        self.api = Http(f"{served.url}/v2", {"Authorization": f"Bearer {self.simulator.settings.token}"}, direct=served)
 
     def _fail_on_violations(self):
         if self.simulator.violations:

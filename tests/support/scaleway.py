@@ -61,10 +61,10 @@ class Scaleway(Cloud):
         super().__init__(folder, cleanup)
         self.simulator = Simulator(**{"transition_seconds": TRANSITION_SECONDS, **settings})
         served = cleanup.enter_context(Served(self.simulator))
-        self.proxy = cleanup.enter_context(Proxy(served.url))
+        self.proxy = cleanup.enter_context(Proxy(served.url, direct=served))
         self.env = self.simulator.environment(self.proxy.url)
         self.project_id = self.env["SCW_DEFAULT_PROJECT_ID"]
-        self.api = Http(served.url, {"X-Auth-Token": self.env["SCW_SECRET_KEY"]})
+        self.api = Http(served.url, {"X-Auth-Token": self.env["SCW_SECRET_KEY"]}, direct=served)
 
     def _pages(self, path, key, **query):
         size = {"per_page" if path.startswith("/instance") else "page_size": PAGE_SIZE}

@@ -23,6 +23,21 @@ class _PathFinder(APICallPathFinder):
         self.find = functools.lru_cache(maxsize=4096)(self.find)
 
 
+class _ResponseValidator(V30ResponseValidator):
+    """Validates each value of a described header once. Every reply repeats the same three."""
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self._passed_headers = {}
+
+    def _get_header(self, headers, name, header):
+        with header.open() as description:
+            key = (id(description), name, headers.get(name))
+        if key not in self._passed_headers:
+            self._passed_headers[key] = super()._get_header(headers, name, header)
+        return self._passed_headers[key]
+
+
 def _remembering(validator_class):
     """Validate a value against a named schema once: lists repeat their items, and items their region and size."""
     follow, passed = validator_class.VALIDATORS["$ref"], set()
@@ -48,12 +63,12 @@ def _explain(error):
 
 class Description:
     def __init__(self, path):
-        spec = SchemaPath.from_dict(json.loads(Path(path).read_text()))
+        spec = SchemaPath.from_dict(json.loads(Path(path).read_text()), resolved_cache_maxsize=20_000)
         self._requests, self._replies = (
             validator(spec, schema_validators_factory=_remembering(schemas), path_finder_cls=_PathFinder)
             for validator, schemas in [
                 (V30RequestValidator, OAS30WriteValidator),
-                (V30ResponseValidator, OAS30ReadValidator),
+                (_ResponseValidator, OAS30ReadValidator),
             ]
         )
         self._passed = set()
