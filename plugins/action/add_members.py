@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
-from ansible.plugins.action import ActionBase
-from ansible.plugins.action.add_host import ActionModule as AddHost
 from ansible.utils.display import Display
 
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import values
 from ..module_utils.options.output_files import output_problem, write_output
-from ..plugin_utils.inventory import build
+from ..plugin_utils import ansible_internals
+from ..plugin_utils.inventory import Inventory, build
 
 _SPEC = {
     "cluster": {"type": "dict", "required": True},
@@ -24,12 +23,12 @@ _SPEC = {
 }
 
 
-class ActionModule(AddHost):  # type: ignore[misc]
-    """Runs add_host for all members in one task, without the cost of a loop, and once for each cluster of the play."""
-
-    BYPASS_HOST_LOOP = False
+class ActionModule(ansible_internals.ControlNodeAction):
+    """Adds all servers of a cluster to the inventory in one task. It runs once for each cluster of the play."""
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        task_vars = task_vars or {}
+        result: dict[str, Any] = super().run(tmp, task_vars)
         given = self.validate_argument_spec(_SPEC)[1]
         cluster = given["cluster"]
         if not {"provider", "cluster", "api", "instance_groups"} <= cluster.keys():
@@ -40,22 +39,25 @@ class ActionModule(AddHost):  # type: ignore[misc]
             raise AnsibleActionFail(str(error)) from None
         for warning in inventory.warnings:
             Display().warning(warning)
-        result: dict[str, Any] = {"changed": False, "hosts": list(inventory.hosts)}
+        result |= {"changed": False, "hosts": list(inventory.hosts)}
         if not values.is_empty(given["file"]):
-            self._refuse_shared(given["file"], task_vars or {})
+            self._refuse_shared(given["file"], task_vars)
             result["changed"] = self._write(given["file"], inventory.as_yaml())
-        if not given["add_hosts"]:
-            return result
-        added = []
-        for arguments in inventory.flattened():
-            self._task.args = {**arguments, "groups": [*arguments["groups"], *given["groups"]]}
-            added.append({**super().run(tmp, task_vars), "_ansible_item_label": arguments["name"]})
-        if not hasattr(ActionBase, "add_host"):
-            # Older releases add one host for each result, and only a task that loops may have several.
-            self._task.loop = result["hosts"]
-            self._task.changed_when = [False]
-            result["results"] = added
+        if given["add_hosts"]:
+            result |= self._add_hosts(inventory, given["groups"], task_vars)
         return result
+
+    def _add_hosts(self, inventory: Inventory, groups: list[str], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        hosts = [{**arguments, "groups": [*arguments["groups"], *groups]} for arguments in inventory.flattened()]
+        try:
+            return ansible_internals.add_hosts(self, hosts, task_vars)
+        except ansible_internals.Unavailable as error:
+            consequence = (
+                "The servers were not added to the running inventory, so later plays of this run will skip them. "
+                "Run those plays with the file from slipway_inventory_file, or with the inventory plugin."
+            )
+            Display().warning(error.warning(consequence))
+            return {}
 
     def _refuse_shared(self, file: str, task_vars: Mapping[str, Any]) -> None:
         others = [host for host in task_vars["ansible_play_hosts_all"] if host != task_vars["inventory_hostname"]]

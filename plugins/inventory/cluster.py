@@ -115,9 +115,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         if not self.get_option("cache"):
             return _read(run, want)
         key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_question(run)}"
-        found: dict[str, Any] | None = self._cache.get(key) if may_read_cache else None
+        found: dict[str, Any] | None = self.cache.get(key) if may_read_cache else None
         if found is None:
-            found = self._cache[key] = _read(run, want)
+            found = self.cache[key] = _read(run, want)
         return found
 
     def _populate(self, built: Inventory) -> None:

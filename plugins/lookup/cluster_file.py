@@ -49,7 +49,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
@@ -57,8 +56,9 @@ from ansible.utils.display import Display
 
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import values
-from ..plugin_utils import misplaced, pasted, survey, workflows
+from ..plugin_utils import ansible_internals, misplaced, pasted, survey, workflows
 from ..plugin_utils import variables as cluster_variables
+from ..plugin_utils.ansible_internals import Unavailable
 from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as
 from ..plugin_utils.yaml_numbers import Sources, with_plain_numbers
 
@@ -77,9 +77,9 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         return [cluster_variables.connection(file) if terms else file]
 
     def _cluster_file(self, variables: Mapping[str, Any], warnings: list[str]) -> dict[str, Any]:
-        extra_vars = [str(given) for given in context.CLIARGS.get("extra_vars") or ()]
+        extra_vars = _extra_vars_arguments(warnings)
         found = cluster_variables.collected(variables, self._evaluate)
-        found = Sources(self._loader, extra_vars).as_written(found)
+        found = self._numbers_as_written(found, extra_vars, warnings)
         artifact = _take(found, APPROVED_ARTIFACT, values.matching(r"report_[a-z]+_plan", "report_provision_plan"))
         is_throwaway = _take(found, THROWAWAY, values.boolean)
         inventory_dir = _take(found, INVENTORY_DIR, values.text)
@@ -98,8 +98,31 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             file = workflows.with_approved_plan(file, artifact, plans, variables["inventory_hostname"])
         return misplaced.checked(file, variables, warnings)
 
+    def _numbers_as_written(self, found: dict[str, Any], extra_vars: list[str], warnings: list[str]) -> dict[str, Any]:
+        try:
+            return dict(Sources(self._loader, extra_vars).as_written(found))
+        except Unavailable as error:
+            consequence = (
+                "Numbers that YAML changes, such as 0443 or a quoted 007 in AWX's extra variables, are not detected. "
+                "They are still detected in the text of slipway_cluster_file."
+            )
+            warnings.append(error.warning(consequence))
+            return found
+
     def _evaluate(self, name: str) -> Any:
         return self._templar.evaluate_expression(trust_as_template(name))
+
+
+def _extra_vars_arguments(warnings: list[str]) -> list[str]:
+    try:
+        return ansible_internals.extra_vars_arguments()
+    except Unavailable as error:
+        consequence = (
+            "Relative paths are not looked for beside the files that you give with -e, so use absolute paths. "
+            "Numbers that YAML changes, such as 0443, are not detected in values on the command line."
+        )
+        warnings.append(error.warning(consequence))
+        return []
 
 
 def _take(found: dict[str, Any], name: str, read: Callable[[Any], Any]) -> Any:

@@ -34,17 +34,20 @@ _raw:
   elements: str
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
-from ansible.utils.vars import load_extra_vars
+from ansible.utils.display import Display
 
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.values import is_empty
+from ..plugin_utils import ansible_internals
+from ..plugin_utils.ansible_internals import Unavailable
 from ..plugin_utils.survey import CONFIRM, PASTED, resolved
 from ..plugin_utils.variables import collected
 
@@ -52,6 +55,16 @@ _CLUSTER = f"{PREFIX}cluster"
 _PROVIDER = f"{PREFIX}provider"
 _REGION = f"{PREFIX}region"
 _CREDENTIALS = f"{PREFIX}credentials"
+
+
+@dataclass(frozen=True)
+class _Cluster:
+    """What tells the cluster of one host from the cluster of another."""
+
+    name: str = ""
+    provider: str = ""
+    region: str = ""
+    credentials: str = field(default="", repr=False)
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -62,31 +75,68 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             return [str(error)]
         if "limits" in terms:
             return []
-        for_all = {name for name, value in load_extra_vars(self._loader).items() if not is_empty(value)}
-        if PASTED in for_all:
+        extra_vars = self._extra_vars_in_use(variables)
+        if PASTED in extra_vars:
             return [f"{PASTED}: it is one cluster, but the inventory is a fleet. Leave it blank, or use no inventory."]
-        hosts = {host: _identity(variables["hostvars"], host) for host in variables["ansible_play_hosts_all"]}
-        name, place = hosts.pop(variables["inventory_hostname"])
-        namesakes = {host: where for host, (cluster, where) in hosts.items() if name and cluster == name}
-        if twins := [host for host, where in namesakes.items() if where == place]:
-            return [
-                f"Cluster {name!r}: {', '.join(twins)} describes it too. "
-                f"Give each host its own {_CLUSTER}, and none with -e, which reaches every host."
-            ]
-        if namesakes and "teardown" in terms and CONFIRM in for_all:
-            return [
-                f"Cluster {name!r}: the cluster of {', '.join(namesakes)} has that name too, so {CONFIRM} does not "
-                "say which is meant. Choose one with --limit, or set it in each host's variables."
-            ]
+        return _name_conflicts(variables, is_confirmed_for_all="teardown" in terms and CONFIRM in extra_vars)
+
+    def _extra_vars_in_use(self, variables: Mapping[str, Any]) -> set[str]:
+        """Return those of the pasted file and the confirmation that are extra variables, and so apply to every host."""
+        try:
+            given = ansible_internals.extra_vars(self._loader)
+        except Unavailable as error:
+            # An extra variable has the same value on every host. So this can refuse too much, but never too little.
+            consequence = f"If {PASTED} or {CONFIRM} is the same on all hosts, it counts as an extra variable."
+            Display().warning(error.warning(consequence))
+            given = _shared_by_all_hosts(variables, (PASTED, CONFIRM))
+        return {name for name in (PASTED, CONFIRM) if not is_empty(given.get(name))}
+
+
+def _shared_by_all_hosts(variables: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """Return those of the named variables that have the same value on every host of the play."""
+    first, *others = (_host_vars(variables["hostvars"], host) for host in variables["ansible_play_hosts_all"])
+    return {name: first.get(name) for name in names if all(other.get(name) == first.get(name) for other in others)}
+
+
+def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool) -> list[str]:
+    """Return a problem if another host has the same cluster, or if one confirmation would fit two clusters."""
+    clusters = {host: _cluster_of(variables["hostvars"], host) for host in variables["ansible_play_hosts_all"]}
+    own = clusters.pop(variables["inventory_hostname"])
+    if not own.name:
         return []
+    same_name = [host for host, cluster in clusters.items() if cluster.name == own.name]
+    same_cluster = [host for host in same_name if clusters[host] == own]
+    if same_cluster:
+        return [
+            f"Cluster {own.name!r}: {', '.join(same_cluster)} describes it too. "
+            f"Give each host its own {_CLUSTER}, and none with -e, which reaches every host."
+        ]
+    if same_name and is_confirmed_for_all:
+        return [
+            f"Cluster {own.name!r}: the cluster of {', '.join(same_name)} has that name too, so {CONFIRM} does not "
+            "say which is meant. Choose one with --limit, or set it in each host's variables."
+        ]
+    return []
 
 
-def _identity(hostvars: Any, host: str) -> tuple[str, tuple[Any, ...]]:
+def _cluster_of(hostvars: Any, host: str) -> _Cluster:
+    """Return the cluster that a host describes. Its name is empty if the host's variables cannot be read."""
     try:
-        untemplated = hostvars.raw_get(host)
-        names = [key for key in (_CLUSTER, _PROVIDER, _REGION, _CREDENTIALS, PASTED) if key in untemplated]
-        file = resolved(collected({key: untemplated[key] for key in names}, hostvars[host].__getitem__))
+        host_vars = _host_vars(hostvars, host)
+        names = [name for name in (_CLUSTER, _PROVIDER, _REGION, _CREDENTIALS, PASTED) if name in host_vars]
+        file = resolved(collected({name: host_vars[name] for name in names}, hostvars[host].__getitem__))
         name, provider, region = (str(file.get(key) or "").strip() for key in (_CLUSTER, _PROVIDER, _REGION))
-        return name, (provider.lower(), region, repr(file.get(_CREDENTIALS) or None))
-    except (AnsibleError, CloudError):  # that host's own run reports it, and must not stop the others
-        return "", ()
+        return _Cluster(name, provider.lower(), region, repr(file.get(_CREDENTIALS) or None))
+    except (AnsibleError, CloudError):  # that host reports the error itself, and it must not stop the other hosts
+        return _Cluster()
+
+
+def _host_vars(hostvars: Any, host: str) -> Mapping[str, Any]:
+    """Return a host's variables. If possible they are not yet evaluated, so that their size can be checked first."""
+    try:
+        return ansible_internals.untemplated_host_vars(hostvars, host)
+    except Unavailable as error:
+        consequence = "The variables of other hosts are evaluated before their size is checked, which can be slow."
+        Display().warning(error.warning(consequence))
+        evaluated: Mapping[str, Any] = hostvars[host]
+        return evaluated

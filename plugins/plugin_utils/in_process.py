@@ -1,78 +1,106 @@
-"""Does a module's work in Ansible's own worker process, where that is the Python it would be run with anyway.
+"""Does a module's work inside Ansible's worker process, when the module would be run with the same Python anyway.
 
-Packing, unpacking and compiling the collection for every task otherwise takes longer than most tasks' requests.
+Otherwise Ansible packs, unpacks and compiles the collection for every task, which takes longer than the requests of
+most tasks. Whenever the result could differ, the task runs as an ordinary module.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.common.json import Direction, get_module_encoder
+from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.run.ansible_module import COMMON_SPEC, result_of
 from ..module_utils.run.module_run import ModuleRun, Work
+from . import ansible_internals
+from .ansible_internals import TaskSettings, Unavailable
 from .progress import ProgressAction
 
-# Set to anything, every task runs as an ordinary module.
+# If this environment variable is set and not empty, every task runs as an ordinary module.
 OPT_OUT_VARIABLE = "SLIPWAY_SEPARATE_PROCESS"
 
 
+@dataclass(frozen=True)
+class _ModuleCall:
+    """What Ansible would give to the module's own process."""
+
+    params: Mapping[str, Any]
+    environment: Mapping[str, str]
+    directory: str
+    settings: TaskSettings
+
+
 class InProcessAction(ProgressAction):
+    """The base of the action plugins for cloud modules. A subclass sets the module's argument spec and function."""
+
     spec: Mapping[str, Any]
     work: Work
 
-    def _execute_module(self, task_vars: Mapping[str, Any], **settings: Any) -> Any:
-        environment: dict[str, Any] = {}
-        self._compute_environment_string(environment)
-        if self._would_run_here(task_vars, environment):
-            with _as_for_a_module(environment, self._loader.get_basedir()):
-                checked = ArgumentSpecValidator({**COMMON_SPEC, **self.spec}).validate(_untagged(self._task.args))
-                # Ansible's own module explains bad options best, and masks the secrets among them.
-                if not checked.error_messages:
-                    return self._work(checked.validated_parameters)
-        return super()._execute_module(task_vars=task_vars, **settings)
+    def run_module(self, task_vars: Mapping[str, Any]) -> Any:
+        # Only the preparation may fall back. After the work has begun, a second start could repeat its changes.
+        try:
+            call = self._prepare(task_vars)
+        except Unavailable as error:
+            Display().vvv(f"{error}. The task runs as an ordinary module.")
+            call = None
+        if call is None:
+            return super().run_module(task_vars)
+        return {**ActionBase.run(self, task_vars=task_vars), **self._run_here(call)}
 
-    def _would_run_here(self, task_vars: Mapping[str, Any], environment: Mapping[str, Any]) -> bool:
-        task = self._task
-        host_vars = (
-            task_vars.get("ansible_delegated_vars", {}).get(task.delegate_to, {}) if task.delegate_to else task_vars
-        )
-        return (
-            self._connection.transport == "local"
-            and not (task.async_val or self._connection.become)
-            and self._templar.template(host_vars.get("ansible_python_interpreter")) == sys.executable
-            and not any(name.startswith(("PYTHON", "LD_")) for name in environment)  # too late for these
-            and not environment.get(OPT_OUT_VARIABLE, os.environ.get(OPT_OUT_VARIABLE))
-        )
+    def _prepare(self, task_vars: Mapping[str, Any]) -> _ModuleCall | None:
+        """Return all that the work needs from Ansible, or None if the task must run as an ordinary module."""
+        # On macOS, importing an SDK or looking up the proxy settings can crash a forked process, such as this worker.
+        if sys.platform == "darwin":
+            return None
+        settings = ansible_internals.task_settings(self)
+        if not settings.is_local or settings.is_async or settings.uses_become:
+            return None
+        if ansible_internals.python_interpreter(self, task_vars) != sys.executable:
+            return None
+        environment = ansible_internals.task_environment(self)
+        if _needs_new_process(environment):
+            return None
 
-    def _work(self, params: Mapping[str, Any]) -> Any:
-        run = ModuleRun(params, check_mode=self._task.check_mode, diff=self._task.diff)
-        result = result_of(run, self.work)
-        for warning in () if self._task.no_log else run.warnings:
-            Display().warning(warning)
-        return _untagged(result)
+        directory = ansible_internals.module_directory(self)
+        arguments = ansible_internals.plain_data(self._task.args)
+        with _module_surroundings(environment, directory):  # an option's default can come from the environment
+            validation = ArgumentSpecValidator({**COMMON_SPEC, **self.spec}).validate(arguments)
+        if validation.error_messages:
+            return None  # the ordinary module explains bad options best, and masks the secrets among them
+        return _ModuleCall(validation.validated_parameters, environment, directory, settings)
+
+    def _run_here(self, call: _ModuleCall) -> Any:
+        with _module_surroundings(call.environment, call.directory):
+            run = ModuleRun(call.params, check_mode=self._task.check_mode, diff=call.settings.diff)
+            result = result_of(run, self.work)
+        if not call.settings.no_log:
+            for warning in run.warnings:
+                Display().warning(warning)
+        return ansible_internals.plain_data(result)
 
 
-def _untagged(value: Any) -> Any:
-    """As a module gets and returns it: vault values are open, and no text is trusted as a template."""
-    return json.loads(json.dumps(value, cls=get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)))
+def _needs_new_process(environment: Mapping[str, str]) -> bool:
+    """Return whether the user asks for a separate process, or sets a variable that is read only when one starts."""
+    if environment.get(OPT_OUT_VARIABLE, os.environ.get(OPT_OUT_VARIABLE)):
+        return True
+    return any(name.startswith(("PYTHON", "LD_")) for name in environment)
 
 
 @contextmanager
-def _as_for_a_module(environment: Mapping[str, Any], folder: str) -> Iterator[None]:
-    """The worker may go on to a loop's next item, so both are put back."""
-    inherited = dict(os.environ)
-    os.environ.update({name: str(value) for name, value in environment.items()})
+def _module_surroundings(environment: Mapping[str, str], directory: str) -> Iterator[None]:
+    """Set the module's environment variables and directory. Both are restored, since a loop uses the worker again."""
+    original = dict(os.environ)
+    os.environ.update(environment)
     try:
-        with chdir(folder):
+        with chdir(directory):
             yield
     finally:
         os.environ.clear()
-        os.environ.update(inherited)
+        os.environ.update(original)

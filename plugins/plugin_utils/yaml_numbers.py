@@ -8,17 +8,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ansible.errors import AnsibleError
-
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.bounded_yaml import RespelledInt
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.values import Invalid
-
-try:
-    from ansible._internal._datatag._tags import Origin
-except ImportError:  # It is not public. Without it, only text that we parse ourselves is checked.
-    Origin = None
+from . import ansible_internals
 
 _SCALAR = re.compile(r"""(?:&\S+\s+)?(?:!unsafe\s+)?(?P<quote>['"]?)(?P<written>[\w.+-]+(?::[\w.]+)*)(?P=quote)""")
 _SECRET_SECTIONS = (f"{PREFIX}credentials", f"{PREFIX}kubeconfig")
@@ -52,18 +46,16 @@ class Sources:
         return value
 
     def _text_at_origin(self, value: Any) -> list[str]:
-        origin = Origin.get_tag(value) if Origin else None
-        if not (origin and origin.line_num and origin.col_num):
+        """Return the rest of the line at which the value begins, for each source that it may have come from."""
+        position = ansible_internals.position_of(value)
+        if position is None:
             return []
-        sources = [self._lines(origin.path)] if origin.path else self._inline
-        return [lines[origin.line_num - 1][origin.col_num - 1 :] for lines in sources if origin.line_num <= len(lines)]
+        sources = [self._lines(position.path)] if position.path else self._inline
+        return [lines[position.line - 1][position.column - 1 :] for lines in sources if position.line <= len(lines)]
 
     def _lines(self, path: str) -> list[str]:
         if path not in self._files:
-            try:
-                text = self._loader.get_text_file_contents(path)  # this also opens a vault
-            except (AnsibleError, OSError):
-                text = ""
+            text = ansible_internals.file_text(self._loader, path)
             self._files[path] = text.removeprefix("\ufeff").splitlines()
         return self._files[path]
 

@@ -41,7 +41,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def end_with_controller() -> None:
+def end_with_ansible() -> None:
     """End this process once Ansible lets go of the file's lock: it was killed, or it gave up on the task.
 
     Nothing is tidied up first, since the next run finishes one that dies at any point.

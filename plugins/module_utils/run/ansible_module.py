@@ -10,7 +10,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 
 from ..engine.diff import as_text
-from ..engine.progress import end_with_controller
+from ..engine.progress import end_with_ansible
 from ..model.errors import CloudError
 from ..options.connection import DEFAULT_TIMEOUT
 from ..providers import registry
@@ -95,7 +95,7 @@ def _secrets(value: Any, key: str = "") -> Iterator[str]:
 
 
 def run_module(module: CloudModule, work: Work) -> None:
-    end_with_controller()
+    end_with_ansible()
     run = ModuleRun(module.params, check_mode=module.check_mode, diff=module._diff)
     result = result_of(run, work)
     for warning in run.warnings:

@@ -1,0 +1,60 @@
+"""Real runs of the plugins that depend on Ansible's internals. tests/unit takes each internal away in turn."""
+
+import json
+
+from tests.support.commands import ROOT, Command
+
+# Ansible itself still needs its internals, so this callback hides them only from the collection.
+HIDE_INTERNALS = """
+import builtins
+from ansible.plugins.callback import CallbackBase
+
+real_import = builtins.__import__
+
+def hiding_import(name, globals=None, *args, **kwargs):
+    is_ours = (globals or {}).get("__name__", "").endswith(".ansible_internals")
+    if is_ours and name.split(".")[0] == "ansible" and name not in ("ansible.errors", "ansible.plugins.action"):
+        raise ImportError(name)
+    return real_import(name, globals, *args, **kwargs)
+
+builtins.__import__ = hiding_import
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "hide_internals"
+"""
+
+
+def test_a_cluster_is_provisioned_when_no_internal_can_be_imported(digitalocean, tmp_path):
+    folder = tmp_path / "callbacks"
+    folder.mkdir()
+    (folder / "hide_internals.py").write_text(HIDE_INTERNALS)
+    digitalocean.env["ANSIBLE_CALLBACK_PLUGINS"] = f"{folder}:{ROOT / 'tests/support/callbacks'}"
+
+    run = digitalocean.playbook("provision", digitalocean.cluster_file()).succeeded()
+
+    assert digitalocean.server_names() == ["shop-cp-1", "shop-workers-1"]
+    for part in ("context.CLIARGS", "the Origin tag", "the add_host action"):
+        assert f"slipway.cloud cannot use {part}" in run.output
+
+
+def cluster(name):
+    blank = {"public_ip": None, "zone": None, "ssh_user": None, "role": "worker", "status": "active"}
+    members = [{**blank, "id": f"{name}{n}", "name": f"{name}-{n}", "private_ip": f"10.0.0.{n}"} for n in (1, 2)]
+    return {"provider": "scaleway", "cluster": name, "api": {}, "instance_groups": [{"name": "w", "members": members}]}
+
+
+def test_add_members_adds_a_fleet_silently_and_only_a_written_file_is_a_change(tmp_path):
+    options = {"cluster": "{{ clusters[inventory_hostname] }}", "file": f"{tmp_path}/{{{{ inventory_hostname }}}}.yml"}
+    add = {"slipway.cloud.add_members": {**options, "groups": ["new"]}}
+    show = {"ansible.builtin.debug": {"msg": "{{ groups.new | sort | map('extract', hostvars, 'slipway_id') }}"}}
+    play = {"hosts": "shop,blog", "gather_facts": False, "tasks": [add, add, show]}
+    play["vars"] = {"clusters": {name: cluster(name) for name in ("shop", "blog")}}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+
+    run = Command(["ansible-playbook", "-i", "shop,blog", str(tmp_path / "play.yml")], {}, tmp_path).wait().succeeded()
+
+    assert run.result["msg"] == ["blog1", "blog2", "shop1", "shop2"]
+    assert [task["result"]["changed"] for task in run.tasks[:4]] == [True, True, False, False]
+    assert "item=" not in run.output
