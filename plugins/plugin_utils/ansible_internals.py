@@ -168,6 +168,16 @@ def stdout_is_json() -> bool:
     return "json" in str(_setting("DEFAULT_STDOUT_CALLBACK"))
 
 
+def colored(text: str, setting: str) -> str:
+    """Return the text in the color of one of Ansible's settings, such as COLOR_CHANGED, or else unchanged."""
+    with suppress(Unavailable), _using("stringc"):
+        from ansible import constants
+        from ansible.utils.color import stringc
+
+        return str(stringc(text, getattr(constants, setting)))
+    return text
+
+
 # Variables
 
 

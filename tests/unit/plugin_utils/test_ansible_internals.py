@@ -44,14 +44,22 @@ DOCUMENTED_IMPORTS = {
     "ansible.utils.display": {"Display"},
 }
 DOCUMENTED_ATTRIBUTES = {
-    *("_task.args", "_task.check_mode", "_templar.evaluate_expression", "_templar.template", "_loader", "_diff"),
+    *(
+        "_task.args",
+        "_task.check_mode",
+        "_task.no_log",
+        "_templar.evaluate_expression",
+        "_templar.template",
+        "_loader",
+        "_diff",
+    ),
     *("_read_config_data", "_set_composite_vars", "_add_host_to_composed_groups", "_add_host_to_keyed_groups"),
 }
 
 
 def internals_in(source):
     """The undocumented names of Ansible that the source imports, reads from a base class, or overrides."""
-    if not re.search(r"(from|import) ansible\b|Action", source):
+    if not re.search(r"(from|import) ansible\b|class ActionModule", source):
         return set()
     nodes = list(ast.walk(ast.parse(source)))
     imports = [

@@ -44,8 +44,9 @@ def test_a_provider_reads_only_the_options_that_it_declares(provider):
 
 def test_no_file_is_imported_by_a_computed_name():
     """Ansible packs only the files that import statements name, so such a file would be missing from a module."""
+    computed = re.compile(r'\b(import_module|__import__)\((?!"(?!ansible)[a-z])')  # an SDK's fixed name is fine
     paths = (PLUGINS / "module_utils").rglob("*.py")
-    assert [path.name for path in paths if re.search(r"\b(import_module|__import__)\(", path.read_text())] == []
+    assert [path.name for path in paths if computed.search(path.read_text())] == []
 
 
 def code_of(path):
