@@ -14,11 +14,13 @@ LAYERS = (
     *("roll", "provision", "audit", "teardown", "run", "safety", "results", "resources", "cluster"),
     *("providers", "kubernetes", "options", "engine", "model"),
 )
+# The one exception: the registry tells which providers and credential options exist.
+EXCEPTIONS = {"options": "providers.registry"}
 MOST_FILES = 16
 TOP_FOLDERS = (".ci", ".github", "awx", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schema", "tests")
 
 
-def imported_folders(file):
+def imported_folders(file, exception):
     """Return the folders of module_utils that a file imports from, also inside functions."""
     package = ".".join(file.relative_to(ROOT).parent.parts)
     names = []
@@ -29,7 +31,7 @@ def imported_folders(file):
         elif isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
     own_names = [name.partition("plugins.module_utils.")[2] for name in names]
-    return {name.split(".")[0] for name in own_names if name}
+    return {name.split(".")[0] for name in own_names if name and ".".join(name.split(".")[:2]) != exception}
 
 
 def test_every_folder_of_module_utils_has_a_place_in_the_order():
@@ -39,7 +41,8 @@ def test_every_folder_of_module_utils_has_a_place_in_the_order():
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_folder_imports_only_from_those_after_it(layer):
     earlier = set(LAYERS[: LAYERS.index(layer)])
-    imports = {str(file.relative_to(ROOT)): imported_folders(file) for file in (MODULE_UTILS / layer).rglob("*.py")}
+    files = (MODULE_UTILS / layer).rglob("*.py")
+    imports = {str(file.relative_to(ROOT)): imported_folders(file, EXCEPTIONS.get(layer)) for file in files}
     assert any(imports.values())
     assert {file: folders & earlier for file, folders in imports.items() if folders & earlier} == {}
 
