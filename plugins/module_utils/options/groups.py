@@ -41,9 +41,20 @@ def _ports(value: Any) -> str:
     return str(first) if first == last else f"{first}-{last}"
 
 
-def _user_data_file(value: Any) -> str:
-    values.file_content(value)
-    return values.text(value)
+class UserDataFile(str):
+    """The path of a file with user data, and the content that the file had when the options were read.
+
+    It is a string so that results and messages show the path. They never show the content, which may hold secrets.
+    """
+
+    content: str
+
+
+def _user_data_file(value: Any) -> UserDataFile:
+    content = values.file_content(value)
+    file = UserDataFile(values.text(value))
+    file.content = content
+    return file
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ class GroupSpec:
     tags: tuple[str, ...] | None = key(values.list_of(values.text))
     ssh_user: str | None = key(values.user_name)
     user_data: str | None = key(values.secret_text, secret=True)
-    user_data_file: str | None = key(_user_data_file)
+    user_data_file: UserDataFile | None = key(_user_data_file)
     max_surge: str | None = key(amount)
     max_unavailable: str | None = key(amount)
 
@@ -105,7 +116,8 @@ class GroupSpec:
 
     @property
     def user_data_text(self) -> str | None:
-        return values.file_content(self.user_data_file) if self.user_data_file else self.user_data
+        """The user data from either key, before its placeholders are filled."""
+        return self.user_data_file.content if self.user_data_file else self.user_data
 
 
 @dataclass(frozen=True)
