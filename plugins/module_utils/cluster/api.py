@@ -12,7 +12,7 @@ from ..model.resources import FloatingIP, LoadBalancer, Server, Subnet
 from ..options.cluster_file import ApiSpec
 from . import membership, networking
 
-NEW_ADDRESS = "The API gets a new address. Certificates and kubeconfigs that name an earlier one need renewing."
+NEW_ADDRESS = "The API gets a new address. Certificates and kubeconfigs that name the earlier address must be renewed."
 
 
 @dataclass(frozen=True)

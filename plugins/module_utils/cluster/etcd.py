@@ -172,8 +172,8 @@ def check_removal(
     else:
         where = "If etcd runs on it, then" if found is Setup.UNKNOWN else "etcd runs on it, and"
         plan.warn(
-            f"{SUBJECT}: {where} etcd counts {listed} towards its quorum until you remove that member "
-            "(etcdctl member remove). This run does not remove it."
+            f"{SUBJECT}: {where} etcd counts {listed} towards its quorum until you run etcdctl member remove. "
+            "This run does not do that for you."
         )
 
 
@@ -206,7 +206,8 @@ def warn_of_blank_members(plan: Plan, health: NodeHealth) -> None:
             "No earlier control-plane server is left. If Kubernetes was installed, restore etcd from its volume or "
             "from a backup. Otherwise the installer starts a new, empty cluster."
         )
-    plan.warn(f"{SUBJECT} gets a new server, which is not a member of etcd yet: {_listed(new)}. {advice}")
+    servers = "a new server, which is not a member" if len(new) == 1 else "new servers, which are not members"
+    plan.warn(f"{SUBJECT} gets {servers} of etcd yet: {_listed(new)}. {advice}")
 
 
 def _nodes(health: NodeHealth, members: Sequence[Member]) -> list[Node]:

@@ -56,7 +56,7 @@ def referenced_subnet(state: CloudState, network: str | None, subnet: str | None
     usable = [candidate for candidate in inside if ":" not in candidate.cidr]
     if len(usable) != 1:
         listed = ", ".join(f"{candidate.name or candidate.id} ({candidate.cidr})" for candidate in usable)
-        remedy = f"Choose one with subnet: {listed}" if usable else "Give it one, or choose another network"
+        remedy = f"Choose one with subnet: {listed}" if usable else "Add a subnet to it, or choose another network"
         raise CloudError(found.label, f"it has {len(usable)} IPv4 subnets", remedy)
     return usable[0]
 
@@ -119,7 +119,7 @@ def address_pool(state: CloudState, subnet: Subnet | None) -> str:
     if not state.capabilities.has_external_networks:
         return ""
     if subnet is None or subnet.foreign:
-        return external_network(state, None, "floating_ip's network option, and attach that address").id
+        return external_network(state, None, "the network option of the floating_ip module, and attach that address").id
     routers = gateways(state, subnet)
     if not routers:
         cause = "no router leads from it to an external network, so no public address can reach it"

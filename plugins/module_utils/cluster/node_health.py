@@ -46,7 +46,9 @@ class NodeHealth:
         if node := self.node(member):
             return "" if node.ready else "is not Ready"
         has_same_name = server.id in self.matches.same_name
-        return "has no Node" + (" (the one of its name has another server's provider id)" if has_same_name else "")
+        return "has no Node" + (
+            " (the Node with its name has the provider id of another server)" if has_same_name else ""
+        )
 
     def removal_priority(self, member: Member) -> int:
         """Higher for one that should go sooner. A run that was cut short left its choice stopped or cordoned."""
@@ -82,9 +84,9 @@ class NodeHealth:
                 and (not_ready_reason := self.not_ready_reason(other))
             ):
                 cause = f"no control-plane server is removed while {other.server.name} {not_ready_reason}"
-                yield CloudError(subject, cause, "Fix or replace that one first")
+                yield CloudError(subject, cause, f"Fix or replace {other.server.name} first")
         for server in self.state.all(ApiServer) if self.sees_nodes else ():
             if server.failing:
                 checks = ", ".join(server.failing)
                 cause = f"no control-plane server is removed while the API server is not healthy ({checks})"
-                yield CloudError(subject, cause, "Fix it, and run again")
+                yield CloudError(subject, cause, "Fix the API server, and run again")

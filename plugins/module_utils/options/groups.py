@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..model import words
 from ..model.errors import CloudError
 from ..model.resources import Role
 from . import values
@@ -132,7 +133,10 @@ def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
             yield CloudError(f"Group {name!r}", f"it is listed {times} times", "Give each group a name of its own")
     servers = sum(group.wanted_count for group in groups)
     if len(groups) > MAX_GROUPS or servers > MAX_SERVERS:
-        cause = f"{len(groups)} groups with {servers} servers are past the limit of {MAX_GROUPS} and {MAX_SERVERS}"
+        cause = (
+            f"the cluster has {words.count(len(groups), 'group')} with {words.count(servers, 'server')}, "
+            f"which is past the limit of {MAX_GROUPS} groups and {MAX_SERVERS} servers"
+        )
         yield CloudError("The groups", cause, "Split the cluster")
     for group in groups:
         yield from (CloudError(f"Group {group.name!r}", cause, remedy) for cause, remedy in _problems_of(group))
@@ -141,7 +145,7 @@ def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
 def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
     volumes = [volume.name for volume in group.volumes or ()]
     if group.user_data and group.user_data_file:
-        yield "it has both user_data and user_data_file", "Keep one"
+        yield "it has both user_data and user_data_file", "Remove one of them"
     if len(set(volumes)) < len(volumes):
         yield "two of its volumes have the same name", "Give each volume a name of its own"
     if len(volumes) > MAX_VOLUMES:
@@ -155,6 +159,6 @@ def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
         yield f"its count of {group.count} is outside min_size and max_size", "Change count, min_size or max_size"
     for rule in group.rules or ():
         if rule.protocol == "icmp" and rule.ports:
-            yield "a rule for icmp has ports", "Remove them"
+            yield "a rule for icmp has ports", "Remove the ports"
         if rule.protocol != "icmp" and not rule.ports:
-            yield f"a rule for {rule.protocol} has no ports", "List them, or write 1-65535 for all"
+            yield f"a rule for {rule.protocol} has no ports", "List the ports, or write 1-65535 for all"

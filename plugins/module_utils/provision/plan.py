@@ -151,7 +151,10 @@ def _refuse_new_api_address(state: CloudState, file: ClusterFile) -> None:
         raise CloudError("slipway_api", cause, remedy)
     if endpoint.public and not file.api.public:
         cause = f"public: false would give up the API address {endpoint.public}"
-        remedy = f"If you mean that, first delete {have.name} with the load_balancer module. Some clouds can change it"
+        remedy = (
+            f"If you mean that, first delete {have.name} with the load_balancer module. "
+            "On some clouds, that module can also make it private with public: false"
+        )
         raise CloudError("slipway_api", cause, remedy)
 
 
@@ -185,7 +188,9 @@ def _refuse_new_network(state: CloudState, file: ClusterFile, subnet: Subnet) ->
         is_placeholder(subnet.id) or not any(networking.contains(subnet.cidr, address) for address in addresses)
     ):
         cause = f"its servers, such as {servers[0].name} at {servers[0].private_ip}, cannot move to {subnet.name!r}"
-        remedy = "Put existing and subnet back as they were, or tear the cluster down first"
+        remedy = (
+            "Put slipway_network.existing and slipway_network.subnet back as they were, or tear the cluster down first"
+        )
         raise CloudError(f"Cluster {file.cluster!r}", cause, remedy)
 
 
@@ -198,7 +203,9 @@ def _check_room(subnet: Subnet, file: ClusterFile) -> None:
         raise CloudError(f"cidr {subnet.cidr}", f"it has no room for {servers} servers", "Choose a larger range")
     for pods in file.network.pod_cidrs:
         if network.overlaps(ipaddress.ip_network(pods)):
-            raise CloudError(f"pod_cidrs {pods}", f"it overlaps the servers' range {subnet.cidr}", "Choose another")
+            raise CloudError(
+                f"pod_cidrs {pods}", f"it overlaps the servers' range {subnet.cidr}", "Choose another range"
+            )
 
 
 def _warn(steps: Steps, state: CloudState, file: ClusterFile) -> None:

@@ -26,8 +26,13 @@ def shortages(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cloud
         listed = len(state.all(LoadBalancer)) if quota.name == LoadBalancer.kind else 0
         left = max(quota.limit - max(quota.used, listed), 0)
         if demand[quota.name] > left:
-            cause = f"the plan needs {demand[quota.name]} more, and {left} of {quota.limit} are left"
-            yield CloudError(f"Quota for {quota.name}", cause, "Ask for a higher quota, free some, or build less")
+            verb = "is" if left == 1 else "are"
+            cause = f"the plan needs {demand[quota.name]} more, and {left} of {quota.limit} {verb} left"
+            yield CloudError(
+                f"Quota for {quota.name}",
+                cause,
+                "Ask for a higher quota, delete unused resources, or make the cluster smaller",
+            )
 
 
 def _usage(state: CloudState, resource: Resource | None) -> dict[str, int]:

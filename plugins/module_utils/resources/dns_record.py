@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..cluster import api
+from ..cluster.id_names import describe_address
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Plan
 from ..engine.queries import dns_records_in
@@ -57,7 +58,7 @@ def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
             wanted = DnsRecord(
                 name=name, mark=mark, dns_zone=zone, type=kind, value=address, ttl=want.ttl or DEFAULT_TTL
             )
-            plan.create(wanted, f"{kind} {address}")
+            plan.create(wanted, f"{kind} record for {describe_address(state, address)}")
             continue
         spare = [record for record in spare if record is not have] + same[1:]
         after = replace(have, value=address, ttl=want.ttl or have.ttl)
@@ -65,7 +66,7 @@ def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
             # A cloud often gives a new resource the private address that its predecessor has just freed.
             may_be_needless = is_placeholder(address) and after.ttl == have.ttl
             unless = f", unless the cloud assigns {have.value} again" if may_be_needless else ""
-            plan.update(have, after, f"{kind} {address}, ttl {after.ttl}{unless}")
+            plan.update(have, after, f"{kind} record for {describe_address(state, address)}, ttl {after.ttl}{unless}")
     made = list(plan.changes)
     for record in spare:
         plan.delete(record, f"{record.value} is no longer wanted", made)
@@ -78,7 +79,11 @@ def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list
     if want.api is None and ours:
         return tuple(dict.fromkeys(record.value for record in ours))
     if want.api is None:
-        raise CloudError(f"DNS record {want.name!r}", "it has no address to point to", "Give addresses, or api: {}")
+        raise CloudError(
+            f"DNS record {want.name!r}",
+            "it has no address to point to",
+            "Give addresses, or set api: {} to point to the cluster's API",
+        )
     if want.api.load_balancer:
         plan.wait_if_busy(api.api_balancer(state, want.cluster))
     endpoint = api.endpoint(state, want.cluster, want.api)
@@ -90,4 +95,4 @@ def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list
 def _remove_former_api_names(plan: Plan, state: CloudState, want: DnsRecordOptions) -> None:
     for record in state.owned_by(DnsRecord, want.cluster, Part.API_DNS_RECORD):
         if record.name != want.name:
-            plan.delete(record, "it is no longer the API's name")
+            plan.delete(record, "it is no longer the API's DNS name")

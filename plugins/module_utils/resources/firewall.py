@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 
 from ..cluster import api, membership, networking
 from ..cluster.copies import has_own_name
+from ..cluster.id_names import describe_address
 from ..cluster.zones import zones_of
 from ..engine.diff import differences
+from ..engine.placeholders import is_placeholder
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
 from ..model import names
@@ -173,25 +175,74 @@ def _converge(plan: Plan, state: CloudState, mark: Mark, zone: str, wanted: Rule
     ranges, most = len({replace(rule, source="") for rule in rules}), state.capabilities.max_port_ranges
     if most and ranges > most:
         cause = f"its rules open {ranges} different ports or ranges, and {state.capabilities.cloud} allows {most}"
-        plan.refuse(f"Group {mark.group!r}", cause, "Join neighbouring ports into ranges")
+        plan.refuse(f"Group {mark.group!r}", cause, "Combine neighbouring ports into ranges, such as 8000-8010")
     if have is None:
         if Purpose.SSH in wanted and wanted[Purpose.SSH] is None:
             rules |= _common_ssh_rules(state, mark.cluster)
         new = Firewall(name=names.stem(mark.cluster, mark.group), mark=mark, zone=zone, rules=frozenset(rules))
-        whom = f"group {mark.group}" if mark.group else "all members"
-        admits = "; ".join(map(str, sorted(rules))) or "no extra rules"
-        plan.create(new, f"for {whom}{f' in {zone}' if zone else ''}: {admits}")
+        plan.create(new, creation_reason(state, new, wanted, subnet))
         return
     left_alone = {purpose for purpose, given in wanted.items() if given is None}
     rules |= {rule for rule in have.rules if _purpose(rule, have, subnet, wanted) in left_alone}
     after = replace(have, rules=frozenset(rules), drifted=False)
     if after != have:
-        plan.update(
-            have,
-            after,
-            ", ".join(differences(have, after, skip=["drifted"]))
-            or "its settings were changed by hand, and are restored",
-        )
+        plan.update(have, after, update_reason(state, have, after, wanted, subnet))
+
+
+def creation_reason(state: CloudState, firewall: Firewall, wanted: Rules, subnet: Subnet) -> str:
+    """Return whom a new firewall is for and what it allows. The rules that every cluster has are only summed up."""
+    group = firewall.mark.group if firewall.mark else ""
+    servers = f"group {group}" if group else "all servers"
+    if firewall.zone:
+        servers += f" in {firewall.zone}"
+    internal = {*(wanted.get(Purpose.CLUSTER) or ()), *(wanted.get(Purpose.PODS) or ())}
+    allowed = _describe_rules(state, firewall.rules - internal, wanted, subnet)
+    if internal:
+        allowed.append("traffic inside the cluster")
+    return f"for {servers}: allows {'; '.join(allowed)}" if allowed else f"for {servers}: no extra rules"
+
+
+def update_reason(state: CloudState, before: Firewall, after: Firewall, wanted: Rules, subnet: Subnet) -> str:
+    """Return every rule that is added or removed."""
+    added = _describe_rules(state, after.rules - before.rules, wanted, subnet)
+    removed = _describe_rules(state, before.rules - after.rules, wanted, subnet)
+    phrases = [f"allow {text}" for text in added] + [f"no longer allow {text}" for text in removed]
+    return "; ".join(phrases) or "its settings were changed by hand, and are restored"
+
+
+def _describe_rules(state: CloudState, rules: Collection[Rule], wanted: Rules, subnet: Subnet) -> list[str]:
+    """Return phrases such as "tcp 80, tcp 443 from everyone". Ports with the same sources share a phrase."""
+    api_ports = {rule.first_port for rule in wanted.get(Purpose.API) or ()}
+    sources_by_service = defaultdict(list)
+    for rule in sorted(rules, key=lambda rule: (rule.first_port, rule.protocol)):
+        sources_by_service[_service_name(rule, api_ports)].append(rule.source)
+    services_by_sources = defaultdict(list)
+    for service, sources in sources_by_service.items():
+        services_by_sources[_describe_sources(state, sources, subnet)].append(service)
+    return [f"{', '.join(services)} from {sources}" for sources, services in services_by_sources.items()]
+
+
+def _service_name(rule: Rule, api_ports: Collection[int]) -> str:
+    if _is_for_ssh(rule):
+        return "SSH"
+    if not rule.first_port:
+        return "all traffic" if rule.protocol == "any" else f"all {rule.protocol}"
+    if rule.first_port != rule.last_port:
+        return f"{rule.protocol} {rule.first_port}-{rule.last_port}"
+    if rule.protocol == "tcp" and rule.first_port in api_ports:
+        return f"the API (tcp {rule.first_port})"
+    return f"{rule.protocol} {rule.first_port}"
+
+
+def _describe_sources(state: CloudState, sources: Collection[str], subnet: Subnet) -> str:
+    names = {MEMBERS: "the cluster's servers", subnet.cidr: "the cluster's network"}
+    if ANYWHERE in sources:
+        sources = [source for source in sources if source not in names]
+    # There is one of these for each new public server, and that can be hundreds.
+    new = [source for source in sources if is_placeholder(source) and source not in names]
+    if len(new) > 1:
+        names |= dict.fromkeys(new, f"{len(new)} new public addresses of the cluster")
+    return ", ".join(sorted({names.get(source) or describe_address(state, source) for source in sources}))
 
 
 def _common_ssh_rules(state: CloudState, cluster: str) -> set[Rule]:
@@ -235,7 +286,7 @@ def _cover_members(plan: Plan, state: CloudState, want: FirewallOptions, former_
             server: Server = member.server
             ids = firewall_ids(state, want.cluster, member.group, server.zone)
             if ids and ids != server.firewall_ids and member.is_counted:
-                plan.update(server, replace(server, firewall_ids=ids), "it is not behind its group's firewall")
+                plan.update(server, replace(server, firewall_ids=ids), "its group's firewall is not attached to it")
     if state.capabilities.firewalls is not FirewallMode.ON_PORTS:
         return
     pods = former_pods if want.pod_cidrs is None else set(want.pod_cidrs)
@@ -246,7 +297,7 @@ def _cover_members(plan: Plan, state: CloudState, want: FirewallOptions, former_
             port, firewall_ids=port.firewall_ids | ids, allowed_cidrs=port.allowed_cidrs - former_pods | pods
         )
         if after != port:
-            lost = ["it is not behind its firewalls"] if ids - port.firewall_ids else []
+            lost = ["the cluster's firewalls are not attached to it"] if ids - port.firewall_ids else []
             updates.append(plan.update(port, after, ", ".join(lost + differences(port, after, skip=["firewall_ids"]))))
     if former_pods - pods:
         _forget_pods_last(plan, updates)

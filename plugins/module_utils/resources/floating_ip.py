@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..cluster import networking
+from ..cluster.id_names import describe_id
 from ..engine.plan import Plan
 from ..engine.state import CloudState, named, resolve
 from ..model.capabilities import Feature
@@ -45,7 +46,11 @@ def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
     if len(given) > 1:
         raise CloudError("The floating IP", f"{' and '.join(given)} are mutually exclusive", "Give one target")
     if want.fixed_address and not _reference(want):
-        raise CloudError("fixed_address", "it picks one of a target's addresses, and there is no target", "Give one")
+        raise CloudError(
+            "fixed_address",
+            "it selects one of the target's addresses, but there is no target",
+            "Give server, load_balancer or port",
+        )
     target = find_target(state, want)
     if want.state == "present":
         plan.wait_if_busy(target)
@@ -83,7 +88,7 @@ def find_address(state: CloudState, want: FloatingIPOptions, target: Resource | 
 def by_address(state: CloudState, address: str, cluster: str) -> FloatingIP:
     ip = next((ip for ip in state.all(FloatingIP) if ip.address == address), None)
     if ip is None:
-        remedy = "Check it, or leave address out to get a new one"
+        remedy = "Check the address, or leave the option out to get a new one"
         raise CloudError(f"Floating IP {address}", "this project does not hold it in this region", remedy)
     _refuse_another_clusters(ip, cluster)
     return ip
@@ -114,7 +119,7 @@ def _mark(want: FloatingIPOptions) -> Mark:
 def _refuse_another_clusters(ip: FloatingIP, cluster: str) -> None:
     if ip.mark and ip.mark.cluster not in ("", cluster):
         cause = f"{ip.address} belongs to cluster {ip.mark.cluster!r}"
-        raise CloudError(ip.label, cause, f"Give cluster: {ip.mark.cluster} if you mean to change it")
+        raise CloudError(ip.label, cause, f"To change it, set cluster: {ip.mark.cluster}")
 
 
 def _attachments(state: CloudState, target: Resource | None, fixed_address: str | None) -> list[Attachment]:
@@ -136,8 +141,8 @@ def _on_target(state: CloudState, target: Resource | None, fixed_address: str | 
     attachments = _attachments(state, target, fixed_address)
     found = [ip for ip in state.all(FloatingIP) if _is_attached_to(ip, attachments) and ":" not in ip.address]
     if target and len(found) > 1:
-        listed = ", ".join(sorted(f"{ip.address} ({ip.id})" for ip in found))
-        remedy = "Say which with address or fixed_address, or release one"
+        listed = ", ".join(sorted(ip.address for ip in found))
+        remedy = "Choose one with address or fixed_address, or release one"
         raise CloudError(target.label, f"it has {len(found)} floating IPs: {listed}", remedy)
     return found[0] if found else None
 
@@ -161,19 +166,21 @@ def _present(plan: Plan, state: CloudState, want: FloatingIPOptions, target: Res
     if isinstance(target, LoadBalancer) and not state.capabilities.has(Feature.ADDRESS_ON_BALANCER):
         raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, target.label)
     if target.status is Status.ERROR:
-        raise CloudError(target.label, f"it ({target.id}) is in {target.state}", "Repair or replace it first")
+        raise CloudError(target.label, f"it is in state {target.state}", "Repair or replace it first")
     if occupant := _on_target(state, target, want.fixed_address):
-        raise CloudError(target.label, f"it already has {occupant.address}", "Detach that one first")
+        raise CloudError(target.label, f"it already has {occupant.address}", "Detach that floating IP first")
     attachment = _choose_attachment(state, want, target)
     if ip is None:
         _allocate(plan, state, want, target, attachment)
         return
     if ip.target_id and not want.move:
-        cause = f"{ip.address} is attached to {holder(state, ip)}"
-        raise CloudError(ip.label, cause, "Give move: true to take it from there")
+        cause = f"{ip.address} is attached to {describe_id(state, ip.target_id)}"
+        raise CloudError(ip.label, cause, "To move it, set move: true")
     if ip.for_balancer or (ip.zone and ip.zone != target.zone):
         cause = (
-            "it is for load balancers" if ip.for_balancer else f"it is in {ip.zone}, and the target in {target.zone}"
+            "it is for load balancers only"
+            if ip.for_balancer
+            else f"it is in {ip.zone}, but the target is in {target.zone}"
         )
         raise CloudError(ip.label, cause, "Choose another address")
     after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address)
@@ -221,7 +228,11 @@ def _allocate(
         network_id=network_id,
         subnet_id=subnet_id,
     )
-    plan.create(wanted, f"for {target.kind} {target.name or target.id}" if target else "reserved", unknown=["address"])
+    plan.create(
+        wanted,
+        f"for {target.kind.replace('_', ' ')} {target.name or target.id}" if target else "reserved, and not attached",
+        unknown=["address"],
+    )
 
 
 def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> tuple[str, str]:
@@ -237,7 +248,7 @@ def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) ->
     else:
         network_id = networking.external_network(state, want.network, "network").id
     if inside and routed and not networking.leads_to(state, inside, network_id):
-        raise CloudError(inside.label, f"no router leads from it to {want.network!r}", "Leave network out")
+        raise CloudError(inside.label, f"no router leads from it to {want.network!r}", "Leave the network option out")
     if not want.subnet:
         return network_id, ""
     return network_id, _floating_subnet(state, network_id, want.subnet)
@@ -267,7 +278,7 @@ def _detach(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: Floating
 
 def _release(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
     if _is_elsewhere(state, want, ip, target):
-        plan.keep(ip, f"it now serves {holder(state, ip)}")
+        plan.keep(ip, f"it is now attached to {describe_id(state, ip.target_id)}")
         return
     _refuse_another_clusters(ip, want.cluster)
     if ip.mark is None and not want.address:

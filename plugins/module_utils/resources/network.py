@@ -45,14 +45,16 @@ def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
 def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None:
     for option in ("dns_servers", "mtu"):
         if getattr(want, option):
-            plan.refuse("The network", f"{option} is set, but an existing network is never changed", "Remove it")
+            plan.refuse("The network", f"{option} is set, but an existing network is never changed", f"Remove {option}")
     subnet = networking.require_subnet(state, want.cluster, want.existing, want.subnet)
     own = networking.own_subnet(state, want.cluster)
     if own and own.id != subnet.id:
         cause = f"it has its own network {own.name!r} and cannot move to {subnet.name!r}"
-        plan.refuse(f"Cluster {want.cluster!r}", cause, "Remove existing and subnet, or tear the cluster down first")
+        plan.refuse(
+            f"Cluster {want.cluster!r}", cause, "Remove the options existing and subnet, or tear the cluster down first"
+        )
     if want.cidr and want.cidr != subnet.cidr:
-        plan.refuse(subnet.label, f"its range is {subnet.cidr}, not {want.cidr}", "Remove cidr")
+        plan.refuse(subnet.label, f"its range is {subnet.cidr}, not {want.cidr}", "Remove the cidr option")
     if not state.capabilities.has_routers:
         return
     routers = networking.gateways(state, subnet)
@@ -62,11 +64,11 @@ def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None
         router = resolve(state.all(Router), want.router, "Router")
         if not any(link.router_id == router.id and link.subnet_id == subnet.id for link in state.all(RouterInterface)):
             cause = f"it is not attached to subnet {subnet.name!r}, and an existing network is never changed"
-            plan.refuse(router.label, cause, "Attach it, or name the router that is")
+            plan.refuse(router.label, cause, "Attach it, or name the router that is attached")
     if want.external:
         external = networking.external_network(state, want.external, "external")
         if routers and external.id not in [router.external_id for router in routers]:
-            plan.refuse(routers[0].label, f"it does not lead to {external.name!r}", "Remove external")
+            plan.refuse(routers[0].label, f"it does not lead to {external.name!r}", "Remove the external option")
 
 
 def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
@@ -102,7 +104,7 @@ def _vpc_id(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
 def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
     if not state.capabilities.first_network_is_default or any(network.default for network in state.all(Network)):
         return None
-    reason = "a region's first network becomes its default and cannot be deleted, so this free one comes first"
+    reason = "a region's first network can never be deleted, so this free one is created before the cluster's"
     return plan.create(Network(name=f"default-{state.capabilities.region}", default=True), reason)
 
 
@@ -113,7 +115,11 @@ def _new_range(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
     subject, wanted = f"cidr {want.cidr}", ipaddress.IPv4Network(want.cidr)
     shortest, longest = capabilities.prefix_lengths
     if not shortest <= wanted.prefixlen <= longest:
-        plan.refuse(subject, f"{capabilities.cloud} takes ranges from /{shortest} to /{longest}", "Choose such a range")
+        plan.refuse(
+            subject,
+            f"{capabilities.cloud} takes ranges from /{shortest} to /{longest}",
+            "Choose a range of such a size",
+        )
     if capabilities.requires_private_range and not any(wanted.subnet_of(private) for private in _PRIVATE_RANGES):
         plan.refuse(subject, "it is not a private range", f"Choose one inside {', '.join(map(str, _PRIVATE_RANGES))}")
     for other in [] if capabilities.ranges_may_overlap else state.read(networks_overlapping(want.cidr)):
@@ -152,7 +158,9 @@ def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) 
     if any(link.router_id == router.id for link in links):
         return
     if links:
-        cause = f"it is attached to router {links[0].router_id} and cannot move to {router.name!r}"
+        present = state.by_id(Router, links[0].router_id)
+        name = present.name if present and present.name else links[0].router_id
+        cause = f"it is attached to router {name!r} and cannot move to {router.name!r}"
         raise CloudError(subnet.label, cause, "Put the router option back as it was, or tear the cluster down first")
     link = RouterInterface(name=subnet.name, router_id=router.id, subnet_id=subnet.id)
     plan.create(link, f"attaches the subnet to router {router.name}")
@@ -161,7 +169,7 @@ def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) 
 def _shared_router(state: CloudState, want: NetworkOptions, subnet: Subnet) -> Router:
     router = resolve(state.all(Router), want.router or "", "Router")
     if want.external and networking.external_network(state, want.external, "external").id != router.external_id:
-        raise CloudError(router.label, f"it does not lead to {want.external!r}", "Remove external")
+        raise CloudError(router.label, f"it does not lead to {want.external!r}", "Remove the external option")
     attached = {link.subnet_id for link in state.all(RouterInterface) if link.router_id == router.id} - {subnet.id}
     for other in state.all(Subnet):
         if other.id in attached and ipaddress.ip_network(other.cidr).overlaps(ipaddress.ip_network(subnet.cidr)):
@@ -178,10 +186,10 @@ def _own_router(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Sub
     external = networking.external_network(state, want.external, "external")
     if have is None:
         wanted = Router(name=subnet.name, mark=mark, external_id=external.id)
-        return plan.create(wanted, f"to {external.name}").resource
+        return plan.create(wanted, f"connects the cluster to external network {external.name}").resource
     if not have.external_id:
         plan.update(have, replace(have, external_id=external.id), f"its gateway to {external.name} is missing")
     elif have.external_id != external.id:
-        cause = f"external cannot change to {external.name!r}, since every public address would change with it"
-        plan.refuse(have.label, cause, "Remove external, or tear the cluster down first")
+        cause = f"its external network cannot change to {external.name!r}, because every public address would change"
+        plan.refuse(have.label, cause, "Remove the external option, or tear the cluster down first")
     return have

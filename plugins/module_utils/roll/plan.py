@@ -13,7 +13,7 @@ from ..cluster.node_health import NodeHealth
 from ..engine.plan import Action, AnyChange, Change, Plan
 from ..engine.state import CloudState
 from ..kubernetes.model import Node
-from ..model import names
+from ..model import names, words
 from ..model.errors import CloudError, suggest
 from ..model.resources import LoadBalancer, Role, Status
 from ..options.cluster_file import ClusterFile
@@ -79,7 +79,7 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     leaving = [member for batch in roll.batches for member in (*batch.first, *batch.last)]
     roll.errors += health.kubeconfig_errors(leaving)
     if not file.kubeconfig and not file.roll_without_drain:
-        remedy = "Give it, or set slipway_roll_without_drain to delete servers with their pods still running"
+        remedy = "Set it, or set slipway_roll_without_drain to delete servers with their pods still running"
         roll.refuse(
             "slipway_kubeconfig", "a roll needs it, to drain Nodes and to see the new servers become Ready", remedy
         )
@@ -203,10 +203,13 @@ def _check(creator: MemberCreator, file: ClusterFile, group: GroupStatus) -> Non
     check_options(plan, creator.state, group, group.members)
     sizes_images.check(plan, creator.state, spec, launching=True, cluster=file.cluster)
     if group.excess:
-        plan.warn(f"Group {spec.name} has {group.excess} more than its count. provision.yml would remove them first.")
+        excess = words.count(group.excess, "server")
+        plan.warn(f"Group {spec.name} has {excess} more than its count. To shrink it, run provision.yml first.")
     if spec.role is Role.CONTROL_PLANE and not file.api.load_balancer:
-        cause = "there is no load balancer, so replacing its server would take the API away and may change its address"
-        plan.refuse(f"Group {spec.name!r}", cause, "Add one, or use instance_group: replace")
+        cause = "there is no load balancer, so replacing its server would interrupt the API and may change its address"
+        plan.refuse(
+            f"Group {spec.name!r}", cause, "Add a load balancer, or use the replace option of the instance_group module"
+        )
     for member in group.members:
         if "zones" in group.outdated.get(member.server.id, ()):
             zone = creator.zone_for(spec, member.mark.index, [])
@@ -257,7 +260,9 @@ def _update_firewall_and_load_balancer(roll: Roll, state: CloudState, file: Clus
         earlier = len(steps.changes)
         steps.add("load_balancer", state, plan_load_balancer, balancer_options(state, file))
         if not all(map(_only_adjusts_balancer, steps.changes[earlier:])):
-            raise CloudError("slipway_api", "the file would change the API's address, as a roll never does", _PROVISION)
+            raise CloudError(
+                "slipway_api", "the file would change the API's address, and a roll never does that", _PROVISION
+            )
     roll.extend(steps)
     roll.raise_errors()
     return steps.options

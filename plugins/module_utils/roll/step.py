@@ -11,6 +11,7 @@ from ..cluster.node_health import NodeHealth
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError, suggest
+from ..model.words import count
 from ..options.groups import GroupSpec
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.roll_step import RollStep
@@ -66,7 +67,7 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
         name: health.not_ready_reason(awaited[name]) if name in awaited else "is gone" for name in step.await_ready
     }
     if any(reasons.values()):
-        remedy = "No further member was touched. Fix it or its group's settings, and run roll.yml again"
+        remedy = "No other member was changed. Fix this server or its group's settings, and run roll.yml again"
         yield from (CloudError(f"Server {name!r}", f"it {text}", remedy) for name, text in reasons.items() if text)
         return
     leaving = chosen(health, step, step.drain)
@@ -82,7 +83,7 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
         if health.not_ready_reason(member)
     ]
     if (left := len(staying) - len(down)) < step.min_ready:
-        cause = f"the next drain would leave {left} Ready where {step.min_ready} must be"
+        cause = f"the next drain would leave {count(left, 'member')} Ready, but at least {step.min_ready} must be Ready"
         remedy = "Fix or replace the members that are down, or raise max_unavailable"
         yield CloudError(f"Group {step.group!r}", f"{cause} ({'; '.join(down) or 'a member is missing'})", remedy)
 

@@ -63,7 +63,7 @@ def test_a_file_of_user_data_is_checked_too(tmp_path):
         ({"api": {}}, "open to everyone"),
         ({"api": {"public": False}}, ""),
         ({"api": {"allowed_cidrs": ["0.0.0.0/0"]}}, ""),
-        ({"api": {"allowed_cidrs": ["0.0.0.0"]}}, "admits nobody"),
+        ({"api": {"allowed_cidrs": ["0.0.0.0"]}}, "allows nobody"),
         ({"api": {"allowed_cidrs": ["192.168.1.0/24"]}}, "only private ranges"),
         ({"api": {"allowed_cidrs": ["192.168.1.0/24"], "public": False}}, ""),
         ({"ssh": {"allowed_cidrs": [ADMIN_RANGE]}}, "no public_key"),

@@ -85,7 +85,7 @@ def test_a_failed_control_plane_server_is_not_replaced_when_nova_does_not_say_wh
 
     assert rule.fired
     assert result["plan"] == []
-    assert any(one.startswith("shop-cp-1 is in ERROR") and "only on request" in one for one in result["warnings"])
+    assert any(one.startswith("shop-cp-1 is in state ERROR") and "only on request" in one for one in result["warnings"])
 
 
 @pytest.mark.soak

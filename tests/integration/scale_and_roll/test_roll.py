@@ -278,7 +278,9 @@ def test_what_a_roll_refuses_before_any_write(digitalocean, start):
     cluster.provision()
     cluster.register()
     cluster.set_ready("shop-workers-4", False)
-    assert "would leave 3 Ready where 4 must be (shop-workers-4 is not Ready)" in cluster.refusal()
+    assert (
+        "would leave 3 members Ready, but at least 4 must be Ready (shop-workers-4 is not Ready)" in cluster.refusal()
+    )
     assert cluster.cordoned() == []
 
     done = cluster.rolled(kubeconfig=None, roll_without_drain=True, max_surge=3)

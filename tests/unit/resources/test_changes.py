@@ -145,8 +145,10 @@ def test_a_tcp_listener_joins_a_udp_one_on_its_port():
 def test_how_udp_listeners_can_be_probed():
     udp = {"port": 53, "protocol": "udp"}
     https = [{**udp, "health_check": {"protocol": "https"}}]
-    assert "over https" in refusals(balancer(running("openstack"), cluster="shop", listeners=https))
-    assert "must answer on TCP 53" in str(balancer(Paper("digitalocean"), listeners=[udp]).warnings)
+    assert "cannot have an https health check" in refusals(
+        balancer(running("openstack"), cluster="shop", listeners=https)
+    )
+    assert "must also answer on TCP port 53" in str(balancer(Paper("digitalocean"), listeners=[udp]).warnings)
 
 
 def test_an_adopted_listener_keeps_a_protocol_that_we_do_not_offer():
@@ -158,7 +160,7 @@ def test_an_adopted_listener_keeps_a_protocol_that_we_do_not_offer():
 
 def test_a_balancer_by_id():
     paper = Paper("digitalocean")
-    assert "none has this id" in refusals(balancer(paper, name=UUID, listeners=[{"port": 80}]))
+    assert "no load balancer has this id" in refusals(balancer(paper, name=UUID, listeners=[{"port": 80}]))
     assert balancer(paper, name=UUID, state="absent") == balancer(paper, state="absent")
     paper.apply(balancer(paper, listeners=[{"port": 80}]))
     paper.resources.append(replace(web(paper), id=UUID, mark=None))

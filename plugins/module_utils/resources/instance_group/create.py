@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from ...cluster import api, membership, networking
+from ...cluster.id_names import describe_id
 from ...cluster.membership import Member
 from ...cluster.zones import zones_of
 from ...engine.placeholders import is_placeholder
@@ -153,7 +154,7 @@ class MemberCreator:
         )
         unknown = [] if port else ["private_ip"]
         unknown += ["public_ip"] if public and self.capabilities.member_address is AddressMode.BUILT_IN else []
-        reason = f"{group.role}, {size.name}, {image.name}" + (f", in {zone}" if zone else "")
+        reason = f"{str(group.role).replace('_', ' ')}, {size.name}, {image.name}" + (f", in {zone}" if zone else "")
         needs = [replacing, *(change for _volume, change in volumes)]
         server = self.plan.create(tagged(wanted, group.tags), reason, needs, unknown).resource
         if group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer:
@@ -218,7 +219,7 @@ class MemberCreator:
     def _firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
         if not self.state.owned_by(Firewall, self.cluster, Part.FIREWALL):
             self.plan.warn(
-                f"Cluster {self.cluster} has no firewall yet; run the firewall module to protect its servers."
+                f"Cluster {self.cluster} has no firewall yet. Run the firewall module to protect its servers."
             )
         return firewall_ids(self.state, self.cluster, group.name, zone)
 
@@ -236,7 +237,7 @@ class MemberCreator:
             )
             return self.plan.create(wanted, f"in {self.subnet.cidr}", unknown=["address"]).resource
         if have.device_id not in ("", former):
-            cause = f"it ({have.id}) is meant for a new member, but {have.device_id} uses it"
+            cause = f"it is meant for a new member, but {describe_id(self.state, have.device_id)} uses it"
             raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
         return have
 
@@ -253,7 +254,7 @@ class MemberCreator:
         target_id, zone = target.id if target else "", zone if self.capabilities.resources_are_zonal else ""
         have = self.part(FloatingIP, mark)
         if have and have.target_id not in ("", target_id, former):
-            cause = f"{have.address} is meant for {name}, but is attached to {have.target_id}"
+            cause = f"{have.address} is meant for {name}, but is attached to {describe_id(self.state, have.target_id)}"
             raise CloudError(have.label, cause, "Detach or move it with the floating_ip module")
         if have and have.zone == zone:
             if target and have.target_id != target_id:
@@ -264,7 +265,7 @@ class MemberCreator:
         pool = networking.address_pool(self.state, self.subnet)
         fixed = target.address if isinstance(target, Port) else ""
         wanted = FloatingIP(name=name, mark=mark, zone=zone, target_id=target_id, fixed_address=fixed, network_id=pool)
-        return self.plan.create(wanted, "the member's public address", [stale], ["address"]).resource
+        return self.plan.create(wanted, "the server's public address", [stale], ["address"]).resource
 
     def _volume(
         self, group: GroupSpec, index: int, zone: str, spec: VolumeSpec, user: str, after: AnyChange | None = None
@@ -276,7 +277,7 @@ class MemberCreator:
             self.plan.wait_if_busy(have)
         broken = None
         if have and have.status is Status.ERROR and not have.has_held_data:
-            broken = self.plan.delete(have, f"it is in {have.state}, and is replaced")
+            broken = self.plan.delete(have, f"it is in state {have.state}, and is replaced")
             have = None
         if have is None:
             name = f"{names.member(self.cluster, group.name, index)}-{spec.name}"
@@ -284,8 +285,8 @@ class MemberCreator:
             change = self.plan.create(wanted, f"{spec.size_gb} GB", [broken])
             return change.resource, change
         if have.server_id not in ("", user):
-            cause = f"it is attached to {have.server_id}, not to its member"
-            raise CloudError(have.label, cause, "Detach it there, or run again if that server is being deleted")
+            cause = f"it is attached to {describe_id(self.state, have.server_id)}, not to the member that it belongs to"
+            raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
         if spec.size_gb < have.size_gb:
             cause = f"it holds {have.size_gb} GB and cannot shrink to {spec.size_gb} GB"
             self.plan.refuse(have.label, cause, f"Set size_gb to {have.size_gb} or more")
@@ -307,7 +308,7 @@ class MemberCreator:
         if have is None:
             mark = Mark(self.cluster, Part.SSH_KEY, name=digest(key))
             wanted = SshKey(name=names.stem(self.cluster), mark=mark, public_key=key)
-            have = self.plan.create(wanted, key.split()[0]).resource
+            have = self.plan.create(wanted, f"the {key.split()[0]} public key for new servers").resource
         for old in ours:
             if old.public_key != key:
                 self.plan.delete(old, "new servers get another key")
@@ -341,8 +342,11 @@ class MemberCreator:
             return endpoint
         if not spec.load_balancer and self._single_server_endpoint:
             cloud = self.capabilities.cloud
-            cause = f"its user data asks for the API address, which is its own and which {cloud} gives later"
-            raise CloudError(subject, cause, "Have it read its address at boot, or use a load balancer")
+            cause = (
+                "its user data asks for the API address, but that is the server's own address, "
+                f"which {cloud} assigns only after the server is created"
+            )
+            raise CloudError(subject, cause, "Let the server read its address at boot, or use a load balancer")
         balancer = api.api_balancer(self.state, self.cluster) if spec.load_balancer else None
         self.plan.wait_if_busy(balancer)
         cause = "its user data asks for the API address, and the cluster has none yet"

@@ -13,7 +13,7 @@ from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState, named
 from ...model import names
 from ...model.capabilities import KeyMode
-from ...model.errors import CloudError, suggest
+from ...model.errors import CloudError, some, suggest
 from ...model.resources import (
     Firewall,
     FloatingIP,
@@ -26,6 +26,7 @@ from ...model.resources import (
     Status,
     Volume,
 )
+from ...model.words import count
 from ...options.groups import GroupSpec, group_problems
 from ...options.modules.instance_group import InstanceGroupOptions
 from ..load_balancer.backends import move_backends
@@ -48,6 +49,7 @@ from .unused_tags import delete_unused_marker_tags
 from .warnings import control_plane_warnings, group_warnings
 
 Leaving = list[tuple[Member, str]]  # each with the reason
+_REPLACE = "To replace it, use the replace option of the instance_group module"
 _SHRINK = "set shrink_control_plane (slipway_shrink_control_plane in a playbook)"
 
 
@@ -97,10 +99,10 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
     usable = _check_groups(plan, state, want, group_changes)
     _warn_of_settings(plan, want, statuses, present)
 
-    lost = [(member, "it is named under delete") for member in deleted.values()]
+    lost = [(member, "it is listed in the delete option") for member in deleted.values()]
     lost += [(member, "the group shrinks") for changes in group_changes for member in changes.surplus]
     lost += [
-        (member, "it is a second server with this mark, and never ran")
+        (member, "it is a duplicate of another member, and never ran")
         for each in statuses
         for member in each.copies.failed
     ]
@@ -134,9 +136,15 @@ def plan_absent_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
     plan, listed = Plan(), [group.name for group in want.groups]
     health = read_members(plan, state, want)
     if not listed:
-        plan.refuse("groups", "state is absent, but no group is named", "List them; teardown removes a whole cluster")
+        plan.refuse(
+            "groups",
+            "state is absent, but no group is named",
+            "List the groups to delete. To delete the whole cluster, run teardown.yml",
+        )
     if want.delete or want.detach or want.replace:
-        plan.refuse("state", "absent deletes whole groups", "Leave it out to delete, detach or replace members")
+        plan.refuse(
+            "state", "absent deletes whole groups", "To delete, detach or replace single members, leave state out"
+        )
     present = membership.by_group(health.all_members)
     members = [
         member for name in dict.fromkeys(listed) for member in _without_copies(plan, state, present.get(name, []))
@@ -177,7 +185,9 @@ def _named_members(plan: Plan, all_members: Sequence[Member], want: InstanceGrou
             elif server is None and option == "detach":
                 plan.errors.append(_no_member(all_members, reference))
             elif server and any(server.id in earlier for earlier in chosen):
-                plan.refuse(server.label, "it is named under more than one of delete, detach and replace", "Keep one")
+                plan.refuse(
+                    server.label, "it is listed in more than one of delete, detach and replace", "List it in only one"
+                )
             elif server:
                 found[server.id] = by_id[server.id]
         chosen.append(found)
@@ -210,7 +220,7 @@ def _check_replacements(
         if doubt := doubts.get(member.server.id):
             plan.errors.append(doubt.error)
         elif member.server.id not in counted:
-            cause = "it is not one of the members that make up the listed groups"
+            cause = "it is not a current member of any of the listed groups"
             plan.refuse(member.server.label, cause, f"List group {member.group} with its size and image, or delete it")
     if sum(member.role is Role.CONTROL_PLANE and member.server.status is Status.ACTIVE for member in replaced) > 1:
         plan.refuse("replace", "it names several running control-plane servers", "Replace one at a time")
@@ -234,14 +244,14 @@ def _group_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced:
         if server.id in in_doubt:
             group_changes.staying.append(member)
         elif server.id in replaced:
-            group_changes.recreated.append((member, "it is named under replace"))
+            group_changes.recreated.append((member, "it is listed in the replace option"))
         elif server.status is Status.ERROR and not (server.has_run and member.role is Role.CONTROL_PLANE):
-            group_changes.recreated.append((member, f"it is in {server.state}"))
+            group_changes.recreated.append((member, f"it is in state {server.state}"))
         else:
             group_changes.staying.append(member)
             if server.status is Status.ERROR:
-                risk = "Its disk may hold etcd's data, so it is replaced only on request (instance_group: replace)"
-                plan.warn(f"{server.name} is in {server.state}. {risk}.")
+                risk = "Its disk may hold etcd's data, so it is replaced only on request"
+                plan.warn(f"{server.name} is in state {server.state}. {risk}. {_REPLACE}.")
     return group_changes
 
 
@@ -292,15 +302,18 @@ def _report(plan: Plan, state: CloudState, want: InstanceGroupOptions, changes: 
         plan, state, replace(changes.group, members=[*changes.staying, *(member for member, _why in changes.recreated)])
     )
     if any(member.joining for member in changes.group.members):
-        plan.warn(f"Group {spec.name} is in the middle of a roll. roll.yml finishes it.")
+        plan.warn(f"Group {spec.name} is in the middle of a roll. Run roll.yml to finish it.")
     if not changes.group.outdated and len(spec.zones) < 2:
         return
     members = [member for member in membership.members(after, want.cluster) if member.group == spec.name]
     group = group_status(spec, members, expected_groups(want)[1], state=after)
     if stale := [member for member in changes.staying if member.server.id in group.outdated]:
         fields = ", ".join(sorted({name for member in stale for name in group.outdated[member.server.id]}))
-        listed = ", ".join(member.server.name for member in stale[:5]) + (", ..." if len(stale) > 5 else "")
-        plan.warn(f"Group {spec.name}: {len(stale)} out of date in {fields} ({listed}). roll.yml replaces them.")
+        listed = some([member.server.name for member in stale], most=5)
+        plan.warn(
+            f"Group {spec.name}: {count(len(stale), 'server is', 'servers are')} out of date in {fields} ({listed}). "
+            f"Run roll.yml to replace {'it' if len(stale) == 1 else 'them'}."
+        )
     if text := uneven_warning(group):
         plan.warn(text)
 
@@ -314,9 +327,8 @@ def _unlisted(
             others = _without_copies(plan, state, [member for member in members if member.server.id not in without])
             leaving += [(member, f"group {name} is no longer listed") for member in others]
         elif want.reset_omitted:
-            plan.warn(
-                f"Group {name} is not in the file. Its {len(members)} servers stay, unless slipway_prune is true."
-            )
+            kept = count(len(members), "server is", "servers are")
+            plan.warn(f"Group {name} is not in the file. Its {kept} kept, unless slipway_prune is true.")
             for member in members:
                 plan.keep(member.server, f"group {name} is not in the file")
     return leaving
@@ -340,12 +352,12 @@ def _guard_control_plane(
 
     if control_plane(lost) and not want.shrink_control_plane:
         listed = ", ".join(member.server.name for member in lost if member.server.id in control_plane(lost))
-        cause = f"losing {listed} could cost etcd its quorum"
-        plan.refuse("The control plane", cause, f"Remove them from etcd, then {_SHRINK}")
+        cause = f"etcd could lose its quorum without {listed}"
+        plan.refuse("The control plane", cause, f"Remove {listed} from etcd, then {_SHRINK}")
         return
     going = control_plane([*lost, *replaced])
     if going and going == control_plane(health.all_members) and api.api_balancer(health.state, want.cluster) is None:
-        cause = "there is no load balancer, so the API's address and etcd's data may go with its server"
+        cause = "there is no load balancer, so the API's address and etcd's data may be lost with its server"
         if want.shrink_control_plane:
             plan.warn(f"The control plane: {cause}.")
         else:
@@ -387,7 +399,7 @@ def _repair(plan: Plan, creator: MemberCreator, changes: GroupChanges) -> None:
             reasons.append("update its ownership tags")
         if server.status is Status.STOPPED:
             after = replace(after, status=Status.ACTIVE)
-            reasons.append("it is stopped, and is started")
+            reasons.append("start it, because it is stopped")
         if reasons:
             plan.update(server, after, "; ".join(reasons))
         creator.repair_address(spec, member, addresses.get(server.id))

@@ -27,7 +27,10 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
         if etcd.may_leave_with_node(health, member):
             if node:
                 before = [plan.delete(node, "its etcd member must leave while the server still runs", before)]
-            node, why = Node(name=node.name if node else server.name), "if its kubelet has registered it again"
+            node, why = (
+                Node(name=node.name if node else server.name),
+                "delete it again if its kubelet has registered it again",
+            )
         before = [plan.update(server, replace(server, status=Status.STOPPED), "shut it down", before)]
         server = replace(server, status=Status.STOPPED)
     if node:

@@ -49,7 +49,7 @@ def check(plan: Plan, state: CloudState, group: GroupSpec, launching: bool, clus
             image = image_of(state, group, zone) if group.image or launching else None
         if size and launching and not size.in_stock:
             cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
-            plan.refuse(subject, cause, "Choose another size or place, or try later")
+            plan.refuse(subject, cause, "Choose another size, zone or region, or try again later")
         disk = group.root_volume_gb or (size.disk_gb if size else 0)
         if image and 0 < disk < image.min_disk_gb:
             cause = f"image {image.name} needs a disk of {image.min_disk_gb} GB and would get {disk} GB"

@@ -82,9 +82,9 @@ def uneven_warning(group: GroupStatus) -> str:
         return ""
     used = Counter(member.server.zone for member in group.members)
     remedy = (
-        "Its volumes cannot move, so slipway_roll_spread_zones cannot spread it. Only new members go to other zones"
+        "Its volumes cannot move, so slipway_roll_spread_zones cannot spread it. Only new members use other zones"
         if spec.volumes
-        else f"roll.yml with slipway_roll_spread_zones=true spreads it, and replaces {len(group.uneven)} of them"
+        else f"Run roll.yml with slipway_roll_spread_zones=true to spread it. That replaces {len(group.uneven)} of them"
     )
     counts = ", ".join(f"{used[zone]} in {zone}" for zone in spec.zones)
     return f"Group {spec.name} is uneven over its zones. Its servers are: {counts}. {remedy}."
@@ -149,7 +149,9 @@ def check_network(plan: Plan, creator: MemberCreator, spec: GroupSpec, staying: 
         and not creator.capabilities.network_has_gateway
         and subnet.belongs_to(creator.cluster)
     ):
-        cause = "public_ip is false, but the cluster's network has no gateway, so its servers could reach nothing"
+        cause = (
+            "public_ip is false, but the cluster's network has no gateway, so its servers could not reach the internet"
+        )
         plan.refuse(subject, cause, "Remove public_ip, or use an existing network that has a gateway")
     for member in staying:
         address = member.server.private_ip

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from ...cluster.id_names import describe_id
 from ...cluster.membership import Member
 from ...engine.plan import Plan
 from ...engine.state import CloudState
@@ -43,14 +44,14 @@ def delete_unused_parts(
         if (slot := spare(ip)) is None:
             continue
         if ip.target_id and ip.target_id not in going:
-            plan.keep(ip, f"it now serves {ip.target_id}")
+            plan.keep(ip, f"it is now attached to {describe_id(state, ip.target_id)}")
         else:
             released[ip.target_id] = plan.delete(ip, "its server no longer exists", [by_slot.get(slot)])
     for port in ports.values():
         if port.id in going:
             plan.delete(port, "its server no longer exists", [deletions.get(port.device_id), released.get(port.id)])
         else:
-            plan.keep(port, f"it now serves {port.device_id}")
+            plan.keep(port, f"it is now attached to {describe_id(state, port.device_id)}")
     listed = {kept.resource.id for kept in plan.kept}
     for volume in state.owned_by(Volume, cluster, Part.VOLUME):
         if spare(volume) and volume.id not in listed:
@@ -85,7 +86,7 @@ def _delete_unused_root_disks(plan: Plan, state: CloudState, cluster: str, group
         if volume.server_id:
             if was_deleting and volume.mark.group in groups:
                 after = replace(volume, mark=volume.mark.with_attributes(**{DELETING: ""}))
-                plan.update(volume, after, "its server stays, although an earlier run began to delete it")
+                plan.update(volume, after, "its server is kept, although an earlier run began to delete it")
         elif was_deleting:
             plan.delete(volume, "it is the root disk of a server that an earlier run deleted")
         elif not volume.has_held_data:

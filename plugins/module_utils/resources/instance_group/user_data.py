@@ -40,7 +40,7 @@ def problems(template: str, subject: str, capabilities: Capabilities) -> Iterato
     size = len(template.encode()) + sum(_LONGEST_VALUE - len(word) for word in words)
     if size > capabilities.max_user_data:
         cause = f"its user data takes {size} bytes, and {capabilities.cloud} allows {capabilities.max_user_data}"
-        yield CloudError(subject, cause, "Shorten it, or have it download the rest")
+        yield CloudError(subject, cause, "Shorten it, for example by downloading the rest at boot")
 
 
 def warnings(group: GroupSpec) -> Iterator[str]:

@@ -29,4 +29,4 @@ def group_warnings(group: GroupSpec) -> Iterator[str]:
 
 def no_address_warnings(subject: str, cidrs: Sequence[str]) -> Iterator[str]:
     if _NO_ADDRESS in cidrs:
-        yield f"{subject} has 0.0.0.0 as a single address, which admits nobody. Write {ANYWHERE} if you mean everyone."
+        yield f"{subject} has 0.0.0.0 as a single address, which allows nobody. Write {ANYWHERE} if you mean everyone."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...cluster import api, networking
+from ...cluster.id_names import describe_id
 from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.capabilities import AddressMode
@@ -14,7 +15,7 @@ from ...model.resources import FloatingIP, LoadBalancer, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..floating_ip import by_address
 
-ANEW = "Put it back, or delete the load balancer with state: absent and create it again"
+ANEW = "Restore the earlier value, or delete the load balancer with state: absent and create it again"
 
 
 def address_mark(cluster: str, balancer_name: str) -> Mark:
@@ -27,7 +28,7 @@ def check_address_stays(state: CloudState, want: LoadBalancerOptions, have: Load
     if not attached and public != have.public:
         raise CloudError(have.label, f"public cannot change in place to {str(public).lower()}", ANEW)
     if want.address and present and want.address not in (present, *have.more_addresses):
-        remedy = f"To give up {present}, first take it off with the floating_ip module" if attached else ANEW
+        remedy = f"To give up {present}, first detach it with the floating_ip module" if attached else ANEW
         raise CloudError(have.label, f"its address cannot change in place from {present} to {want.address}", remedy)
 
 
@@ -44,9 +45,9 @@ def attach_address(
     present = api.balancer_ip(state, have) if have else None
     if not public:
         if present and present.mark == mark and not want.keep_address:
-            plan.delete(present, f"public is false; {present.address} cannot be recovered")
+            plan.delete(present, f"public is false, so {present.address} is released and cannot be recovered")
         elif present:
-            plan.update(present, replace(present, target_id="", fixed_address=""), "public is false")
+            plan.update(present, replace(present, target_id="", fixed_address=""), "detach it, because public is false")
         return
     ip = present or _free_address(state, want, mark)
     if ip is None:
@@ -56,7 +57,9 @@ def attach_address(
     elif ip.target_id != balancer.port_id:
         if subnet and not subnet.foreign and not networking.leads_to(state, subnet, ip.network_id):
             raise CloudError(
-                ip.label, "the load balancer's router does not lead to its network", "Choose another address"
+                ip.label,
+                "the load balancer's router is not connected to this address's external network",
+                "Choose another address",
             )
         after = replace(ip, target_id=balancer.port_id, fixed_address="")
         plan.update(ip, after, f"attach {ip.address} to {balancer.name}")
@@ -85,6 +88,6 @@ def _mark_for(balancer: LoadBalancer) -> Mark:
 def _free_address(state: CloudState, want: LoadBalancerOptions, mark: Mark) -> FloatingIP | None:
     ip = by_address(state, want.address, want.cluster) if want.address else state.marked(FloatingIP, mark)
     if ip and ip.target_id:
-        cause = f"{ip.address} is meant for the load balancer, but is attached to {ip.target_id}"
+        cause = f"{ip.address} is meant for the load balancer, but is attached to {describe_id(state, ip.target_id)}"
         raise CloudError(ip.label, cause, "Detach or move it with the floating_ip module")
     return ip

@@ -10,7 +10,8 @@ from ...cluster.membership import Member
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
 from ...model.resources import Listener, LoadBalancer, Role, Status
-from .listeners import backend_of, listener_differences
+from .listeners import backend_of
+from .reasons import listener_changes
 
 
 def move_backends(
@@ -38,7 +39,8 @@ def move_backends(
             if _is_served(before, all_members) and not _is_served(listeners[-1], staying):
                 _object_to_empty(plan, have, before, is_api)
         if tuple(listeners) != have.listeners:
-            reason = "; ".join(listener_differences(have.listeners, listeners))
+            servers = [member.server for member in (*all_members, *leaving)]
+            reason = "; ".join(listener_changes(state, have.listeners, listeners, servers))
             changes.append(plan.update(have, replace(have, listeners=tuple(listeners)), reason))
     return changes
 
@@ -68,7 +70,7 @@ def _belongs(
 
 def _object_to_empty(plan: Plan, balancer: LoadBalancer, listener: Listener, is_api: bool) -> None:
     if is_api:
-        remedy = "Provision another control-plane server first. teardown.yml removes a whole cluster"
+        remedy = "Provision another control-plane server first. To delete the whole cluster, run teardown.yml"
         plan.refuse(balancer.label, "the API would be left without a running member", remedy)
     else:
         plan.warn(f"{balancer.label} loses its last member on port {listener.port}. Give it new targets afterwards.")

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ...cluster import api, membership, networking
-from ...engine.diff import differences
 from ...engine.plan import Plan
 from ...engine.state import CloudState, resolve
 from ...model.capabilities import BalancerFeatures
@@ -53,23 +52,12 @@ def wanted_listeners(
     if listeners and "udp" not in features.checks and all(listener.protocol == "udp" for listener in listeners):
         port = listeners[0].target_port
         plan.warn(
-            f"{subject}: {state.capabilities.cloud} cannot probe over UDP, so targets must answer on TCP {port} too."
+            f"{subject}: {state.capabilities.cloud} has no health checks over UDP, "
+            f"so the targets must also answer on TCP port {port}."
         )
     if not features.listeners_differ:
         _check_alike(plan, subject, listeners, state.capabilities.cloud)
     return tuple(sorted(listeners, key=lambda listener: (listener.port, listener.protocol)))
-
-
-def listener_differences(have: Sequence[Listener], want: Sequence[Listener]) -> list[str]:
-    old = {(listener.port, listener.protocol): listener for listener in have}
-    phrases = []
-    for listener in want:
-        before = old.pop((listener.port, listener.protocol), None)
-        if before is None:
-            phrases.append(f"add {listener.protocol} port {listener.port}")
-        elif before != listener:
-            phrases.append(f"port {listener.port}: {', '.join(differences(before, listener))}")
-    return phrases + [f"remove {protocol} port {port}" for port, protocol in old]
 
 
 def backend_of(server: Server, features: BalancerFeatures, subnet: Subnet | None = None) -> str:
@@ -155,15 +143,15 @@ def _check(
         ("retries", check.retries, features.check_retries),
     ):
         if not least <= number <= most:
-            plan.refuse(subject, f"health_check {option} is {number}", f"On {cloud} give {least} to {most}")
+            plan.refuse(subject, f"health_check {option} is {number}", f"On {cloud} it must be from {least} to {most}")
     if check.timeout > check.interval:
         plan.refuse(subject, "the health check's timeout is longer than its interval", "Shorten the timeout")
     if check.path and not check.protocol.startswith("http"):
         plan.refuse(subject, f"a {check.protocol} health check has no path", "Remove path, or use http or https")
     if check.protocol == "udp" and listener.protocol != "udp":
-        plan.refuse(subject, "a udp health check suits only a udp listener", "Use tcp, http or https")
+        plan.refuse(subject, "a udp health check works only for a udp listener", "Use tcp, http or https")
     if check.protocol == "https" and listener.protocol == "udp" and "udp" in features.checks:
-        plan.refuse(subject, "a udp listener cannot be probed over https", "Use udp, tcp or http")
+        plan.refuse(subject, "a udp listener cannot have an https health check", "Use udp, tcp or http")
     if listener.proxy_protocol and (not features.proxy_protocol or listener.protocol == "udp"):
         plan.refuse(subject, f"this {cloud} load balancer has no proxy_protocol for {listener.protocol}", "Remove it")
     if listener.allowed_cidrs and not features.filters_clients:
@@ -179,7 +167,7 @@ def _check_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud:
     for option in ("algorithm", "proxy_protocol", "allowed_cidrs", "health_check"):
         if len({getattr(listener, option) for listener in listeners}) > 1:
             cause = f"{cloud} has one {option} for all the listeners of a load balancer"
-            plan.refuse(subject, cause, "Give each listener the same, or use two load balancers")
+            plan.refuse(subject, cause, "Give each listener the same value, or use two load balancers")
 
 
 def _backends(
@@ -190,7 +178,7 @@ def _backends(
         return None
     if targets.addresses and features.targets_servers:
         cause = f"a {state.capabilities.cloud} load balancer sends to servers, not to addresses"
-        plan.refuse(f"Load balancer {want.name!r}", cause, "Name them under targets: servers")
+        plan.refuse(f"Load balancer {want.name!r}", cause, "List the servers under targets.servers")
     named = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
     servers = [*named, *_member_targets(state, want, targets)]
     backends = {server.id: backend_of(server, features, subnet) for server in servers}
@@ -211,7 +199,9 @@ def _member_targets(state: CloudState, want: LoadBalancerOptions, targets: Targe
     if not (targets.role or targets.groups):
         return []
     if not want.cluster:
-        raise CloudError(f"Load balancer {want.name!r}", "targets by role or group need a cluster", "Add cluster")
+        raise CloudError(
+            f"Load balancer {want.name!r}", "targets by role or group need a cluster", "Set the cluster option"
+        )
     all_members = membership.members(state, want.cluster)
     groups = {member.group for member in all_members}
     for name in targets.groups:

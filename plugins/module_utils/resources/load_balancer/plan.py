@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from ...cluster import api, networking
+from ...cluster.id_names import describe_id
 from ...engine.diff import differences
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState, named, resolve
@@ -27,7 +28,8 @@ from ...options import values
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..tags import check_tags, tagged
 from .address import ANEW, address_mark, address_to_create_with, attach_address, check_address_stays
-from .listeners import listener_differences, wanted_listeners
+from .listeners import wanted_listeners
+from .reasons import listener_changes
 
 _FEATURES = {
     "address": Feature.BALANCER_ADDRESS,
@@ -47,7 +49,7 @@ def plan_load_balancer(state: CloudState, want: LoadBalancerOptions) -> Plan:
     plan = Plan(errors=capabilities.unsupported_errors(want, _FEATURES, subject))
     check_tags(plan, capabilities, subject, want.tags or ())
     if want.address and want.public is False:
-        plan.refuse(subject, "it has a public address and public: false", "Remove one")
+        plan.refuse(subject, "address is set, but public is false", "Remove one of the two options")
     with plan.collecting_errors():
         have = find_balancer(state, want)
         if want.state == "absent":
@@ -71,16 +73,15 @@ def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer 
         return other
     if other.mark:
         owner = other.mark.cluster
-        remedy = f"Give cluster: {owner} if you mean that one" if owner else "Leave cluster out if you mean that one"
-        raise CloudError(
-            other.label, f"it ({other.id}) belongs to {f'cluster {owner!r}' if owner else 'no cluster'}", remedy
-        )
+        if owner:
+            raise CloudError(other.label, f"it belongs to cluster {owner!r}", f"To manage it, set cluster: {owner}")
+        raise CloudError(other.label, "it belongs to no cluster", "To manage it, leave the cluster option out")
     if not want.adopt:
-        cause = f"one of this name exists ({other.id}) and was not made by this collection"
+        cause = f"it already exists (id {other.id}) and was not made by this collection"
         raise CloudError(other.label, cause, "Choose another name, or take it over with adopt: true")
     if want.state == "present" and (twin := state.marked(LoadBalancer, api.balancer_mark(want.cluster, other.name))):
-        cause = f"it ({other.id}) cannot be adopted, since {twin.id} is already managed under that name"
-        raise CloudError(other.label, cause, "Rename it first")
+        cause = f"it cannot be adopted, because another load balancer (id {twin.id}) is already managed under that name"
+        raise CloudError(other.label, cause, f"First rename the one with id {other.id}")
     return other
 
 
@@ -105,11 +106,11 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
     if want.keep_address:
         plan.keep(ip, "keep_address is set")
     elif ip.address == want.address:
-        plan.keep(ip, "it is named under address")
+        plan.keep(ip, "it is given in the address option")
     elif ip.target_id and (have is None or ip.target_id != (have.port_id or have.id)):
-        plan.keep(ip, f"it now serves {ip.target_id}")
+        plan.keep(ip, f"it is now attached to {describe_id(state, ip.target_id)}")
     else:
-        plan.delete(ip, f"{ip.address} was the load balancer's; a released address cannot be recovered", [deletion])
+        plan.delete(ip, f"{ip.address} was the load balancer's address, and cannot be recovered", [deletion])
 
 
 def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
@@ -133,7 +134,7 @@ def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Lo
         _refuse_fixed_fields(plan, state, want, have, wanted, subnet)
         check_address_stays(state, want, have, public)
     if have and have.status not in (Status.ERROR, Status.DELETING):
-        balancer = _update(plan, have, wanted)
+        balancer = _update(plan, state, want, have, wanted)
     else:
         balancer = _create(plan, state, want, replace(wanted, public=public), have)
     if state.capabilities.balancer_address is AddressMode.ATTACHED:
@@ -142,7 +143,9 @@ def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Lo
 
 def _new_name(name: str) -> str:
     if re.fullmatch(UUID, name):
-        raise CloudError(f"Load balancer {name!r}", "none has this id", "Check it, or give a name to create one")
+        raise CloudError(
+            f"Load balancer {name!r}", "no load balancer has this id", "Check the id, or give a name to create one"
+        )
     try:
         return values.resource_name(name)
     except values.Invalid as error:
@@ -193,12 +196,46 @@ def _refuse_fixed_fields(
         ("size", have.size, None if resizes else wanted.size),
     ):
         if new not in (None, old):
-            plan.refuse(have.label, f"its {option} cannot change in place from {old or 'the default'} to {new}", ANEW)
+            change = f"from {_setting_name(state, option, old)} to {_setting_name(state, option, new or '')}"
+            plan.refuse(have.label, f"its {option} cannot change in place {change}", ANEW)
 
 
-def _update(plan: Plan, have: LoadBalancer, wanted: LoadBalancer) -> LoadBalancer:
-    reasons = differences(have, wanted, skip=["listeners", "drifted"])
-    reasons += listener_differences(have.listeners, wanted.listeners)
+def _setting_name(state: CloudState, option: str, value: str) -> str:
+    """Return a setting's value for a message. The cloud shows subnets and sizes by id."""
+    if not value:
+        return "the default"
+    names = {}
+    if option == "subnet":
+        names = {subnet.id: subnet.name for subnet in networking.subnets(state)}
+    elif option == "size":
+        names = {size.id: size.name for size in state.all(BalancerSize)}
+    return names.get(value) or value
+
+
+def _possible_backends(state: CloudState, want: LoadBalancerOptions) -> list[Server]:
+    """Return the servers whose names a reason may use. Choosing the targets has already read them."""
+    targets = want.targets
+    if targets is None:
+        return []
+    if targets.servers and state.capabilities.balancer(want.driver).targets_servers:
+        return state.all(Server)
+    # Other networks may use the same private addresses, so an address does not identify any other server.
+    servers = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
+    if want.cluster and (targets.role or targets.groups or targets.servers):
+        servers += state.owned_by(Server, want.cluster)
+    return servers
+
+
+def _update(
+    plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer, wanted: LoadBalancer
+) -> LoadBalancer:
+    reasons = differences(have, wanted, skip=["listeners", "drifted", "subnet_id", "size"])
+    if have.subnet_id != wanted.subnet_id:
+        reasons.append(f"attach it to {_setting_name(state, 'subnet', wanted.subnet_id)}")
+    if have.size != wanted.size:
+        old, new = (_setting_name(state, "size", size) for size in (have.size, wanted.size))
+        reasons.append(f"size {old} -> {new}")
+    reasons += listener_changes(state, have.listeners, wanted.listeners, _possible_backends(state, want))
     if not have.mark:
         reasons.insert(0, "adopt it")
     if not reasons and have.drifted:
@@ -244,6 +281,6 @@ def _remove_broken(plan: Plan, state: CloudState, broken: LoadBalancer | None) -
     if broken is None:
         return None
     if broken.address and state.capabilities.balancer_address is AddressMode.BUILT_IN:
-        cause = f"it ({broken.id}) is in {broken.state}, and replacing it would lose its address {broken.address}"
+        cause = f"it is in state {broken.state}, and replacing it would lose its address {broken.address}"
         raise CloudError(broken.label, cause, "To accept a new address, delete it with state: absent and run again")
-    return plan.delete(broken, f"it is in {broken.state}, and is replaced")
+    return plan.delete(broken, f"it is in state {broken.state}, and is replaced")
