@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 
-from ..engine.placeholders import Placeholder, is_placeholder
+from ..engine.placeholders import is_placeholder, with_suffix
 from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
@@ -34,7 +34,7 @@ def contains(cidr: str, address: str) -> bool:
 
 
 def as_range(address: str) -> str:
-    return Placeholder(f"{address}/32") if is_placeholder(address) else str(ipaddress.ip_network(address))
+    return with_suffix(address, "/32") if is_placeholder(address) else str(ipaddress.ip_network(address))
 
 
 def own_subnet(state: CloudState, cluster: str) -> Subnet | None:
