@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, make_dataclass
-from functools import partial
 from typing import Any
 
 from ..providers import registry
@@ -14,10 +13,14 @@ from .sections import key
 DEFAULT_TIMEOUT = 1200
 
 
-def _mapping(file_format: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise values.Invalid(f"it is {values.kind_of(value)}, where keys are expected", f"Give it as in {file_format}")
-    return dict(value)
+def _mapping(file_format: str) -> Callable[[Any], dict[str, Any]]:
+    def read(value: Any) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            cause = f"it is {values.kind_of(value)}, where keys are expected"
+            raise values.Invalid(cause, f"Give it as in {file_format}")
+        return dict(value)
+
+    return read
 
 
 def _token(value: Any) -> str:
@@ -40,7 +43,7 @@ def _credential_fields() -> list[tuple[str, Any, Any]]:
         if option.name == "ca_cert":
             read = _certificate
         elif option.mapping_format:
-            read = partial(_mapping, option.mapping_format)
+            read = _mapping(option.mapping_format)
         else:
             read = _token if option.is_secret else values.text
         found.append((option.name, Any, key(read, secret=option.is_secret)))
