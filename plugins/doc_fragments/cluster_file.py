@@ -5,7 +5,7 @@ from __future__ import annotations
 
 
 class ModuleDocFragment:
-    """The parts of the cluster file that modules take as they are."""
+    """The options that have the same form as a key of the cluster file."""
 
     DOCUMENTATION = r"""
 options: {}
@@ -14,58 +14,124 @@ options: {}
     API = r"""
 options:
   api:
-    description: The cluster's API endpoint, as C(slipway_api) in the cluster file, whose other keys are accepted too.
+    description:
+      - The cluster's Kubernetes API endpoint. It has the same form as C(slipway_api) in the cluster file. The keys of
+        C(slipway_api) that are not listed here are accepted too.
     type: dict
     suboptions:
-      port: {description: "The API server's port, 6443 by default.", type: int}
-      allowed_cidrs: {description: The ranges that may connect. Everyone by default., type: list, elements: str}
-      public: {description: Whether it has a public address. True by default., type: bool}
-      load_balancer: {description: False when the only control-plane server is the endpoint., type: bool}
-      driver: {description: "Octavia's provider. With V(ovn), the members' firewall filters clients.", type: str}
+      port:
+        description: The port of the API server. The default is 6443.
+        type: int
+      allowed_cidrs:
+        description: The ranges that may connect to the API. By default, everyone may connect.
+        type: list
+        elements: str
+      public:
+        description: Whether the API has a public address. The default is V(true).
+        type: bool
+      load_balancer:
+        description: Whether the API is behind a load balancer. If not, the only control-plane server is the endpoint.
+        type: bool
+      driver:
+        description:
+          - The Octavia provider on OpenStack. With V(ovn), the servers' firewall filters the clients instead of the
+            load balancer.
+        type: str
 """
 
     GROUPS = r"""
 options:
   groups:
-    description: Groups of servers, as C(slipway_groups) in the cluster file.
+    description: The groups of servers. They have the same form as C(slipway_groups) in the cluster file.
     type: list
     elements: dict
     suboptions:
-      name: {description: The group's name., type: str, required: true}
-      role: {description: "V(control_plane), V(worker), which is the default, or V(bastion).", type: str}
-      count: {description: The number of servers. A new group has one by default., type: int}
-      min_size: {description: The least that the count may be., type: int}
-      max_size: {description: The most that the count may be., type: int}
-      max_surge: {description: "For roll.yml, the extra servers at once, as a number or a percentage.", type: str}
-      max_unavailable: {description: "For roll.yml, the members that may be missing at once, likewise.", type: str}
-      size: {description: "The flavor, droplet size or instance type.", type: str}
-      image: {description: "The image's name, slug, label or id.", type: str}
-      zones: {description: The zones to spread the servers over., type: list, elements: str}
+      name:
+        description: The name of the group.
+        type: str
+        required: true
+      role:
+        description: The role of the servers is V(control_plane), V(worker) or V(bastion). The default is V(worker).
+        type: str
+      count:
+        description: The number of servers. The default for a new group is 1.
+        type: int
+      min_size:
+        description: The lowest number of servers that the group may have.
+        type: int
+      max_size:
+        description: The highest number of servers that the group may have.
+        type: int
+      max_surge:
+        description: How many extra servers C(roll.yml) may create at a time. Give a number or a percentage.
+        type: str
+      max_unavailable:
+        description: How many servers may be unavailable at a time during C(roll.yml). Give a number or a percentage.
+        type: str
+      size:
+        description: The OpenStack flavor, the DigitalOcean droplet size or the Scaleway instance type.
+        type: str
+      image:
+        description: The name, slug, label or id of the image.
+        type: str
+      zones:
+        description: The availability zones over which the servers are spread.
+        type: list
+        elements: str
       public_ip:
-        description: Whether each server has a public address. By default not on OpenStack, but elsewhere.
+        description:
+          - Whether each server has a public address. The default is V(false) on OpenStack, and V(true) on the other
+            clouds.
         type: bool
-      root_volume_gb: {description: The size of a block volume to boot from. Not on DigitalOcean., type: int}
+      root_volume_gb:
+        description: The size in GB of a block volume to boot from. DigitalOcean does not support this.
+        type: int
       volumes:
-        description: Block volumes for each server, which outlive it. They can grow but not shrink.
+        description:
+          - The block volumes that each server gets. They are kept when the server is deleted. They can grow, but they
+            cannot shrink.
         type: list
         elements: dict
         suboptions:
-          name: {description: The volume's name within its member., type: str, required: true}
-          size_gb: {description: Its size., type: int, required: true}
+          name:
+            description: A name that tells this volume from the server's other volumes.
+            type: str
+            required: true
+          size_gb:
+            description: The size of the volume in GB.
+            type: int
+            required: true
       rules:
-        description: Further inbound traffic for the firewall to admit.
+        description: Extra inbound traffic that the firewall allows to these servers.
         type: list
         elements: dict
         suboptions:
-          protocol: {description: "V(tcp), the default, V(udp) or V(icmp).", type: str}
-          ports: {description: "Ports, and ranges such as V(8000-8100).", type: list, elements: str}
-          cidrs: {description: The ranges that it may come from., type: list, elements: str, required: true}
-      tags: {description: Tags for the servers. Those that others set stay., type: list, elements: str}
-      ssh_user: {description: The user to log in as., type: str}
+          protocol:
+            description: The protocol is V(tcp), V(udp) or V(icmp). The default is V(tcp).
+            type: str
+          ports:
+            description: The ports to allow. An entry can be a range, such as V(8000-8100).
+            type: list
+            elements: str
+          cidrs:
+            description: The ranges that the traffic may come from.
+            type: list
+            elements: str
+            required: true
+      tags:
+        description: The tags to set on the servers. Tags that someone else has set are kept.
+        type: list
+        elements: str
+      ssh_user:
+        description: The user to log in as.
+        type: str
       user_data:
         description:
-          - The cloud-init text. It is never shown in output.
-          - C(__SLIPWAY_API_ADDRESS__), C(__SLIPWAY_API_PRIVATE_ADDRESS__) and C(__SLIPWAY_MEMBER_NAME__) are filled in.
+          - The user data for cloud-init. It is never shown in any output.
+          - The module replaces C(__SLIPWAY_API_ADDRESS__), C(__SLIPWAY_API_PRIVATE_ADDRESS__) and
+            C(__SLIPWAY_MEMBER_NAME__) with their values.
         type: str
-      user_data_file: {description: "A file with that text, which is read as it is and not templated.", type: str}
+      user_data_file:
+        description: The path of a file that contains the user data. The file is not treated as a Jinja template.
+        type: str
 """

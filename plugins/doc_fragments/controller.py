@@ -5,28 +5,34 @@ from __future__ import annotations
 
 
 class ModuleDocFragment:
+    """The options of the modules that delete what a cloud-controller-manager created."""
+
     DOCUMENTATION = r"""
 options:
   kubernetes_name:
-    description: The name or id by which the cloud controller knows the cluster, if that is not O(cluster).
+    description:
+      - The name or id by which the cloud-controller-manager (CCM) knows the cluster. The default is O(cluster).
     type: str
   subnet:
     description:
-      - The cluster's subnet; on DigitalOcean its VPC, on Scaleway its Private Network. Balancers elsewhere are kept.
-      - On this subnet, the controller's default names C(kubernetes) and C(cluster.local) stand for the cluster.
+      - The cluster's subnet. This is its VPC on DigitalOcean, and its Private Network on Scaleway. Load balancers on
+        other subnets are kept.
+      - A CCM without a configured cluster name uses the name C(kubernetes) or C(cluster.local). On this subnet, the
+        module takes those names to mean this cluster.
     type: str
   kubeconfig:
     description:
-      - The cluster's kubeconfig, as a path, as several paths joined with a colon, or as its content.
-        It needs the Python package C(kubernetes), and its user must be allowed to list Services and Nodes.
-      - Its Services tell which load balancers are the cluster's, and which load balancers and addresses are to be kept.
-      - If its Nodes are not this cluster's servers, its Services are used only to keep resources, never to delete them.
-      - If the API server does not answer, the module warns and goes on without the Services.
-      - If the API server refuses the kubeconfig, its TLS certificate is not accepted, or the exec plugin fails,
-        the module fails before it changes anything.
+      - The cluster's kubeconfig. Give a path, several paths joined with colons, or the content. This needs the Python
+        package C(kubernetes), and the kubeconfig's user must be allowed to list Services and Nodes.
+      - The Services show which load balancers belong to the cluster, and which load balancers and floating IPs must be
+        kept.
+      - If the Nodes are not this cluster's servers, the Services are used only to keep resources, never to delete them.
+      - If the API server does not answer, the module warns and continues without the Services.
+      - The module fails before it changes anything if the API server refuses the kubeconfig, if the server's TLS
+        certificate is not accepted, or if the exec plugin fails.
     type: raw
   kube_context:
-    description: The context of O(kubeconfig) to use. By default its current one.
+    description: The context of O(kubeconfig) to use. The default is its current context.
     type: str
     version_added: 0.2.0
 """

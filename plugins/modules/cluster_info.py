@@ -6,19 +6,24 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_info
-short_description: Read clusters, what they cost, and what dead ones left
+short_description: List clusters, what they cost, and what deleted clusters left behind
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Reports O(cluster), or without it every cluster that our marks, kops' or a Kubernetes controller's name.
-  - A cluster is dead when it has no server, no running backend, and no disk or security group in use.
-  - Costs are the list prices that the cloud's API publishes. What has none is listed as unpriced.
+  - This module reports the cluster that O(cluster) names. It changes nothing.
+  - Without O(cluster), it reports every cluster that it finds in this collection's marks, in the tags of kops, or in
+    the resources that a cloud-controller-manager (CCM) or a CSI driver created.
+  - A cluster counts as dead if it has no server, none of its load balancers has a running backend, and none of its
+    volumes or security groups is in use. The resources of a dead cluster are its leftovers.
+  - The costs are the list prices that the cloud's API publishes. A billed resource without a published price is listed
+    as unpriced.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   cluster_file:
-    description: The C(slipway_) variables, only to have unknown keys and bad values among them refused.
+    description:
+      - The C(slipway_) variables. The module only checks them, and fails if they contain an unknown key or a bad value.
     type: dict
 """
 
@@ -27,79 +32,135 @@ EXAMPLES = r"""
   slipway.cloud.cluster_info:
     cluster: shop.k8s.local
 
-- name: Look over the whole account
+- name: List all clusters in the account
   slipway.cloud.cluster_info:
   register: account
 
-- name: Fail when a dead cluster left something
+- name: Fail if a dead cluster left resources behind
   ansible.builtin.assert:
     that: account.leftovers == []
 """
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 clusters:
-  description: Alive and dead, by name. Empty when O(cluster) has nothing in the account.
+  description:
+    - The clusters, alive or dead, sorted by name. The list is empty if O(cluster) has no resource in the account.
   returned: success
   type: list
   elements: dict
   contains:
-    name: {description: The cluster's name., type: str}
-    built_by: {description: "C(slipway), C(kops) or C(other).", type: str}
-    alive: {description: Whether it has a sign of life., type: bool}
-    sign_of_life: {description: The first one that was found., type: str}
-    protected: {description: Whether the cloud records that it must not be removed., type: bool, version_added: 0.2.0}
+    name:
+      description: The name of the cluster.
+      type: str
+    built_by:
+      description: The tool that built the cluster. This is C(slipway), C(kops) or C(other).
+      type: str
+    alive:
+      description: Whether anything shows that the cluster is still in use.
+      type: bool
+    sign_of_life:
+      description: The first thing that was found to show that the cluster is in use, or null.
+      type: str
+    protected:
+      description: Whether the cluster is protected against deletion. See M(slipway.cloud.cluster_protection).
+      type: bool
+      version_added: 0.2.0
     api:
       description:
-        - The C(status), C(address), C(private_address), C(addresses), C(port), C(dns_name) and C(load_balancer) id.
-        - Without a balancer they are those of the only control-plane server. Otherwise null.
-        - When two balancers carry the API's mark, C(problem) names them.
+        - The Kubernetes API, with C(status), C(address), C(private_address), C(addresses), C(port) and C(dns_name).
+          C(load_balancer) is the id of its load balancer.
+        - Without a load balancer, these describe the only control-plane server. If there is not exactly one, the whole
+          value is null.
+        - If two load balancers carry the API's mark, the key C(problem) names them.
       type: dict
     etcd:
-      description: Each etcd cluster's C(name) and C(members), with C(name), C(volume_id) and C(server_id).
+      description:
+        - The etcd clusters, each with its C(name) and its C(members). A member has C(name), C(volume_id) and
+          C(server_id).
       type: list
       elements: dict
     resources:
-      description: Each one's C(kind), C(name), C(id), C(status), C(zone), C(made_by) and C(monthly_cost).
+      description:
+        - The cluster's resources. Each has C(kind), C(name), C(id), C(status), C(zone), C(made_by) and C(monthly_cost).
       type: list
       elements: dict
-    monthly_cost: {description: The sum of the published prices. Null when all that is billed is unpriced., type: float}
-    currency: {description: Its currency., type: str}
-    unpriced: {description: "Servers, balancers, addresses and disks without a price.", type: list, elements: dict}
+    monthly_cost:
+      description:
+        - The sum of the published prices for one month. It is null if something is billed and nothing has a published
+          price.
+      type: float
+    currency:
+      description: The currency of the monthly cost, or null if nothing has a published price.
+      type: str
+    unpriced:
+      description:
+        - The servers, load balancers, floating IPs and volumes that have no published price, each with C(kind), C(name)
+          and C(id).
+      type: list
+      elements: dict
 leftovers:
   description: One entry for each dead cluster.
   returned: success
   type: list
   elements: dict
   contains:
-    cluster: {description: Its name., type: str}
+    cluster:
+      description: The name of the cluster.
+      type: str
     resources:
-      description: As above, with C(removed_by_command), C(removed_by_purge) and C(kept_because).
+      description:
+        - The resources that the cluster left. Each has C(kind), C(name), C(id), C(status), C(zone), C(made_by) and
+          C(monthly_cost).
+        - C(removed_by_command) is true if RV(leftovers[].command) deletes the resource. C(removed_by_purge) is true if
+          only RV(leftovers[].purge_command) deletes it. C(kept_because) says why teardown keeps it.
       type: list
       elements: dict
-    monthly_cost: {description: As above., type: float}
-    currency: {description: As above., type: str}
-    unpriced: {description: As above., type: list, elements: dict}
-    command: {description: "The shell command that removes them, or null if it would remove none.", type: str}
-    purge_command:
-      description: One that also removes PersistentVolumes' disks and detached addresses, or null if there are none.
+    monthly_cost:
+      description:
+        - The sum of the published prices for one month. It is null if something is billed and nothing has a published
+          price.
+      type: float
+    currency:
+      description: The currency of the monthly cost, or null if nothing has a published price.
       type: str
-    notes: {description: What to know before running either., type: list, elements: str}
+    unpriced:
+      description:
+        - The servers, load balancers, floating IPs and volumes that have no published price, each with C(kind), C(name)
+          and C(id).
+      type: list
+      elements: dict
+    command:
+      description: The shell command that deletes the leftovers, or null if it would delete nothing.
+      type: str
+    purge_command:
+      description:
+        - A shell command that also deletes the volumes of PersistentVolumes and releases detached floating IPs. It is
+          null if there are none.
+      type: str
+    notes:
+      description: What you should know before you run one of the commands.
+      type: list
+      elements: str
 unattributed:
-  description: Unused resources that a controller or CSI driver made, whose marks name no cluster.
+  description:
+    - The unused resources that a CCM or a CSI driver created, and whose tags name no cluster. They have the same keys
+      as RV(clusters[].resources).
   returned: success
   type: list
   elements: dict
 leftover_cost:
-  description: The C(monthly_cost), C(currency) and C(unpriced) of RV(leftovers) and RV(unattributed) together.
+  description:
+    - The cost of RV(leftovers) and RV(unattributed) together, with C(monthly_cost), C(currency) and C(unpriced). Each
+      entry of C(unpriced) has C(kind), C(name) and C(id).
   returned: success
   type: dict
 lines:
-  description: All this as a table for people.
+  description: The report as lines of text for people.
   returned: success
   type: list
   elements: str

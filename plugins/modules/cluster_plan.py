@@ -10,9 +10,10 @@ short_description: Check a cluster file and plan a whole playbook
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Reads the cluster file, observes the account once, and runs the planners of the other modules. It never writes.
-  - Everything that it can know to be wrong is reported together.
-  - In check mode it reports a change when the plan is not empty, and C(--diff) prints the plan.
+  - This module checks the cluster file, reads the cloud once, and plans all the tasks of a playbook. It never changes
+    anything in the cloud. The roles C(provision), C(roll) and C(teardown) call it before they change anything.
+  - It reports all the problems that it can find together, so that you can fix them at once.
+  - In check mode, the task is C(changed) if the plan is not empty, and C(--diff) prints the plan.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
@@ -20,7 +21,7 @@ options:
   cluster_file:
     description:
       - The C(slipway_) variables, as the P(slipway.cloud.cluster_file#lookup) lookup collects them.
-      - Its cluster, provider, region and credentials come before this module's options.
+      - If they give a cluster, a provider, a region or credentials, those are used instead of this module's options.
     type: dict
   goal:
     description: The playbook to plan.
@@ -30,7 +31,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: See what provisioning would do
+- name: Show what provision.yml would do
   slipway.cloud.cluster_plan:
     cluster_file:
       slipway_cluster: shop
@@ -40,7 +41,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
@@ -50,74 +51,90 @@ goal:
   type: str
   version_added: 0.2.0
 plan:
-  description: The changes that the playbook would make.
+  description:
+    - The changes that the playbook would make.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: server, name: shop-cp-1, id: null, reason: control_plane}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict
 lines:
-  description: The plan as a table for people.
+  description: The plan as lines of text for people.
   returned: success
   type: list
   elements: str
 notices:
-  description: Sentences that belong with the plan, such as that it opens the API, or that there is no such cluster.
+  description:
+    - Sentences to read with the plan. For example, they say that the plan opens the API to the internet, or that the
+      cluster does not exist.
   returned: success
   type: list
   elements: str
   version_added: 0.2.0
 saved_plan:
-  description: The plan as C(slipway_approved_plan) takes it in a later run. It holds no secret.
+  description: The plan in the form that C(slipway_approved_plan) takes in a later run. It contains no secret.
   returned: success
   type: dict
   version_added: 0.2.0
 binding_plan:
-  description: The plan for the option C(approved_plan) of the later tasks of this run.
+  description:
+    - The plan for the option O(approved_plan) of the later tasks of this run. Those tasks then make no dangerous change
+      that this plan does not list.
   returned: success
   type: dict
   version_added: 0.2.0
 cluster_file:
-  description: The cluster file in its clean form, without credentials, kubeconfig and inline user data.
+  description: The checked cluster file in its normal form, without credentials, kubeconfig and inline user data.
   returned: success
   type: dict
 steps:
-  description: The options of each of the role's tasks that has something to do.
+  description:
+    - The options for each task of the role that has something to do.
+    - For a roll, C(before) and C(after) hold the tasks before and after the batches, and C(instance_group) holds the
+      options that all calls of M(slipway.cloud.instance_group) share.
   returned: success
   type: dict
 options:
   description: The options that all calls of M(slipway.cloud.cluster_teardown) share.
-  returned: when the goal is V(teardown)
+  returned: when O(goal=teardown)
   type: dict
 asks_services:
-  description: Whether the kubeconfig's API server answered, so that later tasks should read its Services too.
-  returned: when the goal is V(teardown)
+  description: Whether the API server of the kubeconfig answered. If it did, the later tasks read its Services too.
+  returned: when O(goal=teardown)
   type: bool
 batches:
-  description: In order, each with C(label), C(group), C(role), C(joining), C(leaving) and its C(steps).
-  returned: when the goal is V(roll)
+  description:
+    - The batches in the order in which they run. Each has a C(label), the C(group) and its C(role), the names of the
+      servers that are C(joining) and C(leaving), and the options of its tasks in C(steps).
+  returned: when O(goal=roll)
   type: list
   elements: dict
 network:
-  description: The cluster's network, as M(slipway.cloud.network) returns it.
-  returned: when the goal is V(provision) or V(roll)
+  description: The cluster's network. M(slipway.cloud.network) describes its keys.
+  returned: when O(goal=provision) or O(goal=roll)
   type: dict
 api:
-  description: The API's C(address), C(private_address), C(port) and C(dns_name). What is not known yet is null.
-  returned: when the goal is V(provision) or V(roll)
+  description:
+    - The Kubernetes API, with C(address), C(private_address), C(port) and C(dns_name). A value that is not known yet is
+      null.
+  returned: when O(goal=provision) or O(goal=roll)
   type: dict
 instance_groups:
-  description: The file's groups as the plan leaves them, as M(slipway.cloud.instance_group_info) returns them.
-  returned: when the goal is V(provision) or V(roll)
+  description:
+    - The groups of the cluster file, as they will be after the playbook. M(slipway.cloud.instance_group_info) describes
+      their keys.
+  returned: when O(goal=provision) or O(goal=roll)
   type: list
   elements: dict
 unmatched:
-  description: The cluster's groups that are not in the file.
-  returned: when the goal is V(provision) or V(roll)
+  description: The cluster's groups that are not in the cluster file. They have the same keys as RV(instance_groups).
+  returned: when O(goal=provision) or O(goal=roll)
   type: list
   elements: dict
 """

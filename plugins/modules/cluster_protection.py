@@ -6,19 +6,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_protection
-short_description: Record in the cloud whether a cluster is protected
+short_description: Protect a cluster against deletion
 version_added: 0.2.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - A protected cluster cannot be torn down. Its groups cannot be deleted, and its control plane cannot shrink.
-  - The record is a firewall without rules, so it holds against any cluster file and for every user of the account.
-  - The role C(provision) calls this module for C(slipway_protected).
+  - A protected cluster cannot be torn down. Its groups cannot be deleted, and its control plane cannot be scaled down.
+  - The protection is recorded in the cloud, as a firewall without rules. So it applies to every user of the account,
+    whichever cluster file they use.
+  - The module is idempotent. The role C(provision) calls it to apply C(slipway_protected).
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   protected:
-    description: Whether the cluster is to be protected.
+    description: V(true) protects the cluster, and V(false) removes the protection.
     type: bool
     required: true
 """
@@ -32,23 +33,28 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
-plan:
-  description: The changes that were made or, in check mode, would be.
-  returned: always
-  type: list
-  elements: dict
-kept:
-  description: Always empty. It is here because every module that writes returns it.
-  returned: success
-  type: list
-  elements: dict
 protected:
   description: Whether the cluster is protected now.
   returned: success
   type: bool
+plan:
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
+  returned: always
+  type: list
+  elements: dict
+kept:
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
+  returned: success
+  type: list
+  elements: dict
 """
 
 from ..module_utils.model.errors import CloudError

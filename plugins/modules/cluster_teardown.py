@@ -6,48 +6,58 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_teardown
-short_description: Delete a cluster, and what Kubernetes created for it
+short_description: Delete a cluster, and the cloud resources that Kubernetes created for it
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Deletes all that carries the cluster's marks, and the balancers, addresses, firewalls and routes of its controller.
-  - Deletes each resource as soon as nothing depends on it, and looks again at the end. It always waits.
-  - It releases the cluster's addresses unless told to keep them. A released address cannot be recovered.
-  - When something foreign blocks a deletion, the rest still goes and the failure names the blocker.
-  - Of a cluster that another tool built, it removes only what the controller left, and refuses while that looks alive.
+  - This module deletes every resource that carries the cluster's mark. It also deletes the load balancers, floating
+    IPs, firewalls and routes that the cluster's cloud-controller-manager (CCM) created.
+  - It deletes each resource as soon as nothing depends on it. At the end, it reads the cloud again to check that
+    nothing is left. It always waits, also with O(wait=false).
+  - It is idempotent. If a run fails or is interrupted, run it again.
+  - It releases the cluster's floating IPs, unless O(keep) lists them. A released address cannot be recovered.
+  - If a resource that does not belong to the cluster blocks a deletion, the module still deletes everything else. Then
+    it fails and names that resource.
+  - If another tool built the cluster, the module deletes only what the CCM left. It refuses to do that while the
+    cluster appears to be running.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
   - slipway.cloud.controller
 options:
   confirm:
-    description: The cluster's name again. Not needed in check mode.
+    description: The name of the cluster again, to confirm the teardown. Check mode does not need it.
     type: str
   state:
-    description: How far to go.
+    description: Whether to delete the cluster or only to stop it.
     type: str
     default: absent
     choices:
-      absent: Remove the cluster.
-      stopped: Only power off its control plane, having first done what only its Services can justify.
+      absent: Delete the cluster.
+      stopped: Only power off the control plane, after deleting the load balancers that only a running API server can
+        identify.
   keep:
     description:
-      - What to keep. Ids, names, addresses, V(group_volumes) and V(floating_ips).
-      - An entry that matches nothing in the account is an error if the task would delete anything.
+      - The resources to keep. Give their ids, names or addresses.
+      - V(group_volumes) keeps the volumes of all groups, and V(floating_ips) keeps all floating IPs.
+      - If an entry matches nothing in the account, and the task would delete something, the task fails. So a typing
+        mistake does not delete what you wanted to keep.
     type: list
     elements: str
   delete_data_volumes:
-    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be recovered.
+    description: Whether to delete the volumes of the cluster's PersistentVolumes. Their data cannot be recovered.
     type: bool
     default: false
   require_services:
-    description: Whether to fail before any write instead, if the control plane runs but O(kubeconfig) gets no answer.
+    description:
+      - Whether to fail if the control plane is running but the API server of O(kubeconfig) does not answer. The module
+        then fails before it changes anything. By default, it only warns.
     type: bool
     default: false
 """
 
 EXAMPLES = r"""
-- name: Remove a cluster, but not its etcd disks
+- name: Delete a cluster, but keep the volumes of its groups, such as those of etcd
   slipway.cloud.cluster_teardown:
     cluster: shop
     confirm: shop
@@ -56,18 +66,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: delete, kind: server, name: shop-cp-1, id: 7c1f, reason: it carries the cluster's mark}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

@@ -10,36 +10,39 @@ short_description: Manage a cluster's A and AAAA records
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Points a name in an existing zone at DigitalOcean or Scaleway at addresses, or at the API of O(cluster).
-  - A record that is not this cluster's is never overwritten. Teardown removes those that are.
-  - With O(api), which may be empty, this is the name of the API, and its records under any earlier name are removed.
+  - This module points a DNS name at a list of addresses, or at the Kubernetes API of O(cluster). The DNS zone must
+    already exist at DigitalOcean or Scaleway.
+  - It is idempotent. If the records already match the options, the module changes nothing.
+  - The module never overwrites a record that does not belong to this cluster. Teardown deletes the records that do.
+  - If you give O(api), even as an empty mapping, O(name) becomes the name of the cluster's API. The module then deletes
+    the API's records under any earlier name.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
   - slipway.cloud.cluster_file.api
 options:
   state:
-    description: V(absent) deletes the cluster's records of this name.
+    description: V(present) creates or updates the records. V(absent) deletes the cluster's records of this name.
     type: str
     choices: [present, absent]
     default: present
   name:
-    description: The full name, such as V(api.shop.example.com).
+    description: The full DNS name, such as V(api.shop.example.com).
     type: str
   zone:
-    description: The zone that it is in, such as V(example.com).
+    description: The DNS zone that contains the name, such as V(example.com).
     type: str
   addresses:
-    description: The IPv4 and IPv6 addresses to point at.
+    description: The IPv4 and IPv6 addresses that the name points at.
     type: list
     elements: str
   ttl:
-    description: Seconds that resolvers may keep it, 300 for a new one.
+    description: The number of seconds for which resolvers may cache the record. The default for a new record is 300.
     type: int
 """
 
 EXAMPLES = r"""
-- name: Name a cluster's ingress
+- name: Point a name at the cluster's ingress
   slipway.cloud.dns_record:
     cluster: shop
     name: www.example.com
@@ -49,27 +52,40 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 dns_record:
-  description: The cluster's records of this name, or null when it has none.
+  description: The cluster's records of this name, or null if it has none.
   returned: success
   type: dict
   contains:
-    name: {description: The full name., type: str}
-    zone: {description: Its zone., type: str}
-    addresses: {description: What it points at., type: list, elements: str}
-    ttl: {description: Seconds that resolvers may keep it., type: int}
+    name:
+      description: The full DNS name.
+      type: str
+    zone:
+      description: The DNS zone that contains the name.
+      type: str
+    addresses:
+      description: The addresses that the name points at.
+      type: list
+      elements: str
+    ttl:
+      description: The number of seconds for which resolvers may cache the record.
+      type: int
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: dns_record, name: www.example.com, id: null, reason: A 203.0.113.17}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

@@ -6,14 +6,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: firewall
-short_description: Manage a cluster's firewalls
+short_description: Manage a cluster's firewalls or security groups
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Members reach each other, the subnet reaches the NodePorts and port 10256, and all outbound traffic is open.
-    From outside, only what O(api), O(ssh_allowed_cidrs) and each group's C(rules) say is admitted.
-  - O(api) applies to the groups of the control plane, which must be listed under O(groups).
-  - Rules that others add to these firewalls are removed. Firewalls that others put on the members stay.
+  - This module creates the firewalls of O(cluster). OpenStack and Scaleway call them security groups.
+  - It is idempotent. If the firewalls already match the options, the module changes nothing.
+  - The cluster's servers can reach each other, and all outbound traffic is allowed. The cluster's subnet can reach the
+    NodePorts and port 10256, where kube-proxy answers health checks.
+  - From outside, only the traffic is allowed that O(api), O(ssh_allowed_cidrs) and the C(rules) of each group describe.
+  - O(api) applies to the groups of the control plane, so you must list them in O(groups).
+  - If someone else adds a rule to these firewalls, the module deletes the rule. If someone else attaches another
+    firewall to the servers, it stays attached.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
@@ -21,28 +25,34 @@ extends_documentation_fragment:
   - slipway.cloud.cluster_file.groups
 options:
   state:
-    description: V(absent) deletes the cluster's firewalls, and names whatever still uses them.
+    description:
+      - V(present) creates or updates the firewalls.
+      - V(absent) deletes the cluster's firewalls. If something still uses one, the task fails and names it.
     type: str
     choices: [present, absent]
     default: present
   network:
-    description: An existing network that the cluster lives on. By default its own, or the one that its servers are on.
+    description:
+      - The name or id of an existing network that the cluster uses. The default is the cluster's own network, or else
+        the network that its servers are on.
     type: str
   subnet:
-    description: The subnet, where O(network) has several.
+    description: The name or id of the subnet to use, if O(network) has several.
     type: str
   ssh_allowed_cidrs:
-    description: The ranges that may reach port 22 on every member. None by default.
+    description: The ranges that may connect to port 22 of every server. By default, SSH is closed to the outside.
     type: list
     elements: str
   pod_cidrs:
-    description: The ranges of pods that are routed without a tunnel. On OpenStack they become address pairs too.
+    description:
+      - The ranges of the pods, if their traffic is routed without a tunnel.
+      - On OpenStack, they are also set as allowed address pairs on the servers' ports.
     type: list
     elements: str
 """
 
 EXAMPLES = r"""
-- name: Guard a cluster, and open its workers to the web
+- name: Allow SSH from the office, and web traffic to the workers
   slipway.cloud.firewall:
     cluster: shop
     ssh_allowed_cidrs: [198.51.100.0/24]
@@ -56,7 +66,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
@@ -66,19 +76,34 @@ firewalls:
   type: list
   elements: dict
   contains:
-    id: {description: The cloud's id., type: str}
-    name: {description: Its name., type: str}
-    group: {description: "The group that it guards, or null for all members.", type: str}
-    zone: {description: "Its zone, where firewalls are zonal.", type: str}
-    rules: {description: What it admits., type: list, elements: str, sample: [tcp 22 from 198.51.100.0/24]}
+    id:
+      description: The id of the firewall.
+      type: str
+    name:
+      description: The name of the firewall.
+      type: str
+    group:
+      description: The group of servers that the firewall applies to, or null if it applies to all servers.
+      type: str
+    zone:
+      description: The zone of the firewall, on a cloud where each firewall belongs to a zone.
+      type: str
+    rules:
+      description: The inbound traffic that the firewall allows, such as C(tcp 22 from 198.51.100.0/24).
+      type: list
+      elements: str
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: firewall, name: shop, id: null, reason: for all members}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

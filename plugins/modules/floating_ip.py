@@ -10,67 +10,75 @@ short_description: Manage a floating IP
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Gives a public address to a server, a load balancer or a port, or reserves one. O(cluster) is optional.
-  - An address that is already on the target is the answer. A free one is used only if O(address) names it or this
-    module allocated it under the same O(name) or for the same target.
-  - This is a floating IP on OpenStack, a reserved IP on DigitalOcean and a flexible IP on Scaleway.
+  - This module attaches a floating IP to a server, a load balancer or a port. It can also allocate a floating IP
+    without attaching it. O(cluster) is optional.
+  - DigitalOcean calls a floating IP a reserved IP, and Scaleway calls it a flexible IP.
+  - The module is idempotent. If the target already has a floating IP, the module returns it and changes nothing.
+  - The module does not take just any unattached floating IP of the project. It uses one only if O(address) names it, or
+    if this module allocated it earlier with the same O(name) or for the same target.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   state:
     description:
-      - V(detached) takes the address off its target and keeps it.
-      - V(absent) releases it, and it cannot be recovered. One that this collection did not allocate is released
-        only when O(address) names it.
+      - V(present) allocates the floating IP if that is needed, and attaches it to the target.
+      - V(detached) detaches the floating IP from its target, and keeps it in the project.
+      - V(absent) releases the floating IP. A released address cannot be recovered. If this collection did not allocate
+        the floating IP, it is released only if O(address) names it.
     type: str
     choices: [present, detached, absent]
     default: present
   name:
-    description: A name to find the address by, kept in its mark. Needed to reserve one without a target.
+    description:
+      - A name by which later tasks can find the floating IP. It is stored in the floating IP's mark.
+      - It is required if you allocate a floating IP without a target.
     type: str
   address:
-    description: An address that the project already holds.
+    description: The address of a floating IP that the project already has.
     type: str
   server:
-    description: The name or id of the server to give it to. A server that is starting is waited for.
+    description:
+      - The name or id of the server to attach the floating IP to. If the server is starting, the module waits for it.
     type: str
   load_balancer:
-    description: The name or id of the load balancer to give it to. Only OpenStack can change a balancer's address.
+    description:
+      - The name or id of the load balancer to attach the floating IP to.
+      - Only OpenStack can change the address of a load balancer.
     type: str
   port:
-    description: OpenStack only. The name or id of the port to give it to.
+    description: The name or id of the port to attach the floating IP to. OpenStack only.
     type: str
   fixed_address:
-    description: OpenStack only. Which of the target's addresses it leads to, where several can be reached.
+    description: The target's private address that receives the traffic, if several are possible. OpenStack only.
     type: str
   network:
     description:
-      - OpenStack only. The external network to allocate from.
-      - By default the one that the target's router leads to, or else the only one.
+      - The external network from which the floating IP is allocated. OpenStack only.
+      - The default is the network that the target's router connects to, or else the only external network.
     type: str
   subnet:
-    description: OpenStack only. The subnet of the external network to allocate from.
+    description: The subnet of the external network from which the floating IP is allocated. OpenStack only.
     type: str
   move:
-    description: Allow taking the address off another target.
+    description: Whether the module may detach the floating IP from another target, in order to attach it to this one.
     type: bool
     default: false
 """
 
 EXAMPLES = r"""
-- name: Give a server an address under a name
+- name: Allocate a floating IP with a name, and attach it to a server
   slipway.cloud.floating_ip:
     name: ingress
     server: web-1
 
-- name: Move it to another server
+- name: Move the floating IP to another server
   slipway.cloud.floating_ip:
     name: ingress
     server: web-2
     move: true
 
-- name: Release it
+- name: Release the floating IP
   slipway.cloud.floating_ip:
     name: ingress
     state: absent
@@ -78,27 +86,41 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 floating_ip:
-  description: The address, or null when there is none. In check mode, what is not known yet is null.
+  description: The floating IP, or null if there is none. In check mode, a value that is not known yet is null.
   returned: success
   type: dict
   contains:
-    id: {description: The cloud's id., type: str}
-    address: {description: The public address., type: str, sample: 203.0.113.17}
-    attached_to: {description: "The id of the server, load balancer or bare port that it serves, or null.", type: str}
-    fixed_address: {description: "On OpenStack, the private address that it leads to.", type: str}
+    id:
+      description: The id of the floating IP.
+      type: str
+    address:
+      description: The public address, such as C(203.0.113.17).
+      type: str
+    attached_to:
+      description:
+        - The id of the server or load balancer that has the floating IP, or of the port if it belongs to neither. It is
+          null if the floating IP is not attached.
+      type: str
+    fixed_address:
+      description: The private address that receives the traffic. OpenStack only.
+      type: str
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: floating_ip, name: ingress, id: null, reason: for server web-1}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

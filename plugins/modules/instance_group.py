@@ -10,14 +10,15 @@ short_description: Manage a cluster's groups of servers
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Creates, repairs and scales all the O(groups) side by side, with their key, public addresses and volumes.
-  - A running server is replaced only when O(replace) names it. One that no longer matches its group is reported
-    as out of date.
-  - When a group shrinks, broken and out-of-date members go first and zones stay balanced. A member leaves the
-    cluster's load balancers, is drained if there is a O(kubeconfig), and is shut down before it is deleted.
-    Its volumes are kept for when the group grows.
-  - The API's load balancer is never left without a running member.
+  - This module creates, repairs and scales all the O(groups) in parallel, with their SSH key, floating IPs and volumes.
+    A member is a server that belongs to a group.
   - Run M(slipway.cloud.network) and M(slipway.cloud.firewall) first.
+  - The module is idempotent, except for O(replace). It replaces a running server only if O(replace) names it. If a
+    server no longer matches its group, the module reports it as out of date.
+  - When a group is scaled down, broken and out-of-date members are deleted first, and the zones stay balanced.
+  - Before a member is deleted, it is removed from the cluster's load balancers, its Node is drained if you give
+    O(kubeconfig), and it is shut down. Its volumes are kept, and are used again when the group grows.
+  - The module never leaves the API's load balancer without a running member.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
@@ -25,84 +26,99 @@ extends_documentation_fragment:
   - slipway.cloud.cluster_file.groups
 options:
   state:
-    description: V(absent) deletes the servers of the O(groups), of which only the names are needed.
+    description:
+      - V(present) creates, repairs and scales the O(groups).
+      - V(absent) deletes the servers of the O(groups). Each group then needs only its name.
     type: str
     choices: [present, absent]
     default: present
   network:
-    description: An existing network that the cluster lives on. By default its own, or the one that its servers are on.
+    description:
+      - The name or id of an existing network that the cluster uses. The default is the cluster's own network, or else
+        the network that its servers are on.
     type: str
   subnet:
-    description: The subnet, where O(network) has several.
+    description: The name or id of the subnet to use, if O(network) has several.
     type: str
   reset_omitted:
     description:
-      - Treat O(groups) as a cluster file does, where a key that is left out goes back to its default.
-      - Otherwise such a key leaves the members as they are.
+      - Whether a key that is left out of a group goes back to its default, as it does in a cluster file.
+      - If this is V(false), a key that is left out changes nothing.
     type: bool
     default: false
   prune:
-    description: Delete the cluster's groups that are not in O(groups).
+    description: Whether to delete the cluster's groups that are not in O(groups).
     type: bool
     default: false
   shrink_control_plane:
-    description: Allow control-plane servers to be deleted. Remove them from etcd first.
+    description: Whether the module may delete control-plane servers. Remove them from etcd first.
     type: bool
     default: false
   ssh_public_key:
-    description: The OpenSSH public key for new servers, or the path of its file.
+    description: The OpenSSH public key for new servers, or the path of a file that contains it.
     type: str
   ssh_user:
-    description: The user to log in as, for groups that name none. It is only recorded, for the inventory.
+    description:
+      - The user to log in as, for the groups that do not name one. The module only records it for the inventory, and
+        does not create the user.
     type: str
   pod_cidrs:
-    description: OpenStack's allowed address pairs for new servers. M(slipway.cloud.firewall) keeps them up afterwards.
+    description:
+      - The ranges of the pods. On OpenStack, they become the allowed address pairs of new servers.
+        M(slipway.cloud.firewall) updates them on existing servers.
     type: list
     elements: str
   kubeconfig:
     description:
-      - The cluster's kubeconfig, as a path, as several paths joined with a colon, or as its content.
-        It needs the Python package C(kubernetes).
-      - With it, a member's Node is drained before the server goes, and is deleted. It is read only when one goes.
-      - Without it, a running member is deleted without a drain. The plan and a warning say so.
-      - The module fails before it changes anything if the API server refuses the kubeconfig, if its user may not
-        finish the drain, or if its Nodes are not this cluster's servers.
+      - The cluster's kubeconfig. Give a path, several paths joined with colons, or the content. This needs the Python
+        package C(kubernetes).
+      - With a kubeconfig, the module drains and deletes a member's Node before it deletes the server. It reads the
+        kubeconfig only when it deletes a server.
+      - Without a kubeconfig, a running member is deleted without a drain. The plan and a warning say so.
+      - The module fails before it changes anything if the API server refuses the kubeconfig, if its user is not allowed
+        to finish the drain, or if its Nodes are not this cluster's servers.
     type: raw
   kube_context:
-    description: The context of O(kubeconfig) to use. By default its current one.
+    description: The context of O(kubeconfig) to use. The default is its current context.
     type: str
     version_added: 0.2.0
   drain_timeout:
-    description: Seconds for a Node's pods to go, 600 by default. After that the task fails, and the member stays.
+    description:
+      - The number of seconds to wait until a Node's pods are evicted. The default is 600. After that time the task
+        fails, and the server is not deleted.
     type: int
   delete:
     description:
-      - Members to delete, by name or id. One that is gone already counts as deleted.
-      - If its group is in O(groups) with a count, a new member makes up for it.
+      - The names or ids of members to delete. It is not an error if a member is already gone.
+      - If the member's group is in O(groups) and has a C(count), the module creates a new member in its place.
     type: list
     elements: str
   detach:
     description:
-      - Members to take out of their group and the cluster's load balancers, by name or id.
-      - They keep running, are not drained and no longer count. O(delete) and teardown still remove them.
+      - The names or ids of members to remove from their group and from the cluster's load balancers.
+      - They keep running and are not drained. They no longer count towards the size of the group. O(delete) and
+        teardown still delete them.
     type: list
     elements: str
   replace:
     description:
-      - Members to delete and make again with the same name and volumes, by name or id, on every run.
-      - Their group must be in O(groups), with all that a new server is made from.
+      - The names or ids of members to delete and create again, with the same name and the same volumes.
+      - This is not idempotent. The members are replaced every time that the task runs.
+      - Their group must be in O(groups), with all the keys that a new server needs.
     type: list
     elements: str
   roll_step:
-    description: One step of a batch from M(slipway.cloud.cluster_plan), for the C(roll) role. Nothing else is done.
+    description:
+      - One step of a rolling replacement, as M(slipway.cloud.cluster_plan) returns it. The module then does only this
+        step. This option is for the role C(roll).
     type: dict
   ready_timeout:
-    description: Seconds that O(roll_step) waits for Nodes to be Ready, 600 by default.
+    description: The number of seconds that O(roll_step) waits for Nodes to be Ready. The default is 600.
     type: int
 """
 
 EXAMPLES = r"""
-- name: Three control-plane servers with a disk for etcd, and two workers
+- name: Create three control-plane servers, each with a volume for etcd, and two workers
   slipway.cloud.instance_group:
     cluster: shop
     groups:
@@ -115,14 +131,14 @@ EXAMPLES = r"""
           - {name: etcd-main, size_gb: 10}
       - {name: workers, count: 2, size: "{{ size }}", image: "{{ image }}"}
 
-- name: Scale the workers down
+- name: Scale the workers down, and drain the Node before its server is deleted
   slipway.cloud.instance_group:
     cluster: shop
     groups:
       - {name: workers, count: 1}
     kubeconfig: ~/.kube/shop
 
-- name: Set one worker aside to examine it
+- name: Remove one worker from its group, and leave it running to examine it
   slipway.cloud.instance_group:
     cluster: shop
     detach: [shop-workers-1]
@@ -130,51 +146,93 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 instance_groups:
-  description: The O(groups) as they are afterwards. In check mode, what is not known yet is null.
+  description: The O(groups) as they are after the task. In check mode, a value that is not known yet is null.
   returned: success
   type: list
   elements: dict
   contains:
-    name: {description: The group's name., type: str}
-    role: {description: "C(control_plane), C(worker) or C(bastion).", type: str}
-    target_size: {description: "The expected count, or else the number of members.", type: int}
-    min_size: {description: "As expected, or else the target size.", type: int}
-    max_size: {description: "As expected, or else the target size.", type: int}
+    name:
+      description: The name of the group.
+      type: str
+    role:
+      description: The role is C(control_plane), C(worker) or C(bastion).
+      type: str
+    target_size:
+      description:
+        - The group's C(count) if you gave one, or else the number of its members within C(min_size) and C(max_size).
+      type: int
+    min_size:
+      description: The group's C(min_size) if you gave one, or else the target size.
+      type: int
+    max_size:
+      description: The group's C(max_size) if you gave one, or else the target size.
+      type: int
     members:
-      description: Its servers, by number.
+      description: The servers of the group, sorted by their number.
       type: list
       elements: dict
       contains:
-        id: {description: The cloud's id., type: str}
-        name: {description: "The server's name, which is its host name.", type: str}
-        status: {description: "C(active), C(busy), C(stopped), C(paused) or C(error).", type: str}
-        role: {description: Its role., type: str}
-        private_ip: {description: Its address on the cluster's network., type: str}
-        public_ip: {description: "Its public address, if any.", type: str}
-        zone: {description: "Its zone, where the cloud has zones.", type: str}
-        ssh_user: {description: "The user to log in as, if one was given.", type: str}
-        created: {description: When the cloud created the server., type: str, version_added: 0.2.0}
-        up_to_date: {description: Whether it was made from what is expected and is not in error., type: bool}
-        outdated_fields: {description: The keys in which it differs., type: list, elements: str}
-        node: {description: Its Kubernetes Node., type: dict}
+        id:
+          description: The id of the server.
+          type: str
+        name:
+          description: The name of the server, which is also its host name.
+          type: str
+        status:
+          description: The status is C(active), C(busy), C(stopped), C(paused) or C(error).
+          type: str
+        role:
+          description: The role of the server.
+          type: str
+        private_ip:
+          description: The server's address on the cluster's network.
+          type: str
+        public_ip:
+          description: The server's public address, or null if it has none.
+          type: str
+        zone:
+          description: The server's zone, on a cloud that has zones.
+          type: str
+        ssh_user:
+          description: The user to log in as, if one was given.
+          type: str
+        created:
+          description: The time at which the cloud created the server.
+          type: str
+          version_added: 0.2.0
+        up_to_date:
+          description: Whether the server matches its group and is not in an error state.
+          type: bool
+        outdated_fields:
+          description: The keys of the group that the server does not match.
+          type: list
+          elements: str
+        node:
+          description:
+            - This is always null here. M(slipway.cloud.instance_group_info) returns each member's Kubernetes Node.
+          type: dict
 unmatched:
-  description: The cluster's groups that are not in O(groups), in the same form.
+  description: The cluster's groups that are not in O(groups). They have the same keys as RV(instance_groups).
   returned: success
   type: list
   elements: dict
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: server, name: shop-cp-1, id: null, reason: control_plane}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

@@ -6,29 +6,33 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: instance_group_info
-short_description: Read a cluster's groups of servers
+short_description: List a cluster's groups of servers
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Finds the members of O(cluster) by their marks, and compares them with the expected O(groups).
-  - Only a group's C(name) is needed. A key that is left out is not compared.
-  - It also reads clusters that kops built. Their servers have no fingerprints, so only C(size), C(image) and C(zones)
-    are compared, and C(kops) stands for a member that kops' own marks show to be behind.
+  - This module finds the servers of O(cluster) by their marks, and compares them with the expected O(groups). It
+    changes nothing.
+  - An expected group needs only its C(name). A key that you leave out is not compared.
+  - The module also reads clusters that kops built. Their servers do not record all that they were created from, so only
+    C(size), C(image) and C(zones) are compared. If the tags of kops show that a server is out of date, its
+    C(outdated_fields) contains C(kops).
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
   - slipway.cloud.cluster_file.groups
 options:
   ssh_public_key:
-    description: The OpenSSH public key that the members are expected to have, or the path of its file.
+    description: The OpenSSH public key that the servers are expected to have, or the path of a file that contains it.
     type: str
   kubeconfig:
     description:
-      - A path, or the content. Each member is then joined to its Node by provider id, else by address or name.
-      - An API server that cannot be reached is a warning. It needs the Python package C(kubernetes).
+      - The cluster's kubeconfig, as a path or as its content. This needs the Python package C(kubernetes).
+      - With a kubeconfig, the module matches each server to its Node. It uses the provider id, or else the address or
+        the name.
+      - If the API server cannot be reached, the module warns and returns the servers without their Nodes.
     type: raw
   kube_context:
-    description: The context of O(kubeconfig) to use. By default its current one.
+    description: The context of O(kubeconfig) to use. The default is its current context.
     type: str
     version_added: 0.2.0
 """
@@ -38,13 +42,13 @@ EXAMPLES = r"""
   slipway.cloud.instance_group_info:
     cluster: shop
 
-- name: See which workers were made from another image
+- name: Find the workers that were created from another image
   slipway.cloud.instance_group_info:
     cluster: shop
     groups:
       - {name: workers, image: "{{ image }}"}
 
-- name: Find the members of a kops cluster that never joined
+- name: Find the servers of a kops cluster that have no Node
   slipway.cloud.instance_group_info:
     cluster: shop.k8s.local
     kubeconfig: ~/.kube/config
@@ -52,54 +56,95 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 instance_groups:
-  description: The expected O(groups), also those without a member, or all the cluster's groups when none are given.
+  description:
+    - The expected O(groups), including those that have no server. Without O(groups), all groups of the cluster.
   returned: success
   type: list
   elements: dict
   contains:
-    name: {description: The group's name., type: str}
-    role: {description: "C(control_plane), C(worker) or C(bastion).", type: str}
-    target_size: {description: "The expected count, or else the number of members.", type: int}
-    min_size: {description: "As expected, or else the target size.", type: int}
-    max_size: {description: "As expected, or else the target size.", type: int}
+    name:
+      description: The name of the group.
+      type: str
+    role:
+      description: The role is C(control_plane), C(worker) or C(bastion).
+      type: str
+    target_size:
+      description:
+        - The group's C(count) if you gave one, or else the number of its members within C(min_size) and C(max_size).
+      type: int
+    min_size:
+      description: The group's C(min_size) if you gave one, or else the target size.
+      type: int
+    max_size:
+      description: The group's C(max_size) if you gave one, or else the target size.
+      type: int
     members:
-      description: Its servers, by number.
+      description: The servers of the group, sorted by their number.
       type: list
       elements: dict
       contains:
-        id: {description: The cloud's id., type: str}
-        name: {description: "The server's name, which is its host name.", type: str}
-        status: {description: "C(active), C(busy), C(stopped), C(paused) or C(error).", type: str}
-        role: {description: Its role., type: str}
-        private_ip: {description: Its address on the cluster's network., type: str}
-        public_ip: {description: "Its public address, if any.", type: str}
-        zone: {description: "Its zone, where the cloud has zones.", type: str}
-        ssh_user: {description: "The user to log in as, if one was given.", type: str}
-        created: {description: When the cloud created the server., type: str, version_added: 0.2.0}
-        up_to_date: {description: Whether it was made from what is expected and is not in error., type: bool}
-        outdated_fields: {description: The keys in which it differs., type: list, elements: str}
+        id:
+          description: The id of the server.
+          type: str
+        name:
+          description: The name of the server, which is also its host name.
+          type: str
+        status:
+          description: The status is C(active), C(busy), C(stopped), C(paused) or C(error).
+          type: str
+        role:
+          description: The role of the server.
+          type: str
+        private_ip:
+          description: The server's address on the cluster's network.
+          type: str
+        public_ip:
+          description: The server's public address, or null if it has none.
+          type: str
+        zone:
+          description: The server's zone, on a cloud that has zones.
+          type: str
+        ssh_user:
+          description: The user to log in as, if one was given.
+          type: str
+        created:
+          description: The time at which the cloud created the server.
+          type: str
+          version_added: 0.2.0
+        up_to_date:
+          description: Whether the server matches its group and is not in an error state.
+          type: bool
+        outdated_fields:
+          description: The keys of the group that the server does not match.
+          type: list
+          elements: str
         node:
-          description: Its Node, with C(name), C(ready), C(schedulable), C(version) and C(provider_id), or null.
+          description:
+            - The server's Kubernetes Node, with C(name), C(ready), C(schedulable), C(version) and C(provider_id). It is
+              null if the server has no Node, or if the Nodes were not read.
           type: dict
 unmatched:
   description:
-    - The cluster's groups that are not in O(groups), in the same form.
-    - Servers whose marks name no group are here too, in a group with an empty name.
+    - The cluster's groups that are not in O(groups). They have the same keys as RV(instance_groups).
+    - Servers whose marks name no group are listed here too, in a group with an empty name.
   returned: success
   type: list
   elements: dict
 members_without_node:
-  description: The C(id) and C(name) of each, bastions aside. Null when the Nodes were not read.
+  description:
+    - The C(id) and C(name) of each server that has no Node, except bastions. It is null if the Nodes were not read.
   returned: success
   type: list
   elements: dict
 nodes_without_member:
-  description: The Nodes of no server of the cluster. Null when the Nodes were not read.
+  description:
+    - The Nodes that belong to no server of the cluster, each with C(name), C(ready), C(schedulable), C(version) and
+      C(provider_id). It is null if the Nodes were not read.
   returned: success
   type: list
   elements: dict

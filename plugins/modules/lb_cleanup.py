@@ -10,11 +10,17 @@ short_description: Delete the load balancers that Kubernetes created for one clu
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Deletes, side by side, the balancers of a cluster's Services and Ingresses and the controller's firewalls for them.
-  - The cluster may have been built by any tool, and its API server may be gone. No server is ever deleted.
-  - Evidence must be exact. A balancer that is shared, adopted or ambiguous is kept, with the reason.
-  - A busy balancer does not hold up the others. At the timeout the task fails and names it.
-  - With O(wait=false), call it again until RV(pending) is empty. The later calls release the addresses.
+  - This module deletes the load balancers that the cloud-controller-manager (CCM) or an ingress controller created for
+    a cluster's Services and Ingresses. It also deletes the firewalls that were created for them. It never deletes a
+    server.
+  - Any tool may have built the cluster, and its API server does not have to be running.
+  - A load balancer is deleted only if it is certain that it belongs to this cluster. If it is shared, was adopted, or
+    could belong to another cluster, the module keeps it and gives the reason.
+  - The load balancers are deleted in parallel, so a busy one does not delay the others. If it is still busy at the
+    O(timeout), the task fails and names it.
+  - The module is idempotent. With O(wait=false), call it again until RV(pending) is empty. The later calls release the
+    floating IPs.
+  - If a deletion fails, the failed task still returns the lists of what was deleted and kept.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
@@ -22,33 +28,36 @@ extends_documentation_fragment:
 options:
   floating_ips:
     description:
-      - What becomes of the addresses on the balancers that go. A released address cannot be recovered.
-      - On DigitalOcean a balancer's address always goes with it.
+      - What to do with the floating IPs of the deleted load balancers. A released address cannot be recovered.
+      - On DigitalOcean, the address of a load balancer is always deleted with it.
     type: str
     default: keep
     choices:
-      keep: Release none.
-      release: Release those that the controller provably allocated.
-      release_all: Release any, also a person's own.
+      keep: Keep all floating IPs.
+      release: Release a floating IP only if it is certain that the CCM allocated it.
+      release_all: Release all of them, including those that a person allocated.
   keep:
     description:
-      - Ids, names or addresses to keep.
-      - An entry that matches nothing in the account is an error if the task would delete anything.
+      - The resources to keep. Give their ids, names or addresses.
+      - If an entry matches nothing in the account, and the task would delete something, the task fails. So a typing
+        mistake does not delete what you wanted to keep.
     type: list
     elements: str
   force:
-    description: Go ahead although the cluster's control plane, or a backend of one of its balancers, is running.
+    description:
+      - Whether to delete the load balancers even if the cluster's control plane is running, or a backend of one of its
+        load balancers is running.
     type: bool
     default: false
 """
 
 EXAMPLES = r"""
-- name: Remove what a kops cluster left, with the addresses that its controller allocated
+- name: Delete the load balancers that a kops cluster left, and the floating IPs that its CCM allocated
   slipway.cloud.lb_cleanup:
     cluster: prod.k8s.local
     floating_ips: release
 
-- name: Clean up after a controller that had the default name, without waiting in the task
+- name: Clean up after a CCM that used the default cluster name, and retry instead of waiting in the task
   slipway.cloud.lb_cleanup:
     cluster: kubernetes
     subnet: prod-nodes
@@ -61,37 +70,49 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: delete, kind: load_balancer, name: kube_service_prod_default_web, id: 7c1f, reason: ...}]
 deleted:
-  description: The balancers that are gone, each with C(id), C(name) and C(reason).
+  description: The load balancers that were deleted. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict
 kept:
-  description: The balancers that concern the cluster but stay, each with C(id), C(name) and C(reason).
+  description:
+    - The load balancers that are related to the cluster but were kept. Each entry has C(kind), C(name), C(id) and
+      C(reason).
   returned: success
   type: list
   elements: dict
 pending:
-  description: The balancers that are to go but were not seen to, each with C(id), C(name) and C(reason).
+  description:
+    - The load balancers whose deletion has not finished or has not started yet. Each entry has C(kind), C(name), C(id)
+      and C(reason).
   returned: success
   type: list
   elements: dict
 floating_ips:
-  description: The lists C(released) and C(kept), of entries with C(id), C(name), C(address) and C(reason).
+  description:
+    - The floating IPs of the load balancers, in the two lists C(released) and C(kept). Each entry has C(kind), C(name),
+      C(id), C(address) and C(reason).
   returned: success
   type: dict
 firewalls:
-  description: The lists C(deleted) and C(kept), of the controller's security groups and firewalls.
+  description:
+    - The firewalls or security groups that the CCM created, in the two lists C(deleted) and C(kept). Each entry has
+      C(kind), C(name), C(id) and C(reason).
   returned: success
   type: dict
 """

@@ -6,66 +6,82 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: load_balancer
-short_description: Manage a load balancer with its listeners, targets and address
+short_description: Manage a load balancer with its listeners, targets and floating IP
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Declares a balancer as a whole. It is changed in place with the fewest calls, and a half-built one is completed.
-  - A change that cannot be made in place is refused. A balancer that ends in error fails the task, and the next run
-    replaces it with the same address.
-  - O(cluster) is optional. An option that is left out leaves that property as it is.
+  - This module manages a whole load balancer in one task, with its listeners, health checks, targets and public
+    address. O(cluster) is optional.
+  - It is idempotent. It changes an existing load balancer in place, with as few API calls as possible. If an earlier
+    run was interrupted, it completes the load balancer.
+  - If you leave an option out, that setting of an existing load balancer stays as it is.
+  - If a change cannot be made in place, the module refuses it.
+  - If the load balancer ends in an error state, the task fails. The next run replaces the load balancer, and gives the
+    new one the same address.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   state:
-    description: V(absent) deletes the balancer and releases the address that was allocated for it.
+    description:
+      - V(present) creates or updates the load balancer.
+      - V(absent) deletes the load balancer, and releases the floating IP that was allocated for it.
     type: str
     choices: [present, absent]
     default: present
   name:
-    description: Its name, or the id of one that exists.
+    description: The name of the load balancer, or the id of an existing one.
     type: str
     required: true
   network:
-    description: The private network to put it on. By default the cluster's.
+    description: The private network of the load balancer. The default is the network of O(cluster).
     type: str
   subnet:
-    description: The subnet to put it on. OpenStack needs this, O(network) or O(cluster).
+    description: The subnet of the load balancer. OpenStack needs one of O(subnet), O(network) and O(cluster).
     type: str
   public:
-    description: Whether it has a public IPv4 address. A new one has.
+    description: Whether the load balancer has a public IPv4 address. By default, a new load balancer has one.
     type: bool
   address:
-    description: A free floating IP of your own to use. It is never released. Not on DigitalOcean.
+    description:
+      - An unattached floating IP of your own, to use as the public address. The module never releases it. DigitalOcean
+        does not support this.
     type: str
   size:
-    description: Octavia's flavor, DigitalOcean's number of nodes or Scaleway's type.
+    description:
+      - The size of the load balancer. This is an Octavia flavor on OpenStack, a number of nodes on DigitalOcean, and a
+        type on Scaleway.
     type: str
   driver:
-    description: OpenStack only. Octavia's provider, such as V(amphora) or V(ovn).
+    description: The Octavia provider, such as V(amphora) or V(ovn). OpenStack only.
     type: str
   zone:
-    description: Octavia's availability zone, or Scaleway's zone.
+    description: The Octavia availability zone on OpenStack, or the zone on Scaleway.
     type: str
   tags:
-    description: Tags to set. Those that others set stay. Not on DigitalOcean.
+    description:
+      - The tags to set on the load balancer. Tags that someone else has set are kept. DigitalOcean does not support
+        this.
     type: list
     elements: str
   keep_address:
-    description: Keep the allocated address when the balancer goes. A later one of the same name gets it back.
+    description:
+      - Whether to keep the allocated floating IP when the load balancer is deleted. A later load balancer of the same
+        name gets it again.
     type: bool
     default: false
   adopt:
-    description: Take over a balancer of this name that the collection did not create.
+    description: Whether the module may take over a load balancer of this name that this collection did not create.
     type: bool
     default: false
   admit_cluster:
-    description: Add the cluster's subnet, its NAT address and its members' public addresses to any C(allowed_cidrs).
+    description:
+      - Whether the cluster itself may always connect. If so, the cluster's subnet, its NAT address and its servers'
+        public addresses are added to each C(allowed_cidrs) that is not empty.
     type: bool
     default: false
   listeners:
-    description: All the ports that it listens on. Any other is removed.
+    description: All the ports on which the load balancer listens. A listener that is not in this list is deleted.
     type: list
     elements: dict
     suboptions:
@@ -74,38 +90,63 @@ options:
         type: int
         required: true
       target_port:
-        description: The port on the targets. For a new listener, the same by default.
+        description: The port on the targets. For a new listener, the default is the port that it listens on.
         type: int
       protocol:
-        description: V(tcp), the default, V(udp) or V(http).
+        description: The protocol is V(tcp), V(udp) or V(http). The default is V(tcp).
         type: str
       algorithm:
-        description: V(round_robin), the default, V(least_connections) or V(source_ip); with OVN, V(source_ip_port).
+        description:
+          - How connections are spread over the targets. This is V(round_robin), V(least_connections) or V(source_ip).
+            The default is V(round_robin). With the OVN provider, it is V(source_ip_port).
         type: str
       proxy_protocol:
-        description: Whether to tell the targets the client's address in a PROXY header.
+        description: Whether to send the client's address to the targets with the PROXY protocol.
         type: bool
       allowed_cidrs:
-        description: The ranges that may connect. An empty list admits everyone.
+        description: The ranges that may connect. An empty list allows everyone.
         type: list
         elements: str
       health_check:
-        description: How targets are probed. By default with a connection every 5 seconds.
+        description: How the load balancer checks its targets. By default, it opens a connection every 5 seconds.
         type: dict
         suboptions:
-          protocol: {description: "V(tcp), V(http), V(https) or V(udp).", type: str}
-          path: {description: The path to request over HTTP or HTTPS., type: str}
-          interval: {description: Seconds between probes., type: int}
-          timeout: {description: "Seconds to wait for an answer, 3 by default.", type: int}
-          retries: {description: "Probes in a row that change a target's state, 3 by default.", type: int}
+          protocol:
+            description: The protocol of the check is V(tcp), V(http), V(https) or V(udp).
+            type: str
+          path:
+            description: The path that an HTTP or HTTPS check requests.
+            type: str
+          interval:
+            description: The number of seconds between two checks.
+            type: int
+          timeout:
+            description: The number of seconds to wait for an answer. The default is 3.
+            type: int
+          retries:
+            description: How many checks in a row must agree before a target counts as up or down. The default is 3.
+            type: int
   targets:
-    description: Whom every listener sends to. The keys add up.
+    description:
+      - The servers to which every listener sends traffic. If you give several keys, the targets of all of them are
+        used.
     type: dict
     suboptions:
-      role: {description: The members of O(cluster) with this role., type: str}
-      groups: {description: The members of these groups of O(cluster)., type: list, elements: str}
-      servers: {description: "Servers, by name or id.", type: list, elements: str}
-      addresses: {description: IP addresses. Not on DigitalOcean., type: list, elements: str}
+      role:
+        description: Send traffic to the servers of O(cluster) that have this role.
+        type: str
+      groups:
+        description: Send traffic to the servers in these groups of O(cluster).
+        type: list
+        elements: str
+      servers:
+        description: Send traffic to these servers. Give their names or ids.
+        type: list
+        elements: str
+      addresses:
+        description: Send traffic to these IP addresses. DigitalOcean does not support this.
+        type: list
+        elements: str
 """
 
 EXAMPLES = r"""
@@ -119,7 +160,7 @@ EXAMPLES = r"""
     targets:
       role: worker
 
-- name: Delete it
+- name: Delete the load balancer
   slipway.cloud.load_balancer:
     cluster: shop
     name: shop-web
@@ -128,33 +169,54 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 load_balancer:
-  description: The balancer, or null when it is absent. In check mode, what is not known yet is null.
+  description: The load balancer, or null if it does not exist. In check mode, a value that is not known yet is null.
   returned: success
   type: dict
   contains:
-    id: {description: The cloud's id., type: str}
-    name: {description: Its name., type: str}
-    status: {description: "C(active), or C(busy) when it was not waited for.", type: str}
-    address: {description: "The address for clients: the public one, or a private balancer's private one.", type: str}
-    addresses: {description: "All its addresses, public ones first.", type: list, elements: str}
-    private_address: {description: "Its address on the private network, where the cloud tells.", type: str}
+    id:
+      description: The id of the load balancer.
+      type: str
+    name:
+      description: The name of the load balancer.
+      type: str
+    status:
+      description: The status is C(active), or C(busy) if the module did not wait for the load balancer.
+      type: str
+    address:
+      description:
+        - The address for clients. This is the public address, or the private address of a private load balancer.
+      type: str
+    addresses:
+      description: All addresses of the load balancer, with the public ones first.
+      type: list
+      elements: str
+    private_address:
+      description: The address on the private network, if the cloud reports it.
+      type: str
     listeners:
-      description: Each with all its settings, and C(backends), which are addresses or, on DigitalOcean, droplet ids.
+      description:
+        - Each listener has C(port), C(target_port), C(protocol), C(algorithm), C(proxy_protocol) and C(allowed_cidrs).
+        - Its C(health_check) has C(protocol), C(path), C(interval), C(timeout) and C(retries).
+        - Its C(backends) are the addresses of the targets. On DigitalOcean, they are droplet ids.
       type: list
       elements: dict
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: load_balancer, name: shop-web, id: null, reason: listens on tcp 80}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

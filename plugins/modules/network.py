@@ -10,52 +10,58 @@ short_description: Manage a cluster's private network
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Creates the network of O(cluster). On OpenStack that includes a subnet and a router, and on Scaleway a VPC.
-  - With O(existing) or O(subnet) it only checks and returns that network, which is never changed or deleted.
+  - This module creates the private network of O(cluster). On OpenStack it also creates a subnet and a router. On
+    Scaleway it also creates a VPC.
+  - It is idempotent. If the network already matches the options, the module changes nothing.
+  - With O(existing) or O(subnet), the module only checks that network and returns it. It never changes or deletes it.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   state:
-    description: V(absent) deletes the cluster's own network, and names whatever still uses it.
+    description:
+      - V(present) creates or updates the network.
+      - V(absent) deletes the network that this collection created for the cluster. If something still uses the network,
+        the task fails and names it.
     type: str
     choices: [present, absent]
     default: present
   cidr:
     description:
-      - The IPv4 range, which cannot change later.
-      - By default C(10.6.0.0/20) on OpenStack, and the cloud's choice elsewhere.
+      - The IPv4 range of the network. It cannot be changed later.
+      - The default is C(10.6.0.0/20) on OpenStack. The other clouds choose a range themselves.
     type: str
   external:
-    description: OpenStack only. The external network for the router, needed when there are several.
+    description: The external network that the router connects to. It is required if there are several. OpenStack only.
     type: str
   dns_servers:
-    description: OpenStack only. The resolvers that DHCP hands out. An empty list means the cloud's own.
+    description:
+      - The DNS servers that DHCP gives to the servers. With an empty list, the cloud uses its own. OpenStack only.
     type: list
     elements: str
   mtu:
-    description: OpenStack only. The network's MTU.
+    description: The MTU of the network. OpenStack only.
     type: int
   existing:
-    description: The name or id of a network to use instead of creating one.
+    description: The name or id of an existing network. The cluster uses it, and no network is created.
     type: str
   subnet:
-    description: The subnet to use, where O(existing) has several.
+    description: The name or id of the subnet to use, if O(existing) has several.
     type: str
   router:
     description:
-      - OpenStack only. An existing router to attach the cluster's own subnet to, instead of creating one.
-      - With O(existing), the router that the subnet must already be attached to.
+      - An existing router. The cluster's subnet is attached to it, and no router is created. OpenStack only.
+      - With O(existing), the subnet must already be attached to this router.
     type: str
 """
 
 EXAMPLES = r"""
-- name: Give a cluster its network
+- name: Create the network of a cluster
   slipway.cloud.network:
     cluster: shop
     cidr: 10.6.0.0/24
 
-- name: Delete it again
+- name: Delete the network
   slipway.cloud.network:
     cluster: shop
     state: absent
@@ -63,32 +69,55 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 network:
-  description: The network, or null when it is absent. In check mode, what is not known yet is null.
+  description: The network, or null if it does not exist. In check mode, a value that is not known yet is null.
   returned: success
   type: dict
   contains:
-    id: {description: The cloud's id., type: str}
-    name: {description: Its name., type: str}
-    cidr: {description: The range of the servers' addresses., type: str}
-    subnet_id: {description: "The subnet's id, or the network's where the cloud has no subnets.", type: str}
-    router_id: {description: The router that the subnet is attached to., type: str}
-    external_id: {description: The external network that the router leads to., type: str}
-    dns_servers: {description: The resolvers that DHCP hands out., type: list, elements: str}
-    mtu: {description: "The MTU, where the cloud reports one.", type: int}
-    owned: {description: "Whether it is the cluster's own, and so goes with it.", type: bool}
+    id:
+      description: The id of the network.
+      type: str
+    name:
+      description: The name of the network.
+      type: str
+    cidr:
+      description: The range from which the servers get their addresses.
+      type: str
+    subnet_id:
+      description: The id of the subnet. On a cloud without subnets, this is the id of the network.
+      type: str
+    router_id:
+      description: The id of the router that the subnet is attached to.
+      type: str
+    external_id:
+      description: The id of the external network that the router connects to.
+      type: str
+    dns_servers:
+      description: The DNS servers that DHCP gives to the servers.
+      type: list
+      elements: str
+    mtu:
+      description: The MTU, if the cloud reports one.
+      type: int
+    owned:
+      description: Whether this collection created the network for the cluster. Only then does teardown delete it.
+      type: bool
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: create, kind: subnet, name: shop, id: null, reason: 10.6.0.0/24}]
 kept:
-  description: What was left in place on purpose, each with C(kind), C(name), C(id) and C(reason).
+  description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict

@@ -6,35 +6,40 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: route_cleanup
-short_description: Remove the routes to a cluster's nodes from a router
+short_description: Delete the routes to a cluster's nodes from a router
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Removes the routes whose next hop lies in the cluster's ranges, IPv4 or IPv6, and leaves all others.
-  - Uses Neutron's atomic call where the cloud has it, so that a route that someone adds meanwhile stays.
-  - Only OpenStack has routers. Without a router, or with nothing to remove, nothing is written.
-  - It does not ask whether the cluster is alive. A living one loses its pod network until the routes are back.
+  - The cloud-controller-manager (CCM) can add a route to the router for the pods of each node. This module deletes the
+    IPv4 and IPv6 routes whose next hop is in the cluster's ranges. It keeps all other routes.
+  - It does not check whether the cluster is running. A running cluster loses its pod network until the routes are added
+    again.
+  - If the cloud has Neutron's atomic call for removing routes, the module uses it. A route that someone adds at the
+    same time is then not lost.
+  - Only OpenStack has routers. The module is idempotent. If there is no router or no such route, it changes nothing.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   router:
-    description: The router. By default, each that leads to the cluster's subnets or servers.
+    description:
+      - The name or id of the router. The default is every router that connects to the cluster's subnets or servers.
     type: str
   cidrs:
     description:
-      - The ranges of the next hops. By default the cluster's own subnets and, on a shared one, its servers' addresses.
-      - With this and O(router), O(cluster) is not needed.
+      - The ranges that contain the next hops of the routes to delete.
+      - The default is the cluster's own subnets. On a shared subnet, it is the addresses of the cluster's servers.
+      - If you give both this option and O(router), you do not need O(cluster).
     type: list
     elements: str
 """
 
 EXAMPLES = r"""
-- name: Remove the routes to a cluster's nodes
+- name: Delete the routes to a cluster's nodes
   slipway.cloud.route_cleanup:
     cluster: shop
 
-- name: Remove what a long-gone cluster left on a shared router
+- name: Delete the routes that a deleted cluster left on a shared router
   slipway.cloud.route_cleanup:
     router: shared
     cidrs: [10.6.0.0/24, "fd00:6::/64"]
@@ -42,23 +47,29 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: update, kind: router, name: shared, id: 7c1f, reason: ...}]
 deleted:
-  description: The routes removed, each with C(name), C(destination), C(next_hop), C(reason) and its router's C(id).
+  description:
+    - The routes that were deleted. Each entry has C(name), C(destination), C(next_hop), C(reason) and the C(id) of its
+      router.
   returned: success
   type: list
   elements: dict
 kept:
-  description: The other routes of those routers, in the same form.
+  description: The other routes of the same routers. They have the same keys as RV(deleted).
   returned: success
   type: list
   elements: dict

@@ -6,37 +6,42 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: volume_cleanup
-short_description: List, and on request delete, the disks of a cluster's PersistentVolumes
+short_description: List or delete the volumes of a cluster's PersistentVolumes
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Finds the disks that the cluster's CSI driver made. They are only listed unless O(delete_data_volumes=true).
-  - A disk that is attached, or whose marks do not prove that it is this cluster's, is always kept. So are snapshots.
+  - This module finds the volumes that the cluster's CSI driver created for PersistentVolumes. By default it only lists
+    them, in RV(kept). With O(delete_data_volumes=true), it deletes them.
+  - It always keeps a volume that is attached, and a volume whose tags do not prove that it belongs to this cluster. It
+    never deletes a snapshot.
+  - The module is idempotent. If no such volume is left, it changes nothing.
+  - If a deletion fails, the failed task still returns the lists of what was deleted and kept.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
 options:
   delete_data_volumes:
-    description: Whether to delete the disks of the cluster's PersistentVolumes. Their data cannot be recovered.
+    description: Whether to delete the volumes of the cluster's PersistentVolumes. Their data cannot be recovered.
     type: bool
     default: false
   kubernetes_name:
-    description: The name or id by which the CSI driver knows the cluster, if that is not O(cluster).
+    description: The name or id by which the CSI driver knows the cluster. The default is O(cluster).
     type: str
   keep:
     description:
-      - Ids or names to keep.
-      - An entry that matches nothing in the account is an error if the task would delete anything.
+      - The volumes to keep. Give their ids or names.
+      - If an entry matches nothing in the account, and the task would delete something, the task fails. So a typing
+        mistake does not delete what you wanted to keep.
     type: list
     elements: str
 """
 
 EXAMPLES = r"""
-- name: List the disks that a cluster left
+- name: List the volumes that a cluster left
   slipway.cloud.volume_cleanup:
     cluster: shop
 
-- name: Delete them, with their data
+- name: Delete those volumes and their data
   slipway.cloud.volume_cleanup:
     cluster: shop
     delete_data_volumes: true
@@ -44,28 +49,35 @@ EXAMPLES = r"""
 
 RETURN = r"""
 place:
-  description: The cluster, the provider, the region and the project or account, as one line.
+  description: One line that names the cluster, the provider, the region, and the project or account.
   returned: success
   type: str
   version_added: 0.2.0
 plan:
-  description: The changes that were made or, in check mode, would be. After a failure, those made until then.
+  description:
+    - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
+      until then.
+    - Each entry has C(action), C(kind), C(name), C(id) and C(reason). The action is C(create), C(update) or C(delete).
+      The id is null if it is not known yet.
+    - An entry also has C(internal), set to true, if the change touches only this collection's own marks and tags.
   returned: always
   type: list
   elements: dict
-  sample: [{action: delete, kind: volume, name: pvc-5b1e, id: 7c1f, reason: ...}]
 deleted:
-  description: The disks that are gone, each with C(id), C(name) and C(reason).
+  description: The volumes that were deleted. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict
 kept:
-  description: The disks that concern the cluster but stay, in the same form.
+  description:
+    - The volumes that are related to the cluster but were kept. Each entry has C(kind), C(name), C(id) and C(reason).
   returned: success
   type: list
   elements: dict
 pending:
-  description: With O(wait=false), the disks that are still being deleted, in the same form.
+  description:
+    - The volumes that are still being deleted, with O(wait=false). Each entry has C(kind), C(name), C(id) and
+      C(reason).
   returned: success
   type: list
   elements: dict
