@@ -7,8 +7,8 @@ from ..cluster.discovery import cluster_servers, is_running
 from ..cluster.nodes import match_cluster_nodes
 from ..engine.state import CloudState
 from ..kubernetes.kubeconfig import Kubeconfig
-from ..kubernetes.model import Node, Service
-from ..model import ccm
+from ..kubernetes.model import Node
+from ..model.ccm import Service
 from ..model.errors import CloudError
 from ..model.resources import LoadBalancer, Role, Server
 from ..options.modules.cleanup import CleanupOptions, TeardownOptions
@@ -58,17 +58,7 @@ def _is_worth_asking(state: CloudState, cluster: str) -> bool:
 
 
 def _service_info(state: CloudState, want: CleanupOptions) -> ServiceInfo:
-    services = [
-        ccm.Service(
-            namespace=service.namespace,
-            name=service.name,
-            uid=service.uid,
-            annotations=service.annotations,
-            requested_address=service.load_balancer_ip,
-        )
-        for service in state.all(Service)
-        if service.type == "LoadBalancer"
-    ]
+    services = [service for service in state.all(Service) if service.type == "LoadBalancer"]
     return ServiceInfo(services, is_alive=True, is_trusted=_is_this_cluster(state, want))
 
 
