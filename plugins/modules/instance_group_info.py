@@ -182,7 +182,8 @@ def instance_group_info(run: ModuleRun) -> InstanceGroupInfoResult:
     if not members:
         warn_if_no_cluster(run, want.cluster)
     if without_group := [f"{member.server.name} ({member.server.id})" for member in members if not member.group]:
-        run.warn(f"The marks of {', '.join(without_group)} do not name one group. See unmatched.")
+        names = ", ".join(without_group)
+        run.warn(f"The marks of {names} name no group, or more than one. See the key unmatched in the result.")
     run.warn(*run.ask(lambda state: group_results.copy_warnings(state, want.cluster)))
 
     matches = None
@@ -190,7 +191,7 @@ def instance_group_info(run: ModuleRun) -> InstanceGroupInfoResult:
         # Detached members count here, because their Nodes belong to this cluster too.
         matches = run.ask(lambda state: match_cluster_nodes(state, [member.server for member in members]))
         if group_results.members_of(groups) and matches.unmatched and not matches.nodes:
-            run.warn("No Node belongs to any of these servers. The kubeconfig may be another cluster's.")
+            run.warn("No Node belongs to any of these servers. The kubeconfig may belong to another cluster.")
     return group_results.with_nodes(groups, matches)
 
 

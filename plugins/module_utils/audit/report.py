@@ -9,6 +9,7 @@ from ..engine.plan import Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.resources import FloatingIP, Resource, Volume
+from ..model.words import count
 from ..options.connection import Connection
 from ..options.modules.cleanup import TeardownOptions
 from ..options.sections import read_options
@@ -104,7 +105,7 @@ def _leftover(state: CloudState, found: ClusterResources, connection: Connection
     notes += _losses("The purge also", by_purge.values())
     notes += _notes_on_builder(found)
     if purge and commands.needs_credentials(connection):
-        notes.append(f"Put this run's slipway_credentials in {commands.CREDENTIALS_FILE} first.")
+        notes.append(f"Before you run a command, put this run's slipway_credentials in {commands.CREDENTIALS_FILE}.")
     return {
         "cluster": cluster,
         "resources": _leftover_resources(_resources(state, found), teardown, by_command, by_purge),
@@ -142,10 +143,12 @@ def _detached_floating_ips(state: CloudState, found: ClusterResources) -> list[F
 
 
 def _losses(subject: str, to_delete: Collection[Resource]) -> list[str]:
-    """Return a sentence about the disks and one about the floating IPs, because neither can be recovered."""
+    """Return a sentence about the volumes and one about the floating IPs, because neither can be recovered."""
     notes = []
     if sizes := [volume.size_gb for volume in to_delete if isinstance(volume, Volume)]:
-        notes.append(f"{subject} deletes {len(sizes)} disk(s) of {sum(sizes)} GB in all, with the data.")
+        notes.append(
+            f"{subject} deletes {count(len(sizes), 'volume')} ({sum(sizes)} GB). The data cannot be recovered."
+        )
     if addresses := [ip.address for ip in to_delete if isinstance(ip, FloatingIP)]:
         notes.append(f"{subject} releases {', '.join(sorted(addresses))}, which cannot be recovered.")
     return notes
@@ -153,9 +156,11 @@ def _losses(subject: str, to_delete: Collection[Resource]) -> list[str]:
 
 def _notes_on_builder(found: ClusterResources) -> list[str]:
     if found.by_kops:
-        return [f"Use kops to remove what kops created. To see its plan: {commands.kops_delete(found.cluster)}"]
+        return [f"Use kops to delete what kops created. To see its plan: {commands.kops_delete(found.cluster)}"]
     if not found.marked:
-        return ["Only resources that Kubernetes created name this cluster. Make sure that its servers are gone."]
+        return [
+            "Only resources that Kubernetes created were found for the cluster. Make sure that its servers are gone."
+        ]
     return []
 
 

@@ -25,7 +25,8 @@ from .step import plan_roll_step, reasons_to_wait
 def run_roll_step(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> None:
     """Wait until the cluster is healthy enough for the step, and then make its changes."""
     if want.state == "absent" or want.delete or want.detach or want.replace or want.prune:
-        raise CloudError("roll_step", "it comes with state: absent, delete, detach, replace or prune", "Give it alone")
+        cause = "it cannot be combined with state: absent, delete, detach, replace or prune"
+        raise CloudError("roll_step", cause, "Use a separate task for those options")
     if step.leave_etcd:
         _leave_etcd(run, want, step)
         return
@@ -65,7 +66,7 @@ def _leave_etcd(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) -> N
     """Remove the old servers' members from etcd, after waiting until etcd can do without them."""
     leave, runtime = step.leave_etcd, run.cloud.runtime
     if leave is None or not want.kubeconfig:
-        raise CloudError("roll_step", "leave_etcd reaches etcd through the Kubernetes API", "Give kubeconfig")
+        raise CloudError("roll_step", "leave_etcd reaches etcd through the Kubernetes API", "Set the option kubeconfig")
     client = cast(Nodes, run.cloud.adapters[Node]).client
     run.add_adapters(adapter(runtime, client, want.ready_timeout) for adapter in (EtcdMembers, K3sEtcdMembers))
 

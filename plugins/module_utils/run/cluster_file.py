@@ -82,7 +82,7 @@ def _use_approved_plan(run: ModuleRun, file: ClusterFile, problems: list[CloudEr
     except CloudError as error:
         problems.append(error)
     if any(key.label == _APPROVED_PLAN for key in empty_keys.in_options(_variables(run))):
-        run.warn(f"{_APPROVED_PLAN} is empty, so this run is not held to an approved plan.")
+        run.warn(f"{_APPROVED_PLAN} is empty, so this run is not checked against an approved plan.")
 
 
 def _save_plan_problem(run: ModuleRun, file: ClusterFile) -> CloudError | None:

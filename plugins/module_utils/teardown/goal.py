@@ -32,7 +32,7 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudErr
     if run.check_mode and (addresses := released_addresses(plan)):
         plan.warn(
             f"Teardown releases {', '.join(addresses)}. A released address cannot be recovered. "
-            "To keep one, add it to slipway_keep; to keep all, add floating_ips."
+            "To keep a floating IP, add its address to slipway_keep. To keep all of them, add the word floating_ips."
         )
     # The plan may keep a resource because a Service asks for that. The later tasks must not delete it
     # only because the API server has stopped answering in the meantime.

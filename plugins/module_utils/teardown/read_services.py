@@ -25,8 +25,8 @@ def read_services(run: ModuleRun, want: CleanupOptions, kubeconfig: Kubeconfig |
     service_info = run.ask(lambda state: _service_info(state, want))
     if not service_info.is_trusted:
         run.warn(
-            f"No Node shows that the kubeconfig is that of {want.cluster!r}. "
-            "Its Services are used only to keep load balancers and addresses, never to delete them."
+            f"No Node shows that the kubeconfig belongs to the cluster {want.cluster!r}. "
+            "Its Services are used only to keep load balancers and floating IPs, never to delete them."
         )
     return service_info
 
