@@ -5,7 +5,7 @@ version: 0.2.0
 readme: README.md
 authors:
   - The slipway.cloud maintainers
-description: Build, change and remove the infrastructure of Kubernetes clusters on OpenStack, DigitalOcean and Scaleway
+description: Create, change and delete the infrastructure of Kubernetes clusters on OpenStack, DigitalOcean and Scaleway
 license:
   - GPL-3.0-or-later
 tags: [cloud, infrastructure, kubernetes, openstack, digitalocean, scaleway]
@@ -17,6 +17,7 @@ build_ignore:
   - roll.yml
   - teardown.yml
   - audit.yml
+  - cluster.yml
   - pyproject.toml
   - Makefile
   - context

@@ -1,11 +1,13 @@
 ---
-# An inventory in which each host is a cluster: ansible-playbook provision.yml -i examples/fleet.yml
+# A fleet is an inventory in which each host is a cluster. See docs/tasks/fleets.md.
+# To see the plans: ansible-playbook provision.yml -i examples/fleet.yml --check
 slipway_clusters:
   vars:
     slipway_cluster: "{{ inventory_hostname }}"
+    # Replace 198.51.100.0/24 with the address ranges that may connect to the Kubernetes API.
     slipway_api: {allowed_cidrs: [198.51.100.0/24]}
     slipway_ssh:
-      # Put your own key here, or its path, and your own ranges here and above.
+      # Replace these with your own public key, or its path, and the address ranges that may use SSH.
       public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPN83GGmgYeP3aeCuzgwmgEsAlYC4qb85Avmm1AaUuZs
       allowed_cidrs: [198.51.100.0/24]
     slipway_groups:

@@ -1,11 +1,14 @@
 ---
+# A cluster of 13 servers on OpenStack. docs/cluster-file.md describes every key.
+# To see the plan: ansible-playbook provision.yml -e @examples/openstack.yml --check
 slipway_cluster: shop
 slipway_provider: openstack
 slipway_region: RegionOne
 slipway_network: {cidr: 10.6.0.0/24}
+# Replace 198.51.100.0/24 with the address ranges that may connect to the Kubernetes API.
 slipway_api: {port: 6443, allowed_cidrs: [198.51.100.0/24]}
 slipway_ssh:
-  # Put your own key here, or its path, and your own ranges here and above.
+  # Replace these with your own public key, or its path, and the address ranges that may use SSH.
   public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPN83GGmgYeP3aeCuzgwmgEsAlYC4qb85Avmm1AaUuZs
   allowed_cidrs: [198.51.100.0/24]
 slipway_groups:
@@ -14,6 +17,7 @@ slipway_groups:
     count: 3
     size: m1.medium
     image: ubuntu
+    # Each server gets its own volume, which is kept when the server is replaced.
     volumes:
       - {name: etcd-main, size_gb: 10}
   - name: workers
@@ -21,5 +25,6 @@ slipway_groups:
     count: 10
     size: m1.small
     image: ubuntu
+    # Everyone may connect to the workers over HTTP and HTTPS.
     rules:
       - {protocol: tcp, ports: [80, 443], cidrs: [0.0.0.0/0]}

@@ -1,7 +1,7 @@
 ---
-# Provisions the cluster and installs k3s on it, in one run:
+# This playbook provisions the cluster and installs k3s on it. See docs/tasks/install-kubernetes.md.
 #   ansible-galaxy collection install git+https://github.com/k3s-io/k3s-ansible.git
-#   export K3S_TOKEN=...   # a secret of your choice, and the same for every run
+#   export K3S_TOKEN=...   # Choose a secret, and use the same one for every run.
 #   ansible-playbook examples/installers/k3s.yml -e @cluster.yml -e slipway_wait_for_ssh=true -e k3s_version=v1.31.12+k3s1
 - name: Check the settings for k3s
   hosts: localhost
@@ -9,7 +9,7 @@
   vars: &k3s_settings
     token: "{{ lookup('ansible.builtin.env', 'K3S_TOKEN') }}"
   tasks:
-    # Without one, k3s-ansible gives every server the first server's token, even if that server is new.
+    # Without a token, k3s-ansible gives every server the first server's token, even if that server is new.
     - name: Require a token
       ansible.builtin.assert:
         that: token | string | length > 0
