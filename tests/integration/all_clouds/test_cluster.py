@@ -59,7 +59,7 @@ def test_neighbours_with_confusable_names_are_untouched(cloud):
 
 @pytest.mark.live
 @pytest.mark.soak_on("openstack")
-def test_scaling_pruning_and_going_back_to_defaults(cloud):
+def test_scaling_pruning_and_going_back_to_defaults(cloud, subtests):
     """Also scenario: a group that is taken out of the file is not silently ignored."""
     named = cloud.named
     cp, disks = cloud.group("cp", "control_plane"), [{"name": "data", "size_gb": 10}]
@@ -70,34 +70,40 @@ def test_scaling_pruning_and_going_back_to_defaults(cloud):
     data = {volume["name"]: volume["id"] for volume in cloud.volumes() if volume["name"].endswith("-data")}
 
     smaller = {**file, "slipway_groups": [cp, cloud.group("a", volumes=disks)]}
-    report = flows.plan(cloud, smaller)
-    assert {named("shop-b-1"), named("shop-a-2-data")} == set(names(report["kept"]))
-    assert any("slipway_prune" in warning for warning in report["warnings"])
+    with subtests.test("without prune, the plan keeps the removed group and warns"):
+        report = flows.plan(cloud, smaller)
+        assert {named("shop-b-1"), named("shop-a-2-data")} == set(names(report["kept"]))
+        assert any("slipway_prune" in warning for warning in report["warnings"])
     pruning = {**smaller, "slipway_prune": True}
     done = [(action, kind, name.removeprefix(named(""))) for action, kind, name in gist(provision(cloud, pruning))]
-    assert [name for action, kind, name in done if (action, kind) == ("delete", "server")] == ["shop-a-2", "shop-b-1"]
-    assert {("update", "firewall", "shop-a"), ("delete", "firewall", "shop-b")} <= set(done)
-    assert ("update", "server", "shop-a-1") in done
-    assert names(cloud.servers()) == [named("shop-a-1"), named("shop-cp-1")]
-    assert not any(named("blue") in server["tags"] for server in cloud.list("server"))
-    assert provision(cloud, pruning) == []
+    with subtests.test("pruning deletes and updates what the file no longer has"):
+        deleted = [name for action, kind, name in done if (action, kind) == ("delete", "server")]
+        assert deleted == ["shop-a-2", "shop-b-1"]
+        assert {("update", "firewall", "shop-a"), ("delete", "firewall", "shop-b")} <= set(done)
+        assert ("update", "server", "shop-a-1") in done
+        assert names(cloud.servers()) == [named("shop-a-1"), named("shop-cp-1")]
+        assert not any(named("blue") in server["tags"] for server in cloud.list("server"))
+        assert provision(cloud, pruning) == []
 
     larger = [{"name": "data", "size_gb": 20}]
     provision(cloud, {**file, "slipway_groups": [cp, cloud.group("a", count=2, volumes=larger)]})
-    for number in (1, 2):
-        name, server = named(f"shop-a-{number}-data"), cloud.server(named(f"shop-a-{number}"))
-        assert {"id": data[name], "name": name, "size_gb": 20, "attached_to": server["id"]} in cloud.volumes()
-    assert "cannot shrink to 10 GB" in refused(cloud, "cluster_plan", cluster_file=smaller)
+    with subtests.test("volumes come back and grow, but do not shrink"):
+        for number in (1, 2):
+            name, server = named(f"shop-a-{number}-data"), cloud.server(named(f"shop-a-{number}"))
+            assert {"id": data[name], "name": name, "size_gb": 20, "attached_to": server["id"]} in cloud.volumes()
+        assert "cannot shrink to 10 GB" in refused(cloud, "cluster_plan", cluster_file=smaller)
 
     newer_cp = {**cp, "user_data": "#cloud-config\n"}
     newer = {**file, "slipway_groups": [newer_cp, cloud.group("a", count=2, volumes=larger)]}
-    report = flows.plan(cloud, newer)
-    assert report["plan"] == []
-    assert report["instance_groups"][0]["members"][0]["outdated_fields"] == ["user_data"]
-    moved = {**newer, "slipway_network": {"cidr": "10.99.0.0/24"}, "slipway_api": {"public": False}}
-    message = refused(cloud, "cluster_plan", cluster_file=moved)
-    assert "cannot change from" in message
-    assert "would give up the API address" in message
+    with subtests.test("new user data only marks a member as outdated"):
+        report = flows.plan(cloud, newer)
+        assert report["plan"] == []
+        assert report["instance_groups"][0]["members"][0]["outdated_fields"] == ["user_data"]
+    with subtests.test("a change of network or API address is refused"):
+        moved = {**newer, "slipway_network": {"cidr": "10.99.0.0/24"}, "slipway_api": {"public": False}}
+        message = refused(cloud, "cluster_plan", cluster_file=moved)
+        assert "cannot change from" in message
+        assert "would give up the API address" in message
     teardown(cloud)
     assert cloud.snapshot() == {}
 

@@ -43,7 +43,7 @@ def test_network_firewall_and_groups_build_a_cluster_by_hand(cloud):
 
 
 @pytest.mark.live
-def test_floating_ip(cloud):
+def test_floating_ip(cloud, subtests):
     """Also scenario: a rerun returns the same address and writes nothing."""
     named = cloud.named
     one, two = cloud.create_foreign_server(named("web-1")), cloud.create_foreign_server(named("web-10"))
@@ -55,19 +55,23 @@ def test_floating_ip(cloud):
     ip = converge(cloud, "floating_ip", server=named("web-1"))["floating_ip"]
     assert ip["address"] != reserved["address"]
     assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == ip["attached_to"] == one["id"]
-    assert cloud.adhoc("floating_ip", server=one["id"]).succeeded().result["floating_ip"] == ip
+    with subtests.test("an ad hoc command returns the same address"):
+        assert cloud.adhoc("floating_ip", server=one["id"]).succeeded().result["floating_ip"] == ip
 
-    assert "move: true" in refused(cloud, "floating_ip", server=named("web-10"), address=ip["address"])
-    assert ip["address"] in refused(cloud, "floating_ip", server=named("web-1"), name=named("spare"))
-    assert f"nearest: {one['name']}" in refused(cloud, "floating_ip", server=named("web1"))
+    with subtests.test("unclear requests are refused"):
+        assert "move: true" in refused(cloud, "floating_ip", server=named("web-10"), address=ip["address"])
+        assert ip["address"] in refused(cloud, "floating_ip", server=named("web-1"), name=named("spare"))
+        assert f"nearest: {one['name']}" in refused(cloud, "floating_ip", server=named("web1"))
     with cloud.recording() as seen:
         converge(cloud, "floating_ip", server=named("web-10"), address=ip["address"], move=True)
-    assert len(seen.writes) == 1
-    assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == two["id"]
+    with subtests.test("one request moves the address"):
+        assert len(seen.writes) == 1
+        assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] == two["id"]
 
     detached = converge(cloud, "floating_ip", server=named("web-10"), state="detached")["floating_ip"]
-    assert detached["address"] == ip["address"]
-    assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] is None
+    with subtests.test("a detached address stays reserved"):
+        assert detached["address"] == ip["address"]
+        assert only(cloud.floating_ips(), address=ip["address"])["attached_to"] is None
     assert converge(cloud, "floating_ip", server=named("web-1"))["floating_ip"]["address"] == ip["address"]
 
     assert converge(cloud, "floating_ip", server=named("web-1"), state="absent")["floating_ip"] is None

@@ -26,7 +26,7 @@ def published_price(cloud):
 
 
 @pytest.mark.soak_on("openstack", "scaleway")
-def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
+def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud, subtests):
     etcd = [{"name": "etcd-main", "size_gb": 5}]
     flows.provision(cloud, cloud.cluster_file("shop-eu", groups=[cloud.group("cp", "control_plane", volumes=etcd)]))
     plant = planter(cloud)
@@ -48,23 +48,27 @@ def test_the_printed_command_removes_the_dead_cluster_and_nothing_else(cloud):
     found = json.loads(report.read_text())
     assert [(one["name"], one["alive"]) for one in found["clusters"]] == [("shop-eu", True), ("shop.eu", False)]
     living, (dead,), (server,) = found["clusters"][0], found["leftovers"], cloud.servers()
-    assert living["api"]["address"] == cloud.balancer("shop-eu-api")["address"]
-    etcd_disk = only(cloud.volumes(), attached_to=server["id"], size_gb=5)["id"]
-    member = {"name": server["name"], "volume_id": etcd_disk, "server_id": server["id"]}
-    assert living["etcd"] == [{"name": "main", "members": [member]}]
-    assert only(living["resources"], id=spared)["made_by"] == "kubernetes"
-    assert [one["id"] for one in found["unattributed"]] == [nameless]
-    assert {network, balancer} <= {one["id"] for one in dead["resources"] if one["removed_by_command"]}
-    assert [one["id"] for one in dead["resources"] if one["removed_by_purge"]] == [disk]
+    with subtests.test("the report describes the running cluster"):
+        assert living["api"]["address"] == cloud.balancer("shop-eu-api")["address"]
+        etcd_disk = only(cloud.volumes(), attached_to=server["id"], size_gb=5)["id"]
+        member = {"name": server["name"], "volume_id": etcd_disk, "server_id": server["id"]}
+        assert living["etcd"] == [{"name": "main", "members": [member]}]
+        assert only(living["resources"], id=spared)["made_by"] == "kubernetes"
+    with subtests.test("the report lists the leftovers"):
+        assert [one["id"] for one in found["unattributed"]] == [nameless]
+        assert {network, balancer} <= {one["id"] for one in dead["resources"] if one["removed_by_command"]}
+        assert [one["id"] for one in dead["resources"] if one["removed_by_purge"]] == [disk]
 
-    price, unpriced = only(living["resources"], kind="server")["monthly_cost"], {one["id"] for one in dead["unpriced"]}
-    assert price == (None if cloud.provider == "openstack" else pytest.approx(published_price(cloud), abs=0.005))
-    if cloud.provider == "scaleway":
-        parts = [only(dead["resources"], id=one)["monthly_cost"] for one in (balancer, disk)]
-        assert (dead["monthly_cost"], dead["currency"]) == (pytest.approx(sum(parts), abs=0.011), "EUR")
-        assert min(parts) > 0
-    else:
-        assert (dead["monthly_cost"], {balancer, disk} <= unpriced) == (None, True)
+    with subtests.test("the report gives the prices"):
+        price = only(living["resources"], kind="server")["monthly_cost"]
+        unpriced = {one["id"] for one in dead["unpriced"]}
+        assert price == (None if cloud.provider == "openstack" else pytest.approx(published_price(cloud), abs=0.005))
+        if cloud.provider == "scaleway":
+            parts = [only(dead["resources"], id=one)["monthly_cost"] for one in (balancer, disk)]
+            assert (dead["monthly_cost"], dead["currency"]) == (pytest.approx(sum(parts), abs=0.011), "EUR")
+            assert min(parts) > 0
+        else:
+            assert (dead["monthly_cost"], {balancer, disk} <= unpriced) == (None, True)
 
     command, purge = [line for line in run.output.splitlines() if "slipway_confirm" in line]
     assert (command.strip(), purge.strip()) == (dead["command"], dead["purge_command"])

@@ -32,7 +32,7 @@ def then(cloud, expression):
 
 
 @pytest.mark.soak_on("openstack", "scaleway")
-def test_the_plugin_the_running_play_and_the_file_agree(cloud):
+def test_the_plugin_the_running_play_and_the_file_agree(cloud, subtests):
     file = cloud.cluster_file(
         groups=[cloud.group("cp", "control_plane"), cloud.group(), cloud.group("jump", "bastion", ssh_user="admin")],
         ssh={"public_key": cloud.public_key, "user": "ubuntu", "allowed_cidrs": ["198.51.100.0/24"]},
@@ -47,30 +47,39 @@ def test_the_plugin_the_running_play_and_the_file_agree(cloud):
         graph = listing.run(cloud, source, "--graph").succeeded().output
     assert seen.writes == []
 
-    assert "  |--@k8s_cluster:\n  |  |--@kube_control_plane:\n  |  |  |--shop-cp-1\n" in graph
-    assert "WARNING" not in graph
-    assert {name: members for name, members in groups.items() if not name.startswith("zone_")} == {
-        "cluster_shop": ["shop-cp-1", "shop-jump-1", "shop-workers-1"],
-        **{name: ["shop-cp-1"] for name in ("kube_control_plane", "etcd", "server", "role_control_plane", "group_cp")},
-        **{name: ["shop-workers-1"] for name in ("kube_node", "agent", "role_worker", "group_workers")},
-        **{name: ["shop-jump-1"] for name in ("bastion", "role_bastion", "group_jump")},
-    }
+    with subtests.test("the plugin makes the groups"):
+        assert "  |--@k8s_cluster:\n  |  |--@kube_control_plane:\n  |  |  |--shop-cp-1\n" in graph
+        assert "WARNING" not in graph
+        assert {name: members for name, members in groups.items() if not name.startswith("zone_")} == {
+            "cluster_shop": ["shop-cp-1", "shop-jump-1", "shop-workers-1"],
+            **{
+                name: ["shop-cp-1"]
+                for name in ("kube_control_plane", "etcd", "server", "role_control_plane", "group_cp")
+            },
+            **{name: ["shop-workers-1"] for name in ("kube_node", "agent", "role_worker", "group_workers")},
+            **{name: ["shop-jump-1"] for name in ("bastion", "role_bastion", "group_jump")},
+        }
     server, worker = cloud.server("shop-workers-1"), hosts["shop-workers-1"]
-    assert (worker["ip"], worker["ansible_user"]) == (server["private_ip"], "ubuntu")
-    assert worker["ansible_host"] == (server["public_ip"] or server["private_ip"])
-    jump = f"-o ProxyJump=admin@{cloud.server('shop-jump-1')['public_ip']}" if cloud.provider == "openstack" else None
-    assert worker.get("ansible_ssh_common_args") == jump
-    assert worker["loadbalancer_apiserver"] == {"address": cloud.balancer("shop-api")["address"], "port": 8443}
-    assert worker["slipway_network_id"] in [network["id"] for network in cloud.list("network")]
-    if cloud.provider != "digitalocean":
-        assert "shop-workers-1" in groups[f"zone_{server['zone'].replace('-', '_')}"]
+    with subtests.test("the plugin sets the host variables"):
+        assert (worker["ip"], worker["ansible_user"]) == (server["private_ip"], "ubuntu")
+        assert worker["ansible_host"] == (server["public_ip"] or server["private_ip"])
+        jump = (
+            f"-o ProxyJump=admin@{cloud.server('shop-jump-1')['public_ip']}" if cloud.provider == "openstack" else None
+        )
+        assert worker.get("ansible_ssh_common_args") == jump
+        assert worker["loadbalancer_apiserver"] == {"address": cloud.balancer("shop-api")["address"], "port": 8443}
+        assert worker["slipway_network_id"] in [network["id"] for network in cloud.list("network")]
+        if cloud.provider != "digitalocean":
+            assert "shop-workers-1" in groups[f"zone_{server['zone'].replace('-', '_')}"]
 
-    in_file, file_hosts = listing.listed(cloud, file["slipway_inventory_file"])
-    assert (file_hosts, unordered(in_file)) == (hosts, unordered(groups))
-    in_play = json.loads((cloud.folder / "seen.json").read_text())
-    assert unordered({name: in_play["groups"][name] for name in groups}) == unordered(groups)
-    assert in_play["groups"]["k3s_cluster"] == in_play["groups"]["k8s_cluster"] == ["shop-cp-1", "shop-workers-1"]
-    assert {name: in_play["worker"][name] for name in worker} == worker
+    with subtests.test("the inventory file agrees with the plugin"):
+        in_file, file_hosts = listing.listed(cloud, file["slipway_inventory_file"])
+        assert (file_hosts, unordered(in_file)) == (hosts, unordered(groups))
+    with subtests.test("the running play agrees with the plugin"):
+        in_play = json.loads((cloud.folder / "seen.json").read_text())
+        assert unordered({name: in_play["groups"][name] for name in groups}) == unordered(groups)
+        assert in_play["groups"]["k3s_cluster"] == in_play["groups"]["k8s_cluster"] == ["shop-cp-1", "shop-workers-1"]
+        assert {name: in_play["worker"][name] for name in worker} == worker
 
 
 def unordered(groups):

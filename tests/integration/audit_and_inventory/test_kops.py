@@ -14,7 +14,7 @@ def ids(groups):
 
 
 @pytest.mark.soak_on("openstack")
-def test_all_three_readers_see_a_kops_cluster_and_not_its_neighbour(cloud):
+def test_all_three_readers_see_a_kops_cluster_and_not_its_neighbour(cloud, subtests):
     plant = planter(cloud)
     master = plant.kops_server(A, "control-plane", "ControlPlane")
     balancer = plant.kops_api(A)
@@ -34,41 +34,47 @@ def test_all_three_readers_see_a_kops_cluster_and_not_its_neighbour(cloud):
         other = cloud.module("instance_group_info", cluster=A, groups=expected)
         account = cloud.module("cluster_info")
         groups, hosts = listing.listed(cloud, listing.source(cloud, cluster=A, compose={"copy": "slipway_name"}))
-    assert seen.writes == []
+    with subtests.test("nothing is written"):
+        assert seen.writes == []
 
-    assert ids(everything["instance_groups"]) == {"control-plane": [master], "nodes": sorted([current, behind])}
-    assert [group["role"] for group in everything["instance_groups"]] == ["control_plane", "worker"]
-    assert ids(everything["unmatched"]) == {"": [odd]}
-    assert odd in everything["warnings"][0]
+    with subtests.test("instance_group_info finds the groups"):
+        assert ids(everything["instance_groups"]) == {"control-plane": [master], "nodes": sorted([current, behind])}
+        assert [group["role"] for group in everything["instance_groups"]] == ["control_plane", "worker"]
+        assert ids(everything["unmatched"]) == {"": [odd]}
+        assert odd in everything["warnings"][0]
 
-    nodes, absent = same["instance_groups"]
-    assert (nodes["target_size"], absent["name"], absent["members"]) == (3, "GPU.nodes", [])
-    stale = {} if cloud.provider == "digitalocean" else {behind: ["kops"]}  # there kops leaves no such mark
-    assert {one["id"]: one["outdated_fields"] for one in nodes["members"] if not one["up_to_date"]} == stale
-    differing = ["size"] if cloud.provider == "scaleway" else ["size", "image"]
-    assert other["instance_groups"][0]["members"][0]["outdated_fields"] == differing
+    with subtests.test("instance_group_info finds the outdated members"):
+        nodes, absent = same["instance_groups"]
+        assert (nodes["target_size"], absent["name"], absent["members"]) == (3, "GPU.nodes", [])
+        stale = {} if cloud.provider == "digitalocean" else {behind: ["kops"]}  # there kops leaves no such mark
+        assert {one["id"]: one["outdated_fields"] for one in nodes["members"] if not one["up_to_date"]} == stale
+        differing = ["size"] if cloud.provider == "scaleway" else ["size", "image"]
+        assert other["instance_groups"][0]["members"][0]["outdated_fields"] == differing
 
-    assert [(one["name"], one["built_by"], one["alive"]) for one in account["clusters"]] == [
-        (A, "kops", True),
-        (f"{A}2", "kops", True),
-    ]
-    assert account["leftovers"] == []
-    cluster, address = account["clusters"][0], only(cloud.balancers(), id=balancer)["address"]
-    assert (cluster["api"]["address"], cluster["api"]["status"]) == (address, "active")
-    assert cluster["etcd"] == [
-        {"name": etcd, "members": [{"name": "etcd-1", "volume_id": disk, "server_id": None}]}
-        for etcd, disk in disks.items()
-    ]
-    by_kops = {one["id"] for one in cluster["resources"] if one["made_by"] == "kops"}
-    assert by_kops == {balancer, master, current, behind, odd, *disks.values()}
-    assert neighbour in [one["id"] for one in account["clusters"][1]["resources"]]
+    address = only(cloud.balancers(), id=balancer)["address"]
+    with subtests.test("cluster_info reports both clusters"):
+        assert [(one["name"], one["built_by"], one["alive"]) for one in account["clusters"]] == [
+            (A, "kops", True),
+            (f"{A}2", "kops", True),
+        ]
+        assert account["leftovers"] == []
+        cluster = account["clusters"][0]
+        assert (cluster["api"]["address"], cluster["api"]["status"]) == (address, "active")
+        assert cluster["etcd"] == [
+            {"name": etcd, "members": [{"name": "etcd-1", "volume_id": disk, "server_id": None}]}
+            for etcd, disk in disks.items()
+        ]
+        by_kops = {one["id"] for one in cluster["resources"] if one["made_by"] == "kops"}
+        assert by_kops == {balancer, master, current, behind, odd, *disks.values()}
+        assert neighbour in [one["id"] for one in account["clusters"][1]["resources"]]
 
-    by_id = {variables["slipway_id"]: host for host, variables in hosts.items()}
-    assert by_id.keys() == {master, current, behind, odd}
-    assert groups["kube_control_plane"] == [by_id[master]]
-    assert sorted(groups["group_nodes"]) == sorted([by_id[current], by_id[behind]])
-    assert hosts[by_id[odd]]["slipway_name"] == hosts[by_id[odd]]["copy"] == odd_name
-    assert hosts[by_id[master]]["loadbalancer_apiserver"]["address"] == address
+    with subtests.test("the inventory lists the servers"):
+        by_id = {variables["slipway_id"]: host for host, variables in hosts.items()}
+        assert by_id.keys() == {master, current, behind, odd}
+        assert groups["kube_control_plane"] == [by_id[master]]
+        assert sorted(groups["group_nodes"]) == sorted([by_id[current], by_id[behind]])
+        assert hosts[by_id[odd]]["slipway_name"] == hosts[by_id[odd]]["copy"] == odd_name
+        assert hosts[by_id[master]]["loadbalancer_apiserver"]["address"] == address
 
 
 def test_names_that_digitalocean_spells_alike_stay_apart(digitalocean):

@@ -18,7 +18,7 @@ def inbound(openstack, name):
     return {tuple(rule[key] for key in keys) for rule in rules if rule["direction"] == "ingress"}
 
 
-def test_every_key(openstack, tmp_path):
+def test_every_key(openstack, tmp_path, subtests):
     (tmp_path / "user-data").write_bytes(SCRIPT.encode())
     groups = [
         openstack.group("cp", "master", zones="nova", root_volume_gb=20, user_data_file=str(tmp_path / "user-data")),
@@ -34,28 +34,33 @@ def test_every_key(openstack, tmp_path):
     script = SCRIPT.replace("__SLIPWAY_MEMBER_NAME__", "shop-cp-1").replace(
         "__SLIPWAY_API_ADDRESS__", balancer["address"]
     )
-    assert base64.b64decode(cp["OS-EXT-SRV-ATTR:user_data"]).decode() == script
-    assert only(openstack.volumes(), attached_to=cp["id"])["size_gb"] == 20
-    assert only(openstack.list("key_pair"), name=cp["key_name"])["public_key"] in openstack.public_key
-    spread = only(openstack.list("server_group"))
-    assert (spread["policy"], spread["members"]) == ("soft-anti-affinity", [cp["id"]])
-    assert (only(openstack.list("network"))["mtu"], only(openstack.list("subnet"))["dns_nameservers"]) == (
-        1400,
-        ["192.0.2.53"],
-    )
-    nat = only(openstack.list("router"))["external_gateway_info"]["external_fixed_ips"][0]["ip_address"]
-    admitted = {"198.51.100.0/24", "10.6.0.0/24", f"{nat}/32", f"{door['public_ip']}/32"}
-    assert set(only(openstack.list("listener"), protocol_port=443)["allowed_cidrs"]) == admitted
-    assert inbound(openstack, "shop-cp") == {("tcp", 443, 443, "10.6.0.0/24")}
-    assert inbound(openstack, "shop") == {
-        (None, None, None, None),
-        (None, None, None, "10.244.0.0/16"),
-        ("tcp", 22, 22, "198.51.100.0/24"),
-        ("tcp", 10256, 10256, "10.6.0.0/24"),
-        ("tcp", 30000, 32767, "10.6.0.0/24"),
-        ("udp", 30000, 32767, "10.6.0.0/24"),
-    }
-    assert provision(openstack, file) == []
+    with subtests.test("the server has its user data, disk, key and server group"):
+        assert base64.b64decode(cp["OS-EXT-SRV-ATTR:user_data"]).decode() == script
+        assert only(openstack.volumes(), attached_to=cp["id"])["size_gb"] == 20
+        assert only(openstack.list("key_pair"), name=cp["key_name"])["public_key"] in openstack.public_key
+        spread = only(openstack.list("server_group"))
+        assert (spread["policy"], spread["members"]) == ("soft-anti-affinity", [cp["id"]])
+    with subtests.test("the network has its MTU and DNS servers"):
+        assert (only(openstack.list("network"))["mtu"], only(openstack.list("subnet"))["dns_nameservers"]) == (
+            1400,
+            ["192.0.2.53"],
+        )
+    with subtests.test("the listener admits the right addresses"):
+        nat = only(openstack.list("router"))["external_gateway_info"]["external_fixed_ips"][0]["ip_address"]
+        admitted = {"198.51.100.0/24", "10.6.0.0/24", f"{nat}/32", f"{door['public_ip']}/32"}
+        assert set(only(openstack.list("listener"), protocol_port=443)["allowed_cidrs"]) == admitted
+    with subtests.test("the security groups have the right rules"):
+        assert inbound(openstack, "shop-cp") == {("tcp", 443, 443, "10.6.0.0/24")}
+        assert inbound(openstack, "shop") == {
+            (None, None, None, None),
+            (None, None, None, "10.244.0.0/16"),
+            ("tcp", 22, 22, "198.51.100.0/24"),
+            ("tcp", 10256, 10256, "10.6.0.0/24"),
+            ("tcp", 30000, 32767, "10.6.0.0/24"),
+            ("udp", 30000, 32767, "10.6.0.0/24"),
+        }
+    with subtests.test("a second run changes nothing"):
+        assert provision(openstack, file) == []
 
     # The controller and a person leave their traces, and someone takes the server out of our groups and stops it.
     neutron, nova = openstack.http["neutron"], openstack.http["nova"]
@@ -70,17 +75,21 @@ def test_every_key(openstack, tmp_path):
     plainer = openstack.cluster_file(groups=groups, network={"cidr": "10.6.0.0/24"})
     provision(openstack, plainer)
 
-    now = only(openstack.list("port"), id=port["id"])
-    assert set(now["security_groups"]) == {theirs, *port["security_groups"]}
-    assert [pair["ip_address"] for pair in now["allowed_address_pairs"]] == ["10.245.1.0/24"]
-    server = only(openstack.list("server"), id=door["id"])
-    assert ({*server["tags"]} & {"edge", "inner", "theirs"}, server["metadata"]["owner"]) == (
-        {"inner", "theirs"},
-        "ops",
-    )
-    assert (server["status"], only(openstack.list("subnet"))["dns_nameservers"]) == ("ACTIVE", [])
-    assert not only(openstack.list("listener"), protocol_port=6443)["allowed_cidrs"]
-    assert provision(openstack, plainer) == []
+    with subtests.test("the port keeps what others added"):
+        now = only(openstack.list("port"), id=port["id"])
+        assert set(now["security_groups"]) == {theirs, *port["security_groups"]}
+        assert [pair["ip_address"] for pair in now["allowed_address_pairs"]] == ["10.245.1.0/24"]
+    with subtests.test("the server runs again and keeps the tags of others"):
+        server = only(openstack.list("server"), id=door["id"])
+        assert ({*server["tags"]} & {"edge", "inner", "theirs"}, server["metadata"]["owner"]) == (
+            {"inner", "theirs"},
+            "ops",
+        )
+        assert (server["status"], only(openstack.list("subnet"))["dns_nameservers"]) == ("ACTIVE", [])
+    with subtests.test("the listener admits everyone again"):
+        assert not only(openstack.list("listener"), protocol_port=6443)["allowed_cidrs"]
+    with subtests.test("a second run of the changed file changes nothing"):
+        assert provision(openstack, plainer) == []
     teardown(openstack)
     assert {kind: list(items) for kind, items in openstack.snapshot().items()} == {"security_group": [theirs]}
 
