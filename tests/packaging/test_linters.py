@@ -1,5 +1,6 @@
 """The checks that Ansible's own tools and Galaxy make of a collection."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -17,12 +18,15 @@ PIP_VERSIONS = ("24_2", "25_2")  # ansible-test 2.19 pins the first, and later o
 
 
 def sanity(collection, skipped=()):
-    # ansible-test keeps an environment for each check under the home folder.
-    with tools.locked("ansible-test") as home:
+    get_pip, cached_compile = (Path(__file__).with_name(name) for name in ("get_pip.py", "cached_compile.py"))
+    digest = hashlib.sha256(get_pip.read_bytes() + cached_compile.read_bytes()).hexdigest()[:12]
+    # ansible-test keeps an environment for each check under the home folder, and these two files set each one up.
+    with tools.locked(f"ansible-test-{digest}") as home:
         cache = home / ".ansible" / "test" / "cache"
         cache.mkdir(parents=True, exist_ok=True)
         for version in PIP_VERSIONS:
-            shutil.copy(Path(__file__).with_name("get_pip.py"), cache / f"get_pip_{version}.py")
+            shutil.copy(get_pip, cache / f"get_pip_{version}.py")
+        shutil.copy(cached_compile, home)
         (home / ".pip").mkdir(exist_ok=True)
         (home / ".pip" / "pip.conf").write_text(pip_settings())
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
