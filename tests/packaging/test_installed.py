@@ -50,7 +50,7 @@ class Installed:
         return done.stdout
 
 
-def test_the_tarball_holds_the_collection_and_none_of_the_workshop(tarball):
+def test_the_tarball_holds_the_collection_and_no_development_files(tarball):
     with tarfile.open(tarball) as archive:
         names = [member.name for member in archive if member.isfile()]
     folders = {"awx", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schema", "tests"}
@@ -86,15 +86,26 @@ def test_a_git_url_provisions_with_one_sdk(scaleway, tmp_path):
 
 
 def newest_python():
+    """Return the path of a Python that is new enough for the newest ansible-core."""
     real = tools.INSTALLER_ENVIRONMENT
     pyenv = real.get("PYENV_ROOT") or Path(real.get("HOME", ""), ".pyenv")
     name = "python{}.{}".format(*NEWEST_PYTHON)
-    candidates = [real.get("SLIPWAY_NEWEST_PYTHON"), sys.executable, shutil.which(name)]
+    from_ci = tools.CACHE.with_name("newest-python") / "bin" / name  # where .ci/run installs it
+    candidates = [real.get("SLIPWAY_NEWEST_PYTHON"), sys.executable, shutil.which(name), from_ci]
     probe = f"import sys; sys.exit(sys.version_info < {NEWEST_PYTHON})"
     for python in [*candidates, *glob.glob(f"{pyenv}/versions/*/bin/{name}")]:
         if python and os.path.exists(python) and tools.attempt(python, "-c", probe).returncode == 0:
             return python
     return outside.unavailable(f"{NEWEST} needs {name}: put it on PATH or in pyenv, or set SLIPWAY_NEWEST_PYTHON")
+
+
+def test_the_newest_ansible_core_provisions(tarball, scaleway, tmp_path):
+    """The modules run inside Ansible's worker, where the collection depends most on Ansible's version."""
+    installed = Installed(tmp_path, tarball, scaleway, NEWEST, newest_python(), separate=False)
+    installed.succeeds("provision", scaleway.cluster_file())
+    servers = scaleway.servers()
+    assert [server["name"] for server in servers] == ["shop-cp-1", "shop-workers-1"]
+    assert scaleway.balancer("shop-api")["backends"] == [servers[0]["private_ip"]]
 
 
 @pytest.mark.soak
