@@ -8,7 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 VENV := .venv/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test unit packaging soak lint docs bench live sandbox sandbox-stop
+.PHONY: demo test unit packaging soak lint docs provider-data bench live sandbox sandbox-stop
 
 demo: $(VENV)
 	bash tests/sandbox/demo.sh $(PROVIDER)
@@ -33,9 +33,14 @@ lint: $(VENV)
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
-# Writes docs/modules/ and schema/ from the code. Tests fail when they are out of date.
+# Writes docs/reference/ and schema/ from the code. Tests fail when they are out of date.
 docs: $(VENV)
 	PYTHONPATH=collections .venv/bin/python -m tests.packaging.generate
+
+# Downloads what the simulators are checked against from GitHub, at pinned commits.
+provider-data: $(VENV)
+	@test -n "$(SLIPWAY_PROVIDER_DATA)" || { echo "Set SLIPWAY_PROVIDER_DATA to a folder outside this checkout."; exit 2; }
+	.venv/bin/python -m tests.sandbox.provider_data "$(SLIPWAY_PROVIDER_DATA)"
 
 bench: $(VENV)
 	.venv/bin/python -m tests.bench $(BENCH_ARGS)

@@ -21,8 +21,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 180
     env:
-      # The providers' API description and recordings are not in this repository. With CI set, their absence would fail.
-      CI: ""
+      SLIPWAY_PROVIDER_DATA: ${{ github.workspace }}/../provider-data
+      PYTEST_ARGS: -rs
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -31,8 +31,9 @@ jobs:
           python-version: |
             3.13
             3.11
+      # .ci/run installs kube-apiserver and etcd with it.
       - uses: mamba-org/setup-micromamba@v2
-      - name: Install kube-apiserver and etcd
-        run: micromamba create -q -y -p ~/.cache/slipway/kubernetes --override-channels -c conda-forge kubernetes-server etcd
+      - name: Download DigitalOcean's API description and Scaleway's recordings
+        run: make provider-data
       - name: Run make ${{ matrix.target }}
-        run: make ${{ matrix.target }} PYTEST_ARGS=-rs
+        run: .ci/run ${{ matrix.target }}
