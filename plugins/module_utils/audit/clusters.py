@@ -24,9 +24,10 @@ from ..model.resources import (
     Volume,
 )
 from ..options.modules.cleanup import CleanupOptions, FloatingIPCleanup, LbCleanupOptions
+from ..teardown.ccm.backends import BackendFinder
+from ..teardown.ccm.cluster import CcmCluster
 from ..teardown.ccm_resources import plan_lb_cleanup
 from ..teardown.firewalls import firewall_users
-from ..teardown.ownership import Ownership
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,12 @@ def _sign_of_life(state: CloudState, held: Iterable[Resource]) -> str:
     for resource in held:
         if isinstance(resource, Server) and resource.status is not Status.DELETING:
             return f"it has the server {resource.name}"
-    owner = Ownership(state, CleanupOptions())
+    backends = BackendFinder(CcmCluster(state, CleanupOptions()))
     balancers = [
         balancer for balancer in held if isinstance(balancer, LoadBalancer) and balancer.status is not Status.DELETING
     ]
     for balancer in state.with_details(balancers):
-        for server in filter(is_running, owner.backends(balancer).servers):
+        for server in filter(is_running, backends.find(balancer).servers):
             return f"server {server.name}, a backend of load balancer {balancer.name}, is running"
     # The servers of a cluster that we did not build may bear no mark, and show only in what they use.
     return next((f"{item.label} is in use" for item in held if not item.mark and _is_in_use(state, item)), "")

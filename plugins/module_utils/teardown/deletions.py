@@ -1,14 +1,14 @@
-"""What all planners of deletions share: the keep list, and what becomes of a resource that something still uses."""
+"""Holds what all planners of deletions share: the keep list, and the rules for a resource that is still in use."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ..cluster.id_names import describe_id
-from ..engine.plan import AnyChange, Plan
+from ..engine.plan import AnyChange, Change, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.resources import FloatingIP, NetworkAttachment, Resource, Router, RouterInterface, Subnet
@@ -22,77 +22,108 @@ _USERS_SHOWN = 10
 
 @dataclass
 class DeletionPlan:
-    """One plan under construction. Each planner adds to it, after the deletions that are already there."""
+    """A plan of deletions while it is being made. Each step adds to it, and sees what the earlier steps decided."""
 
     plan: Plan
     state: CloudState
     cluster: str
     keep: Collection[str] = ()
-    # The ids of what stays because the user said so, or because something like that needs it.
+    # The ids of the resources that are kept on request: they are on the keep list, or such a resource needs them.
     kept_ids: set[str] = field(default_factory=set)
-    # The ids of what was listed, but had gone at a second look.
-    vanished: set[str] = field(default_factory=set)
-    # By server id: the changes for which that server is the evidence, and which it must therefore outlive.
-    delete_before_server: dict[str, list[AnyChange]] = field(default_factory=lambda: defaultdict(list))
+    # The ids of the resources that were listed, but no longer existed when they were read again.
+    vanished_ids: set[str] = field(default_factory=set)
+    # By server id: the changes that its deletion must wait for, because the server is the proof that they are right.
+    delete_before_server: dict[str, list[AnyChange | None]] = field(default_factory=lambda: defaultdict(list))
+
+    def __post_init__(self) -> None:
+        self.keep = frozenset(filter(None, self.keep))  # it is searched once or more for every resource
+
+    def decided_ids(self) -> set[str]:
+        """Return the ids of all resources that the plan deletes or keeps so far."""
+        return {*self.plan.deletions, *(kept.resource.id for kept in self.plan.kept)}
 
     def unplanned(self, kind: type[R]) -> list[R]:
-        """Those with the cluster's mark that the plan neither deletes nor keeps yet."""
-        decided = {*self.plan.deletions, *(kept.resource.id for kept in self.plan.kept)}
-        return [resource for resource in self.state.owned_by(kind, self.cluster) if resource.id not in decided]
+        """Return the resources with the cluster's mark that the plan neither deletes nor keeps so far."""
+        decided_ids = self.decided_ids()
+        return [resource for resource in self.state.owned_by(kind, self.cluster) if resource.id not in decided_ids]
 
-    def deleting(self, kind: type[Resource]) -> list[AnyChange]:
-        return [change for change in self.plan.deletions.values() if isinstance(change.resource, kind)]
+    def deletions_of_kind(self, kind: type[R]) -> list[Change[R]]:
+        found = [change for change in self.plan.deletions.values() if isinstance(change.resource, kind)]
+        return cast("list[Change[R]]", found)
 
-    def keep_entry(self, resource: Resource, *keywords: str) -> str | None:
+    def deletions_of(self, resources: Sequence[Resource]) -> list[AnyChange | None]:
+        """Return for each resource the change that deletes it, or None."""
+        deletions = self.plan.deletions
+        found = []
+        for resource in resources:
+            deletion = deletions.get(resource.id)
+            if deletion is None and isinstance(resource, NetworkAttachment) and not resource.mark:
+                deletion = deletions.get(resource.device_id)  # the cloud deletes its own ports with their device
+            found.append(deletion)
+        return found
+
+    def not_deleted(self, resources: Sequence[R]) -> list[R]:
+        """Return those of the resources that will still exist after the deletions that are planned so far."""
+        return [
+            resource
+            for resource, deletion in zip(resources, self.deletions_of(resources), strict=True)
+            if deletion is None and resource.id not in self.vanished_ids and not _is_service_port(resource)
+        ]
+
+    def keep_list_entry(self, resource: Resource, *keywords: str) -> str | None:
+        """Return the entry of the keep list that names the resource, or that is one of the keywords."""
         words = (*keep_words(self.state, resource), *keywords)
-        return next((word for word in words if word and word in self.keep), None)
+        return next((word for word in words if word in self.keep), None)
 
     def keep_if_listed(self, resource: Resource, *keywords: str) -> bool:
-        """Whether the keep list has it, which is then noted in the plan."""
-        entry = self.keep_entry(resource, *keywords)
-        if entry:
-            is_named = entry in (resource.id, resource.name)
-            self.keep_on_request(resource, "it is on the keep list" if is_named else f"the keep list has {entry}")
-        return entry is not None
+        """Keep the resource if the keep list names it or has one of the keywords. Return whether it is kept."""
+        entry = self.keep_list_entry(resource, *keywords)
+        if entry is None:
+            return False
+        is_named = entry in (resource.id, resource.name)
+        self.keep_on_request(resource, "it is on the keep list" if is_named else f"the keep list has {entry}")
+        return True
 
     def keep_on_request(self, resource: Resource, reason: str) -> None:
+        """Keep a resource because the user wants that. What it uses is then kept too, without an error."""
         if resource.id not in self.kept_ids:
             self.kept_ids.add(resource.id)
             self.plan.keep(resource, reason)
 
     def is_kept_on_request(self, resource: Resource) -> bool:
-        holders = [resource.device_id] if isinstance(resource, NetworkAttachment) else []
-        holders += [resource.subnet_id] if isinstance(resource, RouterInterface) else []
-        return any(word in self.kept_ids or word in self.keep for word in (resource.id, *holders) if word)
+        """Return whether the user wants a resource kept. A port or a router interface follows its device or subnet."""
+        ids = [resource.id]
+        if isinstance(resource, NetworkAttachment):
+            ids.append(resource.device_id)
+        if isinstance(resource, RouterInterface):
+            ids.append(resource.subnet_id)
+        return any(resource_id in self.kept_ids or resource_id in self.keep for resource_id in ids if resource_id)
 
-    def removal_of(self, resource: Resource) -> AnyChange | None:
-        """A port that the cloud made for a server or a balancer goes with it."""
-        deletions = self.plan.deletions
-        holder = resource.device_id if isinstance(resource, NetworkAttachment) and not resource.mark else ""
-        return deletions.get(resource.id) or deletions.get(holder)
+    def keep_if_used(self, resource: Resource, remaining_users: Sequence[Resource]) -> bool:
+        """Keep a resource if it has users that are not deleted. Return whether it is kept.
 
-    def staying(self, resources: Sequence[R]) -> list[R]:
-        return [
-            resource
-            for resource in resources
-            if not (isinstance(resource, NetworkAttachment) and resource.device_kind == "service")
-            and resource.id not in self.vanished
-            and self.removal_of(resource) is None
-        ]
-
-    def blocked(self, resource: Resource, blockers: Sequence[Resource]) -> bool:
-        """What the user spared blocks without blame; anything else fails the run, once the rest is gone."""
-        foreign_servers = [item for item in blockers if not self.is_kept_on_request(item)]
-        if foreign_servers:
-            self.plan.keep(resource, f"it is still used by {describe_users(self.state, foreign_servers)}")
-            cause = (
-                f"it cannot be deleted while it is used by {describe_users(self.state, foreign_servers, with_ids=True)}"
-            )
+        If all of them are kept on request, that is no error. Otherwise the run fails, after it has deleted the rest.
+        """
+        blockers = [user for user in remaining_users if not self.is_kept_on_request(user)]
+        if blockers:
+            self.plan.keep(resource, f"it is still used by {describe_users(self.state, blockers)}")
+            cause = f"it cannot be deleted while it is used by {describe_users(self.state, blockers, with_ids=True)}"
             remedy = "Delete or detach what uses it, and then run again"
             self.plan.blockers.append(CloudError(resource.label, cause, remedy))
-        elif blockers:
-            self.keep_on_request(resource, f"it is needed by {describe_users(self.state, blockers)}")
-        return bool(blockers)
+        elif remaining_users:
+            self.keep_on_request(resource, f"it is needed by {describe_users(self.state, remaining_users)}")
+        return bool(remaining_users)
+
+    def delete_after_users(self, resource: Resource, users: Sequence[Resource]) -> None:
+        """Delete a marked resource after all that use it. Keep it if it is on the keep list or a user remains."""
+        if self.keep_if_listed(resource) or self.keep_if_used(resource, self.not_deleted(users)):
+            return
+        self.plan.delete(resource, MARKED, self.deletions_of(users))
+
+
+def _is_service_port(resource: Resource) -> bool:
+    """The cloud's own ports, such as those for DHCP, are deleted with their network."""
+    return isinstance(resource, NetworkAttachment) and resource.device_kind == "service"
 
 
 def attached_reason(state: CloudState, device_id: str) -> str:

@@ -1,4 +1,4 @@
-"""The routes that a cloud controller adds for its nodes' pods. They carry no mark, so the next hop must tell."""
+"""Removes the routes that the CCM adds for the pods of each node. A route has no mark, so its next hop decides."""
 
 from __future__ import annotations
 
@@ -20,35 +20,47 @@ from ..options.modules.cleanup import RouteCleanupOptions
 
 @dataclass
 class RoutePlan(Plan):
-    routers: list[tuple[Router, frozenset[Route]]] = field(default_factory=list)  # each with the routes that go
+    """The plan of the route_cleanup module."""
+
+    routers: list[tuple[Router, frozenset[Route]]] = field(default_factory=list)  # each with the routes to remove
 
 
-def next_hops(state: CloudState, subnets: Iterable[Subnet], servers: Iterable[Server]) -> defaultdict[str, list[str]]:
-    """By router id, the ranges behind it that are the cluster's. Neighbours use the same ranges behind theirs."""
-    ranges = [(subnet.id, subnet.cidr) for subnet in subnets]
-    ids = {server.id for server in servers}
-    for port in state.all(NetworkAttachment) if ids else ():
-        if port.device_id in ids:
-            ranges += zip(port.subnet_ids, map(as_range, port.addresses), strict=False)
-    hops: defaultdict[str, list[str]] = defaultdict(list)
-    for link in state.all(RouterInterface):
-        hops[link.router_id] += [cidr for subnet_id, cidr in ranges if subnet_id == link.subnet_id]
-    return hops
+def next_hop_ranges(
+    state: CloudState, subnets: Iterable[Subnet], servers: Iterable[Server]
+) -> defaultdict[str, list[str]]:
+    """Return the ranges of these subnets and the addresses of these servers, by the id of their router.
+
+    A range counts only on its own router, because other clusters use the same private ranges on theirs.
+    """
+    ranges_by_subnet = defaultdict(list)
+    for subnet in subnets:
+        ranges_by_subnet[subnet.id].append(subnet.cidr)
+    if server_ids := {server.id for server in servers}:
+        for port in state.all(NetworkAttachment):
+            if port.device_id in server_ids:
+                for subnet_id, address in zip(port.subnet_ids, port.addresses, strict=False):
+                    ranges_by_subnet[subnet_id].append(as_range(address))
+    ranges: defaultdict[str, list[str]] = defaultdict(list)
+    for interface in state.all(RouterInterface):
+        ranges[interface.router_id] += ranges_by_subnet[interface.subnet_id]
+    return ranges
 
 
-def leading_to(router: Router, cidrs: Collection[str]) -> frozenset[Route]:
+def routes_to(router: Router, cidrs: Collection[str]) -> frozenset[Route]:
+    """Return the routes of a router whose next hop is in one of the ranges."""
     return frozenset(route for route in router.routes if any(contains(cidr, route.next_hop) for cidr in cidrs))
 
 
-def remove_routes(plan: Plan, router: Router, cidrs: Collection[str]) -> AnyChange | None:
-    to_delete = leading_to(router, cidrs)
-    if not to_delete:
+def remove_routes(plan: Plan, router: Router, routes: frozenset[Route]) -> AnyChange | None:
+    """Plan the update that removes these routes from the router. Return None if there are no routes."""
+    if not routes:
         return None
-    reason = f"remove {count(len(to_delete), 'route')} to the cluster: {', '.join(diff.plain(to_delete))}"
-    return plan.update(router, replace(router, routes=router.routes - to_delete), reason)
+    reason = f"remove {count(len(routes), 'route')} to the cluster: {', '.join(diff.plain(routes))}"
+    return plan.update(router, replace(router, routes=router.routes - routes), reason)
 
 
 def plan_route_cleanup(state: CloudState, want: RouteCleanupOptions) -> RoutePlan:
+    """Plan the route_cleanup module."""
     plan = RoutePlan()
     if not want.cluster and not (want.router and want.cidrs):
         plan.refuse("cluster", "it is required, unless router and cidrs are both given", "Add it")
@@ -60,11 +72,11 @@ def plan_route_cleanup(state: CloudState, want: RouteCleanupOptions) -> RoutePla
 
 
 def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions) -> None:
-    hops: dict[str, list[str]] = {}
+    ranges: dict[str, list[str]] = {}
     if not (want.router and want.cidrs):
         state.prefetch(Router, RouterInterface, Subnet, Server, NetworkAttachment)
-        hops = next_hops(state, state.owned_by(Subnet, want.cluster), cluster_servers(state, want.cluster))
-    routers = [router for router in state.all(Router) if hops.get(router.id)]
+        ranges = next_hop_ranges(state, state.owned_by(Subnet, want.cluster), cluster_servers(state, want.cluster))
+    routers = [router for router in state.all(Router) if ranges.get(router.id)]
     if want.router:
         found = named(state.all(Router), want.router)
         routers = [found] if found else []
@@ -77,11 +89,12 @@ def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions)
             "Name the router in the router option."
         )
     for router in routers:
-        cidrs = want.cidrs or hops.get(router.id, ())
+        cidrs = want.cidrs or ranges.get(router.id, ())
         if router.routes and not cidrs:
             plan.warn(
                 f"Router {router.name or router.id!r} is not connected to a subnet or server of cluster "
                 f"{want.cluster!r}. To remove routes from it, give the ranges of their next hops in the cidrs option."
             )
-        remove_routes(plan, router, cidrs)
-        plan.routers.append((router, leading_to(router, cidrs)))
+        routes = routes_to(router, cidrs)
+        remove_routes(plan, router, routes)
+        plan.routers.append((router, routes))

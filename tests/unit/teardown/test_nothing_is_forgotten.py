@@ -13,7 +13,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.engine.adapter impor
 from ansible_collections.slipway.cloud.plugins.module_utils.model import resources
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark, Part
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import TeardownOptions
-from ansible_collections.slipway.cloud.plugins.module_utils.teardown.marked_resources import MarkedResources
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown import marked_resources
 from ansible_collections.slipway.cloud.plugins.module_utils.teardown.plan import plan_teardown
 from tests.support.leftovers_world import CAPABILITIES, World
 
@@ -91,7 +91,7 @@ def test_a_resource_that_no_planner_handles_is_an_error(monkeypatch):
     world = World("openstack")
     key = world.add(resources.SshKey, "shop", public_key="ssh-ed25519 AAAA")
     world.add(resources.SshKey, "blog", public_key="ssh-ed25519 BBBB")
-    monkeypatch.setattr(MarkedResources, "delete_all", lambda *_arguments: [])
+    monkeypatch.setattr(marked_resources, "delete_all", lambda *_arguments: [])
     (error,) = teardown_plan(world).errors
     assert error.subject == key.label
     assert "teardown would neither delete nor keep it" in error.cause
