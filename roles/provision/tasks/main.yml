@@ -10,6 +10,7 @@
     msg: "{{ provision_plan.lines }}"
   when: ansible_check_mode and not ansible_diff_mode
 
+# Each task gets its step of the plan whole, as module defaults. The options written in a task override them.
 - name: Carry out the plan
   when: not ansible_check_mode
   module_defaults:
@@ -18,47 +19,31 @@
   block:
     - name: Create the network
       slipway.cloud.network:
-        cidr: "{{ provision_plan.steps.network.cidr }}"
-        external: "{{ provision_plan.steps.network.external }}"
-        dns_servers: "{{ provision_plan.steps.network.dns_servers }}"
-        mtu: "{{ provision_plan.steps.network.mtu }}"
-        existing: "{{ provision_plan.steps.network.existing }}"
-        subnet: "{{ provision_plan.steps.network.subnet }}"
-        router: "{{ provision_plan.steps.network.router }}"
+      module_defaults:
+        # The step also lists pod_cidrs, which only the firewalls and the groups use.
+        slipway.cloud.network: "{{ provision_plan.steps.network | slipway.cloud.step_options(without=['pod_cidrs']) }}"
       when: "'network' in provision_plan.steps"
       register: provision_network
 
     - name: Start the API's load balancer
       slipway.cloud.load_balancer:
-        name: "{{ provision_plan.steps.start_load_balancer.name }}"
-        network: "{{ provision_plan.steps.start_load_balancer.network }}"
-        subnet: "{{ provision_plan.steps.start_load_balancer.subnet }}"
-        public: "{{ provision_plan.steps.start_load_balancer.public }}"
-        address: "{{ provision_plan.steps.start_load_balancer.address }}"
-        size: "{{ provision_plan.steps.start_load_balancer.size }}"
-        driver: "{{ provision_plan.steps.start_load_balancer.driver }}"
-        zone: "{{ provision_plan.steps.start_load_balancer.zone }}"
-        admit_cluster: "{{ provision_plan.steps.start_load_balancer.admit_cluster }}"
-        listeners: "{{ provision_plan.steps.start_load_balancer.listeners }}"
-        targets: "{{ provision_plan.steps.start_load_balancer.targets }}"
         wait: false
+      module_defaults:
+        slipway.cloud.load_balancer: "{{ provision_plan.steps.start_load_balancer | slipway.cloud.step_options }}"
       when: "'start_load_balancer' in provision_plan.steps"
       register: provision_started_balancer
 
     - name: Create the firewalls
       slipway.cloud.firewall:
-        network: "{{ provision_plan.steps.firewall.network }}"
-        subnet: "{{ provision_plan.steps.firewall.subnet }}"
-        ssh_allowed_cidrs: "{{ provision_plan.steps.firewall.ssh_allowed_cidrs }}"
-        pod_cidrs: "{{ provision_plan.steps.firewall.pod_cidrs }}"
-        api: "{{ provision_plan.steps.firewall.api }}"
-        groups: "{{ provision_plan.steps.firewall.groups }}"
+      module_defaults:
+        slipway.cloud.firewall: "{{ provision_plan.steps.firewall | slipway.cloud.step_options }}"
       when: "'firewall' in provision_plan.steps"
       register: provision_firewall
 
     - name: Record whether the cluster is protected
       slipway.cloud.cluster_protection:
-        protected: "{{ provision_plan.steps.cluster_protection.protected }}"
+      module_defaults:
+        slipway.cloud.cluster_protection: "{{ provision_plan.steps.cluster_protection | slipway.cloud.step_options }}"
       when: "'cluster_protection' in provision_plan.steps"
       register: provision_protection
 
@@ -67,52 +52,29 @@
         # From the file, since user data and the kubeconfig are kept out of results.
         groups: "{{ provision_file.slipway_groups }}"
         kubeconfig: "{{ provision_file.slipway_kubeconfig | default(none) }}"
-        kube_context: "{{ provision_plan.steps.instance_group.kube_context }}"
-        drain_timeout: "{{ provision_plan.steps.instance_group.drain_timeout }}"
-        reset_omitted: "{{ provision_plan.steps.instance_group.reset_omitted }}"
-        prune: "{{ provision_plan.steps.instance_group.prune }}"
-        shrink_control_plane: "{{ provision_plan.steps.instance_group.shrink_control_plane }}"
-        ssh_public_key: "{{ provision_plan.steps.instance_group.ssh_public_key }}"
-        ssh_user: "{{ provision_plan.steps.instance_group.ssh_user }}"
-        network: "{{ provision_plan.steps.instance_group.network }}"
-        subnet: "{{ provision_plan.steps.instance_group.subnet }}"
-        pod_cidrs: "{{ provision_plan.steps.instance_group.pod_cidrs }}"
-        api: "{{ provision_plan.steps.instance_group.api }}"
+      module_defaults:
+        slipway.cloud.instance_group: "{{ provision_plan.steps.instance_group | slipway.cloud.step_options }}"
       when: "'instance_group' in provision_plan.steps"
       register: provision_groups
 
     - name: Adjust the firewalls to the new members
       slipway.cloud.firewall:
-        network: "{{ provision_plan.steps.adjust_firewall.network }}"
-        subnet: "{{ provision_plan.steps.adjust_firewall.subnet }}"
-        ssh_allowed_cidrs: "{{ provision_plan.steps.adjust_firewall.ssh_allowed_cidrs }}"
-        pod_cidrs: "{{ provision_plan.steps.adjust_firewall.pod_cidrs }}"
-        api: "{{ provision_plan.steps.adjust_firewall.api }}"
-        groups: "{{ provision_plan.steps.adjust_firewall.groups }}"
+      module_defaults:
+        slipway.cloud.firewall: "{{ provision_plan.steps.adjust_firewall | slipway.cloud.step_options }}"
       when: "'adjust_firewall' in provision_plan.steps"
       register: provision_adjusted_firewall
 
     - name: Put the control plane behind the API address
       slipway.cloud.load_balancer:
-        name: "{{ provision_plan.steps.load_balancer.name }}"
-        network: "{{ provision_plan.steps.load_balancer.network }}"
-        subnet: "{{ provision_plan.steps.load_balancer.subnet }}"
-        public: "{{ provision_plan.steps.load_balancer.public }}"
-        address: "{{ provision_plan.steps.load_balancer.address }}"
-        size: "{{ provision_plan.steps.load_balancer.size }}"
-        driver: "{{ provision_plan.steps.load_balancer.driver }}"
-        zone: "{{ provision_plan.steps.load_balancer.zone }}"
-        admit_cluster: "{{ provision_plan.steps.load_balancer.admit_cluster }}"
-        listeners: "{{ provision_plan.steps.load_balancer.listeners }}"
-        targets: "{{ provision_plan.steps.load_balancer.targets }}"
+      module_defaults:
+        slipway.cloud.load_balancer: "{{ provision_plan.steps.load_balancer | slipway.cloud.step_options }}"
       when: "'load_balancer' in provision_plan.steps"
       register: provision_balancer
 
     - name: Point the API's name at it
       slipway.cloud.dns_record:
-        name: "{{ provision_plan.steps.dns_record.name }}"
-        zone: "{{ provision_plan.steps.dns_record.zone }}"
-        api: "{{ provision_plan.steps.dns_record.api }}"
+      module_defaults:
+        slipway.cloud.dns_record: "{{ provision_plan.steps.dns_record | slipway.cloud.step_options }}"
       when: "'dns_record' in provision_plan.steps"
       register: provision_dns
 

@@ -1,20 +1,11 @@
 ---
 - name: Roll one batch
+  # The user's join and leave tasks get these defaults too, so they must not let a task delete a group or shrink the
+  # control plane. The groups and the kubeconfig come from the file, since secrets are kept out of results.
   module_defaults:
-    slipway.cloud.instance_group:
-      # From the file, since secrets are kept out of results.
-      groups: "{{ roll_file.slipway_groups }}"
-      kubeconfig: "{{ roll_file.slipway_kubeconfig | default(none) }}"
-      kube_context: "{{ roll_plan.steps.instance_group.kube_context }}"
-      reset_omitted: true
-      ssh_public_key: "{{ roll_plan.steps.instance_group.ssh_public_key }}"
-      ssh_user: "{{ roll_plan.steps.instance_group.ssh_user }}"
-      network: "{{ roll_plan.steps.instance_group.network }}"
-      subnet: "{{ roll_plan.steps.instance_group.subnet }}"
-      pod_cidrs: "{{ roll_plan.steps.instance_group.pod_cidrs }}"
-      api: "{{ roll_plan.steps.instance_group.api }}"
-      drain_timeout: "{{ roll_plan.steps.instance_group.drain_timeout }}"
-      ready_timeout: "{{ roll_plan.steps.instance_group.ready_timeout }}"
+    slipway.cloud.instance_group: >-
+      {{ roll_plan.steps.instance_group | slipway.cloud.step_options(without=['prune', 'shrink_control_plane'])
+         | combine({'groups': roll_file.slipway_groups, 'kubeconfig': roll_file.slipway_kubeconfig | default(none)}) }}
   block:
     - name: Drain the servers that are deleted first
       ansible.builtin.include_tasks: leave.yml

@@ -10,37 +10,28 @@
     msg: "{{ teardown_plan.lines }}"
   when: ansible_check_mode and not ansible_diff_mode
 
+# Each task gets its step of the plan whole, as module defaults. The options written in a task override them.
 - name: Carry out the plan
   when: not ansible_check_mode
   module_defaults:
     group/slipway.cloud.all: >-
       {{ lookup('slipway.cloud.cluster_file', 'connection') | combine({'approved_plan': teardown_plan.binding_plan}) }}
-    slipway.cloud.cluster_teardown:
-      confirm: "{{ teardown_options.confirm }}"
-      keep: "{{ teardown_options.keep }}"
-      kubernetes_name: "{{ teardown_options.kubernetes_name }}"
-      subnet: "{{ teardown_options.subnet }}"
-      delete_data_volumes: "{{ teardown_options.delete_data_volumes }}"
-      kube_context: "{{ teardown_plan.cluster_file.slipway_kube_context }}"
-      require_services: "{{ teardown_options.require_services }}"
   block:
     # The last task repeats whatever these two fail to do, so their failures need not stop it.
     - name: Power off the control plane
       slipway.cloud.cluster_teardown:
-        state: stopped
         kubeconfig: "{{ teardown_kubeconfig }}"
+        kube_context: "{{ teardown_plan.cluster_file.slipway_kube_context }}"
+      module_defaults:
+        slipway.cloud.cluster_teardown: "{{ teardown_plan.steps.power_off | slipway.cloud.step_options }}"
       when: "'power_off' in teardown_plan.steps"
       register: teardown_power_off
       ignore_errors: true
 
     - name: Start deleting the load balancers that Kubernetes created
       slipway.cloud.lb_cleanup:
-        kubernetes_name: "{{ teardown_plan.steps.lb_cleanup.kubernetes_name }}"
-        subnet: "{{ teardown_plan.steps.lb_cleanup.subnet }}"
-        keep: "{{ teardown_plan.steps.lb_cleanup.keep }}"
-        floating_ips: "{{ teardown_plan.steps.lb_cleanup.floating_ips }}"
-        force: "{{ teardown_plan.steps.lb_cleanup.force }}"
-        wait: false
+      module_defaults:
+        slipway.cloud.lb_cleanup: "{{ teardown_plan.steps.lb_cleanup | slipway.cloud.step_options }}"
       when: "'lb_cleanup' in teardown_plan.steps and teardown_power_off is not failed"
       register: teardown_balancers
       ignore_errors: true
@@ -48,6 +39,9 @@
     - name: Delete the rest, and check that nothing is left
       slipway.cloud.cluster_teardown:
         kubeconfig: "{{ teardown_kubeconfig }}"
+        kube_context: "{{ teardown_plan.cluster_file.slipway_kube_context }}"
+      module_defaults:
+        slipway.cloud.cluster_teardown: "{{ teardown_plan.steps.cluster_teardown | slipway.cloud.step_options }}"
       when: "'cluster_teardown' in teardown_plan.steps"
       register: teardown_rest
 
