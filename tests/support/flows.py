@@ -1,20 +1,9 @@
-"""The playbooks' module calls, made in this process: much faster than ansible-playbook, and blind to Ansible."""
+"""The playbooks' module calls, made in this process. That is much faster than ansible-playbook."""
 
-PROVISION_STEPS = {  # in the role's order: the step, its module, and what the role adds to the step's options
-    "network": ("network", {}),
-    "start_load_balancer": ("load_balancer", {"wait": False}),
-    "firewall": ("firewall", {}),
-    "cluster_protection": ("cluster_protection", {}),
-    "instance_group": ("instance_group", {}),
-    "adjust_firewall": ("firewall", {}),
-    "load_balancer": ("load_balancer", {}),
-    "dns_record": ("dns_record", {}),
-}
+from tests.support.comparing_plans import assert_as_planned, assert_same_content, gist
+from tests.support.roles import module_calls
 
-
-def gist(plan):
-    """What must be equal between a plan and its run, whose ids and addresses are not known beforehand."""
-    return sorted((entry["action"], entry["kind"], entry["name"]) for entry in plan)
+__all__ = ["converge", "gist", "plan", "provision", "refused", "teardown"]
 
 
 def plan(cloud, file, goal="provision"):
@@ -22,20 +11,14 @@ def plan(cloud, file, goal="provision"):
 
 
 def provision(cloud, file, as_planned=True):
-    """Returns what was done, having checked that it is what was planned."""
+    """Make the calls of the role `provision`. Return what was done, after checking that it is what was planned."""
     planned, done = plan(cloud, file), []
-    assert planned["steps"].keys() <= PROVISION_STEPS.keys()
-    for step, (module, more) in PROVISION_STEPS.items():
-        if step in planned["steps"]:
-            options = {**planned["steps"][step], **more, "timeout": file.get("slipway_timeout")}
-            options["approved_plan"] = planned["binding_plan"]
-            if module == "network":
-                del options["pod_cidrs"]
-            if module == "instance_group":  # secrets are kept out of results
-                options |= {"groups": file["slipway_groups"], "kubeconfig": file.get("slipway_kubeconfig")}
-            done += cloud.module(module, **options)["plan"]
+    calls = list(module_calls("provision", file, planned))
+    assert {call.step for call in calls} == planned["steps"].keys()
+    for call in calls:
+        done += cloud.module(call.module, **call.options)["plan"]
     if as_planned:
-        assert gist(done) == gist(planned["plan"])
+        assert_as_planned(done, planned["plan"])
     return done
 
 
@@ -52,7 +35,8 @@ def converge(cloud, module, /, **options):
     with cloud.recording() as repeating:
         again = cloud.module(module, **options)
     assert (checking.writes, repeating.writes, again["changed"], again["plan"]) == ([], [], False, [])
-    assert gist(predicted["plan"]) == gist(result["plan"])
+    assert_as_planned(result["plan"], predicted["plan"])
+    assert_same_content(result["diff"], predicted["diff"])
     assert predicted["changed"] == result["changed"] == bool(result["plan"]) == bool(result["diff"])
     return result
 

@@ -1,8 +1,7 @@
 """teardown.yml's module calls, made in this process."""
 
-from tests.support.flows import gist
-
-STEPS = {"power_off": "cluster_teardown", "lb_cleanup": "lb_cleanup", "cluster_teardown": "cluster_teardown"}
+from tests.support.comparing_plans import assert_as_planned
+from tests.support.roles import module_calls
 
 
 def teardown_file(cloud, cluster="shop", **more):
@@ -17,19 +16,17 @@ def run_teardown(cloud, cluster="shop", fails=False, stop_after=None, **more):
         result = planned = cloud.module("cluster_plan", cluster_file=file, goal="teardown")
     assert planning.writes == []
     done, kept = {}, {entry["id"]: entry for entry in planned["kept"]}
-    for step, module in STEPS.items():
-        if step in planned["steps"]:
-            options = {**planned["steps"][step], "timeout": file.get("slipway_timeout")}
-            options["approved_plan"] = planned["binding_plan"]
-            if module == "cluster_teardown" and planned["asks_services"]:
-                options["kubeconfig"] = file["slipway_kubeconfig"]
-            result = (cloud.module_fails if fails and step == "cluster_teardown" else cloud.module)(module, **options)
-            done |= {(entry["action"], entry["kind"], entry["id"]): entry for entry in result["plan"]}
-            kept = {entry["id"]: entry for entry in result["kept"]} | kept
-        if step == stop_after:
+    calls = list(module_calls("teardown", file, planned))
+    assert {call.step for call in calls} == planned["steps"].keys()
+    for call in calls:
+        run = cloud.module_fails if fails and call.step == "cluster_teardown" else cloud.module
+        result = run(call.module, **call.options)
+        done |= {(entry["action"], entry["kind"], entry["id"]): entry for entry in result["plan"]}
+        kept = {entry["id"]: entry for entry in result["kept"]} | kept
+        if call.step == stop_after:
             break
     if not fails and not stop_after:
-        assert gist(done.values()) == gist(planned["plan"])
+        assert_as_planned(done.values(), planned["plan"])
     return {**result, "plan": list(done.values()), "kept": list(kept.values())}
 
 

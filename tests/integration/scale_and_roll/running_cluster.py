@@ -10,6 +10,8 @@ from kubernetes.client import ApiException
 from tests.support import flows
 from tests.support.cloud import only, wait_until
 from tests.support.commands import run_module
+from tests.support.comparing_plans import assert_as_planned
+from tests.support.roles import module_calls
 
 PROVIDER_IDS = {
     "openstack": "openstack:///{id}",
@@ -17,7 +19,6 @@ PROVIDER_IDS = {
     "scaleway": "scaleway://instance/{zone}/{id}",
 }
 LAST_EVENT = "end-of-the-count"
-BATCH_STEPS = ("drain_first", "start", "firewall", "load_balancer", "drain_last", "finish")
 
 
 def quick_on(provider, fixture="each_cloud"):
@@ -36,9 +37,13 @@ def is_available(node):
     return ready and not node["spec"].get("unschedulable")
 
 
+def without_tags(plan):
+    """Leave out unused tags, since a new server may use one again before it is deleted."""
+    return [entry for entry in plan if entry["kind"] != "note"]
+
+
 def gist(plan):
-    """Without idle tags, which a successor may take up again before they are swept."""
-    return flows.gist(entry for entry in plan if entry["kind"] != "note")
+    return flows.gist(without_tags(plan))
 
 
 class Cluster:
@@ -181,19 +186,12 @@ class Cluster:
         """The role's module calls in this process. Returns what was done, and the failure's message if any."""
         file = {**self.file, **{f"slipway_{key}": value for key, value in settings.items()}}
         planned, done = flows.plan(self.cloud, file, "roll"), []
-        secrets = {"groups": file["slipway_groups"], "kubeconfig": file["slipway_kubeconfig"]}
-        stages = [planned["steps"]["before"], *(one["steps"] for one in planned["batches"]), planned["steps"]["after"]]
-        for step, options in ((step, stage[step]) for stage in stages for step in BATCH_STEPS if step in stage):
-            if step not in ("firewall", "load_balancer"):
-                step, options = (
-                    "instance_group",
-                    {**planned["steps"]["instance_group"], **secrets, "roll_step": options},
-                )
-            result = self.attempt(step, **options | {"approved_plan": planned["binding_plan"]})
+        for call in module_calls("roll", file, planned):
+            result = self.attempt(call.module, **call.options)
             done += result["plan"]
             if result.get("failed"):
                 return done, result["msg"]
-        assert gist(done) == gist(planned["plan"])
+        assert_as_planned(without_tags(done), without_tags(planned["plan"]))
         return done, None
 
     def rolled(self, **settings):
