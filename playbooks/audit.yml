@@ -1,7 +1,7 @@
 ---
 - name: Audit
   hosts: "{{ 'slipway_clusters' if 'slipway_clusters' in groups else 'localhost' }}"
-  # Each cluster of a fleet goes at its own pace, and keeps its fork until it is done.
+  # The clusters of a fleet do not wait for each other. Each keeps its fork until it is done.
   strategy: host_pinned
   connection: local
   gather_facts: false

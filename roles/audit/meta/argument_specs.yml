@@ -2,7 +2,7 @@
 # The types are raw because cluster_info converts and checks the values.
 argument_specs:
   main:
-    short_description: List every cluster in an account, and what dead ones left
+    short_description: List every cluster in an account, and the resources that deleted clusters left
     description:
       - Writes nothing to the cloud. Later tasks find the result of M(slipway.cloud.cluster_info) in C(audit_result).
     options:

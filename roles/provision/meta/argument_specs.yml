@@ -18,7 +18,7 @@ argument_specs:
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as a mapping."}
       slipway_prune: {type: raw, description: Whether to delete groups that are no longer in the file.}
       slipway_shrink_control_plane: {type: raw, description: Whether control-plane servers may be deleted.}
-      slipway_kubeconfig: {type: raw, description: "A path or the content. With it, Nodes are drained before they go."}
+      slipway_kubeconfig: {type: raw, description: "A path or the content. With it, Nodes are drained before deletion."}
       slipway_drain_timeout: {type: raw, description: "Seconds for a drain, 600 by default."}
       slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
       slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}

@@ -17,7 +17,7 @@ argument_specs:
       slipway_api: {type: raw, description: "The endpoint of the API, as for provisioning."}
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as for provisioning."}
       slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}
-      slipway_roll_without_drain: {type: raw, description: Whether to go ahead when there is no kubeconfig.}
+      slipway_roll_without_drain: {type: raw, description: Whether to roll when there is no kubeconfig.}
       slipway_roll_groups: {type: raw, description: The groups to roll. By default all the workers.}
       slipway_roll_control_plane: {type: raw, description: "Whether to roll the control plane too, one at a time."}
       slipway_max_surge: {type: raw, description: "Extra servers at once, as a number or a percentage. 1 by default."}

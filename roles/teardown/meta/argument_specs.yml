@@ -16,8 +16,8 @@ argument_specs:
         description: The name of the cluster again, or a list of names. Required except in check mode.
       slipway_keep: {type: raw, description: "What to keep: ids, names, addresses, group_volumes and floating_ips."}
       slipway_delete_data_volumes: {type: raw, description: Whether to delete the disks of PersistentVolumes.}
-      slipway_kubernetes_name: {type: raw, description: The name by which the cloud controller knows the cluster.}
-      slipway_subnet: {type: raw, description: The only subnet on which to look for the controller's balancers.}
+      slipway_kubernetes_name: {type: raw, description: The name of the cluster in the cloud-controller-manager.}
+      slipway_subnet: {type: raw, description: The only subnet on which to look for the Services' load balancers.}
       slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}
       slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
       slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
