@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: artifact
-short_description: Ready a role's result for set_stats
+short_description: Prepare a role's result for set_stats
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
@@ -41,14 +41,14 @@ _value:
 """
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
+
+from ..module_utils.options.jinja import TEMPLATE_OPENING
 
 _OF_A_PLAN = ("place", "plan", "kept", "lines")
 _OF_A_RUN = ("cluster", "provider", "summary", "api", "network", "instance_groups", "unmatched")
 _OF_AN_AUDIT = ("clusters", "leftovers", "unattributed", "leftover_cost")
-_OPENS_A_TEMPLATE = re.compile(r"\{(?=[{%#])|^#(?=jinja2:)")
 
 
 def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any]:
@@ -65,17 +65,23 @@ def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any
 
 
 def _as_text(saved_plan: Mapping[str, Any]) -> str:
-    """Inside a mapping, an id such as "123" would reach the next job as a number, and a name could gain a space."""
-    return _OPENS_A_TEMPLATE.sub(r"\\u007b", json.dumps(saved_plan))
+    """Return the saved plan as JSON text that opens no template.
+
+    Inside a mapping, an id such as "123" would reach the next job as a number, and a name could gain a space.
+    """
+    return TEMPLATE_OPENING.sub(r"\\u007b", json.dumps(saved_plan))
 
 
 def _escape_jinja(value: Any) -> Any:
-    """Artifacts travel as JSON, which forgets that a text came from the cloud and is not to be trusted."""
+    """Put a space into everything that would open a template.
+
+    Artifacts are stored as JSON, which does not record that a text came from the cloud and must not be trusted.
+    """
     if isinstance(value, Mapping):
         return {_escape_jinja(key): _escape_jinja(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_escape_jinja(item) for item in value]
-    return _OPENS_A_TEMPLATE.sub(r"\g<0> ", value) if isinstance(value, str) else value
+    return TEMPLATE_OPENING.sub(r"\g<0> ", value) if isinstance(value, str) else value
 
 
 class FilterModule:
