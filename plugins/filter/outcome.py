@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: outcome
-short_description: Sum up a run of one of the collection's roles
+short_description: Join the results of a role's tasks into one result
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
@@ -25,15 +25,16 @@ options:
 
 EXAMPLES = r"""
 - name: Show the summary
-  ansible.builtin.debug:
-    msg: "{{ (planned | slipway.cloud.outcome([servers, balancer])).summary }}"
+  slipway.cloud.show:
+    lines: "{{ (planned | slipway.cloud.outcome([servers, balancer])).summary }}"
 """
 
 RETURN = r"""
 _value:
   description:
-    - The keys C(cluster), C(provider), C(plan) with what was done, C(kept), and C(summary) with lines for people.
-    - Except after a teardown, also C(api) and C(instance_groups).
+    - The keys C(cluster), C(provider), C(place) and C(kept).
+    - C(plan) lists the changes that were made, and C(summary) has lines for people.
+    - Except after a teardown, also C(api), C(network), C(instance_groups) and C(unmatched).
   type: dict
 """
 

@@ -1,74 +1,123 @@
-"""What a role did, from its tasks' results."""
+"""Joins the results of a role's tasks into the role's own result, such as `provision_result`."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias, TypedDict
 
-from ..module_utils.engine import diff
-from ..module_utils.engine.progress import printable
+from ..module_utils.results import summary_text
+from ..module_utils.results.types import (
+    ApiEndpoint,
+    GroupInfo,
+    LoadBalancerInfo,
+    NetworkInfo,
+    PlanEntry,
+    ProvisionPlanResult,
+    ResourceEntry,
+    RollPlanResult,
+    StepResult,
+    TeardownPlanResult,
+)
 
-Result = Mapping[str, Any]
-
-
-def outcome(planned: Result, results: Sequence[Result]) -> dict[str, Any]:
-    file = planned["cluster_file"]
-    ran = [result for result in results if "plan" in result]
-    done = [entry for result in ran for entry in result["plan"]]
-    found = {"cluster": file["slipway_cluster"], "provider": file["slipway_provider"], "plan": done}
-    found["place"] = planned["place"]
-    if "api" not in planned:
-        return found | _teardown(found["cluster"], planned, ran, done)
-    found |= {key: _latest(key, planned, ran) for key in ("network", "unmatched")}
-    groups = _latest("instance_groups", planned, ran)
-    api = _api(planned, ran, groups)
-    summary = [printable(line) for line in (planned["place"], *_cluster_summary(found["cluster"], done, api, groups))]
-    return {**found, "kept": planned["kept"], "api": api, "instance_groups": groups, "summary": summary}
+ClusterPlanResult: TypeAlias = "ProvisionPlanResult | RollPlanResult"
+PlanResult: TypeAlias = "ProvisionPlanResult | RollPlanResult | TeardownPlanResult"
 
 
-def _latest(key: str, planned: Result, ran: Sequence[Result]) -> Any:
-    return next((result[key] for result in (*reversed(ran), planned) if key in result), None)
+class ApiUrl(ApiEndpoint):
+    endpoint: str | None
 
 
-def _api(planned: Result, ran: Sequence[Result], groups: Sequence[Result]) -> dict[str, Any]:
-    api, spec = dict(planned["api"]), planned["cluster_file"]["slipway_api"]
-    if balancer := _latest("load_balancer", planned, ran):
-        api |= {"address": balancer["address"], "private_address": balancer["private_address"]}
-    elif not spec["load_balancer"]:
+class Outcome(TypedDict):
+    """The keys that every role's result has."""
+
+    cluster: str
+    provider: str
+    place: str
+    plan: list[PlanEntry]  # the changes that were made
+    kept: list[ResourceEntry]
+    summary: list[str]
+
+
+class TeardownOutcome(Outcome):
+    """The result of the role `teardown`."""
+
+
+class ClusterOutcome(Outcome):
+    """The result of the roles `provision` and `roll`."""
+
+    api: ApiUrl
+    network: NetworkInfo | None
+    instance_groups: list[GroupInfo]
+    unmatched: list[GroupInfo]
+
+
+def outcome(planned: PlanResult, results: Sequence[StepResult]) -> ClusterOutcome | TeardownOutcome:
+    """Return what a role did, from the result of its plan and those of its later tasks, in order."""
+    if planned["goal"] == "teardown":
+        return _teardown_outcome(planned, results)
+    return _cluster_outcome(planned, results)
+
+
+def _cluster_outcome(planned: ClusterPlanResult, results: Sequence[StepResult]) -> ClusterOutcome:
+    """Each value comes from the last task that returned it, or else from the plan."""
+    network, groups, unmatched = planned["network"], planned["instance_groups"], planned["unmatched"]
+    balancer = None
+    done = []
+    for result in results:
+        done += result.get("plan", [])
+        network = result.get("network", network)
+        groups = result.get("instance_groups", groups)
+        unmatched = result.get("unmatched", unmatched)
+        balancer = result.get("load_balancer", balancer)
+    api = _api(planned, balancer, groups)
+    return {
+        "cluster": planned["cluster_file"]["slipway_cluster"],
+        "provider": planned["cluster_file"]["slipway_provider"],
+        "place": planned["place"],
+        "plan": done,
+        "kept": planned["kept"],
+        "api": api,
+        "network": network,
+        "instance_groups": groups,
+        "unmatched": unmatched,
+        "summary": summary_text.cluster_summary(planned["place"], done, api, groups),
+    }
+
+
+def _api(planned: ClusterPlanResult, balancer: LoadBalancerInfo | None, groups: Sequence[GroupInfo]) -> ApiUrl:
+    """The plan may not have known the addresses, so they come from the load balancer or from the only server."""
+    api, wanted = planned["api"].copy(), planned["cluster_file"]["slipway_api"]
+    if balancer:
+        api["address"], api["private_address"] = balancer["address"], balancer["private_address"]
+    elif not wanted["load_balancer"]:
         server = next(member for group in groups if group["role"] == "control_plane" for member in group["members"])
-        address = server["public_ip"] if spec["public"] else server["private_ip"]
-        api |= {"address": address, "private_address": server["private_ip"]}
-    host = api["dns_name"] or api["address"]
-    return {**api, "endpoint": f"https://{host}:{api['port']}" if host else None}
+        api["address"] = server["public_ip"] if wanted["public"] else server["private_ip"]
+        api["private_address"] = server["private_ip"]
+    return {**api, "endpoint": summary_text.api_url(api)}
 
 
-def _tally(done: Sequence[Result]) -> str:
-    counts = Counter(entry["action"] for entry in done)
-    return ", ".join(f"{count} {action}d" for action, count in counts.items()) or "nothing changed"
+def _teardown_outcome(planned: TeardownPlanResult, results: Sequence[StepResult]) -> TeardownOutcome:
+    # A later task may repeat a deletion that is under way, so each change is counted once.
+    changes = {}
+    for result in results:
+        for change in result.get("plan", []):
+            changes[change["action"], change["kind"], change["id"] or change["name"]] = change
+    done = list(changes.values())
 
+    # A later task may no longer see why a resource is kept, so the earliest reason wins.
+    kept_by_id = {}
+    for entries in (*(result.get("kept", []) for result in reversed(results)), planned["kept"]):
+        kept_by_id.update({entry["id"]: entry for entry in entries})
+    deleted = {change["id"] for change in done if change["action"] == "delete"}
+    kept = [entry for entry in kept_by_id.values() if entry["id"] not in deleted]
 
-def _cluster_summary(cluster: str, done: Sequence[Result], api: Result, groups: Sequence[Result]) -> list[str]:
-    addresses = ", ".join(dict.fromkeys(filter(None, (api["address"], api["private_address"]))))
-    lines = [f"Cluster {cluster} - {_tally(done)}", f"API {api['endpoint']} ({addresses})"]
-    for group in groups:
-        members = group["members"]
-        stale = sum(not member["up_to_date"] for member in members)
-        size = f"{len(members)} of {group['target_size']}" + (f", {stale} out of date" if stale else "")
-        lines.append(f"Group {group['name']} ({group['role']}), {size}")
-        lines += [
-            "  ".join(filter(None, (member[key] for key in ("name", "private_ip", "public_ip", "zone"))))
-            for member in members
-        ]
-    return lines
-
-
-def _teardown(cluster: str, planned: Result, ran: Sequence[Result], done: Sequence[Result]) -> dict[str, Any]:
-    """A later task may repeat a deletion that is under way, and may no longer see what an earlier one kept."""
-    done = list({(entry["action"], entry["kind"], entry["id"] or entry["name"]): entry for entry in done}.values())
-    gone = {entry["id"] for entry in done if entry["action"] == "delete"}
-    every = {entry["id"]: entry for result in (*reversed(ran), planned) for entry in result.get("kept", ())}
-    kept = [entry for entry in every.values() if entry["id"] not in gone]
-    totals = f"Cluster {cluster} - {_tally(done)}, {len(kept)} kept"
-    summary = [planned["place"], *diff.lines(done, kept)[:-1], *planned["notices"], totals]
-    return {"plan": done, "kept": kept, "summary": list(map(printable, summary))}
+    # The last task repeats whatever the earlier ones failed to do.
+    has_failed = bool(results and results[-1].get("failed"))
+    return {
+        "cluster": planned["cluster_file"]["slipway_cluster"],
+        "provider": planned["cluster_file"]["slipway_provider"],
+        "place": planned["place"],
+        "plan": done,
+        "kept": kept,
+        "summary": summary_text.teardown_summary(planned["place"], done, kept, planned["notices"], has_failed),
+    }

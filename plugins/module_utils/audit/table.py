@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..engine.progress import printable
-from ..model.words import count
-from ..results.change_text import kind_name, listing_order, natural_order
+from ..model.words import count, natural_order
+from ..results.change_text import kind_name, listing_order, table
 from ..results.types import AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
 
 R = TypeVar("R", bound=AuditedResource)
 
 _HEADER = ("CLUSTER", "BUILT BY", "STATE", "SERVERS", "RESOURCES", "API", "COST A MONTH")
-_WIDEST_COLUMN = 48  # a longer value moves only the rest of its own line
 
 
-def lines(report: AuditReport | dict[str, Any]) -> list[str]:
+def lines(report: AuditReport) -> list[str]:
     """Return the lines of an audit, which follow the line that names the place.
 
     Text from the cloud never starts a line and has no control characters, so it cannot pass for one of our lines.
@@ -41,7 +40,7 @@ def _cluster_table(clusters: Sequence[AuditedCluster]) -> list[str]:
     if not clusters:
         return ["No cluster was found."]
     in_order = sorted(clusters, key=lambda cluster: natural_order(cluster["name"]))
-    return [f"Found {count(len(clusters), 'cluster')}:", *_table([_HEADER, *map(_cluster_row, in_order)])]
+    return [f"Found {count(len(clusters), 'cluster')}:", *table([_HEADER, *map(_cluster_row, in_order)])]
 
 
 def _cluster_row(cluster: AuditedCluster) -> tuple[str, ...]:
@@ -99,7 +98,7 @@ def _resource_table(resources: Iterable[AuditedResource]) -> list[str]:
         name, price = resource["name"], resource["monthly_cost"]
         shown_id = "" if resource["id"] == name else f"id {resource['id']}"
         rows.append((kind_name(resource["kind"]), name, shown_id, "" if price is None else f"{price:.2f} a month"))
-    return _table(rows)
+    return table(rows)
 
 
 def _cost(cost: Cost, period: str = " a month") -> str:
@@ -109,8 +108,3 @@ def _cost(cost: Cost, period: str = " a month") -> str:
     if cost["unpriced"]:
         parts.append(f"{count(len(cost['unpriced']), 'resource')} without a published price")
     return ", and ".join(parts) or "nothing is billed"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,6 +1,8 @@
-"""Helps to write messages that are correct in the singular and in the plural."""
+"""Helps to write text for people: a number with its noun, and names in their natural order."""
 
 from __future__ import annotations
+
+import re
 
 
 def count(n: int, word: str, plural: str | None = None) -> str:
@@ -11,6 +13,12 @@ def count(n: int, word: str, plural: str | None = None) -> str:
     if n == 1:
         return f"1 {word}"
     return f"{n} {plural or _plural_of(word)}"
+
+
+def natural_order(name: str) -> list[str | int]:
+    """Return the key that sorts workers-2 before workers-10."""
+    parts = re.split(r"([0-9]{1,30})", name)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
 def _plural_of(word: str) -> str:

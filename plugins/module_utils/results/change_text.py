@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ..engine.placeholders import known
 from ..engine.plan import Action
-from ..model.words import count
+from ..model.words import count, natural_order
 from ..options.saved_plan import DELETE, OPEN, Permission
 from .types import PlanEntry, ResourceEntry
 
@@ -38,7 +38,7 @@ _KIND_NAMES = {
     "etcd_member": "etcd member",
 }
 _KIND_ORDER = {kind: position for position, kind in enumerate(_KIND_NAMES)}
-_WIDEST_NAME = 40  # a longer name moves only the rest of its own line
+_WIDEST_COLUMN = 44  # a longer value moves only the rest of its own line
 _MOST_REASONS_ON_A_LINE = 3
 # The text of engine.placeholders.placeholder, and the suffix that turns an address into a range.
 _PLACEHOLDER = re.compile(r"\([a-z ]+ of new (?P<kind>[a-z_]+) (?P<name>[^\s()]+)[^()]*\)(?:/32)?")
@@ -87,7 +87,7 @@ def sections(rows: Sequence[Row], is_done: bool = False) -> list[str]:
     """
     names = _unique_names(rows)
     kind_width = max((len(kind_name(row.kind)) for row in rows), default=0)
-    name_width = min(max(map(len, names.values()), default=0), _WIDEST_NAME)
+    name_width = min(max(map(len, names.values()), default=0), _WIDEST_COLUMN)
 
     def row_lines(row: Row, with_reasons: bool) -> list[str]:
         start = f"{_SIGNS[row.action]} {kind_name(row.kind):{kind_width}}  {names[id(row)]:{name_width}}"
@@ -122,6 +122,13 @@ def amounts_by_kind(rows: Iterable[Row]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the rows as indented lines with aligned columns. A column that is empty in every row is left out."""
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    cells = ([cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width] for row in rows)
+    return [f"  {'  '.join(row)}".rstrip() for row in cells]
+
+
 def kind_name(kind: str) -> str:
     """Return a resource's kind as people write it, such as "floating IP" for `floating_ip`."""
     return _KIND_NAMES.get(kind, kind.replace("_", " "))
@@ -130,12 +137,6 @@ def kind_name(kind: str) -> str:
 def listing_order(kind: str, name: str) -> tuple[int, str, list[str | int]]:
     """Return the key that sorts resources by their kind, and then by their name."""
     return _KIND_ORDER.get(kind, len(_KIND_ORDER)), kind, natural_order(name)
-
-
-def natural_order(name: str) -> list[str | int]:
-    """Return the key that sorts workers-2 before workers-10."""
-    parts = re.split(r"([0-9]{1,30})", name)
-    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
 def _row(action: str, entry: ResourceEntry) -> Row:

@@ -15,9 +15,8 @@
   register: audit_result
 
 - name: Show the clusters and what was left
-  ansible.builtin.debug:
-    # YAML shows one text without quoting or folding it, so that a command can be pasted. JSON needs a list.
-    msg: "{{ audit_result.lines | join(audit_line_break) if audit_output_format == 'yaml' else audit_result.lines }}"
+  slipway.cloud.show:
+    lines: "{{ audit_result.lines }}"
 
 - name: Write the report
   when: audit_file | length > 0

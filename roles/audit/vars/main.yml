@@ -1,6 +1,4 @@
 ---
-audit_line_break: "\n"
-audit_output_format: "{{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}"
 audit_file: "{{ slipway_audit_file | default('', true) | string | trim }}"
 audit_sharers: >-
   {{ ansible_play_hosts_all | map('extract', hostvars) | selectattr('slipway_audit_file', 'defined')

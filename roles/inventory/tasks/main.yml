@@ -5,3 +5,14 @@
     file: "{{ provision_plan.cluster_file.slipway_inventory_file }}"
     groups: "{{ ['awaiting_ssh'] if provision_plan.cluster_file.slipway_wait_for_ssh else [] }}"
   when: not ansible_check_mode
+  register: inventory_added
+
+- name: Show how to use the inventory file
+  slipway.cloud.show:
+    lines:
+      - The inventory for Kubespray or k3s-ansible was written to {{ inventory_path }}
+      - "To install Kubernetes with Kubespray, run this in Kubespray's folder:"
+      - "  ansible-playbook -i {{ inventory_path | quote }} --become cluster.yml"
+  vars:
+    inventory_path: "{{ provision_plan.cluster_file.slipway_inventory_file | expanduser | realpath }}"
+  when: inventory_added is changed

@@ -3,12 +3,13 @@
   slipway.cloud.cluster_plan:
     cluster_file: "{{ provision_file }}"
     goal: provision
+  diff: false  # a later task shows the plan, with or without --diff
   register: provision_plan
 
-- name: Show the plan
-  ansible.builtin.debug:
-    msg: "{{ provision_plan.lines }}"
-  when: ansible_check_mode and not ansible_diff_mode
+- name: Show what will be changed
+  slipway.cloud.show:
+    lines: "{{ provision_plan.lines }}"
+  when: not ansible_check_mode and provision_plan.plan | length > 0
 
 # Each task gets its step of the plan whole, as module defaults. The options written in a task override them.
 - name: Carry out the plan
@@ -71,16 +72,12 @@
       when: "'load_balancer' in provision_plan.steps"
       register: provision_balancer
 
-    - name: Point the API's name at it
+    - name: Point the API's DNS name at its address
       slipway.cloud.dns_record:
       module_defaults:
         slipway.cloud.dns_record: "{{ provision_plan.steps.dns_record | slipway.cloud.step_options }}"
       when: "'dns_record' in provision_plan.steps"
       register: provision_dns
-
-    - name: Show the cluster
-      ansible.builtin.debug:
-        msg: "{{ provision_result.summary }}"
 
 - name: Publish the result
   ansible.builtin.import_role:
@@ -88,3 +85,16 @@
   vars:
     artifacts_action: provision
     artifacts_result: "{{ provision_plan if ansible_check_mode else provision_result }}"
+
+- name: Show the plan
+  slipway.cloud.show:
+    lines: "{{ provision_plan.lines + provision_plan | slipway.cloud.next_steps(inventory_hostname) }}"
+  when: ansible_check_mode
+
+- name: Show the cluster and the next steps
+  slipway.cloud.show:
+    lines: >-
+      {{ provision_result.summary + provision_plan | slipway.cloud.next_steps(
+           inventory_hostname, outcome=provision_result,
+           has_kubeconfig=provision_file.slipway_kubeconfig | default(none) is truthy) }}
+  when: not ansible_check_mode

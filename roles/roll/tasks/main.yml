@@ -3,12 +3,13 @@
   slipway.cloud.cluster_plan:
     cluster_file: "{{ roll_file }}"
     goal: roll
+  diff: false  # a later task shows the plan, with or without --diff
   register: roll_plan
 
-- name: Show the plan
-  ansible.builtin.debug:
-    msg: "{{ roll_plan.lines }}"
-  when: ansible_check_mode and not ansible_diff_mode
+- name: Show what will be changed
+  slipway.cloud.show:
+    lines: "{{ roll_plan.lines }}"
+  when: not ansible_check_mode and roll_plan.plan | length > 0
 
 - name: Start the record of the roll
   ansible.builtin.set_fact:
@@ -46,14 +47,19 @@
   ansible.builtin.set_fact:
     roll_result: "{{ roll_plan | slipway.cloud.outcome(roll_task_results) }}"
 
-- name: Show the cluster
-  ansible.builtin.debug:
-    msg: "{{ roll_result.summary }}"
-  when: not ansible_check_mode
-
 - name: Publish the result
   ansible.builtin.import_role:
     name: slipway.cloud.artifacts
   vars:
     artifacts_action: roll
     artifacts_result: "{{ roll_plan if ansible_check_mode else roll_result }}"
+
+- name: Show the plan
+  slipway.cloud.show:
+    lines: "{{ roll_plan.lines + roll_plan | slipway.cloud.next_steps(inventory_hostname) }}"
+  when: ansible_check_mode
+
+- name: Show the cluster
+  slipway.cloud.show:
+    lines: "{{ roll_result.summary }}"
+  when: not ansible_check_mode

@@ -3,12 +3,8 @@
   slipway.cloud.cluster_plan:
     cluster_file: "{{ teardown_file }}"
     goal: teardown
+  diff: false  # a later task shows the plan, with or without --diff
   register: teardown_plan
-
-- name: Show the plan
-  ansible.builtin.debug:
-    msg: "{{ teardown_plan.lines }}"
-  when: ansible_check_mode and not ansible_diff_mode
 
 # Each task gets its step of the plan whole, as module defaults. The options written in a task override them.
 - name: Carry out the plan
@@ -47,8 +43,10 @@
 
   always:
     - name: Show what was deleted and what was kept
-      ansible.builtin.debug:
-        msg: "{{ teardown_result.summary }}"
+      slipway.cloud.show:
+        lines: >-
+          {{ teardown_result.summary
+             + teardown_plan | slipway.cloud.next_steps(inventory_hostname, outcome=teardown_result) }}
 
 - name: Publish the result
   ansible.builtin.import_role:
@@ -56,3 +54,8 @@
   vars:
     artifacts_action: teardown
     artifacts_result: "{{ teardown_plan if ansible_check_mode else teardown_result }}"
+
+- name: Show the plan
+  slipway.cloud.show:
+    lines: "{{ teardown_plan.lines + teardown_plan | slipway.cloud.next_steps(inventory_hostname) }}"
+  when: ansible_check_mode

@@ -45,15 +45,19 @@ def test_the_example_is_planned_built_left_alone_and_removed(cloud):
     assert (balancer["ports"], balancer["backends"]) == ([6443], sorted(one["private_ip"] for one in control_plane))
     etcd = [volume for volume in cloud.volumes() if volume["name"].endswith("-etcd-main")]
     assert sorted(volume["attached_to"] for volume in etcd) == sorted(server["id"] for server in control_plane)
-    assert f"API https://{balancer['address']}:6443" in first.output
-    assert all(f"{server['name']}  {server['private_ip']}" in first.output for server in servers)
+    assert f"API address: https://{balancer['address']}:6443" in first.output
+    assert all(
+        f"{server['name']} private {server['private_ip']}" in " ".join(first.output.split()) for server in servers
+    )
 
     with cloud.recording() as seen:
         second = cloud.playbook("provision", file).succeeded()
     assert (second.changed, seen.writes) == (0, [])
     assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][1]
     assert len(seen.logins) <= 1
-    assert f"API https://{balancer['address']}:6443" in second.output
+    assert (
+        f"nothing to change. It has 13 servers, and its API address is https://{balancer['address']}:" in second.output
+    )
 
     with cloud.recording() as seen:
         unconfirmed = cloud.playbook("teardown", file)
@@ -96,5 +100,5 @@ def test_no_secret_shows_even_at_the_highest_verbosity(cloud):
     run = cloud.playbook("provision", file, args=("-vvvv", "--diff")).succeeded()
     assert secret not in run.output
     assert "hunter2" not in run.output
-    assert f"API https://{cloud.server('shop-cp-1')['public_ip']}:6443" in run.output
+    assert f"API address: https://{cloud.server('shop-cp-1')['public_ip']}:6443" in run.output
     assert cloud.balancers() == []

@@ -38,6 +38,8 @@ def test_plan_approval_provision_and_teardown(awx, digitalocean):
     planned = jobs["plan"].succeeded().artifacts["report_provision_plan"]["shop"]
     report = jobs["provision"].succeeded().artifacts["report_provision"]["shop"]
     assert gist(report["plan"]) == gist(planned["plan"])
+    assert jobs["plan"].output.count("\n+ server ") == 2
+    assert "\nTo apply this plan, run this playbook again" in jobs["plan"].output
     assert report["api"]["endpoint"] == f"https://{digitalocean.balancer('shop-api')['address']}:6443"
     assert "{{ v1.local_hostname }}" in digitalocean.simulator.user_data(digitalocean.server("shop-workers-1")["id"])
 

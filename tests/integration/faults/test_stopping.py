@@ -16,7 +16,7 @@ from tests.sandbox import faults
 from tests.support.cloud import wait_until
 from tests.support.commands import BIN, ROOT
 
-NOT_ON_A_CLOUD = {"add_members.py"}
+NOT_ON_A_CLOUD = {"add_members.py", "show.py"}
 SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
 AS_MODULE, IN_WORKER = {SEPARATE: "1"}, {}
 

@@ -11,7 +11,7 @@ from tests.support.cloud import ADMIN_RANGE
 from tests.support.commands import ROOT
 
 OTHER_RANGE = "192.0.2.128/25"
-WRITE_NOTHING_TO_THE_CLOUD = {"slipway.cloud.cluster_plan", "slipway.cloud.add_members"}
+WRITE_NOTHING_TO_THE_CLOUD = {"slipway.cloud.cluster_plan", "slipway.cloud.add_members", "slipway.cloud.show"}
 
 
 def outdated(cloud, **keys):

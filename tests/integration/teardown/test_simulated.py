@@ -215,13 +215,14 @@ def test_the_playbook_predicts_survives_a_failed_task_and_then_only_reads(scalew
         "volume": {volume},
         "load_balancer_ip": {planted.address_id},
     }
-    summary = "\n".join(only(run.tasks, action="ansible.builtin.debug")["result"]["msg"])
+    summary = "\n".join(only(run.tasks, action="slipway.cloud.show")["result"]["lines"])
     assert all(word in summary for word in (planted.name, planted.address, "slipway_delete_data_volumes", "2 kept"))
 
     with scaleway.recording() as repeating:
         again = scaleway.playbook("teardown", file).succeeded()
     assert (repeating.writes, again.changed) == ([], 0)
-    assert [task["action"] for task in again.tasks if "slipway" in task["action"]] == ["slipway.cloud.cluster_plan"]
+    ours = [task["action"] for task in again.tasks if "slipway" in task["action"]]
+    assert ours == ["slipway.cloud.cluster_plan", "slipway.cloud.show"]
 
 
 def test_a_balancer_that_went_between_two_lists_is_no_blocker(scaleway):

@@ -1,0 +1,47 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+from ansible.utils.color import stringc
+from ansible.utils.display import Display
+
+from ..module_utils.engine.progress import printable
+
+_SPEC = {"lines": {"type": "list", "elements": "str", "required": True}}
+_COLOURS = {
+    "+ ": constants.COLOR_DIFF_ADD,
+    "~ ": constants.COLOR_CHANGED,
+    "- ": constants.COLOR_DIFF_REMOVE,
+    "! ": constants.COLOR_WARN,
+}
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    """Prints with Display, because every stdout callback quotes what a task returns."""
+
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        lines = [printable(line) for line in self.validate_argument_spec(_SPEC)[1]["lines"]]
+        if lines and not self._task.no_log:
+            _print(lines)
+        return {"changed": False, "lines": lines}
+
+
+def _print(lines: Sequence[str]) -> None:
+    """One call prints the whole text, so that the clusters of a fleet are not mixed. The log file gets no colour."""
+    stdout_is_json = "json" in constants.DEFAULT_STDOUT_CALLBACK
+    Display().display("\n" + "\n".join(map(_coloured, lines)), screen_only=True, stderr=stdout_is_json)
+    Display().display("\n".join(lines), log_only=True)
+
+
+def _coloured(line: str) -> str:
+    colour = _COLOURS.get(line[:2])
+    return str(stringc(line, colour)) if colour else line

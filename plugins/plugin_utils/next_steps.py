@@ -1,0 +1,138 @@
+"""Says what to type after a plan or a finished run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils.model.words import count, natural_order
+from ..module_utils.results import change_text
+from ..module_utils.results.types import InventoryCluster
+from . import inventory
+from .command_line import CommandLine
+from .outcome import ClusterOutcome, PlanResult, TeardownOutcome
+
+_BILLED_KINDS = ("server", "load_balancer", "floating_ip", "volume")
+
+
+def after_plan(planned: PlanResult, command: CommandLine | None) -> list[str]:
+    """Return how to apply the plan, or nothing if there is nothing to apply."""
+    if not planned["plan"]:
+        return []
+    file = planned["cluster_file"]
+    purpose = "To apply this plan"
+    variables: dict[str, str | None] = {}
+    if path := file["slipway_save_plan"]:
+        purpose = f"The plan is saved in {path}. To apply it"
+        # An empty value overrides one from a file.
+        variables["slipway_save_plan"] = None if command and command.sets("slipway_save_plan") else ""
+        variables["slipway_approved_plan"] = path
+    if planned["goal"] == "teardown":
+        variables["slipway_confirm"] = file["slipway_cluster"]
+    return ["", *_instruction(purpose, command, None, variables)]
+
+
+def after_provision(
+    file: Mapping[str, Any], outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool
+) -> list[str]:
+    """Return the next steps. After a run that changed nothing, only servers that are out of date need one."""
+    steps = []
+    if outcome["plan"]:
+        steps += _dns_record(file, outcome)
+    if any((entry["action"], entry["kind"]) == ("create", "server") for entry in outcome["plan"]):
+        steps += _ssh(file, outcome)
+        steps += _installer(file, command)
+    steps += _roll(outcome, command, has_kubeconfig)
+    return ["", *steps] if steps else []
+
+
+def after_teardown(outcome: TeardownOutcome, command: CommandLine | None) -> list[str]:
+    """Return what the cloud may still charge for, and how to see the prices."""
+    billed = [row for row in change_text.kept_rows(outcome["kept"]) if row.kind in _BILLED_KINDS]
+    if not billed:
+        return []
+    variables = dict.fromkeys(("slipway_confirm", "slipway_approved_plan"))
+    return [
+        "",
+        f"The cloud may go on charging for what was kept: {change_text.amounts_by_kind(billed)}.",
+        *_instruction("To list what is left, with the prices that the cloud publishes", command, "audit", variables),
+    ]
+
+
+def _instruction(
+    purpose: str, command: CommandLine | None, playbook: str | None, variables: Mapping[str, str | None]
+) -> list[str]:
+    """Return the command to type. Where it is not known, as in AWX, return a sentence that describes it.
+
+    `playbook` is None for the playbook that is running.
+    """
+    if text := command and command.text(playbook, variables):
+        return [f"{purpose}, run:", f"  {text}"]
+    what = f"the playbook slipway.cloud.{playbook}" if playbook else "this playbook again, not in check mode,"
+    changes = [f"{name}={value}" for name, value in variables.items() if value is not None]
+    also = f", and set {' and '.join(changes)}" if changes else ""
+    return [f"{purpose}, run {what} with the same variables{also}."]
+
+
+def _dns_record(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
+    name, address = outcome["api"]["dns_name"], outcome["api"]["address"]
+    if not (name and address) or file["slipway_api"]["dns_zone"]:
+        return []
+    return [
+        "slipway_api has no dns_zone, so create this DNS record yourself if it does not exist yet:",
+        f"  {name}.  {'AAAA' if ':' in address else 'A'}  {address}",
+    ]
+
+
+def _ssh(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
+    """Return the command that logs in to the first control-plane server, as the inventory would reach it."""
+    if not file["slipway_ssh"]["allowed_cidrs"]:
+        return []  # the plan has warned that nobody can reach SSH
+    cluster: InventoryCluster = {
+        "cluster": outcome["cluster"],
+        "api": outcome["api"],
+        "network": None,
+        "instance_groups": outcome["instance_groups"],
+        "unmatched": [],
+    }
+    hosts = inventory.build(outcome["provider"], [cluster]).flattened()
+    control_plane = [host for host in hosts if host["slipway_role"] == "control_plane"]
+    if not control_plane:
+        return []
+    host = min(control_plane, key=lambda host: natural_order(host["name"]))
+    jump = host.get("ansible_ssh_common_args", "").split(maxsplit=1)
+    where = "" if jump or host.get("slipway_public_ip") else " from inside the cluster's network"
+    user = "" if "ansible_user" in host else " Replace USER with the image's user, such as ubuntu."
+    words = ["ssh", *jump, f"{host.get('ansible_user', 'USER')}@{host['ansible_host']}"]
+    return [f"To log in to {host['name']}{where}, run{f' this.{user}' if user else ':'}", f"  {shlex.join(words)}"]
+
+
+def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str]:
+    """The role `inventory` says how to use a file that it has written. A user's own playbook may run an installer."""
+    if file["slipway_inventory_file"] or (command and not command.runs_our_playbook):
+        return []
+    purpose = "To write an inventory from which Kubespray or k3s-ansible can install Kubernetes"
+    path = f"inventory/{file['slipway_cluster']}/hosts.yml"
+    return _instruction(purpose, command, "provision", {"slipway_approved_plan": None, "slipway_inventory_file": path})
+
+
+def _roll(outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool) -> list[str]:
+    outdated = [
+        (group, member)
+        for group in outcome["instance_groups"]
+        for member in group["members"]
+        if not member["up_to_date"]
+    ]
+    if not outdated:
+        return []
+    roles = {group["role"] for group, _member in outdated}
+    variables: dict[str, str | None] = {"slipway_approved_plan": None}
+    if "control_plane" in roles:
+        variables["slipway_roll_control_plane"] = "true"
+    if "bastion" in roles:  # a roll leaves a bastion alone unless its group is named
+        variables["slipway_roll_groups"] = ",".join(dict.fromkeys(group["name"] for group, _member in outdated))
+    if not has_kubeconfig:
+        variables["slipway_kubeconfig"] = "PATH"
+    lines = _instruction(f"To replace {count(len(outdated), 'out-of-date server')}", command, "roll", variables)
+    return lines if has_kubeconfig else [*lines, "Replace PATH with the path of the cluster's kubeconfig."]
