@@ -6,26 +6,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ansible import constants
-from ansible.plugins.action import ActionBase
-from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
 from ..module_utils.engine.progress import printable
+from ..plugin_utils.ansible_internals import ControlNodeAction, colored, stdout_is_json
 
 _SPEC = {"lines": {"type": "list", "elements": "str", "required": True}}
-_COLOURS = {
-    "+ ": constants.COLOR_DIFF_ADD,
-    "~ ": constants.COLOR_CHANGED,
-    "- ": constants.COLOR_DIFF_REMOVE,
-    "! ": constants.COLOR_WARN,
-}
+_COLOR_SETTINGS = {"+ ": "COLOR_DIFF_ADD", "~ ": "COLOR_CHANGED", "- ": "COLOR_DIFF_REMOVE", "! ": "COLOR_WARN"}
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
+class ActionModule(ControlNodeAction):
     """Prints with Display, because every stdout callback quotes what a task returns."""
-
-    _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -37,11 +28,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
 def _print(lines: Sequence[str]) -> None:
     """One call prints the whole text, so that the clusters of a fleet are not mixed. The log file gets no colour."""
-    stdout_is_json = "json" in constants.DEFAULT_STDOUT_CALLBACK
-    Display().display("\n" + "\n".join(map(_coloured, lines)), screen_only=True, stderr=stdout_is_json)
+    Display().display("\n" + "\n".join(map(_with_color, lines)), screen_only=True, stderr=stdout_is_json())
     Display().display("\n".join(lines), log_only=True)
 
 
-def _coloured(line: str) -> str:
-    colour = _COLOURS.get(line[:2])
-    return str(stringc(line, colour)) if colour else line
+def _with_color(line: str) -> str:
+    setting = _COLOR_SETTINGS.get(line[:2])
+    return colored(line, setting) if setting else line
