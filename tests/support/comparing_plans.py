@@ -5,7 +5,8 @@ import re
 from collections import Counter, defaultdict
 
 UNKNOWN = "<unknown>"
-_PLACEHOLDER = re.compile(r"\([a-z ]+ of new [^()]+\)")
+# A placeholder's own text, and the words that cluster/id_names.py has for an address that is not known yet.
+_PLACEHOLDER = re.compile(r"\([a-z ]+ of new [^()]+\)|the new address of [\w.-]+|a new address|the cluster's network")
 
 
 def gist(plan):

@@ -63,7 +63,7 @@ def test_every_module_has_the_action():
     )
     assert modules == actions
     for name in modules - NOT_ON_A_CLOUD:
-        assert re.search(r"\((Progress|Direct)Action\)", (ROOT / "plugins/action" / name).read_text()), name
+        assert re.search(r"\((Progress|InProcess)Action\)", (ROOT / "plugins/action" / name).read_text()), name
 
 
 def test_progress_is_live_names_its_cluster_and_respects_no_log(digitalocean):

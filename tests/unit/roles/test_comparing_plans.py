@@ -13,6 +13,7 @@ def update(reason):
 
 def test_a_value_that_was_not_known_may_be_anything():
     assert_as_planned(update("backends +10.0.0.1, +10.0.0.2"), update(f"backends +{NEW}, +10.0.0.1"))
+    assert_as_planned(update("allow 192.0.2.1/32, add a"), update("allow the new address of shop-cp-1, add a"))
 
 
 @pytest.mark.parametrize(
