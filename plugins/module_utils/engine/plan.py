@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from types import MappingProxyType
 from typing import Generic, TypeVar
 
 from ..model.errors import CloudError, Failures, PrerequisiteMissing
@@ -55,6 +56,28 @@ class Kept:
     reason: str
 
 
+class _DeletionIndex:
+    """The deletions among a plan's changes, by the id of the resource.
+
+    Planners append to `Plan.changes`, but they also remove from it and replace it. So the index compares the list with
+    the one that it last saw, which is far cheaper than to examine each change again.
+    """
+
+    def __init__(self) -> None:
+        self._indexed: list[AnyChange] = []
+        self._by_id: dict[str, AnyChange] = {}
+
+    def of(self, changes: list[AnyChange]) -> Mapping[str, AnyChange]:
+        if changes != self._indexed:
+            if changes[: len(self._indexed)] != self._indexed:
+                self._indexed, self._by_id = [], {}
+            appended = changes[len(self._indexed) :]
+            deletions = {change.resource.id: change for change in appended if change.action is Action.DELETE}
+            self._by_id = self._by_id | deletions  # a new dict, because callers may still hold the earlier one
+            self._indexed += appended
+        return MappingProxyType(self._by_id)
+
+
 @dataclass
 class Plan:
     changes: list[AnyChange] = field(default_factory=list)
@@ -67,11 +90,15 @@ class Plan:
     # Resources on their way to another state: a task that waits lets them settle and plans again.
     busy: list[Resource] = field(default_factory=list)
     _created: Counter[str] = field(default_factory=Counter, repr=False)
+    _deletions: _DeletionIndex = field(default_factory=_DeletionIndex, init=False, repr=False, compare=False)
 
     @property
-    def deletions(self) -> dict[str, AnyChange]:
-        """By the id of what they delete."""
-        return {change.resource.id: change for change in self.changes if change.action is Action.DELETE}
+    def deletions(self) -> Mapping[str, AnyChange]:
+        """The deletions planned so far, by the id of the resource.
+
+        The result is a read-only snapshot: it does not show deletions that are planned later. It is cheap to ask again.
+        """
+        return self._deletions.of(self.changes)
 
     def create(self, wanted: R, reason: str, needs: Needs = (), unknown: Iterable[str] = ()) -> Change[R]:
         """The id and the `unknown` fields become placeholders, which later changes may use."""

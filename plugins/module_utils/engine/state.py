@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeVar, cast
 
 from ..model.capabilities import Capabilities
@@ -28,12 +29,24 @@ class NotLoaded(Exception):
 
 
 @dataclass(frozen=True)
+class _Answer:
+    resources: tuple[Resource, ...]
+
+    @cached_property
+    def by_id(self) -> dict[str, Resource]:
+        """The first resource with each id."""
+        return {resource.id: resource for resource in reversed(self.resources)}
+
+
+@dataclass(frozen=True)
 class CloudState:
     capabilities: Capabilities
     seen: Mapping[AnyQuery, Sequence[Resource]] = field(default_factory=dict)
     changes: tuple[AnyChange, ...] = ()
     # The kinds that the cloud can list for one cluster more cheaply than for the whole project.
     kinds_filtered_by_cluster: frozenset[type[Resource]] = frozenset()
+    # Each query is answered once. A copy of the state, as `after` makes it, starts with no answers.
+    _answers: dict[AnyQuery, _Answer] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def after(self, changes: Iterable[AnyChange]) -> CloudState:
         """The account as it will be once these changes are made."""
@@ -86,9 +99,9 @@ class CloudState:
         return found[0] if found else None
 
     def by_id(self, kind: type[R], resource_id: str) -> R | None:
-        return (
-            next((resource for resource in self.all(kind) if resource.id == resource_id), None) if resource_id else None
-        )
+        if not resource_id:
+            return None
+        return cast("R | None", self._answer(self.query(kind)).by_id.get(resource_id))
 
     def with_details(self, resources: Sequence[R]) -> list[R]:
         """The same resources with the details that a list leaves out. Those that have just gone are dropped."""
@@ -111,17 +124,26 @@ class CloudState:
 
     def read(self, query: Query[R]) -> list[R]:
         """Return the answer to a query, as the assumed changes leave it."""
-        kind = query.kind
-        self.prefetch_queries([query])
-        current = {
-            (resource.id, resource.zone): resource for resource in self.seen[query] if isinstance(resource, kind)
-        }
+        return cast("list[R]", list(self._answer(query).resources))
+
+    def _answer(self, query: AnyQuery) -> _Answer:
+        if query not in self._answers:
+            self.prefetch_queries([query])
+            self._answers[query] = _Answer(self._with_changes(query))
+        return self._answers[query]
+
+    def _with_changes(self, query: AnyQuery) -> tuple[Resource, ...]:
+        # The key includes the zone, because a zonal size or image has the same id in every zone.
+        current: dict[tuple[str, str], Resource] = {}
+        for resource in self.seen[query]:
+            if isinstance(resource, query.kind):
+                current[resource.id, resource.zone] = resource
         for change in self.changes:
-            if isinstance(change.before, kind) and not change.after:
-                current.pop((change.before.id, change.before.zone), None)
-            if isinstance(change.after, kind):
+            if isinstance(change.after, query.kind):
                 current[change.after.id, change.after.zone] = change.after
-        return list(current.values())
+            elif isinstance(change.before, query.kind) and change.after is None:
+                current.pop((change.before.id, change.before.zone), None)
+        return tuple(current.values())
 
 
 def duplicate(found: Sequence[Resource]) -> CloudError:
