@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ..model.capabilities import Capabilities
@@ -28,6 +28,8 @@ class Adapter(Generic[R]):
     deletes_slowly: ClassVar[bool] = False  # whether a deleted one stays in the list for a while
     batch_size: ClassVar[int] = 1
     stuck_remedy: ClassVar[str] = ""
+    # The fields that a write returns but that a poll leaves out, or shows only later. See `with_written_fields`.
+    missing_from_poll: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -98,6 +100,14 @@ class Adapter(Generic[R]):
 
     def wait_deleted(self, resource: R) -> None:
         self.watch(resource, lambda now: state_of(now) if now else None)
+
+    def with_written_fields(self, polled: R, written: R) -> R:
+        """Return the polled resource, with the write's value for each empty field of `missing_from_poll`.
+
+        In every other field, an empty value or False is the real state of the resource.
+        """
+        missing = [name for name in self.missing_from_poll if not getattr(polled, name)]
+        return replace(polled, **{name: getattr(written, name) for name in missing})
 
     def _cannot(self, verb: str) -> CloudError:
         return CloudError(self.kind.kind, f"it cannot be {verb} on this cloud")

@@ -127,10 +127,8 @@ class _Run:
         if change.after is None:
             adapter.wait_deleted(change.before)
             return [None]
-        settled = adapter.wait_ready(raise_if_failed(change.after))
-        # A list may say less than the write did.
-        kept = {name: value for name, value in vars(change.after).items() if not getattr(settled, name)}
-        return [replace(settled, **kept)]
+        ready = adapter.wait_ready(raise_if_failed(change.after))
+        return [adapter.with_written_fields(ready, change.after)]
 
     def _collect(self, future: Future[Sequence[Resource | None]]) -> None:
         changes, is_write = self.running.pop(future)

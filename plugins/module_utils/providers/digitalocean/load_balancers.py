@@ -24,6 +24,7 @@ _READ_ONLY = ("id", "ip", "ipv6", "status", "created_at")
 class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
     kind = LoadBalancer
     deletes_slowly = True
+    missing_from_poll = ("mark",)
 
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(runtime, client, tags)

@@ -27,6 +27,7 @@ class Droplets(DigitalOceanAdapter[Server]):
     kind = Server
     filters_by_cluster = True
     deletes_slowly = True
+    missing_from_poll = ("launch",)
     batch_size = 10
     stuck_remedy = "Look at its history in the control panel, then run again"
 

@@ -21,6 +21,7 @@ _STATUSES = {"ACTIVE": Status.ACTIVE, "ERROR": Status.ERROR, "PENDING_DELETE": S
 class LoadBalancers(OpenStackAdapter[LoadBalancer]):
     kind = LoadBalancer
     deletes_slowly = True
+    missing_from_poll = ("listeners",)
     stuck_remedy = (
         "Run again later. If it stays PENDING, only the cloud's operator can reset it to ERROR, which frees it"
     )

@@ -38,6 +38,8 @@ class Servers(OpenStackAdapter[Server]):
 
     kind = Server
     filters_by_cluster = deletes_slowly = True
+    # Nova shows no image for a server that boots from a volume, may hide the zone, and shows addresses late.
+    missing_from_poll = ("launch", "size", "image", "zone", "private_ip")
 
     def __init__(self, runtime: Runtime, client: OpenStackClient, volumes: Volumes) -> None:
         super().__init__(runtime, client)

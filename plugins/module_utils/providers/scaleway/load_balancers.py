@@ -31,6 +31,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
     endpoint = BALANCERS
     filters_by_cluster = True
     deletes_slowly = True
+    missing_from_poll = ("listeners", "subnet_id", "private_address")  # IPAM's list can show an address late
     stuck_remedy = "Run again later; if it stays so, ask Scaleway's support"
 
     def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:

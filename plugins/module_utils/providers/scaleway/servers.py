@@ -37,6 +37,7 @@ class Servers(EndpointAdapter[Server]):
     endpoint = SERVERS
     filters_by_cluster = True
     deletes_slowly = True
+    missing_from_poll = ("launch", "private_ip", "private_ips")  # IPAM's list can show an address late
 
     def __init__(self, runtime: Runtime, client: ScalewayClient, volumes: Volumes, images: Images) -> None:
         super().__init__(runtime, client)
