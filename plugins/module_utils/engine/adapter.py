@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ..model.capabilities import Capabilities
-from ..model.errors import CloudError
+from ..model.errors import About, CloudError
 from ..model.place import Locator
 from ..model.resources import Resource, Status
 from .queries import AnyQuery
@@ -76,7 +76,7 @@ class Adapter(Generic[R]):
             (self.kind.kind, cluster),
             lambda: {found.id: found for found in (self.list_cluster(cluster) if cluster else self.list_all())},
             lambda listed: waiting_for(listed.get(resource.id)),
-            f"{resource.label} ({resource.id})",
+            About(resource, with_id=True),
             self.stuck_remedy,
             max_wait,
         )
@@ -123,13 +123,13 @@ def while_busy(now: Resource | None) -> str | None:
 
 
 def vanished(resource: Resource) -> CloudError:
-    return CloudError(f"{resource.label} ({resource.id})", "it was deleted meanwhile", "Run again")
+    return CloudError(About(resource, with_id=True), "it was deleted meanwhile", "Run again")
 
 
 def raise_if_failed(resource: R) -> R:
     if resource.status is Status.ERROR:
         remedy = "Remove the cause and run again, which replaces it"
-        raise CloudError(f"{resource.label} ({resource.id})", f"it ended in {state_of(resource)}", remedy)
+        raise CloudError(About(resource, with_id=True), f"it ended in {state_of(resource)}", remedy)
     return resource
 
 

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 
-from ..model.errors import TimedOut
+from ..model.errors import About, TimedOut
 
 # Scales every pause between polls and between retries: below 1 for a local cloud, above 1 for a strained one.
 PACE_VARIABLE = "SLIPWAY_PACE"
@@ -39,7 +39,7 @@ class Deadline:
         self._cancelled.wait(max(0.0, min(seconds, self.remaining)))
         self.raise_if_cancelled()
 
-    def passed(self, subject: str, situation: str, remedy: str = "") -> TimedOut:
+    def passed(self, subject: str | About, situation: str, remedy: str = "") -> TimedOut:
         cause = f"{situation} when the task's timeout of {self.seconds:g} s ran out"
         return TimedOut(subject, cause, remedy or "Run again to continue, or raise timeout")
 

@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ..model.errors import CloudError
+from ..model.errors import About, CloudError
 from ..model.resources import Resource, Status
 from . import placeholders
 from .adapter import Cloud, raise_if_failed
@@ -172,9 +172,16 @@ def _topic(change: AnyChange) -> tuple[str, str]:
 
 
 def _attributed(error: CloudError, changes: Sequence[AnyChange]) -> CloudError:
+    """Return the error of a failed write, with the name of the resource in front unless it has that already."""
     first = changes[0].resource
-    subject = first.label + (f" ({first.id})" if placeholders.known(first.id) else "")
-    if error.subject.startswith(first.label):
+    if error.resource is not None and _is_same(error.resource, first):
         return error
-    subject += f" and {len(changes) - 1} more" if len(changes) > 1 else ""
+    subject = str(About(first, with_id=placeholders.known(first.id) is not None))
+    if len(changes) > 1:
+        subject += f" and {len(changes) - 1} more"
     return CloudError(subject, f"could not {changes[0].action} it: {error.subject}: {error.cause}", error.remedy)
+
+
+def _is_same(found: Resource, planned: Resource) -> bool:
+    """A resource that is being created has no id in the plan, so its name counts too."""
+    return found.kind == planned.kind and (found.id == planned.id or found.name == planned.name)

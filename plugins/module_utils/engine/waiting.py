@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ..model.errors import TimedOut
+from ..model.errors import About, TimedOut
 from .deadline import Deadline
 from .list_cache import ListCache
 from .progress import Progress
@@ -39,7 +39,7 @@ class Watcher:
         key: Hashable,
         read: Callable[[], T],
         waiting_for: Callable[[T], str | None],
-        subject: str,
+        subject: str | About,
         remedy: str = "",
         max_wait: float | None = None,
     ) -> T:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ..engine.adapter import Adapter
 from ..engine.runtime import Runtime
-from ..model.errors import CloudError
+from ..model.errors import About, CloudError
 from ..model.resources import Resource
 from . import parse
 from .client import KubernetesClient
@@ -69,12 +69,12 @@ class Nodes(KubernetesAdapter[Node]):
         )
         max_wait = seconds / self.runtime.deadline.pace
         if waiting_for(
-            self.runtime.watcher.until(("node", node.name), read, waiting_for, node.label, remedy, max_wait)
+            self.runtime.watcher.until(("node", node.name), read, waiting_for, About(node), remedy, max_wait)
         ):
             cause = (
                 f"it is still there {seconds:g} s after it was deleted, so its etcd member may not have been removed"
             )
-            raise CloudError(node.label, cause, remedy)
+            raise CloudError(About(node), cause, remedy)
 
 
 class Pods(KubernetesAdapter[Pod]):

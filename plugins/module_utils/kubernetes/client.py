@@ -141,7 +141,16 @@ class KubernetesClient(Client):
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         message = text_at(reply.body, "message") or "no reason given"
-        return error_from_reply(request, reply, f"the {SUBJECT} said: {message}", _REMEDIES.get(reply.status, ""))
+        remedy = _REMEDIES.get(reply.status, "")
+        return error_from_reply(request, reply, f"the {SUBJECT} said: {message}", remedy, code=_reason(reply.body))
+
+
+def _reason(status: Any) -> str:
+    """Return the most specific reason in a Status object: that of its first cause, or else its own."""
+    for cause in objects_at(status, "details", "causes"):
+        if reason := text_at(cause, "reason"):
+            return reason
+    return text_at(status, "reason")
 
 
 def _api_client(cluster: Json, user: Json, folder: str) -> Any:

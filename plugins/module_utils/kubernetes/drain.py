@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..engine.http import ApiError, Request
 from ..engine.runtime import Runtime, in_parallel
-from ..model.errors import CloudError
+from ..model.errors import About, CloudError
 from . import losses, parse
 from .client import KubernetesClient
 from .model import Node, Pod
@@ -45,8 +45,8 @@ def drain(client: KubernetesClient, runtime: Runtime, node: Node, seconds: float
     if not evict(first):
         return
     max_wait = seconds / runtime.deadline.pace  # the user's seconds, whatever the pace
-    if staying := runtime.watcher.until(("drain", node.name), attempt, _summary, node.label, _REMEDY, max_wait):
-        raise CloudError(node.label, f"after {seconds:g} s it is still {_summary(staying)}", _REMEDY)
+    if staying := runtime.watcher.until(("drain", node.name), attempt, _summary, About(node), _REMEDY, max_wait):
+        raise CloudError(About(node), f"after {seconds:g} s it is still {_summary(staying)}", _REMEDY)
 
 
 def _summary(staying: list[str]) -> str | None:
@@ -75,13 +75,14 @@ def _evict(client: KubernetesClient, node: Node, pod: Pod) -> str:
         answer = client.call(request, tolerate=_NOT_EVICTED).body
     except ApiError as error:
         # Such a namespace takes no evictions, and its pods go by themselves.
-        if error.status == 403 and "because it is being terminated" in error.cause:
+        if error.status == 403 and error.code == "NamespaceTerminating":
             return f"pod {pod.full_name} (its namespace is being deleted)"
         raise
     message = parse.text_at(answer, "message")
-    if "more than one PodDisruptionBudget" in message:  # waiting does not help
+    # Waiting does not help here. The API server gives this refusal no reason or cause, so only its text identifies it.
+    if "more than one PodDisruptionBudget" in message:
         cause = f"pod {pod.full_name} cannot be evicted, because more than one PodDisruptionBudget selects it"
         remedy = "The Node stays cordoned and is not deleted. Let only one budget select the pod, and run again"
-        raise CloudError(node.label, cause, remedy)
+        raise CloudError(About(node), cause, remedy)
     causes = [cause["message"] for cause in parse.objects_at(answer, "details", "causes") if cause.get("message")]
     return f"pod {pod.full_name} ({'; '.join(causes) or message or 'terminating'})"

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from ..engine.queries import Query
 from ..engine.runtime import Runtime
-from ..model.errors import CloudError
+from ..model.errors import About, CloudError
 from ..model.resources import Resource, hidden_field
 from . import parse
 from .adapters import KubernetesAdapter
@@ -75,10 +75,10 @@ class _Members(KubernetesAdapter[R]):
         remedy, max_wait = f"Its server still runs. {advice}, and run again", self._seconds / self.runtime.deadline.pace
         if problem() and (
             last := self.runtime.watcher.until(
-                ("etcd", member.id), problem, lambda text: text, member.label, remedy, max_wait
+                ("etcd", member.id), problem, lambda text: text, About(member), remedy, max_wait
             )
         ):
-            raise CloudError(member.label, f"after {self._seconds:g} s it is still {last}", remedy)
+            raise CloudError(About(member), f"after {self._seconds:g} s it is still {last}", remedy)
 
 
 class EtcdMembers(_Members[EtcdMember]):

@@ -3,12 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
+
+from .resources import Resource
+
+
+@dataclass(frozen=True)
+class About:
+    """A resource as the subject of an error.
+
+    When a write fails, the executor puts the resource's name in front of the error, unless the error is `About` it.
+    """
+
+    resource: Resource
+    with_id: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.resource.label} ({self.resource.id})" if self.with_id else self.resource.label
 
 
 class CloudError(Exception):
-    def __init__(self, subject: str, cause: str, remedy: str = "") -> None:
-        self.subject, self.cause, self.remedy = subject, cause.rstrip(". "), remedy
+    def __init__(self, subject: str | About, cause: str, remedy: str = "") -> None:
+        self.subject, self.cause, self.remedy = str(subject), cause.rstrip(". "), remedy
+        self.resource = subject.resource if isinstance(subject, About) else None
         super().__init__(f"{subject}: {self.cause}." + (f" {remedy}." if remedy else ""))
 
 

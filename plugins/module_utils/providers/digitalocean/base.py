@@ -9,7 +9,7 @@ from ...engine.adapter import Adapter
 from ...engine.http import Json
 from ...engine.runtime import Runtime
 from ...model import marks
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.marks import Mark
 from ...model.resources import Resource
 from .client import DigitalOceanClient
@@ -48,11 +48,11 @@ class DigitalOceanAdapter(Adapter[R]):
             ("action", action_id),
             lambda: self.client.one(f"actions/{action_id}", "action"),
             waiting_for,
-            resource.label,
+            About(resource),
         )
         if action and action.get("status") == "errored":
             raise CloudError(
-                resource.label, f"its {action.get('type') or 'last'} action ({action_id}) errored", "Run again"
+                About(resource), f"its {action.get('type') or 'last'} action ({action_id}) errored", "Run again"
             )
 
     def free_name(self, name: str, mark: Mark, taken: Collection[str | None]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...engine.http import Json
 from ...engine.runtime import Runtime
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER, incomplete
 from .base import DigitalOceanAdapter, region_of, require_mark
@@ -48,7 +48,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
             found = [ip for ip in new if ip.target_id == droplet and (droplet or not ip.is_busy)]
             if len(found) > 1:
                 cause = f"the reply was lost, and any of {', '.join(ip.id for ip in found)} may be the new one"
-                raise CloudError(wanted.label, cause, "Give the one that nobody else has reserved as address")
+                raise CloudError(About(wanted), cause, "Give the one that nobody else has reserved as address")
             return {"reserved_ip": found[0].raw} if found else None
 
         if droplet:

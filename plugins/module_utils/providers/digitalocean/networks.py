@@ -6,7 +6,7 @@ import ipaddress
 
 from ...engine.http import ApiError, Json
 from ...model import marks
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import Network, NetworkAttachment
 from .base import DigitalOceanAdapter, addresses
 
@@ -65,7 +65,7 @@ class Networks(DigitalOceanAdapter[Network]):
         others = [f"{item.get('name') or 'unnamed'} ({item['urn']})" for item in unknown]
         if others:
             cause = f"it ({to_delete.id}) cannot be deleted while it is used by {', '.join(others)}"
-            raise CloudError(to_delete.label, cause, "Remove that, then run again")
+            raise CloudError(About(to_delete), cause, "Remove that, then run again")
         self.client.delete(f"vpcs/{to_delete.id}")
 
 

@@ -11,7 +11,7 @@ from ...engine.adapter import state_of
 from ...engine.http import ApiError, Json
 from ...engine.runtime import Runtime
 from ...model import marks
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import Server, Status
 from .base import DigitalOceanAdapter, addresses, require_mark
 from .client import PAGE_SIZE, DigitalOceanClient
@@ -146,7 +146,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
             if (spelt := self.tags.create(tag)) != tag:
                 raise CloudError(
-                    before.label, f"the account spells the tag {tag!r} as {spelt!r}", "Use the same spelling"
+                    About(before), f"the account spells the tag {tag!r} as {spelt!r}", "Use the same spelling"
                 )
             self.client.write("POST", f"tags/{tag}/resources", body)
         for tag in dropped:

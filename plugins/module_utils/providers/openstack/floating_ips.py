@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...engine.http import ApiError, Json
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP
 from ..replies import require
 from .base import NeutronAdapter, given
@@ -53,7 +53,7 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
             ]
 
         listed = self.runtime.watcher.until(
-            self.path, self.list_all, lambda now: None if on_port(now) else "not listed", wanted.label, max_wait=60
+            self.path, self.list_all, lambda now: None if on_port(now) else "not listed", About(wanted), max_wait=60
         )
         if not on_port(listed):
             raise error

@@ -10,7 +10,7 @@ from ...engine.adapter import state_of
 from ...engine.http import Json
 from ...engine.runtime import Runtime
 from ...model import marks
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.marks import Mark
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
@@ -53,7 +53,7 @@ class Servers(OpenStackAdapter[Server]):
 
     def create(self, wanted: Server) -> Server:
         if wanted.launch is None or wanted.mark is None:
-            raise CloudError(wanted.label, "it has no size and image to be created from")
+            raise CloudError(About(wanted), "it has no size and image to be created from")
         launch, cluster = wanted.launch, wanted.mark.cluster
         body = given(
             name=wanted.name,
@@ -117,7 +117,7 @@ class Servers(OpenStackAdapter[Server]):
             _SHUTDOWN_SECONDS if stopping else None,
         )
         if not stopping and (now is None or now.status is not Status.ACTIVE):
-            raise CloudError(server.label, f"it did not start ({state_of(now) if now else 'it is gone'})", "Run again")
+            raise CloudError(About(server), f"it did not start ({state_of(now) if now else 'it is gone'})", "Run again")
 
     def _list(self, **params: str) -> list[Server]:
         items = self.client.items(_LIST, "servers", **params)

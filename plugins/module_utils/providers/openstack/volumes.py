@@ -11,7 +11,7 @@ from ...engine.adapter import raise_if_failed, state_of
 from ...engine.http import Json, Request
 from ...engine.runtime import Runtime
 from ...model import marks
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import Status, Volume
 from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, given, metadata_of
@@ -73,14 +73,14 @@ class Volumes(OpenStackAdapter[Volume]):
         own = [item for item in snapshots if item.get("volume_id") == to_delete.id and item.get("status") != "deleting"]
         if kept := [f"{item.get('name') or 'unnamed'} ({item['id']})" for item in own]:
             cause = f"it has snapshots, which are never deleted for you: {', '.join(kept)}"
-            raise CloudError(f"{to_delete.label} ({to_delete.id})", cause, "Delete them, or keep the volume")
+            raise CloudError(About(to_delete, with_id=True), cause, "Delete them, or keep the volume")
         self.client.delete(path)
 
     def wait_deleted(self, volume: Volume) -> None:
         stuck = "error_deleting"
         if self.watch(volume, lambda now: state_of(now) if now and now.state != stuck else None):
             raise CloudError(
-                f"{volume.label} ({volume.id})", f"it ended in {stuck}", "Ask the cloud's operator to reset it"
+                About(volume, with_id=True), f"it ended in {stuck}", "Ask the cloud's operator to reset it"
             )
 
     def _ask_nova_about_boot_volumes(self, volumes: list[Volume]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ...engine.adapter import raise_if_failed
 from ...engine.http import ApiError, Json
 from ...engine.runtime import Runtime
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import LoadBalancer, Status
 from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common, read_mark, retagged, tags_differ
 from .client import ScalewayClient
@@ -127,7 +127,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         self.client.create(path, body, lambda: self._attachment(balancer, network_id))
 
     def _private_address(self, balancer: LoadBalancer, network_id: str) -> str:
-        subject = f"{balancer.label} ({balancer.id})"
+        subject = About(balancer, with_id=True)
 
         def read() -> tuple[str, ...]:
             attachment = self._attachment(balancer, network_id) or {}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ...engine.adapter import state_of, vanished, while_busy
 from ...engine.http import ApiError, Json
 from ...engine.runtime import Runtime
-from ...model.errors import CloudError
+from ...model.errors import About, CloudError
 from ...model.resources import Launch, Server, Status
 from .. import replies
 from .base import GB, PRIVATE_IPS, SERVERS, EndpointAdapter, common, mark_tags, read_mark, retagged, tags_differ
@@ -123,7 +123,7 @@ class Servers(EndpointAdapter[Server]):
                 raise vanished(server)
             if not now.is_busy and now.status is not Status.ACTIVE:
                 remedy = "Run again to start it; if that fails too, choose another size or zone"
-                raise CloudError(f"{server.label} ({server.id})", f"it did not start, and is {now.state}", remedy)
+                raise CloudError(About(server, with_id=True), f"it did not start, and is {now.state}", remedy)
 
     def _body(self, wanted: Server, launch: Launch) -> Json:
         root = {"volume_type": BLOCK, **({"size": launch.root_volume_gb * GB} if launch.root_volume_gb else {})}
@@ -160,7 +160,7 @@ class Servers(EndpointAdapter[Server]):
             ("private addresses", network_id),
             lambda: self.items(PRIVATE_IPS, private_network_id=network_id),
             lambda leases: None if any(":" not in address for address in own(leases)) else "without a private address",
-            f"{server.label} ({server.id})",
+            About(server, with_id=True),
         )
         return own(leases)
 
