@@ -42,6 +42,14 @@ class Adapter(Generic[R]):
         """At least those with the cluster's mark."""
         return self.list_all()
 
+    def poll(self, cluster: str) -> Sequence[R]:
+        """Return the list that a wait reads repeatedly: that of the cluster, or all if `cluster` is empty.
+
+        An adapter overrides this to leave out details that cost further requests, and names them in
+        `missing_from_poll`.
+        """
+        return self.list_cluster(cluster) if cluster else self.list_all()
+
     def find_by_id(self, resource_id: str) -> Sequence[R]:
         """Return the resource with this id and all its details, or nothing if it is gone."""
         return [resource for resource in self.list_all() if resource.id == resource_id]
@@ -74,7 +82,7 @@ class Adapter(Generic[R]):
         cluster = resource.mark.cluster if self.filters_by_cluster and resource.mark else ""
         listed = self.runtime.watcher.until(
             (self.kind.kind, cluster),
-            lambda: {found.id: found for found in (self.list_cluster(cluster) if cluster else self.list_all())},
+            lambda: {found.id: found for found in self.poll(cluster)},
             lambda listed: waiting_for(listed.get(resource.id)),
             About(resource, with_id=True),
             self.stuck_remedy,

@@ -282,6 +282,9 @@ class LoadBalancer(Resource):
     driver: str = ""
     listeners: tuple[Listener, ...] = ()
     drifted: bool = False  # true when it has loose parts, which an update reuses or removes
+    # The API paths of failed or unused listeners and pools, which an update deletes. Only with details.
+    unused_parts: tuple[str, ...] = hidden_field(())
+    subnet_ids: tuple[str, ...] = hidden_field(())  # all that it is on, where it can be on more than one
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -111,7 +111,7 @@ class DigitalOceanClient(Client):
 
     def shared(self, path: str, key: str = "", **params: Any) -> list[Json]:
         """A whole list, as this look at the cloud first found it."""
-        return self.list_cache.shared((path, *sorted(params.items())), lambda: self.items(path, key, **params))
+        return self.list_cache.get(path, lambda: self.items(path, key, **params), params)
 
     def one(self, path: str, key: str) -> Json | None:
         found = self.fetch(path)

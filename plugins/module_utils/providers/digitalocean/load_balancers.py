@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.http import Json
@@ -29,29 +29,17 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(runtime, client, tags)
         self._owner_tags = OwnerTags(tags, self.region, [Part.BALANCER])
-        self._waiters: list[str] = []
 
     def list_all(self) -> list[LoadBalancer]:
-        items = self.here(self.client.shared(_PATH))
-        if items and not self._waiters:  # a wait is about states, and does not pay for the marks at each poll
-            self._owner_tags.read()
-        return [self._balancer(item) for item in items]
+        return self._with_marks(self.here(self.client.shared(_PATH)))
+
+    def poll(self, cluster: str) -> list[LoadBalancer]:
+        """Return the list without marks. They would cost a list of all tags at each poll."""
+        return [_model(item) for item in self.here(self.client.shared(_PATH))]
 
     def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
-        """A list has all the details, and the one that gave this id is usually still at hand."""
-        return [self._balancer(item) for item in self.client.shared(_PATH) if item["id"] == resource_id]
-
-    def watch(
-        self,
-        balancer: LoadBalancer,
-        waiting_for: Callable[[LoadBalancer | None], str | None],
-        max_wait: float | None = None,
-    ) -> LoadBalancer | None:
-        self._waiters.append(balancer.id)
-        try:
-            return super().watch(balancer, waiting_for, max_wait)
-        finally:
-            self._waiters.remove(balancer.id)
+        """Answer from the snapshot's list, which has all the details."""
+        return self._with_marks([item for item in self.client.shared(_PATH) if item["id"] == resource_id])
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         mark, present = require_mark(wanted), self.client.shared(_PATH)
@@ -124,26 +112,36 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
             body["droplet_ids"] = sorted(map(int, first.backends))
         return body
 
+    def _with_marks(self, items: list[Json]) -> list[LoadBalancer]:
+        if items:
+            self._owner_tags.read()
+        return [self._balancer(item) for item in items]
+
     def _balancer(self, item: Json) -> LoadBalancer:
         mark = self._owner_tags.mark(item["id"], **_match_keys(item))
-        public, state = item.get("network") != "INTERNAL", item.get("status") or ""
-        address, ipv6 = ("", "") if state == "new" else (item.get("ip") or "", item.get("ipv6") or "")
-        return LoadBalancer(
-            id=item["id"],
-            name=item.get("name") or "",
-            mark=mark,
-            status=_STATUSES.get(state, Status.BUSY) if state else Status.ACTIVE if address else Status.PAUSED,
-            state=state,
-            subnet_id=item.get("vpc_uuid") or "",
-            public=public,
-            address=address if public else "",
-            private_address="" if public else address,
-            more_addresses=(ipv6,) if ipv6 else (),
-            size=_size(item),
-            listeners=_listeners(item),
-            drifted=mark is not None and not self._owner_tags.points_at(item["id"], **_match_keys(item)),
-            raw=item,
-        )
+        drifted = mark is not None and not self._owner_tags.points_at(item["id"], **_match_keys(item))
+        return replace(_model(item), mark=mark, drifted=drifted)
+
+
+def _model(item: Json) -> LoadBalancer:
+    public = item.get("network") != "INTERNAL"
+    state = item.get("status") or ""
+    address, ipv6 = ("", "") if state == "new" else (item.get("ip") or "", item.get("ipv6") or "")
+    status_without_state = Status.ACTIVE if address else Status.PAUSED
+    return LoadBalancer(
+        id=item["id"],
+        name=item.get("name") or "",
+        status=_STATUSES.get(state, Status.BUSY) if state else status_without_state,
+        state=state,
+        subnet_id=item.get("vpc_uuid") or "",
+        public=public,
+        address=address if public else "",
+        private_address="" if public else address,
+        more_addresses=(ipv6,) if ipv6 else (),
+        size=_size(item),
+        listeners=_listeners(item),
+        raw=item,
+    )
 
 
 def _given(item: Json) -> Json:

@@ -37,13 +37,19 @@ class Droplets(DigitalOceanAdapter[Server]):
         self._next_failure_check = 0.0
         self._deleted: set[str] = set()
         self._has_gpus: dict[str, bool] = {}  # by cluster
-        self._tags_in_use: dict[str, set[str]] = {}  # by cluster, at its latest list
+        self._tags_in_use: dict[str, set[str]] = {}  # by cluster, at its latest poll
 
     def list_all(self) -> list[Server]:
         return self._servers(self.droplets())
 
     def list_cluster(self, cluster: str) -> list[Server]:
-        droplets = self._members(cluster)
+        return self._servers(self._members(cluster))
+
+    def poll(self, cluster: str) -> list[Server]:
+        """Save the request for droplets with a GPU if the cluster is known to have none."""
+        if not cluster:
+            return self.list_all()
+        droplets = self._members(cluster, with_gpus=self._has_gpus.get(cluster, True))
         self._tags_in_use[cluster] = {tag for droplet in droplets for tag in droplet.get("tags") or ()}
         return self._servers(droplets)
 
@@ -98,13 +104,13 @@ class Droplets(DigitalOceanAdapter[Server]):
             carried = {*self._tokens(server), *((server.raw or {}).get("tags") or ())}
             self.tags.delete_unused(server.mark.cluster, carried - self._tags_in_use.get(server.mark.cluster, set()))
 
-    def _members(self, cluster: str) -> list[Json]:
-        """A list by tag may hide droplets with a GPU, as a plain one does. Those are polled only if there are any."""
+    def _members(self, cluster: str, with_gpus: bool = True) -> list[Json]:
+        """Return the cluster's droplets. A list by tag may hide those with a GPU, so they need a second request."""
         tag = cluster_tag(cluster, self.region)
         found = [item for item in self.client.items("droplets", tag_name=tag) if tag in (item.get("tags") or ())]
-        if self._has_gpus.get(cluster, True):
+        if with_gpus:
             gpus = [item for item in self.client.shared("droplets", type="gpus") if tag in (item.get("tags") or ())]
-            self._has_gpus.setdefault(cluster, bool(gpus))
+            self._has_gpus[cluster] = self._has_gpus.get(cluster, False) or bool(gpus)
             found += gpus
         return self.here(list({item["id"]: item for item in found}.values()))
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from ...engine.adapter import state_of
 from ...engine.http import Json
-from ...engine.runtime import Runtime, in_parallel
+from ...engine.runtime import in_parallel
 from ...model import marks
 from ...model.resources import Listener, LoadBalancer, Status
 from . import listeners
 from .base import OpenStackAdapter, given
-from .client import OpenStackClient
 from .listeners import LBAAS, Parts, has_failed, ids_of
 
 _PATH = f"{LBAAS}/loadbalancers"
@@ -26,18 +25,18 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         "Run again later. If it stays PENDING, only the cloud's operator can reset it to ERROR, which frees it"
     )
 
-    def __init__(self, runtime: Runtime, client: OpenStackClient) -> None:
-        super().__init__(runtime, client)
-        self._last_listed: dict[str, LoadBalancer] = {}
-
     def list_all(self) -> list[LoadBalancer]:
-        items = self.client.own_items(_PATH, "loadbalancers")
-        self._last_listed = {item["id"]: _model(item) for item in items if item["provisioning_status"] != "DELETED"}
-        return list(self._last_listed.values())
+        return _models(self.runtime.list_cache.get(_PATH, self._read_list))
 
     def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
-        balancer = self._last_listed.get(resource_id)
-        return [self._with_details(listed) for listed in ([balancer] if balancer else super().find_by_id(resource_id))]
+        """Add the listeners to what the snapshot's list says.
+
+        If the id is not in the snapshot, the list is read again, because teardown asks this way whether a load balancer
+        has appeared since.
+        """
+        cached = [item for item in self.runtime.list_cache.loaded_items(_PATH) if item["id"] == resource_id]
+        listed = _models(cached or self._read_list())
+        return [self._with_details(balancer) for balancer in listed if balancer.id == resource_id]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """With all its children, in one call."""
@@ -75,7 +74,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
             take_turn()
             self.client.write("PUT", f"{_PATH}/{after.id}", {"loadbalancer": {"tags": _tags(after)}})
         writer = listeners.Writer(self.client, after, take_turn)
-        writer.converge(before.listeners, before.raw.get("loose", ()))
+        writer.converge(before.listeners, before.unused_parts)
         return replace(after, status=Status.BUSY)
 
     def delete(self, to_delete: LoadBalancer) -> None:
@@ -84,6 +83,9 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
             now = self.watch(to_delete, lambda now: state_of(now) if now and now.status is Status.BUSY else None)
         if now and now.status is not Status.DELETING:
             self.client.delete(f"{_PATH}/{to_delete.id}", cascade="true")
+
+    def _read_list(self) -> list[Json]:
+        return self.client.own_items(_PATH, "loadbalancers")
 
     def _children(self, balancer: LoadBalancer, key: str) -> list[Json]:
         """Octavia can be set to ignore filters, so a child must name this balancer, or this balancer must list it."""
@@ -103,7 +105,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         loose = [f"listeners/{item['id']}" for item in items if item not in sound]
         loose += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, sound)]
         ordered = tuple(sorted(found, key=lambda listener: (listener.port, listener.protocol)))
-        return replace(balancer, listeners=ordered, drifted=bool(loose), raw={**balancer.raw, "loose": loose})
+        return replace(balancer, listeners=ordered, drifted=bool(loose), unused_parts=tuple(loose))
 
 
 def _pool_id(listener: Json, pools: list[Json]) -> str:
@@ -125,6 +127,10 @@ def _is_unused(pool: Json, users: list[Json]) -> bool:
 def _tags(balancer: LoadBalancer) -> list[str]:
     """The description has the mark too, for when someone replaces the tags. An adopted one keeps its description."""
     return [*(balancer.mark.tokens if balancer.mark else ()), *sorted(balancer.tags)]
+
+
+def _models(items: list[Json]) -> list[LoadBalancer]:
+    return [_model(item) for item in items if item["provisioning_status"] != "DELETED"]
 
 
 def _model(item: Json) -> LoadBalancer:

@@ -16,7 +16,7 @@ from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, given, metadata_of
 from .client import OpenStackClient
-from .volumes import Volumes, deleted_with
+from .volumes import SERVER_LIST, Volumes, deleted_with
 
 _STATUSES = {
     "ACTIVE": Status.ACTIVE,
@@ -29,7 +29,6 @@ _STATUSES = {
 }
 # Nova itself forces a shutdown after a minute, unless the image asks for longer.
 _SHUTDOWN_SECONDS = 180
-_LIST = "compute/servers/detail"
 _LAUNCHED = "OS-SRV-USG:launched_at"
 
 
@@ -120,14 +119,16 @@ class Servers(OpenStackAdapter[Server]):
             raise CloudError(About(server), f"it did not start ({state_of(now) if now else 'it is gone'})", "Run again")
 
     def _list(self, **params: str) -> list[Server]:
-        items = self.client.items(_LIST, "servers", **params)
+        items = self.runtime.list_cache.get(
+            SERVER_LIST, lambda: self.client.items(SERVER_LIST, "servers", **params), params
+        )
         # While a cell is down, its servers are listed without their marks, and would seem to be missing.
         if any(item["status"] == "UNKNOWN" and "metadata" not in item for item in items):
             raise CloudError("Nova", "part of it is down, so its list of servers is incomplete", "Run again later")
         items = [item for item in items if not self.client.is_foreign(item)]
         # A member without its mark would seem to be missing, and would be built again.
         members = [item for item in items if any(map(marks.is_selector, item.get("tags") or ()))]
-        replies.require(members, ["metadata"], _LIST)
+        replies.require(members, ["metadata"], SERVER_LIST)
         return [_model(item) for item in items]
 
 

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from ...engine.adapter import raise_if_failed, state_of
 from ...engine.http import Json, Request
-from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Status, Volume
 from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, given, metadata_of
-from .client import OpenStackClient
 
+SERVER_LIST = "compute/servers/detail"
 _PATH = "block-storage/volumes"
+_ZONES = "block-storage/os-availability-zone"
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
     ("creating", "downloading", "reserved", "attaching", "detaching", "extending"), Status.BUSY
 )
@@ -26,20 +25,17 @@ _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": St
 class Volumes(OpenStackAdapter[Volume]):
     kind = Volume
     deletes_slowly = True
-
-    def __init__(self, runtime: Runtime, client: OpenStackClient) -> None:
-        super().__init__(runtime, client)
-        # By server and volume, so that polling does not ask Nova again.
-        self._goes_with_server: dict[tuple[str, str], bool] = {}
+    missing_from_poll = ("goes_with_server",)
 
     def list_all(self) -> list[Volume]:
+        volumes = self.poll("")
+        root_disks = self._root_disks(volumes)
+        return [replace(volume, goes_with_server=(volume.server_id, volume.id) in root_disks) for volume in volumes]
+
+    def poll(self, cluster: str) -> list[Volume]:
+        """Return Cinder's list alone, without asking Nova which volumes are root disks."""
         items = self.client.items(f"{_PATH}/detail", "volumes")
-        volumes = [_model(item) for item in items if not self.client.is_foreign(item)]
-        self._ask_nova_about_boot_volumes(volumes)
-        return [
-            replace(volume, goes_with_server=self._goes_with_server.get((volume.server_id, volume.id), False))
-            for volume in volumes
-        ]
+        return [_model(item) for item in items if not self.client.is_foreign(item)]
 
     def create(self, wanted: Volume) -> Volume:
         def find_created() -> Json | None:
@@ -50,7 +46,7 @@ class Volumes(OpenStackAdapter[Volume]):
             size=wanted.size_gb,
             metadata={marks.PREFIX: wanted.mark.token} if wanted.mark else None,
             # Many clouds have one storage zone for all their compute zones.
-            availability_zone=wanted.zone if wanted.zone and wanted.zone in self._zones else None,
+            availability_zone=wanted.zone if wanted.zone and wanted.zone in self._zones() else None,
         )
         return replace(_model(self.client.create(_PATH, {"volume": body}, find_created)["volume"]), status=Status.BUSY)
 
@@ -83,27 +79,26 @@ class Volumes(OpenStackAdapter[Volume]):
                 About(volume, with_id=True), f"it ended in {stuck}", "Ask the cloud's operator to reset it"
             )
 
-    def _ask_nova_about_boot_volumes(self, volumes: list[Volume]) -> None:
-        """Only Nova knows whether it deletes a volume together with its server."""
-        bootable = {
-            (volume.server_id, volume.id)
-            for volume in volumes
-            if volume.server_id and volume.raw.get("bootable") != "false"
-        }
-        if unknown := bootable - self._goes_with_server.keys():
-            servers = self.client.items("compute/servers/detail", "servers")
-            found = {(server["id"], disk) for server in servers for disk in deleted_with(server)}
-            self._goes_with_server |= {pair: pair in found for pair in unknown}
+    def _root_disks(self, volumes: list[Volume]) -> set[tuple[str, str]]:
+        """Return (server id, volume id) for each bootable volume that Nova deletes together with its server."""
+        attached = [volume for volume in volumes if volume.server_id]
+        bootable = {(volume.server_id, volume.id) for volume in attached if volume.raw.get("bootable") != "false"}
+        if not bootable:
+            return set()
+        servers = self.runtime.list_cache.get(SERVER_LIST, lambda: self.client.items(SERVER_LIST, "servers"))
+        return bootable & {(server["id"], volume_id) for server in servers for volume_id in deleted_with(server)}
 
     def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
         self.client.create(path, body, lambda: [now for now in self.find_by_id(volume.id) if now.is_busy or done(now)])
         now = self.watch(volume, lambda now: state_of(now) if now and (now.is_busy or not _ended(now, done)) else None)
         raise_if_failed(now or volume)
 
-    @cached_property
-    def _zones(self) -> set[str]:
-        zones = self.client.get("block-storage/os-availability-zone").get("availabilityZoneInfo") or ()
-        return {zone["zoneName"] for zone in zones if zone.get("zoneName")}
+    def _zones(self) -> list[str]:
+        def read() -> list[str]:
+            zones = self.client.get(_ZONES).get("availabilityZoneInfo") or ()
+            return [zone["zoneName"] for zone in zones if zone.get("zoneName")]
+
+        return self.runtime.list_cache.catalogue(_ZONES, read)
 
 
 def deleted_with(server: Json) -> list[str]:

@@ -65,7 +65,7 @@ class ScalewayAdapter(Adapter[R]):
         def read_all() -> list[Json]:
             return self.client.in_all_zones(read, endpoint.may_lack) if endpoint.is_zonal else read()
 
-        return self.runtime.list_cache.shared((endpoint, *sorted(params.items())), read_all)
+        return self.runtime.list_cache.get(endpoint, read_all, params)
 
     def item(self, endpoint: Endpoint, zone: str, resource_id: str) -> Json | None:
         found = self.client.fetch(self.path(endpoint, zone, resource_id))

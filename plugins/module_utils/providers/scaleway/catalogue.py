@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator, Sequence
 
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Runtime, in_parallel
+from ...engine.runtime import in_parallel
 from ...model.errors import CloudError
 from ...model.resources import BalancerSize, Image, Price, Size, Zone
 from .base import GB, ScalewayAdapter
@@ -15,6 +14,7 @@ from .profile import is_uuid
 from .volumes import IOPS
 
 HOURS_IN_A_MONTH = 730
+_BUILDS = "/marketplace/v2/local-images"
 _SERVER_TYPES = "/instance/v1/zones/{}/products/servers"
 
 
@@ -60,15 +60,10 @@ class Images(ScalewayAdapter[Image]):
 
     kind = Image
 
-    def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
-        super().__init__(runtime, client)
-        self._builds: dict[str, list[Json]] = {}
-        self._lock = threading.Lock()
-
     def list_all(self) -> Sequence[Image]:
         """For suggestions. A label that has been looked up is only where it was found."""
         labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images") if item.get("label")}
-        looked_up = labels & set(self._builds)
+        looked_up = {label for label in labels if self.runtime.list_cache.has_catalogue((_BUILDS, label))}
         found = [image for label in sorted(looked_up) for image in self.search(label)]
         return [*found, *(Image(id=label, name=label) for label in sorted(labels - looked_up))]
 
@@ -92,7 +87,7 @@ class Images(ScalewayAdapter[Image]):
         def in_zone(zone: str) -> list[Json]:
             query = {"zone": zone, "type": "instance_sbs"}
             try:
-                builds = self.client.items("/marketplace/v2/local-images", "local_images", image_label=label, **query)
+                builds = self.client.items(_BUILDS, "local_images", image_label=label, **query)
             except ApiError as error:
                 if error.code == "not_found":
                     return []
@@ -100,10 +95,7 @@ class Images(ScalewayAdapter[Image]):
             wanted = {**query, "label": label}
             return [item for item in builds if all(item.get(key) in (None, value) for key, value in wanted.items())]
 
-        with self._lock:
-            if label not in self._builds:
-                self._builds[label] = self.client.in_all_zones(in_zone)
-            return self._builds[label]
+        return self.runtime.list_cache.catalogue((_BUILDS, label), lambda: self.client.in_all_zones(in_zone))
 
     def _by_id(self, image_id: str, zone: str) -> Image | None:
         found = self.client.fetch(f"/instance/v1/zones/{zone}/images/{image_id}")
@@ -154,7 +146,7 @@ def _server_types(client: ScalewayClient) -> list[Json]:
     def read() -> list[Json]:
         return client.in_all_zones(lambda zone: client.items(_SERVER_TYPES.format(zone), "servers"))
 
-    return client.list_cache.shared(_SERVER_TYPES, read)
+    return client.list_cache.get(_SERVER_TYPES, read)
 
 
 def _monthly(name: str, zone: str, hourly: Json) -> Price:

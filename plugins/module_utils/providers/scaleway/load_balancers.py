@@ -8,11 +8,9 @@ from dataclasses import replace
 
 from ...engine.adapter import raise_if_failed
 from ...engine.http import ApiError, Json
-from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import LoadBalancer, Status
 from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common, read_mark, retagged, tags_differ
-from .client import ScalewayClient
 from .listeners import Listeners
 from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
 
@@ -34,43 +32,33 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
     missing_from_poll = ("listeners", "subnet_id", "private_address")  # IPAM's list can show an address late
     stuck_remedy = "Run again later; if it stays so, ask Scaleway's support"
 
-    def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
-        super().__init__(runtime, client)
-        self._listed: dict[str, LoadBalancer] = {}
-
     def read(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
-        """IPAM tells the networks of all balancers at once. Of several, the one of its own cluster counts."""
-        leases = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
-        networks = self.items(NETWORKS) if leases else []
+        """Add the private networks, which IPAM lists for all load balancers at once."""
+        ips = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
+        networks = self.items(NETWORKS) if ips else []
         owners = {network["id"]: mark.cluster for network in networks if (mark := read_mark(network))}
-        places = defaultdict(list)
-        for (network_id, holder), ips in by_network_and_holder(leases, networks).items():
-            places[holder].append((network_id, addresses_of(ips)[0]))
-        balancers = []
-        for balancer in map(_balancer, items):
-            own = balancer.mark.cluster if balancer.mark else ""
-            ranked = [(owners.get(pair[0]) != own, pair[0] not in owners, *pair) for pair in places[balancer.id]]
-            subnet_id, address = min(ranked)[2:] if ranked else ("", "")
-            raw = {**balancer.raw, "private_network_ids": [network_id for network_id, _address in places[balancer.id]]}
-            balancers.append(replace(balancer, subnet_id=subnet_id, private_address=address, raw=raw))
-        self._listed.update({balancer.id: balancer for balancer in balancers})
-        return balancers
+        addresses: dict[str, dict[str, str]] = defaultdict(dict)  # by load balancer, then by network
+        for (network_id, balancer_id), own_ips in by_network_and_holder(ips, networks).items():
+            addresses[balancer_id][network_id] = addresses_of(own_ips)[0]
+        return [_with_networks(_balancer(item), addresses[item["id"]], owners) for item in items]
 
     def find_by_id(self, resource_id: str) -> Sequence[LoadBalancer]:
-        """Adds the listeners to what the latest list said."""
-        if resource_id not in self._listed:
-            self.list_all()
-        if resource_id not in self._listed:
+        """Add the listeners to what the snapshot's list says."""
+        item = _with_id(self.runtime.list_cache.loaded_items(BALANCERS), resource_id)
+        item = item or _with_id(self.items(BALANCERS), resource_id)
+        if item is None:
             return []
+        (balancer,) = self.read([item])
         try:
-            listeners = Listeners(self.client, self._listed[resource_id])
+            listeners = Listeners(self.client, balancer)
         except ApiError as error:
             if error.status != 404:
                 raise
-            if self.item(BALANCERS, self._listed[resource_id].zone, resource_id) is None:
+            # Either the load balancer or one of its frontends was deleted meanwhile.
+            if self.item(BALANCERS, balancer.zone, resource_id) is None:
                 return []
-            listeners = Listeners(self.client, self._listed[resource_id])
-        return [replace(self._listed[resource_id], listeners=listeners.present, drifted=not listeners.intact)]
+            listeners = Listeners(self.client, balancer)
+        return [replace(balancer, listeners=listeners.present, drifted=not listeners.intact)]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """It takes no parts until it is ready, so this waits. An update completes one that was cut short."""
@@ -144,6 +132,27 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             return None if addresses else "joining its network"
 
         return self.runtime.watcher.until(("private address", balancer.id), read, waiting_for, subject)[0]
+
+
+def _with_id(items: Sequence[Json], resource_id: str) -> Json | None:
+    return next((item for item in items if item["id"] == resource_id), None)
+
+
+def _with_networks(balancer: LoadBalancer, addresses: dict[str, str], owners: dict[str, str]) -> LoadBalancer:
+    """Add the load balancer's networks. `addresses` has its address, and `owners` the cluster, by network id.
+
+    Its main network is that of its own cluster, or else that of any cluster, or else the one with the lowest id.
+    """
+    cluster = balancer.mark.cluster if balancer.mark else ""
+
+    def rank(network_id: str) -> tuple[bool, bool, str]:
+        return owners.get(network_id) != cluster, network_id not in owners, network_id
+
+    main = min(addresses, key=rank, default="")
+    raw = {**balancer.raw, "private_network_ids": list(addresses)}
+    return replace(
+        balancer, subnet_id=main, subnet_ids=tuple(addresses), private_address=addresses.get(main, ""), raw=raw
+    )
 
 
 def _balancer(item: Json) -> LoadBalancer:
