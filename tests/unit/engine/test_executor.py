@@ -1,4 +1,4 @@
-"""The executor, the watcher and the pager, against an adapter that keeps its resources in a dictionary."""
+"""The executor, against an adapter that keeps its resources in a dictionary."""
 
 import threading
 from dataclasses import replace
@@ -7,10 +7,10 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.adapter import Adapter, Cloud
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.executor import execute
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.paging import Page, read_pages
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.placeholders import with_suffix
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Plan
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
-from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import About, CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Status, Volume
 from tests.unit.accounts import CLOUDS
 
@@ -90,19 +90,45 @@ def test_without_waiting_only_what_is_needed_is_awaited():
     assert (outcome.failures, [change.resource.name for change in outcome.pending]) == ([], ["stuck"])
 
 
-def test_a_list_that_shrinks_between_pages_is_read_again():
-    items = list(range(6))
-
-    def fetch(start):
-        start = start or 0
-        page = Page(items[start : start + 2], start + 2 if start + 2 < len(items) else None, len(items))
-        if 0 in items:
-            items.remove(0)
-        return page
-
-    assert read_pages(fetch, "items") == [1, 2, 3, 4, 5]
+def test_a_suffix_is_ordered_and_filled():
+    plan, disks = Plan(), Disks()
+    first = plan.create(disk("a"), "").resource
+    cidr = with_suffix(first.id, "/32")
+    plan.create(disk("b", server_id=cidr, tags=frozenset([with_suffix(cidr, "!")])), "")
+    assert disks.run(plan).failures == []
+    assert (disks.held["id-b"].server_id, disks.held["id-b"].tags) == ("id-a/32", {"id-a/32!"})
 
 
-def test_a_list_that_is_cut_short_is_an_error():
-    with pytest.raises(CloudError, match="items"):
-        read_pages(lambda _start: Page([1], None, 2), "items")
+@pytest.mark.parametrize(
+    ("missing_from_poll", "polled", "expected"),
+    [
+        pytest.param((), {"server_id": "", "has_held_data": False}, ("", False), id="empty-values-are-real"),
+        pytest.param(("server_id",), {"server_id": "", "has_held_data": False}, ("s", False), id="named-field"),
+        pytest.param(("server_id",), {"server_id": "other"}, ("other", True), id="the-poll-wins-if-it-has-a-value"),
+    ],
+)
+def test_only_the_named_fields_are_taken_from_the_write(missing_from_poll, polled, expected):
+    plan, disks = Plan(), Disks()
+    disks.missing_from_poll = missing_from_poll
+    disks.poll = lambda _cluster: [replace(found, **polled) for found in disks.list_all()]
+    plan.create(disk("a", server_id="s"), "")
+    (change,) = disks.run(plan).made
+    assert (change.after.server_id, change.after.has_held_data) == expected
+
+
+@pytest.mark.parametrize(
+    ("subject", "expected"),
+    [
+        pytest.param(About(disk("a", id="1"), with_id=True), "Volume 'a' (1): no.", id="about-it"),
+        pytest.param(About(disk("b", id="2")), "Volume 'a': could not create it: Volume 'b': no.", id="about-another"),
+        pytest.param("Volume 'a' quota", "Volume 'a': could not create it: Volume 'a' quota: no.", id="similar-text"),
+    ],
+)
+def test_a_failed_write_names_its_resource_once(subject, expected):
+    def refuse(_wanted):
+        raise CloudError(subject, "no")
+
+    plan, disks = Plan(), Disks()
+    disks.create_many = refuse
+    plan.create(disk("a"), "")
+    assert list(map(str, disks.run(plan).failures)) == [expected]
