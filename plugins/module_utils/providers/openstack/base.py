@@ -73,11 +73,6 @@ class NeutronAdapter(OpenStackAdapter[R]):
         self.client.delete(f"{self.path}/{to_delete.id}")
 
 
-def metadata_of(item: Json | None) -> dict[str, str]:
-    """A server's or a volume's. A value may be null."""
-    return {key: value or "" for key, value in ((item or {}).get("metadata") or {}).items()}
-
-
 def given(**values: Any) -> Json:
     """The values that are set."""
     return {name: value for name, value in values.items() if value}

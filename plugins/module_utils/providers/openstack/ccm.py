@@ -6,8 +6,7 @@ import re
 
 from ...model.ccm import DEFAULT_BALANCER_NAME, CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
-from .base import metadata_of
-from .client import project_of
+from .fields import metadata_of, project_of
 
 _MAX_NAME = 255
 _PREFIX = "kube_service_"

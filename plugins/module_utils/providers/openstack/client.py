@@ -16,6 +16,7 @@ from ...engine.runtime import Runtime
 from ...model.errors import CloudError, suggest
 from ...options.connection import Connection
 from .. import replies
+from .fields import project_of
 
 try:
     import openstack.config
@@ -45,7 +46,6 @@ _REQUIRED = {
     "listeners": ("id", "protocol", "protocol_port"),
     "members": ("id", "address", "protocol_port"),
 }
-_PROJECT_FIELDS = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
 _LOGIN = Request("POST", "identity/auth/tokens")
 _CREDENTIALS = "Give cloud (from clouds.yaml) or auth, or set OS_CLOUD or the OS_* variables"
 _BUSY = re.compile(
@@ -176,12 +176,6 @@ class OpenStackClient(Client):
         found = found or self._config.get_endpoint_from_catalog(service, region_name=self.region or None)
         url = str(found or "").rstrip("/")
         return url if not url or re.search(r"/v\d[\d.]*(/|$)", urlsplit(url).path) else f"{url}/{_SERVICES[service][0]}"
-
-
-def project_of(item: Json) -> str | None:
-    """None if the item does not say. Empty for what belongs to no project, such as a router's gateway port."""
-    stated = [str(item[name]) for name in _PROJECT_FIELDS if item.get(name) is not None]
-    return next(filter(None, stated), "") if stated else None
 
 
 def _configuration(connection: Connection) -> Any:

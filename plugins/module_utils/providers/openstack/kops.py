@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...model import kops
 from ...model.kops import EtcdMember, KopsMarks, KopsMember
 from ...model.resources import LoadBalancer, Resource, Server, Volume
-from .base import metadata_of
+from .fields import metadata_of
 
 _ETCD = "k8s.io/etcd/"
 

@@ -14,8 +14,9 @@ from ...model.errors import About, CloudError
 from ...model.marks import Mark
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
-from .base import OpenStackAdapter, given, metadata_of
+from .base import OpenStackAdapter, given
 from .client import OpenStackClient
+from .fields import metadata_of
 from .volumes import SERVER_LIST, Volumes, deleted_with
 
 _STATUSES = {

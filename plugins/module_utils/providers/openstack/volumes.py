@@ -12,7 +12,8 @@ from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Status, Volume
 from ..replies import UNKNOWN_HOLDER
-from .base import OpenStackAdapter, given, metadata_of
+from .base import OpenStackAdapter, given
+from .fields import metadata_of
 
 SERVER_LIST = "compute/servers/detail"
 _PATH = "block-storage/volumes"

@@ -1,0 +1,21 @@
+"""Reads fields that several OpenStack services share. It imports no SDK, so the capabilities can use it."""
+
+from __future__ import annotations
+
+from ...engine.http import Json
+
+_PROJECT_FIELDS = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
+
+
+def project_of(item: Json) -> str | None:
+    """Return the id of the item's project, or None if the item does not say.
+
+    The id is empty for an item that belongs to no project, such as a router's gateway port.
+    """
+    stated = [str(item[name]) for name in _PROJECT_FIELDS if item.get(name) is not None]
+    return next(filter(None, stated), "") if stated else None
+
+
+def metadata_of(item: Json | None) -> dict[str, str]:
+    """Return the metadata of a server or a volume, with empty text in place of null."""
+    return {key: value or "" for key, value in ((item or {}).get("metadata") or {}).items()}
