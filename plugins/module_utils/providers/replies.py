@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Iterable
 
 from ..engine.http import Json
@@ -24,3 +25,14 @@ def incomplete(path: str, item: Json, field: str) -> CloudError:
     label = item.get("id") or item.get("name")
     cause = f"the cloud listed {label or 'an item'} without its {field}, so the list cannot be read safely"
     return CloudError(f"GET {path}", cause, "Run again. If this happens again, ask the cloud's support")
+
+
+def canonical_range(text: str) -> str:
+    """Return an address or a range in CIDR form, because some APIs drop the /32 of a single address.
+
+    Any other text is returned unchanged. It then differs from every wanted range, so an update replaces it.
+    """
+    try:
+        return str(ipaddress.ip_network(text, strict=False))
+    except ValueError:
+        return text

@@ -18,6 +18,7 @@ from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...options.connection import Connection
 from .. import replies
+from .descriptor import TOKEN_VARIABLES
 
 try:
     from digitalocean.baseapi import BaseAPI
@@ -29,7 +30,6 @@ except ImportError:  # the registry reports it
 KEYS = "account/keys"
 _CA_VARIABLE = "REQUESTS_CA_BUNDLE"
 PAGE_SIZE = 200
-_TOKEN_VARIABLES = ("DIGITALOCEAN_ACCESS_TOKEN", "DIGITALOCEAN_TOKEN", "DO_API_TOKEN")
 _URL_VARIABLES = ("DIGITALOCEAN_API_URL", "DIGITALOCEAN_END_POINT")
 _CREDENTIALS = "DigitalOcean credentials"
 _NEW_KEY_SECONDS = 60.0
@@ -141,7 +141,7 @@ class DigitalOceanClient(Client):
         body = reply.body if isinstance(reply.body, dict) else {}
         message = " ".join(str(body.get("message") or "").split()).rstrip(".")
         if reply.status == 401:
-            remedy = f"Check api_token or {_TOKEN_VARIABLES[0]}, and that the token has not expired"
+            remedy = f"Check api_token or {TOKEN_VARIABLES[0]}, and that the token has not expired"
             return ApiError(_CREDENTIALS, "the token was refused (HTTP 401)", remedy, status=401)
         remedy = next((remedy for words, remedy in _REMEDIES if re.search(words, message, re.IGNORECASE)), "")
         if reply.status == 403 and not remedy:
@@ -169,9 +169,9 @@ def _from_environment(names: tuple[str, ...]) -> str:
 
 
 def _token(connection: Connection) -> str:
-    token = connection.api_token or _from_environment(_TOKEN_VARIABLES)
+    token = connection.api_token or _from_environment(TOKEN_VARIABLES)
     if not token:
-        raise CloudError(_CREDENTIALS, "none were found", f"Give api_token, or set {_TOKEN_VARIABLES[0]}")
+        raise CloudError(_CREDENTIALS, "none were found", f"Give api_token, or set {TOKEN_VARIABLES[0]}")
     if not (token.isascii() and token.isprintable()):
         raise CloudError(_CREDENTIALS, "the token holds characters that no token has", "Copy it again")
     return token

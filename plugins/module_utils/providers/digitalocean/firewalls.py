@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +9,7 @@ from ...engine.http import Json
 from ...model import marks, names
 from ...model.marks import Mark
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
+from ..replies import canonical_range
 from .base import DigitalOceanAdapter, require_mark
 from .tags import cluster_tag, firewall_tags, group_tag, mark_to_tag
 
@@ -125,16 +125,9 @@ def _sources(peers: Json, members: str) -> Iterator[str]:
     for field, values in peers.items():
         for value in values or ():
             if field == "addresses":
-                yield as_range(value)
+                yield canonical_range(value)
             else:
                 yield MEMBERS if (field, value) == ("tags", members) else f"{field}={value}"
-
-
-def as_range(address: str) -> str:
-    try:
-        return str(ipaddress.ip_network(address, strict=False))
-    except ValueError:
-        return address
 
 
 def _inbound(rules: Iterable[Rule], members: str) -> list[Json]:

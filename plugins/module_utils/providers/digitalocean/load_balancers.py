@@ -9,9 +9,9 @@ from ...engine.http import Json
 from ...engine.runtime import Runtime
 from ...model.marks import Part, digest
 from ...model.resources import HealthCheck, Listener, LoadBalancer, Status
+from ..replies import canonical_range
 from .base import DigitalOceanAdapter, require_mark
 from .client import DigitalOceanClient
-from .firewalls import as_range
 from .owner_tags import OwnerTags
 from .tags import Tags
 
@@ -172,7 +172,7 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
         port=0,
         target_port=0,
         proxy_protocol=bool(item.get("enable_proxy_protocol")),
-        allowed_cidrs=frozenset(as_range(entry.partition(":")[2]) for entry in allowed),
+        allowed_cidrs=frozenset(canonical_range(entry.partition(":")[2]) for entry in allowed),
         backends=_backends(item),
         health_check=HealthCheck(
             protocol=protocol,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.http import ApiError, Json
 from ...engine.runtime import in_parallel
 from ...model.resources import Firewall, Rule
+from ..replies import canonical_range
 from .base import SECURITY_GROUPS, EndpointAdapter, common, read_mark
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
@@ -64,18 +64,13 @@ class SecurityGroups(EndpointAdapter[Firewall]):
         self.client.write("PUT", f"{self.own_path(group)}/rules", {"rules": rules})
 
 
-def as_range(text: str) -> str:
-    """The API drops the /32 of a single address."""
-    return str(ipaddress.ip_network(text, strict=False))
-
-
 def _has_our_policies(item: Json) -> bool:
     return all(item.get(name) == value for name, value in _POLICIES.items())
 
 
 def _rule(item: Json) -> Rule:
     first = item.get("dest_port_from") or 0
-    return Rule(item["protocol"].lower(), as_range(item["ip_range"]), first, item.get("dest_port_to") or first)
+    return Rule(item["protocol"].lower(), canonical_range(item["ip_range"]), first, item.get("dest_port_to") or first)
 
 
 def _body(rule: Rule, position: int) -> Json:

@@ -11,8 +11,8 @@ from ...engine.http import Json
 from ...engine.runtime import in_parallel
 from ...model.marks import PREFIX
 from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer
+from ..replies import canonical_range
 from .client import ScalewayClient
-from .firewalls import as_range
 
 _ALGORITHMS = {"round_robin": "roundrobin", "least_connections": "leastconn"}
 _NO_PROXY = "proxy_protocol_none"
@@ -256,7 +256,7 @@ def _allowed(acls: Sequence[Json]) -> frozenset[str]:
     for acl in filter(_says_who_is_admitted, acls):
         denies = acl["action"]["type"] == "deny"
         if not denies or acl["match"].get("invert"):
-            allowed.update(map(as_range, acl["match"]["ip_subnet"]))
+            allowed.update(map(canonical_range, acl["match"]["ip_subnet"]))
         if denies:
             return frozenset(allowed or {_NOBODY})
     return frozenset()
