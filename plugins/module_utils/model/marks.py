@@ -1,4 +1,4 @@
-"""Marks: the text on a cloud resource that says whose it is. They are stored data; see docs/marks.md."""
+"""Marks: the text on a cloud resource that says whose it is. They are stored data; see docs/reference/marks.md."""
 
 from __future__ import annotations
 

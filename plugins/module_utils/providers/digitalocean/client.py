@@ -145,7 +145,7 @@ class DigitalOceanClient(Client):
             return ApiError(_CREDENTIALS, "the token was refused (HTTP 401)", remedy, status=401)
         remedy = next((remedy for words, remedy in _REMEDIES if re.search(words, message, re.IGNORECASE)), "")
         if reply.status == 403 and not remedy:
-            remedy = "Check that the token has the scopes that docs/digitalocean.md lists"
+            remedy = "Check that the token has the scopes that docs/clouds/digitalocean.md lists"
         busy = reply.status < 500 and self._is_busy(request, reply.status, message)
         error = error_from_reply(request, reply, message, remedy, code=str(body.get("id") or ""), busy=busy)
         # These headers describe the hour, also when it is the minute that ran out.
