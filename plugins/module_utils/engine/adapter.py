@@ -103,7 +103,7 @@ class Adapter(Generic[R]):
 
         now = self.watch(resource, waiting_for)
         if now is None:
-            raise vanished(resource)
+            raise deleted_meanwhile(resource)
         return raise_if_failed(now)
 
     def wait_deleted(self, resource: R) -> None:
@@ -130,7 +130,7 @@ def while_busy(now: Resource | None) -> str | None:
     return state_of(now) if now and now.is_busy else None
 
 
-def vanished(resource: Resource) -> CloudError:
+def deleted_meanwhile(resource: Resource) -> CloudError:
     return CloudError(About(resource, with_id=True), "it was deleted meanwhile", "Run again")
 
 

@@ -39,7 +39,7 @@ class Deadline:
         self._cancelled.wait(max(0.0, min(seconds, self.remaining)))
         self.raise_if_cancelled()
 
-    def passed(self, subject: str | About, situation: str, remedy: str = "") -> TimedOut:
+    def timeout_error(self, subject: str | About, situation: str, remedy: str = "") -> TimedOut:
         cause = f"{situation} when the task's timeout of {self.seconds:g} s ran out"
         return TimedOut(subject, cause, remedy or "Run again to continue, or raise timeout")
 

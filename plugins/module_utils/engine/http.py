@@ -25,7 +25,7 @@ _MAX_BACKOFF_SECONDS = 15.0
 # An endpoint that has never answered is more likely misspelt than down.
 _TRIES_WITHOUT_ANY_ANSWER = 5
 # A create can take a moment to show in lists.
-_LOOKS_FOR_A_LOST_CREATE = 3
+_SEARCHES_FOR_A_LOST_CREATE = 3
 
 
 class Retry(Enum):
@@ -162,11 +162,13 @@ class Client(ABC):
                 raise last
             self._progress.say("retry", f"retrying {request}: {f'HTTP {last.status}' if last.status else 'no answer'}")
             self.deadline.sleep(last.retry_after + self._backoff(attempt))
-        raise self.deadline.passed(str(request), f"the cloud still said '{last.cause}'" if last else "not yet sent")
+        raise self.deadline.timeout_error(
+            str(request), f"the cloud still said '{last.cause}'" if last else "not yet sent"
+        )
 
     def _attempt(self, request: Request, tolerate: Collection[int]) -> Reply:
         with self._slots:
-            self._sit_out_throttling(request)
+            self._wait_for_rate_limit(request)
             try:
                 response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
             finally:
@@ -188,16 +190,16 @@ class Client(ABC):
             raise ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
         return reply
 
-    def _sit_out_throttling(self, request: Request) -> None:
+    def _wait_for_rate_limit(self, request: Request) -> None:
         """Retry-After speaks to the whole task, or each of its threads would have to be told in turn."""
         self.deadline.raise_if_cancelled()
         while (left := self._throttled_until - time.monotonic()) > 0:
             if not self.deadline.remaining:
-                raise self.deadline.passed(str(request), "it was still waiting for the cloud's rate limit")
+                raise self.deadline.timeout_error(str(request), "it was still waiting for the cloud's rate limit")
             self.deadline.sleep(left)
 
     def _look(self, find_created: Callable[[], Any], patiently: bool) -> Any:
-        for look in range(_LOOKS_FOR_A_LOST_CREATE if patiently else 1):
+        for look in range(_SEARCHES_FOR_A_LOST_CREATE if patiently else 1):
             self.deadline.sleep(self._backoff(look + 1) if patiently else 0)
             self.list_cache.invalidate()
             if found := find_created():

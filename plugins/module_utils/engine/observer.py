@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import TypeVar
 
 from ..model.resources import Resource
@@ -31,7 +30,7 @@ class Observer:
             except NotLoaded as missing:
                 queries = list(dict.fromkeys(missing.queries))
             answers = dict(zip(queries, in_parallel(self.cloud.read, queries), strict=True))
-            self._state = replace(self._state, seen={**self._state.seen, **answers})
+            self._state = self._state.with_loaded(answers)
 
     def plan(self, planner: Callable[[CloudState], P], wait: bool = True) -> P:
         """A plan made from resources at rest, since what a busy one will become is not known."""

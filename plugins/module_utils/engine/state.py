@@ -52,6 +52,10 @@ class CloudState:
         """The account as it will be once these changes are made."""
         return replace(self, changes=(*self.changes, *changes))
 
+    def with_loaded(self, answers: Mapping[AnyQuery, Sequence[Resource]]) -> CloudState:
+        """Return a state that also has these answers from the cloud. They replace older answers to the same queries."""
+        return replace(self, seen={**self.seen, **answers})
+
     def query(self, kind: type[R], cluster: str = "") -> Query[R]:
         """Return the cheapest query that has all resources of this kind, or at least those of the cluster."""
         if kind is NetworkAttachment and self.capabilities.has_ports:

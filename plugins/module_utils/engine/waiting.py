@@ -61,7 +61,7 @@ class Watcher:
                 return value
             situation = found
             self._progress.say(str(key), f"waiting for {subject}: {situation}, {waited:.0f} s")
-        raise self._deadline.passed(subject, f"still {situation}", remedy)
+        raise self._deadline.timeout_error(subject, f"still {situation}", remedy)
 
     def _reading_after(self, source: _Source, read: Callable[[], T], moment: float, began: float) -> tuple[T, float]:
         """A reading that began after `moment`: another thread's if there is one, else a new one."""

@@ -154,9 +154,9 @@ def read_name(name: str | None, scope: str = "") -> Mark | None:
     return read([(name or "").replace("__", ":")], scope)
 
 
-def selector(cluster: str, group: str = "") -> str:
+def selector(cluster: str) -> str:
     """A short tag for the cloud to filter or select by. It narrows a list; only a mark proves ownership."""
-    return f"{PREFIX}-{digest(f'{cluster}/{group}', 20)}"
+    return f"{PREFIX}-{digest(f'{cluster}/', 20)}"
 
 
 def is_selector(tag: str) -> bool:

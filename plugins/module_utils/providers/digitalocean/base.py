@@ -23,22 +23,22 @@ class DigitalOceanAdapter(Adapter[R]):
         super().__init__(runtime)
         self.client, self.tags, self.region = client, tags, client.region
 
-    def here(self, items: Sequence[Json]) -> list[Json]:
+    def in_region(self, items: Sequence[Json]) -> list[Json]:
         """Most lists cover the whole account."""
         return [item for item in items if region_of(item) == self.region]
 
     def droplets(self) -> list[Json]:
         """A plain list hides those with a GPU."""
-        found = [*self.client.shared("droplets"), *self.client.shared("droplets", type="gpus")]
-        return self.here(list({droplet["id"]: droplet for droplet in found}.values()))
+        found = [*self.client.cached_items("droplets"), *self.client.cached_items("droplets", type="gpus")]
+        return self.in_region(list({droplet["id"]: droplet for droplet in found}.values()))
 
-    def act(self, resource: R, path: str, body: Json, done: Callable[[], bool]) -> None:
+    def run_action(self, resource: R, path: str, body: Json, done: Callable[[], bool]) -> None:
         """Start an action and see it end. When its reply is lost, `done` tells whether it has had its effect."""
         reply = self.client.create(f"{path}/actions", body, lambda: {"action": None} if done() else None)
         if action_id := (reply.get("action") or {}).get("id"):
-            self.await_action(resource, action_id)
+            self.wait_for_action(resource, action_id)
 
-    def await_action(self, resource: R, action_id: int) -> None:
+    def wait_for_action(self, resource: R, action_id: int) -> None:
         def waiting_for(action: Json | None) -> str | None:
             if action is None:  # a new one can take a moment to show
                 return "waiting for its action"
@@ -46,7 +46,7 @@ class DigitalOceanAdapter(Adapter[R]):
 
         action = self.runtime.watcher.until(
             ("action", action_id),
-            lambda: self.client.one(f"actions/{action_id}", "action"),
+            lambda: self.client.item(f"actions/{action_id}", "action"),
             waiting_for,
             About(resource),
         )

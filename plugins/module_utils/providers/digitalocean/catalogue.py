@@ -39,7 +39,7 @@ class Sizes(DigitalOceanAdapter[Size]):
                 disk_gb=size.get("disk") or 0,
                 in_stock=bool(size.get("available")) and self.region in (size.get("regions") or ()),
             )
-            for size in self.client.shared("sizes")
+            for size in self.client.cached_items("sizes")
         ]
 
 
@@ -49,7 +49,7 @@ class Prices(DigitalOceanAdapter[Price]):
     kind = Price
 
     def list_all(self) -> list[Price]:
-        monthly = {f"server:{size['slug']}": size.get("price_monthly") for size in self.client.shared("sizes")}
+        monthly = {f"server:{size['slug']}": size.get("price_monthly") for size in self.client.cached_items("sizes")}
         return [
             Price(id=name, name=name, monthly=float(price), currency="USD")
             for name, price in monthly.items()
@@ -76,11 +76,11 @@ class Images(DigitalOceanAdapter[Image]):
         return self._usable(list({item["id"]: item for item in images}.values()))
 
     def search(self, term: str) -> list[Image]:
-        found = self.client.one(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
+        found = self.client.item(f"images/{term}", "image") if re.fullmatch(r"\w[\w.-]*", term, re.ASCII) else None
         return self._usable([found] if found else [item for item in self._private() if item.get("name") == term])
 
     def _private(self) -> list[Json]:
-        return [item for item in self.client.shared("images", private="true") if not item.get("public")]
+        return [item for item in self.client.cached_items("images", private="true") if not item.get("public")]
 
     def _usable(self, items: list[Json]) -> list[Image]:
         return [
@@ -110,7 +110,7 @@ class Quotas(DigitalOceanAdapter[Quota]):
             )
             return []
         droplets = (self.client.get("droplets", per_page=1).get("meta") or {}).get("total") or 0
-        addresses = len(self.client.shared("reserved_ips"))
+        addresses = len(self.client.cached_items("reserved_ips"))
         counted = ((Server.kind, "droplet_limit", droplets), (FloatingIP.kind, "floating_ip_limit", addresses))
         return [
             Quota(id=kind, name=kind, limit=account[key], used=used)

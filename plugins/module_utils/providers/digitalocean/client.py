@@ -60,33 +60,33 @@ class RateLimiter:
 
     def __init__(self, per_minute: int, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._turns: deque[float] = deque(maxlen=per_minute)
+        self._send_times: deque[float] = deque(maxlen=per_minute)
         self._lock = threading.Lock()
 
-    def take(self) -> None:
+    def wait(self) -> None:
         deadline = self._runtime.deadline
         with self._lock:
-            turn = now = time.monotonic()
-            if len(self._turns) == self._turns.maxlen:
+            send_at = now = time.monotonic()
+            if len(self._send_times) == self._send_times.maxlen:
                 # A second to spare, since the cloud counts a request when it arrives.
-                turn = max(now, self._turns[0] + 61 * deadline.pace)
-            self._turns.append(turn)
-        if turn > now:
-            self._runtime.progress.say("pace", f"waiting for DigitalOcean's rate limit: {turn - now:.0f} s")
-            deadline.sleep(turn - now)
+                send_at = max(now, self._send_times[0] + 61 * deadline.pace)
+            self._send_times.append(send_at)
+        if send_at > now:
+            self._runtime.progress.say("pace", f"waiting for DigitalOcean's rate limit: {send_at - now:.0f} s")
+            deadline.sleep(send_at - now)
 
 
 class DigitalOceanClient(Client):
     def __init__(self, connection: Connection, runtime: Runtime, region: str) -> None:
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self.region = region
-        self._url = _end_point(connection)
+        self._url = _api_url(connection)
         self._sdk: Any = BaseAPI(token=_token(connection), end_point=self._url)
         self._sdk._log.disabled = True  # its debug log holds user data
         self._thread = threading.local()
         self._sdk.get_timeout = lambda: self._thread.timeout
         if connection.ca_cert:  # the SDK's POST and PATCH go round its session
-            runtime.cleanup.enter_context(_trusting(connection.ca_cert))
+            runtime.cleanup.enter_context(_ca_bundle(connection.ca_cert))
         self._requests, self._key_lists = RateLimiter(250, runtime), RateLimiter(10, runtime)
         self._key_is_new_until = 0.0
 
@@ -109,11 +109,11 @@ class DigitalOceanClient(Client):
 
         return read_pages(fetch, path)
 
-    def shared(self, path: str, key: str = "", **params: Any) -> list[Json]:
+    def cached_items(self, path: str, key: str = "", **params: Any) -> list[Json]:
         """A whole list, as this look at the cloud first found it."""
         return self.list_cache.get(path, lambda: self.items(path, key, **params), params)
 
-    def one(self, path: str, key: str) -> Json | None:
+    def item(self, path: str, key: str) -> Json | None:
         found = self.fetch(path)
         if found is None:
             return None
@@ -123,8 +123,8 @@ class DigitalOceanClient(Client):
     def send(self, request: Request, timeout: float) -> Response:
         reads = request.method == "GET"
         if reads and request.path == KEYS:
-            self._key_lists.take()
-        self._requests.take()
+            self._key_lists.wait()
+        self._requests.wait()
         self._thread.timeout = timeout
         try:
             # The public get_data hides the status, and passes a list that was cut short as whole.
@@ -178,7 +178,7 @@ def _token(connection: Connection) -> str:
 
 
 @contextmanager
-def _trusting(ca_cert: str) -> Iterator[None]:
+def _ca_bundle(ca_cert: str) -> Iterator[None]:
     """Put back afterwards, since an inventory is read in Ansible's own process."""
     inherited = os.environ.get(_CA_VARIABLE)
     os.environ[_CA_VARIABLE] = ca_cert
@@ -189,7 +189,7 @@ def _trusting(ca_cert: str) -> Iterator[None]:
         os.environ.update({} if inherited is None else {_CA_VARIABLE: inherited})
 
 
-def _end_point(connection: Connection) -> str:
+def _api_url(connection: Connection) -> str:
     """The SDK drops the last segment of one that does not end in a slash."""
     url = connection.api_url or _from_environment(_URL_VARIABLES) or "https://api.digitalocean.com"
     try:

@@ -38,14 +38,14 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return self.list_cluster(None)
 
     def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
-        noted = (mark for mark in self.tags.marks_by_tag().values() if mark.part == Part.DNS_ZONE)
-        zones = sorted({mark.name for mark in noted if cluster in (None, mark.cluster)})
-        return [record for zone in zones for record in self.readable(zone) or ()]
+        zone_marks = (mark for mark in self.tags.marks_by_tag().values() if mark.part == Part.DNS_ZONE)
+        zones = sorted({mark.name for mark in zone_marks if cluster in (None, mark.cluster)})
+        return [record for zone in zones for record in self.records_if_readable(zone) or ()]
 
-    def readable(self, zone: str) -> list[DnsRecord] | None:
+    def records_if_readable(self, zone: str) -> list[DnsRecord] | None:
         """None when the token may not read them."""
         try:
-            return self._records(zone, self.client.shared(_path(zone), _KEY))
+            return self._records(zone, self.client.cached_items(_path(zone), _KEY))
         except ApiError as error:
             if error.status == 403:
                 self.runtime.warnings.append(
@@ -58,7 +58,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
 
     def search(self, term: str) -> list[DnsRecord]:
         try:
-            return self._records(term, self.client.shared(_path(term), _KEY))
+            return self._records(term, self.client.cached_items(_path(term), _KEY))
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -94,12 +94,14 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
                 if error.status != 404:
                     raise
                 items = []
-            present = {_place(item) for item in items if item["type"] in ("A", "AAAA")}
-            ours = [(item, place) for item, place, mark in self._owner_records(items) if mark.cluster == cluster]
-            for item, place in ours:
-                if place not in present:
+            present = {_owner_key(item) for item in items if item["type"] in ("A", "AAAA")}
+            ours = [
+                (item, owner_key) for item, owner_key, mark in self._owner_records(items) if mark.cluster == cluster
+            ]
+            for item, owner_key in ours:
+                if owner_key not in present:
                     self.client.delete(f"{_path(zone)}/{item['id']}")
-            if not any(place in present for _item, place in ours):
+            if not any(owner_key in present for _item, owner_key in ours):
                 self.tags.delete(self._zone_tag(cluster, zone))
 
     def _zone_tag(self, cluster: str, zone: str) -> str:
@@ -131,12 +133,12 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         return found
 
     def _records(self, zone: str, items: list[Json]) -> list[DnsRecord]:
-        vouched = {place: mark for _item, place, mark in self._owner_records(items)}
+        mark_by_owner_key = {owner_key: mark for _item, owner_key, mark in self._owner_records(items)}
         return [
             DnsRecord(
                 id=str(item["id"]),
                 name=_full_name(_name(item), zone),
-                mark=vouched.get(_place(item)),
+                mark=mark_by_owner_key.get(_owner_key(item)),
                 dns_zone=zone,
                 type=item["type"],
                 value=_data(item),
@@ -164,7 +166,7 @@ def _owner_record_name(name: str) -> str:
     return "_slipway" if name == "@" else f"_slipway.{name.lower().replace('*', '_any')}"
 
 
-def _place(item: Json) -> tuple[str, str]:
+def _owner_key(item: Json) -> tuple[str, str]:
     """The name and the address that a record's companion would have."""
     return _owner_record_name(_name(item)), _data(item)
 

@@ -25,7 +25,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
 
     def list_all(self) -> list[Firewall]:
         """Firewalls have no region, but those that are marked for another are left out."""
-        items = self.client.shared("firewalls")
+        items = self.client.cached_items("firewalls")
         return [self._firewall(item) for item in items if _scope(item) in (None, self.region)]
 
     def create(self, wanted: Firewall) -> Firewall:
@@ -81,7 +81,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
             mark=mark,
             state=item.get("status") or "",
             # A group's rules always name their protocol, also when they open all three.
-            rules=rules if mark and mark.group else _folded(rules),
+            rules=rules if mark and mark.group else _merge_protocols(rules),
             drifted=mark is not None and not (selects and lets_all_out and item.get("status") != "failed"),
             raw=item,
         )
@@ -104,7 +104,7 @@ def _rules(entries: Iterable[Json] | None, side: str, members: str = "") -> froz
     )
 
 
-def _folded(rules: frozenset[Rule]) -> frozenset[Rule]:
+def _merge_protocols(rules: frozenset[Rule]) -> frozenset[Rule]:
     """There is no protocol "any": it is one rule for each of the three."""
     for source in {rule.source for rule in rules}:
         each = {Rule(protocol, source) for protocol in _PROTOCOLS}

@@ -25,15 +25,15 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         super().__init__(runtime, client, tags)
         self._owner_tags = OwnerTags(tags, self.region, ["address"])
 
-    def here(self, items: Sequence[Json]) -> list[Json]:
+    def in_region(self, items: Sequence[Json]) -> list[Json]:
         """An address without a region would seem to be gone, and the tag that marks it would be deleted."""
         for item in items:
             if not region_of(item):
                 raise incomplete(_PATH, {"id": item["ip"]}, "region")
-        return super().here(items)
+        return super().in_region(items)
 
     def list_all(self) -> list[FloatingIP]:
-        items = self.here(self.client.shared(_PATH))
+        items = self.in_region(self.client.cached_items(_PATH))
         if items:
             self._owner_tags.read()
         return [self._address(item) for item in items]
@@ -56,37 +56,37 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
                 reply = self.client.create(_PATH, {"droplet_id": int(droplet)}, find_created)
         else:  # nothing would tell it from a stranger's, so there is no intent to write
             reply = self.client.create(_PATH, {"region": self.region}, find_created)
-        self._owner_tags.point_at(mark, reply["reserved_ip"]["ip"], self._exists)
+        self._owner_tags.assign(mark, reply["reserved_ip"]["ip"], self._exists)
         made = replace(self._address(reply["reserved_ip"]), target_id=droplet, status=Status.ACTIVE, state="")
         for action in (reply.get("links") or {}).get("actions") or ():
             if action.get("id"):
-                self.await_action(made, action["id"])
+                self.wait_for_action(made, action["id"])
         return made
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
         if before.mark:  # an intent knows it only by the droplet that it is about to leave
-            self._owner_tags.point_at(before.mark, before.id, self._exists)
+            self._owner_tags.assign(before.mark, before.id, self._exists)
         body: Json = {"type": "unassign"}
         if after.target_id:
-            self._owner_tags.drop(droplet=after.target_id)  # or an intent that came to nothing would claim it
+            self._owner_tags.remove(droplet=after.target_id)  # or an intent that came to nothing would claim it
             body = {"type": "assign", "droplet_id": int(after.target_id)}
-        self.act(before, f"{_PATH}/{before.id}", body, lambda: self._holder(before.id) == after.target_id)
+        self.run_action(before, f"{_PATH}/{before.id}", body, lambda: self._droplet_of(before.id) == after.target_id)
         return replace(after, status=Status.ACTIVE)
 
     def delete(self, to_delete: FloatingIP) -> None:
-        if self._holder(to_delete.id):
+        if self._droplet_of(to_delete.id):
             self.update(to_delete, replace(to_delete, target_id=""))
         self.client.delete(f"{_PATH}/{to_delete.id}")
-        self._owner_tags.drop(to_delete.id)
+        self._owner_tags.remove(to_delete.id)
 
     def _exists(self, address: str) -> bool:
-        return self.client.one(f"{_PATH}/{address}", "reserved_ip") is not None
+        return self.client.item(f"{_PATH}/{address}", "reserved_ip") is not None
 
-    def _holder(self, address: str) -> str:
-        return _droplet_id(self.client.one(f"{_PATH}/{address}", "reserved_ip") or {})
+    def _droplet_of(self, address: str) -> str:
+        return _droplet_id(self.client.item(f"{_PATH}/{address}", "reserved_ip") or {})
 
     def _address(self, item: Json) -> FloatingIP:
-        mark = self._owner_tags.mark(item["ip"], droplet=_droplet_id(item))
+        mark = self._owner_tags.mark_of(item["ip"], droplet=_droplet_id(item))
         return FloatingIP(
             id=item["ip"],
             name=mark.name if mark else item["ip"],

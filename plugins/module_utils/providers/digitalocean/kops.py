@@ -12,14 +12,14 @@ _CONTROL_PLANE = "KubernetesCluster-Master:"
 class DigitalOceanKops(KopsMarks):
     def cluster(self, resource: Resource) -> str:
         if isinstance(resource, LoadBalancer):
-            spelt = kops.value_after(_CONTROL_PLANE, [(resource.raw or {}).get("tag") or ""])
-            return spelt if resource.name == f"api-{spelt}" else ""
-        spelt = kops.value_after("KubernetesCluster:", resource.tags)
-        if isinstance(resource, Server) and spelt:
+            spelling = kops.value_after(_CONTROL_PLANE, [(resource.raw or {}).get("tag") or ""])
+            return spelling if resource.name == f"api-{spelling}" else ""
+        spelling = kops.value_after("KubernetesCluster:", resource.tags)
+        if isinstance(resource, Server) and spelling:
             # A droplet's name ends in the real one, which tells a.b from a-b.
-            ending = resource.name[-len(spelt) :]
-            return ending if resource.name.endswith(f".{ending}") and self.spelling(ending) == spelt else spelt
-        return spelt if isinstance(resource, Volume) else ""
+            ending = resource.name[-len(spelling) :]
+            return ending if resource.name.endswith(f".{ending}") and self.spelling(ending) == spelling else spelling
+        return spelling if isinstance(resource, Volume) else ""
 
     def spelling(self, cluster: str) -> str:
         return cluster.replace(".", "-")

@@ -31,22 +31,22 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         self._owner_tags = OwnerTags(tags, self.region, [Part.BALANCER])
 
     def list_all(self) -> list[LoadBalancer]:
-        return self._with_marks(self.here(self.client.shared(_PATH)))
+        return self._with_marks(self.in_region(self.client.cached_items(_PATH)))
 
     def poll(self, cluster: str) -> list[LoadBalancer]:
         """Return the list without marks. They would cost a list of all tags at each poll."""
-        return [_model(item) for item in self.here(self.client.shared(_PATH))]
+        return [_model(item) for item in self.in_region(self.client.cached_items(_PATH))]
 
     def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
         """Answer from the snapshot's list, which has all the details."""
-        return self._with_marks([item for item in self.client.shared(_PATH) if item["id"] == resource_id])
+        return self._with_marks([item for item in self.client.cached_items(_PATH) if item["id"] == resource_id])
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
-        mark, present = require_mark(wanted), self.client.shared(_PATH)
+        mark, present = require_mark(wanted), self.client.cached_items(_PATH)
         self._owner_tags.read()
         # An overlapping run may have made it since this one looked.
         twins = (
-            balancer for balancer in map(self._balancer, self.here(present)) if balancer.status is not Status.ERROR
+            balancer for balancer in map(self._balancer, self.in_region(present)) if balancer.status is not Status.ERROR
         )
         if twin := next((balancer for balancer in twins if balancer.mark == mark), None):
             return twin
@@ -57,19 +57,19 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         def find_created() -> Json | None:
             same = (
                 item
-                for item in self.here(self.client.items(_PATH))
+                for item in self.in_region(self.client.items(_PATH))
                 if _match_keys(new).items() <= _match_keys(item).items()
             )
             return next(({"load_balancer": item} for item in same), None)
 
         with self._owner_tags.pending_tag(mark, **_match_keys(new)):
             item = self.client.create(_PATH, self._body(wanted, new), find_created)["load_balancer"]
-        self._owner_tags.point_at(mark, item["id"], self._exists)
+        self._owner_tags.assign(mark, item["id"], self._exists)
         return self._balancer(item)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
         if after.mark and not (before.mark and not before.drifted):
-            self._owner_tags.point_at(after.mark, before.id, self._exists)
+            self._owner_tags.assign(after.mark, before.id, self._exists)
         if (before.listeners, before.size) == (after.listeners, after.size):
             return after
         path = f"{_PATH}/{before.id}"
@@ -80,15 +80,15 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         self.client.delete(f"{_PATH}/{to_delete.id}")
         if to_delete.mark:
             self.wait_deleted(to_delete)  # while it is listed, it must not look like a stranger's
-            self._owner_tags.drop(to_delete.id, **_match_keys(to_delete.raw or {}))
+            self._owner_tags.remove(to_delete.id, **_match_keys(to_delete.raw or {}))
 
     def _exists(self, balancer_id: str) -> bool:
-        return self.client.one(f"{_PATH}/{balancer_id}", "load_balancer") is not None
+        return self.client.item(f"{_PATH}/{balancer_id}", "load_balancer") is not None
 
     def _body(self, wanted: LoadBalancer, present: Json) -> Json:
         """All that the balancer has now, also fields that are unknown here, with what we manage laid over it."""
         first = wanted.listeners[0]
-        body = {key: value for key, value in _given(present).items() if key not in _READ_ONLY and value != ""}
+        body = {key: value for key, value in _without_nulls(present).items() if key not in _READ_ONLY and value != ""}
         body |= {
             "region": self.region,
             "forwarding_rules": [_rule(listener) for listener in wanted.listeners],
@@ -118,8 +118,8 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         return [self._balancer(item) for item in items]
 
     def _balancer(self, item: Json) -> LoadBalancer:
-        mark = self._owner_tags.mark(item["id"], **_match_keys(item))
-        drifted = mark is not None and not self._owner_tags.points_at(item["id"], **_match_keys(item))
+        mark = self._owner_tags.mark_of(item["id"], **_match_keys(item))
+        drifted = mark is not None and not self._owner_tags.is_assigned(item["id"], **_match_keys(item))
         return replace(_model(item), mark=mark, drifted=drifted)
 
 
@@ -144,10 +144,12 @@ def _model(item: Json) -> LoadBalancer:
     )
 
 
-def _given(item: Json) -> Json:
+def _without_nulls(item: Json) -> Json:
     """Without its null values, which a request must not hold."""
     return {
-        key: _given(value) if isinstance(value, dict) else value for key, value in item.items() if value is not None
+        key: _without_nulls(value) if isinstance(value, dict) else value
+        for key, value in item.items()
+        if value is not None
     }
 
 
@@ -201,7 +203,7 @@ def _rule(listener: Listener) -> Json:
     return {
         "entry_protocol": listener.protocol,
         "target_protocol": listener.protocol,
-        **_given(same),
+        **_without_nulls(same),
         "entry_port": listener.port,
         "target_port": listener.target_port,
     }
@@ -213,7 +215,7 @@ def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
     ports = [listener.target_port for listener in sorted(listeners, key=lambda listener: listener.protocol == "udp")]
     dropped = {rule.get("target_port") for rule in present.get("forwarding_rules") or ()} - set(ports)
     return {
-        **_given(old),
+        **_without_nulls(old),
         "protocol": check.protocol,
         "port": old["port"] if old.get("port") and old["port"] not in dropped else ports[0],
         "path": check.path,

@@ -24,16 +24,16 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
     def list_all(self) -> list[MarkerTag]:
         ours = self.tags.marks_by_tag()
         users = self._users() if any(mark.part in (Part.MEMBER, Part.ATTRIBUTES) for mark in ours.values()) else {}
-        notes = []
+        marker_tags = []
         for name, mark in ours.items():
             ids = {*users.get(name, ()), *filter(None, [mark.attributes.get("id")])}
             if mark.part == Part.DNS_ZONE:
-                records = self._dns.readable(mark.name)
+                records = self._dns.records_if_readable(mark.name)
                 if records is None:  # it stays, to lead a run with a better token to them
                     continue
                 ids = {record.id for record in records if record.mark and record.mark.cluster == mark.cluster}
-            notes.append(MarkerTag(id=name, name=name, mark=mark, marks=frozenset(ids)))
-        return notes
+            marker_tags.append(MarkerTag(id=name, name=name, mark=mark, marks=frozenset(ids)))
+        return marker_tags
 
     def search(self, term: str) -> list[MarkerTag]:
         """The tags of this cluster's members that nothing carries or names any more."""
@@ -47,7 +47,7 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
         if to_delete.mark and to_delete.mark.part == Part.DNS_ZONE:
             self._dns.delete_unused(to_delete.mark.cluster, to_delete.mark.name)
         elif to_delete.mark and to_delete.mark.part == Part.CREATED_TAG:
-            self.tags.delete_if_unused(to_delete.mark)
+            self.tags.delete_created_by_tag(to_delete.mark)
         else:
             self.tags.delete(to_delete.id)
 
@@ -56,7 +56,7 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
         for droplet in self.droplets():
             for tag in droplet.get("tags") or ():
                 users[tag].add(str(droplet["id"]))
-        for firewall in self.client.shared("firewalls"):
+        for firewall in self.client.cached_items("firewalls"):
             for tag in firewall_tags(firewall):
                 users[tag].add(firewall["id"])
         return users

@@ -18,20 +18,20 @@ class Networks(DigitalOceanAdapter[Network]):
     kind = Network
 
     def list_all(self) -> list[Network]:
-        return [_network(vpc) for vpc in self.here(self.client.shared("vpcs"))]
+        return [_network(vpc) for vpc in self.in_region(self.client.cached_items("vpcs"))]
 
     def search(self, term: str) -> list[Network]:
         if "/" not in term:
             return [network for network in self.list_all() if network.id == term]
         wanted = ipaddress.ip_network(term)
-        everywhere = map(_network, self.client.shared("vpcs"))
+        everywhere = map(_network, self.client.cached_items("vpcs"))
         return [
             network for network in everywhere if network.cidr and wanted.overlaps(ipaddress.ip_network(network.cidr))
         ]
 
     def create(self, wanted: Network) -> Network:
         def among(vpcs: list[Json]) -> Json | None:
-            same = (vpc for vpc in self.here(vpcs) if _is_same(_network(vpc), wanted))
+            same = (vpc for vpc in self.in_region(vpcs) if _is_same(_network(vpc), wanted))
             return next(({"vpc": vpc} for vpc in same), None)
 
         def find_created() -> Json | None:
@@ -39,7 +39,7 @@ class Networks(DigitalOceanAdapter[Network]):
 
         body = {"name": wanted.name, "region": self.region} | ({"ip_range": wanted.cidr} if wanted.cidr else {})
         if wanted.mark:
-            present = self.client.shared("vpcs")
+            present = self.client.cached_items("vpcs")
             if found := among(present):
                 return _network(found["vpc"])
             name = self.free_name(wanted.name, wanted.mark, {vpc.get("name") for vpc in present})
@@ -75,10 +75,12 @@ class NetworkAttachments(DigitalOceanAdapter[NetworkAttachment]):
     kind = NetworkAttachment
 
     def list_all(self) -> list[NetworkAttachment]:
-        droplets = [_port(item, "server", addresses(item, "private")) for item in self.droplets()]
+        droplets = [_attachment(item, "server", addresses(item, "private")) for item in self.droplets()]
         balancers = [
-            _port(item, "load_balancer", [item["ip"]] if item.get("network") == "INTERNAL" and item.get("ip") else [])
-            for item in self.here(self.client.shared("load_balancers"))
+            _attachment(
+                item, "load_balancer", [item["ip"]] if item.get("network") == "INTERNAL" and item.get("ip") else []
+            )
+            for item in self.in_region(self.client.cached_items("load_balancers"))
         ]
         return [port for port in (*droplets, *balancers) if port.network_id]
 
@@ -101,7 +103,7 @@ def _is_same(network: Network, wanted: Network) -> bool:
     return network.mark == wanted.mark if wanted.mark else network.default
 
 
-def _port(item: Json, kind: str, private: list[str]) -> NetworkAttachment:
+def _attachment(item: Json, kind: str, private: list[str]) -> NetworkAttachment:
     vpc = item.get("vpc_uuid") or ""
     return NetworkAttachment(
         id=f"{kind}:{item['id']}",

@@ -24,12 +24,12 @@ class OwnerTags:
     def read(self) -> None:
         self._known = {name: mark for name, mark in self._tags.marks_by_tag().items() if mark.part in self._parts}
 
-    def mark(self, resource_id: str, **match_keys: str) -> Mark | None:
+    def mark_of(self, resource_id: str, **match_keys: str) -> Mark | None:
         """By its id, or else by an intent whose signs it has. Two different marks prove nothing."""
         found = set(self._with_id(resource_id).values()) or set(self._pending_tags(match_keys).values())
         return replace(found.pop(), attributes={}) if len(found) == 1 else None
 
-    def points_at(self, resource_id: str, **match_keys: str) -> bool:
+    def is_assigned(self, resource_id: str, **match_keys: str) -> bool:
         return bool(self._with_id(resource_id)) and not self._pending_tags(match_keys)
 
     @contextmanager
@@ -44,7 +44,7 @@ class OwnerTags:
                 self._delete(tag)
             raise
 
-    def point_at(self, mark: Mark, resource_id: str, exists: Callable[[str], bool]) -> None:
+    def assign(self, mark: Mark, resource_id: str, exists: Callable[[str], bool]) -> None:
         """Point at the id, then drop the mark's intents and its pointers to what is gone."""
         if mark not in self._with_id(resource_id).values():
             self._create(mark, {"id": resource_id})
@@ -53,7 +53,7 @@ class OwnerTags:
             if other == mark and target != resource_id and not (target and exists(target)):
                 self._delete(tag)
 
-    def drop(self, resource_id: str = "", **match_keys: str) -> None:
+    def remove(self, resource_id: str = "", **match_keys: str) -> None:
         for tag in [*self._pending_tags(match_keys), *self._with_id(resource_id)]:
             self._delete(tag)
 

@@ -60,16 +60,16 @@ class Droplets(DigitalOceanAdapter[Server]):
     def create_many(self, wanted: Sequence[Server]) -> list[Server]:
         body, cluster = self._body(wanted[0]), require_mark(wanted[0]).cluster
         self.tags.record_created(cluster, wanted[0].tags)
-        self.tags.claim(body["tags"])
+        self.tags.keep(body["tags"])
         self._postpone_failure_check()
         if body["size"].startswith("gpu-"):
             self._has_gpus[cluster] = True
         made: dict[str, Json] = {}
 
         def find_created() -> Json | None:
-            places = {server.mark: server.name for server in wanted if server.name not in made}
-            found = [item for name in places.values() for item in self._still_untagged(name, body["vpc_uuid"])]
-            found += [item for item in self._members(cluster) if member_mark(item, self.region) in places]
+            name_by_mark = {server.mark: server.name for server in wanted if server.name not in made}
+            found = [item for name in name_by_mark.values() for item in self._still_untagged(name, body["vpc_uuid"])]
+            found += [item for item in self._members(cluster) if member_mark(item, self.region) in name_by_mark]
             found = [item for item in found if str(item["id"]) not in self._deleted]
             return {"droplets": found} if found else None
 
@@ -83,7 +83,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         return [replace(self._server(made[server.name]), launch=server.launch) for server in wanted]
 
     def update(self, before: Server, after: Server) -> Server:
-        if before.tags != after.tags or self._tokens(before) != self._tokens(after):
+        if before.tags != after.tags or self._mark_tags(before) != self._mark_tags(after):
             self._retag(before, after)
         if after.status is Status.STOPPED and before.status is not Status.STOPPED:
             if not self._shut_down(before):
@@ -101,7 +101,7 @@ class Droplets(DigitalOceanAdapter[Server]):
     def wait_deleted(self, server: Server) -> None:
         super().wait_deleted(server)
         if server.mark:
-            carried = {*self._tokens(server), *((server.raw or {}).get("tags") or ())}
+            carried = {*self._mark_tags(server), *((server.raw or {}).get("tags") or ())}
             self.tags.delete_unused(server.mark.cluster, carried - self._tags_in_use.get(server.mark.cluster, set()))
 
     def _members(self, cluster: str, with_gpus: bool = True) -> list[Json]:
@@ -109,18 +109,20 @@ class Droplets(DigitalOceanAdapter[Server]):
         tag = cluster_tag(cluster, self.region)
         found = [item for item in self.client.items("droplets", tag_name=tag) if tag in (item.get("tags") or ())]
         if with_gpus:
-            gpus = [item for item in self.client.shared("droplets", type="gpus") if tag in (item.get("tags") or ())]
+            gpus = [
+                item for item in self.client.cached_items("droplets", type="gpus") if tag in (item.get("tags") or ())
+            ]
             self._has_gpus[cluster] = self._has_gpus.get(cluster, False) or bool(gpus)
             found += gpus
-        return self.here(list({item["id"]: item for item in found}.values()))
+        return self.in_region(list({item["id"]: item for item in found}.values()))
 
     def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
         """The tags of a create call are put on after the droplet exists."""
-        named = [item for item in self.here(self.client.items("droplets", name=name)) if item["name"] == name]
+        named = [item for item in self.in_region(self.client.items("droplets", name=name)) if item["name"] == name]
         new = [item for item in named if item["status"] == "new" and not item.get("tags")]
         return [item for item in new if item.get("vpc_uuid") in (None, "", vpc_id)]
 
-    def _tokens(self, server: Server) -> list[str]:
+    def _mark_tags(self, server: Server) -> list[str]:
         return member_tags(server.mark, self.region) if server.mark else []
 
     def _body(self, wanted: Server) -> Json:
@@ -137,22 +139,22 @@ class Droplets(DigitalOceanAdapter[Server]):
             "size": launch.size_id,
             "image": int(launch.image_id) if launch.image_id.isdecimal() else launch.image_id,
             "vpc_uuid": launch.subnet_id,
-            "tags": [*self._tokens(wanted), *sorted(wanted.tags)],
+            "tags": [*self._mark_tags(wanted), *sorted(wanted.tags)],
             **{key: value for key, value in optional.items() if value},
             **({} if launch.public else {"public_networking": False}),
         }
 
     def _retag(self, before: Server, after: Server) -> None:
         """The mark says which tags we set, so it gains before them and loses after them."""
-        carried = [tag for tag in (before.raw or {}).get("tags") or self._tokens(before) if marks.is_token(tag)]
-        cluster, tokens = require_mark(after).cluster, self._tokens(after)
+        carried = [tag for tag in (before.raw or {}).get("tags") or self._mark_tags(before) if marks.is_token(tag)]
+        cluster, tokens = require_mark(after).cluster, self._mark_tags(after)
         dropped = [*sorted(before.tags - after.tags), *(tag for tag in carried if tag not in tokens)]
         self.tags.record_created(cluster, after.tags - before.tags)
         body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
         for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
-            if (spelt := self.tags.create(tag)) != tag:
+            if (spelling := self.tags.create(tag)) != tag:
                 raise CloudError(
-                    About(before), f"the account spells the tag {tag!r} as {spelt!r}", "Use the same spelling"
+                    About(before), f"the account spells the tag {tag!r} as {spelling!r}", "Use the same spelling"
                 )
             self.client.write("POST", f"tags/{tag}/resources", body)
         for tag in dropped:
@@ -178,7 +180,7 @@ class Droplets(DigitalOceanAdapter[Server]):
             # It is refused when an earlier attempt, or somebody else, has already done it.
             if error.status not in (404, 422):
                 raise
-            found = self.client.one(path, "droplet")
+            found = self.client.item(path, "droplet")
             if _STATUSES.get(found["status"] if found else "off") is not goal:
                 raise
             return True
@@ -191,7 +193,7 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _postpone_failure_check(self) -> None:
         self._next_failure_check = time.monotonic() + _FAILURE_CHECK_SECONDS * self.runtime.deadline.pace
 
-    def _look_for_failures(self, new: set[int]) -> None:
+    def _check_for_failures(self, new: set[int]) -> None:
         """A droplet that failed stays new for ever. The account's latest actions cover most droplets in one request."""
         self._postpone_failure_check()
         creations = _creations(self.client.get("actions", per_page=PAGE_SIZE).get("actions") or ())
@@ -206,10 +208,10 @@ class Droplets(DigitalOceanAdapter[Server]):
     def _servers(self, droplets: Sequence[Json]) -> list[Server]:
         new = {item["id"] for item in droplets if item["status"] == "new"} - self._failed.keys()
         if new and time.monotonic() >= self._next_failure_check:
-            self._look_for_failures(new)
+            self._check_for_failures(new)
         # A reserved IP shows as one more public address, in no stated order.
         ambiguous = any(len(addresses(item, "public")) > 1 for item in droplets)
-        reserved = {item["ip"] for item in self.client.shared("reserved_ips")} if ambiguous else set()
+        reserved = {item["ip"] for item in self.client.cached_items("reserved_ips")} if ambiguous else set()
         return [self._server(item, reserved) for item in droplets]
 
     def _server(self, droplet: Json, reserved: Collection[str] = ()) -> Server:

@@ -25,7 +25,7 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
 
         def find_created() -> Json | None:
             """By fingerprint, since lists of keys are rationed."""
-            found = self.client.one(f"{KEYS}/{fingerprint}", "ssh_key")
+            found = self.client.item(f"{KEYS}/{fingerprint}", "ssh_key")
             return {"ssh_key": found} if found else None
 
         body = {"name": mark_to_tag(require_mark(wanted), self.region), "public_key": wanted.public_key}

@@ -68,42 +68,42 @@ class Tags:
         self._client = client
         self._lock = threading.RLock()
         self._created: dict[str, str] = {}
-        self._claimed: set[str] = set()
+        self._to_keep: set[str] = set()
         self._deleted: set[str] = set()
-        self._named: set[str] = set()  # by a firewall
+        self._used_by_firewalls: set[str] = set()  # by a firewall
 
     def marks_by_tag(self) -> dict[str, Mark]:
         """This region's, of every cluster, by name."""
-        parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.shared("tags")}
+        parsed = {tag["name"]: marks.parse_token(tag["name"]) for tag in self._client.cached_items("tags")}
         self._deleted -= parsed.keys()
         return {name: mark for name, mark in parsed.items() if mark and mark.scope == self._client.region}
 
     def unused(self, cluster: str) -> dict[str, Mark]:
         """Return the tags that `delete_unused` would delete: unused member tags and created-by tags."""
-        listed = self._client.shared("tags")
+        listed = self._client.cached_items("tags")
         counts = {tag["name"]: (tag.get("resources") or {}).get("count") for tag in listed}
         by_digest = {_digest(name): name for name in counts}
-        suspects = {}
+        candidates = {}
         for name in counts:
             mark = marks.parse_token(name)
             if mark and (mark.cluster, mark.scope) == (cluster, self._client.region) and mark.part in _MEMBER_PARTS:
                 subject = by_digest.get(mark.name, name) if mark.part == Part.CREATED_TAG else name
                 if not counts[subject]:
-                    suspects[name] = mark, subject
-        firewalls = self._client.shared("firewalls") if suspects else []
+                    candidates[name] = mark, subject
+        firewalls = self._client.cached_items("firewalls") if candidates else []
         named = {tag for firewall in firewalls for tag in firewall_tags(firewall)}
-        return {name: mark for name, (mark, tag) in suspects.items() if tag not in named and self._is_bare(tag)}
+        return {name: mark for name, (mark, tag) in candidates.items() if tag not in named and self._is_unattached(tag)}
 
-    def claim(self, tags: Iterable[str]) -> None:
+    def keep(self, tags: Iterable[str]) -> None:
         """This task is about to use them, so it must not sweep them."""
         with self._lock:
-            self._claimed.update(tags)
-            self._deleted -= self._claimed
+            self._to_keep.update(tags)
+            self._deleted -= self._to_keep
 
     def create(self, tag: str) -> str:
         """Returns the account's spelling, which may differ in case."""
         with self._lock:
-            self.claim([tag])
+            self.keep([tag])
             if tag not in self._created:
                 made = self._client.write("POST", "tags", {"name": tag}).get("tag") or {}
                 self._created[tag] = made.get("name") or tag
@@ -118,28 +118,30 @@ class Tags:
     def record_created(self, cluster: str, tags: Collection[str]) -> None:
         """Before users' tags are used: leave a receipt for each that exists only because clusters asked for it."""
         with self._lock:
-            hidden_field = set(tags) - self._claimed
-            present = [tag["name"] for tag in self._client.items("tags")] if hidden_field else []
-            receipts = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == Part.CREATED_TAG}
-            for tag in sorted(hidden_field):
-                is_ours = _digest(tag) in receipts or tag.lower() not in map(str.lower, present)
+            new_tags = set(tags) - self._to_keep
+            present = [tag["name"] for tag in self._client.items("tags")] if new_tags else []
+            recorded = {mark.name for mark in map(marks.parse_token, present) if mark and mark.part == Part.CREATED_TAG}
+            for tag in sorted(new_tags):
+                is_ours = _digest(tag) in recorded or tag.lower() not in map(str.lower, present)
                 if is_ours and self._created_by_tag(cluster, tag) not in present:
                     self.create(self._created_by_tag(cluster, tag))
-            self.claim(hidden_field)
+            self.keep(new_tags)
 
     def delete_unused(self, cluster: str, tags: Collection[str]) -> None:
         """Delete those that we brought into being and that nothing carries or names any more."""
         with self._lock:
-            spare = set(tags) - self._claimed - self._deleted - self._named
-            if spare:
-                self._named |= {tag for firewall in self._client.items("firewalls") for tag in firewall_tags(firewall)}
-            for tag in sorted(spare - self._named):
+            candidates = set(tags) - self._to_keep - self._deleted - self._used_by_firewalls
+            if candidates:
+                self._used_by_firewalls |= {
+                    tag for firewall in self._client.items("firewalls") for tag in firewall_tags(firewall)
+                }
+            for tag in sorted(candidates - self._used_by_firewalls):
                 if marks.is_token(tag):
-                    if self._is_bare(tag):
+                    if self._is_unattached(tag):
                         self.delete(tag)
-                elif not self._client.one(f"tags/{self._created_by_tag(cluster, tag)}", "tag"):
-                    self._claimed.add(tag)  # it was there before us
-                elif self._is_bare(tag) and all(
+                elif not self._client.item(f"tags/{self._created_by_tag(cluster, tag)}", "tag"):
+                    self._to_keep.add(tag)  # it was there before us
+                elif self._is_unattached(tag) and all(
                     item.get("tag") != tag for item in self._client.items("load_balancers")
                 ):
                     self.delete(tag)
@@ -147,10 +149,10 @@ class Tags:
 
     def delete_unused_after_firewall(self, cluster: str, tag: str) -> None:
         with self._lock:
-            self._named.clear()
+            self._used_by_firewalls.clear()
             self.delete_unused(cluster, [tag])
 
-    def delete_if_unused(self, created_by_tag: Mark) -> None:
+    def delete_created_by_tag(self, created_by_tag: Mark) -> None:
         """Delete a receipt, and its tag unless others have come to use that."""
         present = [tag["name"] for tag in self._client.items("tags")]
         self.delete_unused(created_by_tag.cluster, [name for name in present if _digest(name) == created_by_tag.name])
@@ -159,9 +161,9 @@ class Tags:
     def _created_by_tag(self, cluster: str, tag: str) -> str:
         return mark_to_tag(Mark(cluster, Part.CREATED_TAG, name=_digest(tag)), self._client.region)
 
-    def _is_bare(self, tag: str) -> bool:
+    def _is_unattached(self, tag: str) -> bool:
         """The count covers every kind of resource, and the list guards against a count that lags."""
-        found = self._client.one(f"tags/{tag}", "tag")
+        found = self._client.item(f"tags/{tag}", "tag")
         count = (found.get("resources") or {}).get("count") if found else 0
         # Without a count, somebody's volume or database may carry a user's tag.
         if count or (count is None and not marks.is_token(tag)):

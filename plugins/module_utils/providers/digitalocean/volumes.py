@@ -12,11 +12,11 @@ class Volumes(DigitalOceanAdapter[Volume]):
     kind = Volume
 
     def list_all(self) -> list[Volume]:
-        return [self._volume(item) for item in self.here(self.client.items("volumes", region=self.region))]
+        return [self._volume(item) for item in self.in_region(self.client.items("volumes", region=self.region))]
 
     def create(self, wanted: Volume) -> Volume:
         def find_created() -> Json | None:
-            named = self.here(self.client.items("volumes", region=self.region, name=wanted.name))
+            named = self.in_region(self.client.items("volumes", region=self.region, name=wanted.name))
             return next(({"volume": item} for item in named if _volume(item).mark == wanted.mark), None)
 
         body = {
@@ -35,13 +35,13 @@ class Volumes(DigitalOceanAdapter[Volume]):
 
         if after.size_gb != before.size_gb:
             body = {"type": "resize", "size_gigabytes": after.size_gb, **where}
-            self.act(before, path, body, lambda: now().size_gb == after.size_gb)
+            self.run_action(before, path, body, lambda: now().size_gb == after.size_gb)
         if before.server_id not in ("", after.server_id):
             body = {"type": "detach", "droplet_id": int(before.server_id), **where}
-            self.act(before, path, body, lambda: not now().server_id)
+            self.run_action(before, path, body, lambda: not now().server_id)
         if after.server_id not in ("", before.server_id):
             body = {"type": "attach", "droplet_id": int(after.server_id), **where}
-            self.act(before, path, body, lambda: now().server_id == after.server_id)
+            self.run_action(before, path, body, lambda: now().server_id == after.server_id)
         return after
 
     def delete(self, to_delete: Volume) -> None:

@@ -39,7 +39,7 @@ class NeutronAdapter(OpenStackAdapter[R]):
         items = self.client.own_items(self.path, f"{self.noun}s", **fields)
         return [item for item in items if fields.items() <= item.items()]
 
-    def common(self, item: Json) -> Json:
+    def common_fields(self, item: Json) -> Json:
         return {
             "id": item["id"],
             "name": item.get("name") or "",
@@ -73,6 +73,6 @@ class NeutronAdapter(OpenStackAdapter[R]):
         self.client.delete(f"{self.path}/{to_delete.id}")
 
 
-def given(**values: Any) -> Json:
+def without_empty(**values: Any) -> Json:
     """The values that are set."""
     return {name: value for name, value in values.items() if value}

@@ -34,7 +34,7 @@ _SERVICES = {
     "block-storage": ("v3", "volume 3.42"),  # growing an attached volume
     "image": ("v2", None),
 }
-# The fields that the items of a list must have. For other lists it is the id alone.
+# The fields that the items of a list must have. For other lists it is the id only_auth.
 _REQUIRED = {
     "keypairs": ("keypair",),
     "servers": ("id", "status"),
@@ -180,10 +180,12 @@ class OpenStackClient(Client):
 
 def _configuration(connection: Connection) -> Any:
     # Credentials that are given whole must not be mixed with another account's from the environment.
-    alone = bool(connection.auth and connection.auth.get("auth_url") and not connection.cloud)
-    loader = openstack.config.OpenStackConfig(load_yaml_config=not alone, load_envvars=not alone, app_name="slipway")
+    only_auth = bool(connection.auth and connection.auth.get("auth_url") and not connection.cloud)
+    loader = openstack.config.OpenStackConfig(
+        load_yaml_config=not only_auth, load_envvars=not only_auth, app_name="slipway"
+    )
     cloud = connection.cloud
-    if not (cloud or alone or os.environ.get("OS_CLOUD") or os.environ.get("OS_AUTH_URL")):
+    if not (cloud or only_auth or os.environ.get("OS_CLOUD") or os.environ.get("OS_AUTH_URL")):
         # A stray OS_ variable adds a cloud without credentials, which would win over the only real one.
         clouds = [name for name in loader.get_cloud_names() if name not in ("envvars", "defaults")]
         if len(clouds) != 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ...engine.http import Json
 from ...engine.runtime import in_parallel
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
-from .base import NeutronAdapter, given
+from .base import NeutronAdapter, without_empty
 
 _RULES = "network/security-group-rules"
 _PROTOCOLS = {"0": "any", "1": "icmp", "6": "tcp", "17": "udp", "58": "icmp", "ipv6-icmp": "icmp"}
@@ -32,7 +32,7 @@ class SecurityGroups(NeutronAdapter[Firewall]):
         """New rules go in before old ones go out, so that no connection is cut in between."""
         present = {_rule(item) for item in _inbound(group)}
         bodies = [_body(rule) for rule in sorted(wanted.rules - present)]
-        bodies += [] if _lets_out(group) else [{"direction": "egress", "ethertype": "IPv4"}]
+        bodies += [] if _allows_all_egress(group) else [{"direction": "egress", "ethertype": "IPv4"}]
         if bodies:
             rules = [{**body, "security_group_id": group["id"]} for body in bodies]
             for rule in rules:
@@ -41,15 +41,19 @@ class SecurityGroups(NeutronAdapter[Firewall]):
 
             def find_created() -> Json | None:
                 now = self.client.get(f"{self.path}/{group['id']}")["security_group"]
-                return now if wanted.rules <= self._model(now).rules and _lets_out(now) else None
+                return now if wanted.rules <= self._model(now).rules and _allows_all_egress(now) else None
 
             self.client.create(_RULES, {"security_group_rules": rules}, find_created)
         unwanted = [item["id"] for item in _inbound(group) if _rule(item) not in wanted.rules]
         in_parallel(lambda rule_id: self.client.delete(f"{_RULES}/{rule_id}"), unwanted)
-        return Firewall(**self.common(group), rules=wanted.rules)
+        return Firewall(**self.common_fields(group), rules=wanted.rules)
 
     def _model(self, item: Json) -> Firewall:
-        return Firewall(**self.common(item), rules=frozenset(map(_rule, _inbound(item))), drifted=not _lets_out(item))
+        return Firewall(
+            **self.common_fields(item),
+            rules=frozenset(map(_rule, _inbound(item))),
+            drifted=not _allows_all_egress(item),
+        )
 
 
 def _inbound(group: Json) -> Iterable[Json]:
@@ -61,7 +65,7 @@ def _rules(group: Json, direction: str) -> list[Json]:
     return [{**item, "security_group_id": group["id"]} for item in rules if item.get("direction") == direction]
 
 
-def _lets_out(group: Json) -> bool:
+def _allows_all_egress(group: Json) -> bool:
     return Rule("any", ANYWHERE) in map(_rule, _rules(group, "egress"))
 
 
@@ -80,7 +84,7 @@ def _rule(item: Json) -> Rule:
 def _body(rule: Rule) -> Json:
     ipv6 = ":" in rule.source
     protocol = {"any": None, "icmp": "ipv6-icmp" if ipv6 else "icmp"}.get(rule.protocol, rule.protocol)
-    return given(
+    return without_empty(
         direction="ingress",
         ethertype="IPv6" if ipv6 else "IPv4",
         protocol=protocol,

@@ -8,7 +8,7 @@ from ...engine.http import ApiError, Json
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP
 from ..replies import require
-from .base import NeutronAdapter, given
+from .base import NeutronAdapter, without_empty
 
 
 class FloatingIPs(NeutronAdapter[FloatingIP]):
@@ -22,7 +22,7 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
 
     def create(self, wanted: FloatingIP) -> FloatingIP:
         """Allocated and attached in one call, so that a failure leaks nothing."""
-        body = given(
+        body = without_empty(
             floating_network_id=wanted.network_id,
             subnet_id=wanted.subnet_id,
             port_id=wanted.target_id,
@@ -33,16 +33,16 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
         except ApiError as error:
             if error.code != "FloatingIPPortAlreadyAssociated":
                 raise
-            return self._shown_late(wanted, error)
+            return self._wait_for_existing(wanted, error)
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
         self.retag(before, after)
         if (after.target_id, after.fixed_address) == (before.target_id, before.fixed_address):
             return after
-        body = {"port_id": after.target_id or None, **given(fixed_ip_address=after.fixed_address)}
+        body = {"port_id": after.target_id or None, **without_empty(fixed_ip_address=after.fixed_address)}
         return self._model(self.put(after.id, body))
 
-    def _shown_late(self, wanted: FloatingIP, error: CloudError) -> FloatingIP:
+    def _wait_for_existing(self, wanted: FloatingIP, error: CloudError) -> FloatingIP:
         """The port has an address that the list did not show yet. That one is the answer."""
 
         def on_port(listed: Sequence[FloatingIP]) -> list[FloatingIP]:
@@ -60,7 +60,7 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
         return on_port(listed)[0]
 
     def _model(self, item: Json) -> FloatingIP:
-        common = self.common(item)
+        common = self.common_fields(item)
         return FloatingIP(
             **{**common, "name": item["floating_ip_address"]},
             address=item["floating_ip_address"],

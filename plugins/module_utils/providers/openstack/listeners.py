@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ...engine.http import ApiError, Json
 from ...model.resources import HealthCheck, Listener, LoadBalancer
-from .base import given
+from .base import without_empty
 from .client import OpenStackClient
 
 LBAAS = "load-balancer/lbaas"
@@ -27,14 +27,14 @@ _MEMBER_SETTINGS = (
 
 
 @dataclass(frozen=True)
-class Parts:
+class ListenerParts:
     listener: Json
     pool: Json | None = None
     monitor: Json | None = None
     members: Sequence[Json] = field(default=())
 
     @classmethod
-    def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> Parts:
+    def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> ListenerParts:
         if pool is None:
             return cls(listener)
         path, monitor_id = f"{LBAAS}/pools/{pool['id']}", pool.get("healthmonitor_id")
@@ -61,16 +61,16 @@ def ids_of(item: Json, key: str) -> set[str]:
     return {child["id"] for child in item.get(key) or () if child.get("id")}
 
 
-def model(parts: Parts) -> Listener:
+def to_listener(parts: ListenerParts) -> Listener:
     listener, pool, monitor = parts.listener, parts.pool or {}, parts.monitor
     members = [member for member in parts.members if not has_failed(member)]
     ports = {member["protocol_port"] for member in members}
     # A pool without members has nowhere else to keep their port.
-    noted = re.fullmatch(r"To port (\d+)", pool.get("description") or "")
+    described_port = re.fullmatch(r"To port (\d+)", pool.get("description") or "")
     return Listener(
         port=listener["protocol_port"],
         protocol=listener["protocol"].lower(),
-        target_port=ports.pop() if len(ports) == 1 else int(noted[1]) if noted and not ports else 0,
+        target_port=ports.pop() if len(ports) == 1 else int(described_port[1]) if described_port and not ports else 0,
         algorithm=(pool.get("lb_algorithm") or "").lower(),
         proxy_protocol=(pool.get("protocol") or "").startswith("PROXY"),
         allowed_cidrs=frozenset(listener.get("allowed_cidrs") or ()),
@@ -83,7 +83,7 @@ def model(parts: Parts) -> Listener:
 def _check(monitor: Json) -> HealthCheck:
     kind = monitor.get("type") or "TCP"
     return HealthCheck(
-        protocol=next((ours for ours, its in _CHECKS.items() if its == kind), kind.lower()),
+        protocol=next((ours for ours, octavia_type in _CHECKS.items() if octavia_type == kind), kind.lower()),
         path=monitor.get("url_path") or "",
         interval=monitor.get("delay") or 0,
         timeout=monitor.get("timeout") or 0,
@@ -91,8 +91,8 @@ def _check(monitor: Json) -> HealthCheck:
     )
 
 
-def populated(balancer: LoadBalancer, listener: Listener) -> Json:
-    children = given(
+def body_with_children(balancer: LoadBalancer, listener: Listener) -> Json:
+    children = without_empty(
         healthmonitor=_monitor_body(listener.health_check) if listener.health_check else None,
         members=_member_bodies(balancer, listener, ()),
     )
@@ -104,7 +104,7 @@ def _name(balancer: LoadBalancer, listener: Listener) -> str:
 
 
 def _listener_body(balancer: LoadBalancer, listener: Listener) -> Json:
-    return given(
+    return without_empty(
         name=_name(balancer, listener),
         protocol=listener.protocol.upper(),
         protocol_port=listener.port,
@@ -123,7 +123,7 @@ def _pool_body(balancer: LoadBalancer, listener: Listener) -> Json:
 
 def _monitor_settings(check: HealthCheck) -> Json:
     retries = {"max_retries": check.retries, "max_retries_down": check.retries}
-    return given(delay=check.interval, timeout=check.timeout, url_path=check.path, **retries)
+    return without_empty(delay=check.interval, timeout=check.timeout, url_path=check.path, **retries)
 
 
 def _monitor_body(check: HealthCheck) -> Json:
@@ -147,21 +147,21 @@ def _member_bodies(balancer: LoadBalancer, listener: Listener, present: Iterable
 
 
 @dataclass(frozen=True)
-class Writer:
+class ListenerUpdater:
     """Makes the fewest calls that turn a balancer's listeners into the wanted ones."""
 
     client: OpenStackClient
     balancer: LoadBalancer
-    take_turn: Callable[[], None]
+    before_write: Callable[[], None]
 
-    def converge(self, present: Sequence[Listener], loose: Iterable[str]) -> None:
+    def converge(self, present: Sequence[Listener], unused_parts: Iterable[str]) -> None:
         old = {(listener.port, listener.protocol): listener for listener in present}
         wanted = {(listener.port, listener.protocol): listener for listener in self.balancer.listeners}
-        for path in loose:
+        for path in unused_parts:
             self._delete(path)
         pools_in_use = {old[key].raw.pool["id"] for key in old.keys() & wanted.keys() if old[key].raw.pool}
         for key in sorted(old.keys() - wanted.keys()):
-            parts: Parts = old[key].raw
+            parts: ListenerParts = old[key].raw
             self._delete(f"listeners/{parts.listener['id']}")
             if parts.pool and parts.pool["id"] not in pools_in_use:
                 self._delete(f"pools/{parts.pool['id']}")
@@ -177,7 +177,7 @@ class Writer:
         self._new_pool(listener, listener_id=made["id"])
 
     def _change(self, old: Listener, new: Listener) -> None:
-        parts: Parts = old.raw
+        parts: ListenerParts = old.raw
         path = f"listeners/{parts.listener['id']}"
         settings: Json = {} if old.allowed_cidrs == new.allowed_cidrs else {"allowed_cidrs": sorted(new.allowed_cidrs)}
         # A pool's protocol is fixed. Its successor is filled first, so that the port never goes unanswered.
@@ -202,7 +202,7 @@ class Writer:
             self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, listener, ())})
         return pool_id
 
-    def _change_pool(self, old: Listener, new: Listener, parts: Parts, pool_id: str) -> None:
+    def _change_pool(self, old: Listener, new: Listener, parts: ListenerParts, pool_id: str) -> None:
         if old.algorithm != new.algorithm or (old.target_port != new.target_port and not new.backends):
             self._put(f"pools/{pool_id}", {"pool": _pool_settings(new)})
         check, monitor = new.health_check, parts.monitor
@@ -227,13 +227,13 @@ class Writer:
             children = (item for item in items if parent_id in ids_of(item, parents))
             return next(({noun: item} for item in children if all(item.get(key) == body[key] for key in same)), None)
 
-        self.take_turn()
+        self.before_write()
         return dict(self.client.create(f"{LBAAS}/{noun}s", {noun: body}, find_created)[noun])
 
     def _put(self, path: str, body: Json) -> None:
-        self.take_turn()
+        self.before_write()
         self.client.write("PUT", f"{LBAAS}/{path}", body)
 
     def _delete(self, path: str) -> None:
-        self.take_turn()
+        self.before_write()
         self.client.delete(f"{LBAAS}/{path}")

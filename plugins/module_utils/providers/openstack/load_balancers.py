@@ -10,8 +10,8 @@ from ...engine.runtime import in_parallel
 from ...model import marks
 from ...model.resources import Listener, LoadBalancer, Status
 from . import listeners
-from .base import OpenStackAdapter, given
-from .listeners import LBAAS, Parts, has_failed, ids_of
+from .base import OpenStackAdapter, without_empty
+from .listeners import LBAAS, ListenerParts, has_failed, ids_of
 
 _PATH = f"{LBAAS}/loadbalancers"
 _STATUSES = {"ACTIVE": Status.ACTIVE, "ERROR": Status.ERROR, "PENDING_DELETE": Status.DELETING}
@@ -40,7 +40,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """With all its children, in one call."""
-        body = given(
+        body = without_empty(
             name=wanted.name,
             description=wanted.mark.token if wanted.mark else "",
             tags=_tags(wanted),
@@ -49,7 +49,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
             flavor_id=wanted.size,
             provider=wanted.driver,
             availability_zone=wanted.zone,
-            listeners=[listeners.populated(wanted, listener) for listener in wanted.listeners],
+            listeners=[listeners.body_with_children(wanted, listener) for listener in wanted.listeners],
         )
 
         def find_created() -> Json | None:
@@ -64,17 +64,17 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         """Octavia takes one change at a time, so each write waits for the one before."""
         wrote = False
 
-        def take_turn() -> None:
+        def before_write() -> None:
             nonlocal wrote
             if wrote:
                 self.wait_ready(after)
             wrote = True
 
         if _tags(before) != _tags(after):
-            take_turn()
+            before_write()
             self.client.write("PUT", f"{_PATH}/{after.id}", {"loadbalancer": {"tags": _tags(after)}})
-        writer = listeners.Writer(self.client, after, take_turn)
-        writer.converge(before.listeners, before.unused_parts)
+        updater = listeners.ListenerUpdater(self.client, after, before_write)
+        updater.converge(before.listeners, before.unused_parts)
         return replace(after, status=Status.BUSY)
 
     def delete(self, to_delete: LoadBalancer) -> None:
@@ -98,14 +98,15 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
     def _with_details(self, balancer: LoadBalancer) -> LoadBalancer:
         items, pools = in_parallel(lambda key: self._children(balancer, key), ["listeners", "pools"])
         by_id = {pool["id"]: pool for pool in pools if not has_failed(pool)}
-        sound = [item for item in items if not has_failed(item)]
+        working = [item for item in items if not has_failed(item)]
         found: list[Listener] = in_parallel(
-            lambda item: listeners.model(Parts.read(self.client, item, by_id.get(_pool_id(item, pools)))), sound
+            lambda item: listeners.to_listener(ListenerParts.read(self.client, item, by_id.get(_pool_id(item, pools)))),
+            working,
         )
-        loose = [f"listeners/{item['id']}" for item in items if item not in sound]
-        loose += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, sound)]
+        unused = [f"listeners/{item['id']}" for item in items if item not in working]
+        unused += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, working)]
         ordered = tuple(sorted(found, key=lambda listener: (listener.port, listener.protocol)))
-        return replace(balancer, listeners=ordered, drifted=bool(loose), unused_parts=tuple(loose))
+        return replace(balancer, listeners=ordered, drifted=bool(unused), unused_parts=tuple(unused))
 
 
 def _pool_id(listener: Json, pools: list[Json]) -> str:

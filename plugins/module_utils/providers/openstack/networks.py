@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...engine.http import Json, Request
 from ...model.resources import Network, Route, Router, RouterInterface, Subnet
-from .base import NeutronAdapter, OpenStackAdapter, given
+from .base import NeutronAdapter, OpenStackAdapter, without_empty
 from .client import OpenStackClient
 
 ROUTER_INTERFACES = (
@@ -39,13 +39,13 @@ class Networks(NeutronAdapter[Network]):
         return [self._model(item) for item in usable_networks(self.client)]
 
     def create(self, wanted: Network) -> Network:
-        return self._model(self.post(wanted.mark, given(name=wanted.name, mtu=wanted.mtu)))
+        return self._model(self.post(wanted.mark, without_empty(name=wanted.name, mtu=wanted.mtu)))
 
     def update(self, before: Network, after: Network) -> Network:
         return self._model(self.put(after.id, {"mtu": after.mtu}))
 
     def _model(self, item: Json) -> Network:
-        return Network(**self.common(item), mtu=item.get("mtu") or 0, external=bool(item.get("router:external")))
+        return Network(**self.common_fields(item), mtu=item.get("mtu") or 0, external=bool(item.get("router:external")))
 
 
 class Subnets(NeutronAdapter[Subnet]):
@@ -64,7 +64,7 @@ class Subnets(NeutronAdapter[Subnet]):
 
     def _model(self, item: Json) -> Subnet:
         return Subnet(
-            **self.common(item),
+            **self.common_fields(item),
             network_id=item["network_id"],
             cidr=item["cidr"],
             dns_servers=tuple(item.get("dns_nameservers") or ()),
@@ -106,7 +106,7 @@ class Routers(NeutronAdapter[Router]):
         gateway = item.get("external_gateway_info") or {}
         routes = [(route.get("destination"), route.get("nexthop")) for route in item.get("routes") or ()]
         return Router(
-            **self.common(item),
+            **self.common_fields(item),
             external_id=gateway.get("network_id") or "",
             addresses=tuple(
                 filter(None, (fixed_ip.get("ip_address") for fixed_ip in gateway.get("external_fixed_ips") or ()))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...engine.http import Json
 from ...model.resources import Port
 from ..replies import UNKNOWN_HOLDER, require
-from .base import NeutronAdapter, given
+from .base import NeutronAdapter, without_empty
 from .networks import ROUTER_INTERFACES, fixed_ips
 
 _OCTAVIA_PREFIX = "octavia-lb-"
@@ -24,7 +24,7 @@ class Ports(NeutronAdapter[Port]):
             own = {item["id"] for item in self.client.own_items("network/networks", "networks")}
             items = [item for item in items if self.client.owns(item) or item["network_id"] in own]
         for item in items:
-            _require_what_shows_its_use(item)
+            _require_device_fields(item)
         return [self._model(item) for item in items]
 
     def create_many(self, wanted: Sequence[Port]) -> list[Port]:
@@ -56,7 +56,7 @@ class Ports(NeutronAdapter[Port]):
 
     @staticmethod
     def _body(port: Port) -> Json:
-        return given(
+        return without_empty(
             name=port.name,
             description=port.mark.token if port.mark else "",
             network_id=port.network_id,
@@ -69,7 +69,7 @@ class Ports(NeutronAdapter[Port]):
         fixed = fixed_ips(item)
         kind, device_id = self._device(item)
         return Port(
-            **self.common(item),
+            **self.common_fields(item),
             network_id=item["network_id"],
             subnet_ids=tuple(subnet_id for subnet_id, _address in fixed),
             address=fixed[0][1] if fixed else "",
@@ -96,7 +96,7 @@ class Ports(NeutronAdapter[Port]):
         return ("service" if is_service else owner), device_id
 
 
-def _require_what_shows_its_use(port: Json) -> None:
+def _require_device_fields(port: Json) -> None:
     """A server's port tells whose server is behind a load balancer, so a guess could delete another's."""
     require(port.get("fixed_ips") or (), ["subnet_id", "ip_address"], "network/ports")
     if port.get("device_id"):

@@ -14,7 +14,7 @@ from ...model.errors import About, CloudError
 from ...model.marks import Mark
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
-from .base import OpenStackAdapter, given
+from .base import OpenStackAdapter, without_empty
 from .client import OpenStackClient
 from .fields import metadata_of
 from .volumes import SERVER_LIST, Volumes, deleted_with
@@ -55,7 +55,7 @@ class Servers(OpenStackAdapter[Server]):
         if wanted.launch is None or wanted.mark is None:
             raise CloudError(About(wanted), "it has no size and image to be created from")
         launch, cluster = wanted.launch, wanted.mark.cluster
-        body = given(
+        body = without_empty(
             name=wanted.name,
             flavorRef=launch.size_id,
             imageRef="" if launch.root_volume_gb else launch.image_id,
@@ -67,15 +67,15 @@ class Servers(OpenStackAdapter[Server]):
             tags=[marks.selector(cluster), *sorted(wanted.tags)],
             block_device_mapping_v2=_disks(launch),
         )
-        other_tags = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
+        hints = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
 
         def find_created() -> Json | None:
-            living = (server for server in self.list_cluster(cluster) if server.status is not Status.DELETING)
-            found = [server for server in living if server.mark == wanted.mark]
+            existing = (server for server in self.list_cluster(cluster) if server.status is not Status.DELETING)
+            found = [server for server in existing if server.mark == wanted.mark]
             return {"server": {"id": found[0].id}} if found else None
 
         made = self.client.create(
-            "compute/servers", {"server": body, **other_tags}, find_created, find_conflict=find_created
+            "compute/servers", {"server": body, **hints}, find_created, find_conflict=find_created
         )
         return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
 
@@ -91,7 +91,7 @@ class Servers(OpenStackAdapter[Server]):
             for key in metadata(before.mark).keys() - metadata(after.mark).keys():
                 self.client.delete(f"{path}/metadata/{key}")
         if after.status is not before.status:
-            self._switch(after)
+            self._start_or_stop(after)
         return after
 
     def delete(self, to_delete: Server) -> None:
@@ -103,7 +103,7 @@ class Servers(OpenStackAdapter[Server]):
         for volume_id in deleted_with(server.raw or {}):
             self._volumes.wait_deleted(Volume(name=f"root disk of {server.name}", id=volume_id, size_gb=0))
 
-    def _switch(self, server: Server) -> None:
+    def _start_or_stop(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED
         # 409: it is there already, or on its way.
         action = {"os-stop" if stopping else "os-start": None}

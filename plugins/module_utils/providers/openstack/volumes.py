@@ -12,7 +12,7 @@ from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Status, Volume
 from ..replies import UNKNOWN_HOLDER
-from .base import OpenStackAdapter, given
+from .base import OpenStackAdapter, without_empty
 from .fields import metadata_of
 
 SERVER_LIST = "compute/servers/detail"
@@ -42,7 +42,7 @@ class Volumes(OpenStackAdapter[Volume]):
         def find_created() -> Json | None:
             return next(({"volume": volume.raw} for volume in self.list_all() if volume.mark == wanted.mark), None)
 
-        body = given(
+        body = without_empty(
             name=wanted.name,
             size=wanted.size_gb,
             metadata={marks.PREFIX: wanted.mark.token} if wanted.mark else None,
@@ -91,7 +91,9 @@ class Volumes(OpenStackAdapter[Volume]):
 
     def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
         self.client.create(path, body, lambda: [now for now in self.find_by_id(volume.id) if now.is_busy or done(now)])
-        now = self.watch(volume, lambda now: state_of(now) if now and (now.is_busy or not _ended(now, done)) else None)
+        now = self.watch(
+            volume, lambda now: state_of(now) if now and (now.is_busy or not _is_finished(now, done)) else None
+        )
         raise_if_failed(now or volume)
 
     def _zones(self) -> list[str]:
@@ -108,7 +110,7 @@ def deleted_with(server: Json) -> list[str]:
     return [disk["id"] for disk in disks if disk.get("id") and disk.get("delete_on_termination")]
 
 
-def _ended(volume: Volume, done: Callable[[Volume], bool]) -> bool:
+def _is_finished(volume: Volume, done: Callable[[Volume], bool]) -> bool:
     return volume.status is Status.ERROR or done(volume)
 
 
@@ -123,13 +125,13 @@ def _model(item: Json) -> Volume:
         state=state,
         description=item.get("description") or "",
         size_gb=item["size"],
-        server_id=_holder(item),
+        server_id=_server_id(item),
         has_held_data=not _failed_at_creation(item),
         raw=item,
     )
 
 
-def _holder(item: Json) -> str:
+def _server_id(item: Json) -> str:
     """A volume that is attached to a host, and not to a server of Nova, has an attachment without a server."""
     attachments = item.get("attachments")
     if attachments is None:

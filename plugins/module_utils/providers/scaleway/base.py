@@ -27,7 +27,7 @@ class Endpoint:
     key: str  # of the list in a reply
     wrapper: str = ""  # the Instance API wraps a single resource
     # The zones that may not offer it. Anywhere else "no such service" is an outage, and no proof of an empty list.
-    may_lack: tuple[str, ...] = ()
+    optional_zones: tuple[str, ...] = ()
 
     @property
     def is_zonal(self) -> bool:
@@ -39,8 +39,8 @@ SERVER_IPS = Endpoint("/instance/v1/zones/{zone}/ips", "ips", "ip")
 SECURITY_GROUPS = Endpoint("/instance/v1/zones/{zone}/security_groups", "security_groups", "security_group")
 PLACEMENT_GROUPS = Endpoint("/instance/v1/zones/{zone}/placement_groups", "placement_groups", "placement_group")
 VOLUMES = Endpoint("/block/v1/zones/{zone}/volumes", "volumes")
-BALANCERS = Endpoint("/lb/v1/zones/{zone}/lbs", "lbs", may_lack=("fr-par-3", "nl-ams-3", "pl-waw-3"))
-BALANCER_IPS = Endpoint("/lb/v1/zones/{zone}/ips", "ips", may_lack=BALANCERS.may_lack)
+BALANCERS = Endpoint("/lb/v1/zones/{zone}/lbs", "lbs", optional_zones=("fr-par-3", "nl-ams-3", "pl-waw-3"))
+BALANCER_IPS = Endpoint("/lb/v1/zones/{zone}/ips", "ips", optional_zones=BALANCERS.optional_zones)
 VPCS = Endpoint("/vpc/v2/regions/{region}/vpcs", "vpcs")
 NETWORKS = Endpoint("/vpc/v2/regions/{region}/private-networks", "private_networks")
 PRIVATE_IPS = Endpoint("/ipam/v1/regions/{region}/ips", "ips")
@@ -52,7 +52,7 @@ class ScalewayAdapter(Adapter[R]):
         self.client = client
 
     def path(self, endpoint: Endpoint, zone: str = "", resource_id: str = "") -> str:
-        path = endpoint.template.format(zone=zone, region=self.client.place.region)
+        path = endpoint.template.format(zone=zone, region=self.client.location.region)
         return f"{path}/{resource_id}" if resource_id else path
 
     def items(self, endpoint: Endpoint, cluster: str = "", **params: str) -> list[Json]:
@@ -63,7 +63,7 @@ class ScalewayAdapter(Adapter[R]):
             return self.client.own_items(self.path(endpoint, zone), endpoint.key, **params)
 
         def read_all() -> list[Json]:
-            return self.client.in_all_zones(read, endpoint.may_lack) if endpoint.is_zonal else read()
+            return self.client.in_all_zones(read, endpoint.optional_zones) if endpoint.is_zonal else read()
 
         return self.runtime.list_cache.get(endpoint, read_all, params)
 
@@ -76,21 +76,21 @@ class ScalewayAdapter(Adapter[R]):
         endpoint: Endpoint,
         wanted: Resource,
         body: Json,
-        stays: Callable[[Json], bool] = bool,
+        is_not_deleting: Callable[[Json], bool] = bool,
         is_new: Callable[[Json], bool] = bool,
     ) -> Json:
-        """Of those with the same mark, `stays` rules out one that is leaving, and `is_new` one that we did not make."""
+        """Create a resource with its mark."""
         path, mark = self.path(endpoint, wanted.zone), wanted.mark
 
         def with_same_mark() -> list[Json]:
             listed = self.client.own_items(path, endpoint.key, tags=marks.selector(mark.cluster)) if mark else []
-            return [item for item in listed if read_mark(item) == mark and stays(item)]
+            return [item for item in listed if read_mark(item) == mark and is_not_deleting(item)]
 
         def find_created() -> Json | None:
             found = next(filter(is_new, with_same_mark()), None)
             return {endpoint.wrapper: found} if found and endpoint.wrapper else found
 
-        body = {**self.client.owner(path), "tags": [*sorted(wanted.tags), *mark_tags(mark)], **body}
+        body = {**self.client.project_field(path), "tags": [*sorted(wanted.tags), *mark_tags(mark)], **body}
         return _unwrapped(endpoint, self.client.create(path, body, find_created, find_conflict=with_same_mark))
 
     def patch(self, endpoint: Endpoint, resource: Resource, body: Json) -> Json:
@@ -102,15 +102,15 @@ class EndpointAdapter(ScalewayAdapter[R]):
 
     endpoint: ClassVar[Endpoint]
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[R]:
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[R]:
         """The items as resources. `cluster` is the one that the list was narrowed to."""
         raise NotImplementedError
 
     def list_all(self) -> Sequence[R]:
-        return self.read(self.items(self.endpoint))
+        return self.to_resources(self.items(self.endpoint))
 
     def list_cluster(self, cluster: str) -> Sequence[R]:
-        return self.read(self.items(self.endpoint, cluster), cluster)
+        return self.to_resources(self.items(self.endpoint, cluster), cluster)
 
     def own_path(self, resource: Resource) -> str:
         return self.path(self.endpoint, resource.zone, resource.id)
@@ -131,7 +131,7 @@ def mark_tags(mark: Mark | None) -> list[str]:
     return [*mark.tokens, marks.selector(mark.cluster)] if mark else []
 
 
-def common(item: Json) -> Json:
+def common_fields(item: Json) -> Json:
     return {
         "id": item["id"],
         "name": item.get("name") or "",

@@ -22,7 +22,7 @@ class Zones(ScalewayAdapter[Zone]):
     kind = Zone
 
     def list_all(self) -> Sequence[Zone]:
-        return [Zone(id=zone, name=zone) for zone in self.client.place.zones]
+        return [Zone(id=zone, name=zone) for zone in self.client.location.zones]
 
 
 class ServerTypes(ScalewayAdapter[Size]):
@@ -69,7 +69,7 @@ class Images(ScalewayAdapter[Image]):
 
     def search(self, term: str) -> Sequence[Image]:
         if is_uuid(term):
-            found = in_parallel(lambda zone: self._by_id(term, zone), self.client.place.zones)
+            found = in_parallel(lambda zone: self._by_id(term, zone), self.client.location.zones)
             return [image for image in found if image]
         return [
             Image(id=term, name=term, zone=zone) for zone in sorted({item["zone"] for item in self._builds_of(term)})

@@ -82,7 +82,7 @@ class ScalewayClient(Client):
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self._api = _Api(connection)
         self.project = str(self._api.client.default_project_id).lower()
-        self.place = profile.location_of(self._api.client, connection.region)
+        self.location = profile.location_of(self._api.client, connection.region)
 
     def send(self, request: Request, timeout: float) -> Response:
         try:
@@ -105,16 +105,16 @@ class ScalewayClient(Client):
             number, count, previous = cursor or (1, 0, [])
             reply = self.call(Request("GET", path, {**params, **size, "page": number}))
             body = reply.body if isinstance(reply.body, dict) else {}
-            found, told = body.get(key), body.get("total_count")
-            told = reply.headers.get("X-Total-Count") if told is None else told
+            found, stated_total = body.get(key), body.get("total_count")
+            stated_total = reply.headers.get("X-Total-Count") if stated_total is None else stated_total
             if isinstance(found, dict):
                 found = [{**(item or {}), "id": name, "name": name} for name, item in found.items()]
-            if found is None and (told in (0, "0") or (told is None and key in body)):
+            if found is None and (stated_total in (0, "0") or (stated_total is None and key in body)):
                 found = []
             if not isinstance(found, list):
                 raise ApiError(f"GET {path}", f"the reply has no list of {key}", "Check that api_url is Scaleway's API")
             replies.require(found, _REQUIRED.get((path.split("/")[1], key), ("id",)), path)
-            total, count = None if told is None else int(told), count + len(found)
+            total, count = None if stated_total is None else int(stated_total), count + len(found)
             # Without a total only an empty page proves the end, or the same page again from a list that has no pages.
             if total is None and found == previous:
                 return Page([])
@@ -124,29 +124,31 @@ class ScalewayClient(Client):
 
     def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
         """In the caller's project. The filter only shortens the reply, so each item is checked."""
-        owner = self.owner(path)
+        owner = self.project_field(path)
         items = self.items(path, key, **owner, **params)
         replies.require(items, owner, path)
         return [item for item in items if owner.items() <= item.items()]
 
-    def owner(self, path: str) -> Json:
+    def project_field(self, path: str) -> Json:
         return {"project" if _is_instance_api(path) else "project_id": self.project}
 
-    def in_all_zones(self, read: Callable[[str], list[Json]], may_lack: Container[str] | None = None) -> list[Json]:
-        """Each item with its `zone`. The product may be missing from `may_lack` (by default any), but not from all."""
+    def in_all_zones(
+        self, read: Callable[[str], list[Json]], optional_zones: Container[str] | None = None
+    ) -> list[Json]:
+        """Read a list in every zone."""
         missing: list[ApiError] = []
 
         def in_zone(zone: str) -> list[Json]:
             try:
                 return [{**item, "zone": zone} for item in read(zone)]
             except ApiError as error:
-                if error.code != _NOT_IN_ZONE or (may_lack is not None and zone not in may_lack):
+                if error.code != _NOT_IN_ZONE or (optional_zones is not None and zone not in optional_zones):
                     raise
                 missing.append(error)
                 return []
 
-        found = in_parallel(in_zone, self.place.zones)
-        if len(missing) == len(self.place.zones):
+        found = in_parallel(in_zone, self.location.zones)
+        if len(missing) == len(self.location.zones):
             raise missing[0]
         return [item for items in found for item in items]
 
@@ -174,15 +176,15 @@ def _code(status: int, body: Json, message: str) -> str:
 
 
 def _reason(body: Json) -> str:
-    attributes = [body.get(key) for key in ("help_message", "reason", "resource", "resource_id", "current_state")]
+    details = [body.get(key) for key in ("help_message", "reason", "resource", "resource_id", "current_state")]
     for item in _details(body):
         if "quota" in item:
-            attributes.append(f"{item.get('resource')}: {item.get('current')} of {item['quota']} used")
+            details.append(f"{item.get('resource')}: {item.get('current')} of {item['quota']} used")
         elif "argument_name" in item:
-            attributes.append(f"{item['argument_name']}: {item.get('help_message') or item.get('reason')}")
+            details.append(f"{item['argument_name']}: {item.get('help_message') or item.get('reason')}")
         else:
-            attributes.append(" ".join(map(str, item.values())))
+            details.append(" ".join(map(str, item.values())))
     if isinstance(fields := body.get("fields"), dict):
-        attributes += [f"{name}: {problems}" for name, problems in fields.items()]
-    said = ", ".join(str(attribute) for attribute in attributes if attribute)
+        details += [f"{name}: {problems}" for name, problems in fields.items()]
+    said = ", ".join(str(detail) for detail in details if detail)
     return ": ".join(filter(None, (str(body.get("message") or ""), said)))

@@ -75,14 +75,14 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
             "type": record.type,
             "data": record.value,
             "ttl": record.ttl,
-            "comment": replace(record.mark, scope=self.client.place.region).token if record.mark else None,
+            "comment": replace(record.mark, scope=self.client.location.region).token if record.mark else None,
         }
 
     def _record(self, item: Json, zone: str) -> DnsRecord:
         return DnsRecord(
             id=item["id"],
             name=f"{item.get('name') or ''}.{zone}".lstrip(".").lower(),
-            mark=marks.read_text(item.get("comment"), self.client.place.region),
+            mark=marks.read_text(item.get("comment"), self.client.location.region),
             description=item.get("comment") or "",
             raw=item,
             dns_zone=zone,

@@ -9,7 +9,7 @@ from ...engine.http import ApiError, Json
 from ...engine.runtime import in_parallel
 from ...model.resources import Firewall, Rule
 from ..replies import canonical_range
-from .base import SECURITY_GROUPS, EndpointAdapter, common, read_mark
+from .base import SECURITY_GROUPS, EndpointAdapter, common_fields, read_mark
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
 
@@ -19,15 +19,15 @@ class SecurityGroups(EndpointAdapter[Firewall]):
     endpoint = SECURITY_GROUPS
     filters_by_cluster = True
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
         """Rules cost requests for each group, so they are read for marked groups alone."""
-        groups = [Firewall(**common(item), state=item.get("state") or "") for item in items]
+        groups = [Firewall(**common_fields(item), state=item.get("state") or "") for item in items]
         ours = in_parallel(self._with_rules, (group for group in groups if group.mark))
         return [*filter(None, ours), *(group for group in groups if not group.mark)]
 
     def list_cluster(self, cluster: str) -> Sequence[Firewall]:
         """What it saves is the neighbours' rules. The list itself is short, and needs no tag to narrow it."""
-        return self.read(
+        return self.to_resources(
             [item for item in self.items(SECURITY_GROUPS) if (mark := read_mark(item)) and mark.cluster == cluster]
         )
 

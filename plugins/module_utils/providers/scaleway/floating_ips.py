@@ -8,7 +8,7 @@ from ...engine.http import Json
 from ...engine.runtime import in_parallel
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER
-from .base import BALANCER_IPS, SERVER_IPS, Endpoint, ScalewayAdapter, common, retagged, tags_differ
+from .base import BALANCER_IPS, SERVER_IPS, Endpoint, ScalewayAdapter, common_fields, retagged, tags_differ
 
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
 
@@ -47,7 +47,7 @@ def _floating_ip(item: Json) -> FloatingIP:
     address = item.get("ip_address") or item.get("address") or item.get("prefix") or ""
     is_used = state == "attached" or bool(item.get("server"))
     return FloatingIP(
-        **{**common(item), "name": address},
+        **{**common_fields(item), "name": address},
         status=_STATUSES.get(state, Status.ACTIVE),
         state=state,
         address=address,

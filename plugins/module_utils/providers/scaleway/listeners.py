@@ -47,9 +47,10 @@ class Listeners:
         return tuple(sorted(map(self._listener, self._frontends), key=lambda listener: listener.port))
 
     @property
-    def intact(self) -> bool:
+    def drifted(self) -> bool:
+        """Whether one of our backends has no frontend, or checks another port than the one it forwards to."""
         ours = filter(_is_ours, self._backends.values())
-        return all(self._users[item["id"]] and _check_port(item) == item.get("forward_port") for item in ours)
+        return any(not self._users[item["id"]] or _check_port(item) != item.get("forward_port") for item in ours)
 
     def converge(self, wanted: Sequence[Listener]) -> None:
         used_before = set(+self._users)
@@ -150,7 +151,7 @@ class Listeners:
 
     def _set_acls(self, frontend_id: str, allowed: frozenset[str]) -> None:
         """One write, so that no client is ever judged by half of the list. Others' finer rules stay, in front."""
-        others = [acl for acl in self._acls.get(frontend_id, ()) if not _says_who_is_admitted(acl)]
+        others = [acl for acl in self._acls.get(frontend_id, ()) if not _is_source_filter(acl)]
         acls = [_settings(acl, ("name", "description", "action", "match")) for acl in others]
         ranges = sorted(allowed - {_NOBODY})
         for start in range(0, len(ranges), _RANGES_PER_ACL):
@@ -240,7 +241,7 @@ def _acl(name: str, action: str, ranges: list[str]) -> Json:
     return {"name": f"{PREFIX}-{name}", "action": {"type": action}, "match": match}
 
 
-def _says_who_is_admitted(acl: Json) -> bool:
+def _is_source_filter(acl: Json) -> bool:
     """It allows ranges, denies all but some ranges, or denies everyone."""
     match, action = acl.get("match") or {}, (acl.get("action") or {}).get("type")
     if not match.get("ip_subnet") or match.get("http_filter_value") or match.get("ips_edge_services"):
@@ -253,7 +254,7 @@ def _says_who_is_admitted(acl: Json) -> bool:
 def _allowed(acls: Sequence[Json]) -> frozenset[str]:
     """The first ACL that matches decides, and a client that none matches is admitted."""
     allowed: set[str] = set()
-    for acl in filter(_says_who_is_admitted, acls):
+    for acl in filter(_is_source_filter, acls):
         denies = acl["action"]["type"] == "deny"
         if not denies or acl["match"].get("invert"):
             allowed.update(map(canonical_range, acl["match"]["ip_subnet"]))

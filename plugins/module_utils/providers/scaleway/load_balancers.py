@@ -10,7 +10,7 @@ from ...engine.adapter import raise_if_failed
 from ...engine.http import ApiError, Json
 from ...model.errors import About, CloudError
 from ...model.resources import LoadBalancer, Status
-from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common, read_mark, retagged, tags_differ
+from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common_fields, read_mark, retagged, tags_differ
 from .listeners import Listeners
 from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
 
@@ -32,7 +32,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
     missing_from_poll = ("listeners", "subnet_id", "private_address")  # IPAM's list can show an address late
     stuck_remedy = "Run again later; if it stays so, ask Scaleway's support"
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
         """Add the private networks, which IPAM lists for all load balancers at once."""
         ips = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
         networks = self.items(NETWORKS) if ips else []
@@ -48,7 +48,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         item = item or _with_id(self.items(BALANCERS), resource_id)
         if item is None:
             return []
-        (balancer,) = self.read([item])
+        (balancer,) = self.to_resources([item])
         try:
             listeners = Listeners(self.client, balancer)
         except ApiError as error:
@@ -58,7 +58,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             if self.item(BALANCERS, balancer.zone, resource_id) is None:
                 return []
             listeners = Listeners(self.client, balancer)
-        return [replace(balancer, listeners=listeners.present, drifted=not listeners.intact)]
+        return [replace(balancer, listeners=listeners.present, drifted=listeners.drifted)]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """It takes no parts until it is ready, so this waits. An update completes one that was cut short."""
@@ -158,7 +158,7 @@ def _with_networks(balancer: LoadBalancer, addresses: dict[str, str], owners: di
 def _balancer(item: Json) -> LoadBalancer:
     ips = sorted((ip for ip in item.get("ip") or () if ip.get("ip_address")), key=lambda ip: ":" in ip["ip_address"])
     return LoadBalancer(
-        **common(item),
+        **common_fields(item),
         status=_STATUSES.get(item["status"], Status.BUSY),
         state=item["status"],
         public=bool(ips),

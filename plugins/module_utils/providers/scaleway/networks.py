@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from ...engine.http import Json
 from ...model.resources import Network, NetworkAttachment, Vpc
 from .. import replies
-from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, EndpointAdapter, ScalewayAdapter, common, read_mark
+from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, EndpointAdapter, ScalewayAdapter, common_fields, read_mark
 
 SERVER_NIC = "instance_private_nic"
 BALANCER_NIC = "lb_server"
@@ -19,27 +19,29 @@ class Vpcs(EndpointAdapter[Vpc]):
     kind = Vpc
     endpoint = VPCS
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[Vpc]:
-        return [Vpc(**common(item)) for item in items]
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Vpc]:
+        return [Vpc(**common_fields(item)) for item in items]
 
     def create(self, wanted: Vpc) -> Vpc:
-        return Vpc(**common(self.post(VPCS, wanted, {"name": wanted.name, "enable_routing": True})))
+        return Vpc(**common_fields(self.post(VPCS, wanted, {"name": wanted.name, "enable_routing": True})))
 
 
 class Networks(EndpointAdapter[Network]):
     kind = Network
     endpoint = NETWORKS
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[Network]:
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Network]:
         # Without these, one of our networks, or its VPC, would look unused.
         for item in filter(read_mark, items):
             replies.require([item], ["vpc_id", "subnets"], "private networks")
             replies.require(item["subnets"], ["id"], "private networks")
-        return [Network(**common(item), cidr=_ipv4_range(item), vpc_id=item.get("vpc_id") or "") for item in items]
+        return [
+            Network(**common_fields(item), cidr=_ipv4_range(item), vpc_id=item.get("vpc_id") or "") for item in items
+        ]
 
     def create(self, wanted: Network) -> Network:
         body = {"name": wanted.name, "vpc_id": wanted.vpc_id, **({"subnets": [wanted.cidr]} if wanted.cidr else {})}
-        return self.read([self.post(NETWORKS, wanted, body)])[0]
+        return self.to_resources([self.post(NETWORKS, wanted, body)])[0]
 
 
 class NetworkAttachments(ScalewayAdapter[NetworkAttachment]):
@@ -52,11 +54,11 @@ class NetworkAttachments(ScalewayAdapter[NetworkAttachment]):
         for ip in addresses:
             if holder_of(ip).get("type") in _DEVICE_KINDS and not any((ip.get("source") or {}).values()):
                 raise replies.incomplete("private addresses", ip, "source")
-        leases = by_network_and_holder(addresses, self.items(NETWORKS))
-        has_nics = any(holder_of(ips[0]).get("type") == SERVER_NIC for ips in leases.values())
+        private_ips = by_network_and_holder(addresses, self.items(NETWORKS))
+        has_nics = any(holder_of(ips[0]).get("type") == SERVER_NIC for ips in private_ips.values())
         servers = self.items(SERVERS) if has_nics else []
         owners = {nic["id"]: server["id"] for server in servers for nic in nics_of(server)}
-        return [_port(network_id, ips, owners) for (network_id, _holder), ips in leases.items()]
+        return [_attachment(network_id, ips, owners) for (network_id, _holder), ips in private_ips.items()]
 
 
 def _ipv4_range(network: Json) -> str:
@@ -68,11 +70,11 @@ def nics_of(server: Json) -> list[Json]:
     return [nic for nic in server.get("private_nics") or () if nic.get("id") and nic.get("private_network_id")]
 
 
-def _port(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, str]) -> NetworkAttachment:
+def _attachment(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, str]) -> NetworkAttachment:
     holder, addresses = holder_of(ips[0]), addresses_of(ips)
     device_id, device_kind = holder.get("id") or "", holder.get("type") or "booked address"
     return NetworkAttachment(
-        **{**common(ips[0]), "name": holder.get("name") or addresses[0], "zone": "", "mark": None},
+        **{**common_fields(ips[0]), "name": holder.get("name") or addresses[0], "zone": "", "mark": None},
         network_id=network_id,
         subnet_ids=(network_id,) * len(addresses),
         address=addresses[0],
@@ -96,9 +98,9 @@ def by_network_and_holder(ips: Iterable[Json], networks: Iterable[Json]) -> dict
     by_subnet = {
         item["id"]: network["id"] for network in networks for item in network.get("subnets") or () if item.get("id")
     }
-    leases = defaultdict(list)
+    private_ips = defaultdict(list)
     for ip in sorted(ips, key=lambda ip: ":" in ip["address"]):
         source = ip.get("source") or {}
         if network_id := source.get("private_network_id") or by_subnet.get(source.get("subnet_id")):
-            leases[network_id, holder_of(ip).get("id") or ip["id"]].append(ip)
-    return dict(leases)
+            private_ips[network_id, holder_of(ip).get("id") or ip["id"]].append(ip)
+    return dict(private_ips)

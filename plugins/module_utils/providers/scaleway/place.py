@@ -8,7 +8,7 @@ from .client import ScalewayClient
 
 
 def locator(connection: Connection, client: ScalewayClient) -> Locator:
-    place = Place("scaleway", client.place.region, client.project)
+    place = Place("scaleway", client.location.region, client.project)
     defaulted = {name for name in ("region", "secret_key", "project_id") if not getattr(connection, name)}
     if defaulted and not connection.profile:
         defaulted.add("profile")

@@ -32,9 +32,9 @@ def connect(connection: Connection, runtime: Runtime) -> Cloud:
     volumes, images = Volumes(runtime, client), Images(runtime, client)
     adapters: list[Adapter[Any]] = [volumes, images, Servers(runtime, client, volumes, images)]
     adapters += [adapter(runtime, client) for adapter in _INDEPENDENT]
-    place = client.place
-    zone_is_named = connection.region in place.zones
+    location = client.location
+    zone_is_named = connection.region in location.zones
     capabilities = replace(
-        CAPABILITIES, region=place.region, default_zone=place.default_zone, zone_is_named=zone_is_named
+        CAPABILITIES, region=location.region, default_zone=location.default_zone, zone_is_named=zone_is_named
     )
     return Cloud.of(capabilities, runtime, locator(connection, client), adapters)

@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...engine.adapter import state_of, vanished, while_busy
+from ...engine.adapter import deleted_meanwhile, state_of, while_busy
 from ...engine.http import ApiError, Json
 from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import Launch, Server, Status
 from .. import replies
-from .base import GB, PRIVATE_IPS, SERVERS, EndpointAdapter, common, mark_tags, read_mark, retagged, tags_differ
+from .base import GB, PRIVATE_IPS, SERVERS, EndpointAdapter, common_fields, mark_tags, read_mark, retagged, tags_differ
 from .catalogue import Images
 from .client import ScalewayClient
 from .networks import addresses_of, holder_of, nics_of
-from .volumes import BLOCK, Volumes, is_leaving
+from .volumes import BLOCK, Volumes, is_being_deleted
 
 # At boot, Scaleway's images add the key in such a tag, spelt with _ for each space, to root's authorized keys.
 KEY_TAG = "AUTHORIZED_KEY="
@@ -43,15 +43,15 @@ class Servers(EndpointAdapter[Server]):
         super().__init__(runtime, client)
         self._volumes, self._images = volumes, images
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
         replies.require(items, ["state"], "servers")
         networks = {nic["private_network_id"] for item in items for nic in nics_of(item)}
         if cluster:
-            leases = [ip for item in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=item)]
+            private_ips = [ip for item in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=item)]
         else:
-            leases = self.items(PRIVATE_IPS) if networks else []
+            private_ips = self.items(PRIVATE_IPS) if networks else []
         by_nic = defaultdict(list)
-        for ip in {ip["id"]: ip for ip in leases}.values():  # a list that ignores its filter repeats the others
+        for ip in {ip["id"]: ip for ip in private_ips}.values():  # a list that ignores its filter repeats the others
             by_nic[holder_of(ip).get("id")].append(ip)
         return [_server(item, [ip for nic in nics_of(item) for ip in by_nic[nic["id"]]]) for item in items]
 
@@ -63,50 +63,50 @@ class Servers(EndpointAdapter[Server]):
         key = [KEY_TAG + launch.public_key.replace(" ", "_")] if launch.public_key else []
         tags = [*sorted(wanted.tags), *key]
         body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.with_attributes(**{_UNFINISHED: "yes"}))]}
-        server = _server(self.post(SERVERS, wanted, body, lambda item: not is_leaving(item), _is_unfinished))
+        server = _server(self.post(SERVERS, wanted, body, lambda item: not is_being_deleted(item), _is_unfinished))
         self._volumes.mark_root(server)
         if launch.user_data:
             self.client.write("PATCH", f"{self.own_path(server)}/user_data/cloud-init", launch.user_data.encode())
-        nic_id = self._join(server, launch.subnet_id)
+        nic_id = self._attach_network(server, launch.subnet_id)
         server = _server(self.patch(SERVERS, server, {"tags": [*tags, *mark_tags(mark)]}))
         server = self._start(server)
         addresses = self._addresses(server, launch.subnet_id, nic_id)
         return replace(server, private_ip=addresses[0], private_ips=addresses, launch=launch)
 
     def update(self, before: Server, after: Server) -> Server:
-        now = self._now(before)
+        now = self._read_again(before)
         if now is None and after.status is Status.STOPPED:
             return after
         if now is None:
-            raise vanished(before)
+            raise deleted_meanwhile(before)
         body: Json = {"tags": retagged(now.raw.get("tags") or (), before, after)} if tags_differ(before, after) else {}
         if after.firewall_ids != before.firewall_ids:
             # The API asks for a name here, and ignores it.
             body["security_group"] = {"id": min(after.firewall_ids), "name": after.name}
         if body:
             self.patch(SERVERS, after, body)
-        split_into_batches = after.status if after.status is not before.status else None
-        if split_into_batches is Status.ACTIVE and now.status is Status.STOPPED:
+        new_status = after.status if after.status is not before.status else None
+        if new_status is Status.ACTIVE and now.status is Status.STOPPED:
             return replace(after, status=Status.BUSY, state=self._start(now).state)
-        if split_into_batches is Status.STOPPED:
+        if new_status is Status.STOPPED:
             self._shut_down(now)
         return after
 
     def delete(self, to_delete: Server) -> None:
-        server = self._at_rest(to_delete)
+        server = self._wait_while_busy(to_delete)
         root = self._volumes.root_of(server or to_delete) if (server or to_delete).raw else None
         if root:
             self._volumes.mark_for_deletion(root)
         # `terminate` would destroy local volumes, which can only be someone's data.
         if server and _may_have_local_volumes(server.raw):
             if server.raw["state"] != "stopped":
-                self._act(server, "poweroff")
-                server = self._at_rest(server)
+                self._run_action(server, "poweroff")
+                server = self._wait_while_busy(server)
             self.client.delete(self.own_path(to_delete))
         elif server and server.raw["state"] == "stopped":
             self.client.delete(self.own_path(server))
         elif server:
-            self._act(server, "terminate")
+            self._run_action(server, "terminate")
         if root:
             self._volumes.delete_once_free(root)
 
@@ -118,9 +118,9 @@ class Servers(EndpointAdapter[Server]):
             listed = self.watch(server, while_busy)
             if listed and listed.status is Status.ACTIVE:
                 return listed
-            now = self._now(server)
+            now = self._read_again(server)
             if now is None:
-                raise vanished(server)
+                raise deleted_meanwhile(server)
             if not now.is_busy and now.status is not Status.ACTIVE:
                 remedy = "Run again to start it; if that fails too, choose another size or zone"
                 raise CloudError(About(server, with_id=True), f"it did not start, and is {now.state}", remedy)
@@ -142,7 +142,7 @@ class Servers(EndpointAdapter[Server]):
             **{name: value for name, value in links.items() if value},
         }
 
-    def _join(self, server: Server, network_id: str) -> str:
+    def _attach_network(self, server: Server, network_id: str) -> str:
         def find_created() -> Json | None:
             nics = nics_of(self.item(SERVERS, server.zone, server.id) or {})
             return next(({"private_nic": nic} for nic in nics if nic["private_network_id"] == network_id), None)
@@ -153,26 +153,28 @@ class Servers(EndpointAdapter[Server]):
         return str(reply["private_nic"]["id"])
 
     def _addresses(self, server: Server, network_id: str, nic_id: str) -> tuple[str, ...]:
-        def own(leases: list[Json]) -> tuple[str, ...]:
-            return addresses_of(ip for ip in leases if holder_of(ip).get("id") == nic_id)
+        def own(private_ips: list[Json]) -> tuple[str, ...]:
+            return addresses_of(ip for ip in private_ips if holder_of(ip).get("id") == nic_id)
 
-        leases = self.runtime.watcher.until(
+        private_ips = self.runtime.watcher.until(
             ("private addresses", network_id),
             lambda: self.items(PRIVATE_IPS, private_network_id=network_id),
-            lambda leases: None if any(":" not in address for address in own(leases)) else "without a private address",
+            lambda private_ips: (
+                None if any(":" not in address for address in own(private_ips)) else "without a private address"
+            ),
             About(server, with_id=True),
         )
-        return own(leases)
+        return own(private_ips)
 
     def _start(self, server: Server) -> Server:
         if _attaching(server):
             self.watch(server, _attaching)
-        self._act(server, "poweron")
+        self._run_action(server, "poweron")
         return replace(server, status=Status.BUSY, state="starting")
 
     def _shut_down(self, server: Server) -> None:
         if server.status in (Status.ACTIVE, Status.PAUSED) or server.raw["state"] == "starting":
-            self._act(server, "poweroff")
+            self._run_action(server, "poweroff")
 
         def waiting_for(now: Server | None) -> str | None:
             return state_of(now) if now and now.status is not Status.STOPPED else None
@@ -180,13 +182,13 @@ class Servers(EndpointAdapter[Server]):
         if waiting_for(self.watch(server, waiting_for, SHUTDOWN_SECONDS)):
             self.runtime.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s.")
 
-    def _act(self, server: Server, action: str) -> None:
+    def _run_action(self, server: Server, action: str) -> None:
         """An action is refused once it has taken effect, so it is not repeated blindly."""
 
         def find_created() -> bool:
             now = self.item(SERVERS, server.zone, server.id)
             if now is None or action == "terminate":
-                return is_leaving(now)
+                return is_being_deleted(now)
             return now["state"] in (("starting", "running") if action == "poweron" else ("stopping", "stopped"))
 
         try:
@@ -195,15 +197,15 @@ class Servers(EndpointAdapter[Server]):
             if error.status != 404 or action == "poweron":  # one that has vanished needs no stopping
                 raise
 
-    def _now(self, server: Server) -> Server | None:
+    def _read_again(self, server: Server) -> Server | None:
         item = self.item(SERVERS, server.zone, server.id)
         return _server(item) if item else None
 
-    def _at_rest(self, server: Server) -> Server | None:
-        now = self._now(server)
+    def _wait_while_busy(self, server: Server) -> Server | None:
+        now = self._read_again(server)
         while now and now.is_busy:
             self.watch(now, while_busy)
-            now = self._now(server)
+            now = self._read_again(server)
         return now
 
 
@@ -225,16 +227,16 @@ def _attaching(server: Server | None) -> str | None:
     return "attaching" if syncing or server.raw.get("allowed_actions") == [] else None
 
 
-def _server(item: Json, leases: Sequence[Json] = ()) -> Server:
-    fields, state, detail = common(item), item["state"], item.get("state_detail")
+def _server(item: Json, private_ips: Sequence[Json] = ()) -> Server:
+    fields, state, detail = common_fields(item), item["state"], item.get("state_detail")
     fields["tags"] = frozenset(tag for tag in fields["tags"] if not tag.startswith(KEY_TAG))
     fields["mark"] = fields["mark"] and fields["mark"].with_attributes(**{_UNFINISHED: ""})
-    status = Status.DELETING if is_leaving(item) else _STATUSES.get(state, Status.BUSY)
+    status = Status.DELETING if is_being_deleted(item) else _STATUSES.get(state, Status.BUSY)
     if status is Status.ACTIVE and item.get("boot_type") == "rescue":
         status, detail = Status.PAUSED, "rescue mode"
     if unfinished := _is_unfinished(item):
         status, state, detail = Status.ERROR, "an unfinished state", ""
-    private = addresses_of(leases)
+    private = addresses_of(private_ips)
     dynamic = (ip.get("address") or "" for ip in item.get("public_ips") or () if ip.get("dynamic"))
     firewall_id = (item.get("security_group") or {}).get("id")
     return Server(

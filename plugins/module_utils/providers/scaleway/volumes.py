@@ -12,7 +12,7 @@ from ...model import marks
 from ...model.marks import Mark, Part
 from ...model.resources import Server, Status, Volume
 from ..replies import UNKNOWN_HOLDER
-from .base import GB, SERVERS, VOLUMES, EndpointAdapter, common, mark_tags, read_mark, retagged, tags_differ
+from .base import GB, SERVERS, VOLUMES, EndpointAdapter, common_fields, mark_tags, read_mark, retagged, tags_differ
 from .client import ScalewayClient
 
 BLOCK = "sbs_volume"
@@ -34,23 +34,23 @@ class Volumes(EndpointAdapter[Volume]):
 
     def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
         super().__init__(runtime, client)
-        self._departed: set[str] = set()  # servers, so that polling does not ask for each of them again
+        self._deleted_servers: set[str] = set()  # servers, so that polling does not ask for each of them again
 
-    def read(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
+    def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
         """A volume names its server for up to a minute after that has gone; it then reads as free, but busy."""
         volumes = [_volume(item) for item in items]
         holders = {volume.server_id: volume.zone for volume in volumes if _is_on_server(volume.raw)}
         roots: set[str] = set()
-        if unsure := sorted(holders.keys() - self._departed):
+        if unsure := sorted(holders.keys() - self._deleted_servers):
             listed = {server["id"]: server for server in self.items(SERVERS, cluster)}
             unlisted = [server_id for server_id in unsure if server_id not in listed]
             asked = in_parallel(lambda server_id: self.item(SERVERS, holders[server_id], server_id), unlisted)
             servers = {**listed, **dict(zip(unlisted, asked, strict=True))}
-            self._departed.update(server_id for server_id in unsure if is_leaving(servers[server_id]))
+            self._deleted_servers.update(server_id for server_id in unsure if is_being_deleted(servers[server_id]))
             roots = {volume.id for volume in volumes if _is_root(volume, servers.get(volume.server_id) or {})}
         return [
             replace(volume, server_id="", status=Status.BUSY, state="detaching")
-            if volume.server_id in self._departed
+            if volume.server_id in self._deleted_servers
             else replace(volume, goes_with_server=volume.id in roots)
             for volume in volumes
         ]
@@ -107,7 +107,7 @@ class Volumes(EndpointAdapter[Volume]):
         self.client.create(path, body, find_created, find_conflict=find_created)
 
 
-def is_leaving(server: Json | None) -> bool:
+def is_being_deleted(server: Json | None) -> bool:
     return server is None or server.get("state_detail") == "terminating"
 
 
@@ -140,7 +140,7 @@ def _volume(item: Json) -> Volume:
     # A failed volume that was never attached is replaced without asking. Only a null time of detaching proves that.
     was_used = is_used or item.get("last_detached_at", "not given") is not None
     return Volume(
-        **common({**item, "references": item.get("references") or []}),
+        **common_fields({**item, "references": item.get("references") or []}),
         status=_STATUSES.get(state, Status.BUSY),
         state=state,
         size_gb=item["size"] // GB,
