@@ -1,4 +1,4 @@
-"""What the core asks of a provider: its capabilities, and one adapter per kind of resource."""
+"""The interface that a provider implements: one adapter for each kind of resource, and the `Cloud` that has them."""
 
 from __future__ import annotations
 
@@ -17,17 +17,20 @@ R = TypeVar("R", bound=Resource)
 
 
 class Adapter(Generic[R]):
-    """Translates one kind of resource, and decides nothing. SDK objects and SDK exceptions stop here.
+    """Translates one kind of resource between the model and a cloud's API.
 
-    A write returns as soon as the cloud has taken it, with status BUSY if it goes on; the executor does the waiting.
-    Only an adapter that needs several writes in a row calls `settled` or `gone` itself.
+    An adapter decides nothing, and no object or exception of an SDK leaves it.
+
+    A write returns as soon as the cloud has accepted it, with the status BUSY if the cloud is still working on it. The
+    executor does the waiting. An adapter calls `wait_ready` or `wait_deleted` itself only if it needs several writes in
+    a row.
     """
 
     kind: ClassVar[type[Resource]]
     filters_by_cluster: ClassVar[bool] = False  # whether list_cluster is cheaper than list_all
-    deletes_slowly: ClassVar[bool] = False  # whether a deleted one stays in the list for a while
-    batch_size: ClassVar[int] = 1
-    stuck_remedy: ClassVar[str] = ""
+    deletes_slowly: ClassVar[bool] = False  # whether a deleted resource stays in the list for a while
+    batch_size: ClassVar[int] = 1  # the most resources that one call of create_many gets
+    stuck_remedy: ClassVar[str] = ""  # what to tell the user when a wait times out
     # The fields that a write returns but that a poll leaves out, or shows only later. See `with_written_fields`.
     missing_from_poll: ClassVar[tuple[str, ...]] = ()
 
@@ -35,11 +38,11 @@ class Adapter(Generic[R]):
         self.runtime = runtime
 
     def list_all(self) -> Sequence[R]:
-        """All in the caller's project and region, from every page and zone. Never writes."""
+        """Return all resources of this kind in the project and region, from every page and zone. It never writes."""
         raise self._cannot("listed")
 
     def list_cluster(self, cluster: str) -> Sequence[R]:
-        """At least those with the cluster's mark."""
+        """Return at least the resources that have the cluster's mark."""
         return self.list_all()
 
     def poll(self, cluster: str) -> Sequence[R]:
@@ -59,39 +62,49 @@ class Adapter(Generic[R]):
         raise self._cannot("searched")
 
     def create(self, wanted: R) -> R:
+        """Create the resource with its mark, and return it with its id."""
         raise self._cannot("created")
 
     def batch_key(self, wanted: R) -> Hashable:
-        """Resources with equal keys can be created in one call."""
+        """Return a value that is equal for resources that one `create_many` call can create together."""
         return None
 
     def create_many(self, wanted: Sequence[R]) -> Sequence[R]:
+        """Create up to `batch_size` resources, and return them in the same order."""
         return [self.create(resource) for resource in wanted]
 
     def update(self, before: R, after: R) -> R:
+        """Change the resource from `before` to `after`, and return it."""
         raise self._cannot("changed")
 
     def delete(self, to_delete: R) -> None:
-        """One that is already gone counts as deleted."""
+        """Delete the resource. It is not an error if the resource no longer exists."""
         raise self._cannot("deleted")
 
     def watch(
         self, resource: R, waiting_for: Callable[[R | None], str | None], max_wait: float | None = None
     ) -> R | None:
-        """Poll the list, together with all who wait on it, until `waiting_for` returns None for this resource."""
+        """Poll the list until `waiting_for` returns None, and return the resource as it was last listed.
+
+        `waiting_for` gets the resource, or None if it is not listed, and returns what is still pending. All threads
+        that wait on the same list share its requests. For `max_wait`, see `Watcher.until`.
+        """
         cluster = resource.mark.cluster if self.filters_by_cluster and resource.mark else ""
         listed = self.runtime.watcher.until(
-            (self.kind.kind, cluster),
-            lambda: {found.id: found for found in self.poll(cluster)},
-            lambda listed: waiting_for(listed.get(resource.id)),
-            About(resource, with_id=True),
-            self.stuck_remedy,
-            max_wait,
+            key=(self.kind.kind, cluster),
+            read=lambda: {found.id: found for found in self.poll(cluster)},
+            waiting_for=lambda listed: waiting_for(listed.get(resource.id)),
+            subject=About(resource, with_id=True),
+            remedy=self.stuck_remedy,
+            max_wait=max_wait,
         )
         return listed.get(resource.id)
 
     def wait_ready(self, resource: R) -> R:
-        """Wait until it is no longer busy. An error state is a failure; so is vanishing, once it has been seen."""
+        """Wait until the resource is no longer busy, and return it.
+
+        Raise an error if it ends in an error state, or if it disappears after it was listed once.
+        """
         seen = False
 
         def waiting_for(now: R | None) -> str | None:
@@ -107,6 +120,7 @@ class Adapter(Generic[R]):
         return raise_if_failed(now)
 
     def wait_deleted(self, resource: R) -> None:
+        """Wait until the resource is no longer listed."""
         self.watch(resource, lambda now: state_of(now) if now else None)
 
     def with_written_fields(self, polled: R, written: R) -> R:
@@ -122,19 +136,22 @@ class Adapter(Generic[R]):
 
 
 def state_of(resource: Resource) -> str:
+    """Return the cloud's own word for the resource's status, for a message."""
     return resource.state or resource.status
 
 
 def while_busy(now: Resource | None) -> str | None:
-    """An obstacle for `Adapter.watch`, which clears once the resource is at rest or gone."""
+    """A `waiting_for` function for `Adapter.watch`: wait until the resource is not busy or no longer exists."""
     return state_of(now) if now and now.is_busy else None
 
 
 def deleted_meanwhile(resource: Resource) -> CloudError:
+    """Return the error for a resource that someone else deleted while this run was working on it."""
     return CloudError(About(resource, with_id=True), "it was deleted meanwhile", "Run again")
 
 
 def raise_if_failed(resource: R) -> R:
+    """Return the resource, or raise an error if its status is ERROR."""
     if resource.status is Status.ERROR:
         remedy = "Remove the cause and run again, which replaces it"
         raise CloudError(About(resource, with_id=True), f"it ended in {state_of(resource)}", remedy)
@@ -143,6 +160,8 @@ def raise_if_failed(resource: R) -> R:
 
 @dataclass
 class Cloud:
+    """A connection to one project and region of a cloud: what the cloud can do, and its adapters."""
+
     capabilities: Capabilities
     runtime: Runtime
     locator: Locator
@@ -152,10 +171,11 @@ class Cloud:
     def of(
         cls, capabilities: Capabilities, runtime: Runtime, locator: Locator, adapters: Iterable[Adapter[Any]]
     ) -> Cloud:
+        """Return a `Cloud` that has these adapters, each under its kind."""
         return cls(capabilities, runtime, locator, {adapter.kind: adapter for adapter in adapters})
 
     def read(self, query: AnyQuery) -> Sequence[Resource]:
-        """A kind that the cloud does not have is an empty list."""
+        """Answer a query from the cloud. The list of a kind that this cloud does not have is empty."""
         adapter = self.adapters.get(query.kind)
         if adapter is None:
             return ()

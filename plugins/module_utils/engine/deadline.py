@@ -1,4 +1,4 @@
-"""One deadline for a whole task, shared by its threads."""
+"""The time limit of one module call, which all its threads share."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import time
 
 from ..model.errors import About, TimedOut
 
-# Scales every pause between polls and between retries: below 1 for a local cloud, above 1 for a strained one.
+# A factor for every pause between polls and retries. Use less than 1 for a local cloud, more for an overloaded one.
 PACE_VARIABLE = "SLIPWAY_PACE"
 
 
@@ -17,6 +17,8 @@ class Cancelled(Exception):
 
 
 class Deadline:
+    """Tells how much of the task's timeout is left, and lets an interrupt stop every thread."""
+
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.pace = _pace()
@@ -25,9 +27,11 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
+        """The seconds that are left, or 0 once the deadline has passed."""
         return max(0.0, self._end - time.monotonic())
 
     def cancel(self) -> None:
+        """Wake every sleeping thread, and make each thread raise `Cancelled` before its next request."""
         self._cancelled.set()
 
     def raise_if_cancelled(self) -> None:
@@ -35,11 +39,12 @@ class Deadline:
             raise Cancelled
 
     def sleep(self, seconds: float) -> None:
-        """Never past the deadline."""
+        """Sleep for this long, but never past the deadline. Raise `Cancelled` if the task is interrupted."""
         self._cancelled.wait(max(0.0, min(seconds, self.remaining)))
         self.raise_if_cancelled()
 
     def timeout_error(self, subject: str | About, situation: str, remedy: str = "") -> TimedOut:
+        """Return the error for a passed deadline. `situation` says what was pending, such as "still busy"."""
         cause = f"{situation} when the task's timeout of {self.seconds:g} s ran out"
         return TimedOut(subject, cause, remedy or "Run again to continue, or raise timeout")
 

@@ -1,4 +1,7 @@
-"""The one way to send a request: bounded, timed, retried, and never repeating a create blindly."""
+"""Sends every request to an API, with retries, a timeout and a limit on parallel requests.
+
+A request that creates something is sent again only after a search has not found its result.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import count
 from typing import Any, Protocol
 
 from ..model.errors import CloudError
@@ -19,22 +21,26 @@ from .progress import Progress
 
 Json = dict[str, Any]
 
-MAX_IN_FLIGHT = 8
+MAX_IN_FLIGHT = 8  # parallel requests of one client
 REQUEST_SECONDS = 60.0
 _MAX_BACKOFF_SECONDS = 15.0
-# An endpoint that has never answered is more likely misspelt than down.
+# If an endpoint has never answered, its URL is probably wrong, so the task does not wait for its whole timeout.
 _TRIES_WITHOUT_ANY_ANSWER = 5
-# A create can take a moment to show in lists.
+# A new resource can take a moment to appear in lists.
 _SEARCHES_FOR_A_LOST_CREATE = 3
 
 
 class Retry(Enum):
-    NEVER = auto()
-    SAFE = auto()  # refused without effect, and worth asking again: throttled, busy, still in use
-    CHECK_FIRST = auto()  # it may or may not have been carried out
+    """Whether a failed request may be sent again."""
+
+    NEVER = auto()  # the cloud would refuse it again
+    SAFE = auto()  # it had no effect, and may succeed later: a rate limit, or a resource that is busy
+    CHECK_FIRST = auto()  # the cloud may or may not have carried it out
 
 
 class ApiError(CloudError):
+    """A request failed. Callers decide what to do by `status`, `code` and `retry`, never by the message."""
+
     def __init__(
         self,
         subject: str,
@@ -49,7 +55,10 @@ class ApiError(CloudError):
     ) -> None:
         super().__init__(subject, cause, remedy)
         self.method = method  # of the request that the cloud refused; empty if no reply came
-        self.status, self.code, self.retry, self.retry_after = status, code, retry, retry_after
+        self.status = status  # the HTTP status; 0 if no reply came
+        self.code = code  # the API's own name for the error
+        self.retry = retry
+        self.retry_after = retry_after  # in seconds
 
 
 class Response(Protocol):
@@ -66,6 +75,8 @@ class Response(Protocol):
 
 @dataclass(frozen=True)
 class Request:
+    """One request. Its text shows only the method and the path, because the body can hold secrets."""
+
     method: str
     path: str
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -83,7 +94,7 @@ class Reply:
 
 
 class Client(ABC):
-    """A provider supplies `send` and `explain`."""
+    """The base class of every API client. A provider implements `send` and `explain`."""
 
     def __init__(self, deadline: Deadline, progress: Progress, list_cache: ListCache) -> None:
         self.deadline, self._progress, self.list_cache = deadline, progress, list_cache
@@ -93,25 +104,27 @@ class Client(ABC):
 
     @abstractmethod
     def send(self, request: Request, timeout: float) -> Response:
-        """One attempt, through the SDK. Raise `no_answer(...)` when no reply comes."""
+        """Send the request once, through the SDK. Raise `no_answer(...)` if no reply comes."""
 
     @abstractmethod
     def explain(self, request: Request, reply: Reply) -> ApiError:
-        """The cloud's own reason for a refusal, and whether to ask again. See `error_from_reply`."""
+        """Return the error for a refused request, with the cloud's own reason. See `error_from_reply`."""
 
     def get(self, path: str, **params: Any) -> Any:
+        """Send a GET with these query parameters, and return the body of the reply."""
         return self.call(Request("GET", path, params)).body
 
     def fetch(self, path: str) -> Json | None:
-        """One resource, or None when it is gone."""
+        """Return one resource, or None if it does not exist."""
         reply = self.call(Request("GET", path), tolerate=(404,))
         return None if reply.status == 404 else dict(reply.body)
 
     def write(self, method: str, path: str, body: Any = None, *, tolerate: Collection[int] = ()) -> Any:
-        """A write that does no harm when it is sent twice."""
+        """Send an idempotent write, which is safe to repeat, and return the body of the reply."""
         return self.call(Request(method, path, body=body), tolerate=tolerate).body
 
     def delete(self, path: str, **params: Any) -> None:
+        """Send a DELETE. It is not an error if the resource no longer exists."""
         self.call(Request("DELETE", path, params), tolerate=(404,))
 
     def create(
@@ -123,11 +136,13 @@ class Client(ABC):
         *,
         find_conflict: Callable[[], Any] | None = None,
     ) -> Any:
-        """A write that must not happen twice.
+        """Send a write that must not be carried out twice, and return the body of the reply.
 
-        When its outcome is unknown, `find_created` looks for its effect. It returns what the reply would have held, or
-        None. When it is refused as busy, `find_conflict` tells whether another run has done the same. That run's
-        resource keeps the port, volume or address, so asking again would only use up the timeout.
+        If it is not known whether the cloud carried the write out, `find_created` searches for its result. It returns
+        what the reply would have held, or None.
+
+        If the cloud refuses the write as busy, `find_conflict` tells whether another run has made the same write. That
+        run's resource keeps the port, volume or address, so further attempts would only use up the timeout.
         """
         return self.call(Request(method, path, body=body), find_created=find_created, find_conflict=find_conflict).body
 
@@ -139,79 +154,108 @@ class Client(ABC):
         find_created: Callable[[], Any] | None = None,
         find_conflict: Callable[[], Any] | None = None,
     ) -> Reply:
-        unsure = False
-        last: ApiError | None = None
-        for attempt in count():
-            if not self.deadline.remaining:
-                break
+        """Send the request until it succeeds, is refused finally, or the deadline passes.
+
+        A status in `tolerate` is returned like a success. For `find_created` and `find_conflict`, see `create`.
+        """
+        may_be_done = False  # whether an attempt so far may have been carried out
+        situation = "not yet sent"
+        attempt = 0
+        while self.deadline.remaining:
             try:
                 return self._attempt(request, tolerate)
-            except ApiError as error:
-                last = error
-            unsure = unsure or last.retry is Retry.CHECK_FIRST
-            # Any later refusal may be the earlier attempt's doing: a name that is now taken, say.
-            if unsure and find_created and (found := self._look(find_created, last.retry is Retry.CHECK_FIRST)):
-                return Reply(200, found)
-            busy = last.retry is Retry.SAFE and last.status != 429
-            if busy and not unsure and find_conflict and self._look(find_conflict, patiently=False):
-                raise CloudError(
-                    str(request), "another run has just done the same", "Run again when that one has ended"
-                )
-            unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
-            if last.retry is Retry.NEVER or unreachable:
-                raise last
-            self._progress.say("retry", f"retrying {request}: {f'HTTP {last.status}' if last.status else 'no answer'}")
-            self.deadline.sleep(last.retry_after + self._backoff(attempt))
-        raise self.deadline.timeout_error(
-            str(request), f"the cloud still said '{last.cause}'" if last else "not yet sent"
-        )
+            except ApiError as failure:
+                error = failure
+
+            may_be_done = may_be_done or error.retry is Retry.CHECK_FIRST
+            if may_be_done:
+                # Search after a refusal too. The earlier attempt may be its cause, for example by taking the name.
+                if found := self._find_created(find_created, error):
+                    return Reply(200, found)
+            elif self._has_conflict(find_conflict, error):
+                cause = "another run has just done the same"
+                raise CloudError(str(request), cause, "Run again when that one has ended")
+
+            is_unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
+            if error.retry is Retry.NEVER or is_unreachable:
+                raise error
+
+            situation = f"the cloud still said '{error.cause}'"
+            reason = f"HTTP {error.status}" if error.status else "no answer"
+            self._progress.say("retry", f"retrying {request}: {reason}")
+            self.deadline.sleep(error.retry_after + self._backoff(attempt))
+            attempt += 1
+        raise self.deadline.timeout_error(str(request), situation)
 
     def _attempt(self, request: Request, tolerate: Collection[int]) -> Reply:
+        """Send the request once, and raise an ApiError unless the reply is usable."""
         with self._slots:
             self._wait_for_rate_limit(request)
+            timeout = min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0))
             try:
-                response = self.send(request, min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0)))
+                response = self.send(request, timeout)
             finally:
-                if request.method != "GET":
+                if request.method != "GET":  # a write that failed may still have changed something
                     self.list_cache.invalidate()
         self._has_answered = True
-        try:
-            body = response.json() if response.content else None
-        except ValueError:
-            body = None
-        reply = Reply(response.status_code, body, response.headers)
+
+        reply = Reply(response.status_code, _json_body(response), response.headers)
         if reply.status >= 300 and reply.status not in tolerate:
             error = self.explain(request, reply)
             if reply.status == 429:
                 self._throttled_until = max(self._throttled_until, time.monotonic() + error.retry_after)
             raise error
-        if reply.status < 300 and request.method == "GET" and not body:
-            cause = "the reply is not JSON" if body is None else "the reply is empty"
+        if reply.status < 300 and request.method == "GET" and not reply.body:
+            cause = "the reply is not JSON" if reply.body is None else "the reply is empty"
             raise ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
         return reply
 
     def _wait_for_rate_limit(self, request: Request) -> None:
-        """Retry-After speaks to the whole task, or each of its threads would have to be told in turn."""
+        """Wait until the latest Retry-After has passed. It holds for all threads of the task."""
         self.deadline.raise_if_cancelled()
         while (left := self._throttled_until - time.monotonic()) > 0:
             if not self.deadline.remaining:
                 raise self.deadline.timeout_error(str(request), "it was still waiting for the cloud's rate limit")
             self.deadline.sleep(left)
 
-    def _look(self, find_created: Callable[[], Any], patiently: bool) -> Any:
-        for look in range(_SEARCHES_FOR_A_LOST_CREATE if patiently else 1):
-            self.deadline.sleep(self._backoff(look + 1) if patiently else 0)
-            self.list_cache.invalidate()
-            if found := find_created():
+    def _find_created(self, find_created: Callable[[], Any] | None, error: ApiError) -> Any:
+        """Return the result of a write whose reply was lost, or None if it cannot be found."""
+        if find_created is None:
+            return None
+        if error.retry is not Retry.CHECK_FIRST:  # the reply to an earlier attempt was lost, so lists have had time
+            return self._search(find_created, pause=0)
+        for number in range(1, _SEARCHES_FOR_A_LOST_CREATE + 1):
+            if found := self._search(find_created, pause=self._backoff(number)):
                 return found
         return None
 
+    def _has_conflict(self, find_conflict: Callable[[], Any] | None, error: ApiError) -> bool:
+        is_busy = error.retry is Retry.SAFE and error.status != 429
+        return is_busy and find_conflict is not None and bool(self._search(find_conflict, pause=0))
+
+    def _search(self, find: Callable[[], Any], pause: float) -> Any:
+        self.deadline.sleep(pause)
+        self.list_cache.invalidate()
+        return find()
+
     def _backoff(self, attempt: int) -> float:
-        return min(0.5 * 2.0 ** min(attempt, 10), _MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1) * self.deadline.pace
+        """Return a pause that doubles with each attempt. It is partly random, so that threads do not retry together."""
+        longest = min(0.5 * 2.0 ** min(attempt, 10), _MAX_BACKOFF_SECONDS)
+        return longest * random.uniform(0.5, 1) * self.deadline.pace
+
+
+def _json_body(response: Response) -> Any:
+    try:
+        return response.json() if response.content else None
+    except ValueError:
+        return None
 
 
 def no_answer(endpoint: str, error: Exception) -> ApiError:
-    """Only the error's type is quoted: its text can hold headers."""
+    """Return the error for a request that got no reply.
+
+    It names only the type of the exception, because the exception's text can hold the request's headers.
+    """
     kind = type(error).__name__
     if "SSL" in kind:
         return ApiError(endpoint, "its TLS certificate could not be verified", "Set ca_cert to the CA certificate")
@@ -221,10 +265,16 @@ def no_answer(endpoint: str, error: Exception) -> ApiError:
 def error_from_reply(
     request: Request, reply: Reply, message: str, remedy: str = "", *, code: str = "", busy: bool = False
 ) -> ApiError:
-    """An error whose verdict follows from the status, unless the provider knows that it means "busy"."""
-    throttled = reply.status == 429
-    unknown = reply.status == 408 or (reply.status >= 500 and reply.status != 501)
-    retry = Retry.SAFE if busy or throttled else Retry.CHECK_FIRST if unknown else Retry.NEVER
+    """Return the error for a refused request. Its HTTP status decides whether it is retried.
+
+    A provider passes `busy` if it knows that the refusal is temporary, whatever the status.
+    """
+    if busy or reply.status == 429:
+        retry = Retry.SAFE
+    elif reply.status == 408 or (reply.status >= 500 and reply.status != 501):
+        retry = Retry.CHECK_FIRST
+    else:
+        retry = Retry.NEVER
     retry_after = reply.headers.get("Retry-After", "")
     return ApiError(
         str(request),

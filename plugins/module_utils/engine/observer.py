@@ -1,4 +1,4 @@
-"""Reads from the cloud whatever a pure function of the account turns out to need."""
+"""Runs planners, and reads from the cloud the lists that they turn out to need."""
 
 from __future__ import annotations
 
@@ -16,14 +16,22 @@ P = TypeVar("P", bound=Plan)
 
 
 class Observer:
+    """Holds the `CloudState` of one module call, and loads more into it on demand."""
+
     def __init__(self, cloud: Cloud) -> None:
         self.cloud = cloud
         kinds_filtered_by_cluster = frozenset(
             kind for kind, adapter in cloud.adapters.items() if adapter.filters_by_cluster
         )
-        self._blank = self._state = CloudState(cloud.capabilities, kinds_filtered_by_cluster=kinds_filtered_by_cluster)
+        self._empty_state = self._state = CloudState(
+            cloud.capabilities, kinds_filtered_by_cluster=kinds_filtered_by_cluster
+        )
 
     def ask(self, question: Callable[[CloudState], T]) -> T:
+        """Return the result of a pure function of the cloud's state.
+
+        Each time the function raises `NotLoaded`, the missing lists are read in parallel and it is called again.
+        """
         while True:
             try:
                 return question(self._state)
@@ -33,7 +41,10 @@ class Observer:
             self._state = self._state.with_loaded(answers)
 
     def plan(self, planner: Callable[[CloudState], P], wait: bool = True) -> P:
-        """A plan made from resources at rest, since what a busy one will become is not known."""
+        """Return the planner's plan. With `wait`, first wait for the resources that it reports as busy.
+
+        The plan is made again after the wait, because it is not known in which state a busy resource will end.
+        """
         plan = self.ask(planner)
         while wait and plan.busy:
             in_parallel(self._wait_while_busy, plan.busy)
@@ -42,11 +53,12 @@ class Observer:
         return plan
 
     def assume(self, changes: Iterable[AnyChange]) -> None:
-        """Answer from now on as if these changes were made, which saves reading everything again."""
+        """Answer from now on as if these changes had been made. This saves reading everything again."""
         self._state = self._state.after(changes)
 
     def invalidate(self) -> None:
-        self._state = self._blank
+        """Discard all that was read or assumed, so that the next question reads from the cloud again."""
+        self._state = self._empty_state
         self.cloud.runtime.list_cache.invalidate()
 
     def _wait_while_busy(self, resource: Resource) -> None:

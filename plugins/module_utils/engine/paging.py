@@ -1,4 +1,4 @@
-"""The one way to read a list that comes in pages."""
+"""Reads a list that an API returns in pages."""
 
 from __future__ import annotations
 
@@ -15,15 +15,18 @@ _ATTEMPTS = 20
 class Page:
     items: list[Any]
     next: Any = None  # what to ask for next; None on the last page
-    total: int | None = None
+    total: int | None = None  # of the whole list, if the API states it
 
 
 class ListShifted(Exception):
-    """The list changed under the reader, so that later pages could skip an item."""
+    """The list changed while it was being read, so that a later page could skip an item."""
 
 
 def read_pages(fetch: Callable[[Any], Page], what: str) -> list[Any]:
-    """Every item. `fetch` gets None for the first page. A list that changes meanwhile is read again."""
+    """Return the items of all pages. If the list changes meanwhile, it is read again from the start.
+
+    `fetch` gets None for the first page, and then each page's `next`. `what` names the list in an error.
+    """
     for _attempt in range(_ATTEMPTS):
         try:
             return _read_once(fetch)

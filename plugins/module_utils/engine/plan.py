@@ -1,4 +1,4 @@
-"""A plan: the changes that a run would make, in an order that works, and what it has to say about the rest."""
+"""The result of a planner: the changes to make, the resources that are kept, and the warnings and errors."""
 
 from __future__ import annotations
 
@@ -26,7 +26,11 @@ class Action(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Change(Generic[R_co]):
-    """It runs after its `needs`, and after the changes that fill the placeholders in it."""
+    """The creation, update or deletion of one resource.
+
+    It runs after the changes in `needs`, and after the changes that provide the placeholders in it. Two changes are
+    equal only if they are the same object.
+    """
 
     before: R_co | None
     after: R_co | None
@@ -35,11 +39,13 @@ class Change(Generic[R_co]):
 
     @property
     def action(self) -> Action:
-        return Action.CREATE if self.before is None else Action.DELETE if self.after is None else Action.UPDATE
+        if self.before is None:
+            return Action.CREATE
+        return Action.DELETE if self.after is None else Action.UPDATE
 
     @property
     def resource(self) -> R_co:
-        """What it leaves, or what it deletes."""
+        """The resource after the change, or the resource that it deletes."""
         resource = self.after or self.before
         if resource is None:
             raise ValueError("a change needs a resource")
@@ -52,6 +58,8 @@ Needs = Iterable[AnyChange | None]
 
 @dataclass(frozen=True)
 class Kept:
+    """A resource that is not deleted although the user might expect that, and the reason."""
+
     resource: Resource
     reason: str
 
@@ -80,14 +88,16 @@ class _DeletionIndex:
 
 @dataclass
 class Plan:
+    """Collects what a planner decides. `changes` is in an order in which they could be made one after another."""
+
     changes: list[AnyChange] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Any of these stops the run before its first write.
     errors: list[CloudError] = field(default_factory=list)
-    # These fail the run at its end, when all that could be done is done.
+    # These fail the run at its end, after all changes have been made.
     blockers: list[CloudError] = field(default_factory=list)
-    # Resources on their way to another state: a task that waits lets them settle and plans again.
+    # Resources that are changing their state. A task with `wait` waits for them, and then plans again.
     busy: list[Resource] = field(default_factory=list)
     _created: Counter[str] = field(default_factory=Counter, repr=False)
     _deletions: _DeletionIndex = field(default_factory=_DeletionIndex, init=False, repr=False, compare=False)
@@ -101,10 +111,14 @@ class Plan:
         return self._deletions.of(self.changes)
 
     def create(self, wanted: R, reason: str, needs: Needs = (), unknown: Iterable[str] = ()) -> Change[R]:
-        """The id and the `unknown` fields become placeholders, which later changes may use."""
+        """Plan a creation. The id and the `unknown` fields become placeholders, which later changes can use.
+
+        Here and in `update` and `delete`, `needs` has the changes that must finish first. A None in it is ignored.
+        """
         where = f"{wanted.kind} {wanted.name}" + (f" in {wanted.zone}" if wanted.zone else "")
         self._created[where] += 1
-        where += f" #{self._created[where]}" if self._created[where] > 1 else ""
+        if self._created[where] > 1:  # placeholders are told apart by their text
+            where += f" #{self._created[where]}"
         blanks = {name: placeholder(name, where) for name in ("id", *unknown)}
         return self._add(Change(None, replace(wanted, **blanks), reason, _present(needs)))  # type: ignore[arg-type]
 
@@ -115,6 +129,7 @@ class Plan:
         return self._add(Change(to_delete, None, reason, _present(needs)))
 
     def keep(self, resource: Resource, reason: str) -> None:
+        """Report that a resource is not deleted, and why."""
         self.kept.append(Kept(resource, reason))
 
     def warn(self, text: str) -> None:
@@ -122,22 +137,25 @@ class Plan:
             self.warnings.append(text)
 
     def refuse(self, subject: str, cause: str, remedy: str) -> None:
+        """Add an error that stops the run before its first write."""
         self.errors.append(CloudError(subject, cause, remedy))
 
     def wait_if_busy(self, *resources: Resource | None) -> None:
+        """Ask the caller to wait for those of these resources that exist and are busy, and to plan again."""
         self.busy += [
             resource for resource in resources if resource and resource.is_busy and not is_placeholder(resource.id)
         ]
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:
-        """Note an error and go on after the block, so that all refusals are reported together."""
+        """Add a CloudError from the block to `errors` and continue, so that all errors are reported together."""
         try:
             yield
         except CloudError as error:
             self.errors.append(error)
 
     def extend(self, other: Plan) -> None:
+        """Add everything from another plan."""
         self.changes += other.changes
         self.kept += other.kept
         self.errors += other.errors
@@ -147,6 +165,10 @@ class Plan:
             self.warn(text)
 
     def raise_errors(self) -> None:
+        """Raise all errors together, if there are any.
+
+        A missing prerequisite is reported only if there is no other error, because another error usually explains it.
+        """
         causes = [error for error in self.errors if not isinstance(error, PrerequisiteMissing)]
         if self.errors:
             raise Failures(causes or self.errors)

@@ -18,6 +18,7 @@ U = TypeVar("U")
 
 
 def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """Call the function for each item in threads, and return the results in the order of the items."""
     items = list(items)
     if len(items) < 2:
         return [function(item) for item in items]
@@ -25,14 +26,14 @@ def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
     try:
         return list(threads.map(function, items))
     except Exception:
-        threads.shutdown()  # a failed task leaves no thread that still writes
+        threads.shutdown()  # wait, so that no thread still writes after the task has failed
         raise
     finally:
-        threads.shutdown(wait=False)  # an interrupt must get through, to cancel the task
+        threads.shutdown(wait=False)  # after an interrupt, do not wait: the caller must cancel the task
 
 
 class Runtime:
-    """What all the threads of one Ansible task share."""
+    """The deadline, list cache, polling and warnings that all threads of one module call share."""
 
     def __init__(self, timeout: float, cleanup: ExitStack | None = None) -> None:
         self.cleanup = cleanup or ExitStack()

@@ -1,7 +1,8 @@
-"""What has been read from the cloud: all that a planner knows. Immutable, and it does no I/O.
+"""What has been read from the cloud. This is all that a planner knows.
 
-A planner that asks for something not yet read raises `NotLoaded`; the caller reads it and plans again. So
-planners stay pure, and a run pays only for the lists that its plan depends on.
+The state is immutable and does no I/O. If a planner asks for a list that has not been read, the state raises
+`NotLoaded`. The observer then reads the list and runs the planner again. So planners are pure functions, and a run
+reads only the lists that its plan depends on.
 """
 
 from __future__ import annotations
@@ -23,6 +24,8 @@ R = TypeVar("R", bound=Resource)
 
 
 class NotLoaded(Exception):
+    """These queries must be answered first. Only the observer catches this."""
+
     def __init__(self, *queries: AnyQuery) -> None:
         super().__init__(*queries)
         self.queries = queries
@@ -40,6 +43,8 @@ class _Answer:
 
 @dataclass(frozen=True)
 class CloudState:
+    """The lists that have been read, together with the changes that are assumed to be made."""
+
     capabilities: Capabilities
     seen: Mapping[AnyQuery, Sequence[Resource]] = field(default_factory=dict)
     changes: tuple[AnyChange, ...] = ()
@@ -49,7 +54,7 @@ class CloudState:
     _answers: dict[AnyQuery, _Answer] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def after(self, changes: Iterable[AnyChange]) -> CloudState:
-        """The account as it will be once these changes are made."""
+        """Return the state as it will be once these changes are made."""
         return replace(self, changes=(*self.changes, *changes))
 
     def with_loaded(self, answers: Mapping[AnyQuery, Sequence[Resource]]) -> CloudState:
@@ -64,35 +69,39 @@ class CloudState:
         return Query(kind, cluster=cluster if narrow else "")
 
     def is_loaded(self, kind: type[Resource]) -> bool:
+        """Return whether the whole list of this kind has been read."""
         return self.query(kind) in self.seen
 
     def prefetch(self, *kinds: type[Resource], cluster: str = "") -> None:
-        """Ask for several lists at once, so that they are read side by side."""
+        """Ask for the lists of several kinds at once, so that they are read in parallel."""
         self.prefetch_queries(self.query(kind, cluster) for kind in kinds)
 
     def prefetch_queries(self, queries: Iterable[AnyQuery]) -> None:
+        """Ask for the answers to several queries at once, so that they are read in parallel."""
         missing = [query for query in queries if query not in self.seen]
         if missing:
             raise NotLoaded(*missing)
 
     def all(self, kind: type[R]) -> list[R]:
-        """Everything of a kind in the caller's own project and region."""
+        """Return all resources of a kind in the project and region."""
         return self.read(self.query(kind))
 
     def owned_by(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
+        """Return the resources that have the cluster's mark. With `part`, only those that are this part of it."""
         found = []
         for resource in self.read(self.query(kind, cluster)):
             mark = resource.mark
-            if mark and mark.cluster == cluster:
-                if mark.version > VERSION:
-                    cause = f"its mark has format {mark.version}, which this release cannot read"
-                    raise CloudError(resource.label, cause, "Upgrade slipway.cloud")
-                if part in (None, mark.part):
-                    found.append(resource)
+            if mark is None or mark.cluster != cluster:
+                continue
+            if mark.version > VERSION:
+                cause = f"its mark has format {mark.version}, which this release cannot read"
+                raise CloudError(resource.label, cause, "Upgrade slipway.cloud")
+            if part is None or mark.part == part:
+                found.append(resource)
         return found
 
     def marked(self, kind: type[R], mark: Mark, zone: str | None = None) -> R | None:
-        """The one resource that carries this mark, in this zone if one is given."""
+        """Return the resource that has this mark, in this zone if one is given. More than one is an error."""
         found = [
             resource
             for resource in self.owned_by(kind, mark.cluster)
@@ -103,27 +112,31 @@ class CloudState:
         return found[0] if found else None
 
     def by_id(self, kind: type[R], resource_id: str) -> R | None:
+        """Return the resource with this id from the list of its kind, or None."""
         if not resource_id:
             return None
         return cast("R | None", self._answer(self.query(kind)).by_id.get(resource_id))
 
     def with_details(self, resources: Sequence[R]) -> list[R]:
-        """The same resources with the details that a list leaves out. Those that have just gone are dropped."""
+        """Return the same resources with the details that a list leaves out. Drop any that no longer exist."""
+        # A resource that comes from a change has its details already, and may not exist in the cloud yet.
         changed = {change.resource.id for change in self.changes}
-        whole = {resource.id for resource in resources if is_placeholder(resource.id) or resource.id in changed}
-        self.prefetch_queries(
-            with_id(type(resource), resource.id) for resource in resources if resource.id not in whole
-        )
-        found = [
-            [resource] if resource.id in whole else self.read(with_id(type(resource), resource.id))
+        queries = {
+            resource.id: with_id(type(resource), resource.id)
             for resource in resources
-        ]
-        return [
-            full for resource, answer in zip(resources, found, strict=True) for full in answer if full.id == resource.id
-        ]
+            if resource.id not in changed and not is_placeholder(resource.id)
+        }
+        self.prefetch_queries(queries.values())
+        detailed: list[R] = []
+        for resource in resources:
+            if resource.id in queries:
+                detailed += [found for found in self.read(queries[resource.id]) if found.id == resource.id]
+            else:
+                detailed.append(resource)
+        return detailed
 
     def detailed(self, resource: R) -> R:
-        """One resource `with_details`, or as it was listed if it has just gone."""
+        """Return one resource with its details, or as it was listed if it has just been deleted."""
         return next(iter(self.with_details([resource])), resource)
 
     def read(self, query: Query[R]) -> list[R]:
@@ -151,17 +164,18 @@ class CloudState:
 
 
 def duplicate(found: Sequence[Resource]) -> CloudError:
+    """Return the error for several resources that have the same mark."""
     ids = ", ".join(sorted(resource.id for resource in found))
     cause = f"{len(found)} carry the same mark ({ids}), as happens when two runs overlap"
     return CloudError(found[0].label, cause, "Delete the one that is not in use, or tear the cluster down")
 
 
 def named(candidates: Iterable[R], reference: str) -> R | None:
-    """The resource with this id, or else the only one with this name."""
+    """Return the resource with this id, or else the one with this name, or None. A shared name is an error."""
     candidates = list(candidates)
-    found = [resource for resource in candidates if resource.id == reference] or [
-        resource for resource in candidates if resource.name == reference
-    ]
+    found = [resource for resource in candidates if resource.id == reference]
+    if not found:
+        found = [resource for resource in candidates if resource.name == reference]
     if len(found) > 1:
         ids = ", ".join(sorted(resource.id for resource in found))
         raise CloudError(found[0].label, f"{len(found)} have this name ({ids})", "Give the id of the one that you mean")
@@ -169,6 +183,7 @@ def named(candidates: Iterable[R], reference: str) -> R | None:
 
 
 def resolve(candidates: Iterable[R], reference: str, what: str) -> R:
+    """Return what `named` finds, or raise an error that suggests similar names. `what` begins that error."""
     candidates = list(candidates)
     found = named(candidates, reference)
     if found is None:

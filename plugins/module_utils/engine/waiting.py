@@ -1,4 +1,4 @@
-"""The one way to wait. Threads that wait on the same list share each reading of it."""
+"""Waits for a condition by polling. Threads that wait on the same list share its requests."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 @dataclass
 class _Source:
+    """The latest reading of one list, and when it was made."""
+
     lock: threading.Lock = field(default_factory=threading.Lock)
     value: Any = None
     read_began: float = 0.0
@@ -25,11 +27,19 @@ class _Source:
 
 
 def pause(waited: float) -> float:
-    """Quick at first, then every second, then a tenth of the time waited: the overshoot stays in proportion."""
-    return min(max(min(0.3 + waited / 2, 1.0), waited / 10), 10.0)
+    """Return the seconds until the next poll, given the seconds waited so far.
+
+    The pause grows from 0.3 s to 1 s. Later it is a tenth of the time waited, up to 10 s. So the delay that polling
+    adds stays small in proportion to the wait.
+    """
+    at_first = min(0.3 + waited / 2, 1.0)
+    later = min(waited / 10, 10.0)
+    return max(at_first, later)
 
 
 class Watcher:
+    """Does all the polling of one module call."""
+
     def __init__(self, deadline: Deadline, progress: Progress, list_cache: ListCache) -> None:
         self._deadline, self._progress, self._list_cache = deadline, progress, list_cache
         self._sources: dict[Hashable, _Source] = {}
@@ -43,28 +53,31 @@ class Watcher:
         remedy: str = "",
         max_wait: float | None = None,
     ) -> T:
-        """Read until `waiting_for` names nothing left to wait for, and return that reading.
+        """Call `read` repeatedly until `waiting_for` returns None for its result, and return that result.
 
-        `key` says which callers may share a reading. After `max_wait` seconds the latest reading is returned as it is.
+        Until then, `waiting_for` returns what is still pending, for the progress line and for the error at the
+        deadline. Callers with the same `key` share their readings, so their `read` must return the same thing.
+
+        After `max_wait` seconds, multiplied by the pace, the latest result is returned although something is pending.
         """
         source = self._sources.setdefault(key, _Source())
-        began = seen = time.monotonic()
+        began = last_read = time.monotonic()
         situation = "not yet seen"
         while self._deadline.remaining:
             try:
-                value, seen = self._reading_after(source, read, seen, began)
+                value, last_read = self._reading_after(source, read, last_read, began)
             except TimedOut:
                 break
-            found = waiting_for(value)
+            pending = waiting_for(value)
             waited = time.monotonic() - began
-            if found is None or (max_wait is not None and waited >= max_wait * self._deadline.pace):
+            if pending is None or (max_wait is not None and waited >= max_wait * self._deadline.pace):
                 return value
-            situation = found
+            situation = pending
             self._progress.say(str(key), f"waiting for {subject}: {situation}, {waited:.0f} s")
         raise self._deadline.timeout_error(subject, f"still {situation}", remedy)
 
     def _reading_after(self, source: _Source, read: Callable[[], T], moment: float, began: float) -> tuple[T, float]:
-        """A reading that began after `moment`: another thread's if there is one, else a new one."""
+        """Return a reading that began after `moment`, and when it began. Use another thread's if there is one."""
         pace = self._deadline.pace
         with source.lock:
             if source.read_began <= moment:
@@ -74,6 +87,6 @@ class Watcher:
                 started = time.monotonic()
                 self._list_cache.invalidate()
                 source.value = read()
-                self._list_cache.invalidate()  # what others read meanwhile may be older than what this poll saw
+                self._list_cache.invalidate()  # lists that other threads read meanwhile may be older than this one
                 source.read_began, source.read_ended = started, time.monotonic()
             return source.value, source.read_began

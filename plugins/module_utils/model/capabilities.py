@@ -1,4 +1,4 @@
-"""What a cloud can do, as data. Planners ask these, never a provider's name."""
+"""What a cloud can do, as data. Planners read this, and never test a provider's name."""
 
 from __future__ import annotations
 
@@ -12,27 +12,31 @@ from .kops import KopsMarks
 
 
 class AddressMode(Enum):
-    """How a server or a balancer gets its public address."""
+    """How a server or a load balancer gets its public address."""
 
-    ATTACHED = auto()  # a FloatingIP on its port, at any time
-    AT_CREATION = auto()  # a FloatingIP that exists first and is named in the create call
-    BUILT_IN = auto()  # it comes and goes with the resource
+    ATTACHED = auto()  # a FloatingIP is attached to its port, at any time
+    AT_CREATION = auto()  # a FloatingIP is created first, and is named in the create call
+    BUILT_IN = auto()  # the address is created and deleted together with the resource
 
 
 class FirewallMode(Enum):
+    """How a firewall is applied to servers."""
+
     ON_PORTS = auto()  # a port lists its firewalls
     SELECTS_SERVERS = auto()  # a firewall finds its servers by their tags
-    ONE_PER_SERVER = auto()  # a server has exactly one, of its own zone, which sees public traffic only
+    ONE_PER_SERVER = auto()  # a server has exactly one, in its own zone, which filters public traffic only
 
 
 class KeyMode(Enum):
-    REGISTERED = auto()
-    REGISTERED_ONCE = auto()  # the same key cannot be registered twice, so another's is borrowed
-    INLINE = auto()  # given to each server
+    """How an SSH key gets to a server."""
+
+    REGISTERED = auto()  # each cluster registers its key with the cloud
+    REGISTERED_ONCE = auto()  # a key can be registered only once, so an existing registration is used
+    INLINE = auto()  # the key is in each server's create call
 
 
 class Feature(Enum):
-    """Options that some clouds cannot honour. The value is the option as users write it."""
+    """The options that some clouds do not support. Each value is the option as users write it."""
 
     EXTERNAL_NETWORK = "network: external"
     DNS_SERVERS = "network: dns_servers"
@@ -54,15 +58,17 @@ class Feature(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class BalancerFeatures:
+    """What the load balancers of one cloud, or of one Octavia driver, can do."""
+
     protocols: tuple[str, ...]
     algorithms: tuple[str, ...]  # the first is the default
-    checks: tuple[str, ...]
+    checks: tuple[str, ...]  # the protocols of health checks
     default_size: str = ""
-    resizes: bool = False
+    resizes: bool = False  # whether the size can be changed in place
     proxy_protocol: bool = True
-    # False where the balancer passes the client's address on, so that the members' firewall must filter.
+    # False where the load balancer cannot filter by source address. The members' firewall must do that instead.
     filters_clients: bool = True
-    targets_servers: bool = False  # by id, so no other address can be a target
+    targets_servers: bool = False  # targets are server ids, so no other address can be a target
     listeners_differ: bool = True  # false where all listeners share targets, health check, ranges and proxy protocol
     needs_subnet: bool = False
     may_be_empty: bool = True  # whether the last listener can be removed
@@ -73,9 +79,11 @@ class BalancerFeatures:
 
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
-    cloud: str  # for messages
+    """What one cloud can do. Each provider fills this in, in its `capabilities.py`."""
+
+    cloud: str  # its name in messages
     region: str = ""
-    # What the cloud cannot do, and what to do instead. The only place that says so.
+    # The features that the cloud does not have, each with what to do instead. docs/clouds/support.md is made from it.
     unsupported: Mapping[Feature, str]
     balancers: Mapping[str, BalancerFeatures]  # by driver; "" is the default
     member_address: AddressMode
@@ -89,7 +97,7 @@ class Capabilities:
     has_subnets: bool = False  # otherwise a network has its range itself
     has_routers: bool = False
     has_external_networks: bool = False  # a floating IP is allocated from one of them
-    has_ports: bool = False  # a server's place on the network can be created first, and floating IPs attach to it
+    has_ports: bool = False  # a server's port can be created before the server, and floating IPs attach to it
     has_placement_groups: bool = False
 
     # Networks.
@@ -111,20 +119,25 @@ class Capabilities:
 
     # Servers and firewalls.
     numbers_in_names: bool = False  # a member's number is read from its server's name, and is not stored in its mark
-    max_port_ranges: int | None = None  # different ones in a firewall, whatever their sources
-    max_user_data: int = 48_000
+    max_port_ranges: int | None = None  # how many different ones a firewall can have, whatever their sources
+    max_user_data: int = 48_000  # in bytes
     tag_pattern: str = r"[A-Za-z0-9:_-]{1,60}"
 
     def has(self, feature: Feature) -> bool:
         return feature not in self.unsupported
 
     def unsupported_error(self, feature: Feature, subject: str) -> CloudError:
+        """Return the error for the use of a feature that this cloud does not have."""
         return CloudError(subject, f"{self.cloud} does not support '{feature.value}'", self.unsupported[feature])
 
     def unsupported_errors(self, options: object, features: Mapping[str, Feature], subject: str) -> list[CloudError]:
-        """One for each of these options that is set and whose feature the cloud lacks."""
+        """Return an error for each option that is set although this cloud does not have its feature.
+
+        `features` maps the names of attributes of `options` to the features that they need.
+        """
         asked_for = [feature for option, feature in features.items() if getattr(options, option)]
         return [self.unsupported_error(feature, subject) for feature in asked_for if not self.has(feature)]
 
     def balancer(self, driver: str | None) -> BalancerFeatures:
+        """Return the features of a load balancer driver, or those of the default one if it is not known."""
         return self.balancers.get(driver or "", self.balancers[""])

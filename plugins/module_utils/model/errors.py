@@ -1,4 +1,4 @@
-"""The one family of errors. Each names what it is about, the cause and the remedy."""
+"""The errors that a module reports to the user, and helpers for their text."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ class About:
 
 
 class CloudError(Exception):
+    """An error that reads "subject: cause. Remedy." The subject is what the error is about."""
+
     def __init__(self, subject: str | About, cause: str, remedy: str = "") -> None:
         self.subject, self.cause, self.remedy = str(subject), cause.rstrip(". "), remedy
         self.resource = subject.resource if isinstance(subject, About) else None
@@ -31,7 +33,7 @@ class CloudError(Exception):
 
 
 class PrerequisiteMissing(CloudError):
-    """An earlier step should have made something. Left unsaid when that step's own refusal explains it."""
+    """Something that an earlier step creates does not exist. It is not reported if another error explains it."""
 
 
 class TimedOut(CloudError):
@@ -42,8 +44,11 @@ class Failures(CloudError):
     """Several errors, reported together so that one does not hide another."""
 
     def __init__(self, errors: Iterable[CloudError]) -> None:
-        flat = [single for error in errors for single in (error.errors if isinstance(error, Failures) else [error])]
-        self.errors: list[CloudError] = list({str(error): error for error in flat}.values())
+        flat: list[CloudError] = []
+        for error in errors:
+            flat += error.errors if isinstance(error, Failures) else [error]
+        by_message = {str(error): error for error in flat}  # each message is reported once
+        self.errors: list[CloudError] = list(by_message.values())
         super().__init__(f"{len(self.errors)} problems", "; ".join(map(str, self.errors)))
 
     def __str__(self) -> str:
@@ -53,20 +58,20 @@ class Failures(CloudError):
 
 
 def suggest(word: str, known: Iterable[str], list_others: bool = True) -> str:
-    """A remedy for a name that matches nothing: the nearest names, or else some that exist."""
+    """Return the remedy for an unknown name: the most similar names, or else (with `list_others`) any that exist."""
     names = sorted(set(known))
     by_lower = {name.lower(): name for name in names}
-    near = [by_lower[name] for name in get_close_matches(word.lower(), by_lower, n=3, cutoff=0.6)]
-    if near:
-        return "The nearest: " + ", ".join(near)
+    similar = [by_lower[name] for name in get_close_matches(word.lower(), by_lower, n=3, cutoff=0.6)]
+    if similar:
+        return "The nearest: " + ", ".join(similar)
     if not list_others:
         return ""
     if not names:
         return "There is none to choose from"
-    return "Choose from " + ", ".join(names[:15]) + (f" and {len(names) - 15} more" if len(names) > 15 else "")
+    return "Choose from " + some(names, most=15)
 
 
 def some(things: Sequence[object], most: int = 6) -> str:
-    """The first few for a message, and how many more there are."""
+    """Return the first few for a message, such as "a, b and 3 more"."""
     more = len(things) - most
     return ", ".join(map(str, things[:most])) + (f" and {more} more" if more > 0 else "")

@@ -1,4 +1,8 @@
-"""Marks: the text on a cloud resource that says whose it is. They are stored data; see docs/reference/marks.md."""
+"""Writes and reads marks. A mark is the ownership tag that says which cluster a cloud resource belongs to.
+
+A mark is written as one or more tokens, such as `slipway:v1:shop:member:group:workers:index:2`. Marks are stored in the
+clouds, so every later release must read them; see docs/reference/marks.md.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +16,8 @@ VERSION = 1
 PREFIX = "slipway"
 MAX_LENGTH = 255
 _IDENTITY = ("group", "index", "name")
-# A fact in a root disk's mark, written just before we delete its server. Its value is the disk's own id, so that a copy
-# of the disk with the same tags is not deleted.
+# An attribute of a root disk's mark, written just before we delete its server. Its value is the disk's own id, so
+# that a copy of the disk with the same tags is not deleted.
 DELETING = "deleting"
 _VALUE = r"(?:[a-z0-9-]|_[0-9a-f]{2})*"
 _TOKEN = re.compile(rf"{PREFIX}:v([0-9]+):({_VALUE}):([a-z-]+)((?::[a-z-]+:{_VALUE})*)")
@@ -48,42 +52,47 @@ class Part(StrEnum):
 
 
 def escape(text: str) -> str:
-    """Spell any text in the lower-case letters, digits, - and _ that every cloud's tags allow, reversibly."""
+    """Encode any text with the characters that every cloud allows in a tag: a to z, digits, - and _."""
     return re.sub(r"[^a-z0-9-]", lambda found: "".join(f"_{byte:02x}" for byte in found[0].encode()), text)
 
 
 def unescape(text: str) -> str:
+    """Reverse `escape`."""
     return re.sub(rb"_([0-9a-f]{2})", lambda found: bytes([int(found[1], 16)]), text.encode()).decode(errors="replace")
 
 
 def digest(text: str, length: int = 8) -> str:
+    """Return a short hash of the text. It is stored in names and tags, so it must never change."""
     return sha256(text.encode()).hexdigest()[:length]
 
 
 @dataclass(frozen=True)
 class Mark:
-    """Which cluster a resource belongs to and what it is there. Equal marks name the same place."""
+    """Says which cluster a resource belongs to, and what it is in that cluster.
+
+    Two marks are equal if they identify the same resource. The scope, attributes and version are not compared.
+    """
 
     cluster: str  # empty outside any cluster
     part: str  # a Part, unless a later release wrote it
     group: str = ""
     index: int = 0
     name: str = ""
-    # For resources that are visible beyond one region or project: the one that they serve.
+    # For a resource that is visible in several regions or projects: the one that it belongs to.
     scope: str = field(default="", compare=False)
-    # What we remember about the resource, such as fingerprints. Unknown facts are kept.
+    # What we record about the resource, such as fingerprints. Attributes that this release does not know are kept.
     attributes: Mapping[str, str] = field(default_factory=dict, compare=False)
     version: int = field(default=VERSION, compare=False)
 
     @property
     def token(self) -> str:
-        """The mark without its facts, as one word."""
+        """The mark as one word, without its attributes."""
         values = {key: getattr(self, key) for key in (*_IDENTITY, "scope")}
         return self._head(self.part) + "".join(_pair(key, str(value)) for key, value in values.items() if value)
 
     @property
     def tokens(self) -> list[str]:
-        """The whole mark, as words that each fit a tag."""
+        """The token, followed by the attributes in as many words as they need. Each word fits in a tag."""
         chunks: list[str] = []
         for pair in (_pair(key, value) for key, value in sorted(self.attributes.items())):
             if not chunks or len(chunks[-1]) + len(pair) > MAX_LENGTH:
@@ -93,11 +102,11 @@ class Mark:
 
     @property
     def as_name(self) -> str:
-        """The token for a resource that has only a name, where colons are not allowed."""
+        """The token without colons, for a resource that has only a name to carry its mark."""
         return self.token.replace(":", "__")
 
     def with_attributes(self, **attributes: str) -> Mark:
-        """The same mark with these facts set; an empty value removes one."""
+        """Return the same mark with these attributes set. An empty value removes an attribute."""
         return replace(
             self, attributes={key: value for key, value in {**self.attributes, **attributes}.items() if value}
         )
@@ -115,7 +124,7 @@ def is_token(word: str) -> bool:
 
 
 def parse_token(word: str) -> Mark | None:
-    """One word as a mark, whatever its part; fields that are not the identity become facts."""
+    """Return the mark in one word, whatever its part, or None. Keys that are not fields of `Mark` become attributes."""
     found = _TOKEN.fullmatch(word)
     if not found:
         return None
@@ -135,27 +144,34 @@ def parse_token(word: str) -> Mark | None:
 
 
 def read(words: Iterable[str], scope: str = "") -> Mark | None:
-    """The mark among a resource's tags or words. Two different marks prove nothing, nor does another scope's."""
+    """Return the mark among a resource's tags or words, with its attributes.
+
+    Return None if there are two different marks, or if the mark has another scope. Neither proves ownership.
+    """
     parsed = [mark for mark in map(parse_token, words) if mark]
-    marks = [mark for mark in parsed if mark.part != Part.ATTRIBUTES]
-    if len(set(marks)) != 1 or marks[0].scope != scope:
+    identities = [mark for mark in parsed if mark.part != Part.ATTRIBUTES]
+    if len(set(identities)) != 1 or identities[0].scope != scope:
         return None
-    attributes = {
-        key: value for mark in parsed if mark.cluster == marks[0].cluster for key, value in mark.attributes.items()
-    }
-    return replace(marks[0], attributes=attributes)
+    identity = identities[0]
+    attributes: dict[str, str] = {}
+    for mark in parsed:
+        if mark.cluster == identity.cluster:
+            attributes.update(mark.attributes)
+    return replace(identity, attributes=attributes)
 
 
 def read_text(text: str | None, scope: str = "") -> Mark | None:
+    """Return the mark among the words of a description."""
     return read((text or "").split(), scope)
 
 
 def read_name(name: str | None, scope: str = "") -> Mark | None:
+    """Return the mark in a name that `Mark.as_name` wrote."""
     return read([(name or "").replace("__", ":")], scope)
 
 
 def selector(cluster: str) -> str:
-    """A short tag for the cloud to filter or select by. It narrows a list; only a mark proves ownership."""
+    """Return a short tag by which a cloud can filter a list for one cluster. Only a mark proves ownership."""
     return f"{PREFIX}-{digest(f'{cluster}/', 20)}"
 
 
@@ -164,5 +180,5 @@ def is_selector(tag: str) -> bool:
 
 
 def plain_tags(tags: Iterable[str]) -> frozenset[str]:
-    """The tags that are not part of a mark."""
+    """Return the tags that are neither part of a mark nor a selector."""
     return frozenset(tag for tag in tags if tag and not is_token(tag) and not is_selector(tag))

@@ -1,4 +1,4 @@
-"""The names of a cluster's resources. They are for people and DNS; ownership is in the marks."""
+"""The names of a cluster's resources. Names are for people and for DNS. Only marks show ownership."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ _MAX_STEM = 36
 
 
 def stem(cluster: str, word: str = "") -> str:
-    """`cluster-word` as a DNS label that no other pair shares.
+    """Return `cluster-word` as a DNS label that no other pair of a cluster and a word has.
 
-    A digest is added where the plain spelling could be another pair's: shop.eu and shop-eu, or
-    shop with eu-workers and shop-eu with workers.
+    A hash is added where two pairs could give the same label. Examples are the clusters shop.eu and shop-eu, or the
+    group eu-workers of shop and the group workers of shop-eu.
     """
     plain = f"{cluster}-{word}" if word else cluster
     if re.fullmatch(r"[a-z][a-z0-9-]*", plain) and "-" not in word and len(plain) <= _MAX_STEM:
@@ -24,14 +24,16 @@ def stem(cluster: str, word: str = "") -> str:
 
 
 def member(cluster: str, group: str, index: int) -> str:
+    """Return the name of a group's server, such as shop-workers-2."""
     return f"{stem(cluster, group)}-{index}"
 
 
 def member_index(name: str) -> int:
-    """The number in a member's name, or 0."""
+    """Return the number at the end of a server's name, or 0 if there is none."""
     number = name.rpartition("-")[2]
     return int(number) if number.isdecimal() else 0
 
 
 def api_balancer(cluster: str) -> str:
+    """Return the name of the load balancer in front of the Kubernetes API."""
     return stem(cluster, "api")

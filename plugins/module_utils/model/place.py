@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Place:
+    """The provider, region and project that a connection leads to. A saved plan is valid for one place only."""
+
     provider: str
     region: str
     account_id: str  # empty where the credentials may not read it
@@ -20,13 +22,16 @@ class Place:
         return f"{self.provider}{region}, {self.account_word} {account or 'unknown'}"
 
     def heading(self, cluster: str) -> str:
-        """The first line of a plan or a report."""
+        """Return the first line of a plan or a report."""
         return f"Cluster {cluster} on {self}" if cluster else f"On {self}"
 
 
 @dataclass(frozen=True)
 class Locator:
-    """What a provider knows about its connection."""
+    """Tells which place a connection leads to, and which options did not choose it.
+
+    The place is read on demand, because that costs a request on some clouds.
+    """
 
     read_place: Callable[[], Place]
     # The options that would have chosen the account or the region, had they been given. The environment or a

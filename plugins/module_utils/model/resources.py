@@ -1,4 +1,7 @@
-"""What a cloud holds, in words that are the same on every cloud. One type serves for what exists and what is wanted."""
+"""The kinds of resource, in terms that are the same on every cloud.
+
+One type describes both a resource that exists and a resource that is wanted.
+"""
 
 from __future__ import annotations
 
@@ -16,11 +19,11 @@ UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 class Status(StrEnum):
     ACTIVE = "active"
-    BUSY = "busy"  # on its way to another state
+    BUSY = "busy"  # it is changing to another state
     STOPPED = "stopped"
     ERROR = "error"
     DELETING = "deleting"
-    PAUSED = "paused"  # put aside by a person or the cloud, as in rescue, and left alone
+    PAUSED = "paused"  # suspended, locked or in rescue mode; we do not change it
 
 
 class Role(StrEnum):
@@ -30,12 +33,14 @@ class Role(StrEnum):
 
 
 def hidden_field(default: Any) -> Any:
-    """A field that is neither compared nor shown in a diff."""
+    """Return a dataclass field that is neither compared nor shown in a diff."""
     return field(default=default, compare=False, repr=False)  # pylint: disable=invalid-field-call
 
 
 @dataclass(frozen=True, kw_only=True)
 class Resource:
+    """The fields that every kind of resource has. `kind` is the word for the kind in a module's results."""
+
     kind: ClassVar[str]
 
     name: str
@@ -43,13 +48,14 @@ class Resource:
     mark: Mark | None = field(default=None, repr=False)
     zone: str = ""
     status: Status = Status.ACTIVE
-    tags: frozenset[str] = frozenset()  # everyone's, without our marks
+    tags: frozenset[str] = frozenset()  # all tags, whoever set them, except those of our mark
     description: str = hidden_field("")
     state: str = hidden_field("")  # the cloud's own word for the status, with its reason for an error
-    raw: Any = hidden_field(None)  # for the provider that read it; no planner looks inside
+    raw: Any = hidden_field(None)  # the item in the API's reply; only the provider's own code reads it
 
     @property
     def label(self) -> str:
+        """The resource's name in messages, such as "Server 'shop-cp-1'"."""
         return f"{self.kind.replace('_', ' ').capitalize()} {self.name or self.id!r}"
 
     @property
@@ -57,6 +63,7 @@ class Resource:
         return self.status in (Status.BUSY, Status.DELETING)
 
     def belongs_to(self, cluster: str) -> bool:
+        """Return whether the resource has this cluster's mark."""
         return self.mark is not None and self.mark.cluster == cluster
 
 
@@ -80,14 +87,17 @@ class Network(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Subnet(Resource):
-    """Where servers and balancers attach. Without `has_subnets` there is one per network, with its id."""
+    """A range that servers and load balancers attach to.
+
+    On a cloud without `has_subnets`, planners use one subnet for each network, with the network's id.
+    """
 
     kind = "subnet"
 
     network_id: str
     cidr: str
     dns_servers: tuple[str, ...] = ()
-    foreign: bool = hidden_field(False)  # another project's, so its router cannot be seen
+    foreign: bool = hidden_field(False)  # it belongs to another project, so its router is not visible
 
 
 @dataclass(frozen=True)
@@ -101,12 +111,14 @@ class Router(Resource):
     kind = "router"
 
     external_id: str = ""
-    addresses: tuple[str, ...] = ()  # what the servers behind it look like from outside
+    addresses: tuple[str, ...] = ()  # the public source addresses of the servers behind it
     routes: frozenset[Route] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)
 class RouterInterface(Resource):
+    """The connection of a router to a subnet."""
+
     kind = "router_interface"
 
     router_id: str
@@ -124,7 +136,8 @@ class NetworkAttachment(Resource):
     address: str = ""
     addresses: tuple[str, ...] = hidden_field(())  # every fixed address, in the order of subnet_ids
     device_id: str = ""
-    device_kind: str = ""  # server, load_balancer, router, service (it goes with the network), or the cloud's word
+    # server, load_balancer, service (it is deleted with its network or router), or the cloud's own word
+    device_kind: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +150,7 @@ class Port(NetworkAttachment):
 
 @dataclass(frozen=True, order=True)
 class Rule:
-    """Inbound traffic to admit. Ports 0 to 0 mean all."""
+    """Allows inbound traffic. The ports 0 to 0 mean all ports."""
 
     protocol: str  # tcp, udp, icmp or any
     source: str  # a range in CIDR form, MEMBERS, or the cloud's own spelling of a source that we never write
@@ -146,17 +159,22 @@ class Rule:
 
     def __str__(self) -> str:
         ports = f" {self.first_port}" if self.first_port else ""
-        return f"{self.protocol}{ports}{f'-{self.last_port}' * (self.last_port != self.first_port)} from {self.source}"
+        if self.last_port != self.first_port:
+            ports += f"-{self.last_port}"
+        return f"{self.protocol}{ports} from {self.source}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Firewall(Resource):
-    """Drops what its rules do not admit and lets everything out. It guards the group in its mark, or all groups."""
+    """Drops all inbound traffic that its rules do not allow, and allows all outbound traffic.
+
+    It applies to the group in its mark, or to the whole cluster if its mark has no group.
+    """
 
     kind = "firewall"
 
     rules: frozenset[Rule] = frozenset()
-    drifted: bool = False  # true when what the rules do not show (policies, outbound rules, targets) has drifted
+    drifted: bool = False  # true if its policies, outbound rules or targets are not those that we set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,13 +198,13 @@ class Volume(Resource):
     size_gb: int
     server_id: str = ""
     tier: str = hidden_field("")  # the cloud's word for a class other than the one that we create
-    goes_with_server: bool = hidden_field(False)  # true for the disk that a server boots from
+    goes_with_server: bool = hidden_field(False)  # true for a root disk that is deleted together with its server
     has_held_data: bool = hidden_field(True)  # false only for one whose creation failed
 
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """What a server is made from. No cloud reads all of it back."""
+    """What a server is created from. No cloud returns all of this when the server is read."""
 
     size_id: str
     image_id: str
@@ -204,6 +222,7 @@ class Launch:
 
     @property
     def user_data(self) -> str:
+        """The template, with each substitution made."""
         text = self.template
         for word, value in self.substitutions:
             text = text.replace(word, value)
@@ -212,7 +231,7 @@ class Launch:
 
 @dataclass(frozen=True, kw_only=True)
 class Server(Resource):
-    """An update changes its tags, mark, firewalls or, between ACTIVE and STOPPED, its status."""
+    """A virtual machine. An update can change its tags, its mark and its firewalls, and can start or stop it."""
 
     kind = "server"
 
@@ -229,7 +248,7 @@ class Server(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class FloatingIP(Resource):
-    """A public address with a life of its own. One that exists is named by its address."""
+    """A public address that exists independently of what it is attached to. Once it exists, its name is its address."""
 
     kind = "floating_ip"
 
@@ -238,7 +257,7 @@ class FloatingIP(Resource):
     fixed_address: str = ""
     network_id: str = ""
     subnet_id: str = ""  # to allocate from
-    for_balancer: bool = False  # from a pool that serves balancers alone
+    for_balancer: bool = False  # it is from a pool that only load balancers can use
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,14 +271,17 @@ class HealthCheck:
 
 @dataclass(frozen=True, kw_only=True)
 class Listener:
-    """One port of a balancer with all that is behind it. What a half-built one lacks reads as 0, "" or None."""
+    """One port of a load balancer, with its backends and its health check.
+
+    If the listener was only partly created, the missing parts read as 0, "" or None.
+    """
 
     port: int
     target_port: int
     protocol: str = "tcp"  # tcp, udp or http
     algorithm: str = "round_robin"
     proxy_protocol: bool = False
-    allowed_cidrs: frozenset[str] = frozenset()  # empty admits everyone
+    allowed_cidrs: frozenset[str] = frozenset()  # empty allows all clients
     health_check: HealthCheck | None = None
     backends: frozenset[str] = frozenset()  # addresses, or server ids with BalancerFeatures.targets_servers
     raw: Any = hidden_field(None)
@@ -267,7 +289,7 @@ class Listener:
 
 @dataclass(frozen=True, kw_only=True)
 class LoadBalancer(Resource):
-    """A list may leave `listeners` empty; `CloudState.with_details` has them, ordered by port."""
+    """A load balancer. A list may leave `listeners` empty; `CloudState.with_details` has them, ordered by port."""
 
     kind = "load_balancer"
 
@@ -281,7 +303,7 @@ class LoadBalancer(Resource):
     size: str = ""
     driver: str = ""
     listeners: tuple[Listener, ...] = ()
-    drifted: bool = False  # true when it has loose parts, which an update reuses or removes
+    drifted: bool = False  # true if it has unused or incomplete parts, which an update reuses or deletes
     # The API paths of failed or unused listeners and pools, which an update deletes. Only with details.
     unused_parts: tuple[str, ...] = hidden_field(())
     subnet_ids: tuple[str, ...] = hidden_field(())  # all that it is on, where it can be on more than one
@@ -289,7 +311,7 @@ class LoadBalancer(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class DnsRecord(Resource):
-    """Its name is the full one, without a final dot."""
+    """A DNS record. Its name is the fully qualified one, without a final dot."""
 
     kind = "dns_record"
 
@@ -301,7 +323,7 @@ class DnsRecord(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class MarkerTag(Resource):
-    """An object that exists only to carry a mark or to point at something, such as an account-wide tag."""
+    """A tag that exists on its own, only to carry a mark for other resources. DigitalOcean needs these."""
 
     kind = "note"
 
@@ -310,7 +332,7 @@ class MarkerTag(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Size(Resource):
-    """A server type, once per zone where the cloud's catalogue is zonal."""
+    """A server type. Where server types are zonal, it is listed once for each zone."""
 
     kind = "size"
 
@@ -346,7 +368,10 @@ class Zone(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Quota(Resource):
-    """Named after the kind that it counts, or `cores`, `ram_mb` or `volume_gb`. No limit means no Quota."""
+    """A limit of the project. Its name is the kind that it counts, or `cores`, `ram_mb` or `volume_gb`.
+
+    What has no limit has no Quota.
+    """
 
     kind = "quota"
 
@@ -356,9 +381,10 @@ class Quota(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class Price(Resource):
-    """What the cloud's API publishes; nothing is guessed.
+    """A price that the cloud's API publishes. No price is guessed.
 
-    Named `server:<size>`, `load_balancer:<size>`, `floating_ip` or `volume_gb[:<tier>]`, per zone where zonal.
+    Its name is `server:<size>`, `load_balancer:<size>`, `floating_ip` or `volume_gb[:<tier>]`. Where prices are zonal,
+    it is listed once for each zone.
     """
 
     kind = "price"

@@ -34,7 +34,7 @@ _SERVICES = {
     "block-storage": ("v3", "volume 3.42"),  # growing an attached volume
     "image": ("v2", None),
 }
-# The fields that the items of a list must have. For other lists it is the id only_auth.
+# The fields that the items of a list must have. For other lists it is the id alone.
 _REQUIRED = {
     "keypairs": ("keypair",),
     "servers": ("id", "status"),
