@@ -1,4 +1,4 @@
-"""Nodes, Pods, Services and the API server's health, behind the same interface as a cloud's resources."""
+"""Adapters for Nodes, Pods, Services, permissions and the API server's health. They work like a cloud's adapters."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ class Nodes(KubernetesAdapter[Node]):
         return [parse.node(item) for item in self.client.items("/api/v1/nodes")]
 
     def update(self, before: Node, after: Node) -> Node:
+        """Cordon or uncordon the Node, and drain it if `after.drained` is set."""
         if after.schedulable != before.schedulable:
             patch = {"spec": {"unschedulable": not after.schedulable}}
             self.client.write("PATCH", f"/api/v1/nodes/{after.name}", patch, tolerate=(404,))
@@ -46,31 +47,36 @@ class Nodes(KubernetesAdapter[Node]):
         return after
 
     def delete(self, to_delete: Node) -> None:
-        """Without an id, it deletes whichever Node has the name now: a kubelet may have registered again."""
+        """Delete the Node. Without an id, delete the one that has the name now: a kubelet may have registered again."""
         node = to_delete if to_delete.id else node_named(self.client, to_delete.name)
         if node is None:
             return
-        # 409: the name is now another Node's.
+        # 409 means that another Node has the name now.
         options = {"preconditions": {"uid": node.id}}
         self.client.write("DELETE", f"/api/v1/nodes/{node.name}", options, tolerate=(404, 409))
         if _ETCD_ROLE in node.labels:
-            self._wait_until_gone(node)
+            self._wait_until_deleted(node)
 
-    def _wait_until_gone(self, node: Node) -> None:
-        """k3s takes the member out of etcd in a finalizer of its Node, and the server must run until then."""
+    def _wait_until_deleted(self, node: Node) -> None:
+        """Wait for the Node's finalizers. In one of them k3s removes the etcd member, and needs the server running."""
 
         def waiting_for(found: Node | None) -> str | None:
             return "being deleted" if found and found.id == node.id else None
 
-        read, seconds = partial(node_named, self.client, node.name), self._drain_seconds
+        seconds = self._drain_seconds
         remedy = (
             "Its server was not deleted. Check the Node's finalizers and the log of k3s on the other servers, "
             "and run again"
         )
-        max_wait = seconds / self.runtime.deadline.pace
-        if waiting_for(
-            self.runtime.watcher.until(("node", node.name), read, waiting_for, About(node), remedy, max_wait)
-        ):
+        last_seen = self.runtime.watcher.until(
+            key=("node", node.name),
+            read=partial(node_named, self.client, node.name),
+            waiting_for=waiting_for,
+            subject=About(node),
+            remedy=remedy,
+            max_wait=seconds / self.runtime.deadline.pace,
+        )
+        if waiting_for(last_seen):
             cause = (
                 f"it is still there {seconds:g} s after it was deleted, so its etcd member may not have been removed"
             )
@@ -81,6 +87,7 @@ class Pods(KubernetesAdapter[Pod]):
     kind = Pod
 
     def search(self, term: str) -> Sequence[Pod]:
+        """Return the pods on the Node with this name."""
         return pods_on(self.client, term)
 
 
@@ -88,7 +95,10 @@ class Permissions(KubernetesAdapter[Permission]):
     kind = Permission
 
     def search(self, term: str) -> Sequence[Permission]:
-        """The question is a POST, but the API server stores nothing. If it gives no answer, nothing is denied."""
+        """Ask whether the kubeconfig's user may do something. The term is "verb resource namespace name".
+
+        The request is a POST, but the API server stores nothing. If it refuses to answer, the permission is not denied.
+        """
         verb, path, namespace, name = term.split(" ")
         resource, _slash, subresource = path.partition("/")
         about = {"verb": verb, "resource": resource, "subresource": subresource, "namespace": namespace, "name": name}

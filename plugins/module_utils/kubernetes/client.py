@@ -1,4 +1,4 @@
-"""The official client's configuration and connections, under the retries and the deadline of every other request."""
+"""Sends requests to the Kubernetes API with the official client's configuration, and with our retries and deadline."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from .parse import objects_at, text_at
 SUBJECT = "Kubernetes API"
 _PAGE_SIZE = 500
 _READINESS = "/readyz"  # it answers in plain text
-# A firewall that does not admit this machine drops packets, and a reader should not wait minutes to learn that.
+# A firewall that does not allow this machine drops its packets. A short timeout reports that soon.
 _CONNECT_SECONDS = 5.0
 _RENEW_EARLY_SECONDS = 10.0
 _STRICT_CHECKS = range(80, 95)  # OpenSSL's verify codes for what only X509_V_FLAG_X509_STRICT rejects
@@ -49,7 +49,7 @@ class _Response:
 
 
 class NoAnswer(ApiError):
-    """The API server could not be reached, or said nothing. It did not refuse the kubeconfig."""
+    """The API server could not be reached, or did not reply. This does not mean that it refused the credentials."""
 
 
 class KubernetesClient(Client):
@@ -62,9 +62,12 @@ class KubernetesClient(Client):
         self._opening = threading.Lock()
 
     def open(self) -> Any:
-        """Not before the first use: a cluster file may name a kubeconfig that the installer has yet to write."""
+        """Return the library's API client. Log in on the first use, and again when the credentials expire.
+
+        This does not happen earlier, because a cluster file may name a kubeconfig that the installer has yet to write.
+        """
         with self._opening:
-            if self._failure:  # or each waiting thread would run a failing exec plugin again
+            if self._failure:  # otherwise each waiting thread would run the failing exec plugin again
                 raise self._failure
             if time.time() >= self._expires_at:
                 try:
@@ -89,10 +92,16 @@ class KubernetesClient(Client):
         self._expires_at = found.expires_at - _RENEW_EARLY_SECONDS
 
     def failing_checks(self) -> tuple[str, ...]:
+        """Return the names of the API server's readiness checks that fail."""
         reply = self.call(Request("GET", _READINESS), tolerate=(500,))
-        return () if reply.status == 200 else tuple(re.findall(r"\[-\](\S+)", reply.body or "")) or ("readyz",)
+        if reply.status == 200:
+            return ()
+        failing = re.findall(r"\[-\](\S+)", reply.body or "")  # from lines such as "[-]etcd failed"
+        return tuple(failing) or ("readyz",)
 
     def items(self, path: str, **params: Any) -> list[Json]:
+        """Return the items of all pages of a list."""
+
         def fetch(token: str | None) -> Page:
             try:
                 body = self.get(path, limit=_PAGE_SIZE, **params, **({"continue": token} if token else {}))
@@ -107,7 +116,10 @@ class KubernetesClient(Client):
         return read_pages(fetch, path)
 
     def send(self, request: Request, timeout: float) -> Response:
-        """On the client's own connections: its generated calls differ between releases, and retry by themselves."""
+        """Send the request through the library's connection pool.
+
+        The library's generated methods are not used, because they differ between releases and retry by themselves.
+        """
         api = self.open()
         settings = api.configuration
         import urllib3
@@ -134,9 +146,9 @@ class KubernetesClient(Client):
             raise (_tls_error(error) if tls else _no_answer(error)) from None
         except ValueError:  # its text would quote the header
             raise ApiError("kubeconfig", "its server or its token is malformed", "Copy it again") from None
-        content = (
-            json.dumps(answer.data.decode(errors="replace")).encode() if request.path == _READINESS else answer.data
-        )
+        content = answer.data
+        if request.path == _READINESS:  # make its plain text a JSON string
+            content = json.dumps(content.decode(errors="replace")).encode()
         return _Response(answer.status, content, answer.headers)
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
@@ -154,12 +166,15 @@ def _reason(status: Any) -> str:
 
 
 def _api_client(cluster: Json, user: Json, folder: str) -> Any:
-    """No error quotes the library's words, which can hold a secret."""
+    """Return the library's API client for a kubeconfig's cluster and user.
+
+    No error quotes the library's message, which can hold a secret.
+    """
     if not re.match("https?://", str(cluster.get("server"))):
         raise unusable("its server is not an https:// address", "Check the server of its cluster")
     # Only some of its releases have type hints.
     client, config = import_module("kubernetes.client"), import_module("kubernetes.config")
-    logging.getLogger().addHandler(logging.NullHandler())  # or an auth provider's output would be logged
+    logging.getLogger().addHandler(logging.NullHandler())  # otherwise an auth provider's output would be logged
     content = {
         "current-context": "chosen",
         "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
@@ -178,11 +193,11 @@ def _api_client(cluster: Json, user: Json, folder: str) -> Any:
 
 
 def _tls_error(error: Exception) -> ApiError:
-    """Only OpenSSL's own fixed words are quoted."""
+    """Return the error for a failed TLS connection. It quotes only OpenSSL's fixed texts, which hold no secret."""
     inner = next((cause for cause in (*error.args, error.__cause__) if isinstance(cause, Exception)), error)
     reason = str(getattr(inner, "reason", None) or "")
     if isinstance(inner, ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError) or "EOF" in reason:
-        # A balancer closes the connection like this while the server behind it restarts.
+        # A load balancer closes the connection like this while the server behind it restarts.
         return _no_answer(ConnectionResetError())
     if isinstance(inner, ssl.SSLCertVerificationError) or type(inner).__name__ == "CertificateError":
         why = getattr(inner, "verify_message", "") or "it is not valid for the server's name"
@@ -202,6 +217,6 @@ def _tls_error(error: Exception) -> ApiError:
 
 
 def _no_answer(error: Exception) -> NoAnswer:
-    """Only the error's type is quoted: its text can hold headers."""
+    """Return the error for a request without a reply. The exception's text can hold headers, so it is left out."""
     cause = f"no answer ({type(error).__name__})"
     return NoAnswer(SUBJECT, cause, "Check the kubeconfig's server and the network", retry=Retry.CHECK_FIRST)

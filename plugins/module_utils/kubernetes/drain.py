@@ -1,4 +1,4 @@
-"""Empties a cordoned Node through the Eviction API, which honours PodDisruptionBudgets."""
+"""Drains a cordoned Node through the Eviction API, which respects PodDisruptionBudgets."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from . import losses, parse
 from .client import KubernetesClient
 from .model import Node, Pod
 
-# The pod is gone, or is another of the same name; a budget says no; or the API server or a webhook has a problem.
+# 404: the pod no longer exists. 409: another pod has its name. 429: a PodDisruptionBudget forbids it for now. 500: the
+# API server or a webhook has a problem.
 _NOT_EVICTED = (404, 409, 429, 500)
 _REMEDY = (
     "It stays cordoned and is not deleted. Let the pods move or relax their budget, or raise drain_timeout "
@@ -18,7 +19,7 @@ _REMEDY = (
 
 
 def node_named(client: KubernetesClient, name: str) -> Node | None:
-    """From the list, so that it needs no further permission."""
+    """Return the Node with this name, or None. It uses the list, so that it needs no `get` permission."""
     items = client.items("/api/v1/nodes", fieldSelector=f"metadata.name={name}")
     return next((node for node in map(parse.node, items) if node.name == name), None)
 
@@ -29,10 +30,13 @@ def pods_on(client: KubernetesClient, node_name: str) -> list[Pod]:
 
 
 def drain(client: KubernetesClient, runtime: Runtime, node: Node, seconds: float) -> None:
-    """Evicts only the pods that are there now: one that tolerates the cordon can be replaced on this Node for ever."""
+    """Evict the Node's pods, and wait up to `seconds` until they no longer exist.
+
+    Only the pods that are there now are evicted. A pod that tolerates the cordon could be recreated there endlessly.
+    """
     first = [pod for pod in pods_on(client, node.name) if pod.is_evicted]
     uids = {pod.uid for pod in first}
-    runtime.warnings += losses.warnings(node, first)  # some may have come since the plan
+    runtime.warnings += losses.warnings(node, first)  # some pods may have started since the plan was made
 
     def evict(pods: list[Pod]) -> list[str]:
         if any(pod.terminating for pod in pods) and not _is_ready(client, node):
@@ -55,13 +59,13 @@ def _summary(staying: list[str]) -> str | None:
 
 
 def _is_ready(client: KubernetesClient, node: Node) -> bool:
-    """Read anew, since a Node can die during its drain."""
+    """Read whether the Node is Ready now. It can fail during its drain."""
     found = node_named(client, node.name)
     return found is not None and found.ready
 
 
 def _evict(client: KubernetesClient, node: Node, pod: Pod) -> str:
-    """Asks the pod to go, and says why it may still be there."""
+    """Request the pod's eviction, and return why the pod may still be there."""
     if pod.terminating:
         return f"pod {pod.full_name} (terminating)"
     eviction = {
@@ -74,7 +78,7 @@ def _evict(client: KubernetesClient, node: Node, pod: Pod) -> str:
     try:
         answer = client.call(request, tolerate=_NOT_EVICTED).body
     except ApiError as error:
-        # Such a namespace takes no evictions, and its pods go by themselves.
+        # A namespace that is being deleted accepts no evictions. Its pods are deleted anyway.
         if error.status == 403 and error.code == "NamespaceTerminating":
             return f"pod {pod.full_name} (its namespace is being deleted)"
         raise

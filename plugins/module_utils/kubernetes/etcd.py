@@ -1,4 +1,4 @@
-"""The members of the etcd that runs on a control plane. They are reached through the Kubernetes API, not over SSH."""
+"""Lists and removes the members of a control plane's etcd, through the Kubernetes API and without SSH."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ R = TypeVar("R", bound=Resource)
 
 _NAMESPACE = "kube-system"
 _EXEC_SECONDS = 30
-# etcdctl's options, and the flags of etcd that have their values. kubeadm's peer certificate is a client's too.
+# Each option of etcdctl, and the flag of etcd that has its value. kubeadm's peer certificate is valid for a client too.
 _CONNECTION = {
     "endpoints": "advertise-client-urls",
     "cacert": "trusted-ca-file",
@@ -44,7 +44,7 @@ class EtcdMember(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class K3sEtcdMember(Resource):
-    """Known from the annotations of its Node, whose uid is its id."""
+    """A member of k3s's etcd, as the annotations of its Node describe it. Its id is the Node's uid."""
 
     kind = "etcd_member"
 
@@ -53,7 +53,10 @@ class K3sEtcdMember(Resource):
 
 
 class EtcdctlFailed(CloudError):
-    """It may work a moment later: etcd refuses changes while it elects a leader, and just after a member has joined."""
+    """An etcdctl command failed, but may work later.
+
+    etcd refuses changes while it elects a leader, and just after a member has joined.
+    """
 
 
 def etcd_members_known_to(pod: Pod) -> Query[EtcdMember]:
@@ -62,7 +65,7 @@ def etcd_members_known_to(pod: Pod) -> Query[EtcdMember]:
 
 
 def flag(pod: Pod, name: str) -> str:
-    """The value of --name=value on the pod's command line, or else empty."""
+    """Return the value of --name=value on the pod's command line, or "" if it is not there."""
     return next((word.partition("=")[2] for word in reversed(pod.command) if word.startswith(f"--{name}=")), "")
 
 
@@ -72,19 +75,29 @@ class _Members(KubernetesAdapter[R]):
         self._seconds = seconds
 
     def _await_removal(self, member: R, problem: Callable[[], str | None], advice: str) -> None:
-        remedy, max_wait = f"Its server still runs. {advice}, and run again", self._seconds / self.runtime.deadline.pace
-        if problem() and (
-            last := self.runtime.watcher.until(
-                ("etcd", member.id), problem, lambda text: text, About(member), remedy, max_wait
-            )
-        ):
-            raise CloudError(About(member), f"after {self._seconds:g} s it is still {last}", remedy)
+        """Call `problem` until it returns None. Until then it says why the member is still there."""
+        if not problem():
+            return
+        remedy = f"Its server still runs. {advice}, and run again"
+        last_problem = self.runtime.watcher.until(
+            key=("etcd", member.id),
+            read=problem,
+            waiting_for=lambda text: text,
+            subject=About(member),
+            remedy=remedy,
+            max_wait=self._seconds / self.runtime.deadline.pace,
+        )
+        if last_problem:
+            raise CloudError(About(member), f"after {self._seconds:g} s it is still {last_problem}", remedy)
 
 
 class EtcdMembers(_Members[EtcdMember]):
+    """The members of kubeadm's etcd. It runs etcdctl in an etcd pod."""
+
     kind = EtcdMember
 
     def search(self, term: str) -> Sequence[EtcdMember]:
+        """Return the members that the etcd pod with this name knows."""
         output = self._etcdctl(term, "member", "list", "--write-out=json")
         try:
             return [
@@ -123,6 +136,8 @@ class EtcdMembers(_Members[EtcdMember]):
 
 
 class K3sEtcdMembers(_Members[K3sEtcdMember]):
+    """The members of k3s's etcd. k3s removes a member when its Node gets an annotation that asks for that."""
+
     kind = K3sEtcdMember
 
     def delete(self, to_delete: K3sEtcdMember) -> None:
@@ -140,7 +155,7 @@ class K3sEtcdMembers(_Members[K3sEtcdMember]):
 
 
 def _execute(api_client: Any, pod: Pod, command: Sequence[str], subject: str) -> tuple[int | None, str, str]:
-    """The exit status, the output and the errors of a command in the pod, as with kubectl exec."""
+    """Run a command in the pod, like kubectl exec. Return its exit status, its output and its error output."""
     library, stream = import_module("kubernetes.client"), import_module("kubernetes.stream").stream
     try:
         # `stream` alters the client that it is given, so it gets one of its own.

@@ -1,4 +1,4 @@
-"""Runs a kubeconfig's exec plugin. The client library would hide its failures, and wait for it for ever.
+"""Runs a kubeconfig's exec plugin. The client library would hide its failures, and would wait for it without a limit.
 
 The plugin's arguments, environment and output can hold secrets, so errors name only its command.
 """
@@ -35,7 +35,7 @@ class Credentials:
 
 
 def credentials(context: Context, deadline: Deadline) -> Credentials:
-    """As in kubectl, the plugin runs only if the user has no other credentials."""
+    """Return the credentials of the context's user. As in kubectl, the plugin runs only if there are no others."""
     user = {key: value for key, value in context.user.items() if key != "exec"}
     if "exec" not in context.user or any(key in user for key in _OTHER_CREDENTIALS):
         return Credentials(user)
@@ -77,6 +77,7 @@ def _cluster_info(cluster: Json) -> Json:
 
 
 def _run(plugin: Json, environment: dict[str, str], deadline: Deadline) -> bytes:
+    """Run the plugin, and return its output."""
     arguments = value_at(plugin, "args") or []
     if not text_at(plugin, "command") or not isinstance(arguments, list):
         raise CloudError("kubeconfig", "its exec plugin needs a command, and a list as args", "Copy it again")

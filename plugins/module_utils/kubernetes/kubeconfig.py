@@ -1,6 +1,7 @@
 """Reads a kubeconfig as kubectl does, and picks one context from it.
 
-No error quotes the value or a parser's words: what is taken for a path may be mangled content, with its secrets.
+No error quotes the option's value or a parser's message. A value that looks like a path may be damaged content, which
+holds secrets.
 """
 
 from __future__ import annotations
@@ -39,11 +40,12 @@ class _Document:
 
 
 def unusable(cause: str, remedy: str) -> CloudError:
+    """Return the error for a kubeconfig that cannot be used."""
     return CloudError("kubeconfig", f"it cannot be used, because {cause}", remedy)
 
 
 def read_context(kubeconfig: Kubeconfig, name: str | None, warn: Callable[[str], None]) -> Context:
-    """The context of this name, or the current one. Of several files, the first that has an entry wins."""
+    """Return the context with this name, or the current one. Of several files, the first that has an entry wins."""
     try:
         documents = _documents(kubeconfig, warn)
     except Invalid as error:
@@ -100,7 +102,7 @@ def _parse(text: str) -> Json:
 
 
 def _entries(documents: list[_Document], kind: str) -> dict[str, Json]:
-    """By name."""
+    """Return the contexts, clusters or users of all documents, by name."""
     found: dict[str, Json] = {}
     for document in documents:
         own: dict[str, Json] = {}
@@ -123,6 +125,7 @@ def _with_absolute_paths(section: Json, folder: str) -> Json:
 
 
 def check_files(context: Context) -> None:
+    """Raise an error if a certificate, key or token file that the context needs cannot be read."""
     for section in (context.cluster, context.user):
         for key in _FILE_KEYS:
             if key in section and f"{key}-data" not in section and not os.access(section[key], os.R_OK):

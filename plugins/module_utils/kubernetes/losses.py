@@ -1,4 +1,4 @@
-"""What is lost for good when pods are evicted, in words for a plan and for warnings. Pure."""
+"""Describes what cannot be recovered when pods are evicted, for a plan and for warnings."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ _NAMES_IN_A_PLAN = 10
 
 
 def phrases(pods: Sequence[Pod], limit: int | None = _NAMES_IN_A_PLAN) -> list[str]:
+    """Return one phrase for each kind of loss, with the names of up to `limit` pods."""
     staying = [pod for pod in pods if not pod.terminating]
     kinds = {
         "these pods have no controller and will not come back": [pod for pod in staying if not pod.controller],
@@ -19,6 +20,7 @@ def phrases(pods: Sequence[Pod], limit: int | None = _NAMES_IN_A_PLAN) -> list[s
 
 
 def warnings(node: Node, pods: Sequence[Pod]) -> list[str]:
+    """Return the warnings for draining these pods from the Node. They name every pod."""
     return [f"When Node {node.name} is drained, {phrase}." for phrase in phrases(pods, limit=None)]
 
 

@@ -1,4 +1,4 @@
-"""Which Node is which server's. Pure."""
+"""Finds the Node of each server, and whether the Nodes are proven to be this cluster's."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ class NodeMatches:
     unmatched: list[Node] = field(default_factory=list)  # Nodes of none of the servers
     # By server id: a Node of the server's name whose provider id is another server's.
     same_name: dict[str, Node] = field(default_factory=dict)
-    # Whether some match is beyond chance. Private addresses repeat from cluster to cluster, and so can names.
+    # Whether some match cannot be a coincidence. Private addresses repeat from cluster to cluster, and so can names.
     proven: bool = False
     # If some names and private addresses match but prove nothing: the address or id that disagrees.
     conflict: str = ""
 
     def other_cluster_error(self) -> CloudError:
-        """Why no Node may be drained or deleted when nothing is `proven`."""
+        """Return the error that says why no Node may be drained or deleted when `proven` is false."""
         remedy = "Give this cluster's own kubeconfig and context, or give no kubeconfig to go ahead without a drain"
         if not self.conflict:
             cause = "none of its Nodes is a member of this cluster, by provider id or by name and address"
@@ -45,7 +45,10 @@ class NodeMatches:
 
 
 def server_id(node: Node) -> str:
-    """The id in its provider id, such as openstack:///ID, digitalocean://ID or scaleway://instance/ZONE/ID."""
+    """Return the id of the Node's server, from our annotation or else from the provider id.
+
+    A provider id looks like openstack:///ID, digitalocean://ID or scaleway://instance/ZONE/ID.
+    """
     if annotated := node.annotations.get(SERVER_ID_ANNOTATION):
         return annotated
     scheme, _separator, rest = node.provider_id.rpartition("://")
@@ -55,7 +58,9 @@ def server_id(node: Node) -> str:
 def match_nodes(
     servers: Sequence[Server], nodes: Sequence[Node], public: Mapping[str, str] | None = None
 ) -> NodeMatches:
-    """By provider id, else by another id, by address or by name. `public` has the floating IPs by server id.
+    """Match servers to Nodes: by provider id, or else by another id, by address or by name.
+
+    `public` has the floating IPs by server id.
 
     A Node that names a server by provider id is never given to another. An id or a public address proves that the Nodes
     are this cluster's. A name with a private address does so only if no other address or id disagrees.
@@ -79,27 +84,37 @@ def match_nodes(
                 matched[server.id] = node
                 free.remove(node)
 
+    # First the matches that can prove that the Nodes are this cluster's.
     match(lambda server, node: server.id in node.machine_ids)
     is_certain = bool(matched)
     match(same_name_and_address)
     match(lambda server, node: not external[server.id].isdisjoint(node.addresses))
     is_certain = is_certain or any(_public(external[key]) & set(node.addresses) for key, node in matched.items())
     if matched and not is_certain:
-        # A Node that is not Ready may be left over from an earlier server of the same name.
-        current = [node for node in nodes if node.ready] if any(node.ready for node in matched.values()) else nodes
-        pairs = [(server, node) for server in servers for node in current if _same_name(server, node)]
-        pairs += [(server, matched[server.id]) for server in servers if server.id in matched]
-        for server, node in pairs:
+        for server, node in _pairs_to_check(servers, nodes, matched):
             if conflict := _disagreement(server, addresses[server.id], node):
                 return NodeMatches(unmatched=list(nodes), conflict=conflict)
     proven = bool(matched)
+
+    # These matches prove nothing.
     match(same_address)
     match(_same_name)
     taken = {node.id for node in matched.values()}
     unmatched = [node for node in nodes if node.id not in taken]
-    lone = [server for server in servers if server.id not in matched]
-    same_name = {server.id: node for server in lone for node in unmatched if _same_name(server, node)}
+    without_node = [server for server in servers if server.id not in matched]
+    same_name = {server.id: node for server in without_node for node in unmatched if _same_name(server, node)}
     return NodeMatches(matched, unmatched, same_name, proven)
+
+
+def _pairs_to_check(
+    servers: Sequence[Server], nodes: Sequence[Node], matched: Mapping[str, Node]
+) -> list[tuple[Server, Node]]:
+    """Return the servers and Nodes that must not disagree: those with the same name, and those that were matched."""
+    # A Node that is not Ready may be left over from an earlier server of the same name.
+    if any(node.ready for node in matched.values()):
+        nodes = [node for node in nodes if node.ready]
+    same_name = [(server, node) for server in servers for node in nodes if _same_name(server, node)]
+    return same_name + [(server, matched[server.id]) for server in servers if server.id in matched]
 
 
 def _same_name(server: Server, node: Node) -> bool:
@@ -107,7 +122,7 @@ def _same_name(server: Server, node: Node) -> bool:
 
 
 def _disagreement(server: Server, addresses: set[str], node: Node) -> str:
-    """What shows that the Node runs on another machine. Called only if no id of theirs matches."""
+    """Return what shows that the Node runs on another machine, or "". Call it only if none of their ids match."""
     # Only ids of the cloud's own format count: where servers have numbers, the system UUID says nothing.
     formats = [pattern for pattern in _ID_FORMATS if re.fullmatch(pattern, server.id)]
     comparable = (found for found in node.machine_ids if any(re.fullmatch(pattern, found) for pattern in formats))

@@ -1,4 +1,4 @@
-"""What all adapters do about fields that a reply leaves out. An absent field and a null one are read alike."""
+"""Helpers for reading the replies of every cloud. A field that is absent is treated like a field that is null."""
 
 from __future__ import annotations
 
@@ -9,19 +9,20 @@ from ..engine.http import Json
 from ..model.errors import CloudError
 
 # Stands for the id of what holds a volume, port or address when the reply says only that it is in use.
-# No deletion has this id, so planners keep the resource.
+# No plan deletes a resource with this id, so planners keep the volume, port or address.
 UNKNOWN_HOLDER = "something that the cloud does not name"
 NO_BACKENDS_SHOWN = "the cloud does not show its backends"
 
 
 def require(items: Iterable[Json], fields: Iterable[str], path: str) -> None:
-    """Stop if an item lacks a field that has no safe default, such as its id or its project."""
+    """Raise an error if an item lacks a field that has no safe default, such as its id or its project."""
     for item in items:
         if missing := [name for name in fields if item.get(name) is None]:
             raise incomplete(path, item, missing[0])
 
 
 def incomplete(path: str, item: Json, field: str) -> CloudError:
+    """Return the error for a listed item that lacks a required field."""
     label = item.get("id") or item.get("name")
     cause = f"the cloud listed {label or 'an item'} without its {field}, so the list cannot be read safely"
     return CloudError(f"GET {path}", cause, "Run again. If this happens again, ask the cloud's support")

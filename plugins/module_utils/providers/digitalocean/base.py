@@ -1,4 +1,4 @@
-"""What DigitalOcean's adapters share."""
+"""The base class of DigitalOcean's adapters, and helpers that they share."""
 
 from __future__ import annotations
 
@@ -24,23 +24,25 @@ class DigitalOceanAdapter(Adapter[R]):
         self.client, self.tags, self.region = client, tags, client.region
 
     def in_region(self, items: Sequence[Json]) -> list[Json]:
-        """Most lists cover the whole account."""
+        """Return the items of our region. Most lists cover the whole account."""
         return [item for item in items if region_of(item) == self.region]
 
     def droplets(self) -> list[Json]:
-        """A plain list hides those with a GPU."""
+        """Return all droplets of the region. Those with a GPU are not in the plain list, and need a second request."""
         found = [*self.client.cached_items("droplets"), *self.client.cached_items("droplets", type="gpus")]
         return self.in_region(list({droplet["id"]: droplet for droplet in found}.values()))
 
     def run_action(self, resource: R, path: str, body: Json, done: Callable[[], bool]) -> None:
-        """Start an action and see it end. When its reply is lost, `done` tells whether it has had its effect."""
+        """Start an action and wait until it ends. If the reply is lost, `done` tells whether it took effect."""
         reply = self.client.create(f"{path}/actions", body, lambda: {"action": None} if done() else None)
         if action_id := (reply.get("action") or {}).get("id"):
             self.wait_for_action(resource, action_id)
 
     def wait_for_action(self, resource: R, action_id: int) -> None:
+        """Wait until an action ends, and raise an error if it failed."""
+
         def waiting_for(action: Json | None) -> str | None:
-            if action is None:  # a new one can take a moment to show
+            if action is None:  # a new action can take a moment to appear
                 return "waiting for its action"
             return f"{action.get('type') or 'action'} in progress" if action.get("status") == "in-progress" else None
 
@@ -56,17 +58,19 @@ class DigitalOceanAdapter(Adapter[R]):
             )
 
     def free_name(self, name: str, mark: Mark, taken: Collection[str | None]) -> str:
-        """For kinds whose names are unique in the whole account."""
+        """Return the name, with a suffix if it is taken. Some kinds need a name that is unique in the account."""
         choices = (name, f"{name}-{self.region}", f"{name}-{marks.digest(mark.token + self.region)}")
         return next((choice for choice in choices if choice not in taken), choices[-1])
 
 
 def region_of(item: Json) -> str:
+    """Return the slug of an item's region, which the API gives as text or as an object."""
     region = item.get("region") or ""
     return str((region.get("slug") or "") if isinstance(region, dict) else region)
 
 
 def addresses(droplet: Json, kind: str, version: str = "v4") -> list[str]:
+    """Return a droplet's addresses of one kind: public or private."""
     listed = (droplet.get("networks") or {}).get(version) or ()
     return [item["ip_address"] for item in listed if item.get("ip_address") and item.get("type") == kind]
 

@@ -1,4 +1,4 @@
-"""What is on offer, at what price, and how much of it the account may have."""
+"""What DigitalOcean offers: regions, sizes, images and prices, and the account's limits."""
 
 from __future__ import annotations
 
@@ -10,19 +10,20 @@ from ...model.resources import BalancerSize, FloatingIP, Image, Price, Quota, Se
 from .base import DigitalOceanAdapter
 from .client import DigitalOceanClient
 
-# Only to spare every task a request: any other name is looked up.
+# These regions need no request to check them. Any other name is looked up.
 _KNOWN_REGIONS = ("ams3", "blr1", "fra1", "lon1", "nyc1", "nyc3", "sfo3", "sgp1", "syd1", "tor1")
 _MAX_BALANCER_NODES = 100
 
 
 def check_region(client: DigitalOceanClient, warnings: list[str]) -> None:
+    """Raise an error if the region does not exist, and add a warning if it accepts no new resources."""
     if client.region in _KNOWN_REGIONS:
         return
     is_open = {region["slug"]: region.get("available") is not False for region in client.items("regions")}
     if client.region not in is_open:
         nearest = suggest(client.region, filter(is_open.get, is_open))
         raise CloudError(f"Region {client.region!r}", "DigitalOcean has no such region", nearest)
-    if not is_open[client.region]:  # what is there can still be read and removed
+    if not is_open[client.region]:  # existing resources can still be read and deleted
         warnings.append(f"Region {client.region} is closed to new resources.")
 
 
@@ -58,7 +59,7 @@ class Prices(DigitalOceanAdapter[Price]):
 
 
 class BalancerSizes(DigitalOceanAdapter[BalancerSize]):
-    """A balancer's size is its number of nodes."""
+    """The size of a load balancer is its number of nodes."""
 
     kind = BalancerSize
 
@@ -67,7 +68,7 @@ class BalancerSizes(DigitalOceanAdapter[BalancerSize]):
 
 
 class Images(DigitalOceanAdapter[Image]):
-    """A public image goes by its slug, and the account's own by its name."""
+    """The region's images. The name of a public image is its slug."""
 
     kind = Image
 
@@ -95,7 +96,7 @@ class Images(DigitalOceanAdapter[Image]):
 
 
 class Quotas(DigitalOceanAdapter[Quota]):
-    """The limits count all regions."""
+    """The account's limits, which count the resources of all regions."""
 
     kind = Quota
 

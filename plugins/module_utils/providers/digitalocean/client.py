@@ -1,4 +1,4 @@
-"""python-digitalocean as the transport, with the API's pages, refusals and rate limits."""
+"""Sends requests to DigitalOcean through python-digitalocean, and handles its pages, errors and rate limits."""
 
 from __future__ import annotations
 
@@ -56,7 +56,10 @@ _REMEDIES = (
 
 
 class RateLimiter:
-    """So many requests in any minute. Other processes share the token's allowance, so a 429 can still come."""
+    """Allows a fixed number of requests in any minute.
+
+    Other processes that use the same token count against the same limit, so HTTP 429 can still occur.
+    """
 
     def __init__(self, per_minute: int, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -64,11 +67,12 @@ class RateLimiter:
         self._lock = threading.Lock()
 
     def wait(self) -> None:
+        """Wait until one more request may be sent, and count that request."""
         deadline = self._runtime.deadline
         with self._lock:
             send_at = now = time.monotonic()
             if len(self._send_times) == self._send_times.maxlen:
-                # A second to spare, since the cloud counts a request when it arrives.
+                # One second more than a minute, because the API counts a request when it arrives.
                 send_at = max(now, self._send_times[0] + 61 * deadline.pace)
             self._send_times.append(send_at)
         if send_at > now:
@@ -85,13 +89,13 @@ class DigitalOceanClient(Client):
         self._sdk._log.disabled = True  # its debug log holds user data
         self._thread = threading.local()
         self._sdk.get_timeout = lambda: self._thread.timeout
-        if connection.ca_cert:  # the SDK's POST and PATCH go round its session
+        if connection.ca_cert:  # the SDK sends POST and PATCH without its session
             runtime.cleanup.enter_context(_ca_bundle(connection.ca_cert))
         self._requests, self._key_lists = RateLimiter(250, runtime), RateLimiter(10, runtime)
         self._key_is_new_until = 0.0
 
     def items(self, path: str, key: str = "", **params: Any) -> list[Json]:
-        """A whole list, as it is now."""
+        """Read a whole list from the API. `key` is the name of the list in the reply, if it differs from the path."""
 
         key = key or path
 
@@ -110,10 +114,11 @@ class DigitalOceanClient(Client):
         return read_pages(fetch, path)
 
     def cached_items(self, path: str, key: str = "", **params: Any) -> list[Json]:
-        """A whole list, as this look at the cloud first found it."""
+        """Return a whole list like `items`, but through the list cache."""
         return self.list_cache.get(path, lambda: self.items(path, key, **params), params)
 
     def item(self, path: str, key: str) -> Json | None:
+        """Return one item, or None if it does not exist. `key` is its name in the reply."""
         found = self.fetch(path)
         if found is None:
             return None
@@ -127,7 +132,7 @@ class DigitalOceanClient(Client):
         self._requests.wait()
         self._thread.timeout = timeout
         try:
-            # The public get_data hides the status, and passes a list that was cut short as whole.
+            # The public method get_data hides the HTTP status, and returns an incomplete list as if it were complete.
             response: Response = self._sdk._BaseAPI__perform_request(
                 request.path, request.method, dict(request.params) if reads else request.body
             )
@@ -148,19 +153,23 @@ class DigitalOceanClient(Client):
             remedy = "Check that the token has the scopes that docs/clouds/digitalocean.md lists"
         busy = reply.status < 500 and self._is_busy(request, reply.status, message)
         error = error_from_reply(request, reply, message, remedy, code=str(body.get("id") or ""), busy=busy)
-        # These headers describe the hour, also when it is the minute that ran out.
+        # These headers describe the hourly limit, even if it was the limit per minute that was reached.
         reset = reply.headers.get("ratelimit-reset", "")
         if reply.status == 429 and reply.headers.get("ratelimit-remaining") == "0" and reset.isdecimal():
             error.retry_after = error.retry_after or min(max(int(reset) - time.time(), 0.0), 60.0)
         return error
 
     def _is_busy(self, request: Request, status: int, message: str) -> bool:
+        """Return whether a refusal is temporary. The API has no error codes for these, so its text is read."""
         if _BUSY.search(message):
             return True
-        if request.method == "DELETE" and request.path.startswith("vpcs/"):  # it counts members that have just gone
+        # a VPC still counts members that were just deleted
+        if request.method == "DELETE" and request.path.startswith("vpcs/"):
             return status in (403, 409) and "default" not in message and not _NO_ACCESS.search(message)
-        if request.method == "DELETE" and request.path.startswith("volumes/"):  # its droplet has just gone
+        # a volume is still attached to a droplet that was just deleted
+        if request.method == "DELETE" and request.path.startswith("volumes/"):
             return status == 409 or (status == 422 and "attached" in message)
+        # A new SSH key takes a moment until a droplet can use it.
         return "invalid key identifiers" in message and time.monotonic() < self._key_is_new_until
 
 
@@ -179,18 +188,22 @@ def _token(connection: Connection) -> str:
 
 @contextmanager
 def _ca_bundle(ca_cert: str) -> Iterator[None]:
-    """Put back afterwards, since an inventory is read in Ansible's own process."""
+    """Make `requests` trust this CA inside the block.
+
+    The variable is restored afterwards, because an inventory plugin runs in Ansible's own process.
+    """
     inherited = os.environ.get(_CA_VARIABLE)
     os.environ[_CA_VARIABLE] = ca_cert
     try:
         yield
     finally:
         del os.environ[_CA_VARIABLE]
-        os.environ.update({} if inherited is None else {_CA_VARIABLE: inherited})
+        if inherited is not None:
+            os.environ[_CA_VARIABLE] = inherited
 
 
 def _api_url(connection: Connection) -> str:
-    """The SDK drops the last segment of one that does not end in a slash."""
+    """Return the API's URL. It ends with a slash, because otherwise the SDK drops its last segment."""
     url = connection.api_url or _from_environment(_URL_VARIABLES) or "https://api.digitalocean.com"
     try:
         parts = urlsplit(url)

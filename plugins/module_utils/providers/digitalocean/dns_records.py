@@ -1,6 +1,9 @@
-"""DNS records. A TXT companion, written first, holds the mark and the one address that it vouches for.
+"""DigitalOcean's DNS records.
 
-A tag names each zone in which a cluster has records, so that no run has to read all of an account's zones.
+A record cannot carry a mark. So an owner record of type TXT is written first. It holds the mark and the one address
+that the mark applies to.
+
+A tag names each zone in which a cluster has records, so that no run has to read all zones of the account.
 """
 
 from __future__ import annotations
@@ -30,20 +33,21 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
 
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(runtime, client, tags)
-        # A companion whose record is still to come must not be swept by another thread.
+        # An owner record is written before its address record. No other thread may delete it as unused in between.
         self._writing = threading.RLock()
 
     def list_all(self) -> list[DnsRecord]:
-        """Those in the zones that any cluster uses."""
+        """Return the records of the zones that any cluster uses."""
         return self.list_cluster(None)
 
     def list_cluster(self, cluster: str | None) -> list[DnsRecord]:
+        """Return the records of the zones that this cluster uses, or that any cluster uses if it is None."""
         zone_marks = (mark for mark in self.tags.marks_by_tag().values() if mark.part == Part.DNS_ZONE)
         zones = sorted({mark.name for mark in zone_marks if cluster in (None, mark.cluster)})
         return [record for zone in zones for record in self.records_if_readable(zone) or ()]
 
     def records_if_readable(self, zone: str) -> list[DnsRecord] | None:
-        """None when the token may not read them."""
+        """Return the zone's records. If the token may not read them, add a warning and return None."""
         try:
             return self._records(zone, self.client.cached_items(_path(zone), _KEY))
         except ApiError as error:
@@ -57,6 +61,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             return []
 
     def search(self, term: str) -> list[DnsRecord]:
+        """Return the records of the zone with this name."""
         try:
             return self._records(term, self.client.cached_items(_path(term), _KEY))
         except ApiError as error:
@@ -86,7 +91,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             self.delete_unused(require_mark(to_delete).cluster, to_delete.dns_zone)
 
     def delete_unused(self, cluster: str, zone: str) -> None:
-        """Delete the cluster's companions that have no record and, after the last one, the zone's tag."""
+        """Delete the cluster's owner records that have no address record. After the last one, delete the zone's tag."""
         with self._writing:
             try:
                 items = self.client.items(_path(zone), _KEY)
@@ -114,6 +119,8 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         self._ensure(record.dns_zone, "TXT", _owner_record_name(_short_name(record)), text, record.ttl)
 
     def _ensure(self, zone: str, kind: str, name: str, data: str, ttl: int) -> Json:
+        """Return the record with this type, name and data. Create it if it does not exist."""
+
         def find_created() -> Json | None:
             listed = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
             wanted = (kind, name.lower(), _canonical(data))
@@ -121,10 +128,13 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             return next(({"domain_record": item} for item in same), None)
 
         body: Json = {"type": kind, "name": name, "data": data, "ttl": ttl}
-        body |= dict.fromkeys(["flags", "tag"] if kind == "TXT" else [])  # the API's description demands them
-        return dict((find_created() or self.client.create(_path(zone), body, find_created))["domain_record"])
+        if kind == "TXT":
+            body |= {"flags": None, "tag": None}  # the API's OpenAPI description requires them
+        reply = find_created() or self.client.create(_path(zone), body, find_created)
+        return dict(reply["domain_record"])
 
     def _owner_records(self, items: list[Json]) -> list[tuple[Json, tuple[str, str], Mark]]:
+        """Return each owner record of our region, with its name and address, and its mark."""
         found = []
         for item in items:
             token, _space, address = (item.get("data") or "").strip('"').partition(" ")
@@ -167,7 +177,7 @@ def _owner_record_name(name: str) -> str:
 
 
 def _owner_key(item: Json) -> tuple[str, str]:
-    """The name and the address that a record's companion would have."""
+    """Return the name and the address that the owner record of this address record would have."""
     return _owner_record_name(_name(item)), _data(item)
 
 

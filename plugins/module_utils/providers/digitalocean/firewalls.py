@@ -1,4 +1,4 @@
-"""Cloud firewalls. They have nothing but a name to carry a mark, and find their droplets by tag."""
+"""DigitalOcean's cloud firewalls. A firewall's name is its mark, and it selects its droplets by tag."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
     kind = Firewall
 
     def list_all(self) -> list[Firewall]:
-        """Firewalls have no region, but those that are marked for another are left out."""
+        """Return the account's firewalls, which have no region, except those that are marked for another region."""
         items = self.client.cached_items("firewalls")
         return [self._firewall(item) for item in items if _scope(item) in (None, self.region)]
 
@@ -50,12 +50,16 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
             self.tags.delete_unused_after_firewall(to_delete.mark.cluster, self._target(to_delete.mark))
 
     def _target(self, mark: Mark) -> str:
+        """Return the tag of the droplets that the firewall applies to."""
         if mark.group:
             return group_tag(mark.cluster, mark.group, self.region)
         return cluster_tag(mark.cluster, self.region)
 
     def _body(self, wanted: Firewall, present: Json) -> Json:
-        """A PUT resets what it omits, so the droplets and tags that others added are sent again."""
+        """Return the body of a create or an update, and create the tags that it needs.
+
+        A PUT resets what it leaves out, so the droplets and tags that others added are sent again.
+        """
         mark = require_mark(wanted)
         members, target = cluster_tag(mark.cluster, self.region), self._target(mark)
         body = {
@@ -105,7 +109,10 @@ def _rules(entries: Iterable[Json] | None, side: str, members: str = "") -> froz
 
 
 def _merge_protocols(rules: frozenset[Rule]) -> frozenset[Rule]:
-    """There is no protocol "any": it is one rule for each of the three."""
+    """Merge the rules that allow all of TCP, UDP and ICMP from one source into one rule for "any".
+
+    The API has no protocol "any", so such a rule is written as three.
+    """
     for source in {rule.source for rule in rules}:
         each = {Rule(protocol, source) for protocol in _PROTOCOLS}
         if each <= rules:
@@ -131,13 +138,21 @@ def _sources(peers: Json, members: str) -> Iterator[str]:
 
 
 def _inbound(rules: Iterable[Rule], members: str) -> list[Json]:
-    """One entry holds all the sources of a port, since a firewall takes only 50 entries."""
+    """Return the inbound rules for the API. All sources of a port share one entry, because 50 entries are the limit."""
     entries: dict[tuple[str, str], dict[str, list[str | int]]] = defaultdict(lambda: defaultdict(list))
     for rule in sorted(rules):
-        field, _sign, value = (f"tags={members}" if rule.source == MEMBERS else rule.source).rpartition("=")
-        peer = int(value) if field == "droplet_ids" else value
-        ports = str(rule.first_port) + (f"-{rule.last_port}" if rule.last_port != rule.first_port else "")
+        field, peer = _peer(rule.source, members)
+        ports = str(rule.first_port) if rule.last_port == rule.first_port else f"{rule.first_port}-{rule.last_port}"
         for protocol in _PROTOCOLS if rule.protocol == "any" else [rule.protocol]:
-            peers = entries[protocol, ports][field or "addresses"]
-            peers += [] if peer in peers else [peer]
+            peers = entries[protocol, ports][field]
+            if peer not in peers:
+                peers.append(peer)
     return [{"protocol": name, "ports": ports, "sources": dict(peers)} for (name, ports), peers in entries.items()]
+
+
+def _peer(source: str, members: str) -> tuple[str, str | int]:
+    """Return the API's field and value for the source of a rule. This reverses `_sources`."""
+    if source == MEMBERS:
+        return "tags", members
+    field, _sign, value = source.rpartition("=")
+    return field or "addresses", int(value) if field == "droplet_ids" else value

@@ -1,4 +1,4 @@
-"""Reserved IPs. They have no name, tag or description, and their address is their id."""
+"""Reserved IPs. The address is the id. They have no name, tag or description, so owner tags mark them."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         self._owner_tags = OwnerTags(tags, self.region, ["address"])
 
     def in_region(self, items: Sequence[Json]) -> list[Json]:
-        """An address without a region would seem to be gone, and the tag that marks it would be deleted."""
+        """Return the items of our region, and raise an error if one has no region.
+
+        Otherwise that reserved IP would seem to be deleted, and its owner tag would be deleted too.
+        """
         for item in items:
             if not region_of(item):
                 raise incomplete(_PATH, {"id": item["ip"]}, "region")
@@ -54,7 +57,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         if droplet:
             with self._owner_tags.pending_tag(mark, droplet=droplet):
                 reply = self.client.create(_PATH, {"droplet_id": int(droplet)}, find_created)
-        else:  # nothing would tell it from a stranger's, so there is no intent to write
+        else:  # without a droplet, a pending tag could not tell it from someone else's reserved IP
             reply = self.client.create(_PATH, {"region": self.region}, find_created)
         self._owner_tags.assign(mark, reply["reserved_ip"]["ip"], self._exists)
         made = replace(self._address(reply["reserved_ip"]), target_id=droplet, status=Status.ACTIVE, state="")
@@ -64,11 +67,11 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         return made
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
-        if before.mark:  # an intent knows it only by the droplet that it is about to leave
+        if before.mark:  # a pending tag matches it only by its present droplet, so write the tag with the id first
             self._owner_tags.assign(before.mark, before.id, self._exists)
         body: Json = {"type": "unassign"}
         if after.target_id:
-            self._owner_tags.remove(droplet=after.target_id)  # or an intent that came to nothing would claim it
+            self._owner_tags.remove(droplet=after.target_id)  # a pending tag from a failed create would match this IP
             body = {"type": "assign", "droplet_id": int(after.target_id)}
         self.run_action(before, f"{_PATH}/{before.id}", body, lambda: self._droplet_of(before.id) == after.target_id)
         return replace(after, status=Status.ACTIVE)

@@ -1,4 +1,4 @@
-"""kops' marks on DigitalOcean: tags, in which a cluster's dots are dashes."""
+"""Reads kops' marks on DigitalOcean. They are tags, in which the dots of a cluster's name are dashes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class DigitalOceanKops(KopsMarks):
             return spelling if resource.name == f"api-{spelling}" else ""
         spelling = kops.value_after("KubernetesCluster:", resource.tags)
         if isinstance(resource, Server) and spelling:
-            # A droplet's name ends in the real one, which tells a.b from a-b.
+            # A droplet's name ends with the cluster's real name, which tells a.b from a-b.
             ending = resource.name[-len(spelling) :]
             return ending if resource.name.endswith(f".{ending}") and self.spelling(ending) == spelling else spelling
         return spelling if isinstance(resource, Volume) else ""

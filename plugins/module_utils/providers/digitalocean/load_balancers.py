@@ -1,4 +1,8 @@
-"""Regional load balancers. Their listeners share targets, health check and ranges, and an update replaces the whole."""
+"""DigitalOcean's regional load balancers.
+
+All listeners of one load balancer share their targets, health check and allowed ranges. An update replaces the whole
+load balancer's settings. Its tags cannot be read back, so owner tags mark it.
+"""
 
 from __future__ import annotations
 
@@ -44,15 +48,14 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         mark, present = require_mark(wanted), self.client.cached_items(_PATH)
         self._owner_tags.read()
-        # An overlapping run may have made it since this one looked.
-        twins = (
-            balancer for balancer in map(self._balancer, self.in_region(present)) if balancer.status is not Status.ERROR
-        )
-        if twin := next((balancer for balancer in twins if balancer.mark == mark), None):
-            return twin
+        # Another run may have created it since this run made its plan.
+        for existing in map(self._balancer, self.in_region(present)):
+            if existing.mark == mark and existing.status is not Status.ERROR:
+                return existing
         name = self.free_name(wanted.name.replace("_", "-"), mark, {item.get("name") for item in present})
         new = {"name": name, "type": "REGIONAL", "network": "EXTERNAL" if wanted.public else "INTERNAL"}
-        new |= {"vpc_uuid": wanted.subnet_id} if wanted.subnet_id else {}
+        if wanted.subnet_id:
+            new["vpc_uuid"] = wanted.subnet_id
 
         def find_created() -> Json | None:
             same = (
@@ -68,7 +71,7 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         return self._balancer(item)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
-        if after.mark and not (before.mark and not before.drifted):
+        if after.mark and (before.mark is None or before.drifted):
             self._owner_tags.assign(after.mark, before.id, self._exists)
         if (before.listeners, before.size) == (after.listeners, after.size):
             return after
@@ -79,14 +82,14 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
     def delete(self, to_delete: LoadBalancer) -> None:
         self.client.delete(f"{_PATH}/{to_delete.id}")
         if to_delete.mark:
-            self.wait_deleted(to_delete)  # while it is listed, it must not look like a stranger's
+            self.wait_deleted(to_delete)  # it must keep its owner tag for as long as it is listed
             self._owner_tags.remove(to_delete.id, **_match_keys(to_delete.raw or {}))
 
     def _exists(self, balancer_id: str) -> bool:
         return self.client.item(f"{_PATH}/{balancer_id}", "load_balancer") is not None
 
     def _body(self, wanted: LoadBalancer, present: Json) -> Json:
-        """All that the balancer has now, also fields that are unknown here, with what we manage laid over it."""
+        """Return all present settings, including those that this code does not know, with the wanted ones applied."""
         first = wanted.listeners[0]
         body = {key: value for key, value in _without_nulls(present).items() if key not in _READ_ONLY and value != ""}
         body |= {
@@ -99,7 +102,7 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
                 "allow": [f"cidr:{cidr}" for cidr in sorted(first.allowed_cidrs)],
             },
         }
-        # A reply holds both of each pair, and a request may hold one.
+        # A reply has both size and size_unit, and both tag and droplet_ids. A request may have only one of each pair.
         if body.get("size_unit") or wanted.size != _size(present):
             body.pop("size", None)
             body["size_unit"] = int(wanted.size or 1)
@@ -145,7 +148,7 @@ def _model(item: Json) -> LoadBalancer:
 
 
 def _without_nulls(item: Json) -> Json:
-    """Without its null values, which a request must not hold."""
+    """Return the item without its null values, which a request must not have."""
     return {
         key: _without_nulls(value) if isinstance(value, dict) else value
         for key, value in item.items()
@@ -154,7 +157,7 @@ def _without_nulls(item: Json) -> Json:
 
 
 def _match_keys(item: Json) -> dict[str, str]:
-    """How an intent knows its balancer. Digests leave room in the tag for long names."""
+    """Return the fields that match a pending tag to its load balancer. They are hashed, so that long names fit."""
     return {key: digest(item[field]) for key, field in (("called", "name"), ("vpc", "vpc_uuid")) if item.get(field)}
 
 
@@ -198,7 +201,7 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
 
 
 def _rule(listener: Listener) -> Json:
-    """A rule that keeps its protocol keeps its certificate and its protocol towards the droplets."""
+    """Return a listener's forwarding rule. If its protocol stays, so do its certificate and its target protocol."""
     same = listener.raw if listener.raw and listener.raw.get("entry_protocol") == listener.protocol else {}
     return {
         "entry_protocol": listener.protocol,
@@ -210,7 +213,11 @@ def _rule(listener: Listener) -> Json:
 
 
 def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
-    """It probes one port: the first TCP listener's, unless somebody chose one that no listener sends to."""
+    """Return the one health check of the load balancer.
+
+    It keeps its present port, unless that is the target port of a listener that is being removed or changed. Otherwise
+    it checks the target port of the first listener that is not UDP.
+    """
     check, old = listeners[0].health_check or HealthCheck(), present.get("health_check") or {}
     ports = [listener.target_port for listener in sorted(listeners, key=lambda listener: listener.protocol == "udp")]
     dropped = {rule.get("target_port") for rule in present.get("forwarding_rules") or ()} - set(ports)

@@ -1,4 +1,4 @@
-"""Our tags as resources of their own, so that teardown finds those that a run left behind."""
+"""Lists our tags as resources of their own, so that teardown finds the tags that a run left behind."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
             ids = {*users.get(name, ()), *filter(None, [mark.attributes.get("id")])}
             if mark.part == Part.DNS_ZONE:
                 records = self._dns.records_if_readable(mark.name)
-                if records is None:  # it stays, to lead a run with a better token to them
+                if records is None:  # keep the tag, so that a run with a token that may read DNS finds the records
                     continue
                 ids = {record.id for record in records if record.mark and record.mark.cluster == mark.cluster}
             marker_tags.append(MarkerTag(id=name, name=name, mark=mark, marks=frozenset(ids)))
         return marker_tags
 
     def search(self, term: str) -> list[MarkerTag]:
-        """The tags of this cluster's members that nothing carries or names any more."""
+        """Return the tags of this cluster's members that no resource has and no firewall uses."""
         return [MarkerTag(id=name, name=name, mark=mark) for name, mark in self.tags.unused(term).items()]
 
     def create(self, wanted: MarkerTag) -> MarkerTag:
@@ -52,6 +52,7 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
             self.tags.delete(to_delete.id)
 
     def _users(self) -> dict[str, set[str]]:
+        """Return the ids of the droplets that have each tag, and of the firewalls that use it."""
         users = defaultdict(set)
         for droplet in self.droplets():
             for tag in droplet.get("tags") or ():

@@ -1,4 +1,4 @@
-"""VPCs, which the model calls networks, and who is on them."""
+"""DigitalOcean's VPCs, which the model calls networks, and the droplets and load balancers in them."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ class Networks(DigitalOceanAdapter[Network]):
         return [_network(vpc) for vpc in self.in_region(self.client.cached_items("vpcs"))]
 
     def search(self, term: str) -> list[Network]:
+        """Return the VPCs of all regions whose range overlaps this one."""
         if "/" not in term:
             return [network for network in self.list_all() if network.id == term]
         wanted = ipaddress.ip_network(term)
@@ -30,6 +31,8 @@ class Networks(DigitalOceanAdapter[Network]):
         ]
 
     def create(self, wanted: Network) -> Network:
+        """Create a VPC. One without a mark is the region's first VPC, which becomes its default."""
+
         def among(vpcs: list[Json]) -> Json | None:
             same = (vpc for vpc in self.in_region(vpcs) if _is_same(_network(vpc), wanted))
             return next(({"vpc": vpc} for vpc in same), None)
@@ -47,7 +50,7 @@ class Networks(DigitalOceanAdapter[Network]):
         try:
             return _network(self.client.create("vpcs", body, find_created)["vpc"])
         except ApiError as error:
-            # Another run may have just made it, as when two clusters both find a region without its default.
+            # Another run may have just created it, for example if two clusters both find a region without a default.
             if error.status in (409, 422) and (found := find_created()):
                 return _network(found["vpc"])
             raise
@@ -59,7 +62,8 @@ class Networks(DigitalOceanAdapter[Network]):
             if error.status == 404:
                 return
             raise
-        # A database, say. The refusal would look like the passing one that follows the last droplet.
+        # Name other members, such as a database, at once. The API's refusal would look like the temporary one that
+        # follows the deletion of the last droplet, and would be retried until the timeout.
         known = tuple(f"do:{kind}:" for kind in _KNOWN_MEMBERS)
         unknown = [item for item in members if item.get("urn") and not item["urn"].startswith(known)]
         others = [f"{item.get('name') or 'unnamed'} ({item['urn']})" for item in unknown]
@@ -70,7 +74,7 @@ class Networks(DigitalOceanAdapter[Network]):
 
 
 class NetworkAttachments(DigitalOceanAdapter[NetworkAttachment]):
-    """Made from lists that are read anyway, since a VPC's own list of members costs a request for each."""
+    """Made from the lists of droplets and load balancers. Listing members would cost a request for each VPC."""
 
     kind = NetworkAttachment
 

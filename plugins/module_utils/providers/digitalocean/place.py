@@ -1,4 +1,4 @@
-"""Which team and region a connection leads to, and which options were left to choose them."""
+"""Tells which team and region a connection leads to, and which options were not given to choose them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""DigitalOcean, through python-digitalocean."""
+"""Connects to DigitalOcean, through python-digitalocean."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ _ADAPTERS = (
 
 
 def connect(connection: Connection, runtime: Runtime) -> Cloud:
+    """Return a `Cloud` with the adapters and the capabilities of the connection's region."""
     if not connection.region:
         raise CloudError("region", "DigitalOcean needs one", "Give it, such as fra1 or nyc3")
     client = DigitalOceanClient(connection, runtime, connection.region)

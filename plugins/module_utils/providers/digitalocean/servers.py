@@ -1,4 +1,4 @@
-"""Droplets."""
+"""DigitalOcean's droplets."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ class Droplets(DigitalOceanAdapter[Server]):
 
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(runtime, client, tags)
-        self._failed: dict[int, int] = {}  # the create action, by droplet
+        self._failed: dict[int, int] = {}  # the id of the failed create action, by droplet
         self._next_failure_check = 0.0
-        self._deleted: set[str] = set()
+        self._deleted: set[str] = set()  # the droplets that this task has deleted
         self._has_gpus: dict[str, bool] = {}  # by cluster
         self._tags_in_use: dict[str, set[str]] = {}  # by cluster, at its latest poll
 
@@ -54,7 +54,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         return self._servers(droplets)
 
     def batch_key(self, wanted: Server) -> Hashable:
-        """A volume goes to one droplet, so one that has any is alone in its batch."""
+        """Return the create call's body. A droplet with a volume has a body of its own, so it is created alone."""
         return json.dumps(self._body(wanted))
 
     def create_many(self, wanted: Sequence[Server]) -> list[Server]:
@@ -73,7 +73,7 @@ class Droplets(DigitalOceanAdapter[Server]):
             found = [item for item in found if str(item["id"]) not in self._deleted]
             return {"droplets": found} if found else None
 
-        # A batch whose reply was lost may have landed in part.
+        # If the reply was lost, only some droplets of the batch may have been created.
         while missing := [server.name for server in wanted if server.name not in made]:
             named = {"names": missing} if len(missing) > 1 else {"name": missing[0]}
             reply = self.client.create("droplets", body | named, find_created)
@@ -99,6 +99,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         self.client.delete(f"droplets/{to_delete.id}")
 
     def wait_deleted(self, server: Server) -> None:
+        """Wait until the droplet is deleted, and then delete the tags that only it had."""
         super().wait_deleted(server)
         if server.mark:
             carried = {*self._mark_tags(server), *((server.raw or {}).get("tags") or ())}
@@ -117,7 +118,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         return self.in_region(list({item["id"]: item for item in found}.values()))
 
     def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
-        """The tags of a create call are put on after the droplet exists."""
+        """Return the new droplets with this name that have no tags yet. The API adds the tags after creating them."""
         named = [item for item in self.in_region(self.client.items("droplets", name=name)) if item["name"] == name]
         new = [item for item in named if item["status"] == "new" and not item.get("tags")]
         return [item for item in new if item.get("vpc_uuid") in (None, "", vpc_id)]
@@ -145,13 +146,17 @@ class Droplets(DigitalOceanAdapter[Server]):
         }
 
     def _retag(self, before: Server, after: Server) -> None:
-        """The mark says which tags we set, so it gains before them and loses after them."""
+        """Change the droplet's tags.
+
+        The mark records which tags we set. So its new tokens are added first, and its old tokens are removed last.
+        """
         carried = [tag for tag in (before.raw or {}).get("tags") or self._mark_tags(before) if marks.is_token(tag)]
         cluster, tokens = require_mark(after).cluster, self._mark_tags(after)
         dropped = [*sorted(before.tags - after.tags), *(tag for tag in carried if tag not in tokens)]
         self.tags.record_created(cluster, after.tags - before.tags)
         body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
-        for tag in [*(tag for tag in tokens if tag not in carried), *sorted(after.tags - before.tags)]:
+        new_tokens = [tag for tag in tokens if tag not in carried]
+        for tag in [*new_tokens, *sorted(after.tags - before.tags)]:
             if (spelling := self.tags.create(tag)) != tag:
                 raise CloudError(
                     About(before), f"the account spells the tag {tag!r} as {spelling!r}", "Use the same spelling"
@@ -162,7 +167,10 @@ class Droplets(DigitalOceanAdapter[Server]):
         self.tags.delete_unused(cluster, dropped)
 
     def _shut_down(self, server: Server) -> bool:
-        """The action only asks the operating system, and completes whether or not that obeys."""
+        """Ask the operating system to shut down, and return whether it did so in time.
+
+        The action completes even if the operating system ignores it, so the droplet's status is watched.
+        """
         try:
             if self._power(server, "shutdown", Status.STOPPED, SHUTDOWN_SECONDS):
                 return True
@@ -173,11 +181,12 @@ class Droplets(DigitalOceanAdapter[Server]):
         return False
 
     def _power(self, server: Server, action: str, goal: Status, max_wait: float | None = None) -> bool:
+        """Send a power action, and return whether the droplet reached the status `goal` within `max_wait`."""
         path = f"droplets/{server.id}"
         try:
             self.client.write("POST", f"{path}/actions", {"type": action})
         except ApiError as error:
-            # It is refused when an earlier attempt, or somebody else, has already done it.
+            # The action is refused if an earlier attempt, or someone else, has already done it.
             if error.status not in (404, 422):
                 raise
             found = self.client.item(path, "droplet")
@@ -194,7 +203,10 @@ class Droplets(DigitalOceanAdapter[Server]):
         self._next_failure_check = time.monotonic() + _FAILURE_CHECK_SECONDS * self.runtime.deadline.pace
 
     def _check_for_failures(self, new: set[int]) -> None:
-        """A droplet that failed stays new for ever. The account's latest actions cover most droplets in one request."""
+        """Find out which new droplets have failed. A failed droplet keeps the status "new"; only its action shows it.
+
+        The account's latest actions cover most droplets in one request.
+        """
         self._postpone_failure_check()
         creations = _creations(self.client.get("actions", per_page=PAGE_SIZE).get("actions") or ())
         for droplet_id in new - creations.keys():

@@ -1,4 +1,4 @@
-"""SSH keys. They belong to the whole account, and their name is their mark."""
+"""DigitalOcean's SSH keys. They belong to the whole account, and a key's name is its mark."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
         fingerprint = md5(b64decode(wanted.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
 
         def find_created() -> Json | None:
-            """By fingerprint, since lists of keys are rationed."""
+            """Find the key by its fingerprint, because listing keys has a strict rate limit."""
             found = self.client.item(f"{KEYS}/{fingerprint}", "ssh_key")
             return {"ssh_key": found} if found else None
 
@@ -32,7 +32,7 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
         try:
             return self._key(self.client.create(KEYS, body, find_created)["ssh_key"])
         except ApiError as error:
-            # Another cluster has just registered it, and it is borrowed like any other's.
+            # Another cluster has just registered the same key, so use that registration.
             if error.status == 422 and (found := find_created()):
                 return self._key(found["ssh_key"])
             raise
@@ -42,7 +42,7 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
 
     def _key(self, item: Json) -> SshKey:
         mark = marks.read([item.get("name") or ""], self.region)
-        if mark:  # or our key would look like one that the file no longer has
+        if mark:  # without it, our key would look like one that is no longer in the cluster file
             replies.require([item], ["public_key"], KEYS)
         return SshKey(
             id=str(item["id"]),

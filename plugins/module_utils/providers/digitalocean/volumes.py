@@ -1,4 +1,4 @@
-"""Block volumes. The mark is in the description, which leaves no tag behind."""
+"""DigitalOcean's block volumes. The mark is in the description, so that no tag is left behind."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Volumes(DigitalOceanAdapter[Volume]):
         self.client.delete(f"volumes/{to_delete.id}")
 
     def _volume(self, item: Json) -> Volume:
-        """If a volume does not list its droplets, the droplets tell whether it is attached."""
+        """Return the model of a volume. If the item does not list its droplets, find them in the list of droplets."""
         if item.get("droplet_ids") is None:
             holders = [droplet["id"] for droplet in self.droplets() if item["id"] in (droplet.get("volume_ids") or ())]
             item = {**item, "droplet_ids": holders}

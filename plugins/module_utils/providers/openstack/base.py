@@ -1,4 +1,4 @@
-"""What OpenStack's adapters share."""
+"""The base classes of OpenStack's adapters."""
 
 from __future__ import annotations
 
@@ -23,23 +23,28 @@ class OpenStackAdapter(Adapter[R]):
 
 
 class NeutronAdapter(OpenStackAdapter[R]):
-    """Neutron takes no tags on creation, so the mark is in the description."""
+    """The base class for a kind of Neutron resource.
 
-    noun: ClassVar[str]
+    The mark is in the description, because Neutron accepts no tags in a create call.
+    """
+
+    noun: ClassVar[str]  # the API's word for one item, such as security_group
 
     @property
     def path(self) -> str:
         return f"network/{self.noun.replace('_', '-')}s"
 
     def items(self, **params: Any) -> list[Json]:
+        """Return all items that the credentials can see, including those of other projects."""
         return self.client.items(self.path, f"{self.noun}s", **params)
 
     def own_items(self, **fields: str) -> list[Json]:
-        """The project's that have these values. The filter only shortens the reply, so each item is checked."""
+        """Return the project's items that have these values. Each is checked, because Neutron may ignore a filter."""
         items = self.client.own_items(self.path, f"{self.noun}s", **fields)
         return [item for item in items if fields.items() <= item.items()]
 
     def common_fields(self, item: Json) -> Json:
+        """Return the fields of `Resource` for an item. A mark on another project's item is ignored."""
         return {
             "id": item["id"],
             "name": item.get("name") or "",
@@ -50,6 +55,7 @@ class NeutronAdapter(OpenStackAdapter[R]):
         }
 
     def post(self, mark: Mark | None, body: Json) -> Json:
+        """Create an item with this mark, and return it."""
         description = mark.token if mark else ""
 
         def find_created() -> Json | None:
@@ -60,10 +66,11 @@ class NeutronAdapter(OpenStackAdapter[R]):
         return dict(created[self.noun])
 
     def put(self, resource_id: str, body: Json) -> Json:
+        """Update these fields of an item, and return it."""
         return dict(self.client.write("PUT", f"{self.path}/{resource_id}", {self.noun: body})[self.noun])
 
     def retag(self, before: R, after: R) -> None:
-        """Tag by tag, so that what others add meanwhile stays."""
+        """Add and remove tags one at a time, so that tags that others add meanwhile are kept."""
         for tag in sorted(after.tags - before.tags):
             self.client.write("PUT", f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
         for tag in sorted(before.tags - after.tags):
@@ -74,5 +81,5 @@ class NeutronAdapter(OpenStackAdapter[R]):
 
 
 def without_empty(**values: Any) -> Json:
-    """The values that are set."""
+    """Return the arguments that are not empty, for the body of a request."""
     return {name: value for name, value in values.items() if value}

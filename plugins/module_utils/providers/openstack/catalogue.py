@@ -1,4 +1,4 @@
-"""What an OpenStack offers: flavors, images, zones, Octavia's flavors and drivers, and the project's quotas."""
+"""What an OpenStack cloud offers: flavors, images, zones, Octavia's flavors and drivers, and the project's quotas."""
 
 from __future__ import annotations
 
@@ -57,11 +57,12 @@ class Images(OpenStackAdapter[Image]):
         return self._active(limit=1000)
 
     def search(self, term: str) -> list[Image]:
+        """Return the active image with this id, or else those with this name."""
         if re.fullmatch(UUID, term):
             reply = self.client.call(Request("GET", f"image/images/{term}"), tolerate=(403, 404))
             if reply.status == 200 and _is_active(reply.body):
                 return [_image(reply.body)]
-        # Glance reads what comes before a colon as an operator; the whole list finds such a name.
+        # Glance reads the text before a colon as an operator. Such a name is found in the whole list instead.
         return [] if ":" in term else [image for image in self._active(name=term) if image.name == term]
 
     def _active(self, **params: str | int) -> list[Image]:
@@ -104,12 +105,12 @@ class BalancerDrivers(OpenStackAdapter[BalancerDriver]):
         names = [
             item["name"] for item in self.client.get(f"{LBAAS}/providers").get("providers") or () if item.get("name")
         ]
-        # "octavia" is an old name for amphora, which no balancer reports.
+        # "octavia" is an old name for amphora. No load balancer reports that name.
         return [BalancerDriver(name=name, id=name) for name in names if name != "octavia" or "amphora" not in names]
 
 
 class Quotas(OpenStackAdapter[Quota]):
-    """An operator may hide quotas. Then the cloud itself refuses what does not fit."""
+    """The project's quotas. If the operator hides one, it is not checked, and the cloud refuses what exceeds it."""
 
     kind = Quota
 
@@ -145,6 +146,6 @@ class Quotas(OpenStackAdapter[Quota]):
         ]
 
     def _balancers(self) -> list[_Usage]:
-        """Octavia gives the limit alone, so the planner counts."""
+        """Return the quota of load balancers. Octavia gives only the limit, so the planner counts those in use."""
         quota = self._read(f"{LBAAS}/quotas/{self.client.project}", "quota")
         return [("load_balancer", quota.get("load_balancer", quota.get("loadbalancer")), 0)]

@@ -1,4 +1,7 @@
-"""openstacksdk's configuration and session: one login, and endpoints from the catalog without discovery requests."""
+"""Sends requests to OpenStack, with openstacksdk's configuration and session.
+
+It logs in once, and takes the endpoints from the service catalog without any discovery request.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ except ImportError:  # the registry reports it
     pass
 
 
-# A request's path begins with one of these. Each has its version's path, and the microversion that we speak.
+# For each service: the path of its API version, and the microversion that we use.
 _SERVICES = {
     "network": ("v2.0", None),
     "load-balancer": ("v2", None),
@@ -56,6 +59,8 @@ _BUSY = re.compile(
 
 @dataclass(frozen=True)
 class _LoggedIn:
+    """Stands in for the reply to a login, which the SDK does not return."""
+
     status_code: int = 201
     content: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
@@ -65,6 +70,8 @@ class _LoggedIn:
 
 
 class OpenStackClient(Client):
+    """A client for all services of one region. A path begins with the service, such as `network/ports`."""
+
     def __init__(self, connection: Connection, runtime: Runtime) -> None:
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         try:
@@ -73,7 +80,7 @@ class OpenStackClient(Client):
         except (SDKException, keystone_errors.ClientException, OSError, TypeError) as error:
             raise CloudError("OpenStack credentials", str(error), _CREDENTIALS) from None
         except Exception as error:
-            # A YAML error quotes the line that it stumbled on, which may hold the password.
+            # A YAML error quotes the faulty line, which may hold the password.
             raise CloudError("clouds.yaml", f"it cannot be read ({type(error).__name__})", "Check its syntax") from None
         self._auth: Any = self._session.auth
         self._token_lock = threading.Lock()
@@ -89,17 +96,26 @@ class OpenStackClient(Client):
         self._urls = {service: self._url(service) for service in _SERVICES}
 
     def has(self, service: str) -> bool:
+        """Return whether the region's catalog has this service."""
         return bool(self._urls[service])
 
     def owns(self, item: Json) -> bool:
+        """Return whether the item states that it belongs to our project."""
         return project_of(item) == self.project
 
     def is_foreign(self, item: Json) -> bool:
-        """For Nova and Cinder, which list only the token's project and may leave the project out of an item."""
+        """Return whether the item states that it belongs to another project.
+
+        Use this for Nova and Cinder. They list only the token's project, and may leave the project out of an item.
+        """
         return bool(project_of(item)) and not self.owns(item)
 
     def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
-        """For Neutron and Octavia, which show other projects' items and may ignore a filter without an error."""
+        """Return the items of our project.
+
+        Use this for Neutron and Octavia. They also list other projects' items, and may ignore a filter without an
+        error.
+        """
         items = self.items(path, key, project_id=self.project, **params)
         for item in items:
             if project_of(item) is None:
@@ -107,24 +123,24 @@ class OpenStackClient(Client):
         return [item for item in items if self.owns(item)]
 
     def items(self, path: str, key: str, **params: Any) -> list[Json]:
+        """Return the items of all pages of a list. `key` is the name of the list in the reply."""
+
         def fetch(marker: str | None) -> Page:
             try:
                 body = self.get(path, **params, **({"marker": marker} if marker else {}))
             except ApiError as error:
-                if marker and error.status in (400, 404):  # the item that marked our place is gone
+                if marker and error.status in (400, 404):  # the last item of the previous page was deleted
                     raise ListShifted from None
                 raise
             if not isinstance(body, dict) or not isinstance(body.get(key), list):
                 raise CloudError(f"GET {path}", f"the reply has no list of {key}", "Check the service's endpoint")
             replies.require(body[key], _REQUIRED.get(key, ("id",)), path)
-            links = [link.get("href") or "" for link in body.get(f"{key}_links") or () if link.get("rel") == "next"]
-            following = parse_qs(urlsplit(next(iter(links), body.get("next") or "")).query)
-            return Page(body[key], next(iter(following.get("marker", ())), None))
+            return Page(body[key], _next_marker(body, key))
 
         return read_pages(fetch, path)
 
     def send(self, request: Request, timeout: float) -> Response:
-        self._session.timeout = timeout  # also for a login that an expired token brings about
+        self._session.timeout = timeout  # this also limits the login that follows an expired token
         service, _slash, path = request.path.partition("/")
         url = str(getattr(self._auth, "auth_url", "")) if request is _LOGIN else self._urls[service]
         if not url:
@@ -133,31 +149,36 @@ class OpenStackClient(Client):
             if request is _LOGIN:
                 self._auth.get_access(self._session)
                 return _LoggedIn()
-            microversion = _SERVICES[service][1]
-            headers = {"Accept": "application/json"}
-            headers |= {"OpenStack-API-Version": microversion} if microversion else {}
-            for _login in range(2):
-                response = self._session.request(
-                    f"{url}/{path}",
-                    request.method,
-                    json=request.body,
-                    params=request.params,
-                    headers=dict(headers),
-                    raise_exc=False,
-                    log=False,
-                    allow_reauth=False,  # it gives up if another thread has just dropped the same token
-                )
-                if response.status_code != 401:
-                    break
-                self._drop_token(response.request.headers.get("X-Auth-Token"))
+            return self._send_with_token(request, f"{url}/{path}", microversion=_SERVICES[service][1])
         except keystone_errors.HttpError as error:  # only a login raises these
             headers = getattr(error.response, "headers", {})
             raise _login_error(Reply(error.http_status, None, headers)) from None
         except keystone_errors.ClientException as error:
             raise no_answer(url, error) from None
+
+    def _send_with_token(self, request: Request, url: str, microversion: str | None) -> Response:
+        """Send the request. If the token is refused, log in again and send the request once more."""
+        headers = {"Accept": "application/json"}
+        if microversion:
+            headers["OpenStack-API-Version"] = microversion
+        for _attempt in range(2):
+            response = self._session.request(
+                url,
+                request.method,
+                json=request.body,
+                params=request.params,
+                headers=dict(headers),
+                raise_exc=False,
+                log=False,
+                allow_reauth=False,  # the SDK's own renewal gives up if another thread has just discarded the token
+            )
+            if response.status_code != 401:
+                break
+            self._drop_token(response.request.headers.get("X-Auth-Token"))
         return cast("Response", response)
 
     def _drop_token(self, refused: str | None) -> None:
+        """Discard a refused token, unless another thread has already replaced it."""
         with self._token_lock:
             access = self._auth.auth_ref
             if access and access.auth_token == refused:
@@ -172,40 +193,63 @@ class OpenStackClient(Client):
         return error_from_reply(request, reply, message, remedy, code=code, busy=busy)
 
     def _url(self, service: str) -> str:
+        """Return the service's URL with its version, or "" if the region does not have the service."""
         found = self._config.get_endpoint(service)
         found = found or self._config.get_endpoint_from_catalog(service, region_name=self.region or None)
         url = str(found or "").rstrip("/")
-        return url if not url or re.search(r"/v\d[\d.]*(/|$)", urlsplit(url).path) else f"{url}/{_SERVICES[service][0]}"
+        has_version = re.search(r"/v\d[\d.]*(/|$)", urlsplit(url).path)
+        if not url or has_version:
+            return url
+        return f"{url}/{_SERVICES[service][0]}"
+
+
+def _next_marker(body: Json, key: str) -> str | None:
+    """Return the marker of the next page. Glance has its link in `next`, and the other services in `<key>_links`."""
+    links = [link.get("href") or "" for link in body.get(f"{key}_links") or () if link.get("rel") == "next"]
+    next_url = links[0] if links else body.get("next") or ""
+    markers = parse_qs(urlsplit(next_url).query).get("marker")
+    return markers[0] if markers else None
 
 
 def _configuration(connection: Connection) -> Any:
-    # Credentials that are given whole must not be mixed with another account's from the environment.
+    """Return the SDK's configuration, from the options, clouds.yaml and the OS_ variables."""
+    # Complete credentials in `auth` must not be mixed with those of another account from the environment.
     only_auth = bool(connection.auth and connection.auth.get("auth_url") and not connection.cloud)
     loader = openstack.config.OpenStackConfig(
         load_yaml_config=not only_auth, load_envvars=not only_auth, app_name="slipway"
     )
     cloud = connection.cloud
     if not (cloud or only_auth or os.environ.get("OS_CLOUD") or os.environ.get("OS_AUTH_URL")):
-        # A stray OS_ variable adds a cloud without credentials, which would win over the only real one.
-        clouds = [name for name in loader.get_cloud_names() if name not in ("envvars", "defaults")]
-        if len(clouds) != 1:
-            cause = f"clouds.yaml has several clouds: {', '.join(sorted(clouds))}" if clouds else "none were found"
-            raise SDKException(cause)
-        cloud = clouds[0]
-    given = {"auth": connection.auth, "region_name": connection.region, "cacert": connection.ca_cert}
-    settings: Json = {name: value for name, value in given.items() if value}
+        cloud = _only_cloud(loader)
+    options = {"auth": connection.auth, "region_name": connection.region, "cacert": connection.ca_cert}
+    settings: Json = {name: value for name, value in options.items() if value}
+
     unchecked = loader.get_one(cloud, validate=False, **settings).config
-    auth = unchecked.get("auth", {})
     if unchecked.get("auth_type") == "password":
-        login = {**unchecked, **auth}  # the OS_ variables are not yet under auth
-        has_default_domain = login.get("default_domain_id") or login.get("default_domain_name")
+        auth = unchecked.get("auth", {})
         if auth.get("application_credential_secret"):
             settings["auth_type"] = "v3applicationcredential"
-        elif str(login.get("auth_url")).rstrip("/").endswith("/v3") and not has_default_domain:
-            # This plugin spares asking Keystone for its versions, but wants a domain for each name, even beside an id.
+        elif _can_skip_discovery({**unchecked, **auth}):  # the OS_ variables are not yet under auth
+            # v3password needs a domain for each name, even if an id is given too. Without one, use the general plugin.
             with suppress(keystone_errors.OptionError):
                 return loader.get_one(cloud, auth_type="v3password", **settings)
     return loader.get_one(cloud, **settings)
+
+
+def _only_cloud(loader: Any) -> str:
+    """Return the name of the only cloud in clouds.yaml."""
+    # Any OS_ variable adds the cloud "envvars". It has no credentials here, but the SDK would choose it.
+    clouds: list[str] = [name for name in loader.get_cloud_names() if name not in ("envvars", "defaults")]
+    if len(clouds) != 1:
+        cause = f"clouds.yaml has several clouds: {', '.join(sorted(clouds))}" if clouds else "none were found"
+        raise SDKException(cause)
+    return clouds[0]
+
+
+def _can_skip_discovery(login: Json) -> bool:
+    """Return whether the plugin v3password fits. It saves the request for Keystone's versions."""
+    has_default_domain = login.get("default_domain_id") or login.get("default_domain_name")
+    return str(login.get("auth_url")).rstrip("/").endswith("/v3") and not has_default_domain
 
 
 def _regions(catalog: list[Json]) -> set[str]:
@@ -229,7 +273,7 @@ def _login_error(reply: Reply) -> ApiError:
 
 
 def _reason(body: Any) -> tuple[str, str]:
-    """Each service wraps its error in its own way."""
+    """Return the code and the message of an error. Each service has its own format for them."""
     if not isinstance(body, dict):
         return "", ""
     if "faultstring" in body:

@@ -29,24 +29,28 @@ class SecurityGroups(NeutronAdapter[Firewall]):
         return self._converge(before.raw, after)
 
     def _converge(self, group: Json, wanted: Firewall) -> Firewall:
-        """New rules go in before old ones go out, so that no connection is cut in between."""
+        """Give the group the wanted rules. New rules are added before old ones are deleted, so no connection is cut."""
         present = {_rule(item) for item in _inbound(group)}
         bodies = [_body(rule) for rule in sorted(wanted.rules - present)]
-        bodies += [] if _allows_all_egress(group) else [{"direction": "egress", "ethertype": "IPv4"}]
+        if not _allows_all_egress(group):
+            bodies.append({"direction": "egress", "ethertype": "IPv4"})
         if bodies:
-            rules = [{**body, "security_group_id": group["id"]} for body in bodies]
-            for rule in rules:
-                if rule.get("remote_group_id") == MEMBERS:
-                    rule["remote_group_id"] = group["id"]
-
-            def find_created() -> Json | None:
-                now = self.client.get(f"{self.path}/{group['id']}")["security_group"]
-                return now if wanted.rules <= self._model(now).rules and _allows_all_egress(now) else None
-
-            self.client.create(_RULES, {"security_group_rules": rules}, find_created)
+            self._add_rules(group["id"], bodies, wanted)
         unwanted = [item["id"] for item in _inbound(group) if _rule(item) not in wanted.rules]
         in_parallel(lambda rule_id: self.client.delete(f"{_RULES}/{rule_id}"), unwanted)
         return Firewall(**self.common_fields(group), rules=wanted.rules)
+
+    def _add_rules(self, group_id: str, bodies: list[Json], wanted: Firewall) -> None:
+        rules = [{**body, "security_group_id": group_id} for body in bodies]
+        for rule in rules:
+            if rule.get("remote_group_id") == MEMBERS:
+                rule["remote_group_id"] = group_id
+
+        def find_created() -> Json | None:
+            now = self.client.get(f"{self.path}/{group_id}")["security_group"]
+            return now if wanted.rules <= self._model(now).rules and _allows_all_egress(now) else None
+
+        self.client.create(_RULES, {"security_group_rules": rules}, find_created)
 
     def _model(self, item: Json) -> Firewall:
         return Firewall(
@@ -70,15 +74,21 @@ def _allows_all_egress(group: Json) -> bool:
 
 
 def _rule(item: Json) -> Rule:
-    family = item.get("ethertype") or "IPv4"
-    ipv6, remote = family == "IPv6", item.get("remote_group_id") or item.get("remote_address_group_id")
-    if remote:
-        source = MEMBERS if remote == item["security_group_id"] and not ipv6 else f"{family} group {remote}"
-    else:
-        source = item.get("remote_ip_prefix") or ("::/0" if ipv6 else ANYWHERE)
     ports = item.get("port_range_min") or 0, item.get("port_range_max") or 0
+    if ports == (1, 65535):
+        ports = (0, 0)
     protocol: str = item.get("protocol") or "any"
-    return Rule(_PROTOCOLS.get(protocol, protocol), source, *((0, 0) if ports == (1, 65535) else ports))
+    return Rule(_PROTOCOLS.get(protocol, protocol), _source(item), *ports)
+
+
+def _source(item: Json) -> str:
+    family = item.get("ethertype") or "IPv4"
+    remote_group = item.get("remote_group_id") or item.get("remote_address_group_id")
+    if not remote_group:
+        return item.get("remote_ip_prefix") or ("::/0" if family == "IPv6" else ANYWHERE)
+    if remote_group == item["security_group_id"] and family != "IPv6":
+        return MEMBERS
+    return f"{family} group {remote_group}"
 
 
 def _body(rule: Rule) -> Json:

@@ -16,12 +16,12 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
 
     def list_all(self) -> list[FloatingIP]:
         items = self.own_items()
-        # Without its port, an address that is in use would not keep the router that it needs.
+        # Without its port, a floating IP would look unused, and the router that it needs could be deleted.
         require((item for item in items if item.get("fixed_ip_address")), ["port_id"], "network/floatingips")
         return [self._model(item) for item in items]
 
     def create(self, wanted: FloatingIP) -> FloatingIP:
-        """Allocated and attached in one call, so that a failure leaks nothing."""
+        """Allocate and attach the floating IP in one call, so that a failure leaves nothing behind."""
         body = without_empty(
             floating_network_id=wanted.network_id,
             subnet_id=wanted.subnet_id,
@@ -43,7 +43,7 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
         return self._model(self.put(after.id, body))
 
     def _wait_for_existing(self, wanted: FloatingIP, error: CloudError) -> FloatingIP:
-        """The port has an address that the list did not show yet. That one is the answer."""
+        """Return the floating IP that the port already has, but that the list did not show yet."""
 
         def on_port(listed: Sequence[FloatingIP]) -> list[FloatingIP]:
             return [

@@ -1,4 +1,4 @@
-"""kops' marks on OpenStack: metadata on servers and volumes, and the API balancer's name."""
+"""Reads kops' marks on OpenStack: the metadata of servers and volumes, and the name of the API load balancer."""
 
 from __future__ import annotations
 

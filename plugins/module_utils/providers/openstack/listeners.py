@@ -1,4 +1,4 @@
-"""What stands behind one port of an Octavia balancer: a listener, its pool, the pool's monitor and members."""
+"""Reads and writes the listeners of an Octavia load balancer, each with its pool, health monitor and members."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .client import OpenStackClient
 
 LBAAS = "load-balancer/lbaas"
 _CHECKS = {"tcp": "TCP", "http": "HTTP", "https": "HTTPS", "udp": "UDP-CONNECT"}
-# A batch update resets what it does not repeat.
+# A batch update of members resets every setting that it does not repeat.
 _MEMBER_SETTINGS = (
     "name",
     "weight",
@@ -28,6 +28,8 @@ _MEMBER_SETTINGS = (
 
 @dataclass(frozen=True)
 class ListenerParts:
+    """The Octavia items that make up one `Listener`. They are kept in its `raw`."""
+
     listener: Json
     pool: Json | None = None
     monitor: Json | None = None
@@ -35,6 +37,7 @@ class ListenerParts:
 
     @classmethod
     def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> ListenerParts:
+        """Read the pool's health monitor and members, and return them with the listener and the pool."""
         if pool is None:
             return cls(listener)
         path, monitor_id = f"{LBAAS}/pools/{pool['id']}", pool.get("healthmonitor_id")
@@ -44,7 +47,7 @@ class ListenerParts:
         except ApiError as error:
             if error.status != 404:
                 raise
-            # A 404 means "just deleted" only if the pool agrees.
+            # Treat the 404 as a deletion only if the pool no longer exists, or no longer has this monitor.
             now = (client.fetch(path) or {}).get("pool")
             if now and now.get("healthmonitor_id") == monitor_id:
                 raise
@@ -57,20 +60,18 @@ def has_failed(item: Json) -> bool:
 
 
 def ids_of(item: Json, key: str) -> set[str]:
-    """Octavia gives an item's parents and children as lists of {"id": ...}."""
+    """Return the ids of an item's parents or children, which Octavia gives as a list of {"id": ...}."""
     return {child["id"] for child in item.get(key) or () if child.get("id")}
 
 
 def to_listener(parts: ListenerParts) -> Listener:
+    """Return the model of a listener. Failed members and a failed monitor are left out, so an update replaces them."""
     listener, pool, monitor = parts.listener, parts.pool or {}, parts.monitor
     members = [member for member in parts.members if not has_failed(member)]
-    ports = {member["protocol_port"] for member in members}
-    # A pool without members has nowhere else to keep their port.
-    described_port = re.fullmatch(r"To port (\d+)", pool.get("description") or "")
     return Listener(
         port=listener["protocol_port"],
         protocol=listener["protocol"].lower(),
-        target_port=ports.pop() if len(ports) == 1 else int(described_port[1]) if described_port and not ports else 0,
+        target_port=_target_port(pool, members),
         algorithm=(pool.get("lb_algorithm") or "").lower(),
         proxy_protocol=(pool.get("protocol") or "").startswith("PROXY"),
         allowed_cidrs=frozenset(listener.get("allowed_cidrs") or ()),
@@ -78,6 +79,15 @@ def to_listener(parts: ListenerParts) -> Listener:
         backends=frozenset(member["address"] for member in members),
         raw=parts,
     )
+
+
+def _target_port(pool: Json, members: Sequence[Json]) -> int:
+    """Return the members' port, or 0 if they differ. A pool without members has the port in its description."""
+    ports: set[int] = {member["protocol_port"] for member in members}
+    if ports:
+        return ports.pop() if len(ports) == 1 else 0
+    described = re.fullmatch(r"To port (\d+)", pool.get("description") or "")
+    return int(described[1]) if described else 0
 
 
 def _check(monitor: Json) -> HealthCheck:
@@ -92,6 +102,7 @@ def _check(monitor: Json) -> HealthCheck:
 
 
 def body_with_children(balancer: LoadBalancer, listener: Listener) -> Json:
+    """Return a listener with its pool, monitor and members, for the call that creates the load balancer."""
     children = without_empty(
         healthmonitor=_monitor_body(listener.health_check) if listener.health_check else None,
         members=_member_bodies(balancer, listener, ()),
@@ -131,6 +142,7 @@ def _monitor_body(check: HealthCheck) -> Json:
 
 
 def _member_bodies(balancer: LoadBalancer, listener: Listener, present: Iterable[Json]) -> list[Json]:
+    """Return the wanted members for a batch update. Those in `present` keep their other settings."""
     settings = {
         member["address"]: {name: member[name] for name in _MEMBER_SETTINGS if member.get(name) is not None}
         for member in present
@@ -148,13 +160,14 @@ def _member_bodies(balancer: LoadBalancer, listener: Listener, present: Iterable
 
 @dataclass(frozen=True)
 class ListenerUpdater:
-    """Makes the fewest calls that turn a balancer's listeners into the wanted ones."""
+    """Changes a load balancer's listeners into the wanted ones, with as few calls as possible."""
 
     client: OpenStackClient
-    balancer: LoadBalancer
-    before_write: Callable[[], None]
+    balancer: LoadBalancer  # as it is wanted
+    before_write: Callable[[], None]  # waits until Octavia accepts the next change
 
     def converge(self, present: Sequence[Listener], unused_parts: Iterable[str]) -> None:
+        """Delete the unused parts and the unwanted listeners. Then add or change the wanted listeners."""
         old = {(listener.port, listener.protocol): listener for listener in present}
         wanted = {(listener.port, listener.protocol): listener for listener in self.balancer.listeners}
         for path in unused_parts:
@@ -180,7 +193,7 @@ class ListenerUpdater:
         parts: ListenerParts = old.raw
         path = f"listeners/{parts.listener['id']}"
         settings: Json = {} if old.allowed_cidrs == new.allowed_cidrs else {"allowed_cidrs": sorted(new.allowed_cidrs)}
-        # A pool's protocol is fixed. Its successor is filled first, so that the port never goes unanswered.
+        # A pool's protocol cannot be changed. The new pool gets its members first, so that the port always answers.
         replaced = parts.pool if old.proxy_protocol != new.proxy_protocol else None
         if parts.pool is None:
             self._new_pool(new, listener_id=parts.listener["id"])
@@ -205,19 +218,22 @@ class ListenerUpdater:
     def _change_pool(self, old: Listener, new: Listener, parts: ListenerParts, pool_id: str) -> None:
         if old.algorithm != new.algorithm or (old.target_port != new.target_port and not new.backends):
             self._put(f"pools/{pool_id}", {"pool": _pool_settings(new)})
-        check, monitor = new.health_check, parts.monitor
-        if check and check != old.health_check:
-            if monitor and old.health_check and old.health_check.protocol == check.protocol:
-                self._put(f"healthmonitors/{monitor['id']}", {"healthmonitor": _monitor_settings(check)})
-            else:
-                if monitor:
-                    self._delete(f"healthmonitors/{monitor['id']}")
-                self._post("healthmonitor", {**_monitor_body(check), "pool_id": pool_id})
+        if new.health_check and new.health_check != old.health_check:
+            self._change_monitor(old.health_check, new.health_check, parts.monitor, pool_id)
         if old.backends != new.backends or (old.target_port != new.target_port and new.backends):
             self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, new, parts.members)})
 
+    def _change_monitor(self, old: HealthCheck | None, new: HealthCheck, monitor: Json | None, pool_id: str) -> None:
+        """Update the monitor. Replace it if it has failed or needs another type, which cannot be changed."""
+        if monitor and old and old.protocol == new.protocol:
+            self._put(f"healthmonitors/{monitor['id']}", {"healthmonitor": _monitor_settings(new)})
+            return
+        if monitor:
+            self._delete(f"healthmonitors/{monitor['id']}")
+        self._post("healthmonitor", {**_monitor_body(new), "pool_id": pool_id})
+
     def _post(self, noun: str, body: Json, *same: str) -> Json:
-        """If the reply is lost, the new one is known by its parent and by the fields that `same` names."""
+        """Create a child. If the reply is lost, find the child by its parent and by the fields that `same` names."""
         parents, query, parent_id = "loadbalancers", "load_balancer_id", self.balancer.id
         if "pool_id" in body:
             parents, query, parent_id = "pools", "pool_id", body["pool_id"]

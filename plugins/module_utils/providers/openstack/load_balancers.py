@@ -39,7 +39,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         return [self._with_details(balancer) for balancer in listed if balancer.id == resource_id]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
-        """With all its children, in one call."""
+        """Create the load balancer with its listeners, pools, monitors and members in one call."""
         body = without_empty(
             name=wanted.name,
             description=wanted.mark.token if wanted.mark else "",
@@ -61,7 +61,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         return replace(_model(made), listeners=wanted.listeners)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
-        """Octavia takes one change at a time, so each write waits for the one before."""
+        """Update the tags and the listeners. Octavia accepts one change at a time, so each write waits for the last."""
         wrote = False
 
         def before_write() -> None:
@@ -78,6 +78,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         return replace(after, status=Status.BUSY)
 
     def delete(self, to_delete: LoadBalancer) -> None:
+        """Delete the load balancer with all its children. If it is busy, wait first, because Octavia would refuse."""
         now: LoadBalancer | None = to_delete
         if to_delete.status is Status.BUSY:
             now = self.watch(to_delete, lambda now: state_of(now) if now and now.status is Status.BUSY else None)
@@ -88,7 +89,11 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         return self.client.own_items(_PATH, "loadbalancers")
 
     def _children(self, balancer: LoadBalancer, key: str) -> list[Json]:
-        """Octavia can be set to ignore filters, so a child must name this balancer, or this balancer must list it."""
+        """Return the load balancer's listeners or pools.
+
+        Octavia can be set to ignore filters. So a child must name this load balancer, or this load balancer must list
+        it.
+        """
         if balancer.raw.get(key) == []:
             return []
         items = self.client.items(f"{LBAAS}/{key}", key, project_id=self.client.project, load_balancer_id=balancer.id)
@@ -97,27 +102,34 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
 
     def _with_details(self, balancer: LoadBalancer) -> LoadBalancer:
         items, pools = in_parallel(lambda key: self._children(balancer, key), ["listeners", "pools"])
-        by_id = {pool["id"]: pool for pool in pools if not has_failed(pool)}
         working = [item for item in items if not has_failed(item)]
-        found: list[Listener] = in_parallel(
-            lambda item: listeners.to_listener(ListenerParts.read(self.client, item, by_id.get(_pool_id(item, pools)))),
-            working,
-        )
-        unused = [f"listeners/{item['id']}" for item in items if item not in working]
+        working_pools = {pool["id"]: pool for pool in pools if not has_failed(pool)}
+
+        def read_listener(item: Json) -> Listener:
+            pool = working_pools.get(_pool_id(item, pools))
+            return listeners.to_listener(ListenerParts.read(self.client, item, pool))
+
+        found = sorted(in_parallel(read_listener, working), key=lambda listener: (listener.port, listener.protocol))
+        unused = [f"listeners/{item['id']}" for item in items if has_failed(item)]
         unused += [f"pools/{pool['id']}" for pool in pools if has_failed(pool) or _is_unused(pool, working)]
-        ordered = tuple(sorted(found, key=lambda listener: (listener.port, listener.protocol)))
-        return replace(balancer, listeners=ordered, drifted=bool(unused), unused_parts=tuple(unused))
+        return replace(balancer, listeners=tuple(found), drifted=bool(unused), unused_parts=tuple(unused))
 
 
 def _pool_id(listener: Json, pools: list[Json]) -> str:
-    """The default pool. A pool that a layer 7 policy sends to names the listener too."""
+    """Return the id of the listener's default pool, or "".
+
+    A pool that an L7 policy sends to also names the listener. So pools are searched only if it has no such policy.
+    """
     if listener.get("default_pool_id") or listener.get("l7policies"):
         return listener.get("default_pool_id") or ""
     return next((pool["id"] for pool in pools if listener["id"] in ids_of(pool, "listeners")), "")
 
 
 def _is_unused(pool: Json, users: list[Json]) -> bool:
-    """An update deletes such a pool, so one that does not say which listeners use it counts as used."""
+    """Return whether none of these listeners uses the pool.
+
+    An update deletes an unused pool. So a pool that does not say which listeners use it counts as used.
+    """
     if pool.get("listeners") is None:
         return False
     return not any(
@@ -126,7 +138,11 @@ def _is_unused(pool: Json, users: list[Json]) -> bool:
 
 
 def _tags(balancer: LoadBalancer) -> list[str]:
-    """The description has the mark too, for when someone replaces the tags. An adopted one keeps its description."""
+    """Return the tags to set, with the mark.
+
+    The description has the mark too, in case someone replaces the tags. An adopted load balancer keeps its own
+    description, so it has the mark only here.
+    """
     return [*(balancer.mark.tokens if balancer.mark else ()), *sorted(balancer.tags)]
 
 

@@ -17,7 +17,7 @@ ROUTER_INTERFACES = (
 
 
 def usable_networks(client: OpenStackClient) -> list[Json]:
-    """An administrator sees every project's."""
+    """Return the networks that the project can use. An administrator's list also has those of all other projects."""
     networks = client.items("network/networks", "networks")
     return [
         item
@@ -27,7 +27,7 @@ def usable_networks(client: OpenStackClient) -> list[Json]:
 
 
 def fixed_ips(port: Json) -> list[tuple[str, str]]:
-    """A port's subnets and addresses, IPv4 first. A port may have none."""
+    """Return a port's pairs of subnet id and address, IPv4 first. A port may have none."""
     found = [(item.get("subnet_id") or "", item.get("ip_address") or "") for item in port.get("fixed_ips") or ()]
     return sorted(found, key=lambda pair: ":" in pair[1])
 
@@ -90,33 +90,34 @@ class Routers(NeutronAdapter[Router]):
         return self._model(self.put(after.id, {"external_gateway_info": {"network_id": after.external_id}}))
 
     def _remove_routes(self, router_id: str, routes: frozenset[Route]) -> None:
-        """Atomically where Neutron can, so that a route that a neighbour adds meanwhile stays."""
+        """Remove routes, atomically if Neutron can, so that a route that someone else adds meanwhile is kept."""
         path = f"{self.path}/{router_id}"
         to_delete = [{"destination": route.destination, "nexthop": route.next_hop} for route in routes]
         request = Request("PUT", f"{path}/remove_extraroutes", body={"router": {"routes": to_delete}})
         if self.client.call(request, tolerate=(404,)).status != 404:
             return
-        # Either the call or the router does not exist. Reading just before the write keeps the window small.
+        # Either this Neutron lacks the call, or the router does not exist. Read just before the write, so that others
+        # have little time to change the routes in between.
         now = self.client.fetch(path)
         present = (now["router"].get("routes") or []) if now else []
-        if (rest := [route for route in present if route not in to_delete]) != present:
+        rest = [route for route in present if route not in to_delete]
+        if rest != present:
             self.client.write("PUT", path, {"router": {"routes": rest}}, tolerate=(404,))
 
     def _model(self, item: Json) -> Router:
         gateway = item.get("external_gateway_info") or {}
+        addresses = [fixed_ip.get("ip_address") for fixed_ip in gateway.get("external_fixed_ips") or ()]
         routes = [(route.get("destination"), route.get("nexthop")) for route in item.get("routes") or ()]
         return Router(
             **self.common_fields(item),
             external_id=gateway.get("network_id") or "",
-            addresses=tuple(
-                filter(None, (fixed_ip.get("ip_address") for fixed_ip in gateway.get("external_fixed_ips") or ()))
-            ),
+            addresses=tuple(filter(None, addresses)),
             routes=frozenset(Route(*route) for route in routes if all(route)),
         )
 
 
 class RouterInterfaces(OpenStackAdapter[RouterInterface]):
-    """One port can serve several IPv6 subnets, so the id names both."""
+    """The connections of routers to subnets. The id is `port/subnet`, because one port can serve several subnets."""
 
     kind = RouterInterface
 

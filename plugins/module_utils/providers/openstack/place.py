@@ -1,4 +1,4 @@
-"""Which project and region a connection leads to, and which options were left to choose them."""
+"""Tells which project and region a connection leads to, and which options were not given to choose them."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ def locator(connection: Connection, client: OpenStackClient) -> Locator:
 
 
 def _defaulted_credentials(connection: Connection) -> set[str]:
+    """Return the empty options that left the choice of the project to the environment or to Keystone."""
     auth = connection.auth or {}
     given = {name for name, value in auth.items() if not is_empty(value)}
     if given.intersection(_PROJECT_IS_CERTAIN):

@@ -11,7 +11,10 @@ from .base import OpenStackAdapter
 
 
 class ServerGroups(OpenStackAdapter[PlacementGroup]):
-    """The anti-affinity is soft: a hard one leaves servers in ERROR on a cloud with few hosts."""
+    """Server groups with soft anti-affinity. The hard kind leaves servers in ERROR on a cloud with few hosts.
+
+    A server group has only a name, so the name is its mark.
+    """
 
     kind = PlacementGroup
 

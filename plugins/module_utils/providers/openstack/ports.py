@@ -1,4 +1,4 @@
-"""Neutron's ports and floating IPs."""
+"""Neutron's ports."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Ports(NeutronAdapter[Port]):
     batch_size = 50
 
     def list_all(self) -> list[Port]:
-        """Also other projects' ports on our networks, since they block a network's deletion."""
+        """Return the project's ports, and other projects' ports on its networks, which block a network's deletion."""
         items = self.items()
         if self.client.is_admin:
             own = {item["id"] for item in self.client.own_items("network/networks", "networks")}
@@ -28,7 +28,7 @@ class Ports(NeutronAdapter[Port]):
         return [self._model(item) for item in items]
 
     def create_many(self, wanted: Sequence[Port]) -> list[Port]:
-        """Neutron makes all of them or none."""
+        """Create the ports in one call. Neutron creates all of them or none."""
         bodies = [self._body(port) for port in wanted]
 
         def find_created() -> Json | None:
@@ -36,14 +36,12 @@ class Ports(NeutronAdapter[Port]):
             made = [found[body["description"]] for body in bodies if body["description"] in found]
             return {"ports": made} if len(made) == len(bodies) else None
 
-        made = {
-            item["description"]: item
-            for item in self.client.create(self.path, {"ports": bodies}, find_created)["ports"]
-        }
+        reply = self.client.create(self.path, {"ports": bodies}, find_created)
+        made = {item["description"]: item for item in reply["ports"]}
         return [self._model(made[body["description"]]) for body in bodies]
 
     def update(self, before: Port, after: Port) -> Port:
-        """Applied to the port as it is now, since the cloud controller changes the same two lists."""
+        """Apply the change to the port as it is now, because the CCM changes its security groups and pairs too."""
         now = self.client.get(f"{self.path}/{after.id}")["port"]
         groups = {*(now.get("security_groups") or ()), *after.firewall_ids - before.firewall_ids}
         dropped = before.allowed_cidrs - after.allowed_cidrs
@@ -81,15 +79,16 @@ class Ports(NeutronAdapter[Port]):
         )
 
     def _device(self, item: Json) -> tuple[str, str]:
+        """Return the `device_kind` and the `device_id` of a port."""
         owner, device_id, name = (item.get(key) or "" for key in ("device_owner", "device_id", "name"))
         if owner and item.get("device_id") is None:
             device_id = UNKNOWN_HOLDER
         if name.startswith(_OCTAVIA_PREFIX) and not self.client.owns(item):
-            return "service", device_id  # an amphora's, which Octavia removes
+            return "service", device_id  # the port of an amphora, which Octavia deletes
         if owner == "Octavia" and device_id.startswith("lb-"):
             return "load_balancer", device_id.removeprefix("lb-")
         if name.startswith((_OCTAVIA_PREFIX, "ovn-lb-vip-")) and owner in ("", "Octavia"):
-            return "load_balancer", name[-36:]
+            return "load_balancer", name[-36:]  # the name ends with the load balancer's UUID
         if owner.startswith("compute:"):
             return "server", device_id
         is_service = owner.startswith(("network:", "ovn-lb-hm")) or owner in ROUTER_INTERFACES
@@ -97,7 +96,10 @@ class Ports(NeutronAdapter[Port]):
 
 
 def _require_device_fields(port: Json) -> None:
-    """A server's port tells whose server is behind a load balancer, so a guess could delete another's."""
+    """Raise an error if the port lacks a field that shows what uses it.
+
+    A server's port shows whose server is behind a load balancer. A guess could delete another cluster's.
+    """
     require(port.get("fixed_ips") or (), ["subnet_id", "ip_address"], "network/ports")
     if port.get("device_id"):
         require([port], ["device_owner"], "network/ports")

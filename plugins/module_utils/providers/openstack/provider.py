@@ -1,4 +1,4 @@
-"""OpenStack, through openstacksdk."""
+"""Connects to OpenStack, through openstacksdk."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _ALWAYS = (
 
 
 def connect(connection: Connection, runtime: Runtime) -> Cloud:
+    """Return a `Cloud` with the adapters and the capabilities of the connection's region."""
     client = OpenStackClient(connection, runtime)
     volumes = Volumes(runtime, client)
     adapters: list[Adapter[Any]] = [

@@ -1,4 +1,4 @@
-"""Nova's servers, key pairs and server groups."""
+"""Nova's servers."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _LAUNCHED = "OS-SRV-USG:launched_at"
 
 
 class Servers(OpenStackAdapter[Server]):
-    """The mark is in the metadata, since a tag holds only 60 characters."""
+    """Nova's servers. The mark is in the metadata, because a tag holds only 60 characters."""
 
     kind = Server
     filters_by_cluster = deletes_slowly = True
@@ -81,7 +81,8 @@ class Servers(OpenStackAdapter[Server]):
 
     def update(self, before: Server, after: Server) -> Server:
         path = f"compute/servers/{after.id}"
-        # Tag by tag, so that what others add meanwhile stays; and the mark, which lists ours, last.
+        # Change one tag at a time, so that tags that others add meanwhile are kept. The mark records which tags are
+        # ours, so it changes last.
         for tag in sorted(after.tags - before.tags):
             self.client.write("PUT", f"{path}/tags/{quote(tag, safe='')}")
         for tag in sorted(before.tags - after.tags):
@@ -98,14 +99,14 @@ class Servers(OpenStackAdapter[Server]):
         self.client.delete(f"compute/servers/{to_delete.id}")
 
     def wait_deleted(self, server: Server) -> None:
-        """With its root volume, which Cinder removes a little later."""
+        """Wait for the server, and for its root volume, which Cinder deletes a little later."""
         super().wait_deleted(server)
         for volume_id in deleted_with(server.raw or {}):
             self._volumes.wait_deleted(Volume(name=f"root disk of {server.name}", id=volume_id, size_gb=0))
 
     def _start_or_stop(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED
-        # 409: it is there already, or on its way.
+        # 409 means that the server already has that status, or is changing to it.
         action = {"os-stop" if stopping else "os-start": None}
         self.client.write(
             "POST", f"compute/servers/{server.id}/action", action, tolerate=(404, 409) if stopping else (409,)
@@ -134,10 +135,12 @@ class Servers(OpenStackAdapter[Server]):
 
 
 def metadata(mark: Mark) -> dict[str, str]:
+    """Return the metadata that holds a mark. Its keys are slipway, slipway-1, slipway-2 and so on."""
     return {f"{marks.PREFIX}{f'-{number}' if number else ''}": token for number, token in enumerate(mark.tokens)}
 
 
 def _disks(launch: Launch) -> list[Json]:
+    """Return the block device mapping. It is empty for a server that boots from its local disk and has no volumes."""
     image = {"uuid": launch.image_id, "source_type": "image", "boot_index": 0, "delete_on_termination": True}
     data = [
         {"uuid": volume_id, "source_type": "volume", "destination_type": "volume", "boot_index": -1}
@@ -149,22 +152,22 @@ def _disks(launch: Launch) -> list[Json]:
 
 
 def _model(item: Json) -> Server:
-    activity, status = item.get("OS-EXT-STS:task_state") or "", _STATUSES.get(item["status"], Status.PAUSED)
+    activity = item.get("OS-EXT-STS:task_state") or ""
+    status = _STATUSES.get(item["status"], Status.PAUSED)
     if activity in ("deleting", "soft-deleting"):
         status = Status.DELETING
     elif activity.startswith("powering"):
         status = Status.BUSY
     fault = (item.get("fault") or {}).get("message") if status is Status.ERROR else None
-    addresses = [entry for network in (item.get("addresses") or {}).values() for entry in network or ()]
-    fixed = [entry["addr"] for entry in addresses if entry.get("addr") and entry.get("OS-EXT-IPS:type") != "floating"]
-    fixed.sort(key=lambda address: ":" in address)
+    detail = fault.strip() if fault else activity
+    fixed = _fixed_addresses(item)
     return Server(
         name=item.get("name") or "",
         id=item["id"],
         mark=marks.read(metadata_of(item).values()),
         zone=item.get("OS-EXT-AZ:availability_zone") or "",
         status=status,
-        state=item["status"] + (f" ({fault.strip()})" if fault else f" ({activity})" if activity else ""),
+        state=f"{item['status']} ({detail})" if detail else item["status"],
         tags=marks.plain_tags(item.get("tags") or ()),
         size=(item.get("flavor") or {}).get("original_name") or "",
         image=(item.get("image") or {}).get("id") or "",
@@ -176,8 +179,19 @@ def _model(item: Json) -> Server:
     )
 
 
+def _fixed_addresses(item: Json) -> list[str]:
+    """Return the server's addresses without its floating IPs, IPv4 first."""
+    entries = [entry for network in (item.get("addresses") or {}).values() for entry in network or ()]
+    fixed = [entry["addr"] for entry in entries if entry.get("addr") and entry.get("OS-EXT-IPS:type") != "floating"]
+    return sorted(fixed, key=lambda address: ":" in address)
+
+
 def _has_run(item: Json) -> bool:
-    """A failed server that never ran is replaced without asking, so only a null launch time counts as proof of that."""
+    """Return whether the server may have booted.
+
+    A failed server that never booted is replaced without confirmation. So this is false only if the launch time is
+    null, or if the server is still being built. A launch time that is absent proves nothing.
+    """
     if item.get(_LAUNCHED) or item["status"] in ("ACTIVE", "SHUTOFF"):
         return True
     return _LAUNCHED not in item and item["status"] != "BUILD"

@@ -12,7 +12,10 @@ from .base import OpenStackAdapter
 
 
 class KeyPairs(OpenStackAdapter[SshKey]):
-    """A key pair has only a name, and belongs to the user rather than the project, so the name says which project."""
+    """Nova's key pairs. A key pair has only a name, so the name is its mark.
+
+    It belongs to a user and not to a project, so the mark's scope names the project.
+    """
 
     kind = SshKey
 
@@ -36,7 +39,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
 
     def _model(self, item: Json) -> SshKey:
         mark = marks.read_name(item["name"], self._scope)
-        if mark:  # or our key would look like one that the file no longer has
+        if mark:  # without it, our key would look like one that is no longer in the cluster file
             replies.require([item], ["public_key"], "compute/os-keypairs")
         name = names.stem(mark.cluster) if mark else item["name"]
         public_key = " ".join((item.get("public_key") or "").split()[:2])

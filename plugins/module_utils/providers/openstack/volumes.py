@@ -62,13 +62,18 @@ class Volumes(OpenStackAdapter[Volume]):
         return after
 
     def delete(self, to_delete: Volume) -> None:
-        """Cinder refuses a busy volume and one with snapshots in the same words. Only the first is worth a wait."""
+        """Delete the volume. If it has snapshots, fail at once and name them.
+
+        Cinder refuses a busy volume and a volume with snapshots in the same words, but only a busy one is worth a
+        retry.
+        """
         path = f"{_PATH}/{to_delete.id}"
         if self.client.call(Request("DELETE", path), tolerate=(400, 404)).status != 400:
             return
         snapshots = self.client.items("block-storage/snapshots", "snapshots", volume_id=to_delete.id)
         own = [item for item in snapshots if item.get("volume_id") == to_delete.id and item.get("status") != "deleting"]
-        if kept := [f"{item.get('name') or 'unnamed'} ({item['id']})" for item in own]:
+        if own:
+            kept = [f"{item.get('name') or 'unnamed'} ({item['id']})" for item in own]
             cause = f"it has snapshots, which are never deleted for you: {', '.join(kept)}"
             raise CloudError(About(to_delete, with_id=True), cause, "Delete them, or keep the volume")
         self.client.delete(path)
@@ -90,10 +95,18 @@ class Volumes(OpenStackAdapter[Volume]):
         return bootable & {(server["id"], volume_id) for server in servers for volume_id in deleted_with(server)}
 
     def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
-        self.client.create(path, body, lambda: [now for now in self.find_by_id(volume.id) if now.is_busy or done(now)])
-        now = self.watch(
-            volume, lambda now: state_of(now) if now and (now.is_busy or not _is_finished(now, done)) else None
-        )
+        """Send a request that extends or attaches the volume, and wait until `done` is true for it."""
+
+        def find_created() -> list[Volume]:
+            return [now for now in self.find_by_id(volume.id) if now.is_busy or done(now)]
+
+        def waiting_for(now: Volume | None) -> str | None:
+            if now is None or now.status is Status.ERROR:
+                return None
+            return state_of(now) if now.is_busy or not done(now) else None
+
+        self.client.create(path, body, find_created)
+        now = self.watch(volume, waiting_for)
         raise_if_failed(now or volume)
 
     def _zones(self) -> list[str]:
@@ -105,13 +118,9 @@ class Volumes(OpenStackAdapter[Volume]):
 
 
 def deleted_with(server: Json) -> list[str]:
-    """The ids of the volumes that Nova deletes together with this server."""
+    """Return the ids of the volumes that Nova deletes together with this server."""
     disks = server.get("os-extended-volumes:volumes_attached") or ()
     return [disk["id"] for disk in disks if disk.get("id") and disk.get("delete_on_termination")]
-
-
-def _is_finished(volume: Volume, done: Callable[[Volume], bool]) -> bool:
-    return volume.status is Status.ERROR or done(volume)
 
 
 def _model(item: Json) -> Volume:
@@ -132,7 +141,7 @@ def _model(item: Json) -> Volume:
 
 
 def _server_id(item: Json) -> str:
-    """A volume that is attached to a host, and not to a server of Nova, has an attachment without a server."""
+    """Return the id of the server that has the volume. An attachment to a host outside Nova names no server."""
     attachments = item.get("attachments")
     if attachments is None:
         return UNKNOWN_HOLDER if item["status"] == "in-use" else ""
@@ -140,7 +149,10 @@ def _server_id(item: Json) -> str:
 
 
 def _failed_at_creation(item: Json) -> bool:
-    """Cinder does not say why a volume is in error, but one that has been so since its first minutes is empty."""
+    """Return whether the volume has been in error since its first minutes, and so is empty.
+
+    Cinder does not say why a volume is in error.
+    """
     if item["status"] != "error" or item.get("attachments") or not (item.get("created_at") and item.get("updated_at")):
         return False
     created, updated = (datetime.fromisoformat(item[name]) for name in ("created_at", "updated_at"))

@@ -1,4 +1,7 @@
-"""What Scaleway's adapters share. Every mark but a DNS record's is in tags, and travels in the create call."""
+"""The API's endpoints, and the base classes of Scaleway's adapters.
+
+Every mark except that of a DNS record is in tags, and is sent with the create call.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +24,12 @@ GB = 10**9
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Where the API keeps one kind."""
+    """The API path of one kind of resource, and the form of its replies."""
 
     template: str
     key: str  # of the list in a reply
     wrapper: str = ""  # the Instance API wraps a single resource
-    # The zones that may not offer it. Anywhere else "no such service" is an outage, and no proof of an empty list.
+    # The zones that may not offer this product. In any other zone, that error is an outage and not an empty list.
     optional_zones: tuple[str, ...] = ()
 
     @property
@@ -56,7 +59,11 @@ class ScalewayAdapter(Adapter[R]):
         return f"{path}/{resource_id}" if resource_id else path
 
     def items(self, endpoint: Endpoint, cluster: str = "", **params: str) -> list[Json]:
-        """The project's, in the whole region. Only one tag is ever sent, as several may mean all or any."""
+        """Return the project's items in all zones of the region, through the list cache.
+
+        With `cluster`, filter by the cluster's selector. Never send a second tag, because the APIs differ in whether
+        several tags mean all of them or any of them.
+        """
         params |= {"tags": marks.selector(cluster)} if cluster else {}
 
         def read(zone: str = "") -> list[Json]:
@@ -68,6 +75,7 @@ class ScalewayAdapter(Adapter[R]):
         return self.runtime.list_cache.get(endpoint, read_all, params)
 
     def item(self, endpoint: Endpoint, zone: str, resource_id: str) -> Json | None:
+        """Read one item, or return None if it does not exist."""
         found = self.client.fetch(self.path(endpoint, zone, resource_id))
         return _unwrapped(endpoint, found) if found else None
 
@@ -79,7 +87,11 @@ class ScalewayAdapter(Adapter[R]):
         is_not_deleting: Callable[[Json], bool] = bool,
         is_new: Callable[[Json], bool] = bool,
     ) -> Json:
-        """Create a resource with its mark."""
+        """Create a resource with its mark and tags, and return its item.
+
+        After a lost reply or a conflict, the items with the same mark are searched. `is_not_deleting` excludes an item
+        that is being deleted, and `is_new` excludes one that this call cannot have created.
+        """
         path, mark = self.path(endpoint, wanted.zone), wanted.mark
 
         def with_same_mark() -> list[Json]:
@@ -98,12 +110,12 @@ class ScalewayAdapter(Adapter[R]):
 
 
 class EndpointAdapter(ScalewayAdapter[R]):
-    """A kind that is one collection of the API."""
+    """The base class for a kind that has exactly one endpoint."""
 
     endpoint: ClassVar[Endpoint]
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[R]:
-        """The items as resources. `cluster` is the one that the list was narrowed to."""
+        """Return the models of the items. `cluster` is the one that the list was filtered by, if any."""
         raise NotImplementedError
 
     def list_all(self) -> Sequence[R]:
@@ -132,6 +144,7 @@ def mark_tags(mark: Mark | None) -> list[str]:
 
 
 def common_fields(item: Json) -> Json:
+    """Return the fields of `Resource` for an item."""
     return {
         "id": item["id"],
         "name": item.get("name") or "",
@@ -144,12 +157,16 @@ def common_fields(item: Json) -> Json:
 
 
 def retagged(present: Iterable[str], before: Resource, after: Resource) -> list[str]:
-    """The present tags with the change made. Those that the plan says nothing about stay."""
-    dropped, present = before.tags - after.tags, list(present)
-    kept = marks.plain_tags(present) if after.mark or before.mark else set(present)
-    ordered = [*(tag for tag in present if tag in kept and tag not in dropped), *sorted(after.tags)]
-    return list(dict.fromkeys([*ordered, *mark_tags(after.mark)]))
+    """Return the present tags with the planned change applied. Tags that the plan does not mention keep their order."""
+    tags = list(present)
+    if before.mark or after.mark:  # remove the old mark; the new one is added below
+        plain = marks.plain_tags(tags)
+        tags = [tag for tag in tags if tag in plain]
+    removed = before.tags - after.tags
+    kept = [tag for tag in tags if tag not in removed]
+    return list(dict.fromkeys([*kept, *sorted(after.tags), *mark_tags(after.mark)]))
 
 
 def tags_differ(before: Resource, after: Resource) -> bool:
+    """Return whether a change needs a write of the tags, which include the mark."""
     return (before.tags, mark_tags(before.mark)) != (after.tags, mark_tags(after.mark))

@@ -1,4 +1,4 @@
-"""What is on offer: zones, server and balancer types, images and prices."""
+"""What Scaleway offers: zones, server types, load balancer types, images and prices."""
 
 from __future__ import annotations
 
@@ -56,18 +56,19 @@ class BalancerTypes(ScalewayAdapter[BalancerSize]):
 
 
 class Images(ScalewayAdapter[Image]):
-    """A marketplace label is its own id, since it stands for one build for each zone and architecture."""
+    """Scaleway's images. A marketplace label is its own id, and has one build for each zone and architecture."""
 
     kind = Image
 
     def list_all(self) -> Sequence[Image]:
-        """For suggestions. A label that has been looked up is only where it was found."""
+        """Return all labels, to suggest one. A label that was searched for is listed only in the zones that have it."""
         labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images") if item.get("label")}
         looked_up = {label for label in labels if self.runtime.list_cache.has_catalogue((_BUILDS, label))}
         found = [image for label in sorted(looked_up) for image in self.search(label)]
         return [*found, *(Image(id=label, name=label) for label in sorted(labels - looked_up))]
 
     def search(self, term: str) -> Sequence[Image]:
+        """Return the image with this UUID or marketplace label, once for each zone that has it."""
         if is_uuid(term):
             found = in_parallel(lambda zone: self._by_id(term, zone), self.client.location.zones)
             return [image for image in found if image]
@@ -76,6 +77,7 @@ class Images(ScalewayAdapter[Image]):
         ]
 
     def build_for(self, image_id: str, zone: str, size: str) -> str:
+        """Return the id of the image's build for this zone and server type."""
         if is_uuid(image_id):
             return image_id
         for build in self._builds_of(image_id):
@@ -150,5 +152,6 @@ def _server_types(client: ScalewayClient) -> list[Json]:
 
 
 def _monthly(name: str, zone: str, hourly: Json) -> Price:
+    """Return the monthly price for an hourly amount."""
     amount = ((hourly.get("units") or 0) + (hourly.get("nanos") or 0) / 10**9) * HOURS_IN_A_MONTH
     return Price(id=name, name=name, zone=zone, monthly=amount, currency=hourly.get("currency_code") or "EUR")

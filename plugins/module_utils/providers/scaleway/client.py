@@ -1,4 +1,4 @@
-"""Scaleway's API through its SDK: requests with a timeout, refusals with their reasons, and lists over all zones."""
+"""Sends requests to Scaleway with its SDK's settings, and handles its pages, zones and errors."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ _REMEDIES = {
 
 
 class _Api(API):
-    """The SDK's own `_request` has no timeout, opens a connection for each request and cannot send text."""
+    """Replaces the SDK's `_request`, which has no timeout, reuses no connection and cannot send plain text."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(profile.load(connection), bypass_validation=True)
@@ -73,7 +73,7 @@ class _Api(API):
             json=None if is_text else body,
             timeout=timeout,
             verify=self._verify,
-            allow_redirects=False,  # a redirect would take the token along
+            allow_redirects=False,  # a redirect would send the secret key to another address
         )
 
 
@@ -98,44 +98,42 @@ class ScalewayClient(Client):
         return error_from_reply(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
 
     def items(self, path: str, key: str, **params: Any) -> list[Json]:
-        """From every page. Where a reply is keyed by name, each item gets that as its `id` and `name`."""
+        """Return the items of all pages of a list. `key` is the name of the list in the reply."""
         size = {"per_page" if _is_instance_api(path) else "page_size": PAGE_SIZE}
 
         def page(cursor: tuple[int, int, list[Json]] | None) -> Page:
             number, count, previous = cursor or (1, 0, [])
             reply = self.call(Request("GET", path, {**params, **size, "page": number}))
-            body = reply.body if isinstance(reply.body, dict) else {}
-            found, stated_total = body.get(key), body.get("total_count")
-            stated_total = reply.headers.get("X-Total-Count") if stated_total is None else stated_total
-            if isinstance(found, dict):
-                found = [{**(item or {}), "id": name, "name": name} for name, item in found.items()]
-            if found is None and (stated_total in (0, "0") or (stated_total is None and key in body)):
-                found = []
-            if not isinstance(found, list):
-                raise ApiError(f"GET {path}", f"the reply has no list of {key}", "Check that api_url is Scaleway's API")
+            found, total = _items_and_total(reply, path, key)
             replies.require(found, _REQUIRED.get((path.split("/")[1], key), ("id",)), path)
-            total, count = None if stated_total is None else int(stated_total), count + len(found)
-            # Without a total only an empty page proves the end, or the same page again from a list that has no pages.
+            # Without a total, the list ends with an empty page. A list without pages repeats the same page instead.
             if total is None and found == previous:
                 return Page([])
-            return Page(found, (number + 1, count, found) if total is None or count < total else None, total)
+            count += len(found)
+            has_more = total is None or count < total
+            return Page(found, (number + 1, count, found) if has_more else None, total)
 
         return read_pages(page, f"GET {path}")
 
     def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
-        """In the caller's project. The filter only shortens the reply, so each item is checked."""
+        """Return the project's items. Each is checked, because an API may ignore the filter."""
         owner = self.project_field(path)
         items = self.items(path, key, **owner, **params)
         replies.require(items, owner, path)
         return [item for item in items if owner.items() <= item.items()]
 
     def project_field(self, path: str) -> Json:
+        """Return the field that names our project, for a filter or a body. Its name depends on the API."""
         return {"project" if _is_instance_api(path) else "project_id": self.project}
 
     def in_all_zones(
         self, read: Callable[[str], list[Json]], optional_zones: Container[str] | None = None
     ) -> list[Json]:
-        """Read a list in every zone."""
+        """Read a list in every zone of the region in parallel, and add its `zone` to each item.
+
+        The product may be missing from the `optional_zones`, which by default are all zones. It is an error if it is
+        missing from another zone, or from every zone.
+        """
         missing: list[ApiError] = []
 
         def in_zone(zone: str) -> list[Json]:
@@ -153,6 +151,22 @@ class ScalewayClient(Client):
         return [item for items in found for item in items]
 
 
+def _items_and_total(reply: Reply, path: str, key: str) -> tuple[list[Json], int | None]:
+    """Return the items of one page, and the length of the whole list if the reply states it."""
+    body = reply.body if isinstance(reply.body, dict) else {}
+    total = body.get("total_count")
+    if total is None:
+        total = reply.headers.get("X-Total-Count")
+    found = body.get(key)
+    if isinstance(found, dict):  # server types are a mapping by name
+        found = [{**(item or {}), "id": name, "name": name} for name, item in found.items()]
+    if found is None and (total in (0, "0") or (total is None and key in body)):
+        found = []
+    if not isinstance(found, list):
+        raise ApiError(f"GET {path}", f"the reply has no list of {key}", "Check that api_url is Scaleway's API")
+    return found, None if total is None else int(total)
+
+
 def _is_instance_api(path: str) -> bool:
     return path.startswith("/instance/")
 
@@ -163,7 +177,7 @@ def _details(body: Json) -> list[Json]:
 
 
 def _code(status: int, body: Json, message: str) -> str:
-    """The error's type, which older APIs leave out or give only as invalid_request_error."""
+    """Return the type of an error. Older APIs leave it out or give a general one, so it is derived from the status."""
     kind = str(body.get("type") or "")
     wrong_zone = status == 400 and any(item.get("argument_name") == "zone" for item in _details(body))
     if status == 501 or wrong_zone or (status == 404 and body and not kind):
@@ -176,6 +190,7 @@ def _code(status: int, body: Json, message: str) -> str:
 
 
 def _reason(body: Json) -> str:
+    """Return an error's message together with its details."""
     details = [body.get(key) for key in ("help_message", "reason", "resource", "resource_id", "current_state")]
     for item in _details(body):
         if "quota" in item:

@@ -1,4 +1,4 @@
-"""Records in the project's DNS zones. A zone serves every region, so the mark in a record's comment names its own."""
+"""Scaleway's DNS records. The mark is in a record's comment. It names the region, because a zone serves all regions."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
         return [record for records in in_parallel(self._records, zones) for record in records]
 
     def search(self, term: str) -> Sequence[DnsRecord]:
+        """Return the records of the zone with this name."""
         # The API answers 403 for an unknown zone, as for a missing permission; the list tells them apart.
         zones = self._zones()
         if term not in zones:
@@ -58,6 +59,8 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
         return [self._record(item, zone) for item in items]
 
     def _write(self, wanted: DnsRecord, change: Json) -> DnsRecord:
+        """Send one change to the zone, and return the record that it wrote."""
+
         def written(items: Sequence[Json]) -> DnsRecord | None:
             records = (self._record(item, wanted.dns_zone) for item in items)
             return next((record for record in records if replace(record, id=wanted.id) == wanted), None)

@@ -1,4 +1,4 @@
-"""Security groups. They are zonal, and see public traffic only."""
+"""Scaleway's security groups. They are zonal, and filter public traffic only."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ class SecurityGroups(EndpointAdapter[Firewall]):
     filters_by_cluster = True
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
-        """Rules cost requests for each group, so they are read for marked groups alone."""
+        """Read the rules of marked groups only, because each group's rules cost a request."""
         groups = [Firewall(**common_fields(item), state=item.get("state") or "") for item in items]
         ours = in_parallel(self._with_rules, (group for group in groups if group.mark))
         return [*filter(None, ours), *(group for group in groups if not group.mark)]
 
     def list_cluster(self, cluster: str) -> Sequence[Firewall]:
-        """What it saves is the neighbours' rules. The list itself is short, and needs no tag to narrow it."""
+        """Filter the whole list, which is short. This saves reading the rules of other clusters' groups."""
         return self.to_resources(
             [item for item in self.items(SECURITY_GROUPS) if (mark := read_mark(item)) and mark.cluster == cluster]
         )
@@ -45,13 +45,14 @@ class SecurityGroups(EndpointAdapter[Firewall]):
         return after
 
     def _with_rules(self, group: Firewall) -> Firewall | None:
+        """Return the group with its rules, or None if it has just been deleted."""
         try:
             listed = self.client.items(f"{self.own_path(group)}/rules", "rules")
         except ApiError as error:
             if error.status == 404 and self.item(SECURITY_GROUPS, group.zone, group.id) is None:
                 return None
             raise
-        # The others are Scaleway's own, which block mail.
+        # The rules that are not editable are Scaleway's own, which block outgoing mail.
         editable = [rule for rule in listed if rule.get("editable")]
         rules = frozenset(
             _rule(item) for item in editable if (item["direction"], item["action"]) == ("inbound", "accept")

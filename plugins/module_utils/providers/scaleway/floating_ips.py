@@ -1,4 +1,4 @@
-"""Flexible IPs, from the servers' pool and from the balancers'."""
+"""Scaleway's flexible IPs. Servers and load balancers have separate pools of them."""
 
 from __future__ import annotations
 

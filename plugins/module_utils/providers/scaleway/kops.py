@@ -1,4 +1,4 @@
-"""kops' marks on Scaleway: tags."""
+"""Reads kops' marks on Scaleway, which are tags."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _PREFIX = "noprefix=kops.k8s.io/"
 
 
 class ScalewayKops(KopsMarks):
-    shows_image = False  # a server keeps the title of its build, not the label
+    shows_image = False  # a server shows the title of the image's build, and not the label
 
     def cluster(self, resource: Resource) -> str:
         return _tag(resource, "cluster")

@@ -1,4 +1,7 @@
-"""A balancer's listeners. Each is a frontend with its ACLs, and a backend with its health check and addresses."""
+"""Reads and writes the listeners of a Scaleway load balancer.
+
+A listener is a frontend with its ACLs, and a backend with its health check and its servers' addresses.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,8 @@ from .client import ScalewayClient
 
 _ALGORITHMS = {"round_robin": "roundrobin", "least_connections": "leastconn"}
 _NO_PROXY = "proxy_protocol_none"
-_RANGES_PER_ACL = 60  # as Scaleway's own cloud controller splits them
-_NOBODY = "nobody"  # allowed_cidrs cannot be empty for that, since empty admits everyone
+_RANGES_PER_ACL = 60  # Scaleway's CCM splits them in the same way
+_NOBODY = "nobody"  # stands for a frontend that denies all clients, because empty allowed_cidrs allow all
 # A PUT resets what it leaves out, so these are sent back as they are.
 _BACKEND_SETTINGS = (
     *("name", "sticky_sessions", "sticky_sessions_cookie_name", "on_marked_down_action", "failover_host", "host"),
@@ -31,19 +34,23 @@ _FRONTEND_SETTINGS = (
 
 
 class Listeners:
-    """Those of one balancer, as they were when this was made. A busy balancer's refusals are retried by the client."""
+    """The listeners of one load balancer. They are read once, when this object is created.
+
+    No write waits for the load balancer, because the client retries while it is busy.
+    """
 
     def __init__(self, client: ScalewayClient, balancer: LoadBalancer, is_new: bool = False) -> None:
         self._client, self._zone = client, f"/lb/v1/zones/{balancer.zone}"
         self._path = f"{self._zone}/lbs/{balancer.id}"
         self._frontends, backends = ([], []) if is_new else in_parallel(self._list, ("frontends", "backends"))
         self._backends = {backend["id"]: backend for backend in backends}
-        self._users = Counter(map(_backend_id, self._frontends))
+        self._users = Counter(map(_backend_id, self._frontends))  # how many frontends use each backend
         ids = [frontend["id"] for frontend in self._frontends]
         self._acls = dict(zip(ids, in_parallel(self._list_acls, ids), strict=True))
 
     @property
     def present(self) -> tuple[Listener, ...]:
+        """The listeners that exist, ordered by port."""
         return tuple(sorted(map(self._listener, self._frontends), key=lambda listener: listener.port))
 
     @property
@@ -53,7 +60,8 @@ class Listeners:
         return any(not self._users[item["id"]] or _check_port(item) != item.get("forward_port") for item in ours)
 
     def converge(self, wanted: Sequence[Listener]) -> None:
-        used_before = set(+self._users)
+        """Add or change the wanted listeners. Then delete the other frontends, and the backends that become unused."""
+        used_before = {backend_id for backend_id, users in self._users.items() if users > 0}
         frontends = {frontend["inbound_port"]: frontend for frontend in self._frontends}
         for listener in wanted:
             if frontend := frontends.pop(listener.port, None):
@@ -82,7 +90,7 @@ class Listeners:
         return replace(_read_backend(self._backend_of(frontend)), port=frontend["inbound_port"], allowed_cidrs=allowed)
 
     def _add(self, listener: Listener) -> None:
-        # A frontend admits everyone until it has its ACLs, so until then nothing stands behind it.
+        # A frontend allows all clients until it has its ACLs. So its backend gets its servers only after that.
         backend = self._own_backend(replace(listener, backends=frozenset()) if listener.allowed_cidrs else listener)
         body = {"name": _name(listener), "inbound_port": listener.port, "backend_id": backend["id"]}
 
@@ -107,7 +115,7 @@ class Listeners:
             self._users[_backend_id(frontend)] -= 1
 
     def _own_backend(self, listener: Listener) -> Json:
-        """The one that an interrupted run left, or a new one."""
+        """Return a backend for this listener alone: the unused one that an interrupted run left, or a new one."""
 
         def unused(backends: Iterable[Json]) -> Json | None:
             return next(
@@ -132,14 +140,13 @@ class Listeners:
     def _change_backend(self, backend: Json, listener: Listener) -> None:
         have, path = _read_backend(backend), f"{self._zone}/backends/{backend['id']}"
         check, checked_port = backend.get("health_check") or {}, _check_port(backend)
-        follows = _is_ours(backend) or checked_port in (0, have.target_port)
-        port = listener.target_port if follows else checked_port
-        # The check goes first: if the run ends here, the backend still differs and the next run comes back.
-        if (have.health_check, have.proxy_protocol, checked_port) != (
-            listener.health_check,
-            listener.proxy_protocol,
-            port,
-        ):
+        # An adopted backend may check a separate port, which is then kept.
+        checks_target_port = _is_ours(backend) or checked_port in (0, have.target_port)
+        port = listener.target_port if checks_target_port else checked_port
+        # Change the health check first. If the run ends after that, the backend still differs, so the next run
+        # continues.
+        same_check = have.health_check == listener.health_check and checked_port == port
+        if not same_check or have.proxy_protocol != listener.proxy_protocol:
             self._client.write("PUT", f"{path}/healthcheck", _check(listener, port, check))
         if _forwarding(have, backend) != _forwarding(listener, backend):
             self._client.write("PUT", path, {**_settings(backend, _BACKEND_SETTINGS), **_forwarding(listener, backend)})
@@ -150,7 +157,10 @@ class Listeners:
         self._client.write("PUT", f"{self._zone}/backends/{backend_id}/servers", {"server_ip": sorted(addresses)})
 
     def _set_acls(self, frontend_id: str, allowed: frozenset[str]) -> None:
-        """One write, so that no client is ever judged by half of the list. Others' finer rules stay, in front."""
+        """Replace the ACLs in one write, so that no client is checked against half of the list.
+
+        ACLs that others added for other purposes are kept, in front of ours.
+        """
         others = [acl for acl in self._acls.get(frontend_id, ()) if not _is_source_filter(acl)]
         acls = [_settings(acl, ("name", "description", "action", "match")) for acl in others]
         ranges = sorted(allowed - {_NOBODY})
@@ -179,6 +189,7 @@ def _check_port(backend: Json) -> int:
 
 
 def _settings(item: Json, names: Iterable[str]) -> Json:
+    """Return those of these fields of the item that are not empty."""
     return {name: item[name] for name in names if item.get(name) not in (None, "", [])}
 
 
@@ -242,7 +253,7 @@ def _acl(name: str, action: str, ranges: list[str]) -> Json:
 
 
 def _is_source_filter(acl: Json) -> bool:
-    """It allows ranges, denies all but some ranges, or denies everyone."""
+    """Return whether the ACL allows some ranges, denies all but some ranges, or denies all clients."""
     match, action = acl.get("match") or {}, (acl.get("action") or {}).get("type")
     if not match.get("ip_subnet") or match.get("http_filter_value") or match.get("ips_edge_services"):
         return False
@@ -252,7 +263,10 @@ def _is_source_filter(acl: Json) -> bool:
 
 
 def _allowed(acls: Sequence[Json]) -> frozenset[str]:
-    """The first ACL that matches decides, and a client that none matches is admitted."""
+    """Return the allowed ranges, or none if all clients are allowed.
+
+    The first ACL that matches decides. A client that matches no ACL is allowed.
+    """
     allowed: set[str] = set()
     for acl in filter(_is_source_filter, acls):
         denies = acl["action"]["type"] == "deny"

@@ -1,4 +1,4 @@
-"""Load balancers and their place on a private network."""
+"""Scaleway's load balancers, and their attachment to a private network."""
 
 from __future__ import annotations
 
@@ -61,7 +61,10 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         return [replace(balancer, listeners=listeners.present, drifted=listeners.drifted)]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
-        """It takes no parts until it is ready, so this waits. An update completes one that was cut short."""
+        """Create the load balancer, wait until it is ready, and then add its network and its listeners.
+
+        If this is interrupted, the next run's update adds what is missing.
+        """
         body = {
             "name": wanted.name,
             "description": wanted.description,
@@ -103,7 +106,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         return replace(after, status=Status.BUSY)
 
     def delete(self, to_delete: LoadBalancer) -> None:
-        """Its addresses stay: whether they are ours to release is the planner's decision."""
+        """Delete the load balancer but keep its flexible IPs. The planner decides whether to release them."""
         self.client.delete(self.own_path(to_delete), release_ip="false")
 
     def _attachment(self, balancer: LoadBalancer, network_id: str) -> Json | None:
@@ -115,6 +118,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         self.client.create(path, body, lambda: self._attachment(balancer, network_id))
 
     def _private_address(self, balancer: LoadBalancer, network_id: str) -> str:
+        """Wait until the load balancer has an address on the network, and return it."""
         subject = About(balancer, with_id=True)
 
         def read() -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""VPCs, private networks, and who is on them according to IPAM."""
+"""Scaleway's VPCs and private networks, and the devices that IPAM lists on them."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Networks(EndpointAdapter[Network]):
 
 
 class NetworkAttachments(ScalewayAdapter[NetworkAttachment]):
-    """One for each holder of addresses on a network, and one for each address that is only booked."""
+    """One attachment for each device on a network, and one for each address that is only reserved."""
 
     kind = NetworkAttachment
 
@@ -67,6 +67,7 @@ def _ipv4_range(network: Json) -> str:
 
 
 def nics_of(server: Json) -> list[Json]:
+    """Return a server's private network interfaces."""
     return [nic for nic in server.get("private_nics") or () if nic.get("id") and nic.get("private_network_id")]
 
 
@@ -85,16 +86,17 @@ def _attachment(network_id: str, ips: Sequence[Json], servers_by_nic: dict[str, 
 
 
 def holder_of(ip: Json) -> Json:
+    """Return the device that has an IPAM address. It is empty for an address that is only reserved."""
     return ip.get("resource") or {}
 
 
 def addresses_of(ips: Iterable[Json]) -> tuple[str, ...]:
-    """IPv4 first. IPAM gives them with their prefix length."""
+    """Return the addresses of IPAM items without their prefix length, IPv4 first."""
     return tuple(sorted((ip["address"].partition("/")[0] for ip in ips), key=lambda address: ":" in address))
 
 
 def by_network_and_holder(ips: Iterable[Json], networks: Iterable[Json]) -> dict[tuple[str, str], list[Json]]:
-    """IPAM also lists public addresses, which are on no network and are left out."""
+    """Group IPAM items by the ids of their network and their device. Public addresses are left out."""
     by_subnet = {
         item["id"]: network["id"] for network in networks for item in network.get("subnets") or () if item.get("id")
     }

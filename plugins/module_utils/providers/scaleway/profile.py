@@ -1,10 +1,14 @@
-"""Who calls and where. As in Scaleway's CLI: options, then SCW_* variables, then the profile, then the file's top."""
+"""Finds the credentials, the project and the region.
+
+The order is that of Scaleway's CLI: the options, the SCW_ variables, the profile, and the top level of the config file.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from ...model.errors import CloudError, suggest
 from ...options import bounded_yaml
@@ -26,6 +30,8 @@ _TRUE = ("1", "t", "true")
 
 @dataclass(frozen=True)
 class Location:
+    """The region, its zones, and the zone for resources whose zone the user does not give."""
+
     region: str
     zones: tuple[str, ...]
     default_zone: str
@@ -36,7 +42,10 @@ def is_uuid(value: object) -> bool:
 
 
 def load(connection: Connection) -> SdkClient:
-    """The SDK's client. Its repr holds the secret key, as do the SDK's and YAML's errors, so none is ever quoted."""
+    """Return the SDK's client with the credentials and the project.
+
+    Its repr holds the secret key, and so can the errors of the SDK and of the YAML parser. Never quote any of them.
+    """
     client = _from_file(connection.profile or os.environ.get(ENV_KEY_SCW_PROFILE))
     variables = {field: os.environ.get(name, "").strip() for name, field in ENV_VARIABLES_TO_PROFILE.items()}
     options = {
@@ -56,37 +65,26 @@ def load(connection: Connection) -> SdkClient:
 
 
 def location_of(client: SdkClient, given: str | None) -> Location:
-    """`given` is a region or a zone."""
+    """Return the location for the option `region`, which can name a region or a zone."""
     name = str(given or client.default_region or client.default_zone or "")
     if not name:
         raise CloudError("region", "none is given", "Give one such as fr-par or fr-par-2, or set SCW_DEFAULT_REGION")
     for region, count in ZONE_COUNTS.items():
         zones = tuple(f"{region}-{number}" for number in range(1, count + 1))
         if name == region or name in zones:
-            return Location(region, zones, next(zone for zone in (name, client.default_zone, *zones) if zone in zones))
+            default_zone = next(zone for zone in (name, client.default_zone, *zones) if zone in zones)
+            return Location(region, zones, default_zone)
     known = [*ZONE_COUNTS, *(f"{region}-{n + 1}" for region, count in ZONE_COUNTS.items() for n in range(count))]
     raise CloudError(f"Region {name!r}", "Scaleway has no such region or zone", suggest(name, known))
 
 
 def _from_file(name: str | None) -> SdkClient:
+    """Return the SDK's client with the settings of this profile, or of the active one."""
     path = Profile.get_default_config_file_path()
     if not os.path.exists(path) and os.path.exists(other := re.sub(r"\.yaml$", ".yml", path)):
         path = other
     subject = f"Scaleway's config file {path}"
-    try:
-        with open(path, encoding="utf-8") as file:
-            text = file.read()
-        bounded_yaml.check_text(text)
-        config = yaml.safe_load(text) or {}
-    except bounded_yaml.TooLarge as error:
-        raise CloudError(subject, error.cause, error.remedy) from None
-    except FileNotFoundError:
-        config = {}
-    except OSError as error:
-        raise CloudError(subject, f"it cannot be read ({error.strerror})", "Check SCW_CONFIG_PATH") from None
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise CloudError(subject, f"it is not YAML{f' at line {mark.line + 1}' if mark else ''}", "Fix it") from None
+    config = _read_config(path, subject)
     profiles = (config.get("profiles") or {}) if isinstance(config, dict) else None
     if not isinstance(profiles, dict):
         raise CloudError(subject, "it does not hold settings and profiles by name", "Fix it, or run: scw init")
@@ -99,8 +97,25 @@ def _from_file(name: str | None) -> SdkClient:
     return client
 
 
+def _read_config(path: str, subject: str) -> Any:
+    try:
+        with open(path, encoding="utf-8") as file:
+            text = file.read()
+        bounded_yaml.check_text(text)
+        return yaml.safe_load(text) or {}
+    except bounded_yaml.TooLarge as error:
+        raise CloudError(subject, error.cause, error.remedy) from None
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise CloudError(subject, f"it cannot be read ({error.strerror})", "Check SCW_CONFIG_PATH") from None
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise CloudError(subject, f"it is not YAML{f' at line {mark.line + 1}' if mark else ''}", "Fix it") from None
+
+
 def _check(client: SdkClient) -> None:
-    """Only the secret key goes on the wire, so the access key is not needed."""
+    """Raise an error if a setting is missing or malformed. The access key is never sent, so it is not needed."""
     for subject, value, option, variable in (
         ("Scaleway's secret key", client.secret_key, "secret_key", "SCW_SECRET_KEY"),
         ("Scaleway's project", client.default_project_id, "project_id", "SCW_DEFAULT_PROJECT_ID"),

@@ -1,4 +1,4 @@
-"""Scaleway, through its SDK."""
+"""Connects to Scaleway, through its SDK."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ _INDEPENDENT = (
 
 
 def connect(connection: Connection, runtime: Runtime) -> Cloud:
+    """Return a `Cloud` with the adapters and the capabilities of the connection's region."""
     client = ScalewayClient(connection, runtime)
     volumes, images = Volumes(runtime, client), Images(runtime, client)
     adapters: list[Adapter[Any]] = [volumes, images, Servers(runtime, client, volumes, images)]

@@ -1,4 +1,4 @@
-"""Instances and their placement groups."""
+"""Scaleway's instances."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from .client import ScalewayClient
 from .networks import addresses_of, holder_of, nics_of
 from .volumes import BLOCK, Volumes, is_being_deleted
 
-# At boot, Scaleway's images add the key in such a tag, spelt with _ for each space, to root's authorized keys.
+# Scaleway's images add the key in a tag with this prefix to root's authorized keys. Each space is written as _.
 KEY_TAG = "AUTHORIZED_KEY="
 SHUTDOWN_SECONDS = 180
-# A fact in the mark from creation until the server is ready for its first boot.
+# An attribute that the mark has from the server's creation until the server is ready for its first boot.
 _UNFINISHED = "unfinished"
 _STATUSES = {
     "running": Status.ACTIVE,
@@ -44,6 +44,7 @@ class Servers(EndpointAdapter[Server]):
         self._volumes, self._images = volumes, images
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
+        """Add the private addresses, which only IPAM lists."""
         replies.require(items, ["state"], "servers")
         networks = {nic["private_network_id"] for item in items for nic in nics_of(item)}
         if cluster:
@@ -56,7 +57,11 @@ class Servers(EndpointAdapter[Server]):
         return [_server(item, [ip for nic in nics_of(item) for ip in by_nic[nic["id"]]]) for item in items]
 
     def create(self, wanted: Server) -> Server:
-        """Cut short at any write, this leaves a server that reads as failed, or a whole one that is only stopped."""
+        """Create the server, give it its user data and its network, and start it.
+
+        This takes several writes. If it is interrupted, it leaves either a server that reads as failed, or a complete
+        server that is only stopped.
+        """
         launch, mark = wanted.launch, wanted.mark
         if launch is None or mark is None:
             raise self._cannot("created outside a group")
@@ -93,11 +98,13 @@ class Servers(EndpointAdapter[Server]):
         return after
 
     def delete(self, to_delete: Server) -> None:
+        """Delete the server and its root disk. Scaleway itself would keep that disk."""
         server = self._wait_while_busy(to_delete)
-        root = self._volumes.root_of(server or to_delete) if (server or to_delete).raw else None
+        latest = server or to_delete
+        root = self._volumes.root_of(latest) if latest.raw else None
         if root:
             self._volumes.mark_for_deletion(root)
-        # `terminate` would destroy local volumes, which can only be someone's data.
+        # `terminate` would delete local volumes too. We create none, so they can only hold someone else's data.
         if server and _may_have_local_volumes(server.raw):
             if server.raw["state"] != "stopped":
                 self._run_action(server, "poweroff")
@@ -111,7 +118,10 @@ class Servers(EndpointAdapter[Server]):
             self._volumes.delete_once_free(root)
 
     def wait_ready(self, server: Server) -> Server:
-        """A start that fails falls back to `stopped`. A list may lag, so the server itself is asked before failing."""
+        """Wait until the server runs. A server that fails to start goes back to `stopped`.
+
+        A list can lag, so the server itself is read before that is reported as a failure.
+        """
         if server.state != "starting":
             return super().wait_ready(server)
         while True:
@@ -143,6 +153,8 @@ class Servers(EndpointAdapter[Server]):
         }
 
     def _attach_network(self, server: Server, network_id: str) -> str:
+        """Attach the server to a private network, and return the id of the new interface."""
+
         def find_created() -> Json | None:
             nics = nics_of(self.item(SERVERS, server.zone, server.id) or {})
             return next(({"private_nic": nic} for nic in nics if nic["private_network_id"] == network_id), None)
@@ -153,6 +165,8 @@ class Servers(EndpointAdapter[Server]):
         return str(reply["private_nic"]["id"])
 
     def _addresses(self, server: Server, network_id: str, nic_id: str) -> tuple[str, ...]:
+        """Wait until IPAM lists an IPv4 address for the interface, and return all its addresses."""
+
         def own(private_ips: list[Json]) -> tuple[str, ...]:
             return addresses_of(ip for ip in private_ips if holder_of(ip).get("id") == nic_id)
 
@@ -183,7 +197,7 @@ class Servers(EndpointAdapter[Server]):
             self.runtime.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s.")
 
     def _run_action(self, server: Server, action: str) -> None:
-        """An action is refused once it has taken effect, so it is not repeated blindly."""
+        """Send an action at most once, because the API refuses an action that has already taken effect."""
 
         def find_created() -> bool:
             now = self.item(SERVERS, server.zone, server.id)
@@ -194,7 +208,7 @@ class Servers(EndpointAdapter[Server]):
         try:
             self.client.create(f"{self.own_path(server)}/action", {"action": action}, find_created)
         except ApiError as error:
-            if error.status != 404 or action == "poweron":  # one that has vanished needs no stopping
+            if error.status != 404 or action == "poweron":  # a server that no longer exists needs no stopping
                 raise
 
     def _read_again(self, server: Server) -> Server | None:
@@ -220,7 +234,7 @@ def _is_unfinished(item: Json) -> bool:
 
 
 def _attaching(server: Server | None) -> str | None:
-    """While a volume is being attached, a server allows no action at all."""
+    """A `waiting_for` function: wait while a volume or a network is being attached, when no action is allowed."""
     if server is None:
         return None
     syncing = any(nic.get("state") == "syncing" for nic in nics_of(server.raw))
@@ -228,7 +242,8 @@ def _attaching(server: Server | None) -> str | None:
 
 
 def _server(item: Json, private_ips: Sequence[Json] = ()) -> Server:
-    fields, state, detail = common_fields(item), item["state"], item.get("state_detail")
+    state, detail = item["state"], item.get("state_detail")
+    fields = common_fields(item)
     fields["tags"] = frozenset(tag for tag in fields["tags"] if not tag.startswith(KEY_TAG))
     fields["mark"] = fields["mark"] and fields["mark"].with_attributes(**{_UNFINISHED: ""})
     status = Status.DELETING if is_being_deleted(item) else _STATUSES.get(state, Status.BUSY)

@@ -1,4 +1,4 @@
-"""Block volumes: data volumes, and the root disks that Scaleway leaves behind when their server goes."""
+"""Scaleway's block volumes: data volumes, and root disks, which Scaleway keeps when their server is deleted."""
 
 from __future__ import annotations
 
@@ -34,26 +34,37 @@ class Volumes(EndpointAdapter[Volume]):
 
     def __init__(self, runtime: Runtime, client: ScalewayClient) -> None:
         super().__init__(runtime, client)
-        self._deleted_servers: set[str] = set()  # servers, so that polling does not ask for each of them again
+        # A deleted server never comes back, so later polls need not ask for these again.
+        self._deleted_servers: set[str] = set()
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
-        """A volume names its server for up to a minute after that has gone; it then reads as free, but busy."""
+        """Check each attached volume against its server.
+
+        A volume still names its server for up to a minute after that server is deleted. It then reads as busy, and as
+        attached to nothing.
+        """
         volumes = [_volume(item) for item in items]
-        holders = {volume.server_id: volume.zone for volume in volumes if _is_on_server(volume.raw)}
-        roots: set[str] = set()
-        if unsure := sorted(holders.keys() - self._deleted_servers):
-            listed = {server["id"]: server for server in self.items(SERVERS, cluster)}
-            unlisted = [server_id for server_id in unsure if server_id not in listed]
-            asked = in_parallel(lambda server_id: self.item(SERVERS, holders[server_id], server_id), unlisted)
-            servers = {**listed, **dict(zip(unlisted, asked, strict=True))}
-            self._deleted_servers.update(server_id for server_id in unsure if is_being_deleted(servers[server_id]))
-            roots = {volume.id for volume in volumes if _is_root(volume, servers.get(volume.server_id) or {})}
-        return [
-            replace(volume, server_id="", status=Status.BUSY, state="detaching")
-            if volume.server_id in self._deleted_servers
-            else replace(volume, goes_with_server=volume.id in roots)
-            for volume in volumes
-        ]
+        servers = self._servers_of(volumes, cluster)
+        self._deleted_servers.update(server_id for server_id, server in servers.items() if is_being_deleted(server))
+        checked = []
+        for volume in volumes:
+            if volume.server_id in self._deleted_servers:
+                checked.append(replace(volume, server_id="", status=Status.BUSY, state="detaching"))
+            else:
+                checked.append(replace(volume, goes_with_server=_is_root(volume, servers.get(volume.server_id) or {})))
+        return checked
+
+    def _servers_of(self, volumes: Sequence[Volume], cluster: str) -> dict[str, Json | None]:
+        """Return the servers that the volumes are attached to, by id. A server that no longer exists is None."""
+        zones = {volume.server_id: volume.zone for volume in volumes if _is_on_server(volume.raw)}
+        server_ids = sorted(zones.keys() - self._deleted_servers)
+        if not server_ids:
+            return {}
+        listed: dict[str, Json | None] = {server["id"]: server for server in self.items(SERVERS, cluster)}
+        unlisted = [server_id for server_id in server_ids if server_id not in listed]
+        found = in_parallel(lambda server_id: self.item(SERVERS, zones[server_id], server_id), unlisted)
+        listed.update(zip(unlisted, found, strict=True))
+        return {server_id: listed[server_id] for server_id in server_ids}
 
     def create(self, wanted: Volume) -> Volume:
         body = {"name": wanted.name, "perf_iops": IOPS, "from_empty": {"size": wanted.size_gb * GB}}
@@ -73,12 +84,12 @@ class Volumes(EndpointAdapter[Volume]):
         return replace(after, status=Status.BUSY)
 
     def mark_root(self, server: Server, tags: Sequence[str] = ()) -> Json:
-        """A root disk is born without tags, and only its server says whose it is."""
+        """Mark a server's root disk. It is created without tags, so until now only its server shows whose it is."""
         root = Volume(name="", id=server.raw["volumes"]["0"]["id"], zone=server.zone, size_gb=0)
         return self.patch(VOLUMES, root, {"tags": [*tags, *mark_tags(_root_mark(server.mark))]})
 
     def root_of(self, server: Server) -> Volume | None:
-        """The disk that goes with a server, marked now if it is not yet. One with another mark is not it."""
+        """Return the root disk to delete with the server, and mark it if necessary. Ignore one with another mark."""
         slot = _first_slot(server.raw)
         is_block = slot.get("id") and slot.get("volume_type") == BLOCK
         item = self.item(VOLUMES, server.zone, slot["id"]) if server.mark and is_block else None
@@ -89,15 +100,21 @@ class Volumes(EndpointAdapter[Volume]):
         return root if root.mark == _root_mark(server.mark) else None
 
     def mark_for_deletion(self, root: Volume) -> None:
-        """If this run stops halfway, the next one can tell this disk from one whose server was deleted by hand."""
+        """Record in the root disk's mark that we are deleting its server.
+
+        If this run is interrupted, the next run can then tell this disk from one whose server was deleted by hand.
+        """
         if root.mark and root.status is not Status.DELETING:
             self.update(root, replace(root, mark=root.mark.with_attributes(**{marks.DELETING: root.id})))
 
     def delete_once_free(self, volume: Volume) -> None:
+        """Wait until the volume is detached, and then delete it."""
         self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
         self.delete(volume)
 
     def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
+        """Attach the volume to the server, or detach it."""
+
         def find_created() -> bool:
             server = self.item(SERVERS, volume.zone, server_id) or {}
             return attach == any((slot or {}).get("id") == volume.id for slot in (server.get("volumes") or {}).values())
@@ -108,6 +125,7 @@ class Volumes(EndpointAdapter[Volume]):
 
 
 def is_being_deleted(server: Json | None) -> bool:
+    """Return whether a server is being deleted, or no longer exists (None)."""
     return server is None or server.get("state_detail") == "terminating"
 
 
@@ -120,7 +138,7 @@ def _first_slot(server: Json) -> Json:
 
 
 def _is_root(volume: Volume, server: Json) -> bool:
-    """Whether `root_of` would give this volume, so that it would be deleted with the server."""
+    """Return whether `root_of` would return this volume, so that it would be deleted with the server."""
     mark = _root_mark(read_mark(server))
     if mark is None or _first_slot(server).get("id") != volume.id:
         return False
@@ -137,7 +155,8 @@ def _volume(item: Json) -> Volume:
     state = reference["status"] if reference.get("status") in ("attaching", "detaching") else item["status"]
     iops = (item.get("specs") or {}).get("perf_iops")
     is_used = bool(reference) or (item.get("references") is None and state == "in_use")
-    # A failed volume that was never attached is replaced without asking. Only a null time of detaching proves that.
+    # A failed volume that was never attached is replaced without confirmation. Only a null last_detached_at proves that
+    # it never was; an absent one does not.
     was_used = is_used or item.get("last_detached_at", "not given") is not None
     return Volume(
         **common_fields({**item, "references": item.get("references") or []}),
