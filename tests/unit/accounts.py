@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine import placeholders
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.executor import dependencies
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.state import CloudState, NotLoaded
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Image, Network, Size, Zone
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import read_cluster_file
@@ -49,11 +50,11 @@ class Paper:
 
     def apply(self, plan):
         plan.raise_errors()
+        dependencies(plan.changes)  # refuses a placeholder that no change provides
         answers = {}
         for change in plan.changes:
-            for field, blank in placeholders.own(change.resource).items():
+            for field, blank in change.provides.items():
                 answers.setdefault(blank, self._made_up(change.resource, field))
-                answers[f"{blank}/32"] = f"{answers[blank]}/32"
             before, after = placeholders.filled((change.before, change.after), answers)
             self.resources = [one for one in self.resources if not before or one.id != before.id] + [after] * bool(
                 after

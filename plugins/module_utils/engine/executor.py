@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ..model.errors import About, CloudError
+from ..model.errors import About, CloudError, Failures
 from ..model.resources import Resource, Status
 from . import placeholders
 from .adapter import Cloud, raise_if_failed
@@ -37,15 +37,26 @@ def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = Tru
     return _Run(changes, cloud, wait_for_all).to_the_end()
 
 
-def _dependencies(changes: Sequence[AnyChange]) -> tuple[dict[AnyChange, set[AnyChange]], dict[str, AnyChange]]:
-    maker: dict[str, AnyChange] = {}
+def dependencies(changes: Sequence[AnyChange]) -> dict[AnyChange, set[AnyChange]]:
+    """Return the changes that each change must wait for: its `needs`, and those that provide its placeholders.
+
+    Raise an error if a change uses a placeholder that no earlier change provides.
+    """
+    provided_by: dict[str, AnyChange] = {}
     needs = {}
+    errors = []
     for change in changes:
-        used = set(placeholders.within((change.before, change.after)))
-        needs[change] = {*change.needs, *(maker[value] for value in used if value in maker)}
-        for value in placeholders.own(change.resource).values():
-            maker.setdefault(value, change)
-    return needs, maker
+        used = change.placeholders_used
+        if missing := used - provided_by.keys():
+            cause = f"it needs {min(missing)}, which no earlier change in the plan provides"
+            errors.append(CloudError(About(change.resource), cause, "This is a bug in slipway.cloud. Please report it"))
+            continue
+        needs[change] = {*change.needs, *(provided_by[value] for value in used)}
+        for value in change.provides.values():
+            provided_by.setdefault(value, change)
+    if errors:
+        raise Failures(errors)
+    return needs
 
 
 class _Run:
@@ -53,8 +64,9 @@ class _Run:
 
     def __init__(self, changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool) -> None:
         self.changes, self.cloud = changes, cloud
-        self.waiting, self.maker = _dependencies(changes)
+        self.waiting = dependencies(changes)
         self.awaited = set(changes) if wait_for_all else {need for change in changes for need in change.needs}
+        self.provided_by = {value: change for change in reversed(changes) for value in change.provides.values()}
         self.answers: dict[str, str] = {}
         self.made: dict[AnyChange, AnyChange] = {}
         self.done: set[AnyChange] = set()
@@ -84,14 +96,22 @@ class _Run:
         ready = [change for change, needs in self.waiting.items() if needs <= self.done]
         for change in ready:
             del self.waiting[change]
+        ready = [change for change in ready if self._can_be_filled(change)]
         for batch in self._batches(ready):
             self._submit(partial(self._write, [self._filled(change) for change in batch]), batch, is_write=True)
 
+    def _can_be_filled(self, change: AnyChange) -> bool:
+        """Return whether every placeholder in the change has a value. Otherwise record the change as failed."""
+        unfilled = self._filled(change).placeholders_used
+        if unfilled:
+            cause = f"could not {change.action} it, because the cloud did not report {min(unfilled)}"
+            self.failures.append(CloudError(About(change.resource), cause, "Run again"))
+        return not unfilled
+
     def _filled(self, change: AnyChange) -> AnyChange:
-        """With real values for the placeholders; what the change itself will learn is left empty."""
-        blanks = {value: "" for value in placeholders.own(change.resource).values() if value not in self.answers}
-        answers = {**self.answers, **blanks}
-        before, after = placeholders.filled((change.before, change.after), answers)
+        """Return the change with real values for its placeholders. Those that it provides itself are left empty."""
+        own = dict.fromkeys(change.provides.values(), "")
+        before, after = placeholders.filled((change.before, change.after), ChainMap(own, self.answers))
         return Change(before, after, change.reason)
 
     def _batches(self, ready: Sequence[AnyChange]) -> Iterator[Sequence[AnyChange]]:
@@ -146,9 +166,9 @@ class _Run:
             if goes_on and change in self.awaited:
                 self._submit(partial(self._finish, made), [change], is_write=False)
                 continue
-            for name, value in placeholders.own(change.resource).items():
-                if self.maker[value] is change:
-                    self.answers[value] = getattr(result, name, "")
+            for name, value in change.provides.items():
+                if self.provided_by[value] is change:
+                    self.answers[value] = getattr(result, name)
             self.done.add(change)
 
     def _goes_on(self, made: AnyChange) -> bool:

@@ -76,12 +76,6 @@ def filled(value: T, real_values: Mapping[str, str]) -> T:
     return value
 
 
-def own(resource: object) -> dict[str, str]:
-    """The placeholders that stand directly in a resource's fields, by field."""
-    values = _field_values(resource).items()
-    return {name: value for name, value in values if isinstance(value, Placeholder) and not value.suffix}
-
-
 def _filled_text(value: Placeholder, real_values: Mapping[str, str]) -> str:
     real = real_values.get(value.base)
     if real is None or (value.suffix and not real):  # a suffix alone, such as "/32", is not a value

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 
 from ..model.errors import CloudError, Failures, PrerequisiteMissing
 from ..model.resources import Resource
-from .placeholders import is_placeholder, placeholder
+from .placeholders import is_placeholder, placeholder, within
 
 R = TypeVar("R", bound=Resource)
 R_co = TypeVar("R_co", bound=Resource, covariant=True)
@@ -36,12 +36,19 @@ class Change(Generic[R_co]):
     after: R_co | None
     reason: str
     needs: tuple[Change[Resource], ...] = field(default=(), repr=False)
+    # The placeholders that get their values from the resource that this change creates, by the name of the field.
+    provides: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def action(self) -> Action:
         if self.before is None:
             return Action.CREATE
         return Action.DELETE if self.after is None else Action.UPDATE
+
+    @property
+    def placeholders_used(self) -> set[str]:
+        """The placeholders in this change that another change must provide."""
+        return set(within((self.before, self.after))) - set(self.provides.values())
 
     @property
     def resource(self) -> R_co:
@@ -119,8 +126,9 @@ class Plan:
         self._created[where] += 1
         if self._created[where] > 1:  # placeholders are told apart by their text
             where += f" #{self._created[where]}"
-        blanks = {name: placeholder(name, where) for name in ("id", *unknown)}
-        return self._add(Change(None, replace(wanted, **blanks), reason, _present(needs)))  # type: ignore[arg-type]
+        provides = {name: placeholder(name, where) for name in ("id", *unknown)}
+        planned = replace(wanted, **provides)  # type: ignore[arg-type]
+        return self._add(Change(None, planned, reason, _present(needs), provides))
 
     def update(self, before: R, after: R, reason: str, needs: Needs = ()) -> Change[R]:
         return self._add(Change(before, after, reason, _present(needs)))

@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.adapter import Adapter, Cloud
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.executor import execute
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.placeholders import with_suffix
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.placeholders import placeholder, with_suffix
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Plan
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import About, CloudError
@@ -88,6 +88,37 @@ def test_without_waiting_only_what_is_needed_is_awaited():
     plan.create(disk("stuck"), "", [plan.create(disk("first"), "")])
     outcome = disks.run(plan, wait=False)
     assert (outcome.failures, [change.resource.name for change in outcome.pending]) == ([], ["stuck"])
+
+
+UNPROVIDED = placeholder("id", "server elsewhere")
+
+
+@pytest.mark.parametrize(
+    "add_change",
+    [
+        pytest.param(lambda plan: plan.create(disk("b", server_id=UNPROVIDED), ""), id="in-a-field"),
+        pytest.param(lambda plan: plan.create(disk("b", tags=frozenset([UNPROVIDED])), ""), id="in-a-set"),
+        pytest.param(lambda plan: plan.create(disk("b", server_id=with_suffix(UNPROVIDED, "/32")), ""), id="suffix"),
+        pytest.param(lambda plan: plan.update(disk("b", id="1"), disk("b", server_id=UNPROVIDED), ""), id="update"),
+        pytest.param(lambda plan: plan.delete(disk("b", id=UNPROVIDED), ""), id="delete"),
+    ],
+)
+def test_a_placeholder_that_no_change_provides_stops_the_plan_before_any_write(add_change):
+    plan, disks = Plan(), Disks()
+    plan.create(disk("a"), "")
+    add_change(plan)
+    with pytest.raises(CloudError, match=r"Volume 'b': it needs \(id of new server elsewhere\)"):
+        disks.run(plan)
+    assert disks.held == {}
+
+
+def test_a_suffix_is_never_written_without_its_value():
+    plan, disks = Plan(), Disks()
+    first = plan.create(disk("a"), "", unknown=["zone"]).resource  # these disks get no zone
+    plan.create(disk("b", server_id=with_suffix(first.zone, "/32")), "")
+    (failure,) = disks.run(plan).failures
+    assert "the cloud did not report (zone of new volume a)" in str(failure)
+    assert list(disks.held) == ["id-a"]
 
 
 def test_a_suffix_is_ordered_and_filled():
