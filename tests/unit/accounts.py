@@ -1,4 +1,4 @@
-"""Accounts for planners: no cloud, only what a provider would have read."""
+"""An in-memory cloud for testing planners: it has only what a provider would have read."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -21,7 +21,7 @@ CLOUDS = {
 
 
 class Paper:
-    """A cloud on paper: it holds what plans have made, with made-up ids and addresses."""
+    """Holds the resources that plans have created, with invented ids and addresses."""
 
     def __init__(self, provider, *resources, **capabilities):
         self.capabilities = replace(CLOUDS[provider], **capabilities)
@@ -35,6 +35,7 @@ class Paper:
         self._numbers = count(10)
 
     def ask(self, question, *arguments):
+        """Run a planner, and answer its queries from the resources."""
         by_kind = defaultdict(list)
         for resource in self.resources:
             by_kind[type(resource)].append(resource)
@@ -49,6 +50,7 @@ class Paper:
                 }
 
     def apply(self, plan):
+        """Make the plan's changes, in order."""
         plan.raise_errors()
         dependencies(plan.changes)  # refuses a placeholder that no change provides
         answers = {}
@@ -56,9 +58,10 @@ class Paper:
             for field, blank in change.provides.items():
                 answers.setdefault(blank, self._made_up(change.resource, field))
             before, after = placeholders.filled((change.before, change.after), answers)
-            self.resources = [one for one in self.resources if not before or one.id != before.id] + [after] * bool(
-                after
-            )
+            if before:
+                self.resources = [resource for resource in self.resources if resource.id != before.id]
+            if after:
+                self.resources.append(after)
 
     def all(self, kind):
         return [resource for resource in self.resources if isinstance(resource, kind)]

@@ -1,4 +1,4 @@
-"""Carries out a plan: each change as soon as those that it depends on are done, and independent ones side by side."""
+"""Makes the changes of a plan. A change starts once those that it depends on are done; the rest run in parallel."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeAlias
 
 from ..model.errors import About, CloudError, Failures
 from ..model.resources import Resource, Status
@@ -14,27 +15,31 @@ from . import placeholders
 from .adapter import Cloud, raise_if_failed
 from .plan import Action, AnyChange, Change
 
-# Most threads only wait on a shared list; the HTTP client bounds the requests in flight.
+# Most threads only wait for a shared poll. The HTTP client limits the number of parallel requests.
 MAX_THREADS = 128
+_Results: TypeAlias = "Sequence[Resource | None]"  # one for each change of a step; None for a deletion
 _DONE = {Action.CREATE: "active", Action.UPDATE: "updated", Action.DELETE: "deleted"}
 
 
 @dataclass
 class Outcome:
-    made: list[AnyChange] = field(default_factory=list)  # what the cloud took, in plan order, with real ids
+    """What happened to the changes of a plan."""
+
+    # the changes that the cloud accepted, in plan order, with real ids
+    made: list[AnyChange] = field(default_factory=list)
     pending: list[AnyChange] = field(default_factory=list)  # those of them that were not seen to finish
     failures: list[CloudError] = field(default_factory=list)
 
 
 def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = True) -> Outcome:
-    """A failure stops only the changes that depend on it.
+    """Make the changes, and return what happened. A failure stops only the changes that depend on it.
 
-    Without `wait_for_all`, a change is waited for only when another lists it in its `needs`.
+    Without `wait_for_all`, a change is waited for only if another change has it in its `needs`.
     """
     if changes:
         # An adapter that reads before it writes must see what other runs have done.
         cloud.runtime.list_cache.invalidate()
-    return _Run(changes, cloud, wait_for_all).to_the_end()
+    return _Execution(changes, cloud, wait_for_all).run()
 
 
 def dependencies(changes: Sequence[AnyChange]) -> dict[AnyChange, set[AnyChange]]:
@@ -50,8 +55,7 @@ def dependencies(changes: Sequence[AnyChange]) -> dict[AnyChange, set[AnyChange]
         if missing := used - provided_by.keys():
             cause = f"it needs {min(missing)}, which no earlier change in the plan provides"
             errors.append(CloudError(About(change.resource), cause, "This is a bug in slipway.cloud. Please report it"))
-            continue
-        needs[change] = {*change.needs, *(provided_by[value] for value in used)}
+        needs[change] = {*change.needs, *(provided_by[value] for value in used - missing)}
         for value in change.provides.values():
             provided_by.setdefault(value, change)
     if errors:
@@ -59,30 +63,42 @@ def dependencies(changes: Sequence[AnyChange]) -> dict[AnyChange, set[AnyChange]
     return needs
 
 
-class _Run:
-    """Only the calling thread touches this state; workers get and return values."""
+@dataclass(frozen=True)
+class _Step:
+    """What one worker thread is doing: the write of a batch of changes, or the wait for one change."""
+
+    changes: Sequence[AnyChange]
+    is_write: bool
+
+
+class _Execution:
+    """The state of one execution. Only the calling thread uses it; worker threads only get and return values.
+
+    Each change has up to two steps in a worker thread: the write, and then the wait until the cloud has finished it.
+    """
 
     def __init__(self, changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool) -> None:
         self.changes, self.cloud = changes, cloud
-        self.waiting = dependencies(changes)
+        self.not_started = dependencies(changes)  # each with the changes that it waits for
         self.awaited = set(changes) if wait_for_all else {need for change in changes for need in change.needs}
+        # If two changes provide the same placeholder, the first one counts.
         self.provided_by = {value: change for change in reversed(changes) for value in change.provides.values()}
-        self.answers: dict[str, str] = {}
-        self.made: dict[AnyChange, AnyChange] = {}
-        self.done: set[AnyChange] = set()
-        self.unfinished: set[AnyChange] = set()
+        self.real_values: dict[str, str] = {}  # by placeholder
+        self.made: dict[AnyChange, AnyChange] = {}  # each planned change that the cloud accepted, as it was made
+        self.unfinished: set[AnyChange] = set()  # accepted, but not seen to finish
+        self.done: set[AnyChange] = set()  # the changes that depend on these may start
         self.failures: list[CloudError] = []
-        self.running: dict[Future[Sequence[Resource | None]], tuple[Sequence[AnyChange], bool]] = {}
+        self.running: dict[Future[_Results], _Step] = {}
         self.threads = ThreadPoolExecutor(MAX_THREADS)
 
-    def to_the_end(self) -> Outcome:
+    def run(self) -> Outcome:
         try:
             self._start_what_is_ready()
             while self.running:
                 for future in wait(self.running, timeout=1, return_when=FIRST_COMPLETED).done:
                     self._collect(future)
                 self._start_what_is_ready()
-                self._tell_progress()
+                self._report_progress()
         except BaseException:
             self.cloud.runtime.deadline.cancel()
             raise
@@ -93,9 +109,9 @@ class _Run:
         return Outcome([self.made[change] for change in made], pending, self.failures)
 
     def _start_what_is_ready(self) -> None:
-        ready = [change for change, needs in self.waiting.items() if needs <= self.done]
+        ready = [change for change, needs in self.not_started.items() if needs <= self.done]
         for change in ready:
-            del self.waiting[change]
+            del self.not_started[change]
         ready = [change for change in ready if self._can_be_filled(change)]
         for batch in self._batches(ready):
             self._submit(partial(self._write, [self._filled(change) for change in batch]), batch, is_write=True)
@@ -111,27 +127,26 @@ class _Run:
     def _filled(self, change: AnyChange) -> AnyChange:
         """Return the change with real values for its placeholders. Those that it provides itself are left empty."""
         own = dict.fromkeys(change.provides.values(), "")
-        before, after = placeholders.filled((change.before, change.after), ChainMap(own, self.answers))
+        before, after = placeholders.filled((change.before, change.after), ChainMap(own, self.real_values))
         return Change(before, after, change.reason)
 
     def _batches(self, ready: Sequence[AnyChange]) -> Iterator[Sequence[AnyChange]]:
-        alike: dict[tuple[type[Resource], Hashable], list[AnyChange]] = defaultdict(list)
+        """Group the creations that an adapter can make in one call. Every other change is a batch of one."""
+        batchable: dict[tuple[type[Resource], Hashable], list[AnyChange]] = defaultdict(list)
         for change in ready:
             adapter = self.cloud.adapters[type(change.resource)]
             if change.action is Action.CREATE and adapter.batch_size > 1:
-                alike[adapter.kind, adapter.batch_key(self._filled(change).resource)].append(change)
+                batchable[adapter.kind, adapter.batch_key(self._filled(change).resource)].append(change)
             else:
                 yield [change]
-        for (kind, _key), changes in alike.items():
+        for (kind, _key), changes in batchable.items():
             size = self.cloud.adapters[kind].batch_size
             yield from (changes[start : start + size] for start in range(0, len(changes), size))
 
-    def _submit(
-        self, work: Callable[[], Sequence[Resource | None]], changes: Sequence[AnyChange], is_write: bool
-    ) -> None:
-        self.running[self.threads.submit(work)] = (changes, is_write)
+    def _submit(self, work: Callable[[], _Results], changes: Sequence[AnyChange], is_write: bool) -> None:
+        self.running[self.threads.submit(work)] = _Step(changes, is_write)
 
-    def _write(self, batch: Sequence[AnyChange]) -> Sequence[Resource | None]:
+    def _write(self, batch: Sequence[AnyChange]) -> _Results:
         first = batch[0]
         adapter = self.cloud.adapters[type(first.resource)]
         if first.action is Action.CREATE:
@@ -142,7 +157,8 @@ class _Run:
             adapter.delete(first.before)
         return [None]
 
-    def _finish(self, change: AnyChange) -> Sequence[Resource | None]:
+    def _wait(self, change: AnyChange) -> _Results:
+        """Wait until the cloud has finished a change that it accepted."""
         adapter = self.cloud.adapters[type(change.resource)]
         if change.after is None:
             adapter.wait_deleted(change.before)
@@ -150,42 +166,56 @@ class _Run:
         ready = adapter.wait_ready(raise_if_failed(change.after))
         return [adapter.with_written_fields(ready, change.after)]
 
-    def _collect(self, future: Future[Sequence[Resource | None]]) -> None:
-        changes, is_write = self.running.pop(future)
+    def _collect(self, future: Future[_Results]) -> None:
+        """Record the result of a step that has ended."""
+        step = self.running.pop(future)
         try:
             results = future.result()
         except CloudError as error:
-            self.failures.append(_attributed(error, changes) if is_write else error)
+            self.failures.append(_attributed(error, step.changes) if step.is_write else error)
             return
-        for change, result in zip(changes, results, strict=True):
-            # Under the name that the plan gave it, also where the cloud keeps none.
-            named = replace(result, name=change.resource.name) if result else None
-            made = self.made[change] = replace(self._filled(change), after=named)
-            goes_on = is_write and self._goes_on(made)
-            (self.unfinished.add if goes_on else self.unfinished.discard)(change)
-            if goes_on and change in self.awaited:
-                self._submit(partial(self._finish, made), [change], is_write=False)
+        for change, result in zip(step.changes, results, strict=True):
+            # Keep the name from the plan, because some resources have no name in the cloud.
+            after = replace(result, name=change.resource.name) if result else None
+            made = self.made[change] = replace(self._filled(change), after=after)
+            if not (step.is_write and self._is_unfinished(made)):
+                self.unfinished.discard(change)
+                self._set_done(change, result)
                 continue
-            for name, value in change.provides.items():
-                if self.provided_by[value] is change:
-                    self.answers[value] = getattr(result, name)
-            self.done.add(change)
+            self.unfinished.add(change)
+            if change in self.awaited:
+                self._submit(partial(self._wait, made), [change], is_write=False)
+            else:
+                self._set_done(change, result)
 
-    def _goes_on(self, made: AnyChange) -> bool:
+    def _set_done(self, change: AnyChange, result: Resource | None) -> None:
+        for name, value in change.provides.items():
+            if self.provided_by[value] is change:
+                self.real_values[value] = getattr(result, name)
+        self.done.add(change)
+
+    def _is_unfinished(self, made: AnyChange) -> bool:
+        """Return whether a written change still needs `_wait`, which waits for it or reports its error state."""
         if made.after is None:
             return self.cloud.adapters[type(made.resource)].deletes_slowly
         return made.after.status in (Status.BUSY, Status.ERROR)
 
-    def _tell_progress(self) -> None:
+    def _report_progress(self) -> None:
+        """Report a line such as "workers: 7/10 active" for the kinds of change that are running."""
         total = Counter(map(_topic, self.changes))
         done = Counter(map(_topic, self.done))
-        busy = {_topic(change) for changes, _is_write in self.running.values() for change in changes}
-        counts = [f"{topic[0]}: {done[topic]}/{total[topic]} {topic[1]}" for topic in busy if total[topic] > 1]
+        running = {_topic(change) for step in self.running.values() for change in step.changes}
+        counts = []
+        for topic in running:
+            what, goal = topic
+            if total[topic] > 1:
+                counts.append(f"{what}: {done[topic]}/{total[topic]} {goal}")
         if counts:
             self.cloud.runtime.progress.say("counts", ", ".join(sorted(counts)))
 
 
 def _topic(change: AnyChange) -> tuple[str, str]:
+    """Return the words under which a change is counted. Servers are counted by group, and the rest by kind."""
     resource = change.resource
     group = resource.mark.group if resource.mark and resource.kind == "server" else ""
     return group or f"{resource.kind.replace('_', ' ')}s", _DONE[change.action]

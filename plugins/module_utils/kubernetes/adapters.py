@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from ..engine.adapter import Adapter
 from ..engine.runtime import Runtime
+from ..model.ccm import Service
 from ..model.errors import About, CloudError
 from ..model.resources import Resource
 from . import parse
 from .client import KubernetesClient
 from .drain import drain, node_named, pods_on
-from .model import ApiServer, Node, Permission, Pod, Service
+from .model import ApiServer, Node, Permission, Pod
 
 R = TypeVar("R", bound=Resource)
 
