@@ -218,7 +218,7 @@ def _topic(change: AnyChange) -> tuple[str, str]:
     """Return the words under which a change is counted. Servers are counted by group, and the rest by kind."""
     resource = change.resource
     group = resource.mark.group if resource.mark and resource.kind == "server" else ""
-    return group or f"{resource.kind.replace('_', ' ')}s", _DONE[change.action]
+    return group or f"{resource.noun}s", _DONE[change.action]
 
 
 def _attributed(error: CloudError, changes: Sequence[AnyChange]) -> CloudError:

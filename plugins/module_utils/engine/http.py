@@ -174,7 +174,7 @@ class Client(ABC):
                     return Reply(200, found)
             elif self._has_conflict(find_conflict, error):
                 cause = "another run has just done the same"
-                raise CloudError(str(request), cause, "Run again when that one has ended")
+                raise CloudError(str(request), cause, "Wait until that run has ended, and then run again")
 
             is_unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
             if error.retry is Retry.NEVER or is_unreachable:

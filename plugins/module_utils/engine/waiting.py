@@ -63,6 +63,7 @@ class Watcher:
         source = self._sources.setdefault(key, _Source())
         began = last_read = time.monotonic()
         situation = "not yet seen"
+        name = subject.resource.label if isinstance(subject, About) else subject  # only an error needs the id
         while self._deadline.remaining:
             try:
                 value, last_read = self._reading_after(source, read, last_read, began)
@@ -73,7 +74,7 @@ class Watcher:
             if pending is None or (max_wait is not None and waited >= max_wait * self._deadline.pace):
                 return value
             situation = pending
-            self._progress.say(str(key), f"waiting for {subject}: {situation}, {waited:.0f} s")
+            self._progress.say(str(key), f"waiting for {name}: {situation}, {waited:.0f} s")
         raise self._deadline.timeout_error(subject, f"still {situation}", remedy)
 
     def _reading_after(self, source: _Source, read: Callable[[], T], moment: float, began: float) -> tuple[T, float]:

@@ -15,6 +15,8 @@ from .marks import Mark
 MEMBERS = "members"
 ANYWHERE = "0.0.0.0/0"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# The kinds whose word in a message is not simply the kind with spaces.
+_NOUNS = {"floating_ip": "floating IP", "ssh_key": "SSH key", "dns_record": "DNS record", "vpc": "VPC", "note": "tag"}
 
 
 class Status(StrEnum):
@@ -54,9 +56,14 @@ class Resource:
     raw: Any = hidden_field(None)  # the item in the API's reply; only the provider's own code reads it
 
     @property
+    def noun(self) -> str:
+        """The kind as it is written in a sentence, such as "floating IP"."""
+        return _NOUNS.get(self.kind, self.kind.replace("_", " "))
+
+    @property
     def label(self) -> str:
         """The resource's name in messages, such as "Server 'shop-cp-1'"."""
-        return f"{self.kind.replace('_', ' ').capitalize()} {self.name or self.id!r}"
+        return f"{self.noun[0].upper()}{self.noun[1:]} {self.name or self.id!r}"
 
     @property
     def is_busy(self) -> bool:

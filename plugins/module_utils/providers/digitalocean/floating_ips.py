@@ -51,7 +51,11 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
             found = [ip for ip in new if ip.target_id == droplet and (droplet or not ip.is_busy)]
             if len(found) > 1:
                 cause = f"the reply was lost, and any of {', '.join(ip.id for ip in found)} may be the new one"
-                raise CloudError(About(wanted), cause, "Give the one that nobody else has reserved as address")
+                raise CloudError(
+                    About(wanted),
+                    cause,
+                    "Find out which of them nobody else has reserved, and give that one as the option address",
+                )
             return {"reserved_ip": found[0].raw} if found else None
 
         if droplet:

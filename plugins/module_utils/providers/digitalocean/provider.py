@@ -33,7 +33,7 @@ _ADAPTERS = (
 def connect(connection: Connection, runtime: Runtime) -> Cloud:
     """Return a `Cloud` with the adapters and the capabilities of the connection's region."""
     if not connection.region:
-        raise CloudError("region", "DigitalOcean needs one", "Give it, such as fra1 or nyc3")
+        raise CloudError("region", "DigitalOcean needs one", "Give a region, such as fra1 or nyc3")
     client = DigitalOceanClient(connection, runtime, connection.region)
     check_region(client, runtime.warnings)
     tags = Tags(client)

@@ -22,7 +22,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
     deletes_slowly = True
     missing_from_poll = ("listeners",)
     stuck_remedy = (
-        "Run again later. If it stays PENDING, only the cloud's operator can reset it to ERROR, which frees it"
+        "Run again later. If it stays PENDING, ask the cloud's operator to reset it to ERROR, so that it can be deleted"
     )
 
     def list_all(self) -> list[LoadBalancer]:

@@ -74,7 +74,7 @@ class Volumes(OpenStackAdapter[Volume]):
         own = [item for item in snapshots if item.get("volume_id") == to_delete.id and item.get("status") != "deleting"]
         if own:
             kept = [f"{item.get('name') or 'unnamed'} ({item['id']})" for item in own]
-            cause = f"it has snapshots, which are never deleted for you: {', '.join(kept)}"
+            cause = f"it has snapshots, which slipway never deletes: {', '.join(kept)}"
             raise CloudError(About(to_delete, with_id=True), cause, "Delete them, or keep the volume")
         self.client.delete(path)
 

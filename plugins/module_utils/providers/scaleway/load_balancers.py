@@ -30,7 +30,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
     filters_by_cluster = True
     deletes_slowly = True
     missing_from_poll = ("listeners", "subnet_id", "private_address")  # IPAM's list can show an address late
-    stuck_remedy = "Run again later; if it stays so, ask Scaleway's support"
+    stuck_remedy = "Run again later. If its status does not change, ask Scaleway's support"
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
         """Add the private networks, which IPAM lists for all load balancers at once."""
