@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes import parse
-from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import join
+from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import match_nodes
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
 from tests.integration.scale_and_roll.running_cluster import Cluster, conditions, quick_on
 from tests.support import flows
@@ -116,7 +116,7 @@ def test_a_name_and_a_private_address_prove_nothing_when_another_address_or_id_d
     nodes = [
         parse.node({**node, "metadata": {**node["metadata"], "uid": str(uid)}}) for uid, node in enumerate(nodes, 1)
     ]
-    joined = join(servers, nodes, {OUR_ID: "203.0.113.1"})
+    joined = match_nodes(servers, nodes, {OUR_ID: "203.0.113.1"})
     assert (joined.proven, bool(joined.nodes), bool(joined.conflict)) == (not conflict, not conflict, bool(conflict))
     assert conflict in joined.conflict
 
