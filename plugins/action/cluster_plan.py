@@ -20,26 +20,31 @@ class ActionModule(InProcessAction):
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Any:
         file = self._task.args.get("cluster_file")
-        problem = (
-            _output_problem(file, self._task.args.get("goal"), task_vars or {}) if isinstance(file, Mapping) else None
-        )
+        problem = None
+        if isinstance(file, Mapping):
+            problem = _inventory_file_problem(file, self._task.args.get("goal"))
+            problem = problem or _shared_plan_problem(file, task_vars or {})
         if problem:
             return {"failed": True, "changed": False, "plan": [], "msg": str(problem)}
         return super().run(tmp, task_vars)
 
 
-def _output_problem(file: Mapping[str, Any], goal: str | None, task_vars: Mapping[str, Any]) -> CloudError | None:
-    """Check what only the controller knows: its current directory, and the other hosts of the play."""
-    inventory_file = None if goal == "teardown" else file.get(_INVENTORY_FILE)
-    is_given = isinstance(inventory_file, str) and not is_empty(inventory_file)
-    if is_given and (problem := output_problem(_INVENTORY_FILE, str(inventory_file).strip())):
-        return problem
+def _inventory_file_problem(file: Mapping[str, Any], goal: str | None) -> CloudError | None:
+    """Return an error if the inventory file cannot be written. Its path is relative to Ansible's current directory."""
+    path = file.get(_INVENTORY_FILE)
+    if goal == "teardown" or not isinstance(path, str) or is_empty(path):
+        return None
+    return output_problem(_INVENTORY_FILE, path.strip())
+
+
+def _shared_plan_problem(file: Mapping[str, Any], task_vars: Mapping[str, Any]) -> CloudError | None:
+    """Return an error if another host of the play would save its plan to the same file."""
     if is_empty(file.get(_SAVE_PLAN)):
         return None
     hosts, this_host = task_vars.get("ansible_play_hosts_all", ()), task_vars.get("inventory_hostname")
     paths = {host: task_vars["hostvars"][host].get(_SAVE_PLAN) for host in hosts}
     own_path = paths.pop(this_host, None)
-    if sharers := [host for host, path in paths.items() if path and path == own_path]:
-        cause = f"{some(sharers)} would write to the same file, and a saved plan is for one cluster"
+    if other_hosts := [host for host, path in paths.items() if path and path == own_path]:
+        cause = f"{some(other_hosts)} would write to the same file, and a saved plan is for one cluster"
         return CloudError(_SAVE_PLAN, cause, "Put {{ inventory_hostname }} in the path")
     return None

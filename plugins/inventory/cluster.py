@@ -90,11 +90,15 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
                 found = self._read_or_use_cache(run, path, cache)
         except CloudError as error:
             raise AnsibleParserError(masked(str(error), run.params)) from None
-        taken = {name: group.vars.get("slipway_cluster") for name, group in inventory.groups.items()}
-        built = build(provider, found["clusters"], {name: cluster for name, cluster in taken.items() if cluster})
+        taken = {}
+        for name, group in inventory.groups.items():
+            if cluster := group.vars.get("slipway_cluster"):
+                taken[name] = cluster
+        built = build(provider, found["clusters"], taken)
         for warning in dict.fromkeys((*found["warnings"], *run.warnings, *built.warnings)):
             self.display.warning(warning)
         self._populate(built)
+        self._construct(built)
 
     def _options_in(self, path: str) -> dict[str, Any]:
         written = self._read_config_data(path)
@@ -114,7 +118,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         want = run.options(InventoryOptions)
         if not self.get_option("cache"):
             return _read(run, want)
-        key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_question(run)}"
+        key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_account_digest(run)}"
         found: dict[str, Any] | None = self.cache.get(key) if may_read_cache else None
         if found is None:
             found = self.cache[key] = _read(run, want)
@@ -130,6 +134,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             self._set(name, group.variables)
             for child in (*group.hosts, *group.children):
                 self.inventory.add_child(name, child)
+
+    def _construct(self, built: Inventory) -> None:
+        """Apply the options `compose`, `groups` and `keyed_groups`."""
         strict = self.get_option("strict")
         for flat in built.flattened():
             host = flat.pop("name")
@@ -161,7 +168,7 @@ def _trusted(value: Any) -> Any:
     return trust_as_template(value) if isinstance(value, str) and not is_template(value) else value
 
 
-def _question(run: ModuleRun) -> str:
+def _account_digest(run: ModuleRun) -> str:
     """Changes with the options and the environment, so that one account's hosts are never served for another.
 
     It is short enough that many secrets give the same digits.

@@ -15,8 +15,7 @@ from ..module_utils.model.marks import digest
 from ..module_utils.options import values
 from ..module_utils.options.jinja import is_template
 from ..module_utils.providers import registry
-
-Data = Mapping[str, Any]
+from ..module_utils.results.types import InventoryCluster, MemberInfo
 
 _DEFAULT_PORT = 6443
 _INSTALLER_GROUPS = {
@@ -25,6 +24,10 @@ _INSTALLER_GROUPS = {
     "bastion": ("bastion",),
 }
 _PARENTS = {"k8s_cluster": ("kube_control_plane", "kube_node"), "k3s_cluster": ("server", "agent")}
+
+
+class _Member(MemberInfo):
+    group: str  # the name of its instance group
 
 
 @dataclass
@@ -54,52 +57,78 @@ class Inventory:
         return [arguments | self.hosts[host] for host, arguments in found.items()]
 
     def as_yaml(self) -> str:
-        groups = {
-            name: _present(
-                hosts=dict.fromkeys(group.hosts), children=dict.fromkeys(group.children), vars=group.variables
-            )
-            for name, group in self.groups.items()
-        }
+        groups = {}
+        for name, group in self.groups.items():
+            hosts, children = dict.fromkeys(group.hosts), dict.fromkeys(group.children)
+            groups[name] = _without_empty(hosts=hosts, children=children, vars=group.variables)
         text = yaml.dump({"all": {"hosts": self.hosts, "children": groups}}, Dumper=_Dumper, sort_keys=False, width=999)
         return f"# Written by slipway.cloud.provision, which overwrites it.\n---\n{text}"
 
 
-def build(provider: str, clusters: Sequence[Data], taken: Mapping[str, str] | None = None) -> Inventory:
-    """Each cluster has the form of `provision_result`. `taken` has the cluster of each group that exists already."""
-    inventory, owners = Inventory(), dict(taken or {})
-    for parent, children in _PARENTS.items():
-        inventory.group(parent).children = list(children)
-    for name in (name for names in _INSTALLER_GROUPS.values() for name in names):
-        inventory.group(name)
+def build(provider: str, clusters: Sequence[InventoryCluster], taken: Mapping[str, str] | None = None) -> Inventory:
+    """Return the inventory of these clusters.
+
+    `taken` maps each inventory group that already exists to the name of its cluster.
+    """
+    inventory = _installer_groups()
+    cluster_of_group = dict(taken or {})
     members = {cluster["cluster"]: _members(cluster) for cluster in clusters}
-    namesakes = Counter(_host_name(member) for listed in members.values() for member in listed)
+    name_counts = Counter(_host_name(member) for listed in members.values() for member in listed)
     for cluster in clusters:
         name = cluster["cluster"]
         inventory.warnings += cluster.get("warnings") or ()
         group = _group_name("cluster", name)
-        if owners.setdefault(group, name) != name:  # such as shop.eu and shop-eu
+        if cluster_of_group.setdefault(group, name) != name:  # shop.eu and shop-eu would get the same group
             group += f"_{digest(name, 5)}"
-        hosts = {}
-        for member in members[name]:
-            host = _host_name(member)
-            if member["public_ip"] or member["private_ip"]:
-                hosts[host if namesakes[host] == 1 else f"{host}-{member['id'][:12]}"] = member
-            else:
-                inventory.warnings.append(f"Server {member['name']} ({member['id']}) has no address, and is left out.")
-        inventory.groups[group] = Group(list(hosts), variables=_cluster_variables(provider, cluster))
-        _add_hosts(inventory, hosts, inventory.groups[group].variables)
+        hosts = _by_host_name(members[name], name_counts, inventory.warnings)
+        variables = _cluster_variables(provider, cluster)
+        inventory.groups[group] = Group(list(hosts), variables=variables)
+        _add_hosts(inventory, hosts, variables)
     return inventory
 
 
-def _members(cluster: Data) -> list[Data]:
-    groups = [*cluster["instance_groups"], *(cluster.get("unmatched") or ())]
-    members = [{**member, "group": group["name"]} for group in groups for member in group["members"]]
-    # An installer founds the cluster on its first server, so that must never be a blank replacement.
-    oldest_first = iter(sorted((member for member in members if member["role"] == "control_plane"), key=_created))
+def _installer_groups() -> Inventory:
+    """Return an inventory that has the groups which Kubespray and k3s-ansible expect, and no hosts."""
+    inventory = Inventory()
+    for parent, children in _PARENTS.items():
+        inventory.group(parent).children = list(children)
+    for names in _INSTALLER_GROUPS.values():
+        for name in names:
+            inventory.group(name)
+    return inventory
+
+
+def _members(cluster: InventoryCluster) -> list[_Member]:
+    """Return all members of the cluster, with the control plane's members sorted from oldest to newest.
+
+    An installer initialises the cluster on the first of them, so that must never be a new, empty replacement.
+    """
+    members: list[_Member] = []
+    for group in [*cluster["instance_groups"], *(cluster.get("unmatched") or ())]:
+        for member in group["members"]:
+            members.append({**member, "group": group["name"]})
+    control_plane = [member for member in members if member["role"] == "control_plane"]
+    oldest_first = iter(sorted(control_plane, key=_created))
     return [next(oldest_first) if member["role"] == "control_plane" else member for member in members]
 
 
-def _created(member: Data) -> datetime:
+def _by_host_name(
+    members: Sequence[_Member], name_counts: Mapping[str, int], warnings: list[str]
+) -> dict[str, _Member]:
+    """Return the members that have an address. A name that several servers have gets the start of the server's id."""
+    hosts = {}
+    for member in members:
+        if not (member["public_ip"] or member["private_ip"]):
+            warnings.append(f"Server {member['name']} ({member['id']}) has no address, and is left out.")
+            continue
+        host = _host_name(member)
+        if name_counts[host] > 1:
+            host += f"-{str(member['id'])[:12]}"
+        hosts[host] = member
+    return hosts
+
+
+def _created(member: _Member) -> datetime:
     """A server whose time of creation is not known counts as the newest."""
     try:
         moment = datetime.fromisoformat(member.get("created") or "")
@@ -108,7 +137,7 @@ def _created(member: Data) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _host_name(member: Data) -> str:
+def _host_name(member: _Member) -> str:
     """Other tools' names may hold anything, and Ansible reads ranges, ports and patterns into a host's name."""
     return re.sub(r"[^A-Za-z0-9._-]+", "-", member["name"]).strip("-.") or str(member["id"])
 
@@ -117,61 +146,74 @@ def _group_name(kind: str, name: str) -> str:
     return f"{kind}_{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
 
 
-def _cluster_variables(provider: str, cluster: Data) -> dict[str, Any]:
-    name, api, network = cluster["cluster"], cluster["api"], cluster.get("network") or {}
+def _cluster_variables(provider: str, cluster: InventoryCluster) -> dict[str, Any]:
+    name, api, network = cluster["cluster"], cluster["api"], cluster.get("network")
+    network_id = network.get("id") if network else None
     port = api.get("port") or _DEFAULT_PORT
-    outer, inner = api.get("dns_name") or api.get("address"), api.get("private_address") or api.get("address")
-    names = list(dict.fromkeys(filter(None, (api.get("address"), inner, api.get("dns_name")))))
+    client_host = api.get("dns_name") or api.get("address")
+    node_host = api.get("private_address") or api.get("address")
+    certificate_names = list(dict.fromkeys(filter(None, (api.get("address"), node_host, api.get("dns_name")))))
     cloud = registry.provider_named(provider)
-    settings = cloud.load_capabilities().ccm.settings(name, network.get("id") or "")
-    return _present(
+    settings = cloud.load_capabilities().ccm.settings(name, network_id or "")
+    return _without_empty(
         ansible_user=cluster.get("ssh_user") or cloud.default_ssh_user,
         slipway_cluster=name,
         slipway_provider=provider,
-        slipway_network_id=network.get("id"),
-        slipway_subnet_id=network.get("subnet_id"),
-        slipway_api_endpoint=outer and _url(outer, port),
-        slipway_api_private_endpoint=inner and _url(inner, port),
-        slipway_certificate_names=names,
-        slipway_controller_settings=_present(**settings["controller"]),
-        slipway_csi_settings=_present(**settings["csi"]),
+        slipway_network_id=network_id,
+        slipway_subnet_id=network and network.get("subnet_id"),
+        slipway_api_endpoint=client_host and _url(client_host, port),
+        slipway_api_private_endpoint=node_host and _url(node_host, port),
+        slipway_certificate_names=certificate_names,
+        slipway_controller_settings=_without_empty(**settings["controller"]),
+        slipway_csi_settings=_without_empty(**settings["csi"]),
         # Kubespray gives this name to the controller and the CSI driver, and would also make it the DNS domain.
         cluster_name=name,
         dns_domain="cluster.local",
         kube_apiserver_port=port,
         # It puts the address in the administrator's kubeconfig, and has the nodes use the domain name.
         loadbalancer_apiserver=api.get("address") and {"address": api["address"], "port": port},
-        apiserver_loadbalancer_domain_name=inner,
-        supplementary_addresses_in_ssl_keys=list(names),
+        apiserver_loadbalancer_domain_name=node_host,
+        supplementary_addresses_in_ssl_keys=list(certificate_names),
         # k3s-ansible
-        api_endpoint=inner,
+        api_endpoint=node_host,
         api_port=port,
     )
 
 
-def _add_hosts(inventory: Inventory, hosts: Mapping[str, Data], shared: Data) -> None:
+def _add_hosts(inventory: Inventory, hosts: Mapping[str, _Member], cluster_variables: Mapping[str, Any]) -> None:
+    """Add the hosts of one cluster, with their own variables and groups."""
     has_workers = any(member["role"] == "worker" for member in hosts.values())
-    bastions = [member for member in hosts.values() if member["role"] == "bastion" and member["public_ip"]]
-    bastion = min(bastions, key=lambda member: member["status"] != "active", default=None)
+    jump_arguments = _jump_arguments(list(hosts.values()), cluster_variables)
     for host, member in hosts.items():
-        role = member["role"]
-        inventory.hosts[host] = _present(
+        inventory.hosts[host] = _without_empty(
             ansible_host=member["public_ip"] or member["private_ip"],
             ansible_user=_user(member),
-            ansible_ssh_common_args=None if member["public_ip"] or not bastion else _jump(bastion, shared),
-            **{f"slipway_{key}": member[key] for key in ("id", "name", "role", "group", "zone", "status")},
-            **{f"slipway_{key}": member[key] for key in ("private_ip", "public_ip")},
-            **_node_variables(member, shared),
+            ansible_ssh_common_args=None if member["public_ip"] else jump_arguments,
+            slipway_id=member["id"],
+            slipway_name=member["name"],
+            slipway_role=member["role"],
+            slipway_group=member["group"],
+            slipway_zone=member["zone"],
+            slipway_status=member["status"],
+            slipway_private_ip=member["private_ip"],
+            slipway_public_ip=member["public_ip"],
+            **_node_variables(member, cluster_variables),
         )
-        groups = [_group_name(kind, member[kind]) for kind in ("role", "group", "zone") if member[kind]]
-        groups += _INSTALLER_GROUPS[role]
-        if role == "control_plane" and not has_workers:
-            groups.append("kube_node")
-        for group in groups:
+        for group in _groups_of(member, has_workers):
             inventory.group(group).hosts.append(host)
 
 
-def _node_variables(member: Data, shared: Data) -> dict[str, Any]:
+def _groups_of(member: _Member, has_workers: bool) -> list[str]:
+    """Return the member's inventory groups. In a cluster without workers, the control plane runs the workload."""
+    names = {"role": member["role"], "group": member["group"], "zone": member["zone"]}
+    groups = [_group_name(kind, name) for kind, name in names.items() if name]
+    groups += _INSTALLER_GROUPS[member["role"]]
+    if member["role"] == "control_plane" and not has_workers:
+        groups.append("kube_node")
+    return groups
+
+
+def _node_variables(member: _Member, cluster_variables: Mapping[str, Any]) -> dict[str, Any]:
     """A public address may be on no interface of its server, so nodes go by the private one."""
     address = member["private_ip"]
     if member["role"] == "bastion" or not address:
@@ -179,12 +221,12 @@ def _node_variables(member: Data, shared: Data) -> dict[str, Any]:
     variables, flags = {"ip": address, "access_ip": address}, [f"--node-ip={address}"]
     if member["role"] == "worker":
         return variables | {"extra_agent_args": " ".join(flags)}
-    flags += [f"--advertise-address={address}", f"--https-listen-port={shared['api_port']}"]
-    flags += [f"--tls-san={name}" for name in shared.get("slipway_certificate_names", ())]
+    flags += [f"--advertise-address={address}", f"--https-listen-port={cluster_variables['api_port']}"]
+    flags += [f"--tls-san={name}" for name in cluster_variables.get("slipway_certificate_names", ())]
     return variables | {"extra_server_args": " ".join(flags)}
 
 
-def _user(member: Data) -> str | None:
+def _user(member: _Member) -> str | None:
     """It was read from the cloud, and goes on ssh's command line."""
     try:
         return values.user_name(member["ssh_user"])
@@ -192,9 +234,15 @@ def _user(member: Data) -> str | None:
         return None
 
 
-def _jump(bastion: Data, shared: Data) -> str:
-    user = _user(bastion) or shared.get("ansible_user")
-    return f"-o ProxyJump={f'{user}@' if user else ''}{_bracketed(bastion['public_ip'])}"
+def _jump_arguments(members: Sequence[_Member], cluster_variables: Mapping[str, Any]) -> str | None:
+    """Return the ssh arguments that connect through the cluster's bastion, if it has one. An active one is preferred."""
+    bastions = [member for member in members if member["role"] == "bastion" and member["public_ip"]]
+    if not bastions:
+        return None
+    bastion = next((member for member in bastions if member["status"] == "active"), bastions[0])
+    user = _user(bastion) or cluster_variables.get("ansible_user")
+    address = _bracketed(str(bastion["public_ip"]))
+    return f"-o ProxyJump={user}@{address}" if user else f"-o ProxyJump={address}"
 
 
 def _url(host: str, port: int) -> str:
@@ -205,7 +253,7 @@ def _bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def _present(**named: Any) -> dict[str, Any]:
+def _without_empty(**named: Any) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value}
 
 

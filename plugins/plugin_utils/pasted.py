@@ -56,7 +56,7 @@ def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Pat
     return result
 
 
-def _refusal(key: str, cause: str, remedy: str) -> CloudError:
+def _error(key: str, cause: str, remedy: str) -> CloudError:
     return CloudError(f"{key} in {PASTED}", cause, remedy)
 
 
@@ -64,26 +64,26 @@ def _check_region(region: Any) -> None:
     """openstacksdk puts the region into an auth_url that has {region_name}, and fills in any braces that it holds."""
     if isinstance(region, str) and not re.fullmatch(r"[\w .-]*", region.strip()):
         cause = "a pasted region may have only letters, digits, spaces, dots, dashes and underscores"
-        raise _refusal(_REGION, cause, f"Correct it, or give {_REGION} as a variable of its own")
+        raise _error(_REGION, cause, f"Correct it, or give {_REGION} as a variable of its own")
 
 
 def _check_credentials(credentials: Mapping[str, Any], login: Login, has_stored_user_data: bool) -> None:
     if login.problem:
-        raise _refusal(f"{_CREDENTIALS}.{login.problem.subject}", login.problem.cause, login.problem.remedy)
+        raise _error(f"{_CREDENTIALS}.{login.problem.subject}", login.problem.cause, login.problem.remedy)
     if login.has_endpoint and not login.has_own_secret:
-        raise _refusal(
+        raise _error(
             f"{_CREDENTIALS}.{login.endpoint_option}",
             "it comes without a secret of its own, and a stored secret is never sent to a pasted endpoint",
             f"Remove it, or also paste {login.secret_options}, or store the endpoint together with the credential",
         )
     if login.has_endpoint and has_stored_user_data:
-        raise _refusal(
+        raise _error(
             f"{_CREDENTIALS}.{login.endpoint_option}",
             f"the user data of the variable {_GROUPS} may hold secrets, and is never sent to a pasted endpoint",
             f"Paste {_GROUPS} too, or give {_CREDENTIALS} as a variable of its own",
         )
     if "-----BEGIN" in str(credentials.get("ca_cert")) and not login.has_own_secret:
-        raise _refusal(
+        raise _error(
             f"{_CREDENTIALS}.ca_cert",
             "a pasted certificate authority would decide which server may receive the stored secret",
             "Commit the certificate to the project and give its path, or store it together with the credential",
@@ -97,16 +97,16 @@ def _checked_kubeconfig(given: Any) -> Any:
     with reported_as(f"{_KUBECONFIG} in {PASTED}"):
         content = bounded_yaml.load(given) if isinstance(given, str) else given
     if isinstance(given, str) and not isinstance(content, Mapping):
-        raise _refusal(_KUBECONFIG, "it is neither a path nor a kubeconfig's content", "Copy it again")
+        raise _error(_KUBECONFIG, "it is neither a path nor a kubeconfig's content", "Copy it again")
     remedy = "Embed a token or the certificates' data, or store the kubeconfig as a credential"
     for key, value in _entries(content):
         if values.is_empty(value):
             continue
         if key in _KUBECONFIG_FILES:
-            raise _refusal(_KUBECONFIG, f"it has {key}, and a pasted kubeconfig may not refer to a file", remedy)
+            raise _error(_KUBECONFIG, f"it has {key}, and a pasted kubeconfig may not refer to a file", remedy)
         is_oidc = isinstance(value, Mapping) and value.get("name") == "oidc"  # it uses only its own tokens
         if key == "exec" or (key == "auth-provider" and not is_oidc):
-            raise _refusal(_KUBECONFIG, f"it has {key}, and a pasted kubeconfig may not run a plugin", remedy)
+            raise _error(_KUBECONFIG, f"it has {key}, and a pasted kubeconfig may not run a plugin", remedy)
     return content
 
 
@@ -144,13 +144,13 @@ def _inside(project: Path, key: str, given: str) -> str:
     try:
         path = os.path.realpath(project / os.path.expanduser(given))
     except ValueError:
-        raise _refusal(key, "it is not a valid path", "Correct it") from None
+        raise _error(key, "it is not a valid path", "Correct it") from None
     # Ansible's own modules expand $NAME in a path, and ours drop the spaces at its end.
     # openstacksdk replaces {name} in the path of a certificate with that setting of the stored login.
     if "$" in given or "{" in given or path != path.strip():
-        raise _refusal(key, "a pasted path may neither contain $ or { nor end in a space", "Rename the file")
+        raise _error(key, "a pasted path may neither contain $ or { nor end in a space", "Rename the file")
     if not Path(path).is_relative_to(project) or ".git" in Path(path).relative_to(project).parts:
-        raise _refusal(
+        raise _error(
             key,
             f"a pasted path must stay inside the project, {project}, and out of its .git folder",
             "Move the file into the project, or give the key as a variable instead of pasting it",

@@ -58,10 +58,11 @@ def reported_as(name: str) -> Iterator[None]:
 def _is_meant_for_us(name: str) -> bool:
     """The prefix can be misspelt too."""
     word = re.sub(r"[\W_]", "_", name.lower())
+    if word.startswith(PREFIX):
+        return True
     start = word.partition("_")[0] + "_"
-    return word.startswith(PREFIX) or bool(
-        get_close_matches(start, [PREFIX], cutoff=0.7) and get_close_matches(word, _KNOWN, cutoff=0.9)
-    )
+    has_similar_prefix = get_close_matches(start, [PREFIX], cutoff=0.7)
+    return bool(has_similar_prefix and get_close_matches(word, _KNOWN, cutoff=0.9))
 
 
 def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Path]:

@@ -38,11 +38,13 @@ class Sources:
         if isinstance(value, bool) or not isinstance(value, int | float | datetime.date):
             return value
         for rest_of_line in self._text_at_origin(value):
-            if found := _SCALAR.match(rest_of_line):
-                with suppress(Invalid):
-                    # An origin may be inexact, so the text there must give this very value.
-                    if (number := bounded_yaml.load(found["written"])) == value:
-                        return found["written"] if found["quote"] else number
+            found = _SCALAR.match(rest_of_line)
+            if not found:
+                continue
+            with suppress(Invalid):
+                number = bounded_yaml.load(found["written"])
+                if number == value:  # the position may be inexact, so the text there must give the same value
+                    return found["written"] if found["quote"] else number
         return value
 
     def _text_at_origin(self, value: Any) -> list[str]:
@@ -63,12 +65,11 @@ class Sources:
 def with_plain_numbers(value: Any, warnings: list[str], where: str = "") -> Any:
     """The data with an ordinary int, and a warning, for each RespelledInt."""
     if isinstance(value, Mapping):
-        return {
-            int(name) if isinstance(name, RespelledInt) else name: with_plain_numbers(
-                item, warnings, f"{where}.{name}" if where else str(name)
-            )
-            for name, item in value.items()
-        }
+        plain = {}
+        for name, item in value.items():
+            plain_name = int(name) if isinstance(name, RespelledInt) else name
+            plain[plain_name] = with_plain_numbers(item, warnings, f"{where}.{name}" if where else str(name))
+        return plain
     if isinstance(value, list | tuple):
         return [with_plain_numbers(item, warnings, f"{where}[{_name(item, at)}]") for at, item in enumerate(value)]
     if isinstance(value, RespelledInt):

@@ -17,8 +17,13 @@ CREDENTIALS_FILE = "credentials.yml"
 
 
 def teardown(connection: Connection, cluster: str, with_disks: bool) -> str:
-    variables: dict[str, Any] = {"provider": connection.provider, "region": connection.region}
-    variables |= {"cluster": cluster, "confirm": cluster, "delete_data_volumes": with_disks and "true"}
+    variables: dict[str, Any] = {
+        "provider": connection.provider,
+        "region": connection.region,
+        "cluster": cluster,
+        "confirm": cluster,
+        "delete_data_volumes": "true" if with_disks else None,
+    }
     # A fleet in the default inventory would run it once in each of its accounts, and with its own variables.
     words = ["ansible-playbook", "slipway.cloud.teardown", "-i", "localhost,"]
     if needs_credentials(connection):

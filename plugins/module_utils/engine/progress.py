@@ -20,8 +20,8 @@ class Progress:
     def __init__(self, pace: float = 1.0) -> None:
         self._path = os.environ.get(FILE_VARIABLE)
         self._gap = 5 * pace
-        self._began = time.monotonic()
-        self._said: dict[str, float] = {}
+        self._started_at = time.monotonic()
+        self._last_line_at: dict[str, float] = {}
         self._lock = threading.Lock()
 
     def say(self, topic: str, line: str) -> None:
@@ -29,10 +29,10 @@ class Progress:
             return
         with self._lock:
             now = time.monotonic()
-            gap = min(self._gap + (now - self._began) / 10, 6 * self._gap)
-            if now - self._said.get(topic, self._began) < gap:
+            gap = min(self._gap + (now - self._started_at) / 10, 6 * self._gap)
+            if now - self._last_line_at.get(topic, self._started_at) < gap:
                 return
-            self._said[topic] = now
+            self._last_line_at[topic] = now
             with suppress(OSError), open(self._path, "a", encoding="utf-8") as file:
                 file.write(printable(line) + "\n")
 

@@ -16,6 +16,8 @@ from .sections import item_name
 ITEM = "[]"  # ends the path of a list that has an empty item beside others
 _BLANK = re.compile(r"""[\s\ufeff,"'\[\]-]*""")  # also what is left of a list that was written as text
 _MAX_DEPTH = 4  # as deep as groups[name].rules[0].cidrs
+# A mapping under one of these keys is read as a list with one item.
+_LISTS = ("groups", "volumes", "rules", "listeners")
 # Their content has a format of its own.
 _OPAQUE = ("kubeconfig", "approved_plan", "cluster_file", "user_data")
 # Null is how one job sets aside what its inventory or its credential gives for these.
@@ -50,15 +52,18 @@ def _paths(section: Mapping[str, Any], prefix: str, only_text: bool, depth: int 
             yield path
         elif name in _OPAQUE or depth == _MAX_DEPTH:
             continue
-        elif isinstance(value, Mapping) and name not in ("groups", "volumes", "rules", "listeners"):
+        elif isinstance(value, Mapping) and name not in _LISTS:
             yield from _paths(value, f"{path}.", only_text, depth + 1)
         else:
-            items = _items(value)
-            if any(_is_empty(item, only_text) for item in items):
-                yield path + ITEM
-            for position, item in enumerate(items):
-                if isinstance(item, Mapping):
-                    yield from _paths(item, f"{path}[{item_name(item, position)}].", only_text, depth + 1)
+            yield from _paths_in_list(_items(value), path, only_text, depth)
+
+
+def _paths_in_list(items: list[Any], path: str, only_text: bool, depth: int) -> Iterator[str]:
+    if any(_is_empty(item, only_text) for item in items):
+        yield path + ITEM
+    for position, item in enumerate(items):
+        if isinstance(item, Mapping):
+            yield from _paths(item, f"{path}[{item_name(item, position)}].", only_text, depth + 1)
 
 
 def _items(value: Any) -> list[Any]:

@@ -60,7 +60,7 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
         return kind()
     specs = {prefix + spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
     for name in (str(name) for name in raw if name not in specs):
-        problems.append(UnknownKey(_join(path, _as_name(name, "(a long key)")), _meant(name, specs)))
+        problems.append(UnknownKey(_join(path, _as_name(name, "(a long key)")), _unknown_key_remedy(name, specs)))
     found = {}
     for name, spec in specs.items():
         value, where = raw.get(name), _join(path, name)
@@ -72,16 +72,15 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
     return kind(**found)
 
 
-def _meant(name: str, specs: Mapping[str, Field[Any]]) -> str:
+def _unknown_key_remedy(name: str, specs: Mapping[str, Field[Any]]) -> str:
     """The remedy for an unknown key, which may be one of a section's written flat, as in slipway_api_port."""
     if ":" in name:
         return "Put a plain space after the colon"
     flat = name.replace(".", "_")
     for outer, spec in specs.items():
         inner = flat.removeprefix(f"{outer}_")
-        if "section" in spec.metadata and inner in [
-            other_field.name for other_field in fields(spec.metadata["section"])
-        ]:
+        section_kind = spec.metadata.get("section")
+        if section_kind and any(inner_spec.name == inner for inner_spec in fields(section_kind)):
             return f"Write it as {outer}: {{{inner}: ...}}"
     return suggest(name, specs)
 
@@ -96,13 +95,13 @@ def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudEr
             problems.append(InvalidKey(where, "it is a mapping of names, where a list is expected", remedy))
             return MISSING
         items = value if isinstance(value, list | tuple) else [value]
-        return tuple(
-            read_section(how["sections"], item, f"{where}[{item_name(item, position)}]", problems)
-            for position, item in enumerate(items)
-            if not is_empty(item)
-        )
+        found = []
+        for position, item in enumerate(items):
+            if not is_empty(item):
+                found.append(read_section(how["sections"], item, f"{where}[{item_name(item, position)}]", problems))
+        return tuple(found)
     try:
-        if spec.repr:
+        if spec.repr:  # a key that is not secret
             refuse_secrets(value)
         return how["read"](value)
     except Invalid as error:

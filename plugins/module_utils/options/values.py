@@ -121,7 +121,9 @@ def list_of(read_item: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
 
     def read(value: Any) -> tuple[T, ...]:
         items = value if isinstance(value, list | tuple) else [value]
-        pieces = [piece for item in items for piece in (_split(item) if isinstance(item, str) else [item])]
+        pieces: list[Any] = []
+        for item in items:
+            pieces += _split(item) if isinstance(item, str) else [item]
         return tuple(dict.fromkeys(read_item(piece) for piece in pieces if not is_empty(piece)))
 
     return read
@@ -130,8 +132,14 @@ def list_of(read_item: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
 def _split(listed: str) -> list[str]:
     listed = listed.removeprefix("\ufeff")
     inside = re.fullmatch(r"\s*\[(.*)\]\s*", listed, re.DOTALL)
-    pieces = (piece.strip().removeprefix("- ").strip() for piece in re.split(r"[,\n]", inside[1] if inside else listed))
-    return [re.sub(r"""\A(["'])(.*)\1\Z""", r"\2", piece) for piece in pieces]
+    if inside:
+        listed = inside[1]
+    items = []
+    for piece in re.split(r"[,\n]", listed):
+        without_dash = piece.strip().removeprefix("- ").strip()
+        without_quotes = re.sub(r"""\A(["'])(.*)\1\Z""", r"\2", without_dash)
+        items.append(without_quotes)
+    return items
 
 
 def address(value: Any) -> str:
