@@ -60,6 +60,7 @@ class ActionModule(ansible_internals.ControlNodeAction):
             return {}
 
     def _refuse_shared(self, file: str, task_vars: Mapping[str, Any]) -> None:
+        """Fail if another host of the play writes its inventory to the same file."""
         others = [host for host in task_vars["ansible_play_hosts_all"] if host != task_vars["inventory_hostname"]]
         for host in others:
             if task_vars["hostvars"][host].get("slipway_inventory_file") == file:
@@ -69,6 +70,7 @@ class ActionModule(ansible_internals.ControlNodeAction):
                 )
 
     def _write(self, file: str, text: str) -> bool:
+        """Write the inventory file, and return whether its content changes."""
         try:
             if problem := output_problem("file", file):
                 raise problem

@@ -16,6 +16,8 @@ _INVENTORY_FILE, _SAVE_PLAN = "slipway_inventory_file", "slipway_save_plan"
 
 
 class ActionModule(InProcessAction):
+    """Runs the module cluster_plan, after the checks that need Ansible's current directory or the play's hosts."""
+
     spec, work = SPEC, staticmethod(cluster_plan)
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Any:

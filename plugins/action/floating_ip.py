@@ -8,4 +8,6 @@ from ..plugin_utils.in_process import InProcessAction
 
 
 class ActionModule(InProcessAction):
+    """Runs the module floating_ip, inside Ansible's worker process where that is possible."""
+
     spec, work = SPEC, staticmethod(floating_ip)

@@ -5,32 +5,38 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: cluster
-short_description: The servers of Kubernetes clusters, ready for Kubespray and k3s-ansible
+short_description: List the servers of Kubernetes clusters, ready for Kubespray and k3s-ansible
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Lists the members of O(cluster), or of every cluster in the account without it. Clusters that kops built count too.
-  - The file's name must end in C(slipway.yml) or C(slipway.yaml).
-  - Hosts are in C(cluster_<name>), C(role_<role>), C(group_<name>), C(zone_<zone>) and the installers' own groups.
-  - The options for the cloud may be templates, such as a lookup of a secret.
+  - Lists the servers of O(cluster). Without O(cluster), it lists the servers of every cluster in the account.
+    Clusters that kops built are included.
+  - The name of the inventory file must end in C(slipway.yml) or C(slipway.yaml).
+  - Each host is in the groups C(cluster_<name>), C(role_<role>), C(group_<name>) and C(zone_<zone>). It is also in the
+    groups that Kubespray and k3s-ansible expect.
+  - The options for the cloud may be templates. For example, a token can come from a lookup.
 extends_documentation_fragment:
   - slipway.cloud.common.connection
   - ansible.builtin.constructed
   - ansible.builtin.inventory_cache
 options:
   plugin:
-    description: Marks the file as this plugin's.
+    description: Tells Ansible that the file is for this plugin.
     type: str
     required: true
     choices: [slipway.cloud.cluster]
   api_port:
-    description: The API's port. By default that of its load balancer, or 6443 without one.
+    description: The port of the Kubernetes API. The default is the port of its load balancer, or 6443 without one.
     type: int
   dns_name:
-    description: The API's name, for the certificate. By default the record that C(slipway_api.dns_zone) made, if any.
+    description:
+      - The DNS name of the Kubernetes API, which the installer puts in the API server's certificate.
+      - The default is the name of the record that was created for C(slipway_api.dns_zone), if there is one.
     type: str
   ssh_user:
-    description: The user for servers whose marks name none. By default C(root), except on OpenStack.
+    description:
+      - The SSH user for servers whose marks do not name a user.
+      - The default is C(root). On OpenStack there is no default, because the user depends on the image.
     type: str
 """
 
@@ -101,13 +107,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         self._construct(built)
 
     def _options_in(self, path: str) -> dict[str, Any]:
+        """Return the plugin's options for the cloud, read from the inventory file and with templates evaluated."""
         written = self._read_config_data(path)
         try:
             bounded_yaml.check_size(written)
         except bounded_yaml.TooLarge as error:
             raise AnsibleParserError(f"{path}: {error.cause}. {error.remedy}.") from None
         known = self.get_options()
-        # A misspelt `cluster` would hand an installer every cluster's servers.
+        # If a misspelt `cluster` were ignored, an installer would get the servers of every cluster.
         for name in written.keys() - known.keys():
             raise AnsibleParserError(f"{name}: no such option. {suggest(str(name), known)}.")
         options = {name: self.templar.template(known[name]) for name in _OPTIONS}
@@ -151,7 +158,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
 
 def _read(run: ModuleRun, want: InventoryOptions) -> dict[str, Any]:
-    """The warnings are cached with the clusters, so that an empty inventory from the cache is explained too."""
+    """Read the clusters from the cloud, and return them with any warnings.
+
+    The warnings are cached with the clusters, so that an empty inventory from the cache is explained too.
+    """
     clusters = run.ask(lambda state: inventory_clusters(state, want))
     warnings = []
     if want.cluster and not clusters:
@@ -160,7 +170,10 @@ def _read(run: ModuleRun, want: InventoryOptions) -> dict[str, Any]:
 
 
 def _trusted(value: Any) -> Any:
-    """ansible-inventory --list, which AWX imports, wraps all untrusted text. Only a possible template needs that."""
+    """Mark all text as trusted, except text that looks like a template.
+
+    AWX imports the output of `ansible-inventory --list`, which wraps untrusted text in a mapping.
+    """
     if isinstance(value, Mapping):
         return {name: _trusted(item) for name, item in value.items()}
     if isinstance(value, list):
@@ -169,9 +182,9 @@ def _trusted(value: Any) -> Any:
 
 
 def _account_digest(run: ModuleRun) -> str:
-    """Changes with the options and the environment, so that one account's hosts are never served for another.
+    """Return a digest of the options and the clouds' environment variables, for the cache key.
 
-    It is short enough that many secrets give the same digits.
+    So the hosts of one account are never returned for another. The digest is too short to reveal a secret.
     """
     environment = {name: value for name, value in os.environ.items() if name.startswith(registry.VARIABLE_PREFIXES)}
     return digest(json.dumps([run.params, environment], sort_keys=True, default=str), 6)

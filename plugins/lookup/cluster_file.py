@@ -5,29 +5,31 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: cluster_file
-short_description: Collect the slipway_ variables
+short_description: Collect the slipway_ variables into one cluster file
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - Returns every variable whose name begins with C(slipway_), so that M(slipway.cloud.cluster_plan) can check them all.
-    Unknown ones, and those with a misspelt prefix, come without their values.
-  - Lists and mappings that arrive as text, as they do from a survey, are parsed.
-  - C(slipway_cluster_file) may hold a whole cluster file as text, and C(slipway_confirm) the names of several clusters.
-  - A relative path to read is looked for in the current directory, beside the files given with C(-e), in the folder
-    that C(slipway_inventory_dir) names, and beside the inventory and the playbook.
-    A relative C(slipway_save_plan) starts at the current directory.
-  - A pasted file may name a cloud's endpoint only together with its own secret, and only paths inside the current
-    directory. A kubeconfig in it may neither run a command nor refer to a file.
-  - A variable may have 4,000,000 characters, 100,000 keys and values, and 32 levels of nesting. Whatever a YAML alias
-    or merge key repeats is counted each time.
-  - It warns about a number that YAML reads differently from how it looks, such as V(0443) or V(20:21).
-  - C(slipway_approved_artifact) names the artifact of an earlier job, such as C(report_provision_plan). The saved plan
-    of this cluster in it becomes C(slipway_approved_plan). If it has none, the lookup fails.
-  - With C(slipway_throwaway), the keys that a copy cannot share with its original cluster are left out. These are the
-    API's C(address), C(dns_name) and C(dns_zone), and the network's C(cidr) where the cloud forbids equal ranges.
+    An unknown variable, or one with a misspelt prefix, is returned without its value.
+  - A list or a mapping that is given as text, as in an AWX survey, is parsed.
+  - C(slipway_cluster_file) may hold the text of a whole cluster file. This is called a pasted file.
+  - C(slipway_confirm) may hold the names of several clusters.
+  - A file to read may have a relative path. It is looked for first in the current directory, then beside the files
+    given with C(-e), then in the directory that C(slipway_inventory_dir) names, then beside the inventory, and last
+    beside the playbook. A relative path in C(slipway_save_plan) starts at the current directory.
+  - A pasted file may name a cloud's API endpoint only if it also holds the secret for that endpoint. Its paths must be
+    inside the current directory. A kubeconfig in it may not run a command or refer to a file.
+  - A variable may have at most 4,000,000 characters, 100,000 keys and values, and 32 levels of nesting. Whatever a YAML
+    alias or merge key repeats is counted each time.
+  - The lookup warns about a number that YAML reads differently from how it looks, such as V(0443) or V(20:21).
+  - C(slipway_approved_artifact) names an artifact of an earlier AWX job, such as C(report_provision_plan). This
+    cluster's saved plan in that artifact becomes C(slipway_approved_plan). If there is no such plan, the lookup fails.
+  - With C(slipway_throwaway), the lookup removes the keys that a copy cannot share with the original cluster. These are
+    C(address), C(dns_name) and C(dns_zone) in C(slipway_api). If the cloud does not allow two networks with the same
+    range, it also removes C(cidr) in C(slipway_network).
 options:
   _terms:
-    description: V(connection) returns only the options that every module shares, for C(module_defaults).
+    description: With V(connection), only the options that all modules share are returned, for C(module_defaults).
     type: list
     elements: str
 """
@@ -40,7 +42,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _raw:
-  description: One mapping.
+  description: A list with one mapping, which holds the variables or the shared options.
   type: list
   elements: dict
 """
@@ -77,6 +79,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         return [cluster_variables.connection(file) if terms else file]
 
     def _cluster_file(self, variables: Mapping[str, Any], warnings: list[str]) -> dict[str, Any]:
+        """Return the cluster file that the variables describe, with a pasted file merged in and checked."""
         extra_vars = _extra_vars_arguments(warnings)
         found = cluster_variables.collected(variables, self._evaluate)
         found = self._numbers_as_written(found, extra_vars, warnings)
@@ -126,6 +129,7 @@ def _extra_vars_arguments(warnings: list[str]) -> list[str]:
 
 
 def _take(found: dict[str, Any], name: str, read: Callable[[Any], Any]) -> Any:
+    """Remove a variable that only this lookup uses from `found`, and return its checked value or None."""
     value = found.pop(name, None)
     with reported_as(name):
         return None if values.is_empty(value) else read(value)

@@ -5,18 +5,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: fleet_problems
-short_description: Find what confuses this host's cluster with another of the play
+short_description: Check that this host's cluster cannot be confused with another in the play
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Two hosts may not describe one cluster, since each would create what both find missing.
-  - Clusters in different places may share a name, but then one extra variable cannot confirm their teardown.
-  - A cluster file that is pasted as an extra variable would reach every host, so it is refused.
-  - A C(slipway_) variable that is past the limits of P(slipway.cloud.cluster_file#lookup) is a problem too. The
-    playbooks check this first, because Ansible expands every YAML alias when it validates a role's arguments.
+  - Checks a fleet, which is an inventory in which each host describes one cluster. Returns a message for each problem.
+  - Two hosts may not describe the same cluster, because both would create the resources that are missing.
+  - Clusters in different regions or accounts may have the same name. One extra variable cannot confirm the teardown of
+    such clusters, because it does not say which of them is meant.
+  - A cluster file that is pasted as an extra variable is refused, because it would apply to every host.
+  - A C(slipway_) variable may not be larger than the limits of P(slipway.cloud.cluster_file#lookup). The playbooks
+    check this first, because Ansible expands every YAML alias when it validates a role's arguments.
 options:
   _terms:
-    description: V(teardown) also checks the confirmation. V(limits) checks only the size of the variables.
+    description: With V(teardown), the confirmation is checked too. With V(limits), only the sizes are checked.
     type: list
     elements: str
 """
@@ -29,7 +31,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _raw:
-  description: A message for each problem.
+  description: A message for each problem. The list is empty if there is no problem.
   type: list
   elements: str
 """

@@ -10,15 +10,18 @@ short_description: Add a cluster's servers to the running inventory, and write t
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - Gives later plays the hosts, groups and variables of P(slipway.cloud.cluster#inventory), without asking the cloud.
-  - It runs on the controller, once for each host of the play. Only writing the file counts as a change.
+  - Gives later plays the same hosts, groups and variables as P(slipway.cloud.cluster#inventory). It sends no request to
+    the cloud.
+  - It runs on the control node, once for each host of the play. It reports a change only when it changes O(file).
 options:
   cluster:
-    description: The C(provision_result) of the role C(slipway.cloud.provision).
+    description: The variable C(provision_result), which the role C(slipway.cloud.provision) sets.
     type: dict
     required: true
   file:
-    description: Where to write a static inventory in YAML, from the current directory. Missing folders are created.
+    description:
+      - The path of a static YAML inventory to write. A relative path starts at the current directory.
+      - Missing directories are created.
     type: str
   add_hosts:
     description: Whether to add the hosts to the running inventory. With V(false), only O(file) is written.
@@ -26,21 +29,21 @@ options:
     default: true
     version_added: 0.2.0
   groups:
-    description: Further groups for these hosts, in the running inventory only.
+    description: More groups to add these hosts to. They are not written to O(file).
     type: list
     elements: str
     default: []
 attributes:
   check_mode:
-    description: Adds the hosts and writes no file.
+    description: In check mode the hosts are added, but the file is not written.
     support: full
   diff_mode:
-    description: Shows no difference.
+    description: The module shows no diff.
     support: none
 """
 
 EXAMPLES = r"""
-- name: Hand the servers to the next play, and to Kubespray
+- name: Add the servers for the next play, and write an inventory for Kubespray
   slipway.cloud.add_members:
     cluster: "{{ provision_result }}"
     file: inventory/shop/hosts.yml
@@ -53,8 +56,8 @@ hosts:
   type: list
   elements: str
 results:
-  description: One entry for each host, from which Ansible adds it.
-  returned: on the releases of ansible-core that need it
+  description: One entry for each host. Ansible reads these entries to add the hosts.
+  returned: on ansible-core 2.19 and 2.20, if O(add_hosts=true)
   type: list
   elements: dict
 """

@@ -1,4 +1,7 @@
-"""The hosts, groups and variables of clusters. Pure, and the same for the plugin, the running play and the file."""
+"""Builds the hosts, groups and variables of clusters.
+
+The inventory plugin, add_members and the inventory file all use it, so they always agree.
+"""
 
 from __future__ import annotations
 
@@ -44,10 +47,14 @@ class Inventory:
     warnings: list[str] = field(default_factory=list)
 
     def group(self, name: str) -> Group:
+        """Return the group of that name, and create it if it does not exist."""
         return self.groups.setdefault(name, Group())
 
     def flattened(self) -> list[dict[str, Any]]:
-        """As arguments of add_host, which knows neither groups' variables nor their parents."""
+        """Return the arguments of add_host for each host.
+
+        add_host cannot set a group's variables or parents, so each host gets those variables and groups itself.
+        """
         found: dict[str, dict[str, Any]] = {host: {"name": host, "groups": []} for host in self.hosts}
         for name, group in self.groups.items():
             inherited = [host for child in group.children for host in self.groups[child].hosts]
@@ -57,6 +64,7 @@ class Inventory:
         return [arguments | self.hosts[host] for host, arguments in found.items()]
 
     def as_yaml(self) -> str:
+        """Return the text of a static inventory file."""
         groups = {}
         for name, group in self.groups.items():
             hosts, children = dict.fromkeys(group.hosts), dict.fromkeys(group.children)
@@ -129,7 +137,7 @@ def _by_host_name(
 
 
 def _created(member: _Member) -> datetime:
-    """A server whose time of creation is not known counts as the newest."""
+    """Return when the server was created. If that is not known, it counts as the newest."""
     try:
         moment = datetime.fromisoformat(member.get("created") or "")
     except ValueError:
@@ -138,7 +146,7 @@ def _created(member: _Member) -> datetime:
 
 
 def _host_name(member: _Member) -> str:
-    """Other tools' names may hold anything, and Ansible reads ranges, ports and patterns into a host's name."""
+    """Return the server's name, without the characters that Ansible would read as a range, a port or a pattern."""
     return re.sub(r"[^A-Za-z0-9._-]+", "-", member["name"]).strip("-.") or str(member["id"])
 
 
@@ -147,6 +155,7 @@ def _group_name(kind: str, name: str) -> str:
 
 
 def _cluster_variables(provider: str, cluster: InventoryCluster) -> dict[str, Any]:
+    """Return the variables of the cluster's group: this collection's own, and those that the installers read."""
     name, api, network = cluster["cluster"], cluster["api"], cluster.get("network")
     network_id = network.get("id") if network else None
     port = api.get("port") or _DEFAULT_PORT
@@ -166,15 +175,15 @@ def _cluster_variables(provider: str, cluster: InventoryCluster) -> dict[str, An
         slipway_certificate_names=certificate_names,
         slipway_controller_settings=_without_empty(**settings["controller"]),
         slipway_csi_settings=_without_empty(**settings["csi"]),
-        # Kubespray gives this name to the controller and the CSI driver, and would also make it the DNS domain.
+        # Kubespray gives this name to the CCM and the CSI driver. Without dns_domain it is also the DNS domain.
         cluster_name=name,
         dns_domain="cluster.local",
         kube_apiserver_port=port,
-        # It puts the address in the administrator's kubeconfig, and has the nodes use the domain name.
+        # Kubespray puts the address in the administrator's kubeconfig. The nodes use the domain name.
         loadbalancer_apiserver=api.get("address") and {"address": api["address"], "port": port},
         apiserver_loadbalancer_domain_name=node_host,
         supplementary_addresses_in_ssl_keys=list(certificate_names),
-        # k3s-ansible
+        # These two are for k3s-ansible.
         api_endpoint=node_host,
         api_port=port,
     )
@@ -214,7 +223,10 @@ def _groups_of(member: _Member, has_workers: bool) -> list[str]:
 
 
 def _node_variables(member: _Member, cluster_variables: Mapping[str, Any]) -> dict[str, Any]:
-    """A public address may be on no interface of its server, so nodes go by the private one."""
+    """Return the installers' variables for one node.
+
+    Nodes use their private addresses, because a public address may not be on any interface of the server.
+    """
     address = member["private_ip"]
     if member["role"] == "bastion" or not address:
         return {}
@@ -227,7 +239,7 @@ def _node_variables(member: _Member, cluster_variables: Mapping[str, Any]) -> di
 
 
 def _user(member: _Member) -> str | None:
-    """It was read from the cloud, and goes on ssh's command line."""
+    """Return the member's SSH user if it is a valid login name. It comes from the cloud, and is passed to ssh."""
     try:
         return values.user_name(member["ssh_user"])
     except values.Invalid:
@@ -235,7 +247,7 @@ def _user(member: _Member) -> str | None:
 
 
 def _jump_arguments(members: Sequence[_Member], cluster_variables: Mapping[str, Any]) -> str | None:
-    """Return the ssh arguments that connect through the cluster's bastion, if it has one. An active one is preferred."""
+    """Return the ssh arguments that connect through the cluster's bastion, if any. An active one is preferred."""
     bastions = [member for member in members if member["role"] == "bastion" and member["public_ip"]]
     if not bastions:
         return None
@@ -258,7 +270,7 @@ def _without_empty(**named: Any) -> dict[str, Any]:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Ansible trusts an inventory file, so text that looks like a template is marked as none."""
+    """Writes text that looks like a template with the tag !unsafe, because Ansible trusts an inventory file."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True

@@ -15,9 +15,10 @@ _CUT_OFF = "_raw_params"
 
 
 def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: list[str]) -> dict[str, Any]:
-    """Where a variable has only the last part of a key's name, that key becomes empty.
+    """Return the file, and warn about each variable that was probably meant as one of its keys.
 
-    The variable may be the user's own, so it is not an error. But an empty key allows no dangerous change.
+    An example is `allowed_cidrs` with the wrong indentation. It is not an error, since it may be the user's own
+    variable. But the key that was probably meant is set to empty, and an empty key allows no dangerous change.
     """
     file = dict(file)
     if _CUT_OFF in all_variables and isinstance(file.get(_KEEP), str):

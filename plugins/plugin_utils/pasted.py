@@ -1,7 +1,7 @@
-"""What a pasted cluster file may not do.
+"""Refuses a pasted cluster file that could expose the job's secrets or files.
 
-Whoever answers a survey may be allowed to use the job's credentials, but not to read them. So pasted text must not
-send a stored secret to an address of its choice, run a command, or reach the files outside the project.
+A user who answers an AWX survey may be allowed to use the job's credentials, but not to read them. So pasted text must
+not send a stored secret to an address of its choice, run a command, or use files outside the project.
 """
 
 from __future__ import annotations
@@ -36,7 +36,10 @@ _KUBECONFIG_FILES = (
 
 
 def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Path) -> dict[str, Any]:
-    """The file with its pasted paths resolved, so that the modules open exactly what was checked here."""
+    """Check the keys that were pasted, and return the file.
+
+    The pasted paths are resolved, so that the modules open exactly the files that were checked here.
+    """
     result = {
         name: _with_checked_paths(name, value, project.resolve()) if name in pasted_names else value
         for name, value in file.items()
@@ -61,13 +64,17 @@ def _error(key: str, cause: str, remedy: str) -> CloudError:
 
 
 def _check_region(region: Any) -> None:
-    """openstacksdk puts the region into an auth_url that has {region_name}, and fills in any braces that it holds."""
+    """Refuse a region that could change an endpoint.
+
+    openstacksdk puts the region into an auth_url that has {region_name}, and then fills in any braces in the region.
+    """
     if isinstance(region, str) and not re.fullmatch(r"[\w .-]*", region.strip()):
         cause = "a pasted region may have only letters, digits, spaces, dots, dashes and underscores"
         raise _error(_REGION, cause, f"Correct it, or give {_REGION} as a variable of its own")
 
 
 def _check_credentials(credentials: Mapping[str, Any], login: Login, has_stored_user_data: bool) -> None:
+    """Refuse pasted credentials that would send a stored secret, or stored user data, to a server of their choice."""
     if login.problem:
         raise _error(f"{_CREDENTIALS}.{login.problem.subject}", login.problem.cause, login.problem.remedy)
     if login.has_endpoint and not login.has_own_secret:
@@ -91,7 +98,10 @@ def _check_credentials(credentials: Mapping[str, Any], login: Login, has_stored_
 
 
 def _checked_kubeconfig(given: Any) -> Any:
-    """Text is passed on as data, so that no other parser can read it differently."""
+    """Return the kubeconfig if it runs no command and refers to no file.
+
+    Text is returned as parsed data, so that no other parser can read it differently.
+    """
     if values.is_empty(given):
         return given
     with reported_as(f"{_KUBECONFIG} in {PASTED}"):
@@ -111,6 +121,7 @@ def _checked_kubeconfig(given: Any) -> Any:
 
 
 def _with_checked_paths(key: str, value: Any, project: Path) -> Any:
+    """Return the value with every path in it resolved. A path outside the project is an error."""
     if isinstance(value, Mapping):
         return {name: _with_checked_paths(name, item, project) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -124,7 +135,10 @@ def _with_checked_paths(key: str, value: Any, project: Path) -> Any:
 
 
 def _is_path(key: str, value: Any) -> bool:
-    """The modules refuse a path with several lines, or one that is neither text nor a whole number."""
+    """Return whether a module would open the value as a path.
+
+    The modules themselves refuse a path that has several lines, or that is neither text nor a whole number.
+    """
     if key not in (*PATHS_TO_READ, *PATHS_TO_WRITE) or not isinstance(value, str | int) or isinstance(value, bool):
         return False
     text = str(value).strip()
@@ -140,7 +154,10 @@ def _is_path(key: str, value: Any) -> bool:
 
 
 def _inside(project: Path, key: str, given: str) -> str:
-    """The message does not quote the path, because a secret may have been pasted in its place."""
+    """Return the resolved path, or raise an error if it is not inside the project.
+
+    The message does not quote the path, because a secret may have been pasted in its place.
+    """
     try:
         path = os.path.realpath(project / os.path.expanduser(given))
     except ValueError:
@@ -159,7 +176,7 @@ def _inside(project: Path, key: str, given: str) -> str:
 
 
 def _entries(value: Any) -> Iterator[tuple[Any, Any]]:
-    """Every key with its value, at any depth."""
+    """Yield every key with its value, at any depth."""
     if isinstance(value, Mapping):
         yield from value.items()
         value = list(value.values())

@@ -1,4 +1,4 @@
-"""What one survey, or one command line, gives to a run: a pasted cluster file, and a list of confirmations."""
+"""Merges what an AWX survey or a command line gives to a run: a pasted cluster file, and a list of confirmations."""
 
 from __future__ import annotations
 
@@ -15,13 +15,14 @@ CONFIRM = f"{PREFIX}confirm"
 
 
 def resolved(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the cluster file that the variables and the pasted text describe together."""
     return merged(variables)[0]
 
 
 def merged(variables: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
-    """The cluster file, and the names of the keys that it takes from the pasted text.
+    """Return the cluster file, and the names of the keys that it takes from the pasted text.
 
-    A variable comes before the pasted file's key, unless it is a question that was left blank.
+    A variable overrides the same key of the pasted file, unless it is blank, as an unanswered survey question is.
     """
     file = _pasted(variables.get(PASTED))
     pasted_names = set(file)
@@ -36,7 +37,7 @@ def merged(variables: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
 
 
 def _pasted(given: Any) -> dict[str, Any]:
-    """It may hold secrets, so no message quotes it."""
+    """Return the keys of the pasted file. No message quotes it, because it may hold secrets."""
     remedy = "Paste the content of a cluster file, without !vault values."
     try:
         if isinstance(given, str):
@@ -53,7 +54,7 @@ def _pasted(given: Any) -> dict[str, Any]:
 
 
 def _own_confirmation(given: Any, cluster: str) -> Any:
-    """Out of a list of names, this cluster's. Anything else is left for teardown to refuse."""
+    """Return this cluster's name if it is in the list of confirmed names. Teardown refuses any other value."""
     try:
         names = values.list_of(values.text)(given)
     except values.Invalid:

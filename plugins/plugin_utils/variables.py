@@ -1,4 +1,4 @@
-"""Readies the `slipway_` variables for the modules, with what only the controller has: YAML and its own folders."""
+"""Prepares the `slipway_` variables for the modules: collects them, parses YAML text and makes paths absolute."""
 
 from __future__ import annotations
 
@@ -37,7 +37,11 @@ _STRUCTURED = {PREFIX + spec.name for spec in fields(ClusterFile) if spec.metada
 
 
 def collected(untemplated: Mapping[str, Any], evaluate: Callable[[str], Any]) -> dict[str, Any]:
-    """An unknown variable is there to be refused by name, so its value, which may be empty or secret, is left out."""
+    """Return the evaluated `slipway_` variables.
+
+    An unknown variable is included so that cluster_plan can refuse it by name. Its value is not read, because it may
+    be empty or secret.
+    """
     found = dict.fromkeys(filter(_is_meant_for_us, map(str, untemplated)), "(unread)")
     for name in [name for name in found if name in _KNOWN]:
         with reported_as(name):
@@ -49,6 +53,7 @@ def collected(untemplated: Mapping[str, Any], evaluate: Callable[[str], Any]) ->
 
 @contextmanager
 def reported_as(name: str) -> Iterator[None]:
+    """Turn an invalid value into an error about the variable of that name."""
     try:
         yield
     except Invalid as error:
@@ -56,7 +61,7 @@ def reported_as(name: str) -> Iterator[None]:
 
 
 def _is_meant_for_us(name: str) -> bool:
-    """The prefix can be misspelt too."""
+    """Return whether the name has the prefix `slipway_`, or is a known name with a misspelt prefix."""
     word = re.sub(r"[\W_]", "_", name.lower())
     if word.startswith(PREFIX):
         return True
@@ -66,6 +71,7 @@ def _is_meant_for_us(name: str) -> bool:
 
 
 def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Path]:
+    """Return the directories in which a relative path is looked for, in order."""
     return [
         Path.cwd(),
         *(Path(file).resolve().parent for file in files),
@@ -74,12 +80,12 @@ def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Pat
 
 
 def prepared(variables: Mapping[str, Any], folders: Sequence[Path]) -> dict[str, Any]:
-    """A module runs in another directory, so paths are made absolute."""
+    """Return the variables with YAML text parsed and paths made absolute, since a module runs in another directory."""
     return {name: _located(name, _parsed(name, value), folders) for name, value in variables.items()}
 
 
 def connection(file: Mapping[str, Any]) -> dict[str, Any]:
-    """Whatever is wrong with these is left for cluster_plan to explain."""
+    """Return the options that all modules share. They are not checked here, because cluster_plan checks them."""
     credentials = file.get(f"{PREFIX}credentials")
     known = [spec.name for spec in fields(Credentials)] if isinstance(credentials, Mapping) else []
     options = {name: file.get(PREFIX + name) for name in ("provider", "cluster", "region", "timeout")}
@@ -88,7 +94,7 @@ def connection(file: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def provider_of(file: Mapping[str, Any]) -> str | None:
-    """The cloud that the modules will use, or None if it is missing or misspelt."""
+    """Return the name of the provider that the modules will use, or None if it is missing or misspelt."""
     given = file.get(f"{PREFIX}provider")
     try:
         return provider(os.environ.get("SLIPWAY_PROVIDER") if is_empty(given) else given)
@@ -104,6 +110,7 @@ def _parsed(name: str, value: Any) -> Any:
 
 
 def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
+    """Return the value with each path in it made absolute. A file to read that is not found keeps its path."""
     if isinstance(value, Mapping):
         return {name: _located(name, item, folders) for name, item in value.items()}
     if isinstance(value, list):
@@ -113,7 +120,7 @@ def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
         return os.path.join(os.getcwd(), os.path.expanduser(value.strip()))
     if key in PATHS_TO_READ and isinstance(value, str) and value.strip():
         for folder in folders:
-            with suppress(OSError, ValueError):  # it may be the content, too long for a name
+            with suppress(OSError, ValueError):  # the value may be the file's content, which is too long for a path
                 if (folder / value.strip()).is_file():
                     return str(folder / value.strip())
     return value

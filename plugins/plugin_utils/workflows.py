@@ -1,4 +1,4 @@
-"""What the nodes of AWX's workflows change in a cluster file: the approved plan, and the keys of a throw-away copy."""
+"""Changes a cluster file for the AWX workflows: adds the approved plan, or makes it fit for a throw-away copy."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from .variables import APPROVED_ARTIFACT, provider_of
 
 
 def with_approved_plan(file: Mapping[str, Any], artifact: str, plans: Any, host: str) -> dict[str, Any]:
-    """`plans` is the artifact's value. Its plan replaces one that the file names, since this one was approved."""
+    """Return the file with this cluster's plan from the artifact. `plans` is the artifact's value.
+
+    It replaces any plan that the file names, because it is the one that was approved in the workflow.
+    """
     name = str(file.get(f"{PREFIX}cluster")).strip() if host == "localhost" else str(host)
     entry = _entry(plans, name) if isinstance(plans, Mapping) else None
     saved_plan = entry.get("saved_plan") if isinstance(entry, Mapping) else None
@@ -36,7 +39,7 @@ def _entry(plans: Mapping[Any, Any], name: str) -> Any:
 
 
 def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, Any]:
-    """The file without the keys whose values only one cluster at a time can have."""
+    """Return the file without the keys whose values only one cluster at a time can have."""
     unique_keys = {f"{PREFIX}api": ["address", "dns_name", "dns_zone"]}
     if provider := provider_of(file):
         capabilities = registry.provider_named(provider).load_capabilities()
@@ -54,7 +57,10 @@ def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, An
 
 
 def _without_empty_keys(file: Mapping[str, Any]) -> dict[str, Any]:
-    """Provisioning accepts these when they are empty and teardown refuses them, which would leave the copy running."""
+    """Return the file without the empty keys that teardown refuses.
+
+    Provisioning accepts them, so the copy would be created and then not deleted.
+    """
     result = dict(file)
     if isinstance(credentials := file.get(f"{PREFIX}credentials"), Mapping):
         result[f"{PREFIX}credentials"] = {key: item for key, item in credentials.items() if not values.is_empty(item)}

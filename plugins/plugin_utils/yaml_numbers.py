@@ -19,7 +19,7 @@ _SECRET_SECTIONS = (f"{PREFIX}credentials", f"{PREFIX}kubeconfig")
 
 
 class Sources:
-    """The YAML that Ansible has read. Ansible tags each number with the file, line and column that it came from."""
+    """Reads the original text of a number. Ansible records the file, line and column that each number came from."""
 
     def __init__(self, loader: Any, extra_vars: Sequence[str]) -> None:
         self._loader = loader
@@ -27,7 +27,7 @@ class Sources:
         self._files: dict[str, list[str]] = {}
 
     def as_written(self, value: Any) -> Any:
-        """The data with each quoted number as text again, and each unusually written one as a RespelledInt.
+        """Return the data with each quoted number as text, and each unusually written number as a RespelledInt.
 
         AWX writes every text of its extra variables as `!unsafe '007'`, and Ansible then ignores the quotes.
         """
@@ -63,7 +63,7 @@ class Sources:
 
 
 def with_plain_numbers(value: Any, warnings: list[str], where: str = "") -> Any:
-    """The data with an ordinary int, and a warning, for each RespelledInt."""
+    """Return the data with an ordinary int in place of each RespelledInt, and add a warning for each."""
     if isinstance(value, Mapping):
         plain = {}
         for name, item in value.items():

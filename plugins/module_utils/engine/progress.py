@@ -1,6 +1,6 @@
-"""Lines about what a long task is doing, for the controller to show while it runs.
+"""Writes lines about what a long task is doing, which the action plugin prints while the task runs.
 
-They bypass Ansible's masking, so they hold names and states only.
+Ansible does not mask secrets in these lines, so they must hold only names and states.
 """
 
 from __future__ import annotations
@@ -15,7 +15,10 @@ FILE_VARIABLE = "SLIPWAY_PROGRESS_FILE"
 
 
 class Progress:
-    """Silent for a short task; then at most one line per topic every few seconds, and fewer as time goes by."""
+    """Writes progress lines to the file that the action plugin reads.
+
+    A short task writes nothing. A longer one writes at most one line for each topic every few seconds, and fewer later.
+    """
 
     def __init__(self, pace: float = 1.0) -> None:
         self._path = os.environ.get(FILE_VARIABLE)
@@ -25,6 +28,7 @@ class Progress:
         self._lock = threading.Lock()
 
     def say(self, topic: str, line: str) -> None:
+        """Write the line, unless the last line on this topic was written too recently."""
         if not self._path:
             return
         with self._lock:
@@ -38,13 +42,15 @@ class Progress:
 
 
 def printable(text: str) -> str:
+    """Return the text with a question mark in place of each control character."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def end_with_ansible() -> None:
-    """End this process once Ansible lets go of the file's lock: it was killed, or it gave up on the task.
+    """End this process as soon as Ansible is killed or gives up on the task.
 
-    Nothing is tidied up first, since the next run finishes one that dies at any point.
+    Either releases the lock on the progress file. The process does not clean up first, because the next run finishes
+    the work of a run that stopped at any point.
     """
     try:
         file = os.open(os.environ[FILE_VARIABLE], os.O_RDONLY)

@@ -34,6 +34,8 @@ class RespelledInt(int):
 
 @dataclass
 class _Size:
+    """Counts values and characters, and raises `TooLarge` as soon as a limit is exceeded."""
+
     values: int = 0
     characters: int = 0
 
@@ -61,7 +63,7 @@ def _too_deep() -> TooLarge:
 
 
 def load(text: str) -> Any:
-    """The text's data. Raises Invalid, whose message never quotes the text, since it may hold secrets."""
+    """Parse the text. Raises `Invalid`, whose message never quotes the text, because it may hold secrets."""
     try:
         check_text(text)
         return yaml.load(text.encode(), _loader())
@@ -74,7 +76,7 @@ def load(text: str) -> Any:
 
 
 def check_text(text: str) -> None:
-    """Apply the limits to text that another parser will read. An error of syntax is raised as YAML's own."""
+    """Apply the limits to text that another parser will read. A syntax error is raised as PyYAML's own error."""
     _Size().add(0, len(text), 0)
     try:
         _check_events(text.encode())
@@ -105,6 +107,8 @@ def check_size(data: Any) -> None:
 
 @dataclass
 class _OpenCollection:
+    """A list or mapping whose end the parser has not reached yet."""
+
     anchor: str | None
     size_before: tuple[int, int]
     levels: int = 1
@@ -147,7 +151,7 @@ def _loader() -> Any:
 
 
 def _without_tag(loader: Any, node: Any) -> Any:
-    """This text is never a template, so `!unsafe` changes nothing."""
+    """Read a value as if it had no `!unsafe` tag. The tag changes nothing, since this text is never a template."""
     if isinstance(node, yaml.MappingNode):
         return loader.construct_mapping(node, deep=True)
     if isinstance(node, yaml.SequenceNode):

@@ -1,4 +1,4 @@
-"""The cluster file: the `slipway_` variables, read once and checked together."""
+"""Declares the keys of the cluster file, which are the `slipway_` variables, and checks them together."""
 
 from __future__ import annotations
 
@@ -17,17 +17,19 @@ from .sections import key, read_section, section, sections
 
 PREFIX = "slipway_"
 _cidrs = values.list_of(values.cidr)
-DEFAULT_WAIT_SECONDS = 600  # seconds, for a drain and for a new Node
+DEFAULT_WAIT_SECONDS = 600  # for a drain, and for a new Node to become Ready
 seconds = values.integer(1, 86400)
 
 
 def read_path_or_content(value: Any) -> str | Mapping[str, Any]:
-    """A path, or the content as text or as data. Never quoted in a message."""
+    """Read a path, or a file's content as text or as a mapping. No message quotes it."""
     return value if isinstance(value, Mapping) else values.secret_text(value)
 
 
 @dataclass(frozen=True)
 class NetworkSpec:
+    """The keys of `slipway_network`."""
+
     cidr: str | None = key(values.ipv4_cidr)
     external: str | None = key(values.text)
     dns_servers: tuple[str, ...] | None = key(values.list_of(values.address))
@@ -40,6 +42,8 @@ class NetworkSpec:
 
 @dataclass(frozen=True)
 class ApiSpec:
+    """The keys of `slipway_api`."""
+
     port: int = key(values.port, 6443)
     allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
     public: bool = key(values.boolean, True)
@@ -54,6 +58,8 @@ class ApiSpec:
 
 @dataclass(frozen=True)
 class SshSpec:
+    """The keys of `slipway_ssh`."""
+
     public_key: str | None = key(values.public_key)
     user: str | None = key(values.user_name)
     allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
@@ -61,6 +67,8 @@ class SshSpec:
 
 @dataclass(frozen=True)
 class ClusterFile:
+    """The `slipway_` variables, without their prefix."""
+
     cluster: str = key(values.cluster_name, "", required=True)
     provider: str = key(values.provider, "")
     region: str | None = key(values.text)
@@ -114,6 +122,7 @@ def read_cluster_file(variables: Mapping[str, Any], problems: list[CloudError]) 
 
 
 def rolling_problems(file: ClusterFile) -> Iterator[CloudError]:
+    """Yield the errors that prevent a roll with this file."""
     yield from provisioning_problems(file)
     for name, path in (("join_tasks", file.join_tasks), ("leave_tasks", file.leave_tasks)):
         if path and path not in SHIPPED_LEAVE_TASKS and not os.path.isfile(path):
@@ -121,7 +130,7 @@ def rolling_problems(file: ClusterFile) -> Iterator[CloudError]:
 
 
 def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
-    """What a file must get right to be built from. Teardown asks none of it."""
+    """Yield the errors that prevent building a cluster from this file. Teardown does not check these."""
     yield from group_problems(file.groups)
     control_plane = sum(group.wanted_count for group in file.groups if group.role is Role.CONTROL_PLANE)
     if not control_plane:

@@ -1,6 +1,6 @@
-"""Finds the keys that are present but empty, as an unset variable leaves them.
+"""Finds the keys that are present but empty, which is what an unset variable produces.
 
-Everything else reads such a key as if it were left out. Only the check for dangerous changes tells the two apart.
+All other code reads such a key as if it were left out. Only the check for dangerous changes treats the two differently.
 """
 
 from __future__ import annotations
@@ -13,14 +13,14 @@ from typing import Any
 from .cluster_file import PREFIX
 from .sections import item_name
 
-ITEM = "[]"  # ends the path of a list that has an empty item beside others
+ITEM = "[]"  # added to the path of a list in which some, but not all, items are empty
 _BLANK = re.compile(r"""[\s\ufeff,"'\[\]-]*""")  # also what is left of a list that was written as text
 _MAX_DEPTH = 4  # as deep as groups[name].rules[0].cidrs
 # A mapping under one of these keys is read as a list with one item.
 _LISTS = ("groups", "volumes", "rules", "listeners")
-# Their content has a format of its own.
+# The content of these keys has its own format, so it is not searched.
 _OPAQUE = ("kubeconfig", "approved_plan", "cluster_file", "user_data")
-# Null is how one job sets aside what its inventory or its credential gives for these.
+# A job sets these to null to ignore the value that its inventory or its credential gives.
 _NULL_MEANS_NONE = ("kubeconfig", "approved_plan")
 
 
@@ -30,18 +30,19 @@ class EmptyKey:
     label: str  # as the user wrote it
 
     def covers(self, path: str) -> bool:
-        """Whether that key is this one, or is inside it."""
+        """Return whether the key at `path` is this key, or is inside it."""
         return path == self.path or path.startswith((f"{self.path}.", f"{self.path}["))
 
 
 def in_cluster_file(variables: Mapping[str, Any]) -> list[EmptyKey]:
+    """Return the empty keys of a cluster file."""
     keys = {str(name).removeprefix(PREFIX): value for name, value in variables.items()}
     keys = {name: value for name, value in keys.items() if not (value is None and name in _NULL_MEANS_NONE)}
     return [EmptyKey(path, PREFIX + path) for path in _paths(keys, "", only_text=False)]
 
 
 def in_options(options: Mapping[str, Any]) -> list[EmptyKey]:
-    """For a module, null and [] are ways to say something. Only blank text is a sign of an unset variable."""
+    """Return the options of a module that are blank text. Null and [] are deliberate values for a module."""
     return [EmptyKey(path, path) for path in _paths(options, "", only_text=True)]
 
 
@@ -67,7 +68,7 @@ def _paths_in_list(items: list[Any], path: str, only_text: bool, depth: int) -> 
 
 
 def _items(value: Any) -> list[Any]:
-    """A list may also be written as one value, or as text with commas."""
+    """Return the items of a list. It may also be written as one value, or as text with commas."""
     if isinstance(value, str):
         return re.split(r"[,\n]", value.strip().removeprefix("[").removesuffix("]"))
     return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,4 +1,4 @@
-"""The files that a run writes on the controller, such as an inventory or a saved plan."""
+"""Writes files on the control node, such as an inventory or a saved plan."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..model.errors import CloudError
 
 
 def output_problem(key: str, given: str) -> CloudError | None:
-    """Say why a file cannot be written there. It is asked before the first write to the cloud."""
+    """Return an error if a file cannot be written at this path. It is called before the first change to the cloud."""
     try:
         path = Path(given).expanduser().resolve()
         if path.is_dir() or given.endswith("/"):
@@ -28,14 +28,14 @@ def output_problem(key: str, given: str) -> CloudError | None:
 
 
 def write_output(key: str, given: str, text: str, check_mode: bool = False) -> bool:
-    """Replace the file in one step, and keep its mode. Returns whether its content changes."""
+    """Replace the file atomically and keep its mode. Return whether its content changes."""
     try:
         path = Path(given).expanduser().resolve()
         if path.exists() and path.read_bytes() == text.encode():
             return False
         if not check_mode:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # Ansible passes over hidden files in an inventory's folder.
+            # Ansible ignores hidden files in an inventory directory.
             draft = path.with_name(f".{path.name}.{os.getpid()}")
             with draft.open("w", encoding="utf-8") as file:
                 if path.exists():

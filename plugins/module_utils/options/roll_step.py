@@ -1,4 +1,4 @@
-"""One step of a roll's batch, as cluster_plan writes it and instance_group carries it out."""
+"""Declares the option `roll_step`: one step of a roll, which cluster_plan writes and instance_group carries out."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ SHIPPED_LEAVE_TASKS = ("kubeadm", "k3s")  # each is roles/roll/tasks/leave_<name
 
 
 def tasks_file(value: Any) -> str:
+    """Read the path of a task file, and make it absolute."""
     return os.path.abspath(os.path.expanduser(values.text(value)))
 
 
 def leave_tasks_file(value: Any) -> str:
-    """The name of the leave tasks that come with the collection, or the path of the user's own."""
+    """Read the name of leave tasks that come with the collection, or the path of the user's own."""
     name = values.text(value)
     return name if name in SHIPPED_LEAVE_TASKS else tasks_file(name)
 
@@ -31,24 +32,31 @@ def _installer(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Successor:
+    """A member to create during a roll."""
+
     number: int = key(values.integer(1, 1_000_000), 0, required=True)
-    succeeds: str | None = key(values.text)  # the id of the member that goes once this one is Ready
-    spread: bool = key(values.boolean, False)  # it goes to the emptiest zone, not to its predecessor's
+    succeeds: str | None = key(values.text)  # the id of the member that is deleted when this one is Ready
+    spread: bool = key(values.boolean, False)  # use the zone with the fewest members, not the replaced member's
 
 
 @dataclass(frozen=True)
 class LeaveEtcd:
+    """The members that the installer's leave tasks must remove from etcd."""
+
     installer: str = key(_installer, "", required=True)
     members: tuple[str, ...] = key(_texts, ())
 
 
 @dataclass(frozen=True)
 class RollStep:
-    """In the order in which they happen. Those that leave are given by id, and those that join by name."""
+    """The actions of one step, in the order in which they happen.
+
+    Members that are removed are given by id, and members that join are given by name.
+    """
 
     group: str = key(values.short_name, "", required=True)
     await_ready: tuple[str, ...] = key(_texts, ())
-    min_ready: int = key(values.integer(0, 1_000_000), 0)  # the group's Ready members that the drain must leave
+    min_ready: int = key(values.integer(0, 1_000_000), 0)  # how many Ready members the drain must leave
     drain: tuple[str, ...] = key(_texts, ())
     delete: tuple[str, ...] = key(_texts, ())
     create: tuple[Successor, ...] = sections(Successor)

@@ -1,4 +1,7 @@
-"""A plan as it is saved for approval. The format is stored data: docs/safety.md describes it."""
+"""Reads and writes a plan that is saved for approval.
+
+The format is stored data, so later releases must still read it. docs/reference/saved-plan.md describes it.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ _SAVE_AGAIN = "Save one with --check and slipway_save_plan"
 
 @dataclass(frozen=True)
 class Permission:
-    """One dangerous change that a plan lists. A deletion is recognised by its id, and an opening by the name."""
+    """One dangerous change that a plan lists. A deletion is matched by id, and an opening of access by name."""
 
     action: str  # DELETE or OPEN
     kind: str
@@ -35,6 +38,8 @@ class Permission:
 
 @dataclass(frozen=True)
 class SavedPlan:
+    """The dangerous changes that are approved for one cluster in one account and region."""
+
     goal: str
     cluster: str
     place: Place
@@ -43,7 +48,7 @@ class SavedPlan:
     new_load_balancers: tuple[str, ...] = ()  # the names of those that the plan creates
     # True only between the tasks of one run, and never in a file.
     is_from_this_run: bool = False
-    # Whether a teardown may also delete what the cluster's controllers have made since the plan.
+    # Whether a teardown may also delete what the CCM and the CSI driver have created since the plan.
     allows_new_leftovers: bool = False
 
     def as_data(self) -> dict[str, Any]:
@@ -67,7 +72,10 @@ class SavedPlan:
 
 
 def read_saved_plan(key: str, given: Any) -> SavedPlan | None:
-    """`given` is a path, JSON text or a mapping. No message quotes the content, since it may be another file's."""
+    """Read a saved plan from a path, JSON text or a mapping. Return None if the value is empty.
+
+    No message quotes the content, because the path may name another file by mistake.
+    """
     if values.is_empty(given):
         return None
     data = _parsed(key, given) if isinstance(given, str) else given
@@ -93,7 +101,7 @@ def read_saved_plan(key: str, given: Any) -> SavedPlan | None:
 
 
 def overwrite_problem(key: str, path: str) -> CloudError | None:
-    """A saved plan replaces only an earlier one, and never a cluster file that was named by mistake."""
+    """Return an error if the path holds a file that is not a saved plan, such as a cluster file named by mistake."""
     if not Path(path).expanduser().is_file():
         return None
     content = _file_content(key, path)

@@ -1,4 +1,7 @@
-"""Reads a mapping into a dataclass whose fields say how, collecting every problem instead of stopping at one."""
+"""Reads a mapping into a dataclass, and collects every problem instead of stopping at the first.
+
+Each field of the dataclass is declared with `key`, `section` or `sections`, which says how to read it.
+"""
 
 # `key`, `section` and `sections` make the fields of dataclasses elsewhere.
 # pylint: disable=invalid-field-call
@@ -32,27 +35,32 @@ class UnknownKey(InvalidKey):
 
 
 def has_bad_value_in(error: CloudError, top_level_keys: Collection[str]) -> bool:
-    """Whether the error is about a value inside one of these keys. A misspelt key is not such an error."""
+    """Return whether the error is about a value inside one of these keys. A misspelt key is not such an error."""
     if not isinstance(error, InvalidKey) or isinstance(error, UnknownKey):
         return False
     return re.split(r"[.\[]", error.path)[0] in top_level_keys
 
 
 def key(read: Callable[[Any], Any], default: Any = None, *, required: bool = False, secret: bool = False) -> Any:
-    """A required key has a default too: it stands in after a problem, so that later checks can run."""
+    """Declare a field that holds one value, which `read` checks and converts.
+
+    A required key has a default too. It is used after a problem, so that the later checks can still run.
+    """
     return field(default=default, repr=not secret, metadata={"read": read, "required": required})
 
 
 def section(kind: type[Any], *, optional: bool = False) -> Any:
+    """Declare a field that holds a mapping, which is read into the dataclass `kind`."""
     return field(default=None if optional else kind(), metadata={"section": kind})
 
 
 def sections(kind: type[Any], default: tuple[()] | None = ()) -> Any:
+    """Declare a field that holds a list of mappings, each of which is read into the dataclass `kind`."""
     return field(default=default, metadata={"sections": kind})
 
 
 def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError], prefix: str = "") -> S:
-    """An empty value counts as left out."""
+    """Read `raw` into the dataclass `kind`, and add what is wrong to `problems`. An empty value counts as left out."""
     if is_empty(raw):
         raw = {}
     if not isinstance(raw, Mapping):
@@ -73,7 +81,7 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
 
 
 def _unknown_key_remedy(name: str, specs: Mapping[str, Field[Any]]) -> str:
-    """The remedy for an unknown key, which may be one of a section's written flat, as in slipway_api_port."""
+    """Return the remedy for an unknown key. It may be a section's key without the nesting, as in slipway_api_port."""
     if ":" in name:
         return "Put a plain space after the colon"
     flat = name.replace(".", "_")
@@ -86,6 +94,7 @@ def _unknown_key_remedy(name: str, specs: Mapping[str, Field[Any]]) -> str:
 
 
 def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudError]) -> Any:
+    """Return the clean value of one field, or MISSING if it is wrong."""
     how = spec.metadata
     if "section" in how:
         return read_section(how["section"], value, where, problems)
@@ -110,7 +119,7 @@ def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudEr
 
 
 def read_options(kind: type[S], options: Mapping[str, Any]) -> S:
-    """The options that a dataclass has fields for, out of all that a module was given."""
+    """Read a module's options into the dataclass `kind`, and ignore the options for which it has no field."""
     problems: list[CloudError] = []
     names = [spec.name for spec in fields(kind)]  # type: ignore[arg-type]
     found = read_section(kind, {name: options.get(name) for name in names}, "", problems)
@@ -120,7 +129,7 @@ def read_options(kind: type[S], options: Mapping[str, Any]) -> S:
 
 
 def to_dict(value: Any, prefix: str = "") -> Any:
-    """A section as plain data that reads back the same, without its secrets."""
+    """Return a section as plain data that `read_section` accepts, without its secrets."""
     if is_dataclass(value):
         return {prefix + spec.name: to_dict(getattr(value, spec.name)) for spec in fields(value) if spec.repr}
     if isinstance(value, tuple):
@@ -129,11 +138,15 @@ def to_dict(value: Any, prefix: str = "") -> Any:
 
 
 def item_name(item: Any, position: int) -> str:
+    """Return how a message names an item of a list: by its `name`, or else by its position."""
     return _as_name(item.get("name") if isinstance(item, Mapping) else None, str(position))
 
 
 def _as_name(name: object, otherwise: str) -> str:
-    """A secret can land in a name's place too, as in `{api_token:abc}`, where the space is missing."""
+    """Return the part of a name that is safe to show, or `otherwise`.
+
+    A secret can end up in a name, as in `{api_token:abc}`, where the space after the colon is missing.
+    """
     if not isinstance(name, str) or not name.strip():
         return otherwise
     start = re.match(r"[\w .-]*", name.strip())[0]  # type: ignore[index]

@@ -1,4 +1,4 @@
-"""Single values as people type them. Each reader returns the clean value or says what is wrong."""
+"""Reads single values as people type them. Each reader returns the clean value, or raises `Invalid`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ T = TypeVar("T")
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _LONGEST_SHOWN = 300
 _KINDS = {"str": "text", "int": "a number", "float": "a number", "bool": "a boolean", "dict": "a mapping"}
-_SECRETS = {  # how it looks: what it is, and the remedy
+# For each pattern that finds a secret: what the secret is, and the remedy.
+_SECRETS = {
     r"PRIVATE KEY-----": ("a private key", "Remove it. Only the public one is needed, from the .pub file"),
     **{
         pattern: ("an API token", f"Move it to slipway_credentials.{option}")
@@ -32,22 +33,29 @@ _SECRETS = {  # how it looks: what it is, and the remedy
 
 
 class Invalid(Exception):
+    """A value is wrong. The caller knows which key it belongs to, and adds that to the message."""
+
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(cause)
         self.cause, self.remedy = cause, remedy
 
 
 def is_empty(value: object) -> bool:
+    """Return whether the value is null or blank text."""
     return value is None or (isinstance(value, str) and not value.strip())
 
 
 def kind_of(value: object) -> str:
+    """Return the type of the value in words, such as "a mapping"."""
     name = next((kind.__name__ for kind in type(value).__mro__ if kind.__module__ == "builtins"), "object")
     return _KINDS.get(name, f"a {type(value).__name__}")
 
 
 def shown(value: object) -> str:
-    """A value for a message. One that is too big for its place was meant for another, and may hold secrets."""
+    """Return the value as a message should show it.
+
+    A long or structured value is only described, because it was probably meant for another key and may hold secrets.
+    """
     if isinstance(value, Mapping | list | tuple):
         return kind_of(value)
     if isinstance(value, str) and (len(value) > _LONGEST_SHOWN or "\n" in value.strip()):
@@ -56,7 +64,7 @@ def shown(value: object) -> str:
 
 
 def refuse_secrets(value: object) -> None:
-    """For the keys whose values appear in messages and results."""
+    """Raise `Invalid` if the value looks like a secret. It is for keys whose values appear in messages and results."""
     for item in value if isinstance(value, list | tuple) else [value]:
         for pattern, (what, remedy) in _SECRETS.items():
             if isinstance(item, str) and re.search(pattern, item):
@@ -64,6 +72,7 @@ def refuse_secrets(value: object) -> None:
 
 
 def text(value: Any) -> str:
+    """Read one line of text. A whole number counts as text."""
     if isinstance(value, bool | float):
         remedy = "Quote it. If it is quoted in AWX's extra variables, paste the file into the survey instead"
         raise Invalid(f"{value!r} was read as {kind_of(value)}", remedy)
@@ -75,6 +84,8 @@ def text(value: Any) -> str:
 
 
 def matching(pattern: str, rule: str) -> Callable[[Any], str]:
+    """Return a reader of text that must match the pattern. `rule` says the same in words."""
+
     def read(value: Any) -> str:
         if not re.fullmatch(pattern, text(value)):
             raise Invalid(f"{shown(value)} is not allowed here", f"Use {rule}")
@@ -84,6 +95,8 @@ def matching(pattern: str, rule: str) -> Callable[[Any], str]:
 
 
 def integer(least: int, most: int) -> Callable[[Any], int]:
+    """Return a reader of a whole number from `least` to `most`."""
+
     def read(value: Any) -> int:
         found = re.fullmatch(r"([+-]?[0-9]{1,12})(\.0)?", str(value).strip())
         if not found or not least <= int(found[1]) <= most:
@@ -101,7 +114,7 @@ def boolean(value: Any) -> bool:
 
 
 def choice(*names: T, aliases: Mapping[str, T] | None = None) -> Callable[[Any], T]:
-    """Case, spaces, dashes and underscores do not matter."""
+    """Return a reader of one of these names. Case, spaces, dashes and underscores do not matter."""
 
     def squeezed(word: object) -> str:
         return re.sub(r"[\s_-]", "", str(word).lower())
@@ -117,7 +130,10 @@ def choice(*names: T, aliases: Mapping[str, T] | None = None) -> Callable[[Any],
 
 
 def list_of(read_item: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
-    """A list, a single value, or text with commas or line breaks, which may be written as in YAML or JSON."""
+    """Return a reader of a list, which drops empty and repeated items.
+
+    It accepts a list, a single value, or text with commas or line breaks, which may be written as in YAML or JSON.
+    """
 
     def read(value: Any) -> tuple[T, ...]:
         items = value if isinstance(value, list | tuple) else [value]
@@ -150,6 +166,7 @@ def address(value: Any) -> str:
 
 
 def cidr(value: Any) -> str:
+    """Read an address range. A single address counts as a range of one."""
     try:
         interface = ipaddress.ip_interface(text(value))
     except ValueError:
@@ -172,7 +189,8 @@ port = integer(1, 65535)
 
 
 def port_range(value: Any) -> tuple[int, int]:
-    # A colon is a range to iptables and a mapping to Docker, so it is not guessed at.
+    """Read a port or a range such as 8000-8100, and return its first and last port."""
+    # A colon is a range to iptables and a port mapping to Docker, so it is refused.
     found = re.fullmatch(r"([0-9]+)(?:\s*-\s*([0-9]+))?", str(value).strip())
     if not found:
         raise Invalid(f"{shown(value)} is neither a port nor a range of ports", "Write it like 443 or 8000-8100")
@@ -190,7 +208,7 @@ def dns_name(value: Any) -> str:
 
 
 def file_content(value: Any) -> str:
-    """Byte for byte, apart from a byte-order mark."""
+    """Return the text of the file at this path, unchanged except that a byte-order mark is removed."""
     if isinstance(value, str) and "\n" in value.strip():
         raise Invalid("it has several lines, where a path is expected", "Give the path of a file with that text")
     try:
@@ -203,14 +221,17 @@ def file_content(value: Any) -> str:
 
 
 def secret_text(value: Any) -> str:
-    """Never quoted in a message."""
+    """Read text that no message may quote."""
     if not isinstance(value, str):
         raise Invalid(f"it is {kind_of(value)}, where text is expected", "Write it as a block, after a |")
     return value
 
 
 def public_key(value: Any) -> str:
-    """The key or a path to it, as type and key without the comment. A wrong value may be secret, so is not quoted."""
+    """Read an SSH public key, or the path of one, and return it without its comment.
+
+    A wrong value may be a secret, so no message quotes it.
+    """
     key = secret_text(value).strip()
     if is_path_to_key(key):
         key = file_content(key).strip()
@@ -228,12 +249,13 @@ def public_key(value: Any) -> str:
 
 
 def is_path_to_key(given: str) -> bool:
+    """Return whether the text is the path of a public key, and not the key itself."""
     looks_like_path = re.search(r"\A[~/.]|\.pub\Z", given) and not re.match(r"\S+\s+AAAA", given)
     return bool(looks_like_path) or os.path.isfile(given)
 
 
 def _is_whole_key(blob: bytes, kind: str) -> bool:
-    """A key is a row of strings, each after its length, of which the first is its type."""
+    """Return whether the decoded key is complete. It is a series of strings with lengths, and the first is its type."""
     strings = []
     while blob:
         end = 4 + int.from_bytes(blob[:4], "big")

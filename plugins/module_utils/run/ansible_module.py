@@ -1,4 +1,4 @@
-"""Where Ansible meets the core: shared options, secrets, check mode, and the one place where errors become results."""
+"""Connects a module's work to Ansible: declares the shared options, hides secrets, and turns errors into results."""
 
 from __future__ import annotations
 
@@ -59,13 +59,16 @@ _HIDDEN_KEYS = (
 
 
 class CloudModule(AnsibleModule):  # type: ignore[misc]
-    """Secrets sit deep inside free-form options, where `no_log` cannot reach without hiding their neighbours."""
+    """An AnsibleModule that has the shared options, and keeps secrets out of its result and of the system log.
+
+    Some secrets are inside free-form options. `no_log` on such an option would mask all its other values too.
+    """
 
     def __init__(self, argument_spec: Mapping[str, Any]) -> None:
         super().__init__(argument_spec={**COMMON_SPEC, **argument_spec}, supports_check_mode=True)
 
     def log(self, msg: str, log_args: Any = None) -> None:
-        """Ansible would write the options to the system log."""
+        """Do nothing, because Ansible would write the options to the system log."""
 
     def exit_json(self, **result: Any) -> None:
         super().exit_json(**self._redact(result))
@@ -78,7 +81,10 @@ class CloudModule(AnsibleModule):  # type: ignore[misc]
 
 
 def _hidden(value: Any, key: str = "") -> Any:
-    """Whole options are hidden here, since a key that is misspelt or misplaced could hold anything."""
+    """Return the options without the values that may hold secrets.
+
+    Whole options are hidden, because a misspelt or misplaced key inside them could hold anything.
+    """
     if value and any(word in key for word in _HIDDEN_KEYS):
         return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
     if isinstance(value, Mapping):
@@ -87,6 +93,7 @@ def _hidden(value: Any, key: str = "") -> Any:
 
 
 def _secrets(value: Any, key: str = "") -> Iterator[str]:
+    """Yield every secret text in the options, at any depth."""
     if isinstance(value, Mapping):
         for name, item in value.items():
             yield from _secrets(item, str(name))
@@ -95,6 +102,7 @@ def _secrets(value: Any, key: str = "") -> Iterator[str]:
 
 
 def run_module(module: CloudModule, work: Work) -> None:
+    """Do the module's work, give its result to Ansible, and exit."""
     end_with_ansible()
     run = ModuleRun(module.params, check_mode=module.check_mode, diff=module._diff)
     result = result_of(run, work)
@@ -106,6 +114,7 @@ def run_module(module: CloudModule, work: Work) -> None:
 
 
 def result_of(run: ModuleRun, work: Work) -> dict[str, Any]:
+    """Do the module's work and return its result. An error becomes a result with `failed` and `msg`."""
     details: dict[str, str] = {}
     try:
         with run.cleanup:
@@ -125,7 +134,10 @@ def result_of(run: ModuleRun, work: Work) -> dict[str, Any]:
 
 
 def masked(message: str, params: Mapping[str, Any]) -> str:
-    """Only messages can quote a secret. Masking results too would blank a cluster whose name is in a password."""
+    """Return the message with every secret from the options and the environment masked.
+
+    Only messages can quote a secret. Masking results too would hide a cluster name that is also used as a password.
+    """
     variables = (os.environ.get(name) for name in registry.SECRET_VARIABLES)
     for secret in filter(None, (*_secrets(params), *variables)):
         message = message.replace(secret, "********")

@@ -1,4 +1,4 @@
-"""What the modules that clean up are asked for."""
+"""The options of the modules cluster_teardown, lb_cleanup, route_cleanup and volume_cleanup."""
 
 from __future__ import annotations
 
@@ -18,13 +18,18 @@ any_cluster_name = values.matching(r"[!-~]{1,255}", "at most 255 ASCII character
 
 
 class FloatingIPCleanup(StrEnum):
+    """What lb_cleanup does with the floating IPs of the load balancers that it deletes."""
+
     KEEP = "keep"
     RELEASE = "release"
     RELEASE_ALL = "release_all"
 
 
 def _keep_entry(value: Any) -> str:
-    """A misspelt keyword would pass for a name that matches nothing, and what it was to spare would be lost."""
+    """Read one entry of `keep`, and refuse a misspelt keyword.
+
+    It would be taken for a name that matches nothing, and the resources that it should keep would be deleted.
+    """
     word = values.text(value)
     keywords = {KEEP_ADDRESSES: KEEP_ADDRESSES, KEEP_VOLUMES: KEEP_VOLUMES, "volumes": KEEP_VOLUMES}
     near = get_close_matches(word.lower(), keywords, n=1, cutoff=0.88)

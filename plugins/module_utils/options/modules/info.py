@@ -1,4 +1,7 @@
-"""What the modules that only read, and the inventory, are asked for. Any name goes: other tools have other rules."""
+"""The options of the modules that only read, and of the inventory plugin.
+
+They accept any name, because other tools have their own rules for names.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ from ..sections import key, sections
 
 @dataclass(frozen=True)
 class ExpectedGroup(GroupSpec):
+    """A group to compare with the cloud. Unlike a group to create, it may have any name."""
+
     name: str = key(values.text, "", required=True)
 
 
@@ -29,7 +34,7 @@ class ClusterInfoOptions:
 @dataclass(frozen=True)
 class InventoryOptions:
     cluster: str = key(values.text, "")
-    # What the cloud may not show.
+    # The user can give these, because the cloud does not always show them.
     api_port: int | None = key(values.port)
     dns_name: str | None = key(values.dns_name)
     ssh_user: str | None = key(values.user_name)

@@ -1,4 +1,4 @@
-"""What the modules that change groups are asked for."""
+"""The options of the instance_group module."""
 
 from __future__ import annotations
 
