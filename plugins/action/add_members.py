@@ -32,7 +32,7 @@ class ActionModule(ansible_internals.ControlNodeAction):
         given = self.validate_argument_spec(_SPEC)[1]
         cluster = given["cluster"]
         if not {"provider", "cluster", "api", "instance_groups"} <= cluster.keys():
-            raise AnsibleActionFail("cluster: it is not the outcome of provisioning. Give provision_result.")
+            raise AnsibleActionFail("cluster: it is not the result of the provision role. Give provision_result.")
         try:
             inventory = build(cluster["provider"], [cluster])
         except CloudError as error:
@@ -65,8 +65,8 @@ class ActionModule(ansible_internals.ControlNodeAction):
         for host in others:
             if task_vars["hostvars"][host].get("slipway_inventory_file") == file:
                 raise AnsibleActionFail(
-                    f"slipway_inventory_file: {host} writes to {file!r} too, and an installer takes one cluster. "
-                    "Put the cluster's name in the path."
+                    f"slipway_inventory_file: {host} writes to {file!r} too, "
+                    "but an inventory file holds only one cluster. Put the cluster's name in the path."
                 )
 
     def _write(self, file: str, text: str) -> bool:

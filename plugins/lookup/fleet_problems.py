@@ -111,7 +111,7 @@ def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool) ->
     if same_cluster:
         return [
             f"Cluster {own.name!r}: {', '.join(same_cluster)} describes it too. "
-            f"Give each host its own {_CLUSTER}, and none with -e, which reaches every host."
+            f"Give each host its own {_CLUSTER}. Do not set it with -e, because that applies to every host."
         ]
     if same_name and is_confirmed_for_all:
         return [

@@ -26,13 +26,11 @@ def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: l
         raise CloudError(_KEEP, cause, f"Write the entries with commas and no spaces, such as -e {_KEEP}=one,two")
     api = file.get(_API) or {}
     if "allowed_cidrs" in all_variables and isinstance(api, Mapping) and "allowed_cidrs" not in api:
-        warnings.append(
-            f"The variable allowed_cidrs is not inside {_API}, so it does not count. Check its indentation."
-        )
+        warnings.append(f"The variable allowed_cidrs is not inside {_API}, so it is ignored. Check its indentation.")
         file[_API] = {**api, "allowed_cidrs": ""}
     if "approved_plan" in all_variables and _APPROVED_PLAN not in file:
-        warnings.append(f"The variable approved_plan does not count. Name it {_APPROVED_PLAN}.")
+        warnings.append(f"The variable approved_plan is ignored. Name it {_APPROVED_PLAN}.")
         file[_APPROVED_PLAN] = ""
     if "keep" in all_variables and is_empty(file.get(_KEEP)):
-        warnings.append(f"The variable keep does not count. A teardown keeps only what {_KEEP} lists.")
+        warnings.append(f"The variable keep is ignored. A teardown keeps only what {_KEEP} lists.")
     return file

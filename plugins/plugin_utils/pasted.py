@@ -92,7 +92,7 @@ def _check_credentials(credentials: Mapping[str, Any], login: Login, has_stored_
     if "-----BEGIN" in str(credentials.get("ca_cert")) and not login.has_own_secret:
         raise _error(
             f"{_CREDENTIALS}.ca_cert",
-            "a pasted certificate authority would decide which server may receive the stored secret",
+            "a pasted CA certificate would decide which server may receive the stored secret",
             "Commit the certificate to the project and give its path, or store it together with the credential",
         )
 

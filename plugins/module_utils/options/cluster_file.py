@@ -143,6 +143,7 @@ def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
             yield CloudError("slipway_api", cause, "Use one server, or a load balancer")
         for name in ("size", "zone", "driver", "address"):
             if getattr(api, name):
-                yield CloudError(f"slipway_api.{name}", "it is for the load balancer, which is off", "Remove one")
+                cause = "it is for the load balancer, but load_balancer is false"
+                yield CloudError(f"slipway_api.{name}", cause, "Remove this key, or set load_balancer to true")
     if api.dns_zone and not api.dns_name:
         yield CloudError("slipway_api.dns_zone", "there is no dns_name to put in it", "Add dns_name")

@@ -26,7 +26,7 @@ def _mapping(file_format: str) -> Callable[[Any], dict[str, Any]]:
 def _token(value: Any) -> str:
     token = values.secret_text(value).strip()
     if not (token.isascii() and token.isprintable()):
-        raise values.Invalid("it holds characters that no token has", "Copy it again")
+        raise values.Invalid("it holds characters that are not valid in a token", "Copy it again")
     return token
 
 
