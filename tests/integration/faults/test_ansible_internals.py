@@ -1,7 +1,10 @@
 """Real runs of the plugins that depend on Ansible's internals. tests/unit takes each internal away in turn."""
 
 import json
+import subprocess
+import sys
 
+from ansible_collections.slipway.cloud.plugins.module_utils.providers import registry
 from tests.support.commands import ROOT, Command
 
 # Ansible itself still needs its internals, so this callback hides them only from the collection.
@@ -37,6 +40,28 @@ def test_a_cluster_is_provisioned_when_no_internal_can_be_imported(digitalocean,
     assert digitalocean.server_names() == ["shop-cp-1", "shop-workers-1"]
     for part in ("context.CLIARGS", "the Origin tag", "the add_host action"):
         assert f"slipway.cloud cannot use {part}" in run.output
+
+
+LOAD_PLUGINS = """
+import importlib, pathlib, sys
+package = "ansible_collections.slipway.cloud.plugins"
+for kind in ("action", "lookup", "filter"):
+    for path in pathlib.Path("../plugins", kind).glob("*.py"):
+        importlib.import_module(f"{package}.{kind}.{path.stem}")
+for provider in importlib.import_module(f"{package}.module_utils.providers.registry").PROVIDERS:
+    provider.load_capabilities()
+print(*sys.modules)
+"""
+
+
+def test_the_plugins_and_the_capabilities_load_without_an_sdk():
+    """They are loaded in Ansible's forked worker, where importing an SDK can crash on macOS."""
+    command = [sys.executable, "-c", LOAD_PLUGINS]
+    loaded = subprocess.run(
+        command, cwd=ROOT / "collections", check=True, capture_output=True, text=True
+    ).stdout.split()
+    assert "ansible_collections.slipway.cloud.plugins.action.add_members" in loaded
+    assert {"kubernetes", *(provider.sdk_module for provider in registry.PROVIDERS)} & set(loaded) == set()
 
 
 def cluster(name):
