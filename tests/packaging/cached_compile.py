@@ -1,4 +1,4 @@
-"""Make a process compile each text only once. get_pip.py installs this in the environments of ansible-test.
+"""Make a process compile each text only once. test_linters.py installs this in the environments of ansible-test.
 
 Its `import` and `validate-modules` checks unload the collection after every file, and so compile the same shared
 files hundreds of times. Each file is still executed every time, and a compiler's warning shows the first time.

@@ -18,8 +18,4 @@ if not installed.exists():
         target = Path(scratch, "target")
         subprocess.check_call([f"{scratch}/bin/python", "-m", "pip", "install", "--compile", "--target", target, *pins])
         target.rename(installed)
-packages = Path(sysconfig.get_path("purelib"))
-shutil.copytree(installed, packages, dirs_exist_ok=True)
-# Python runs the import in a .pth file whenever it starts.
-shutil.copy(Path.home() / "cached_compile.py", packages)
-(packages / "cached_compile.pth").write_text("import cached_compile\n")
+shutil.copytree(installed, sysconfig.get_path("purelib"), dirs_exist_ok=True)

@@ -1,6 +1,5 @@
 """The checks that Ansible's own tools and Galaxy make of a collection."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -18,21 +17,24 @@ PIP_VERSIONS = ("24_2", "25_2")  # ansible-test 2.19 pins the first, and later o
 
 
 def sanity(collection, skipped=()):
-    get_pip, cached_compile = (Path(__file__).with_name(name) for name in ("get_pip.py", "cached_compile.py"))
-    digest = hashlib.sha256(get_pip.read_bytes() + cached_compile.read_bytes()).hexdigest()[:12]
-    # ansible-test keeps an environment for each check under the home folder, and these two files set each one up.
-    with tools.locked(f"ansible-test-{digest}") as home:
+    """Run `ansible-test sanity`, which must pass with no ignore file."""
+    # ansible-test keeps an environment for each check under the home folder.
+    with tools.locked("ansible-test-home") as home:
         cache = home / ".ansible" / "test" / "cache"
         cache.mkdir(parents=True, exist_ok=True)
         for version in PIP_VERSIONS:
-            shutil.copy(get_pip, cache / f"get_pip_{version}.py")
-        shutil.copy(cached_compile, home)
+            shutil.copy(Path(__file__).with_name("get_pip.py"), cache / f"get_pip_{version}.py")
         (home / ".pip").mkdir(exist_ok=True)
         (home / ".pip" / "pip.conf").write_text(pip_settings())
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         command = (BIN / "ansible-test", "sanity", "--local", "--color", "no", "--python", python)
         command += tuple(f"--skip-test={name}" for name in skipped)
-        output = tools.run(*command, cwd=collection, env=tools.using(BIN, HOME=str(home)))
+        environment = tools.using(BIN, HOME=str(home))
+        tools.run(*command, "--prime-venvs", cwd=collection, env=environment)
+        for packages in home.glob(".ansible/test/venv/*/*/*/lib/*/site-packages"):
+            shutil.copy(Path(__file__).with_name("cached_compile.py"), packages)
+            (packages / "cached_compile.pth").write_text("import cached_compile\n")  # Python runs this when it starts
+        output = tools.run(*command, cwd=collection, env=environment)
     expected = {"import", "pep8", "pylint", "validate-modules"}.difference(skipped)
     assert expected <= set(re.findall(r'sanity test "(\S+)"', output))
     assert not list(collection.glob("tests/sanity/ignore-*"))
