@@ -1,0 +1,21 @@
+"""A variable that was probably meant for a key of the cluster file gets a warning."""
+
+import pytest
+
+from ansible_collections.slipway.cloud.plugins.plugin_utils import misplaced
+from tests.support.cloud import ADMIN_RANGE
+
+
+@pytest.mark.parametrize(
+    ("variable", "file", "added", "warns"),
+    [
+        ("approved_plan", {}, {"slipway_approved_plan": ""}, True),
+        ("approved_plan", {"slipway_approved_plan": "plan.json"}, {}, False),
+        ("allowed_cidrs", {"slipway_api": {"allowed_cidrs": [ADMIN_RANGE]}}, {}, False),
+        ("keep", {}, {}, True),
+        ("keep", {"slipway_keep": "floating_ips"}, {}, False),
+    ],
+)
+def test_a_variable_without_the_prefix_matters_only_where_the_key_is_missing(variable, file, added, warns):
+    warnings = []
+    assert (misplaced.checked(file, {variable}, warnings), bool(warnings)) == (file | added, warns)
