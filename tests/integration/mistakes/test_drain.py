@@ -10,7 +10,7 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes import parse
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import match_nodes
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
-from tests.integration.scale_and_roll.running_cluster import Cluster, conditions, quick_on
+from tests.integration.scale_and_roll.running_cluster import Cluster, conditions
 from tests.support import flows
 from tests.support.cloud import only
 from tests.support.kubeconfigs import kubeconfig
@@ -20,11 +20,6 @@ from tests.support.leftovers_flow import ids
 WORKER = "shop-workers-1"
 OUR_ID, OTHER_ID = "11111111-aaaa-4aaa-8aaa-111111111111", "22222222-bbbb-4bbb-8bbb-222222222222"
 CSI = "csi.volume.kubernetes.io/nodeid"
-
-
-@pytest.fixture
-def each_cloud(request, make_cloud):
-    return make_cloud(request.param)
 
 
 @pytest.fixture
@@ -143,17 +138,17 @@ def test_the_provision_playbook_stops_on_the_kubeconfig_of_another_region(digita
     assert (cluster.pods(), cluster.cordoned(), len(cluster.nodes())) == (["theirs"], [], 2)
 
 
-@quick_on("digitalocean")
-def test_the_kubeconfig_of_another_region_stops_a_drain_and_not_a_teardown(each_cloud, kube):
-    cluster = with_the_kubeconfig_of_another_region(each_cloud, kube)
+@pytest.mark.soak_on("openstack", "scaleway")
+def test_the_kubeconfig_of_another_region_stops_a_drain_and_not_a_teardown(cloud, kube):
+    cluster = with_the_kubeconfig_of_another_region(cloud, kube)
 
-    assert "has the address 198.51.100." in flows.refused(each_cloud, "instance_group", **no_workers(cluster))
-    cluster.change(image=each_cloud.other_image)
+    assert "has the address 198.51.100." in flows.refused(cloud, "instance_group", **no_workers(cluster))
+    cluster.change(image=cloud.other_image)
     assert "has the address 198.51.100." in cluster.refusal()
-    result = each_cloud.module("cluster_teardown", cluster="shop", confirm="shop", kubeconfig=kube.kubeconfig)
+    result = cloud.module("cluster_teardown", cluster="shop", confirm="shop", kubeconfig=kube.kubeconfig)
 
     assert any("used only to keep" in warning for warning in result["warnings"])
-    assert (each_cloud.servers(), cluster.pods(), cluster.cordoned(), len(cluster.nodes())) == ([], ["theirs"], [], 2)
+    assert (cloud.servers(), cluster.pods(), cluster.cordoned(), len(cluster.nodes())) == ([], ["theirs"], [], 2)
 
 
 def test_the_services_of_a_cluster_in_another_place_delete_nothing(digitalocean, kube):
@@ -202,9 +197,8 @@ def assert_not_drained(result, name=WORKER):
     assert any(name in warning and "not drained" in warning for warning in result["warnings"])
 
 
-@quick_on("digitalocean")
-def test_a_member_that_goes_without_a_kubeconfig_is_said_not_to_be_drained(each_cloud):
-    cloud = each_cloud
+@pytest.mark.soak_on("openstack", "scaleway")
+def test_a_member_that_goes_without_a_kubeconfig_is_said_not_to_be_drained(cloud):
     control_plane, jump = cloud.group("cp", "control_plane"), cloud.group("jump", "bastion")
     flows.provision(cloud, cloud.cluster_file(groups=[control_plane, jump, cloud.group()]))
 

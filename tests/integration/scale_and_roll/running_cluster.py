@@ -4,7 +4,6 @@ import json
 import threading
 from contextlib import suppress
 
-import pytest
 from kubernetes.client import ApiException
 
 from tests.support import flows
@@ -19,13 +18,6 @@ PROVIDER_IDS = {
     "scaleway": "scaleway://instance/{zone}/{id}",
 }
 LAST_EVENT = "end-of-the-count"
-
-
-def quick_on(provider, fixture="each_cloud"):
-    """For a costly test: `make test` runs it on this cloud, and `make soak` on the fixture's others."""
-    clouds = [name for name in PROVIDER_IDS if fixture == "each_cloud" or name != "openstack"]
-    cases = [pytest.param(name, marks=() if name == provider else pytest.mark.soak) for name in clouds]
-    return pytest.mark.parametrize(fixture, cases, indirect=True)
 
 
 def conditions(ready):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.integration.scale_and_roll.running_cluster import gist, quick_on
+from tests.integration.scale_and_roll.running_cluster import gist
 from tests.sandbox import faults
 from tests.sandbox.credentials import PROVIDERS
 from tests.support import flows
@@ -28,7 +28,7 @@ def assert_replaced(cluster, old, group="workers"):
     cluster.assert_settled()
 
 
-@quick_on("scaleway")
+@pytest.mark.soak_on("openstack", "digitalocean")
 def test_six_workers_get_a_new_image_through_the_playbook(each_cloud, start, tmp_path):
     cluster = start(each_cloud, workers=6, max_surge=2, max_unavailable="20%")
     before, control_plane, old = cluster.census(), cluster.members("cp"), with_new_image(cluster)
@@ -68,7 +68,7 @@ def test_a_small_roll_on_openstack(openstack, start):
     assert (fewest(), (cluster.census(), what_stays())) == (1, before)
 
 
-@quick_on("digitalocean")
+@pytest.mark.soak_on("openstack", "scaleway")
 def test_a_blocking_budget_stops_the_roll_with_nothing_lost(each_cloud, start):
     cluster = start(each_cloud, workers=2)
     old = with_new_image(cluster)
@@ -126,7 +126,7 @@ def test_a_killed_playbook_resumes_and_runs_the_join_tasks_again(each_cloud, sta
 
 
 @pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.soak)])
-@quick_on("digitalocean", "simulated")
+@pytest.mark.soak_on("scaleway")
 def test_a_roll_cut_off_at_any_write_resumes(simulated, start, stride):
     cluster = start(simulated, workers=2, max_unavailable=1)
     before, fewest = cluster.census(), cluster.count_available()
@@ -164,7 +164,7 @@ def test_a_successor_that_never_gets_ready_stops_the_roll_and_is_made_again_once
     assert (fewest(), cluster.most_workers) == (2, 3)
 
 
-@quick_on("scaleway")
+@pytest.mark.soak_on("openstack", "digitalocean")
 def test_the_control_plane_rolls_on_request_and_keeps_its_volumes(each_cloud, start):
     cluster = start(each_cloud, groups=[each_cloud.group("cp", "control_plane", 3, volumes=DISK)])
     address, old = each_cloud.balancer("shop-api")["address"], with_new_image(cluster, "cp")
@@ -219,7 +219,7 @@ def test_successors_move_to_a_new_zone_behind_its_firewall(scaleway, start):
         assert (server["zone"], server["security_group"]["name"]) == ("fr-par-2", "shop-workers")
 
 
-@quick_on("scaleway", "simulated")
+@pytest.mark.soak_on("digitalocean")
 def test_successors_take_over_in_the_clusters_other_balancers(simulated, start):
     cluster = start(simulated, workers=2)
     targets = {"groups": ["workers"]}

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.integration.scale_and_roll.running_cluster import quick_on
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import only
@@ -18,7 +17,7 @@ def workers(cluster, **settings):
     return {"cluster": "shop", "kubeconfig": cluster.kube.kubeconfig, "groups": [cluster.cloud.group(**settings)]}
 
 
-@quick_on("digitalocean")
+@pytest.mark.soak_on("openstack", "scaleway")
 def test_ten_to_three_to_ten_leaks_nothing(each_cloud, start):
     groups = [each_cloud.group("cp", "control_plane"), each_cloud.group(count=10, public_ip=True, volumes=DISK)]
     cluster = start(each_cloud, groups=groups)
@@ -46,7 +45,7 @@ def test_ten_to_three_to_ten_leaks_nothing(each_cloud, start):
     assert (cluster.census(), disks().keys(), all(disks().values())) == (before, kept.keys(), True)
 
 
-@quick_on("scaleway", "simulated")
+@pytest.mark.soak_on("digitalocean")
 def test_a_scale_down_cut_off_at_any_write_resumes(simulated, start):
     cluster = start(simulated, workers=1)
     before, staying = cluster.census(), cluster.members()
@@ -64,7 +63,7 @@ def test_a_scale_down_cut_off_at_any_write_resumes(simulated, start):
     assert 2 <= writes < 19
 
 
-@quick_on("digitalocean", "simulated")
+@pytest.mark.soak_on("scaleway")
 def test_members_leave_the_balancer_and_are_drained_before_they_go(simulated, start):
     cluster = start(simulated, workers=4)
     targets = {"groups": ["workers"]}
@@ -95,7 +94,7 @@ def test_a_pod_whose_namespace_is_being_deleted_is_waited_for(digitalocean, star
     assert cluster.members() == {}
 
 
-@quick_on("scaleway")
+@pytest.mark.soak_on("openstack", "digitalocean")
 def test_single_members_are_replaced_detached_and_deleted(each_cloud, start):
     groups = [each_cloud.group("cp", "control_plane", 2), each_cloud.group(count=3, volumes=DISK)]
     cluster = start(each_cloud, groups=groups)
@@ -135,7 +134,7 @@ def test_one_of_two_duplicates_is_deleted_by_id(digitalocean, start):
     cluster.assert_settled()
 
 
-@quick_on("digitalocean", "simulated")
+@pytest.mark.soak_on("scaleway")
 def test_a_group_taken_out_of_the_file_goes_only_when_pruned(simulated, start):
     groups = [simulated.group("cp", "control_plane"), simulated.group("a"), simulated.group("b", count=2)]
     cluster = start(simulated, groups=groups)
