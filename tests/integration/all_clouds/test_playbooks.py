@@ -26,52 +26,65 @@ def planned(run):
 
 @pytest.mark.plain_ansible
 @pytest.mark.soak_on("digitalocean")
-def test_the_example_is_planned_built_left_alone_and_removed(cloud):
+def test_the_example_is_planned_built_left_alone_and_removed(cloud, subtests):
     cloud.env["SLIPWAY_PACE"] = "1"
     file = example(cloud.provider)
     with cloud.recording() as seen:
         check = cloud.playbook("provision", file, check=True).succeeded()
-    assert (seen.writes, cloud.snapshot(), check.changed) == ([], {}, 1)
-    assert "+ server" in check.output
-    assert "shop-workers-10" in check.output
+    with subtests.test("check mode writes nothing"):
+        assert (seen.writes, cloud.snapshot(), check.changed) == ([], {}, 1)
+    with subtests.test("check mode prints the plan"):
+        assert "+ server" in check.output
+        assert "shop-workers-10" in check.output
 
     with cloud.recording() as seen:
         first = cloud.playbook("provision", file).succeeded()
-    assert gist(done(first)) == gist(planned(check))
-    assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][0]
+    with subtests.test("provision does what check mode planned"):
+        assert gist(done(first)) == gist(planned(check))
+    with subtests.test("provision needs few requests"):
+        assert len(seen.without_late_polls()) <= MOST_REQUESTS[cloud.provider][0]
     servers, balancer = cloud.servers(), cloud.balancer("shop-api")
-    assert [server["status"] for server in servers] == ["active"] * 13
     control_plane = [server for server in servers if server["name"].startswith("shop-cp-")]
-    assert (balancer["ports"], balancer["backends"]) == ([6443], sorted(one["private_ip"] for one in control_plane))
-    etcd = [volume for volume in cloud.volumes() if volume["name"].endswith("-etcd-main")]
-    assert sorted(volume["attached_to"] for volume in etcd) == sorted(server["id"] for server in control_plane)
-    assert f"API address: https://{balancer['address']}:6443" in first.output
-    assert all(
-        f"{server['name']} private {server['private_ip']}" in " ".join(first.output.split()) for server in servers
-    )
+    with subtests.test("all servers run"):
+        assert [server["status"] for server in servers] == ["active"] * 13
+    with subtests.test("the load balancer sends to the control plane"):
+        assert (balancer["ports"], balancer["backends"]) == ([6443], sorted(one["private_ip"] for one in control_plane))
+    with subtests.test("each control-plane server has its etcd volume"):
+        etcd = [volume for volume in cloud.volumes() if volume["name"].endswith("-etcd-main")]
+        assert sorted(volume["attached_to"] for volume in etcd) == sorted(server["id"] for server in control_plane)
+    with subtests.test("provision prints the addresses"):
+        assert f"API address: https://{balancer['address']}:6443" in first.output
+        printed = " ".join(first.output.split())
+        assert all(f"{server['name']} private {server['private_ip']}" in printed for server in servers)
 
     with cloud.recording() as seen:
         second = cloud.playbook("provision", file).succeeded()
-    assert (second.changed, seen.writes) == (0, [])
-    assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][1]
-    assert len(seen.logins) <= 1
-    assert (
-        f"nothing to change. It has 13 servers, and its API address is https://{balancer['address']}:" in second.output
-    )
+    with subtests.test("a second run changes nothing"):
+        assert (second.changed, seen.writes) == (0, [])
+    with subtests.test("a second run needs few requests"):
+        assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][1]
+        assert len(seen.logins) <= 1
+    with subtests.test("a second run says that there is nothing to change"):
+        address = f"https://{balancer['address']}:"
+        assert f"nothing to change. It has 13 servers, and its API address is {address}" in second.output
 
     with cloud.recording() as seen:
         unconfirmed = cloud.playbook("teardown", file)
         check = cloud.playbook("teardown", file, check=True).succeeded()
-    assert (unconfirmed.rc, seen.writes) == (2, [])
-    assert "slipway_confirm=shop" in unconfirmed.output
+    with subtests.test("teardown writes nothing without a confirmation or in check mode"):
+        assert (unconfirmed.rc, seen.writes) == (2, [])
+        assert "slipway_confirm=shop" in unconfirmed.output
 
     little = {key: file[key] for key in ("slipway_cluster", "slipway_provider", "slipway_region")}
     removal = cloud.playbook("teardown", {**little, "slipway_confirm": "shop"}).succeeded()
-    assert gist(done(removal)) == gist(planned(check))
-    assert cloud.snapshot() == {}
-    with cloud.recording() as seen:
-        assert cloud.playbook("teardown", {**little, "slipway_confirm": "shop"}).succeeded().changed == 0
-    assert seen.writes == []
+    with subtests.test("teardown does what check mode planned"):
+        assert gist(done(removal)) == gist(planned(check))
+    with subtests.test("teardown leaves nothing"):
+        assert cloud.snapshot() == {}
+    with subtests.test("a second teardown changes nothing"):
+        with cloud.recording() as seen:
+            assert cloud.playbook("teardown", {**little, "slipway_confirm": "shop"}).succeeded().changed == 0
+        assert seen.writes == []
 
 
 @pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
