@@ -93,6 +93,7 @@ def test_a_roll_is_planned_with_the_kubeconfig_credential(awx, digitalocean, kub
     assert {("delete", "server", "shop-workers-1"), ("delete", "node", "shop-workers-1")} <= set(plan)
 
 
+@pytest.mark.plain_ansible
 def test_an_audit_publishes_the_accounts_clusters(awx, digitalocean):
     awx.attach_cloud(digitalocean)
     flows.provision(digitalocean, small(digitalocean))
