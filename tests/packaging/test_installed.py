@@ -61,7 +61,9 @@ def test_the_tarball_holds_the_collection_and_no_development_files(tarball):
 
 def test_the_tarball_provisions_with_one_sdk_and_names_a_missing_one(tarball, digitalocean, tmp_path):
     installed = Installed(tmp_path, tarball, digitalocean)
-    installed.succeeds("provision", digitalocean.cluster_file())
+    output = installed.succeeds("provision", digitalocean.cluster_file())
+    assert "\n+ server " in output  # as plain text, under Ansible's default callback
+    assert "ansible-playbook slipway.cloud.provision -e @cluster.json -e slipway_inventory_file=" in output
     assert [server["name"] for server in digitalocean.servers()] == ["shop-cp-1", "shop-workers-1"]
 
     for provider in ("openstack", "scaleway"):
