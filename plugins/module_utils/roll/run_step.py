@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import cast
 
 from ..cluster.node_health import NodeHealth
@@ -54,7 +53,7 @@ def _wait_for_nodes(run: ModuleRun, want: InstanceGroupOptions, step: RollStep) 
 
     def read_kubernetes_again() -> CloudState:
         fresh = {Query(kind): run.cloud.read(Query(kind)) for kind in (Node, ApiServer)}
-        return replace(first_state, seen={**first_state.seen, **fresh})
+        return first_state.with_loaded(fresh)
 
     runtime = run.cloud.runtime
     max_wait = want.ready_timeout / runtime.deadline.pace
