@@ -16,10 +16,12 @@ from ..options.groups import GroupSpec
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.roll_step import RollStep
 from ..resources.instance_group import remove
-from ..resources.instance_group.create import MemberCreator
+from ..resources.instance_group.checks import check_network
 from ..resources.instance_group.drain import drain
+from ..resources.instance_group.member.context import MemberContext
+from ..resources.instance_group.member.numbers import choose_zone
+from ..resources.instance_group.member.server import MemberCreator
 from ..resources.instance_group.plan import expected_groups, read_members
-from ..resources.instance_group.status import check_network
 from ..resources.instance_group.unused_parts import delete_unused_parts
 from ..resources.instance_group.unused_tags import delete_unused_marker_tags
 from ..resources.load_balancer.backends import move_backends
@@ -36,13 +38,13 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     entering = chosen(health, step, step.await_ready)
     moves = move_backends(plan, state, want.cluster, [*draining, *to_delete], entering)
     drains = drain(plan, health, draining, moves)
-    # One drain that fails spares the whole batch.
+    # Each deletion waits for all drains, so a drain that fails keeps every server of the batch.
     deletions = {
         member.mark.index: remove.delete(plan, health, member, "the roll replaces it", [*moves, *drains.values()])
         for member in to_delete
     }
     slots = {member.slot for member in health.all_members if member.server.id not in step.delete}
-    slots |= set(_create(MemberCreator(plan, state, want), health, specs[step.group], step, deletions))
+    slots |= _create_members(MemberContext(plan, state, want), health, specs[step.group], step, deletions)
     if joined:
         delete_unused_parts(plan, state, want.cluster, [step.group], slots)
         delete_unused_marker_tags(plan, state, want.cluster)
@@ -88,22 +90,27 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
         yield CloudError(f"Group {step.group!r}", f"{cause} ({'; '.join(down) or 'a member is missing'})", remedy)
 
 
-def _create(
-    creator: MemberCreator, health: NodeHealth, spec: GroupSpec, step: RollStep, deletions: dict[int, AnyChange]
-) -> Iterator[tuple[str, int]]:
-    group = [member for member in health.all_members if member.group == spec.name]
-    going = {*step.delete, *(member.joining for member in group), *(successor.succeeds for successor in step.create)}
-    staying = [member for member in group if member.is_counted and member.server.id not in going]
-    zones = [member.server.zone for member in staying]
-    zone_of = {member.server.id: member.server.zone for member in group}
-    taken = {member.mark.index for member in group if member.server.id not in step.delete}
+def _create_members(
+    context: MemberContext, health: NodeHealth, spec: GroupSpec, step: RollStep, deletions: dict[int, AnyChange]
+) -> set[tuple[str, int]]:
+    """Plan the step's new members, unless an earlier run has created them. Return the group and number of each."""
+    members = [member for member in health.all_members if member.group == spec.name]
+    predecessors = {member.joining for member in members} | {successor.succeeds for successor in step.create}
+    leaving_ids = {*step.delete, *predecessors}
+    zones = [member.server.zone for member in members if member.is_counted and member.server.id not in leaving_ids]
+    zone_by_id = {member.server.id: member.server.zone for member in members}
+    taken = {member.mark.index for member in members if member.server.id not in step.delete}
     if step.create:
-        check_network(creator.plan, creator, spec, group)
-    # Those that keep their zone come first, since the emptiest zone is known only after them.
+        check_network(context, spec, members)
+    creator, slots = MemberCreator(context), set()
+    # Members that keep their zone come first, because the emptiest zone is known only after them.
     for new in sorted(step.create, key=lambda new: new.spread):
-        if new.number not in taken:
-            deletion = deletions.get(new.number)
-            former = None if new.spread else zone_of.get(deletion.resource.id if deletion else new.succeeds or "")
-            zones.append(creator.zone_for(spec, new.number, zones, former))
-            creator.launch(spec, new.number, zones[-1], deletion, new.succeeds or membership.NO_PREDECESSOR)
-            yield spec.name, new.number
+        if new.number in taken:
+            continue
+        deletion = deletions.get(new.number)
+        predecessor_id = deletion.resource.id if deletion else new.succeeds or ""
+        zone = choose_zone(context, spec, new.number, zones, None if new.spread else zone_by_id.get(predecessor_id))
+        creator.create(spec, new.number, zone, deletion, new.succeeds or membership.NO_PREDECESSOR)
+        zones.append(zone)
+        slots.add((spec.name, new.number))
+    return slots

@@ -11,7 +11,10 @@ from ...cluster.node_health import NodeHealth
 from ...engine.plan import AnyChange, Plan
 from ...kubernetes.model import Node
 from ...model.resources import Status
-from .drain import deletion_reason
+from ...options.modules.instance_group import InstanceGroupOptions
+from ..load_balancer.backends import move_backends
+from .changes import Leaving
+from .drain import deletion_reason, drain
 
 
 def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
@@ -36,3 +39,20 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
     if node:
         before = [plan.delete(node, why, before)]
     return plan.delete(server, deletion_reason(health, member, reason), before)
+
+
+def remove_members(
+    plan: Plan, health: NodeHealth, want: InstanceGroupOptions, leaving: Leaving, detached: Sequence[Member]
+) -> dict[str, AnyChange]:
+    """Out of the balancers, drained, shut down, deleted. Returns the deletions by server id."""
+    members = [member for member, _reason in leaving]
+    backend_changes = move_backends(plan, health.state, want.cluster, [*members, *detached])
+    for member in detached:
+        if member.is_counted:
+            after = replace(member.server, mark=member.mark.with_attributes(detached="yes", joining=""))
+            plan.update(member.server, after, "detach it from its group", backend_changes)
+    drains = drain(plan, health, members, backend_changes)
+    return {
+        member.server.id: delete(plan, health, member, reason, [*backend_changes, drains.get(member.server.id)])
+        for member, reason in leaving
+    }

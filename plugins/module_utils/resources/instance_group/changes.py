@@ -1,0 +1,103 @@
+"""Decides which members stay, which are deleted, and which are created again."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from ...cluster.membership import Member
+from ...cluster.node_health import NodeHealth
+from ...engine.plan import Plan
+from ...engine.state import CloudState
+from ...model.resources import Role, Status
+from ...model.words import count
+from ...options.groups import GroupSpec
+from ...options.modules.instance_group import InstanceGroupOptions
+from .named_members import NamedMembers
+from .status import GroupStatus, choose_members_to_remove, group_status, report_group
+
+Leaving = list[tuple[Member, str]]  # each with the reason
+
+
+@dataclass
+class GroupChanges:
+    """What becomes of one group's members."""
+
+    group: GroupStatus
+    staying: list[Member] = field(default_factory=list)
+    surplus: list[Member] = field(default_factory=list)
+    recreated: Leaving = field(default_factory=list)  # to be made again under the same number
+
+    @property
+    def launches(self) -> bool:
+        return bool(self.group.missing or self.recreated)
+
+
+def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced: Collection[str]) -> GroupChanges:
+    """Sort the members of a listed group. A possible copy of a member always stays."""
+    possible_copies = group.copies.ids
+    surplus = choose_members_to_remove(
+        group.members, group.excess, group.outdated, health.removal_priority, possible_copies
+    )
+    surplus_ids = {member.server.id for member in surplus}
+    changes = GroupChanges(group, surplus=surplus)
+    for successor_id, predecessor in group.superseded.items():
+        if successor_id in surplus_ids and predecessor.server.id not in possible_copies:
+            changes.surplus.append(predecessor)
+
+    for member in group.members:
+        server = member.server
+        if server.id in surplus_ids:
+            continue
+        if server.id in possible_copies:
+            changes.staying.append(member)
+        elif server.id in replaced:
+            changes.recreated.append((member, "it is listed in the replace option"))
+        elif server.status is not Status.ERROR:
+            changes.staying.append(member)
+        elif server.has_run and member.role is Role.CONTROL_PLANE:
+            changes.staying.append(member)
+            plan.warn(
+                f"{server.name} is in state {server.state}. Its disk may hold etcd's data, so it is replaced only on "
+                "request. To replace it, use the replace option of the instance_group module."
+            )
+        else:
+            changes.recreated.append((member, f"it is in state {server.state}"))
+    return changes
+
+
+def members_to_delete(named_members: NamedMembers, groups: Sequence[GroupChanges]) -> Leaving:
+    """Return the named members and those of the listed groups that are deleted without a replacement."""
+    leaving = [(member, "it is listed in the delete option") for member in named_members.delete.values()]
+    for changes in groups:
+        leaving += [(member, "the group shrinks") for member in changes.surplus]
+    for changes in groups:
+        reason = "it is a duplicate of another member, and never ran"
+        leaving += [(member, reason) for member in changes.group.copies.failed]
+    return leaving
+
+
+def members_of_unlisted_groups(
+    plan: Plan, state: CloudState, want: InstanceGroupOptions, groups: dict[str, list[Member]], without: Collection[str]
+) -> Leaving:
+    leaving = []
+    for name, members in groups.items():
+        if want.prune:
+            others = without_copies(plan, state, [member for member in members if member.server.id not in without])
+            leaving += [(member, f"group {name} is no longer listed") for member in others]
+        elif want.reset_omitted:
+            kept = count(len(members), "server is", "servers are")
+            plan.warn(f"Group {name} is not in the file. Its {kept} kept, unless slipway_prune is true.")
+            for member in members:
+                plan.keep(member.server, f"group {name} is not in the file")
+    return leaving
+
+
+def without_copies(plan: Plan, state: CloudState, members: Sequence[Member]) -> list[Member]:
+    """Of a group that is deleted as a whole. The servers that are in doubt stay, and are listed."""
+    if not members:
+        return []
+    group = group_status(GroupSpec(name=members[0].group), members, None, state=state)
+    report_group(plan, state, group)
+    in_doubt = group.copies.ids
+    return [member for member in members if member.server.id not in in_doubt]

@@ -1,0 +1,91 @@
+"""Refuses groups that cannot be built, before the first write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...cluster import networking
+from ...cluster.copies import has_own_name
+from ...cluster.membership import Member
+from ...engine.placeholders import is_placeholder
+from ...engine.plan import Plan
+from ...engine.state import CloudState
+from ...model.capabilities import Feature, KeyMode
+from ...model.resources import Firewall, PlacementGroup, Role, SshKey, Status
+from ...options.groups import GroupSpec
+from ...options.modules.instance_group import InstanceGroupOptions
+from ..tags import check_tags
+from . import sizes_images, user_data
+from .changes import GroupChanges
+from .member.context import MemberContext
+from .status import GroupStatus
+
+_FEATURES = {"root_volume_gb": Feature.ROOT_VOLUME, "volumes": Feature.VOLUMES}
+
+
+def check_groups(
+    plan: Plan, state: CloudState, want: InstanceGroupOptions, groups: Sequence[GroupChanges]
+) -> list[GroupChanges]:
+    """Return the groups that can be built. Sizes and images are read only for a group that has changed or grows."""
+    _prefetch(state, want, groups)
+    usable = []
+    for changes in groups:
+        errors_before, group = len(plan.errors), changes.group
+        check_spec(plan, state, group)
+        _check_copies(plan, group)
+        if changes.launches or group.outdated:
+            sizes_images.check(plan, state, group.spec, launching=changes.launches, cluster=want.cluster)
+        if len(plan.errors) == errors_before:
+            usable.append(changes)
+    return usable
+
+
+def _prefetch(state: CloudState, want: InstanceGroupOptions, groups: Sequence[GroupChanges]) -> None:
+    """Ask at once for all lists that the checks and the new servers need, so that they are read in parallel."""
+    queries = []
+    for changes in groups:
+        if changes.launches or changes.group.outdated:
+            queries += sizes_images.queries(changes.group.spec)
+    new_roles = {changes.group.spec.role for changes in groups if changes.launches}
+    if new_roles:
+        queries.append(state.query(Firewall, want.cluster))
+        if want.ssh_public_key and state.capabilities.keys is not KeyMode.INLINE:
+            queries.append(state.query(SshKey, want.cluster))
+        if Role.CONTROL_PLANE in new_roles:
+            queries.append(state.query(PlacementGroup, want.cluster))
+    state.prefetch_queries(queries)
+
+
+def _check_copies(plan: Plan, status: GroupStatus) -> None:
+    """A run can leave a copy aside, unless it has the member's name too, or the API's load balancer would use it."""
+    if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in status.copies.extra):
+        plan.errors += [doubt.error for doubt in status.copies.doubts]
+
+
+def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
+    capabilities, spec, subject = state.capabilities, status.spec, f"Group {status.spec.name!r}"
+    plan.errors += capabilities.unsupported_errors(spec, _FEATURES, subject)
+    if set(spec.zones) - {capabilities.region} and not capabilities.has(Feature.ZONES):
+        plan.errors.append(capabilities.unsupported_error(Feature.ZONES, subject))
+    check_tags(plan, capabilities, subject, spec.tags or ())
+    plan.errors += user_data.problems(spec.user_data_text or "", subject, capabilities)
+    if other := next((member.role for member in status.all_members if member.role is not spec.role), None):
+        plan.refuse(subject, f"its role cannot change from {other} to {spec.role}", "Add a group with a new name")
+
+
+def check_network(context: MemberContext, spec: GroupSpec, staying: Sequence[Member]) -> None:
+    plan, subnet, subject = context.plan, context.subnet, f"Group {spec.name!r}"
+    reaches_internet = context.is_public(spec) or context.capabilities.network_has_gateway
+    if not reaches_internet and subnet.belongs_to(context.cluster):
+        cause = (
+            "public_ip is false, but the cluster's network has no gateway, so its servers could not reach the internet"
+        )
+        plan.refuse(subject, cause, "Remove public_ip, or use an existing network that has a gateway")
+    for member in staying:
+        address = member.server.private_ip
+        if not address or is_placeholder(address) or member.server.status is Status.ERROR:
+            continue
+        if is_placeholder(subnet.id) or not networking.contains(subnet.cidr, address):
+            cause = f"{member.server.name} is on another network than {subnet.name!r}, and a cluster cannot move"
+            plan.refuse(subject, cause, "Put the network's settings back, or tear the cluster down first")
+            return

@@ -1,0 +1,79 @@
+"""Plans a member's floating IP, on clouds where the public address is not built into the server."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ....cluster import api, membership, networking
+from ....cluster.id_names import describe_id
+from ....cluster.membership import Member
+from ....model.capabilities import AddressMode
+from ....model.errors import CloudError
+from ....model.marks import Mark, Part
+from ....model.resources import FloatingIP, Port, Resource, Role
+from ....options.groups import GroupSpec
+from .context import MemberContext, Slot
+
+
+def address_for_new_server(context: MemberContext, slot: Slot, port: Port | None) -> FloatingIP | None:
+    """Return the floating IP for a new public server. One that is already on its port is kept, whoever made it."""
+    if context.capabilities.member_address is AddressMode.BUILT_IN:
+        return None
+    for ip in context.state.all(FloatingIP):
+        if port and ip.target_id == port.id:
+            return ip
+    return _ensure_address(context, slot.mark(Part.MEMBER_ADDRESS), slot.name, slot.zone, port, slot.server_id)
+
+
+def repair_address(context: MemberContext, group: GroupSpec, member: Member, present: FloatingIP | None) -> None:
+    """Attach or release an existing member's floating IP, as its group asks. `present` is the one that it has now."""
+    if context.capabilities.member_address is AddressMode.BUILT_IN:
+        return
+    server, mark = member.server, Mark(context.cluster, Part.MEMBER_ADDRESS, group.name, member.mark.index)
+    if context.is_public(group):
+        if present is None and not server.public_ip:
+            port = context.marked(Port, replace(mark, part=Part.PORT))
+            _ensure_address(context, mark, server.name, server.zone, port or server)
+    elif group.public_ip is False or context.want.reset_omitted:
+        ours = context.marked(FloatingIP, mark)
+        if ours and ours == present and _is_api_endpoint(context, member):
+            cause = f"{ours.address} is the API's address, and without public_ip it would be released"
+            raise CloudError(ours.label, cause, "If you mean that, first release it with the floating_ip module")
+        if ours and (ours == present or not ours.target_id):
+            context.plan.delete(ours, f"group {group.name} is not public")
+
+
+def _is_api_endpoint(context: MemberContext, member: Member) -> bool:
+    members = membership.members(context.state, context.cluster)
+    control_plane = [other for other in members if other.role is Role.CONTROL_PLANE]
+    return control_plane == [member] and api.api_balancer(context.state, context.cluster) is None
+
+
+def _ensure_address(
+    context: MemberContext, mark: Mark, name: str, zone: str, target: Resource | None, replaced_id: str = ""
+) -> FloatingIP:
+    """Return the floating IP with this mark, attached to `target`. It may still be on the server that is replaced."""
+    plan, target_id = context.plan, target.id if target else ""
+    if not context.capabilities.resources_are_zonal:
+        zone = ""
+    have = context.marked(FloatingIP, mark)
+    if have and have.target_id not in ("", target_id, replaced_id):
+        cause = f"{have.address} is meant for {name}, but is attached to {describe_id(context.state, have.target_id)}"
+        raise CloudError(have.label, cause, "Detach or move it with the floating_ip module")
+    if have and have.zone == zone:
+        if target and have.target_id != target_id:
+            return plan.update(have, replace(have, target_id=target_id), f"attach to {name}").resource
+        return have
+
+    release = None
+    if have:
+        release = plan.delete(have, f"it is in {have.zone}, not in {zone}", [plan.deletions.get(replaced_id)])
+    wanted = FloatingIP(
+        name=name,
+        mark=mark,
+        zone=zone,
+        target_id=target_id,
+        fixed_address=target.address if isinstance(target, Port) else "",
+        network_id=networking.address_pool(context.state, context.subnet),
+    )
+    return plan.create(wanted, "the server's public address", [release], ["address"]).resource

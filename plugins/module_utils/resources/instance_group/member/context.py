@@ -1,0 +1,86 @@
+"""What the planners of a member's port, address, volumes and server share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from ....cluster import networking
+from ....engine.plan import Plan
+from ....engine.state import CloudState, duplicate
+from ....model import names
+from ....model.marks import Mark, Part
+from ....model.resources import Firewall, Resource, Role, Subnet
+from ....options.groups import GroupSpec
+from ....options.modules.instance_group import InstanceGroupOptions
+from ...firewall import firewall_ids
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A member's group, number and zone. A replacement takes over the slot with its port, address and volumes."""
+
+    cluster: str
+    group: GroupSpec
+    number: int
+    zone: str
+    server_id: str = ""  # the server that is in the slot now, if there is one
+
+    @property
+    def name(self) -> str:
+        return names.member(self.cluster, self.group.name, self.number)
+
+    def mark(self, part: Part, name: str = "") -> Mark:
+        return Mark(self.cluster, part, self.group.name, self.number, name)
+
+
+class MemberContext:
+    """The plan, the cloud's state and the module's options, with the look-ups that are made for every member."""
+
+    def __init__(self, plan: Plan, state: CloudState, want: InstanceGroupOptions) -> None:
+        self.plan, self.state, self.want = plan, state, want
+        self.capabilities, self.cluster = state.capabilities, want.cluster
+        self._by_mark: dict[type[Resource], dict[Mark | None, list[Resource]]] = {}
+
+    @cached_property
+    def subnet(self) -> Subnet:
+        return networking.require_subnet(self.state, self.cluster, self.want.network, self.want.subnet)
+
+    def marked(self, kind: type[R], mark: Mark) -> R | None:
+        """Return the resource with this mark. Unlike `CloudState.marked` it uses an index, for large clusters."""
+        if kind not in self._by_mark:
+            index: dict[Mark | None, list[Resource]] = {}
+            for resource in self.state.owned_by(kind, self.cluster):
+                index.setdefault(resource.mark, []).append(resource)
+            self._by_mark[kind] = index
+        found = [resource for resource in self._by_mark[kind].get(mark, ()) if isinstance(resource, kind)]
+        if len(found) > 1:
+            raise duplicate(found)
+        return found[0] if found else None
+
+    def serves_api_directly(self, group: GroupSpec) -> bool:
+        """Return whether the group's server is itself the API endpoint, because there is no load balancer."""
+        return group.role is Role.CONTROL_PLANE and not self.want.api.load_balancer
+
+    def is_public(self, group: GroupSpec) -> bool:
+        """Return whether the group's servers get a public address."""
+        if group.role is Role.BASTION or (self.serves_api_directly(group) and self.want.api.public):
+            return True
+        if group.public_ip is not None:
+            return group.public_ip
+        # Without a gateway, a server reaches the internet only through a public address.
+        return not self.capabilities.network_has_gateway
+
+    def ssh_user(self, group: GroupSpec) -> str | None:
+        return group.ssh_user or self.want.ssh_user
+
+    def firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
+        """Return the firewalls for a new member, and warn if the cluster has none."""
+        if not self.state.owned_by(Firewall, self.cluster, Part.FIREWALL):
+            self.plan.warn(
+                f"Cluster {self.cluster} has no firewall yet. Run the firewall module to protect its servers."
+            )
+        return firewall_ids(self.state, self.cluster, group.name, zone)

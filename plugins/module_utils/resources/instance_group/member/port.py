@@ -1,0 +1,30 @@
+"""Plans a member's port, on clouds where a port is created before its server."""
+
+from __future__ import annotations
+
+from ....cluster.id_names import describe_id
+from ....model.errors import CloudError
+from ....model.marks import Part
+from ....model.resources import Port
+from .context import MemberContext, Slot
+
+
+def ensure_port(context: MemberContext, slot: Slot) -> Port:
+    """Return the slot's port, and plan to create it if there is none."""
+    mark = slot.mark(Part.PORT)
+    have = context.marked(Port, mark)
+    if have is None:
+        subnet = context.subnet
+        wanted = Port(
+            name=slot.name,
+            mark=mark,
+            network_id=subnet.network_id,
+            subnet_ids=(subnet.id,),
+            firewall_ids=context.firewall_ids(slot.group, ""),
+            allowed_cidrs=frozenset(context.want.pod_cidrs),
+        )
+        return context.plan.create(wanted, f"in {subnet.cidr}", unknown=["address"]).resource
+    if have.device_id not in ("", slot.server_id):
+        cause = f"it is meant for a new member, but {describe_id(context.state, have.device_id)} uses it"
+        raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
+    return have

@@ -1,0 +1,80 @@
+"""Plans a member's data volumes. They belong to the member's number, and outlive its server."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ....cluster.id_names import describe_id
+from ....cluster.membership import Member
+from ....engine.plan import AnyChange, Plan
+from ....model.errors import CloudError
+from ....model.marks import Mark, Part
+from ....model.resources import Status, Volume
+from ....options.groups import GroupSpec, VolumeSpec
+from .context import MemberContext, Slot
+
+
+def volume_specs(context: MemberContext, group: GroupSpec, number: int) -> tuple[VolumeSpec, ...]:
+    """Return the volumes that the group lists or, if it leaves the key out, those that this number already has."""
+    if group.volumes is not None:
+        return group.volumes
+    return tuple(
+        VolumeSpec(volume.mark.name, volume.size_gb)
+        for volume in context.state.owned_by(Volume, context.cluster, Part.VOLUME)
+        if volume.mark and (volume.mark.group, volume.mark.index) == (group.name, number)
+    )
+
+
+def zone_of_volumes(context: MemberContext, group: GroupSpec, number: int) -> str | None:
+    """Return the zone of the volumes that this number already has, if it has any."""
+    for spec in volume_specs(context, group, number):
+        if volume := context.marked(Volume, Mark(context.cluster, Part.VOLUME, group.name, number, spec.name)):
+            return volume.zone
+    return None
+
+
+def repair_volumes(context: MemberContext, group: GroupSpec, member: Member) -> None:
+    """Create, grow and attach the volumes of an existing member."""
+    server = member.server
+    slot = Slot(context.cluster, group, member.mark.index, server.zone, server.id)
+    for spec in group.volumes or ():
+        volume, change = ensure_volume(context, slot, spec)
+        if volume.server_id != server.id:
+            context.plan.update(volume, replace(volume, server_id=server.id), f"attach to {server.name}", [change])
+
+
+def ensure_volume(
+    context: MemberContext, slot: Slot, spec: VolumeSpec, server_deletion: AnyChange | None = None
+) -> tuple[Volume, AnyChange | None]:
+    """Return one of the slot's volumes, and the change that creates or grows it, if it needs one."""
+    plan, mark = context.plan, slot.mark(Part.VOLUME, spec.name)
+    have = context.marked(Volume, mark)
+    # A server that failed to boot keeps its volumes reserved until it is deleted, so waiting would never end.
+    if not (server_deletion and server_deletion.resource.status is Status.ERROR):
+        plan.wait_if_busy(have)
+    deletion = None
+    if have and have.status is Status.ERROR and not have.has_held_data:
+        deletion = plan.delete(have, f"it is in state {have.state}, and is replaced")
+    if have is None or deletion:
+        wanted = Volume(name=f"{slot.name}-{spec.name}", mark=mark, zone=slot.zone, size_gb=spec.size_gb)
+        creation = plan.create(wanted, f"{spec.size_gb} GB", [deletion])
+        return creation.resource, creation
+    if have.server_id not in ("", slot.server_id):
+        cause = f"it is attached to {describe_id(context.state, have.server_id)}, not to the member that it belongs to"
+        raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
+    return _resize(plan, have, spec.size_gb, server_deletion)
+
+
+def _resize(
+    plan: Plan, have: Volume, size_gb: int, server_deletion: AnyChange | None
+) -> tuple[Volume, AnyChange | None]:
+    if size_gb < have.size_gb:
+        cause = f"it holds {have.size_gb} GB and cannot shrink to {size_gb} GB"
+        plan.refuse(have.label, cause, f"Set size_gb to {have.size_gb} or more")
+    if size_gb <= have.size_gb:
+        return have, None
+    if server_deletion:
+        have = replace(have, server_id="")
+    reason = f"grow from {have.size_gb} to {size_gb} GB"
+    change = plan.update(have, replace(have, size_gb=size_gb), reason, [server_deletion])
+    return change.resource, change

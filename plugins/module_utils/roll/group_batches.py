@@ -1,0 +1,144 @@
+"""Divides the members of one group that a roll replaces into batches."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from ..cluster import membership
+from ..cluster.membership import Member
+from ..cluster.node_health import NodeHealth
+from ..model import names, words
+from ..model.errors import CloudError
+from ..model.resources import Role, Status
+from ..options.cluster_file import ClusterFile
+from ..options.groups import GroupSpec
+from ..options.roll_step import Successor
+from ..resources.instance_group import sizes_images
+from ..resources.instance_group.checks import check_spec
+from ..resources.instance_group.member.context import MemberContext
+from ..resources.instance_group.member.numbers import choose_zone, free_numbers
+from ..resources.instance_group.status import GroupStatus
+from .batches import BatchMembers, Limits, limits, split_into_batches
+from .model import Batch
+
+
+def batches_of_group(
+    context: MemberContext, health: NodeHealth, file: ClusterFile, group: GroupStatus
+) -> Iterator[Batch]:
+    """Yield a batch for what an earlier run left unfinished, and then the batches of the outdated members."""
+    allowed = _limits(file, group.spec)
+    if not (group.outdated or group.missing or any(member.joining for member in group.members)):
+        return
+    _check(context, file, group)
+    taken = {member.mark.index for member in group.all_members}
+    missing = free_numbers(context, group.spec, taken, group.missing)
+
+    # If provision.yml has filled a gap since the earlier run, that member has no Node, but is not marked as joining.
+    unfinished = [member for member in group.members if member.joining or _never_joined(health, group, member)]
+    failed = [member for member in unfinished if _has_failed(health, group, member)]
+    if unfinished or missing:
+        new = [_same_number_again(group, member) for member in failed] + [Successor(number) for number in missing]
+        waiting = [member for member in unfinished if member not in failed]
+        members = BatchMembers(first=failed, last=list(group.superseded.values()))
+        yield _batch(file, group, allowed, members, new, waiting)
+
+    outdated = [member for member in group.members if member.server.id in group.outdated and member not in failed]
+    outdated.sort(key=lambda member: -health.removal_priority(member))
+    others = [member for member in group.members if member.server.id not in group.outdated and member not in unfinished]
+    not_ready = sum(bool(health.not_ready_reason(member)) for member in others)
+    # A kubelet cannot register under a name that the Node of a deleted server still has.
+    stale_names = {node.name for node in health.matches.unmatched} if outdated else set()
+    numbers = _unused_numbers(file.cluster, group.spec, {*taken, *missing}, stale_names)
+    for members in split_into_batches(outdated, allowed, down=not_ready):
+        first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in members.first]
+        new = [_same_number_again(group, member) for member in first]
+        for member in members.last:
+            new.append(Successor(next(numbers), member.server.id, spread=_changes_zone(group, member)))
+        yield _batch(file, group, allowed, replace(members, first=first), new)
+
+
+def _batch(
+    file: ClusterFile,
+    group: GroupStatus,
+    allowed: Limits,
+    leaving: BatchMembers[Member],
+    new: Sequence[Successor],
+    waiting: Sequence[Member] = (),
+) -> Batch:
+    """`waiting` are the members that an earlier run created, and that have yet to join."""
+    spec = group.spec
+    joining = [names.member(file.cluster, spec.name, successor.number) for successor in new]
+    return Batch(
+        group=spec.name,
+        role=spec.role or Role.WORKER,
+        min_ready=max(group.target - allowed.unavailable, 0),
+        first=leaving.first,
+        create=new,
+        joining=joining + [member.server.name for member in waiting],
+        last=leaving.last,
+    )
+
+
+def _same_number_again(group: GroupStatus, member: Member) -> Successor:
+    """Return the successor of a member that is deleted first. It takes over the member's number and predecessor."""
+    predecessor_id = None if member.joining in ("", membership.NO_PREDECESSOR) else member.joining
+    return Successor(member.mark.index, predecessor_id, spread=_changes_zone(group, member))
+
+
+def _changes_zone(group: GroupStatus, member: Member) -> bool:
+    return any(member.server.id == uneven.server.id for uneven in group.uneven)
+
+
+def _unused_numbers(
+    cluster: str, spec: GroupSpec, taken: Collection[int], stale_names: Collection[str]
+) -> Iterator[int]:
+    for number in itertools.count(1):
+        if number not in taken and names.member(cluster, spec.name, number) not in stale_names:
+            yield number
+
+
+def _limits(file: ClusterFile, spec: GroupSpec) -> Limits:
+    if spec.volumes or spec.role is Role.BASTION:  # its volumes or its address pass to its successor
+        return Limits(surge=0, unavailable=1)
+    if spec.role is Role.CONTROL_PLANE:
+        return Limits(surge=1, unavailable=0)
+    amounts = (spec.max_surge or file.max_surge, spec.max_unavailable or file.max_unavailable)
+    if all(amount in ("0", "0%") for amount in amounts):
+        raise CloudError(f"Group {spec.name!r}", "max_surge and max_unavailable are both 0", "Raise one of them")
+    return limits(spec.wanted_count, *amounts)
+
+
+def _never_joined(health: NodeHealth, group: GroupStatus, member: Member) -> bool:
+    is_current = member.server.status is Status.ACTIVE and member.server.id not in group.outdated
+    return is_current and health.expects_node(member) and health.node(member) is None
+
+
+def _has_failed(health: NodeHealth, group: GroupStatus, member: Member) -> bool:
+    """Then it is made again: it does not run, or it never got Ready and its group has been corrected since."""
+    if member.server.status is not Status.ACTIVE:
+        return True
+    return member.server.id in group.outdated and bool(health.not_ready_reason(member) or not health.sees_nodes)
+
+
+def _check(context: MemberContext, file: ClusterFile, group: GroupStatus) -> None:
+    plan, spec = context.plan, group.spec
+    check_spec(plan, context.state, group)
+    # A roll could replace the wrong one of a member and its copy.
+    plan.errors += [doubt.error for doubt in group.copies.doubts]
+    sizes_images.check(plan, context.state, spec, launching=True, cluster=file.cluster)
+    if group.excess:
+        excess = words.count(group.excess, "server")
+        plan.warn(f"Group {spec.name} has {excess} more than its count. To shrink it, run provision.yml first.")
+    if spec.role is Role.CONTROL_PLANE and not file.api.load_balancer:
+        cause = "there is no load balancer, so replacing its server would interrupt the API and may change its address"
+        plan.refuse(
+            f"Group {spec.name!r}", cause, "Add a load balancer, or use the replace option of the instance_group module"
+        )
+    for member in group.members:
+        if "zones" in group.outdated.get(member.server.id, ()):
+            zone = choose_zone(context, spec, member.mark.index, [])
+            if zone not in spec.zones:
+                cause = f"its volumes cannot leave {zone}, which its group no longer lists"
+                plan.refuse(member.server.label, cause, "List that zone again, or add a group with a new name")

@@ -1,0 +1,37 @@
+"""The plan of a roll and its batches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..cluster.membership import Member
+from ..engine.plan import Plan
+from ..model.resources import Role
+from ..options.roll_step import Successor
+
+
+@dataclass
+class Batch:
+    group: str
+    role: Role
+    min_ready: int
+    first: Sequence[Member]  # these go before their successors are made
+    create: Sequence[Successor]
+    joining: Sequence[str]  # by name: the new ones, and those that an earlier run left
+    last: Sequence[Member]  # these go once all that join are Ready
+    steps: dict[str, Any] = field(default_factory=dict)  # the options of each task that it needs
+
+    def __str__(self) -> str:
+        first, last = ([member.server.name for member in members] for members in (self.first, self.last))
+        parts = (("remove", first), ("add", self.joining), ("remove", last))
+        return ", then ".join(f"{verb} {' '.join(listed)}" for verb, listed in parts if listed)
+
+
+@dataclass
+class Roll(Plan):
+    before: dict[str, Any] = field(default_factory=dict)  # the options of the tasks around the batches
+    batches: list[Batch] = field(default_factory=list)
+    after: dict[str, Any] = field(default_factory=dict)
+    has_no_servers: bool = False  # the task refuses that, because only it can say where it has looked

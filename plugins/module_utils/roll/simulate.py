@@ -1,0 +1,89 @@
+"""Plans the tasks of each batch on the result of the earlier ones, as if every new server became Ready."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..cluster import api
+from ..cluster.node_health import NodeHealth
+from ..engine.plan import Action, AnyChange, Change
+from ..engine.state import CloudState
+from ..kubernetes.model import Node
+from ..model.errors import CloudError
+from ..model.resources import LoadBalancer, Role
+from ..options.cluster_file import ClusterFile
+from ..options.roll_step import RollStep
+from ..provision.plan import Steps
+from ..provision.quota import shortages
+from ..provision.step_options import balancer_options, firewall_options, group_options
+from ..resources.firewall import plan_firewall
+from ..resources.load_balancer.plan import plan_load_balancer
+from .model import Batch, Roll
+from .step import chosen, plan_roll_step
+
+_PROVISION = "Run provision.yml first"
+
+
+def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
+    """Runs the tasks' own planners in the role's order."""
+    want, assumed = group_options(file), list[AnyChange]()
+
+    def run(batch: Batch, name: str, step: RollStep) -> None:
+        plan = plan_roll_step(state.after([*roll.changes, *assumed]), want, step)
+        roll.extend(plan)
+        roll.raise_errors()
+        batch.steps[name] = step
+
+    if roll.batches:
+        roll.before = _update_firewall_and_load_balancer(roll, state, file)
+    for batch in roll.batches:
+        first, last = (tuple(member.server.id for member in members) for members in (batch.first, batch.last))
+        joining, blank = tuple(batch.joining), RollStep(batch.group, min_ready=batch.min_ready)
+        start = replace(blank, drain=first, delete=first, create=tuple(batch.create))
+        finish = replace(blank, await_ready=joining, drain=last, delete=last, joined=joining)
+        # The user's tasks come between the drain and the deletion.
+        if file.leave_tasks and first and batch.role is not Role.BASTION:
+            run(batch, "drain_first", replace(blank, drain=first))
+            start = replace(start, drain=())
+        run(batch, "start", start)
+        roll.errors += shortages(state, roll.changes)
+        batch.steps |= _update_firewall_and_load_balancer(roll, state, file)
+        assumed += _getting_ready(NodeHealth(state.after([*roll.changes, *assumed]), want), finish)
+        if file.leave_tasks and last:
+            run(batch, "drain_last", replace(blank, await_ready=joining, drain=last))
+            finish = replace(finish, await_ready=(), drain=())
+        run(batch, "finish", finish)
+    roll.after = _update_firewall_and_load_balancer(roll, state, file)
+
+
+def _update_firewall_and_load_balancer(roll: Roll, state: CloudState, file: ClusterFile) -> dict[str, Any]:
+    """provision.yml's own steps for the firewalls and the API's balancer, which follow the members."""
+    steps, state = Steps(), state.after(roll.changes)
+    steps.add("firewall", state, plan_firewall, firewall_options(state, file))
+    if file.api.load_balancer:
+        if api.api_balancer(state, file.cluster) is None:
+            raise CloudError("slipway_api", "its load balancer is missing", _PROVISION)
+        earlier = len(steps.changes)
+        steps.add("load_balancer", state, plan_load_balancer, balancer_options(state, file))
+        if not all(map(_only_adjusts_balancer, steps.changes[earlier:])):
+            raise CloudError(
+                "slipway_api", "the file would change the API's address, and a roll never does that", _PROVISION
+            )
+    roll.extend(steps)
+    roll.raise_errors()
+    return steps.options
+
+
+def _only_adjusts_balancer(change: AnyChange) -> bool:
+    return change.action is Action.UPDATE and isinstance(change.resource, LoadBalancer)
+
+
+def _getting_ready(health: NodeHealth, step: RollStep) -> Iterator[AnyChange]:
+    """What the kubelets of the joining members are expected to do."""
+    for member in chosen(health, step, step.joined):
+        if health.expects_node(member):
+            server, node = member.server, health.node(member)
+            new = node or Node(name=server.name, id=f"node of {server.id}", provider_id=f"planned://{server.id}")
+            yield Change(node, replace(new, ready=True), "it joins")
