@@ -62,16 +62,11 @@ def endpoint(state: CloudState, cluster: str, api: ApiSpec) -> Endpoint:
 
 
 def own_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str]:
-    """Where the cluster's own requests come from: its subnet, its router's address and its public addresses."""
+    """Return the ranges that the cluster's own requests come from: its subnet, its router and its public addresses."""
     state.prefetch(Server, FloatingIP, cluster=cluster)
     servers = [member.server for member in membership.members(state, cluster)]
-    addresses = [
-        *(
-            address
-            for router in networking.gateways(state, subnet)
-            for address in router.addresses
-            if ":" not in address
-        ),
-        *membership.public_addresses(state, servers).values(),
-    ]
+    addresses = []
+    for router in networking.gateways(state, subnet):
+        addresses += [address for address in router.addresses if ":" not in address]
+    addresses += membership.public_addresses(state, servers).values()
     return frozenset({subnet.cidr, *map(networking.as_range, addresses)})

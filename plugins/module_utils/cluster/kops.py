@@ -45,25 +45,29 @@ def api_balancer(state: CloudState, cluster: str) -> LoadBalancer | None:
 
 
 def members(state: CloudState, cluster: str) -> list[Member]:
-    """With marks of our own form, which exist only here. A group has the role that most of its servers state."""
+    """Return a kops cluster's servers as members. Their marks are made up here, and are never written.
+
+    A group has the role that most of its servers state.
+    """
     servers = sorted(resources(state, Server, cluster), key=lambda server: (server.name, server.id))
-    read = [(server, state.capabilities.kops.member(server)) for server in servers]
+    described = [(server, state.capabilities.kops.member(server)) for server in servers]
     roles: dict[str, Counter[Role]] = defaultdict(Counter)
     newest: dict[tuple[str, str], int] = defaultdict(int)
-    for _server, kops_member in read:
-        roles[kops_member.group].update([kops_member.role] if kops_member.role and kops_member.group else [])
-        for counter, value in kops_member.generations.items():
-            newest[kops_member.group, counter] = max(newest[kops_member.group, counter], value)
+    for _server, info in described:
+        if info.role and info.group:
+            roles[info.group][info.role] += 1
+        for counter, generation in info.generations.items():
+            newest[info.group, counter] = max(newest[info.group, counter], generation)
+
     found = []
-    for server, kops_member in read:
-        role = next((role for role, _count in roles[kops_member.group].most_common(1)), kops_member.role or Role.WORKER)
-        behind = kops_member.group and any(
-            value < newest[kops_member.group, counter] for counter, value in kops_member.generations.items()
-        )
-        attributes = {"role": role_attribute(role)} | (
-            {_NEEDS_UPDATE: "yes"} if kops_member.needs_update or behind else {}
-        )
-        found.append(Member(server, Mark(cluster, Part.MEMBER, kops_member.group, attributes=attributes)))
+    for server, info in described:
+        most_common = roles[info.group].most_common(1)
+        role = most_common[0][0] if most_common else info.role or Role.WORKER
+        attributes = {"role": role_attribute(role)}
+        is_older = any(generation < newest[info.group, counter] for counter, generation in info.generations.items())
+        if info.needs_update or (info.group and is_older):
+            attributes[_NEEDS_UPDATE] = "yes"
+        found.append(Member(server, Mark(cluster, Part.MEMBER, info.group, attributes=attributes)))
     return sorted(found, key=lambda member: member.group)
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from ..engine.queries import images_named
 from ..engine.state import CloudState
@@ -24,15 +24,19 @@ class Comparison:
 
     def __init__(self, state: CloudState, group: GroupSpec, public_key: str | None) -> None:
         self.state, self.group = state, group
-        self._volumes: dict[tuple[str, str], list[Volume]] | None = None
+        self._volumes_of_cluster = cache(self._index_volumes)
         self._wanted = membership.fingerprints(group, public_key)
 
     def outdated_fields(self, member: Member) -> list[str]:
         server, fields = member.server, membership.outdated_fields(member, self.group, self._wanted)
         size = ["size"] if self._size_differs(server, by_fingerprint="size" in fields) else []
-        shown = {"image": self._has_image, "volumes": self._has_volumes, "root_volume_gb": self._has_root_volume}
-        others = [name for name in fields if name != "size" and not (name in shown and shown[name](server))]
+        others = [name for name in fields if name != "size" and not self._cloud_shows_wanted(name, server)]
         return size + others + (["public_ip"] if self._public_ip_differs(member) else [])
+
+    def _cloud_shows_wanted(self, name: str, server: Server) -> bool:
+        """Return whether the server has the wanted value although its fingerprint differs, as after a rebuild."""
+        checks = {"image": self._has_image, "volumes": self._has_volumes, "root_volume_gb": self._has_root_volume}
+        return name in checks and checks[name](server)
 
     def _size_differs(self, server: Server, by_fingerprint: bool) -> bool:
         wanted, shown = self.group.size, server.size.casefold()
@@ -62,13 +66,15 @@ class Comparison:
     def _has_root_volume(self, server: Server) -> bool:
         return [volume.size_gb for volume in self._attached(server, Part.ROOT_DISK)] == [self.group.root_volume_gb]
 
-    def _attached(self, server: Server, part: str) -> list[Volume]:
-        if self._volumes is None:
-            found = defaultdict(list)
-            for volume in self.state.owned_by(Volume, server.mark.cluster) if server.mark else ():
-                found[volume.server_id, volume.mark.part if volume.mark else ""].append(volume)
-            self._volumes = found
-        return self._volumes[server.id, part]
+    def _attached(self, server: Server, part: Part) -> list[Volume]:
+        return self._volumes_of_cluster(server.mark.cluster)[server.id, part] if server.mark else []
+
+    def _index_volumes(self, cluster: str) -> dict[tuple[str, str], list[Volume]]:
+        """Return the cluster's volumes by server id and part."""
+        index = defaultdict(list)
+        for volume in self.state.owned_by(Volume, cluster):
+            index[volume.server_id, volume.mark.part if volume.mark else ""].append(volume)
+        return index
 
     def _public_ip_differs(self, member: Member) -> bool:
         """Only an address that is built into the server needs a new server. Others are added and released in place."""

@@ -6,18 +6,19 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
+from ..cluster.networking import PRIVATE_RANGES
 from ..model.resources import ANYWHERE, Role
 from ..options import values
 from ..options.cluster_file import ClusterFile
 from ..options.groups import GroupSpec
-from ..resources.firewall import SSH_PORT
+from ..resources.firewall_rules import SSH_PORT
 from ..resources.instance_group.warnings import control_plane_warnings, group_warnings, no_address_warnings
 
 _NAMES_OF_ROLES = {
     Role.CONTROL_PLANE: r"(cp|masters?|control[-_]?planes?)([-_]?[0-9]+|[-_][a-z])?",
     Role.BASTION: r"bastions?|jump[-_]?hosts?",
 }
-_PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8")))
+_NOT_ON_THE_INTERNET = (*PRIVATE_RANGES, ipaddress.IPv4Network("127.0.0.0/8"))
 
 
 def file_warnings(file: ClusterFile) -> list[str]:
@@ -59,7 +60,7 @@ def _ssh_warnings(file: ClusterFile) -> Iterator[str]:
 
 def _is_private(cidr: str) -> bool:
     network = ipaddress.ip_network(cidr)
-    return isinstance(network, ipaddress.IPv4Network) and any(map(network.subnet_of, _PRIVATE_RANGES))
+    return isinstance(network, ipaddress.IPv4Network) and any(map(network.subnet_of, _NOT_ON_THE_INTERNET))
 
 
 def _role_warnings(group: GroupSpec) -> Iterator[str]:

@@ -15,7 +15,7 @@ from ..options.modules.firewall import FirewallOptions
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.modules.load_balancer import HealthCheckSpec, ListenerSpec, LoadBalancerOptions, TargetsSpec
 from ..options.modules.network import NetworkOptions
-from ..resources.load_balancer.plan import features_of
+from ..resources.load_balancer.settings import features_of
 
 
 def network_options(file: ClusterFile) -> NetworkOptions:

@@ -20,57 +20,83 @@ DEFAULT_TTL = 300
 
 
 def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
+    """Plan the dns_record module. With the api option, it also deletes the API's records under any other name."""
     plan = Plan()
     if want.api is not None and (want.state == "present" or not want.name):
         _remove_former_api_names(plan, state, want)
         if not want.name:
             return plan
-    name, zone = want.name, want.zone
-    subject = f"DNS record {name!r}"
-    if not state.capabilities.has(Feature.DNS):
-        raise state.capabilities.unsupported_error(Feature.DNS, subject)
-    if not name or not zone:
-        raise CloudError("DNS record", "it needs a name and a zone", "Give both")
-    if not f".{name}".endswith(f".{zone}"):
-        raise CloudError(subject, f"it is not in the zone {zone}", "Give the full name, ending in the zone")
-    here = [record for record in state.read(dns_records_in(zone)) if record.name == name]
-    ours = [record for record in here if record.belongs_to(want.cluster)]
+    name, zone = _checked_name_and_zone(state, want)
+    records = [record for record in state.read(dns_records_in(zone)) if record.name == name]
+    ours = [record for record in records if record.belongs_to(want.cluster)]
     if want.state == "absent":
         for record in ours:
             plan.delete(record, "state is absent")
         return plan
-    for other in here:
-        if other not in ours and other.type in ("A", "AAAA", "CNAME"):
-            cause = f"it already has a record that is not this cluster's ({other.type} {other.value})"
+
+    subject = f"DNS record {name!r}"
+    for record in records:
+        if record not in ours and record.type in ("A", "AAAA", "CNAME"):
+            cause = f"it already has a record that is not this cluster's ({record.type} {record.value})"
             plan.refuse(subject, cause, "Delete that record, or choose another name")
-    addresses = _addresses(plan, state, want, ours)
-    if not addresses:  # seen only by a task that does not wait
+    if addresses := _addresses(plan, state, want, ours):
+        _point_to(plan, state, want, ours, addresses)
+    else:  # only a task that does not wait gets here
         remedy = "Run again later, or with wait: true"
         plan.errors.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
-        return plan
-    spare = [record for record in ours if record.value not in addresses]
-    mark = Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD)
-    for address in addresses:
-        kind = "AAAA" if ":" in address and not is_placeholder(address) else "A"
-        same = [record for record in ours if record.value == address]
-        have = next(iter(same or [record for record in spare if record.type == kind]), None)
-        if have is None:
-            wanted = DnsRecord(
-                name=name, mark=mark, dns_zone=zone, type=kind, value=address, ttl=want.ttl or DEFAULT_TTL
-            )
-            plan.create(wanted, f"{kind} record for {describe_address(state, address)}")
-            continue
-        spare = [record for record in spare if record is not have] + same[1:]
-        after = replace(have, value=address, ttl=want.ttl or have.ttl)
-        if after != have:
-            # A cloud often gives a new resource the private address that its predecessor has just freed.
-            may_be_needless = is_placeholder(address) and after.ttl == have.ttl
-            unless = f", unless the cloud assigns {have.value} again" if may_be_needless else ""
-            plan.update(have, after, f"{kind} record for {describe_address(state, address)}, ttl {after.ttl}{unless}")
-    made = list(plan.changes)
-    for record in spare:
-        plan.delete(record, f"{record.value} is no longer wanted", made)
     return plan
+
+
+def _checked_name_and_zone(state: CloudState, want: DnsRecordOptions) -> tuple[str, str]:
+    subject = f"DNS record {want.name!r}"
+    if not state.capabilities.has(Feature.DNS):
+        raise state.capabilities.unsupported_error(Feature.DNS, subject)
+    if not want.name or not want.zone:
+        raise CloudError("DNS record", "it needs a name and a zone", "Give both")
+    if not f".{want.name}".endswith(f".{want.zone}"):
+        raise CloudError(subject, f"it is not in the zone {want.zone}", "Give the full name, ending in the zone")
+    return want.name, want.zone
+
+
+def _point_to(
+    plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list[DnsRecord], addresses: tuple[str, ...]
+) -> None:
+    """Leave one record for each address. Records are reused or deleted last, so that the name always resolves."""
+    unused = [record for record in ours if record.value not in addresses]
+    for address in addresses:
+        record_type = "AAAA" if ":" in address and not is_placeholder(address) else "A"
+        matching = [record for record in ours if record.value == address]
+        reusable = [record for record in unused if record.type == record_type]
+        if matching:
+            _update(plan, state, matching[0], address, want.ttl)
+            unused += matching[1:]
+        elif reusable:
+            _update(plan, state, reusable[0], address, want.ttl)
+            unused.remove(reusable[0])
+        else:
+            wanted = DnsRecord(
+                name=want.name or "",
+                mark=Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD),
+                dns_zone=want.zone or "",
+                type=record_type,
+                value=address,
+                ttl=want.ttl or DEFAULT_TTL,
+            )
+            plan.create(wanted, f"{record_type} record for {describe_address(state, address)}")
+    earlier_changes = list(plan.changes)
+    for record in unused:
+        plan.delete(record, f"{record.value} is no longer wanted", earlier_changes)
+
+
+def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, ttl: int | None) -> None:
+    after = replace(have, value=address, ttl=ttl or have.ttl)
+    if after == have:
+        return
+    reason = f"{have.type} record for {describe_address(state, address)}, ttl {after.ttl}"
+    if is_placeholder(address) and after.ttl == have.ttl:
+        # A cloud often gives a new resource the private address that its predecessor has just freed.
+        reason += f", unless the cloud assigns {have.value} again"
+    plan.update(have, after, reason)
 
 
 def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list[DnsRecord]) -> tuple[str, ...]:

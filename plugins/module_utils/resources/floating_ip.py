@@ -34,32 +34,19 @@ class Attachment:
 
 def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
     plan = Plan()
-    if errors := state.capabilities.unsupported_errors(want, _FEATURES, "The floating IP"):
-        raise errors[0]
-    if not (want.name or want.address or _reference(want)):
-        raise CloudError(
-            "The floating IP",
-            "no option says which floating IP is meant",
-            "Give name, address, server, load_balancer or port",
-        )
-    given = [option for option in _TARGETS if getattr(want, option)]
-    if len(given) > 1:
-        raise CloudError("The floating IP", f"{' and '.join(given)} are mutually exclusive", "Give one target")
-    if want.fixed_address and not _reference(want):
-        raise CloudError(
-            "fixed_address",
-            "it selects one of the target's addresses, but there is no target",
-            "Give server, load_balancer or port",
-        )
+    _check_options(state, want)
     target = find_target(state, want)
     if want.state == "present":
         plan.wait_if_busy(target)
         if not plan.busy or _attachments(state, target, want.fixed_address):
             _present(plan, state, want, target)
-        else:  # seen only by a task that does not wait
+        else:  # only a task that does not wait gets here
             plan.refuse(plan.busy[0].label, "it is not on a network yet", "Run again later, or with wait: true")
     elif ip := find_address(state, want, target):
-        (_release if want.state == "absent" else _detach)(plan, state, want, ip, target)
+        if want.state == "absent":
+            _release(plan, state, want, ip, target)
+        else:
+            _detach(plan, state, want, ip, target)
     return plan
 
 
@@ -103,6 +90,26 @@ def holder(state: CloudState, ip: FloatingIP) -> str:
 def release_reason(ip: FloatingIP) -> str:
     """The reason for its deletion."""
     return f"release {ip.address}, which cannot be recovered"
+
+
+def _check_options(state: CloudState, want: FloatingIPOptions) -> None:
+    if errors := state.capabilities.unsupported_errors(want, _FEATURES, "The floating IP"):
+        raise errors[0]
+    if not (want.name or want.address or _reference(want)):
+        raise CloudError(
+            "The floating IP",
+            "no option says which floating IP is meant",
+            "Give name, address, server, load_balancer or port",
+        )
+    given = [option for option in _TARGETS if getattr(want, option)]
+    if len(given) > 1:
+        raise CloudError("The floating IP", f"{' and '.join(given)} are mutually exclusive", "Give one target")
+    if want.fixed_address and not _reference(want):
+        raise CloudError(
+            "fixed_address",
+            "it selects one of the target's addresses, but there is no target",
+            "Give server, load_balancer or port",
+        )
 
 
 def _reference(want: FloatingIPOptions) -> tuple[str, str] | None:
@@ -217,12 +224,14 @@ def _allocate(
     plan: Plan, state: CloudState, want: FloatingIPOptions, target: Resource | None, attachment: Attachment
 ) -> None:
     network_id, subnet_id = _pool(state, want, attachment)
+    target_name = target.name or target.id if target else ""
+    zone = ""
+    if state.capabilities.resources_are_zonal:
+        zone = target.zone if target else state.capabilities.default_zone
     wanted = FloatingIP(
-        name=want.name or (target.name or target.id if target else ""),
+        name=want.name or target_name,
         mark=_mark(want),
-        zone=(target.zone if target else state.capabilities.default_zone)
-        if state.capabilities.resources_are_zonal
-        else "",
+        zone=zone,
         target_id=attachment.id,
         fixed_address=attachment.fixed_address,
         network_id=network_id,
@@ -230,7 +239,7 @@ def _allocate(
     )
     plan.create(
         wanted,
-        f"for {target.kind.replace('_', ' ')} {target.name or target.id}" if target else "reserved, and not attached",
+        f"for {target.kind.replace('_', ' ')} {target_name}" if target else "reserved, and not attached",
         unknown=["address"],
     )
 

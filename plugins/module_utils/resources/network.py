@@ -6,6 +6,7 @@ import ipaddress
 from dataclasses import replace
 
 from ..cluster import networking
+from ..cluster.networking import PRIVATE_RANGES
 from ..engine.diff import differences
 from ..engine.plan import AnyChange, Plan
 from ..engine.queries import networks_overlapping
@@ -23,8 +24,7 @@ _FEATURES = {
     "mtu": Feature.MTU,
     "router": Feature.ROUTER,
 }
-_NO_WAY_OUT = "The servers need another way to the internet."
-_PRIVATE_RANGES = [ipaddress.IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
+_NO_INTERNET = "The servers need another way to the internet."
 
 
 def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
@@ -59,7 +59,7 @@ def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None
         return
     routers = networking.gateways(state, subnet)
     if not routers and not subnet.foreign:
-        plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_WAY_OUT}")
+        plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_INTERNET}")
     if want.router:
         router = resolve(state.all(Router), want.router, "Router")
         if not any(link.router_id == router.id and link.subnet_id == subnet.id for link in state.all(RouterInterface)):
@@ -94,11 +94,11 @@ def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
 def _vpc_id(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
     if not state.capabilities.has_vpcs:
         return ""
-    wanted = Vpc(name=names.stem(want.cluster), mark=(mark := Mark(want.cluster, Part.VPC)))
-    return (
-        state.marked(Vpc, mark)
-        or plan.create(wanted, "separates the cluster's network from the rest of the project").resource
-    ).id
+    mark = Mark(want.cluster, Part.VPC)
+    if have := state.marked(Vpc, mark):
+        return have.id
+    wanted = Vpc(name=names.stem(want.cluster), mark=mark)
+    return plan.create(wanted, "separates the cluster's network from the rest of the project").resource.id
 
 
 def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
@@ -120,8 +120,8 @@ def _new_range(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
             f"{capabilities.cloud} takes ranges from /{shortest} to /{longest}",
             "Choose a range of such a size",
         )
-    if capabilities.requires_private_range and not any(wanted.subnet_of(private) for private in _PRIVATE_RANGES):
-        plan.refuse(subject, "it is not a private range", f"Choose one inside {', '.join(map(str, _PRIVATE_RANGES))}")
+    if capabilities.requires_private_range and not any(wanted.subnet_of(private) for private in PRIVATE_RANGES):
+        plan.refuse(subject, "it is not a private range", f"Choose one inside {', '.join(map(str, PRIVATE_RANGES))}")
     for other in [] if capabilities.ranges_may_overlap else state.read(networks_overlapping(want.cidr)):
         cause = f"it overlaps {other.cidr} of network {other.name!r}, which {capabilities.cloud} forbids in one account"
         plan.refuse(subject, cause, "Choose another range, or leave cidr out")
@@ -153,7 +153,7 @@ def _subnet(plan: Plan, state: CloudState, want: NetworkOptions, network: Networ
 def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> None:
     router = _shared_router(state, want, subnet) if want.router else _own_router(plan, state, want, subnet)
     if want.router and not router.external_id:
-        plan.warn(f"{router.label} leads to no external network. {_NO_WAY_OUT}")
+        plan.warn(f"{router.label} leads to no external network. {_NO_INTERNET}")
     links = [link for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
     if any(link.router_id == router.id for link in links):
         return

@@ -45,8 +45,8 @@ def check_roll(
     elif found is etcd.Setup.UNKNOWN:
         why = "Its Nodes do not show" if health.sees_nodes else "Without a kubeconfig, the roll cannot see"
         plan.warn(
-            f"{etcd.SUBJECT}: {why} whether etcd runs on it. If it does, etcd can lose its quorum, because nothing removes "
-            f"the old servers from etcd. {_OWN_TASKS}. {_HANDLED}."
+            f"{etcd.SUBJECT}: {why} whether etcd runs on it. If it does, etcd can lose its quorum, because "
+            f"nothing removes the old servers from etcd. {_OWN_TASKS}. {_HANDLED}."
         )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from ...cluster.id_names import describe_id
 from ...cluster.membership import Member
@@ -14,47 +15,44 @@ from ...model.marks import DELETING, Part
 from ...model.resources import FloatingIP, Port, Resource, Volume
 from ...options.groups import GroupSpec
 
+R = TypeVar("R", bound=Resource)
+
 
 def delete_unused_parts(
     plan: Plan, state: CloudState, cluster: str, groups: Collection[str], slots: Collection[tuple[str, int]]
 ) -> None:
-    """Deletes the ports and addresses in these groups that have none of the `slots` (group and number).
+    """Delete the ports and floating IPs in these groups whose group and number are not in `slots`.
 
-    Volumes hold data, so they stay, and are used again when their number is.
+    Volumes hold data, so they are kept. They are used again when a new member gets their number.
     """
     deletions = plan.deletions
-    by_slot = {
-        (change.resource.mark.group, change.resource.mark.index): change
-        for change in deletions.values()
-        if change.resource.mark
-    }
 
-    def spare(resource: Resource) -> tuple[str, int] | None:
-        mark = resource.mark
-        free = mark and mark.group in groups and (mark.group, mark.index) not in slots
-        return (mark.group, mark.index) if mark and free and resource.id not in deletions else None
+    def unused(kind: type[R], part: Part) -> list[R]:
+        return [
+            resource
+            for resource in state.owned_by(kind, cluster, part)
+            if _slot(resource)[0] in groups and _slot(resource) not in slots and resource.id not in deletions
+        ]
 
-    ports = {port.id: port for port in state.owned_by(Port, cluster, Part.PORT) if spare(port)}
-    going: Mapping[str, object] = {
-        **deletions,
-        **{port.id: port for port in ports.values() if _is_free(port, deletions)},
-    }
-    released = {}
-    for ip in state.owned_by(FloatingIP, cluster, Part.MEMBER_ADDRESS):
-        if (slot := spare(ip)) is None:
-            continue
-        if ip.target_id and ip.target_id not in going:
+    ports = unused(Port, Part.PORT)
+    deleted_ids = {*deletions, *(port.id for port in ports if _is_free(port, deletions))}
+    deletion_by_slot = {_slot(change.resource): change for change in deletions.values() if change.resource.mark}
+    release_by_target = {}
+    for ip in unused(FloatingIP, Part.MEMBER_ADDRESS):
+        if ip.target_id and ip.target_id not in deleted_ids:
             plan.keep(ip, f"it is now attached to {describe_id(state, ip.target_id)}")
         else:
-            released[ip.target_id] = plan.delete(ip, "its server no longer exists", [by_slot.get(slot)])
-    for port in ports.values():
-        if port.id in going:
-            plan.delete(port, "its server no longer exists", [deletions.get(port.device_id), released.get(port.id)])
+            needs = [deletion_by_slot.get(_slot(ip))]
+            release_by_target[ip.target_id] = plan.delete(ip, "its server no longer exists", needs)
+    for port in ports:
+        if port.id in deleted_ids:
+            needs = [deletions.get(port.device_id), release_by_target.get(port.id)]
+            plan.delete(port, "its server no longer exists", needs)
         else:
             plan.keep(port, f"it is now attached to {describe_id(state, port.device_id)}")
-    listed = {kept.resource.id for kept in plan.kept}
-    for volume in state.owned_by(Volume, cluster, Part.VOLUME):
-        if spare(volume) and volume.id not in listed:
+    already_kept = {kept.resource.id for kept in plan.kept}
+    for volume in unused(Volume, Part.VOLUME):
+        if volume.id not in already_kept:
             plan.keep(volume, "it holds data, and is used again when the group grows")
     _delete_unused_root_disks(plan, state, cluster, groups)
 
@@ -67,13 +65,15 @@ def keep_unlisted_volumes(plan: Plan, state: CloudState, group: GroupSpec, membe
     for volume in state.owned_by(Volume, members[0].mark.cluster, Part.VOLUME):
         mark = volume.mark
         if mark and (mark.group, mark.index) in slots and mark.name not in listed:
-            plan.keep(volume, f"group {group.name} no longer lists it, but it may hold data. {_way_out(volume)}")
+            plan.keep(volume, f"group {group.name} no longer lists it, but it may hold data. {_how_to_delete(volume)}")
 
 
 def keep_volumes_of_other_groups(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
     for volume in state.owned_by(Volume, cluster, Part.VOLUME):
         if volume.mark and volume.mark.group not in groups:
-            plan.keep(volume, f"group {volume.mark.group} is not in the file, but it may hold data. {_way_out(volume)}")
+            plan.keep(
+                volume, f"group {volume.mark.group} is not in the file, but it may hold data. {_how_to_delete(volume)}"
+            )
 
 
 def _delete_unused_root_disks(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
@@ -93,15 +93,21 @@ def _delete_unused_root_disks(plan: Plan, state: CloudState, cluster: str, group
             plan.delete(volume, "it is a root disk that never held data, and has no server")
         else:
             member = names.member(cluster, volume.mark.group, volume.mark.index)
-            reason = f"it was the root disk of {member}, or is a copy of it, and may hold data. {_way_out(volume)}"
+            reason = (
+                f"it was the root disk of {member}, or is a copy of it, and may hold data. {_how_to_delete(volume)}"
+            )
             plan.keep(volume, reason)
             plan.warn(f"{volume.label} has no server and is kept: {reason}.")
 
 
-def _way_out(volume: Volume) -> str:
+def _how_to_delete(volume: Volume) -> str:
     action = "detach and delete" if volume.server_id else "delete"
     return f"If you do not need it, {action} volume {volume.id} with the cloud's console or CLI"
 
 
 def _is_free(port: Port, deletions: Collection[str]) -> bool:
     return not port.device_id or port.device_id in deletions
+
+
+def _slot(resource: Resource) -> tuple[str, int]:
+    return (resource.mark.group, resource.mark.index) if resource.mark else ("", 0)

@@ -15,7 +15,7 @@ from ...model.resources import FloatingIP, LoadBalancer, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..floating_ip import by_address
 
-ANEW = "Restore the earlier value, or delete the load balancer with state: absent and create it again"
+RECREATE_REMEDY = "Restore the earlier value, or delete the load balancer with state: absent and create it again"
 
 
 def address_mark(cluster: str, balancer_name: str) -> Mark:
@@ -26,9 +26,9 @@ def check_address_stays(state: CloudState, want: LoadBalancerOptions, have: Load
     attached = state.capabilities.balancer_address is AddressMode.ATTACHED
     present = api.balancer_endpoint(state, have).public
     if not attached and public != have.public:
-        raise CloudError(have.label, f"public cannot change in place to {str(public).lower()}", ANEW)
+        raise CloudError(have.label, f"public cannot change in place to {str(public).lower()}", RECREATE_REMEDY)
     if want.address and present and want.address not in (present, *have.more_addresses):
-        remedy = f"To give up {present}, first detach it with the floating_ip module" if attached else ANEW
+        remedy = f"To give up {present}, first detach it with the floating_ip module" if attached else RECREATE_REMEDY
         raise CloudError(have.label, f"its address cannot change in place from {present} to {want.address}", remedy)
 
 

@@ -10,8 +10,8 @@ from ...cluster.membership import Member
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
 from ...model.resources import Listener, LoadBalancer, Role, Status
-from .listeners import backend_of
 from .reasons import listener_changes
+from .targets import backend_of
 
 
 def move_backends(
@@ -23,10 +23,10 @@ def move_backends(
         return []
     ours = [balancer for balancer in state.owned_by(LoadBalancer, cluster) if balancer.status is not Status.ERROR]
     plan.wait_if_busy(*ours)
-    gone = {member.server.id for member in leaving}
+    leaving_ids = {member.server.id for member in leaving}
     all_members = [member for member in membership.members(state, cluster) if member.is_counted]
-    staying = [member for member in all_members if member.server.id not in gone]
-    # Duplicates may share an address, which then stays.
+    staying = [member for member in all_members if member.server.id not in leaving_ids]
+    # A duplicate may share its address with a member that stays. Then that backend is kept.
     removed = _backends(leaving) - _backends(staying)
     changes: list[AnyChange] = []
     for have in state.with_details(ours):
@@ -37,7 +37,7 @@ def move_backends(
             backends = before.backends - removed | {backend_of(member.server, features) for member in added}
             listeners.append(replace(before, backends=backends - {""}))
             if _is_served(before, all_members) and not _is_served(listeners[-1], staying):
-                _object_to_empty(plan, have, before, is_api)
+                _report_empty_listener(plan, have, before, is_api)
         if tuple(listeners) != have.listeners:
             servers = [member.server for member in (*all_members, *leaving)]
             reason = "; ".join(listener_changes(state, have.listeners, listeners, servers))
@@ -63,12 +63,12 @@ def _belongs(
         return new.role is Role.CONTROL_PLANE
     newcomers = {member.server.id for member in entering}
     rest = [member for member in all_members if member.group == new.group and member.server.id not in newcomers]
-    # Its predecessor's place; that one may have left already, and then the others tell.
-    models = [member for member in rest if member.server.id == new.joining] or rest
-    return bool(models) and all(_backends([member]) & listener.backends for member in models)
+    # It joins the listeners of its predecessor or, if that is deleted, those that have all the rest of its group.
+    examples = [member for member in rest if member.server.id == new.joining] or rest
+    return bool(examples) and all(_backends([member]) & listener.backends for member in examples)
 
 
-def _object_to_empty(plan: Plan, balancer: LoadBalancer, listener: Listener, is_api: bool) -> None:
+def _report_empty_listener(plan: Plan, balancer: LoadBalancer, listener: Listener, is_api: bool) -> None:
     if is_api:
         remedy = "Provision another control-plane server first. To delete the whole cluster, run teardown.yml"
         plan.refuse(balancer.label, "the API would be left without a running member", remedy)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from ...cluster import api, networking
@@ -10,26 +9,31 @@ from ...cluster.id_names import describe_id
 from ...engine.diff import differences
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState, named, resolve
-from ...model.capabilities import AddressMode, BalancerFeatures, Feature
+from ...model.capabilities import AddressMode, Feature
 from ...model.errors import CloudError
 from ...model.marks import Mark
 from ...model.resources import (
-    UUID,
     BalancerDriver,
-    BalancerSize,
     FloatingIP,
     LoadBalancer,
     Server,
     Status,
-    Subnet,
     Zone,
 )
-from ...options import values
 from ...options.modules.load_balancer import LoadBalancerOptions
-from ..tags import check_tags, tagged
-from .address import ANEW, address_mark, address_to_create_with, attach_address, check_address_stays
-from .listeners import wanted_listeners
+from ..tags import check_tags
+from .address import address_mark, address_to_create_with, attach_address, check_address_stays
 from .reasons import listener_changes
+from .settings import (
+    driver_of,
+    features_of,
+    refuse_fixed_settings,
+    setting_name,
+    wanted_balancer,
+    wanted_subnet,
+    wants_public,
+)
+from .targets import servers_for_reasons
 
 _FEATURES = {
     "address": Feature.BALANCER_ADDRESS,
@@ -56,7 +60,7 @@ def plan_load_balancer(state: CloudState, want: LoadBalancerOptions) -> Plan:
             _remove(plan, state, want, have)
         else:
             plan.wait_if_busy(have)
-            _converge(plan, state, want, next(iter(state.with_details([have])), None) if have else None)
+            _create_or_update(plan, state, want, next(iter(state.with_details([have])), None) if have else None)
     return plan
 
 
@@ -85,18 +89,6 @@ def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer 
     return other
 
 
-def features_of(state: CloudState, driver: str | None, have: LoadBalancer | None) -> BalancerFeatures:
-    return state.capabilities.balancer(_driver(state, driver, have))
-
-
-def _driver(state: CloudState, asked_for: str | None, have: LoadBalancer | None) -> str:
-    """A cloud does not say which driver is its default, but one that is alone must be."""
-    if have or asked_for or len(state.capabilities.balancers) == 1:
-        return have.driver if have else asked_for or ""
-    offered = state.all(BalancerDriver)
-    return offered[0].name if len(offered) == 1 else ""
-
-
 def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
     deletion = plan.delete(have, "state is absent") if have else None
     name = have.mark.name if have and have.mark else want.name
@@ -113,26 +105,16 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
         plan.delete(ip, f"{ip.address} was the load balancer's address, and cannot be recovered", [deletion])
 
 
-def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
+def _create_or_update(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
+    """A load balancer that has failed, or that is being deleted, is replaced."""
     features = features_of(state, want.driver, have)
-    subnet = _subnet(state, want, have, features)
-    mark = (have and have.mark) or api.balancer_mark(want.cluster, have.name if have else want.name)
-    public = _wants_public(state, want, have)
-    decided = want.public is not None or want.address or not (have and have.mark)
-    if decided and state.capabilities.balancer_address is AddressMode.ATTACHED:
-        # Remembered, so that a balancer without an address is known to be private rather than half-built.
-        mark = mark.with_attributes(private="" if public else "yes")
-    base = have or LoadBalancer(name=_new_name(want.name))
-    listeners = wanted_listeners(plan, state, want, base.listeners, features, subnet)
-    if not listeners and (have is None or not features.may_be_empty):
-        raise CloudError(base.label, "it has no listener", "Give at least one under listeners, with its port")
-    wanted = tagged(replace(base, mark=mark, listeners=listeners, drifted=False), want.tags)
-    # A half-built one may not have joined its network yet.
-    subnet_id = wanted.subnet_id or (subnet.id if subnet else "")
-    wanted = replace(wanted, size=_size(state, want, have, features), subnet_id=subnet_id)
+    subnet = wanted_subnet(state, want, have, features)
+    public = wants_public(state, want, have)
+    wanted = wanted_balancer(plan, state, want, have, subnet, public)
     if have:
-        _refuse_fixed_fields(plan, state, want, have, wanted, subnet)
+        refuse_fixed_settings(plan, state, want, have, wanted, subnet)
         check_address_stays(state, want, have, public)
+
     if have and have.status not in (Status.ERROR, Status.DELETING):
         balancer = _update(plan, state, want, have, wanted)
     else:
@@ -141,101 +123,16 @@ def _converge(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Lo
         attach_address(plan, state, want, have, balancer, subnet, public)
 
 
-def _new_name(name: str) -> str:
-    if re.fullmatch(UUID, name):
-        raise CloudError(
-            f"Load balancer {name!r}", "no load balancer has this id", "Check the id, or give a name to create one"
-        )
-    try:
-        return values.resource_name(name)
-    except values.Invalid as error:
-        raise CloudError("name", error.cause, error.remedy) from None
-
-
-def _subnet(
-    state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None, features: BalancerFeatures
-) -> Subnet | None:
-    if have and have.subnet_id and not (want.network or want.subnet):
-        return named(networking.subnets(state), have.subnet_id)
-    if want.cluster:
-        return networking.require_subnet(state, want.cluster, want.network, want.subnet)
-    subnet = networking.referenced_subnet(state, want.network, want.subnet)
-    if subnet is None and have is None and (features.needs_subnet or want.public is False):
-        raise CloudError(f"Load balancer {want.name!r}", "it needs a subnet", "Give subnet, network or cluster")
-    return subnet
-
-
-def _wants_public(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> bool:
-    if want.public is not None or want.address or have is None:
-        return want.public is not False
-    if state.capabilities.balancer_address is not AddressMode.ATTACHED:
-        return have.public
-    return api.balancer_ip(state, have) is not None or (have.mark is not None and "private" not in have.mark.attributes)
-
-
-def _size(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None, features: BalancerFeatures) -> str:
-    present = have.size if have else features.default_size
-    if want.size in (None, present):
-        return present
-    return resolve(state.all(BalancerSize), want.size or "", "Load balancer size").id
-
-
-def _refuse_fixed_fields(
-    plan: Plan,
-    state: CloudState,
-    want: LoadBalancerOptions,
-    have: LoadBalancer,
-    wanted: LoadBalancer,
-    subnet: Subnet | None,
-) -> None:
-    resizes = state.capabilities.balancer(have.driver).resizes
-    for option, old, new in (
-        ("subnet", have.subnet_id, subnet.id if subnet and have.subnet_id else None),
-        ("driver", have.driver, want.driver),
-        ("zone", have.zone, want.zone),
-        ("size", have.size, None if resizes else wanted.size),
-    ):
-        if new not in (None, old):
-            change = f"from {_setting_name(state, option, old)} to {_setting_name(state, option, new or '')}"
-            plan.refuse(have.label, f"its {option} cannot change in place {change}", ANEW)
-
-
-def _setting_name(state: CloudState, option: str, value: str) -> str:
-    """Return a setting's value for a message. The cloud shows subnets and sizes by id."""
-    if not value:
-        return "the default"
-    names = {}
-    if option == "subnet":
-        names = {subnet.id: subnet.name for subnet in networking.subnets(state)}
-    elif option == "size":
-        names = {size.id: size.name for size in state.all(BalancerSize)}
-    return names.get(value) or value
-
-
-def _possible_backends(state: CloudState, want: LoadBalancerOptions) -> list[Server]:
-    """Return the servers whose names a reason may use. Choosing the targets has already read them."""
-    targets = want.targets
-    if targets is None:
-        return []
-    if targets.servers and state.capabilities.balancer(want.driver).targets_servers:
-        return state.all(Server)
-    # Other networks may use the same private addresses, so an address does not identify any other server.
-    servers = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
-    if want.cluster and (targets.role or targets.groups or targets.servers):
-        servers += state.owned_by(Server, want.cluster)
-    return servers
-
-
 def _update(
     plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer, wanted: LoadBalancer
 ) -> LoadBalancer:
     reasons = differences(have, wanted, skip=["listeners", "drifted", "subnet_id", "size"])
     if have.subnet_id != wanted.subnet_id:
-        reasons.append(f"attach it to {_setting_name(state, 'subnet', wanted.subnet_id)}")
+        reasons.append(f"attach it to {setting_name(state, 'subnet', wanted.subnet_id)}")
     if have.size != wanted.size:
-        old, new = (_setting_name(state, "size", size) for size in (have.size, wanted.size))
+        old, new = (setting_name(state, "size", size) for size in (have.size, wanted.size))
         reasons.append(f"size {old} -> {new}")
-    reasons += listener_changes(state, have.listeners, wanted.listeners, _possible_backends(state, want))
+    reasons += listener_changes(state, have.listeners, wanted.listeners, servers_for_reasons(state, want))
     if not have.mark:
         reasons.insert(0, "adopt it")
     if not reasons and have.drifted:
@@ -260,7 +157,7 @@ def _create(
     wanted = replace(
         wanted,
         status=Status.ACTIVE,
-        driver=_driver(state, want.driver, broken),
+        driver=driver_of(state, want.driver, broken),
         zone=want.zone or wanted.zone or capabilities.default_zone,
         raw=None,
     )

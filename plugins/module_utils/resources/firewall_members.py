@@ -1,0 +1,77 @@
+"""Attaches a cluster's firewalls to its members, and lets the members' ports send from the pod ranges."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from ..cluster import membership
+from ..cluster.copies import has_own_name
+from ..engine.diff import differences
+from ..engine.plan import AnyChange, Plan
+from ..engine.state import CloudState
+from ..model.capabilities import FirewallMode
+from ..model.marks import Mark, Part
+from ..model.resources import Firewall, Port
+from ..options.modules.firewall import FirewallOptions
+from .firewall_rules import is_for_pods
+
+
+def firewall_mark(cluster: str, group: str = "") -> Mark:
+    return Mark(cluster, Part.FIREWALL, group=group)
+
+
+def firewall_ids(state: CloudState, cluster: str, group: str, zone: str) -> frozenset[str]:
+    """Those that a member of this group in this zone stands behind."""
+    marks = (firewall_mark(cluster), firewall_mark(cluster, group))
+    return frozenset(
+        firewall.id
+        for firewall in state.owned_by(Firewall, cluster, Part.FIREWALL)
+        if firewall.mark in marks and firewall.zone in ("", zone)
+    )
+
+
+def attach_firewalls(plan: Plan, state: CloudState, want: FirewallOptions, former_pod_cidrs: set[str]) -> None:
+    """Attach the firewalls to members that lack them. Where a firewall selects servers by tag, nothing is needed."""
+    if state.capabilities.firewalls is FirewallMode.ONE_PER_SERVER:
+        _update_servers(plan, state, want.cluster)
+    elif state.capabilities.firewalls is FirewallMode.ON_PORTS:
+        _update_ports(plan, state, want, former_pod_cidrs)
+
+
+def _update_servers(plan: Plan, state: CloudState, cluster: str) -> None:
+    members = membership.members(state, cluster)
+    servers_per_slot = Counter(member.slot for member in members)
+    for member in members:
+        if servers_per_slot[member.slot] > 1 and not has_own_name(member):
+            continue  # a copy of a member keeps the firewall that its owner chose
+        server = member.server
+        ids = firewall_ids(state, cluster, member.group, server.zone)
+        if ids and ids != server.firewall_ids and member.is_counted:
+            plan.update(server, replace(server, firewall_ids=ids), "its group's firewall is not attached to it")
+
+
+def _update_ports(plan: Plan, state: CloudState, want: FirewallOptions, former_pod_cidrs: set[str]) -> None:
+    """Firewalls and allowed address pairs that others have added to a port are kept."""
+    pod_cidrs = former_pod_cidrs if want.pod_cidrs is None else set(want.pod_cidrs)
+    updates: list[AnyChange] = []
+    for port in state.owned_by(Port, want.cluster):
+        ids = firewall_ids(state, want.cluster, port.mark.group if port.mark else "", "")
+        allowed_cidrs = (port.allowed_cidrs - former_pod_cidrs) | pod_cidrs
+        after = replace(port, firewall_ids=port.firewall_ids | ids, allowed_cidrs=allowed_cidrs)
+        if after == port:
+            continue
+        reasons = differences(port, after, skip=["firewall_ids"])
+        if ids - port.firewall_ids:
+            reasons.insert(0, "the cluster's firewalls are not attached to it")
+        updates.append(plan.update(port, after, ", ".join(reasons)))
+    if former_pod_cidrs - pod_cidrs:
+        _change_pod_rules_last(plan, updates)
+
+
+def _change_pod_rules_last(plan: Plan, port_updates: list[AnyChange]) -> None:
+    """The rules are the only record of which address pairs were ours, so they change after the ports."""
+    for change in list(plan.changes):
+        if isinstance(change.before, Firewall) and change.after and any(map(is_for_pods, change.before.rules)):
+            plan.changes.remove(change)
+            plan.update(change.before, change.after, change.reason, port_updates)

@@ -1,0 +1,68 @@
+"""Says in words what a firewall allows, or how its rules change."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from ..cluster.id_names import describe_address
+from ..engine.placeholders import is_placeholder
+from ..engine.state import CloudState
+from ..model.resources import ANYWHERE, MEMBERS, Firewall, Rule, Subnet
+from .firewall_rules import Purpose, Rules, is_for_ssh
+
+
+def creation_reason(state: CloudState, firewall: Firewall, wanted: Rules, subnet: Subnet) -> str:
+    """Return whom a new firewall is for and what it allows. The rules that every cluster has are only summed up."""
+    group = firewall.mark.group if firewall.mark else ""
+    servers = f"group {group}" if group else "all servers"
+    if firewall.zone:
+        servers += f" in {firewall.zone}"
+    internal = {*(wanted.get(Purpose.CLUSTER) or ()), *(wanted.get(Purpose.PODS) or ())}
+    allowed = _describe_rules(state, firewall.rules - internal, wanted, subnet)
+    if internal:
+        allowed.append("traffic inside the cluster")
+    return f"for {servers}: allows {'; '.join(allowed)}" if allowed else f"for {servers}: no extra rules"
+
+
+def update_reason(state: CloudState, before: Firewall, after: Firewall, wanted: Rules, subnet: Subnet) -> str:
+    """Return every rule that is added or removed."""
+    added = _describe_rules(state, after.rules - before.rules, wanted, subnet)
+    removed = _describe_rules(state, before.rules - after.rules, wanted, subnet)
+    phrases = [f"allow {text}" for text in added] + [f"no longer allow {text}" for text in removed]
+    return "; ".join(phrases) or "its settings were changed by hand, and are restored"
+
+
+def _describe_rules(state: CloudState, rules: Collection[Rule], wanted: Rules, subnet: Subnet) -> list[str]:
+    """Return phrases such as "tcp 80, tcp 443 from everyone". Ports with the same sources share a phrase."""
+    api_ports = {rule.first_port for rule in wanted.get(Purpose.API) or ()}
+    sources_by_service = defaultdict(list)
+    for rule in sorted(rules, key=lambda rule: (rule.first_port, rule.protocol)):
+        sources_by_service[_service_name(rule, api_ports)].append(rule.source)
+    services_by_sources = defaultdict(list)
+    for service, sources in sources_by_service.items():
+        services_by_sources[_describe_sources(state, sources, subnet)].append(service)
+    return [f"{', '.join(services)} from {sources}" for sources, services in services_by_sources.items()]
+
+
+def _service_name(rule: Rule, api_ports: Collection[int]) -> str:
+    if is_for_ssh(rule):
+        return "SSH"
+    if not rule.first_port:
+        return "all traffic" if rule.protocol == "any" else f"all {rule.protocol}"
+    if rule.first_port != rule.last_port:
+        return f"{rule.protocol} {rule.first_port}-{rule.last_port}"
+    if rule.protocol == "tcp" and rule.first_port in api_ports:
+        return f"the API (tcp {rule.first_port})"
+    return f"{rule.protocol} {rule.first_port}"
+
+
+def _describe_sources(state: CloudState, sources: Collection[str], subnet: Subnet) -> str:
+    names = {MEMBERS: "the cluster's servers", subnet.cidr: "the cluster's network"}
+    if ANYWHERE in sources:
+        sources = [source for source in sources if source not in names]
+    # There is one of these for each new public server, and that can be hundreds.
+    new = [source for source in sources if is_placeholder(source) and source not in names]
+    if len(new) > 1:
+        names |= dict.fromkeys(new, f"{len(new)} new public addresses of the cluster")
+    return ", ".join(sorted({names.get(source) or describe_address(state, source) for source in sources}))

@@ -1,0 +1,64 @@
+"""Refuses listener settings that contradict each other, or that the cloud does not support."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...engine.plan import Plan
+from ...model.capabilities import BalancerFeatures
+from ...model.resources import HealthCheck, Listener
+
+
+def check_listener(
+    plan: Plan, subject: str, listener: Listener, old: Listener | None, features: BalancerFeatures, cloud: str
+) -> None:
+    check = listener.health_check or HealthCheck()
+    # An adopted listener may keep what we do not offer, such as https.
+    for option, value, offered, present in (
+        ("protocol", listener.protocol, features.protocols, old and old.protocol),
+        ("algorithm", listener.algorithm, features.algorithms, old and old.algorithm),
+        (
+            "health_check protocol",
+            check.protocol,
+            features.checks,
+            old and (old.health_check or HealthCheck()).protocol,
+        ),
+    ):
+        if value not in (*offered, present):
+            plan.refuse(subject, f"this {cloud} load balancer has no {option} {value}", f"Use {' or '.join(offered)}")
+    _check_health_check(plan, subject, listener, features, cloud)
+    if listener.proxy_protocol and (not features.proxy_protocol or listener.protocol == "udp"):
+        plan.refuse(subject, f"this {cloud} load balancer has no proxy_protocol for {listener.protocol}", "Remove it")
+    if listener.allowed_cidrs and not features.filters_clients:
+        remedy = "Put the ranges on the members' firewall, which sees the clients' addresses"
+        plan.refuse(subject, f"this {cloud} load balancer has no allowed_cidrs", remedy)
+    if not features.ipv6_ranges and any(":" in cidr and "/" in cidr for cidr in listener.allowed_cidrs):
+        plan.refuse(
+            subject, "allowed_cidrs has an IPv6 range, but the load balancer's address is IPv4", "Remove that range"
+        )
+
+
+def _check_health_check(plan: Plan, subject: str, listener: Listener, features: BalancerFeatures, cloud: str) -> None:
+    check = listener.health_check or HealthCheck()
+    for option, number, (least, most) in (
+        ("interval", check.interval, features.check_seconds),
+        ("timeout", check.timeout, features.check_seconds),
+        ("retries", check.retries, features.check_retries),
+    ):
+        if not least <= number <= most:
+            plan.refuse(subject, f"health_check {option} is {number}", f"On {cloud} it must be from {least} to {most}")
+    if check.timeout > check.interval:
+        plan.refuse(subject, "the health check's timeout is longer than its interval", "Shorten the timeout")
+    if check.path and not check.protocol.startswith("http"):
+        plan.refuse(subject, f"a {check.protocol} health check has no path", "Remove path, or use http or https")
+    if check.protocol == "udp" and listener.protocol != "udp":
+        plan.refuse(subject, "a udp health check works only for a udp listener", "Use tcp, http or https")
+    if check.protocol == "https" and listener.protocol == "udp" and "udp" in features.checks:
+        plan.refuse(subject, "a udp listener cannot have an https health check", "Use udp, tcp or http")
+
+
+def check_listeners_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud: str) -> None:
+    for option in ("algorithm", "proxy_protocol", "allowed_cidrs", "health_check"):
+        if len({getattr(listener, option) for listener in listeners}) > 1:
+            cause = f"{cloud} has one {option} for all the listeners of a load balancer"
+            plan.refuse(subject, cause, "Give each listener the same value, or use two load balancers")
