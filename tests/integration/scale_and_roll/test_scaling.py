@@ -160,7 +160,7 @@ def test_the_control_plane_shrinks_only_on_request_and_never_to_nothing(digitalo
         ({**given, "delete": "shop-cp-1"}, "shrink_control_plane"),
         ({**given, "detach": "shop-cp-1"}, "shrink_control_plane"),
         ({**given, "groups": [cp], "replace": "shop-cp-1, shop-cp-2"}, "one at a time"),
-        ({**given, "groups": [cp], "replace": "shop-cp-9"}, "no member"),
+        ({**given, "groups": [cp], "replace": "shop-cp-9"}, "not a member"),
         ({**given, "replace": "shop-cp-1"}, "List group cp"),
         ({**both, "groups": [{"name": "cp"}], "state": "absent"}, "without a running member"),
     ]:
