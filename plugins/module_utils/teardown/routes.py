@@ -48,7 +48,14 @@ def next_hop_ranges(
 
 def routes_to(router: Router, cidrs: Collection[str]) -> frozenset[Route]:
     """Return the routes of a router whose next hop is in one of the ranges."""
-    return frozenset(route for route in router.routes if any(contains(cidr, route.next_hop) for cidr in cidrs))
+    # On a shared subnet there is one range and one route for each server, so those are not compared pair by pair.
+    single_addresses = {cidr for cidr in cidrs if cidr.endswith("/32") and ":" not in cidr}
+    other_ranges = set(cidrs) - single_addresses
+    return frozenset(
+        route
+        for route in router.routes
+        if f"{route.next_hop}/32" in single_addresses or any(contains(cidr, route.next_hop) for cidr in other_ranges)
+    )
 
 
 def remove_routes(plan: Plan, router: Router, routes: frozenset[Route]) -> AnyChange | None:
