@@ -1,4 +1,7 @@
-"""Holds a run to a plan: one that a person approved, or the one with which the playbook began. Pure."""
+"""Refuses the dangerous changes that a run's plan does not list.
+
+That plan is the one that a person approved, or else the one that the playbook made when it started.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from ..model.place import Place
 from ..model.resources import LoadBalancer, Resource, Status
 from ..options.saved_plan import DELETE, OPEN, Permission, SavedPlan
 from . import dangers
-from .dangers import Danger, Deletion
+from .dangers import Danger, Deletion, Opening
 from .openings import from_outside, is_within, openings
 from .request import Request
 
@@ -21,7 +24,7 @@ _APPROVE_AGAIN = "Save a new plan with --check and slipway_save_plan, and approv
 
 
 def permissions(state: CloudState, changes: Sequence[AnyChange], request: Request) -> tuple[Permission, ...]:
-    """The dangerous changes of a plan, as it is saved.
+    """Return the dangerous changes of a plan, in the form in which they are saved.
 
     A server that has not run yet is listed too, since it may have booted by the time that it is deleted.
     """
@@ -37,7 +40,7 @@ def permissions(state: CloudState, changes: Sequence[AnyChange], request: Reques
 
 
 def mismatches(key: str, request: Request, place: Place) -> Iterator[CloudError]:
-    """Whether the approved plan is for another cluster, place or playbook."""
+    """Yield an error if the approved plan is for another cluster, place or playbook."""
     approved, cluster, goal = request.approved, request.cluster, request.goal
     if approved is None:
         return
@@ -50,46 +53,48 @@ def mismatches(key: str, request: Request, place: Place) -> Iterator[CloudError]
 
 
 def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+    """Yield one error that names all dangerous changes which the approved plan does not list."""
     approved = request.approved
     if approved is None:
         return
-    unlisted: list[Danger] = list(_unlisted_deletions(approved, dangers.deletions(changes)))
-    sources = defaultdict(set)
-    for permission in approved.dangerous:
-        if permission.action == OPEN:
-            sources[permission.kind, permission.name, permission.service].add(permission.source)
-    opened = [
-        opening
-        for opening in openings(state, changes, request)
-        if not is_within(opening.source, sources[opening.resource.kind, opening.resource.name, opening.service])
-    ]
-    unlisted += from_outside(state, changes, request, opened)
+    deletions = list(_unlisted_deletions(approved, dangers.deletions(changes)))
+    opened = _unlisted_openings(approved, openings(state, changes, request))
+    unlisted: list[Danger] = [*deletions, *from_outside(state, changes, request, opened)]
     if not unlisted:
         return
     if approved.is_from_this_run:
         cause = f"it has changed since this run made its plan. Going on would {some(unlisted)}, which was not planned"
         remedy = "Find out who else is changing the cluster. Then look at a new plan with --check, and run again"
         yield CloudError(f"Cluster {request.cluster!r}", cause, remedy)
-    else:
-        cause = f"this run would {some(unlisted)}, which the approved plan does not list"
-        names = {permission.name for permission in approved.dangerous if permission.action == DELETE}
-        if recreated := [
-            deletion.resource.name
-            for deletion in unlisted
-            if isinstance(deletion, Deletion) and deletion.resource.name in names
-        ]:
-            cause += f". The plan has {some(recreated)} with another id"
-            cause += ". An id changes when a resource is deleted and created again"
-        yield CloudError(
-            key, cause, f"The cluster or the cluster file has changed since the plan was saved. {_APPROVE_AGAIN}"
-        )
+        return
+
+    cause = f"this run would {some(unlisted)}, which the approved plan does not list"
+    listed_names = {permission.name for permission in approved.dangerous if permission.action == DELETE}
+    if recreated := [deletion.resource.name for deletion in deletions if deletion.resource.name in listed_names]:
+        cause += f". The plan has {some(recreated)} with another id"
+        cause += ". An id changes when a resource is deleted and created again"
+    remedy = f"The cluster or the cluster file has changed since the plan was saved. {_APPROVE_AGAIN}"
+    yield CloudError(key, cause, remedy)
+
+
+def _unlisted_openings(approved: SavedPlan, found: Iterable[Opening]) -> list[Opening]:
+    """A source counts as listed if it is inside a range that the plan lists for the same resource and service."""
+    listed_sources = defaultdict(set)
+    for permission in approved.dangerous:
+        if permission.action == OPEN:
+            listed_sources[permission.kind, permission.name, permission.service].add(permission.source)
+    return [
+        opening
+        for opening in found
+        if not is_within(opening.source, listed_sources[opening.resource.kind, opening.resource.name, opening.service])
+    ]
 
 
 def _unlisted_deletions(approved: SavedPlan, deletions: Iterable[Deletion]) -> Iterator[Deletion]:
     listed = {(permission.kind, permission.id) for permission in approved.dangerous if permission.action == DELETE}
     for deletion in deletions:
         resource = deletion.resource
-        # Teardown deletes a resource without our mark only if the cluster's controllers made it.
+        # Teardown deletes a resource without our mark only if Kubernetes created it, perhaps after the plan was made.
         is_new_leftover = resource.mark is None and resource.id not in approved.kept_ids
         if (resource.kind, resource.id) in listed or (approved.allows_new_leftovers and is_new_leftover):
             continue
@@ -98,6 +103,6 @@ def _unlisted_deletions(approved: SavedPlan, deletions: Iterable[Deletion]) -> I
 
 
 def _failed_to_start(approved: SavedPlan, resource: Resource) -> bool:
-    """An earlier task of this run started this load balancer, and the cloud could not build it."""
+    """Return whether an earlier task of this run created this load balancer, and the cloud could not build it."""
     is_failed = isinstance(resource, LoadBalancer) and resource.status is Status.ERROR
     return is_failed and resource.name in approved.new_load_balancers

@@ -1,4 +1,4 @@
-"""The one check for dangerous changes. Every plan passes through it before its first write. Pure."""
+"""Checks a plan for dangerous changes. Every plan passes through this check before its first write."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from .request import Request
 def check(
     state: CloudState, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
 ) -> Plan:
-    """Return the refusals and warnings for these changes. `state` is as it is before them."""
+    """Return a plan with only the errors and warnings for these changes. `state` is the state before them."""
     result, approved_plan = Plan(), request.key("approved_plan")
     result.errors += approval.mismatches(approved_plan, request, place)
     if result.errors:
-        return result  # whatever else could be said would be about the wrong cluster
+        return result  # any other message would be about the wrong cluster
 
     result.errors += protected.errors(state, changes, request)
     result.errors += empty_values.errors(state, changes, request, place, defaulted_options)
@@ -32,6 +32,6 @@ def check(
         result.warnings += map(str, unmatched)
 
     result.errors += approval.errors(approved_plan, state, changes, request)
-    if not (request.goal or request.approved):  # a playbook has said it in its plan
+    if not (request.goal or request.approved):  # a playbook has already shown them in its plan
         result.warnings += openings.notices(state, changes, request)
     return result

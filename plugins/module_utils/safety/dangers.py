@@ -1,4 +1,4 @@
-"""Which of a plan's changes are dangerous. Pure.
+"""Defines which changes are dangerous, and finds the dangerous deletions.
 
 A change is dangerous if it deletes a server that has run, a disk, a public address or a load balancer, or if it lets
 more addresses reach the API or SSH.
@@ -23,6 +23,8 @@ _VALUABLE = (Server, Volume, FloatingIP, LoadBalancer)
 
 @dataclass(frozen=True)
 class Deletion:
+    """A deletion that cannot be undone. As text, it completes the words "this run would"."""
+
     resource: Resource
 
     def __str__(self) -> str:
@@ -31,12 +33,12 @@ class Deletion:
 
 @dataclass(frozen=True)
 class Opening:
-    """More addresses can reach the API or SSH through this firewall, load balancer or server."""
+    """A change after which more addresses can reach the API or SSH through a firewall, load balancer or server."""
 
     resource: Resource
     service: str  # API or SSH
     source: str  # a range, or PUBLIC_ADDRESS where the resource gets one
-    was_restricted: bool  # false where nothing was admitted before, as in a firewall that is new
+    was_restricted: bool  # false if no source was allowed before, as in a new firewall
 
     def __str__(self) -> str:
         if self.source == PUBLIC_ADDRESS:
@@ -49,11 +51,12 @@ Danger: TypeAlias = "Deletion | Opening"
 
 
 def deletions(changes: Iterable[AnyChange]) -> list[Deletion]:
+    """Return the deletions among these changes that lose something: data, an address, or a server that has run."""
     return [Deletion(resource) for resource in deleted_resources(changes) if _is_a_loss(resource)]
 
 
 def deleted_resources(changes: Iterable[AnyChange]) -> Iterator[Resource]:
-    """The servers, disks, addresses and load balancers that exist and that these changes delete."""
+    """Yield the existing servers, volumes, floating IPs and load balancers that these changes delete."""
     for change in changes:
         resource = change.resource
         if change.action is Action.DELETE and isinstance(resource, _VALUABLE) and not is_placeholder(resource.id):
@@ -61,7 +64,7 @@ def deleted_resources(changes: Iterable[AnyChange]) -> Iterator[Resource]:
 
 
 def root_disks(state: CloudState, cluster: str, deleted: Iterable[Resource]) -> list[Volume]:
-    """The disks that go with these servers. A plan does not list them, but a later step may have to delete one."""
+    """Return the root disks of the deleted servers. A plan does not list them, but a later step may delete one."""
     servers = {resource.id for resource in deleted if isinstance(resource, Server)}
     disks = state.owned_by(Volume, cluster, Part.ROOT_DISK) if servers else []
     return [disk for disk in disks if disk.server_id in servers]

@@ -1,4 +1,4 @@
-"""Finds the entries of a keep list that would not keep what the user meant. Pure."""
+"""Matches a keep list to resources, and finds the entries that would not keep what the user meant."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ _KINDS = (*MARKED_KINDS, NetworkAttachment)
 
 
 def unmatched(key: str, state: CloudState, request: Request) -> Iterator[CloudError]:
+    """Yield an error for each entry that matches nothing in the project, since it is probably mistyped."""
     entries = [entry for entry in request.keep if entry not in (KEEP_ADDRESSES, KEEP_VOLUMES)]
-    # The other lists are read only if those that the plan has read do not settle it.
+    # The other lists are read only if an entry is not in the lists that the plan has read.
     already_read = [kind for kind in _KINDS if state.is_loaded(kind)]
     if set(entries) <= _words(state, _resources(state, already_read)):
         return
@@ -34,11 +35,14 @@ def unmatched(key: str, state: CloudState, request: Request) -> Iterator[CloudEr
 
 
 def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
-    """A root disk is deleted with its server, whatever the keep list says."""
+    """Yield an error for each root disk on the keep list whose server is deleted, since the disk is deleted too."""
     servers = {server.id: server for server in dangers.deleted_resources(changes) if isinstance(server, Server)}
-    for disk in state.all(Volume) if servers and request.keep else ():
-        is_named = not set(keep_words(state, disk)).isdisjoint(request.keep)
-        if is_named and disk.goes_with_server and (server := servers.get(disk.server_id)):
+    entries = set(request.keep)
+    if not servers or not entries:
+        return
+    for disk in state.all(Volume):
+        server = servers.get(disk.server_id)
+        if server and disk.goes_with_server and not entries.isdisjoint(keep_words(state, disk)):
             cause = f"{disk.name or disk.id} is the root disk of {server.name}, and would be deleted with that server"
             yield CloudError(key, cause, f"Put {server.name} on the keep list instead")
 
@@ -53,7 +57,10 @@ def _words(state: CloudState, resources: Sequence[Resource]) -> set[str]:
 
 
 def keep_words(state: CloudState, resource: Resource) -> list[str]:
-    """The entries of a keep list that spare this resource. An address that cannot outlive its holder spares that."""
+    """Return the entries of a keep list that keep this resource.
+
+    An address that is deleted with its server or load balancer keeps that server or load balancer.
+    """
     words = [resource.id, resource.name]
     if isinstance(resource, FloatingIP):
         words.append(resource.address)

@@ -1,137 +1,188 @@
-"""Finds the changes that let more addresses reach the API or SSH. Pure."""
+"""Finds the changes that let more addresses reach the Kubernetes API or SSH."""
 
 from __future__ import annotations
 
 import ipaddress
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.marks import Part
-from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, LoadBalancer, Port, Rule, Server
+from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, Listener, LoadBalancer, Port, Rule, Server
 from ..resources.firewall import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
 from .request import Request
 
 
 def openings(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[Opening]:
-    """`state` is as it is before the changes. The cluster's own addresses are still in the result."""
+    """Return each source that the changes newly allow, even if it is one of the cluster's own addresses.
+
+    `state` is the state before the changes.
+    """
     found: list[Opening] = []
+    attachments = _FloatingIPAttachments(state, changes, request.cluster)
     for change in changes:
         before, after = change.before, change.after
         if isinstance(after, Firewall):
-            found += _of_firewall(before.rules if isinstance(before, Firewall) else (), after, request.api_port)
+            old_rules = before.rules if isinstance(before, Firewall) else ()
+            found += _openings_of_firewall(old_rules, after, request.api_port)
         elif isinstance(after, LoadBalancer):
-            found += _of_balancer(state, before if isinstance(before, LoadBalancer) else None, after, request)
-        elif isinstance(after, FloatingIP) and after.target_id != getattr(before, "target_id", ""):
-            found += _of_address(state, changes, after, request.cluster)
-    return list(
-        {
-            (opening.resource.kind, opening.resource.name, opening.service, opening.source): opening
-            for opening in found
-        }.values()
-    )
+            old_balancer = before if isinstance(before, LoadBalancer) else None
+            found += _openings_of_load_balancer(state, old_balancer, after, request)
+        elif isinstance(after, FloatingIP):
+            old_target_id = before.target_id if isinstance(before, FloatingIP) else ""
+            if after.target_id and after.target_id != old_target_id:
+                found += attachments.openings_of(after)
+
+    # A firewall that exists once in each zone is reported once.
+    unique = {}
+    for opening in found:
+        unique[opening.resource.kind, opening.resource.name, opening.service, opening.source] = opening
+    return list(unique.values())
 
 
 def from_outside(
     state: CloudState, changes: Sequence[AnyChange], request: Request, found: Sequence[Opening]
 ) -> list[Opening]:
-    """Leave out the cluster's own subnet and public addresses, which must always be let in."""
+    """Return the openings without those for the cluster's own subnet and public addresses, which are always allowed."""
     if all(opening.source in (PUBLIC_ADDRESS, ANYWHERE) for opening in found):
-        return list(found)
-    after = state.after(changes)
-    subnet = networking.find_subnet(after, request.cluster, request.network, request.subnet)
+        return list(found)  # none can be the cluster's own, so nothing has to be read
+    state_after = state.after(changes)
+    subnet = networking.find_subnet(state_after, request.cluster, request.network, request.subnet)
     if subnet is None:
         return list(found)
-    own = {subnet.cidr}
+    own_ranges = {subnet.cidr}
     if any(opening.source.endswith("/32") for opening in found):
-        own |= api.own_ranges(state, request.cluster, subnet) | api.own_ranges(after, request.cluster, subnet)
-    return [opening for opening in found if opening.source not in own]
+        own_ranges |= api.own_ranges(state, request.cluster, subnet)
+        own_ranges |= api.own_ranges(state_after, request.cluster, subnet)
+    return [opening for opening in found if opening.source not in own_ranges]
 
 
 def notices(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[str]:
-    """A list of removed ranges does not show that the API is now open, so this says it in words."""
+    """Return a sentence for each opening of something that was restricted.
+
+    A diff only shows that ranges were removed, and not that the API is now open to everyone.
+    """
     opened = [opening for opening in openings(state, changes, request) if opening.was_restricted]
     return [f"This will {opening}." for opening in from_outside(state, changes, request, opened)]
 
 
 def is_within(source: str, others: Collection[str]) -> bool:
-    """Whether one of the other sources already admits all of this one."""
+    """Return whether one of the other sources already includes all of this one."""
     if source in others:
         return True
-    inner = _network(source)
-    outers = [outer for outer in map(_network, others) if inner and outer and outer.version == inner.version]
-    return any(inner.subnet_of(outer) for outer in outers)  # type: ignore[union-attr, arg-type]
+    inner = _parse_range(source)
+    if inner is None:
+        return False
+    for other in others:
+        outer = _parse_range(other)
+        if outer is not None and inner.network_address in outer and inner.broadcast_address in outer:
+            return True
+    return False
 
 
-def _network(source: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
+def _parse_range(source: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
     try:
         return ipaddress.ip_network(source)
-    except ValueError:  # a tag, a group or a public address
+    except ValueError:  # the source is a tag, a group or PUBLIC_ADDRESS
         return None
 
 
 def _new_sources(resource: Firewall | LoadBalancer, service: str, old: set[str], new: set[str]) -> Iterator[Opening]:
     for source in sorted(new - {MEMBERS}):
-        # What is not known yet is an address or a range of the cluster itself.
+        # A placeholder always stands for an address or a range of the cluster itself.
         if not is_placeholder(source) and not is_within(source, old):
             yield Opening(resource, service, source, was_restricted=bool(old))
 
 
-def _of_firewall(old_rules: Collection[Rule], firewall: Firewall, api_port: int) -> Iterator[Opening]:
-    yield from _new_sources(firewall, SSH, _sources(old_rules, SSH_PORT), _sources(firewall.rules, SSH_PORT))
-    if not any(rule.first_port == rule.last_port == api_port for rule in firewall.rules):
-        return  # it does not guard the control plane
-    # When the API moves to another port, those who could reach the old port gain nothing.
-    moved = [rule for rule in old_rules if rule not in firewall.rules and rule.first_port != SSH_PORT]
-    old = _sources(old_rules, api_port) or {rule.source for rule in moved}
-    yield from _new_sources(firewall, API, old, _sources(firewall.rules, api_port))
+def _openings_of_firewall(old_rules: Collection[Rule], firewall: Firewall, api_port: int) -> Iterator[Opening]:
+    old_ssh_sources = _allowed_sources(old_rules, SSH_PORT)
+    yield from _new_sources(firewall, SSH, old_ssh_sources, _allowed_sources(firewall.rules, SSH_PORT))
+
+    is_for_control_plane = any(rule.first_port == rule.last_port == api_port for rule in firewall.rules)
+    if not is_for_control_plane:
+        return
+    old_api_sources = _allowed_sources(old_rules, api_port)
+    if not old_api_sources:
+        # The API may be moving to another port. A source that could reach the old port gains nothing by that.
+        removed_rules = [rule for rule in old_rules if rule not in firewall.rules]
+        old_api_sources = {rule.source for rule in removed_rules if rule.first_port != SSH_PORT}
+    yield from _new_sources(firewall, API, old_api_sources, _allowed_sources(firewall.rules, api_port))
 
 
-def _sources(rules: Iterable[Rule], port: int) -> set[str]:
-    return {
-        rule.source
-        for rule in rules
-        if rule.protocol in ("tcp", "any") and (not rule.first_port or rule.first_port <= port <= rule.last_port)
-    }
+def _allowed_sources(rules: Iterable[Rule], port: int) -> set[str]:
+    """Return the sources that these rules allow to reach a TCP port."""
+    sources = set()
+    for rule in rules:
+        is_for_all_ports = not rule.first_port
+        if rule.protocol in ("tcp", "any") and (is_for_all_ports or rule.first_port <= port <= rule.last_port):
+            sources.add(rule.source)
+    return sources
 
 
-def _of_balancer(
+def _openings_of_load_balancer(
     state: CloudState, before: LoadBalancer | None, after: LoadBalancer, request: Request
 ) -> Iterator[Opening]:
     is_for_api = after.mark == api.api_mark(request.cluster)
     if is_for_api and before is None and after.public:
         yield Opening(after, API, PUBLIC_ADDRESS, was_restricted=False)
     if not state.capabilities.balancer(after.driver).filters_clients:
-        return  # the members' firewall decides
-
-    def clients(balancer: LoadBalancer | None, service: str) -> set[str]:
-        sources: set[str] = set()
-        for listener in balancer.listeners if balancer else ():
-            leads_to_api = is_for_api or listener.target_port == request.api_port
-            if service == (SSH if listener.target_port == SSH_PORT else API if leads_to_api else ""):
-                sources |= listener.allowed_cidrs or {ANYWHERE}
-        return sources
-
+        return  # the firewall of the servers filters the clients instead
+    old = _clients_by_service(before.listeners if before else (), is_for_api, request.api_port)
+    new = _clients_by_service(after.listeners, is_for_api, request.api_port)
     for service in (API, SSH):
-        yield from _new_sources(after, service, clients(before, service), clients(after, service))
+        yield from _new_sources(after, service, old[service], new[service])
 
 
-def _of_address(state: CloudState, changes: Sequence[AnyChange], ip: FloatingIP, cluster: str) -> Iterator[Opening]:
-    """An address that is attached to the API's load balancer, or to a member that exists."""
-    is_for_member = ip.mark is not None and ip.mark.part == Part.MEMBER_ADDRESS
-    if not ip.target_id or (is_for_member and is_placeholder(ip.target_id)):
-        return
-    if not is_for_member:
-        balancer = api.api_balancer(state.after(changes), cluster)
-        if balancer and ip.target_id in (balancer.id, balancer.port_id):
-            before = api.api_balancer(state, cluster)
-            was_private = before is not None and before.mark is not None and "private" in before.mark.attributes
-            yield Opening(balancer, API, PUBLIC_ADDRESS, was_restricted=was_private)
+def _clients_by_service(listeners: Iterable[Listener], is_for_api: bool, api_port: int) -> dict[str, set[str]]:
+    """Return the ranges that can reach the API, and those that can reach SSH, through these listeners."""
+    clients: dict[str, set[str]] = {API: set(), SSH: set()}
+    for listener in listeners:
+        allowed = listener.allowed_cidrs or {ANYWHERE}
+        if listener.target_port == SSH_PORT:
+            clients[SSH] |= allowed
+        elif is_for_api or listener.target_port == api_port:
+            clients[API] |= allowed
+    return clients
+
+
+class _FloatingIPAttachments:
+    """Finds what a floating IP exposes when it is attached. It reads each list once, and only if it is needed."""
+
+    def __init__(self, state: CloudState, changes: Sequence[AnyChange], cluster: str) -> None:
+        self._state = state
+        self._changes = changes
+        self._cluster = cluster
+
+    def openings_of(self, ip: FloatingIP) -> Iterator[Opening]:
+        """Yield an opening if the floating IP is attached to the API's load balancer, or to a server that exists."""
+        if ip.mark is not None and ip.mark.part == Part.MEMBER_ADDRESS:
+            if is_placeholder(ip.target_id):
+                return  # the server is new, so nothing that exists is exposed
+        elif self._api_balancer and ip.target_id in (self._api_balancer.id, self._api_balancer.port_id):
+            yield Opening(self._api_balancer, API, PUBLIC_ADDRESS, was_restricted=self._api_was_private())
             return
-    port = state.by_id(Port, ip.target_id)
-    for server in state.owned_by(Server, cluster):
-        if server.id == (port.device_id if port else ip.target_id) and not server.public_ip:
+        server_id = self._devices_by_port.get(ip.target_id, ip.target_id)
+        server = self._servers.get(server_id)
+        if server and not server.public_ip:
             yield Opening(server, SSH, PUBLIC_ADDRESS, was_restricted=server.has_run)
+
+    def _api_was_private(self) -> bool:
+        balancer = api.api_balancer(self._state, self._cluster)
+        return balancer is not None and balancer.mark is not None and "private" in balancer.mark.attributes
+
+    @cached_property
+    def _api_balancer(self) -> LoadBalancer | None:
+        """The API's load balancer after the changes."""
+        return api.api_balancer(self._state.after(self._changes), self._cluster)
+
+    @cached_property
+    def _devices_by_port(self) -> dict[str, str]:
+        return {port.id: port.device_id for port in self._state.all(Port)}
+
+    @cached_property
+    def _servers(self) -> dict[str, Server]:
+        return {server.id: server for server in self._state.owned_by(Server, self._cluster)}

@@ -1,4 +1,7 @@
-"""What a protected cluster refuses: teardown and its parts, deleting groups, and shrinking the control plane. Pure."""
+"""Refuses the changes that a protected cluster does not allow.
+
+These are teardown and its parts, deleting a group or the API's load balancer, and shrinking the control plane.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from ..engine.state import CloudState
 from ..model.errors import CloudError, some
 from ..model.resources import Server, Volume
 from ..model.words import count
+from ..options.modules.instance_group import InstanceGroupOptions
 from ..resources.cluster_protection import is_protected
 from . import dangers
 from .request import Request
@@ -18,13 +22,14 @@ REMEDY = "If you mean that, first run provision.yml with slipway_protected: fals
 
 
 def errors(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+    """Yield an error for each forbidden change, if the cloud or the cluster file says that it is protected."""
     yield from _for_kubernetes_name(state, changes, request)
     forbidden = list(_forbidden(state, changes, request))
     if not forbidden or not request.cluster:
         return
-    # Only a provision carries out what the file says. For any other run, the file can add protection but not lift it.
-    is_lifted = request.protected is False and not (request.is_removal or request.is_roll)
-    if not is_lifted and is_protected(state, request.cluster):
+    # Only provision.yml can turn the protection off. In any other run, the cluster file can only turn it on.
+    is_turned_off = request.protected is False and not (request.is_removal or request.is_roll)
+    if not is_turned_off and is_protected(state, request.cluster):
         for what in forbidden:
             yield CloudError(f"Cluster {request.cluster!r}", f"it is protected, and this run would {what}", REMEDY)
     elif request.protected:
@@ -34,7 +39,10 @@ def errors(state: CloudState, changes: Sequence[AnyChange], request: Request) ->
 
 
 def _for_kubernetes_name(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
-    """Only a name ties a PersistentVolume's disk to a cluster, and a copied file may still have the original's name."""
+    """Refuse to delete the disks of PersistentVolumes if kubernetes_name is the name of another, protected cluster.
+
+    Only that name shows whose such a disk is, and a copied cluster file may still have the original's name in it.
+    """
     name = request.kubernetes_name
     if not name or name == request.cluster:
         return
@@ -50,34 +58,41 @@ def _for_kubernetes_name(state: CloudState, changes: Sequence[AnyChange], reques
 
 
 def _deletes_api_balancer(changes: Sequence[AnyChange], cluster: str) -> bool:
-    """Replacing one that has failed is a repair."""
+    """To replace a load balancer that has failed is a repair, and is allowed."""
     actions = {change.action for change in changes if change.resource.mark == api.api_mark(cluster)}
     return Action.DELETE in actions and Action.CREATE not in actions
 
 
 def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[str]:
-    want = request.groups
+    """Yield each forbidden change, in words that complete "this run would"."""
     if request.is_removal and changes:
         yield "remove the cluster or a part of it"
     elif _deletes_api_balancer(changes, request.cluster):
         yield "delete the API's load balancer"
-    if want is None or request.is_roll:
+    if request.groups is None or request.is_roll:
         return
-    deleted = [
-        server.mark for server in dangers.deleted_resources(changes) if isinstance(server, Server) and server.mark
-    ]
-    staying = {group.name for group in want.groups} if want.state == "present" else set()
-    if (want.prune or want.state == "absent") and (groups := {mark.group for mark in deleted} - staying):
+    if groups := _deleted_groups(changes, request.groups):
         yield f"delete the {'group' if len(groups) == 1 else 'groups'} {some(sorted(groups))}"
+    yield from _control_plane_losses(state, changes, request.cluster)
+
+
+def _deleted_groups(changes: Sequence[AnyChange], want: InstanceGroupOptions) -> set[str]:
+    if not want.prune and want.state != "absent":
+        return set()
+    servers = [resource for resource in dangers.deleted_resources(changes) if isinstance(resource, Server)]
+    remaining = {group.name for group in want.groups} if want.state == "present" else set()
+    return {server.mark.group for server in servers if server.mark} - remaining
+
+
+def _control_plane_losses(state: CloudState, changes: Sequence[AnyChange], cluster: str) -> Iterator[str]:
     if not any(isinstance(change.before, Server) for change in changes):
         return
-    before, after = (
-        membership.control_plane(membership.members(moment, request.cluster))
-        for moment in (state, state.after(changes))
-    )
-    # New servers in another group, or with other numbers, are blank. They do not make up for the members that go.
-    slots = {member.slot for member in after}
+    before = membership.control_plane(membership.members(state, cluster))
+    after = membership.control_plane(membership.members(state.after(changes), cluster))
     if len(after) < len(before):
         yield f"shrink its control plane from {len(before)} to {count(len(after), 'server')}"
-    elif lost := [member.server.name for member in before if member.server.has_run and member.slot not in slots]:
+        return
+    # A new server in another group, or with another number, has no data. It does not replace a member that is deleted.
+    slots = {member.slot for member in after}
+    if lost := [member.server.name for member in before if member.server.has_run and member.slot not in slots]:
         yield f"take {some(lost)} out of its control plane"

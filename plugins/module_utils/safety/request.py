@@ -1,4 +1,4 @@
-"""What the user asked for, as far as the check for dangerous changes needs to know it."""
+"""Holds what the check for dangerous changes needs to know about the user's request."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from ..options.saved_plan import SavedPlan
 
 @dataclass(frozen=True)
 class Request:
+    """What the user asked for. A module fills it in with `ModuleRun.declare`."""
+
     cluster: str = ""
-    goal: str = ""  # the playbook, where all of it is planned at once
+    goal: str = ""  # the playbook, if this run plans all of its steps at once
     empty_keys: tuple[EmptyKey, ...] = ()
     approved: SavedPlan | None = None
     keep: tuple[str, ...] = ()
@@ -32,5 +34,5 @@ class Request:
     prefix: str = ""  # slipway_ for a cluster file, whose keys are otherwise named like the modules' options
 
     def key(self, name: str) -> str:
-        """An option's name as the user wrote it."""
+        """Return the name of an option as the user writes it."""
         return self.prefix + name
