@@ -6,10 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..engine.queries import Query
-from ..model.ccm import Service
 from ..model.resources import Resource, hidden_field
-
-__all__ = ["ApiServer", "Node", "Owner", "Permission", "Pod", "Service", "pods_on"]
 
 
 @dataclass(frozen=True, kw_only=True)

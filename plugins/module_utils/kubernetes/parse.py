@@ -75,7 +75,6 @@ def service(item: Json) -> Service:
         name=text_at(item, "metadata", "name"),
         id=text_at(item, "metadata", "uid"),
         namespace=text_at(item, "metadata", "namespace"),
-        uid=text_at(item, "metadata", "uid"),
         type=text_at(item, "spec", "type") or "ClusterIP",
         annotations=_metadata_map(item, "annotations"),
         requested_address=text_at(item, "spec", "loadBalancerIP"),

@@ -33,14 +33,13 @@ class Service(Resource):
     kind = "service"
 
     namespace: str
-    uid: str
     type: str = "ClusterIP"
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     requested_address: str = ""  # spec.loadBalancerIP
 
     @property
-    def load_balancer_ip(self) -> str:
-        return self.requested_address
+    def uid(self) -> str:
+        return self.id
 
     @property
     def full_name(self) -> str:

@@ -32,7 +32,7 @@ class ScalewayCcm(CcmConventions):
         return None
 
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
-        return frozenset(filter(None, [balancer.subnet_id, *(balancer.raw or {}).get("private_network_ids", ())]))
+        return frozenset(filter(None, [balancer.subnet_id, *balancer.subnet_ids]))
 
     def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
         is_named = bool(service.uid) and balancer.name.endswith(service.uid)
