@@ -1,8 +1,8 @@
-"""Every cluster of an account with all that it holds, and whether anything of it still runs. Plans no change."""
+"""Finds all resources of a cluster, and whether any part of the cluster is still in use. It changes nothing."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -32,12 +32,15 @@ from ..teardown.firewalls import firewall_users
 
 @dataclass(frozen=True)
 class ClusterResources:
+    """The resources of one cluster, by who created them. No resource is in two of the lists."""
+
     cluster: str
-    marked: tuple[Resource, ...]  # by us
+    marked: tuple[Resource, ...]  # created by this collection
     by_kops: tuple[Resource, ...]
     by_kubernetes: tuple[Resource, ...]
-    attached: tuple[Resource, ...]  # whoever made them: servers tagged as its nodes, and disks and addresses in its use
-    sign_of_life: str  # empty for a dead one
+    # Created by anyone else: servers that are tagged as its nodes, and the volumes and floating IPs that it uses.
+    attached: tuple[Resource, ...]
+    sign_of_life: str  # why the cluster seems to be in use, or empty if only leftovers remain
 
     @property
     def resources(self) -> tuple[Resource, ...]:
@@ -45,101 +48,115 @@ class ClusterResources:
 
 
 def read_everything(state: CloudState) -> None:
+    """Ask for all lists that an audit needs at once, so that they are read in parallel."""
     state.prefetch(*MARKED_KINDS, NetworkAttachment, RouterInterface, Price)
 
 
 def cluster_resources(state: CloudState, cluster: str) -> ClusterResources:
+    """Return all resources of one cluster, whoever created them."""
     seen: set[tuple[str, str]] = set()
 
-    def new(resources: Iterable[Resource]) -> tuple[Resource, ...]:
+    def not_seen_yet(resources: Iterable[Resource]) -> tuple[Resource, ...]:
         found = {key(resource): resource for resource in resources if key(resource) not in seen}
         seen.update(found)
         return tuple(sorted(found.values(), key=lambda resource: (resource.kind, resource.name, resource.id)))
 
-    marked = new(resource for kind in MARKED_KINDS for resource in state.owned_by(kind, cluster))
-    by_kops = new(resource for kind in kops.KINDS for resource in kops.resources(state, kind, cluster))
-    by_kubernetes = new(_made_by_controllers(state, cluster))
-    held = (*marked, *by_kops, *by_kubernetes, *(nodes := new(cluster_servers(state, cluster))))
-    attached = new(resource for resource in _attached(state, held) if not resource.mark)
-    # What is marked with a spelling that two clusters share lives as long as either does.
-    spelling, named = state.capabilities.kops.spelling, state.capabilities.kops.cluster
-    alike = [
-        server for server in state.all(Server) if by_kops and not server.mark and spelling(named(server)) == cluster
-    ]
-    return ClusterResources(
-        cluster, marked, by_kops, by_kubernetes, nodes + attached, _sign_of_life(state, (*held, *alike))
-    )
+    marked = not_seen_yet(resource for kind in MARKED_KINDS for resource in state.owned_by(kind, cluster))
+    by_kops = not_seen_yet(resource for kind in kops.KINDS for resource in kops.resources(state, kind, cluster))
+    by_kubernetes = not_seen_yet(_created_by_kubernetes(state, cluster))
+    nodes = not_seen_yet(cluster_servers(state, cluster))
+    owned = (*marked, *by_kops, *by_kubernetes, *nodes)
+    attached = not_seen_yet(resource for resource in _attached_to(state, owned) if not resource.mark)
+    similar_servers = _servers_with_kops_spelling(state, cluster) if by_kops else []
+    sign_of_life = _LifeCheck(state).sign_of_life([*owned, *similar_servers])
+    return ClusterResources(cluster, marked, by_kops, by_kubernetes, nodes + attached, sign_of_life)
 
 
 def unattributed(state: CloudState, known_clusters: Iterable[ClusterResources]) -> list[Resource]:
-    """What a controller made for a cluster that its marks do not name, and that nothing uses any more."""
-    held = {key(resource) for cluster_resources in known_clusters for resource in cluster_resources.resources}
-    made = [
-        resource
-        for resource in unmarked_resources(state)
-        if (ccm_owner := state.capabilities.ccm.owner_of(resource)) and ccm_owner.made
-    ]
-    made = [
-        resource
-        for resource in made
-        if key(resource) not in held and not (isinstance(resource, FloatingIP) and resource.target_id)
-    ]
-    state.with_details([balancer for balancer in made if isinstance(balancer, LoadBalancer)])  # side by side
-    idle = [resource for resource in made if not _sign_of_life(state, [resource])]
-    found = {key(resource): resource for resource in (*idle, *_attached(state, idle))}
+    """Return the unused resources that Kubernetes created for a cluster which their marks do not name."""
+    known = {key(resource) for cluster in known_clusters for resource in cluster.resources}
+    candidates = []
+    for resource in unmarked_resources(state):
+        ccm_owner = state.capabilities.ccm.owner_of(resource)
+        if ccm_owner and ccm_owner.made and key(resource) not in known and not _is_attached_ip(resource):
+            candidates.append(resource)
+
+    # Ask for the details of all load balancers now, so that they are read in parallel.
+    state.with_details([resource for resource in candidates if isinstance(resource, LoadBalancer)])
+    life_check = _LifeCheck(state)
+    unused = [resource for resource in candidates if not life_check.sign_of_life([resource])]
+    found = {key(resource): resource for resource in (*unused, *_attached_to(state, unused))}
     return [found[kind_and_id] for kind_and_id in sorted(found)]
 
 
 def key(resource: Resource) -> tuple[str, str]:
+    """Return the kind and the id of a resource. On some clouds, resources of different kinds can have the same id."""
     return resource.kind, resource.id
 
 
-def _made_by_controllers(state: CloudState, cluster: str) -> list[Resource]:
-    """What names the cluster, and what cleanup would find by its network or its backends."""
+def _created_by_kubernetes(state: CloudState, cluster: str) -> list[Resource]:
+    """Return the resources whose marks name the cluster, and those that lb_cleanup finds by network or backends."""
+    # An attached floating IP does not count, because it keeps its description when another cluster takes it over.
     found = [
-        resource for resource in unmarked_resources(state) if state.capabilities.ccm.cluster_of(resource) == cluster
+        resource
+        for resource in unmarked_resources(state)
+        if state.capabilities.ccm.cluster_of(resource) == cluster and not _is_attached_ip(resource)
     ]
-    # An address keeps its description when a later cluster takes it over.
-    found = [resource for resource in found if not (isinstance(resource, FloatingIP) and resource.target_id)]
     want = LbCleanupOptions(cluster=cluster, force=True, floating_ips=FloatingIPCleanup.RELEASE)
-    with suppress(CloudError):  # such as doubled marks, which the plan of its teardown reports
+    with suppress(CloudError):  # the audit also plans the cluster's teardown, and reports the error from there
         found += [change.resource for change in plan_lb_cleanup(state, want).deletions.values()]
     return found
 
 
-def _attached(state: CloudState, held: Iterable[Resource]) -> list[Resource]:
-    held = list(held)
-    servers = [server for server in held if isinstance(server, Server)]
-    ids = {server.id for server in servers}
-    addresses = [api.balancer_ip(state, balancer) for balancer in held if isinstance(balancer, LoadBalancer)]
-    return [
-        *(volume for volume in state.all(Volume) if volume.server_id in ids),
-        *membership.floating_ips(state, servers).values(),
-        *filter(None, addresses),
-    ]
+def _is_attached_ip(resource: Resource) -> bool:
+    return isinstance(resource, FloatingIP) and bool(resource.target_id)
 
 
-def _sign_of_life(state: CloudState, held: Iterable[Resource]) -> str:
-    held = list(held)
-    for resource in held:
-        if isinstance(resource, Server) and resource.status is not Status.DELETING:
-            return f"it has the server {resource.name}"
-    backends = BackendFinder(CcmCluster(state, CleanupOptions()))
-    balancers = [
-        balancer for balancer in held if isinstance(balancer, LoadBalancer) and balancer.status is not Status.DELETING
-    ]
-    for balancer in state.with_details(balancers):
-        for server in filter(is_running, backends.find(balancer).servers):
-            return f"server {server.name}, a backend of load balancer {balancer.name}, is running"
-    # The servers of a cluster that we did not build may bear no mark, and show only in what they use.
-    return next((f"{item.label} is in use" for item in held if not item.mark and _is_in_use(state, item)), "")
+def _servers_with_kops_spelling(state: CloudState, cluster: str) -> list[Server]:
+    """kops can spell two cluster names alike. A resource with that spelling is in use while either has a server."""
+    kops_marks = state.capabilities.kops
+    unmarked = [server for server in state.all(Server) if not server.mark]
+    return [server for server in unmarked if kops_marks.spelling(kops_marks.cluster(server)) == cluster]
 
 
-def _is_in_use(state: CloudState, resource: Resource) -> bool:
-    servers = {server.id: server for server in state.all(Server) if server.status is not Status.DELETING}
-    if isinstance(resource, Volume):
-        return resource.server_id in servers
-    if not isinstance(resource, Firewall):
+def _attached_to(state: CloudState, resources: Sequence[Resource]) -> list[Resource]:
+    """Return the volumes and floating IPs of the servers and load balancers among these resources."""
+    servers = [resource for resource in resources if isinstance(resource, Server)]
+    server_ids = {server.id for server in servers}
+    volumes = [volume for volume in state.all(Volume) if volume.server_id in server_ids]
+    balancer_ips = [api.balancer_ip(state, resource) for resource in resources if isinstance(resource, LoadBalancer)]
+    return [*volumes, *membership.floating_ips(state, servers).values(), *filter(None, balancer_ips)]
+
+
+class _LifeCheck:
+    """Finds out whether resources are still in use."""
+
+    def __init__(self, state: CloudState) -> None:
+        self._state = state
+        self._backends = BackendFinder(CcmCluster(state, CleanupOptions()))
+        self._server_ids = {server.id for server in state.all(Server) if server.status is not Status.DELETING}
+
+    def sign_of_life(self, resources: Sequence[Resource]) -> str:
+        """Return why one of the resources seems to be in use, or "" if none is."""
+        existing = [resource for resource in resources if resource.status is not Status.DELETING]
+        for resource in existing:
+            if isinstance(resource, Server):
+                return f"it has the server {resource.name}"
+        balancers = [resource for resource in existing if isinstance(resource, LoadBalancer)]
+        for balancer in self._state.with_details(balancers):
+            for server in self._backends.find(balancer).servers:
+                if is_running(server):
+                    return f"server {server.name}, a backend of load balancer {balancer.name}, is running"
+        # The servers of a cluster that another tool built may have no mark. Then only what they use shows them.
+        for resource in resources:
+            if not resource.mark and self._is_used_by_a_server(resource):
+                return f"{resource.label} is in use"
+        return ""
+
+    def _is_used_by_a_server(self, resource: Resource) -> bool:
+        if isinstance(resource, Volume):
+            return resource.server_id in self._server_ids
+        if isinstance(resource, Firewall):
+            users = firewall_users(self._state, resource)
+            return any((user.device_id if isinstance(user, Port) else user.id) in self._server_ids for user in users)
         return False
-    users = firewall_users(state, resource)
-    return any((user.device_id if isinstance(user, Port) else user.id) in servers for user in users)

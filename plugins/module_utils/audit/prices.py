@@ -1,4 +1,4 @@
-"""What resources cost a month, by the prices that the cloud's API publishes. Nothing is guessed."""
+"""Computes what resources cost per month, from the prices that the cloud's API publishes. Nothing is guessed."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from ..model.resources import FloatingIP, LoadBalancer, Price, Resource, Server,
 
 
 def is_billed(resource: Resource) -> bool:
-    """Whether clouds commonly charge for its kind."""
+    """Return whether clouds usually charge for this kind of resource."""
     return isinstance(resource, Server | LoadBalancer | FloatingIP | Volume)
 
 
 def monthly(state: CloudState, resource: Resource) -> float | None:
-    """None where no price is published."""
+    """Return the cost of a resource per month, or None if the cloud publishes no price for it."""
     if not is_billed(resource):
         return None
     if isinstance(resource, Server | LoadBalancer):
@@ -26,4 +26,5 @@ def monthly(state: CloudState, resource: Resource) -> float | None:
 
 
 def currency(state: CloudState) -> str | None:
+    """Return the currency of the prices, or None if the cloud publishes no prices."""
     return next((price.currency for price in state.all(Price)), None)

@@ -1,4 +1,7 @@
-"""What a cluster's Kubernetes API holds, as resources that planners read and change like the cloud's own."""
+"""Defines the Kubernetes objects as resources, so that planners read and change them like those of a cloud.
+
+`Service` is in model/ccm.py, because the conventions of each cloud's cloud-controller-manager need it.
+"""
 
 from __future__ import annotations
 
@@ -11,20 +14,22 @@ from ..model.resources import Resource, hidden_field
 
 @dataclass(frozen=True, kw_only=True)
 class Node(Resource):
-    """Its id is its uid. An update to `schedulable` cordons it, and one to `drained` evicts its pods."""
+    """A Kubernetes Node. Its id is its uid.
+
+    An update of `schedulable` cordons or uncordons it, and an update of `drained` evicts its pods.
+    """
 
     kind = "node"
 
     ready: bool = False
     schedulable: bool = True
-    drained: bool = False  # only ever wanted: no Node says so of itself
+    drained: bool = False  # only set in a planned change; the API server has no such field
     version: str = ""
     provider_id: str = ""
     addresses: tuple[str, ...] = hidden_field(())  # internal and external
     hostname: str = hidden_field("")
-    machine_ids: tuple[str, ...] = hidden_field(
-        ()
-    )  # its system UUID and its CSI node ids, which can be its server's id
+    # Its system UUID and its CSI node ids. One of them can be the id of its server.
+    machine_ids: tuple[str, ...] = hidden_field(())
     labels: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
@@ -40,7 +45,7 @@ class Owner:
 
 @dataclass(frozen=True, kw_only=True)
 class Pod(Resource):
-    """Its id is its uid. Pods are read with `pods_on`, and never all at once."""
+    """A Kubernetes Pod. Its id is its uid. Pods are read for one Node with `pods_on`, and never all at once."""
 
     kind = "pod"
 
@@ -65,7 +70,7 @@ class Pod(Resource):
 
     @property
     def is_evicted(self) -> bool:
-        """Whether a drain evicts it. The others cannot move, and Kubernetes removes them when their Node is deleted."""
+        """Whether a drain evicts it. The other pods cannot move, and Kubernetes deletes them with their Node."""
         owner = self.controller
         is_daemon = owner is not None and (owner.api_version, owner.kind) == ("apps/v1", "DaemonSet")
         return not (self.is_mirror or is_daemon or self.finished)
@@ -87,6 +92,7 @@ class Permission(Resource):
 
     @property
     def term(self) -> str:
+        """The permission as the search term of its `query`."""
         return f"{self.verb} {self.resource} {self.namespace} {self.name}"
 
     @property
@@ -95,12 +101,13 @@ class Permission(Resource):
 
     @property
     def action(self) -> str:
+        """The permission in words, for a message."""
         return f"{self.verb} {self.resource}" + (f" in namespace {self.namespace}" if self.namespace else "")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ApiServer(Resource):
-    """The one that the kubeconfig names. The list is empty without a kubeconfig."""
+    """The API server that the kubeconfig names. Without a kubeconfig, the list of them is empty."""
 
     kind = "api_server"
 
@@ -108,5 +115,5 @@ class ApiServer(Resource):
 
 
 def pods_on(node: Node) -> Query[Pod]:
-    """Ask for the pods of one Node."""
+    """Return the query for the pods of one Node."""
     return Query(Pod, search=node.name)

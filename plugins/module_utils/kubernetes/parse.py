@@ -1,4 +1,4 @@
-"""The API server's JSON as the model's types. Any field may be absent or null."""
+"""Converts the API server's JSON to the model's types. Any field may be absent or null."""
 
 from __future__ import annotations
 
@@ -11,17 +11,19 @@ from .model import Node, Owner, Pod
 
 
 def value_at(item: Any, *path: str) -> Any:
-    """None if some part of the path is absent or null."""
+    """Return the value under these nested keys, or None if any of them is absent or null."""
     for key in path:
         item = item.get(key) if isinstance(item, dict) else None
     return item
 
 
 def text_at(item: Any, *path: str) -> str:
+    """Return the value under these nested keys as text, or "" if there is none."""
     return str(value_at(item, *path) or "")
 
 
 def objects_at(item: Any, *path: str) -> list[Json]:
+    """Return the objects in the list under these nested keys, or [] if there is no list."""
     entries = value_at(item, *path)
     return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
 
@@ -82,6 +84,7 @@ def service(item: Json) -> Service:
 
 
 def _machine_ids(item: Json) -> tuple[str, ...]:
+    """Return the system UUID of a Node and the id that each CSI driver gave it, in lower case."""
     try:
         by_driver = json.loads(text_at(item, "metadata", "annotations", "csi.volume.kubernetes.io/nodeid"))
     except ValueError:

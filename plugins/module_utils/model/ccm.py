@@ -1,4 +1,7 @@
-"""How a cloud's Kubernetes controllers mark what they create. Pure; these marks are only ever read."""
+"""Describes how the cloud-controller-manager (CCM) and the CSI driver of a cloud mark what they create.
+
+Their marks are names, descriptions and tags. This collection reads them, and never writes them.
+"""
 
 from __future__ import annotations
 
@@ -7,23 +10,23 @@ from dataclasses import dataclass, field
 
 from .resources import Firewall, LoadBalancer, Resource, Server
 
-# Defaults that unrelated clusters share, so they prove nothing away from a cluster's own network.
+# The default names of a cluster. Unrelated clusters share them, so they prove nothing outside a cluster's own network.
 GENERIC_NAMES = frozenset({"", "kubernetes", "cluster.local"})
-# Kubernetes' default name for a Service's balancer: the start of the Service's UID.
+# Kubernetes' default name for the load balancer of a Service: "a" and the start of the Service's UID.
 DEFAULT_BALANCER_NAME = r"a[0-9a-f]{31}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class CcmOwner:
-    """What a controller's marks on one resource say. Clusters are named as the controller knows them."""
+    """What the marks of a CCM or a CSI driver say about one resource. Clusters have the names that the CCM uses."""
 
-    cluster: str = ""  # the one that it was made for; empty where the marks name none
-    made: bool = True  # false where the controller may only be using what a person made
+    cluster: str = ""  # the cluster that it was created for, or empty if the marks name none
+    made: bool = True  # false if a person may have created it, and Kubernetes only uses it
     users: frozenset[str] = frozenset()  # every cluster whose Services are recorded as using it
-    other_tags: frozenset[str] = frozenset()  # free tags, of which one may be a cluster's name
+    other_tags: frozenset[str] = frozenset()  # its other tags, of which one may be a cluster's name
     ambiguity: str = ""  # why `cluster` counts only on that cluster's own network
     conflict: str = ""  # why the marks prove nothing at all
-    service: str = ""  # namespace/name
+    service: str = ""  # the Service or Ingress that it was created for, as namespace/name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,51 +55,51 @@ class Service(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceSettings:
-    """What a Service says about its balancer, which the cloud does not."""
+    """What a Service says about its load balancer. The cloud does not show these settings."""
 
-    adopted: bool = False  # it was not made for this Service, or is to outlive it
-    keeps_address: bool = False  # the address is a person's, or is to outlive the Service
+    adopted: bool = False  # the Service did not create the load balancer, or asks to keep it
+    keeps_address: bool = False  # the Service requests a certain address, or asks to keep the address
 
 
 class CcmConventions:
-    """Each provider reads its own controllers' marks."""
+    """Reads the marks of one cloud's CCM and CSI driver. Each provider has a subclass in its ccm.py."""
 
-    # Whether a balancer's marks always name its cluster. Otherwise its backends and network must tell.
+    # Whether a load balancer's marks always name its cluster. Otherwise its backends and its network decide.
     balancers_name_their_cluster = False
     # Whether the CCM marks the floating IPs that it allocates. Otherwise only a Service can show whose one is.
     marks_floating_ips = False
 
     def owner_of(self, resource: Resource) -> CcmOwner | None:
-        """For a balancer, address, firewall or volume that a controller or CSI driver made or uses; else None."""
+        """Return what the marks say, or None if no CCM or CSI driver created or uses the resource."""
         return None
 
     def cluster_of(self, resource: Resource) -> str | None:
-        """The cluster that the resource says it was made for. None for no name, a generic one, or contradictions."""
+        """Return the cluster that the resource was created for. Return None unless its marks give one clear name."""
         ccm_owner = self.owner_of(resource)
         if ccm_owner is None or not ccm_owner.made or ccm_owner.conflict or ccm_owner.cluster in GENERIC_NAMES:
             return None
         return ccm_owner.cluster
 
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
-        """The subnets on which a balancer, read in full, reaches its backends."""
+        """Return the ids of the subnets that a load balancer is on. All are known only if it has its details."""
         return frozenset(filter(None, [balancer.subnet_id]))
 
     def clusters_of_node(self, server: Server) -> frozenset[str]:
-        """The clusters that a server is tagged as a node of, in the way that Kubernetes' own tools do it."""
+        """Return the clusters that a server is tagged as a node of, by the convention of Kubernetes' own tools."""
         return frozenset()
 
     def selects(self, firewall: Firewall, server: Server) -> bool:
-        """With `FirewallMode.SELECTS_SERVERS`: whether a controller's firewall guards this server."""
+        """Return whether a firewall of the CCM applies to this server. Only for `FirewallMode.SELECTS_SERVERS`."""
         return False
 
     def same_project(self, resource: Resource, other: Resource) -> bool:
-        """For kinds whose lists show other projects' resources too."""
+        """Return whether two resources are in the same project. Some lists show other projects' resources too."""
         return True
 
     def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
-        """None unless this is the Service's balancer."""
+        """Return what the Service says about the load balancer, or None if it does not use that load balancer."""
         return None
 
     def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
-        """The flags and variables for the `controller` and the `csi` driver that make their marks exact."""
+        """Return the flags and variables that make the CCM (`controller`) and the `csi` driver name the cluster."""
         return {"controller": {}, "csi": {}}

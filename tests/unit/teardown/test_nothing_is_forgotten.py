@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils import providers
+from ansible_collections.slipway.cloud.plugins.module_utils import model, providers
 from ansible_collections.slipway.cloud.plugins.module_utils.cluster.discovery import MARKED_KINDS
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.adapter import Adapter
-from ansible_collections.slipway.cloud.plugins.module_utils.model import resources
+from ansible_collections.slipway.cloud.plugins.module_utils.model import ccm, resources
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark, Part
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import TeardownOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.teardown import marked_resources
@@ -20,6 +20,7 @@ from tests.support.leftovers_world import CAPABILITIES, World
 # A router interface cannot hold a mark. Teardown finds it by its subnet.
 CREATED_WITHOUT_A_MARK = {resources.RouterInterface}
 NEVER_CREATED = {
+    ccm.Service,
     resources.NetworkAttachment,
     resources.Size,
     resources.BalancerSize,
@@ -60,7 +61,7 @@ def add_root_disk(world, server_id):
 
 
 def test_every_kind_of_the_model_is_in_marked_kinds_or_is_a_stated_exception():
-    assert subclasses(resources.Resource, resources) - CREATED_WITHOUT_A_MARK - NEVER_CREATED == set(MARKED_KINDS)
+    assert subclasses(resources.Resource, model) - CREATED_WITHOUT_A_MARK - NEVER_CREATED == set(MARKED_KINDS)
 
 
 def test_every_kind_that_an_adapter_creates_is_in_marked_kinds():

@@ -1,4 +1,4 @@
-"""The marks of DigitalOcean's cloud controller and CSI driver."""
+"""Reads the marks of DigitalOcean's cloud-controller-manager (CCM) and CSI driver."""
 
 from __future__ import annotations
 
@@ -10,43 +10,31 @@ from ...model.resources import Firewall, LoadBalancer, Resource, Server, Volume
 from ..replies import NO_BACKENDS_SHOWN
 
 _TAG = "k8s:"
-# The controller takes any name for its firewall. This is the one that DigitalOcean gives it in its own clusters.
+# The CCM's firewall can have any name. This is the start of the name that it has in DigitalOcean's own clusters.
 _FIREWALL = "k8s-public-access-"
 _CSI_TEXT = "Created by DigitalOcean CSI driver"
 
 
 class DigitalOceanCcm(CcmConventions):
+    """The CCM and the CSI driver write the cluster's name in a tag, but only if they are configured to."""
+
     def owner_of(self, resource: Resource) -> CcmOwner | None:
         if isinstance(resource, LoadBalancer):
-            raw = resource.raw or {}
-            users = _clusters([*resource.tags, *(raw.get("tags") or ())])
-            if raw.get("tag") and not users:
-                return None  # the controller lists its droplets, and never selects them by tag
-            # An annotation can give any name, so one with another name may be the controller's too, or a person's.
-            made = re.fullmatch(DEFAULT_BALANCER_NAME, resource.name) is not None
-            is_whole = not raw or (raw.get("droplet_ids") is not None and bool(raw.get("forwarding_rules")))
-            ambiguity = "" if is_whole else NO_BACKENDS_SHOWN
-            return (
-                CcmOwner(cluster=min(users, default=""), made=made, users=users, ambiguity=ambiguity)
-                if made or users
-                else None
-            )
+            return _load_balancer_owner(resource)
         if isinstance(resource, Volume):
-            # The driver also tags a person's volume when it attaches it.
-            users, made = _clusters(resource.tags), resource.description == _CSI_TEXT
-            if made or users:
-                return CcmOwner(cluster=min(users, default=""), made=made, users=users, other_tags=resource.tags)
+            return _volume_owner(resource)
         if isinstance(resource, Firewall) and resource.name.startswith(_FIREWALL):
             return CcmOwner(cluster=resource.name.removeprefix(_FIREWALL))
         return None
 
     def clusters_of_node(self, server: Server) -> frozenset[str]:
-        return _clusters(server.tags) - {"worker"}
+        return _clusters(server.tags) - {"worker"}  # k8s:worker is a role, and not a cluster
 
     def selects(self, firewall: Firewall, server: Server) -> bool:
         raw = firewall.raw or {}
         tags = {*server.tags, *((server.raw or {}).get("tags") or ())}
-        return server.id in map(str, raw.get("droplet_ids") or ()) or not tags.isdisjoint(raw.get("tags") or ())
+        is_listed = server.id in map(str, raw.get("droplet_ids") or ())
+        return is_listed or not tags.isdisjoint(raw.get("tags") or ())
 
     def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
         custom = service.annotations.get("service.beta.kubernetes.io/do-loadbalancer-name")
@@ -64,5 +52,29 @@ class DigitalOceanCcm(CcmConventions):
         }
 
 
+def _load_balancer_owner(balancer: LoadBalancer) -> CcmOwner | None:
+    raw = balancer.raw or {}
+    users = _clusters([*balancer.tags, *(raw.get("tags") or ())])
+    if raw.get("tag") and not users:
+        return None  # the CCM lists the droplets one by one, and never selects them by a tag
+    # An annotation can give any name, so a load balancer with another name may be the CCM's or a person's.
+    made = re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name) is not None
+    if not made and not users:
+        return None
+    shows_backends = not raw or (raw.get("droplet_ids") is not None and bool(raw.get("forwarding_rules")))
+    ambiguity = "" if shows_backends else NO_BACKENDS_SHOWN
+    return CcmOwner(cluster=min(users, default=""), made=made, users=users, ambiguity=ambiguity)
+
+
+def _volume_owner(volume: Volume) -> CcmOwner | None:
+    # The driver also tags a person's volume when it attaches it, so only the description shows who created it.
+    made = volume.description == _CSI_TEXT
+    users = _clusters(volume.tags)
+    if not made and not users:
+        return None
+    return CcmOwner(cluster=min(users, default=""), made=made, users=users, other_tags=volume.tags)
+
+
 def _clusters(tags: Iterable[str]) -> frozenset[str]:
+    """Return the cluster names in the tags of the form k8s:NAME."""
     return frozenset(tag.removeprefix(_TAG).replace(":", ".") for tag in tags if tag.startswith(_TAG))

@@ -1,4 +1,4 @@
-"""The marks of OpenStack's cloud controller, its ingress controller and the Cinder CSI driver."""
+"""Reads the marks of OpenStack's cloud-controller-manager (CCM), its ingress controller and the Cinder CSI driver."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .fields import metadata_of, project_of
 _MAX_NAME = 255
 _PREFIX = "kube_service_"
 _ANNOTATION = "loadbalancer.openstack.org/"
-# A cluster's name may hold underscores, but these may not, so a name splits in only one way.
+# A cluster's name may have underscores, but a namespace and a Service may not. So a name splits in only one way.
 _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _CLUSTER, _NAMESPACE, _SERVICE = r"(?P<cluster>.*)", rf"(?P<namespace>{_LABEL})", rf"(?P<name>{_LABEL})"
 _INGRESS = r"(?P<name>[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)"
@@ -30,19 +30,21 @@ _CSI_TEXT = "Created by OpenStack Cinder CSI driver"
 
 
 class OpenStackCcm(CcmConventions):
+    """The controllers always write the cluster's name in names and descriptions, but it may be a default name."""
+
     balancers_name_their_cluster = True
     marks_floating_ips = True
 
     def owner_of(self, resource: Resource) -> CcmOwner | None:
         match resource:
             case LoadBalancer():
-                return _ingress_balancer(resource) or _service_balancer(resource)
+                return _owner_of_ingress_balancer(resource) or _owner_of_service_balancer(resource)
             case FloatingIP():
-                return _address(resource)
+                return _owner_of_floating_ip(resource)
             case Firewall():
-                return _security_group(resource)
+                return _owner_of_security_group(resource)
             case Volume():
-                return _volume(resource)
+                return _owner_of_volume(resource)
         return None
 
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
@@ -57,7 +59,7 @@ class OpenStackCcm(CcmConventions):
         return project_of(resource.raw or {}) == project_of(other.raw or {})
 
     def service_settings(self, service: Service, balancer: LoadBalancer) -> ServiceSettings | None:
-        # The controller writes this annotation itself, so only the name tells whether the balancer was adopted.
+        # The CCM writes the annotation itself, so only the name shows whether the Service created the load balancer.
         is_legacy = balancer.name == service.default_balancer_name
         if service.annotations.get(f"{_ANNOTATION}load-balancer-id") != balancer.id and not is_legacy:
             return None
@@ -72,44 +74,55 @@ class OpenStackCcm(CcmConventions):
 
 
 def _service(found: re.Match[str] | None) -> str:
+    """Return namespace/name from a match of one of the patterns above."""
     return f"{found['namespace']}/{found['name']}" if found else ""
 
 
 def _may_be_cut(name: str) -> bool:
+    """The CCM cuts names and tags at Octavia's limit."""
     return name.startswith(_PREFIX) and len(name.encode()) >= _MAX_NAME
 
 
-def _service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
+def _cluster_in(name_or_tag: str, described: re.Match[str] | None) -> str | None:
+    """Return the cluster in kube_service_CLUSTER_NAMESPACE_SERVICE, or None if the text does not give one."""
+    if not _may_be_cut(name_or_tag):
+        found = re.fullmatch(_SERVICE_NAME, name_or_tag)
+        return found["cluster"] if found else None
+    # A name that was cut cannot be split. It counts only if it is the start of what the description gives.
+    if described is None:
+        return None
+    whole_name = f"{_PREFIX}{described['cluster']}_{described['namespace']}_{described['name']}"
+    return described["cluster"] if whole_name.startswith(name_or_tag) else None
+
+
+def _owner_of_service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
+    """The name and the description say who created it. It has one tag for each Service that uses it."""
     described = re.fullmatch(_SERVICE_TEXT, balancer.description)
+    described_cluster = described["cluster"] if described else ""
+    cluster_by_tag = {tag: _cluster_in(tag, described) for tag in balancer.tags if tag.startswith(_PREFIX)}
+    users = frozenset(cluster for cluster in cluster_by_tag.values() if cluster is not None)
 
-    def cluster_in(word: str) -> str | None:
-        if not _may_be_cut(word):
-            found = re.fullmatch(_SERVICE_NAME, word)
-            return found["cluster"] if found else None
-        whole = f"{_PREFIX}{described['cluster']}_{described['namespace']}_{described['name']}" if described else ""
-        return described["cluster"] if described and whole.startswith(word) else None
-
-    tagged = {tag: cluster_in(tag) for tag in balancer.tags if tag.startswith(_PREFIX)}
-    users = frozenset(cluster for cluster in tagged.values() if cluster is not None)
-    unreadable = sorted(tag for tag, cluster in tagged.items() if cluster is None)
-    conflict = f"its tag {unreadable[0]!r} looks like that of a Service, but names no cluster" if unreadable else ""
-    cluster, ambiguity = cluster_in(balancer.name), ""
+    cluster = _cluster_in(balancer.name, described)
+    ambiguity = ""
     if re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name):
-        cluster = min(users) if users else described["cluster"] if described else ""
+        cluster = min(users, default=described_cluster)
         ambiguity = "its name has the old form, which does not include the cluster's name"
     elif cluster is None:
-        if not users and not described:
-            return None
-        return CcmOwner(cluster=described["cluster"] if described else "", made=False, users=users)
+        # A person chose this name. A Service may still use the load balancer.
+        return CcmOwner(cluster=described_cluster, made=False, users=users) if users or described else None
     elif _may_be_cut(balancer.name):
         ambiguity = "its name was cut at 255 characters, so the cluster's name may be incomplete"
-    if described and described["cluster"] != cluster:
-        ambiguity = f"its description names the cluster {described['cluster']!r}, but its name does not"
+    if described and described_cluster != cluster:
+        ambiguity = f"its description names the cluster {described_cluster!r}, but its name does not"
+
+    conflict = ""
+    if unreadable_tags := [tag for tag, tag_cluster in cluster_by_tag.items() if tag_cluster is None]:
+        conflict = f"its tag {min(unreadable_tags)!r} looks like that of a Service, but names no cluster"
     service = _service(described or re.fullmatch(_SERVICE_NAME, balancer.name))
     return CcmOwner(cluster=cluster, users=users, ambiguity=ambiguity, conflict=conflict, service=service)
 
 
-def _ingress_balancer(balancer: LoadBalancer) -> CcmOwner | None:
+def _owner_of_ingress_balancer(balancer: LoadBalancer) -> CcmOwner | None:
     named = re.fullmatch(_INGRESS_NAME, balancer.name)
     if not named:
         return None
@@ -124,7 +137,7 @@ def _ingress_balancer(balancer: LoadBalancer) -> CcmOwner | None:
     )
 
 
-def _address(ip: FloatingIP) -> CcmOwner | None:
+def _owner_of_floating_ip(ip: FloatingIP) -> CcmOwner | None:
     if found := re.fullmatch(f"Floating IP for {_SERVICE_TEXT}", ip.description):
         return CcmOwner(cluster=found["cluster"], service=_service(found))
     if found := re.fullmatch(f"Floating IP for {_INGRESS_TEXT}", ip.description):
@@ -133,7 +146,7 @@ def _address(ip: FloatingIP) -> CcmOwner | None:
     return None
 
 
-def _security_group(group: Firewall) -> CcmOwner | None:
+def _owner_of_security_group(group: Firewall) -> CcmOwner | None:
     found = re.fullmatch(_SERVICE_GROUP_TEXT, group.description)
     if found and re.match(f"lb-sg-{UUID}-", group.name):
         return CcmOwner(cluster=found["cluster"], service=_service(found))
@@ -143,7 +156,7 @@ def _security_group(group: Firewall) -> CcmOwner | None:
     return None
 
 
-def _volume(volume: Volume) -> CcmOwner | None:
+def _owner_of_volume(volume: Volume) -> CcmOwner | None:
     metadata = metadata_of(volume.raw)
     if _CSI_KEY not in metadata and volume.description != _CSI_TEXT:
         return None

@@ -1,4 +1,4 @@
-"""The marks of Scaleway's cloud controller and CSI driver."""
+"""Reads the marks of Scaleway's cloud-controller-manager (CCM) and CSI driver."""
 
 from __future__ import annotations
 
@@ -11,22 +11,16 @@ from ..replies import NO_BACKENDS_SHOWN
 _CONTROLLER_TAG = "managed-by-scaleway-cloud-controller-manager"
 _CLUSTER_TAG = "cluster="
 _ANNOTATION = "service.beta.kubernetes.io/scw-loadbalancer-"
-# Neither program adds a separator to its prefix, so people end theirs with one.
+# Neither program adds a separator after the prefix, so users often end their prefix with one.
 _PREFIX = r"(?P<cluster>.*?)[-_]?"
 
 
 class ScalewayCcm(CcmConventions):
+    """The CCM and the CSI driver write the cluster's name as a prefix or a tag, but only if they are configured to."""
+
     def owner_of(self, resource: Resource) -> CcmOwner | None:
         if isinstance(resource, LoadBalancer) and _CONTROLLER_TAG in resource.tags:
-            named = re.fullmatch(_PREFIX + UUID, resource.name)
-            users = frozenset(tag.removeprefix(_CLUSTER_TAG) for tag in resource.tags if tag.startswith(_CLUSTER_TAG))
-            return CcmOwner(
-                cluster=min(users) if users else named["cluster"] if named else "",
-                made=named is not None,  # the controller itself does not delete one that was renamed
-                users=users,
-                other_tags=resource.tags - {_CONTROLLER_TAG},
-                ambiguity=NO_BACKENDS_SHOWN if any(map(_hides_backends, resource.listeners)) else "",
-            )
+            return _load_balancer_owner(resource)
         if isinstance(resource, Volume) and (named := re.fullmatch(f"{_PREFIX}pvc-{UUID}", resource.name)):
             return CcmOwner(cluster=named["cluster"])
         return None
@@ -51,6 +45,19 @@ class ScalewayCcm(CcmConventions):
             },
             "csi": {"--prefix": f"{cluster}_"},
         }
+
+
+def _load_balancer_owner(balancer: LoadBalancer) -> CcmOwner:
+    named = re.fullmatch(_PREFIX + UUID, balancer.name)
+    prefix = named["cluster"] if named else ""
+    users = frozenset(tag.removeprefix(_CLUSTER_TAG) for tag in balancer.tags if tag.startswith(_CLUSTER_TAG))
+    return CcmOwner(
+        cluster=min(users, default=prefix),
+        made=named is not None,  # the CCM itself does not delete a load balancer that was renamed
+        users=users,
+        other_tags=balancer.tags - {_CONTROLLER_TAG},
+        ambiguity=NO_BACKENDS_SHOWN if any(map(_hides_backends, balancer.listeners)) else "",
+    )
 
 
 def _hides_backends(listener: Listener) -> bool:
