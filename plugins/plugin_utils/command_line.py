@@ -96,8 +96,14 @@ def parse_command(argv: Sequence[str], host: str) -> CommandLine | None:
             options += [flag, value]
     if limit := (given.limit if host == "localhost" else host):
         options += ["--limit", limit]
-    program = "ansible-playbook" if shutil.which("ansible-playbook") == argv[0] else argv[0]
-    return CommandLine(program, given.playbooks[0], tuple(options), tuple(extra_vars))
+    return CommandLine(_shortest_name(argv[0]), given.playbooks[0], tuple(options), tuple(extra_vars))
+
+
+def _shortest_name(program: str) -> str:
+    """Return the program's name alone if PATH leads to the same file, and otherwise its path."""
+    name = Path(program).name
+    on_path = shutil.which(name)
+    return name if on_path and Path(on_path).resolve() == Path(program).resolve() else program
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -30,7 +30,11 @@ def after_plan(planned: PlanResult, command: CommandLine | None) -> list[str]:
         variables["slipway_approved_plan"] = path
     if planned["goal"] == "teardown":
         variables["slipway_confirm"] = file["slipway_cluster"]
-    return ["", *_instruction(purpose, command, None, variables)]
+    lines = ["", *_instruction(purpose, command, None, variables)]
+    if command and any(entry["action"] == "delete" and not entry.get("internal") for entry in planned["plan"]):
+        # The command cannot show a prefix such as OS_CLOUD=test, and another account may have a cluster of this name.
+        lines.append("Use the same environment variables as for this plan, because they can choose the account.")
+    return lines
 
 
 def after_provision(
@@ -43,7 +47,7 @@ def after_provision(
     if any((entry["action"], entry["kind"]) == ("create", "server") for entry in outcome["plan"]):
         steps += _ssh(file, outcome)
         steps += _installer(file, command)
-    steps += _roll(outcome, command, has_kubeconfig)
+    steps += _roll(file, outcome, command, has_kubeconfig)
     return ["", *steps] if steps else []
 
 
@@ -117,7 +121,9 @@ def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str
     return _instruction(purpose, command, "provision", {"slipway_approved_plan": None, "slipway_inventory_file": path})
 
 
-def _roll(outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool) -> list[str]:
+def _roll(
+    file: Mapping[str, Any], outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool
+) -> list[str]:
     outdated = [
         (group, member)
         for group in outcome["instance_groups"]
@@ -135,4 +141,10 @@ def _roll(outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: 
     if not has_kubeconfig:
         variables["slipway_kubeconfig"] = "PATH"
     lines = _instruction(f"To replace {count(len(outdated), 'out-of-date server')}", command, "roll", variables)
-    return lines if has_kubeconfig else [*lines, "Replace PATH with the path of the cluster's kubeconfig."]
+    if not has_kubeconfig:
+        lines.append("Replace PATH with the path of the cluster's kubeconfig.")
+    if "control_plane" in roles and not (file["slipway_leave_tasks"] or file["slipway_etcd_handled"]):
+        lines.append(
+            "If etcd runs on the control plane, also set slipway_leave_tasks to kubeadm, k3s or your own file."
+        )
+    return lines

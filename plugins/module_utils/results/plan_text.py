@@ -20,29 +20,31 @@ def plan_lines(
     kept: Iterable[Kept] = (),
     *,
     dangerous: Iterable[Permission] = (),
-    notices: Iterable[str] = (),
+    notices: Sequence[str] = (),
     batches: Sequence[str] = (),
 ) -> list[str]:
-    """Return the lines of a plan. A plan with nothing to do, to keep or to warn about is one line.
+    """Return the lines of a plan. A plan with no resource to list is one line.
 
     Control characters are replaced, so that a name from a cloud cannot move the cursor or forge a line.
     """
     entries = [_change_entry(change) for change in changes if not diff.is_internal(change)]
     changed_rows = change_text.change_rows(entries, dangerous)
     rows = changed_rows + change_text.kept_rows(map(_kept_entry, kept))
-    warnings = [f"! {text}" for text in (*_deletion_warning(changed_rows), *notices)]
-
-    body = ["", *batches] if batches else []
-    body += change_text.sections(rows)
-    body += ["", *warnings] if warnings else []
     if changed_rows:
         conclusion = f"{change_text.totals(rows)}."
     elif changes:
         conclusion = f"no resource changes, but the run updates {ONLY_MARKS}."
     else:
         conclusion = "nothing to change."
+    if not (rows or batches):
+        return [printable(" ".join([f"{heading}: {conclusion}", *notices]))]
 
-    lines = [heading, *body, "", f"Plan: {conclusion}"] if body else [f"{heading}: {conclusion}"]
+    warnings = [f"! {text}" for text in (*_deletion_warning(changed_rows), *notices)]
+    lines = [heading]
+    lines += ["", *batches] if batches else []
+    lines += change_text.sections(rows)
+    lines += ["", *warnings] if warnings else []
+    lines += ["", f"Plan: {conclusion}"]
     return [printable(line) for line in lines]
 
 

@@ -37,10 +37,10 @@ def teardown_summary(
     if has_failed:
         totals = change_text.totals(rows, is_done=True)
         lines = [place, *body, "", f"Not finished: {totals}. Correct the error above, and run the teardown again."]
-    elif body:
+    elif rows:
         lines = [place, *body, "", f"Done: {totals}."]
     else:
-        lines = [f"{place}: {totals}."]
+        lines = [" ".join([f"{place}: {totals}.", *notices])]
     return [printable(line) for line in lines]
 
 

@@ -17,6 +17,8 @@ FILE = {
     "slipway_cluster": "shop",
     "slipway_save_plan": None,
     "slipway_inventory_file": None,
+    "slipway_leave_tasks": None,
+    "slipway_etcd_handled": False,
     "slipway_api": {"dns_zone": None},
     "slipway_ssh": {"allowed_cidrs": ["192.0.2.0/24"]},
 }
@@ -28,7 +30,7 @@ def command(arguments, host="localhost"):
 
 
 def planned(goal="provision", **keys):
-    return {"goal": goal, "plan": [{}], "cluster_file": FILE | keys}
+    return {"goal": goal, "plan": [{"action": "create"}], "cluster_file": FILE | keys}
 
 
 @pytest.mark.parametrize(
@@ -58,6 +60,11 @@ def test_a_plan_is_applied_by_the_same_command_without_check(given, expected):
 )
 def test_a_command_that_may_hold_a_secret_or_may_not_work_again_is_described(more):
     assert after_plan(planned(), command(f"provision.yml {more} --check")) == ["", SENTENCE]
+
+
+def test_a_plan_that_deletes_says_that_the_environment_is_not_in_the_command():
+    lines = after_plan({**planned(), "plan": [{"action": "delete"}]}, command("provision.yml --check"))
+    assert lines[-1].startswith("Use the same environment variables")
 
 
 def test_an_empty_plan_needs_no_command():
@@ -129,6 +136,7 @@ def test_servers_that_are_out_of_date_need_a_roll(playbook, role, has_kubeconfig
     lines = after_provision(FILE, unchanged, command(playbook), has_kubeconfig)
     assert lines[1].startswith("To replace 1 out-of-date server, run")
     assert any(line.endswith(expected) for line in lines)
+    assert ("slipway_leave_tasks" in lines[-1]) == (role == "control_plane")
 
 
 def test_an_unchanged_cluster_needs_nothing():

@@ -96,6 +96,10 @@ Plan: 0 to create, 1 to update, 2 to delete, 1 to keep."""
 
 def test_nothing_to_do_is_one_line():
     assert text(Plan()) == "Cluster shop on a cloud: nothing to change."
+    assert text(Plan(), notices=["It does not exist."]) == f"{PLACE}: nothing to change. It does not exist."
+    assert teardown_summary(PLACE, [], [], ["It does not exist."], has_failed=False) == [
+        f"{PLACE}: nothing to change. It does not exist."
+    ]
 
 
 def test_a_plan_that_only_writes_our_tags_does_not_claim_that_there_is_nothing_to_do():
