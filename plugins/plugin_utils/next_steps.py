@@ -60,7 +60,7 @@ def after_teardown(outcome: TeardownOutcome, command: CommandLine | None) -> lis
     return [
         "",
         f"The cloud may go on charging for what was kept: {change_text.amounts_by_kind(billed)}.",
-        *_instruction("To list what is left, with the prices that the cloud publishes", command, "audit", variables),
+        *_instruction("To audit the account, with the prices that the cloud publishes", command, "audit", variables),
     ]
 
 
@@ -138,10 +138,11 @@ def _roll(
         variables["slipway_roll_control_plane"] = "true"
     if "bastion" in roles:  # a roll leaves a bastion alone unless its group is named
         variables["slipway_roll_groups"] = ",".join(dict.fromkeys(group["name"] for group, _member in outdated))
-    if not has_kubeconfig:
+    lacks_kubeconfig = not (has_kubeconfig or file["slipway_roll_without_drain"])
+    if lacks_kubeconfig:
         variables["slipway_kubeconfig"] = "PATH"
     lines = _instruction(f"To replace {count(len(outdated), 'out-of-date server')}", command, "roll", variables)
-    if not has_kubeconfig:
+    if lacks_kubeconfig:
         lines.append("Replace PATH with the path of the cluster's kubeconfig.")
     if "control_plane" in roles and not (file["slipway_leave_tasks"] or file["slipway_etcd_handled"]):
         lines.append(

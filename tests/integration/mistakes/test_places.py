@@ -58,5 +58,5 @@ def test_control_characters_in_another_servers_name_stay_text(scaleway):
     flows.provision(cloud, cloud.cluster_file(workers=0))
     cloud.create_foreign_server(f"db{ESCAPE}[2J\rhidden", network="shop")
     run = cloud.playbook("teardown", teardown_file(cloud), check=True)
-    assert "db\\x1b[2J\\rhidden" in run.output
+    assert "it is still used by server db?[2J?hidden" in run.output
     assert ESCAPE not in run.output

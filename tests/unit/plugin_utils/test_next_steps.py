@@ -19,6 +19,7 @@ FILE = {
     "slipway_inventory_file": None,
     "slipway_leave_tasks": None,
     "slipway_etcd_handled": False,
+    "slipway_roll_without_drain": False,
     "slipway_api": {"dns_zone": None},
     "slipway_ssh": {"allowed_cidrs": ["192.0.2.0/24"]},
 }
@@ -137,6 +138,14 @@ def test_servers_that_are_out_of_date_need_a_roll(playbook, role, has_kubeconfig
     assert lines[1].startswith("To replace 1 out-of-date server, run")
     assert any(line.endswith(expected) for line in lines)
     assert ("slipway_leave_tasks" in lines[-1]) == (role == "control_plane")
+
+
+def test_a_roll_without_drain_needs_no_kubeconfig():
+    unchanged = outcome(group("old", "worker", up_to_date=False), changed=False)
+    lines = after_provision(
+        FILE | {"slipway_roll_without_drain": True}, unchanged, command("slipway.cloud.provision"), False
+    )
+    assert lines[-1] == "  ansible-playbook slipway.cloud.roll"
 
 
 def test_an_unchanged_cluster_needs_nothing():
