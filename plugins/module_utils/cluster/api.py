@@ -1,4 +1,4 @@
-"""A cluster's Kubernetes API endpoint: where it is, and who must always be let in."""
+"""Finds a cluster's Kubernetes API endpoint, and the ranges that must always be allowed to reach it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ NEW_ADDRESS = "The API gets a new address. Certificates and kubeconfigs that nam
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The addresses of the API or of a load balancer. An address that it does not have is empty."""
+
     public: str = ""
     private: str = ""
     more: tuple[str, ...] = ()
@@ -31,6 +33,7 @@ def balancer_mark(cluster: str, name: str) -> Mark:
 
 
 def api_mark(cluster: str) -> Mark:
+    """Return the mark of the API's load balancer."""
     return balancer_mark(cluster, names.api_balancer(cluster))
 
 
@@ -39,6 +42,7 @@ def api_balancer(state: CloudState, cluster: str) -> LoadBalancer | None:
 
 
 def balancer_ip(state: CloudState, balancer: LoadBalancer) -> FloatingIP | None:
+    """Return the load balancer's floating IP, if it has one. IPv4 is preferred."""
     if state.capabilities.balancer_address is AddressMode.BUILT_IN:
         return None
     place = balancer.port_id or balancer.id
@@ -52,7 +56,7 @@ def balancer_endpoint(state: CloudState, balancer: LoadBalancer) -> Endpoint:
 
 
 def endpoint(state: CloudState, cluster: str, api: ApiSpec) -> Endpoint:
-    """The balancer's addresses or, with no balancer, those of the one control-plane server."""
+    """Return the addresses of the API's load balancer or, without one, those of the control-plane server."""
     if api.load_balancer:
         balancer = api_balancer(state, cluster)
         return balancer_endpoint(state, balancer) if balancer else Endpoint()

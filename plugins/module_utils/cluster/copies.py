@@ -1,4 +1,7 @@
-"""Servers that have a member's mark, but may not be that member. Nothing deletes them unless they are named. Pure."""
+"""Finds servers that have a member's mark, but may be a copy of that member.
+
+Nothing deletes such a server unless the user names it.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,8 @@ _UNMARK = "remove its tags and metadata that begin with slipway"
 
 @dataclass(frozen=True)
 class SuspectedCopy:
+    """Servers of which we cannot tell whether they are members, with the message for the user."""
+
     members: Sequence[Member]
     cause: str
     remedy: str
@@ -28,25 +33,28 @@ class SuspectedCopy:
 
 @dataclass
 class Copies:
+    """What `find_copies` found in one group."""
+
     doubts: list[SuspectedCopy] = field(default_factory=list)
-    extra: list[Member] = field(default_factory=list)  # those in doubt that do not count in their group's size
-    failed: list[Member] = field(default_factory=list)  # second servers that never ran, so that they hold nothing
+    extra: list[Member] = field(default_factory=list)  # possible copies that do not count towards the group's size
+    failed: list[Member] = field(default_factory=list)  # duplicates that never ran, and so hold no data
 
     @property
     def ids(self) -> set[str]:
-        """Of all that are in doubt."""
+        """The ids of all servers that may be copies."""
         return {member.server.id for doubt in self.doubts for member in doubt.members}
 
 
 def has_own_name(member: Member) -> bool:
+    """Return whether the server has the name that we give to this group and number."""
     return member.server.name == names.member(member.mark.cluster, member.group, member.mark.index)
 
 
 def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -> Copies:
-    """Among one group's members. Servers with the same number count as one.
+    """Find the possible copies among one group's members. Servers with the same number count as one.
 
     Where the number is read from the name, a server with another name is a copy or a renamed member. It counts only if
-    the group would otherwise be short of `count`, so that a member is neither deleted nor created because of it.
+    the group would otherwise have fewer than `count` members, so that no member is deleted or created because of it.
     """
     copies, by_number, misnamed = Copies(), defaultdict(list), []
     for member in members:
@@ -68,9 +76,10 @@ def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -
 def teardown_errors(
     all_members: Sequence[Member], deleted: Collection[str], numbers_in_names: bool
 ) -> list[CloudError]:
-    """A copy under a name of its own is someone's work. One with the member's name comes from overlapping runs.
+    """Return an error for each possible copy with a name of its own that a teardown would delete.
 
-    Teardown cannot simply leave it, since it would pass for the member in the next run.
+    Someone made such a copy on purpose, while one with the member's name comes from two runs that overlapped. Teardown
+    cannot simply keep it, because the next run would take it for the member.
     """
     groups = by_group(all_members).values()
     in_doubt = {server_id for members in groups for server_id in find_copies(members, 0, numbers_in_names).ids}

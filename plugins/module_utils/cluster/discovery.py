@@ -43,18 +43,20 @@ MARKED_KINDS: tuple[type[Resource], ...] = (
 
 
 def has_marks(state: CloudState, cluster: str) -> bool:
+    """Return whether any resource has this cluster's mark."""
     return any(state.owned_by(kind, cluster) for kind in MARKED_KINDS)
 
 
-_AT_REST = (Status.STOPPED, Status.DELETING, Status.ERROR)
+_NOT_RUNNING = (Status.STOPPED, Status.DELETING, Status.ERROR)
 
 
 def is_running(server: Server) -> bool:
-    return server.status not in _AT_REST
+    """Return whether the server may be running. One that is busy or paused counts as running."""
+    return server.status not in _NOT_RUNNING
 
 
 def cluster_servers(state: CloudState, cluster: str, kubernetes_name: str | None = None) -> list[Server]:
-    """Those with our mark. For a cluster that we did not build, those with another tool's."""
+    """Return the servers with our mark or, for a cluster that we did not build, those with another tool's."""
     capabilities, servers = state.capabilities, state.all(Server)
     name = kubernetes_name or cluster
     return state.owned_by(Server, cluster) or [
@@ -72,11 +74,12 @@ _CONTROLLER_KINDS: tuple[type[Resource], ...] = (LoadBalancer, FloatingIP, Firew
 
 
 def clusters(state: CloudState) -> list[str]:
-    """Those that our marks, kops' or a controller's name."""
+    """Return the names of all clusters in the marks of this collection, of kops or of a CCM."""
     marked = {resource.mark.cluster for kind in MARKED_KINDS for resource in state.all(kind) if resource.mark}
     claimed = {state.capabilities.ccm.cluster_of(resource) or "" for resource in unmarked_resources(state)}
     return sorted((marked | claimed | kops.clusters(state)) - {""})
 
 
 def unmarked_resources(state: CloudState) -> list[Resource]:
+    """Return the resources without our mark, of the kinds that a CCM or CSI driver creates."""
     return [resource for kind in _CONTROLLER_KINDS for resource in state.all(kind) if not resource.mark]

@@ -1,7 +1,4 @@
-"""Where a cluster's etcd runs, as far as Kubernetes shows it, and whether it survives the loss of members. Pure.
-
-etcd counts a member towards its quorum until that member is removed, also when its server is gone.
-"""
+"""Finds out where a cluster's etcd runs, as far as Kubernetes shows it."""
 
 from __future__ import annotations
 
@@ -24,6 +21,8 @@ _LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 
 
 class Setup(Enum):
+    """How a cluster runs etcd."""
+
     K3S = auto()  # or RKE2. It removes a member when its Node is deleted
     KUBEADM = auto()  # in static pods on the control plane
     ON_SERVERS = auto()  # on the control plane in another way, such as Kubespray's systemd service
@@ -32,6 +31,7 @@ class Setup(Enum):
 
 
 def setup(health: NodeHealth) -> Setup:
+    """Return how the cluster runs etcd, judged by the Nodes and static pods of its control plane."""
     members = membership.control_plane(health.all_members)
     nodes = _nodes(health, members)
     labelled = [node for node in nodes if ETCD_LABEL in node.labels]
@@ -50,7 +50,7 @@ def setup(health: NodeHealth) -> Setup:
 
 
 def k3s_name(node: Node) -> str:
-    """k3s or rke2 if the Node is one of theirs, or else empty. Their annotations have this name in them."""
+    """Return "k3s" or "rke2" if the Node is one of theirs, or else "". Their annotations contain this name."""
     for name in ("k3s", "rke2"):
         annotated = any(key.startswith((f"etcd.{name}.cattle.io/", f"{name}.io/")) for key in node.annotations)
         if annotated or f"+{name}" in node.version or node.provider_id.startswith(f"{name}://"):
@@ -59,7 +59,7 @@ def k3s_name(node: Node) -> str:
 
 
 def static_pod(health: NodeHealth, member: Member, component: str) -> Pod | None:
-    """The mirror pod of one of kubeadm's components on this member."""
+    """Return the mirror pod of one of kubeadm's components on this member."""
     for node in _nodes(health, [member]):
         for pod in health.state.read(pods_on(node)):
             named = pod.labels.get("component") == component or pod.name == f"{component}-{node.name}"
@@ -69,6 +69,7 @@ def static_pod(health: NodeHealth, member: Member, component: str) -> Pod | None
 
 
 def hosts(urls: Iterable[str]) -> set[str]:
+    """Return the host of each URL. Invalid URLs are skipped."""
     found = set()
     for url in urls:
         with suppress(ValueError):
@@ -77,6 +78,7 @@ def hosts(urls: Iterable[str]) -> set[str]:
 
 
 def names_and_addresses(health: NodeHealth, member: Member) -> set[str]:
+    """Return every name and address under which etcd may know this member."""
     server = member.server
     found = {server.name, server.private_ip, *server.private_ips, server.public_ip}
     for node in _nodes(health, [member]):
@@ -85,7 +87,10 @@ def names_and_addresses(health: NodeHealth, member: Member) -> set[str]:
 
 
 def may_leave_with_node(health: NodeHealth, member: Member) -> bool:
-    """Whether deleting its Node may remove its etcd member. If an earlier run has deleted that, the others tell."""
+    """Return whether deleting the member's Node may remove it from etcd.
+
+    If an earlier run has already deleted that Node, the other control-plane Nodes decide.
+    """
     if member.role is not Role.CONTROL_PLANE:
         return False
     nodes = _nodes(health, [member]) or _nodes(health, membership.control_plane(health.all_members))
@@ -93,15 +98,17 @@ def may_leave_with_node(health: NodeHealth, member: Member) -> bool:
 
 
 def _nodes(health: NodeHealth, members: Sequence[Member]) -> list[Node]:
-    """Only if the kubeconfig is proven to be this cluster's."""
+    """Return the members' Nodes, but only if the kubeconfig is proven to be this cluster's."""
     return [node for member in members if (node := health.node(member)) and health.matches.proven]
 
 
 def servers_that_ran(members: Sequence[Member]) -> list[Member]:
+    """Return the control-plane members that have booted, and so may hold etcd's data."""
     return [member for member in membership.control_plane(members) if member.server.has_run]
 
 
 def listed_names(members: Sequence[Member]) -> str:
+    """Return the members' names for a message, each only once."""
     return ", ".join(dict.fromkeys(member.server.name for member in members))
 
 

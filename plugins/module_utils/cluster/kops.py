@@ -1,4 +1,4 @@
-"""Clusters that kops built, seen through the same members as ours. Nothing here plans a change."""
+"""Reads clusters that kops built, and presents their servers as members like ours."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _NEEDS_UPDATE = "kops-needs-update"
 
 
 def clusters(state: CloudState) -> set[str]:
+    """Return the names of the kops clusters in the project."""
     state.prefetch(*KINDS)
     real = _real_names(state)
     marked = (
@@ -28,6 +29,7 @@ def clusters(state: CloudState) -> set[str]:
 
 
 def resources(state: CloudState, kind: type[R], cluster: str) -> list[R]:
+    """Return a kops cluster's resources of one kind."""
     kops, real = state.capabilities.kops, _real_names(state)
     # With no server left, a cluster is found by its real name as well as by its spelling.
     real.setdefault(kops.spelling(cluster), {cluster})
@@ -72,7 +74,10 @@ def members(state: CloudState, cluster: str) -> list[Member]:
 
 
 def outdated_fields(state: CloudState, member: Member, group: GroupSpec) -> list[str]:
-    """These servers have no fingerprints, so only what the cloud shows of them is compared."""
+    """Return the keys in which a kops server differs from its group.
+
+    These servers have no fingerprints, so only what the cloud shows of them is compared.
+    """
     server, fields = member.server, []
     if _differs(server.size, group.size) and not _same(state.all(Size), server.size, group.size):
         fields.append("size")
@@ -93,7 +98,7 @@ def _same(catalogue: Sequence[Resource], have: str, want: str | None) -> bool:
 
 
 def _real_names(state: CloudState) -> dict[str, set[str]]:
-    """The names that servers show, by their spelling."""
+    """Return the cluster names that servers show, by the spelling that kops uses for them in tags."""
     kops, found = state.capabilities.kops, defaultdict(set)
     for server in state.all(Server):
         if not server.mark and (name := kops.cluster(server)):
@@ -103,6 +108,6 @@ def _real_names(state: CloudState) -> dict[str, set[str]]:
 
 
 def _owner(real: dict[str, set[str]], marked: str) -> str:
-    """What is marked with a spelling that two clusters share is given to neither."""
+    """Return the cluster that a spelling stands for. A spelling that two clusters share belongs to neither."""
     names = real.get(marked, set())
     return next(iter(names)) if len(names) == 1 else marked

@@ -1,4 +1,4 @@
-"""A cluster's members: who they are, how they are reached, and whether they are what their group asks for."""
+"""Finds a cluster's members and their public addresses, and compares their fingerprints with their group."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ..model.marks import Mark, Part, digest
 from ..model.resources import FloatingIP, Port, Role, Server, Status
 from ..options.groups import GroupSpec
 
-# The facts in a member's mark, and the keys of a group that they stand for. The way in which a value is
-# digested is stored data: to change it, add a fact. One that a member lacks is not compared.
+# The attributes in a member's mark, and the keys of a group that they stand for. How a value is digested is stored
+# data, so add a new attribute instead of changing one. An attribute that a member lacks is not compared.
 _FINGERPRINTS = {
     "size": "size",
     "image": "image",
@@ -21,11 +21,13 @@ _FINGERPRINTS = {
     "disks": "volumes",
     "key": "ssh_public_key",
 }
-NO_PREDECESSOR = "yes"  # a joining member that no other has to make way for
+NO_PREDECESSOR = "yes"  # in `joining`, for a member whose predecessor is already deleted or never existed
 
 
 @dataclass(frozen=True)
 class Member:
+    """A server that belongs to a group of a cluster."""
+
     server: Server
     mark: Mark
 
@@ -39,30 +41,33 @@ class Member:
 
     @property
     def slot(self) -> tuple[str, int]:
+        """Its group and number. Its port, floating IP and volumes have the same ones in their marks."""
         return self.mark.group, self.mark.index
 
     @property
     def joining(self) -> str:
-        """Until its batch of a roll is over: the id of the member that it succeeds, or ALONE."""
+        """The id of the member that it replaces, or NO_PREDECESSOR. Empty once its batch of a roll is finished."""
         return self.mark.attributes.get("joining", "")
 
     @property
     def is_counted(self) -> bool:
-        """Whether it is part of its group's size."""
+        """Whether it counts towards its group's size."""
         return self.server.status is not Status.DELETING and "detached" not in self.mark.attributes
 
 
 def role_attribute(role: Role) -> str:
+    """Return a role as it is spelled in a mark."""
     return role.replace("_", "-")
 
 
 def members(state: CloudState, cluster: str) -> list[Member]:
+    """Return all members, sorted by group and number. Those that are detached or being deleted are included."""
     found = [Member(server, server.mark) for server in state.owned_by(Server, cluster, Part.MEMBER) if server.mark]
     return sorted(found, key=lambda member: (member.group, member.mark.index, member.server.id))
 
 
 def control_plane(all_members: Sequence[Member]) -> list[Member]:
-    """Without those that are detached or being deleted."""
+    """Return the control-plane members, without those that are detached or being deleted."""
     return [member for member in all_members if member.role is Role.CONTROL_PLANE and member.is_counted]
 
 
@@ -74,7 +79,10 @@ def by_group(all_members: Sequence[Member]) -> dict[str, list[Member]]:
 
 
 def fingerprints(group: GroupSpec, public_key: str | None) -> dict[str, str]:
-    """Of each thing that is given. User data counts as written, before its placeholders are filled."""
+    """Return a digest of each setting that is given, by its attribute in the mark.
+
+    User data counts as it is written, before its placeholders are filled.
+    """
     volumes = group.volumes
     made_from = {
         "size": group.size,
@@ -88,6 +96,7 @@ def fingerprints(group: GroupSpec, public_key: str | None) -> dict[str, str]:
 
 
 def outdated_fields(member: Member, group: GroupSpec, wanted: dict[str, str]) -> list[str]:
+    """Return the keys whose fingerprint differs from the `wanted` one, and "zones" if the zone is not listed."""
     attributes = member.mark.attributes
     fields = [
         _FINGERPRINTS[attribute] for attribute, value in wanted.items() if attributes.get(attribute, value) != value
@@ -98,7 +107,7 @@ def outdated_fields(member: Member, group: GroupSpec, wanted: dict[str, str]) ->
 
 
 def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, FloatingIP]:
-    """The floating IP of each of these servers that has one, by server id."""
+    """Return the floating IP of each of these servers that has one, by server id."""
     if not servers:
         return {}
     everything = state.all(FloatingIP)
@@ -118,6 +127,6 @@ def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, Floa
 
 
 def public_addresses(state: CloudState, servers: Sequence[Server]) -> dict[str, str]:
-    """By server id. A built-in address comes first, since outbound traffic leaves from it."""
+    """Return the public addresses by server id. A built-in one is preferred, because outbound traffic uses it."""
     floating = {server_id: ip.address for server_id, ip in floating_ips(state, servers).items()}
     return floating | {server.id: server.public_ip for server in servers if server.public_ip}

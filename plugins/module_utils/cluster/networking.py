@@ -1,4 +1,4 @@
-"""Where a cluster lives: its subnet, its way out, and the network that its public addresses come from."""
+"""Finds a cluster's subnet, its routers, and the external network that its public addresses come from."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12"
 
 
 def subnet_kind(state: CloudState) -> type[Resource]:
-    """The list that `subnets` reads."""
+    """Return the kind of resource that `subnets` reads."""
     return Subnet if state.capabilities.has_subnets else Network
 
 
 def subnets(state: CloudState) -> list[Subnet]:
+    """Return all subnets. On a cloud without subnets, each network stands for one."""
     return (
         state.all(Subnet) if state.capabilities.has_subnets else [as_subnet(network) for network in state.all(Network)]
     )
@@ -29,6 +30,7 @@ def as_subnet(network: Network) -> Subnet:
 
 
 def contains(cidr: str, address: str) -> bool:
+    """Return whether the range contains the address. False if either is empty or not known yet."""
     try:
         return ipaddress.ip_address(address) in ipaddress.ip_network(cidr)
     except ValueError:  # not known yet, or none at all
@@ -36,10 +38,12 @@ def contains(cidr: str, address: str) -> bool:
 
 
 def as_range(address: str) -> str:
+    """Return a single address as a range, such as 192.0.2.7/32. The address may be a placeholder."""
     return with_suffix(address, "/32") if is_placeholder(address) else str(ipaddress.ip_network(address))
 
 
 def own_subnet(state: CloudState, cluster: str) -> Subnet | None:
+    """Return the subnet that we created for the cluster, if there is one."""
     if state.capabilities.has_subnets:
         return state.marked(Subnet, Mark(cluster, Part.SUBNET))
     network = state.marked(Network, Mark(cluster, Part.NETWORK))
@@ -47,7 +51,7 @@ def own_subnet(state: CloudState, cluster: str) -> Subnet | None:
 
 
 def referenced_subnet(state: CloudState, network: str | None, subnet: str | None) -> Subnet | None:
-    """The subnet that the user names, or the only IPv4 one of the network that they name."""
+    """Return the subnet that the user names, or the only IPv4 subnet of the network that they name."""
     if not network:
         return resolve(subnets(state), subnet, "Subnet") if subnet else None
     state.prefetch(Network, subnet_kind(state))
@@ -66,7 +70,7 @@ def referenced_subnet(state: CloudState, network: str | None, subnet: str | None
 def find_subnet(
     state: CloudState, cluster: str, network: str | None = None, subnet: str | None = None
 ) -> Subnet | None:
-    """The one named, else the cluster's own, else the one that its servers share."""
+    """Return the named subnet, or else the cluster's own, or else the one that all its servers are in."""
     found = referenced_subnet(state, network, subnet) or (own_subnet(state, cluster) if cluster else None)
     if found or not cluster:
         return found
@@ -81,6 +85,7 @@ def find_subnet(
 
 
 def require_subnet(state: CloudState, cluster: str, network: str | None = None, subnet: str | None = None) -> Subnet:
+    """Return what `find_subnet` finds, or raise an error."""
     found = find_subnet(state, cluster, network, subnet)
     if found is None:
         remedy = "Create one with the network module, or name an existing one with network or subnet"
@@ -89,7 +94,7 @@ def require_subnet(state: CloudState, cluster: str, network: str | None = None, 
 
 
 def gateways(state: CloudState, subnet: Subnet) -> list[Router]:
-    """The routers that lead from a subnet to an external network."""
+    """Return the routers that connect a subnet to an external network."""
     if not state.capabilities.has_routers:
         return []
     own = state.marked(Router, Mark(subnet.mark.cluster, Part.ROUTER)) if subnet.mark else None
@@ -101,10 +106,12 @@ def gateways(state: CloudState, subnet: Subnet) -> list[Router]:
 
 
 def leads_to(state: CloudState, subnet: Subnet, external_id: str) -> bool:
+    """Return whether a router connects the subnet to this external network."""
     return any(router.external_id == external_id for router in gateways(state, subnet))
 
 
 def external_network(state: CloudState, reference: str | None, option: str) -> Network:
+    """Return the named external network, or the only one. An error tells the user to choose with `option`."""
     candidates = [network for network in state.all(Network) if network.external]
     if reference:
         return resolve(candidates, reference, "External network")
@@ -117,7 +124,7 @@ def external_network(state: CloudState, reference: str | None, option: str) -> N
 
 
 def address_pool(state: CloudState, subnet: Subnet | None) -> str:
-    """The id of the external network for an address that is to reach this subnet; empty where there is no choice."""
+    """Return the id of the external network for a floating IP in this subnet, or "" if the cloud has none."""
     if not state.capabilities.has_external_networks:
         return ""
     if subnet is None or subnet.foreign:

@@ -1,6 +1,6 @@
-"""What a cluster's Nodes say of its members, and whether some can be spared. Pure.
+"""Says whether a cluster's members are Ready, and whether it is safe to remove some of them.
 
-The Kubernetes API is read only when an answer depends on it: a cluster that is being built has none yet.
+The Kubernetes API is read only when an answer depends on it, because a cluster that is being built has none yet.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ from .nodes import match_cluster_nodes
 
 
 class NodeHealth:
+    """A cluster's members together with their Nodes. Without a kubeconfig, it knows only the servers' states."""
+
     def __init__(self, state: CloudState, want: InstanceGroupOptions) -> None:
         self.state, self.sees_nodes = state, bool(want.kubeconfig)
         self.all_members = membership.members(state, want.cluster)
@@ -33,11 +35,12 @@ class NodeHealth:
         return self.matches.nodes.get(member.server.id) if self.expects_node(member) else None
 
     def expects_node(self, member: Member) -> bool:
+        """Return whether we can expect to find a Node for this member."""
         never_ran = member.server.status is Status.ERROR and not member.server.has_run
         return self.sees_nodes and member.role is not Role.BASTION and not never_ran
 
     def not_ready_reason(self, member: Member) -> str:
-        """Why it is not Ready; empty if it is. Without a kubeconfig, running is all that can be asked."""
+        """Return why the member is not Ready, or "". Without a kubeconfig, a running server counts as Ready."""
         server = member.server
         if server.status is not Status.ACTIVE:
             return f"is {server.state or server.status}"
@@ -51,7 +54,10 @@ class NodeHealth:
         )
 
     def removal_priority(self, member: Member) -> int:
-        """Higher for one that should go sooner. A run that was cut short left its choice stopped or cordoned."""
+        """Return a higher number for a member that should be removed sooner.
+
+        An interrupted run left the member that it chose stopped or cordoned, so the next run chooses the same one.
+        """
         if member.server.status in (Status.ERROR, Status.STOPPED):
             return 3
         if self.not_ready_reason(member):
@@ -60,7 +66,7 @@ class NodeHealth:
         return int(node is not None and not node.schedulable)
 
     def kubeconfig_errors(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
-        """Reasons to fear that a drain would miss these members' pods, or hit those of strangers."""
+        """Yield an error if a drain could miss these members' pods, or evict the pods of other servers."""
         running = [member for member in leaving if self.expects_node(member) and member.server.status is Status.ACTIVE]
         if running and not self.matches.proven:
             yield self.matches.other_cluster_error()
@@ -73,10 +79,11 @@ class NodeHealth:
                 yield CloudError(node.label, cause, "Drain and delete that Node yourself, and run again")
 
     def control_plane_errors(self, leaving: Sequence[Member]) -> Iterator[CloudError]:
-        going = [member for member in membership.control_plane(leaving) if member.server.has_run]
-        if not going:
+        """Yield an error if a control-plane member would leave while the rest of the control plane is not healthy."""
+        leaving_control_plane = [member for member in membership.control_plane(leaving) if member.server.has_run]
+        if not leaving_control_plane:
             return
-        subject, ids = going[0].server.label, {member.server.id for member in leaving}
+        subject, ids = leaving_control_plane[0].server.label, {member.server.id for member in leaving}
         for other in membership.control_plane(self.all_members):
             if (
                 other.server.id not in ids

@@ -1,6 +1,6 @@
-"""In which keys a member differs from its group. Pure.
+"""Finds the keys in which a member differs from its group.
 
-A fingerprint says what a server was made from. Where the server can change afterwards, what the cloud shows decides.
+A fingerprint says what a server was made from. Where a server can change afterwards, what the cloud shows decides.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from .membership import Member
 
 
 class Comparison:
-    """Reads a list from the cloud only when a member's own fields and fingerprints leave the answer open."""
+    """Compares members with one group. It reads a list only if a member's fields and fingerprints do not decide."""
 
     def __init__(self, state: CloudState, group: GroupSpec, public_key: str | None) -> None:
         self.state, self.group = state, group
@@ -28,6 +28,7 @@ class Comparison:
         self._wanted = membership.fingerprints(group, public_key)
 
     def outdated_fields(self, member: Member) -> list[str]:
+        """Return the group's keys for which the member would have to be replaced."""
         server, fields = member.server, membership.outdated_fields(member, self.group, self._wanted)
         size = ["size"] if self._size_differs(server, by_fingerprint="size" in fields) else []
         others = [name for name in fields if name != "size" and not self._cloud_shows_wanted(name, server)]
@@ -52,7 +53,10 @@ class Comparison:
         return by_fingerprint or (bool(meant) and any(size.name.casefold() == shown for size in sizes))
 
     def _has_image(self, server: Server) -> bool:
-        """A name can move on to a newer image, so what the cloud shows never makes a server out of date."""
+        """Return whether the cloud shows the wanted image on the server.
+
+        An image name can move to a newer image, so what the cloud shows never makes a server out of date.
+        """
         wanted = self.group.image or ""
         if server.image == wanted:
             return True
@@ -77,7 +81,7 @@ class Comparison:
         return index
 
     def _public_ip_differs(self, member: Member) -> bool:
-        """Only an address that is built into the server needs a new server. Others are added and released in place."""
+        """Return whether a built-in public address is missing or unwanted. Floating IPs are changed in place."""
         server, wanted = member.server, self.group.public_ip
         if wanted is None and isinstance(self.group, CompleteGroup):
             wanted = not self.state.capabilities.network_has_gateway
@@ -91,5 +95,5 @@ class Comparison:
 
     @cached_property
     def _floating(self) -> set[str]:
-        """A server that has no public address of its own may show a floating IP as one."""
+        """All floating IPs. A server without a built-in public address may show a floating IP in its place."""
         return {ip.address for ip in self.state.all(FloatingIP)}

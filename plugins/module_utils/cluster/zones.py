@@ -1,4 +1,4 @@
-"""The zones that a group's servers go to, and whether they are spread evenly over them. Pure."""
+"""Finds the zones for a group's servers, and says whether the servers are spread evenly over them."""
 
 from __future__ import annotations
 
@@ -43,9 +43,10 @@ def _zones_in_group(resources: Sequence[Resource], group: GroupSpec) -> tuple[st
 def members_to_spread(
     members: Sequence[Member], zones: Sequence[str], target: int, outdated: Collection[str]
 ) -> list[Member]:
-    """The fewest to replace so that no zone has two more than another. Those that are out of date are chosen first.
+    """Return the fewest members to replace so that no zone has two more than another.
 
-    Members that are missing or in other zones are not among them: their successors go to the emptiest zones anyway.
+    Members that are out of date are chosen first. Missing members and those in other zones are not returned, because
+    their successors are created in the emptiest zones anyway.
     """
     if len(zones) < 2:
         return []

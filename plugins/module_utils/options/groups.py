@@ -1,4 +1,4 @@
-"""A group of servers, as the cluster file and the modules take it."""
+"""Reads and checks a group of servers, for the cluster file and the modules."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _volume_name = values.matching(
 
 
 def amount(value: Any) -> str:
-    """A number of members, or a percentage of the group."""
+    """Read a number of members, or a percentage of the group."""
     found = re.fullmatch(r"([0-9]{1,4})\s*(%?)", str(value).strip())
     if not found or int(found[1]) > (100 if found[2] else MAX_SERVERS):
         raise values.Invalid(
@@ -60,12 +60,16 @@ def _user_data_file(value: Any) -> UserDataFile:
 
 @dataclass(frozen=True)
 class VolumeSpec:
+    """A data volume that each member of a group gets."""
+
     name: str = key(_volume_name, "", required=True)
     size_gb: int = key(values.integer(1, 16384), 1, required=True)
 
 
 @dataclass(frozen=True)
 class RuleSpec:
+    """A firewall rule of a group."""
+
     protocol: str = key(values.choice("tcp", "udp", "icmp"), "tcp")
     ports: tuple[str, ...] = key(values.list_of(_ports), ())
     cidrs: tuple[str, ...] = key(values.list_of(values.cidr), (), required=True)
@@ -73,7 +77,7 @@ class RuleSpec:
 
 @dataclass(frozen=True)
 class GroupSpec:
-    """None means "left out": a default for provisioning, and "not compared" for instance_group_info."""
+    """One group's keys. None means "left out": provisioning uses a default, and instance_group_info ignores it."""
 
     name: str = key(values.short_name, "", required=True)
     role: Role | None = key(role)
@@ -99,12 +103,13 @@ class GroupSpec:
         return self.target_size(1)
 
     def target_size(self, otherwise: int) -> int:
+        """Return count or, if it is left out, `otherwise` limited to min_size and max_size."""
         if self.count is not None:
             return self.count
         return min(max(otherwise, self.min_size or 0), MAX_SERVERS if self.max_size is None else self.max_size)
 
     def with_defaults(self) -> GroupSpec:
-        """As a cluster file means it, where a key that is left out goes back to its default."""
+        """Return the group as a cluster file means it, where a key that is left out has its default."""
         return replace(
             CompleteGroup(**vars(self)),
             role=self.role or Role.WORKER,
@@ -127,7 +132,7 @@ class CompleteGroup(GroupSpec):
 
 
 def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
-    """What is wrong between keys, or between groups."""
+    """Yield an error for each conflict between keys, or between groups."""
     for name, times in Counter(group.name for group in groups if group.name).items():
         if times > 1:
             yield CloudError(f"Group {name!r}", f"it is listed {times} times", "Give each group a name of its own")

@@ -30,7 +30,10 @@ _SUPPORTING_PARTS: dict[str, type[Resource]] = {
 
 
 def duplicate_errors(state: CloudState, cluster: str) -> list[CloudError]:
-    """What overlapping runs left beside a working cluster would be billed unseen, and block a later repair."""
+    """Return an error for each duplicate that overlapping runs have left.
+
+    It would be billed without anyone noticing, and would block a later repair.
+    """
     by_mark = defaultdict(list)
     for part, kind in _SUPPORTING_PARTS.items():
         for resource in state.owned_by(kind, cluster, part):
@@ -39,6 +42,7 @@ def duplicate_errors(state: CloudState, cluster: str) -> list[CloudError]:
 
 
 def refuse_new_api_address(state: CloudState, file: ClusterFile) -> None:
+    """Raise an error if the file would remove the API's load balancer or its public address."""
     have = api.api_balancer(state, file.cluster)
     if have is None:
         return
@@ -57,7 +61,10 @@ def refuse_new_api_address(state: CloudState, file: ClusterFile) -> None:
 
 
 def refuse_first_balancer(state: CloudState, changes: Sequence[AnyChange], file: ClusterFile) -> None:
-    """A balancer that was deleted comes back, but a first one would shut off the server that is the API now."""
+    """Raise an error if a new load balancer would block the address of the server that is the API now.
+
+    A load balancer that someone has deleted is created again without this error.
+    """
     if api.api_balancer(state, file.cluster):
         return
     servers = membership.control_plane(membership.members(state, file.cluster))
@@ -79,7 +86,7 @@ def _blocks_address(change: AnyChange, address: str, group: str, port: int) -> b
 
 
 def refuse_new_network(state: CloudState, file: ClusterFile, subnet: Subnet) -> None:
-    """Servers stay where they are, so new ones elsewhere would split the cluster."""
+    """Raise an error if the cluster's servers are in another subnet. New servers would split the cluster."""
     servers = [member.server for member in membership.members(state, file.cluster) if member.server.private_ip]
     addresses = [address for server in servers for address in (server.private_ip, *server.private_ips)]
     if servers and (
@@ -93,6 +100,7 @@ def refuse_new_network(state: CloudState, file: ClusterFile, subnet: Subnet) -> 
 
 
 def check_range(subnet: Subnet, file: ClusterFile) -> None:
+    """Raise an error if the subnet is too small for the servers, or overlaps a pod range."""
     if is_placeholder(subnet.cidr):
         return
     network = ipaddress.ip_network(subnet.cidr)

@@ -1,4 +1,4 @@
-"""Warnings about settings that are allowed, but are probably a mistake. Pure."""
+"""Warns about settings in a cluster file that are allowed, but are probably a mistake."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _role_warnings(group: GroupSpec) -> Iterator[str]:
 
 
 def _bypass_warnings(file: ClusterFile, group: GroupSpec) -> Iterator[str]:
-    """A group's rules are added to the others, so one that admits everyone undoes a restriction."""
+    """Warn of a group's rule that opens SSH or the API to everyone. It would undo allowed_cidrs."""
     restricted = {"slipway_ssh.allowed_cidrs": (SSH_PORT, file.ssh.allowed_cidrs)}
     if group.role is Role.CONTROL_PLANE and file.api.allowed_cidrs:
         restricted["slipway_api.allowed_cidrs"] = (file.api.port, file.api.allowed_cidrs)

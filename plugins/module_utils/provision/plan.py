@@ -1,4 +1,4 @@
-"""The whole of provisioning: the modules' own planners in the role's order, each on the outcome of those before."""
+"""Plans provision.yml: it runs the modules' own planners in the role's order, each on the result of those before."""
 
 from __future__ import annotations
 
@@ -44,11 +44,12 @@ T = TypeVar("T")
 
 @dataclass
 class Steps(Plan):
-    """A plan, and the options of each task that has a part in it."""
+    """A plan, with the options of each task that has something to do."""
 
     options: dict[str, Any] = field(default_factory=dict)
 
     def add(self, step: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T) -> None:
+        """Run one module's planner on the result of the earlier steps, and add its plan."""
         with self.collecting_errors():
             plan = planner(state.after(self.changes), options)
             self.extend(plan)
@@ -57,6 +58,7 @@ class Steps(Plan):
 
 
 def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
+    """Return everything that provision.yml would change, with all errors and warnings."""
     kinds = [
         Vpc,
         Network,
@@ -109,7 +111,10 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
 
 
 def _lacks_api_address(state: CloudState, file: ClusterFile) -> bool:
-    """Then the balancer goes first: it is slow to come up, and user data may need its address."""
+    """Return whether the API's load balancer or its address must be created or attached.
+
+    Then that step comes before the servers, because it is slow and their user data may need the address.
+    """
     try:
         changes = plan_load_balancer(state, balancer_options(state, file)).changes
     except CloudError:

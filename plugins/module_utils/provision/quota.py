@@ -1,4 +1,4 @@
-"""Whether a plan fits the account's quotas."""
+"""Checks that a plan fits the project's quotas."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Server, S
 
 
 def shortages(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
-    """`state` is as it was before the changes. Quotas are read only for a plan that takes more of something."""
+    """Yield an error for each quota that the changes would exceed. `state` is the state before the changes.
+
+    Quotas are read only for a plan that needs more of something.
+    """
     if not any(change.before is None or isinstance(change.after, Volume) for change in changes):
         return
     demand: Counter[str] = Counter()
@@ -22,7 +25,7 @@ def shortages(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cloud
     if not +demand:
         return
     for quota in state.all(Quota):
-        # Not every cloud says how many balancers count against the limit.
+        # Not every cloud says how many load balancers count against the limit.
         listed = len(state.all(LoadBalancer)) if quota.name == LoadBalancer.kind else 0
         left = max(quota.limit - max(quota.used, listed), 0)
         if demand[quota.name] > left:

@@ -25,7 +25,7 @@ def network_options(file: ClusterFile) -> NetworkOptions:
 
 
 def firewall_options(state: CloudState, file: ClusterFile) -> FirewallOptions:
-    # Naming the driver spares the task from finding it out again.
+    # With the driver's name, the firewall task does not have to read the load balancer again.
     have = api.api_balancer(state, file.cluster) if file.api.load_balancer else None
     return FirewallOptions(
         cluster=file.cluster,
@@ -59,6 +59,7 @@ def group_options(file: ClusterFile) -> InstanceGroupOptions:
 
 
 def balancer_options(state: CloudState, file: ClusterFile) -> LoadBalancerOptions:
+    """Return the options for the API's load balancer. Every listener setting is given, so that drift is undone."""
     spec = file.api
     if not state.capabilities.has(Feature.BALANCER):
         raise state.capabilities.unsupported_error(Feature.BALANCER, "slipway_api")

@@ -17,10 +17,12 @@ from ..options.modules.cluster_protection import ProtectionOptions
 
 
 def is_protected(state: CloudState, cluster: str) -> bool:
+    """Return whether the cloud records that the cluster is protected."""
     return bool(state.owned_by(Firewall, cluster, Part.PROTECTION))
 
 
 def plan_protection(state: CloudState, want: ProtectionOptions) -> Plan:
+    """Plan the cluster_protection module. A cluster that does not exist gets no record."""
     plan, name = Plan(), names.stem(want.cluster, "protected")
     records = state.owned_by(Firewall, want.cluster, Part.PROTECTION)
     if not want.protected:
@@ -33,4 +35,5 @@ def plan_protection(state: CloudState, want: ProtectionOptions) -> Plan:
 
 
 def exists(state: CloudState, cluster: str) -> bool:
+    """Return whether the cluster has a firewall or a server."""
     return bool(state.owned_by(Firewall, cluster) or state.owned_by(Server, cluster))

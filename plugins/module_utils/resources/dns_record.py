@@ -1,4 +1,4 @@
-"""A and AAAA records in a zone that exists. A record that is not ours is never overwritten."""
+"""Plans A and AAAA records in an existing DNS zone. A record that is not ours is never overwritten."""
 
 from __future__ import annotations
 
@@ -100,6 +100,7 @@ def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, ttl: i
 
 
 def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list[DnsRecord]) -> tuple[str, ...]:
+    """Return the addresses for the name: the given ones, the API's, or those that it already has."""
     if want.addresses:
         return want.addresses
     if want.api is None and ours:

@@ -1,4 +1,8 @@
-"""A cluster's firewalls: one for all members and one for each group, or their sum where a server has only one."""
+"""Plans a cluster's firewalls: one for all members, and one for each group.
+
+Where a server can have only one firewall, each group's firewall has the rules of both. firewall_rules.py decides the
+rules, and firewall_members.py attaches the firewalls.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +25,7 @@ __all__ = ["SSH_PORT", "plan_firewall"]
 
 
 def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
+    """Plan the firewall module with state: present."""
     state.prefetch_queries([state.query(Firewall, want.cluster), state.query(networking.subnet_kind(state))])
     plan = Plan(errors=list(group_problems(want.groups or ())))
     with plan.collecting_errors():
@@ -37,7 +42,7 @@ def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
 
 
 def _with_roles(state: CloudState, want: FirewallOptions) -> FirewallOptions:
-    """`api` is for the control plane's groups. One whose role is left out has that of its members."""
+    """Fill in the roles that are left out from the groups' members, because `api` applies to the control plane."""
     if want.api is None:
         return want
     groups = want.groups or ()

@@ -18,11 +18,12 @@ from .firewall_rules import is_for_pods
 
 
 def firewall_mark(cluster: str, group: str = "") -> Mark:
+    """Return the mark of a group's firewall or, without a group, of the firewall for all members."""
     return Mark(cluster, Part.FIREWALL, group=group)
 
 
 def firewall_ids(state: CloudState, cluster: str, group: str, zone: str) -> frozenset[str]:
-    """Those that a member of this group in this zone stands behind."""
+    """Return the ids of the firewalls for a member of this group in this zone."""
     marks = (firewall_mark(cluster), firewall_mark(cluster, group))
     return frozenset(
         firewall.id
@@ -52,7 +53,7 @@ def _update_servers(plan: Plan, state: CloudState, cluster: str) -> None:
 
 
 def _update_ports(plan: Plan, state: CloudState, want: FirewallOptions, former_pod_cidrs: set[str]) -> None:
-    """Firewalls and allowed address pairs that others have added to a port are kept."""
+    """Update each member's port. Firewalls and allowed address pairs that others have added to it are kept."""
     pod_cidrs = former_pod_cidrs if want.pod_cidrs is None else set(want.pod_cidrs)
     updates: list[AnyChange] = []
     for port in state.owned_by(Port, want.cluster):
@@ -70,7 +71,7 @@ def _update_ports(plan: Plan, state: CloudState, want: FirewallOptions, former_p
 
 
 def _change_pod_rules_last(plan: Plan, port_updates: list[AnyChange]) -> None:
-    """The rules are the only record of which address pairs were ours, so they change after the ports."""
+    """Make the firewalls change after the ports. Their rules are the only record of which address pairs are ours."""
     for change in list(plan.changes):
         if isinstance(change.before, Firewall) and change.after and any(map(is_for_pods, change.before.rules)):
             plan.changes.remove(change)

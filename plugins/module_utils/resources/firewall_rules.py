@@ -24,7 +24,7 @@ KUBE_PROXY_HEALTH_PORT = 10256
 
 
 class Purpose(Enum):
-    """Rules are replaced by purpose, so that an option that is left out leaves its rules as they are."""
+    """What a rule is for. Rules are replaced by purpose, so an option that is left out keeps its rules."""
 
     CLUSTER = auto()
     SSH = auto()
@@ -103,6 +103,7 @@ def _shared_rules(want: FirewallOptions, subnet: Subnet, sees_private_traffic: b
 
 
 def _api_rules(state: CloudState, cluster: str, spec: ApiSpec, subnet: Subnet) -> list[Rule]:
+    """Return the rules for the API's port. If the load balancer filters the clients, only the subnet needs one."""
     sources = {subnet.cidr}
     if not spec.load_balancer or not _balancer_filters(state, cluster, spec):
         if spec.allowed_cidrs:
@@ -126,6 +127,7 @@ def is_for_ssh(rule: Rule) -> bool:
 
 
 def purpose_of(rule: Rule, firewall: Firewall, subnet: Subnet, wanted: Rules) -> Purpose:
+    """Return what an existing rule is for. The cloud does not store that, so the rule's form decides."""
     if Purpose.PODS in wanted and is_for_pods(rule):
         return Purpose.PODS
     if Purpose.SSH in wanted and is_for_ssh(rule):
@@ -137,7 +139,7 @@ def purpose_of(rule: Rule, firewall: Firewall, subnet: Subnet, wanted: Rules) ->
 
 
 def is_unused(state: CloudState, want: FirewallOptions, firewall: Firewall) -> bool:
-    """Its group, or its zone, is no longer listed and has no server left."""
+    """Return whether the firewall's group or zone is no longer listed, and no server or port uses it."""
     name = firewall.mark.group if firewall.mark else ""
     if not name or want.groups is None:
         return False

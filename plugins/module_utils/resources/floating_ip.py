@@ -1,4 +1,4 @@
-"""One floating IP: reserved, attached, moved, detached or released."""
+"""Plans one floating IP: reserves, attaches, moves, detaches or releases it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TARGETS: dict[str, type[Resource]] = {"server": Server, "load_balancer": LoadBa
 
 @dataclass(frozen=True)
 class Attachment:
-    """Where on a target an address can sit."""
+    """A place on a target to which a floating IP can be attached: a port's address, or the target itself."""
 
     id: str
     fixed_address: str = ""
@@ -33,6 +33,7 @@ class Attachment:
 
 
 def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
+    """Plan the floating_ip module."""
     plan = Plan()
     _check_options(state, want)
     target = find_target(state, want)
@@ -51,6 +52,7 @@ def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
 
 
 def find_target(state: CloudState, want: FloatingIPOptions) -> Resource | None:
+    """Return the server, load balancer or port that the options name. It must exist only for state: present."""
     given = _reference(want)
     if given is None:
         return None
@@ -63,7 +65,7 @@ def find_target(state: CloudState, want: FloatingIPOptions) -> Resource | None:
 
 
 def find_address(state: CloudState, want: FloatingIPOptions, target: Resource | None) -> FloatingIP | None:
-    """The one that the options mean: by its address, by its name, or as the one on the target."""
+    """Return the floating IP that the options mean: by its address, by its name, or the one on the target."""
     if want.address:
         return next((ip for ip in state.all(FloatingIP) if ip.address == want.address), None)
     marked = state.marked(FloatingIP, _mark(want))
@@ -73,6 +75,7 @@ def find_address(state: CloudState, want: FloatingIPOptions, target: Resource | 
 
 
 def by_address(state: CloudState, address: str, cluster: str) -> FloatingIP:
+    """Return the floating IP with this address. Raise an error if there is none, or if it is another cluster's."""
     ip = next((ip for ip in state.all(FloatingIP) if ip.address == address), None)
     if ip is None:
         remedy = "Check the address, or leave the option out to get a new one"
@@ -82,13 +85,13 @@ def by_address(state: CloudState, address: str, cluster: str) -> FloatingIP:
 
 
 def holder(state: CloudState, ip: FloatingIP) -> str:
-    """The id of the server, balancer or bare port that an address serves."""
+    """Return the id of the server or load balancer that the floating IP is attached to, or else of its port."""
     port = state.by_id(Port, ip.target_id)
     return port.device_id if port and port.device_kind in ("server", "load_balancer") else ip.target_id
 
 
 def release_reason(ip: FloatingIP) -> str:
-    """The reason for its deletion."""
+    """Return the reason for deleting a floating IP."""
     return f"release {ip.address}, which cannot be recovered"
 
 
@@ -117,7 +120,7 @@ def _reference(want: FloatingIPOptions) -> tuple[str, str] | None:
 
 
 def _mark(want: FloatingIPOptions) -> Mark:
-    """Without a name, an address is known by the target that it was allocated for, and so is found when detached."""
+    """Return the floating IP's mark. Without a name, the mark names its first target, so it is found when detached."""
     return Mark(
         want.cluster, Part.FLOATING_IP, name=want.name or f"for-{digest(repr((_reference(want), want.fixed_address)))}"
     )
@@ -245,6 +248,7 @@ def _allocate(
 
 
 def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> tuple[str, str]:
+    """Return the ids of the external network and subnet to allocate from. Each is empty if the cloud chooses."""
     if not state.capabilities.has_external_networks:
         return "", ""
     state.prefetch(Subnet, Router, RouterInterface)
@@ -272,6 +276,7 @@ def _floating_subnet(state: CloudState, network_id: str, reference: str) -> str:
 
 
 def _is_elsewhere(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> bool:
+    """Return whether the options name a target, and the floating IP is attached to something else."""
     return bool(
         _reference(want) and ip.target_id and not _is_attached_to(ip, _attachments(state, target, want.fixed_address))
     )

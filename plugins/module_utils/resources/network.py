@@ -1,4 +1,4 @@
-"""A cluster's network, subnet and router: its own, or existing ones that are only checked."""
+"""Plans a cluster's network, subnet and router. An existing network that the user names is only checked."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ _NO_INTERNET = "The servers need another way to the internet."
 
 
 def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
+    """Plan the network module with state: present."""
     state.prefetch(Network, Subnet, Router, RouterInterface, Vpc)
     plan = Plan(errors=state.capabilities.unsupported_errors(want, _FEATURES, "The network"))
     with plan.collecting_errors():
@@ -102,6 +103,7 @@ def _vpc_id(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
 
 
 def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
+    """Plan a default network if the region has none, so that the cluster's own network does not become it."""
     if not state.capabilities.first_network_is_default or any(network.default for network in state.all(Network)):
         return None
     reason = "a region's first network can never be deleted, so this free one is created before the cluster's"
@@ -109,6 +111,7 @@ def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
 
 
 def _new_range(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
+    """Return the range for a new network or subnet, and refuse one that the cloud does not accept."""
     capabilities = state.capabilities
     if not want.cidr:
         return capabilities.default_cidr
@@ -151,6 +154,7 @@ def _subnet(plan: Plan, state: CloudState, want: NetworkOptions, network: Networ
 
 
 def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> None:
+    """Attach the subnet to the named router, or to the cluster's own."""
     router = _shared_router(state, want, subnet) if want.router else _own_router(plan, state, want, subnet)
     if want.router and not router.external_id:
         plan.warn(f"{router.label} leads to no external network. {_NO_INTERNET}")

@@ -1,4 +1,4 @@
-"""Users' tags. The mark remembers which ones we set, so that those can be taken off again and others' stay."""
+"""Sets the user's tags on a resource. Its mark records which ones we set, so that only those are ever removed."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ MAX_TAGS = 20
 
 
 def check_tags(plan: Plan, capabilities: Capabilities, subject: str, tags: Collection[str]) -> None:
+    """Refuse tags that the cloud does not allow, or that look like marks."""
     if len(tags) > MAX_TAGS:
         plan.refuse(subject, f"it has {len(tags)} tags", f"Give at most {MAX_TAGS}")
     for tag in tags:
@@ -31,6 +32,7 @@ def check_tags(plan: Plan, capabilities: Capabilities, subject: str, tags: Colle
 
 
 def tagged(resource: R, wanted: Collection[str] | None) -> R:
+    """Return the resource with the wanted tags and those that others have set. None leaves the tags as they are."""
     if wanted is None or resource.mark is None:
         return resource
     set_by_us = resource.mark.attributes.get("tags", "").split("-")

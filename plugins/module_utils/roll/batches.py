@@ -1,4 +1,4 @@
-"""The arithmetic of a roll: how many members may be extra or missing at once, and who goes when. Pure."""
+"""Calculates how many members a roll may add or take away at once, and divides members into batches."""
 
 from __future__ import annotations
 
@@ -11,18 +11,25 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Limits:
+    """How many members a group may have above its size, and how many may be unavailable."""
+
     surge: int
     unavailable: int
 
 
 @dataclass(frozen=True)
 class BatchMembers(Generic[T]):
-    first: Sequence[T]  # these go before their successors are made, which take their names
-    last: Sequence[T]  # these go once their successors are Ready
+    """The members that one batch deletes."""
+
+    first: Sequence[T]  # deleted before their successors are created, which take their names
+    last: Sequence[T]  # deleted when their successors are Ready
 
 
 def limits(size: int, max_surge: str | None, max_unavailable: str | None) -> Limits:
-    """As in a Deployment: a share of surge rounds up, one of unavailable down, and with neither one goes at a time."""
+    """Return the limits as numbers, as a Deployment does: a percentage of surge rounds up, and of unavailable down.
+
+    If both are 0, one member may be unavailable.
+    """
 
     def number(amount: str, rounding: int) -> int:
         return (size * int(amount[:-1]) + rounding) // 100 if amount.endswith("%") else int(amount)
@@ -32,7 +39,10 @@ def limits(size: int, max_surge: str | None, max_unavailable: str | None) -> Lim
 
 
 def split_into_batches(outdated: Sequence[T], allowed: Limits, down: int = 0) -> list[BatchMembers[T]]:
-    """`outdated` begins with those that are not Ready. `down` other members are not Ready, and use up the allowance."""
+    """Divide the outdated members into batches. Those that are not Ready must come first in `outdated`.
+
+    `down` is the number of other members that are not Ready. They count as unavailable.
+    """
     size = max(allowed.surge + max(allowed.unavailable - down, 0), 1)
     found = []
     for start in range(0, len(outdated), size):

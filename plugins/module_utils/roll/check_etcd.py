@@ -20,6 +20,7 @@ _SHIPPED_FOR = {etcd.Setup.KUBEADM: "kubeadm", etcd.Setup.K3S: "k3s"}
 def check_roll(
     plan: Plan, health: NodeHealth, leaving: Sequence[Member], leave_tasks: str | None, handled: bool
 ) -> None:
+    """Refuse or warn if nothing would remove these members from etcd. `handled` is slipway_etcd_handled."""
     if not etcd.servers_that_ran(leaving):
         return
     if leave_tasks in SHIPPED_LEAVE_TASKS:
@@ -51,6 +52,7 @@ def check_roll(
 
 
 def _check_shipped_tasks(plan: Plan, health: NodeHealth, name: str) -> None:
+    """Refuse the collection's own leave tasks if they do not fit the cluster, or cannot reach its etcd."""
     if not health.sees_nodes:
         cause = f"the tasks for {name} reach etcd through the Kubernetes API, and there is no kubeconfig"
         plan.refuse("slipway_leave_tasks", cause, "Give slipway_kubeconfig")

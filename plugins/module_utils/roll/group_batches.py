@@ -67,7 +67,7 @@ def _batch(
     new: Sequence[Successor],
     waiting: Sequence[Member] = (),
 ) -> Batch:
-    """`waiting` are the members that an earlier run created, and that have yet to join."""
+    """Return one batch. `waiting` are the members that an earlier run created, and that have yet to join."""
     spec = group.spec
     joining = [names.member(file.cluster, spec.name, successor.number) for successor in new]
     return Batch(
@@ -116,13 +116,17 @@ def _never_joined(health: NodeHealth, group: GroupStatus, member: Member) -> boo
 
 
 def _has_failed(health: NodeHealth, group: GroupStatus, member: Member) -> bool:
-    """Then it is made again: it does not run, or it never got Ready and its group has been corrected since."""
+    """Return whether an unfinished member must be created again.
+
+    That is so if it does not run, or if it never became Ready and its group has been corrected since.
+    """
     if member.server.status is not Status.ACTIVE:
         return True
     return member.server.id in group.outdated and bool(health.not_ready_reason(member) or not health.sees_nodes)
 
 
 def _check(context: MemberContext, file: ClusterFile, group: GroupStatus) -> None:
+    """Refuse a group that cannot be rolled."""
     plan, spec = context.plan, group.spec
     check_spec(plan, context.state, group)
     # A roll could replace the wrong one of a member and its copy.

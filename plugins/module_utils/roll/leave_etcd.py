@@ -1,6 +1,6 @@
-"""Takes the servers that a roll has drained out of etcd: the leave tasks for kubeadm and for k3s. Pure.
+"""Plans to remove the servers that a roll has drained from etcd, for the leave tasks for kubeadm and k3s.
 
-A server that is out already is left alone, so the tasks can run again.
+A server that is no longer in etcd is skipped, so the tasks can run again.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ _AGAIN = "and run roll.yml again"
 
 
 def plan_leave_etcd(state: CloudState, want: InstanceGroupOptions, leave: LeaveEtcd) -> Plan:
+    """Plan the removals from etcd, one after the other."""
     plan, health = Plan(), NodeHealth(state, want)
     all_members = [member for member in membership.control_plane(health.all_members) if member.server.has_run]
     leaving = [member for member in all_members if member.server.id in leave.members]
@@ -39,6 +40,7 @@ def plan_leave_etcd(state: CloudState, want: InstanceGroupOptions, leave: LeaveE
 def _of_kubeadm(
     plan: Plan, health: NodeHealth, leaving: Sequence[Member], staying: Sequence[Member]
 ) -> list[EtcdMember]:
+    """Return the etcd members on the leaving servers, as the etcd pod of a server that stays lists them."""
     pod = next((pod for member in staying if (pod := etcd.static_pod(health, member, "etcd")) and pod.ready), None)
     if pod is None:
         cause = "none of the servers that stay has a Ready etcd pod"
@@ -54,23 +56,25 @@ def _of_kubeadm(
             if etcd_member.name in known or etcd.hosts(etcd_member.peer_urls) & known
         ]
 
-    going, kept = on(leaving), on(staying)
+    to_remove, kept = on(leaving), on(staying)
     for member in members:
         # It may be the leaving server's under another name, and then its absence above would prove nothing.
-        if (member in going) == (member in kept):
+        if (member in to_remove) == (member in kept):
             cause = f"its name and address ({', '.join(member.peer_urls)}) do not belong to one control-plane server"
             remedy = f"If its server is gone, remove it with etcdctl member remove {member.id}, {_AGAIN}"
             plan.refuse(member.label, cause, remedy)
-    if going:
+    if to_remove:
         _require_members(
             plan, leaving, staying, [member for member in staying if any(found.votes for found in on([member]))]
         )
-    return going
+    return to_remove
 
 
 def _of_k3s(
     plan: Plan, health: NodeHealth, leaving: Sequence[Member], staying: Sequence[Member]
 ) -> list[K3sEtcdMember]:
+    """Return the etcd members on the leaving servers, as their Nodes' annotations show them."""
+
     def member_on(server: Member) -> K3sEtcdMember | None:
         node = health.node(server)
         if node is None or etcd.ETCD_LABEL not in node.labels:
@@ -80,16 +84,19 @@ def _of_k3s(
         name = node.annotations.get(f"{prefix}/node-name")
         return K3sEtcdMember(name=name, id=node.id, node=node.name, prefix=prefix) if name else None
 
-    going = [member for server in leaving if (member := member_on(server))]
-    if going:
+    to_remove = [member for server in leaving if (member := member_on(server))]
+    if to_remove:
         _require_members(plan, leaving, staying, [server for server in staying if member_on(server)])
-    return going
+    return to_remove
 
 
 def _require_members(
     plan: Plan, leaving: Sequence[Member], staying: Sequence[Member], voting: Sequence[Member]
 ) -> None:
-    """A successor can be Ready without being in etcd, and then each batch would make etcd smaller."""
+    """Refuse unless the servers that stay vote in etcd.
+
+    A successor can be Ready without being in etcd, and then each batch would make etcd smaller.
+    """
     name, groups = leaving[0].server.name, {member.group for member in leaving}
     for member in staying:
         if member.group in groups and member not in voting:

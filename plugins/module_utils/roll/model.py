@@ -14,13 +14,15 @@ from ..options.roll_step import Successor
 
 @dataclass
 class Batch:
+    """Members of one group that are replaced together."""
+
     group: str
     role: Role
     min_ready: int
-    first: Sequence[Member]  # these go before their successors are made
+    first: Sequence[Member]  # deleted before their successors are created
     create: Sequence[Successor]
     joining: Sequence[str]  # by name: the new ones, and those that an earlier run left
-    last: Sequence[Member]  # these go once all that join are Ready
+    last: Sequence[Member]  # deleted when all joining members are Ready
     steps: dict[str, Any] = field(default_factory=dict)  # the options of each task that it needs
 
     def __str__(self) -> str:
@@ -31,7 +33,9 @@ class Batch:
 
 @dataclass
 class Roll(Plan):
+    """The plan of a whole roll, with the options of the role's tasks."""
+
     before: dict[str, Any] = field(default_factory=dict)  # the options of the tasks around the batches
     batches: list[Batch] = field(default_factory=list)
     after: dict[str, Any] = field(default_factory=dict)
-    has_no_servers: bool = False  # the task refuses that, because only it can say where it has looked
+    has_no_servers: bool = False  # the module refuses that, because only it knows the project and region

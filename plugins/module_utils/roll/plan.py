@@ -1,4 +1,4 @@
-"""A whole roll: its batches, each planned on the outcome of those before as if every successor got Ready."""
+"""Plans roll.yml: chooses the groups, divides them into batches, and checks that the roll can finish."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ __all__ = ["Roll", "plan_roll"]
 
 
 def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
+    """Return everything that roll.yml would change, with all errors and warnings."""
     roll, want = Roll(), group_options(file)
     health = read_members(roll, state, want)
     if not health.all_members:
@@ -56,7 +57,7 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
 
 
 def _spread(roll: Roll, file: ClusterFile, group: GroupStatus) -> GroupStatus:
-    """On request, the members that make the group uneven are replaced like those that are out of date."""
+    """Return the group with the members that make it uneven counted as out of date, if the user asks for that."""
     if file.roll_spread_zones and group.uneven:
         return replace(group, outdated={member.server.id: [] for member in group.uneven} | group.outdated)
     if warning := uneven_warning(group):
@@ -65,7 +66,7 @@ def _spread(roll: Roll, file: ClusterFile, group: GroupStatus) -> GroupStatus:
 
 
 def _selected(roll: Roll, file: ClusterFile, groups: Sequence[GroupStatus]) -> list[GroupStatus]:
-    """The control plane first, since a kubelet may not be newer than its API server."""
+    """Return the groups to roll. The control plane is first, because a kubelet may not be newer than its API server."""
     known = [group.spec.name for group in groups]
     for name in set(file.roll_groups) - set(known):
         roll.refuse("slipway_roll_groups", f"there is no group {name!r}", suggest(name, known))

@@ -27,7 +27,7 @@ _PROVISION = "Run provision.yml first"
 
 
 def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
-    """Runs the tasks' own planners in the role's order."""
+    """Run the tasks' own planners in the role's order, and add their changes and options to the roll."""
     want, assumed = group_options(file), list[AnyChange]()
 
     def run(batch: Batch, name: str, step: RollStep) -> None:
@@ -59,7 +59,7 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
 
 
 def _update_firewall_and_load_balancer(roll: Roll, state: CloudState, file: ClusterFile) -> dict[str, Any]:
-    """provision.yml's own steps for the firewalls and the API's balancer, which follow the members."""
+    """Plan provision.yml's steps for the firewalls and the API's load balancer, which depend on the members."""
     steps, state = Steps(), state.after(roll.changes)
     steps.add("firewall", state, plan_firewall, firewall_options(state, file))
     if file.api.load_balancer:
@@ -81,7 +81,7 @@ def _only_adjusts_balancer(change: AnyChange) -> bool:
 
 
 def _getting_ready(health: NodeHealth, step: RollStep) -> Iterator[AnyChange]:
-    """What the kubelets of the joining members are expected to do."""
+    """Yield the changes that the kubelets of the joining members are expected to make: their Nodes become Ready."""
     for member in chosen(health, step, step.joined):
         if health.expects_node(member):
             server, node = member.server, health.node(member)

@@ -1,4 +1,4 @@
-"""One step of a roll's batch. A new member is marked as joining until the last write of its batch."""
+"""Plans one step of a roll's batch. A new member is marked as joining until the last write of its batch."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from ..resources.load_balancer.backends import move_backends
 
 
 def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep) -> Plan:
+    """Plan the instance_group module with the roll_step option."""
     plan, specs = Plan(), {spec.name: spec for spec in expected_groups(want)[0]}
     if step.group not in specs:
         raise CloudError("roll_step", f"its group {step.group!r} is not in groups", suggest(step.group, specs))
@@ -57,13 +58,13 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
 
 
 def chosen(health: NodeHealth, step: RollStep, words: Collection[str]) -> list[Member]:
-    """By id or name. One that has vanished is left out."""
+    """Return the members of the step's group with these ids or names. One that no longer exists is left out."""
     group = [member for member in health.all_members if member.group == step.group]
     return [member for member in group if member.server.id in words or member.server.name in words]
 
 
 def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
-    """What must clear before the step may begin. Its task waits for that."""
+    """Yield what must be resolved before the step may begin. The task waits for that."""
     awaited = {member.server.name: member for member in chosen(health, step, step.await_ready)}
     reasons = {
         name: health.not_ready_reason(awaited[name]) if name in awaited else "is gone" for name in step.await_ready

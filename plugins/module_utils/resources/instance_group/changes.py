@@ -21,15 +21,16 @@ Leaving = list[tuple[Member, str]]  # each with the reason
 
 @dataclass
 class GroupChanges:
-    """What becomes of one group's members."""
+    """What happens to one group's members."""
 
     group: GroupStatus
     staying: list[Member] = field(default_factory=list)
     surplus: list[Member] = field(default_factory=list)
-    recreated: Leaving = field(default_factory=list)  # to be made again under the same number
+    recreated: Leaving = field(default_factory=list)  # deleted, and created again with the same number
 
     @property
     def launches(self) -> bool:
+        """Whether any server is created."""
         return bool(self.group.missing or self.recreated)
 
 
@@ -80,6 +81,7 @@ def members_to_delete(named_members: NamedMembers, groups: Sequence[GroupChanges
 def members_of_unlisted_groups(
     plan: Plan, state: CloudState, want: InstanceGroupOptions, groups: dict[str, list[Member]], without: Collection[str]
 ) -> Leaving:
+    """Return the members of unlisted groups that prune deletes. Without prune, they are kept."""
     leaving = []
     for name, members in groups.items():
         if want.prune:
@@ -94,7 +96,7 @@ def members_of_unlisted_groups(
 
 
 def without_copies(plan: Plan, state: CloudState, members: Sequence[Member]) -> list[Member]:
-    """Of a group that is deleted as a whole. The servers that are in doubt stay, and are listed."""
+    """Return the members to delete of a group that is deleted as a whole. Possible copies are kept and listed."""
     if not members:
         return []
     group = group_status(GroupSpec(name=members[0].group), members, None, state=state)

@@ -57,12 +57,13 @@ def _prefetch(state: CloudState, want: InstanceGroupOptions, groups: Sequence[Gr
 
 
 def _check_copies(plan: Plan, status: GroupStatus) -> None:
-    """A run can leave a copy aside, unless it has the member's name too, or the API's load balancer would use it."""
+    """Refuse a possible copy that has the member's name too, or that the API's load balancer would use."""
     if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in status.copies.extra):
         plan.errors += [doubt.error for doubt in status.copies.doubts]
 
 
 def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
+    """Refuse a group's keys that the cloud does not support, and a change of its role."""
     capabilities, spec, subject = state.capabilities, status.spec, f"Group {status.spec.name!r}"
     plan.errors += capabilities.unsupported_errors(spec, _FEATURES, subject)
     if set(spec.zones) - {capabilities.region} and not capabilities.has(Feature.ZONES):
@@ -74,6 +75,7 @@ def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
 
 
 def check_network(context: MemberContext, spec: GroupSpec, staying: Sequence[Member]) -> None:
+    """Refuse a group whose servers could not reach the internet, or that is on another network."""
     plan, subnet, subject = context.plan, context.subnet, f"Group {spec.name!r}"
     reaches_internet = context.is_public(spec) or context.capabilities.network_has_gateway
     if not reaches_internet and subnet.belongs_to(context.cluster):

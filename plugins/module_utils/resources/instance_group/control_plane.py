@@ -21,6 +21,8 @@ _SHRINK = "set shrink_control_plane (slipway_shrink_control_plane in a playbook)
 def guard_control_plane(
     plan: Plan, health: NodeHealth, want: InstanceGroupOptions, lost: Sequence[Member], replaced: Sequence[Member]
 ) -> None:
+    """Refuse to delete, detach or replace control-plane members if etcd or the API's address could be lost."""
+
     def ids(members: Sequence[Member]) -> set[str]:
         return {member.server.id for member in etcd.servers_that_ran(members)}
 
@@ -42,9 +44,9 @@ def guard_control_plane(
 def _check_quorum(
     plan: Plan, health: NodeHealth, lost: Sequence[Member], replaced: Sequence[Member], confirmed: bool
 ) -> None:
-    """For members that are deleted or replaced outside a roll, where no leave tasks run.
+    """Refuse or warn if etcd would still count these members. Outside a roll, no leave tasks remove them.
 
-    `confirmed` is shrink_control_plane, by which the user says that they are out of etcd.
+    `confirmed` is shrink_control_plane, with which the user says that they have removed the members from etcd.
     """
     leaving, all_members = etcd.servers_that_ran([*lost, *replaced]), etcd.servers_that_ran(health.all_members)
     if not leaving or len(leaving) == len(all_members):
@@ -68,7 +70,7 @@ def _check_quorum(
 
 
 def _takes_the_quorum(health: NodeHealth, leaving: Sequence[Member], all_members: Sequence[Member]) -> bool:
-    """A removed member's etcd stops, so one whose pod is Ready is still a member."""
+    """Return whether etcd would lose its quorum. A removed member's etcd stops, so a Ready pod is still a member."""
     ids = {member.server.id for member in leaving}
     pods = {member.server.id: pod for member in all_members if (pod := etcd.static_pod(health, member, "etcd"))}
     voting = sum(pod.ready for server_id, pod in pods.items() if server_id in ids)
@@ -76,7 +78,7 @@ def _takes_the_quorum(health: NodeHealth, leaving: Sequence[Member], all_members
 
 
 def warn_of_new_control_plane_servers(plan: Plan, health: NodeHealth) -> None:
-    """For the control-plane servers that the plan creates in a cluster that is there already."""
+    """Warn that the control-plane servers that the plan adds to an existing cluster are not in etcd yet."""
     created = [change.resource for change in plan.changes if change.action is Action.CREATE]
     new = membership.control_plane(
         [Member(server, server.mark) for server in created if isinstance(server, Server) and server.mark]

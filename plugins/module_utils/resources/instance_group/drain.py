@@ -1,4 +1,4 @@
-"""Cordons and drains the Nodes of members that leave, and says what that loses."""
+"""Plans to cordon and drain the Nodes of members that leave, and says what is lost by that."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ from ...model.resources import Role, Status
 def drain(
     plan: Plan, health: NodeHealth, leaving: Sequence[Member], needs: Sequence[AnyChange]
 ) -> dict[str, AnyChange]:
-    """Returns the drains by server id. All are cordoned first, so that no pod moves to one that is about to go."""
+    """Plan the drains, and return them by server id.
+
+    All Nodes are cordoned first, so that no pod moves to a Node that is about to be deleted.
+    """
     if doubts := list(health.kubeconfig_errors(leaving)):
         plan.errors += doubts
         return {}
@@ -39,18 +42,18 @@ def drain(
 
 
 def prefetch_pods(health: NodeHealth, leaving: Sequence[Member]) -> None:
-    """Ask for the pods of all these members at once, so that they are read side by side."""
+    """Ask for the pods of all these members at once, so that they are read in parallel."""
     health.state.prefetch_queries(pods_on(node) for node in _nodes_to_drain(health, leaving).values())
 
 
 def deletion_reason(health: NodeHealth, member: Member, reason: str) -> str:
-    """The reason to delete the member's server, which also says if its pods are not evicted first."""
+    """Return the reason to delete the member's server. It also says if the pods are not evicted first."""
     why_not = _why_not_drained(health, member)
     return f"{reason}; it is not drained, because {why_not}" if why_not else reason
 
 
 def _nodes_to_drain(health: NodeHealth, leaving: Sequence[Member]) -> dict[str, Node]:
-    """By server id."""
+    """Return the Nodes that may be running pods, by server id."""
     return {
         member.server.id: node
         for member in leaving
@@ -61,7 +64,7 @@ def _nodes_to_drain(health: NodeHealth, leaving: Sequence[Member]) -> dict[str, 
 
 
 def _why_not_drained(health: NodeHealth, member: Member) -> str:
-    """Empty if it is drained, or if it cannot be running any pod."""
+    """Return why the member is not drained. Empty if it is drained, or if it cannot be running any pod."""
     if member.server.status is not Status.ACTIVE or member.role is Role.BASTION:
         return ""
     if not health.sees_nodes:
@@ -83,7 +86,7 @@ def _warn_of_undrained(plan: Plan, health: NodeHealth, leaving: Sequence[Member]
 
 
 def _check_permissions(plan: Plan, health: NodeHealth, leaving: Sequence[Member], pods: dict[str, list[Pod]]) -> None:
-    """A kubeconfig that may only read would fail halfway, after the members have left their load balancers."""
+    """Refuse a kubeconfig that may not drain. It would fail after the members have left their load balancers."""
     needed = []
     for member in leaving:
         if (node := health.node(member)) and health.matches.proven:
@@ -95,7 +98,7 @@ def _check_permissions(plan: Plan, health: NodeHealth, leaving: Sequence[Member]
         for on_node in pods.values()
         for pod in on_node
     ]
-    # Most roles name no namespace and no object, so the widest question usually settles all the narrower ones.
+    # Most roles name no namespace and no object, so asking without them usually answers everything.
     missing = _denied(health.state, needed, name="", namespace="")
     missing = _denied(health.state, _denied(health.state, missing, name=""))
     if missing:
@@ -105,7 +108,7 @@ def _check_permissions(plan: Plan, health: NodeHealth, leaving: Sequence[Member]
 
 
 def _denied(state: CloudState, needed: Iterable[Permission], **widened: str) -> list[Permission]:
-    """Those that the API server denies when it is asked with the `widened` fields."""
+    """Return the permissions that the API server denies when it is asked with the `widened` fields."""
     asked = {permission: replace(permission, **widened).query for permission in needed}  # type: ignore[arg-type]
     state.prefetch_queries(asked.values())
     return [key for key, query in asked.items() if any(answer.denied for answer in state.read(query))]

@@ -54,6 +54,7 @@ def check_replacements(
     statuses: Sequence[GroupStatus],
     replaced: Collection[Member],
 ) -> None:
+    """Refuse names under replace that are unknown, may be copies, or are several running control-plane servers."""
     known = {word for member in replaced for word in (member.server.id, member.server.name)}
     # An interrupted run may have deleted the member already. Then its group is short, and now grows back.
     a_group_is_short = any(status.missing and status.all_members for status in statuses)
@@ -79,5 +80,6 @@ def _no_member(all_members: Sequence[Member], reference: str) -> CloudError:
 
 
 def _fills_an_empty_group(want: InstanceGroupOptions, statuses: Sequence[GroupStatus]) -> bool:
+    """Return whether every name under replace has the form of a member of a group that lacks members."""
     stems = {names.stem(want.cluster, status.spec.name) for status in statuses if status.missing}
     return all(reference.rpartition("-")[0] in stems for reference in want.replace)

@@ -1,4 +1,7 @@
-"""Brings groups of servers to their sizes and repairs their members. A running server is replaced only by name."""
+"""Plans the instance_group module: brings groups of servers to their sizes, and repairs their members.
+
+A running server is replaced only if the user names it. The member/ folder plans the resources of one member.
+"""
 
 from __future__ import annotations
 
@@ -36,13 +39,14 @@ from .unused_tags import delete_unused_marker_tags
 
 
 def expected_groups(want: InstanceGroupOptions) -> tuple[tuple[GroupSpec, ...], str | None]:
-    """The groups and the key that members are compared with."""
+    """Return the groups and the SSH public key that members are compared with. A key of None is not compared."""
     if want.reset_omitted:
         return tuple(group.with_defaults() for group in want.groups), want.ssh_public_key or ""
     return want.groups, want.ssh_public_key
 
 
 def read_members(plan: Plan, state: CloudState, want: InstanceGroupOptions) -> NodeHealth:
+    """Read the cluster's members and their resources, and make the plan wait for servers that are busy."""
     kinds = [Server, FloatingIP, Volume, networking.subnet_kind(state), Port]
     state.prefetch(*kinds, cluster=want.cluster)
     health = NodeHealth(state, want)
@@ -92,6 +96,7 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
 
 
 def plan_absent_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
+    """Plan the instance_group module with state: absent."""
     plan, listed = Plan(), [group.name for group in want.groups]
     health = read_members(plan, state, want)
     if not listed:
@@ -118,7 +123,7 @@ def plan_absent_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
 
 
 def plan_return_to_balancers(state: CloudState, want: InstanceGroupOptions, replaced: Collection[str]) -> Plan:
-    """For the members with these names, once they have been made again."""
+    """Plan to add the members with these names to their load balancers, after they have been replaced."""
     plan = Plan()
     entering = [
         member

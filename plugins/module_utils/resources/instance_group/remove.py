@@ -1,4 +1,4 @@
-"""Takes a member out of a running cluster."""
+"""Plans to remove members from a running cluster."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from .drain import deletion_reason, drain
 
 
 def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
-    """The Node is deleted once no kubelet can register it again, and while the server still shows whose it is.
+    """Plan to shut a member down and to delete its Node and its server. Return the server's deletion.
+
+    The Node is deleted when no kubelet can register it again, and while the server still shows whose Node it is.
 
     k3s removes an etcd member when its Node is deleted, and etcd may need that member's vote for it. So such a Node is
     also deleted before the shutdown.
@@ -44,7 +46,10 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
 def remove_members(
     plan: Plan, health: NodeHealth, want: InstanceGroupOptions, leaving: Leaving, detached: Sequence[Member]
 ) -> dict[str, AnyChange]:
-    """Out of the balancers, drained, shut down, deleted. Returns the deletions by server id."""
+    """Plan to remove members from the load balancers, and to drain and delete those that are not just detached.
+
+    Return the deletions by server id.
+    """
     members = [member for member, _reason in leaving]
     backend_changes = move_backends(plan, health.state, want.cluster, [*members, *detached])
     for member in detached:

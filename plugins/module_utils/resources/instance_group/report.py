@@ -1,4 +1,4 @@
-"""Adds the warnings about groups to a plan, and lists what is kept although no group asks for it."""
+"""Adds the warnings about groups to a plan."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ from .warnings import control_plane_warnings, group_warnings
 def warn_of_settings(
     plan: Plan, want: InstanceGroupOptions, statuses: Sequence[GroupStatus], unlisted: dict[str, list[Member]]
 ) -> None:
+    """Warn about settings that are allowed, but are probably a mistake."""
     for group in statuses:
         for text in group_warnings(group.spec):
             plan.warn(text)
@@ -61,7 +62,7 @@ def _outdated_warning(group: GroupStatus, outdated: Sequence[Member]) -> str:
 
 
 def uneven_warning(group: GroupStatus) -> str:
-    """Empty for a group that is spread evenly."""
+    """Return a warning if the group is not spread evenly over its zones, or else ""."""
     spec = group.spec
     if not members_to_spread(group.members, spec.zones, group.target, ()):
         return ""

@@ -1,4 +1,4 @@
-"""Turns a group's size, image and zones into the cloud's ids, or says what is nearest."""
+"""Finds a group's size, image and zones in the cloud's catalogue, or suggests the nearest names."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ...options.groups import GroupSpec
 
 
 def queries(group: GroupSpec) -> list[AnyQuery]:
+    """Return the queries that `check` needs for this group."""
     return [Query(Size), *([images_named(group.image)] if group.image else []), *([Query(Zone)] if group.zones else [])]
 
 
@@ -33,7 +34,7 @@ def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
 
 
 def check(plan: Plan, state: CloudState, group: GroupSpec, launching: bool, cluster: str) -> bool:
-    """Refuses all that is wrong with the three, and says whether servers can be made from them."""
+    """Refuse everything that is wrong with the group's size, image and zones. Return whether they can be used."""
     before, subject = len(plan.errors), f"Group {group.name!r}"
     zones = []
     for zone in zones_of(state, cluster, group):

@@ -1,4 +1,4 @@
-"""One group as it is against what is asked of it, and what makes it impossible to build. Pure."""
+"""Compares one group's members with what the group asks for."""
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ from .unused_parts import keep_unlisted_volumes
 
 @dataclass(frozen=True)
 class GroupStatus:
+    """One group as it is, and the size that it should have."""
+
     spec: GroupSpec
     all_members: Sequence[Member]
-    members: Sequence[Member]  # those that make up its size
+    members: Sequence[Member]  # those that count towards its size
     superseded: dict[str, Member]  # by their successor's id: a roll is about to delete them
     outdated: dict[str, list[str]]  # the fields that differ, by server id
     target: int
@@ -45,7 +47,10 @@ def group_status(
     *,
     state: CloudState,
 ) -> GroupStatus:
-    """A member and its successor count as one, and so do its copies. Those with their id in `without` do not count."""
+    """Compare a group with its members. `key` is the SSH public key, and the ids in `without` do not count.
+
+    A member and its successor count as one, and so do a member and its copies.
+    """
     counted = {
         member.server.id: member for member in all_members if member.is_counted and member.server.id not in without
     }
@@ -74,7 +79,11 @@ def choose_members_to_remove(
     removal_priority: Callable[[Member], int],
     excluded_ids: Collection[str] = (),
 ) -> list[Member]:
-    """The most troubled first, then those that are out of date, then from the fullest zone, then the highest number."""
+    """Return the members to delete when a group shrinks.
+
+    The least healthy come first, then those that are out of date, then those in the fullest zone, then the highest
+    numbers.
+    """
     candidates, chosen = [member for member in members if member.server.id not in excluded_ids], []
     zones = Counter(member.server.zone for member in members)
     for _count in range(min(how_many, len(candidates))):
@@ -88,7 +97,7 @@ def choose_members_to_remove(
 
 
 def report_group(plan: Plan, state: CloudState, group: GroupStatus) -> None:
-    """Lists what stays although the group does not ask for it."""
+    """List the possible copies and the volumes that are kept although the group does not ask for them."""
     for doubt in group.copies.doubts:
         plan.warn(str(doubt.error))
         for member in doubt.members:

@@ -1,4 +1,4 @@
-"""What becomes of the ports, addresses and disks that no member needs any more."""
+"""Deletes or keeps the ports, floating IPs and volumes that no member needs any more."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def delete_unused_parts(
 
 
 def keep_unlisted_volumes(plan: Plan, state: CloudState, group: GroupSpec, members: Sequence[Member]) -> None:
-    """Those of these members that their group no longer lists."""
+    """List as kept the volumes of these members that their group no longer lists."""
     if group.volumes is None or not members:
         return
     listed, slots = {spec.name for spec in group.volumes}, {member.slot for member in members}
@@ -69,6 +69,7 @@ def keep_unlisted_volumes(plan: Plan, state: CloudState, group: GroupSpec, membe
 
 
 def keep_volumes_of_other_groups(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
+    """List as kept the volumes of all groups but these."""
     for volume in state.owned_by(Volume, cluster, Part.VOLUME):
         if volume.mark and volume.mark.group not in groups:
             plan.keep(
@@ -77,7 +78,10 @@ def keep_volumes_of_other_groups(plan: Plan, state: CloudState, cluster: str, gr
 
 
 def _delete_unused_root_disks(plan: Plan, state: CloudState, cluster: str, groups: Collection[str]) -> None:
-    """One without a server may be all that is left of etcd, unless it was we who deleted that server."""
+    """Delete a root disk without a server only if we deleted that server, or if it never held data.
+
+    Any other may be all that is left of etcd.
+    """
     deletions = plan.deletions
     for volume in state.owned_by(Volume, cluster, Part.ROOT_DISK):
         if volume.mark is None or volume.server_id in deletions:

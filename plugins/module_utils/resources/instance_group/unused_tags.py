@@ -1,4 +1,4 @@
-"""Notes that have outlived their last server, because a person deleted it or a run was cut short."""
+"""Deletes marker tags that no server has any more, because a person deleted the server or a run was interrupted."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...model.resources import MarkerTag, Server
 
 
 def delete_unused_marker_tags(plan: Plan, state: CloudState, cluster: str) -> None:
-    """Those that a new or changed server is about to take up again stay."""
+    """Delete the cluster's unused marker tags, except those that a new or changed server is about to get."""
     servers = [change.after for change in (*state.changes, *plan.changes) if isinstance(change.after, Server)]
     for marker_tag in state.read(unused_marker_tags(cluster)):
         if not any(_uses(server, marker_tag) for server in servers):
@@ -18,7 +18,7 @@ def delete_unused_marker_tags(plan: Plan, state: CloudState, cluster: str) -> No
 
 
 def _uses(server: Server, marker_tag: MarkerTag) -> bool:
-    """A note holds a member's group, some of its facts, or the digest of one of its tags."""
+    """Return whether the server needs this marker tag. It holds a group, some attributes, or the digest of a tag."""
     if server.mark is None or marker_tag.mark is None:
         return False
     if marker_tag.mark.name:

@@ -1,4 +1,4 @@
-"""The literal placeholders in user data. Nothing else in it is ever changed, and no message quotes it."""
+"""Checks a group's user data. Only its placeholders are ever changed, and no message quotes it."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ _MAX_DEPTH = 100
 
 
 def problems(template: str, subject: str, capabilities: Capabilities) -> Iterator[CloudError]:
+    """Yield an error for each unknown placeholder, and one if the user data is too long for the cloud."""
     words = re.findall(r"__SLIPWAY_[A-Z_]+?__", template)
     for word in sorted(set(words) - set(_KNOWN)):
         yield CloudError(subject, f"its user data has the unknown placeholder {word}", suggest(word, _KNOWN))
@@ -44,7 +45,7 @@ def problems(template: str, subject: str, capabilities: Capabilities) -> Iterato
 
 
 def warnings(group: GroupSpec) -> Iterator[str]:
-    """Mistakes that show only after the boot, as a server that was never set up."""
+    """Yield a warning for each mistake that would show only after the boot, as a server that was never set up."""
     text, key = group.user_data_text or "", "user_data_file" if group.user_data_file else "user_data"
     content = text.strip()
     if not content:
@@ -91,7 +92,7 @@ def _is_encoded(content: str) -> bool:
 
 
 def _line_of_yaml_error(text: str) -> int:
-    """0 if there is none. Only the syntax is read, so aliases are never expanded."""
+    """Return the line of the first YAML error, or 0. Only the syntax is read, so aliases are never expanded."""
     if not HAS_YAML:
         return 0
     depth = 0

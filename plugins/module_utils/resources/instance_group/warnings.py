@@ -12,6 +12,7 @@ _NO_ADDRESS = "0.0.0.0/32"
 
 
 def control_plane_warnings(servers: int) -> Iterator[str]:
+    """Yield a warning if the control plane has an even number of servers."""
     if servers and servers % 2 == 0:
         yield (
             f"The control plane has {servers} servers, which is an even number. etcd needs a majority of its members, "
@@ -20,7 +21,7 @@ def control_plane_warnings(servers: int) -> Iterator[str]:
 
 
 def group_warnings(group: GroupSpec) -> Iterator[str]:
-    """Those that need no other key of the file."""
+    """Yield the warnings that depend only on the group's own keys."""
     subject = f"Group {group.name}"
     yield from (f"{subject}: {text}" for text in user_data.warnings(group))
     for rule in group.rules or ():
@@ -28,5 +29,6 @@ def group_warnings(group: GroupSpec) -> Iterator[str]:
 
 
 def no_address_warnings(subject: str, cidrs: Sequence[str]) -> Iterator[str]:
+    """Yield a warning if a list of ranges has 0.0.0.0 without /0."""
     if _NO_ADDRESS in cidrs:
         yield f"{subject} has 0.0.0.0 as a single address, which allows nobody. Write {ANYWHERE} if you mean everyone."

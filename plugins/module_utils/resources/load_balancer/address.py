@@ -1,4 +1,4 @@
-"""A load balancer's public address: one that we allocate and mark, or the user's own, which is never released."""
+"""Plans a load balancer's public address. We allocate and mark one, or use the user's own and never release it."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ RECREATE_REMEDY = "Restore the earlier value, or delete the load balancer with s
 
 
 def address_mark(cluster: str, balancer_name: str) -> Mark:
+    """Return the mark of the floating IP that we allocate for a load balancer."""
     return Mark(cluster, Part.BALANCER_ADDRESS, name=balancer_name)
 
 
 def check_address_stays(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer, public: bool) -> None:
+    """Raise an error if the options change the public address in a way that the cloud cannot do in place."""
     attached = state.capabilities.balancer_address is AddressMode.ATTACHED
     present = api.balancer_endpoint(state, have).public
     if not attached and public != have.public:
@@ -41,6 +43,7 @@ def attach_address(
     subnet: Subnet | None,
     public: bool,
 ) -> None:
+    """Plan to attach, detach or release the floating IP, on clouds where it is attached to an existing port."""
     mark = _mark_for(balancer)
     present = api.balancer_ip(state, have) if have else None
     if not public:
@@ -68,6 +71,10 @@ def attach_address(
 def address_to_create_with(
     plan: Plan, state: CloudState, want: LoadBalancerOptions, wanted: LoadBalancer, broken: LoadBalancer | None
 ) -> FloatingIP:
+    """Return the floating IP for a new load balancer, on clouds where it must exist first.
+
+    `broken` is the failed load balancer that is replaced. Its address is used again.
+    """
     mark = _mark_for(wanted)
     ip = (api.balancer_ip(state, broken) if broken else None) or _free_address(state, want, mark)
     if ip is None:
@@ -86,6 +93,7 @@ def _mark_for(balancer: LoadBalancer) -> Mark:
 
 
 def _free_address(state: CloudState, want: LoadBalancerOptions, mark: Mark) -> FloatingIP | None:
+    """Return the floating IP that the options name, or ours from an earlier run. It must not be attached."""
     ip = by_address(state, want.address, want.cluster) if want.address else state.marked(FloatingIP, mark)
     if ip and ip.target_id:
         cause = f"{ip.address} is meant for the load balancer, but is attached to {describe_id(state, ip.target_id)}"

@@ -1,4 +1,4 @@
-"""Moves members into and out of their cluster's load balancers. The API is never left without one. Pure."""
+"""Adds members to their cluster's load balancers and removes them. The API is never left without a member."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .targets import backend_of
 def move_backends(
     plan: Plan, state: CloudState, cluster: str, leaving: Sequence[Member], entering: Sequence[Member] = ()
 ) -> list[AnyChange]:
-    """One update for each balancer. One that is `entering` serves wherever all the rest of its group does."""
+    """Plan one update for each load balancer whose backends change, and return those updates."""
     leaving = [member for member in leaving if member.server.has_run]  # one that never ran was never made a target
     if not leaving and not entering:
         return []
@@ -46,11 +46,13 @@ def move_backends(
 
 
 def _backends(members: Collection[Member]) -> set[str]:
+    """Return every id and address under which these members can be backends."""
     servers = [member.server for member in members]
     return {backend for server in servers for backend in (server.id, server.private_ip, *server.private_ips)}
 
 
 def _is_served(listener: Listener, members: Sequence[Member]) -> bool:
+    """Return whether one of these members is running and is a backend of the listener."""
     return not listener.backends.isdisjoint(
         _backends([member for member in members if member.server.status is Status.ACTIVE])
     )
@@ -59,6 +61,7 @@ def _is_served(listener: Listener, members: Sequence[Member]) -> bool:
 def _belongs(
     new: Member, listener: Listener, is_api: bool, all_members: Sequence[Member], entering: Sequence[Member]
 ) -> bool:
+    """Return whether a new member should become a backend of this listener."""
     if is_api:
         return new.role is Role.CONTROL_PLANE
     newcomers = {member.server.id for member in entering}

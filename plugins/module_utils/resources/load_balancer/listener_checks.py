@@ -12,6 +12,7 @@ from ...model.resources import HealthCheck, Listener
 def check_listener(
     plan: Plan, subject: str, listener: Listener, old: Listener | None, features: BalancerFeatures, cloud: str
 ) -> None:
+    """Refuse each setting of one listener that cannot work. `old` is the listener as it is now."""
     check = listener.health_check or HealthCheck()
     # An adopted listener may keep what we do not offer, such as https.
     for option, value, offered, present in (
@@ -58,6 +59,7 @@ def _check_health_check(plan: Plan, subject: str, listener: Listener, features: 
 
 
 def check_listeners_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud: str) -> None:
+    """Refuse listeners that differ, on clouds where all listeners of a load balancer share their settings."""
     for option in ("algorithm", "proxy_protocol", "allowed_cidrs", "health_check"):
         if len({getattr(listener, option) for listener in listeners}) > 1:
             cause = f"{cloud} has one {option} for all the listeners of a load balancer"

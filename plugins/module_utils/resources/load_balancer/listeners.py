@@ -1,4 +1,4 @@
-"""What a load balancer's listeners should be, and whom they send to."""
+"""Turns the listeners option into the listeners that are wanted."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def wanted_listeners(
     features: BalancerFeatures,
     subnet: Subnet | None,
 ) -> tuple[Listener, ...]:
-    """Each setting is the one given, else the present one, else the default."""
+    """Return the listeners as they should be. Each setting is the given one, or the present one, or the default."""
     subject = f"Load balancer {want.name!r}"
     specs = want.listeners
     if specs is None:
@@ -67,7 +67,10 @@ def _first_given(*values: T | None, default: T) -> T:
 
 
 def _existing_listener(spec: ListenerSpec, specs: Sequence[ListenerSpec], have: Sequence[Listener]) -> Listener | None:
-    """A port has room for one UDP listener and one other, which stays the same one between tcp and http."""
+    """Return the existing listener that an entry of the option means.
+
+    A port can have one UDP listener and one other. The other stays the same listener between tcp and http.
+    """
     by_udp = {listener.protocol == "udp": listener for listener in have if listener.port == spec.port}
     if spec.protocol or any(other.port == spec.port and other.protocol == "udp" for other in specs):
         return by_udp.get(spec.protocol == "udp")
@@ -75,6 +78,7 @@ def _existing_listener(spec: ListenerSpec, specs: Sequence[ListenerSpec], have: 
 
 
 def _merged(spec: ListenerSpec, old: Listener | None, features: BalancerFeatures) -> Listener:
+    """Return a listener with the given settings, and for the rest those of `old` or the defaults."""
     old = old or Listener(port=spec.port, target_port=0, protocol="", algorithm="")
     protocol = spec.protocol or old.protocol or "tcp"
     default_check = HealthCheck(protocol="udp" if protocol == "udp" and "udp" in features.checks else "tcp")
@@ -108,6 +112,7 @@ def _ranges(
     features: BalancerFeatures,
     subnet: Subnet | None,
 ) -> frozenset[str]:
+    """Return the ranges that may connect. With admit_cluster, they include the cluster's own addresses."""
     if spec.allowed_cidrs is None:
         return listener.allowed_cidrs
     if spec.allowed_cidrs and want.admit_cluster and subnet and features.filters_clients:

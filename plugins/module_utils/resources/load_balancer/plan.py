@@ -1,4 +1,15 @@
-"""One load balancer with its listeners and its public address."""
+"""Plans one load balancer with its listeners and its public address.
+
+To add an option:
+
+1. Declare it in options/modules/load_balancer.py, and document it in plugins/modules/load_balancer.py.
+2. Give `LoadBalancer` or `Listener` in model/resources.py a field for it. Each cloud's adapter reads and writes it.
+3. Set the field in `wanted_balancer` in settings.py or, for a listener, in `_merged` in listeners.py. The update, its
+   reason and the diff follow from the field.
+4. If a cloud does not support it, add it to `_FEATURES` below or to listener_checks.py. If it cannot change in place,
+   add it to `refuse_fixed_settings` in settings.py.
+5. For the API's load balancer, add a key to `ApiSpec` and pass it on in provision/step_options.py.
+"""
 
 from __future__ import annotations
 
@@ -45,6 +56,7 @@ _FEATURES = {
 
 
 def plan_load_balancer(state: CloudState, want: LoadBalancerOptions) -> Plan:
+    """Plan the load_balancer module."""
     capabilities, subject = state.capabilities, f"Load balancer {want.name!r}"
     if not capabilities.has(Feature.BALANCER):
         return Plan(errors=[capabilities.unsupported_error(Feature.BALANCER, subject)])
@@ -65,7 +77,7 @@ def plan_load_balancer(state: CloudState, want: LoadBalancerOptions) -> Plan:
 
 
 def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer | None:
-    """Ours by its mark. One that only has the name or id is another's, until it is adopted."""
+    """Return the load balancer that the options mean. One without our mark is returned only with adopt."""
     ours = state.marked(LoadBalancer, api.balancer_mark(want.cluster, want.name))
     if ours:
         return ours
@@ -90,6 +102,7 @@ def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer 
 
 
 def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
+    """Plan state: absent. The floating IP is released only if we allocated it and nothing else uses it."""
     deletion = plan.delete(have, "state is absent") if have else None
     name = have.mark.name if have and have.mark else want.name
     ip = state.marked(FloatingIP, address_mark(want.cluster, name))
@@ -106,7 +119,7 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
 
 
 def _create_or_update(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
-    """A load balancer that has failed, or that is being deleted, is replaced."""
+    """Plan state: present. A load balancer that has failed, or that is being deleted, is replaced."""
     features = features_of(state, want.driver, have)
     subnet = wanted_subnet(state, want, have, features)
     public = wants_public(state, want, have)
@@ -149,6 +162,7 @@ def _attributes(mark: Mark | None) -> dict[str, str]:
 def _create(
     plan: Plan, state: CloudState, want: LoadBalancerOptions, wanted: LoadBalancer, broken: LoadBalancer | None
 ) -> LoadBalancer:
+    """Plan a new load balancer, with the settings that only a creation can choose. It replaces `broken`."""
     capabilities, removal = state.capabilities, _remove_broken(plan, state, broken)
     if want.driver and not broken and capabilities.has(Feature.BALANCER_DRIVER):
         resolve(state.all(BalancerDriver), want.driver, "Load balancer driver")

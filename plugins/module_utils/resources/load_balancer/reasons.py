@@ -59,7 +59,7 @@ def _unknown_backend(backend: str) -> str:
 
 
 def _range_changes(state: CloudState, before: Listener, after: Listener) -> list[str]:
-    """A listener without ranges allows everyone."""
+    """Return the phrases for a change of allowed_cidrs. A listener without ranges allows everyone."""
     old, new = before.allowed_cidrs, after.allowed_cidrs
 
     def listed(ranges: Collection[str]) -> str:

@@ -53,6 +53,7 @@ def refuse_fixed_settings(
     wanted: LoadBalancer,
     subnet: Subnet | None,
 ) -> None:
+    """Refuse a change of a setting that the cloud fixes when it creates the load balancer."""
     resizes = state.capabilities.balancer(have.driver).resizes
     for option, old, new in (
         ("subnet", have.subnet_id, subnet.id if subnet and have.subnet_id else None),
@@ -78,11 +79,12 @@ def setting_name(state: CloudState, option: str, value: str) -> str:
 
 
 def features_of(state: CloudState, driver: str | None, have: LoadBalancer | None) -> BalancerFeatures:
+    """Return what the existing load balancer can do, or a new one with this driver."""
     return state.capabilities.balancer(driver_of(state, driver, have))
 
 
 def driver_of(state: CloudState, asked_for: str | None, have: LoadBalancer | None) -> str:
-    """A cloud does not say which driver is its default, but one that is alone must be."""
+    """Return the driver's name, or "" if it is not known. A cloud does not name its default, unless it has only one."""
     if have or asked_for or len(state.capabilities.balancers) == 1:
         return have.driver if have else asked_for or ""
     offered = state.all(BalancerDriver)
@@ -92,6 +94,7 @@ def driver_of(state: CloudState, asked_for: str | None, have: LoadBalancer | Non
 def wanted_subnet(
     state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None, features: BalancerFeatures
 ) -> Subnet | None:
+    """Return the subnet that the options name, or the present one, or the cluster's."""
     if have and have.subnet_id and not (want.network or want.subnet):
         return named(networking.subnets(state), have.subnet_id)
     if want.cluster:
@@ -103,6 +106,7 @@ def wanted_subnet(
 
 
 def wants_public(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> bool:
+    """Return whether the load balancer should have a public address. A new one has, unless public is false."""
     if want.public is not None or want.address or have is None:
         return want.public is not False
     if state.capabilities.balancer_address is not AddressMode.ATTACHED:

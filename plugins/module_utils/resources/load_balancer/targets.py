@@ -14,6 +14,7 @@ from ...options.modules.load_balancer import LoadBalancerOptions, TargetsSpec
 def wanted_backends(
     plan: Plan, state: CloudState, want: LoadBalancerOptions, features: BalancerFeatures, subnet: Subnet | None
 ) -> frozenset[str] | None:
+    """Return the backends for every listener, or None if the targets option is left out."""
     targets = want.targets
     if targets is None:
         return None
@@ -37,6 +38,7 @@ def wanted_backends(
 
 
 def backend_of(server: Server, features: BalancerFeatures, subnet: Subnet | None = None) -> str:
+    """Return the id or address under which a load balancer reaches the server. An address in `subnet` is preferred."""
     if features.targets_servers:
         return server.id
     nearest = (address for address in server.private_ips if subnet and networking.contains(subnet.cidr, address))
