@@ -13,7 +13,8 @@ from ..results.types import BatchInfo, RollPlanResult
 from ..run.missing_cluster import other_clusters
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary, steps_to_dict
-from .plan import Roll, plan_roll
+from .model import Roll
+from .plan import plan_roll
 
 
 def roll_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> RollPlanResult:
