@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from tests.integration.replies.altered_replies import fields_of, leave_out
 from tests.sandbox import faults
 from tests.support.commands import ROOT, run_module
 from tests.support.flows import provision
 from tests.support.leftovers import plant_balancer, plant_data_volume, site_of
 from tests.support.leftovers_flow import run_teardown
-from tests.support.replies import fields_of, leave_out
 
 # Where null or an empty list is how the API says "none", so that the collection has to believe it.
 ONLY_SOURCES = {

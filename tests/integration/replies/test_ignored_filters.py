@@ -2,11 +2,11 @@
 
 import pytest
 
+from tests.integration.replies.altered_replies import ignore_filters
 from tests.sandbox import faults
 from tests.support.cloud import only
 from tests.support.flows import provision, teardown
 from tests.support.leftovers import make_network, plant_balancer, plant_data_volume
-from tests.support.replies import ignore_filters
 
 MONITOR = {"type": "TCP", "delay": 5, "timeout": 3, "max_retries": 3}
 
