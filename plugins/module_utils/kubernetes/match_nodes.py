@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address
 
 from ..model.errors import CloudError
-from ..model.resources import UUID, Server
+from ..model.resources import PRIVATE_RANGES, UUID, Server
 from .model import Node
 
 # An operator sets it on a Node whose own ids and addresses do not show which server it runs on.
 SERVER_ID_ANNOTATION = "slipway.cloud/server-id"
 # These distributions fill in a provider id of their own, which holds only the Node's name.
 _NOT_A_CLOUD = ("k3s", "rke2")
-_PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
 _ID_FORMATS = (UUID, r"\d+")
 
 
@@ -145,4 +144,4 @@ def _ipv4(address: str) -> IPv4Address | None:
 
 def _public(addresses: Iterable[str]) -> set[str]:
     parsed = filter(None, map(_ipv4, addresses))
-    return {str(address) for address in parsed if not any(address in private for private in _PRIVATE_RANGES)}
+    return {str(address) for address in parsed if not any(address in private for private in PRIVATE_RANGES)}

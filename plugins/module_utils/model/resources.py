@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from ipaddress import IPv4Network
 from typing import Any, ClassVar
 
 from .marks import Mark
@@ -14,6 +15,7 @@ from .marks import Mark
 # A rule's source that stands for every server of the cluster.
 MEMBERS = "members"
 ANYWHERE = "0.0.0.0/0"
+PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))  # RFC 1918
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # The kinds whose word in a message is not simply the kind with spaces.
 _NOUNS = {"floating_ip": "floating IP", "ssh_key": "SSH key", "dns_record": "DNS record", "vpc": "VPC", "note": "tag"}

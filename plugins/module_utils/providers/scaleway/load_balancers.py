@@ -153,10 +153,7 @@ def _with_networks(balancer: LoadBalancer, addresses: dict[str, str], owners: di
         return owners.get(network_id) != cluster, network_id not in owners, network_id
 
     main = min(addresses, key=rank, default="")
-    raw = {**balancer.raw, "private_network_ids": list(addresses)}
-    return replace(
-        balancer, subnet_id=main, subnet_ids=tuple(addresses), private_address=addresses.get(main, ""), raw=raw
-    )
+    return replace(balancer, subnet_id=main, subnet_ids=tuple(addresses), private_address=addresses.get(main, ""))
 
 
 def _balancer(item: Json) -> LoadBalancer:
