@@ -39,12 +39,12 @@ class Paper:
         by_kind = defaultdict(list)
         for resource in self.resources:
             by_kind[type(resource)].append(resource)
-        seen = {}
+        loaded = {}
         while True:
             try:
-                return question(CloudState(self.capabilities, seen), *arguments)
+                return question(CloudState(self.capabilities, loaded), *arguments)
             except NotLoaded as missing:
-                seen |= {
+                loaded |= {
                     query: [] if query.search and query.kind is Network else by_kind[query.kind]
                     for query in missing.queries
                 }

@@ -46,8 +46,8 @@ class CloudState:
     """The lists that have been read, together with the changes that are assumed to be made."""
 
     capabilities: Capabilities
-    seen: Mapping[AnyQuery, Sequence[Resource]] = field(default_factory=dict)
-    changes: tuple[AnyChange, ...] = ()
+    loaded: Mapping[AnyQuery, Sequence[Resource]] = field(default_factory=dict)  # the cloud's answers
+    changes: tuple[AnyChange, ...] = ()  # those that are assumed to be made
     # The kinds that the cloud can list for one cluster more cheaply than for the whole project.
     kinds_filtered_by_cluster: frozenset[type[Resource]] = frozenset()
     # Each query is answered once. A copy of the state, as `after` makes it, starts with no answers.
@@ -59,18 +59,18 @@ class CloudState:
 
     def with_loaded(self, answers: Mapping[AnyQuery, Sequence[Resource]]) -> CloudState:
         """Return a state that also has these answers from the cloud. They replace older answers to the same queries."""
-        return replace(self, seen={**self.seen, **answers})
+        return replace(self, loaded={**self.loaded, **answers})
 
     def query(self, kind: type[R], cluster: str = "") -> Query[R]:
         """Return the cheapest query that has all resources of this kind, or at least those of the cluster."""
         if kind is NetworkAttachment and self.capabilities.has_ports:
             kind = cast("type[R]", Port)  # the ports are the attachments, so one list serves for both
-        narrow = cluster and kind in self.kinds_filtered_by_cluster and Query(kind) not in self.seen
+        narrow = cluster and kind in self.kinds_filtered_by_cluster and Query(kind) not in self.loaded
         return Query(kind, cluster=cluster if narrow else "")
 
     def is_loaded(self, kind: type[Resource]) -> bool:
         """Return whether the whole list of this kind has been read."""
-        return self.query(kind) in self.seen
+        return self.query(kind) in self.loaded
 
     def prefetch(self, *kinds: type[Resource], cluster: str = "") -> None:
         """Ask for the lists of several kinds at once, so that they are read in parallel."""
@@ -78,7 +78,7 @@ class CloudState:
 
     def prefetch_queries(self, queries: Iterable[AnyQuery]) -> None:
         """Ask for the answers to several queries at once, so that they are read in parallel."""
-        missing = [query for query in queries if query not in self.seen]
+        missing = [query for query in queries if query not in self.loaded]
         if missing:
             raise NotLoaded(*missing)
 
@@ -152,7 +152,7 @@ class CloudState:
     def _with_changes(self, query: AnyQuery) -> tuple[Resource, ...]:
         # The key includes the zone, because a zonal size or image has the same id in every zone.
         current: dict[tuple[str, str], Resource] = {}
-        for resource in self.seen[query]:
+        for resource in self.loaded[query]:
             if isinstance(resource, query.kind):
                 current[resource.id, resource.zone] = resource
         for change in self.changes:

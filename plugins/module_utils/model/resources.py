@@ -262,7 +262,7 @@ class FloatingIP(Resource):
     kind = "floating_ip"
 
     address: str = ""
-    target_id: str = ""  # a port where the cloud has ports, else a server or a balancer
+    target_id: str = ""  # a port where the cloud has ports, else a server or a load balancer
     fixed_address: str = ""
     network_id: str = ""
     subnet_id: str = ""  # to allocate from

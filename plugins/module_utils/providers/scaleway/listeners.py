@@ -109,7 +109,7 @@ class Listeners:
         if backend.get("id") and self._users[backend["id"]] == 1:
             self._change_backend(backend, listener)
         elif replace(have, allowed_cidrs=listener.allowed_cidrs) != listener:
-            # On an adopted balancer, frontends may share a backend.
+            # On an adopted load balancer, frontends may share a backend.
             body = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": self._own_backend(listener)["id"]}
             self._client.write("PUT", f"{self._zone}/frontends/{frontend['id']}", body)
             self._users[_backend_id(frontend)] -= 1
