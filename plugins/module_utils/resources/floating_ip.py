@@ -183,18 +183,19 @@ def _present(plan: Plan, state: CloudState, want: FloatingIPOptions, target: Res
     if ip is None:
         _allocate(plan, state, want, target, attachment)
         return
+    _check_can_attach(state, want, ip, target)
+    after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address)
+    plan.update(ip, after, f"{'move' if ip.target_id else 'attach'} {ip.address} to {target.name or target.id}")
+
+
+def _check_can_attach(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource) -> None:
     if ip.target_id and not want.move:
         cause = f"{ip.address} is attached to {describe_id(state, ip.target_id)}"
         raise CloudError(ip.label, cause, "To move it, set move: true")
-    if ip.for_balancer or (ip.zone and ip.zone != target.zone):
-        cause = (
-            "it is for load balancers only"
-            if ip.for_balancer
-            else f"it is in {ip.zone}, but the target is in {target.zone}"
-        )
-        raise CloudError(ip.label, cause, "Choose another address")
-    after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address)
-    plan.update(ip, after, f"{'move' if ip.target_id else 'attach'} {ip.address} to {target.name or target.id}")
+    if ip.for_balancer:
+        raise CloudError(ip.label, "it is for load balancers only", "Choose another address")
+    if ip.zone and ip.zone != target.zone:
+        raise CloudError(ip.label, f"it is in {ip.zone}, but the target is in {target.zone}", "Choose another address")
 
 
 def _choose_attachment(state: CloudState, want: FloatingIPOptions, target: Resource) -> Attachment:

@@ -56,8 +56,11 @@ def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None
         )
     if want.cidr and want.cidr != subnet.cidr:
         plan.refuse(subnet.label, f"its range is {subnet.cidr}, not {want.cidr}", "Remove the cidr option")
-    if not state.capabilities.has_routers:
-        return
+    if state.capabilities.has_routers:
+        _check_existing_router(plan, state, want, subnet)
+
+
+def _check_existing_router(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> None:
     routers = networking.gateways(state, subnet)
     if not routers and not subnet.foreign:
         plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_INTERNET}")

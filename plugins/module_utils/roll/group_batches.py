@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from ..cluster import membership
 from ..cluster.membership import Member
@@ -24,6 +24,16 @@ from .batches import BatchMembers, Limits, limits, split_into_batches
 from .model import Batch
 
 
+@dataclass
+class _Progress:
+    """A group's members by how far the roll has come with them."""
+
+    failed: list[Member] = field(default_factory=list)  # left by an earlier run, and must be created again
+    waiting: list[Member] = field(default_factory=list)  # left by an earlier run, and may still join
+    outdated: list[Member] = field(default_factory=list)  # the least healthy first; a waiting one can be here too
+    done: list[Member] = field(default_factory=list)
+
+
 def batches_of_group(
     context: MemberContext, health: NodeHealth, file: ClusterFile, group: GroupStatus
 ) -> Iterator[Batch]:
@@ -34,29 +44,42 @@ def batches_of_group(
     _check(context, file, group)
     taken = {member.mark.index for member in group.all_members}
     missing = free_numbers(context, group.spec, taken, group.missing)
+    progress = _progress(health, group)
 
-    # If provision.yml has filled a gap since the earlier run, that member has no Node, but is not marked as joining.
-    unfinished = [member for member in group.members if member.joining or _never_joined(health, group, member)]
-    failed = [member for member in unfinished if _has_failed(health, group, member)]
-    if unfinished or missing:
-        new = [_same_number_again(group, member) for member in failed] + [Successor(number) for number in missing]
-        waiting = [member for member in unfinished if member not in failed]
-        members = BatchMembers(first=failed, last=list(group.superseded.values()))
-        yield _batch(file, group, allowed, members, new, waiting)
+    if progress.failed or progress.waiting or missing:
+        new = [_same_number_again(group, member) for member in progress.failed]
+        new += [Successor(number) for number in missing]
+        leaving = BatchMembers(first=progress.failed, last=list(group.superseded.values()))
+        yield _batch(file, group, allowed, leaving, new, progress.waiting)
 
-    outdated = [member for member in group.members if member.server.id in group.outdated and member not in failed]
-    outdated.sort(key=lambda member: -health.removal_priority(member))
-    others = [member for member in group.members if member.server.id not in group.outdated and member not in unfinished]
-    not_ready = sum(bool(health.not_ready_reason(member)) for member in others)
+    not_ready = sum(bool(health.not_ready_reason(member)) for member in progress.done)
     # A kubelet cannot register under a name that the Node of a deleted server still has.
-    stale_names = {node.name for node in health.matches.unmatched} if outdated else set()
+    stale_names = {node.name for node in health.matches.unmatched} if progress.outdated else set()
     numbers = _unused_numbers(file.cluster, group.spec, {*taken, *missing}, stale_names)
-    for members in split_into_batches(outdated, allowed, down=not_ready):
-        first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in members.first]
+    for leaving in split_into_batches(progress.outdated, allowed, down=not_ready):
+        first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in leaving.first]
         new = [_same_number_again(group, member) for member in first]
-        for member in members.last:
+        for member in leaving.last:
             new.append(Successor(next(numbers), member.server.id, spread=_changes_zone(group, member)))
-        yield _batch(file, group, allowed, replace(members, first=first), new)
+        yield _batch(file, group, allowed, replace(leaving, first=first), new)
+
+
+def _progress(health: NodeHealth, group: GroupStatus) -> _Progress:
+    progress = _Progress()
+    for member in group.members:
+        # A member that provision.yml has added since the earlier run has no Node, but is not marked as joining.
+        is_unfinished = member.joining or _never_joined(health, group, member)
+        if is_unfinished and _has_failed(health, group, member):
+            progress.failed.append(member)
+            continue
+        if is_unfinished:
+            progress.waiting.append(member)
+        if member.server.id in group.outdated:
+            progress.outdated.append(member)
+        elif not is_unfinished:
+            progress.done.append(member)
+    progress.outdated.sort(key=lambda member: -health.removal_priority(member))
+    return progress
 
 
 def _batch(

@@ -76,8 +76,12 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
     leaving = chosen(health, step, step.drain)
     # Also before a deletion alone: the user's leave tasks have run since the drain.
     yield from health.control_plane_errors(chosen(health, step, (*step.drain, *step.delete)))
-    if not any(health.expects_node(member) and not health.not_ready_reason(member) for member in leaving):
-        return
+    if any(health.expects_node(member) and not health.not_ready_reason(member) for member in leaving):
+        yield from _too_few_ready(health, step)
+
+
+def _too_few_ready(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
+    """Yield an error if the step's drain would leave fewer than min_ready members Ready."""
     staying = [member for member in health.all_members if member.group == step.group and member.is_counted]
     staying = [member for member in staying if member.server.id not in step.drain]
     down = [

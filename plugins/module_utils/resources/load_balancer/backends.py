@@ -23,26 +23,44 @@ def move_backends(
         return []
     ours = [balancer for balancer in state.owned_by(LoadBalancer, cluster) if balancer.status is not Status.ERROR]
     plan.wait_if_busy(*ours)
-    leaving_ids = {member.server.id for member in leaving}
     all_members = [member for member in membership.members(state, cluster) if member.is_counted]
-    staying = [member for member in all_members if member.server.id not in leaving_ids]
-    # A duplicate may share its address with a member that stays. Then that backend is kept.
-    removed = _backends(leaving) - _backends(staying)
+    servers = [member.server for member in (*all_members, *leaving)]
     changes: list[AnyChange] = []
     for have in state.with_details(ours):
         is_api = have.mark == api.api_mark(cluster)
-        features, listeners = state.capabilities.balancer(have.driver), []
-        for before in have.listeners:
-            added = [member for member in entering if _belongs(member, before, is_api, all_members, entering)]
-            backends = before.backends - removed | {backend_of(member.server, features) for member in added}
-            listeners.append(replace(before, backends=backends - {""}))
-            if _is_served(before, all_members) and not _is_served(listeners[-1], staying):
-                _report_empty_listener(plan, have, before, is_api)
-        if tuple(listeners) != have.listeners:
-            servers = [member.server for member in (*all_members, *leaving)]
+        listeners = _new_listeners(plan, state, have, is_api, all_members, leaving, entering)
+        if listeners != have.listeners:
             reason = "; ".join(listener_changes(state, have.listeners, listeners, servers))
-            changes.append(plan.update(have, replace(have, listeners=tuple(listeners)), reason))
+            changes.append(plan.update(have, replace(have, listeners=listeners), reason))
     return changes
+
+
+def _new_listeners(
+    plan: Plan,
+    state: CloudState,
+    balancer: LoadBalancer,
+    is_api: bool,
+    all_members: Sequence[Member],
+    leaving: Sequence[Member],
+    entering: Sequence[Member],
+) -> tuple[Listener, ...]:
+    """Return the listeners with their new backends, and report each that loses its last running member."""
+    features = state.capabilities.balancer(balancer.driver)
+    leaving_ids = {member.server.id for member in leaving}
+    staying = [member for member in all_members if member.server.id not in leaving_ids]
+    # A duplicate may share its address with a member that stays. Then that backend is kept.
+    removed = _backends(leaving) - _backends(staying)
+    listeners = []
+    for before in balancer.listeners:
+        backends = set(before.backends - removed)
+        for member in entering:
+            if _belongs(member, before, is_api, all_members, entering):
+                backends.add(backend_of(member.server, features))
+        after = replace(before, backends=frozenset(backends - {""}))
+        if _is_served(before, all_members) and not _is_served(after, staying):
+            _report_empty_listener(plan, balancer, before, is_api)
+        listeners.append(after)
+    return tuple(listeners)
 
 
 def _backends(members: Collection[Member]) -> set[str]:

@@ -58,7 +58,20 @@ def _check_health_check(plan: Plan, subject: str, listener: Listener, features: 
         plan.refuse(subject, "a udp listener cannot have an https health check", "Use udp, tcp or http")
 
 
-def check_listeners_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud: str) -> None:
+def check_all_listeners(
+    plan: Plan, subject: str, listeners: Sequence[Listener], features: BalancerFeatures, cloud: str
+) -> None:
+    """Refuse or warn of what is wrong with the listeners taken together."""
+    if listeners and "udp" not in features.checks and all(listener.protocol == "udp" for listener in listeners):
+        port = listeners[0].target_port
+        plan.warn(
+            f"{subject}: {cloud} has no health checks over UDP, so the targets must also answer on TCP port {port}."
+        )
+    if not features.listeners_differ:
+        _check_listeners_alike(plan, subject, listeners, cloud)
+
+
+def _check_listeners_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud: str) -> None:
     """Refuse listeners that differ, on clouds where all listeners of a load balancer share their settings."""
     for option in ("algorithm", "proxy_protocol", "allowed_cidrs", "health_check"):
         if len({getattr(listener, option) for listener in listeners}) > 1:

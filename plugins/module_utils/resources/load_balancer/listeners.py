@@ -13,7 +13,7 @@ from ...engine.state import CloudState
 from ...model.capabilities import BalancerFeatures
 from ...model.resources import HealthCheck, Listener, Subnet
 from ...options.modules.load_balancer import HealthCheckSpec, ListenerSpec, LoadBalancerOptions
-from .listener_checks import check_listener, check_listeners_alike
+from .listener_checks import check_all_listeners, check_listener
 from .targets import wanted_backends
 
 T = TypeVar("T")
@@ -51,14 +51,7 @@ def wanted_listeners(
         listeners.append(replace(listener, port=spec.port, backends=targets, allowed_cidrs=ranges))
         if want.listeners is not None:
             check_listener(plan, f"{subject}, port {spec.port}", listeners[-1], old, features, state.capabilities.cloud)
-    if listeners and "udp" not in features.checks and all(listener.protocol == "udp" for listener in listeners):
-        port = listeners[0].target_port
-        plan.warn(
-            f"{subject}: {state.capabilities.cloud} has no health checks over UDP, "
-            f"so the targets must also answer on TCP port {port}."
-        )
-    if not features.listeners_differ:
-        check_listeners_alike(plan, subject, listeners, state.capabilities.cloud)
+    check_all_listeners(plan, subject, listeners, features, state.capabilities.cloud)
     return tuple(sorted(listeners, key=lambda listener: (listener.port, listener.protocol)))
 
 

@@ -2,7 +2,7 @@
 
 To add an option:
 
-1. Declare it in options/modules/load_balancer.py, and document it in plugins/modules/load_balancer.py.
+1. Declare it in options/modules/load_balancer.py, and in SPEC and the docs of plugins/modules/load_balancer.py.
 2. Give `LoadBalancer` or `Listener` in model/resources.py a field for it. Each cloud's adapter reads and writes it.
 3. Set the field in `wanted_balancer` in settings.py or, for a listener, in `_merged` in listeners.py. The update, its
    reason and the diff follow from the field.
