@@ -91,8 +91,9 @@ def holder(state: CloudState, ip: FloatingIP) -> str:
 
 
 def release_reason(ip: FloatingIP) -> str:
-    """Return the reason for deleting a floating IP."""
-    return f"release {ip.address}, which cannot be recovered"
+    """Return the reason for deleting a floating IP. It repeats no name, so that a plan can give it once for many."""
+    subject = "it" if ip.name == ip.address else ip.address
+    return f"{subject} is released, and the address cannot be recovered"
 
 
 def _check_options(state: CloudState, want: FloatingIPOptions) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import FloatingIP, LoadBalancer, Server
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.floating_ip import release_reason
 from tests.unit.accounts import CLOUDS, Paper, cluster_file
 from tests.unit.provision.test_plan import built, group
 
@@ -68,3 +69,9 @@ def test_a_floating_ip_that_was_moved_is_kept_with_the_name_of_its_server():
     ]
     plan = paper.ask(plan_provision, cluster_file(groups=[group(), {**WORKERS, "count": 0}]))
     assert [kept.reason for kept in plan.kept] == ["it is now attached to server mail"]
+
+
+def test_released_floating_ips_share_one_reason_unless_their_name_hides_the_address():
+    first, second = (FloatingIP(name=address, address=address) for address in ("192.0.2.1", "192.0.2.2"))
+    assert release_reason(first) == release_reason(second)
+    assert "192.0.2.1" in release_reason(replace(first, name="mail"))
