@@ -10,8 +10,6 @@ from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
 from ..model.resources import Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
 
-PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
-
 
 def subnet_kind(state: CloudState) -> type[Resource]:
     """Return the kind of resource that `subnets` reads."""

@@ -6,8 +6,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from ..cluster.networking import PRIVATE_RANGES
-from ..model.resources import ANYWHERE, Role
+from ..model.resources import ANYWHERE, PRIVATE_RANGES, Role
 from ..options import values
 from ..options.cluster_file import ClusterFile
 from ..options.groups import GroupSpec

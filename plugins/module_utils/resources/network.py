@@ -6,7 +6,6 @@ import ipaddress
 from dataclasses import replace
 
 from ..cluster import networking
-from ..cluster.networking import PRIVATE_RANGES
 from ..engine.diff import differences
 from ..engine.plan import AnyChange, Plan
 from ..engine.queries import networks_overlapping
@@ -15,7 +14,7 @@ from ..model import names
 from ..model.capabilities import Feature
 from ..model.errors import CloudError
 from ..model.marks import Mark, Part
-from ..model.resources import Network, Router, RouterInterface, Subnet, Vpc
+from ..model.resources import PRIVATE_RANGES, Network, Router, RouterInterface, Subnet, Vpc
 from ..options.modules.network import NetworkOptions
 
 _FEATURES = {

@@ -22,8 +22,6 @@ from .group_batches import batches_of_group
 from .model import Roll
 from .simulate import simulate
 
-__all__ = ["Roll", "plan_roll"]
-
 
 def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     """Return everything that roll.yml would change, with all errors and warnings."""
