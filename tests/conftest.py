@@ -48,6 +48,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=place_in_order)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # a full garbage collection over everything imported would pause a test
+
+
 def place_in_order(item):
     """Return a sort key that puts the longest tests first, so that no worker is left alone with one at the end.
 

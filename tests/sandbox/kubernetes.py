@@ -1,6 +1,7 @@
 """A real kube-apiserver and etcd on loopback. There is no kubelet, scheduler or controller manager."""
 
 import json
+import random
 import secrets
 import shutil
 import socket
@@ -47,8 +48,14 @@ def program(name):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _turn in range(count)]
+    """Return free ports below those that the kernel hands out, which any connection could take before they are used."""
+    ports = []
+    for port in random.SystemRandom().sample(range(12000, 21000), 100):
+        with suppress(OSError), socket.create_server((HOST, port)):
+            ports.append(port)
+        if len(ports) == count:
+            return ports
+    raise RuntimeError("Found no free ports for Kubernetes.")
 
 
 class Kubernetes:

@@ -5,9 +5,11 @@ import tempfile
 import threading
 import time
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from types import MappingProxyType
+from unittest import mock
 
 import requests
 
@@ -29,6 +31,30 @@ def wait_until(condition, what, timeout=180):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.5)
     return value
+
+
+@contextmanager
+def timeout_held_until(condition):
+    """Keep the timeout of a module in this process from running until condition() is true, for at most 180 s.
+
+    A test of a short timeout would otherwise fail on a busy machine, where the work before the wait takes longer.
+    """
+    from ansible_collections.slipway.cloud.plugins.module_utils.engine.deadline import Deadline
+
+    real_remaining, finished = Deadline.remaining.fget, threading.Event()
+
+    def remaining(deadline):
+        if not released.done():
+            deadline._end = time.monotonic() + deadline.seconds
+        return real_remaining(deadline)
+
+    with ThreadPoolExecutor(1) as pool, mock.patch.object(Deadline, "remaining", property(remaining)):
+        released = pool.submit(wait_until, lambda: finished.is_set() or condition(), "the timeout to start")
+        try:
+            yield
+        finally:
+            finished.set()
+        released.result()
 
 
 def only(items, **fields):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.sandbox import faults
 from tests.sandbox.digitalocean.settings import Fault
-from tests.support.cloud import only
+from tests.support.cloud import only, timeout_held_until
 from tests.support.flows import converge, provision, teardown
 
 WEB = {"name": "web", "listeners": [{"port": 80}]}
@@ -76,7 +76,8 @@ def test_a_busy_balancer_is_asked_again_and_no_other_refusal_is(digitalocean):
 
     cloud.proxy.clear()
     settings.busy_load_balancer_updates = 10**6
-    message = cloud.module_fails("load_balancer", **WEB, timeout=3)["msg"]
+    with timeout_held_until(lambda: settings.busy_load_balancer_updates < 10**6):
+        message = cloud.module_fails("load_balancer", **WEB, timeout=3)["msg"]
     assert "processes previous actions" in message
     assert "timeout of 3 s" in message
 

@@ -14,6 +14,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import M
 from tests.integration.faults.life_cycle import Life
 from tests.sandbox import faults
 from tests.support import flows
+from tests.support.cloud import timeout_held_until
 from tests.support.commands import run_module
 
 SIMULATED_OR_SOAK = ["digitalocean", "scaleway", pytest.param("openstack", marks=pytest.mark.soak)]
@@ -174,8 +175,9 @@ def test_retry_after_holds_back_all_of_a_tasks_threads(scaleway):
 def test_a_cloud_that_never_recovers_ends_at_the_deadline(make_cloud, provider, fault, words):
     cloud = make_cloud(provider)
     timeout = 6 if provider == "openstack" else 2
-    cloud.proxy.add(fault, method="GET", path="/(vpcs|networks|private-networks)")
-    message = cloud.module_fails("network", cluster="shop", timeout=timeout)["msg"]
+    rule = cloud.proxy.add(fault, method="GET", path="/(vpcs|networks|private-networks)")
+    with timeout_held_until(lambda: rule.fired):
+        message = cloud.module_fails("network", cluster="shop", timeout=timeout)["msg"]
     assert f"timeout of {timeout} s ran out" in message
     assert words in message
 

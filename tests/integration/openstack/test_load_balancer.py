@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sandbox import faults
-from tests.support.cloud import only
+from tests.support.cloud import only, timeout_held_until
 from tests.support.flows import converge, gist, refused
 
 WEB = {"cluster": "shop", "name": "web"}
@@ -46,8 +46,9 @@ def test_members_change_in_one_call_whatever_happens_meanwhile(openstack):
     balancer = openstack.balancer("web")
     assert balancer["backends"] == ["10.6.0.13", "10.6.0.14"]
 
-    openstack.proxy.add(reported_as("PENDING_UPDATE"), method="GET", path=r"/loadbalancers(\?|$)")
-    message = refused(openstack, "load_balancer", **WEB, targets=targets(15), timeout=5)
+    pending = openstack.proxy.add(reported_as("PENDING_UPDATE"), method="GET", path=r"/loadbalancers(\?|$)")
+    with timeout_held_until(lambda: pending.fired > 2):
+        message = refused(openstack, "load_balancer", **WEB, targets=targets(15), timeout=5)
     assert all(text in message for text in (balancer["id"], "PENDING_UPDATE", "timeout of 5 s"))
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sandbox import faults
-from tests.support.cloud import only, wait_until
+from tests.support.cloud import only, timeout_held_until, wait_until
 from tests.support.flows import converge, gist, plan, provision, refused, teardown
 
 INSTANCE = "/instance/v1/zones/fr-par-1"
@@ -162,5 +162,6 @@ def test_a_zone_without_balancers_is_passed_over_but_a_failing_list_is_not(scale
     rule = scaleway.proxy.add(faults.reply(501, {"message": "unknown service"}), path="^/lb/v1/zones/fr-par-3/")
     assert gist(plan(scaleway, file)["plan"]) == expected
     assert rule.fired
-    scaleway.proxy.add(faults.server_error(503), path="^/lb/v1/zones/fr-par-2/")
-    assert "503" in refused(scaleway, "cluster_plan", cluster_file=file, timeout=1)
+    failing = scaleway.proxy.add(faults.server_error(503), path="^/lb/v1/zones/fr-par-2/")
+    with timeout_held_until(lambda: failing.fired > 1):
+        assert "503" in refused(scaleway, "cluster_plan", cluster_file=file, timeout=1)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.sandbox import faults
-from tests.support.cloud import only
+from tests.support.cloud import only, timeout_held_until
 from tests.support.flows import converge, provision, refused
 from tests.support.leftovers import (
     make_network,
@@ -68,7 +68,8 @@ def test_a_stuck_balancer_keeps_its_address_and_no_address_is_forgotten(openstac
 
     openstack.http["octavia"].delete(f"/loadbalancers/{going.id}", cascade="true")
     openstack.wait_for_balancers()
-    failed = openstack.module_fails("lb_cleanup", timeout=6, **options)
+    with timeout_held_until(lambda: len(openstack.list("floating_ip")) == 2):
+        failed = openstack.module_fails("lb_cleanup", timeout=6, **options)
     assert all(word in failed["msg"] for word in (stuck.id, "PENDING_UPDATE", "operator"))
     assert ids(failed["pending"]) == {stuck.id}
     assert ids(openstack.floating_ips()) == {stuck.address_id, persons.address_id}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.sandbox import faults
-from tests.support.cloud import only, wait_until
+from tests.support.cloud import only, timeout_held_until, wait_until
 from tests.support.flows import converge, provision, refused
 from tests.support.leftovers import (
     make_network,
@@ -173,7 +173,8 @@ def test_a_stuck_balancer_is_named_and_holds_up_only_its_network(scaleway):
     stuck, _other = plant_service_balancers(scaleway, "shop", 2, public=False)
     scaleway.simulator.settings.stuck_load_balancers[stuck.id] = "pending"
 
-    message = run_teardown(scaleway, fails=True, timeout=6)["msg"]
+    with timeout_held_until(lambda: not scaleway.servers() and len(scaleway.list("load_balancer")) == 1):
+        message = run_teardown(scaleway, fails=True, timeout=6)["msg"]
 
     assert stuck.id in message
     assert (scaleway.servers(), ids(scaleway.balancers())) == ([], {stuck.id})
