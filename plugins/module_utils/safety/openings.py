@@ -12,7 +12,7 @@ from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.marks import Part
 from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, Listener, LoadBalancer, Port, Rule, Server
-from ..resources.firewall import SSH_PORT
+from ..resources.firewall_rules import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
 from .request import Request
 
