@@ -19,9 +19,7 @@ from ..options.groups import group_problems
 from ..options.modules.firewall import FirewallOptions
 from .firewall_members import attach_firewalls, firewall_mark
 from .firewall_reasons import creation_reason, update_reason
-from .firewall_rules import SSH_PORT, Purpose, Rules, common_ssh_rules, is_for_pods, is_unused, purpose_of, wanted_rules
-
-__all__ = ["SSH_PORT", "plan_firewall"]
+from .firewall_rules import Purpose, Rules, common_ssh_rules, is_for_pods, is_unused, purpose_of, wanted_rules
 
 
 def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
