@@ -1,4 +1,4 @@
-"""Ours, the peer and the floor, in turn on one local OpenStack. docs/performance.md has the method."""
+"""Ours, the peer and the floor, in turn on one local OpenStack. docs/dev/benchmarks.md has the method."""
 
 import argparse
 import json
