@@ -220,10 +220,25 @@ class Cloud(ABC):
 
     # Looking at the account
 
+    def _simulator_is_idle(self):
+        self.list("network")  # a simulator carries out what is due only when it gets a request
+        return not self.simulator.has_transitions()
+
+    def _settled_resources(self):
+        """Return resources() with the fields that they have once the simulator's transitions have ended.
+
+        A resource that is still being deleted stays in the result, so that a run which did not wait for it is noticed.
+        """
+        if not self.simulator or self._simulator_is_idle():
+            return self.resources()
+        first = self.resources()
+        wait_until(self._simulator_is_idle, "the simulator's transitions to end")
+        return {kind: [*first[kind], *items] for kind, items in self.resources().items()}
+
     def _inventory(self, built_in):
         kinds = {
             kind: {str(item["id"]): item for item in items if self.is_built_in(kind, item) == built_in}
-            for kind, items in self.resources().items()
+            for kind, items in self._settled_resources().items()
         }
         return {kind: shapes.stable(items, self.volatile) for kind, items in kinds.items() if items}
 

@@ -53,6 +53,11 @@ class Simulator:
         """What a droplet was created with, or None. The API never returns it."""
         return self._cloud.user_data[int(droplet_id)]
 
+    def has_transitions(self):
+        """Whether something will still change by itself."""
+        with LOCK:
+            return self._cloud.has_transitions()
+
     def __call__(self, environ, start_response):
         with _routes().request_context(environ):
             request.get_data()  # Before the lock, so that a slow client holds up nobody.

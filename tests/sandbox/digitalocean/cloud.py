@@ -49,6 +49,9 @@ class Cloud:
         """Make `change` once a transition has passed."""
         heapq.heappush(self._timers, (self.now + self.settings.transition_seconds, next(self._timer_order), change))
 
+    def has_transitions(self):
+        return bool(self._timers)
+
     def advance(self):
         """Catch up with the clock. Each change sees the time at which it was due."""
         now = time.time()

@@ -79,6 +79,11 @@ class Simulator:
             "SCW_DEFAULT_ORGANIZATION_ID": state.ORGANIZATION,
         }
 
+    def has_transitions(self):
+        """Whether something will still change by itself."""
+        with self._lock:
+            return self._cloud.has_transitions()
+
     def __call__(self, environ, start_response):
         environ[state.ENVIRON_KEY] = self._cloud
         with self._lock:

@@ -111,6 +111,9 @@ class Cloud:
         row["_transition"] = mine = next(self._serial)
         self.later(lambda: row.update({key: after}) if row["_transition"] == mine else None)
 
+    def has_transitions(self):
+        return bool(self._due)
+
     def catch_up(self):
         """Carry out, in order, what fell due since the last request."""
         now = self._clock()

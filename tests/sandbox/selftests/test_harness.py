@@ -219,3 +219,10 @@ def test_kubernetes_starts_each_test_empty(kube, attempt):
     spec = {"nodeName": "one", "containers": [{"name": "web", "image": "web"}]}
     kube.core.create_namespaced_pod("shop", {"metadata": {"name": "web", "finalizers": ["test/hold"]}, "spec": spec})
     assert [pod.spec.node_name for pod in kube.core.list_pod_for_all_namespaces().items] == ["one"]
+
+
+@pytest.mark.simulator(transition_seconds=1)
+def test_a_snapshot_does_not_depend_on_when_a_transition_ends(scaleway):
+    body = {"name": "web", "project_id": scaleway.project_id, "type": "LB-S"}
+    scaleway.api.post("/lb/v1/zones/fr-par-1/lbs", body)
+    assert [balancer["status"] for balancer in scaleway.snapshot()["load_balancer"].values()] == ["ready"]
