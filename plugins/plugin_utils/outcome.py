@@ -19,7 +19,6 @@ from ..module_utils.results.types import (
     TeardownPlanResult,
 )
 
-ClusterPlanResult: TypeAlias = "ProvisionPlanResult | RollPlanResult"
 PlanResult: TypeAlias = "ProvisionPlanResult | RollPlanResult | TeardownPlanResult"
 
 
@@ -58,7 +57,7 @@ def outcome(planned: PlanResult, results: Sequence[StepResult]) -> ClusterOutcom
     return _cluster_outcome(planned, results)
 
 
-def _cluster_outcome(planned: ClusterPlanResult, results: Sequence[StepResult]) -> ClusterOutcome:
+def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Sequence[StepResult]) -> ClusterOutcome:
     """Each value comes from the last task that returned it, or else from the plan."""
     network, groups, unmatched = planned["network"], planned["instance_groups"], planned["unmatched"]
     balancer = None
@@ -84,7 +83,9 @@ def _cluster_outcome(planned: ClusterPlanResult, results: Sequence[StepResult]) 
     }
 
 
-def _api(planned: ClusterPlanResult, balancer: LoadBalancerInfo | None, groups: Sequence[GroupInfo]) -> ApiUrl:
+def _api(
+    planned: ProvisionPlanResult | RollPlanResult, balancer: LoadBalancerInfo | None, groups: Sequence[GroupInfo]
+) -> ApiUrl:
     """The plan may not have known the addresses, so they come from the load balancer or from the only server."""
     api, wanted = planned["api"].copy(), planned["cluster_file"]["slipway_api"]
     if balancer:
