@@ -7,7 +7,8 @@
   when: not ansible_check_mode
   register: inventory_added
 
-- name: Show how to use the inventory file
+# This is not a handler, because the text belongs right after the summary of the cluster.
+- name: Show how to use the inventory file  # noqa: no-handler
   slipway.cloud.show:
     lines:
       - The inventory for Kubespray or k3s-ansible was written to {{ inventory_path }}
