@@ -46,20 +46,20 @@ from typing import Any
 
 from ..module_utils.options.jinja import TEMPLATE_OPENING
 
-_OF_A_PLAN = ("place", "plan", "kept", "lines")
-_OF_A_RUN = ("cluster", "provider", "summary", "api", "network", "instance_groups", "unmatched")
-_OF_AN_AUDIT = ("clusters", "leftovers", "unattributed", "leftover_cost")
+_PLAN_KEYS = ("place", "plan", "kept", "lines")
+_RUN_KEYS = ("cluster", "provider", "summary", "api", "network", "instance_groups", "unmatched")
+_AUDIT_KEYS = ("clusters", "leftovers", "unattributed", "leftover_cost")
 
 
 def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any]:
     if file := result.get("cluster_file"):
         action += "_plan"
         report = {"cluster": file["slipway_cluster"], "provider": file["slipway_provider"]}
-        report |= {key: result[key] for key in _OF_A_PLAN if key in result}
+        report |= {key: result[key] for key in _PLAN_KEYS if key in result}
         if result.get("saved_plan"):
             report["saved_plan"] = _as_text(result["saved_plan"])
     else:
-        report = {key: result[key] for key in (*_OF_A_RUN, *_OF_A_PLAN, *_OF_AN_AUDIT) if key in result}
+        report = {key: result[key] for key in (*_RUN_KEYS, *_PLAN_KEYS, *_AUDIT_KEYS) if key in result}
     name = report.get("cluster", "account") if host == "localhost" else host
     return {f"report_{action}": _escape_jinja({name: report})}
 

@@ -251,7 +251,7 @@ from ..module_utils.results import group_results
 from ..module_utils.results.types import InstanceGroupResult
 from ..module_utils.roll.run_step import run_roll_step
 from ..module_utils.run.ansible_module import CloudModule, run_module
-from ..module_utils.run.kubeconfig import attach
+from ..module_utils.run.kubeconfig import connect_kubernetes
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
 
@@ -284,7 +284,7 @@ def instance_group(run: ModuleRun) -> InstanceGroupResult:
     run.update_request(
         groups=want, is_roll=bool(want.roll_step), api_port=want.api.port, network=want.network, subnet=want.subnet
     )
-    attach(run, want.kubeconfig, want.drain_timeout)
+    connect_kubernetes(run, want.kubeconfig, want.drain_timeout)
     if want.roll_step:
         run_roll_step(run, want, want.roll_step)
     elif want.state == "absent":

@@ -158,7 +158,7 @@ from ..module_utils.options.modules.info import InstanceGroupInfoOptions
 from ..module_utils.results import group_results
 from ..module_utils.results.types import InstanceGroupInfoResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
-from ..module_utils.run.kubeconfig import attach_if_reachable
+from ..module_utils.run.kubeconfig import connect_or_warn
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
 
@@ -187,7 +187,7 @@ def instance_group_info(run: ModuleRun) -> InstanceGroupInfoResult:
     run.warn(*run.ask(lambda state: group_results.copy_warnings(state, want.cluster)))
 
     matches = None
-    if attach_if_reachable(run, run.params["kubeconfig"], Node, otherwise="Nodes are left out."):
+    if connect_or_warn(run, run.params["kubeconfig"], Node, otherwise="Nodes are left out."):
         # Detached members count here, because their Nodes belong to this cluster too.
         matches = run.ask(lambda state: match_cluster_nodes(state, [member.server for member in members]))
         if group_results.members_of(groups) and matches.unmatched and not matches.nodes:

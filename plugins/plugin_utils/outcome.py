@@ -26,7 +26,7 @@ class ApiUrl(ApiEndpoint):
     endpoint: str | None
 
 
-class Outcome(TypedDict):
+class RoleOutcome(TypedDict):
     """The keys that every role's result has."""
 
     cluster: str
@@ -37,11 +37,11 @@ class Outcome(TypedDict):
     summary: list[str]
 
 
-class TeardownOutcome(Outcome):
+class TeardownOutcome(RoleOutcome):
     """The result of the role `teardown`."""
 
 
-class ClusterOutcome(Outcome):
+class ClusterOutcome(RoleOutcome):
     """The result of the roles `provision` and `roll`."""
 
     api: ApiUrl

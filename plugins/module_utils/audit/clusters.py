@@ -78,7 +78,12 @@ def unattributed(state: CloudState, known_clusters: Iterable[ClusterResources]) 
     candidates = []
     for resource in unmarked_resources(state):
         ccm_owner = state.capabilities.ccm.owner_of(resource)
-        if ccm_owner and ccm_owner.made and key(resource) not in known and not _is_attached_ip(resource):
+        if (
+            ccm_owner
+            and ccm_owner.created_by_kubernetes
+            and key(resource) not in known
+            and not _is_attached_ip(resource)
+        ):
             candidates.append(resource)
 
     # Ask for the details of all load balancers now, so that they are read in parallel.

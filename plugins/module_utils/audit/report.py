@@ -17,7 +17,7 @@ from ..resources.cluster_protection import is_protected
 from ..results import cluster_results
 from ..results.types import ApiStatus, AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
 from ..safety import protected
-from ..safety.request import Request
+from ..safety.request import UserRequest
 from ..teardown.decision_tags import KEEP, has_decision_tag
 from ..teardown.plan import plan_teardown
 from . import clusters, commands, prices
@@ -121,7 +121,7 @@ def _teardown_plan(state: CloudState, cluster: str, with_disks: bool) -> Plan:
     try:
         options = read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": with_disks})
         plan = plan_teardown(state, options)
-        plan.errors += protected.errors(state, plan.changes, Request(cluster, is_removal=True))
+        plan.errors += protected.errors(state, plan.changes, UserRequest(cluster, is_removal=True))
         plan.raise_errors()
     except CloudError as error:
         return Plan(errors=[error])

@@ -45,8 +45,8 @@ def balancer_ip(state: CloudState, balancer: LoadBalancer) -> FloatingIP | None:
     """Return the load balancer's floating IP, if it has one. IPv4 is preferred."""
     if state.capabilities.balancer_address is AddressMode.BUILT_IN:
         return None
-    place = balancer.port_id or balancer.id
-    found = [ip for ip in state.all(FloatingIP) if ip.target_id == place or ip.id == balancer.address_id]
+    target_id = balancer.port_id or balancer.id
+    found = [ip for ip in state.all(FloatingIP) if ip.target_id == target_id or ip.id == balancer.address_id]
     return min(found, key=lambda ip: ":" in ip.address, default=None)
 
 

@@ -35,14 +35,14 @@ class SuspectedCopy:
 class Copies:
     """What `find_copies` found in one group."""
 
-    doubts: list[SuspectedCopy] = field(default_factory=list)
+    suspected: list[SuspectedCopy] = field(default_factory=list)
     extra: list[Member] = field(default_factory=list)  # possible copies that do not count towards the group's size
     failed: list[Member] = field(default_factory=list)  # duplicates that never ran, and so hold no data
 
     @property
     def ids(self) -> set[str]:
         """The ids of all servers that may be copies."""
-        return {member.server.id for doubt in self.doubts for member in doubt.members}
+        return {member.server.id for suspected_copy in self.suspected for member in suspected_copy.members}
 
 
 def has_own_name(member: Member) -> bool:
@@ -66,9 +66,9 @@ def find_copies(members: Sequence[Member], count: int, numbers_in_names: bool) -
         first, *others = sorted(found, key=lambda member: (_never_ran(member), not has_own_name(member)))
         copies.failed += filter(_never_ran, others)
         if others := [member for member in others if not _never_ran(member)]:
-            copies.doubts.append(_same_mark([first, *others]))
+            copies.suspected.append(_same_mark([first, *others]))
             copies.extra += others
-    copies.doubts += map(_other_name, misnamed)
+    copies.suspected += map(_other_name, misnamed)
     copies.extra += misnamed[max(count - len(by_number), 0) :]
     return copies
 
@@ -82,8 +82,10 @@ def teardown_errors(
     cannot simply keep it, because the next run would take it for the member.
     """
     groups = by_group(all_members).values()
-    in_doubt = {server_id for members in groups for server_id in find_copies(members, 0, numbers_in_names).ids}
-    servers = [member.server for member in all_members if member.server.id in in_doubt and not has_own_name(member)]
+    possible_copies = {server_id for members in groups for server_id in find_copies(members, 0, numbers_in_names).ids}
+    servers = [
+        member.server for member in all_members if member.server.id in possible_copies and not has_own_name(member)
+    ]
     return [
         CloudError(
             server.label,

@@ -70,7 +70,7 @@ def cluster_servers(state: CloudState, cluster: str, kubernetes_name: str | None
     ]
 
 
-_CONTROLLER_KINDS: tuple[type[Resource], ...] = (LoadBalancer, FloatingIP, Firewall, Volume)
+_KUBERNETES_KINDS: tuple[type[Resource], ...] = (LoadBalancer, FloatingIP, Firewall, Volume)
 
 
 def clusters(state: CloudState) -> list[str]:
@@ -82,4 +82,4 @@ def clusters(state: CloudState) -> list[str]:
 
 def unmarked_resources(state: CloudState) -> list[Resource]:
     """Return the resources without our mark, of the kinds that a CCM or CSI driver creates."""
-    return [resource for kind in _CONTROLLER_KINDS for resource in state.all(kind) if not resource.mark]
+    return [resource for kind in _KUBERNETES_KINDS for resource in state.all(kind) if not resource.mark]

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class _Source:
+class _LatestRead:
     """The latest reading of one list, and when it was made."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -42,7 +42,7 @@ class Watcher:
 
     def __init__(self, deadline: Deadline, progress: Progress, list_cache: ListCache) -> None:
         self._deadline, self._progress, self._list_cache = deadline, progress, list_cache
-        self._sources: dict[Hashable, _Source] = {}
+        self._latest_reads: dict[Hashable, _LatestRead] = {}
 
     def until(
         self,
@@ -60,13 +60,13 @@ class Watcher:
 
         After `max_wait` seconds, multiplied by the pace, the latest result is returned although something is pending.
         """
-        source = self._sources.setdefault(key, _Source())
+        latest = self._latest_reads.setdefault(key, _LatestRead())
         began = last_read = time.monotonic()
         situation = "not yet seen"
         name = subject.resource.label if isinstance(subject, About) else subject  # only an error needs the id
         while self._deadline.remaining:
             try:
-                value, last_read = self._reading_after(source, read, last_read, began)
+                value, last_read = self._reading_after(latest, read, last_read, began)
             except TimedOut:
                 break
             pending = waiting_for(value)
@@ -77,17 +77,19 @@ class Watcher:
             self._progress.say(str(key), f"waiting for {name}: {situation}, {waited:.0f} s")
         raise self._deadline.timeout_error(subject, f"still {situation}", remedy)
 
-    def _reading_after(self, source: _Source, read: Callable[[], T], moment: float, began: float) -> tuple[T, float]:
+    def _reading_after(
+        self, latest: _LatestRead, read: Callable[[], T], moment: float, began: float
+    ) -> tuple[T, float]:
         """Return a reading that began after `moment`, and when it began. Use another thread's if there is one."""
         pace = self._deadline.pace
-        with source.lock:
-            if source.read_began <= moment:
+        with latest.lock:
+            if latest.read_began <= moment:
                 now = time.monotonic()
-                due = max(source.read_ended, began) + pause((now - began) / pace) * pace
+                due = max(latest.read_ended, began) + pause((now - began) / pace) * pace
                 self._deadline.sleep(due - now)
                 started = time.monotonic()
                 self._list_cache.invalidate()
-                source.value = read()
+                latest.value = read()
                 self._list_cache.invalidate()  # lists that other threads read meanwhile may be older than this one
-                source.read_began, source.read_ended = started, time.monotonic()
-            return source.value, source.read_began
+                latest.read_began, latest.read_ended = started, time.monotonic()
+            return latest.value, latest.read_began

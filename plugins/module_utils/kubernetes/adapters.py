@@ -13,7 +13,7 @@ from ..model.errors import About, CloudError
 from ..model.resources import Resource
 from . import parse
 from .client import KubernetesClient
-from .drain import drain, node_named, pods_on
+from .drain import drain, node_named, read_pods_on
 from .model import ApiServer, Node, Permission, Pod
 
 R = TypeVar("R", bound=Resource)
@@ -89,7 +89,7 @@ class Pods(KubernetesAdapter[Pod]):
 
     def search(self, term: str) -> Sequence[Pod]:
         """Return the pods on the Node with this name."""
-        return pods_on(self.client, term)
+        return read_pods_on(self.client, term)
 
 
 class Permissions(KubernetesAdapter[Permission]):

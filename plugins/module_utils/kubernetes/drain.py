@@ -24,7 +24,7 @@ def node_named(client: KubernetesClient, name: str) -> Node | None:
     return next((node for node in map(parse.node, items) if node.name == name), None)
 
 
-def pods_on(client: KubernetesClient, node_name: str) -> list[Pod]:
+def read_pods_on(client: KubernetesClient, node_name: str) -> list[Pod]:
     items = client.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node_name}")
     return [parse.pod(item) for item in items if parse.text_at(item, "spec", "nodeName") == node_name]
 
@@ -34,7 +34,7 @@ def drain(client: KubernetesClient, runtime: Runtime, node: Node, seconds: float
 
     Only the pods that are there now are evicted. A pod that tolerates the cordon could be recreated there endlessly.
     """
-    first = [pod for pod in pods_on(client, node.name) if pod.is_evicted]
+    first = [pod for pod in read_pods_on(client, node.name) if pod.is_evicted]
     uids = {pod.uid for pod in first}
     runtime.warnings += losses.warnings(node, first)  # some pods may have started since the plan was made
 
@@ -44,7 +44,7 @@ def drain(client: KubernetesClient, runtime: Runtime, node: Node, seconds: float
         return in_parallel(lambda pod: _evict(client, node, pod), pods)
 
     def attempt() -> list[str]:
-        return evict([pod for pod in pods_on(client, node.name) if pod.uid in uids and pod.is_evicted])
+        return evict([pod for pod in read_pods_on(client, node.name) if pod.uid in uids and pod.is_evicted])
 
     if not evict(first):
         return

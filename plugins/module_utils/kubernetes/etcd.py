@@ -39,7 +39,7 @@ class EtcdMember(Resource):
 
     peer_urls: tuple[str, ...] = ()
     votes: bool = True  # it has started, and is no learner
-    through: str = hidden_field("")  # the pod that was asked
+    asked_pod: str = hidden_field("")  # the pod that was asked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +106,7 @@ class EtcdMembers(_Members[EtcdMember]):
                     id=f"{item['ID']:x}",
                     peer_urls=tuple(item.get("peerURLs") or ()),
                     votes=bool(item.get("name")) and not item.get("isLearner"),
-                    through=term,
+                    asked_pod=term,
                 )
                 for item in json.loads(output)["members"]
             ]
@@ -116,8 +116,8 @@ class EtcdMembers(_Members[EtcdMember]):
     def delete(self, to_delete: EtcdMember) -> None:
         def attempt() -> str | None:
             try:
-                if any(member.id == to_delete.id for member in self.search(to_delete.through)):
-                    self._etcdctl(to_delete.through, "member", "remove", to_delete.id)
+                if any(member.id == to_delete.id for member in self.search(to_delete.asked_pod)):
+                    self._etcdctl(to_delete.asked_pod, "member", "remove", to_delete.id)
             except EtcdctlFailed as error:
                 return f"in etcd ({error.cause})"
             return None

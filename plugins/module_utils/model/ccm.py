@@ -21,7 +21,7 @@ class CcmOwner:
     """What the marks of a CCM or a CSI driver say about one resource. Clusters have the names that the CCM uses."""
 
     cluster: str = ""  # the cluster that it was created for, or empty if the marks name none
-    made: bool = True  # false if a person may have created it, and Kubernetes only uses it
+    created_by_kubernetes: bool = True  # false if a person may have created it, and Kubernetes only uses it
     users: frozenset[str] = frozenset()  # every cluster whose Services are recorded as using it
     other_tags: frozenset[str] = frozenset()  # its other tags, of which one may be a cluster's name
     ambiguity: str = ""  # why `cluster` counts only on that cluster's own network
@@ -76,7 +76,12 @@ class CcmConventions:
     def cluster_of(self, resource: Resource) -> str | None:
         """Return the cluster that the resource was created for. Return None unless its marks give one clear name."""
         ccm_owner = self.owner_of(resource)
-        if ccm_owner is None or not ccm_owner.made or ccm_owner.conflict or ccm_owner.cluster in GENERIC_NAMES:
+        if (
+            ccm_owner is None
+            or not ccm_owner.created_by_kubernetes
+            or ccm_owner.conflict
+            or ccm_owner.cluster in GENERIC_NAMES
+        ):
             return None
         return ccm_owner.cluster
 

@@ -30,7 +30,7 @@ class KopsMember:
 
 
 @dataclass(frozen=True)
-class EtcdMember:
+class EtcdMemberName:
     """The etcd member whose data is on a kops volume."""
 
     etcd: str  # such as main or events
@@ -61,7 +61,7 @@ class KopsMarks:
     def member(self, server: Server) -> KopsMember:
         return KopsMember()
 
-    def etcd_member(self, volume: Volume) -> EtcdMember | None:
+    def etcd_member(self, volume: Volume) -> EtcdMemberName | None:
         return None
 
 

@@ -207,7 +207,7 @@ class Volume(Resource):
     size_gb: int
     server_id: str = ""
     tier: str = hidden_field("")  # the cloud's word for a class other than the one that we create
-    goes_with_server: bool = hidden_field(False)  # true for a root disk that is deleted together with its server
+    is_deleted_with_server: bool = hidden_field(False)  # true for a root disk that is deleted together with its server
     has_held_data: bool = hidden_field(True)  # false only for one whose creation failed
 
 
@@ -336,7 +336,7 @@ class MarkerTag(Resource):
 
     kind = "note"
 
-    marks: frozenset[str] = hidden_field(frozenset())  # the ids of what it marks
+    resource_ids: frozenset[str] = hidden_field(frozenset())  # of the resources that have or use this tag
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -70,8 +70,8 @@ def load(text: str) -> Any:
     except Invalid:
         raise
     except Exception as error:  # a wrong value after a tag such as !!bool raises a KeyError or an AttributeError
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        position = getattr(error, "problem_mark", None)
+        place = f" at line {position.line + 1}, column {position.column + 1}" if position else ""
         raise Invalid(f"its text is neither YAML nor JSON{place}", "Correct it there") from None
 
 

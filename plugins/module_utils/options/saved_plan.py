@@ -22,7 +22,7 @@ _SAVE_AGAIN = "Save one with --check and slipway_save_plan"
 
 
 @dataclass(frozen=True)
-class Permission:
+class DangerousChange:
     """One dangerous change that a plan lists. A deletion is matched by id, and an opening of access by name."""
 
     action: str  # DELETE or OPEN
@@ -43,7 +43,7 @@ class SavedPlan:
     goal: str
     cluster: str
     place: Place
-    dangerous: tuple[Permission, ...]
+    dangerous: tuple[DangerousChange, ...]
     kept_ids: tuple[str, ...] = ()
     new_load_balancers: tuple[str, ...] = ()  # the names of those that the plan creates
     # True only between the tasks of one run, and never in a file.
@@ -60,7 +60,7 @@ class SavedPlan:
             "provider": self.place.provider,
             "region": self.place.region,
             "account": self.place.account_id,
-            "dangerous": [permission.as_data() for permission in self.dangerous],
+            "dangerous": [listed_change.as_data() for listed_change in self.dangerous],
         }
         if self.is_from_this_run:
             data["this_run"] = {
@@ -90,7 +90,7 @@ def read_saved_plan(key: str, given: Any) -> SavedPlan | None:
             goal=str(data["goal"]),
             cluster=str(data["cluster"]),
             place=Place(str(data["provider"]), str(data["region"]), str(data["account"])),
-            dangerous=tuple(map(_permission, data["dangerous"])),
+            dangerous=tuple(map(_dangerous_change, data["dangerous"])),
             kept_ids=tuple(map(str, this_run.get("kept_ids", ()))),
             new_load_balancers=tuple(map(str, this_run.get("new_load_balancers", ()))),
             is_from_this_run=bool(this_run),
@@ -110,9 +110,9 @@ def overwrite_problem(key: str, path: str) -> CloudError | None:
     return None
 
 
-def _permission(entry: Mapping[str, Any]) -> Permission:
+def _dangerous_change(entry: Mapping[str, Any]) -> DangerousChange:
     required = (str(entry[key]) for key in ("action", "kind", "name"))
-    return Permission(*required, *(str(entry.get(key, "")) for key in ("id", "service", "source")))
+    return DangerousChange(*required, *(str(entry.get(key, "")) for key in ("id", "service", "source")))
 
 
 def _parsed(key: str, given: str) -> Any:

@@ -11,7 +11,7 @@ from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
 from ..results import group_results, resource_results
 from ..results.types import PlannedCluster, ProvisionPlanResult
-from ..run.kubeconfig import attach
+from ..run.kubeconfig import connect_kubernetes
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary, steps_to_dict
 from .plan import plan_provision
@@ -36,7 +36,7 @@ def prepare_to_plan_groups(run: ModuleRun, file: ClusterFile, problems: Sequence
     if not file.provider:  # this is one of the problems, and there is no cloud to connect to
         return
     try:
-        attach(run, file.kubeconfig)
+        connect_kubernetes(run, file.kubeconfig)
     except CloudError as error:
         raise Failures([*problems, error]) from None
 

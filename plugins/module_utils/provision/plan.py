@@ -36,7 +36,7 @@ from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
 from .checks import check_range, duplicate_errors, refuse_first_balancer, refuse_new_api_address, refuse_new_network
 from .file_warnings import file_warnings
-from .quota import shortages
+from .quota import quota_errors
 from .step_options import balancer_options, dns_options, firewall_options, group_options, network_options
 
 T = TypeVar("T")
@@ -105,7 +105,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         check_range(subnet, file)
     with steps.collecting_errors():
         steps.errors += duplicate_errors(state.after(steps.changes), file.cluster)
-    steps.errors += shortages(state, steps.changes)
+    steps.errors += quota_errors(state, steps.changes)
     _warn(steps, state, file)
     return steps
 

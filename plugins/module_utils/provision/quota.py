@@ -11,7 +11,7 @@ from ..model.errors import CloudError
 from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Server, Size, Volume
 
 
-def shortages(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
+def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
     """Yield an error for each quota that the changes would exceed. `state` is the state before the changes.
 
     Quotas are read only for a plan that needs more of something.

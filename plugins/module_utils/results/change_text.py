@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ..engine.placeholders import known
 from ..engine.plan import Action
 from ..model.words import count, natural_order
-from ..options.saved_plan import DELETE, OPEN, Permission
+from ..options.saved_plan import DELETE, OPEN, DangerousChange
 from .types import PlanEntry, ResourceEntry
 
 KEEP = "keep"
@@ -56,7 +56,7 @@ class Row:
     is_dangerous: bool = False
 
 
-def change_rows(entries: Iterable[PlanEntry], dangerous: Iterable[Permission] = ()) -> list[Row]:
+def change_rows(entries: Iterable[PlanEntry], dangerous: Iterable[DangerousChange] = ()) -> list[Row]:
     """Return one row for each resource that changes, without the changes to our own marks and tags.
 
     An update is added to the row of the resource's creation or deletion, if there is one.
@@ -167,10 +167,10 @@ def _with_names(reason: str) -> str:
     return _PLACEHOLDER.sub(name, reason)
 
 
-def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[Permission]) -> None:
+def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[DangerousChange]) -> None:
     """Flag what the saved plan lists as dangerous. A new resource is not flagged, since it exposes nothing that ran."""
-    deleted = {(permission.kind, permission.id) for permission in dangerous if permission.action == DELETE}
-    opened = {(permission.kind, permission.name) for permission in dangerous if permission.action == OPEN}
+    deleted = {(listed_change.kind, listed_change.id) for listed_change in dangerous if listed_change.action == DELETE}
+    opened = {(listed_change.kind, listed_change.name) for listed_change in dangerous if listed_change.action == OPEN}
     for row in rows:
         if row.action == Action.DELETE:
             row.is_dangerous = (row.kind, row.id) in deleted

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..cluster import api, kops, membership, networking
 from ..engine.state import CloudState
 from ..model import names
-from ..model.kops import EtcdMember
+from ..model.kops import EtcdMemberName
 from ..model.marks import Part
 from ..model.resources import DnsRecord, FloatingIP, LoadBalancer, Server, Volume
 from ..options.modules.info import InventoryOptions
@@ -97,7 +97,7 @@ def etcd(state: CloudState, cluster: str) -> list[EtcdInfo]:
     ]
 
 
-def _etcd_volumes(state: CloudState, cluster: str) -> Iterator[tuple[EtcdMember, Volume]]:
+def _etcd_volumes(state: CloudState, cluster: str) -> Iterator[tuple[EtcdMemberName, Volume]]:
     """Yield the volumes that kops tagged for etcd, and the group volumes named `etcd` or `etcd-<name>`."""
     for volume in kops.resources(state, Volume, cluster):
         if member := state.capabilities.kops.etcd_member(volume):
@@ -106,7 +106,7 @@ def _etcd_volumes(state: CloudState, cluster: str) -> Iterator[tuple[EtcdMember,
         if mark := volume.mark:
             prefix, _dash, etcd_name = mark.name.partition("-")
             if prefix == "etcd":
-                yield EtcdMember(etcd_name or "main", names.member(cluster, mark.group, mark.index)), volume
+                yield EtcdMemberName(etcd_name or "main", names.member(cluster, mark.group, mark.index)), volume
 
 
 def _clusters_with_servers(state: CloudState) -> list[str]:

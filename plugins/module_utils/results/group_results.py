@@ -82,7 +82,7 @@ def copy_warnings(state: CloudState, cluster: str) -> list[str]:
     """
     warnings = []
     for name, members in membership.by_group(membership.members(state, cluster)).items():
-        warnings += [str(doubt.error) for doubt in _copies(state, GroupSpec(name), members).doubts]
+        warnings += [str(suspected_copy.error) for suspected_copy in _copies(state, GroupSpec(name), members).suspected]
     return warnings
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ..engine import diff
 from ..engine.plan import Action, AnyChange, Kept
 from ..engine.progress import printable
-from ..options.saved_plan import Permission
+from ..options.saved_plan import DangerousChange
 from . import change_text
 from .types import PlanEntry, ResourceEntry
 
@@ -19,7 +19,7 @@ def plan_lines(
     changes: Sequence[AnyChange],
     kept: Iterable[Kept] = (),
     *,
-    dangerous: Iterable[Permission] = (),
+    dangerous: Iterable[DangerousChange] = (),
     notices: Sequence[str] = (),
     batches: Sequence[str] = (),
 ) -> list[str]:

@@ -25,7 +25,7 @@ from .model import Batch
 
 
 @dataclass
-class _Progress:
+class _MembersByStage:
     """A group's members by how far the roll has come with them."""
 
     failed: list[Member] = field(default_factory=list)  # left by an earlier run, and must be created again
@@ -44,19 +44,19 @@ def batches_of_group(
     _check(context, file, group)
     taken = {member.mark.index for member in group.all_members}
     missing = free_numbers(context, group.spec, taken, group.missing)
-    progress = _progress(health, group)
+    by_stage = _members_by_stage(health, group)
 
-    if progress.failed or progress.waiting or missing:
-        new = [_same_number_again(group, member) for member in progress.failed]
+    if by_stage.failed or by_stage.waiting or missing:
+        new = [_same_number_again(group, member) for member in by_stage.failed]
         new += [Successor(number) for number in missing]
-        leaving = BatchMembers(first=progress.failed, last=list(group.superseded.values()))
-        yield _batch(file, group, allowed, leaving, new, progress.waiting)
+        leaving = BatchMembers(first=by_stage.failed, last=list(group.superseded.values()))
+        yield _batch(file, group, allowed, leaving, new, by_stage.waiting)
 
-    not_ready = sum(bool(health.not_ready_reason(member)) for member in progress.done)
+    not_ready = sum(bool(health.not_ready_reason(member)) for member in by_stage.done)
     # A kubelet cannot register under a name that the Node of a deleted server still has.
-    stale_names = {node.name for node in health.matches.unmatched} if progress.outdated else set()
+    stale_names = {node.name for node in health.matches.unmatched} if by_stage.outdated else set()
     numbers = _unused_numbers(file.cluster, group.spec, {*taken, *missing}, stale_names)
-    for leaving in split_into_batches(progress.outdated, allowed, down=not_ready):
+    for leaving in split_into_batches(by_stage.outdated, allowed, down=not_ready):
         first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in leaving.first]
         new = [_same_number_again(group, member) for member in first]
         for member in leaving.last:
@@ -64,22 +64,22 @@ def batches_of_group(
         yield _batch(file, group, allowed, replace(leaving, first=first), new)
 
 
-def _progress(health: NodeHealth, group: GroupStatus) -> _Progress:
-    progress = _Progress()
+def _members_by_stage(health: NodeHealth, group: GroupStatus) -> _MembersByStage:
+    by_stage = _MembersByStage()
     for member in group.members:
         # A member that provision.yml has added since the earlier run has no Node, but is not marked as joining.
         is_unfinished = member.joining or _never_joined(health, group, member)
         if is_unfinished and _has_failed(health, group, member):
-            progress.failed.append(member)
+            by_stage.failed.append(member)
             continue
         if is_unfinished:
-            progress.waiting.append(member)
+            by_stage.waiting.append(member)
         if member.server.id in group.outdated:
-            progress.outdated.append(member)
+            by_stage.outdated.append(member)
         elif not is_unfinished:
-            progress.done.append(member)
-    progress.outdated.sort(key=lambda member: -health.removal_priority(member))
-    return progress
+            by_stage.done.append(member)
+    by_stage.outdated.sort(key=lambda member: -health.removal_priority(member))
+    return by_stage
 
 
 def _batch(
@@ -153,8 +153,8 @@ def _check(context: MemberContext, file: ClusterFile, group: GroupStatus) -> Non
     plan, spec = context.plan, group.spec
     check_spec(plan, context.state, group)
     # A roll could replace the wrong one of a member and its copy.
-    plan.errors += [doubt.error for doubt in group.copies.doubts]
-    sizes_images.check(plan, context.state, spec, launching=True, cluster=file.cluster)
+    plan.errors += [suspected_copy.error for suspected_copy in group.copies.suspected]
+    sizes_images.check(plan, context.state, spec, creates_servers=True, cluster=file.cluster)
     if group.excess:
         excess = words.count(group.excess, "server")
         plan.warn(f"Group {spec.name} has {excess} more than its count. To shrink it, run provision.yml first.")

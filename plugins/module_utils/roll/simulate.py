@@ -16,12 +16,12 @@ from ..model.resources import LoadBalancer, Role
 from ..options.cluster_file import ClusterFile
 from ..options.roll_step import RollStep
 from ..provision.plan import Steps
-from ..provision.quota import shortages
+from ..provision.quota import quota_errors
 from ..provision.step_options import balancer_options, firewall_options, group_options
 from ..resources.firewall import plan_firewall
 from ..resources.load_balancer.plan import plan_load_balancer
 from .model import Batch, Roll
-from .step import chosen, plan_roll_step
+from .step import find_members, plan_roll_step
 
 _PROVISION = "Run provision.yml first"
 
@@ -48,7 +48,7 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
             run(batch, "drain_first", replace(blank, drain=first))
             start = replace(start, drain=())
         run(batch, "start", start)
-        roll.errors += shortages(state, roll.changes)
+        roll.errors += quota_errors(state, roll.changes)
         batch.steps |= _update_firewall_and_load_balancer(roll, state, file)
         assumed += _getting_ready(NodeHealth(state.after([*roll.changes, *assumed]), want), finish)
         if file.leave_tasks and last:
@@ -82,7 +82,7 @@ def _only_adjusts_balancer(change: AnyChange) -> bool:
 
 def _getting_ready(health: NodeHealth, step: RollStep) -> Iterator[AnyChange]:
     """Yield the changes that the kubelets of the joining members are expected to make: their Nodes become Ready."""
-    for member in chosen(health, step, step.joined):
+    for member in find_members(health, step, step.joined):
         if health.expects_node(member):
             server, node = member.server, health.node(member)
             new = node or Node(name=server.name, id=f"node of {server.id}", provider_id=f"planned://{server.id}")

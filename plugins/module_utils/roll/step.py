@@ -35,8 +35,10 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     health = read_members(plan, state, want)
     plan.errors += reasons_to_wait(health, step)
     plan.raise_errors()
-    draining, to_delete, joined = (chosen(health, step, words) for words in (step.drain, step.delete, step.joined))
-    entering = chosen(health, step, step.await_ready)
+    draining, to_delete, joined = (
+        find_members(health, step, ids_or_names) for ids_or_names in (step.drain, step.delete, step.joined)
+    )
+    entering = find_members(health, step, step.await_ready)
     moves = move_backends(plan, state, want.cluster, [*draining, *to_delete], entering)
     drains = drain(plan, health, draining, moves)
     # Each deletion waits for all drains, so a drain that fails keeps every server of the batch.
@@ -57,15 +59,15 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     return plan
 
 
-def chosen(health: NodeHealth, step: RollStep, words: Collection[str]) -> list[Member]:
+def find_members(health: NodeHealth, step: RollStep, ids_or_names: Collection[str]) -> list[Member]:
     """Return the members of the step's group with these ids or names. One that no longer exists is left out."""
     group = [member for member in health.all_members if member.group == step.group]
-    return [member for member in group if member.server.id in words or member.server.name in words]
+    return [member for member in group if member.server.id in ids_or_names or member.server.name in ids_or_names]
 
 
 def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
     """Yield what must be resolved before the step may begin. The task waits for that."""
-    awaited = {member.server.name: member for member in chosen(health, step, step.await_ready)}
+    awaited = {member.server.name: member for member in find_members(health, step, step.await_ready)}
     reasons = {
         name: health.not_ready_reason(awaited[name]) if name in awaited else "is gone" for name in step.await_ready
     }
@@ -73,9 +75,9 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
         remedy = "No other member was changed. Fix this server or its group's settings, and run roll.yml again"
         yield from (CloudError(f"Server {name!r}", f"it {text}", remedy) for name, text in reasons.items() if text)
         return
-    leaving = chosen(health, step, step.drain)
+    leaving = find_members(health, step, step.drain)
     # Also before a deletion alone: the user's leave tasks have run since the drain.
-    yield from health.control_plane_errors(chosen(health, step, (*step.drain, *step.delete)))
+    yield from health.control_plane_errors(find_members(health, step, (*step.drain, *step.delete)))
     if any(health.expects_node(member) and not health.not_ready_reason(member) for member in leaving):
         yield from _too_few_ready(health, step)
 

@@ -14,30 +14,34 @@ from ..options.cluster_file import DEFAULT_WAIT_SECONDS
 from .module_run import ModuleRun
 
 
-def attach(run: ModuleRun, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_WAIT_SECONDS) -> None:
+def connect_kubernetes(
+    run: ModuleRun, kubeconfig: Kubeconfig | None, drain_seconds: float = DEFAULT_WAIT_SECONDS
+) -> None:
     """Let the run read and change Nodes, and read Services. The kubeconfig is opened when it is first needed."""
     if kubeconfig:
         run.add_adapters(_adapters(run, _client(run, kubeconfig), drain_seconds))
 
 
-def attach_if_reachable(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
+def connect_or_warn(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
     """Read these kinds from the API server now, and return whether that worked. This is for modules that only read.
 
     Any error of the API server becomes a warning, whose last sentence is `otherwise`. A kubeconfig that cannot be used
     at all is still an error.
     """
-    return _attach_and_read(run, kubeconfig, kinds, CloudError, otherwise)
+    return _connect_and_read(run, kubeconfig, kinds, CloudError, otherwise)
 
 
-def attach_if_it_answers(run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str) -> bool:
+def connect_or_warn_if_no_answer(
+    run: ModuleRun, kubeconfig: Kubeconfig | None, *kinds: type[Resource], otherwise: str
+) -> bool:
     """Read these kinds from the API server now, and return whether that worked. This is for modules that delete.
 
     If the API server does not answer, that is a warning, whose last sentence is `otherwise`. A refusal is an error.
     """
-    return _attach_and_read(run, kubeconfig, kinds, NoAnswer, otherwise)
+    return _connect_and_read(run, kubeconfig, kinds, NoAnswer, otherwise)
 
 
-def _attach_and_read(
+def _connect_and_read(
     run: ModuleRun,
     kubeconfig: Kubeconfig | None,
     kinds: tuple[type[Resource], ...],

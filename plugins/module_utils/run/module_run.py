@@ -30,7 +30,7 @@ from ..providers import registry
 from ..results.change_results import ChangeRecord, without_running_deletions
 from ..safety import empty_values
 from ..safety.check import check
-from ..safety.request import Request
+from ..safety.request import UserRequest
 
 T = TypeVar("T")
 # A module's function. It returns the module's own keys of the result, as one of the types in results/types.py.
@@ -38,7 +38,7 @@ Work = Callable[["ModuleRun"], Mapping[str, object]]
 
 
 class RequestFields(TypedDict, total=False):
-    """The fields of `Request` that a module can set with `ModuleRun.update_request`."""
+    """The fields of `UserRequest` that a module can set with `ModuleRun.update_request`."""
 
     cluster: str
     goal: str
@@ -130,9 +130,9 @@ class ModuleRun:
         self._params.update(options)
 
     @cached_property
-    def request(self) -> Request:
+    def request(self) -> UserRequest:
         """What the user asked for, as far as the check for dangerous changes needs to know it."""
-        return Request(
+        return UserRequest(
             cluster=str(self._params.get("cluster") or "").strip(),
             empty_keys=tuple(empty_keys.in_options(self._params)),
             approved=read_saved_plan("approved_plan", self._params.get("approved_plan")),

@@ -20,7 +20,7 @@ from ..results.change_results import kept_entries, plan_entries, without_running
 from ..results.plan_text import plan_lines
 from ..results.types import PlanSummary, TaskOptions
 from ..safety import openings
-from ..safety.approval import permissions
+from ..safety.approval import dangerous_changes
 from .cluster_file import SAVE_PLAN
 from .module_run import ModuleRun
 
@@ -85,7 +85,7 @@ def binding_plan(run: ModuleRun, plan: Plan, goal: str) -> SavedPlan:
         goal=goal,
         cluster=request.cluster,
         place=run.place,
-        dangerous=run.ask(lambda state: permissions(state, plan.changes, request)),
+        dangerous=run.ask(lambda state: dangerous_changes(state, plan.changes, request)),
         kept_ids=tuple(kept.resource.id for kept in plan.kept) if allows_new_leftovers else (),
         new_load_balancers=tuple(resource.name for resource in created if isinstance(resource, LoadBalancer)),
         is_from_this_run=True,

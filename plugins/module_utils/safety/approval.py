@@ -14,16 +14,18 @@ from ..engine.state import CloudState
 from ..model.errors import CloudError, some
 from ..model.place import Place
 from ..model.resources import LoadBalancer, Resource, Status
-from ..options.saved_plan import DELETE, OPEN, Permission, SavedPlan
+from ..options.saved_plan import DELETE, OPEN, DangerousChange, SavedPlan
 from . import dangers
 from .dangers import Danger, Deletion, Opening
 from .openings import from_outside, is_within, openings
-from .request import Request
+from .request import UserRequest
 
 _APPROVE_AGAIN = "Save a new plan with --check and slipway_save_plan, and approve the new plan"
 
 
-def permissions(state: CloudState, changes: Sequence[AnyChange], request: Request) -> tuple[Permission, ...]:
+def dangerous_changes(
+    state: CloudState, changes: Sequence[AnyChange], request: UserRequest
+) -> tuple[DangerousChange, ...]:
     """Return the dangerous changes of a plan, in the form in which they are saved.
 
     A server that has not run yet is listed too, since it may have booted by the time that it is deleted.
@@ -31,15 +33,15 @@ def permissions(state: CloudState, changes: Sequence[AnyChange], request: Reques
     deleted = list(dangers.deleted_resources(changes))
     deleted += dangers.root_disks(state, request.cluster, deleted)
     opened = from_outside(state, changes, request, openings(state, changes, request))
-    listed = [Permission(DELETE, resource.kind, resource.name, resource.id) for resource in deleted]
+    listed = [DangerousChange(DELETE, resource.kind, resource.name, resource.id) for resource in deleted]
     listed += [
-        Permission(OPEN, opening.resource.kind, opening.resource.name, "", opening.service, opening.source)
+        DangerousChange(OPEN, opening.resource.kind, opening.resource.name, "", opening.service, opening.source)
         for opening in opened
     ]
     return tuple(dict.fromkeys(listed))
 
 
-def mismatches(key: str, request: Request, place: Place) -> Iterator[CloudError]:
+def mismatches(key: str, request: UserRequest, place: Place) -> Iterator[CloudError]:
     """Yield an error if the approved plan is for another cluster, place or playbook."""
     approved, cluster, goal = request.approved, request.cluster, request.goal
     if approved is None:
@@ -52,7 +54,7 @@ def mismatches(key: str, request: Request, place: Place) -> Iterator[CloudError]
         yield CloudError(key, f"the plan is for {approved.goal}, but this run is a {goal}", _APPROVE_AGAIN)
 
 
-def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[CloudError]:
     """Yield one error that names all dangerous changes which the approved plan does not list."""
     approved = request.approved
     if approved is None:
@@ -69,7 +71,7 @@ def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: R
         return
 
     cause = f"this run would {some(unlisted)}, which the approved plan does not list"
-    listed_names = {permission.name for permission in approved.dangerous if permission.action == DELETE}
+    listed_names = {listed_change.name for listed_change in approved.dangerous if listed_change.action == DELETE}
     if recreated := [deletion.resource.name for deletion in deletions if deletion.resource.name in listed_names]:
         cause += f". The plan has {some(recreated)} with another id"
         cause += ". An id changes when a resource is deleted and created again"
@@ -80,9 +82,9 @@ def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: R
 def _unlisted_openings(approved: SavedPlan, found: Iterable[Opening]) -> list[Opening]:
     """A source counts as listed if it is inside a range that the plan lists for the same resource and service."""
     listed_sources = defaultdict(set)
-    for permission in approved.dangerous:
-        if permission.action == OPEN:
-            listed_sources[permission.kind, permission.name, permission.service].add(permission.source)
+    for listed_change in approved.dangerous:
+        if listed_change.action == OPEN:
+            listed_sources[listed_change.kind, listed_change.name, listed_change.service].add(listed_change.source)
     return [
         opening
         for opening in found
@@ -91,7 +93,9 @@ def _unlisted_openings(approved: SavedPlan, found: Iterable[Opening]) -> list[Op
 
 
 def _unlisted_deletions(approved: SavedPlan, deletions: Iterable[Deletion]) -> Iterator[Deletion]:
-    listed = {(permission.kind, permission.id) for permission in approved.dangerous if permission.action == DELETE}
+    listed = {
+        (listed_change.kind, listed_change.id) for listed_change in approved.dangerous if listed_change.action == DELETE
+    }
     for deletion in deletions:
         resource = deletion.resource
         # Teardown deletes a resource without our mark only if Kubernetes created it, perhaps after the plan was made.

@@ -20,7 +20,7 @@ from ..resources.instance_group.status import GroupStatus, group_status
 from ..resources.load_balancer.address import address_mark
 from . import dangers
 from .dangers import API, PUBLIC_ADDRESS, Danger, Deletion, Opening
-from .request import Request
+from .request import UserRequest
 
 REMOVE_THE_KEY = "remove the key"
 _ALLOW_EVERYONE = f"write allowed_cidrs: [{ANYWHERE}]"
@@ -46,7 +46,7 @@ class Cause:
 class CauseFinder:
     """Finds the causes of the dangerous changes of one plan."""
 
-    def __init__(self, state: CloudState, changes: Sequence[AnyChange], request: Request) -> None:
+    def __init__(self, state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> None:
         self._state = state
         self._request = request
         self._groups = _group_statuses(state, request)
@@ -162,7 +162,7 @@ class CauseFinder:
         return membership.public_addresses(self._state, self._state.owned_by(Server, self._request.cluster))
 
 
-def _group_statuses(state: CloudState, request: Request) -> dict[str, GroupStatus]:
+def _group_statuses(state: CloudState, request: UserRequest) -> dict[str, GroupStatus]:
     """Return the status of each group that the run is to keep, by name."""
     want = request.groups
     if want is None or want.state != "present":

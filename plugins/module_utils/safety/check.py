@@ -8,11 +8,15 @@ from ..engine.plan import Action, AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.place import Place
 from . import approval, empty_values, keep_list, openings, protected
-from .request import Request
+from .request import UserRequest
 
 
 def check(
-    state: CloudState, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
+    state: CloudState,
+    changes: Sequence[AnyChange],
+    request: UserRequest,
+    place: Place,
+    defaulted_options: Collection[str],
 ) -> Plan:
     """Return a plan with only the errors and warnings for these changes. `state` is the state before them."""
     result, approved_plan = Plan(), request.key("approved_plan")

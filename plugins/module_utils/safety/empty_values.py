@@ -18,23 +18,27 @@ from . import dangers
 from .causes import REMOVE_THE_KEY, CauseFinder
 from .dangers import Danger
 from .openings import from_outside, openings
-from .request import Request
+from .request import UserRequest
 
 
-def place_keys(request: Request, defaulted_options: Collection[str]) -> list[EmptyKey]:
+def place_keys(request: UserRequest, defaulted_options: Collection[str]) -> list[EmptyKey]:
     """Return the empty keys because of which the environment chose the cloud, the account or the region."""
     paths = [*defaulted_options, *(f"credentials.{option}" for option in defaulted_options)]
     return [key for key in request.empty_keys if any(key.covers(path) for path in paths)]
 
 
-def warnings(request: Request, place: Place, defaulted_options: Collection[str]) -> Iterator[str]:
+def warnings(request: UserRequest, place: Place, defaulted_options: Collection[str]) -> Iterator[str]:
     """Yield a warning for each of the `place_keys`, which says where the run acts."""
     for key in place_keys(request, defaulted_options):
         yield f"{key.label} is empty, so the default is used. This run acts on {place}."
 
 
 def errors(
-    state: CloudState, changes: Sequence[AnyChange], request: Request, place: Place, defaulted_options: Collection[str]
+    state: CloudState,
+    changes: Sequence[AnyChange],
+    request: UserRequest,
+    place: Place,
+    defaulted_options: Collection[str],
 ) -> Iterator[CloudError]:
     """Yield an error for each empty key that leads to a dangerous change."""
     if not request.empty_keys or not changes:
@@ -51,7 +55,7 @@ def errors(
             yield _error(key, caused, how_to_confirm)
 
 
-def _dangers_to_what_exists(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[Danger]:
+def _dangers_to_what_exists(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> list[Danger]:
     opened = from_outside(state, changes, request, openings(state, changes, request))
     if not all(opening.was_restricted for opening in opened):
         # A new firewall or load balancer exposes something only if the cluster already has a server that has run.

@@ -12,12 +12,12 @@ from ..model.errors import CloudError, suggest
 from ..model.resources import FloatingIP, LoadBalancer, MarkerTag, NetworkAttachment, Resource, Server, Volume
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from . import dangers
-from .request import Request
+from .request import UserRequest
 
 _KINDS = (*MARKED_KINDS, NetworkAttachment)
 
 
-def unmatched(key: str, state: CloudState, request: Request) -> Iterator[CloudError]:
+def unmatched(key: str, state: CloudState, request: UserRequest) -> Iterator[CloudError]:
     """Yield an error for each entry that matches nothing in the project, since it is probably mistyped."""
     entries = [entry for entry in request.keep if entry not in (KEEP_ADDRESSES, KEEP_VOLUMES)]
     # The other lists are read only if an entry is not in the lists that the plan has read.
@@ -34,7 +34,7 @@ def unmatched(key: str, state: CloudState, request: Request) -> Iterator[CloudEr
             yield CloudError(key, cause, ". ".join(filter(None, (nearest, "Correct the entry, or remove it"))))
 
 
-def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[CloudError]:
     """Yield an error for each root disk on the keep list whose server is deleted, since the disk is deleted too."""
     servers = {server.id: server for server in dangers.deleted_resources(changes) if isinstance(server, Server)}
     entries = set(request.keep)
@@ -42,7 +42,7 @@ def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], reques
         return
     for disk in state.all(Volume):
         server = servers.get(disk.server_id)
-        if server and disk.goes_with_server and not entries.isdisjoint(keep_words(state, disk)):
+        if server and disk.is_deleted_with_server and not entries.isdisjoint(keep_words(state, disk)):
             cause = f"{disk.name or disk.id} is the root disk of {server.name}, and would be deleted with that server"
             yield CloudError(key, cause, f"Put {server.name} on the keep list instead")
 

@@ -14,10 +14,10 @@ from ..model.marks import Part
 from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, Listener, LoadBalancer, Port, Rule, Server
 from ..resources.firewall_rules import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
-from .request import Request
+from .request import UserRequest
 
 
-def openings(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[Opening]:
+def openings(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> list[Opening]:
     """Return each source that the changes newly allow, even if it is one of the cluster's own addresses.
 
     `state` is the state before the changes.
@@ -45,7 +45,7 @@ def openings(state: CloudState, changes: Sequence[AnyChange], request: Request) 
 
 
 def from_outside(
-    state: CloudState, changes: Sequence[AnyChange], request: Request, found: Sequence[Opening]
+    state: CloudState, changes: Sequence[AnyChange], request: UserRequest, found: Sequence[Opening]
 ) -> list[Opening]:
     """Return the openings without those for the cluster's own subnet and public addresses, which are always allowed."""
     if all(opening.source in (PUBLIC_ADDRESS, ANYWHERE) for opening in found):
@@ -61,7 +61,7 @@ def from_outside(
     return [opening for opening in found if opening.source not in own_ranges]
 
 
-def notices(state: CloudState, changes: Sequence[AnyChange], request: Request) -> list[str]:
+def notices(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> list[str]:
     """Return a sentence for each opening of something that was restricted.
 
     A diff only shows that ranges were removed, and not that the API is now open to everyone.
@@ -124,7 +124,7 @@ def _allowed_sources(rules: Iterable[Rule], port: int) -> set[str]:
 
 
 def _openings_of_load_balancer(
-    state: CloudState, before: LoadBalancer | None, after: LoadBalancer, request: Request
+    state: CloudState, before: LoadBalancer | None, after: LoadBalancer, request: UserRequest
 ) -> Iterator[Opening]:
     is_for_api = after.mark == api.api_mark(request.cluster)
     if is_for_api and before is None and after.public:

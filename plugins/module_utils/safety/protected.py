@@ -16,12 +16,12 @@ from ..model.words import count
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..resources.cluster_protection import is_protected
 from . import dangers
-from .request import Request
+from .request import UserRequest
 
 REMEDY = "If you mean that, first run provision.yml with slipway_protected: false"
 
 
-def errors(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+def errors(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[CloudError]:
     """Yield an error for each forbidden change, if the cloud or the cluster file says that it is protected."""
     yield from _for_kubernetes_name(state, changes, request)
     forbidden = list(_forbidden(state, changes, request))
@@ -38,7 +38,7 @@ def errors(state: CloudState, changes: Sequence[AnyChange], request: Request) ->
             yield CloudError(request.key("protected"), f"it is true, and this run would {what}", remedy)
 
 
-def _for_kubernetes_name(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[CloudError]:
+def _for_kubernetes_name(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[CloudError]:
     """Refuse to delete the disks of PersistentVolumes if kubernetes_name is the name of another, protected cluster.
 
     Only that name shows whose such a disk is, and a copied cluster file may still have the original's name in it.
@@ -63,7 +63,7 @@ def _deletes_api_balancer(changes: Sequence[AnyChange], cluster: str) -> bool:
     return Action.DELETE in actions and Action.CREATE not in actions
 
 
-def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: Request) -> Iterator[str]:
+def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[str]:
     """Yield each forbidden change, in words that complete "this run would"."""
     if request.is_removal and changes:
         yield "remove the cluster or a part of it"

@@ -11,7 +11,7 @@ from ..options.saved_plan import SavedPlan
 
 
 @dataclass(frozen=True)
-class Request:
+class UserRequest:
     """What the user asked for. A module fills it in with `ModuleRun.declare`."""
 
     cluster: str = ""

@@ -61,7 +61,7 @@ def _name_for_csi_driver(want: VolumeCleanupOptions) -> str:
 
 def _doubt_about_owner(owner: CcmOwner, name: str) -> str:
     """Return why the disk may not be the cluster's, or "" if its marks prove that it is."""
-    if not owner.made:
+    if not owner.created_by_kubernetes:
         return "the cluster uses it, but nothing shows that the cluster's CSI driver created it"
     if other_clusters := {owner.cluster, *owner.users} - {name, *GENERIC_NAMES}:
         return f"the CSI driver has marked it for another cluster, {min(other_clusters)!r}"

@@ -75,7 +75,7 @@ def _is_allocated_by_ccm(ccm: CcmPlan, ip: FloatingIP, balancer: LoadBalancer, s
     if not ccm.conventions.marks_floating_ips:
         return bool(services.owners)  # the caller keeps the address if a Service requests it
     ip_owner = ccm.conventions.owner_of(ip)
-    if ip_owner is None or not ip_owner.made:
+    if ip_owner is None or not ip_owner.created_by_kubernetes:
         return False
     # The load balancer is known to be the cluster's, so the name on it counts too, even if that is a default name.
     balancer_owner = ccm.conventions.owner_of(balancer) or CcmOwner()

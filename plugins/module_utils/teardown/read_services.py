@@ -12,7 +12,7 @@ from ..model.ccm import Service
 from ..model.errors import CloudError
 from ..model.resources import LoadBalancer, Role, Server
 from ..options.modules.cleanup import CleanupOptions, TeardownOptions
-from ..run.kubeconfig import attach_if_it_answers
+from ..run.kubeconfig import connect_or_warn_if_no_answer
 from ..run.module_run import ModuleRun
 from .services import NO_SERVICE_INFO, ServiceInfo
 
@@ -20,7 +20,7 @@ from .services import NO_SERVICE_INFO, ServiceInfo
 def read_services(run: ModuleRun, want: CleanupOptions, kubeconfig: Kubeconfig | None) -> ServiceInfo:
     """Read the cluster's Services. Only once, because teardown stops the API server."""
     otherwise = "Only what the cloud shows is used to decide what belongs to the cluster."
-    if not attach_if_it_answers(run, kubeconfig, Service, Node, otherwise=otherwise):
+    if not connect_or_warn_if_no_answer(run, kubeconfig, Service, Node, otherwise=otherwise):
         return NO_SERVICE_INFO
     service_info = run.ask(lambda state: _service_info(state, want))
     if not service_info.is_trusted:

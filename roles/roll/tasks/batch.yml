@@ -29,7 +29,7 @@
         roll_latest: "{{ roll_started }}"
 
     - name: Let the new servers through the firewalls and the load balancer
-      ansible.builtin.include_tasks: admit.yml
+      ansible.builtin.include_tasks: adjust_access.yml
       vars:
         roll_steps: "{{ roll_batch.steps }}"
       when: "'firewall' in roll_batch.steps or 'load_balancer' in roll_batch.steps"

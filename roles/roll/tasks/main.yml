@@ -25,7 +25,7 @@
       ansible.builtin.import_tasks: inventory.yml
 
     - name: Prepare the firewalls and the API's load balancer
-      ansible.builtin.include_tasks: admit.yml
+      ansible.builtin.include_tasks: adjust_access.yml
       vars:
         roll_steps: "{{ roll_plan.steps.before }}"
       when: roll_plan.steps.before | length > 0
@@ -38,7 +38,7 @@
         label: "{{ roll_batch.label }}"
 
     - name: Take the deleted servers out of the firewalls and the load balancer
-      ansible.builtin.include_tasks: admit.yml
+      ansible.builtin.include_tasks: adjust_access.yml
       vars:
         roll_steps: "{{ roll_plan.steps.after }}"
       when: roll_plan.steps.after | length > 0

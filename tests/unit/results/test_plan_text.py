@@ -18,7 +18,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Status,
     Volume,
 )
-from ansible_collections.slipway.cloud.plugins.module_utils.options.saved_plan import Permission
+from ansible_collections.slipway.cloud.plugins.module_utils.options.saved_plan import DangerousChange
 from ansible_collections.slipway.cloud.plugins.module_utils.results.plan_text import plan_lines
 from ansible_collections.slipway.cloud.plugins.module_utils.results.summary_text import (
     cluster_summary,
@@ -71,7 +71,10 @@ def test_dangers_stand_out_and_what_is_kept_comes_before_the_totals():
     plan.delete(SERVER, "the group shrinks")
     plan.delete(MarkerTag(name="slipway:v1:shop"), "no server has this tag")
     plan.keep(Volume(name="data", id="4", size_gb=1), "it holds data")
-    dangerous = [Permission("delete", "server", SERVER.name, "1"), Permission("open", "load_balancer", "shop-api")]
+    dangerous = [
+        DangerousChange("delete", "server", SERVER.name, "1"),
+        DangerousChange("open", "load_balancer", "shop-api"),
+    ]
     assert text(plan, dangerous=dangerous, notices=["This will open the API."], batches=["Batch 1 of 1"]) == (
         """Cluster shop on a cloud
 

@@ -58,21 +58,25 @@ def _load_balancer_owner(balancer: LoadBalancer) -> CcmOwner | None:
     if raw.get("tag") and not users:
         return None  # the CCM lists the droplets one by one, and never selects them by a tag
     # An annotation can give any name, so a load balancer with another name may be the CCM's or a person's.
-    made = re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name) is not None
-    if not made and not users:
+    created_by_kubernetes = re.fullmatch(DEFAULT_BALANCER_NAME, balancer.name) is not None
+    if not created_by_kubernetes and not users:
         return None
     shows_backends = not raw or (raw.get("droplet_ids") is not None and bool(raw.get("forwarding_rules")))
     ambiguity = "" if shows_backends else NO_BACKENDS_SHOWN
-    return CcmOwner(cluster=min(users, default=""), made=made, users=users, ambiguity=ambiguity)
+    return CcmOwner(
+        cluster=min(users, default=""), created_by_kubernetes=created_by_kubernetes, users=users, ambiguity=ambiguity
+    )
 
 
 def _volume_owner(volume: Volume) -> CcmOwner | None:
     # The driver also tags a person's volume when it attaches it, so only the description shows who created it.
-    made = volume.description == _CSI_TEXT
+    created_by_kubernetes = volume.description == _CSI_TEXT
     users = _clusters(volume.tags)
-    if not made and not users:
+    if not created_by_kubernetes and not users:
         return None
-    return CcmOwner(cluster=min(users, default=""), made=made, users=users, other_tags=volume.tags)
+    return CcmOwner(
+        cluster=min(users, default=""), created_by_kubernetes=created_by_kubernetes, users=users, other_tags=volume.tags
+    )
 
 
 def _clusters(tags: Iterable[str]) -> frozenset[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model import kops
-from ...model.kops import EtcdMember, KopsMarks, KopsMember
+from ...model.kops import EtcdMemberName, KopsMarks, KopsMember
 from ...model.resources import LoadBalancer, Resource, Role, Server, Volume
 
 _CONTROL_PLANE = "KubernetesCluster-Master:"
@@ -31,6 +31,6 @@ class DigitalOceanKops(KopsMarks):
             role=Role.CONTROL_PLANE if kops.value_after(_CONTROL_PLANE, server.tags) else role,
         )
 
-    def etcd_member(self, volume: Volume) -> EtcdMember | None:
+    def etcd_member(self, volume: Volume) -> EtcdMemberName | None:
         etcd, _colon, name = kops.value_after("etcdCluster-", volume.tags).partition(":")
-        return EtcdMember(etcd, name or kops.value_after("k8s-index:", volume.tags)) if etcd else None
+        return EtcdMemberName(etcd, name or kops.value_after("k8s-index:", volume.tags)) if etcd else None

@@ -32,7 +32,7 @@ class MarkerTags(DigitalOceanAdapter[MarkerTag]):
                 if records is None:  # keep the tag, so that a run with a token that may read DNS finds the records
                     continue
                 ids = {record.id for record in records if record.mark and record.mark.cluster == mark.cluster}
-            marker_tags.append(MarkerTag(id=name, name=name, mark=mark, marks=frozenset(ids)))
+            marker_tags.append(MarkerTag(id=name, name=name, mark=mark, resource_ids=frozenset(ids)))
         return marker_tags
 
     def search(self, term: str) -> list[MarkerTag]:

@@ -109,7 +109,11 @@ def _owner_of_service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
         ambiguity = "its name has the old form, which does not include the cluster's name"
     elif cluster is None:
         # A person chose this name. A Service may still use the load balancer.
-        return CcmOwner(cluster=described_cluster, made=False, users=users) if users or described else None
+        return (
+            CcmOwner(cluster=described_cluster, created_by_kubernetes=False, users=users)
+            if users or described
+            else None
+        )
     elif _may_be_cut(balancer.name):
         ambiguity = "its name was cut at 255 characters, so the cluster's name may be incomplete"
     if described and described_cluster != cluster:
@@ -142,7 +146,7 @@ def _owner_of_floating_ip(ip: FloatingIP) -> CcmOwner | None:
         return CcmOwner(cluster=found["cluster"], service=_service(found))
     if found := re.fullmatch(f"Floating IP for {_INGRESS_TEXT}", ip.description):
         # The ingress controller writes this over the description of a person's address too.
-        return CcmOwner(cluster=found["cluster"], made=False, service=_service(found))
+        return CcmOwner(cluster=found["cluster"], created_by_kubernetes=False, service=_service(found))
     return None
 
 
@@ -161,4 +165,4 @@ def _owner_of_volume(volume: Volume) -> CcmOwner | None:
     if _CSI_KEY not in metadata and volume.description != _CSI_TEXT:
         return None
     # Cinder copies metadata to a person's clone, but not the description.
-    return CcmOwner(cluster=metadata.get(_CSI_KEY, ""), made=volume.description == _CSI_TEXT)
+    return CcmOwner(cluster=metadata.get(_CSI_KEY, ""), created_by_kubernetes=volume.description == _CSI_TEXT)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model import kops
-from ...model.kops import EtcdMember, KopsMarks, KopsMember
+from ...model.kops import EtcdMemberName, KopsMarks, KopsMember
 from ...model.resources import LoadBalancer, Resource, Server, Volume
 from .fields import metadata_of
 
@@ -35,12 +35,12 @@ class OpenStackKops(KopsMarks):
             generations={key: int(value) for key, value in counters.items() if value.isdecimal()},
         )
 
-    def etcd_member(self, volume: Volume) -> EtcdMember | None:
+    def etcd_member(self, volume: Volume) -> EtcdMemberName | None:
         marks = [(key, value) for key, value in _metadata(volume).items() if key.startswith(_ETCD)]
         if len(marks) != 1:
             return None
         key, members = marks[0]
-        return EtcdMember(key.removeprefix(_ETCD), members.partition("/")[0])
+        return EtcdMemberName(key.removeprefix(_ETCD), members.partition("/")[0])
 
 
 def _metadata(resource: Resource) -> dict[str, str]:

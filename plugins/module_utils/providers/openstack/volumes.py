@@ -26,12 +26,14 @@ _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": St
 class Volumes(OpenStackAdapter[Volume]):
     kind = Volume
     deletes_slowly = True
-    missing_from_poll = ("goes_with_server",)
+    missing_from_poll = ("is_deleted_with_server",)
 
     def list_all(self) -> list[Volume]:
         volumes = self.poll("")
         root_disks = self._root_disks(volumes)
-        return [replace(volume, goes_with_server=(volume.server_id, volume.id) in root_disks) for volume in volumes]
+        return [
+            replace(volume, is_deleted_with_server=(volume.server_id, volume.id) in root_disks) for volume in volumes
+        ]
 
     def poll(self, cluster: str) -> list[Volume]:
         """Return Cinder's list alone, without asking Nova which volumes are root disks."""

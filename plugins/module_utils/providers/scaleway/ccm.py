@@ -53,7 +53,7 @@ def _load_balancer_owner(balancer: LoadBalancer) -> CcmOwner:
     users = frozenset(tag.removeprefix(_CLUSTER_TAG) for tag in balancer.tags if tag.startswith(_CLUSTER_TAG))
     return CcmOwner(
         cluster=min(users, default=prefix),
-        made=named is not None,  # the CCM itself does not delete a load balancer that was renamed
+        created_by_kubernetes=named is not None,  # the CCM itself does not delete a load balancer that was renamed
         users=users,
         other_tags=balancer.tags - {_CONTROLLER_TAG},
         ambiguity=NO_BACKENDS_SHOWN if any(map(_hides_backends, balancer.listeners)) else "",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model import kops
-from ...model.kops import EtcdMember, KopsMarks, KopsMember
+from ...model.kops import EtcdMemberName, KopsMarks, KopsMember
 from ...model.resources import Resource, Server, Volume
 
 _PREFIX = "noprefix=kops.k8s.io/"
@@ -22,10 +22,10 @@ class ScalewayKops(KopsMarks):
             needs_update=f"{_PREFIX}needs-update" in server.tags,
         )
 
-    def etcd_member(self, volume: Volume) -> EtcdMember | None:
+    def etcd_member(self, volume: Volume) -> EtcdMemberName | None:
         etcd = _tag(volume, "etcd")
         name, found, _cluster = volume.name.partition(f".etcd-{etcd}.")
-        return EtcdMember(etcd, name if found else _tag(volume, "instance-group")) if etcd else None
+        return EtcdMemberName(etcd, name if found else _tag(volume, "instance-group")) if etcd else None
 
 
 def _tag(resource: Resource, key: str) -> str:

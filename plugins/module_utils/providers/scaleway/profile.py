@@ -110,8 +110,10 @@ def _read_config(path: str, subject: str) -> Any:
     except OSError as error:
         raise CloudError(subject, f"it cannot be read ({error.strerror})", "Check SCW_CONFIG_PATH") from None
     except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise CloudError(subject, f"it is not YAML{f' at line {mark.line + 1}' if mark else ''}", "Fix it") from None
+        position = getattr(error, "problem_mark", None)
+        raise CloudError(
+            subject, f"it is not YAML{f' at line {position.line + 1}' if position else ''}", "Fix it"
+        ) from None
 
 
 def _check(client: SdkClient) -> None:

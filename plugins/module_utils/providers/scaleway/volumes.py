@@ -51,7 +51,9 @@ class Volumes(EndpointAdapter[Volume]):
             if volume.server_id in self._deleted_servers:
                 checked.append(replace(volume, server_id="", status=Status.BUSY, state="detaching"))
             else:
-                checked.append(replace(volume, goes_with_server=_is_root(volume, servers.get(volume.server_id) or {})))
+                checked.append(
+                    replace(volume, is_deleted_with_server=_is_root(volume, servers.get(volume.server_id) or {}))
+                )
         return checked
 
     def _servers_of(self, volumes: Sequence[Volume], cluster: str) -> dict[str, Json | None]:

@@ -29,7 +29,7 @@ class GroupChanges:
     recreated: Leaving = field(default_factory=list)  # deleted, and created again with the same number
 
     @property
-    def launches(self) -> bool:
+    def creates_servers(self) -> bool:
         """Whether any server is created."""
         return bool(self.group.missing or self.recreated)
 
@@ -101,5 +101,5 @@ def without_copies(plan: Plan, state: CloudState, members: Sequence[Member]) -> 
         return []
     group = group_status(GroupSpec(name=members[0].group), members, None, state=state)
     report_group(plan, state, group)
-    in_doubt = group.copies.ids
-    return [member for member in members if member.server.id not in in_doubt]
+    possible_copies = group.copies.ids
+    return [member for member in members if member.server.id not in possible_copies]

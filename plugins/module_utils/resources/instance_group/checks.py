@@ -33,8 +33,8 @@ def check_groups(
         errors_before, group = len(plan.errors), changes.group
         check_spec(plan, state, group)
         _check_copies(plan, group)
-        if changes.launches or group.outdated:
-            sizes_images.check(plan, state, group.spec, launching=changes.launches, cluster=want.cluster)
+        if changes.creates_servers or group.outdated:
+            sizes_images.check(plan, state, group.spec, creates_servers=changes.creates_servers, cluster=want.cluster)
         if len(plan.errors) == errors_before:
             usable.append(changes)
     return usable
@@ -44,9 +44,9 @@ def _prefetch(state: CloudState, want: InstanceGroupOptions, groups: Sequence[Gr
     """Ask at once for all lists that the checks and the new servers need, so that they are read in parallel."""
     queries = []
     for changes in groups:
-        if changes.launches or changes.group.outdated:
+        if changes.creates_servers or changes.group.outdated:
             queries += sizes_images.queries(changes.group.spec)
-    new_roles = {changes.group.spec.role for changes in groups if changes.launches}
+    new_roles = {changes.group.spec.role for changes in groups if changes.creates_servers}
     if new_roles:
         queries.append(state.query(Firewall, want.cluster))
         if want.ssh_public_key and state.capabilities.keys is not KeyMode.INLINE:
@@ -59,7 +59,7 @@ def _prefetch(state: CloudState, want: InstanceGroupOptions, groups: Sequence[Gr
 def _check_copies(plan: Plan, status: GroupStatus) -> None:
     """Refuse a possible copy that has the member's name too, or that the API's load balancer would use."""
     if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in status.copies.extra):
-        plan.errors += [doubt.error for doubt in status.copies.doubts]
+        plan.errors += [suspected_copy.error for suspected_copy in status.copies.suspected]
 
 
 def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:

@@ -21,8 +21,8 @@ def drain(
 
     All Nodes are cordoned first, so that no pod moves to a Node that is about to be deleted.
     """
-    if doubts := list(health.kubeconfig_errors(leaving)):
-        plan.errors += doubts
+    if errors := list(health.kubeconfig_errors(leaving)):
+        plan.errors += errors
         return {}
     plan.errors += health.control_plane_errors(leaving)
     _warn_of_undrained(plan, health, leaving)

@@ -61,12 +61,15 @@ def check_replacements(
     if not a_group_is_short and not _fills_an_empty_group(want, statuses):
         plan.errors += [_no_member(all_members, reference) for reference in want.replace if reference not in known]
     counted = {member.server.id for status in statuses for member in status.members}
-    doubts = {
-        member.server.id: doubt for status in statuses for doubt in status.copies.doubts for member in doubt.members
+    suspected = {
+        member.server.id: suspected_copy
+        for status in statuses
+        for suspected_copy in status.copies.suspected
+        for member in suspected_copy.members
     }
     for member in replaced:
-        if doubt := doubts.get(member.server.id):
-            plan.errors.append(doubt.error)
+        if suspected_copy := suspected.get(member.server.id):
+            plan.errors.append(suspected_copy.error)
         elif member.server.id not in counted:
             cause = "it is not a current member of any of the listed groups"
             plan.refuse(member.server.label, cause, f"List group {member.group} with its size and image, or delete it")

@@ -22,7 +22,7 @@ def repair_members(context: MemberContext, changes: GroupChanges) -> None:
     spec, possible_copies = changes.group.spec, changes.group.copies.ids
     certain = [member for member in changes.staying if member.server.id not in possible_copies]
     members = [member for member in certain if member.server.status is not Status.ERROR]
-    if changes.launches or context.want.reset_omitted:
+    if changes.creates_servers or context.want.reset_omitted:
         check_network(context, spec, certain)
     addresses = membership.floating_ips(context.state, [member.server for member in members])
     for member in members:

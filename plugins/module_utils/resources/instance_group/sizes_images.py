@@ -33,7 +33,7 @@ def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
     return resolve(here, group.image, f"Group {group.name!r}: image")
 
 
-def check(plan: Plan, state: CloudState, group: GroupSpec, launching: bool, cluster: str) -> bool:
+def check(plan: Plan, state: CloudState, group: GroupSpec, creates_servers: bool, cluster: str) -> bool:
     """Refuse everything that is wrong with the group's size, image and zones. Return whether they can be used."""
     before, subject = len(plan.errors), f"Group {group.name!r}"
     zones = []
@@ -45,10 +45,10 @@ def check(plan: Plan, state: CloudState, group: GroupSpec, launching: bool, clus
     for zone in zones or [state.capabilities.default_zone]:
         size = image = None
         with plan.collecting_errors():
-            size = size_of(state, group, zone) if group.size or launching else None
+            size = size_of(state, group, zone) if group.size or creates_servers else None
         with plan.collecting_errors():
-            image = image_of(state, group, zone) if group.image or launching else None
-        if size and launching and not size.in_stock:
+            image = image_of(state, group, zone) if group.image or creates_servers else None
+        if size and creates_servers and not size.in_stock:
             cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
             plan.refuse(subject, cause, "Choose another size, zone or region, or try again later")
         disk = group.root_volume_gb or (size.disk_gb if size else 0)

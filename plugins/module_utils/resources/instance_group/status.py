@@ -42,12 +42,12 @@ class GroupStatus:
 def group_status(
     spec: GroupSpec,
     all_members: Sequence[Member],
-    key: str | None,
+    ssh_key: str | None,
     without: Collection[str] = (),
     *,
     state: CloudState,
 ) -> GroupStatus:
-    """Compare a group with its members. `key` is the SSH public key, and the ids in `without` do not count.
+    """Compare a group with its members. `ssh_key` is the SSH public key, and the ids in `without` do not count.
 
     A member and its successor count as one, and so do a member and its copies.
     """
@@ -65,7 +65,7 @@ def group_status(
     copies = find_copies(list(counted.values()), count, state.capabilities.numbers_in_names)
     uncounted = {member.server.id for member in (*copies.extra, *copies.failed)}
     members = [member for member in members if member.server.id not in uncounted]
-    comparison = Comparison(state, spec, key)
+    comparison = Comparison(state, spec, ssh_key)
     outdated = {member.server.id: fields for member in members if (fields := comparison.outdated_fields(member))}
     target = spec.target_size(len(members) if all_members else 1)
     uneven = [] if spec.volumes else members_to_spread(members, spec.zones, target, outdated)
@@ -98,8 +98,8 @@ def choose_members_to_remove(
 
 def report_group(plan: Plan, state: CloudState, group: GroupStatus) -> None:
     """List the possible copies and the volumes that are kept although the group does not ask for them."""
-    for doubt in group.copies.doubts:
-        plan.warn(str(doubt.error))
-        for member in doubt.members:
+    for suspected_copy in group.copies.suspected:
+        plan.warn(str(suspected_copy.error))
+        for member in suspected_copy.members:
             plan.keep(member.server, f"it is not certain whether it is a member of group {member.group} or a copy")
     keep_unlisted_volumes(plan, state, group.spec, group.members)

@@ -102,6 +102,6 @@ def _line_of_yaml_error(text: str) -> int:
             if depth > _MAX_DEPTH:
                 break
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        return mark.line + 1 if mark else 1
+        position = getattr(error, "problem_mark", None)
+        return position.line + 1 if position else 1
     return 0

@@ -68,7 +68,7 @@ class BalancerOwnership:
     def _reason_in_marks(self, ccm_owner: CcmOwner, service: str) -> str:
         # Where the name does not have to give the cluster, a Service may choose any name.
         is_named_by_service = bool(service) and not self._ccm.balancers_name_their_cluster
-        if not ccm_owner.made and not is_named_by_service:
+        if not ccm_owner.created_by_kubernetes and not is_named_by_service:
             return "a Service uses it, but a person created or renamed it"
         if ccm_owner.conflict:
             return ccm_owner.conflict
@@ -201,7 +201,7 @@ class BalancerOwnership:
     def _may_be_left_over(self, balancer: LoadBalancer, ccm_owner: CcmOwner) -> bool:
         """Return whether it may be the cluster's, although the servers that would prove it have been deleted."""
         cluster = self._cluster
-        if not ccm_owner.made or ccm_owner.cluster not in GENERIC_NAMES or cluster.named_subnet:
+        if not ccm_owner.created_by_kubernetes or ccm_owner.cluster not in GENERIC_NAMES or cluster.named_subnet:
             return False
         subnet_ids = self._ccm.subnets_of(balancer)
         known_subnet_ids = cluster.own_subnets.keys() | cluster.subnets_in_use
