@@ -25,7 +25,7 @@ def per_driver(cell):
 
 def page():
     from ansible_collections.slipway.cloud.plugins.module_utils.model.capabilities import Feature
-    from tests.unit.accounts import CLOUDS
+    from tests.unit.in_memory_cloud import CLOUDS
 
     def yes(value):
         return "yes" if value else "no"

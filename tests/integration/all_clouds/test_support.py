@@ -3,7 +3,7 @@
 from ansible_collections.slipway.cloud.plugins.module_utils.model.capabilities import Feature
 from tests.packaging import support_table
 from tests.support.flows import refused
-from tests.unit.accounts import CLOUDS
+from tests.unit.in_memory_cloud import CLOUDS
 
 
 def test_the_support_table_is_current():

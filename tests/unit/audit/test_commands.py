@@ -19,8 +19,12 @@ def test_only_the_purge_takes_what_may_have_been_kept_on_purpose():
 
     (dead,) = audit_report(world.account(), "", Connection(provider="openstack"))["leftovers"]
 
-    assert {one["id"] for one in dead["resources"] if not one["removed_by_command"]} == {disk.id, loose.id, wanted.id}
-    assert {one["id"] for one in dead["resources"] if one["removed_by_purge"]} == {disk.id, loose.id}
+    assert {resource["id"] for resource in dead["resources"] if not resource["removed_by_command"]} == {
+        disk.id,
+        loose.id,
+        wanted.id,
+    }
+    assert {resource["id"] for resource in dead["resources"] if resource["removed_by_purge"]} == {disk.id, loose.id}
     variables = ["-e", "slipway_provider=openstack", "-e", "slipway_cluster=prod", "-e", "slipway_confirm=prod"]
     assert shlex.split(dead["command"])[2:] == ["-i", "localhost,", *variables]
     named = [word in dead["purge_command"] for word in ("delete_data_volumes=true", loose.address, wanted.address)]

@@ -16,7 +16,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_g
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.leave_etcd import plan_leave_etcd
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.step import plan_roll_step
-from tests.unit.accounts import Paper, cluster_file
+from tests.unit.in_memory_cloud import InMemoryCloud, cluster_file
 
 LABEL = {"node-role.kubernetes.io/etcd": "true"}
 NODES = {
@@ -29,7 +29,7 @@ STORES = {"systemd": "https://{address}:2379", "external": "https://192.0.2.7:23
 NO_KUBECONFIG = {"kubeconfig": None, "roll_without_drain": True}
 
 
-class Cluster(Paper):
+class Cluster(InMemoryCloud):
     def __init__(self, count, installer="plain", ready=True):
         super().__init__("openstack")
         self.count = count
@@ -55,33 +55,35 @@ class Cluster(Paper):
                 for query in missing.queries:
                     found = self.all(query.kind)
                     by_term = query.kind in (Pod, Permission)
-                    seen[query] = [one for one in found if not by_term or one.description == query.search]
+                    seen[query] = [
+                        resource for resource in found if not by_term or resource.description == query.search
+                    ]
 
     def file(self, count=None, group=None, **keys):
         spec = {"name": "cp", "role": "control_plane", "size": "small", "image": "ubuntu", "count": count or self.count}
         return cluster_file(**{"groups": [spec | (group or {})], "kubeconfig": "given", **keys})
 
     def named(self, kind, number):
-        (found,) = [one for one in self.all(kind) if one.name == f"shop-cp-{number}"]
+        (found,) = [resource for resource in self.all(kind) if resource.name == f"shop-cp-{number}"]
         return found
 
     def roll(self, **keys):
         return self.ask(plan_roll, self.file(group={"user_data": "#cloud-config"}, roll_control_plane=True, **keys))
 
 
-def said(plan):
-    refusals = [f"refused: {error}" for error in plan.errors]
+def messages(plan):
+    errors = [f"refused: {error}" for error in plan.errors]
     warnings = [f"warned: {text}" for text in plan.warnings if "etcd" in text and "an even number" not in text]
-    return " ".join(refusals or warnings)
+    return " ".join(errors or warnings)
 
 
-def assert_said(plan, verdict, words):
-    assert said(plan).partition(":")[0] == verdict
-    assert words in said(plan)
+def assert_message(plan, severity, words):
+    assert messages(plan).partition(":")[0] == severity
+    assert words in messages(plan)
 
 
 @pytest.mark.parametrize(
-    ("installer", "count", "keys", "verdict", "words"),
+    ("installer", "count", "keys", "severity", "words"),
     [
         ("kubeadm", 3, {}, "refused", "Set slipway_leave_tasks to kubeadm"),
         ("kubeadm", 3, {"leave_tasks": "kubeadm"}, "", ""),
@@ -107,20 +109,20 @@ def assert_said(plan, verdict, words):
         ("k3s-sqlite", 1, {"leave_tasks": "k3s"}, "refused", "no etcd that k3s runs"),
     ],
 )
-def test_a_roll_of_the_control_plane(installer, count, keys, verdict, words):
-    assert_said(Cluster(count, installer).roll(**keys), verdict, words)
+def test_a_roll_of_the_control_plane(installer, count, keys, severity, words):
+    assert_message(Cluster(count, installer).roll(**keys), severity, words)
 
 
 def test_the_leave_tasks_for_kubeadm_need_the_right_to_exec():
     cluster = Cluster(3, "kubeadm")
     denied = Permission(name="", verb="get", resource="pods/exec", namespace="kube-system", denied=True)
     cluster.resources.append(replace(denied, description=denied.term))
-    assert_said(cluster.roll(leave_tasks="kubeadm"), "refused", "get and create pods/exec")
+    assert_message(cluster.roll(leave_tasks="kubeadm"), "refused", "get and create pods/exec")
 
 
 def test_a_control_plane_that_is_up_to_date_is_not_asked_about_etcd():
     cluster = Cluster(1, "kubeadm")
-    assert said(cluster.ask(plan_roll, cluster.file(roll_control_plane=True))) == ""
+    assert messages(cluster.ask(plan_roll, cluster.file(roll_control_plane=True))) == ""
 
 
 def test_a_lone_member_and_its_successor_still_count_as_one():
@@ -128,7 +130,7 @@ def test_a_lone_member_and_its_successor_still_count_as_one():
     old, new = cluster.named(Server, 1), cluster.named(Server, 2)
     cluster.resources[cluster.resources.index(new)] = replace(new, mark=new.mark.with_attributes(joining=old.id))
     plan = cluster.ask(plan_roll, cluster.file(1, roll_control_plane=True))
-    assert_said(plan, "refused", "shop-cp-1 is its only member")
+    assert_message(plan, "refused", "shop-cp-1 is its only member")
 
 
 @pytest.mark.parametrize(
@@ -154,7 +156,7 @@ def test_each_step_of_a_deletion_waits_for_the_one_before(installer, earlier, ex
 
 
 @pytest.mark.parametrize(
-    ("installer", "count", "ready", "options", "verdict", "words"),
+    ("installer", "count", "ready", "options", "severity", "words"),
     [
         ("kubeadm", 3, True, {"replace": ("shop-cp-1",)}, "warned", "counts shop-cp-1 towards its quorum"),
         ("kubeadm", 2, True, {"replace": ("shop-cp-1",)}, "refused", "would lose its quorum without shop-cp-1"),
@@ -164,13 +166,13 @@ def test_each_step_of_a_deletion_waits_for_the_one_before(installer, earlier, ex
         ("plain", 2, True, {"replace": ("shop-cp-1",)}, "warned", "If etcd runs on it"),
     ],
 )
-def test_replacing_a_member(installer, count, ready, options, verdict, words):
+def test_replacing_a_member(installer, count, ready, options, severity, words):
     cluster = Cluster(count, installer, ready)
-    assert_said(cluster.ask(plan_groups, replace(group_options(cluster.file()), **options)), verdict, words)
+    assert_message(cluster.ask(plan_groups, replace(group_options(cluster.file()), **options)), severity, words)
 
 
 @pytest.mark.parametrize(
-    ("installer", "ready", "count", "verdict", "words"),
+    ("installer", "ready", "count", "severity", "words"),
     [
         ("kubeadm", True, 1, "refused", "when the etcd pod there is no longer Ready"),
         ("kubeadm", False, 1, "warned", "etcdctl member remove"),
@@ -178,9 +180,11 @@ def test_replacing_a_member(installer, count, ready, options, verdict, words):
         ("k3s", True, 1, "", ""),
     ],
 )
-def test_shrinking_from_three_members(installer, ready, count, verdict, words):
+def test_shrinking_from_three_members(installer, ready, count, severity, words):
     cluster = Cluster(3, installer, ready)
-    assert_said(cluster.ask(plan_groups, group_options(cluster.file(count, shrink_control_plane=True))), verdict, words)
+    assert_message(
+        cluster.ask(plan_groups, group_options(cluster.file(count, shrink_control_plane=True))), severity, words
+    )
 
 
 @pytest.mark.parametrize(("lost", "words"), [((1,), "must not be the installer's first"), ((1, 2), "restore etcd")])
@@ -190,11 +194,11 @@ def test_a_member_that_is_made_again_is_warned_of(lost, words):
     cluster.resources.append(replace(worker, mark=replace(worker.mark.with_attributes(role="worker"), group="workers")))
     for number in lost:
         cluster.resources.remove(cluster.named(Server, number))
-    assert_said(cluster.ask(plan_groups, group_options(cluster.file(kubeconfig=None))), "warned", words)
+    assert_message(cluster.ask(plan_groups, group_options(cluster.file(kubeconfig=None))), "warned", words)
 
 
 def test_a_new_cluster_is_not_warned_of():
-    assert said(Paper("openstack").ask(plan_provision, cluster_file())) == ""
+    assert messages(InMemoryCloud("openstack").ask(plan_provision, cluster_file())) == ""
 
 
 @pytest.mark.parametrize(
@@ -208,7 +212,7 @@ def test_a_new_cluster_is_not_warned_of():
         ([("other", 0, True), ("shop-cp-2", 2, True)], None, "etcdctl member remove id-other"),
         ([("shop-cp-1", 2, True)], None, "do not belong to one control-plane server"),
     ],
-    ids=["by-name", "by-address", "never-started", "out-already", "learner", "stranger", "ambiguous"],
+    ids=["by-name", "by-address", "never-started", "out-already", "learner", "unknown-member", "ambiguous"],
 )
 def test_which_member_the_leave_tasks_for_kubeadm_remove(members, removed, words):
     cluster = Cluster(2, "kubeadm")
@@ -219,5 +223,5 @@ def test_which_member_the_leave_tasks_for_kubeadm_remove(members, removed, words
         )
     leave = LeaveEtcd("kubeadm", (cluster.named(Server, 1).id,))
     plan = cluster.ask(plan_leave_etcd, group_options(cluster.file()), leave)
-    assert_said(plan, "refused" if words else "", words)
+    assert_message(plan, "refused" if words else "", words)
     assert words or [change.resource.name for change in plan.changes] == removed

@@ -26,7 +26,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan impor
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.plan import plan_absent_groups
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
 from tests.support.cloud import only
-from tests.unit.accounts import CLOUDS, Paper, cluster_file
+from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file
 
 MADE_FROM = {"size": "small", "image": "ubuntu"}
 CP = {"name": "cp", "role": "control_plane", **MADE_FROM}
@@ -38,67 +38,69 @@ def with_workers(count=3, **settings):
 
 
 def built(provider, file=None):
-    paper = Paper(provider, numbers_in_names=provider == "digitalocean")
-    paper.apply(paper.ask(plan_provision, file or with_workers()))
-    return paper
+    cloud = InMemoryCloud(provider, numbers_in_names=provider == "digitalocean")
+    cloud.apply(cloud.ask(plan_provision, file or with_workers()))
+    return cloud
 
 
-def add_copy(paper, original, name, **fields):
-    server = only(map(vars, paper.all(Server)), name=original)
-    mark = replace(server["mark"], index=member_index(name)) if paper.capabilities.numbers_in_names else server["mark"]
-    paper.resources.append(Server(**{**server, "id": "copy", "name": name, "mark": mark, "launch": None, **fields}))
+def add_copy(cloud, original, name, **fields):
+    server = only(map(vars, cloud.all(Server)), name=original)
+    mark = replace(server["mark"], index=member_index(name)) if cloud.capabilities.numbers_in_names else server["mark"]
+    cloud.resources.append(Server(**{**server, "id": "copy", "name": name, "mark": mark, "launch": None, **fields}))
 
 
 def deleted(plan):
     assert plan.errors == []
-    return sorted(one.resource.name for one in plan.deletions.values() if isinstance(one.resource, Server))
+    return sorted(change.resource.name for change in plan.deletions.values() if isinstance(change.resource, Server))
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 @pytest.mark.parametrize("name", ["debug-copy", "debug-7", "shop-w-3-s-2vcpu-2gb-fra1-01", "shop-w-03"])
 def test_a_copy_under_any_name_is_kept_and_changes_nothing(provider, name):
-    paper = built(provider)
-    add_copy(paper, "shop-w-3", name, status=Status.STOPPED)
-    plan = paper.ask(plan_provision, with_workers())
-    assert (plan.changes, plan.errors, "copy" in [one.resource.id for one in plan.kept]) == ([], [], True)
-    assert len(deleted(paper.ask(plan_provision, with_workers(2)))) == 1
+    cloud = built(provider)
+    add_copy(cloud, "shop-w-3", name, status=Status.STOPPED)
+    plan = cloud.ask(plan_provision, with_workers())
+    assert (plan.changes, plan.errors, "copy" in [kept.resource.id for kept in plan.kept]) == ([], [], True)
+    assert len(deleted(cloud.ask(plan_provision, with_workers(2)))) == 1
     absent = InstanceGroupOptions(cluster="shop", groups=(GroupSpec(name="w"),), state="absent")
     for plan in (
-        paper.ask(plan_provision, with_workers(0)),
-        paper.ask(plan_provision, cluster_file(prune=True)),
-        paper.ask(plan_absent_groups, absent),
+        cloud.ask(plan_provision, with_workers(0)),
+        cloud.ask(plan_provision, cluster_file(prune=True)),
+        cloud.ask(plan_absent_groups, absent),
     ):
-        assert deleted(plan) == ["shop-w-1", "shop-w-2", *(["shop-w-3"] * paper.capabilities.numbers_in_names)]
+        assert deleted(plan) == ["shop-w-1", "shop-w-2", *(["shop-w-3"] * cloud.capabilities.numbers_in_names)]
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 @pytest.mark.parametrize(("original", "name"), [("shop-w-3", "shop-w-3"), ("shop-cp-1", "debug-copy")])
 def test_a_copy_with_the_same_name_or_in_the_control_plane_stops_the_run(provider, original, name):
-    paper = built(provider)
-    add_copy(paper, original, name)
-    assert [error for error in paper.ask(plan_provision, with_workers()).errors if "id copy" in str(error)]
+    cloud = built(provider)
+    add_copy(cloud, original, name)
+    assert [error for error in cloud.ask(plan_provision, with_workers()).errors if "id copy" in str(error)]
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 def test_a_second_server_that_never_ran_is_no_doubt(provider):
-    paper = built(provider)
-    add_copy(paper, "shop-w-1", "shop-w-1", status=Status.ERROR, has_run=False)
-    plan = paper.ask(plan_provision, with_workers())
+    cloud = built(provider)
+    add_copy(cloud, "shop-w-1", "shop-w-1", status=Status.ERROR, has_run=False)
+    plan = cloud.ask(plan_provision, with_workers())
     assert (plan.errors, list(plan.deletions)) == ([], ["copy"])
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 def test_a_renamed_member_still_counts(provider):
-    paper = built(provider)
-    add_copy(paper, "shop-w-3", "database")
-    paper.resources = [one for one in paper.resources if not (isinstance(one, Server) and one.name == "shop-w-3")]
-    plan = paper.ask(plan_provision, with_workers())
-    assert (plan.errors, [one for one in plan.changes if isinstance(one.resource, Server)]) == ([], [])
-    assert bool(plan.kept) == paper.capabilities.numbers_in_names
+    cloud = built(provider)
+    add_copy(cloud, "shop-w-3", "database")
+    cloud.resources = [
+        resource for resource in cloud.resources if not (isinstance(resource, Server) and resource.name == "shop-w-3")
+    ]
+    plan = cloud.ask(plan_provision, with_workers())
+    assert (plan.errors, [change for change in plan.changes if isinstance(change.resource, Server)]) == ([], [])
+    assert bool(plan.kept) == cloud.capabilities.numbers_in_names
 
 
 @pytest.mark.parametrize(
-    ("facts", "has_held_data", "is_kept"),
+    ("attributes", "has_held_data", "is_kept"),
     [
         pytest.param({}, True, True, id="its-server-was-deleted-by-hand"),
         pytest.param({}, False, False, id="it-never-held-data"),
@@ -106,22 +108,22 @@ def test_a_renamed_member_still_counts(provider):
         pytest.param({"deleting": "another"}, True, True, id="a-copy-of-one-whose-server-we-deleted"),
     ],
 )
-def test_a_root_disk_without_a_server(facts, has_held_data, is_kept):
-    paper, mark = built("scaleway"), Mark("shop", "root", "w", 1, attributes=facts)
-    paper.resources.append(Volume(name="root", id="disk", mark=mark, size_gb=10, has_held_data=has_held_data))
-    plan = paper.ask(plan_provision, with_workers())
-    assert ([one.resource.id for one in plan.kept], list(plan.deletions)) == (
+def test_a_root_disk_without_a_server(attributes, has_held_data, is_kept):
+    cloud, mark = built("scaleway"), Mark("shop", "root", "w", 1, attributes=attributes)
+    cloud.resources.append(Volume(name="root", id="disk", mark=mark, size_gb=10, has_held_data=has_held_data))
+    plan = cloud.ask(plan_provision, with_workers())
+    assert ([kept.resource.id for kept in plan.kept], list(plan.deletions)) == (
         (["disk"], []) if is_kept else ([], ["disk"])
     )
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 def test_the_volumes_of_a_pruned_group_stay_listed(provider):
-    paper = built(provider, with_workers(1, volumes=[{"name": "data", "size_gb": 1}]))
+    cloud = built(provider, with_workers(1, volumes=[{"name": "data", "size_gb": 1}]))
     for file in (cluster_file(prune=True), cluster_file()):
-        plan = paper.ask(plan_provision, file)
-        assert [one.resource.name for one in plan.kept] == ["shop-w-1-data"]
-        paper.apply(plan)
+        plan = cloud.ask(plan_provision, file)
+        assert [kept.resource.name for kept in plan.kept] == ["shop-w-1-data"]
+        cloud.apply(plan)
 
 
 def outdated(provider, made_from, wanted, *resources, **shown):
@@ -129,8 +131,11 @@ def outdated(provider, made_from, wanted, *resources, **shown):
         "shop", "member", "w", 1, attributes=membership.fingerprints(GroupSpec(**made_from).with_defaults(), "")
     )
     member = membership.Member(Server(name="shop-w-1", id="s", mark=mark, private_ip="10.0.0.1", **shown), mark)
-    paper, group = Paper(provider, Size(name="large", id="size-2"), *resources), GroupSpec(**wanted).with_defaults()
-    return paper.ask(lambda account: Comparison(account, group, "").outdated_fields(member))
+    cloud, group = (
+        InMemoryCloud(provider, Size(name="large", id="size-2"), *resources),
+        GroupSpec(**wanted).with_defaults(),
+    )
+    return cloud.ask(lambda state: Comparison(state, group, "").outdated_fields(member))
 
 
 @pytest.mark.parametrize(
@@ -196,8 +201,8 @@ def test_public_addresses(provider, shown, wanted, differs):
 
 def test_a_lone_droplet_that_serves_the_api_is_public_whatever_its_group_says():
     api = {"load_balancer": False}
-    paper = built("digitalocean", cluster_file(api=api))
-    plan = paper.ask(plan_provision, cluster_file(api=api, groups=[{**CP, "public_ip": False}]))
+    cloud = built("digitalocean", cluster_file(api=api))
+    plan = cloud.ask(plan_provision, cluster_file(api=api, groups=[{**CP, "public_ip": False}]))
     assert (plan.errors, [text for text in plan.warnings if "out of date" in text]) == ([], [])
 
 
@@ -209,14 +214,16 @@ def test_spreading_replaces_members_only_until_the_zones_are_even():
         target = len(members) + dice.randint(0, 2)
 
         def gap_after(leaving, members=members, target=target):
-            used = Counter(one.server.zone for one in members if one not in leaving and one.server.zone != "x")
+            used = Counter(
+                member.server.zone for member in members if member not in leaving and member.server.zone != "x"
+            )
             while used.total() < target:
                 used[min("abc", key=used.__getitem__)] += 1
             return max(used[zone] for zone in "abc") - min(used[zone] for zone in "abc")
 
         leaving = members_to_spread(members, "abc", target, ())
         assert gap_after(leaving) <= 1
-        assert all(gap_after([other for other in leaving if other != one]) > 1 for one in leaving)
+        assert all(gap_after([other for other in leaving if other != member]) > 1 for member in leaving)
 
 
 @pytest.mark.parametrize("provider", ["openstack", "scaleway"])
@@ -230,8 +237,8 @@ def test_spreading_replaces_members_only_until_the_zones_are_even():
     ],
 )
 def test_the_plan_says_when_a_group_stays_uneven(provider, settings, words):
-    paper = built(provider, with_workers(zones=["z1"]))
-    plan = paper.ask(plan_provision, with_workers(zones=["z1", "z2"], **settings))
+    cloud = built(provider, with_workers(zones=["z1"]))
+    plan = cloud.ask(plan_provision, with_workers(zones=["z1", "z2"], **settings))
     assert [words in text for text in plan.warnings if "uneven" in text] == ([True] if words else [])
 
 
@@ -241,13 +248,13 @@ def test_the_protection_record_is_no_firewall_of_any_group(provider):
         return cluster_file(groups=[CP, *groups], roll_without_drain=True, **keys)
 
     workers, ssh = {"name": "w", "count": 1, **MADE_FROM}, {"allowed_cidrs": ["198.51.100.0/24"]}
-    paper = built(provider, protected(workers, protected=True))
-    (record,) = [one for one in paper.all(Firewall) if one.mark.part == "protection"]
-    paper.apply(paper.ask(plan_provision, protected(workers, {**workers, "name": "new"}, ssh=ssh)))
-    paper.apply(paper.ask(plan_roll, protected({**workers, "user_data": "#cloud-config"}, ssh=ssh)))
+    cloud = built(provider, protected(workers, protected=True))
+    (record,) = [firewall for firewall in cloud.all(Firewall) if firewall.mark.part == "protection"]
+    cloud.apply(cloud.ask(plan_provision, protected(workers, {**workers, "name": "new"}, ssh=ssh)))
+    cloud.apply(cloud.ask(plan_roll, protected({**workers, "user_data": "#cloud-config"}, ssh=ssh)))
     absent = InstanceGroupOptions(cluster="shop", groups=(GroupSpec(name="new"),), state="absent")
-    paper.apply(paper.ask(plan_absent_groups, absent))
-    paper.apply(paper.ask(plan_provision, protected(workers, ssh=ssh)))
+    cloud.apply(cloud.ask(plan_absent_groups, absent))
+    cloud.apply(cloud.ask(plan_provision, protected(workers, ssh=ssh)))
 
-    assert (record in paper.all(Firewall), record.rules) == (True, frozenset())
-    assert not [one for one in (*paper.all(Server), *paper.all(Port)) if record.id in one.firewall_ids]
+    assert (record in cloud.all(Firewall), record.rules) == (True, frozenset())
+    assert not [resource for resource in (*cloud.all(Server), *cloud.all(Port)) if record.id in resource.firewall_ids]

@@ -12,7 +12,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import P
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import About, CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Status, Volume
-from tests.unit.accounts import CLOUDS
+from tests.unit.in_memory_cloud import CLOUDS
 
 
 class Disks(Adapter):
@@ -31,8 +31,8 @@ class Disks(Adapter):
             raise CloudError("POST /disks", "no room")
         with self.lock:
             self.batches.append(len(wanted))
-            made = [replace(one, id=f"id-{one.name}", status=Status.BUSY) for one in wanted]
-            self.held |= {one.id: one for one in made}
+            made = [replace(disk, id=f"id-{disk.name}", status=Status.BUSY) for disk in wanted]
+            self.held |= {disk.id: disk for disk in made}
         return made
 
     def list_all(self):
@@ -40,8 +40,8 @@ class Disks(Adapter):
             self.lists += 1
             ready = len(self.held) >= self.together
             return [
-                replace(one, status=Status.ACTIVE) if ready and one.name != "stuck" else one
-                for one in self.held.values()
+                replace(disk, status=Status.ACTIVE) if ready and disk.name != "stuck" else disk
+                for disk in self.held.values()
             ]
 
     def run(self, plan, wait=True):

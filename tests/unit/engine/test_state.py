@@ -15,7 +15,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Server,
     Volume,
 )
-from tests.unit.accounts import CLOUDS
+from tests.unit.in_memory_cloud import CLOUDS
 
 MARK = Mark("shop", Part.VOLUME, name="a")
 A = Volume(name="a", id="1", size_gb=1, mark=MARK)

@@ -10,7 +10,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model import marks, 
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Network
-from tests.unit.accounts import Paper
+from tests.unit.in_memory_cloud import InMemoryCloud
 
 
 def test_format_1():
@@ -57,10 +57,10 @@ def test_what_proves_nothing(words):
 
 
 def test_a_later_format_is_refused_rather_than_misread():
-    paper = Paper("openstack", Network(name="shop", id="1", mark=marks.read(["slipway:v2:shop:network"])))
-    assert paper.ask(lambda account: account.owned_by(Network, "other")) == []
+    cloud = InMemoryCloud("openstack", Network(name="shop", id="1", mark=marks.read(["slipway:v2:shop:network"])))
+    assert cloud.ask(lambda state: state.owned_by(Network, "other")) == []
     with pytest.raises(CloudError, match=r"format 2.*Upgrade"):
-        paper.ask(lambda account: account.owned_by(Network, "shop"))
+        cloud.ask(lambda state: state.owned_by(Network, "shop"))
 
 
 def test_members_names_are_unique_dns_labels():

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
 from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import to_dict
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
-from tests.unit.accounts import Paper, cluster_file
+from tests.unit.in_memory_cloud import InMemoryCloud, cluster_file
 
 SCRIPT = "#!/bin/sh\necho hunter2\n"
 
@@ -25,7 +25,7 @@ def with_user_data(**keys):
 
 
 def planned_server(file):
-    plan = Paper("digitalocean").ask(plan_provision, file)
+    plan = InMemoryCloud("digitalocean").ask(plan_provision, file)
     return next(change.resource for change in plan.changes if isinstance(change.resource, Server))
 
 

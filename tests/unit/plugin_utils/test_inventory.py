@@ -23,7 +23,7 @@ def member(name, role="worker", **more):
 
 
 def cluster(*members, name="shop", api=None):
-    groups = [{"name": one["role"], "members": [one]} for one in members]
+    groups = [{"name": member["role"], "members": [member]} for member in members]
     return {"cluster": name, "api": API if api is None else api, "instance_groups": groups}
 
 
@@ -62,7 +62,7 @@ def test_the_jump_is_through_a_running_bastion_as_a_valid_user(user, jump):
     assert "ansible_ssh_common_args" not in found["public"]
 
 
-def test_namesakes_stay_apart():
+def test_servers_and_clusters_with_the_same_name_stay_apart():
     found = hosts(cluster(member("n", id="1"), name="shop-eu"), cluster(member("n", id="2"), name="shop.eu"))
     assert {name: host["cluster_name"] for name, host in found.items()} == {"n-1": "shop-eu", "n-2": "shop.eu"}
     assert "cluster_shop_eu" in set(found["n-1"]["groups"]) - set(found["n-2"]["groups"])

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.file_warnings import file_warnings
 from tests.support.cloud import ADMIN_RANGE, PUBLIC_KEY
-from tests.unit.accounts import cluster_file
+from tests.unit.in_memory_cloud import cluster_file
 
 CP = {"name": "cp", "role": "control_plane"}
 SOUND = {"api": {"allowed_cidrs": [ADMIN_RANGE]}, "ssh": {"public_key": PUBLIC_KEY, "allowed_cidrs": [ADMIN_RANGE]}}

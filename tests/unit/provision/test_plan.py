@@ -19,7 +19,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load
 from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.load_balancer.plan import plan_load_balancer
-from tests.unit.accounts import CLOUDS, Paper, cluster_file
+from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file
 
 DRIVERS = [BalancerDriver(name=name, id=name) for name in ("amphora", "ovn")]
 OFFICE = "198.51.100.0/24"
@@ -29,13 +29,13 @@ def group(name="cp", role="control_plane", **more):
     return {"name": name, "role": role, "size": "small", "image": "ubuntu", **more}
 
 
-def built(paper, file):
-    paper.apply(paper.ask(plan_provision, file))
-    return paper
+def built(cloud, file):
+    cloud.apply(cloud.ask(plan_provision, file))
+    return cloud
 
 
-def api_sources(paper):
-    rules = {rule for one in paper.all(Firewall) if one.mark.group == "cp" for rule in one.rules}
+def api_sources(cloud):
+    rules = {rule for firewall in cloud.all(Firewall) if firewall.mark.group == "cp" for rule in firewall.rules}
     return {rule.source for rule in rules if rule.first_port == 6443}
 
 
@@ -44,14 +44,14 @@ def api_sources(paper):
     [pytest.param(DRIVERS, "ovn", id="asked-for"), pytest.param(DRIVERS[1:], None, id="the-only-one")],
 )
 def test_ovn_filters_on_the_members_firewall(drivers, asked):
-    paper = Paper("openstack", *drivers)
+    cloud = InMemoryCloud("openstack", *drivers)
     groups = [group(), group("door", "bastion")]
     file = cluster_file(api={"driver": asked, "allowed_cidrs": [OFFICE]}, groups=groups)
-    [balancer] = built(paper, file).all(LoadBalancer)
+    [balancer] = built(cloud, file).all(LoadBalancer)
     assert (balancer.listeners[0].algorithm, balancer.listeners[0].allowed_cidrs) == ("source_ip_port", frozenset())
-    [door] = [ip.address for ip in paper.all(FloatingIP) if ip.mark.group == "door"]
-    assert api_sources(paper) == {OFFICE, "10.6.0.0/20", f"{door}/32"}
-    assert paper.ask(plan_provision, file).changes == []
+    [door] = [ip.address for ip in cloud.all(FloatingIP) if ip.mark.group == "door"]
+    assert api_sources(cloud) == {OFFICE, "10.6.0.0/20", f"{door}/32"}
+    assert cloud.ask(plan_provision, file).changes == []
 
 
 @pytest.mark.parametrize(
@@ -64,16 +64,16 @@ def test_ovn_filters_on_the_members_firewall(drivers, asked):
     ],
 )
 def test_who_reaches_the_api_port(api, sources):
-    assert api_sources(built(Paper("openstack", *DRIVERS), cluster_file(api=api))) == sources
+    assert api_sources(built(InMemoryCloud("openstack", *DRIVERS), cluster_file(api=api))) == sources
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 def test_nothing_else_is_open_by_default(provider):
-    paper, file = Paper(provider), cluster_file()
-    assert any("SSH is open to nobody" in warning for warning in paper.ask(plan_provision, file).warnings)
-    sources = {rule.source for firewall in built(paper, file).all(Firewall) for rule in firewall.rules}
+    cloud, file = InMemoryCloud(provider), cluster_file()
+    assert any("SSH is open to nobody" in warning for warning in cloud.ask(plan_provision, file).warnings)
+    sources = {rule.source for firewall in built(cloud, file).all(Firewall) for rule in firewall.rules}
     assert sources <= {"10.6.0.0/20", "members"}
-    opened = built(paper, cluster_file(ssh={"allowed_cidrs": OFFICE})).all(Firewall)
+    opened = built(cloud, cluster_file(ssh={"allowed_cidrs": OFFICE})).all(Firewall)
     assert Rule("tcp", OFFICE, 22, 22) in {rule for firewall in opened for rule in firewall.rules}
 
 
@@ -104,8 +104,8 @@ def test_nothing_else_is_open_by_default(provider):
     ],
 )
 def test_refusals(provider, keys, words):
-    refusals = Paper(provider, *DRIVERS).ask(plan_provision, cluster_file(**keys)).errors
-    assert [error for error in refusals if words in str(error) and error.remedy], refusals
+    errors = InMemoryCloud(provider, *DRIVERS).ask(plan_provision, cluster_file(**keys)).errors
+    assert [error for error in errors if words in str(error) and error.remedy], errors
 
 
 @pytest.mark.parametrize(
@@ -124,9 +124,9 @@ def test_refusals(provider, keys, words):
     ],
 )
 def test_load_balancer_refusals(provider, options, words):
-    paper = built(Paper(provider, *DRIVERS), cluster_file())
+    cloud = built(InMemoryCloud(provider, *DRIVERS), cluster_file())
     want = read_options(LoadBalancerOptions, {"cluster": "shop", "name": "web", **options})
-    assert words in " ".join(map(str, paper.ask(plan_load_balancer, want).errors))
+    assert words in " ".join(map(str, cloud.ask(plan_load_balancer, want).errors))
 
 
 @st.composite
@@ -159,16 +159,20 @@ def files(draw):
 @settings(max_examples=20, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(first=files(), second=files())
 def test_any_file_leads_to_any_other_and_then_rests(provider, first, second):
-    paper = Paper(provider)
+    cloud = InMemoryCloud(provider)
     for file in (first, second):
-        built(paper, file)
-        assert not list(placeholders.within(tuple(paper.resources)))
-        servers = paper.all(Server)
-        assert Counter(one.mark.group for one in servers) == +Counter({one.name: one.count for one in file.groups})
-        [listener] = paper.all(LoadBalancer)[0].listeners
+        built(cloud, file)
+        assert not list(placeholders.within(tuple(cloud.resources)))
+        servers = cloud.all(Server)
+        assert Counter(server.mark.group for server in servers) == +Counter(
+            {group.name: group.count for group in file.groups}
+        )
+        [listener] = cloud.all(LoadBalancer)[0].listeners
         assert len(listener.backends) == file.groups[0].count
         assert not any("__SLIPWAY" in server.launch.user_data for server in servers)
-        # Creating a server attaches its volumes and its address, which a cloud on paper does not do.
-        again = paper.ask(plan_provision, file).changes
+        # Creating a server attaches its volumes and its address, which the in-memory cloud does not do.
+        again = cloud.ask(plan_provision, file).changes
         assert [change for change in again if not change.reason.startswith("attach to")] == []
-        paper.resources = [one for one in paper.resources if one.kind != "volume" or one.mark is None]
+        cloud.resources = [
+            resource for resource in cloud.resources if resource.kind != "volume" or resource.mark is None
+        ]

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import FloatingIP, LoadBalancer, Server
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.floating_ip import release_reason
-from tests.unit.accounts import CLOUDS, Paper, cluster_file
+from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file
 from tests.unit.provision.test_plan import built, group
 
 OFFICE, HOME = "203.0.113.0/24", "198.51.100.7/32"
@@ -24,15 +24,15 @@ def reasons(plan, kind):
     [(1, 3, "port 6443: add shop-cp-2, shop-cp-3"), (3, 2, "port 6443: remove shop-cp-3")],
 )
 def test_backends_are_named(provider, before, after, reason):
-    paper = built(Paper(provider), cluster_file(groups=[group(count=before)]))
-    plan = paper.ask(plan_provision, cluster_file(groups=[group(count=after)], shrink_control_plane=True))
+    cloud = built(InMemoryCloud(provider), cluster_file(groups=[group(count=before)]))
+    plan = cloud.ask(plan_provision, cluster_file(groups=[group(count=after)], shrink_control_plane=True))
     assert reasons(plan, LoadBalancer.kind) == [reason]
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
 def test_no_reason_shows_a_placeholder(provider):
     groups = [group(count=3, public_ip=True), WORKERS]
-    plan = Paper(provider).ask(plan_provision, cluster_file(groups=groups, api={"allowed_cidrs": [OFFICE]}))
+    plan = InMemoryCloud(provider).ask(plan_provision, cluster_file(groups=groups, api={"allowed_cidrs": [OFFICE]}))
     assert plan.errors == []
     assert any("the new address of shop-cp-1" in change.reason for change in plan.changes)
     assert [change.reason for change in plan.changes if " of new " in change.reason] == []
@@ -41,7 +41,7 @@ def test_no_reason_shows_a_placeholder(provider):
 def test_a_new_firewall_sums_up_its_rules():
     web = {**WORKERS, "rules": [{"ports": [443, 80], "cidrs": ["0.0.0.0/0"]}]}
     file = cluster_file(groups=[group(), web], ssh={"allowed_cidrs": [OFFICE]})
-    assert reasons(Paper("digitalocean").ask(plan_provision, file), "firewall") == [
+    assert reasons(InMemoryCloud("digitalocean").ask(plan_provision, file), "firewall") == [
         f"for all servers: allows SSH from {OFFICE}; traffic inside the cluster",
         "for group cp: allows the API (tcp 6443) from the cluster's network",
         "for group web: allows tcp 80, tcp 443 from everyone",
@@ -49,25 +49,25 @@ def test_a_new_firewall_sums_up_its_rules():
 
 
 def test_a_changed_firewall_lists_what_it_adds_and_removes():
-    paper = built(Paper("digitalocean"), cluster_file(ssh={"allowed_cidrs": [OFFICE]}))
-    plan = paper.ask(plan_provision, cluster_file(ssh={"allowed_cidrs": [HOME]}))
+    cloud = built(InMemoryCloud("digitalocean"), cluster_file(ssh={"allowed_cidrs": [OFFICE]}))
+    plan = cloud.ask(plan_provision, cluster_file(ssh={"allowed_cidrs": [HOME]}))
     assert reasons(plan, "firewall") == [f"allow SSH from {HOME}; no longer allow SSH from {OFFICE}"]
 
 
 @pytest.mark.parametrize(("count", "words"), [(1, "Its 1 server is kept"), (2, "Its 2 servers are kept")])
 def test_plurals(count, words):
-    paper = built(Paper("digitalocean"), cluster_file(groups=[group(), {**WORKERS, "count": count}]))
-    assert words in " ".join(paper.ask(plan_provision, cluster_file(groups=[group()])).warnings)
+    cloud = built(InMemoryCloud("digitalocean"), cluster_file(groups=[group(), {**WORKERS, "count": count}]))
+    assert words in " ".join(cloud.ask(plan_provision, cluster_file(groups=[group()])).warnings)
 
 
 def test_a_floating_ip_that_was_moved_is_kept_with_the_name_of_its_server():
     neighbour = Server(name="mail", id="100025")
-    paper = built(Paper("scaleway", neighbour), cluster_file(groups=[group(), WORKERS]))
-    paper.resources = [
+    cloud = built(InMemoryCloud("scaleway", neighbour), cluster_file(groups=[group(), WORKERS]))
+    cloud.resources = [
         replace(ip, target_id=neighbour.id) if isinstance(ip, FloatingIP) and ip.mark.group == "web" else ip
-        for ip in paper.resources
+        for ip in cloud.resources
     ]
-    plan = paper.ask(plan_provision, cluster_file(groups=[group(), {**WORKERS, "count": 0}]))
+    plan = cloud.ask(plan_provision, cluster_file(groups=[group(), {**WORKERS, "count": 0}]))
     assert [kept.reason for kept in plan.kept] == ["it is now attached to server mail"]
 
 

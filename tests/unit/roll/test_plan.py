@@ -22,19 +22,19 @@ from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_g
     group_status,
 )
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.batches import Limits, limits, split_into_batches
-from tests.unit.accounts import CLOUDS
+from tests.unit.in_memory_cloud import CLOUDS
 
 GROUP = GroupSpec(name="w", size="small", image="ubuntu", user_data="#cloud-config\n")
 
 
-def member(index, zone="a", status=Status.ACTIVE, **facts):
-    mark = Mark("shop", "member", "w", index, attributes=facts)
+def member(index, zone="a", status=Status.ACTIVE, **attributes):
+    mark = Mark("shop", "member", "w", index, attributes=attributes)
     return membership.Member(Server(name=f"shop-w-{index}", id=f"s{index}", mark=mark, zone=zone, status=status), mark)
 
 
 def health_of(members, nodes, failing=()):
     seen = {
-        Query(Server): [one.server for one in members],
+        Query(Server): [member.server for member in members],
         Query(FloatingIP): [],
         Query(Node): nodes,
         Query(ApiServer): [ApiServer(name="api", failing=failing)],
@@ -75,7 +75,7 @@ def test_limits(size, surge, unavailable, expected):
     ],
 )
 def test_turns(allowed, down, expected):
-    assert [(turn.first, turn.last) for turn in split_into_batches("abcde", allowed, down)] == expected
+    assert [(batch.first, batch.last) for batch in split_into_batches("abcde", allowed, down)] == expected
 
 
 def test_any_roll_replaces_each_member_once_within_its_limits():
@@ -87,9 +87,9 @@ def test_any_roll_replaces_each_member_once_within_its_limits():
         broken = set(outdated[: dice.randint(0, len(outdated))])
         down = dice.randint(0, min(size - len(outdated), max(allowed.unavailable - (not allowed.surge), 0)))
         ready, gone = size - len(broken) - down, []
-        for turn in split_into_batches(outdated, allowed, down):
-            assert len(turn.last) <= allowed.surge
-            for leaving, arriving in ((turn.first, 0), (turn.last, len(turn.first) + len(turn.last))):
+        for batch in split_into_batches(outdated, allowed, down):
+            assert len(batch.last) <= allowed.surge
+            for leaving, arriving in ((batch.first, 0), (batch.last, len(batch.first) + len(batch.last))):
                 lost = len(set(leaving) - broken)
                 ready += arriving - lost
                 gone += leaving
@@ -109,9 +109,9 @@ def test_any_roll_replaces_each_member_once_within_its_limits():
 )
 def test_the_choice_of_surplus(stopped, not_ready, cordoned, outdated, expected):
     members = [member(n, zone, Status.STOPPED if n == stopped else Status.ACTIVE) for n, zone in enumerate("aaabb", 1)]
-    nodes = [node_of(one, ready=n != not_ready, schedulable=n != cordoned) for n, one in enumerate(members, 1)]
+    nodes = [node_of(member, ready=n != not_ready, schedulable=n != cordoned) for n, member in enumerate(members, 1)]
     chosen = choose_members_to_remove(members, 2, [f"s{outdated}"], health_of(members, nodes).removal_priority)
-    assert [one.mark.index for one in chosen] == expected
+    assert [member.mark.index for member in chosen] == expected
 
 
 def test_surplus_evens_out_zones_and_a_second_try_finishes_the_same_choice():
@@ -120,14 +120,14 @@ def test_surplus_evens_out_zones_and_a_second_try_finishes_the_same_choice():
         members = [member(index, dice.choice("abc")) for index in range(1, dice.randint(2, 14))]
         how_many = dice.randint(0, len(members))
         chosen = choose_members_to_remove(members, how_many, (), lambda _one: 0)
-        left = Counter(one.server.zone for one in members if one not in chosen)
-        assert all(left[one.server.zone] + 1 >= max(left.values(), default=0) for one in chosen)
+        left = Counter(member.server.zone for member in members if member not in chosen)
+        assert all(left[member.server.zone] + 1 >= max(left.values(), default=0) for member in chosen)
         deleted = dice.sample(chosen, dice.randint(0, how_many))
-        begun = [one for one in chosen if one not in deleted]
+        begun = [member for member in chosen if member not in deleted]
         again = choose_members_to_remove(
-            [one for one in members if one not in deleted], len(begun), (), begun.__contains__
+            [member for member in members if member not in deleted], len(begun), (), begun.__contains__
         )
-        assert {one.server.id for one in again} == {one.server.id for one in begun}
+        assert {member.server.id for member in again} == {member.server.id for member in begun}
 
 
 def test_a_member_and_its_successor_count_as_one():
@@ -136,12 +136,12 @@ def test_a_member_and_its_successor_count_as_one():
     assert (found.members, found.superseded, found.excess) == ([other, new], {"s3": old}, 0)
 
 
-def test_no_control_plane_member_goes_while_the_api_server_is_not_healthy():
+def test_no_control_plane_member_is_removed_while_the_api_server_is_not_healthy():
     members = [member(index, role="control-plane") for index in (1, 2)]
-    nodes = [node_of(one) for one in members]
+    nodes = [node_of(member) for member in members]
     assert list(health_of(members, nodes).control_plane_errors(members[:1])) == []
-    (obstacle,) = health_of(members, nodes, failing=("etcd",)).control_plane_errors(members[:1])
-    assert "not healthy (etcd)" in str(obstacle)
+    (error,) = health_of(members, nodes, failing=("etcd",)).control_plane_errors(members[:1])
+    assert "not healthy (etcd)" in str(error)
 
 
 def test_fingerprints_are_stored_data():
@@ -176,7 +176,7 @@ def test_a_fact_that_an_older_member_lacks_is_not_compared():
         pytest.param({"name": "x", "provider_id": "openstack:///s1"}, True, True, id="openstack"),
         pytest.param({"name": "x", "provider_id": "openstack://RegionOne/s1"}, True, True, id="with-a-region"),
         pytest.param({"name": "x", "provider_id": "scaleway://instance/fr-par-1/s1"}, True, True, id="scaleway"),
-        pytest.param({"name": "w-1", "provider_id": "digitalocean://s11"}, False, False, id="a-namesake"),
+        pytest.param({"name": "w-1", "provider_id": "digitalocean://s11"}, False, False, id="same-name"),
         pytest.param({"name": "w-1", "provider_id": "k3s://w-1", "addresses": ("10.0.0.1",)}, True, True, id="k3s"),
         pytest.param({"name": "w-1.novalocal"}, True, True, id="with-a-domain"),
         pytest.param({"name": "x", "addresses": ("203.0.113.1",)}, True, True, id="public-address"),

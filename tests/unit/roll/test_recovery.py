@@ -13,7 +13,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan impor
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.step_options import group_options
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.instance_group.plan import plan_groups
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.step import plan_roll_step
-from tests.unit.accounts import Paper, cluster_file
+from tests.unit.in_memory_cloud import InMemoryCloud, cluster_file
 
 
 def file_of(count, **keys):
@@ -22,46 +22,46 @@ def file_of(count, **keys):
 
 
 def built(count):
-    paper = Paper("openstack")
-    paper.apply(paper.ask(plan_provision, file_of(count)))
-    return paper
+    cloud = InMemoryCloud("openstack")
+    cloud.apply(cloud.ask(plan_provision, file_of(count)))
+    return cloud
 
 
-def numbered(paper, kind, number):
-    (found,) = [one for one in paper.all(kind) if one.mark and one.mark.index == number]
+def numbered(cloud, kind, number):
+    (found,) = [resource for resource in cloud.all(kind) if resource.mark and resource.mark.index == number]
     return found
 
 
-def alter(paper, resource, **fields):
-    paper.resources[paper.resources.index(resource)] = replace(resource, **fields)
+def alter(cloud, resource, **fields):
+    cloud.resources[cloud.resources.index(resource)] = replace(resource, **fields)
 
 
 def test_a_member_lost_half_way_gets_its_own_volume_and_not_one_from_an_earlier_scale_down():
-    paper = built(3)
+    cloud = built(3)
     for kind, number in ((Server, 1), (Port, 1), (Server, 3)):
-        paper.resources.remove(numbered(paper, kind, number))
-    plan = paper.ask(plan_groups, group_options(file_of(2)))
+        cloud.resources.remove(numbered(cloud, kind, number))
+    plan = cloud.ask(plan_groups, group_options(file_of(2)))
     (new,) = [change.resource for change in plan.changes if change.action is Action.CREATE]
-    assert (new.name, new.launch.volume_ids) == ("shop-cp-3", (numbered(paper, Volume, 3).id,))
-    assert new.launch.port_id == numbered(paper, Port, 3).id
+    assert (new.name, new.launch.volume_ids) == ("shop-cp-3", (numbered(cloud, Volume, 3).id,))
+    assert new.launch.port_id == numbered(cloud, Port, 3).id
 
 
 def test_a_volume_that_a_failed_server_keeps_reserved_is_not_waited_for():
-    paper = built(3)
-    alter(paper, numbered(paper, Server, 2), status=Status.ERROR, has_run=False)
-    alter(paper, numbered(paper, Volume, 2), status=Status.BUSY, state="reserved")
-    plan = paper.ask(plan_groups, group_options(file_of(3)))
+    cloud = built(3)
+    alter(cloud, numbered(cloud, Server, 2), status=Status.ERROR, has_run=False)
+    alter(cloud, numbered(cloud, Volume, 2), status=Status.BUSY, state="reserved")
+    plan = cloud.ask(plan_groups, group_options(file_of(3)))
     deletion, creation = [change for change in plan.changes if change.resource.mark.index == 2]
     assert (plan.busy, plan.errors, creation.needs) == ([], [], (deletion,))
-    assert creation.resource.launch.volume_ids == (numbered(paper, Volume, 2).id,)
+    assert creation.resource.launch.volume_ids == (numbered(cloud, Volume, 2).id,)
 
 
 def test_a_drained_control_plane_member_stays_if_another_has_failed_since():
-    paper = built(3)
-    paper.resources.append(ApiServer(name="api"))
-    for server in paper.all(Server):
+    cloud = built(3)
+    cloud.resources.append(ApiServer(name="api"))
+    for server in cloud.all(Server):
         ready = server.name != "shop-cp-3"
-        paper.resources.append(Node(name=server.name, id=server.name, provider_id=f"c://{server.id}", ready=ready))
-    step = RollStep("cp", delete=(numbered(paper, Server, 1).id,))
+        cloud.resources.append(Node(name=server.name, id=server.name, provider_id=f"c://{server.id}", ready=ready))
+    step = RollStep("cp", delete=(numbered(cloud, Server, 1).id,))
     with pytest.raises(CloudError, match="no control-plane server is removed while shop-cp-3 is not Ready"):
-        paper.ask(plan_roll_step, group_options(file_of(3, kubeconfig="given")), step)
+        cloud.ask(plan_roll_step, group_options(file_of(3, kubeconfig="given")), step)

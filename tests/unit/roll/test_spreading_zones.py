@@ -8,7 +8,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import A
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
-from tests.unit.accounts import Paper, cluster_file
+from tests.unit.in_memory_cloud import InMemoryCloud, cluster_file
 
 SIZES = {"size": "small", "image": "ubuntu"}
 
@@ -29,14 +29,19 @@ def file_of(workers, **keys):
     ],
 )
 def test_a_roll_replaces_no_more_than_it_must(count, before, change, replaced, sizes, surge, unavailable):
-    paper = Paper("scaleway")
-    paper.apply(paper.ask(plan_provision, file_of({"count": count, "zones": before})))
+    cloud = InMemoryCloud("scaleway")
+    cloud.apply(cloud.ask(plan_provision, file_of({"count": count, "zones": before})))
     workers = {"count": count, "zones": ["z1", "z2", "z3"], **change}
     file = file_of(workers, roll_spread_zones=True, max_surge=surge, max_unavailable=unavailable)
 
-    roll = paper.ask(plan_roll, file)
-    paper.apply(roll)
+    roll = cloud.ask(plan_roll, file)
+    cloud.apply(roll)
 
-    assert sum(one.action is Action.DELETE and isinstance(one.resource, Server) for one in roll.changes) == replaced
-    assert sorted(Counter(one.zone for one in paper.all(Server) if one.mark.group == "workers").values()) == sizes
-    assert paper.ask(plan_roll, file).batches == []
+    assert (
+        sum(change.action is Action.DELETE and isinstance(change.resource, Server) for change in roll.changes)
+        == replaced
+    )
+    assert (
+        sorted(Counter(server.zone for server in cloud.all(Server) if server.mark.group == "workers").values()) == sizes
+    )
+    assert cloud.ask(plan_roll, file).batches == []

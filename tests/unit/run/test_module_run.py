@@ -17,7 +17,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.teardown import run 
 from ansible_collections.slipway.cloud.plugins.module_utils.teardown.plan import TeardownPlan
 from ansible_collections.slipway.cloud.plugins.module_utils.teardown.services import NO_SERVICE_INFO
 from ansible_collections.slipway.cloud.plugins.modules.network import network
-from tests.unit.accounts import CLOUDS
+from tests.unit.in_memory_cloud import CLOUDS
 
 A, B, STUCK = (Volume(name=name, id=name, size_gb=1) for name in ("a", "b", "stuck"))
 

@@ -89,7 +89,7 @@ def test_a_default_name_on_our_network_does_not_take_a_lodgers_balancer():
 
     plan = plan_lb_cleanup(world.account(), LbCleanupOptions(cluster="prod", force=True))
 
-    assert (set(plan.deletions), [one.resource.id for one in plan.kept]) == ({ours.id}, [theirs.id])
+    assert (set(plan.deletions), [kept.resource.id for kept in plan.kept]) == ({ours.id}, [theirs.id])
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_which_addresses_are_released(description, released_by, mode):
     plan = plan_lb_cleanup(world.account(), LbCleanupOptions(cluster="prod", floating_ips=mode))
 
     assert (attached.id in plan.deletions) == (mode in released_by)
-    assert (attached.id in {one.resource.id for one in plan.kept}) == (mode not in released_by)
+    assert (attached.id in {kept.resource.id for kept in plan.kept}) == (mode not in released_by)
     assert detached.id not in plan.deletions
 
 

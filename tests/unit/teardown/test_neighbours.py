@@ -52,10 +52,10 @@ def test_a_disk_that_two_drivers_tagged_stays():
 
     plan = planned(world, delete_data_volumes=True)
 
-    assert (set(plan.deletions), [one.resource.id for one in plan.kept]) == ({own.id}, [moved.id])
+    assert (set(plan.deletions), [kept.resource.id for kept in plan.kept]) == ({own.id}, [moved.id])
 
 
-def test_an_address_that_goes_with_its_balancer_is_announced():
+def test_an_address_that_is_deleted_with_its_load_balancer_is_announced():
     world = World("digitalocean")
     world.balancer(world.network("prod"), cluster="prod", address="203.0.113.9")
 

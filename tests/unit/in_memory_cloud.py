@@ -20,7 +20,7 @@ CLOUDS = {
 }
 
 
-class Paper:
+class InMemoryCloud:
     """Holds the resources that plans have created, with invented ids and addresses."""
 
     def __init__(self, provider, *resources, **capabilities):
@@ -53,11 +53,11 @@ class Paper:
         """Make the plan's changes, in order."""
         plan.raise_errors()
         dependencies(plan.changes)  # refuses a placeholder that no change provides
-        answers = {}
+        real_values = {}
         for change in plan.changes:
-            for field, blank in change.provides.items():
-                answers.setdefault(blank, self._made_up(change.resource, field))
-            before, after = placeholders.filled((change.before, change.after), answers)
+            for field, placeholder in change.provides.items():
+                real_values.setdefault(placeholder, self._invented_value(change.resource, field))
+            before, after = placeholders.filled((change.before, change.after), real_values)
             if before:
                 self.resources = [resource for resource in self.resources if resource.id != before.id]
             if after:
@@ -66,7 +66,7 @@ class Paper:
     def all(self, kind):
         return [resource for resource in self.resources if isinstance(resource, kind)]
 
-    def _made_up(self, resource, field):
+    def _invented_value(self, resource, field):
         number = next(self._numbers)
         if field == "cidr":
             return "10.6.0.0/20"
