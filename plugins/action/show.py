@@ -16,7 +16,7 @@ _COLOR_SETTINGS = {"+ ": "COLOR_DIFF_ADD", "~ ": "COLOR_CHANGED", "- ": "COLOR_D
 
 
 class ActionModule(ControlNodeAction):
-    """Prints with Display, because every stdout callback quotes what a task returns."""
+    """Prints lines as plain text. It uses Display, because every stdout callback quotes what a task returns."""
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -27,7 +27,10 @@ class ActionModule(ControlNodeAction):
 
 
 def _print(lines: Sequence[str]) -> None:
-    """One call prints the whole text, so that the clusters of a fleet are not mixed. The log file gets no colour."""
+    """Print the lines to the screen in colour, and to the log file without colour.
+
+    One call prints the whole text, so that the clusters of a fleet are not mixed.
+    """
     Display().display("\n" + "\n".join(map(_with_color, lines)), screen_only=True, stderr=stdout_is_json())
     Display().display("\n".join(lines), log_only=True)
 

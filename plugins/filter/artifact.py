@@ -65,7 +65,7 @@ def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any
 
 
 def _as_text(saved_plan: Mapping[str, Any]) -> str:
-    """Return the saved plan as JSON text that opens no template.
+    """Return the saved plan as JSON text that Ansible cannot take for a template.
 
     Inside a mapping, an id such as "123" would reach the next job as a number, and a name could gain a space.
     """

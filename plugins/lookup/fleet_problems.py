@@ -61,7 +61,7 @@ _CREDENTIALS = f"{PREFIX}credentials"
 
 @dataclass(frozen=True)
 class _Cluster:
-    """What tells the cluster of one host from the cluster of another."""
+    """The values that identify the cluster of one host in a fleet."""
 
     name: str = ""
     provider: str = ""

@@ -64,7 +64,10 @@ class CommandLine:
         return shlex.join(words)
 
     def _spelling_of(self, playbook: str) -> str:
-        """A checkout has `roll.yml`, and an installed collection has `slipway.cloud.roll`."""
+        """Return the name of one of our playbooks, in the form that the running command uses.
+
+        A checkout has `roll.yml`, and an installed collection has `slipway.cloud.roll`.
+        """
         if self.playbook.endswith(".yml"):
             return str(Path(self.playbook).with_stem(playbook))
         return f"{_COLLECTION}.{playbook}"

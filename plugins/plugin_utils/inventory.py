@@ -123,7 +123,10 @@ def _members(cluster: InventoryCluster) -> list[_Member]:
 def _by_host_name(
     members: Sequence[_Member], name_counts: Mapping[str, int], warnings: list[str]
 ) -> dict[str, _Member]:
-    """Return the members that have an address. A name that several servers have gets the start of the server's id."""
+    """Return the members that have an address, by host name.
+
+    If several servers have the same name, the start of each server's id is added to it.
+    """
     hosts = {}
     for member in members:
         if not (member["public_ip"] or member["private_ip"]):

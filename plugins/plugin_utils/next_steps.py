@@ -113,7 +113,10 @@ def _ssh(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
 
 
 def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str]:
-    """The role `inventory` says how to use a file that it has written. A user's own playbook may run an installer."""
+    """Return the command that writes an inventory for an installer, or nothing if the user does not need it.
+
+    The role `inventory` says how to use a file that it has written. A user's own playbook may run an installer.
+    """
     if file["slipway_inventory_file"] or (command and not command.runs_our_playbook):
         return []
     purpose = "To write an inventory from which Kubespray or k3s-ansible can install Kubernetes"

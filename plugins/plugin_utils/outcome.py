@@ -58,7 +58,10 @@ def outcome(planned: PlanResult, results: Sequence[StepResult]) -> ClusterOutcom
 
 
 def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Sequence[StepResult]) -> ClusterOutcome:
-    """Each value comes from the last task that returned it, or else from the plan."""
+    """Return the result of a provision or a roll.
+
+    Each value comes from the last task that returned it, or else from the plan.
+    """
     network, groups, unmatched = planned["network"], planned["instance_groups"], planned["unmatched"]
     balancer = None
     done = []
@@ -86,7 +89,10 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
 def _api(
     planned: ProvisionPlanResult | RollPlanResult, balancer: LoadBalancerInfo | None, groups: Sequence[GroupInfo]
 ) -> ApiUrl:
-    """The plan may not have known the addresses, so they come from the load balancer or from the only server."""
+    """Return the API's addresses and its URL.
+
+    The plan may not have known the addresses, so they come from the load balancer or from the only server.
+    """
     api, wanted = planned["api"].copy(), planned["cluster_file"]["slipway_api"]
     if balancer:
         api["address"], api["private_address"] = balancer["address"], balancer["private_address"]
@@ -112,7 +118,7 @@ def _teardown_outcome(planned: TeardownPlanResult, results: Sequence[StepResult]
     deleted = {change["id"] for change in done if change["action"] == "delete"}
     kept = [entry for entry in kept_by_id.values() if entry["id"] not in deleted]
 
-    # The last task repeats whatever the earlier ones failed to do.
+    # Only the last task's failure counts, because it repeats whatever the earlier tasks failed to do.
     has_failed = bool(results and results[-1].get("failed"))
     return {
         "cluster": planned["cluster_file"]["slipway_cluster"],

@@ -1,4 +1,4 @@
-"""An in-memory cloud for testing planners: it has only what a provider would have read."""
+"""An in-memory cloud for testing planners. It answers their queries and applies their plans, without any I/O."""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -118,7 +118,10 @@ def _is_attached_ip(resource: Resource) -> bool:
 
 
 def _servers_with_kops_spelling(state: CloudState, cluster: str) -> list[Server]:
-    """kops can spell two cluster names alike. A resource with that spelling is in use while either has a server."""
+    """Return the servers of every kops cluster whose name is spelled like this one in kops' tags.
+
+    kops can spell two cluster names alike. A resource with that spelling is in use while either has a server.
+    """
     kops_marks = state.capabilities.kops
     unmarked = [server for server in state.all(Server) if not server.mark]
     return [server for server in unmarked if kops_marks.spelling(kops_marks.cluster(server)) == cluster]
@@ -152,7 +155,8 @@ class _LifeCheck:
             for server in self._backends.find(balancer).servers:
                 if is_running(server):
                     return f"server {server.name}, a backend of load balancer {balancer.name}, is running"
-        # The servers of a cluster that another tool built may have no mark. Then only what they use shows them.
+        # If another tool built the cluster, its servers may have no mark. A volume or firewall that is in use then
+        # shows that they exist.
         for resource in resources:
             if not resource.mark and self._is_used_by_a_server(resource):
                 return f"{resource.label} is in use"

@@ -1,4 +1,4 @@
-"""Builds the report of cluster_info: each cluster, what it costs, and what dead clusters have left."""
+"""Builds the report of cluster_info: each cluster, what it costs, and what is left of clusters that no longer run."""
 
 from __future__ import annotations
 

@@ -77,7 +77,7 @@ def _leftover_lines(leftover: Leftover) -> list[str]:
 
 
 def _heading(resource: LeftoverResource) -> tuple[int, str]:
-    """Return the heading under which the resource is listed, after the position of that heading."""
+    """Return the position and the text of the heading under which the resource is listed."""
     if resource["removed_by_purge"]:
         return 1, "Only the purge deletes:"
     if resource["removed_by_command"]:
@@ -87,12 +87,15 @@ def _heading(resource: LeftoverResource) -> tuple[int, str]:
 
 
 def _without_marks(resources: Iterable[R]) -> list[R]:
-    """Leave out the objects that only carry our marks."""
+    """Return the resources without the marker tags, whose kind is "note"."""
     return [resource for resource in resources if resource["kind"] != "note"]
 
 
 def _resource_table(resources: Iterable[AuditedResource]) -> list[str]:
-    """The id is shown too, because these resources may have to be found and deleted by hand."""
+    """Return a table with the kind, name, id and price of each resource.
+
+    The id is shown because these resources may have to be found and deleted by hand.
+    """
     rows = []
     for resource in sorted(resources, key=lambda resource: listing_order(resource["kind"], resource["name"])):
         name, price = resource["name"], resource["monthly_cost"]

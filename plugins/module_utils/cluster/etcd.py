@@ -45,7 +45,7 @@ def setup(health: NodeHealth) -> Setup:
     own = _LOOPBACK.union(*(names_and_addresses(health, member) for member in members))
     if labelled or stores & own:
         return Setup.ON_SERVERS
-    # A DNS name may stand for any server.
+    # A DNS name could point at the control plane itself, so only IP addresses prove that etcd is external.
     return Setup.EXTERNAL if stores and all(map(_is_address, stores)) else Setup.UNKNOWN
 
 

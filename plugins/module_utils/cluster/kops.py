@@ -94,6 +94,7 @@ def _differs(have: str, want: str | None) -> bool:
 
 
 def _same(catalogue: Sequence[Resource], have: str, want: str | None) -> bool:
+    """Return whether `have` and `want` are the id or the name of the same item in the catalogue."""
     return any({have, want} <= {resource.id, resource.name} for resource in catalogue)
 
 
@@ -103,11 +104,11 @@ def _real_names(state: CloudState) -> dict[str, set[str]]:
     for server in state.all(Server):
         if not server.mark and (name := kops.cluster(server)):
             found[kops.spelling(name)].add(name)
-    # A server that shows only the spelling may merely have been renamed.
+    # A renamed server shows only the spelling. So the spelling counts as a name only if no server shows a real one.
     return {spelling: names - {spelling} or names for spelling, names in found.items()}
 
 
 def _owner(real: dict[str, set[str]], marked: str) -> str:
-    """Return the cluster that a spelling stands for. A spelling that two clusters share belongs to neither."""
+    """Return the real cluster name for the spelling in a tag. If that is not certain, return the spelling itself."""
     names = real.get(marked, set())
     return next(iter(names)) if len(names) == 1 else marked

@@ -21,7 +21,7 @@ _FINGERPRINTS = {
     "disks": "volumes",
     "key": "ssh_public_key",
 }
-NO_PREDECESSOR = "yes"  # in `joining`, for a member whose predecessor is already deleted or never existed
+NO_PREDECESSOR = "yes"  # the value of `Member.joining` if the predecessor is already deleted or never existed
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Finds the keys in which a member differs from its group.
 
-A fingerprint says what a server was made from. Where a server can change afterwards, what the cloud shows decides.
+A fingerprint is a digest, stored in the member's mark, of a setting that the server was created with. Some settings can
+change afterwards, such as the size. For those, the value that the cloud shows now decides.
 """
 
 from __future__ import annotations

@@ -141,7 +141,7 @@ def state_of(resource: Resource) -> str:
 
 
 def while_busy(now: Resource | None) -> str | None:
-    """A `waiting_for` function for `Adapter.watch`: wait until the resource is not busy or no longer exists."""
+    """Return the resource's state while it is busy, or else None. Pass it to `Adapter.watch` as `waiting_for`."""
     return state_of(now) if now and now.is_busy else None
 
 

@@ -69,7 +69,10 @@ def is_internal(change: AnyChange) -> bool:
 
 
 def _without_decision_tags(resource: Resource) -> Resource:
-    """A mark's attributes can stay, because a comparison ignores them."""
+    """Return the resource without the tags in which teardown records its decisions.
+
+    Its mark's attributes can stay, because a comparison ignores them.
+    """
     return replace(resource, tags=frozenset(tag for tag in resource.tags if not tag.startswith(_DECISION_TAG_PREFIXES)))
 
 

@@ -233,5 +233,8 @@ def _attributed(error: CloudError, changes: Sequence[AnyChange]) -> CloudError:
 
 
 def _is_same(found: Resource, planned: Resource) -> bool:
-    """A resource that is being created has no id in the plan, so its name counts too."""
+    """Return whether both describe the same resource.
+
+    A resource that is being created has no id in the plan, so its name counts too.
+    """
     return found.kind == planned.kind and (found.id == planned.id or found.name == planned.name)

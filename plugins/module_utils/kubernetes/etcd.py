@@ -39,7 +39,7 @@ class EtcdMember(Resource):
 
     peer_urls: tuple[str, ...] = ()
     votes: bool = True  # it has started, and is no learner
-    asked_pod: str = hidden_field("")  # the pod that was asked
+    asked_pod: str = hidden_field("")  # the etcd pod that listed it, and that can remove it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class K3sEtcdMember(Resource):
     kind = "etcd_member"
 
     node: str
-    prefix: str = hidden_field("")  # of those annotations
+    prefix: str = hidden_field("")  # of the annotations' keys, such as etcd.k3s.cattle.io
 
 
 class EtcdctlFailed(CloudError):

@@ -66,7 +66,7 @@ class CcmConventions:
 
     # Whether a load balancer's marks always name its cluster. Otherwise its backends and its network decide.
     balancers_name_their_cluster = False
-    # Whether the CCM marks the floating IPs that it allocates. Otherwise only a Service can show whose one is.
+    # Whether the CCM marks the floating IPs that it allocates. Otherwise only a Service can show who owns one.
     marks_floating_ips = False
 
     def owner_of(self, resource: Resource) -> CcmOwner | None:

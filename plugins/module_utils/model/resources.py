@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from .marks import Mark
 
-# A rule's source that stands for every server of the cluster.
+# A firewall rule's source that stands for every server of the cluster.
 MEMBERS = "members"
 ANYWHERE = "0.0.0.0/0"
 PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))  # RFC 1918
@@ -265,7 +265,7 @@ class FloatingIP(Resource):
     target_id: str = ""  # a port where the cloud has ports, else a server or a load balancer
     fixed_address: str = ""
     network_id: str = ""
-    subnet_id: str = ""  # to allocate from
+    subnet_id: str = ""  # the external subnet to allocate it from
     for_balancer: bool = False  # it is from a pool that only load balancers can use
 
 
@@ -334,7 +334,7 @@ class DnsRecord(Resource):
 class MarkerTag(Resource):
     """A tag that exists on its own, only to carry a mark for other resources. DigitalOcean needs these."""
 
-    kind = "note"
+    kind = "note"  # results have always used this word, so it must not change
 
     resource_ids: frozenset[str] = hidden_field(frozenset())  # of the resources that have or use this tag
 

@@ -6,7 +6,7 @@ import re
 
 
 def count(n: int, word: str, plural: str | None = None) -> str:
-    """Returns a number with its noun, such as "1 server" or "2 servers".
+    """Return a number with its noun, such as "1 server" or "2 servers".
 
     Give `plural` for words that the usual endings do not fit: `count(n, "server is", "servers are")`.
     """

@@ -23,7 +23,7 @@ _SAVE_AGAIN = "Save one with --check and slipway_save_plan"
 
 @dataclass(frozen=True)
 class DangerousChange:
-    """One dangerous change that a plan lists. A deletion is matched by id, and an opening of access by name."""
+    """One dangerous change that a plan lists. A deletion is matched by id, and newly allowed access by name."""
 
     action: str  # DELETE or OPEN
     kind: str

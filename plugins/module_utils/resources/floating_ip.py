@@ -121,7 +121,10 @@ def _reference(want: FloatingIPOptions) -> tuple[str, str] | None:
 
 
 def _mark(want: FloatingIPOptions) -> Mark:
-    """Return the floating IP's mark. Without a name, the mark names its first target, so it is found when detached."""
+    """Return the floating IP's mark.
+
+    Without a name, the mark has a digest of the target options. So the same task finds it again after it is detached.
+    """
     return Mark(
         want.cluster, Part.FLOATING_IP, name=want.name or f"for-{digest(repr((_reference(want), want.fixed_address)))}"
     )

@@ -168,7 +168,10 @@ def _with_names(reason: str) -> str:
 
 
 def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[DangerousChange]) -> None:
-    """Flag what the saved plan lists as dangerous. A new resource is not flagged, since it exposes nothing that ran."""
+    """Flag the rows that the saved plan lists as dangerous.
+
+    A new resource is not flagged, because it exposes nothing that was already running.
+    """
     deleted = {(listed_change.kind, listed_change.id) for listed_change in dangerous if listed_change.action == DELETE}
     opened = {(listed_change.kind, listed_change.name) for listed_change in dangerous if listed_change.action == OPEN}
     for row in rows:
@@ -198,7 +201,10 @@ def _amount(rows: Sequence[Row]) -> str:
 
 
 def _reason_lines(row: Row) -> list[str]:
-    """A roll can update one load balancer dozens of times. Then each reason gets a line."""
+    """Return the row's reasons on one line or, if there are many, each on its own line.
+
+    A roll can update one load balancer dozens of times.
+    """
     return row.reasons if len(row.reasons) > _MOST_REASONS_ON_A_LINE else ["; ".join(row.reasons)]
 
 

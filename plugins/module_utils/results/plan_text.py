@@ -49,7 +49,10 @@ def plan_lines(
 
 
 def _change_entry(change: AnyChange) -> PlanEntry:
-    """Unlike in a result, a new resource has its placeholder as its id. That tells new resources of one name apart."""
+    """Return a change as an entry for `change_text.change_rows`.
+
+    Unlike in a result, a new resource has its placeholder as its id. That tells new resources of one name apart.
+    """
     resource = change.resource
     return {
         "action": change.action,

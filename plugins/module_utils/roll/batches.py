@@ -26,9 +26,10 @@ class BatchMembers(Generic[T]):
 
 
 def limits(size: int, max_surge: str | None, max_unavailable: str | None) -> Limits:
-    """Return the limits as numbers, as a Deployment does: a percentage of surge rounds up, and of unavailable down.
+    """Return max_surge and max_unavailable as numbers of members.
 
-    If both are 0, one member may be unavailable.
+    As in a Deployment, a percentage is rounded up for max_surge and down for max_unavailable. If both are 0, one member
+    may be unavailable.
     """
 
     def number(amount: str, rounding: int) -> int:

@@ -61,7 +61,7 @@ def _check_shipped_tasks(plan: Plan, health: NodeHealth, name: str) -> None:
         remedy = f"Set it to {fitting}" if fitting else f"{_OWN_TASKS}. {_HANDLED} instead"
         plan.refuse("slipway_leave_tasks", cause, remedy)
     elif name == "kubeadm":
-        # A WebSocket begins with a GET, and newer API servers also ask for the right to create.
+        # An exec is a WebSocket, which needs the verb get. Newer API servers also require the verb create.
         needed = [Permission(name="", verb=verb, resource="pods/exec", namespace="kube-system") for verb in _EXEC_VERBS]
         if any(answer.denied for permission in needed for answer in health.state.read(permission.query)):
             cause = "its user may not run etcdctl in etcd's pods, as the leave tasks for kubeadm do"

@@ -123,7 +123,7 @@ def _unused_numbers(
 
 
 def _limits(file: ClusterFile, spec: GroupSpec) -> Limits:
-    if spec.volumes or spec.role is Role.BASTION:  # its volumes or its address pass to its successor
+    if spec.volumes or spec.role is Role.BASTION:  # the successor takes over the volumes or the address
         return Limits(surge=0, unavailable=1)
     if spec.role is Role.CONTROL_PLANE:
         return Limits(surge=1, unavailable=0)

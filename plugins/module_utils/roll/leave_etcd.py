@@ -58,7 +58,8 @@ def _of_kubeadm(
 
     to_remove, kept = on(leaving), on(staying)
     for member in members:
-        # It may be the leaving server's under another name, and then its absence above would prove nothing.
+        # Each etcd member must match either a leaving or a staying server. One that matches neither could be on a
+        # leaving server under another name, and would stay in etcd after that server is deleted.
         if (member in to_remove) == (member in kept):
             cause = f"its name and address ({', '.join(member.peer_urls)}) do not belong to one control-plane server"
             remedy = f"If its server is gone, remove it with etcdctl member remove {member.id}, {_AGAIN}"

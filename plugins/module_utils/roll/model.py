@@ -38,4 +38,4 @@ class Roll(Plan):
     before: dict[str, Any] = field(default_factory=dict)  # the options of the tasks around the batches
     batches: list[Batch] = field(default_factory=list)
     after: dict[str, Any] = field(default_factory=dict)
-    has_no_servers: bool = False  # the module refuses that, because only it knows the project and region
+    has_no_servers: bool = False  # `roll_goal` raises the error, because its message names the project and region

@@ -55,7 +55,7 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
 
 
 def _spread(roll: Roll, file: ClusterFile, group: GroupStatus) -> GroupStatus:
-    """Return the group with the members that make it uneven counted as out of date, if the user asks for that."""
+    """Return the group, and count the members in overfull zones as out of date if the user asks to spread it."""
     if file.roll_spread_zones and group.uneven:
         return replace(group, outdated={member.server.id: [] for member in group.uneven} | group.outdated)
     if warning := uneven_warning(group):

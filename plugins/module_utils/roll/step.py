@@ -76,7 +76,7 @@ def reasons_to_wait(health: NodeHealth, step: RollStep) -> Iterator[CloudError]:
         yield from (CloudError(f"Server {name!r}", f"it {text}", remedy) for name, text in reasons.items() if text)
         return
     leaving = find_members(health, step, step.drain)
-    # Also before a deletion alone: the user's leave tasks have run since the drain.
+    # A step that only deletes is checked too, because the user's leave tasks have run since the drain.
     yield from health.control_plane_errors(find_members(health, step, (*step.drain, *step.delete)))
     if any(health.expects_node(member) and not health.not_ready_reason(member) for member in leaving):
         yield from _too_few_ready(health, step)

@@ -80,7 +80,10 @@ def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: U
 
 
 def _unlisted_openings(approved: SavedPlan, found: Iterable[Opening]) -> list[Opening]:
-    """A source counts as listed if it is inside a range that the plan lists for the same resource and service."""
+    """Return the openings that the approved plan does not list.
+
+    A source counts as listed if it is inside a range that the plan lists for the same resource and service.
+    """
     listed_sources = defaultdict(set)
     for listed_change in approved.dangerous:
         if listed_change.action == OPEN:

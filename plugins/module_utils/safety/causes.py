@@ -154,7 +154,7 @@ class CauseFinder:
 
     @cached_property
     def _has_active_server(self) -> bool:
-        """Without one there is no API server, so a kubeconfig would change nothing."""
+        """Whether any server of the cluster runs. If none does, there is no API server for a kubeconfig to reach."""
         return any(server.status is Status.ACTIVE for server in self._state.owned_by(Server, self._request.cluster))
 
     @cached_property

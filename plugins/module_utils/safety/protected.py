@@ -58,7 +58,10 @@ def _for_kubernetes_name(state: CloudState, changes: Sequence[AnyChange], reques
 
 
 def _deletes_api_balancer(changes: Sequence[AnyChange], cluster: str) -> bool:
-    """To replace a load balancer that has failed is a repair, and is allowed."""
+    """Return whether the changes delete the API's load balancer without creating a new one.
+
+    Replacing a load balancer that has failed is a repair, and is allowed.
+    """
     actions = {change.action for change in changes if change.resource.mark == api.api_mark(cluster)}
     return Action.DELETE in actions and Action.CREATE not in actions
 

@@ -12,7 +12,7 @@ from ..options.saved_plan import SavedPlan
 
 @dataclass(frozen=True)
 class UserRequest:
-    """What the user asked for. A module fills it in with `ModuleRun.declare`."""
+    """What the user asked for. A module fills it in with `ModuleRun.update_request`."""
 
     cluster: str = ""
     goal: str = ""  # the playbook, if this run plans all of its steps at once

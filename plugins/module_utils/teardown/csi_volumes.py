@@ -53,7 +53,10 @@ def plan_csi_volumes(deletion_plan: DeletionPlan, want: VolumeCleanupOptions, op
 
 
 def _name_for_csi_driver(want: VolumeCleanupOptions) -> str:
-    """The driver has a setting of its own, so a CCM that uses a default name says nothing about the driver's name."""
+    """Return the cluster name that the CSI driver is expected to write on its disks.
+
+    The driver has a setting of its own, so a CCM that uses a default name says nothing about the driver's name.
+    """
     if want.kubernetes_name and want.kubernetes_name not in GENERIC_NAMES:
         return want.kubernetes_name
     return want.cluster

@@ -122,7 +122,7 @@ class DeletionPlan:
 
 
 def _is_service_port(resource: Resource) -> bool:
-    """The cloud's own ports, such as those for DHCP, are deleted with their network."""
+    """Return whether it is one of the cloud's own ports, such as for DHCP. They are deleted with their network."""
     return isinstance(resource, NetworkAttachment) and resource.device_kind == "service"
 
 

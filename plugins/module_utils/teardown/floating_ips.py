@@ -1,4 +1,4 @@
-"""Decides who owns a floating IP, and whether it is released. A released address cannot be recovered.
+"""Decides who owns a floating IP in a teardown, and whether it is released. A released address cannot be recovered.
 
 There are three cases. In each of them, a floating IP that is on the keep list is kept.
 
@@ -11,7 +11,11 @@ There are three cases. In each of them, a floating IP that is on the keep list i
 3. It has the cluster's mark, so this collection allocated it: `delete_marked_floating_ips`.
    It is released, unless it is attached to something that the plan does not delete.
 
-No other floating IP is changed or listed. docs/reference/ownership.md describes the rules for users.
+Teardown changes or lists no other floating IP. docs/reference/ownership.md describes the rules for users.
+
+Outside a teardown, a floating IP is released only if it has our mark. See `_release` in resources/floating_ip.py,
+`_remove` and `attach_address` in resources/load_balancer/, and `repair_address` and `delete_unused_parts` in
+resources/instance_group/. The one exception is a floating IP that a floating_ip task names by its address.
 """
 
 from __future__ import annotations
@@ -106,7 +110,10 @@ def _has_sign_of_cluster(ccm: CcmPlan, ip: FloatingIP) -> bool:
 
 
 def _target_exists(state: CloudState, ip: FloatingIP) -> bool:
-    """For a short time, a floating IP can still name a load balancer that has just been deleted."""
+    """Return whether the port, server or load balancer that the floating IP is attached to still exists.
+
+    For a short time, a floating IP can still name a load balancer that has just been deleted.
+    """
     if not state.capabilities.has_ports:
         return not ip.for_balancer
     port = state.by_id(Port, ip.target_id)
@@ -164,7 +171,7 @@ def delete_marked_floating_ips(
 
 
 def _is_unused_own_port(deletion_plan: DeletionPlan, port: Port | None) -> bool:
-    """Teardown deletes such a port, unless it is on the keep list."""
+    """Return whether teardown deletes this port: it has the cluster's mark and no device, and is not kept."""
     if port is None or port.device_id:
         return False
     return port.belongs_to(deletion_plan.cluster) and not deletion_plan.keep_list_entry(port)

@@ -145,7 +145,7 @@ def delete_marker_tags(deletion_plan: DeletionPlan) -> None:
 
 
 def refuse_if_any_is_unplanned(deletion_plan: DeletionPlan) -> None:
-    """Refuse the plan if it neither deletes nor keeps a marked resource, which would be left without a word.
+    """Refuse the plan if it neither deletes nor keeps a marked resource. The user would not learn that it remains.
 
     The one exception is a root disk whose server is deleted, because the cloud deletes it with that server.
     """

@@ -163,7 +163,7 @@ def _delete_network_with_subnets(
 
 
 def _keep_remaining_subnets(deletion_plan: DeletionPlan) -> None:
-    """A subnet is deleted only together with its network."""
+    """Keep each marked subnet whose network is not deleted. A subnet is deleted only together with its network."""
     own_network_ids = {network.id for network in deletion_plan.state.owned_by(Network, deletion_plan.cluster)}
     for subnet in deletion_plan.unplanned(Subnet):
         if deletion_plan.keep_if_listed(subnet):

@@ -150,7 +150,11 @@ def _lb_cleanup_options(plan: Plan, state: CloudState, want: TeardownOptions) ->
 
 
 def _is_subnet_option_obsolete(state: CloudState, want: TeardownOptions, subnet: str) -> bool:
-    """A missing subnet is normal after a teardown. While parts of the cluster exist, it is a wrong name instead."""
+    """Return whether the subnet option names a subnet that an earlier teardown may have deleted.
+
+    A missing subnet is normal after a teardown. While parts of the cluster still exist, it means that the name is
+    wrong.
+    """
     if any(state.owned_by(kind, want.cluster) for kind in (Server, Subnet)):
         return False
     for balancer in state.all(LoadBalancer):
@@ -180,7 +184,11 @@ def _delete_servers_and_load_balancers(
 
 
 def _affects_kubernetes_resources(plan: Plan) -> bool:
-    """A running controller would create these again. The updates are its routes, and the tags on what it created."""
+    """Return whether the plan so far changes anything that Kubernetes created.
+
+    A running CCM or CSI driver would create it again. Every update counts, because it removes the CCM's routes or tags
+    one of its resources.
+    """
     return any(change.resource.mark is None or change.action is not Action.DELETE for change in plan.changes)
 
 

@@ -2,6 +2,6 @@
 - name: Publish the result
   ansible.builtin.set_stats:
     data: "{{ artifacts_result | slipway.cloud.artifact(artifacts_action, inventory_hostname) }}"
-    # AWX keeps only the run's own statistics, into which each cluster's are merged.
+    # AWX ignores statistics that are set for one host. So the results of all clusters are merged into one value.
     per_host: false
     aggregate: true

@@ -1,10 +1,10 @@
 ---
 - name: Wait for the servers
   vars:
-    # Nobody can know a new server's key. One that has changed is still refused.
+    # The host key of a new server is not known yet, so it is accepted. A key that has changed is still refused.
     ansible_ssh_extra_args: -o StrictHostKeyChecking=accept-new
   block:
-    # A jump takes no options from the command line, so the bastion's key has to be known by then.
+    # ProxyJump ignores the option above. So connect to each bastion first, to record its host key.
     - name: Wait for SSH on the bastions
       ansible.builtin.wait_for_connection:
         timeout: "{{ inventory_wait_seconds }}"
@@ -20,5 +20,5 @@
       register: inventory_cloud_init
       timeout: "{{ inventory_wait_seconds }}"
       changed_when: false
-      # 2 means that it finished with warnings.
+      # The exit status 2 means that cloud-init finished with warnings.
       failed_when: inventory_cloud_init.rc | default(1) not in [0, 2]

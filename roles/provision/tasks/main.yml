@@ -50,7 +50,7 @@
 
     - name: Create, repair and scale the groups
       slipway.cloud.instance_group:
-        # From the file, since user data and the kubeconfig are kept out of results.
+        # These come from the cluster file, because the plan's result leaves out user data and the kubeconfig.
         groups: "{{ provision_file.slipway_groups }}"
         kubeconfig: "{{ provision_file.slipway_kubeconfig | default(none) }}"
       module_defaults:

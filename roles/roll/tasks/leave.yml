@@ -10,7 +10,7 @@
     roll_task_results: "{{ roll_task_results + [{'plan': roll_drained.plan}] }}"
 
 - name: Run the leave tasks
-  # The user's own file comes as an absolute path, and the collection's as a name.
+  # The value is the absolute path of the user's own file, or else the name kubeadm or k3s.
   ansible.builtin.include_tasks: "{{ roll_leave if roll_leave is abs else 'leave_' ~ roll_leave ~ '.yml' }}"
   vars:
     roll_leave: "{{ roll_plan.cluster_file.slipway_leave_tasks }}"

@@ -1,6 +1,6 @@
 ---
-# slipway_leave_tasks: k3s
-# It asks k3s through an annotation on the Node, and waits for the answer.
+# These tasks run for `slipway_leave_tasks: k3s`.
+# The module sets an annotation on the Node, and waits until k3s has removed that member from etcd.
 - name: Take the servers out of etcd
   slipway.cloud.instance_group:
     approved_plan: "{{ roll_plan.binding_plan }}"

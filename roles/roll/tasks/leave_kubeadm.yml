@@ -1,6 +1,6 @@
 ---
-# slipway_leave_tasks: kubeadm
-# It runs etcdctl in the etcd pod of a member that stays.
+# These tasks run for `slipway_leave_tasks: kubeadm`.
+# The module runs etcdctl in the etcd pod of a member that stays.
 - name: Take the servers out of etcd
   slipway.cloud.instance_group:
     approved_plan: "{{ roll_plan.binding_plan }}"

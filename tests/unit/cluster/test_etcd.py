@@ -1,4 +1,4 @@
-"""What keeps etcd's quorum when control-plane members go, planned on paper."""
+"""Plans that remove control-plane members must not lose etcd's quorum."""
 
 from dataclasses import replace
 from itertools import pairwise

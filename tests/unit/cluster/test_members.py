@@ -1,4 +1,4 @@
-"""Which servers are in doubt, out of date or unevenly spread, on clouds that exist only on paper."""
+"""Finding the servers that may be copies, are out of date, or are spread unevenly over zones."""
 
 import random
 from collections import Counter

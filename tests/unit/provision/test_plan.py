@@ -1,4 +1,4 @@
-"""The provisioning planners, on paper."""
+"""The planners of a provision, tested on the in-memory cloud."""
 
 from collections import Counter
 

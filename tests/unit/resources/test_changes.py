@@ -56,14 +56,14 @@ def web(cloud):
 
 
 def edit(cloud, kind, change):
-    """Behind the planners' back. A change that returns None deletes."""
+    """Change resources without a plan, as a person would. If `change` returns None, the resource is deleted."""
     cloud.resources = list(
         filter(None, (change(resource) if isinstance(resource, kind) else resource for resource in cloud.resources))
     )
 
 
 def running(provider, *resources, **keys):
-    """A built cluster, with the addresses that a cloud attaches as it creates their holders."""
+    """Return a cloud with a built cluster. Its floating IPs are attached, as a real cloud does at creation."""
     cloud = built(InMemoryCloud(provider, *resources), cluster_file(**keys))
     holders = {server.launch.address_id: server.id for server in cloud.all(Server)}
     edit(cloud, FloatingIP, lambda ip: replace(ip, target_id=holders.get(ip.id, ip.target_id)))

@@ -1,4 +1,4 @@
-"""The pure parts: batches, the choice of surplus, fingerprints, and the join of servers to Nodes."""
+"""Batches, the choice of members to remove, fingerprints, and matching servers to Nodes."""
 
 import random
 from collections import Counter
@@ -145,7 +145,7 @@ def test_no_control_plane_member_is_removed_while_the_api_server_is_not_healthy(
 
 
 def test_fingerprints_are_stored_data():
-    """If this fails, every server that an earlier release made would look out of date. Add a fact instead."""
+    """If this fails, every server that an earlier release made would look out of date. Add an attribute instead."""
     group = replace(GROUP, root_volume_gb=20, volumes=(VolumeSpec("main", 10), VolumeSpec("events", 5)))
     assert membership.fingerprints(group, "ssh-ed25519 AAAA") == {
         "size": "81db8ebb",

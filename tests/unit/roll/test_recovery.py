@@ -1,4 +1,4 @@
-"""What a failed or interrupted run leaves behind, planned on paper."""
+"""The next plan repairs what a failed or interrupted run left behind."""
 
 from dataclasses import replace
 

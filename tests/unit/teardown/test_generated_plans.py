@@ -16,7 +16,7 @@ NAMES = ["prod", "prod2", "prod-2", "prod_eu", "prod.eu", "prod-eu", "pro", "eu_
 
 
 class Generator:
-    """Plants clusters, and writes down for each what a teardown must remove as it does."""
+    """Creates random clusters. For each one, it returns the ids that a teardown must delete."""
 
     def __init__(self, provider, rng):
         self.world, self.rng, self.provider = World(provider), rng, provider
@@ -48,7 +48,7 @@ class Generator:
         return world.contents() - before - self.to_keep
 
     def _balancer(self, cluster, exact, subnet, servers):
-        """On the cluster's own network all must go, or they would block it."""
+        """Add a CCM's load balancer. One on the cluster's own network must be deleted, or it blocks the network."""
         world, rng, is_own_network = self.world, self.rng, subnet is not self.shared
         flaw = None if is_own_network else rng.choice([None, None, "adopted", "shared"])
         nodes = rng.choice([[], servers[1:], servers])

@@ -45,7 +45,7 @@ class Sizes(DigitalOceanAdapter[Size]):
 
 
 class Prices(DigitalOceanAdapter[Price]):
-    """The API publishes the prices of droplets only."""
+    """The prices of droplets. The API publishes no other prices."""
 
     kind = Price
 
@@ -59,7 +59,7 @@ class Prices(DigitalOceanAdapter[Price]):
 
 
 class BalancerSizes(DigitalOceanAdapter[BalancerSize]):
-    """The size of a load balancer is its number of nodes."""
+    """The sizes of load balancers. A size is a number of nodes."""
 
     kind = BalancerSize
 

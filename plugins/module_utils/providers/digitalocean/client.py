@@ -163,10 +163,10 @@ class DigitalOceanClient(Client):
         """Return whether a refusal is temporary. The API has no error codes for these, so its text is read."""
         if _BUSY.search(message):
             return True
-        # a VPC still counts members that were just deleted
+        # For a short time, a VPC still counts members that were just deleted.
         if request.method == "DELETE" and request.path.startswith("vpcs/"):
             return status in (403, 409) and "default" not in message and not _NO_ACCESS.search(message)
-        # a volume is still attached to a droplet that was just deleted
+        # For a short time, a volume is still attached to a droplet that was just deleted.
         if request.method == "DELETE" and request.path.startswith("volumes/"):
             return status == 409 or (status == 422 and "attached" in message)
         # A new SSH key takes a moment until a droplet can use it.

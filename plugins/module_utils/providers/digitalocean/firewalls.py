@@ -16,7 +16,8 @@ from .tags import cluster_tag, firewall_tags, group_tag, mark_to_tag
 _PROTOCOLS = ("tcp", "udp", "icmp")
 _EVERYWHERE = [ANYWHERE, "::/0"]
 _OUTBOUND = [{"protocol": name, "ports": "0", "destinations": {"addresses": _EVERYWHERE}} for name in _PROTOCOLS]
-# A name has only letters, digits, dots and dashes. A token has no dots and no capitals.
+# A firewall's name may have only letters, digits, dots and dashes. A mark's token never has a dot or a capital letter,
+# so "." and "X" can stand for its ":" and "_".
 _TO_NAME, _FROM_NAME = str.maketrans(":_", ".X"), str.maketrans(".X", ":_")
 
 

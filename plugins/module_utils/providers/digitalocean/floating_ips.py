@@ -71,7 +71,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         return made
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
-        if before.mark:  # a pending tag matches it only by its present droplet, so write the tag with the id first
+        if before.mark:  # a pending tag matches only the present droplet, so write the owner tag before the move
             self._owner_tags.assign(before.mark, before.id, self._exists)
         body: Json = {"type": "unassign"}
         if after.target_id:

@@ -42,7 +42,7 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         return [_model(item) for item in self.in_region(self.client.cached_items(_PATH))]
 
     def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
-        """Answer from the snapshot's list, which has all the details."""
+        """Return the load balancer from the cached list, which has all the details."""
         return self._with_marks([item for item in self.client.cached_items(_PATH) if item["id"] == resource_id])
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:

@@ -74,7 +74,11 @@ class Networks(DigitalOceanAdapter[Network]):
 
 
 class NetworkAttachments(DigitalOceanAdapter[NetworkAttachment]):
-    """Made from the lists of droplets and load balancers. Listing members would cost a request for each VPC."""
+    """The droplets and load balancers in each VPC.
+
+    They are taken from the lists of droplets and load balancers, because listing a VPC's members would cost a request
+    for each VPC.
+    """
 
     kind = NetworkAttachment
 

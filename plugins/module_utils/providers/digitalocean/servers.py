@@ -46,7 +46,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         return self._servers(self._members(cluster))
 
     def poll(self, cluster: str) -> list[Server]:
-        """Save the request for droplets with a GPU if the cluster is known to have none."""
+        """Return the cluster's droplets. Those with a GPU are not requested if the cluster is known to have none."""
         if not cluster:
             return self.list_all()
         droplets = self._members(cluster, with_gpus=self._has_gpus.get(cluster, True))

@@ -79,7 +79,7 @@ def _service(found: re.Match[str] | None) -> str:
 
 
 def _may_be_cut(name: str) -> bool:
-    """The CCM cuts names and tags at Octavia's limit."""
+    """Return whether the CCM may have shortened this name or tag to fit Octavia's limit."""
     return name.startswith(_PREFIX) and len(name.encode()) >= _MAX_NAME
 
 
@@ -96,7 +96,10 @@ def _cluster_in(name_or_tag: str, described: re.Match[str] | None) -> str | None
 
 
 def _owner_of_service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
-    """The name and the description say who created it. It has one tag for each Service that uses it."""
+    """Return which cluster created a Service's load balancer, and which clusters use it.
+
+    The name and the description say who created it. It has one tag for each Service that uses it.
+    """
     described = re.fullmatch(_SERVICE_TEXT, balancer.description)
     described_cluster = described["cluster"] if described else ""
     cluster_by_tag = {tag: _cluster_in(tag, described) for tag in balancer.tags if tag.startswith(_PREFIX)}

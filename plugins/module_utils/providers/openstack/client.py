@@ -59,7 +59,7 @@ _BUSY = re.compile(
 
 @dataclass(frozen=True)
 class _LoggedIn:
-    """Stands in for the reply to a login, which the SDK does not return."""
+    """An empty, successful reply to a login. The SDK does not return the real one."""
 
     status_code: int = 201
     content: bytes = b""

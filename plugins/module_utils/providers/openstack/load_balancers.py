@@ -29,10 +29,10 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         return _models(self.runtime.list_cache.get(_PATH, self._read_list))
 
     def find_by_id(self, resource_id: str) -> list[LoadBalancer]:
-        """Add the listeners to what the snapshot's list says.
+        """Return the load balancer from the cached list, together with its listeners.
 
-        If the id is not in the snapshot, the list is read again, because teardown asks this way whether a load balancer
-        has appeared since.
+        If the id is not in that list, the list is read again. Teardown uses this to ask whether a load balancer has
+        been created in the meantime.
         """
         cached = [item for item in self.runtime.list_cache.loaded_items(_PATH) if item["id"] == resource_id]
         listed = _models(cached or self._read_list())
@@ -141,7 +141,7 @@ def _tags(balancer: LoadBalancer) -> list[str]:
     """Return the tags to set, with the mark.
 
     The description has the mark too, in case someone replaces the tags. An adopted load balancer keeps its own
-    description, so it has the mark only here.
+    description, so its mark is only in the tags.
     """
     return [*(balancer.mark.tokens if balancer.mark else ()), *sorted(balancer.tags)]
 

@@ -20,13 +20,13 @@ class SecurityGroups(EndpointAdapter[Firewall]):
     filters_by_cluster = True
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Firewall]:
-        """Read the rules of marked groups only, because each group's rules cost a request."""
+        """Return the security groups. Only marked ones get their rules, because that costs a request for each."""
         groups = [Firewall(**common_fields(item), state=item.get("state") or "") for item in items]
         ours = in_parallel(self._with_rules, (group for group in groups if group.mark))
         return [*filter(None, ours), *(group for group in groups if not group.mark)]
 
     def list_cluster(self, cluster: str) -> Sequence[Firewall]:
-        """Filter the whole list, which is short. This saves reading the rules of other clusters' groups."""
+        """Return the cluster's security groups, without reading the rules of other clusters' groups."""
         return self.to_resources(
             [item for item in self.items(SECURITY_GROUPS) if (mark := read_mark(item)) and mark.cluster == cluster]
         )

@@ -33,7 +33,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
     stuck_remedy = "Run again later. If its status does not change, ask Scaleway's support"
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
-        """Add the private networks, which IPAM lists for all load balancers at once."""
+        """Return the load balancers with their private networks, which IPAM lists for all of them at once."""
         ips = self.items(PRIVATE_IPS, resource_type=BALANCER_NIC) if items else []
         networks = self.items(NETWORKS) if ips else []
         owners = {network["id"]: mark.cluster for network in networks if (mark := read_mark(network))}
@@ -43,7 +43,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         return [_with_networks(_balancer(item), addresses[item["id"]], owners) for item in items]
 
     def find_by_id(self, resource_id: str) -> Sequence[LoadBalancer]:
-        """Add the listeners to what the snapshot's list says."""
+        """Return the load balancer from the cached list, together with its listeners."""
         item = _with_id(self.runtime.list_cache.loaded_items(BALANCERS), resource_id)
         item = item or _with_id(self.items(BALANCERS), resource_id)
         if item is None:

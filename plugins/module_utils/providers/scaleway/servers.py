@@ -44,7 +44,7 @@ class Servers(EndpointAdapter[Server]):
         self._volumes, self._images = volumes, images
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
-        """Add the private addresses, which only IPAM lists."""
+        """Return the servers with their private addresses, which only IPAM lists."""
         replies.require(items, ["state"], "servers")
         networks = {nic["private_network_id"] for item in items for nic in nics_of(item)}
         if cluster:
@@ -234,7 +234,10 @@ def _is_unfinished(item: Json) -> bool:
 
 
 def _attaching(server: Server | None) -> str | None:
-    """A `waiting_for` function: wait while a volume or a network is being attached, when no action is allowed."""
+    """Return "attaching" while a volume or a network is being attached, or else None.
+
+    The API allows no action on the server during that time.
+    """
     if server is None:
         return None
     syncing = any(nic.get("state") == "syncing" for nic in nics_of(server.raw))

@@ -38,7 +38,7 @@ class Volumes(EndpointAdapter[Volume]):
         self._deleted_servers: set[str] = set()
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Volume]:
-        """Check each attached volume against its server.
+        """Return the volumes, after checking each attached one against its server.
 
         A volume still names its server for up to a minute after that server is deleted. It then reads as busy, and as
         attached to nothing.
@@ -86,7 +86,7 @@ class Volumes(EndpointAdapter[Volume]):
         return replace(after, status=Status.BUSY)
 
     def mark_root(self, server: Server, tags: Sequence[str] = ()) -> Json:
-        """Mark a server's root disk. It is created without tags, so until now only its server shows whose it is."""
+        """Write the mark on a server's root disk, which Scaleway creates without tags."""
         root = Volume(name="", id=server.raw["volumes"]["0"]["id"], zone=server.zone, size_gb=0)
         return self.patch(VOLUMES, root, {"tags": [*tags, *mark_tags(_root_mark(server.mark))]})
 

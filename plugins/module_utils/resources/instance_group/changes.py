@@ -35,7 +35,7 @@ class GroupChanges:
 
 
 def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced: Collection[str]) -> GroupChanges:
-    """Sort the members of a listed group. A possible copy of a member always stays."""
+    """Decide which members of a listed group stay, are deleted or are created again. Possible copies always stay."""
     possible_copies = group.copies.ids
     surplus = choose_members_to_remove(
         group.members, group.excess, group.outdated, health.removal_priority, possible_copies

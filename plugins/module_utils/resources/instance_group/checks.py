@@ -57,7 +57,10 @@ def _prefetch(state: CloudState, want: InstanceGroupOptions, groups: Sequence[Gr
 
 
 def _check_copies(plan: Plan, status: GroupStatus) -> None:
-    """Refuse a possible copy that has the member's name too, or that the API's load balancer would use."""
+    """Refuse a possible copy that has the same name as its original, or that is in the control plane.
+
+    The API's load balancer would send requests to a copy in the control plane.
+    """
     if any(member.role is Role.CONTROL_PLANE or has_own_name(member) for member in status.copies.extra):
         plan.errors += [suspected_copy.error for suspected_copy in status.copies.suspected]
 

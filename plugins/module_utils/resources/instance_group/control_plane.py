@@ -70,7 +70,10 @@ def _check_quorum(
 
 
 def _takes_the_quorum(health: NodeHealth, leaving: Sequence[Member], all_members: Sequence[Member]) -> bool:
-    """Return whether etcd would lose its quorum. A removed member's etcd stops, so a Ready pod is still a member."""
+    """Return whether etcd would lose its quorum without the leaving servers.
+
+    The etcd pod of a removed member stops. So a server whose etcd pod is Ready is still a member of etcd.
+    """
     ids = {member.server.id for member in leaving}
     pods = {member.server.id: pod for member in all_members if (pod := etcd.static_pod(health, member, "etcd"))}
     voting = sum(pod.ready for server_id, pod in pods.items() if server_id in ids)

@@ -46,9 +46,9 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
 def remove_members(
     plan: Plan, health: NodeHealth, want: InstanceGroupOptions, leaving: Leaving, detached: Sequence[Member]
 ) -> dict[str, AnyChange]:
-    """Plan to remove members from the load balancers, and to drain and delete those that are not just detached.
+    """Plan to take members out of their load balancers, and return the servers' deletions by server id.
 
-    Return the deletions by server id.
+    The `leaving` members are then drained and deleted. The `detached` members keep running.
     """
     members = [member for member, _reason in leaving]
     backend_changes = move_backends(plan, health.state, want.cluster, [*members, *detached])

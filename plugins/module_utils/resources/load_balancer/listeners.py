@@ -46,7 +46,8 @@ def wanted_listeners(
             base = replace(have[0], target_port=0, protocol="")
         listener = _merged(spec, base, features)
         ranges = _ranges(state, want, spec, listener, features, subnet)
-        # A listener without an algorithm is incomplete, so its own backends may be missing.
+        # Without the targets option, a listener keeps its backends. A new listener gets those of all the others, and
+        # so does one that was only partly created, which has no algorithm.
         targets = _first_given(backends, default=old.backends if old and old.algorithm else present_backends)
         listeners.append(replace(listener, port=spec.port, backends=targets, allowed_cidrs=ranges))
         if want.listeners is not None:
@@ -62,7 +63,8 @@ def _first_given(*values: T | None, default: T) -> T:
 def _existing_listener(spec: ListenerSpec, specs: Sequence[ListenerSpec], have: Sequence[Listener]) -> Listener | None:
     """Return the existing listener that an entry of the option means.
 
-    A port can have one UDP listener and one other. The other stays the same listener between tcp and http.
+    A port can have two listeners: one for UDP, and one for TCP or HTTP. A change between tcp and http therefore updates
+    the existing listener.
     """
     by_udp = {listener.protocol == "udp": listener for listener in have if listener.port == spec.port}
     if spec.protocol or any(other.port == spec.port and other.protocol == "udp" for other in specs):

@@ -1,6 +1,6 @@
 """Plans one load balancer with its listeners and its public address.
 
-To add an option:
+To add an option (docs/dev/add-an-option.md has the full list, with capabilities, results and docs):
 
 1. Declare it in options/modules/load_balancer.py, and in SPEC and the docs of plugins/modules/load_balancer.py.
 2. Give `LoadBalancer` or `Listener` in model/resources.py a field for it. Each cloud's adapter reads and writes it.

@@ -84,7 +84,10 @@ def features_of(state: CloudState, driver: str | None, have: LoadBalancer | None
 
 
 def driver_of(state: CloudState, asked_for: str | None, have: LoadBalancer | None) -> str:
-    """Return the driver's name, or "" if it is not known. A cloud does not name its default, unless it has only one."""
+    """Return the name of the load balancer's driver, or "" if it is not known.
+
+    A cloud does not say which driver is its default. So the default is known only if the cloud offers just one.
+    """
     if have or asked_for or len(state.capabilities.balancers) == 1:
         return have.driver if have else asked_for or ""
     offered = state.all(BalancerDriver)
@@ -106,7 +109,7 @@ def wanted_subnet(
 
 
 def wants_public(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> bool:
-    """Return whether the load balancer should have a public address. A new one has, unless public is false."""
+    """Return whether the load balancer should have a public address. By default, a new one is public."""
     if want.public is not None or want.address or have is None:
         return want.public is not False
     if state.capabilities.balancer_address is not AddressMode.ATTACHED:

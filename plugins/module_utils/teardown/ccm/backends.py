@@ -97,7 +97,10 @@ class BackendFinder:
         return self._devices_by_subnets[subnet_ids]
 
     def _devices_by_address(self, subnet_ids: frozenset[str]) -> dict[str, str]:
-        """Private addresses repeat from network to network, so only those on the networks of these subnets count."""
+        """Return the id of the device that has each public or private address.
+
+        Private addresses repeat from network to network, so only those on the networks of these subnets count.
+        """
         state = self._state
         state.prefetch(NetworkAttachment, FloatingIP)
         network_ids = {subnet.network_id for subnet in networking.subnets(state) if subnet.id in subnet_ids}

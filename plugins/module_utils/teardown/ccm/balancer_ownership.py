@@ -58,7 +58,7 @@ class BalancerOwnership:
         return self._decide_by_backends(balancer, ccm_owner, service)
 
     def _reason_against(self, balancer: LoadBalancer, ccm_owner: CcmOwner, service: str) -> str:
-        """Return why it must be kept, whatever speaks for the cluster. Return "" if there is no such reason."""
+        """Return a reason to keep the load balancer that overrides any proof of ownership, or "" if there is none."""
         return (
             self._reason_in_marks(ccm_owner, service)
             or self._reason_in_network(balancer, ccm_owner)
@@ -212,7 +212,10 @@ class BalancerOwnership:
         return not self._backends.find(self._state.detailed(balancer)).servers
 
     def _has_cluster_server_as_backend(self, balancer: LoadBalancer) -> bool:
-        """Always False where names decide, because the backends are not read there."""
+        """Return whether one of the load balancer's backends is a server of the cluster.
+
+        It is always False on a cloud whose CCM writes the cluster's name, because the backends are not read there.
+        """
         if self._ccm.balancers_name_their_cluster:
             return False
         return any(server.id in self._cluster.servers for server in self._backends.find(balancer).servers)

@@ -66,7 +66,10 @@ def refuse_if_name_is_shared(ccm: CcmPlan) -> None:
 
 
 def _signs_of_running(ccm: CcmPlan) -> Iterator[str]:
-    """The backends come last, because reading them costs requests."""
+    """Yield each reason to believe that the cluster is still running.
+
+    The backends come last, because reading them costs requests.
+    """
     for server in ccm.cluster.running_control_plane:
         yield f"its control-plane server {server.name} is running"
     if ccm.service_info.is_alive:
@@ -80,5 +83,5 @@ def _signs_of_running(ccm: CcmPlan) -> Iterator[str]:
 
 
 def _with_backends(ccm: CcmPlan, balancers: Iterable[LoadBalancer]) -> list[LoadBalancer]:
-    """Read the details of those that are not being deleted already."""
+    """Return the load balancers with their backends, except those that are already being deleted."""
     return ccm.state.with_details([balancer for balancer in balancers if balancer.status is not Status.DELETING])

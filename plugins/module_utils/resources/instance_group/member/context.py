@@ -38,7 +38,7 @@ class Slot:
 
 
 class MemberContext:
-    """The plan, the cloud's state and the module's options, with the look-ups that are made for every member."""
+    """The plan, the cloud's state and the module's options, with the searches that every member needs."""
 
     def __init__(self, plan: Plan, state: CloudState, want: InstanceGroupOptions) -> None:
         self.plan, self.state, self.want = plan, state, want
