@@ -218,7 +218,7 @@ def test_the_apis_record_is_not_deleted_by_the_way():
     cloud = running("digitalocean", api={"dns_name": "api.example.com", "dns_zone": "example.com"})
     assert len(cloud.all(DnsRecord)) == 1
     assert dns(cloud, name="old.example.com", state="absent").changes == []
-    edit(cloud, LoadBalancer, lambda one: replace(one, status=Status.BUSY, address="", private_address=""))
+    edit(cloud, LoadBalancer, lambda found: replace(found, status=Status.BUSY, address="", private_address=""))
     plan = dns(cloud, name="api.example.com")
     assert (plan.changes, len(plan.busy), "wait: true" in error_text(plan)) == ([], 1, True)
 

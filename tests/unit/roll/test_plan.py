@@ -44,9 +44,12 @@ def health_of(members, nodes, failing=()):
     )
 
 
-def node_of(one, **state):
+def node_of(of_member, **state):
     return Node(
-        name=one.server.name, id=one.server.name, provider_id=f"c://{one.server.id}", **{"ready": True, **state}
+        name=of_member.server.name,
+        id=of_member.server.name,
+        provider_id=f"c://{of_member.server.id}",
+        **{"ready": True, **state},
     )
 
 
