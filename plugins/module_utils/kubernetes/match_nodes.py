@@ -64,45 +64,92 @@ def match_nodes(
     A Node that names a server by provider id is never given to another. An id or a public address proves that the Nodes
     are this cluster's. A name with a private address does so only if no other address or id disagrees.
     """
-    external = {server.id: {server.public_ip, (public or {}).get(server.id, "")} - {""} for server in servers}
-    addresses = {server.id: {server.private_ip, *server.private_ips, *external[server.id]} for server in servers}
+    matcher = _Matcher(servers, nodes, public or {})
 
-    def same_address(server: Server, node: Node) -> bool:
-        return not addresses[server.id].isdisjoint(node.addresses)
+    # 1. Match by id. This is always proof.
+    matcher.match_by_provider_id()
+    matcher.match(_same_machine_id)
+    has_id_match = bool(matcher.matched)
 
-    def same_name_and_address(server: Server, node: Node) -> bool:
-        return _same_name(server, node) and (same_address(server, node) or not node.addresses)
+    # 2. Match by name with address, and by public address. This is proof unless something disagrees.
+    matcher.match(matcher.same_name_and_address)
+    matcher.match(matcher.same_external_address)
+    is_certain = has_id_match or matcher.has_public_address_match()
+    if not is_certain and (conflict := matcher.first_disagreement()):
+        return NodeMatches(unmatched=list(nodes), conflict=conflict)
+    proven = bool(matcher.matched)
 
-    by_id = {server_id(node): node for node in sorted(nodes, key=lambda node: node.ready) if server_id(node)}
-    matched = {server.id: by_id[server.id] for server in servers if server.id in by_id}
-    free = sorted((node for node in nodes if not server_id(node)), key=lambda node: not node.ready)
+    # 3. Match by any address or by name alone. This proves nothing.
+    matcher.match(matcher.same_address)
+    matcher.match(_same_name)
+    return matcher.result(proven)
 
-    def match(fits: Callable[[Server, Node], bool]) -> None:
+
+class _Matcher:
+    """Pairs servers with Nodes, one rule at a time. A later rule sees only what the earlier rules left."""
+
+    def __init__(self, servers: Sequence[Server], nodes: Sequence[Node], floating_ips: Mapping[str, str]) -> None:
+        self._servers, self._nodes = servers, nodes
+        self.matched: dict[str, Node] = {}  # by server id
+        # The Nodes that name no server and have no match yet. The Ready ones come first.
+        self._free = sorted((node for node in nodes if not server_id(node)), key=lambda node: not node.ready)
+        self._external: dict[str, set[str]] = {}  # each server's own public address and its floating IP
+        self._addresses: dict[str, set[str]] = {}  # all addresses of each server
         for server in servers:
-            if server.id not in matched and (node := next((node for node in free if fits(server, node)), None)):
-                matched[server.id] = node
-                free.remove(node)
+            external = {server.public_ip, floating_ips.get(server.id, "")} - {""}
+            self._external[server.id] = external
+            self._addresses[server.id] = {server.private_ip, *server.private_ips, *external}
 
-    # First the matches that can prove that the Nodes are this cluster's.
-    match(lambda server, node: server.id in node.machine_ids)
-    is_certain = bool(matched)
-    match(same_name_and_address)
-    match(lambda server, node: not external[server.id].isdisjoint(node.addresses))
-    is_certain = is_certain or any(_public(external[key]) & set(node.addresses) for key, node in matched.items())
-    if matched and not is_certain:
-        for server, node in _pairs_to_check(servers, nodes, matched):
-            if conflict := _disagreement(server, addresses[server.id], node):
-                return NodeMatches(unmatched=list(nodes), conflict=conflict)
-    proven = bool(matched)
+    def match_by_provider_id(self) -> None:
+        """Give each server the Node that names it. If several do, a Ready one is preferred."""
+        ready_last = sorted(self._nodes, key=lambda node: node.ready)
+        by_server_id = {server_id(node): node for node in ready_last if server_id(node)}
+        for server in self._servers:
+            if server.id in by_server_id:
+                self.matched[server.id] = by_server_id[server.id]
 
-    # These matches prove nothing.
-    match(same_address)
-    match(_same_name)
-    taken = {node.id for node in matched.values()}
-    unmatched = [node for node in nodes if node.id not in taken]
-    without_node = [server for server in servers if server.id not in matched]
-    same_name = {server.id: node for server in without_node for node in unmatched if _same_name(server, node)}
-    return NodeMatches(matched, unmatched, same_name, proven)
+    def match(self, fits: Callable[[Server, Node], bool]) -> None:
+        """Give each server that has no Node yet the first free Node that fits."""
+        for server in self._servers:
+            if server.id in self.matched:
+                continue
+            if node := next((node for node in self._free if fits(server, node)), None):
+                self.matched[server.id] = node
+                self._free.remove(node)
+
+    def same_address(self, server: Server, node: Node) -> bool:
+        return not self._addresses[server.id].isdisjoint(node.addresses)
+
+    def same_external_address(self, server: Server, node: Node) -> bool:
+        return not self._external[server.id].isdisjoint(node.addresses)
+
+    def same_name_and_address(self, server: Server, node: Node) -> bool:
+        """Return whether the name and an address match. For a Node that reports no address, the name is enough."""
+        return _same_name(server, node) and (self.same_address(server, node) or not node.addresses)
+
+    def has_public_address_match(self) -> bool:
+        """Return whether a matched pair shares an address outside the private ranges. A floating IP can be private."""
+        return any(_public(self._external[key]) & set(node.addresses) for key, node in self.matched.items())
+
+    def first_disagreement(self) -> str:
+        """Return what shows that the matches so far are a coincidence, or "" if nothing does."""
+        if not self.matched:
+            return ""
+        for server, node in _pairs_to_check(self._servers, self._nodes, self.matched):
+            if conflict := _disagreement(server, self._addresses[server.id], node):
+                return conflict
+        return ""
+
+    def result(self, proven: bool) -> NodeMatches:
+        matched_node_ids = {node.id for node in self.matched.values()}
+        unmatched = [node for node in self._nodes if node.id not in matched_node_ids]
+        without_node = [server for server in self._servers if server.id not in self.matched]
+        same_name = {server.id: node for server in without_node for node in unmatched if _same_name(server, node)}
+        return NodeMatches(self.matched, unmatched, same_name, proven)
+
+
+def _same_machine_id(server: Server, node: Node) -> bool:
+    return server.id in node.machine_ids
 
 
 def _pairs_to_check(

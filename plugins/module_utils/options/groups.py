@@ -148,21 +148,34 @@ def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
 
 
 def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
-    volumes = [volume.name for volume in group.volumes or ()]
+    """Yield the cause and the remedy for each conflict between one group's keys."""
     if group.user_data and group.user_data_file:
         yield "it has both user_data and user_data_file", "Remove one of them"
-    if len(set(volumes)) < len(volumes):
+    yield from _volume_problems(group.volumes or ())
+    if group.role is Role.BASTION and group.public_ip is False:
+        yield "a bastion is always public", "Remove public_ip"
+    yield from _count_problems(group)
+    yield from _rule_problems(group.rules or ())
+
+
+def _volume_problems(volumes: Sequence[VolumeSpec]) -> Iterator[tuple[str, str]]:
+    if len({volume.name for volume in volumes}) < len(volumes):
         yield "two of its volumes have the same name", "Give each volume a name of its own"
     if len(volumes) > MAX_VOLUMES:
         yield f"it has {len(volumes)} volumes", f"Give a server at most {MAX_VOLUMES}"
-    if group.role is Role.BASTION and group.public_ip is False:
-        yield "a bastion is always public", "Remove public_ip"
+
+
+def _count_problems(group: GroupSpec) -> Iterator[tuple[str, str]]:
+    least = group.min_size or 0
     most = MAX_SERVERS if group.max_size is None else group.max_size
-    if (group.min_size or 0) > most:
+    if least > most:
         yield f"its min_size of {group.min_size} is above its max_size of {most}", "Lower min_size or raise max_size"
-    elif group.count is not None and not (group.min_size or 0) <= group.count <= most:
+    elif group.count is not None and not least <= group.count <= most:
         yield f"its count of {group.count} is outside min_size and max_size", "Change count, min_size or max_size"
-    for rule in group.rules or ():
+
+
+def _rule_problems(rules: Sequence[RuleSpec]) -> Iterator[tuple[str, str]]:
+    for rule in rules:
         if rule.protocol == "icmp" and rule.ports:
             yield "a rule for icmp has ports", "Remove the ports"
         if rule.protocol != "icmp" and not rule.ports:

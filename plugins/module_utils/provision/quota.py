@@ -22,7 +22,7 @@ def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cl
     for change in changes:
         demand.update(_usage(state, change.after))
         demand.subtract(_usage(state, change.before))
-    if not +demand:
+    if not any(amount > 0 for amount in demand.values()):
         return
     for quota in state.all(Quota):
         # Not every cloud says how many load balancers count against the limit.

@@ -74,18 +74,23 @@ def _point_to(
             _update(plan, state, reusable[0], address, want.ttl)
             unused.remove(reusable[0])
         else:
-            wanted = DnsRecord(
-                name=want.name or "",
-                mark=Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD),
-                dns_zone=want.zone or "",
-                type=record_type,
-                value=address,
-                ttl=want.ttl or DEFAULT_TTL,
-            )
-            plan.create(wanted, f"{record_type} record for {describe_address(state, address)}")
+            _create(plan, state, want, record_type, address)
+
     earlier_changes = list(plan.changes)
     for record in unused:
         plan.delete(record, f"{record.value} is no longer wanted", earlier_changes)
+
+
+def _create(plan: Plan, state: CloudState, want: DnsRecordOptions, record_type: str, address: str) -> None:
+    wanted = DnsRecord(
+        name=want.name or "",
+        mark=Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD),
+        dns_zone=want.zone or "",
+        type=record_type,
+        value=address,
+        ttl=want.ttl or DEFAULT_TTL,
+    )
+    plan.create(wanted, f"{record_type} record for {describe_address(state, address)}")
 
 
 def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, ttl: int | None) -> None:

@@ -32,10 +32,14 @@ def limits(size: int, max_surge: str | None, max_unavailable: str | None) -> Lim
     may be unavailable.
     """
 
-    def number(amount: str, rounding: int) -> int:
-        return (size * int(amount[:-1]) + rounding) // 100 if amount.endswith("%") else int(amount)
+    def number(amount: str, round_up: bool) -> int:
+        if not amount.endswith("%"):
+            return int(amount)
+        whole, remainder = divmod(size * int(amount.removesuffix("%")), 100)
+        return whole + 1 if round_up and remainder else whole
 
-    surge, unavailable = number(max_surge or "1", 99), number(max_unavailable or "0", 0)
+    surge = number(max_surge or "1", round_up=True)
+    unavailable = number(max_unavailable or "0", round_up=False)
     return Limits(surge, unavailable if surge or unavailable else 1)
 
 

@@ -57,11 +57,22 @@ def batches_of_group(
     stale_names = {node.name for node in health.matches.unmatched} if by_stage.outdated else set()
     numbers = _unused_numbers(file.cluster, group.spec, {*taken, *missing}, stale_names)
     for leaving in split_into_batches(by_stage.outdated, allowed, down=not_ready):
-        first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in leaving.first]
-        new = [_same_number_again(group, member) for member in first]
-        for member in leaving.last:
-            new.append(Successor(next(numbers), member.server.id, spread=_changes_zone(group, member)))
-        yield _batch(file, group, allowed, replace(leaving, first=first), new)
+        yield _batch_of_outdated(file, group, allowed, leaving, numbers)
+
+
+def _batch_of_outdated(
+    file: ClusterFile, group: GroupStatus, allowed: Limits, leaving: BatchMembers[Member], numbers: Iterator[int]
+) -> Batch:
+    """Return the batch that replaces these members.
+
+    A member that is deleted first passes its number on. The successors of the others get theirs from `numbers`.
+    """
+    # By now, the batch that finishes an earlier run has deleted the predecessors of these members.
+    first = [replace(member, mark=member.mark.with_attributes(joining="")) for member in leaving.first]
+    new = [_same_number_again(group, member) for member in first]
+    for member in leaving.last:
+        new.append(Successor(next(numbers), member.server.id, spread=_changes_zone(group, member)))
+    return _batch(file, group, allowed, replace(leaving, first=first), new)
 
 
 def _members_by_stage(health: NodeHealth, group: GroupStatus) -> _MembersByStage:

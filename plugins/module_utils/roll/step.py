@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ..cluster import membership
@@ -102,9 +102,7 @@ def _create_members(
 ) -> set[tuple[str, int]]:
     """Plan the step's new members, unless an earlier run has created them. Return the group and number of each."""
     members = [member for member in health.all_members if member.group == spec.name]
-    predecessors = {member.joining for member in members} | {successor.succeeds for successor in step.create}
-    leaving_ids = {*step.delete, *predecessors}
-    zones = [member.server.zone for member in members if member.is_counted and member.server.id not in leaving_ids]
+    zones = _zones_of_staying_members(members, step)
     zone_by_id = {member.server.id: member.server.zone for member in members}
     taken = {member.mark.index for member in members if member.server.id not in step.delete}
     if step.create:
@@ -121,3 +119,11 @@ def _create_members(
         zones.append(zone)
         slots.add((spec.name, new.number))
     return slots
+
+
+def _zones_of_staying_members(members: Sequence[Member], step: RollStep) -> list[str]:
+    """Return the zone of each member that this step does not delete, and that has no successor."""
+    leaving_ids: set[str | None] = set(step.delete)
+    leaving_ids.update(member.joining for member in members)
+    leaving_ids.update(successor.succeeds for successor in step.create)
+    return [member.server.zone for member in members if member.is_counted and member.server.id not in leaving_ids]

@@ -144,6 +144,7 @@ def _delete_network_with_subnets(
         return
     subnets = [subnet for subnet in state.all(Subnet) if subnet.network_id == network.id]
     ports = [port for port in state.all(NetworkAttachment) if port.network_id == network.id]
+
     remaining: list[Resource] = list(deletion_plan.not_deleted(ports))
     for subnet in subnets:
         if deletion_plan.keep_if_listed(subnet) or not subnet.belongs_to(deletion_plan.cluster):
@@ -152,14 +153,24 @@ def _delete_network_with_subnets(
         return
 
     subnet_ids = {network.id, *(subnet.id for subnet in subnets)}  # without subnets, the network's id stands for one
-    needs = deletion_plan.deletions_of(ports)
+    needs = [*deletion_plan.deletions_of(ports), *_changes_that_free(deletion_plan, subnet_ids, detachments)]
+    subnet_deletions = [plan.delete(subnet, MARKED, needs) for subnet in subnets]
+    plan.delete(network, MARKED, [*needs, *subnet_deletions])
+
+
+def _changes_that_free(
+    deletion_plan: DeletionPlan, subnet_ids: set[str], detachments: dict[RouterInterface, AnyChange]
+) -> list[AnyChange]:
+    """Return the deletions of the load balancers and router interfaces that may be on these subnets."""
+    changes: list[AnyChange] = []
     # The machines that run a load balancer have ports here too, and those ports do not name the load balancer.
     for deletion in deletion_plan.deletions_of_kind(LoadBalancer):
         if not deletion.resource.subnet_id or deletion.resource.subnet_id in subnet_ids:
-            needs.append(deletion)
-    needs += [change for interface, change in detachments.items() if interface.subnet_id in subnet_ids]
-    subnet_deletions = [plan.delete(subnet, MARKED, needs) for subnet in subnets]
-    plan.delete(network, MARKED, [*needs, *subnet_deletions])
+            changes.append(deletion)
+    for interface, detachment in detachments.items():
+        if interface.subnet_id in subnet_ids:
+            changes.append(detachment)
+    return changes
 
 
 def _keep_remaining_subnets(deletion_plan: DeletionPlan) -> None:

@@ -83,19 +83,7 @@ def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions)
     if not (want.router and want.cidrs):
         state.prefetch(Router, RouterInterface, Subnet, Server, NetworkAttachment)
         ranges = next_hop_ranges(state, state.owned_by(Subnet, want.cluster), cluster_servers(state, want.cluster))
-    routers = [router for router in state.all(Router) if ranges.get(router.id)]
-    if want.router:
-        found = named(state.all(Router), want.router)
-        routers = [found] if found else []
-        if not found:
-            nearest = suggest(want.router, (router.name for router in state.all(Router) if router.name))
-            plan.warn(f"Router {want.router!r} does not exist, so it has no routes to remove. {nearest}.")
-    elif want.cidrs and not routers:
-        plan.warn(
-            f"No router is connected to a subnet or server of cluster {want.cluster!r}. "
-            "Name the router in the router option."
-        )
-    for router in routers:
+    for router in _routers_to_clean(plan, state, want, ranges):
         cidrs = want.cidrs or ranges.get(router.id, ())
         if router.routes and not cidrs:
             plan.warn(
@@ -105,3 +93,24 @@ def _plan_routers(plan: RoutePlan, state: CloudState, want: RouteCleanupOptions)
         routes = routes_to(router, cidrs)
         remove_routes(plan, router, routes)
         plan.routers.append((router, routes))
+
+
+def _routers_to_clean(
+    plan: Plan, state: CloudState, want: RouteCleanupOptions, ranges: dict[str, list[str]]
+) -> list[Router]:
+    """Return the router that the options name, or else those that are connected to the cluster."""
+    all_routers = state.all(Router)
+    if want.router:
+        if found := named(all_routers, want.router):
+            return [found]
+        nearest = suggest(want.router, (router.name for router in all_routers if router.name))
+        plan.warn(f"Router {want.router!r} does not exist, so it has no routes to remove. {nearest}.")
+        return []
+
+    connected = [router for router in all_routers if ranges.get(router.id)]
+    if want.cidrs and not connected:
+        plan.warn(
+            f"No router is connected to a subnet or server of cluster {want.cluster!r}. "
+            "Name the router in the router option."
+        )
+    return connected

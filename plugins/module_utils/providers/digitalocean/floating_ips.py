@@ -47,16 +47,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         self._owner_tags.read()
 
         def find_created() -> Json | None:
-            new = [ip for ip in self.list_all() if ip.id not in earlier and ip.mark in (None, mark)]
-            found = [ip for ip in new if ip.target_id == droplet and (droplet or not ip.is_busy)]
-            if len(found) > 1:
-                cause = f"the reply was lost, and any of {', '.join(ip.id for ip in found)} may be the new one"
-                raise CloudError(
-                    About(wanted),
-                    cause,
-                    "Find out which of them nobody else has reserved, and give that one as the option address",
-                )
-            return {"reserved_ip": found[0].raw} if found else None
+            return self._find_created(wanted, earlier)
 
         if droplet:
             with self._owner_tags.pending_tag(mark, droplet=droplet):
@@ -85,6 +76,17 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
             self.update(to_delete, replace(to_delete, target_id=""))
         self.client.delete(f"{_PATH}/{to_delete.id}")
         self._owner_tags.remove(to_delete.id)
+
+    def _find_created(self, wanted: FloatingIP, earlier: set[str]) -> Json | None:
+        """Return what a lost reply to `create` would have held. `earlier` has the addresses from before that call."""
+        droplet = wanted.target_id
+        new = [ip for ip in self.list_all() if ip.id not in earlier and ip.mark in (None, wanted.mark)]
+        found = [ip for ip in new if ip.target_id == droplet and (droplet or not ip.is_busy)]
+        if len(found) > 1:
+            cause = f"the reply was lost, and any of {', '.join(ip.id for ip in found)} may be the new one"
+            remedy = "Find out which of them nobody else has reserved, and give that one as the option address"
+            raise CloudError(About(wanted), cause, remedy)
+        return {"reserved_ip": found[0].raw} if found else None
 
     def _exists(self, address: str) -> bool:
         return self.client.item(f"{_PATH}/{address}", "reserved_ip") is not None

@@ -64,23 +64,15 @@ class Droplets(DigitalOceanAdapter[Server]):
         self._postpone_failure_check()
         if body["size"].startswith("gpu-"):
             self._has_gpus[cluster] = True
-        made: dict[str, Json] = {}
 
-        def find_created() -> Json | None:
-            name_by_mark = {server.mark: server.name for server in wanted if server.name not in made}
-            found = [item for name in name_by_mark.values() for item in self._still_untagged(name, body["vpc_uuid"])]
-            found += [item for item in self._members(cluster) if member_mark(item, self.region) in name_by_mark]
-            found = [item for item in found if str(item["id"]) not in self._deleted]
-            return {"droplets": found} if found else None
-
+        created: dict[str, Json] = {}  # by name
         # If the reply was lost, only some droplets of the batch may have been created.
-        while missing := [server.name for server in wanted if server.name not in made]:
-            named = {"names": missing} if len(missing) > 1 else {"name": missing[0]}
-            reply = self.client.create("droplets", body | named, find_created)
-            made |= {item["name"]: item for item in reply.get("droplets") or [reply["droplet"]]}
-            if not made.keys() & set(missing):
+        while missing := [server for server in wanted if server.name not in created]:
+            droplets = self._send_create(missing, body, cluster)
+            created |= {item["name"]: item for item in droplets}
+            if not any(server.name in created for server in missing):
                 raise CloudError(wanted[0].label, "the cloud answered with other droplets", "Run again")
-        return [replace(self._server(made[server.name]), launch=server.launch) for server in wanted]
+        return [replace(self._server(created[server.name]), launch=server.launch) for server in wanted]
 
     def update(self, before: Server, after: Server) -> Server:
         if before.tags != after.tags or self._mark_tags(before) != self._mark_tags(after):
@@ -116,6 +108,25 @@ class Droplets(DigitalOceanAdapter[Server]):
             self._has_gpus[cluster] = self._has_gpus.get(cluster, False) or bool(gpus)
             found += gpus
         return self.in_region(list({item["id"]: item for item in found}.values()))
+
+    def _send_create(self, servers: Sequence[Server], body: Json, cluster: str) -> list[Json]:
+        """Create these servers in one call, and return the droplets that are known to exist afterwards."""
+        names = [server.name for server in servers]
+        name_field: Json = {"names": names} if len(names) > 1 else {"name": names[0]}
+        reply = self.client.create(
+            "droplets", body | name_field, lambda: self._find_created(servers, cluster, body["vpc_uuid"])
+        )
+        return list(reply.get("droplets") or [reply["droplet"]])
+
+    def _find_created(self, servers: Sequence[Server], cluster: str, vpc_id: str) -> Json | None:
+        """Return what the lost reply to `_send_create` would have held, or None if no droplet is found."""
+        name_by_mark = {server.mark: server.name for server in servers}
+        found = []
+        for name in name_by_mark.values():
+            found += self._still_untagged(name, vpc_id)
+        found += [item for item in self._members(cluster) if member_mark(item, self.region) in name_by_mark]
+        found = [item for item in found if str(item["id"]) not in self._deleted]
+        return {"droplets": found} if found else None
 
     def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
         """Return the new droplets with this name that have no tags yet. The API adds the tags after creating them."""

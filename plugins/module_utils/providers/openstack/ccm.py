@@ -122,11 +122,17 @@ def _owner_of_service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
     if described and described_cluster != cluster:
         ambiguity = f"its description names the cluster {described_cluster!r}, but its name does not"
 
-    conflict = ""
-    if unreadable_tags := [tag for tag, tag_cluster in cluster_by_tag.items() if tag_cluster is None]:
-        conflict = f"its tag {min(unreadable_tags)!r} looks like that of a Service, but names no cluster"
+    conflict = _conflict_in_tags(cluster_by_tag)
     service = _service(described or re.fullmatch(_SERVICE_NAME, balancer.name))
     return CcmOwner(cluster=cluster, users=users, ambiguity=ambiguity, conflict=conflict, service=service)
+
+
+def _conflict_in_tags(cluster_by_tag: dict[str, str | None]) -> str:
+    """Return why the tags of the Services prove nothing, or "" if each of them names a cluster."""
+    unreadable_tags = [tag for tag, cluster in cluster_by_tag.items() if cluster is None]
+    if not unreadable_tags:
+        return ""
+    return f"its tag {min(unreadable_tags)!r} looks like that of a Service, but names no cluster"
 
 
 def _owner_of_ingress_balancer(balancer: LoadBalancer) -> CcmOwner | None:

@@ -245,28 +245,46 @@ def _attaching(server: Server | None) -> str | None:
 
 
 def _server(item: Json, private_ips: Sequence[Json] = ()) -> Server:
-    state, detail = item["state"], item.get("state_detail")
+    """Return the model of a server. The tag with the SSH key and the attribute "unfinished" are left out."""
     fields = common_fields(item)
     fields["tags"] = frozenset(tag for tag in fields["tags"] if not tag.startswith(KEY_TAG))
-    fields["mark"] = fields["mark"] and fields["mark"].with_attributes(**{_UNFINISHED: ""})
-    status = Status.DELETING if is_being_deleted(item) else _STATUSES.get(state, Status.BUSY)
-    if status is Status.ACTIVE and item.get("boot_type") == "rescue":
-        status, detail = Status.PAUSED, "rescue mode"
-    if unfinished := _is_unfinished(item):
-        status, state, detail = Status.ERROR, "an unfinished state", ""
+    if fields["mark"]:
+        fields["mark"] = fields["mark"].with_attributes(**{_UNFINISHED: ""})
+    status, state = _status_and_state(item)
     private = addresses_of(private_ips)
-    dynamic = (ip.get("address") or "" for ip in item.get("public_ips") or () if ip.get("dynamic"))
     firewall_id = (item.get("security_group") or {}).get("id")
     return Server(
         **fields,
         status=status,
-        state=f"{state} ({detail})" if detail and detail != state else state,
+        state=state,
         size=item.get("commercial_type") or "",
         image=(item.get("image") or {}).get("name") or "",
-        private_ip=next((address for address in private if ":" not in address), ""),
+        private_ip=_first_ipv4(private),
         private_ips=private,
-        public_ip=next((address for address in dynamic if ":" not in address), ""),
+        public_ip=_first_ipv4(_dynamic_addresses(item)),
         firewall_ids=frozenset([firewall_id] if firewall_id else []),
         created=item.get("creation_date") or "",
-        has_run=not unfinished,
+        has_run=not _is_unfinished(item),
     )
+
+
+def _status_and_state(item: Json) -> tuple[Status, str]:
+    """Return a server's status, and the words that describe it in a message."""
+    if _is_unfinished(item):
+        return Status.ERROR, "an unfinished state"
+    state, detail = item["state"], item.get("state_detail")
+    status = Status.DELETING if is_being_deleted(item) else _STATUSES.get(state, Status.BUSY)
+    if status is Status.ACTIVE and item.get("boot_type") == "rescue":
+        status, detail = Status.PAUSED, "rescue mode"
+    if detail and detail != state:
+        return status, f"{state} ({detail})"
+    return status, state
+
+
+def _dynamic_addresses(item: Json) -> list[str]:
+    """Return the server's public addresses that are not flexible IPs."""
+    return [ip.get("address") or "" for ip in item.get("public_ips") or () if ip.get("dynamic")]
+
+
+def _first_ipv4(addresses: Sequence[str]) -> str:
+    return next((address for address in addresses if ":" not in address), "")

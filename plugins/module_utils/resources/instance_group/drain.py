@@ -100,7 +100,8 @@ def _check_permissions(plan: Plan, health: NodeHealth, leaving: Sequence[Member]
     ]
     # Most roles name no namespace and no object, so asking without them usually answers everything.
     missing = _denied(health.state, needed, name="", namespace="")
-    missing = _denied(health.state, _denied(health.state, missing, name=""))
+    missing = _denied(health.state, missing, name="")  # ask for each namespace
+    missing = _denied(health.state, missing)  # ask for each object
     if missing:
         actions = ", ".join(sorted({permission.action for permission in missing}))
         cause = f"the Kubernetes API does not allow its user to {actions}"

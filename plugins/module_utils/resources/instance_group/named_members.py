@@ -55,26 +55,44 @@ def check_replacements(
     replaced: Collection[Member],
 ) -> None:
     """Refuse names under replace that are unknown, may be copies, or are several running control-plane servers."""
-    known = {word for member in replaced for word in (member.server.id, member.server.name)}
-    # An interrupted run may have deleted the member already. Then its group is short, and now grows back.
-    a_group_is_short = any(status.missing and status.all_members for status in statuses)
-    if not a_group_is_short and not _fills_an_empty_group(want, statuses):
-        plan.errors += [_no_member(all_members, reference) for reference in want.replace if reference not in known]
-    counted = {member.server.id for status in statuses for member in status.members}
-    suspected = {
-        member.server.id: suspected_copy
-        for status in statuses
-        for suspected_copy in status.copies.suspected
-        for member in suspected_copy.members
-    }
+    if not _may_be_deleted_already(want, statuses):
+        _refuse_unknown_names(plan, all_members, want.replace, replaced)
+
+    _refuse_copies_and_uncounted(plan, statuses, replaced)
+
+    control_plane = [member for member in replaced if member.role is Role.CONTROL_PLANE]
+    running = [member for member in control_plane if member.server.status is Status.ACTIVE]
+    if len(running) > 1:
+        plan.refuse("replace", "it names several running control-plane servers", "Replace one at a time")
+
+
+def _refuse_unknown_names(
+    plan: Plan, all_members: Sequence[Member], references: Sequence[str], replaced: Collection[Member]
+) -> None:
+    known: set[str] = set()
     for member in replaced:
-        if suspected_copy := suspected.get(member.server.id):
-            plan.errors.append(suspected_copy.error)
-        elif member.server.id not in counted:
+        known |= {member.server.id, member.server.name}
+    for reference in references:
+        if reference not in known:
+            plan.errors.append(_no_member(all_members, reference))
+
+
+def _refuse_copies_and_uncounted(plan: Plan, statuses: Sequence[GroupStatus], replaced: Collection[Member]) -> None:
+    """Refuse to replace a possible copy, or a server that does not count towards the size of a listed group."""
+    counted_ids: set[str] = set()
+    copy_errors: dict[str, CloudError] = {}  # by server id
+    for status in statuses:
+        counted_ids.update(member.server.id for member in status.members)
+        for suspected_copy in status.copies.suspected:
+            for member in suspected_copy.members:
+                copy_errors[member.server.id] = suspected_copy.error
+
+    for member in replaced:
+        if member.server.id in copy_errors:
+            plan.errors.append(copy_errors[member.server.id])
+        elif member.server.id not in counted_ids:
             cause = "it is not a current member of any of the listed groups"
             plan.refuse(member.server.label, cause, f"List group {member.group} with its size and image, or delete it")
-    if sum(member.role is Role.CONTROL_PLANE and member.server.status is Status.ACTIVE for member in replaced) > 1:
-        plan.refuse("replace", "it names several running control-plane servers", "Replace one at a time")
 
 
 def _no_member(all_members: Sequence[Member], reference: str) -> CloudError:
@@ -82,7 +100,14 @@ def _no_member(all_members: Sequence[Member], reference: str) -> CloudError:
     return CloudError(f"Server {reference!r}", "it is not a member of this cluster", nearest)
 
 
-def _fills_an_empty_group(want: InstanceGroupOptions, statuses: Sequence[GroupStatus]) -> bool:
-    """Return whether every name under replace has the form of a member of a group that lacks members."""
-    stems = {names.stem(want.cluster, status.spec.name) for status in statuses if status.missing}
+def _may_be_deleted_already(want: InstanceGroupOptions, statuses: Sequence[GroupStatus]) -> bool:
+    """Return whether an interrupted run may have deleted the members that replace names.
+
+    Their group then lacks members, and this run creates them again. So an unknown name is not an error.
+    """
+    too_small = [status for status in statuses if status.missing]
+    if any(status.all_members for status in too_small):
+        return True
+    # A group without any member may simply be new. So each name must also look like that of one of its members.
+    stems = {names.stem(want.cluster, status.spec.name) for status in too_small}
     return all(reference.rpartition("-")[0] in stems for reference in want.replace)

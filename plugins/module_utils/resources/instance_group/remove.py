@@ -20,27 +20,31 @@ from .drain import deletion_reason, drain
 def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: Sequence[AnyChange | None]) -> AnyChange:
     """Plan to shut a member down and to delete its Node and its server. Return the server's deletion.
 
-    The Node is deleted when no kubelet can register it again, and while the server still shows whose Node it is.
+    The Node is deleted after the shutdown, so that no kubelet can register it again. It is deleted before the server,
+    because only the server shows that the Node is this member's.
 
     k3s removes an etcd member when its Node is deleted, and etcd may need that member's vote for it. So such a Node is
     also deleted before the shutdown.
     """
-    server, before = member.server, list(needs)
+    server = member.server
+    waits_for = list(needs)  # each change below waits for the one before it
     node = health.node(member) if health.expects_node(member) and health.matches.proven else None
-    why = "its server is deleted"
+    node_reason = "its server is deleted"
+
     if server.status is Status.ACTIVE:
         if etcd.may_leave_with_node(health, member):
             if node:
-                before = [plan.delete(node, "its etcd member must leave while the server still runs", before)]
-            node, why = (
-                Node(name=node.name if node else server.name),
-                "delete it again if its kubelet has registered it again",
-            )
-        before = [plan.update(server, replace(server, status=Status.STOPPED), "shut it down", before)]
-        server = replace(server, status=Status.STOPPED)
+                waits_for = [plan.delete(node, "its etcd member must leave while the server still runs", waits_for)]
+            # A Node without an id stands for whichever Node has this name when the deletion runs.
+            node = Node(name=node.name if node else server.name)
+            node_reason = "delete it again if its kubelet has registered it again"
+        stopped = replace(server, status=Status.STOPPED)
+        waits_for = [plan.update(server, stopped, "shut it down", waits_for)]
+        server = stopped
+
     if node:
-        before = [plan.delete(node, why, before)]
-    return plan.delete(server, deletion_reason(health, member, reason), before)
+        waits_for = [plan.delete(node, node_reason, waits_for)]
+    return plan.delete(server, deletion_reason(health, member, reason), waits_for)
 
 
 def remove_members(

@@ -43,16 +43,22 @@ def check(plan: Plan, state: CloudState, group: GroupSpec, creates_servers: bool
                 resolve(state.all(Zone), zone, f"{subject}: zone")
             zones.append(zone)
     for zone in zones or [state.capabilities.default_zone]:
-        size = image = None
-        with plan.collecting_errors():
-            size = size_of(state, group, zone) if group.size or creates_servers else None
-        with plan.collecting_errors():
-            image = image_of(state, group, zone) if group.image or creates_servers else None
-        if size and creates_servers and not size.in_stock:
-            cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
-            plan.refuse(subject, cause, "Choose another size, zone or region, or try again later")
-        disk = group.root_volume_gb or (size.disk_gb if size else 0)
-        if image and 0 < disk < image.min_disk_gb:
-            cause = f"image {image.name} needs a disk of {image.min_disk_gb} GB and would get {disk} GB"
-            plan.refuse(subject, cause, "Choose a larger size or root_volume_gb")
+        _check_in_zone(plan, state, group, zone, creates_servers)
     return len(plan.errors) == before
+
+
+def _check_in_zone(plan: Plan, state: CloudState, group: GroupSpec, zone: str, creates_servers: bool) -> None:
+    """Refuse a size or an image that this zone does not have, or a disk that is too small for the image."""
+    subject = f"Group {group.name!r}"
+    size = image = None
+    with plan.collecting_errors():
+        size = size_of(state, group, zone) if group.size or creates_servers else None
+    with plan.collecting_errors():
+        image = image_of(state, group, zone) if group.image or creates_servers else None
+    if size and creates_servers and not size.in_stock:
+        cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
+        plan.refuse(subject, cause, "Choose another size, zone or region, or try again later")
+    disk = group.root_volume_gb or (size.disk_gb if size else 0)
+    if image and 0 < disk < image.min_disk_gb:
+        cause = f"image {image.name} needs a disk of {image.min_disk_gb} GB and would get {disk} GB"
+        plan.refuse(subject, cause, "Choose a larger size or root_volume_gb")

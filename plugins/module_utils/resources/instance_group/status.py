@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...cluster.copies import Copies, find_copies
@@ -47,29 +47,53 @@ def group_status(
     *,
     state: CloudState,
 ) -> GroupStatus:
-    """Compare a group with its members. `ssh_key` is the SSH public key, and the ids in `without` do not count.
+    """Compare a group with its members. The servers whose ids are in `without` do not count.
 
     A member and its successor count as one, and so do a member and its copies.
     """
-    counted = {
-        member.server.id: member for member in all_members if member.is_counted and member.server.id not in without
-    }
-    superseded = {
-        server_id: counted[member.joining] for server_id, member in counted.items() if member.joining in counted
-    }
-    predecessor_ids = {member.server.id for member in superseded.values()}
-    members = [member for server_id, member in counted.items() if server_id not in predecessor_ids]
     if spec.role is None:
         spec = replace(spec, role=all_members[0].role if all_members else Role.WORKER)
-    count = spec.target_size(len(members)) + len(predecessor_ids)
-    copies = find_copies(list(counted.values()), count, state.capabilities.numbers_in_names)
-    uncounted = {member.server.id for member in (*copies.extra, *copies.failed)}
-    members = [member for member in members if member.server.id not in uncounted]
-    comparison = Comparison(state, spec, ssh_key)
-    outdated = {member.server.id: fields for member in members if (fields := comparison.outdated_fields(member))}
+    counted = [member for member in all_members if member.is_counted and member.server.id not in without]
+
+    # During a roll, the successor counts and the member that it replaces does not.
+    superseded = _predecessors_by_successor(counted)
+    predecessor_ids = _server_ids(superseded.values())
+    members = _without(counted, predecessor_ids)
+
+    # The predecessors still exist, so they are added to the number of servers that is expected.
+    expected_servers = spec.target_size(len(members)) + len(predecessor_ids)
+    copies = find_copies(counted, expected_servers, state.capabilities.numbers_in_names)
+    members = _without(members, _server_ids([*copies.extra, *copies.failed]))
+
+    outdated = _outdated_fields(Comparison(state, spec, ssh_key), members)
+    # Without a count, an existing group keeps its size and a new group gets one member.
     target = spec.target_size(len(members) if all_members else 1)
+    # Volumes cannot move to another zone, so a group that has them is never spread.
     uneven = [] if spec.volumes else members_to_spread(members, spec.zones, target, outdated)
     return GroupStatus(spec, all_members, members, superseded, outdated, target, uneven, copies)
+
+
+def _predecessors_by_successor(members: Sequence[Member]) -> dict[str, Member]:
+    """Return the members that a roll is replacing, by the server id of their successor."""
+    by_id = {member.server.id: member for member in members}
+    return {member.server.id: by_id[member.joining] for member in members if member.joining in by_id}
+
+
+def _outdated_fields(comparison: Comparison, members: Sequence[Member]) -> dict[str, list[str]]:
+    """Return the keys that differ from the group, by server id. Members that are up to date are left out."""
+    outdated = {}
+    for member in members:
+        if fields := comparison.outdated_fields(member):
+            outdated[member.server.id] = fields
+    return outdated
+
+
+def _server_ids(members: Iterable[Member]) -> set[str]:
+    return {member.server.id for member in members}
+
+
+def _without(members: Sequence[Member], server_ids: Collection[str]) -> list[Member]:
+    return [member for member in members if member.server.id not in server_ids]
 
 
 def choose_members_to_remove(

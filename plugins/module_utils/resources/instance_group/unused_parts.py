@@ -34,11 +34,24 @@ def delete_unused_parts(
             if _slot(resource)[0] in groups and _slot(resource) not in slots and resource.id not in deletions
         ]
 
-    ports = unused(Port, Part.PORT)
+    _delete_ports_and_floating_ips(plan, state, unused(Port, Part.PORT), unused(FloatingIP, Part.MEMBER_ADDRESS))
+
+    already_kept = {kept.resource.id for kept in plan.kept}
+    for volume in unused(Volume, Part.VOLUME):
+        if volume.id not in already_kept:
+            plan.keep(volume, "it holds data, and is used again when the group grows")
+    _delete_unused_root_disks(plan, state, cluster, groups)
+
+
+def _delete_ports_and_floating_ips(
+    plan: Plan, state: CloudState, ports: Sequence[Port], floating_ips: Sequence[FloatingIP]
+) -> None:
+    """Delete each of these after its server. Keep one that someone has attached to something else."""
+    deletions = plan.deletions
     deleted_ids = {*deletions, *(port.id for port in ports if _is_free(port, deletions))}
     deletion_by_slot = {_slot(change.resource): change for change in deletions.values() if change.resource.mark}
     release_by_target = {}
-    for ip in unused(FloatingIP, Part.MEMBER_ADDRESS):
+    for ip in floating_ips:
         if ip.target_id and ip.target_id not in deleted_ids:
             plan.keep(ip, f"it is now attached to {describe_id(state, ip.target_id)}")
         else:
@@ -50,11 +63,6 @@ def delete_unused_parts(
             plan.delete(port, "its server no longer exists", needs)
         else:
             plan.keep(port, f"it is now attached to {describe_id(state, port.device_id)}")
-    already_kept = {kept.resource.id for kept in plan.kept}
-    for volume in unused(Volume, Part.VOLUME):
-        if volume.id not in already_kept:
-            plan.keep(volume, "it holds data, and is used again when the group grows")
-    _delete_unused_root_disks(plan, state, cluster, groups)
 
 
 def keep_unlisted_volumes(plan: Plan, state: CloudState, group: GroupSpec, members: Sequence[Member]) -> None:

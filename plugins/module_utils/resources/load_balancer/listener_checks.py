@@ -13,20 +13,7 @@ def check_listener(
     plan: Plan, subject: str, listener: Listener, old: Listener | None, features: BalancerFeatures, cloud: str
 ) -> None:
     """Refuse each setting of one listener that cannot work. `old` is the listener as it is now."""
-    check = listener.health_check or HealthCheck()
-    # An adopted listener may keep what we do not offer, such as https.
-    for option, value, offered, present in (
-        ("protocol", listener.protocol, features.protocols, old and old.protocol),
-        ("algorithm", listener.algorithm, features.algorithms, old and old.algorithm),
-        (
-            "health_check protocol",
-            check.protocol,
-            features.checks,
-            old and (old.health_check or HealthCheck()).protocol,
-        ),
-    ):
-        if value not in (*offered, present):
-            plan.refuse(subject, f"this {cloud} load balancer has no {option} {value}", f"Use {' or '.join(offered)}")
+    _check_choices(plan, subject, listener, old, features, cloud)
     _check_health_check(plan, subject, listener, features, cloud)
     if listener.proxy_protocol and (not features.proxy_protocol or listener.protocol == "udp"):
         plan.refuse(subject, f"this {cloud} load balancer has no proxy_protocol for {listener.protocol}", "Remove it")
@@ -37,6 +24,30 @@ def check_listener(
         plan.refuse(
             subject, "allowed_cidrs has an IPv6 range, but the load balancer's address is IPv4", "Remove that range"
         )
+
+
+def _check_choices(
+    plan: Plan, subject: str, listener: Listener, old: Listener | None, features: BalancerFeatures, cloud: str
+) -> None:
+    """Refuse a protocol or an algorithm that the cloud does not offer.
+
+    A value that the listener already has is allowed. So an adopted listener can keep one such as https.
+    """
+    offered = {
+        "protocol": features.protocols,
+        "algorithm": features.algorithms,
+        "health_check protocol": features.checks,
+    }
+    present = _choices_of(old) if old else {}
+    for option, value in _choices_of(listener).items():
+        if value not in offered[option] and value != present.get(option):
+            remedy = f"Use {' or '.join(offered[option])}"
+            plan.refuse(subject, f"this {cloud} load balancer has no {option} {value}", remedy)
+
+
+def _choices_of(listener: Listener) -> dict[str, str]:
+    check = listener.health_check or HealthCheck()
+    return {"protocol": listener.protocol, "algorithm": listener.algorithm, "health_check protocol": check.protocol}
 
 
 def _check_health_check(plan: Plan, subject: str, listener: Listener, features: BalancerFeatures, cloud: str) -> None:

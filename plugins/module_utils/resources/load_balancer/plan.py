@@ -175,17 +175,23 @@ def _create(
         zone=want.zone or wanted.zone or capabilities.default_zone,
         raw=None,
     )
+    if wanted.public and capabilities.balancer_address is AddressMode.AT_CREATION:
+        ip = address_to_create_with(plan, state, want, wanted, broken)
+        wanted = replace(wanted, address_id=ip.id, address=ip.address, zone=ip.zone)
+    ports = ", ".join(f"{listener.protocol} {listener.port}" for listener in wanted.listeners)
+    return plan.create(wanted, f"listens on {ports}", [removal], _unknown_fields(state, wanted)).resource
+
+
+def _unknown_fields(state: CloudState, wanted: LoadBalancer) -> list[str]:
+    """Return the fields of a new load balancer whose values the cloud chooses when it creates it."""
+    capabilities = state.capabilities
     unknown = ["port_id"] if capabilities.has_ports else []
     keeps_private_address = capabilities.can_choose_balancer_private_address and wanted.private_address
     if wanted.subnet_id and not keeps_private_address:
         unknown.append("private_address")
-    if wanted.public and capabilities.balancer_address is AddressMode.AT_CREATION:
-        ip = address_to_create_with(plan, state, want, wanted, broken)
-        wanted = replace(wanted, address_id=ip.id, address=ip.address, zone=ip.zone)
     if wanted.public and capabilities.balancer_address is AddressMode.BUILT_IN:
         unknown.append("address")
-    ports = ", ".join(f"{listener.protocol} {listener.port}" for listener in wanted.listeners)
-    return plan.create(wanted, f"listens on {ports}", [removal], unknown).resource
+    return unknown
 
 
 def _remove_broken(plan: Plan, state: CloudState, broken: LoadBalancer | None) -> AnyChange | None:

@@ -25,16 +25,23 @@ def wanted_backends(
     servers = [*named, *_member_targets(state, want, targets)]
     backends = {server.id: backend_of(server, features, subnet) for server in servers}
     if not (features.targets_servers or features.needs_subnet):
-        # A private address can be reached only from a private network.
-        outside_network = [server for server in named if subnet is None or not server.private_ip]
-        public = membership.public_addresses(state, outside_network)
-        backends |= {server.id: public.get(server.id, "") for server in outside_network}
+        backends |= _public_backends(state, named, subnet)
     plan.wait_if_busy(*(server for server in servers if not backends[server.id] or features.targets_servers))
     for server in named:
         if not backends[server.id]:
             remedy = "Put both on one network with the network option, or give the server a public address"
             plan.refuse(server.label, f"it has no address that load balancer {want.name!r} can reach", remedy)
     return frozenset({*targets.addresses, *filter(None, backends.values())})
+
+
+def _public_backends(state: CloudState, servers: list[Server], subnet: Subnet | None) -> dict[str, str]:
+    """Return the public address of each server that shares no private network with the load balancer, by server id.
+
+    The address is empty for a server that has none.
+    """
+    outside_network = [server for server in servers if subnet is None or not server.private_ip]
+    public = membership.public_addresses(state, outside_network)
+    return {server.id: public.get(server.id, "") for server in outside_network}
 
 
 def backend_of(server: Server, features: BalancerFeatures, subnet: Subnet | None = None) -> str:
