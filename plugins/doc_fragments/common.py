@@ -73,6 +73,12 @@ options:
       - A module that only reads does not use this option.
     type: raw
     version_added: 0.2.0
+  step:
+    description:
+      - One of the C(steps) that M(slipway.cloud.cluster_plan) returned for this module. It is a mapping of options.
+      - These options override the task's other options and C(module_defaults).
+    type: dict
+    version_added: 0.2.0
 requirements:
   - Python 3.11 or later
   - The SDK of the provider that you use, which is openstacksdk, python-digitalocean or scaleway

@@ -13,6 +13,7 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -42,6 +43,10 @@ class InProcessAction(ProgressAction):
 
     spec: Mapping[str, Any]
     work: Work
+
+    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Any:
+        self._task.args = with_step_options(self._task.args)
+        return super().run(tmp, task_vars)
 
     def run_module(self, task_vars: Mapping[str, Any]) -> Any:
         # Only the preparation may fall back. After the work has begun, a second start could repeat its changes.
@@ -84,6 +89,20 @@ class InProcessAction(ProgressAction):
             for warning in run.warnings:
                 Display().warning(warning)
         return ansible_internals.plain_data(result)
+
+
+def with_step_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a task's options, with the option `step` replaced by the options that it holds.
+
+    The roles cannot pass a step in another way. Ansible warns about a template for all of a task's arguments, and a
+    task's `module_defaults` would discard those that the user's play has for the same module.
+    """
+    options = dict(arguments)
+    if isinstance(options.get("step"), Mapping):
+        options |= options.pop("step")
+    elif options.get("step") is not None:
+        raise AnsibleActionFail("step: it is not a mapping. Give one of the steps that cluster_plan returned.")
+    return options
 
 
 def _needs_new_process(environment: Mapping[str, str]) -> bool:

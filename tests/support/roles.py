@@ -12,7 +12,8 @@ import jinja2
 import yaml
 from jinja2 import meta
 
-from ansible_collections.slipway.cloud.plugins.filter.step_options import step_options
+from ansible_collections.slipway.cloud.plugins.filter.without_options import without_options
+from ansible_collections.slipway.cloud.plugins.plugin_utils.in_process import with_step_options
 from ansible_collections.slipway.cloud.plugins.plugin_utils.variables import connection
 from tests.support.commands import ROOT
 
@@ -21,7 +22,10 @@ GROUP = "group/slipway.cloud.all"
 INCLUDES = ("ansible.builtin.include_tasks", "ansible.builtin.import_tasks")
 
 JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
-JINJA.filters |= {"slipway.cloud.step_options": step_options, "combine": lambda first, second: {**first, **second}}
+JINJA.filters |= {
+    "slipway.cloud.without_options": without_options,
+    "combine": lambda first, second: {**first, **second},
+}
 JINJA.tests["failed"] = lambda result: bool(result.get("failed"))
 
 
@@ -79,7 +83,7 @@ def _calls(role, tasks, outer, outer_defaults):
             options = {}
             for layer in (defaults[GROUP], defaults.get(PREFIX + module, {}), task[PREFIX + module] or {}):
                 options |= variables.render(layer)
-            yield Call(_step(task, variables), module, options)
+            yield Call(_step(task, variables), module, with_step_options(options))
         elif "loop" in task:
             for item in variables.render(task["loop"]):
                 with_item = Variables(variables.values | {task["loop_control"]["loop_var"]: item}, variables.templates)

@@ -11,7 +11,7 @@
     lines: "{{ provision_plan.lines }}"
   when: not ansible_check_mode and provision_plan.plan | length > 0
 
-# Each task gets its step of the plan whole, as module defaults. The options written in a task override them.
+# Each task gets its step of the plan whole, so a new option needs no change here.
 - name: Carry out the plan
   when: not ansible_check_mode
   module_defaults:
@@ -19,32 +19,29 @@
       {{ lookup('slipway.cloud.cluster_file', 'connection') | combine({'approved_plan': provision_plan.binding_plan}) }}
   block:
     - name: Create the network
+      # The step also lists pod_cidrs, which only the firewalls and the groups use.
       slipway.cloud.network:
-      module_defaults:
         # The step also lists pod_cidrs, which only the firewalls and the groups use.
-        slipway.cloud.network: "{{ provision_plan.steps.network | slipway.cloud.step_options(without=['pod_cidrs']) }}"
+        step: "{{ provision_plan.steps.network | slipway.cloud.without_options(['pod_cidrs']) }}"
       when: "'network' in provision_plan.steps"
       register: provision_network
 
     - name: Start the API's load balancer
       slipway.cloud.load_balancer:
         wait: false
-      module_defaults:
-        slipway.cloud.load_balancer: "{{ provision_plan.steps.start_load_balancer | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.start_load_balancer }}"
       when: "'start_load_balancer' in provision_plan.steps"
       register: provision_started_balancer
 
     - name: Create the firewalls
       slipway.cloud.firewall:
-      module_defaults:
-        slipway.cloud.firewall: "{{ provision_plan.steps.firewall | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.firewall }}"
       when: "'firewall' in provision_plan.steps"
       register: provision_firewall
 
     - name: Record whether the cluster is protected
       slipway.cloud.cluster_protection:
-      module_defaults:
-        slipway.cloud.cluster_protection: "{{ provision_plan.steps.cluster_protection | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.cluster_protection }}"
       when: "'cluster_protection' in provision_plan.steps"
       register: provision_protection
 
@@ -53,29 +50,25 @@
         # These come from the cluster file, because the plan's result leaves out user data and the kubeconfig.
         groups: "{{ provision_file.slipway_groups }}"
         kubeconfig: "{{ provision_file.slipway_kubeconfig | default(none) }}"
-      module_defaults:
-        slipway.cloud.instance_group: "{{ provision_plan.steps.instance_group | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.instance_group | slipway.cloud.without_options(['groups']) }}"
       when: "'instance_group' in provision_plan.steps"
       register: provision_groups
 
     - name: Adjust the firewalls to the new members
       slipway.cloud.firewall:
-      module_defaults:
-        slipway.cloud.firewall: "{{ provision_plan.steps.adjust_firewall | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.adjust_firewall }}"
       when: "'adjust_firewall' in provision_plan.steps"
       register: provision_adjusted_firewall
 
     - name: Put the control plane behind the API address
       slipway.cloud.load_balancer:
-      module_defaults:
-        slipway.cloud.load_balancer: "{{ provision_plan.steps.load_balancer | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.load_balancer }}"
       when: "'load_balancer' in provision_plan.steps"
       register: provision_balancer
 
     - name: Point the API's DNS name at its address
       slipway.cloud.dns_record:
-      module_defaults:
-        slipway.cloud.dns_record: "{{ provision_plan.steps.dns_record | slipway.cloud.step_options }}"
+        step: "{{ provision_plan.steps.dns_record }}"
       when: "'dns_record' in provision_plan.steps"
       register: provision_dns
 

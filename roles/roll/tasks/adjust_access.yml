@@ -2,16 +2,14 @@
 - name: Adjust the firewalls to the members
   slipway.cloud.firewall:
     approved_plan: "{{ roll_plan.binding_plan }}"
-  module_defaults:
-    slipway.cloud.firewall: "{{ roll_steps.firewall | slipway.cloud.step_options }}"
+    step: "{{ roll_steps.firewall }}"
   when: "'firewall' in roll_steps"
   register: roll_firewall
 
 - name: Adjust the API's load balancer to the members
   slipway.cloud.load_balancer:
     approved_plan: "{{ roll_plan.binding_plan }}"
-  module_defaults:
-    slipway.cloud.load_balancer: "{{ roll_steps.load_balancer | slipway.cloud.step_options }}"
+    step: "{{ roll_steps.load_balancer }}"
   when: "'load_balancer' in roll_steps"
   register: roll_balancer
 

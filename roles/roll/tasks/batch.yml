@@ -4,7 +4,7 @@
   # control plane. The groups and the kubeconfig come from the file, since secrets are kept out of results.
   module_defaults:
     slipway.cloud.instance_group: >-
-      {{ roll_plan.steps.instance_group | slipway.cloud.step_options(without=['prune', 'shrink_control_plane'])
+      {{ roll_plan.steps.instance_group | slipway.cloud.without_options(['prune', 'shrink_control_plane'])
          | combine({'groups': roll_file.slipway_groups, 'kubeconfig': roll_file.slipway_kubeconfig | default(none)}) }}
   block:
     - name: Drain the servers that are deleted first

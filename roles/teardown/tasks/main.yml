@@ -6,7 +6,7 @@
   diff: false  # a later task shows the plan, with or without --diff
   register: teardown_plan
 
-# Each task gets its step of the plan whole, as module defaults. The options written in a task override them.
+# Each task gets its step of the plan whole, so a new option needs no change here.
 - name: Carry out the plan
   when: not ansible_check_mode
   module_defaults:
@@ -18,16 +18,14 @@
       slipway.cloud.cluster_teardown:
         kubeconfig: "{{ teardown_kubeconfig }}"
         kube_context: "{{ teardown_plan.cluster_file.slipway_kube_context }}"
-      module_defaults:
-        slipway.cloud.cluster_teardown: "{{ teardown_plan.steps.power_off | slipway.cloud.step_options }}"
+        step: "{{ teardown_plan.steps.power_off }}"
       when: "'power_off' in teardown_plan.steps"
       register: teardown_power_off
       ignore_errors: true
 
     - name: Start deleting the load balancers that Kubernetes created
       slipway.cloud.lb_cleanup:
-      module_defaults:
-        slipway.cloud.lb_cleanup: "{{ teardown_plan.steps.lb_cleanup | slipway.cloud.step_options }}"
+        step: "{{ teardown_plan.steps.lb_cleanup }}"
       when: "'lb_cleanup' in teardown_plan.steps and teardown_power_off is not failed"
       register: teardown_balancers
       ignore_errors: true
@@ -36,8 +34,7 @@
       slipway.cloud.cluster_teardown:
         kubeconfig: "{{ teardown_kubeconfig }}"
         kube_context: "{{ teardown_plan.cluster_file.slipway_kube_context }}"
-      module_defaults:
-        slipway.cloud.cluster_teardown: "{{ teardown_plan.steps.cluster_teardown | slipway.cloud.step_options }}"
+        step: "{{ teardown_plan.steps.cluster_teardown }}"
       when: "'cluster_teardown' in teardown_plan.steps"
       register: teardown_rest
 

@@ -94,3 +94,16 @@ def test_a_name_from_the_cloud_stays_text(scaleway):
     run = scaleway.playbook("provision", file).succeeded()
     assert run.tasks[1]["result"]["network"]["name"] == AWKWARD
     assert [server["private_ip"][:7] for server in scaleway.servers()] == ["10.9.0."]
+
+
+def test_a_plays_own_module_defaults_apply_but_do_not_change_the_plan(digitalocean, tmp_path):
+    defaults = {"slipway.cloud.firewall": {"timeout": 2222}, "slipway.cloud.load_balancer": {"public": False}}
+    play = {"hosts": "localhost", "gather_facts": False, "module_defaults": defaults}
+    playbook = tmp_path / "site.yml"
+    playbook.write_text(yaml.safe_dump([{**play, "roles": ["slipway.cloud.provision"]}]))
+    digitalocean.env["SLIPWAY_SEPARATE_PROCESS"] = "1"  # only an ordinary module returns the options that it got
+
+    run = digitalocean.playbook(playbook, digitalocean.cluster_file(), args=["-vvv"]).succeeded()
+
+    assert "timeout: 2222" in run.output
+    assert digitalocean.list("load_balancer")[0]["network"] == "EXTERNAL"

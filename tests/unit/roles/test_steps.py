@@ -12,9 +12,9 @@ FILE = {
     "slipway_kubeconfig": "another secret",
 }
 # A role cannot know `future_option`, so it arrives only if the step is passed whole.
-STEP = {"mtu": 1400, "future_option": "{{ not a template }}", "region": None, "groups": [{"name": "cp"}]}
-ADMIT = {"firewall": STEP, "load_balancer": STEP}
-BATCH = {**ADMIT, **{name: {"group": name} for name in ("drain_first", "start", "drain_last", "finish")}}
+STEP = {"mtu": 1400, "future_option": "{{ not a template }}", "subnet": None, "groups": [{"name": "cp"}]}
+ACCESS = {"firewall": STEP, "load_balancer": STEP}
+BATCH = {**ACCESS, **{name: {"group": name} for name in ("drain_first", "start", "drain_last", "finish")}}
 PROVISION_STEPS = (
     "network",
     "start_load_balancer",
@@ -30,8 +30,8 @@ PLANS = {
     "roll": {
         "steps": {
             "instance_group": {**STEP, "prune": True, "shrink_control_plane": True},
-            "before": ADMIT,
-            "after": ADMIT,
+            "before": ACCESS,
+            "after": ACCESS,
         },
         "batches": [{"steps": BATCH}],
     },
@@ -48,9 +48,10 @@ def calls_of(role):
 
 
 @pytest.mark.parametrize(("role", "number_of_calls"), [("provision", 8), ("roll", 10), ("teardown", 3)])
-def test_no_option_is_dropped_and_a_null_does_not_override_the_connection(role, number_of_calls):
+def test_no_option_is_dropped(role, number_of_calls):
     expected = {"mtu": 1400, "future_option": "{{ not a template }}", "region": "here", "approved_plan": "the plan"}
-    found = [{name: call.options.get(name) for name in expected} for call in calls_of(role)]
+    expected["subnet"] = None  # a null overrides a default that the user's play has for the module
+    found = [{name: call.options[name] for name in expected} for call in calls_of(role)]
     assert found == [expected] * number_of_calls
 
 
