@@ -22,7 +22,7 @@ options:
     type: dict
     required: true
   host:
-    description: The inventory's name for the cluster. Unless it is C(localhost), the commands are limited to it.
+    description: The inventory's name for the cluster. In a fleet, the commands are limited to it.
     type: str
     required: true
   outcome:
@@ -57,7 +57,7 @@ from ..plugin_utils.outcome import PlanResult
 
 
 def next_steps(planned: PlanResult, host: str, outcome: Any = None, has_kubeconfig: bool = False) -> list[str]:
-    command = current_command(host)
+    command = current_command(host, planned["cluster_file"])
     if outcome is None:
         lines = after_plan(planned, command)
     elif planned["goal"] == "provision":

@@ -9,15 +9,22 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
+
+from ..module_utils.options.cluster_file import PREFIX, ClusterFile
+from ..module_utils.providers import registry
 
 _COLLECTION = "slipway.cloud"
 _ROOT = Path(__file__).resolve().parents[2]
 _PLAYBOOKS = ("provision", "roll", "teardown", "audit")
 _PLAIN_VALUE = r"[\w./,:%~+-]*"
-# Only a variable of ours with a plain value is repeated, since any other could be a secret.
-_PLAIN_VARIABLE = re.compile(rf"slipway_(?!credentials|cluster_file)\w+={_PLAIN_VALUE}", re.ASCII)
+# A variable is repeated only if it is a key of the cluster file that holds no secret. The last two may hold secrets,
+# but not in a plain value, which is a path.
+_PLAIN_KEYS = [key.name for key in fields(ClusterFile) if key.repr and "read" in key.metadata]
+_PLAIN_KEYS += ["kubeconfig", "approved_plan"]
+_PLAIN_VARIABLE = re.compile(rf"{PREFIX}({'|'.join(_PLAIN_KEYS)})={_PLAIN_VALUE}", re.ASCII)
 _REPEATED_OPTIONS = (
     ("-i", "--inventory"),
     ("-f", "--forks"),
@@ -34,6 +41,8 @@ class CommandLine:
     playbook: str
     options: tuple[str, ...]
     extra_vars: tuple[str, ...]  # each is @FILE or NAME=VALUE
+    limit: str = ""
+    account_variables: tuple[str, ...] = ()  # the environment variables that are set and can choose the account
 
     @property
     def runs_our_playbook(self) -> bool:
@@ -59,6 +68,7 @@ class CommandLine:
             return None
         remaining = [given for given in self.extra_vars if given.partition("=")[0] not in variables]
         words = [self.program, self._spelling_of(playbook) if playbook else self.playbook, *self.options]
+        words += ["--limit", self.limit] if self.limit else []
         for given in (*remaining, *added):
             words += ["-e", given]
         return shlex.join(words)
@@ -73,13 +83,22 @@ class CommandLine:
         return f"{_COLLECTION}.{playbook}"
 
 
-def current_command(host: str) -> CommandLine | None:
+def current_command(host: str, file: Mapping[str, Any]) -> CommandLine | None:
     """Return the running command, or None under ansible-runner, where AWX and not the user has typed it."""
-    return None if "AWX_ISOLATED_DATA_DIR" in os.environ else parse_command(sys.argv, host)
+    if "AWX_ISOLATED_DATA_DIR" in os.environ:
+        return None
+    command = parse_command(sys.argv, host, waits_for_ssh=file["slipway_wait_for_ssh"])
+    return command and replace(command, account_variables=account_variables(file["slipway_provider"], os.environ))
 
 
-def parse_command(argv: Sequence[str], host: str) -> CommandLine | None:
-    """Return the command, limited to this host if it is one cluster of a fleet.
+def account_variables(provider: str, environment: Mapping[str, str]) -> tuple[str, ...]:
+    """Return patterns, such as OS_*, for the variables in the environment that can choose the provider's account."""
+    prefixes = registry.provider_named(provider).variable_prefixes
+    return tuple(f"{prefix}*" for prefix in prefixes if any(name.startswith(prefix) for name in environment))
+
+
+def parse_command(argv: Sequence[str], host: str, waits_for_ssh: bool = False) -> CommandLine | None:
+    """Return the command. If one of our playbooks runs on a fleet, the command is limited to this host's cluster.
 
     The result is None if the command has an option that is not known here, or a value that could be a secret.
     """
@@ -97,9 +116,11 @@ def parse_command(argv: Sequence[str], host: str) -> CommandLine | None:
     for flag, *_aliases in _REPEATED_OPTIONS:
         for value in getattr(given, flag):
             options += [flag, value]
-    if limit := (given.limit if host == "localhost" else host):
-        options += ["--limit", limit]
-    return CommandLine(_shortest_name(argv[0]), given.playbooks[0], tuple(options), tuple(extra_vars))
+    command = CommandLine(_shortest_name(argv[0]), given.playbooks[0], tuple(options), tuple(extra_vars))
+    if host == "localhost" or not command.runs_our_playbook:  # a user's playbook may have plays on other hosts
+        return replace(command, limit=given.limit or "")
+    # The wait for SSH is a play on the new servers, and a limit applies to them too.
+    return replace(command, limit=f"{host},awaiting_ssh" if waits_for_ssh else host)
 
 
 def _shortest_name(program: str) -> str:

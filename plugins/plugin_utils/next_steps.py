@@ -30,11 +30,7 @@ def after_plan(planned: PlanResult, command: CommandLine | None) -> list[str]:
         variables["slipway_approved_plan"] = path
     if planned["goal"] == "teardown":
         variables["slipway_confirm"] = file["slipway_cluster"]
-    lines = ["", *_instruction(purpose, command, None, variables)]
-    if command and any(entry["action"] == "delete" and not entry.get("internal") for entry in planned["plan"]):
-        # The command cannot show a prefix such as OS_CLOUD=test, and another account may have a cluster of this name.
-        lines.append("Use the same environment variables as for this plan, because they can choose the account.")
-    return lines
+    return ["", *_instruction(purpose, command, None, variables)]
 
 
 def after_provision(
@@ -71,12 +67,22 @@ def _instruction(
 
     `playbook` is None for the playbook that is running.
     """
-    if text := command and command.text(playbook, variables):
-        return [f"{purpose}, run:", f"  {text}"]
+    if command and (text := command.text(playbook, variables)):
+        return [f"{purpose}, run{_same_environment(command)}:", f"  {text}"]
     what = f"the playbook slipway.cloud.{playbook}" if playbook else "this playbook again, not in check mode,"
     changes = [f"{name}={value}" for name, value in variables.items() if value is not None]
     also = f", and set {' and '.join(changes)}" if changes else ""
     return [f"{purpose}, run {what} with the same variables{also}."]
+
+
+def _same_environment(command: CommandLine) -> str:
+    """Return a reminder of the variables that chose the account, since another account may have a cluster of this name.
+
+    The command cannot show them: they may hold secrets, and nothing shows whether the user typed them before it.
+    """
+    if not command.account_variables:
+        return ""
+    return f" this with the same {' and '.join(command.account_variables)} environment variables"
 
 
 def _dns_record(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:

@@ -1,10 +1,12 @@
 """What to type next."""
 
 import shlex
+from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.plugin_utils.command_line import parse_command
+from ansible_collections.slipway.cloud.plugins.plugin_utils.command_line import account_variables, parse_command
 from ansible_collections.slipway.cloud.plugins.plugin_utils.next_steps import (
     after_plan,
     after_provision,
@@ -52,6 +54,7 @@ def test_a_plan_is_applied_by_the_same_command_without_check(given, expected):
     [
         "-e token=hunter2",
         "-e slipway_credentials=hunter2",
+        "-e slipway_future_password=hunter2",
         """-e '{"slipway_credentials": {"api_token": "hunter2"}}'""",
         "-e 'slipway_groups=[{user_data: hunter2}]'",
         "-e @/dev/fd/63",
@@ -63,9 +66,26 @@ def test_a_command_that_may_hold_a_secret_or_may_not_work_again_is_described(mor
     assert after_plan(planned(), command(f"provision.yml {more} --check")) == ["", SENTENCE]
 
 
-def test_a_plan_that_deletes_says_that_the_environment_is_not_in_the_command():
-    lines = after_plan({**planned(), "plan": [{"action": "delete"}]}, command("provision.yml --check"))
-    assert lines[-1].startswith("Use the same environment variables")
+def test_every_command_names_the_environment_variables_that_chose_the_account():
+    found = account_variables("openstack", {"OS_CLOUD": "test", "SCW_PROFILE": "other", "HOME": "/home/me"})
+    running = replace(command("slipway.cloud.provision"), account_variables=found)
+    old_server = outcome(group("old", "worker", up_to_date=False))
+    lines = [*after_plan(planned(), running), *after_provision(FILE, old_server, running, True)]
+    purposes = [before for before, line in pairwise(lines) if line.startswith("  ansible-playbook")]
+    assert [text.partition(", run ")[2] for text in purposes] == ["this with the same OS_* environment variables:"] * 3
+
+
+@pytest.mark.parametrize(
+    ("given", "waits_for_ssh", "limit"),
+    [
+        ("slipway.cloud.provision -l all", False, "eu"),
+        ("slipway.cloud.provision", True, "eu,awaiting_ssh"),
+        ("site.yml", False, ""),
+        ("site.yml -l eu,web", False, "eu,web"),
+    ],
+)
+def test_a_limit_does_not_skip_a_later_play(given, waits_for_ssh, limit):
+    assert parse_command(["ansible-playbook", *given.split()], "eu", waits_for_ssh).limit == limit
 
 
 def test_an_empty_plan_needs_no_command():
