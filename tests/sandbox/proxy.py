@@ -86,19 +86,6 @@ class Recording:
     def logins(self):
         return [request for request in self.requests if request.is_login]
 
-    def without_late_polls(self):
-        """Return the requests, without the polls that only a slow machine causes.
-
-        A late poll reads a target that has been read ten times already, a second or more after the last time.
-        """
-        kept, read_at = [], {}
-        for request in self.requests:
-            times = read_at.setdefault((request.service, request.target), []) if request.method == "GET" else []
-            if len(times) < 10 or request.time - times[-1] < 1:
-                kept.append(request)
-            times.append(request.time)
-        return kept
-
 
 @dataclass(eq=False)
 class Rule:

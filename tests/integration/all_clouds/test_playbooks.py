@@ -42,7 +42,7 @@ def test_the_example_is_planned_built_left_alone_and_removed(cloud, subtests):
     with subtests.test("provision does what check mode planned"):
         assert gist(done(first)) == gist(planned(check))
     with subtests.test("provision needs few requests"):
-        assert len(seen.without_late_polls()) <= MOST_REQUESTS[cloud.provider][0]
+        assert len(seen.requests) <= MOST_REQUESTS[cloud.provider][0]
     servers, balancer = cloud.servers(), cloud.balancer("shop-api")
     control_plane = [server for server in servers if server["name"].startswith("shop-cp-")]
     with subtests.test("all servers run"):

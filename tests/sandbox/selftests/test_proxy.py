@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from tests.sandbox import faults
-from tests.sandbox.proxy import Exchange, Proxy, Recording
+from tests.sandbox.proxy import Proxy
 from tests.sandbox.serving import Served
 
 
@@ -206,9 +206,3 @@ def test_a_crash_counts_parallel_writes_exactly(proxy, things):
     with ThreadPoolExecutor(8) as pool:
         statuses = [response.status_code for response in pool.map(lambda _: post(proxy), range(20))]
     assert (len(things), statuses.count(201)) == (5, 4)
-
-
-@pytest.mark.parametrize(("method", "gap", "counted"), [("GET", 1, 10), ("GET", 0.5, 15), ("POST", 1, 15)])
-def test_only_slow_reads_after_the_tenth_are_late_polls(method, gap, counted):
-    requests = [Exchange("api", method, "/servers", "", {}, b"", time=number * gap) for number in range(15)]
-    assert len(Recording(requests).without_late_polls()) == counted
