@@ -63,7 +63,7 @@ def is_internal(change: AnyChange) -> bool:
     if before is None or after is None or _without_decision_tags(before) != _without_decision_tags(after):
         return False
     old, new = (resource.mark.attributes if resource.mark else {} for resource in (before, after))
-    if old.get("detached") != new.get("detached"):  # only a mark changes, but the user asked for that
+    if any(old.get(name) != new.get(name) for name in ("detached", "user")):  # the user asked for such a change
         return False
     return old != new or before.tags != after.tags
 

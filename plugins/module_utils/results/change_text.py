@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from ..engine.placeholders import known
 from ..engine.plan import Action
+from ..model.resources import Resource
 from ..model.words import count, natural_order
 from ..options.saved_plan import DELETE, OPEN, DangerousChange
 from .types import PlanEntry, ResourceEntry
@@ -56,7 +57,9 @@ class Row:
     is_dangerous: bool = False
 
 
-def change_rows(entries: Iterable[PlanEntry], dangerous: Iterable[DangerousChange] = ()) -> list[Row]:
+def change_rows(
+    entries: Iterable[PlanEntry], dangerous: Iterable[DangerousChange] = (), exposed: Iterable[Resource] = ()
+) -> list[Row]:
     """Return one row for each resource that changes, without the changes to our own marks and tags.
 
     An update is added to the row of the resource's creation or deletion, if there is one.
@@ -71,7 +74,7 @@ def change_rows(entries: Iterable[PlanEntry], dangerous: Iterable[DangerousChang
         if row is None or not _merge(row, entry):
             row = latest[key] = _row(entry["action"], entry)
             rows.append(row)
-    _flag_dangers(rows, list(dangerous))
+    _flag_dangers(rows, list(dangerous), exposed)
     return rows
 
 
@@ -167,11 +170,9 @@ def _with_names(reason: str) -> str:
     return _PLACEHOLDER.sub(name, reason)
 
 
-def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[DangerousChange]) -> None:
-    """Flag the rows that the saved plan lists as dangerous.
-
-    A new resource is not flagged, because it exposes nothing that was already running.
-    """
+def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[DangerousChange], exposed: Iterable[Resource]) -> None:
+    """Flag what the saved plan lists as dangerous. A new resource is flagged only if it exposes a running cluster."""
+    newly_exposed = {(resource.kind, resource.name) for resource in exposed}
     deleted = {(listed_change.kind, listed_change.id) for listed_change in dangerous if listed_change.action == DELETE}
     opened = {(listed_change.kind, listed_change.name) for listed_change in dangerous if listed_change.action == OPEN}
     for row in rows:
@@ -179,6 +180,8 @@ def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[DangerousChange]) -> 
             row.is_dangerous = (row.kind, row.id) in deleted
         elif row.action == Action.UPDATE:
             row.is_dangerous = (row.kind, row.name) in opened
+        else:
+            row.is_dangerous = (row.kind, row.name) in newly_exposed
 
 
 def _order(row: Row) -> tuple[object, ...]:

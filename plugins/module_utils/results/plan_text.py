@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from ..engine import diff
 from ..engine.plan import Action, AnyChange, Kept
 from ..engine.progress import printable
+from ..model.resources import Resource
 from ..options.saved_plan import DangerousChange
 from . import change_text
 from .types import PlanEntry, ResourceEntry
@@ -20,6 +21,7 @@ def plan_lines(
     kept: Iterable[Kept] = (),
     *,
     dangerous: Iterable[DangerousChange] = (),
+    exposed: Iterable[Resource] = (),
     notices: Sequence[str] = (),
     batches: Sequence[str] = (),
 ) -> list[str]:
@@ -28,7 +30,7 @@ def plan_lines(
     Control characters are replaced, so that a name from a cloud cannot move the cursor or forge a line.
     """
     entries = [_change_entry(change) for change in changes if not diff.is_internal(change)]
-    changed_rows = change_text.change_rows(entries, dangerous)
+    changed_rows = change_text.change_rows(entries, dangerous, exposed)
     rows = changed_rows + change_text.kept_rows(map(_kept_entry, kept))
     if changed_rows:
         conclusion = f"{change_text.totals(rows)}."

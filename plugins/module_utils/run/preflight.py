@@ -55,8 +55,15 @@ def plan_summary(
     all_notices = [*run.ask(lambda state: openings.notices(state, plan.changes, run.request)), *notices]
     heading = run.place.heading(file.cluster)
     changes = without_running_deletions(plan.changes) if run.request.is_removal else plan.changes
+    exposures = run.ask(lambda state: openings.exposures(state, plan.changes, run.request))
     lines = plan_lines(
-        heading, changes, plan.kept, dangerous=binding.dangerous, notices=all_notices, batches=batch_labels
+        heading,
+        changes,
+        plan.kept,
+        dangerous=binding.dangerous,
+        exposed=[opening.resource for opening in exposures],
+        notices=all_notices,
+        batches=batch_labels,
     )
     run.warn(*plan.warnings, *map(str, plan.blockers))
     summary: PlanSummary = {

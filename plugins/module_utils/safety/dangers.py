@@ -79,5 +79,4 @@ def _is_a_loss(resource: Resource) -> bool:
 
 
 def _mention(resource: Resource) -> str:
-    kind = "floating IP" if isinstance(resource, FloatingIP) else resource.kind.replace("_", " ")
-    return f"{kind} {resource.name or resource.id}"
+    return f"{resource.noun} {resource.name or resource.id}"

@@ -61,13 +61,21 @@ def from_outside(
     return [opening for opening in found if opening.source not in own_ranges]
 
 
-def notices(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> list[str]:
-    """Return a sentence for each opening of something that was restricted.
+def exposures(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> list[Opening]:
+    """Return the openings that a person must be told about.
 
-    A diff only shows that ranges were removed, and not that the API is now open to everyone.
+    They widen what was restricted, or they are a new way to reach the API of a cluster that already runs.
     """
-    opened = [opening for opening in openings(state, changes, request) if opening.was_restricted]
-    return [f"This will {opening}." for opening in from_outside(state, changes, request, opened)]
+    found = openings(state, changes, request)
+    is_new_way_to_api = any(opening.service == API and not opening.was_restricted for opening in found)
+    is_running = is_new_way_to_api and any(server.has_run for server in state.owned_by(Server, request.cluster))
+    found = [opening for opening in found if opening.was_restricted or (is_running and opening.service == API)]
+    return from_outside(state, changes, request, found)
+
+
+def notices(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> list[str]:
+    """Return a sentence for each exposure. A diff only shows that ranges were removed, and not what that opens."""
+    return [f"This will {opening}." for opening in exposures(state, changes, request)]
 
 
 def is_within(source: str, others: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from ..cluster.id_names import describe_id
 from ..engine.plan import AnyChange, Change, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
-from ..model.resources import FloatingIP, NetworkAttachment, Resource, Router, RouterInterface, Subnet
+from ..model.resources import NetworkAttachment, Resource, Router, RouterInterface, Subnet
 from ..safety.keep_list import keep_words
 
 R = TypeVar("R", bound=Resource)
@@ -147,8 +147,7 @@ def _describe_user(state: CloudState, user: Resource) -> tuple[str, str]:
         subnet = state.by_id(Subnet, user.subnet_id)
         return f"subnet {(subnet and subnet.name) or user.subnet_id}", user.subnet_id
     if not (isinstance(user, NetworkAttachment) and user.device_id):
-        kind = "floating IP" if isinstance(user, FloatingIP) else user.kind.replace("_", " ")
-        return f"{kind} {user.name or user.id}", user.id
+        return f"{user.noun} {user.name or user.id}", user.id
     if user.device_kind in ("server", "load_balancer"):
         device = describe_id(state, user.device_id)
         if device != user.device_id:

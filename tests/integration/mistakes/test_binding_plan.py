@@ -162,3 +162,22 @@ def test_teardown_stops_for_a_server_that_was_added_since_its_plan(cloud):
     plant_balancer(cloud, "shop", exact=True)
     run_teardown(cloud, approved_plan=flows.plan(cloud, teardown_file(cloud), "teardown")["saved_plan"])
     assert (cloud.servers(), cloud.balancers()) == ([], [])
+
+
+@pytest.mark.soak_on("openstack")
+def test_the_plan_shows_that_a_new_load_balancer_opens_a_running_private_api(cloud):
+    first = flows.plan(cloud, cloud.cluster_file(workers=0))["lines"]
+    assert not [line for line in first if "DANGEROUS" in line or line.startswith("!")]
+    flows.provision(cloud, cloud.cluster_file(workers=0, api={"load_balancer": False, "public": False}))
+
+    lines = flows.plan(cloud, cloud.cluster_file(workers=0, api={"allowed_cidrs": [EVERYONE]}))["lines"]
+
+    assert "! This will open the API to everyone on load balancer shop-api." in lines
+    assert "[DANGEROUS]" in next(line for line in lines if line.startswith("+ load balancer"))
+
+
+def test_the_plan_shows_a_new_ssh_user(digitalocean):
+    file = digitalocean.cluster_file(workers=0)
+    flows.provision(digitalocean, file)
+    file["slipway_groups"][0]["ssh_user"] = "ops"
+    assert "~ server  shop-cp-1  the inventory logs in as ops from now on" in flows.plan(digitalocean, file)["lines"]

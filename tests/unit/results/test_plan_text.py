@@ -146,11 +146,12 @@ def test_a_name_from_the_cloud_cannot_forge_a_line_or_move_the_cursor():
 @pytest.mark.parametrize(
     ("after", "is_internal"),
     [
-        (replace(SERVER, mark=MARK.with_attributes(user="root")), True),
+        (replace(SERVER, mark=MARK.with_attributes(joining="yes")), True),
+        (replace(SERVER, mark=MARK.with_attributes(user="root")), False),
         (replace(SERVER, tags=frozenset({decision_tag("shop", KEEP)})), True),
         (replace(SERVER, tags=frozenset({"team"})), False),
         (replace(SERVER, mark=MARK.with_attributes(detached="yes")), False),
-        (replace(SERVER, mark=MARK.with_attributes(user="root"), status=Status.STOPPED), False),
+        (replace(SERVER, mark=MARK.with_attributes(joining="yes"), status=Status.STOPPED), False),
         (replace(SERVER, mark=None), False),
         (replace(SERVER, description="only a hidden field differs"), False),
         (None, False),

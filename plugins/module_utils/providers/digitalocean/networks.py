@@ -22,8 +22,6 @@ class Networks(DigitalOceanAdapter[Network]):
 
     def search(self, term: str) -> list[Network]:
         """Return the VPCs of all regions whose range overlaps this one."""
-        if "/" not in term:
-            return [network for network in self.list_all() if network.id == term]
         wanted = ipaddress.ip_network(term)
         everywhere = map(_network, self.client.cached_items("vpcs"))
         return [

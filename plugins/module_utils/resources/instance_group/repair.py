@@ -37,6 +37,8 @@ def _repair_server(context: MemberContext, spec: GroupSpec, member: Member) -> N
         mark = mark.with_attributes(user=user or "")
     after = tagged(replace(server, mark=mark), spec.tags)
     reasons = differences(server, after)
+    if mark.attributes.get("user") != member.mark.attributes.get("user"):
+        reasons.append(f"the inventory logs in as {user or 'the default user'} from now on")
     if not reasons and after.mark and after.mark.attributes != member.mark.attributes:
         reasons.append("update its ownership tags")
     if server.status is Status.STOPPED:
