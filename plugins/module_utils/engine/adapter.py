@@ -147,13 +147,13 @@ def while_busy(now: Resource | None) -> str | None:
 
 def deleted_meanwhile(resource: Resource) -> CloudError:
     """Return the error for a resource that someone else deleted while this run was working on it."""
-    return CloudError(About(resource, with_id=True), "it was deleted meanwhile", "Run again")
+    return CloudError(About(resource, with_id=True), "something else deleted it during this run", "Run again")
 
 
 def raise_if_failed(resource: R) -> R:
     """Return the resource, or raise an error if its status is ERROR."""
     if resource.status is Status.ERROR:
-        remedy = "Remove the cause and run again, which replaces it"
+        remedy = "Fix the cause and run again. The next run replaces it"
         raise CloudError(About(resource, with_id=True), f"it ended in {state_of(resource)}", remedy)
     return resource
 

@@ -173,7 +173,7 @@ class Client(ABC):
                 if found := self._find_created(find_created, error):
                     return Reply(200, found)
             elif self._has_conflict(find_conflict, error):
-                cause = "another run has just done the same"
+                cause = "another run has just made the same change"
                 raise CloudError(str(request), cause, "Wait until that run has ended, and then run again")
 
             is_unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER

@@ -63,7 +63,7 @@ def suggest(word: str, known: Iterable[str], list_others: bool = True) -> str:
     by_lower = {name.lower(): name for name in names}
     similar = [by_lower[name] for name in get_close_matches(word.lower(), by_lower, n=3, cutoff=0.6)]
     if similar:
-        return "The nearest: " + ", ".join(similar)
+        return "Similar names: " + ", ".join(similar)
     if not list_others:
         return ""
     if not names:

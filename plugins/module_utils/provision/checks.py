@@ -48,11 +48,11 @@ def refuse_new_api_address(state: CloudState, file: ClusterFile) -> None:
         return
     endpoint = api.balancer_endpoint(state, have)
     if not file.api.load_balancer:
-        cause = f"load_balancer: false would give up the API address {endpoint.address}"
+        cause = f"load_balancer: false would lose the API address {endpoint.address}"
         remedy = f"If you mean that, first delete {have.name} with the load_balancer module and state: absent"
         raise CloudError("slipway_api", cause, remedy)
     if endpoint.public and not file.api.public:
-        cause = f"public: false would give up the API address {endpoint.public}"
+        cause = f"public: false would lose the API address {endpoint.public}"
         remedy = (
             f"If you mean that, first delete {have.name} with the load_balancer module. "
             "On some clouds, that module can also make it private with public: false"
@@ -72,7 +72,7 @@ def refuse_first_balancer(state: CloudState, changes: Sequence[AnyChange], file:
         return
     address = api.endpoint(state, file.cluster, replace(file.api, load_balancer=False)).public
     if address and any(_blocks_address(change, address, servers[0].group, file.api.port) for change in changes):
-        cause = f"a load balancer would give up the API address {address}"
+        cause = f"a load balancer would lose the API address {address}"
         name = names.api_balancer(file.cluster)
         remedy = f"Set load_balancer: false or, if you mean that, first create {name} with the load_balancer module"
         raise CloudError("slipway_api", cause, remedy)

@@ -12,7 +12,7 @@ from ..kubernetes.model import Permission
 from ..options.roll_step import SHIPPED_LEAVE_TASKS
 
 _EXEC_VERBS = ("get", "create")
-_HANDLED = "If etcd is taken care of in another way, set slipway_etcd_handled to true"
+_HANDLED = "If you remove the old members from etcd in another way, set slipway_etcd_handled to true"
 _OWN_TASKS = "Give slipway_leave_tasks a file of tasks that remove the member from etcd"
 _SHIPPED_FOR = {etcd.Setup.KUBEADM: "kubeadm", etcd.Setup.K3S: "k3s"}
 

@@ -96,7 +96,7 @@ def test_a_single_server_with_restricted_ranges_keeps_the_api_address(cloud):
     rules = {rule for one in cloud.module("firewall", cluster=named("shop"))["firewalls"] for rule in one["rules"]}
     assert {f"tcp 6443 from {address}/32", "tcp 6443 from 198.51.100.0/24"} <= rules
     assert "tcp 6443 from 0.0.0.0/0" not in rules
-    assert f"would give up the API address {address}" in refused(cloud, "cluster_plan", cluster_file=file())
+    assert f"would lose the API address {address}" in refused(cloud, "cluster_plan", cluster_file=file())
 
 
 def test_teardown_spares_an_allocated_address_that_the_file_names(scaleway):

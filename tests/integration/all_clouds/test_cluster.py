@@ -103,7 +103,7 @@ def test_scaling_pruning_and_going_back_to_defaults(cloud, subtests):
         moved = {**newer, "slipway_network": {"cidr": "10.99.0.0/24"}, "slipway_api": {"public": False}}
         message = refused(cloud, "cluster_plan", cluster_file=moved)
         assert "cannot change from" in message
-        assert "would give up the API address" in message
+        assert "would lose the API address" in message
     teardown(cloud)
     assert cloud.snapshot() == {}
 
@@ -124,8 +124,8 @@ def test_every_problem_is_reported_together_before_any_write(cloud):
         ["'10.6.0.0/33'"],
         ["Group 'b'", "2 times"],
         ["no control plane"],
-        ["Group 'a': size", f"{cloud.size[:-1]}x", "nearest", cloud.size],
-        ["Group 'b': image", "nearest", cloud.image],
+        ["Group 'a': size", f"{cloud.size[:-1]}x", "Similar names", cloud.size],
+        ["Group 'b': image", "Similar names", cloud.image],
     ):
         assert any(all(word in line for word in words) for line in lines), (words, message)
 
@@ -133,7 +133,7 @@ def test_every_problem_is_reported_together_before_any_write(cloud):
 def test_wrong_credentials_and_regions_are_explained(cloud):
     file = cloud.cluster_file()
     message = refused(cloud, "cluster_plan", cluster_file={**file, "slipway_region": cloud.region + "x"})
-    assert f"nearest: {cloud.region}" in message
+    assert f"Similar names: {cloud.region}" in message
     wrong = "11111111-2222-4333-8444-555555555555"
     cloud.env |= {"OS_PASSWORD": wrong, "DIGITALOCEAN_ACCESS_TOKEN": wrong, "SCW_SECRET_KEY": wrong}
     with cloud.recording() as seen:

@@ -158,7 +158,7 @@ def test_the_cache_spares_the_cloud_and_holds_no_secret(digitalocean):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"clustre": "shop"}, "clustre: no such option. The nearest: cluster"), ({"api_token": "wrong-secret"}, "401")],
+    [({"clustre": "shop"}, "clustre: no such option. Similar names: cluster"), ({"api_token": "wrong-secret"}, "401")],
 )
 def test_a_bad_source_is_explained(digitalocean, options, message):
     run = listing.run(digitalocean, listing.source(digitalocean, **options), "--graph")

@@ -137,10 +137,10 @@ def test_bad_input_gets_one_message_before_any_write(cloud, monkeypatch):
         file = cloud.cluster_file(groups=[cloud.group("cp", "control_plane", **group or {})], **overrides)
         return refused(cloud, "cluster_plan", cluster_file=file, region=None)
 
-    assert "The nearest: fra1" in refusal(region="fra")
+    assert "Similar names: fra1" in refusal(region="fra")
     assert "DigitalOcean needs one" in refused(cloud, "network", cluster="shop", region=None)
-    assert "The nearest: ubuntu-24-04-x64" in refusal({"image": "ubuntu-24-04"})
-    assert "The nearest: s-2vcpu-2gb" in refusal({"size": "s-2vcpu-2g"})
+    assert "Similar names: ubuntu-24-04-x64" in refusal({"image": "ubuntu-24-04"})
+    assert "Similar names: s-2vcpu-2gb" in refusal({"size": "s-2vcpu-2g"})
     assert "out of stock in fra1" in refusal({"size": "gpu-h100x1-80gb"})
     assert "needs a disk of 25 GB" in refusal({"size": "s-1vcpu-512mb-10gb", "image": "golden-node"})
     cloud.simulator.settings.droplet_limit = 2

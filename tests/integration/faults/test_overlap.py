@@ -12,7 +12,7 @@ from tests.support.cloud import only
 from tests.support.scaleway import COLLECTIONS
 
 FIRST_SERVER = r"/(servers|droplets)$"
-FORESTALLED = "another run has just done the same"
+FORESTALLED = "another run has just made the same change"
 
 
 @pytest.fixture(autouse=True)

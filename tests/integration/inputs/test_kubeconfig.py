@@ -320,7 +320,7 @@ def test_paths_joined_with_a_colon_are_merged_and_the_first_file_wins(kube, node
 def test_kube_context_chooses_the_context(kube, nodes_seen, refusal, nowhere):
     config = two_contexts(kube, nowhere)
     assert nodes_seen(config, kube_context="lab") == ["only"]
-    assert "has no context 'stageing'. The nearest: staging" in refusal(config, kube_context="stageing")
+    assert "has no context 'stageing'. Similar names: staging" in refusal(config, kube_context="stageing")
     assert "no current-context. Set kube_context" in refusal({**config, "current-context": ""})
 
 

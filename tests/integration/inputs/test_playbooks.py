@@ -50,7 +50,7 @@ def test_every_playbook_refuses_misspelt_variables_and_keys(digitalocean, playbo
         "slipway_api.prot": "port",
         "slipway_credentials.token": "api_token",
     }.items():
-        assert f"{name}: no such key. The nearest: {nearest}" in said
+        assert f"{name}: no such key. Similar names: {nearest}" in said
     assert "hunter2" not in run.output
 
 

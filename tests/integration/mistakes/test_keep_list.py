@@ -19,7 +19,7 @@ def test_a_misspelt_entry_stops_teardown_and_gives_the_nearest_name(digitalocean
         run = cloud.playbook("teardown", file, args=["-e", "slipway_keep=shop-cp1-etcd"])
     assert (run.rc, seen.writes) == (2, [])
     assert run.result["msg"].startswith("slipway_keep: 'shop-cp1-etcd' is not the id, name or address of anything")
-    assert "The nearest: shop-cp-1-etcd" in run.result["msg"]
+    assert "Similar names: shop-cp-1-etcd" in run.result["msg"]
 
 
 @pytest.mark.soak_on("openstack")
@@ -31,12 +31,12 @@ def test_every_module_that_takes_a_keep_list_refuses_it_only_when_it_would_delet
     }
     for module, options in calls.items():
         result = cloud.module(module, cluster="shop", keep=["shop-cp1-etcd"], **options)
-        assert any("The nearest: shop-cp-1-etcd" in warning for warning in result["warnings"])
+        assert any("Similar names: shop-cp-1-etcd" in warning for warning in result["warnings"])
     plant_balancer(cloud, "shop", exact=True)
     plant_data_volume(cloud, "shop")
     for module, options in {**calls, "cluster_teardown": {"confirm": "shop"}}.items():
         message = flows.refused(cloud, module, cluster="shop", keep=["shop-cp1-etcd"], **options)
-        assert "The nearest: shop-cp-1-etcd" in message
+        assert "Similar names: shop-cp-1-etcd" in message
 
     flows.teardown(cloud, keep=["shop-cp-1-etcd"], delete_data_volumes=True)
     assert ([volume["name"] for volume in cloud.volumes()], cloud.servers()) == (["shop-cp-1-etcd"], [])

@@ -266,7 +266,7 @@ def test_what_a_roll_refuses_before_any_write(digitalocean, start):
         ({"kubeconfig": None}, "slipway_roll_without_drain"),
         ({"max_surge": 0, "max_unavailable": "0%"}, "both 0"),
         ({"max_surge": "lots"}, "like 2 or 25%"),
-        ({"roll_groups": "worker"}, "The nearest: workers"),
+        ({"roll_groups": "worker"}, "Similar names: workers"),
         ({"roll_groups": "cp"}, "Also set slipway_roll_control_plane"),
         ({"roll_control_plane": True}, "the API would be left without a running member"),
         ({"join_tasks": "no-such.yml"}, "slipway_join_tasks"),

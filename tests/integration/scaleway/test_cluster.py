@@ -138,7 +138,7 @@ def test_a_dns_record_of_the_same_cluster_name_in_another_region_is_untouched(sc
     converge(scaleway, "dns_record", **record, name="api.example.com")
     teardown(scaleway)
     assert scaleway.snapshot() == before
-    assert "nearest: example.com" in refused(
+    assert "Similar names: example.com" in refused(
         scaleway, "dns_record", **record | {"zone": "exampel.com"}, name="exampel.com"
     )
 

@@ -44,7 +44,7 @@ def test_where_settings_come_from(scaleway, active, variables, options, zone):
         pytest.param(f"a: b\nsecret_key: {WRONG_KEY}: [\n", {}, "not YAML at line 2", id="not-yaml"),
         pytest.param(f"- {WRONG_KEY}\n", {}, "does not hold settings", id="not-a-mapping"),
         pytest.param("profiles: &a [*a]\n", {}, "refers to the value that contains it", id="alias-cycle"),
-        pytest.param("profiles: {prod: {}}\n", {"profile": "prd"}, "The nearest: prod", id="unknown-profile"),
+        pytest.param("profiles: {prod: {}}\n", {"profile": "prd"}, "Similar names: prod", id="unknown-profile"),
     ],
 )
 def test_a_bad_config_is_explained_without_quoting_it(scaleway, config, options, words):
@@ -60,7 +60,7 @@ def test_a_bad_config_is_explained_without_quoting_it(scaleway, config, options,
     [
         pytest.param({"secret_key": WRONG_KEY}, "(HTTP 401). Check secret_key", id="key"),
         pytest.param({"project_id": WRONG_KEY}, "(HTTP 403). Check project_id", id="project"),
-        pytest.param({"region": "fr-paris"}, "no such region or zone. The nearest: fr-par", id="region"),
+        pytest.param({"region": "fr-paris"}, "no such region or zone. Similar names: fr-par", id="region"),
         pytest.param({"region": None}, "SCW_DEFAULT_REGION", id="no-region"),
     ],
 )

@@ -97,7 +97,7 @@ def test_a_dead_foreign_cluster_is_found_by_its_named_network_but_a_persons_bala
     persons = plant_balancer(cloud, "Old_Cluster", "b", site, name="intranet")
 
     assert not cloud.module("lb_cleanup", cluster="Old_Cluster")["changed"]
-    assert "The nearest: theirs" in refused(cloud, "lb_cleanup", cluster="Old_Cluster", subnet="thiers")
+    assert "Similar names: theirs" in refused(cloud, "lb_cleanup", cluster="Old_Cluster", subnet="thiers")
     result = run_teardown(cloud, "Old_Cluster", subnet="theirs")
 
     assert (ids(result["plan"]), ids(cloud.balancers())) == ({left.id}, {persons.id})

@@ -56,7 +56,7 @@ def test_a_survey_sends_everything_as_text(dump):
     [
         ("cluster", "Shop", "slipway_cluster: 'Shop' is not allowed here. Use at most 63 lower-case"),
         ("cluster", None, "slipway_cluster: it is required. Add it."),
-        ("provider", "opnstack", "slipway_provider: 'opnstack' is not known. The nearest: openstack."),
+        ("provider", "opnstack", "slipway_provider: 'opnstack' is not known. Similar names: openstack."),
         ("provider", "aws", "'aws' is not known. Choose from digitalocean, openstack, scaleway."),
         ("region", False, "slipway_region: False was read as a boolean. Quote it."),
         ("region", ["fra1"], "slipway_region: it is a list, where text is expected. Give one value."),
@@ -76,7 +76,7 @@ def test_a_survey_sends_everything_as_text(dump):
         ("groups.0.count", True, "True is not a whole number"),
         ("groups.0.count", -1, "-1 is not a whole number from 0"),
         ("groups.0.image", 22.10, "slipway_groups[cp].image: 22.1 was read as a number. Quote it."),
-        ("groups.0.role", "wroker", "'wroker' is not known. The nearest: worker."),
+        ("groups.0.role", "wroker", "'wroker' is not known. Similar names: worker."),
         ("groups.0.name", None, "slipway_groups[0].name: it is required"),
         ("groups.0.volumes.0.size_gb", "10G", "volumes[etcd].size_gb: '10G' is not a whole number"),
         ("groups.0.count:3", None, "slipway_groups[cp].count:...: no such key. Put a plain space after the colon."),
@@ -102,12 +102,12 @@ def test_a_surveys_broken_yaml_is_located_but_not_quoted():
 def test_a_misspelt_key_is_refused_with_the_nearest(path, meant, value):
     subject, _cause, remedy = message(changed(path, value)).partition(": no such key. ")
     assert subject.endswith(path.split(".")[-1])
-    assert remedy.startswith((f"The nearest: {meant}", f"Write it as {meant}"))
+    assert remedy.startswith((f"Similar names: {meant}", f"Write it as {meant}"))
 
 
 @pytest.mark.parametrize("name", ["slipway-prune", "SLIPWAY_PRUNE", "slipwy_prune", "silpway_prune", "slipway.prune"])
 def test_a_misspelt_prefix_is_refused(name):
-    assert message({**CLEAN, name: True}).startswith(f"{name}: no such key. The nearest: slipway_prune")
+    assert message({**CLEAN, name: True}).startswith(f"{name}: no such key. Similar names: slipway_prune")
 
 
 def test_other_variables_are_left_alone():

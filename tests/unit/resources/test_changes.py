@@ -85,7 +85,7 @@ def landlord(provider, name, cidr, **subnet):
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_first_balancer_does_not_take_the_api_address_unasked(provider, count):
     cloud, file = running(provider, api={"load_balancer": False}), cluster_file(groups=[group(count=count)])
-    assert "would give up the API address 100.64." in error_text(cloud.ask(plan_provision, file))
+    assert "would lose the API address 100.64." in error_text(cloud.ask(plan_provision, file))
     cloud.apply(balancer(cloud, cluster="shop", name="shop-api", listeners=[{"port": 6443}]))
     assert error_text(cloud.ask(plan_provision, file)) == ""
 

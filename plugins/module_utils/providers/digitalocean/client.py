@@ -47,7 +47,7 @@ _REQUIRED = {
 _BUSY = re.compile(r"pending event|processes previous actions", re.IGNORECASE)
 _NO_ACCESS = re.compile(r"not authorized|not have access|permission|scope", re.IGNORECASE)
 _REMEDIES = (
-    (r"\blimit\b|quota", "Ask DigitalOcean for a higher limit, free some, or build less"),
+    (r"\blimit\b|quota", "Ask DigitalOcean for a higher limit, delete unused resources, or make the cluster smaller"),
     (r"not available|unavailable|capacity", "Choose another size or region, or try later"),
     (r"per hour|first hour", "Try again in an hour"),
     (r"overlaps", "Choose another range, or leave cidr out"),

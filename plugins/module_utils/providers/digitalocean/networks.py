@@ -67,7 +67,9 @@ class Networks(DigitalOceanAdapter[Network]):
         others = [f"{item.get('name') or 'unnamed'} ({item['urn']})" for item in unknown]
         if others:
             cause = f"it ({to_delete.id}) cannot be deleted while it is used by {', '.join(others)}"
-            raise CloudError(About(to_delete), cause, "Remove that, then run again")
+            raise CloudError(
+                About(to_delete), cause, "Delete those resources or move them to another VPC, and run again"
+            )
         self.client.delete(f"vpcs/{to_delete.id}")
 
 

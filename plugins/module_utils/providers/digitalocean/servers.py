@@ -71,7 +71,9 @@ class Droplets(DigitalOceanAdapter[Server]):
             droplets = self._send_create(missing, body, cluster)
             created |= {item["name"]: item for item in droplets}
             if not any(server.name in created for server in missing):
-                raise CloudError(wanted[0].label, "the cloud answered with other droplets", "Run again")
+                raise CloudError(
+                    wanted[0].label, "the cloud's reply does not list the droplets that were requested", "Run again"
+                )
         return [replace(self._server(created[server.name]), launch=server.launch) for server in wanted]
 
     def update(self, before: Server, after: Server) -> Server:

@@ -40,7 +40,7 @@ _REQUIRED = {
 _REMEDIES = {
     "denied_authentication": "Check secret_key, SCW_SECRET_KEY or the profile; the API key may have expired",
     "permissions_denied": "Check project_id, and give the API key the permission sets in docs/clouds/scaleway.md",
-    "quotas_exceeded": "Ask Scaleway for a higher quota, free some, or build less",
+    "quotas_exceeded": "Ask Scaleway for a higher quota, delete unused resources, or make the cluster smaller",
     "out_of_stock": "Choose another size or zone, or try later",
     "locked": "Ask Scaleway's support why it is locked",
 }

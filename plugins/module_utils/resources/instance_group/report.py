@@ -73,4 +73,4 @@ def uneven_warning(group: GroupStatus) -> str:
         else f"Run roll.yml with slipway_roll_spread_zones=true to spread it. That replaces {len(group.uneven)} of them"
     )
     counts = ", ".join(f"{used[zone]} in {zone}" for zone in spec.zones)
-    return f"Group {spec.name} is uneven over its zones. Its servers are: {counts}. {remedy}."
+    return f"Group {spec.name} is not spread evenly over its zones. Its servers are: {counts}. {remedy}."

@@ -149,7 +149,7 @@ def _update(
     if not have.mark:
         reasons.insert(0, "adopt it")
     if not reasons and have.drifted:
-        reasons.append("it is incomplete")
+        reasons.append("repair its failed or unused parts")
     if not reasons and _attributes(have.mark) != _attributes(wanted.mark):
         reasons.append("update its ownership tags")
     return plan.update(have, wanted, "; ".join(reasons)).resource if reasons else have
