@@ -23,7 +23,8 @@ extends_documentation_fragment:
 options:
   cluster_file:
     description:
-      - The C(slipway_) variables. The module only checks them, and fails if they contain an unknown key or a bad value.
+      - The C(slipway_) variables. The module fails if they contain an unknown key or a bad value.
+      - The commands that it suggests keep what C(slipway_keep) lists. It uses no other key.
     type: dict
 """
 
@@ -173,7 +174,7 @@ from ..module_utils.options.connection import Connection
 from ..module_utils.options.modules.info import ClusterInfoOptions
 from ..module_utils.results.types import ClusterInfoResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
-from ..module_utils.run.cluster_file import check_variables_for_audit
+from ..module_utils.run.cluster_file import read_variables_for_audit
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
 
@@ -182,9 +183,9 @@ SPEC = {"cluster_file": {"type": "dict"}}
 
 def cluster_info(run: ModuleRun) -> ClusterInfoResult:
     """Report one cluster or all of them, as data and as text."""
-    check_variables_for_audit(run)
+    file = read_variables_for_audit(run)
     want, connection = run.options(ClusterInfoOptions), run.options(Connection)
-    report = run.ask(lambda state: audit_report(state, want.cluster, connection))
+    report = run.ask(lambda state: audit_report(state, want.cluster, connection, file.keep))
     first_lines = [run.place.heading(want.cluster)]
     if want.cluster and not report["clusters"]:
         first_lines += warn_if_no_cluster(run, want.cluster)

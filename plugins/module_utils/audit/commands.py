@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..options.cluster_file import PREFIX
@@ -19,13 +19,14 @@ from ..providers import registry
 CREDENTIALS_FILE = "credentials.yml"
 
 
-def teardown(connection: Connection, cluster: str, with_disks: bool) -> str:
+def teardown(connection: Connection, cluster: str, keep: Sequence[str], with_disks: bool) -> str:
     """Return the command that tears down the cluster. With `with_disks`, it also deletes the data volumes."""
     variables: dict[str, Any] = {
         "provider": connection.provider,
         "region": connection.region,
         "cluster": cluster,
         "confirm": cluster,
+        "keep": ",".join(keep),
         "delete_data_volumes": "true" if with_disks else None,
     }
     # Without -i, a fleet in the default inventory would run it in each of its accounts, with each host's variables.
@@ -36,7 +37,7 @@ def teardown(connection: Connection, cluster: str, with_disks: bool) -> str:
     else:
         variables["credentials"] = _account_options(connection)
     for name, value in variables.items():
-        if isinstance(value, str) and re.fullmatch(r"[\w.-]+", value, re.ASCII):
+        if isinstance(value, str) and re.fullmatch(r"[\w.,-]+", value, re.ASCII):
             words += ["-e", f"{PREFIX}{name}={value}"]
         elif value:
             words += ["-e", json.dumps({PREFIX + name: _literal(value)})]

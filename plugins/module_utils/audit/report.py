@@ -11,12 +11,13 @@ from ..model.errors import CloudError
 from ..model.resources import FloatingIP, Resource, Volume
 from ..model.words import count
 from ..options.connection import Connection
-from ..options.modules.cleanup import TeardownOptions
+from ..options.modules.cleanup import KEEP_ADDRESSES, TeardownOptions
 from ..options.sections import read_options
 from ..resources.cluster_protection import is_protected
 from ..results import cluster_results
 from ..results.types import ApiStatus, AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
 from ..safety import protected
+from ..safety.keep_list import keep_words
 from ..safety.request import UserRequest
 from ..teardown.decision_tags import KEEP, has_decision_tag
 from ..teardown.plan import plan_teardown
@@ -27,8 +28,11 @@ from .clusters import ClusterResources
 _ByKey = Mapping[tuple[str, str], Resource]
 
 
-def audit_report(state: CloudState, only: str, connection: Connection) -> AuditReport:
-    """Report the cluster that `only` names, or every cluster if `only` is empty."""
+def audit_report(state: CloudState, only: str, connection: Connection, keep: Sequence[str] = ()) -> AuditReport:
+    """Report the cluster that `only` names, or every cluster if `only` is empty.
+
+    The suggested commands do not delete what is on the list `keep`.
+    """
     clusters.read_everything(state)
     names = [only] if only else discovery.clusters(state)
     candidates = [clusters.cluster_resources(state, name) for name in names]
@@ -39,7 +43,7 @@ def audit_report(state: CloudState, only: str, connection: Connection) -> AuditR
     unused = _by_key([*of_dead_clusters, *unattributed])  # two clusters can list the same resource
     return {
         "clusters": [_cluster(state, found) for found in existing],
-        "leftovers": [_leftover(state, found, connection) for found in dead],
+        "leftovers": [_leftover(state, found, connection, keep) for found in dead],
         "unattributed": [_resource(state, resource, "kubernetes") for resource in unattributed],
         "leftover_cost": _cost(state, list(unused.values())),
     }
@@ -82,22 +86,22 @@ def _api(state: CloudState, cluster: str) -> ApiStatus | None:
         }
 
 
-def _leftover(state: CloudState, found: ClusterResources, connection: Connection) -> Leftover:
+def _leftover(state: CloudState, found: ClusterResources, connection: Connection, keep: Sequence[str]) -> Leftover:
     """Describe what a dead cluster has left, and the commands that delete it.
 
     Teardown's own planner says what the commands delete, so the report cannot disagree with them.
     """
     cluster = found.cluster
-    teardown = _teardown_plan(state, cluster, with_disks=False)
+    teardown = _teardown_plan(state, cluster, keep, with_disks=False)
     by_command = _deleted_by(teardown)
 
     # A person may have kept these on purpose, and the cloud does not show that. So they get a command of their own.
-    with_disks = _deleted_by(_teardown_plan(state, cluster, with_disks=True))
+    with_disks = _deleted_by(_teardown_plan(state, cluster, keep, with_disks=True))
     disks = [resource for key, resource in with_disks.items() if key not in by_command]
-    floating_ips = [ip for ip in _detached_floating_ips(state, found) if clusters.key(ip) not in by_command]
+    floating_ips = [ip for ip in _detached_floating_ips(state, found, keep) if clusters.key(ip) not in by_command]
     by_purge = _by_key([*disks, *floating_ips])
 
-    purge = [commands.teardown(connection, cluster, with_disks=bool(disks))] if by_command or disks else []
+    purge = [commands.teardown(connection, cluster, keep, with_disks=bool(disks))] if by_command or disks else []
     purge += [commands.release(connection, ip.address) for ip in floating_ips]
 
     notes = [str(error) for error in (*teardown.errors, *teardown.blockers)]
@@ -110,16 +114,16 @@ def _leftover(state: CloudState, found: ClusterResources, connection: Connection
         "cluster": cluster,
         "resources": _leftover_resources(_resources(state, found), teardown, by_command, by_purge),
         **_cost(state, found.resources),
-        "command": commands.teardown(connection, cluster, with_disks=False) if by_command else None,
+        "command": commands.teardown(connection, cluster, keep, with_disks=False) if by_command else None,
         "purge_command": " && ".join(purge) if by_purge else None,
         "notes": notes,
     }
 
 
-def _teardown_plan(state: CloudState, cluster: str, with_disks: bool) -> Plan:
+def _teardown_plan(state: CloudState, cluster: str, keep: Sequence[str], with_disks: bool) -> Plan:
     """Plan the cluster's teardown. If it would be refused, the plan has the error and no changes."""
     try:
-        options = read_options(TeardownOptions, {"cluster": cluster, "delete_data_volumes": with_disks})
+        options = read_options(TeardownOptions, {"cluster": cluster, "keep": keep, "delete_data_volumes": with_disks})
         plan = plan_teardown(state, options)
         plan.errors += protected.errors(state, plan.changes, UserRequest(cluster, is_removal=True))
         plan.raise_errors()
@@ -136,10 +140,11 @@ def _by_key(resources: Sequence[Resource]) -> _ByKey:
     return {clusters.key(resource): resource for resource in resources}
 
 
-def _detached_floating_ips(state: CloudState, found: ClusterResources) -> list[FloatingIP]:
-    """Return the unused floating IPs that Kubernetes allocated, except those that an earlier run tagged to keep."""
+def _detached_floating_ips(state: CloudState, found: ClusterResources, keep: Sequence[str]) -> list[FloatingIP]:
+    """Return the unused floating IPs that Kubernetes allocated, except those that are tagged or listed to be kept."""
     detached = [ip for ip in found.by_kubernetes if isinstance(ip, FloatingIP) and not ip.target_id]
-    return [ip for ip in detached if not has_decision_tag(state, found.cluster, ip, KEEP)]
+    unlisted = [ip for ip in detached if {KEEP_ADDRESSES, *keep_words(state, ip)}.isdisjoint(keep)]
+    return [ip for ip in unlisted if not has_decision_tag(state, found.cluster, ip, KEEP)]
 
 
 def _losses(subject: str, to_delete: Collection[Resource]) -> list[str]:

@@ -30,8 +30,11 @@ def lines(report: AuditReport) -> list[str]:
         text += ["", *_leftover_lines(leftover)]
     if unattributed:
         text += ["", "Created by Kubernetes and now unused. Nothing shows which cluster they belong to:"]
-        text += _resource_table(unattributed)
-    total = f"Cost of all leftovers: {_cost(report['leftover_cost'])}."
+        text += _resource_table(unattributed, with_ids=True)
+    cost = report["leftover_cost"]
+    total = f"Cost of all leftovers: {_cost(cost)}."
+    if cost["monthly_cost"] is None:
+        total = "The cost of the leftovers is unknown, because the cloud's API gives no price for them."
     text += ["", total if leftovers or unattributed else "Nothing is left over."]
     return [printable(line) for line in text]
 
@@ -64,12 +67,13 @@ def _leftover_lines(leftover: Leftover) -> list[str]:
 
     text = [f"Left over from cluster {leftover['cluster']} ({_cost(leftover)})"]
     for (_position, heading), resources in sorted(by_heading.items()):
-        text += [heading, *_resource_table(resources)]
+        has_command = resources[0]["removed_by_command"] or resources[0]["removed_by_purge"]
+        text += [heading, *_resource_table(resources, with_ids=not has_command)]
     if not by_heading:
         text.append("Only tags of slipway.cloud are left.")
     text += [f"! {note}" for note in leftover["notes"]]
     if leftover["command"]:
-        text += ["To run the teardown:", f"  {leftover['command']}"]
+        text += ["To run the teardown (add --check to see its plan first):", f"  {leftover['command']}"]
     if leftover["purge_command"]:
         text += ["To run the purge, which also deletes what someone may have kept on purpose:"]
         text += [f"  {leftover['purge_command']}"]
@@ -79,9 +83,9 @@ def _leftover_lines(leftover: Leftover) -> list[str]:
 def _heading(resource: LeftoverResource) -> tuple[int, str]:
     """Return the position and the text of the heading under which the resource is listed."""
     if resource["removed_by_purge"]:
-        return 1, "Only the purge deletes:"
+        return 1, "Only the purge below would delete:"
     if resource["removed_by_command"]:
-        return 0, "The teardown deletes:"
+        return 0, "The teardown below would delete:"
     reason = resource["kept_because"]
     return 2, f"Kept ({reason}):" if reason else "Kept:"
 
@@ -91,15 +95,15 @@ def _without_marks(resources: Iterable[R]) -> list[R]:
     return [resource for resource in resources if resource["kind"] != "note"]
 
 
-def _resource_table(resources: Iterable[AuditedResource]) -> list[str]:
-    """Return a table with the kind, name, id and price of each resource.
+def _resource_table(resources: Iterable[AuditedResource], with_ids: bool) -> list[str]:
+    """Return a table with the kind, name and price of each resource.
 
-    The id is shown because these resources may have to be found and deleted by hand.
+    Ids are for the resources that no command deletes, because those have to be found and deleted by hand.
     """
     rows = []
     for resource in sorted(resources, key=lambda resource: listing_order(resource["kind"], resource["name"])):
         name, price = resource["name"], resource["monthly_cost"]
-        shown_id = "" if resource["id"] == name else f"id {resource['id']}"
+        shown_id = f"id {resource['id']}" if with_ids and resource["id"] != name else ""
         rows.append((kind_name(resource["kind"]), name, shown_id, "" if price is None else f"{price:.2f} a month"))
     return table(rows)
 

@@ -37,16 +37,17 @@ def load_cluster_file(run: ModuleRun, goal: str) -> tuple[ClusterFile, list[Clou
     return file, problems
 
 
-def check_variables_for_audit(run: ModuleRun) -> None:
-    """Refuse unknown keys, and bad values in the keys that an audit uses.
+def read_variables_for_audit(run: ModuleRun) -> ClusterFile:
+    """Return the file, and refuse unknown keys and bad values in the keys that an audit uses.
 
     With a misspelt key, the audit would read another region or account.
     """
     problems: list[CloudError] = []
-    read_cluster_file(_variables(run), problems)
+    file = read_cluster_file(_variables(run), problems)
     if relevant := [error for error in problems if not has_bad_value_in(error, _NOT_FOR_AUDITS)]:
         raise Failures(relevant)
     run.add_empty_keys(empty_keys.in_cluster_file(_variables(run)))
+    return file
 
 
 def _variables(run: ModuleRun) -> Mapping[str, Any]:

@@ -33,15 +33,15 @@ Found 1 cluster:
   - gone   other     dead   0        4          none  2.50 EUR
 
 Left over from cluster - gone (2.50 EUR a month)
-The teardown deletes:
+The teardown below would delete:
   load balancer  web?- server x
-Only the purge deletes:
-  volume  data  id 7  2.50 a month
+Only the purge below would delete:
+  volume  data  2.50 a month
 Kept (it is in use):
   volume  pvc-2
   volume  pvc-10
 ! Be careful.
-To run the teardown:
+To run the teardown (add --check to see its plan first):
   teardown
 
 Cost of all leftovers: 2.50 EUR a month, and 1 resource without a published price."""
