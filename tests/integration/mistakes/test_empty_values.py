@@ -25,8 +25,8 @@ def refused_plan(cloud, file, goal="provision"):
 def test_an_unset_variable_deletes_no_worker_and_does_not_open_the_api(digitalocean):
     cloud = digitalocean
     flows.provision(cloud, cloud.cluster_file(workers=3, api=RESTRICTED))
-    file = with_workers(cloud, count="{{ lookup('env', 'WORKERS') }}")
-    file["slipway_api"] = {"allowed_cidrs": "{{ lookup('env', 'OFFICE') }}"}
+    file = with_workers(cloud, count="{{ lookup('env', 'AN_UNSET_COUNT') }}")
+    file["slipway_api"] = {"allowed_cidrs": "{{ lookup('env', 'AN_UNSET_RANGE') }}"}
     with cloud.recording() as seen:
         run = cloud.playbook("provision", file)
     assert (run.rc, seen.writes, len(cloud.servers())) == (2, [], 4)
