@@ -108,7 +108,7 @@ def _default_network(plan: Plan, state: CloudState) -> AnyChange | None:
     """Plan a default network if the region has none, so that the cluster's own network does not become it."""
     if not state.capabilities.first_network_is_default or any(network.default for network in state.all(Network)):
         return None
-    reason = "a region's first network can never be deleted, so this free one is created before the cluster's"
+    reason = "the region needs a default network; it costs nothing and stays after a teardown"
     return plan.create(Network(name=f"default-{state.capabilities.region}", default=True), reason)
 
 

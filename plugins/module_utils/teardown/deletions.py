@@ -12,12 +12,17 @@ from ..engine.plan import AnyChange, Change, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.resources import NetworkAttachment, Resource, Router, RouterInterface, Subnet
+from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from ..safety.keep_list import keep_words
 
 R = TypeVar("R", bound=Resource)
 
 MARKED = "it belongs to the cluster"
 _USERS_SHOWN = 10
+_KEYWORD_REASONS = {
+    KEEP_ADDRESSES: "the keep list keeps all floating IPs",
+    KEEP_VOLUMES: "the keep list keeps all volumes of the groups",
+}
 
 
 @dataclass
@@ -81,7 +86,8 @@ class DeletionPlan:
         if entry is None:
             return False
         is_named = entry in (resource.id, resource.name)
-        self.keep_on_request(resource, "it is on the keep list" if is_named else f"the keep list has {entry}")
+        reason = "it is on the keep list" if is_named else _KEYWORD_REASONS.get(entry, f"the keep list has {entry}")
+        self.keep_on_request(resource, reason)
         return True
 
     def keep_on_request(self, resource: Resource, reason: str) -> None:

@@ -10,7 +10,6 @@ from ...cluster.node_health import NodeHealth
 from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.resources import Role, Status
-from ...model.words import count
 from ...options.groups import GroupSpec
 from ...options.modules.instance_group import InstanceGroupOptions
 from .named_members import NamedMembers
@@ -88,8 +87,12 @@ def members_of_unlisted_groups(
             others = without_copies(plan, state, [member for member in members if member.server.id not in without])
             leaving += [(member, f"group {name} is no longer listed") for member in others]
         elif want.reset_omitted:
-            kept = count(len(members), "server is", "servers are")
-            plan.warn(f"Group {name} is not in the file. Its {kept} kept, unless slipway_prune is true.")
+            kept = (
+                "server is kept. To delete it"
+                if len(members) == 1
+                else f"{len(members)} servers are kept. To delete them"
+            )
+            plan.warn(f"Group {name} is not in the file. Its {kept}, set slipway_prune to true.")
             for member in members:
                 plan.keep(member.server, f"group {name} is not in the file")
     return leaving

@@ -56,8 +56,9 @@ def _outdated_warning(group: GroupStatus, outdated: Sequence[Member]) -> str:
     keys = ", ".join(sorted({key for member in outdated for key in group.outdated[member.server.id]}))
     listed = some([member.server.name for member in outdated], most=5)
     return (
-        f"Group {group.spec.name}: {count(len(outdated), 'server is', 'servers are')} out of date in {keys} "
-        f"({listed}). Run roll.yml to replace {'it' if len(outdated) == 1 else 'them'}."
+        f"Group {group.spec.name}: {count(len(outdated), 'server is', 'servers are')} out of date ({listed}). "
+        f"The cluster file has a different value for: {keys}. "
+        f"Run roll.yml to replace {'it' if len(outdated) == 1 else 'them'}."
     )
 
 
