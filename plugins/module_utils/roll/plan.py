@@ -12,7 +12,7 @@ from ..model.resources import Role
 from ..options.cluster_file import ClusterFile
 from ..provision.file_warnings import file_warnings
 from ..provision.step_options import group_options
-from ..resources.instance_group.drain import prefetch_pods
+from ..resources.instance_group.drain import prefetch_pods, warn_of_undrained
 from ..resources.instance_group.member.context import MemberContext
 from ..resources.instance_group.plan import expected_groups, read_members
 from ..resources.instance_group.report import uneven_warning
@@ -47,6 +47,8 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
             "slipway_kubeconfig", "a roll needs it, to drain Nodes and to see the new servers become Ready", remedy
         )
     if not roll.errors:
+        if not health.sees_nodes:
+            warn_of_undrained(roll, health, leaving)
         prefetch_pods(health, leaving)
         with roll.collecting_errors():
             simulate(roll, state, file)

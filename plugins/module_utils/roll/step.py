@@ -40,7 +40,7 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     )
     entering = find_members(health, step, step.await_ready)
     moves = move_backends(plan, state, want.cluster, [*draining, *to_delete], entering)
-    drains = drain(plan, health, draining, moves)
+    drains = drain(plan, health, draining, moves, is_roll=True)
     # Each deletion waits for all drains, so a drain that fails keeps every server of the batch.
     deletions = {
         member.mark.index: remove.delete(plan, health, member, "the roll replaces it", [*moves, *drains.values()])

@@ -15,7 +15,7 @@ from ...model.resources import Role, Status
 
 
 def drain(
-    plan: Plan, health: NodeHealth, leaving: Sequence[Member], needs: Sequence[AnyChange]
+    plan: Plan, health: NodeHealth, leaving: Sequence[Member], needs: Sequence[AnyChange], is_roll: bool = False
 ) -> dict[str, AnyChange]:
     """Plan the drains, and return them by server id.
 
@@ -25,7 +25,8 @@ def drain(
         plan.errors += errors
         return {}
     plan.errors += health.control_plane_errors(leaving)
-    _warn_of_undrained(plan, health, leaving)
+    if health.sees_nodes or not is_roll:  # a roll's plan warns of a missing kubeconfig once, for all its batches
+        warn_of_undrained(plan, health, leaving)
     prefetch_pods(health, leaving)
     nodes = _nodes_to_drain(health, leaving)
     pods = {key: [pod for pod in health.state.read(pods_on(node)) if pod.is_evicted] for key, node in nodes.items()}
@@ -72,7 +73,8 @@ def _why_not_drained(health: NodeHealth, member: Member) -> str:
     return "" if health.node(member) else "it has no Node"
 
 
-def _warn_of_undrained(plan: Plan, health: NodeHealth, leaving: Sequence[Member]) -> None:
+def warn_of_undrained(plan: Plan, health: NodeHealth, leaving: Sequence[Member]) -> None:
+    """Warn about the members that are deleted without a drain."""
     names = [member.server.name for member in leaving if _why_not_drained(health, member)]
     if health.sees_nodes:
         for name in names:
