@@ -4,10 +4,10 @@
 from __future__ import annotations
 
 from ..modules.cluster_info import SPEC, cluster_info
-from ..plugin_utils.in_process import InProcessAction
+from ..plugin_utils.report_action import ReportAction
 
 
-class ActionModule(InProcessAction):
+class ActionModule(ReportAction):
     """Runs the module cluster_info, inside Ansible's worker process where that is possible."""
 
     spec, work = SPEC, staticmethod(cluster_info)

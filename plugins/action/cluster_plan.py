@@ -10,12 +10,12 @@ from ..module_utils.model.errors import CloudError, some
 from ..module_utils.options.output_files import output_problem
 from ..module_utils.options.values import is_empty
 from ..modules.cluster_plan import SPEC, cluster_plan
-from ..plugin_utils.in_process import InProcessAction
+from ..plugin_utils.report_action import ReportAction
 
 _INVENTORY_FILE, _SAVE_PLAN = "slipway_inventory_file", "slipway_save_plan"
 
 
-class ActionModule(InProcessAction):
+class ActionModule(ReportAction):
     """Runs the module cluster_plan, after the checks that need Ansible's current directory or the play's hosts."""
 
     spec, work = SPEC, staticmethod(cluster_plan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -12,6 +13,19 @@ from ..module_utils.options.values import is_empty
 _API, _APPROVED_PLAN, _KEEP = (PREFIX + name for name in ("api", "approved_plan", "keep"))
 # Ansible splits `-e "a=1, 2"` at the space, and puts the words that have no `=` into this variable.
 _CUT_OFF = "_raw_params"
+_FILE_NAME = re.compile(r"[\w./~-]{1,200}\.(ya?ml|json)", re.ASCII)
+
+
+def forgotten_at_sign(file: object, all_variables: Mapping[str, Any]) -> str:
+    """Return a question to add to an error, if the cluster file was probably given as `-e FILE`. Otherwise return "".
+
+    A word that does not look like a file's name is never repeated, because it may be a part of a secret.
+    """
+    word = all_variables.get(_CUT_OFF)
+    if isinstance(word, str) and _FILE_NAME.fullmatch(word):
+        return f"Did you forget the @ in -e @{word}?"
+    has_cluster = isinstance(file, Mapping) and f"{PREFIX}cluster" in file
+    return "Did you forget the @ in -e @cluster.yml?" if word and not has_cluster else ""
 
 
 def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: list[str]) -> dict[str, Any]:

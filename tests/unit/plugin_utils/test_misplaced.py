@@ -19,3 +19,16 @@ from tests.support.cloud import ADMIN_RANGE
 def test_a_variable_without_the_prefix_matters_only_where_the_key_is_missing(variable, file, added, warns):
     warnings = []
     assert (misplaced.checked(file, {variable}, warnings), bool(warnings)) == (file | added, warns)
+
+
+@pytest.mark.parametrize(
+    ("file", "word", "question"),
+    [
+        ({}, "prod/shop.yaml", "Did you forget the @ in -e @prod/shop.yaml?"),
+        ({}, "hunter2", "Did you forget the @ in -e @cluster.yml?"),
+        ({"slipway_cluster": "shop"}, "hunter2", ""),
+        ({}, None, ""),
+    ],
+)
+def test_a_forgotten_at_sign_is_suggested_and_only_a_file_name_is_repeated(file, word, question):
+    assert misplaced.forgotten_at_sign(file, {"_raw_params": word}) == question
