@@ -12,6 +12,7 @@ description:
   - After a plan, it says how to apply the plan.
   - After a provision, it says how to log in, to install Kubernetes, and to replace servers that are out of date.
     It also gives the DNS record to create if C(slipway_api) has a C(dns_name) but no C(dns_zone).
+  - If a provision or a roll leaves the groups different from the cluster file, it says how to make them match.
   - After a teardown, it says what the cloud may still charge for.
   - A command repeats the files and the options of the running C(ansible-playbook) command. A sentence takes its place
     in AWX, and when the running command has a variable that could be a secret or an unusual option.
@@ -52,20 +53,20 @@ from typing import Any
 
 from ..module_utils.engine.progress import printable
 from ..plugin_utils.command_line import current_command
-from ..plugin_utils.next_steps import after_plan, after_provision, after_teardown
+from ..plugin_utils.next_steps import after_plan, after_provision, after_teardown, to_match_file
 from ..plugin_utils.outcome import PlanResult
 
 
 def next_steps(planned: PlanResult, host: str, outcome: Any = None, has_kubeconfig: bool = False) -> list[str]:
     command = current_command(host, planned["cluster_file"])
     if outcome is None:
-        lines = after_plan(planned, command)
+        lines = after_plan(planned, command, has_kubeconfig)
     elif planned["goal"] == "provision":
         lines = after_provision(planned["cluster_file"], outcome, command, has_kubeconfig)
     elif planned["goal"] == "teardown":
         lines = after_teardown(outcome, command)
     else:
-        lines = []
+        lines = to_match_file(planned["cluster_file"], outcome, command, has_kubeconfig)
     return [printable(line) for line in lines]
 
 

@@ -56,7 +56,7 @@ class CommandLine:
         """Return whether the command sets this variable itself, and not through a file."""
         return any(given.startswith(f"{variable}=") for given in self.extra_vars)
 
-    def text(self, playbook: str | None, variables: Mapping[str, str | None]) -> str | None:
+    def text(self, playbook: str | None, variables: Mapping[str, str | None], check: bool = False) -> str | None:
         """Return the command for another of our playbooks, or for the same one, with these variables changed.
 
         A variable that is None is taken out. The result is None if such a command might not work.
@@ -71,7 +71,7 @@ class CommandLine:
         words += ["--limit", self.limit] if self.limit else []
         for given in (*remaining, *added):
             words += ["-e", given]
-        return shlex.join(words)
+        return shlex.join([*words, "--check"] if check else words)
 
     def _spelling_of(self, playbook: str) -> str:
         """Return the name of one of our playbooks, in the form that the running command uses.

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..module_utils.model.errors import some
 from ..module_utils.model.words import count, natural_order
 from ..module_utils.results import change_text
-from ..module_utils.results.types import InventoryCluster
+from ..module_utils.results.mismatch_text import wrong_sizes
+from ..module_utils.results.types import GroupInfo, InventoryCluster, MemberInfo, PlannedCluster
 from . import inventory
 from .command_line import CommandLine
 from .outcome import ClusterOutcome, PlanResult, TeardownOutcome
 
 _BILLED_KINDS = ("server", "load_balancer", "floating_ip", "volume")
+# These allow a deletion or name a plan for one run only, so a command for another purpose must not repeat them.
+_FOR_ONE_RUN = dict.fromkeys(
+    ("slipway_approved_plan", "slipway_save_plan", "slipway_prune", "slipway_shrink_control_plane")
+)
 
 
-def after_plan(planned: PlanResult, command: CommandLine | None) -> list[str]:
-    """Return how to apply the plan, or nothing if there is nothing to apply."""
-    if not planned["plan"]:
-        return []
+def after_plan(planned: PlanResult, command: CommandLine | None, has_kubeconfig: bool = False) -> list[str]:
+    """Return how to apply the plan. If it is empty, return how to make the cluster match its file."""
     file = planned["cluster_file"]
+    if not planned["plan"]:
+        return [] if planned["goal"] == "teardown" else to_match_file(file, planned, command, has_kubeconfig)
     purpose = "To apply this plan"
     variables: dict[str, str | None] = {}
     if path := file["slipway_save_plan"]:
@@ -36,14 +42,32 @@ def after_plan(planned: PlanResult, command: CommandLine | None) -> list[str]:
 def after_provision(
     file: Mapping[str, Any], outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool
 ) -> list[str]:
-    """Return the next steps. After a run that changed nothing, only servers that are out of date need one."""
+    """Return the next steps. The advice for a new cluster is not repeated when a cluster only gets more servers."""
+    created = {entry["name"] for entry in outcome["plan"] if (entry["action"], entry["kind"]) == ("create", "server")}
+    members = [member for group in outcome["instance_groups"] for member in group["members"]]
+    is_new = bool(created) and all(member["name"] in created for member in members if member["role"] == "control_plane")
     steps = []
-    if outcome["plan"]:
+    if is_new:
+        steps += [*_dns_record(file, outcome), *_ssh(file, outcome), *_installer(file, command)]
+    elif created:
+        steps += _join([member for member in members if member["name"] in created])
+    elif outcome["plan"]:
         steps += _dns_record(file, outcome)
-    if any((entry["action"], entry["kind"]) == ("create", "server") for entry in outcome["plan"]):
-        steps += _ssh(file, outcome)
-        steps += _installer(file, command)
-    steps += _roll(file, outcome, command, has_kubeconfig)
+    to_match = to_match_file(file, outcome, command, has_kubeconfig)
+    return ["", *steps, *to_match[1:]] if steps else to_match
+
+
+def to_match_file(
+    file: Mapping[str, Any], cluster: PlannedCluster | ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool
+) -> list[str]:
+    """Return the commands for the differences between the groups and the file that this run leaves."""
+    steps = _roll(file, cluster["instance_groups"], command, has_kubeconfig)
+    if wrong_sizes(cluster["instance_groups"]):
+        purpose = "To see the plan that gives each group its number of servers"
+        steps += _instruction(purpose, command, "provision", _FOR_ONE_RUN, check=True)
+    if names := [group["name"] for group in cluster["unmatched"]]:
+        purpose = f"To see the plan that deletes {'group' if len(names) == 1 else 'the groups'} {some(names)}"
+        steps += _instruction(purpose, command, "provision", {**_FOR_ONE_RUN, "slipway_prune": "true"}, check=True)
     return ["", *steps] if steps else []
 
 
@@ -61,15 +85,20 @@ def after_teardown(outcome: TeardownOutcome, command: CommandLine | None) -> lis
 
 
 def _instruction(
-    purpose: str, command: CommandLine | None, playbook: str | None, variables: Mapping[str, str | None]
+    purpose: str,
+    command: CommandLine | None,
+    playbook: str | None,
+    variables: Mapping[str, str | None],
+    check: bool = False,
 ) -> list[str]:
     """Return the command to type. Where it is not known, as in AWX, return a sentence that describes it.
 
     `playbook` is None for the playbook that is running.
     """
-    if command and (text := command.text(playbook, variables)):
+    if command and (text := command.text(playbook, variables, check)):
         return [f"{purpose}, run{_same_environment(command)}:", f"  {text}"]
     what = f"the playbook slipway.cloud.{playbook}" if playbook else "this playbook again, not in check mode,"
+    what += " in check mode" if check else ""
     changes = [f"{name}={value}" for name, value in variables.items() if value is not None]
     also = f", and set {' and '.join(changes)}" if changes else ""
     return [f"{purpose}, run {what} with the same variables{also}."]
@@ -118,6 +147,23 @@ def _ssh(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
     return [f"To log in to {host['name']}{where}, run{f' this.{user}' if user else ':'}", f"  {shlex.join(words)}"]
 
 
+def _join(created: Sequence[MemberInfo]) -> list[str]:
+    """Return a reminder that new servers are not Nodes yet."""
+    waiting = [member["name"] for member in created if member["role"] != "bastion" and not member["node"]]
+    if not waiting:
+        return []
+    names = some(sorted(waiting, key=natural_order))
+    if len(waiting) == 1:
+        return [
+            f"The new server {names} has not joined Kubernetes yet.",
+            "Unless its user data joins it, run your Kubernetes installer again.",
+        ]
+    return [
+        f"The new servers {names} have not joined Kubernetes yet.",
+        "Unless their user data joins them, run your Kubernetes installer again.",
+    ]
+
+
 def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str]:
     """Return the command that writes an inventory for an installer, or nothing if the user does not need it.
 
@@ -127,22 +173,17 @@ def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str
         return []
     purpose = "To write an inventory from which Kubespray or k3s-ansible can install Kubernetes"
     path = f"inventory/{file['slipway_cluster']}/hosts.yml"
-    return _instruction(purpose, command, "provision", {"slipway_approved_plan": None, "slipway_inventory_file": path})
+    return _instruction(purpose, command, "provision", {**_FOR_ONE_RUN, "slipway_inventory_file": path})
 
 
 def _roll(
-    file: Mapping[str, Any], outcome: ClusterOutcome, command: CommandLine | None, has_kubeconfig: bool
+    file: Mapping[str, Any], groups: Sequence[GroupInfo], command: CommandLine | None, has_kubeconfig: bool
 ) -> list[str]:
-    outdated = [
-        (group, member)
-        for group in outcome["instance_groups"]
-        for member in group["members"]
-        if not member["up_to_date"]
-    ]
+    outdated = [(group, member) for group in groups for member in group["members"] if not member["up_to_date"]]
     if not outdated:
         return []
     roles = {group["role"] for group, _member in outdated}
-    variables: dict[str, str | None] = {"slipway_approved_plan": None}
+    variables: dict[str, str | None] = {**_FOR_ONE_RUN, "slipway_roll_groups": None}
     if "control_plane" in roles:
         variables["slipway_roll_control_plane"] = "true"
     if "bastion" in roles:  # a roll leaves a bastion alone unless its group is named

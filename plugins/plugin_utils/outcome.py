@@ -82,7 +82,7 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         "network": network,
         "instance_groups": groups,
         "unmatched": unmatched,
-        "summary": summary_text.cluster_summary(planned["place"], done, api, groups),
+        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched),
     }
 
 
@@ -120,11 +120,20 @@ def _teardown_outcome(planned: TeardownPlanResult, results: Sequence[StepResult]
 
     # Only the last task's failure counts, because it repeats whatever the earlier tasks failed to do.
     has_failed = bool(results and results[-1].get("failed"))
+    summary = summary_text.teardown_summary(
+        planned["place"],
+        planned["cluster_file"]["slipway_cluster"],
+        done,
+        kept,
+        planned=planned["plan"],
+        is_missing=bool(planned["notices"]),  # an empty teardown plan has no other notice
+        has_failed=has_failed,
+    )
     return {
         "cluster": planned["cluster_file"]["slipway_cluster"],
         "provider": planned["cluster_file"]["slipway_provider"],
         "place": planned["place"],
         "plan": done,
         "kept": kept,
-        "summary": summary_text.teardown_summary(planned["place"], done, kept, planned["notices"], has_failed),
+        "summary": summary,
     }

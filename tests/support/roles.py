@@ -44,7 +44,9 @@ def module_calls(role, file, planned):
         return connection(file) if terms == ("connection",) else file
 
     values = {"lookup": lookup, "ansible_check_mode": False, f"{role}_plan": planned}
-    variables = Variables(values, _load(f"roles/{role}/vars/main.yml"))
+    defaults = f"roles/{role}/defaults/main.yml"
+    default_values = _load(defaults) if (ROOT / defaults).exists() else {}
+    variables = Variables({**default_values, **values}, _load(f"roles/{role}/vars/main.yml"))
     return _calls(role, _load(f"roles/{role}/tasks/main.yml"), variables, {})
 
 

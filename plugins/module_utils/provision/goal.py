@@ -10,6 +10,7 @@ from ..model.errors import CloudError, Failures
 from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
 from ..results import group_results, resource_results
+from ..results.mismatch_text import mismatch
 from ..results.types import PlannedCluster, ProvisionPlanResult
 from ..run.kubeconfig import connect_kubernetes
 from ..run.module_run import ModuleRun
@@ -26,7 +27,7 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     # It needs some name, because an empty one would match the resources that belong to no cluster.
     named = file if file.cluster else replace(file, cluster="(unnamed)")
     plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
-    summary = plan_summary(run, file, plan)
+    summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan))
     return {"goal": "provision", **summary, **cluster_after(run, file, plan), "steps": steps_to_dict(plan.options)}
 
 
@@ -39,6 +40,15 @@ def prepare_to_plan_groups(run: ModuleRun, file: ClusterFile, problems: Sequence
         connect_kubernetes(run, file.kubeconfig)
     except CloudError as error:
         raise Failures([*problems, error]) from None
+
+
+def mismatch_after(run: ModuleRun, file: ClusterFile, plan: Plan) -> str:
+    """Return how the groups will differ from the file after the plan, or "" if they will match it."""
+    specs, public_key = expected_groups(group_options(file))
+    groups = run.ask(
+        lambda state: group_results.instance_groups(state.after(plan.changes), file.cluster, specs, public_key)
+    )
+    return mismatch(groups["instance_groups"], groups["unmatched"])
 
 
 def cluster_after(run: ModuleRun, file: ClusterFile, plan: Plan) -> PlannedCluster:

@@ -15,6 +15,9 @@ from ..model.marks import Mark, Part
 from ..model.resources import Firewall, Server
 from ..options.modules.cluster_protection import ProtectionOptions
 
+PROTECTION_ADDED = "has no rules, and only records that the cluster is protected"
+PROTECTION_REMOVED = "the cluster is no longer protected"
+
 
 def is_protected(state: CloudState, cluster: str) -> bool:
     """Return whether the cloud records that the cluster is protected."""
@@ -27,10 +30,10 @@ def plan_protection(state: CloudState, want: ProtectionOptions) -> Plan:
     records = state.owned_by(Firewall, want.cluster, Part.PROTECTION)
     if not want.protected:
         for record in records:
-            plan.delete(replace(record, name=name), "the cluster is no longer protected")
+            plan.delete(replace(record, name=name), PROTECTION_REMOVED)
     elif not records and exists(state, want.cluster):
         record = Firewall(name=name, mark=Mark(want.cluster, Part.PROTECTION), zone=state.capabilities.default_zone)
-        plan.create(record, "has no rules, and only records that the cluster is protected")
+        plan.create(record, PROTECTION_ADDED)
     return plan
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +16,7 @@ from .types import PlanEntry, ResourceEntry
 
 KEEP = "keep"
 DANGER_LABEL = "[DANGEROUS]"
+_SAME_REASON = "(same as above)"
 
 _SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-", KEEP: "="}
 _PAST_TENSE = {Action.CREATE: "Created", Action.UPDATE: "Updated", Action.DELETE: "Deleted", KEEP: "Kept"}
@@ -84,29 +85,30 @@ def kept_rows(entries: Iterable[ResourceEntry]) -> list[Row]:
 
 
 def sections(rows: Sequence[Row], is_done: bool = False) -> list[str]:
-    """Return the rows under headings, with an empty line before each heading.
+    """Return the rows under one heading for each action, with an empty line before each heading.
 
-    Resources that share a reason get a heading of their own, so that the reason is given once.
+    If consecutive rows have the same reason, only the first gives it.
     """
     names = _unique_names(rows)
     kind_width = max((len(kind_name(row.kind)) for row in rows), default=0)
     name_width = min(max(map(len, names.values()), default=0), _WIDEST_COLUMN)
 
-    def row_lines(row: Row, with_reasons: bool) -> list[str]:
+    def row_lines(row: Row, repeats_reason: bool) -> list[str]:
         start = f"{_SIGNS[row.action]} {kind_name(row.kind):{kind_width}}  {names[id(row)]:{name_width}}"
         label = DANGER_LABEL if row.is_dangerous else ""
-        reason, *more = _reason_lines(row) if with_reasons else [""]
+        reason, *more = [_SAME_REASON] if repeats_reason else _reason_lines(row)
         line = "  ".join(filter(None, (start, label, reason))).rstrip()
         return [line, *(f"{'':{len(start)}}  {text}" for text in more)]
 
     lines = []
     for action in _SIGNS:
-        verb = _PAST_TENSE[action] if is_done else action.capitalize()
-        for shared_reason, group in _by_shared_reason([row for row in rows if row.action == action]):
-            explanation = f" (each: {shared_reason})" if shared_reason else ""
-            lines += ["", f"{verb} {_amount(group)}{explanation}:"]
-            for row in group:
-                lines += row_lines(row, with_reasons=not shared_reason)
+        group = sorted((row for row in rows if row.action == action), key=_order)
+        if group:
+            lines += ["", f"{_PAST_TENSE[action] if is_done else action.capitalize()} {_amount(group)}:"]
+        reasons_above: list[str] = []
+        for row in group:
+            lines += row_lines(row, repeats_reason=any(row.reasons) and row.reasons == reasons_above)
+            reasons_above = row.reasons
     return lines
 
 
@@ -186,16 +188,6 @@ def _flag_dangers(rows: Iterable[Row], dangerous: Sequence[DangerousChange], exp
 
 def _order(row: Row) -> tuple[object, ...]:
     return *listing_order(row.kind, row.name), row.reasons
-
-
-def _by_shared_reason(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
-    """Group the rows. Those with a reason of their own come first, in one group whose shared reason is empty."""
-    by_reason = defaultdict(list)
-    for row in sorted(rows, key=_order):
-        by_reason["; ".join(row.reasons)].append(row)
-    shared = [(reason, group) for reason, group in by_reason.items() if reason and len(group) > 1]
-    others = [row for reason, group in by_reason.items() if not reason or len(group) == 1 for row in group]
-    return [("", others), *shared] if others else shared
 
 
 def _amount(rows: Sequence[Row]) -> str:

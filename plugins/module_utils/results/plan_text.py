@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..engine import diff
 from ..engine.plan import Action, AnyChange, Kept
@@ -13,6 +13,7 @@ from . import change_text
 from .types import PlanEntry, ResourceEntry
 
 ONLY_MARKS = "the tags that slipway.cloud uses to recognise the cluster's resources"
+NO_CLUSTER = "it does not exist, so there is nothing to delete."
 
 
 def plan_lines(
@@ -24,12 +25,17 @@ def plan_lines(
     exposed: Iterable[Resource] = (),
     notices: Sequence[str] = (),
     batches: Sequence[str] = (),
+    mismatch: str = "",
+    reasons: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Return the lines of a plan. A plan with no resource to list is one line.
 
+    `mismatch` says how the cluster differs from its file after the plan. `reasons` has, by a resource's id, one text
+    that replaces the reasons of its creation and its updates.
+
     Control characters are replaced, so that a name from a cloud cannot move the cursor or forge a line.
     """
-    entries = [_change_entry(change) for change in changes if not diff.is_internal(change)]
+    entries = [_change_entry(change, reasons or {}) for change in changes if not diff.is_internal(change)]
     changed_rows = change_text.change_rows(entries, dangerous, exposed)
     rows = changed_rows + change_text.kept_rows(map(_kept_entry, kept))
     if changed_rows:
@@ -37,7 +43,9 @@ def plan_lines(
     elif changes:
         conclusion = f"no resource changes, but the run updates {ONLY_MARKS}."
     else:
-        conclusion = "nothing to change."
+        conclusion = f"this run changes nothing, but {mismatch}." if mismatch else "nothing to change."
+    if changes and mismatch:
+        conclusion += f" After this run, {mismatch}."
     if not (rows or batches):
         return [printable(" ".join([f"{heading}: {conclusion}", *notices]))]
 
@@ -50,7 +58,7 @@ def plan_lines(
     return [printable(line) for line in lines]
 
 
-def _change_entry(change: AnyChange) -> PlanEntry:
+def _change_entry(change: AnyChange, reasons: Mapping[str, str]) -> PlanEntry:
     """Return a change as an entry for `change_text.change_rows`.
 
     Unlike in a result, a new resource has its placeholder as its id. That tells new resources of one name apart.
@@ -61,7 +69,7 @@ def _change_entry(change: AnyChange) -> PlanEntry:
         "kind": resource.kind,
         "name": resource.name,
         "id": resource.id,
-        "reason": change.reason,
+        "reason": change.reason if change.action is Action.DELETE else reasons.get(resource.id, change.reason),
     }
 
 

@@ -6,41 +6,72 @@ from collections.abc import Sequence
 
 from ..engine.progress import printable
 from ..model.words import count, natural_order
+from ..resources.cluster_protection import PROTECTION_ADDED, PROTECTION_REMOVED
 from . import change_text
-from .plan_text import ONLY_MARKS
+from .mismatch_text import mismatch
+from .plan_text import NO_CLUSTER, ONLY_MARKS
 from .types import ApiEndpoint, GroupInfo, MemberInfo, PlanEntry, ResourceEntry
 
 
-def cluster_summary(place: str, done: Sequence[PlanEntry], api: ApiEndpoint, groups: Sequence[GroupInfo]) -> list[str]:
+def cluster_summary(
+    place: str,
+    done: Sequence[PlanEntry],
+    api: ApiEndpoint,
+    groups: Sequence[GroupInfo],
+    unmatched: Sequence[GroupInfo] = (),
+) -> list[str]:
     """Return the lines that end a provision or a roll. A run that changed nothing gets one line."""
     url = api_url(api) or "an address that is not known yet"
+    all_groups, remaining = [*groups, *unmatched], mismatch(groups, unmatched)
     if not done:
-        servers = count(sum(len(group["members"]) for group in groups), "server")
-        return [printable(f"{place}: nothing to change. It has {servers}, and its API address is {url}")]
+        servers = count(sum(len(group["members"]) for group in all_groups), "server")
+        result = f"this run changed nothing, but {remaining}. The cluster" if remaining else "nothing to change. It"
+        return [printable(f"{place}: {result} has {servers}, and its API address is {url}")]
 
     lines = [place]
-    for group in groups:
+    for group in all_groups:
         lines += ["", _group_heading(group), *_member_table(group["members"])]
     lines += ["", f"API address: {url}{_other_addresses(api)}"]
-    lines += ["", f"Done: {_totals(done)}."]
+    lines += ["", f"Done: {_totals(done)}.", *_protection(done)]
+    if remaining:
+        lines.append(f"The cluster does not match the file yet: {remaining}.")
     return [printable(line) for line in lines]
 
 
 def teardown_summary(
-    place: str, done: Sequence[PlanEntry], kept: Sequence[ResourceEntry], notices: Sequence[str], has_failed: bool
+    place: str,
+    cluster: str,
+    done: Sequence[PlanEntry],
+    kept: Sequence[ResourceEntry],
+    *,
+    planned: Sequence[PlanEntry] = (),
+    is_missing: bool = False,
+    has_failed: bool = False,
 ) -> list[str]:
-    """Return the lines that end a teardown: what was deleted, what was kept and why, and the totals."""
-    rows = change_text.change_rows(done) + change_text.kept_rows(kept)
-    body = change_text.sections(rows, is_done=True)
-    body += ["", *(f"! {notice}" for notice in notices)] if notices else []
-    totals = _totals(done, kept) if done else "nothing to change"
+    """Return the lines that end a teardown: what was kept and why, the totals, and whether anything is left.
+
+    The plan was shown before the teardown began. So a change is listed only if it was not planned, or after a failure.
+    """
+    changed_rows, kept_rows = change_text.change_rows(done), change_text.kept_rows(kept)
     if has_failed:
+        rows = changed_rows + kept_rows
         totals = change_text.totals(rows, is_done=True)
-        lines = [place, *body, "", f"Not finished: {totals}. Correct the error above, and run the teardown again."]
-    elif rows:
-        lines = [place, *body, "", f"Done: {totals}."]
+        advice = "Correct the error above, and run the teardown again."
+        lines = [place, *change_text.sections(rows, is_done=True), "", f"Not finished: {totals}. {advice}"]
+    elif done or kept_rows:
+        shown = {(entry["action"], entry["kind"], entry["id"]) for entry in planned}
+        unplanned = [row for row in changed_rows if (row.action, row.kind, row.id) not in shown]
+        lines = [place]
+        if unplanned:
+            lines += ["", "The teardown also made changes that were not in its plan."]
+        lines += change_text.sections(unplanned + kept_rows, is_done=True)
+        lines += ["", f"Done: {_totals(done, kept) if done else 'nothing to change'}."]
+        if kept_rows:
+            lines.append(f"The teardown of cluster {cluster} has left {change_text.amounts_by_kind(kept_rows)}.")
+        else:
+            lines.append(f"Cluster {cluster} no longer exists.")
     else:
-        lines = [" ".join([f"{place}: {totals}.", *notices])]
+        lines = [f"{place}: {NO_CLUSTER if is_missing else 'nothing to change.'}"]
     return [printable(line) for line in lines]
 
 
@@ -57,6 +88,13 @@ def _totals(done: Sequence[PlanEntry], kept: Sequence[ResourceEntry] = ()) -> st
     if not rows:
         return f"no resource changed, but the run updated {ONLY_MARKS}"
     return change_text.totals(rows + change_text.kept_rows(kept), is_done=True)
+
+
+def _protection(done: Sequence[PlanEntry]) -> list[str]:
+    reasons = {entry["reason"] for entry in done}
+    if PROTECTION_ADDED in reasons:
+        return ["The cluster is now protected."]
+    return ["The cluster is no longer protected."] if PROTECTION_REMOVED in reasons else []
 
 
 def _other_addresses(api: ApiEndpoint) -> str:
@@ -81,7 +119,7 @@ def _member_table(members: Sequence[MemberInfo]) -> list[str]:
             member["name"],
             f"private {member['private_ip']}" if member["private_ip"] else "",
             f"public {member['public_ip']}" if member["public_ip"] else "",
-            member["zone"] or "",
+            f"zone {member['zone']}" if member["zone"] else "",
             "" if member["up_to_date"] else "out of date",
         )
         for member in sorted(members, key=lambda member: natural_order(member["name"]))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..model.errors import CloudError
 from ..options.cluster_file import ClusterFile, rolling_problems
 from ..options.sections import to_dict
-from ..provision.goal import cluster_after, prepare_to_plan_groups
+from ..provision.goal import cluster_after, mismatch_after, prepare_to_plan_groups
 from ..provision.step_options import group_options
 from ..results.types import BatchInfo, RollPlanResult
 from ..run.missing_cluster import other_clusters
@@ -27,7 +27,8 @@ def roll_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError])
         remedy = f"{other_clusters(run)}. Correct slipway_cluster, or run provision.yml first if the cluster is new"
         raise CloudError(f"Cluster {file.cluster!r}", f"it has no servers on {run.place}", remedy)
     batches = _batches(roll)
-    summary = plan_summary(run, file, roll, batch_labels=[batch["label"] for batch in batches])
+    labels = [batch["label"] for batch in batches]
+    summary = plan_summary(run, file, roll, batch_labels=labels, mismatch=mismatch_after(run, file, roll))
     return {
         "goal": "roll",
         **summary,

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..engine.plan import Plan
+from ..engine.progress import printable
 from ..engine.state import CloudState
 from ..model.errors import CloudError, Failures
 from ..model.resources import LoadBalancer
@@ -16,8 +17,10 @@ from ..options.modules.firewall import FirewallOptions
 from ..options.output_files import write_output
 from ..options.saved_plan import SavedPlan
 from ..options.sections import to_dict
+from ..resources.cluster_protection import PROTECTION_REMOVED
+from ..resources.load_balancer.net_changes import net_reasons
 from ..results.change_results import kept_entries, plan_entries, without_running_deletions
-from ..results.plan_text import plan_lines
+from ..results.plan_text import NO_CLUSTER, plan_lines
 from ..results.types import PlanSummary, TaskOptions
 from ..safety import openings
 from ..safety.approval import dangerous_changes
@@ -45,7 +48,12 @@ def checked_plan(
 
 
 def plan_summary(
-    run: ModuleRun, file: ClusterFile, plan: Plan, notices: Sequence[str] = (), batch_labels: Sequence[str] = ()
+    run: ModuleRun,
+    file: ClusterFile,
+    plan: Plan,
+    notices: Sequence[str] = (),
+    batch_labels: Sequence[str] = (),
+    mismatch: str = "",
 ) -> PlanSummary:
     """Return the keys that cluster_plan returns for every goal, and give the plan's warnings.
 
@@ -53,9 +61,12 @@ def plan_summary(
     """
     binding = binding_plan(run, plan, run.request.goal)
     all_notices = [*run.ask(lambda state: openings.notices(state, plan.changes, run.request)), *notices]
+    if any(change.reason == PROTECTION_REMOVED for change in plan.changes):
+        all_notices.append("This removes the cluster's protection.")
     heading = run.place.heading(file.cluster)
     changes = without_running_deletions(plan.changes) if run.request.is_removal else plan.changes
     exposures = run.ask(lambda state: openings.exposures(state, plan.changes, run.request))
+    reasons = {} if run.request.is_removal else run.ask(lambda state: net_reasons(state, changes, file))
     lines = plan_lines(
         heading,
         changes,
@@ -64,7 +75,11 @@ def plan_summary(
         exposed=[opening.resource for opening in exposures],
         notices=all_notices,
         batches=batch_labels,
+        mismatch=mismatch,
+        reasons=reasons,
     )
+    if run.request.is_removal and notices and not (changes or plan.kept):
+        lines = [printable(f"{heading}: {NO_CLUSTER}")]  # a warning names the clusters that do exist
     run.warn(*plan.warnings, *map(str, plan.blockers))
     summary: PlanSummary = {
         # In a real run, the later tasks make the changes and report them.

@@ -79,15 +79,6 @@
     artifacts_action: provision
     artifacts_result: "{{ provision_plan if ansible_check_mode else provision_result }}"
 
-- name: Show the plan
-  slipway.cloud.show:
-    lines: "{{ provision_plan.lines + provision_plan | slipway.cloud.next_steps(inventory_hostname) }}"
-  when: ansible_check_mode
-
-- name: Show the cluster and the next steps
-  slipway.cloud.show:
-    lines: >-
-      {{ provision_result.summary + provision_plan | slipway.cloud.next_steps(
-           inventory_hostname, outcome=provision_result,
-           has_kubeconfig=provision_file.slipway_kubeconfig | default(none) is truthy) }}
-  when: not ansible_check_mode
+- name: Show the result
+  ansible.builtin.import_tasks: show.yml
+  when: not provision_shows_result_later

@@ -56,10 +56,15 @@
 
 - name: Show the plan
   slipway.cloud.show:
-    lines: "{{ roll_plan.lines + roll_plan | slipway.cloud.next_steps(inventory_hostname) }}"
+    lines: >-
+      {{ roll_plan.lines + roll_plan | slipway.cloud.next_steps(
+           inventory_hostname, has_kubeconfig=roll_file.slipway_kubeconfig | default(none) is truthy) }}
   when: ansible_check_mode
 
-- name: Show the cluster
+- name: Show the cluster and the next steps
   slipway.cloud.show:
-    lines: "{{ roll_result.summary }}"
+    lines: >-
+      {{ roll_result.summary + roll_plan | slipway.cloud.next_steps(
+           inventory_hostname, outcome=roll_result,
+           has_kubeconfig=roll_file.slipway_kubeconfig | default(none) is truthy) }}
   when: not ansible_check_mode

@@ -6,6 +6,11 @@
   diff: false  # a later task shows the plan, with or without --diff
   register: teardown_plan
 
+- name: Show what will be deleted
+  slipway.cloud.show:
+    lines: "{{ teardown_plan.lines }}"
+  when: not ansible_check_mode and teardown_plan.plan | length > 0
+
 # Each task gets its step of the plan whole, so a new option needs no change here.
 - name: Carry out the plan
   when: not ansible_check_mode

@@ -42,6 +42,12 @@ def test_a_plan_is_plain_text_under_the_default_callback_and_its_command_applies
 
     [line] = [line for line in run(*check) if line.startswith(("Cluster ", "Plan", "To apply"))]
     assert line.endswith(": nothing to change.")
+    ad_hoc = run("ansible", "localhost", "-m", "slipway.cloud.cluster_info", "-a", "provider=digitalocean")
+    assert "Found 1 cluster:" in ad_hoc
+
+    provision = check[:4]
+    assert "The cluster is now protected." in run(*provision, "-e", "slipway_protected=true")
+    assert "! This removes the cluster's protection." in run(*check, "-e", "slipway_protected=false")
 
 
 def test_show_honours_no_log_and_keeps_a_json_callbacks_output_valid(digitalocean):

@@ -50,7 +50,8 @@ def test_teardown_in_the_wrong_region_succeeds_and_says_that_the_cluster_is_not_
     assert (seen.writes, run.changed) == ([], 0)
     (summary,) = [task["result"]["lines"] for task in run.tasks if task["name"].endswith("and what was kept")]
     assert summary[0].startswith("Cluster shop on scaleway, region nl-ams, project")
-    assert "nothing to change. There is no cluster 'shop' on scaleway, region nl-ams" in summary[0]
+    assert summary[0].endswith(": it does not exist, so there is nothing to delete.")
+    assert run.output.count("There is no cluster 'shop' on scaleway, region nl-ams") == 1
 
 
 def test_control_characters_in_another_servers_name_stay_text(scaleway):

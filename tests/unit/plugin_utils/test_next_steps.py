@@ -33,7 +33,13 @@ def command(arguments, host="localhost"):
 
 
 def planned(goal="provision", **keys):
-    return {"goal": goal, "plan": [{"action": "create"}], "cluster_file": FILE | keys}
+    return {
+        "goal": goal,
+        "plan": [{"action": "create"}],
+        "cluster_file": FILE | keys,
+        "instance_groups": [],
+        "unmatched": [],
+    }
 
 
 @pytest.mark.parametrize(
@@ -108,17 +114,27 @@ def test_a_saved_plan_is_approved_and_not_saved_again(given, expected):
 
 def group(name, role, **fields):
     member = {"id": name, "name": f"shop-{name}-1", "role": role, "status": "active", "zone": None, "created": None}
-    member |= {"private_ip": "10.0.0.2", "public_ip": None, "ssh_user": None, "up_to_date": True, **fields}
-    return {"name": name, "role": role, "members": [member]}
+    member |= {
+        "private_ip": "10.0.0.2",
+        "public_ip": None,
+        "ssh_user": None,
+        "node": None,
+        "up_to_date": True,
+        **fields,
+    }
+    return {"name": name, "role": role, "target_size": 1, "members": [member]}
 
 
 def outcome(*groups, provider="digitalocean", dns_name=None, changed=True):
     return {
         "cluster": "shop",
         "provider": provider,
-        "plan": [{"action": "create", "kind": "server"}] if changed else [],
+        "plan": [{"action": "create", "kind": "server", "name": f"shop-{one['name']}-1"} for one in groups]
+        if changed
+        else [],
         "api": {"address": "192.0.2.1", "private_address": None, "port": 6443, "dns_name": dns_name},
         "instance_groups": groups,
+        "unmatched": [],
     }
 
 
@@ -166,6 +182,30 @@ def test_a_roll_without_drain_needs_no_kubeconfig():
         FILE | {"slipway_roll_without_drain": True}, unchanged, command("slipway.cloud.provision"), False
     )
     assert lines[-1] == "  ansible-playbook slipway.cloud.roll"
+
+
+def test_an_empty_plan_says_how_to_match_the_file():
+    groups = {"instance_groups": [group("old", "worker", up_to_date=False)], "unmatched": [group("gone", "worker")]}
+    lines = after_plan({**planned(), "plan": [], **groups}, command("slipway.cloud.provision -C"), has_kubeconfig=True)
+    assert lines[2::2] == [
+        "  ansible-playbook slipway.cloud.roll",
+        "  ansible-playbook slipway.cloud.provision -e slipway_prune=true --check",
+    ]
+
+
+def test_the_roll_command_does_not_repeat_prune():
+    unchanged = outcome(group("old", "worker", up_to_date=False), changed=False)
+    lines = after_provision(FILE, unchanged, command("slipway.cloud.provision -e slipway_prune=true"), True)
+    assert lines[-1] == "  ansible-playbook slipway.cloud.roll"
+
+
+def test_a_cluster_that_grows_does_not_get_the_advice_for_a_new_one():
+    grown = outcome(group("cp", "control_plane"), group("web", "worker"))
+    del grown["plan"][0]
+    assert after_provision(FILE, grown, command("slipway.cloud.provision"), False)[1:] == [
+        "The new server shop-web-1 has not joined Kubernetes yet.",
+        "Unless its user data joins it, run your Kubernetes installer again.",
+    ]
 
 
 def test_an_unchanged_cluster_needs_nothing():

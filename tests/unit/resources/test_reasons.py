@@ -7,6 +7,8 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import FloatingIP, LoadBalancer, Server
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.floating_ip import release_reason
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.load_balancer.net_changes import net_reasons
+from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
 from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file
 from tests.unit.provision.test_plan import built, group
 
@@ -38,6 +40,35 @@ def test_no_reason_shows_a_placeholder(provider):
     assert [change.reason for change in plan.changes if " of new " in change.reason] == []
 
 
+def balancer_text(cloud, planner, file):
+    plan = cloud.ask(planner, file)
+    assert plan.errors == []
+    [text] = cloud.ask(lambda state, file: net_reasons(state, plan.changes, file), file).values()
+    return text
+
+
+@pytest.mark.parametrize("provider", CLOUDS)
+@pytest.mark.parametrize(
+    ("api", "clients"), [({"allowed_cidrs": [OFFICE]}, f"{OFFICE} and the cluster's own servers"), ({}, "everyone")]
+)
+def test_a_new_load_balancer_says_who_may_reach_the_api(provider, api, clients):
+    file = cluster_file(groups=[group(count=1), WORKERS], api=api)
+    text = balancer_text(InMemoryCloud(provider), plan_provision, file)
+    assert text == f"allows tcp 6443 from {clients}; forwards to shop-cp-1"
+
+
+def test_a_large_roll_has_one_short_text_for_the_load_balancer_and_one_warning():
+    def file(**more):
+        groups = [group(), {**WORKERS, "count": 13, **more}]
+        return cluster_file(groups=groups, api={"allowed_cidrs": [OFFICE]}, roll_without_drain=True)
+
+    cloud, changed = built(InMemoryCloud("digitalocean"), file()), file(user_data="#cloud-config\n")
+    text = balancer_text(cloud, plan_roll, changed)
+    assert text.endswith(" and 10 more, no longer allow shop-web-1, shop-web-2, shop-web-3 and 10 more")
+    assert len(text) < 160
+    assert sum("not drained" in warning for warning in cloud.ask(plan_roll, changed).warnings) == 1
+
+
 def test_a_new_firewall_sums_up_its_rules():
     web = {**WORKERS, "rules": [{"ports": [443, 80], "cidrs": ["0.0.0.0/0"]}]}
     file = cluster_file(groups=[group(), web], ssh={"allowed_cidrs": [OFFICE]})
@@ -54,7 +85,7 @@ def test_a_changed_firewall_lists_what_it_adds_and_removes():
     assert reasons(plan, "firewall") == [f"allow SSH from {HOME}; no longer allow SSH from {OFFICE}"]
 
 
-@pytest.mark.parametrize(("count", "words"), [(1, "Its 1 server is kept"), (2, "Its 2 servers are kept")])
+@pytest.mark.parametrize(("count", "words"), [(1, "Its server is kept. To delete it,"), (2, "Its 2 servers are kept")])
 def test_plurals(count, words):
     cloud = built(InMemoryCloud("digitalocean"), cluster_file(groups=[group(), {**WORKERS, "count": count}]))
     assert words in " ".join(cloud.ask(plan_provision, cluster_file(groups=[group()])).warnings)

@@ -19,6 +19,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Volume,
 )
 from ansible_collections.slipway.cloud.plugins.module_utils.options.saved_plan import DangerousChange
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.cluster_protection import PROTECTION_ADDED
 from ansible_collections.slipway.cloud.plugins.module_utils.results.plan_text import plan_lines
 from ansible_collections.slipway.cloud.plugins.module_utils.results.summary_text import (
     cluster_summary,
@@ -48,15 +49,13 @@ def test_a_new_cluster_has_one_line_for_each_resource_in_natural_order():
     assert text(plan) == (
         """Cluster shop on a cloud
 
-Create 4 resources:
+Create 6 resources:
 + firewall       shop             tcp 1 from floating IP shop-api
 + load balancer  shop-api         listens on tcp 6443; backends +shop-cp-1
 + floating IP    shop-api         public
 + server         shop-cp-1        control_plane, big
-
-Create 2 servers (each: worker, small):
-+ server         shop-workers-2
-+ server         shop-workers-10
++ server         shop-workers-2   worker, small
++ server         shop-workers-10  (same as above)
 
 Plan: 6 to create, 0 to update, 0 to delete."""
     )
@@ -100,8 +99,8 @@ Plan: 0 to create, 1 to update, 2 to delete, 1 to keep."""
 def test_nothing_to_do_is_one_line():
     assert text(Plan()) == "Cluster shop on a cloud: nothing to change."
     assert text(Plan(), notices=["It does not exist."]) == f"{PLACE}: nothing to change. It does not exist."
-    assert teardown_summary(PLACE, [], [], ["It does not exist."], has_failed=False) == [
-        f"{PLACE}: nothing to change. It does not exist."
+    assert teardown_summary(PLACE, "shop", [], [], is_missing=True) == [
+        f"{PLACE}: it does not exist, so there is nothing to delete."
     ]
 
 
@@ -129,8 +128,8 @@ def test_resources_of_one_name_are_told_apart():
     assert [" ".join(line.split()) for line in text(plan).splitlines() if line[:2] in ("+ ", "- ")] == [
         "+ firewall shop in a",
         "+ firewall shop in b",
-        "- server shop-workers-1 (a)",
-        "- server shop-workers-1 (b)",
+        "- server shop-workers-1 (a) it is a copy",
+        "- server shop-workers-1 (b) (same as above)",
     ]
 
 
@@ -180,18 +179,33 @@ def test_a_provision_ends_with_the_servers_the_api_and_the_totals():
         PLACE,
         "",
         "Group cp (control plane) has 1 server:",
-        "  shop-cp-1  private 10.0.0.2  z1  out of date",
+        "  shop-cp-1  private 10.0.0.2  zone z1  out of date",
         "",
         "API address: https://192.0.2.1:6443 (private IP address 10.0.0.1)",
         "",
         "Done: 1 created, 0 updated, 0 deleted.",
+        "The cluster does not match the file yet: 1 server is out of date.",
     ]
 
 
 def test_a_provision_that_changed_nothing_ends_with_one_line():
-    assert cluster_summary(PLACE, [], API, GROUPS) == [
+    assert cluster_summary(PLACE, [], API, [{**GROUPS[0], "members": [{**MEMBER, "up_to_date": True}]}]) == [
         f"{PLACE}: nothing to change. It has 1 server, and its API address is https://192.0.2.1:6443"
     ]
+
+
+def test_a_run_that_changes_nothing_says_how_the_cluster_differs_from_the_file():
+    assert text(Plan(), mismatch="it differs") == f"{PLACE}: this run changes nothing, but it differs."
+    [line] = cluster_summary(PLACE, [], API, [{**GROUPS[0], "target_size": 3}], [{**GROUPS[0], "name": "old"}])
+    assert line.startswith(
+        f"{PLACE}: this run changed nothing, but 1 server is out of date, and group cp has 1 server instead of 3, "
+        "and group old has 1 server and is not in the file. The cluster has 2 servers,"
+    )
+
+
+def test_a_provision_says_that_it_has_protected_the_cluster():
+    done = [entry("create", "firewall", "shop-protected", PROTECTION_ADDED)]
+    assert "The cluster is now protected." in cluster_summary(PLACE, done, API, GROUPS)
 
 
 def test_a_teardown_ends_with_what_was_deleted_and_kept():
@@ -201,22 +215,29 @@ def test_a_teardown_ends_with_what_was_deleted_and_kept():
         entry("delete", "network", "shop"),
         entry("delete", "note", "slipway:v1:shop"),
     ]
-    assert teardown_summary(PLACE, done, [entry("", "volume", "data", "it holds data")], [], has_failed=False) == [
+    assert teardown_summary(PLACE, "shop", done, [], planned=done)[1:] == [
+        "",
+        "Done: 0 created, 0 updated, 2 deleted.",
+        "Cluster shop no longer exists.",
+    ]
+    assert teardown_summary(PLACE, "shop", done, [entry("", "volume", "data", "it holds data")], planned=done[:2]) == [
         PLACE,
         "",
-        "Deleted 2 resources (each: it is the cluster's):",
-        "- network  shop",
-        "- server   shop-cp-1",
+        "The teardown also made changes that were not in its plan.",
+        "",
+        "Deleted 1 network:",
+        "- network  shop  it is the cluster's",
         "",
         "Kept 1 volume:",
-        "= volume   data       it holds data",
+        "= volume   data  it holds data",
         "",
         "Done: 0 created, 0 updated, 2 deleted, 1 kept.",
+        "The teardown of cluster shop has left 1 volume.",
     ]
 
 
 def test_a_teardown_that_failed_does_not_say_that_it_is_done():
-    assert teardown_summary(PLACE, [], [], [], has_failed=True)[-1].startswith("Not finished: ")
+    assert teardown_summary(PLACE, "shop", [], [], has_failed=True)[-1].startswith("Not finished: ")
 
 
 def test_the_items_in_a_reason_are_in_natural_order():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ...cluster.id_names import describe_address
 from ...engine.diff import differences
@@ -12,12 +12,20 @@ from ...model.resources import Listener, Server
 
 
 def listener_changes(
-    state: CloudState, have: Sequence[Listener], wanted: Sequence[Listener], servers: Sequence[Server]
+    state: CloudState,
+    have: Sequence[Listener],
+    wanted: Sequence[Listener],
+    servers: Sequence[Server],
+    describe_ranges: Callable[[Collection[str]], str] | None = None,
 ) -> list[str]:
     """Return one phrase for each listener that changes, such as "port 6443: add shop-cp-2, remove shop-cp-1".
 
     A backend is shown by name if it is one of `servers`.
     """
+
+    def listed(ranges: Collection[str]) -> str:
+        return ", ".join(sorted(describe_address(state, cidr) for cidr in ranges))
+
     unmatched = {(listener.port, listener.protocol): listener for listener in have}
     phrases = []
     for listener in wanted:
@@ -27,7 +35,7 @@ def listener_changes(
         elif before != listener:
             details = [
                 *_backend_changes(before, listener, servers),
-                *_range_changes(state, before, listener),
+                *_range_changes(before, listener, describe_ranges or listed),
                 *differences(before, listener, skip=["backends", "allowed_cidrs"]),
             ]
             phrases.append(f"port {listener.port}: {', '.join(details)}")
@@ -37,13 +45,13 @@ def listener_changes(
 def _backend_changes(before: Listener, after: Listener, servers: Sequence[Server]) -> list[str]:
     phrases = []
     if added := after.backends - before.backends:
-        phrases.append(f"add {_backend_names(added, servers)}")
+        phrases.append(f"add {backend_names(added, servers)}")
     if removed := before.backends - after.backends:
-        phrases.append(f"remove {_backend_names(removed, servers)}")
+        phrases.append(f"remove {backend_names(removed, servers)}")
     return phrases
 
 
-def _backend_names(backends: Collection[str], servers: Sequence[Server]) -> str:
+def backend_names(backends: Collection[str], servers: Sequence[Server]) -> str:
     names = {}
     for server in servers:
         for backend in (server.id, server.private_ip, server.public_ip, *server.private_ips):
@@ -58,13 +66,9 @@ def _unknown_backend(backend: str) -> str:
     return backend if is_address else f"the server with id {backend}"
 
 
-def _range_changes(state: CloudState, before: Listener, after: Listener) -> list[str]:
+def _range_changes(before: Listener, after: Listener, listed: Callable[[Collection[str]], str]) -> list[str]:
     """Return the phrases for a change of allowed_cidrs. A listener without ranges allows everyone."""
     old, new = before.allowed_cidrs, after.allowed_cidrs
-
-    def listed(ranges: Collection[str]) -> str:
-        return ", ".join(sorted(describe_address(state, cidr) for cidr in ranges))
-
     if old == new:
         return []
     if not new:
