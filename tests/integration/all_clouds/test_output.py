@@ -36,13 +36,19 @@ def test_a_plan_is_plain_text_under_the_default_callback_and_its_command_applies
     assert plan.count(f"Plan: {len(created)} to create, 0 to update, 0 to delete.") == 1
     assert not [line for line in plan if " of new " in line]
 
-    applied = run("sh", "-c", plan[plan.index("To apply this plan, run:") + 1])
+    applied = run(
+        "sh",
+        "-c",
+        plan[plan.index("To apply this plan, run this with the same DIGITALOCEAN_* environment variables:") + 1],
+    )
     assert f"Done: {len(created)} created, 0 updated, 0 deleted." in applied
     assert f"  ssh root@{cloud.server('shop-cp-1')['public_ip']}" in applied
 
     [line] = [line for line in run(*check) if line.startswith(("Cluster ", "Plan", "To apply"))]
     assert line.endswith(": nothing to change.")
-    ad_hoc = run("ansible", "localhost", "-m", "slipway.cloud.cluster_info", "-a", "provider=digitalocean")
+    ad_hoc = run(
+        "ansible", "localhost", "-m", "slipway.cloud.cluster_info", "-a", f"provider=digitalocean region={cloud.region}"
+    )
     assert "Found 1 cluster:" in ad_hoc
 
     provision = check[:4]

@@ -95,7 +95,7 @@ def test_a_droplet_is_out_of_date_in_public_ip_but_never_because_of_a_floating_i
 def test_a_group_that_gains_zones_is_uneven_and_up_to_date(scaleway):
     flows.provision(scaleway, rollable(scaleway, count=2))
     file = rollable(scaleway, count=2, zones=list(scaleway.zones))
-    (warning,) = [text for text in flows.plan(scaleway, file)["warnings"] if "uneven" in text]
+    (warning,) = [text for text in flows.plan(scaleway, file)["warnings"] if "not spread evenly" in text]
     assert "2 in fr-par-1, 0 in fr-par-2" in warning
     assert "slipway_roll_spread_zones" in warning
     assert outdated(scaleway, file) == []

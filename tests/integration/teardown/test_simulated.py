@@ -216,8 +216,10 @@ def test_the_playbook_predicts_survives_a_failed_task_and_then_only_reads(scalew
         "volume": {volume},
         "load_balancer_ip": {planted.address_id},
     }
-    summary = "\n".join(only(run.tasks, action="slipway.cloud.show")["result"]["lines"])
-    assert all(word in summary for word in (planted.name, planted.address, "slipway_delete_data_volumes", "2 kept"))
+    shown = [task["result"]["lines"] for task in run.tasks if task["action"] == "slipway.cloud.show"]
+    plan_text, summary = map("\n".join, shown)
+    assert all(word in plan_text for word in (planted.name, planted.address))
+    assert all(word in summary for word in ("slipway_delete_data_volumes", "2 kept"))
 
     with scaleway.recording() as repeating:
         again = scaleway.playbook("teardown", file).succeeded()

@@ -239,7 +239,7 @@ def test_spreading_replaces_members_only_until_the_zones_are_even():
 def test_the_plan_says_when_a_group_stays_uneven(provider, settings, words):
     cloud = built(provider, with_workers(zones=["z1"]))
     plan = cloud.ask(plan_provision, with_workers(zones=["z1", "z2"], **settings))
-    assert [words in text for text in plan.warnings if "uneven" in text] == ([True] if words else [])
+    assert [words in text for text in plan.warnings if "not spread evenly" in text] == ([True] if words else [])
 
 
 @pytest.mark.parametrize("provider", CLOUDS)
