@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from ..engine.placeholders import known
 from ..engine.plan import Action
@@ -16,7 +17,6 @@ from .types import PlanEntry, ResourceEntry
 
 KEEP = "keep"
 DANGER_LABEL = "[DANGEROUS]"
-_SAME_REASON = "(same as above)"
 
 _SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-", KEEP: "="}
 _PAST_TENSE = {Action.CREATE: "Created", Action.UPDATE: "Updated", Action.DELETE: "Deleted", KEEP: "Kept"}
@@ -93,22 +93,24 @@ def sections(rows: Sequence[Row], is_done: bool = False) -> list[str]:
     kind_width = max((len(kind_name(row.kind)) for row in rows), default=0)
     name_width = min(max(map(len, names.values()), default=0), _WIDEST_COLUMN)
 
-    def row_lines(row: Row, repeats_reason: bool) -> list[str]:
+    def row_lines(row: Row, reasons: Sequence[str]) -> list[str]:
         start = f"{_SIGNS[row.action]} {kind_name(row.kind):{kind_width}}  {names[id(row)]:{name_width}}"
         label = DANGER_LABEL if row.is_dangerous else ""
-        reason, *more = [_SAME_REASON] if repeats_reason else _reason_lines(row)
-        line = "  ".join(filter(None, (start, label, reason))).rstrip()
-        return [line, *(f"{'':{len(start)}}  {text}" for text in more)]
+        line = "  ".join(filter(None, (start, label, *reasons[:1]))).rstrip()
+        return [line, *(f"{'':{len(start)}}  {text}" for text in reasons[1:])]
 
     lines = []
     for action in _SIGNS:
         group = sorted((row for row in rows if row.action == action), key=_order)
         if group:
             lines += ["", f"{_PAST_TENSE[action] if is_done else action.capitalize()} {_amount(group)}:"]
-        reasons_above: list[str] = []
-        for row in group:
-            lines += row_lines(row, repeats_reason=any(row.reasons) and row.reasons == reasons_above)
-            reasons_above = row.reasons
+        for reasons, (first, *others) in groupby(group, key=_reason_lines):
+            if others and any(reasons):
+                following = len(others) if len(others) > 1 else "one"
+                reasons = [*reasons[:-1], f"{reasons[-1]} (the same for the next {following})"]
+            lines += row_lines(first, reasons)
+            for row in others:
+                lines += row_lines(row, [])
     return lines
 
 

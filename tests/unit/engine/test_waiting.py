@@ -41,7 +41,7 @@ def test_a_resource_is_ready_once_it_is_listed_and_not_busy(clock, statuses):
     ("statuses", "error", "message"),
     [
         pytest.param([BUSY, ERROR], CloudError, "it ended in error", id="fails"),
-        pytest.param([BUSY, ABSENT], CloudError, "it was deleted", id="disappears"),
+        pytest.param([BUSY, ABSENT], CloudError, "something else deleted it", id="disappears"),
         pytest.param([BUSY], TimedOut, "still busy when the task's timeout of 30 s", id="stays-busy"),
         pytest.param([ABSENT], TimedOut, "still not listed", id="never-listed"),
     ],

@@ -116,7 +116,7 @@ def test_this_place_names_every_provider(place):
 
 
 def test_the_doc_fragment_describes_exactly_the_credential_options():
-    documented = documented_options().keys() - {"provider", "cluster", "region", "timeout", "approved_plan"}
+    documented = documented_options().keys() - {"provider", "cluster", "region", "timeout", "approved_plan", "step"}
     assert sorted(documented) == sorted(option.name for option in registry.CREDENTIAL_OPTIONS)
 
 

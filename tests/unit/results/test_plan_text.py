@@ -54,8 +54,8 @@ Create 6 resources:
 + load balancer  shop-api         listens on tcp 6443; backends +shop-cp-1
 + floating IP    shop-api         public
 + server         shop-cp-1        control_plane, big
-+ server         shop-workers-2   worker, small
-+ server         shop-workers-10  (same as above)
++ server         shop-workers-2   worker, small (the same for the next one)
++ server         shop-workers-10
 
 Plan: 6 to create, 0 to update, 0 to delete."""
     )
@@ -128,8 +128,8 @@ def test_resources_of_one_name_are_told_apart():
     assert [" ".join(line.split()) for line in text(plan).splitlines() if line[:2] in ("+ ", "- ")] == [
         "+ firewall shop in a",
         "+ firewall shop in b",
-        "- server shop-workers-1 (a) it is a copy",
-        "- server shop-workers-1 (b) (same as above)",
+        "- server shop-workers-1 (a) it is a copy (the same for the next one)",
+        "- server shop-workers-1 (b)",
     ]
 
 
