@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from .deadline import Deadline
-from .http import MAX_IN_FLIGHT
+from .http_client import MAX_IN_FLIGHT
 from .list_cache import ListCache
 from .progress import Progress
 from .waiting import Watcher

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode
 
-from ..engine.http import ApiError, Client, Json, Reply, Request, Response, Retry, error_from_reply
+from ..engine.http_client import ApiError, Client, Json, Reply, Request, Response, Retry, error_from_reply
 from ..engine.packages import require_package
 from ..engine.paging import ListShifted, Page, read_pages
 from ..engine.runtime import Runtime

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..engine.http import ApiError, Request
+from ..engine.http_client import ApiError, Request
 from ..engine.runtime import Runtime, in_parallel
 from ..model.errors import About, CloudError
 from . import losses, parse

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ..engine.deadline import Deadline
-from ..engine.http import Json
+from ..engine.http_client import Json
 from ..model.errors import CloudError
 from .kubeconfig import Context
 from .parse import objects_at, text_at, value_at

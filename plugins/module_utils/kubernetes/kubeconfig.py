@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from ..engine.http import Json
+from ..engine.http_client import Json
 from ..model.errors import CloudError, suggest
 from ..options import bounded_yaml
 from ..options.values import Invalid

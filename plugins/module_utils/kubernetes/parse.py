@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..engine.http import Json
+from ..engine.http_client import Json
 from ..model.ccm import Service
 from .model import Node, Owner, Pod
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Iterable
 
-from ..engine.http import Json
+from ..engine.http_client import Json
 from ..model.errors import CloudError
 
 # Stands for the id of what holds a volume, port or address when the reply says only that it is in use.

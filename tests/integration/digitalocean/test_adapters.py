@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import Request
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.http_client import Request
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
 from ansible_collections.slipway.cloud.plugins.module_utils.providers.digitalocean.client import DigitalOceanClient

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine import http
+from ansible_collections.slipway.cloud.plugins.module_utils.engine import http_client
 from tests.integration.faults.life_cycle import Life, join_the_runs_threads
 from tests.sandbox import faults
 from tests.support import flows
@@ -18,7 +18,7 @@ FORESTALLED = "another run has just made the same change"
 @pytest.fixture(autouse=True)
 def patient_requests(monkeypatch):
     """Runs in one process must end in the reverse order of their starts, so the held write must not time out."""
-    monkeypatch.setattr(http, "REQUEST_SECONDS", 600)
+    monkeypatch.setattr(http_client, "REQUEST_SECONDS", 600)
 
 
 def overlap(life, expected, path):

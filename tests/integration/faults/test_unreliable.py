@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import MAX_IN_FLIGHT
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.http_client import MAX_IN_FLIGHT
 from tests.integration.faults.life_cycle import Life
 from tests.sandbox import faults
 from tests.support import flows

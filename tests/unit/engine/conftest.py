@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine import deadline, http, waiting
+from ansible_collections.slipway.cloud.plugins.module_utils.engine import deadline, http_client, waiting
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.runtime import Runtime
 
 
@@ -38,7 +38,7 @@ class _InstantEvent(threading.Event):
 @pytest.fixture
 def clock(monkeypatch):
     clock = Clock()
-    for module in (deadline, http, waiting):
+    for module in (deadline, http_client, waiting):
         monkeypatch.setattr(module, "time", clock)
-    monkeypatch.setattr(http.random, "uniform", lambda _shortest, longest: longest)
+    monkeypatch.setattr(http_client.random, "uniform", lambda _shortest, longest: longest)
     return clock

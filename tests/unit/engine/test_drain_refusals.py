@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import ApiError
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.http_client import ApiError
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.client import KubernetesClient
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.drain import drain
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import Node

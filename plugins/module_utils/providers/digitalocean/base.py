@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from ...engine.adapter import Adapter
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...model.errors import CloudError, suggest
 from ...model.resources import BalancerSize, FloatingIP, Image, Price, Quota, Server, Size
 from .base import DigitalOceanAdapter

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...engine.http import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
+from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
 from ...engine.paging import Page, read_pages
 from ...engine.runtime import Runtime
 from ...model.errors import CloudError

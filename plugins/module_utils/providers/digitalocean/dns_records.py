@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError, suggest

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...model import marks, names
 from ...model.marks import Mark
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP, Status

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Network, NetworkAttachment

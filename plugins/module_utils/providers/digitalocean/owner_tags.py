@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ...engine.http import ApiError, Retry
+from ...engine.http_client import ApiError, Retry
 from ...model.marks import Mark
 from .tags import Tags, mark_to_tag
 

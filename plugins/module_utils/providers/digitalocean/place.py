@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...engine.http import ApiError
+from ...engine.http_client import ApiError
 from ...model.place import Locator, Place
 from ...options.connection import Connection
 from .client import DigitalOceanClient

@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 
 from ...engine.adapter import state_of
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError

@@ -5,7 +5,7 @@ from __future__ import annotations
 from base64 import b64decode
 from hashlib import md5
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...model import marks, names
 from ...model.resources import SshKey
 from .. import replies

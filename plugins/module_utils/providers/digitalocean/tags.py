@@ -12,7 +12,7 @@ import threading
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...model import marks, names
 from ...model.errors import CloudError
 from ...model.marks import Mark, Part

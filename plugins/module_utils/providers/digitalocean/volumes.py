@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...model import marks
 from ...model.resources import Volume
 from .base import DigitalOceanAdapter, require_mark

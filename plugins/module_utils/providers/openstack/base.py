@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from ...engine.adapter import Adapter
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.marks import Mark

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TypeAlias
 
-from ...engine.http import Json, Request
+from ...engine.http_client import Json, Request
 from ...engine.runtime import in_parallel
 from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
 from .base import OpenStackAdapter

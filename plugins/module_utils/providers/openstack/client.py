@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import parse_qs, urlsplit
 
-from ...engine.http import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
+from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
 from ...engine.paging import ListShifted, Page, read_pages
 from ...engine.runtime import Runtime
 from ...model.errors import CloudError, suggest

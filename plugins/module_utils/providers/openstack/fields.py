@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 
 _PROJECT_FIELDS = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import in_parallel
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
 from .base import NeutronAdapter, without_empty

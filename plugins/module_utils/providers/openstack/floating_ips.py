@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP
 from ..replies import require

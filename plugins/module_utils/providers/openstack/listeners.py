@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...model.resources import HealthCheck, Listener, LoadBalancer
 from .base import without_empty
 from .client import OpenStackClient

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...engine.adapter import state_of
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import in_parallel
 from ...model import marks
 from ...model.resources import Listener, LoadBalancer, Status

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...engine.http import Json, Request
+from ...engine.http_client import Json, Request
 from ...model.resources import Network, Route, Router, RouterInterface, Subnet
 from .base import NeutronAdapter, OpenStackAdapter, without_empty
 from .client import OpenStackClient

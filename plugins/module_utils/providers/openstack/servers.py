@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from ...engine.adapter import state_of
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError

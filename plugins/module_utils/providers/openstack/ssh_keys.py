@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...model import marks, names
 from ...model.resources import SshKey
 from .. import replies

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ...engine.adapter import raise_if_failed, state_of
-from ...engine.http import Json, Request
+from ...engine.http_client import Json, Request
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Status, Volume

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 from ...engine.adapter import Adapter
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.marks import Mark

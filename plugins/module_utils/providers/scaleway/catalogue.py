@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...engine.runtime import in_parallel
 from ...model.errors import CloudError
 from ...model.resources import BalancerSize, Image, Price, Size, Zone

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
-from ...engine.http import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
+from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
 from ...engine.paging import Page, read_pages
 from ...engine.runtime import Runtime, in_parallel
 from ...options.connection import Connection

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...engine.runtime import in_parallel
 from ...model import marks
 from ...model.errors import CloudError, suggest

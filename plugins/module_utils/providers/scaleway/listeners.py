@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import in_parallel
 from ...model.marks import PREFIX
 from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer

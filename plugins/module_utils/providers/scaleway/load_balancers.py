@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.adapter import raise_if_failed
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...model.errors import About, CloudError
 from ...model.resources import LoadBalancer, Status
 from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common_fields, read_mark, retagged, tags_differ

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...model.resources import Network, NetworkAttachment, Vpc
 from .. import replies
 from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, EndpointAdapter, ScalewayAdapter, common_fields, read_mark

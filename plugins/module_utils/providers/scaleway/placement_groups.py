@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...model.resources import PlacementGroup
 from .base import PLACEMENT_GROUPS, EndpointAdapter, common_fields
 

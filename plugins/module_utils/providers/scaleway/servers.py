@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.adapter import deleted_meanwhile, state_of, while_busy
-from ...engine.http import ApiError, Json
+from ...engine.http_client import ApiError, Json
 from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import Launch, Server, Status

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.adapter import state_of
-from ...engine.http import Json
+from ...engine.http_client import Json
 from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
 from ...model.marks import Mark, Part

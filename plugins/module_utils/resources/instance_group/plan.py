@@ -12,14 +12,7 @@ from ...cluster.membership import Member
 from ...cluster.node_health import NodeHealth
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
-from ...model.resources import (
-    FloatingIP,
-    Port,
-    Resource,
-    Role,
-    Server,
-    Volume,
-)
+from ...model.resources import FloatingIP, Port, Resource, Role, Server, Volume
 from ...options.groups import GroupSpec, group_problems
 from ...options.modules.instance_group import InstanceGroupOptions
 from ..load_balancer.backends import move_backends

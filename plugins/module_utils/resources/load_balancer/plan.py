@@ -23,14 +23,7 @@ from ...engine.state import CloudState, named, resolve
 from ...model.capabilities import AddressMode, Feature
 from ...model.errors import CloudError
 from ...model.marks import Mark
-from ...model.resources import (
-    BalancerDriver,
-    FloatingIP,
-    LoadBalancer,
-    Server,
-    Status,
-    Zone,
-)
+from ...model.resources import BalancerDriver, FloatingIP, LoadBalancer, Server, Status, Zone
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..tags import check_tags
 from .address import address_mark, address_to_create_with, attach_address, check_address_stays

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.deadline import Cancelled
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.http import (
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.http_client import (
     ApiError,
     Client,
     Reply,
