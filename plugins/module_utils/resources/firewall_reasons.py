@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
+from ..cluster import networking
 from ..cluster.id_names import describe_address
 from ..engine.placeholders import is_placeholder
 from ..engine.state import CloudState
@@ -59,6 +60,10 @@ def _service_name(rule: Rule, api_ports: Collection[int]) -> str:
 
 def _describe_sources(state: CloudState, sources: Collection[str], subnet: Subnet) -> str:
     names = {MEMBERS: "the cluster's servers", subnet.cidr: "the cluster's network"}
+    if subnet.cidr in sources and any(source.endswith("/32") for source in sources):
+        # The network's traffic leaves through its router. The address of a new router is not known in a plan.
+        routers = networking.gateways(state, subnet)
+        names |= {networking.as_range(ip): names[subnet.cidr] for router in routers for ip in router.addresses}
     if ANYWHERE in sources:
         sources = [source for source in sources if source not in names]
     # There is one of these for each new public server, and that can be hundreds.
