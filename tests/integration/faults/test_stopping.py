@@ -1,5 +1,6 @@
 """The real commands: what they show while they run, and what is left when they are stopped."""
 
+import importlib
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import ansible_runner
 import psutil
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.plugin_utils.progress import ProgressAction
 from tests.integration.faults.life_cycle import Life
 from tests.sandbox import faults
 from tests.support.cloud import wait_until
@@ -63,7 +65,8 @@ def test_every_module_has_the_action():
     )
     assert modules == actions
     for name in modules - NOT_ON_A_CLOUD:
-        assert re.search(r"\((Progress|InProcess)Action\)", (ROOT / "plugins/action" / name).read_text()), name
+        action = importlib.import_module(f"ansible_collections.slipway.cloud.plugins.action.{name.removesuffix('.py')}")
+        assert issubclass(action.ActionModule, ProgressAction), name
 
 
 def test_progress_is_live_names_its_cluster_and_respects_no_log(digitalocean):
