@@ -31,7 +31,7 @@ jobs:
           python-version: |
             3.13
             3.11
-      # .ci/run installs kube-apiserver and etcd with it.
+      # .ci/run installs kube-apiserver, etcd and the Python for the tests with it.
       - uses: mamba-org/setup-micromamba@v2
       - name: Download DigitalOcean's API description and Scaleway's recordings
         run: make provider-data
