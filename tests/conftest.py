@@ -58,7 +58,7 @@ def place_in_order(item):
     The tests that need Kubernetes stay together, since a worker's API server uses processor time once it has started.
     """
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    if item.path.name == "test_linters.py":
+    if item.path.name in ("test_linters.py", "test_walkthrough.py", "test_installed.py"):
         return 0
     if item.path.is_relative_to(UNIT_TESTS):
         return 4
