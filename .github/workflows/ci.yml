@@ -23,6 +23,7 @@ jobs:
     env:
       SLIPWAY_PROVIDER_DATA: ${{ github.workspace }}/../provider-data
       PYTEST_ARGS: -rs
+      PYTHON: python3  # from setup-python, so that .ci/run does not install another
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -31,7 +32,7 @@ jobs:
           python-version: |
             3.13
             3.11
-      # .ci/run installs kube-apiserver, etcd and the Python for the tests with it.
+      # .ci/run installs kube-apiserver and etcd with it.
       - uses: mamba-org/setup-micromamba@v2
       - name: Download DigitalOcean's API description and Scaleway's recordings
         run: make provider-data
