@@ -21,9 +21,13 @@ BIN = Path(sys.executable).parent
 COMMAND_TIMEOUT_SECONDS = 900
 
 
+def import_plugin(name, folder="modules"):
+    return importlib.import_module(f"ansible_collections.slipway.cloud.plugins.{folder}.{name}")
+
+
 def run_module(name, options, environment, check=False):
     """The module's result, failed or not, with `warnings` as plain text. An uncaught exception passes through."""
-    module = importlib.import_module(f"ansible_collections.slipway.cloud.plugins.modules.{name}")
+    module = import_plugin(name)
     internal = {"_ansible_check_mode": check, "_ansible_diff": True, "_ansible_module_name": name}
     with (
         mock.patch.dict(os.environ, environment),

@@ -1,6 +1,5 @@
 """Every module's EXAMPLES run through ansible-playbook, and what comes back is what its RETURN says."""
 
-import importlib
 import shutil
 
 import pytest
@@ -8,16 +7,12 @@ import yaml
 
 from tests.integration.audit_and_inventory.planting import planter
 from tests.support import flows, leftovers
-from tests.support.commands import ROOT
+from tests.support.commands import ROOT, import_plugin
 
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
 ON_OPENSTACK = {"route_cleanup"}  # the simulated clouds have no routers
 ANSIBLES_OWN = {"changed", "failed", "diff", "invocation", "warnings", "deprecations", "exception", "attempts"}
 TYPES = {"str": str, "int": int, "float": int | float, "bool": bool, "list": list, "dict": dict}
-
-
-def source(name):
-    return importlib.import_module(f"ansible_collections.slipway.cloud.plugins.modules.{name}")
 
 
 def differences(returned, documented, path=""):
@@ -39,7 +34,7 @@ def differences(returned, documented, path=""):
 
 def assert_documented(name, result):
     own = {key: value for key, value in result.items() if key not in ANSIBLES_OWN and not key.startswith("_ansible")}
-    assert sorted(set(differences(own, yaml.safe_load(source(name).RETURN)))) == []
+    assert sorted(set(differences(own, yaml.safe_load(import_plugin(name).RETURN)))) == []
 
 
 # What an account must hold for a module's examples to have something to do.
@@ -122,7 +117,7 @@ SCENES = {  # the others get a_cluster
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_examples_run_and_return_what_is_documented(name, make_cloud, request, tmp_path):
-    cloud, examples = make_cloud("openstack" if name in ON_OPENSTACK else "digitalocean"), source(name).EXAMPLES
+    cloud, examples = make_cloud("openstack" if name in ON_OPENSTACK else "digitalocean"), import_plugin(name).EXAMPLES
     SCENES.get(name, a_cluster)(cloud)
     if "~/.kube/" in examples:
         join(cloud, request.getfixturevalue("kube"), tmp_path / ".kube")
@@ -148,7 +143,9 @@ def test_the_examples_run_and_return_what_is_documented(name, make_cloud, reques
         assert_documented(name, result)
 
 
-@pytest.mark.parametrize("goal", yaml.safe_load(source("cluster_plan").DOCUMENTATION)["options"]["goal"]["choices"])
+@pytest.mark.parametrize(
+    "goal", yaml.safe_load(import_plugin("cluster_plan").DOCUMENTATION)["options"]["goal"]["choices"]
+)
 def test_every_goal_returns_what_is_documented(digitalocean, goal):
     a_cluster(digitalocean)
     file = digitalocean.cluster_file(api={"load_balancer": False}, roll_without_drain=True)
@@ -164,4 +161,4 @@ def test_a_dead_cluster_is_reported_as_documented(digitalocean):
 
 def test_the_action_group_has_every_module_that_takes_the_shared_options():
     group = yaml.safe_load((ROOT / "meta" / "runtime.yml").read_text())["action_groups"]["all"]
-    assert group == [name for name in MODULES if "slipway.cloud.common" in source(name).DOCUMENTATION]
+    assert group == [name for name in MODULES if "slipway.cloud.common" in import_plugin(name).DOCUMENTATION]

@@ -1,6 +1,5 @@
 """The real commands: what they show while they run, and what is left when they are stopped."""
 
-import importlib
 import json
 import os
 import re
@@ -16,7 +15,7 @@ from ansible_collections.slipway.cloud.plugins.plugin_utils.progress import Prog
 from tests.integration.faults.life_cycle import Life
 from tests.sandbox import faults
 from tests.support.cloud import wait_until
-from tests.support.commands import BIN, ROOT
+from tests.support.commands import BIN, ROOT, import_plugin
 
 NOT_ON_A_CLOUD = {"add_members.py", "show.py"}
 SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
@@ -65,7 +64,7 @@ def test_every_module_has_the_action():
     )
     assert modules == actions
     for name in modules - NOT_ON_A_CLOUD:
-        action = importlib.import_module(f"ansible_collections.slipway.cloud.plugins.action.{name.removesuffix('.py')}")
+        action = import_plugin(name.removesuffix(".py"), "action")
         assert issubclass(action.ActionModule, ProgressAction), name
 
 

@@ -1,6 +1,5 @@
 """Each module's RETURN block says the same as the type that its function returns."""
 
-import importlib
 import re
 from types import NoneType, UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -9,7 +8,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.cloud.plugins.module_utils.results.types import CommonResult, GroupInfo, NetworkInfo
-from tests.support.commands import ROOT
+from tests.support.commands import ROOT, import_plugin
 
 # The other modules are only the documentation of an action plugin.
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py") if "run_module(" in path.read_text())
@@ -18,12 +17,8 @@ DOCUMENTED_BY_ANSIBLE = {"changed", "diff"}
 DESCRIBED_BY = {GroupInfo: "M(slipway.cloud.instance_group_info)", NetworkInfo: "M(slipway.cloud.network)"}
 
 
-def source(name):
-    return importlib.import_module(f"ansible_collections.slipway.cloud.plugins.modules.{name}")
-
-
 def documented(name):
-    return yaml.safe_load(source(name).RETURN)
+    return yaml.safe_load(import_plugin(name).RETURN)
 
 
 def alternatives(kind):
@@ -36,7 +31,7 @@ def returned(name):
     keys = get_type_hints(CommonResult)
     if name.endswith("_info"):
         del keys["plan"], keys["kept"]
-    forms = alternatives(get_type_hints(getattr(source(name), name))["return"])
+    forms = alternatives(get_type_hints(getattr(import_plugin(name), name))["return"])
     own_keys = {}
     for form in forms:
         for key, kind in get_type_hints(form).items():
