@@ -17,6 +17,8 @@ LAYERS = (
 # The one exception: the registry tells which providers and credential options exist.
 EXCEPTIONS = {"options": "providers.registry"}
 MOST_FILES = 16
+# Ansible takes a module's name from its place, so these have one file for each module and cannot be split.
+ONE_FILE_FOR_EACH_MODULE = ("plugins/modules", "plugins/action", "docs/reference/modules")
 TOP_FOLDERS = (".ci", ".github", "awx", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schema", "tests")
 
 
@@ -53,4 +55,5 @@ def test_no_folder_outside_providers_holds_too_many_files():
         for folder, subfolders, files in os.walk(ROOT / top):
             subfolders[:] = [name for name in subfolders if name not in ("__pycache__", "providers")]
             counts[str(Path(folder).relative_to(ROOT))] = len(files)
-    assert {folder: count for folder, count in counts.items() if count > MOST_FILES} == {}
+    too_full = {folder: count for folder, count in counts.items() if count > MOST_FILES}
+    assert too_full.keys() <= set(ONE_FILE_FOR_EACH_MODULE), too_full
