@@ -12,6 +12,7 @@ from ..model.resources import Role
 from . import values
 from .connection import Credentials
 from .groups import GroupSpec, amount, group_problems
+from .kubernetes import KubernetesSpec, kubernetes_problems
 from .roll_step import SHIPPED_LEAVE_TASKS, leave_tasks_file, tasks_file
 from .sections import key, read_section, section, sections
 
@@ -61,6 +62,7 @@ class SshSpec:
     """The keys of `slipway_ssh`."""
 
     public_key: str | None = key(values.public_key)
+    private_key_file: str | None = key(values.text)
     user: str | None = key(values.user_name)
     allowed_cidrs: tuple[str, ...] = key(_cidrs, ())
 
@@ -76,6 +78,7 @@ class ClusterFile:
     api: ApiSpec = section(ApiSpec)
     ssh: SshSpec = section(SshSpec)
     groups: tuple[GroupSpec, ...] = sections(GroupSpec)
+    kubernetes: KubernetesSpec | None = section(KubernetesSpec, optional=True)
     credentials: Credentials = section(Credentials)
     kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
     kube_context: str | None = key(values.text)
@@ -116,6 +119,11 @@ class ClusterFile:
     kubernetes_name: str | None = key(values.text)
     subnet: str | None = key(values.text)
 
+    @property
+    def kubeconfig_file(self) -> str | None:
+        """The path to which the installed cluster's kubeconfig is written, or None without slipway_kubernetes."""
+        return (self.kubernetes.kubeconfig_file or f"{self.cluster}.kubeconfig") if self.kubernetes else None
+
 
 def read_cluster_file(variables: Mapping[str, Any], problems: list[CloudError]) -> ClusterFile:
     return read_section(ClusterFile, variables, "", problems, PREFIX)
@@ -132,6 +140,8 @@ def rolling_problems(file: ClusterFile) -> Iterator[CloudError]:
 def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
     """Yield the errors that prevent building a cluster from this file. Teardown does not check these."""
     yield from group_problems(file.groups)
+    if file.kubernetes:
+        yield from kubernetes_problems(file.kubernetes)
     control_plane = sum(group.wanted_count for group in file.groups if group.role is Role.CONTROL_PLANE)
     if not control_plane:
         remedy = "Give one group role: control_plane and a count of 1 or more"

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..model import words
 from ..model.errors import CloudError
 from ..model.resources import Role
-from . import values
+from . import nodes, values
 from .sections import key, sections
 
 MAX_SERVERS = 1000
@@ -64,6 +64,8 @@ class VolumeSpec:
 
     name: str = key(_volume_name, "", required=True)
     size_gb: int = key(values.integer(1, 16384), 1, required=True)
+    mount: str | None = key(nodes.mount_path)
+    type: str | None = key(values.text)
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,13 @@ class GroupSpec:
     zones: tuple[str, ...] = key(values.list_of(values.text), ())
     public_ip: bool | None = key(values.boolean)
     root_volume_gb: int | None = key(values.integer(1, 16384))
+    root_volume_type: str | None = key(values.text)
+    config_drive: bool | None = key(values.boolean)
     volumes: tuple[VolumeSpec, ...] | None = sections(VolumeSpec, None)
     rules: tuple[RuleSpec, ...] | None = sections(RuleSpec, None)
     tags: tuple[str, ...] | None = key(values.list_of(values.text))
+    labels: Mapping[str, str] | None = key(nodes.labels)
+    taints: tuple[str, ...] = key(nodes.taints, ())  # each is key=value:Effect or key:Effect
     ssh_user: str | None = key(values.user_name)
     user_data: str | None = key(values.secret_text, secret=True)
     user_data_file: UserDataFile | None = key(_user_data_file)
@@ -161,6 +167,9 @@ def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
 def _volume_problems(volumes: Sequence[VolumeSpec]) -> Iterator[tuple[str, str]]:
     if len({volume.name for volume in volumes}) < len(volumes):
         yield "two of its volumes have the same name", "Give each volume a name of its own"
+    for mount, times in Counter(volume.mount for volume in volumes if volume.mount).items():
+        if times > 1:
+            yield f"{times} of its volumes have the mount {mount}", "Give each volume a path of its own"
     if len(volumes) > MAX_VOLUMES:
         yield f"it has {len(volumes)} volumes", f"Give a server at most {MAX_VOLUMES}"
 

@@ -3,7 +3,7 @@
 Each field of the dataclass is declared with `key`, `section` or `sections`, which says how to read it.
 """
 
-# `key`, `section` and `sections` make the fields of dataclasses elsewhere.
+# `key`, `overrides`, `section` and `sections` make the fields of dataclasses elsewhere.
 # pylint: disable=invalid-field-call
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from dataclasses import MISSING, Field, field, fields, is_dataclass
 from typing import Any, TypeVar
 
 from ..model.errors import CloudError, Failures, suggest
-from .values import Invalid, is_empty, kind_of, refuse_secrets
+from .values import FALSE_WORDS, TRUE_WORDS, Invalid, boolean, is_empty, kind_of, plain_mapping, refuse_secrets
 
 S = TypeVar("S")
 
@@ -49,9 +49,17 @@ def key(read: Callable[[Any], Any], default: Any = None, *, required: bool = Fal
     return field(default=default, repr=not secret, metadata={"read": read, "required": required})
 
 
-def section(kind: type[Any], *, optional: bool = False) -> Any:
-    """Declare a field that holds a mapping, which is read into the dataclass `kind`."""
-    return field(default=None if optional else kind(), metadata={"section": kind})
+def overrides() -> Any:
+    """Declare a field that holds a mapping in another program's format. It may hold secrets, so it is never shown."""
+    return field(default_factory=dict, repr=False, hash=False, metadata={"read": plain_mapping})
+
+
+def section(kind: type[Any], *, optional: bool = False, switch: bool = False) -> Any:
+    """Declare a field that holds a mapping, which is read into the dataclass `kind`.
+
+    A `switch` may also be true, which means the defaults, or false, which means None.
+    """
+    return field(default=None if optional or switch else kind(), metadata={"section": kind, "switch": switch})
 
 
 def sections(kind: type[Any], default: tuple[()] | None = ()) -> Any:
@@ -96,6 +104,8 @@ def _unknown_key_remedy(name: str, specs: Mapping[str, Field[Any]]) -> str:
 def _read_value(spec: Field[Any], value: Any, where: str, problems: list[CloudError]) -> Any:
     """Return the clean value of one field, or MISSING if it is wrong."""
     how = spec.metadata
+    if how.get("switch") and str(value).strip().lower() in TRUE_WORDS + FALSE_WORDS:
+        return how["section"]() if boolean(value) else None
     if "section" in how:
         return read_section(how["section"], value, where, problems)
     if "sections" in how:

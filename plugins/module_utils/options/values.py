@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from ..model.errors import suggest
 from ..providers import registry
@@ -225,6 +226,43 @@ def secret_text(value: Any) -> str:
     if not isinstance(value, str):
         raise Invalid(f"it is {kind_of(value)}, where text is expected", "Write it as a block, after a |")
     return value
+
+
+def plain_mapping(value: Any) -> dict[str, Any]:
+    """Read a mapping that no message may quote, and return it with only the types that JSON has."""
+    if not isinstance(value, Mapping):
+        raise Invalid(f"it is {kind_of(value)}, where keys are expected", "Write it as a YAML mapping, not as text")
+    return {str(name): _plain(item) for name, item in value.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return plain_mapping(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    # Ansible's values are subclasses of these types, which a YAML dump would write with tags.
+    kind = next((kind for kind in (bool, int, float) if isinstance(value, kind)), str)
+    return None if value is None else kind(value)
+
+
+def url(*schemes: str) -> Callable[[Any], str]:
+    """Return a reader of a URL, without its final slash. A URL may hold a password, so no message quotes it."""
+
+    def read(value: Any) -> str:
+        given = text(value)
+        try:
+            parts = urlsplit(given)
+            is_valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid or re.search(r"[^!-~]|[\"'\\<>]", given):
+            starts = " or ".join(f"{scheme}://" for scheme in schemes)
+            raise Invalid("it is not a URL", f"Begin it with {starts}, followed by a host name, and use no spaces")
+        if "@" in parts.netloc:
+            raise Invalid("the URL has a user name or a password, which would appear in logs", "Remove that part")
+        return given.rstrip("/")
+
+    return read
 
 
 def public_key(value: Any) -> str:
