@@ -11,6 +11,7 @@ action_groups:
     - floating_ip
     - instance_group
     - instance_group_info
+    - kubernetes_record
     - lb_cleanup
     - load_balancer
     - network

@@ -86,6 +86,14 @@ options:
       root_volume_gb:
         description: The size in GB of a block volume to boot from. DigitalOcean does not support this.
         type: int
+      root_volume_type:
+        description: The volume type of the block volume to boot from. It applies to new servers.
+        type: str
+        version_added: 0.2.0
+      config_drive:
+        description: On OpenStack, whether new servers get their key and user data from a config drive.
+        type: bool
+        version_added: 0.2.0
       volumes:
         description:
           - The block volumes that each server gets. They are kept when the server is deleted. They can grow, but they
@@ -101,6 +109,14 @@ options:
             description: The size of the volume in GB.
             type: int
             required: true
+          type:
+            description: The volume type. It applies to new volumes.
+            type: str
+            version_added: 0.2.0
+          mount:
+            description: The folder at which C(provision.yml) mounts the volume. This module only checks it.
+            type: str
+            version_added: 0.2.0
       rules:
         description: Extra inbound traffic that the firewall allows to these servers.
         type: list
@@ -122,6 +138,15 @@ options:
         description: The tags to set on the servers. Tags that someone else has set are kept.
         type: list
         elements: str
+      labels:
+        description: The labels that C(provision.yml) sets on the group's Nodes. This module only checks them.
+        type: dict
+        version_added: 0.2.0
+      taints:
+        description: The taints that C(provision.yml) sets on the group's Nodes. This module only checks them.
+        type: list
+        elements: str
+        version_added: 0.2.0
       ssh_user:
         description: The user to log in as.
         type: str

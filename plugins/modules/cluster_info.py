@@ -71,6 +71,10 @@ clusters:
       description: Whether the cluster is protected against deletion. See M(slipway.cloud.cluster_protection).
       type: bool
       version_added: 0.2.0
+    kubernetes_installed:
+      description: Whether the cloud records that Kubernetes was installed. See M(slipway.cloud.kubernetes_record).
+      type: bool
+      version_added: 0.2.0
     api:
       description:
         - The Kubernetes API, with C(status), C(address), C(private_address), C(addresses), C(port) and C(dns_name).

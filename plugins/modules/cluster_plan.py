@@ -100,6 +100,13 @@ steps:
       options that all calls of M(slipway.cloud.instance_group) share.
   returned: success
   type: dict
+kubernetes:
+  description:
+    - Null if the file has no C(slipway_kubernetes). Otherwise C(recorded) says whether the cloud already records that
+      Kubernetes is installed. See M(slipway.cloud.kubernetes_record).
+  returned: when O(goal=provision)
+  type: dict
+  version_added: 0.2.0
 options:
   description: The options that all calls of M(slipway.cloud.cluster_teardown) share.
   returned: when O(goal=teardown)

@@ -6,8 +6,9 @@ import re
 from dataclasses import fields
 from functools import cache
 
-from ansible_collections.slipway.cloud.plugins.module_utils.options import values
+from ansible_collections.slipway.cloud.plugins.module_utils.options import nodes, values
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import PREFIX, ClusterFile
+from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Credentials
 from ansible_collections.slipway.cloud.plugins.plugin_utils.survey import CONFIRM, PASTED
 from ansible_collections.slipway.cloud.plugins.plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY
 from tests.support.commands import ROOT
@@ -38,11 +39,15 @@ def inner(spec):
     return spec.metadata.get("section") or spec.metadata.get("sections")
 
 
+def _repeats_a_section(spec, path):
+    return inner(spec) is Credentials and "." in path
+
+
 def every_key(kind=ClusterFile, prefix=PREFIX):
-    """(path, field) of every key, at every depth."""
+    """(path, field) of every key, at every depth. The keys of credentials are listed once, in slipway_credentials."""
     for spec in fields(kind):
         yield prefix + spec.name, spec
-        if inner(spec):
+        if inner(spec) and not _repeats_a_section(spec, prefix + spec.name):
             yield from every_key(inner(spec), f"{prefix}{spec.name}.")
 
 
@@ -61,6 +66,10 @@ def _forms(read):
     settings = inspect.getclosurevars(read).nonlocals
     if read is values.boolean:
         return [{"type": "boolean"}, {"enum": [0, 1]}, _in_any_case(values.TRUE_WORDS + values.FALSE_WORDS)]
+    if read in (nodes.labels, nodes.taints):
+        return [{"type": ["object", "array", "string"]}]
+    if read is values.plain_mapping:
+        return [{"type": "object"}]
     if "least" in settings:
         return [{"type": "integer", "minimum": settings["least"], "maximum": settings["most"]}, _text("[0-9]+")]
     if "meanings" in settings:
@@ -81,6 +90,8 @@ def _key_forms(spec, path):
     if not inner(spec):
         return _forms(spec.metadata["read"])
     forms = [_reference(inner(spec))]
+    if spec.metadata.get("switch"):
+        forms += _forms(values.boolean)
     if "sections" in spec.metadata:
         forms.insert(0, {"type": "array", "items": {"anyOf": [*forms, LEFT_TO_THE_RUN]}})
     return forms if "." in path else [*forms, {"type": "string", "pattern": ":"}]  # YAML or JSON as text
@@ -107,7 +118,8 @@ def _section(kind, path):
 
 def schema():
     definitions = {"emptyOrTemplate": {"type": ["null", "string"], "pattern": r"^\s*$|\{[{%]"}}
-    definitions |= {inner(spec).__name__: _section(inner(spec), path) for path, spec in every_key() if inner(spec)}
+    kinds = {inner(spec): path for path, spec in every_key() if inner(spec) and not _repeats_a_section(spec, path)}
+    definitions |= {kind.__name__: _section(kind, path) for kind, path in kinds.items()}
     properties = {PREFIX + name: one for name, one in _properties(ClusterFile, PREFIX).items()}
     properties[PASTED] = _described([{"type": ["string", "object"]}], PASTED)
     properties[CONFIRM] = _described(_forms(values.list_of(values.text)), CONFIRM)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import fields
+from dataclasses import MISSING, fields
 
 import jsonschema
 import pytest
@@ -43,7 +43,7 @@ def test_the_cluster_files_page_has_the_right_defaults():
     for path, spec in schema.every_key():
         stated = schema.documented()[path][0]
         assert (stated == "required") == bool(spec.metadata.get("required")), path
-        if stated != "required" and not schema.inner(spec) and spec.default not in (None, (), ""):
+        if stated != "required" and not schema.inner(spec) and spec.default not in (None, (), "", MISSING):
             assert yaml.safe_load(stated) == spec.default, path
 
 

@@ -14,9 +14,11 @@ def provision(cloud, file, as_planned=True):
     """Make the calls of the role `provision`. Return what was done, after checking that it is what was planned."""
     planned, done = plan(cloud, file), []
     calls = list(module_calls("provision", file, planned))
-    assert {call.step for call in calls} == planned["steps"].keys()
+    assert {call.step for call in calls} == planned["steps"].keys() - {"kubernetes_record"}
     for call in calls:
         done += cloud.module(call.module, **call.options)["plan"]
+    if record := planned["steps"].get("kubernetes_record"):  # the playbook does this after the first server's kubeadm
+        done += cloud.module("kubernetes_record", **record)["plan"]
     if as_planned:
         assert_as_planned(done, planned["plan"])
     return done

@@ -14,6 +14,7 @@ from ..options.connection import Connection
 from ..options.modules.cleanup import KEEP_ADDRESSES, TeardownOptions
 from ..options.sections import read_options
 from ..resources.cluster_protection import is_protected
+from ..resources.kubernetes_record import is_recorded
 from ..results import cluster_results
 from ..results.types import ApiStatus, AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
 from ..safety import protected
@@ -56,6 +57,7 @@ def _cluster(state: CloudState, found: ClusterResources) -> AuditedCluster:
         "alive": bool(found.sign_of_life),
         "sign_of_life": found.sign_of_life or None,
         "protected": is_protected(state, found.cluster),
+        "kubernetes_installed": is_recorded(state, found.cluster),
         "api": _api(state, found.cluster),
         "etcd": cluster_results.etcd(state, found.cluster),
         "resources": _resources(state, found),

@@ -32,6 +32,7 @@ class Part(StrEnum):
     VPC = "vpc"
     FIREWALL = "firewall"
     PROTECTION = "protection"
+    KUBERNETES = "kubernetes"
     MEMBER = "member"
     MEMBER_ADDRESS = "member-address"
     PORT = "port"

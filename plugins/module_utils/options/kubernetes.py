@@ -18,6 +18,7 @@ from .sections import key, overrides, read_section, section, sections
 KEY = "slipway_kubernetes"
 # kubeadm reads the format v1beta4 since 1.31. Debian and Ubuntu ship containerd 1.x, and 1.35 is its last Kubernetes.
 OLDEST_MINOR, NEWEST_MINOR = 31, 35
+_SUPPORTED = tuple(f"1.{minor}." for minor in range(OLDEST_MINOR, NEWEST_MINOR + 1))
 CNI_PLUGINS_VERSION = "1.8.0"
 HELM_VERSION = "4.2.0"
 
@@ -42,15 +43,10 @@ def _program_version(value: Any) -> str:
 
 def _kubernetes_version(value: Any) -> str:
     try:
-        version = _program_version(value)
+        return _program_version(value)
     except values.Invalid as error:
         remedy = 'Give all three numbers, as in "1.34.3". https://kubernetes.io/releases/ lists the newest ones'
         raise values.Invalid(error.cause, remedy) from None
-    major, minor, _patch = map(int, version.split("."))
-    if major != 1 or not OLDEST_MINOR <= minor <= NEWEST_MINOR:
-        remedy = f"Choose a version from 1.{OLDEST_MINOR} to 1.{NEWEST_MINOR}"
-        raise values.Invalid(f"Kubernetes {version} is not supported", remedy)
-    return version
 
 
 def _mirror_url(value: Any) -> str:
@@ -163,6 +159,9 @@ def merged(ours: Mapping[str, Any], theirs: Mapping[str, Any], *, append: Collec
 
 def kubernetes_problems(spec: KubernetesSpec, path: str = KEY) -> Iterator[CloudError]:
     """Yield an error for each conflict between the keys of `slipway_kubernetes`."""
+    if spec.version and not spec.version.startswith(_SUPPORTED):
+        remedy = f"Choose a version from 1.{OLDEST_MINOR} to 1.{NEWEST_MINOR}"
+        yield CloudError(f"{path}.version", f"Kubernetes {spec.version} is not supported", remedy)
     if ipaddress.ip_network(spec.pod_cidr).overlaps(ipaddress.ip_network(spec.service_cidr)):
         cause = f"pod_cidr {spec.pod_cidr} overlaps service_cidr {spec.service_cidr}"
         yield CloudError(path, cause, "Choose another range for one of them")

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import values
+from .sections import safe_name
 from .values import Invalid, shown
 
 _NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
@@ -37,7 +38,7 @@ def labels(value: Any) -> dict[str, str]:
         pairs = list(value.items())
     else:
         pairs = [pair for item in values.list_of(_label_pairs)(value) for pair in item]
-    found = {_key(name, "label"): _value(item, "label") for name, item in pairs}
+    found = {_key(name, "label"): _value(item, "label", name) for name, item in pairs}
     if len(found) < len(pairs):
         raise Invalid("it has the same label twice", "Give each label once")
     for name in found:
@@ -48,7 +49,7 @@ def labels(value: Any) -> dict[str, str]:
 
 def _label_pairs(item: Any) -> tuple[tuple[str, str], ...]:
     if isinstance(item, Mapping):
-        return tuple((_key(name, "label"), _value(value, "label")) for name, value in item.items())
+        return tuple((_key(name, "label"), _value(value, "label", name)) for name, value in item.items())
     name, equals, value = values.text(item).partition("=")
     if not equals:
         raise Invalid(f"the label {shown(item)} has no value", "Write labels like {pool: gpu}")
@@ -76,7 +77,7 @@ def _taint(item: Any) -> str:
         if not colon:
             raise Invalid(f"the taint {shown(item)} has no effect", remedy)
         name, _equals, value = pair.partition("=")
-    name, value = _key(name, "taint"), _value(value, "taint")
+    name, value = _key(name, "taint"), _value(value, "taint", name)
     if re.fullmatch(_AUTOMATIC_TAINTS, name):
         raise Invalid(f"Kubernetes adds and removes the taint {name} itself", "Use another key")
     return f"{name}={value}:{_effect(effect)}" if value else f"{name}:{_effect(effect)}"
@@ -86,16 +87,18 @@ def _key(given: Any, what: str) -> str:
     name = values.text(given)
     if len(name.rpartition("/")[0]) > 253 or not re.fullmatch(f"({_PREFIX}/)?{_NAME}", name):
         remedy = f"Use {_NAME_RULE}. A lower-case DNS name and a slash may come first, as in example.org/pool"
-        raise Invalid(f"{shown(given)} is not allowed as the key of a {what}", remedy)
+        if ":" in name or "=" in name:
+            remedy = "Write labels like {pool: gpu}, with a space after the colon" if what == "label" else remedy
+        raise Invalid(f"{safe_name(name, 'a long text')!r} is not allowed as the key of a {what}", remedy)
     return name
 
 
-def _value(given: Any, what: str) -> str:
+def _value(given: Any, what: str, name: Any) -> str:
     if isinstance(given, bool):
         return str(given).lower()
     value = "" if given is None else values.text(given)
     if value and not re.fullmatch(_NAME, value):
-        raise Invalid(f"{shown(given)} is not allowed as the value of a {what}", f"Use {_NAME_RULE}")
+        raise Invalid(f"the value of the {what} {name} is not allowed", f"Use {_NAME_RULE}")
     return value
 
 

@@ -76,7 +76,7 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
         return kind()
     specs = {prefix + spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
     for name in (str(name) for name in raw if name not in specs):
-        problems.append(UnknownKey(_join(path, _as_name(name, "(a long key)")), _unknown_key_remedy(name, specs)))
+        problems.append(UnknownKey(_join(path, safe_name(name, "(a long key)")), _unknown_key_remedy(name, specs)))
     found = {}
     for name, spec in specs.items():
         value, where = raw.get(name), _join(path, name)
@@ -149,10 +149,10 @@ def to_dict(value: Any, prefix: str = "") -> Any:
 
 def item_name(item: Any, position: int) -> str:
     """Return how a message names an item of a list: by its `name`, or else by its position."""
-    return _as_name(item.get("name") if isinstance(item, Mapping) else None, str(position))
+    return safe_name(item.get("name") if isinstance(item, Mapping) else None, str(position))
 
 
-def _as_name(name: object, otherwise: str) -> str:
+def safe_name(name: object, otherwise: str) -> str:
     """Return the part of a name that is safe to show, or `otherwise`.
 
     A secret can end up in a name, as in `{api_token:abc}`, where the space after the colon is missing.

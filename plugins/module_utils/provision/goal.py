@@ -28,7 +28,13 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     named = file if file.cluster else replace(file, cluster="(unnamed)")
     plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
     summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan))
-    return {"goal": "provision", **summary, **cluster_after(run, file, plan), "steps": steps_to_dict(plan.options)}
+    return {
+        "goal": "provision",
+        **summary,
+        **cluster_after(run, file, plan),
+        "kubernetes": {"recorded": "kubernetes_record" not in plan.options} if file.kubernetes else None,
+        "steps": steps_to_dict(plan.options),
+    }
 
 
 def prepare_to_plan_groups(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> None:

@@ -28,10 +28,12 @@ from ..model.resources import (
 )
 from ..options.cluster_file import ClusterFile
 from ..options.modules.cluster_protection import ProtectionOptions
+from ..options.modules.kubernetes_record import RecordOptions
 from ..resources.cluster_protection import plan_protection
 from ..resources.dns_record import plan_dns
 from ..resources.firewall import plan_firewall
 from ..resources.instance_group.plan import plan_groups
+from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
 from .checks import check_range, duplicate_errors, refuse_first_balancer, refuse_new_api_address, refuse_new_network
@@ -95,6 +97,9 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     if "start_load_balancer" in steps.options:
         steps.options["load_balancer"] = balancer  # even without a change, that task waits until it is ready
     steps.add("dns_record", state, plan_dns, dns_options(file))
+    if file.kubernetes:
+        # Not a task of the role provision. The playbook does it when the first server has started the cluster.
+        steps.add("kubernetes_record", state, plan_record, RecordOptions(file.cluster))
     if "start_load_balancer" in steps.options:
         with steps.collecting_errors():
             refuse_first_balancer(state, steps.changes, file)

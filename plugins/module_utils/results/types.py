@@ -230,6 +230,7 @@ class AuditedCluster(Cost):
     alive: bool
     sign_of_life: str | None
     protected: bool
+    kubernetes_installed: bool
     api: ApiStatus | None
     etcd: list[EtcdInfo]
     resources: list[AuditedResource]
@@ -287,6 +288,10 @@ class DnsRecordResult(TypedDict):
 
 class ClusterProtectionResult(TypedDict):
     protected: bool
+
+
+class KubernetesRecordResult(TypedDict):
+    recorded: bool
 
 
 class InstanceGroupResult(TypedDict):
@@ -360,6 +365,7 @@ class PlannedCluster(InstanceGroupResult):
 
 class ProvisionPlanResult(PlanSummary, PlannedCluster):
     goal: Literal["provision"]
+    kubernetes: KubernetesRecordResult | None
     steps: dict[str, TaskOptions]
 
 

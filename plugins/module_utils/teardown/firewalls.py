@@ -20,6 +20,7 @@ from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.capabilities import FirewallMode
 from ..model.ccm import CcmOwner
+from ..model.marks import Part
 from ..model.resources import Firewall, LoadBalancer, Port, Server
 from .ccm.cluster import shared_name_reason
 from .ccm.plan import CcmPlan
@@ -39,6 +40,9 @@ class CcmFirewall:
 def firewall_users(state: CloudState, firewall: Firewall) -> list[Port | Server]:
     """Return the ports that a firewall applies to, or the servers on a cloud that has no ports."""
     mode = state.capabilities.firewalls
+    if firewall.mark and firewall.mark.part == Part.KUBERNETES:
+        # The record is deleted last. After an interrupted teardown, it still prevents a second cluster.
+        return list(state.owned_by(Server, firewall.mark.cluster))
     if mode is FirewallMode.ON_PORTS:
         return [port for port in state.all(Port) if firewall.id in port.firewall_ids]
     if firewall.mark is None:
