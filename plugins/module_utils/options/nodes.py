@@ -8,14 +8,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from ..on_server.node_settings import EFFECTS, KEY, NAME
 from . import values
 from .sections import safe_name
 from .values import Invalid, shown
 
-_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _NAME_RULE = "at most 63 letters, digits, dots, dashes and underscores, with a letter or digit at both ends"
-_PREFIX = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*"
-_effect = values.choice("NoSchedule", "PreferNoSchedule", "NoExecute")
+_effect = values.choice(*EFFECTS)
 # The kubelet sets these again whenever it starts.
 _KUBELET_LABELS = r"(beta\.)?kubernetes\.io/(hostname|os|arch)"
 # Kubernetes adds and removes these by itself, as a Node's conditions change.
@@ -85,7 +84,7 @@ def _taint(item: Any) -> str:
 
 def _key(given: Any, what: str) -> str:
     name = values.text(given)
-    if len(name.rpartition("/")[0]) > 253 or not re.fullmatch(f"({_PREFIX}/)?{_NAME}", name):
+    if not re.fullmatch(KEY, name):
         remedy = f"Use {_NAME_RULE}. A lower-case DNS name and a slash may come first, as in example.org/pool"
         if ":" in name or "=" in name:
             remedy = "Write labels like {pool: gpu}, with a space after the colon" if what == "label" else remedy
@@ -97,7 +96,7 @@ def _value(given: Any, what: str, name: Any) -> str:
     if isinstance(given, bool):
         return str(given).lower()
     value = "" if given is None else values.text(given)
-    if value and not re.fullmatch(_NAME, value):
+    if value and not re.fullmatch(NAME, value):
         raise Invalid(f"the value of the {what} {name} is not allowed", f"Use {_NAME_RULE}")
     return value
 

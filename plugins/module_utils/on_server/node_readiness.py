@@ -1,0 +1,53 @@
+"""Says whether a Node is Ready, and if not, why."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_MOST_NODES, _MOST_PODS, _LONGEST_MESSAGE = 10, 8, 400
+
+
+def is_ready(node: Mapping[str, Any]) -> bool:
+    return _ready_condition(node).get("status") == "True"
+
+
+def _ready_condition(node: Mapping[str, Any]) -> Mapping[str, str]:
+    conditions = node.get("status", {}).get("conditions", ())
+    return next((condition for condition in conditions if condition.get("type") == "Ready"), {})
+
+
+def failure_message(
+    names: Sequence[str], nodes: Mapping[str, Mapping[str, Any]], pods: Sequence[Mapping[str, Any]], seconds: int
+) -> str:
+    """Explain why the Nodes with these names are missing or not Ready. `nodes` has those that exist, by name."""
+    lines = []
+    for name in names[:_MOST_NODES]:
+        if name not in nodes:
+            lines.append(f"Node {name} is not in the cluster after {seconds} seconds.")
+            continue
+        condition = _ready_condition(nodes[name])
+        reason = condition.get("message") or condition.get("reason") or "Its kubelet has not reported a status"
+        lines.append(f"Node {name} is not Ready after {seconds} seconds: {_short(reason)}.")
+        problems = [_pod_problem(pod) for pod in pods if pod["spec"].get("nodeName") == name]
+        lines += [problem for problem in problems if problem][:_MOST_PODS]
+    if len(names) > _MOST_NODES:
+        lines.append(f"The other Nodes that are not Ready are {', '.join(names[_MOST_NODES:])}.")
+    lines.append("Read `journalctl -u kubelet` on such a server, correct the cause, and run again.")
+    return "\n".join(lines)
+
+
+def _pod_problem(pod: Mapping[str, Any]) -> str:
+    """Return a line about a pod that is not running, or "". A pod whose container keeps failing counts too."""
+    status = pod.get("status", {})
+    containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+    waiting = [container["state"]["waiting"] for container in containers if "waiting" in container.get("state", {})]
+    if status.get("phase") in ("Running", "Succeeded") and not waiting:
+        return ""
+    cause = waiting[0] if waiting else status
+    details = ": ".join(filter(None, (cause.get("reason") or status.get("phase"), cause.get("message"))))
+    return f"  Pod {pod['metadata']['namespace']}/{pod['metadata']['name']} is not running ({_short(details)})."
+
+
+def _short(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_MESSAGE].rstrip(".")

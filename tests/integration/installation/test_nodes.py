@@ -1,0 +1,84 @@
+"""The module kubernetes_nodes, with the real kubectl and a real API server."""
+
+import os
+
+import pytest
+import yaml
+
+from tests.sandbox.kubernetes import program
+from tests.support.commands import import_plugin, run_module
+
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+NOT_READY = "node.kubernetes.io/not-ready:NoSchedule"  # the API server adds it, and no controller removes it here
+
+
+@pytest.fixture
+def run(kube):
+    environment = {"PATH": f"{os.path.dirname(program('kubectl'))}:{os.environ['PATH']}"}
+
+    def run(nodes, check=False, **options):
+        options = {"nodes": nodes, "kubeconfig": kube.kubeconfig, "timeout": 30, **options}
+        return run_module("kubernetes_nodes", options, environment, check)
+
+    return run
+
+
+def add_node(kube, name, labels=None, taints=(), ready="True", message=""):
+    status = {"conditions": [{"type": "Ready", "status": ready, "message": message}]}
+    kube.core.create_node({"metadata": {"name": name, "labels": labels}, "spec": {"taints": taints}, "status": status})
+
+
+def settings(kube, name):
+    node = kube.core.read_node(name)
+    taints = {f"{taint.key}{f'={taint.value}' if taint.value else ''}:{taint.effect}" for taint in node.spec.taints}
+    return node.metadata.labels or {}, taints - {NOT_READY}
+
+
+def test_the_example_sets_labels_and_taints_and_a_later_run_removes_only_those(kube, run):
+    add_node(kube, "shop-gpu-1", {"theirs": "1"}, [{"key": "theirs", "effect": "NoExecute"}])
+    theirs = settings(kube, "shop-gpu-1")
+    [task] = yaml.safe_load(import_plugin("kubernetes_nodes").EXAMPLES)
+    nodes = task["slipway.cloud.kubernetes_nodes"]["nodes"]
+
+    predicted = run(nodes, check=True)
+    assert settings(kube, "shop-gpu-1") == theirs
+    done = run(nodes)
+    assert done["lines"] == ["Node shop-gpu-1: add the label pool=gpu, add the taint gpu=true:NoSchedule"]
+    assert (predicted["changed"], predicted["lines"], predicted["diff"]) == (True, done["lines"], done["diff"])
+    assert settings(kube, "shop-gpu-1") == ({"theirs": "1", "pool": "gpu"}, {"theirs:NoExecute", "gpu=true:NoSchedule"})
+    assert not run(nodes)["changed"]
+
+    assert run([{"name": "shop-gpu-1"}])["changed"]
+    assert settings(kube, "shop-gpu-1") == theirs
+
+
+def test_the_control_plane_takes_pods_only_while_its_taint_is_not_listed(kube, run):
+    add_node(kube, "cp", taints=[{"key": CONTROL_PLANE, "effect": "NoSchedule"}])
+    run([{"name": "cp"}])
+    assert settings(kube, "cp") == ({}, set())
+    run([{"name": "cp", "taints": [f"{CONTROL_PLANE}:NoSchedule"]}])
+    assert settings(kube, "cp") == ({}, {f"{CONTROL_PLANE}:NoSchedule"})
+
+
+def test_a_node_that_is_not_ready_is_named_with_its_message_and_its_pods(kube, run):
+    add_node(kube, "good")
+    add_node(kube, "bad", ready="False", message="cni plugin not initialized")
+    spec = {"nodeName": "bad", "containers": [{"name": "main", "image": "flannel"}]}
+    kube.core.create_namespaced_pod("default", {"metadata": {"name": "flannel-x"}, "spec": spec})
+    nodes = [{"name": "good"}, {"name": "bad", "labels": {"size": 2}}]
+    result = run([*nodes, {"name": "absent"}], timeout=0)
+    assert (result["failed"], result["changed"], settings(kube, "bad")[0]) == (True, True, {"size": "2"})
+    assert result["msg"].splitlines()[:-1] == [
+        "Node bad is not Ready after 0 seconds: cni plugin not initialized.",
+        "  Pod default/flannel-x is not running (Pending).",
+        "Node absent is not in the cluster after 0 seconds.",
+    ]
+    assert "failed" not in run(nodes, wait=False)
+
+
+def test_bad_options_are_refused_together_before_any_change(kube, run, tmp_path):
+    add_node(kube, "a")
+    nodes = [{"name": "a", "labels": {"pool": "x"}}, {"name": "b", "labels": {"a b": "c"}, "taints": ["gpu=true"]}]
+    assert len(run(nodes)["msg"].splitlines()) == 2
+    assert settings(kube, "a") == ({}, set())
+    assert "The kubeconfig cannot be read" in run(nodes[:1], kubeconfig=str(tmp_path / "missing"))["msg"]
