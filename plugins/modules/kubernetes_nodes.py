@@ -82,8 +82,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.on_server.node_settings import read_wanted
-from ..module_utils.on_server.node_sync import NodesFailed, NodeSync
+from ..module_utils.on_server.nodes.settings import read_wanted
+from ..module_utils.on_server.nodes.sync import NodesFailed, NodeSync
 
 SPEC = {
     "nodes": {

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ..on_server.node_settings import EFFECTS, KEY, NAME
+from ..on_server.nodes.settings import EFFECTS, KEY, NAME
 from . import values
 from .sections import safe_name
 from .values import Invalid, shown

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server import node_sync
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.node_readiness import failure_message
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.node_settings import (
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes import sync as node_sync
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.readiness import failure_message
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.settings import (
     ANNOTATION,
     planned,
     read_wanted,

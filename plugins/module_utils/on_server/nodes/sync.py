@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .node_readiness import failure_message, is_ready
-from .node_settings import WantedNode, change_line, planned, settings
+from .readiness import failure_message, is_ready
+from .settings import WantedNode, change_line, planned, settings
 
 _PAUSE_SECONDS = 1
 # An API server that has just started may refuse requests for a moment. A longer series of errors will not end.
@@ -25,7 +25,7 @@ class _RequestFailed(Exception):
 
 
 class NodeSync:
-    """One run of the module kubernetes_nodes. `kubectl` takes arguments and input, and returns rc, stdout and stderr."""
+    """One run of kubernetes_nodes. `kubectl` takes arguments and input, and returns rc, stdout and stderr."""
 
     def __init__(self, kubectl: Callable[[list[str], Any], tuple[int, str, str]], check_mode: bool) -> None:
         self._kubectl, self._check_mode = kubectl, check_mode
