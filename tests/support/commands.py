@@ -21,6 +21,12 @@ BIN = Path(sys.executable).parent
 COMMAND_TIMEOUT_SECONDS = 900
 
 
+def modules_on_servers():
+    """The names of the modules that run on a cluster's servers. They need no action, and their own tests run them."""
+    sources = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/*.py")}
+    return {name for name, source in sources.items() if "module_utils.on_server" in source}
+
+
 def import_plugin(name, folder="modules"):
     return importlib.import_module(f"ansible_collections.slipway.cloud.plugins.{folder}.{name}")
 

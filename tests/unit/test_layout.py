@@ -12,7 +12,7 @@ MODULE_UTILS = ROOT / "plugins" / "module_utils"
 # Each folder imports only from those after it.
 LAYERS = (
     *("roll", "provision", "audit", "teardown", "run", "safety", "results", "resources", "cluster"),
-    *("providers", "kubernetes", "options", "engine", "model"),
+    *("providers", "kubernetes", "options", "engine", "model", "on_server"),
 )
 # The one exception: the registry tells which providers and credential options exist.
 EXCEPTIONS = {"options": "providers.registry"}

@@ -7,9 +7,9 @@ import yaml
 
 from tests.integration.audit_and_inventory.planting import planter
 from tests.support import flows, leftovers
-from tests.support.commands import ROOT, import_plugin
+from tests.support.commands import ROOT, import_plugin, modules_on_servers
 
-MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
+MODULES = sorted({path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py")} - modules_on_servers())
 ON_OPENSTACK = {"route_cleanup"}  # the simulated clouds have no routers
 ANSIBLES_OWN = {"changed", "failed", "diff", "invocation", "warnings", "deprecations", "exception", "attempts"}
 TYPES = {"str": str, "int": int, "float": int | float, "bool": bool, "list": list, "dict": dict}

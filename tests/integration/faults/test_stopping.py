@@ -15,7 +15,7 @@ from ansible_collections.slipway.cloud.plugins.plugin_utils.progress import Prog
 from tests.integration.faults.life_cycle import Life
 from tests.sandbox import faults
 from tests.support.cloud import wait_until
-from tests.support.commands import BIN, ROOT, import_plugin
+from tests.support.commands import BIN, ROOT, import_plugin, modules_on_servers
 
 NOT_ON_A_CLOUD = {"add_members.py", "show.py"}
 SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
@@ -62,7 +62,9 @@ def test_every_module_has_the_action():
     modules, actions = (
         {path.name for path in (ROOT / "plugins" / kind).glob("*.py")} for kind in ("modules", "action")
     )
-    assert modules == actions
+    on_servers = {f"{name}.py" for name in modules_on_servers()}
+    modules -= on_servers
+    assert modules == actions - on_servers
     for name in modules - NOT_ON_A_CLOUD:
         action = import_plugin(name.removesuffix(".py"), "action")
         assert issubclass(action.ActionModule, ProgressAction), name
