@@ -21,5 +21,14 @@ def find(name):
     return Path(folder, name) if folder and Path(folder, name).exists() else None
 
 
+def digitalocean_description():
+    """The name of DigitalOcean's description. A folder may hold a second one, with more operations."""
+    return (
+        "digitalocean-openapi-extended.json"
+        if find("digitalocean-openapi-extended.json")
+        else "digitalocean-openapi.json"
+    )
+
+
 def require(name):
     return find(name) or unavailable(f"{name} is missing: set {VARIABLE} to the folder that holds it")

@@ -12,7 +12,6 @@ from tests.sandbox.proxy import Proxy
 from tests.sandbox.serving import Served
 from tests.support.cloud import TRANSITION_SECONDS, Cloud, Http, only, wait_until
 
-DESCRIPTION = "digitalocean-openapi.json"
 COLLECTIONS = {  # kind: path, key in the reply, identifying field
     "server": ("/droplets", "droplets", "id"),
     "volume": ("/volumes", "volumes", "id"),
@@ -55,7 +54,8 @@ class DigitalOcean(Cloud):
 
     def __init__(self, folder, cleanup, **settings):
         super().__init__(folder, cleanup)
-        description = outside.require(DESCRIPTION) if os.environ.get("CI") else outside.find(DESCRIPTION)
+        name = outside.digitalocean_description()
+        description = outside.require(name) if os.environ.get("CI") else outside.find(name)
         defaults = {"transition_seconds": TRANSITION_SECONDS, "rate_limits": False, "openapi": description}
         self.simulator = Simulator(**{**defaults, **settings})
         cleanup.callback(self._fail_on_violations)
@@ -190,3 +190,15 @@ class DigitalOcean(Cloud):
         if network:
             droplet["vpc_uuid"] = self._network_id(network)
         return self._wait_for_server(str(self.api.post("/droplets", droplet)["droplet"]["id"]))
+
+    def create_foreign_network(self, name="office", cidr="10.250.0.0/24"):
+        """Create an unmarked VPC, and return its id."""
+        return self.api.post("/vpcs", {"name": name, "region": self.region, "ip_range": cidr})["vpc"]["id"]
+
+    def create_gateway(self, network, default_route=True):
+        """Give the VPC of that name or id a NAT gateway, and return the gateway's public address."""
+        link = {"vpc_uuid": self._network_id(network), "default_gateway": default_route}
+        gateway = {"name": "nat", "type": "PUBLIC", "region": self.region, "size": 1, "vpcs": [link]}
+        path = f"/vpc_nat_gateways/{self.api.post('/vpc_nat_gateways', gateway)['vpc_nat_gateway']['id']}"
+        egresses = wait_until(lambda: self.api.get(path)["vpc_nat_gateway"].get("egresses"), "the gateway to start")
+        return egresses["public_gateways"][0]["ipv4"]

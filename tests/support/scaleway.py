@@ -218,3 +218,24 @@ class Scaleway(Cloud):
             self.api.post(f"{path}/private_nics", {"private_network_id": self._network_id(network)})
         self.api.post(f"{path}/action", {"action": "poweron"})
         return self._wait_for_server(server["id"])
+
+    def create_foreign_network(self, name="office", cidr="10.250.0.0/24", **more):
+        """Create an unmarked private network in the default VPC, and return its id."""
+        network = {"name": name, "project_id": self.project_id, "subnets": [cidr], **more}
+        return self.api.post(f"/vpc/v2/regions/{self.region}/private-networks", network)["id"]
+
+    def create_gateway(self, network, default_route=True):
+        """Attach a new Public Gateway to the network of that name or id, and return the gateway's public address."""
+        root = f"/vpc-gw/v2/zones/{self.zone}"
+        gateway = self.api.post(f"{root}/gateways", {"name": "nat", "type": "VPC-GW-S", "project_id": self.project_id})
+
+        def is_running():
+            return self.api.get(f"{root}/gateways/{gateway['id']}")["status"] == "running"
+
+        wait_until(is_running, "the gateway to start")
+        link = {"gateway_id": gateway["id"], "private_network_id": self._network_id(network)}
+        self.api.post(
+            f"{root}/gateway-networks", link | {"enable_masquerade": True, "push_default_route": default_route}
+        )
+        wait_until(is_running, "the gateway to be attached")
+        return gateway["ipv4"]["address"]

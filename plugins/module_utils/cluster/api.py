@@ -66,11 +66,23 @@ def endpoint(state: CloudState, cluster: str, api: ApiSpec) -> Endpoint:
 
 
 def own_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str]:
-    """Return the ranges that the cluster's own requests come from: its subnet, its router and its public addresses."""
+    """Return the ranges that the cluster's own requests come from: its subnet, its gateway and its public addresses."""
     state.prefetch(Server, FloatingIP, cluster=cluster)
     servers = [member.server for member in membership.members(state, cluster)]
     addresses = []
     for router in networking.gateways(state, subnet):
         addresses += [address for address in router.addresses if ":" not in address]
     addresses += membership.public_addresses(state, servers).values()
-    return frozenset({subnet.cidr, *map(networking.as_range, addresses)})
+    return frozenset({subnet.cidr, *map(networking.as_range, addresses), *(nat_ranges(state, cluster, subnet) or ())})
+
+
+def nat_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str] | None:
+    """Return the addresses of the NAT gateways that private members use, or None if they cannot be read."""
+    servers = [member.server for member in membership.members(state, cluster)]
+    public = membership.public_addresses(state, servers)
+    # A server that is still being created may show no address at all.
+    has_private_members = any(server.private_ip and server.id not in public for server in servers)
+    gateways = networking.nat_gateways(state, subnet) if has_private_members else []
+    if not all(gateway.is_readable for gateway in gateways):
+        return None
+    return frozenset(networking.as_range(address) for gateway in gateways for address in gateway.addresses)

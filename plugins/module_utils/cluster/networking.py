@@ -1,14 +1,16 @@
-"""Finds a cluster's subnet, its routers, and the external network that its public addresses come from."""
+"""Finds a cluster's subnet, its routers or NAT gateways, and the external network of its public addresses."""
 
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Iterator, Sequence
 
 from ..engine.placeholders import is_placeholder, with_suffix
+from ..engine.queries import nat_gateways_of
 from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
-from ..model.resources import Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
+from ..model.resources import NatGateway, Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
 
 
 def subnet_kind(state: CloudState) -> type[Resource]:
@@ -101,6 +103,44 @@ def gateways(state: CloudState, subnet: Subnet) -> list[Router]:
     state.prefetch(Router, RouterInterface)
     attached = {link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id}
     return [router for router in state.all(Router) if router.id in attached and router.external_id]
+
+
+def snat_warnings(routers: Sequence[Router]) -> Iterator[str]:
+    """Yield a warning if a subnet has these routers to external networks, and none of them does source NAT."""
+    if routers and not any(router.translates for router in routers):
+        yield (
+            f"{routers[0].label} has enable_snat turned off, so servers without a public address may not reach the "
+            "internet. Turn it on, ask the cloud's operator to do so, or set public_ip: true in each group."
+        )
+
+
+def nat_gateways(state: CloudState, subnet: Subnet) -> list[NatGateway]:
+    """Return a subnet's NAT gateways. This costs a request, so call it only when the answer matters."""
+    if state.capabilities.has_routers or is_placeholder(subnet.network_id):
+        return []
+    found = state.read(nat_gateways_of(subnet.network_id))
+    return [gateway for gateway in found if gateway.network_id == subnet.network_id]
+
+
+def has_way_out(state: CloudState, subnet: Subnet) -> bool | None:
+    """Return whether a server without a public address reaches the internet, or None if that cannot be seen."""
+    if not state.capabilities.has_routers:
+        found = nat_gateways(state, subnet)
+        if not all(gateway.is_readable for gateway in found):
+            return None
+        return any(gateway.is_default_route and gateway.translates for gateway in found)
+    if routers := gateways(state, subnet):
+        return any(router.translates for router in routers)
+    attached = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
+    has_hidden_router = any(state.by_id(Router, router_id) is None for router_id in attached)
+    return None if subnet.foreign or has_hidden_router else False
+
+
+def overriding_gateway(state: CloudState, subnet: Subnet) -> NatGateway | None:
+    """Return the gateway whose default route keeps the subnet's servers from answering on their public addresses."""
+    if not state.capabilities.gateway_overrides_public_ip:
+        return None
+    return next((gateway for gateway in nat_gateways(state, subnet) if gateway.is_default_route), None)
 
 
 def leads_to(state: CloudState, subnet: Subnet, external_id: str) -> bool:

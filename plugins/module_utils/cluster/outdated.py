@@ -12,9 +12,9 @@ from functools import cache, cached_property
 
 from ..engine.queries import images_named
 from ..engine.state import CloudState
-from ..model.capabilities import AddressMode
+from ..model.capabilities import AddressMode, Feature
 from ..model.marks import Part
-from ..model.resources import UUID, FloatingIP, Role, Server, Size, Status, Volume
+from ..model.resources import UUID, FloatingIP, Role, Server, Size, Status, Volume, VolumeType
 from ..options.groups import CompleteGroup, GroupSpec
 from . import api, membership
 from .membership import Member
@@ -33,7 +33,13 @@ class Comparison:
         server, fields = member.server, membership.outdated_fields(member, self.group, self._wanted)
         size = ["size"] if self._size_differs(server, by_fingerprint="size" in fields) else []
         others = [name for name in fields if name != "size" and not self._cloud_shows_wanted(name, server)]
-        return size + others + (["public_ip"] if self._public_ip_differs(member) else [])
+        # These have no fingerprint, because the cloud shows them.
+        differs = {
+            "public_ip": self._public_ip_differs(member),
+            "root_volume_type": self._root_volume_type_differs(server),
+            "config_drive": self.group.config_drive and server.has_config_drive is False,
+        }
+        return size + others + [name for name in differs if differs[name]]
 
     def _cloud_shows_wanted(self, name: str, server: Server) -> bool:
         """Return whether the server has the wanted value although its fingerprint differs, as after a rebuild."""
@@ -70,6 +76,20 @@ class Comparison:
 
     def _has_root_volume(self, server: Server) -> bool:
         return [volume.size_gb for volume in self._attached(server, Part.ROOT_DISK)] == [self.group.root_volume_gb]
+
+    def _root_volume_type_differs(self, server: Server) -> bool:
+        wanted = self.group.root_volume_type
+        if not wanted or not self.state.capabilities.has(Feature.ROOT_VOLUME_TYPE):
+            return False
+        shown = self._root_volume_types.get(server.id)
+        if not shown or shown == wanted:
+            return False
+        return not any((found.id, found.name) == (wanted, shown) for found in self.state.all(VolumeType))
+
+    @cached_property
+    def _root_volume_types(self) -> dict[str, str]:
+        """The type of each root disk, by the id of its server."""
+        return {volume.server_id: volume.type for volume in self.state.all(Volume) if volume.is_deleted_with_server}
 
     def _attached(self, server: Server, part: Part) -> list[Volume]:
         return self._volumes_of_cluster(server.mark.cluster)[server.id, part] if server.mark else []

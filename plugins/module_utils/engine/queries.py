@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..model.resources import DnsRecord, Image, MarkerTag, Network, Resource
+from ..model.resources import DnsRecord, Image, MarkerTag, NatGateway, Network, Resource, VolumeType
 
 R = TypeVar("R", bound=Resource)
 R_co = TypeVar("R_co", bound=Resource, covariant=True)
@@ -34,9 +34,19 @@ def images_named(name_or_id: str) -> Query[Image]:
     return Query(Image, search=name_or_id)
 
 
+def root_volume_types() -> Query[VolumeType]:
+    """Ask for the volume types that a root disk can have. It is an error if the cloud lets nobody choose one."""
+    return Query(VolumeType, search="root")
+
+
 def networks_overlapping(cidr: str) -> Query[Network]:
     """Ask for the networks of all regions whose range overlaps this one. Only where ranges may not overlap."""
     return Query(Network, search=cidr)
+
+
+def nat_gateways_of(network_id: str) -> Query[NatGateway]:
+    """Ask for the NAT gateways that serve one network."""
+    return Query(NatGateway, search=network_id)
 
 
 def dns_records_in(dns_zone: str) -> Query[DnsRecord]:

@@ -44,7 +44,10 @@ class Feature(Enum):
     ROUTER = "network: router"
     ZONES = "group: zones"
     ROOT_VOLUME = "group: root_volume_gb"
+    ROOT_VOLUME_TYPE = "group: root_volume_type"
     VOLUMES = "group: volumes"
+    VOLUME_TYPE = "group: volumes[].type"
+    CONFIG_DRIVE = "group: config_drive"
     BALANCER = "load_balancer"
     BALANCER_ADDRESS = "load_balancer: address, keep_address"
     BALANCER_DRIVER = "load_balancer: driver"
@@ -107,6 +110,7 @@ class Capabilities:
     ranges_may_overlap: bool = True
     first_network_is_default: bool = False  # a region's first network is shared by all, and cannot be deleted
     network_has_gateway: bool = False  # servers on a network that we create reach the internet without a public IP
+    gateway_overrides_public_ip: bool = False  # a server stops answering on its public IP if a gateway gives it a route
 
     # Addresses.
     addresses_need_their_server: bool = False  # a floating IP is released before its server, not after
@@ -119,6 +123,8 @@ class Capabilities:
 
     # Servers and firewalls.
     numbers_in_names: bool = False  # a member's number is read from its server's name, and is not stored in its mark
+    min_root_volume_gb: int = 0  # for a new server without root_volume_gb, where a size brings no disk of its own
+    mails_root_password: bool = False  # for each server that is created without an SSH key
     max_port_ranges: int | None = None  # how many different ones a firewall can have, whatever their sources
     max_user_data: int = 48_000  # in bytes
     tag_pattern: str = r"[A-Za-z0-9:_-]{1,60}"

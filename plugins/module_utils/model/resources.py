@@ -106,6 +106,7 @@ class Subnet(Resource):
     network_id: str
     cidr: str
     dns_servers: tuple[str, ...] = ()
+    has_dhcp: bool = hidden_field(True)
     foreign: bool = hidden_field(False)  # it belongs to another project, so its router is not visible
 
 
@@ -122,6 +123,20 @@ class Router(Resource):
     external_id: str = ""
     addresses: tuple[str, ...] = ()  # the public source addresses of the servers behind it
     routes: frozenset[Route] = frozenset()
+    translates: bool = hidden_field(True)  # whether it does source NAT for servers without a public address
+
+
+@dataclass(frozen=True, kw_only=True)
+class NatGateway(Resource):
+    """A gateway through which one network reaches the internet, on a cloud without routers. Never written."""
+
+    kind = "nat_gateway"
+
+    network_id: str
+    addresses: tuple[str, ...] = ()  # the public source addresses of the servers behind it
+    is_default_route: bool = False
+    translates: bool = True  # whether it does source NAT
+    is_readable: bool = True  # false for one that stands for the gateways that the credentials may not read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,6 +221,7 @@ class Volume(Resource):
 
     size_gb: int
     server_id: str = ""
+    type: str = ""  # the name of its VolumeType
     tier: str = hidden_field("")  # the cloud's word for a class other than the one that we create
     is_deleted_with_server: bool = hidden_field(False)  # true for a root disk that is deleted together with its server
     has_held_data: bool = hidden_field(True)  # false only for one whose creation failed
@@ -224,6 +240,9 @@ class Launch:
     public_key: str = ""
     placement_id: str = ""
     root_volume_gb: int = 0
+    min_root_volume_gb: int = 0  # without root_volume_gb, the root disk gets this size or that of a larger image
+    root_volume_type: str = ""
+    config_drive: bool = False
     volume_ids: tuple[str, ...] = ()
     public: bool = False
     template: str = field(default="", repr=False)
@@ -252,6 +271,7 @@ class Server(Resource):
     firewall_ids: frozenset[str] = frozenset()  # only with FirewallMode.ONE_PER_SERVER
     created: str = hidden_field("")  # in ISO 8601, as the cloud writes it; empty for one that is only planned
     has_run: bool = hidden_field(True)  # false for one that failed, or was left unfinished, before its first boot
+    has_config_drive: bool | None = hidden_field(None)  # None if the cloud does not show it
     launch: Launch | None = hidden_field(None)
 
 
@@ -293,6 +313,8 @@ class Listener:
     allowed_cidrs: frozenset[str] = frozenset()  # empty allows all clients
     health_check: HealthCheck | None = None
     backends: frozenset[str] = frozenset()  # addresses, or server ids with BalancerFeatures.targets_servers
+    nat_cidrs: frozenset[str] = hidden_field(frozenset())  # those of allowed_cidrs that are there for a NAT gateway
+    idle_timeout: int = hidden_field(0)  # in seconds, and used only at creation; 0 is the cloud's default
     raw: Any = hidden_field(None)
 
 
@@ -359,6 +381,13 @@ class BalancerSize(Resource):
 @dataclass(frozen=True, kw_only=True)
 class BalancerDriver(Resource):
     kind = "load_balancer_driver"
+
+
+@dataclass(frozen=True, kw_only=True)
+class VolumeType(Resource):
+    """A class of volumes, such as a fast or an encrypted one. Where they are zonal, it is listed for each zone."""
+
+    kind = "volume_type"
 
 
 @dataclass(frozen=True, kw_only=True)

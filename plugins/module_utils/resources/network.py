@@ -24,6 +24,11 @@ _FEATURES = {
     "router": Feature.ROUTER,
 }
 _NO_INTERNET = "The servers need another way to the internet."
+# There is no default, because a closed network cannot reach a public resolver, and must not send its queries to one.
+_NO_RESOLVERS = (
+    "The new subnet has no dns_servers, so its servers can resolve names only if the cloud provides a resolver. "
+    "If you are not sure that it does, set the network's dns_servers, for example to [9.9.9.9, 1.1.1.1]."
+)
 
 
 def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
@@ -63,6 +68,8 @@ def _check_existing_router(plan: Plan, state: CloudState, want: NetworkOptions, 
     routers = networking.gateways(state, subnet)
     if not routers and not subnet.foreign:
         plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_INTERNET}")
+    for text in networking.snat_warnings(routers):
+        plan.warn(text)
     if want.router:
         router = resolve(state.all(Router), want.router, "Router")
         if not any(link.router_id == router.id and link.subnet_id == subnet.id for link in state.all(RouterInterface)):
@@ -147,6 +154,8 @@ def _subnet(plan: Plan, state: CloudState, want: NetworkOptions, network: Networ
         wanted = Subnet(
             name=network.name, mark=mark, network_id=network.id, cidr=cidr, dns_servers=want.dns_servers or ()
         )
+        if not wanted.dns_servers:
+            plan.warn(_NO_RESOLVERS)
         return plan.create(wanted, cidr).resource
     _refuse_new_range(plan, have, want)
     if want.dns_servers not in (None, have.dns_servers):
@@ -160,6 +169,8 @@ def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) 
     router = _shared_router(state, want, subnet) if want.router else _own_router(plan, state, want, subnet)
     if want.router and not router.external_id:
         plan.warn(f"{router.label} leads to no external network. {_NO_INTERNET}")
+    for text in networking.snat_warnings([router]):
+        plan.warn(text)
     links = [link for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
     if any(link.router_id == router.id for link in links):
         return

@@ -106,7 +106,7 @@ def _create_members(
     zone_by_id = {member.server.id: member.server.zone for member in members}
     taken = {member.mark.index for member in members if member.server.id not in step.delete}
     if step.create:
-        check_network(context, spec, members)
+        check_network(context, spec, members, creates_servers=True)
     creator, slots = MemberCreator(context), set()
     # Members that keep their zone come first, because the emptiest zone is known only after them.
     for new in sorted(step.create, key=lambda new: new.spread):

@@ -12,6 +12,7 @@ def test_the_support_table_is_current():
 
 def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
     web = {"cluster": "shop", "name": "web", "listeners": [{"port": 80}]}
+    typed = {"name": "data", "size_gb": 1, "type": "fast"}
     requests = {
         Feature.EXTERNAL_NETWORK: ("network", {"cluster": "shop", "external": "public"}),
         Feature.DNS_SERVERS: ("network", {"cluster": "shop", "dns_servers": ["192.0.2.53"]}),
@@ -19,6 +20,12 @@ def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
         Feature.ROUTER: ("network", {"cluster": "shop", "router": "shared"}),
         Feature.ZONES: ("instance_group", {"cluster": "shop", "groups": [cloud.group(zones=["a"])]}),
         Feature.ROOT_VOLUME: ("instance_group", {"cluster": "shop", "groups": [cloud.group(root_volume_gb=50)]}),
+        Feature.ROOT_VOLUME_TYPE: (
+            "instance_group",
+            {"cluster": "shop", "groups": [cloud.group(root_volume_type="a")]},
+        ),
+        Feature.VOLUME_TYPE: ("instance_group", {"cluster": "shop", "groups": [cloud.group(volumes=[typed])]}),
+        Feature.CONFIG_DRIVE: ("instance_group", {"cluster": "shop", "groups": [cloud.group(config_drive=True)]}),
         Feature.BALANCER_ADDRESS: ("load_balancer", {**web, "address": "192.0.2.1"}),
         Feature.BALANCER_DRIVER: ("load_balancer", {**web, "driver": "ovn"}),
         Feature.BALANCER_TAGS: ("load_balancer", {**web, "tags": ["blue"]}),

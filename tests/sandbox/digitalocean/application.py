@@ -15,6 +15,7 @@ from .api import (
     droplets,
     firewalls,
     load_balancers,
+    nat_gateways,
     projects,
     reserved_ips,
     ssh_keys,
@@ -29,7 +30,7 @@ from .settings import Settings
 
 FAMILIES = (
     *(actions, catalog, domains, droplet_actions, droplets, firewalls, load_balancers),
-    *(projects, reserved_ips, ssh_keys, tags, volumes, vpcs),
+    *(nat_gateways, projects, reserved_ips, ssh_keys, tags, volumes, vpcs),
 )
 # One lock for all simulators, because they share the routes and the validator's memory.
 LOCK = threading.Lock()
@@ -98,7 +99,7 @@ class Simulator:
             response = current_app.make_response((error, refusal.status))
             if refusal.retry_after is not None:
                 response.headers["retry-after"] = str(refusal.retry_after)
-        if response.status_code == 204:
+        if not response.get_data():
             del response.headers["content-type"]
         response.headers.update(self._limiter.headers(self._cloud.now) | {"x-request-id": request_id})
         return response

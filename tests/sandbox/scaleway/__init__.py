@@ -10,6 +10,7 @@ from . import catalog, errors, state
 from .api import (
     block,
     domain,
+    gateways,
     iam,
     instance_groups,
     instance_ips,
@@ -45,7 +46,7 @@ def build_application():
     application.register_error_handler(errors.Refusal, lambda error: (error.body or "", error.status, error.headers))
     application.register_error_handler(HTTPException, lambda error: ({"message": error.name}, error.code))
     instance = (instance_groups, instance_ips, instance_nics, instance_servers, instance_volumes)
-    for module in (*instance, block, catalog, domain, iam, ipam, lb, lb_routing, marketplace, vpc):
+    for module in (*instance, block, catalog, domain, gateways, iam, ipam, lb, lb_routing, marketplace, vpc):
         application.register_blueprint(module.routes)
     application.register_blueprint(block.routes, name="block_alpha", url_prefix="/block/v1alpha1/zones/<zone>")
     for blueprint in (instance_nics.alpha_routes, catalog.public_routes):

@@ -18,6 +18,7 @@ RESOURCE_NAMES = {
     "placement_group": "instance_placement_group",
     "private_nic": "instance_private_nic",
     "ipam_ip": "ip",
+    "gateway_ip": "ip",
 }
 LB_NAMES = {"lb": "lbs", "lb_ip": "ips", "backend": "backend", "frontend": "frontend", "acl": "acl"}
 

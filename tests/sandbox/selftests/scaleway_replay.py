@@ -11,7 +11,7 @@ UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)")
 STEP = 1 / 8
 TRANSITIONAL = {"attaching", "creating", "detaching", "pending", "starting", "stopping", "syncing"}
-TRANSITIONAL |= {"to_create", "to_delete", "unknown", "updating"}
+TRANSITIONAL |= {"to_create", "to_delete", "unknown", "updating", "allocating", "configuring", "created", "deleting"}
 # The cloud picks these values, so only their types can agree.
 CHOSEN = re.compile(
     r"(^|\.)(address|ip_address|gateway|mac_address|reverse|subnet|task\.description|task\.id|location\.\w+_id"

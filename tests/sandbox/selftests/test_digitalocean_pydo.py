@@ -20,7 +20,7 @@ API_RULE = {"entry_protocol": "tcp", "entry_port": 443, "target_protocol": "tcp"
 
 @pytest.fixture
 def simulator():
-    return Simulator(openapi=outside.require("digitalocean-openapi.json"), transition_seconds=0)
+    return Simulator(openapi=outside.require(outside.digitalocean_description()), transition_seconds=0)
 
 
 @pytest.fixture

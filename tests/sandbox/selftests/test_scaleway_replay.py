@@ -9,6 +9,7 @@ from tests.sandbox.selftests.scaleway_replay import Account, Replay, compare, co
 
 NEWER = "The API gained this field later: the newest recordings have it."
 FASTER = "Two volumes that are attached together finish together here; in the recording one took longer."
+NO_MAC = "A booked address that was given to a gateway later showed no MAC address. Here it always has one."
 
 #: (Difference, pattern for recording:index) -> why it is accepted.
 ACCEPTED = {
@@ -25,6 +26,13 @@ ACCEPTED = {
     ("servers[].gpu_info: NoneType for dict", "instance-types-and-prices:*"): "It sells no type with a GPU.",
     ("server.allowed_actions: length", "block-volume-attach-by-update:113"): FASTER,
     ("server.volumes.2.state: available for attaching", "block-volume-attach-by-update:113"): FASTER,
+    ("ips[].resource.mac_address: str for NoneType", "gateway-network:39"): NO_MAC,
+    ("resource.mac_address: str for NoneType", "gateway-network:44"): NO_MAC,
+    (
+        "version: missing",
+        "gateway-reserved-ip:3",
+    ): "A gateway shows its version at different moments in the recordings.",
+    ("version: value", "gateway-reserved-ip:*"): "The simulator's gateways have the version of the newer recording.",
     ("refused while volume is creating", "block-volume-detach:7"): (
         "The client last saw the volume `creating`. It may have been ready by then, so the stricter reading holds."
     ),
@@ -57,7 +65,8 @@ def rebuild_lost_requests(exchanges):
 @pytest.fixture(scope="module")
 def differences():
     found = set()
-    for path in require("scaleway-recordings").glob("*.jsonl"):
+    folder = require("scaleway-recordings")
+    for path in (*folder.glob("*.jsonl"), *folder.glob("*/gateway-*.jsonl")):
         if path.stem != "errors":
             exchanges = load(path)
             replay = Replay(exchanges, rebuild_lost_requests(exchanges))

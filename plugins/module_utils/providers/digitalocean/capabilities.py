@@ -17,6 +17,9 @@ CAPABILITIES = Capabilities(
         Feature.ROUTER: "Leave it out: a VPC has no router",
         Feature.ZONES: "Leave it out: a region has no zones",
         Feature.ROOT_VOLUME: "Choose a size with a larger disk, or add volumes",
+        Feature.ROOT_VOLUME_TYPE: "Leave it out: a droplet's size decides which kind of disk it has",
+        Feature.VOLUME_TYPE: "Leave it out: there is one kind of volume",
+        Feature.CONFIG_DRIVE: "Leave it out: every droplet can reach the metadata service",
         Feature.BALANCER_ADDRESS: _BUILT_IN_ADDRESS,
         Feature.BALANCER_DRIVER: "Leave it out: there is one kind of load balancer",
         Feature.BALANCER_TAGS: "Leave them out: a load balancer's tags cannot be read back",
@@ -51,6 +54,7 @@ CAPABILITIES = Capabilities(
     ranges_may_overlap=False,
     first_network_is_default=True,
     addresses_need_their_server=True,
+    mails_root_password=True,
     max_port_ranges=47,  # of a firewall's 50 rules, three are outbound
     max_user_data=64 * 1024,
     tag_pattern=r"[A-Za-z0-9:_-]{1,255}",

@@ -99,7 +99,7 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
             "enable_proxy_protocol": first.proxy_protocol,
             "firewall": {
                 "deny": (present.get("firewall") or {}).get("deny") or [],
-                "allow": [f"cidr:{cidr}" for cidr in sorted(first.allowed_cidrs)],
+                "allow": [_allow_entry(first, cidr) for cidr in sorted(first.allowed_cidrs)],
             },
         }
         # A reply has both size and size_unit, and both tag and droplet_ids. A request may have only one of each pair.
@@ -169,6 +169,11 @@ def _backends(item: Json) -> frozenset[str]:
     return frozenset(map(str, item.get("droplet_ids") or ()))
 
 
+def _allow_entry(listener: Listener, cidr: str) -> str:
+    """Return a range as an entry of the firewall. Only a NAT gateway gets the form ip:, so that it is recognised."""
+    return f"ip:{cidr.removesuffix('/32')}" if cidr in listener.nat_cidrs else f"cidr:{cidr}"
+
+
 def _listeners(item: Json) -> tuple[Listener, ...]:
     check = item.get("health_check") or {}
     protocol = check.get("protocol") or "tcp"
@@ -178,6 +183,7 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
         target_port=0,
         proxy_protocol=bool(item.get("enable_proxy_protocol")),
         allowed_cidrs=frozenset(canonical_range(entry.partition(":")[2]) for entry in allowed),
+        nat_cidrs=frozenset(canonical_range(entry[3:]) for entry in allowed if entry.startswith("ip:")),
         backends=_backends(item),
         health_check=HealthCheck(
             protocol=protocol,

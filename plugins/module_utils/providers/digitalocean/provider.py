@@ -17,6 +17,7 @@ from .firewalls import Firewalls
 from .floating_ips import ReservedIPs
 from .load_balancers import LoadBalancers
 from .marker_tags import MarkerTags
+from .nat_gateways import NatGateways
 from .networks import NetworkAttachments, Networks
 from .place import locator
 from .servers import Droplets
@@ -26,7 +27,7 @@ from .volumes import Volumes
 
 _ADAPTERS = (
     *(Networks, NetworkAttachments, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, LoadBalancers),
-    *(Sizes, BalancerSizes, Images, Quotas, Prices),
+    *(NatGateways, Sizes, BalancerSizes, Images, Quotas, Prices),
 )
 
 

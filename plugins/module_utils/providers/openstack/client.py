@@ -58,6 +58,13 @@ _BUSY = re.compile(
 
 
 @dataclass(frozen=True)
+class VersionedRequest(Request):
+    """A request that may need a later microversion than its service's usual one. Older clouds refuse it with 406."""
+
+    microversion: str | None = None
+
+
+@dataclass(frozen=True)
 class _LoggedIn:
     """An empty, successful reply to a login. The SDK does not return the real one."""
 
@@ -149,7 +156,8 @@ class OpenStackClient(Client):
             if request is _LOGIN:
                 self._auth.get_access(self._session)
                 return _LoggedIn()
-            return self._send_with_token(request, f"{url}/{path}", microversion=_SERVICES[service][1])
+            later = request.microversion if isinstance(request, VersionedRequest) else None
+            return self._send_with_token(request, f"{url}/{path}", microversion=later or _SERVICES[service][1])
         except keystone_errors.HttpError as error:  # only a login raises these
             headers = getattr(error.response, "headers", {})
             raise _login_error(Reply(error.http_status, None, headers)) from None

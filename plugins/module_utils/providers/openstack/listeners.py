@@ -77,6 +77,7 @@ def to_listener(parts: ListenerParts) -> Listener:
         allowed_cidrs=frozenset(listener.get("allowed_cidrs") or ()),
         health_check=_check(monitor) if monitor and not has_failed(monitor) else None,
         backends=frozenset(member["address"] for member in members),
+        idle_timeout=(listener.get("timeout_client_data") or 0) // 1000,
         raw=parts,
     )
 
@@ -120,6 +121,8 @@ def _listener_body(balancer: LoadBalancer, listener: Listener) -> Json:
         protocol=listener.protocol.upper(),
         protocol_port=listener.port,
         allowed_cidrs=sorted(listener.allowed_cidrs),
+        timeout_client_data=listener.idle_timeout * 1000,
+        timeout_member_data=listener.idle_timeout * 1000,
     )
 
 

@@ -68,6 +68,7 @@ class Subnets(NeutronAdapter[Subnet]):
             network_id=item["network_id"],
             cidr=item["cidr"],
             dns_servers=tuple(item.get("dns_nameservers") or ()),
+            has_dhcp=item.get("enable_dhcp") is not False,
             foreign=not self.client.owns(item),
         )
 
@@ -113,6 +114,7 @@ class Routers(NeutronAdapter[Router]):
             external_id=gateway.get("network_id") or "",
             addresses=tuple(filter(None, addresses)),
             routes=frozenset(Route(*route) for route in routes if all(route)),
+            translates=gateway.get("enable_snat") is not False,
         )
 
 

@@ -21,7 +21,7 @@ from .placement_groups import ServerGroups
 from .ports import Ports
 from .servers import Servers
 from .ssh_keys import KeyPairs
-from .volumes import Volumes
+from .volumes import Volumes, VolumeTypes
 
 _ALWAYS = (
     *(Networks, Subnets, Routers, RouterInterfaces, Ports, FloatingIPs, SecurityGroups),
@@ -39,9 +39,10 @@ def connect(connection: Connection, runtime: Runtime) -> Cloud:
     ]
     unsupported = dict(CAPABILITIES.unsupported)
     if client.has("block-storage"):
-        adapters.append(volumes)
+        adapters += [volumes, VolumeTypes(runtime, client)]
     else:
-        unsupported |= dict.fromkeys((Feature.VOLUMES, Feature.ROOT_VOLUME), "This region has no Cinder; leave it out")
+        features = (Feature.VOLUMES, Feature.VOLUME_TYPE, Feature.ROOT_VOLUME, Feature.ROOT_VOLUME_TYPE)
+        unsupported |= dict.fromkeys(features, "This region has no Cinder; leave it out")
     if client.has("load-balancer"):
         adapters += [adapter(runtime, client) for adapter in (LoadBalancers, BalancerFlavors, BalancerDrivers)]
     else:

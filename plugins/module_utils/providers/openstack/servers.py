@@ -15,9 +15,9 @@ from ...model.marks import Mark
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, without_empty
-from .client import OpenStackClient
+from .client import OpenStackClient, VersionedRequest
 from .fields import metadata_of
-from .volumes import SERVER_LIST, Volumes, deleted_with
+from .volumes import ROOT_TYPE_VERSION, SERVER_LIST, Volumes, deleted_with
 
 _STATUSES = {
     "ACTIVE": Status.ACTIVE,
@@ -63,6 +63,7 @@ class Servers(OpenStackAdapter[Server]):
             key_name=launch.key_id,
             availability_zone=wanted.zone,
             user_data=base64.b64encode(launch.user_data.encode()).decode(),
+            config_drive=launch.config_drive,
             metadata=metadata(wanted.mark),
             tags=[marks.selector(cluster), *sorted(wanted.tags)],
             block_device_mapping_v2=_disks(launch),
@@ -74,9 +75,9 @@ class Servers(OpenStackAdapter[Server]):
             found = [server for server in existing if server.mark == wanted.mark]
             return {"server": {"id": found[0].id}} if found else None
 
-        made = self.client.create(
-            "compute/servers", {"server": body, **hints}, find_created, find_conflict=find_created
-        )
+        version = ROOT_TYPE_VERSION if launch.root_volume_type else None
+        request = VersionedRequest("POST", "compute/servers", body={"server": body, **hints}, microversion=version)
+        made = self.client.call(request, find_created=find_created, find_conflict=find_created).body
         return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:
@@ -147,7 +148,8 @@ def _disks(launch: Launch) -> list[Json]:
         for volume_id in launch.volume_ids
     ]
     if launch.root_volume_gb:
-        return [{**image, "destination_type": "volume", "volume_size": launch.root_volume_gb}, *data]
+        root = without_empty(volume_size=launch.root_volume_gb, volume_type=launch.root_volume_type)
+        return [{**image, "destination_type": "volume", **root}, *data]
     return [{**image, "destination_type": "local"}, *data] if data else []
 
 
@@ -160,7 +162,7 @@ def _model(item: Json) -> Server:
         status = Status.BUSY
     fault = (item.get("fault") or {}).get("message") if status is Status.ERROR else None
     detail = fault.strip() if fault else activity
-    fixed = _fixed_addresses(item)
+    fixed, drive = _fixed_addresses(item), item.get("config_drive")
     return Server(
         name=item.get("name") or "",
         id=item["id"],
@@ -175,6 +177,7 @@ def _model(item: Json) -> Server:
         private_ips=tuple(fixed),
         created=item.get("created") or "",
         has_run=_has_run(item),
+        has_config_drive=None if drive is None else str(drive).lower() in ("true", "1"),
         raw=item,
     )
 

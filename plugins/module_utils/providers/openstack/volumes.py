@@ -10,12 +10,14 @@ from ...engine.adapter import raise_if_failed, state_of
 from ...engine.http_client import Json, Request
 from ...model import marks
 from ...model.errors import About, CloudError
-from ...model.resources import Status, Volume
+from ...model.resources import Status, Volume, VolumeType
 from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, without_empty
+from .client import VersionedRequest
 from .fields import metadata_of
 
 SERVER_LIST = "compute/servers/detail"
+ROOT_TYPE_VERSION = "compute 2.67"  # the first that takes a volume type for the root disk
 _PATH = "block-storage/volumes"
 _ZONES = "block-storage/os-availability-zone"
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
@@ -47,6 +49,7 @@ class Volumes(OpenStackAdapter[Volume]):
         body = without_empty(
             name=wanted.name,
             size=wanted.size_gb,
+            volume_type=wanted.type,
             metadata={marks.PREFIX: wanted.mark.token} if wanted.mark else None,
             # Many clouds have one storage zone for all their compute zones.
             availability_zone=wanted.zone if wanted.zone and wanted.zone in self._zones() else None,
@@ -119,6 +122,23 @@ class Volumes(OpenStackAdapter[Volume]):
         return self.runtime.list_cache.catalogue(_ZONES, read)
 
 
+class VolumeTypes(OpenStackAdapter[VolumeType]):
+    kind = VolumeType
+
+    def list_all(self) -> list[VolumeType]:
+        path = "block-storage/types"
+        items = self.runtime.list_cache.catalogue(path, lambda: self.client.items(path, "volume_types"))
+        return [VolumeType(name=item.get("name") or item["id"], id=item["id"]) for item in items]
+
+    def search(self, term: str) -> list[VolumeType]:
+        """Return the types for a root disk, after a small read has shown that Nova knows the microversion for that."""
+        request = VersionedRequest("GET", "compute/flavors", {"limit": 1}, microversion=ROOT_TYPE_VERSION)
+        if self.client.call(request, tolerate=(406,)).status == 406:
+            cause = "it needs Nova's microversion 2.67 (Stein), and this cloud's Nova is older"
+            raise CloudError("root_volume_type", cause, "Leave it out, and the root disk gets the default type")
+        return self.list_all()
+
+
 def deleted_with(server: Json) -> list[str]:
     """Return the ids of the volumes that Nova deletes together with this server."""
     disks = server.get("os-extended-volumes:volumes_attached") or ()
@@ -137,6 +157,7 @@ def _model(item: Json) -> Volume:
         description=item.get("description") or "",
         size_gb=item["size"],
         server_id=_server_id(item),
+        type=item.get("volume_type") or "",
         has_held_data=not _failed_at_creation(item),
         raw=item,
     )

@@ -13,6 +13,8 @@ CAPABILITIES = Capabilities(
         Feature.DNS_SERVERS: "Leave it out, and set resolvers in user_data",
         Feature.MTU: "Leave it out, and set the MTU in user_data",
         Feature.ROUTER: "Leave it out; for a Public Gateway, name an existing network that has one",
+        Feature.ROOT_VOLUME_TYPE: "Leave it out; for a faster disk, add a volume with type sbs_15k",
+        Feature.CONFIG_DRIVE: "Leave it out; every server can reach the metadata service",
         Feature.BALANCER_DRIVER: "Leave it out; Scaleway has one kind of load balancer, in several sizes",
         Feature.ADDRESS_ON_BALANCER: "Use the address and keep_address options of load_balancer",
         Feature.ADDRESS_ON_PORT: "Name the server instead",
@@ -35,9 +37,11 @@ CAPABILITIES = Capabilities(
     kops=ScalewayKops(),
     has_vpcs=True,
     has_placement_groups=True,
+    gateway_overrides_public_ip=True,
     requires_private_range=True,
     resources_are_zonal=True,
     prefix_lengths=(20, 28),
+    min_root_volume_gb=20,  # an Ubuntu image alone gets 10 GB, whatever the size
     max_user_data=127_998,
     # A list filter splits at commas, and a server would take a tag with this prefix for an SSH key.
     tag_pattern=r"(?!AUTHORIZED_KEY=)[^,]{1,128}",

@@ -11,7 +11,7 @@ from ...model.resources import BalancerSize, Image, Price, Size, Zone
 from .base import GB, ScalewayAdapter
 from .client import ScalewayClient
 from .profile import is_uuid
-from .volumes import IOPS
+from .volumes import IOPS, volume_types
 
 HOURS_IN_A_MONTH = 730
 _BUILDS = "/marketplace/v2/local-images"
@@ -125,9 +125,9 @@ class Prices(ScalewayAdapter[Price]):
                 yield Price(id=name, name=name, zone=item["zone"], monthly=monthly, currency="EUR")
 
     def _volumes(self) -> Iterator[Price]:
-        path = "/block/v1/zones/{}/volume-types"
-        for item in self.client.in_all_zones(lambda zone: self.client.items(path.format(zone), "volume_types")):
-            if (iops := (item.get("specs") or {}).get("perf_iops")) and item.get("pricing"):
+        for item in volume_types(self.client):
+            if item.get("pricing"):
+                iops = item["specs"]["perf_iops"]
                 yield _monthly("volume_gb" if iops == IOPS else f"volume_gb:{iops}", item["zone"], item["pricing"])
 
     def _balancers(self) -> Iterator[Price]:

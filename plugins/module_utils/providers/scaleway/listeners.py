@@ -132,6 +132,8 @@ class Listeners:
                 **_forwarding(listener, {}),
                 "health_check": _check(listener, listener.target_port, {}),
                 "server_ip": sorted(listener.backends),
+                # Once a TCP connection is established, this replaces the timeouts of the client and the server.
+                **({"timeout_tunnel": listener.idle_timeout * 1000} if listener.idle_timeout else {}),
             }
             backend = dict(self._client.create(f"{self._path}/backends", body, lambda: unused(self._list("backends"))))
         self._users[backend["id"]] += 1

@@ -15,15 +15,16 @@ from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
 from .floating_ips import FlexibleIPs
 from .load_balancers import LoadBalancers
+from .nat_gateways import PublicGateways
 from .networks import NetworkAttachments, Networks, Vpcs
 from .place import locator
 from .placement_groups import PlacementGroups
 from .servers import Servers
-from .volumes import Volumes
+from .volumes import Volumes, VolumeTypes
 
 _INDEPENDENT = (
     *(Vpcs, Networks, NetworkAttachments, SecurityGroups, PlacementGroups, FlexibleIPs, LoadBalancers, DnsRecords),
-    *(Zones, ServerTypes, BalancerTypes, Prices),
+    *(PublicGateways, Zones, ServerTypes, VolumeTypes, BalancerTypes, Prices),
 )
 
 

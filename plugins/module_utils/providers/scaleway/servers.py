@@ -67,8 +67,7 @@ class Servers(EndpointAdapter[Server]):
             raise self._cannot("created outside a group")
         key = [KEY_TAG + launch.public_key.replace(" ", "_")] if launch.public_key else []
         tags = [*sorted(wanted.tags), *key]
-        body = {**self._body(wanted, launch), "tags": [*tags, *mark_tags(mark.with_attributes(**{_UNFINISHED: "yes"}))]}
-        server = _server(self.post(SERVERS, wanted, body, lambda item: not is_being_deleted(item), _is_unfinished))
+        server = self._post_server(wanted, launch, [*tags, *mark_tags(mark.with_attributes(**{_UNFINISHED: "yes"}))])
         self._volumes.mark_root(server)
         if launch.user_data:
             self.client.write("PATCH", f"{self.own_path(server)}/user_data/cloud-init", launch.user_data.encode())
@@ -135,8 +134,26 @@ class Servers(EndpointAdapter[Server]):
                 remedy = "Run again to start it; if that fails too, choose another size or zone"
                 raise CloudError(About(server, with_id=True), f"it did not start, and is {now.state}", remedy)
 
-    def _body(self, wanted: Server, launch: Launch) -> Json:
-        root = {"volume_type": BLOCK, **({"size": launch.root_volume_gb * GB} if launch.root_volume_gb else {})}
+    def _post_server(self, wanted: Server, launch: Launch, tags: Sequence[str]) -> Server:
+        """Send the create call.
+
+        The API does not show how large a Block Storage image is. So if it refuses a root disk of the smallest size,
+        the call is sent again without a size, and the disk gets that of the image.
+        """
+
+        def post(root_gb: int) -> Server:
+            body = {**self._body(wanted, launch, root_gb), "tags": tags}
+            return _server(self.post(SERVERS, wanted, body, lambda item: not is_being_deleted(item), _is_unfinished))
+
+        try:
+            return post(launch.root_volume_gb or launch.min_root_volume_gb)
+        except ApiError as error:
+            if launch.root_volume_gb or error.code not in ("invalid_arguments", "invalid_request_error"):
+                raise
+            return post(0)
+
+    def _body(self, wanted: Server, launch: Launch, root_gb: int) -> Json:
+        root = {"volume_type": BLOCK, **({"size": root_gb * GB} if root_gb else {})}
         disks = [root, *({"id": volume_id, "volume_type": BLOCK} for volume_id in launch.volume_ids)]
         links = {
             "security_group": min(wanted.firewall_ids, default=""),

@@ -10,9 +10,20 @@ from ...engine.http_client import Json
 from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
 from ...model.marks import Mark, Part
-from ...model.resources import Server, Status, Volume
+from ...model.resources import Server, Status, Volume, VolumeType
 from ..replies import UNKNOWN_HOLDER
-from .base import GB, SERVERS, VOLUMES, EndpointAdapter, common_fields, mark_tags, read_mark, retagged, tags_differ
+from .base import (
+    GB,
+    SERVERS,
+    VOLUMES,
+    EndpointAdapter,
+    ScalewayAdapter,
+    common_fields,
+    mark_tags,
+    read_mark,
+    retagged,
+    tags_differ,
+)
 from .client import ScalewayClient
 
 BLOCK = "sbs_volume"
@@ -69,7 +80,9 @@ class Volumes(EndpointAdapter[Volume]):
         return {server_id: listed[server_id] for server_id in server_ids}
 
     def create(self, wanted: Volume) -> Volume:
-        body = {"name": wanted.name, "perf_iops": IOPS, "from_empty": {"size": wanted.size_gb * GB}}
+        types = volume_types(self.client) if wanted.type else []
+        iops = next((item["specs"]["perf_iops"] for item in types if item.get("type") == wanted.type), IOPS)
+        body = {"name": wanted.name, "perf_iops": iops, "from_empty": {"size": wanted.size_gb * GB}}
         return _volume(self.post(VOLUMES, wanted, body, lambda item: item["status"] not in ("deleting", "deleted")))
 
     def update(self, before: Volume, after: Volume) -> Volume:
@@ -126,6 +139,23 @@ class Volumes(EndpointAdapter[Volume]):
         self.client.create(path, body, find_created, find_conflict=find_created)
 
 
+class VolumeTypes(ScalewayAdapter[VolumeType]):
+    kind = VolumeType
+
+    def list_all(self) -> Sequence[VolumeType]:
+        named = [item for item in volume_types(self.client) if item.get("type")]
+        return [VolumeType(id=item["type"], name=item["type"], zone=item["zone"]) for item in named]
+
+
+def volume_types(client: ScalewayClient) -> list[Json]:
+    """Return the volume types of all zones. A new volume gets its type by naming that type's perf_iops."""
+    path = "/block/v1/zones/{}/volume-types"
+    items = client.list_cache.catalogue(
+        path, lambda: client.in_all_zones(lambda zone: client.items(path.format(zone), "volume_types"))
+    )
+    return [item for item in items if (item.get("specs") or {}).get("perf_iops")]
+
+
 def is_being_deleted(server: Json | None) -> bool:
     """Return whether a server is being deleted, or no longer exists (None)."""
     return server is None or server.get("state_detail") == "terminating"
@@ -166,6 +196,7 @@ def _volume(item: Json) -> Volume:
         state=state,
         size_gb=item["size"] // GB,
         server_id=reference.get("product_resource_id") or (UNKNOWN_HOLDER if is_used else ""),
+        type=item.get("type") or "",
         tier="" if iops in (IOPS, None) else str(iops),
         has_held_data=state != "error" or was_used,
     )

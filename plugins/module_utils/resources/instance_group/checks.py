@@ -17,10 +17,16 @@ from ...options.modules.instance_group import InstanceGroupOptions
 from ..tags import check_tags
 from . import sizes_images, user_data
 from .changes import GroupChanges
+from .internet import check_internet
 from .member.context import MemberContext
 from .status import GroupStatus
 
-_FEATURES = {"root_volume_gb": Feature.ROOT_VOLUME, "volumes": Feature.VOLUMES}
+_FEATURES = {
+    "root_volume_gb": Feature.ROOT_VOLUME,
+    "root_volume_type": Feature.ROOT_VOLUME_TYPE,
+    "volumes": Feature.VOLUMES,
+    "config_drive": Feature.CONFIG_DRIVE,
+}
 
 
 def check_groups(
@@ -69,6 +75,11 @@ def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
     """Refuse a group's keys that the cloud does not support, and a change of its role."""
     capabilities, spec, subject = state.capabilities, status.spec, f"Group {status.spec.name!r}"
     plan.errors += capabilities.unsupported_errors(spec, _FEATURES, subject)
+    if any(volume.type for volume in spec.volumes or ()) and not capabilities.has(Feature.VOLUME_TYPE):
+        plan.errors.append(capabilities.unsupported_error(Feature.VOLUME_TYPE, subject))
+    if spec.root_volume_type and not spec.root_volume_gb and capabilities.has(Feature.ROOT_VOLUME_TYPE):
+        cause = "root_volume_type is set, but without root_volume_gb the servers boot from their size's local disk"
+        plan.refuse(subject, cause, "Add root_volume_gb, or remove root_volume_type")
     if set(spec.zones) - {capabilities.region} and not capabilities.has(Feature.ZONES):
         plan.errors.append(capabilities.unsupported_error(Feature.ZONES, subject))
     check_tags(plan, capabilities, subject, spec.tags or ())
@@ -77,15 +88,11 @@ def check_spec(plan: Plan, state: CloudState, status: GroupStatus) -> None:
         plan.refuse(subject, f"its role cannot change from {other} to {spec.role}", "Add a group with a new name")
 
 
-def check_network(context: MemberContext, spec: GroupSpec, staying: Sequence[Member]) -> None:
+def check_network(context: MemberContext, spec: GroupSpec, staying: Sequence[Member], creates_servers: bool) -> None:
     """Refuse a group whose servers could not reach the internet, or that is on another network."""
     plan, subnet, subject = context.plan, context.subnet, f"Group {spec.name!r}"
-    reaches_internet = context.is_public(spec) or context.capabilities.network_has_gateway
-    if not reaches_internet and subnet.belongs_to(context.cluster):
-        cause = (
-            "public_ip is false, but the cluster's network has no gateway, so its servers could not reach the internet"
-        )
-        plan.refuse(subject, cause, "Remove public_ip, or use an existing network that has a gateway")
+    if staying or creates_servers:
+        check_internet(context, spec, creates_servers)
     for member in staying:
         address = member.server.private_ip
         if not address or is_placeholder(address) or member.server.status is Status.ERROR:

@@ -23,7 +23,7 @@ def repair_members(context: MemberContext, changes: GroupChanges) -> None:
     certain = [member for member in changes.staying if member.server.id not in possible_copies]
     members = [member for member in certain if member.server.status is not Status.ERROR]
     if changes.creates_servers or context.want.reset_omitted:
-        check_network(context, spec, certain)
+        check_network(context, spec, certain, changes.creates_servers)
     addresses = membership.floating_ips(context.state, [member.server for member in members])
     for member in members:
         _repair_server(context, spec, member)

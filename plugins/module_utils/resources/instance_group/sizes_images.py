@@ -1,14 +1,20 @@
-"""Finds a group's size, image and zones in the cloud's catalogue, or suggests the nearest names."""
+"""Finds a group's size, image, volume types and zones in the cloud's catalogue, or suggests the nearest names."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...cluster.zones import zones_of
 from ...engine.plan import Plan
-from ...engine.queries import AnyQuery, Query, images_named
+from ...engine.queries import AnyQuery, Query, images_named, root_volume_types
 from ...engine.state import CloudState, named, resolve
-from ...model.errors import CloudError
-from ...model.resources import Image, Size, Zone
-from ...options.groups import GroupSpec
+from ...model.capabilities import Feature
+from ...model.errors import CloudError, some
+from ...model.resources import Image, Role, Size, VolumeType, Zone
+from ...options.groups import GroupSpec, VolumeSpec
+
+# For the system, Kubernetes' programs and the container images. The kubelet evicts pods when the disk is nearly full.
+_SMALLEST_NODE_DISK_GB = 20
 
 
 def queries(group: GroupSpec) -> list[AnyQuery]:
@@ -33,6 +39,30 @@ def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
     return resolve(here, group.image, f"Group {group.name!r}: image")
 
 
+def volume_type_of(state: CloudState, group: GroupSpec, volume: VolumeSpec, zone: str) -> str:
+    """Return the name of a data volume's type, or "" for the cloud's default."""
+    if not volume.type or not state.capabilities.has(Feature.VOLUME_TYPE):
+        return ""
+    here = [found for found in state.all(VolumeType) if found.zone in ("", zone)]
+    return _type_name(here, volume.type, f"Group {group.name!r}: volume {volume.name!r}: type")
+
+
+def root_volume_type_of(state: CloudState, group: GroupSpec) -> str:
+    """Return the name of the root disk's type, or "" for the cloud's default."""
+    if not group.root_volume_type or not state.capabilities.has(Feature.ROOT_VOLUME_TYPE):
+        return ""
+    types = state.read(root_volume_types())
+    return _type_name(types, group.root_volume_type, f"Group {group.name!r}: root_volume_type")
+
+
+def _type_name(types: Sequence[VolumeType], reference: str, what: str) -> str:
+    if found := named(types, reference):
+        return found.name
+    names = some(sorted(other.name for other in types), most=30)
+    remedy = f"Choose from {names}" if types else "Leave it out, because the cloud lists no volume types"
+    raise CloudError(f"{what} {reference!r}", "not found in this project and region", remedy)
+
+
 def check(plan: Plan, state: CloudState, group: GroupSpec, creates_servers: bool, cluster: str) -> bool:
     """Refuse everything that is wrong with the group's size, image and zones. Return whether they can be used."""
     before, subject = len(plan.errors), f"Group {group.name!r}"
@@ -44,17 +74,22 @@ def check(plan: Plan, state: CloudState, group: GroupSpec, creates_servers: bool
             zones.append(zone)
     for zone in zones or [state.capabilities.default_zone]:
         _check_in_zone(plan, state, group, zone, creates_servers)
+    with plan.collecting_errors():
+        root_volume_type_of(state, group)
     return len(plan.errors) == before
 
 
 def _check_in_zone(plan: Plan, state: CloudState, group: GroupSpec, zone: str, creates_servers: bool) -> None:
-    """Refuse a size or an image that this zone does not have, or a disk that is too small for the image."""
+    """Refuse a size, image or volume type that this zone does not have, or a disk that is too small for the image."""
     subject = f"Group {group.name!r}"
     size = image = None
     with plan.collecting_errors():
         size = size_of(state, group, zone) if group.size or creates_servers else None
     with plan.collecting_errors():
         image = image_of(state, group, zone) if group.image or creates_servers else None
+    for volume in group.volumes or ():
+        with plan.collecting_errors():
+            volume_type_of(state, group, volume, zone)
     if size and creates_servers and not size.in_stock:
         cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
         plan.refuse(subject, cause, "Choose another size, zone or region, or try again later")
@@ -62,3 +97,10 @@ def _check_in_zone(plan: Plan, state: CloudState, group: GroupSpec, zone: str, c
     if image and 0 < disk < image.min_disk_gb:
         cause = f"image {image.name} needs a disk of {image.min_disk_gb} GB and would get {disk} GB"
         plan.refuse(subject, cause, "Choose a larger size or root_volume_gb")
+    elif creates_servers and 0 < disk < _SMALLEST_NODE_DISK_GB and group.role is not Role.BASTION:
+        can_choose = state.capabilities.has(Feature.ROOT_VOLUME)
+        remedy = f"Set root_volume_gb to {_SMALLEST_NODE_DISK_GB} or more" if can_choose else "Choose a larger size"
+        plan.warn(
+            f"Group {group.name}: its new servers get a root disk of only {disk} GB. Container images soon fill that, "
+            f"and Kubernetes then evicts pods. {remedy}."
+        )

@@ -18,6 +18,9 @@ from .targets import wanted_backends
 
 T = TypeVar("T")
 
+# The API server ends a watch after at most an hour. A quiet watch, or `kubectl logs -f`, must not be cut before that.
+_API_IDLE_SECONDS = 3600
+
 
 def wanted_listeners(
     plan: Plan,
@@ -45,11 +48,13 @@ def wanted_listeners(
             # Where listeners share their settings, a new one takes those of the others.
             base = replace(have[0], target_port=0, protocol="")
         listener = _merged(spec, base, features)
-        ranges = _ranges(state, want, spec, listener, features, subnet)
+        listener = _with_ranges(state, want, spec, listener, features, subnet)
+        if old is None and api.balancer_mark(want.cluster, want.name) == api.api_mark(want.cluster):
+            listener = replace(listener, idle_timeout=_API_IDLE_SECONDS)
         # Without the targets option, a listener keeps its backends. A new listener gets those of all the others, and
         # so does one that was only partly created, which has no algorithm.
         targets = _first_given(backends, default=old.backends if old and old.algorithm else present_backends)
-        listeners.append(replace(listener, port=spec.port, backends=targets, allowed_cidrs=ranges))
+        listeners.append(replace(listener, port=spec.port, backends=targets))
         if want.listeners is not None:
             check_listener(plan, f"{subject}, port {spec.port}", listeners[-1], old, features, state.capabilities.cloud)
     check_all_listeners(plan, subject, listeners, features, state.capabilities.cloud)
@@ -99,17 +104,21 @@ def _merged_check(spec: HealthCheckSpec, old: HealthCheck) -> HealthCheck:
     )
 
 
-def _ranges(
+def _with_ranges(
     state: CloudState,
     want: LoadBalancerOptions,
     spec: ListenerSpec,
     listener: Listener,
     features: BalancerFeatures,
     subnet: Subnet | None,
-) -> frozenset[str]:
-    """Return the ranges that may connect. With admit_cluster, they include the cluster's own addresses."""
+) -> Listener:
+    """Return the listener with the ranges that may connect. With admit_cluster, the cluster's own are among them."""
     if spec.allowed_cidrs is None:
-        return listener.allowed_cidrs
-    if spec.allowed_cidrs and want.admit_cluster and subnet and features.filters_clients:
-        return frozenset(spec.allowed_cidrs) | api.own_ranges(state, want.cluster, subnet)
-    return frozenset(spec.allowed_cidrs)
+        return listener
+    given = frozenset(spec.allowed_cidrs)
+    if not (given and want.admit_cluster and subnet and features.filters_clients):
+        return replace(listener, allowed_cidrs=given, nat_cidrs=frozenset())
+    own = api.own_ranges(state, want.cluster, subnet)
+    # A run that cannot read the gateways must not shut out the private members that an earlier run has admitted.
+    nat = _first_given(api.nat_ranges(state, want.cluster, subnet), default=listener.nat_cidrs)
+    return replace(listener, allowed_cidrs=given | own | nat, nat_cidrs=nat)

@@ -82,6 +82,9 @@ class MemberCreator:
             public_key=context.want.ssh_public_key or "",
             placement_id=self._placement_groups.id_for(slot),
             root_volume_gb=group.root_volume_gb or 0,
+            min_root_volume_gb=context.capabilities.min_root_volume_gb,
+            root_volume_type=sizes_images.root_volume_type_of(context.state, group),
+            config_drive=_needs_config_drive(context, group),
             volume_ids=tuple(volume.id for volume in volumes),
             public=context.is_public(group),
             template=group.user_data_text or "",
@@ -101,6 +104,16 @@ class MemberCreator:
         is_in_use = any(member.server.has_run for member in membership.members(context.state, context.cluster))
         if is_in_use and (is_placeholder(public) or is_placeholder(server.private_ip)):
             context.plan.warn(api.NEW_ADDRESS)
+
+
+def _needs_config_drive(context: MemberContext, group: GroupSpec) -> bool:
+    """Return whether new servers get a config drive. Without DHCP, nothing else tells a server its address."""
+    if group.config_drive is False and not context.subnet.has_dhcp:
+        context.plan.warn(
+            f"Group {group.name} has config_drive: false, but subnet {context.subnet.name!r} has no DHCP. "
+            "Its servers may get no address, SSH key or user data. Remove config_drive, or set it to true."
+        )
+    return not context.subnet.has_dhcp if group.config_drive is None else group.config_drive
 
 
 def _server_mark(context: MemberContext, slot: Slot, joining: str) -> Mark:

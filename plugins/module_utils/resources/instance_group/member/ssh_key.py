@@ -12,6 +12,12 @@ from .context import MemberContext
 def ensure_ssh_key(context: MemberContext) -> str:
     """Return the id of the registered key, or "" if none is needed. The cluster's earlier keys are deleted."""
     plan, public_key, mode = context.plan, context.want.ssh_public_key, context.capabilities.keys
+    if not public_key and context.capabilities.mails_root_password:
+        plan.warn(
+            f"The new servers get no SSH key, so {context.capabilities.cloud} mails a root password for each of them. "
+            "Until someone logs in and changes it, Ansible cannot log in as root, and user data that adds users can "
+            "fail. Set slipway_ssh.public_key, or the module's ssh_public_key."
+        )
     if not public_key or mode is KeyMode.INLINE:
         return ""
     ours = context.state.owned_by(SshKey, context.cluster)

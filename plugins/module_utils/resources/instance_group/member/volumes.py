@@ -11,6 +11,7 @@ from ....model.errors import CloudError
 from ....model.marks import Mark, Part
 from ....model.resources import Status, Volume
 from ....options.groups import GroupSpec, VolumeSpec
+from ..sizes_images import volume_type_of
 from .context import MemberContext, Slot
 
 
@@ -57,12 +58,23 @@ def ensure_volume(
         deletion = plan.delete(have, f"it is in state {have.state}, and is replaced")
     if have is None or deletion:
         wanted = Volume(name=f"{slot.name}-{spec.name}", mark=mark, zone=slot.zone, size_gb=spec.size_gb)
-        creation = plan.create(wanted, f"{spec.size_gb} GB", [deletion])
+        wanted = replace(wanted, type=volume_type_of(context.state, slot.group, spec, slot.zone))
+        creation = plan.create(wanted, f"{spec.size_gb} GB" + (f", {wanted.type}" if wanted.type else ""), [deletion])
         return creation.resource, creation
     if have.server_id not in ("", slot.server_id):
         cause = f"it is attached to {describe_id(context.state, have.server_id)}, not to the member that it belongs to"
         raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
+    _refuse_new_type(context, slot, spec, have)
     return _resize(plan, have, spec.size_gb, server_deletion)
+
+
+def _refuse_new_type(context: MemberContext, slot: Slot, spec: VolumeSpec, have: Volume) -> None:
+    if not have.type or spec.type in (None, have.type):
+        return
+    if volume_type_of(context.state, slot.group, spec, have.zone) not in ("", have.type):
+        cause = f"its type cannot change in place from {have.type} to {spec.type}"
+        remedy = f"Set type to {have.type}, leave type out, or change the volume's type with the cloud's own tools"
+        context.plan.refuse(have.label, cause, remedy)
 
 
 def _resize(

@@ -1,0 +1,60 @@
+"""Checks that a group's servers reach the internet, and that they answer on their public addresses."""
+
+from __future__ import annotations
+
+from ...cluster import membership, networking
+from ...model.resources import Role
+from ...options.groups import GroupSpec
+from .member.context import MemberContext
+
+
+def check_internet(context: MemberContext, spec: GroupSpec, creates_servers: bool) -> None:
+    if context.is_public(spec):
+        _check_public_addresses(context, spec, creates_servers)
+    else:
+        _check_way_out(context, spec)
+
+
+def _check_way_out(context: MemberContext, spec: GroupSpec) -> None:
+    """Refuse private servers on our own network if it has no gateway. An existing network may be closed on purpose."""
+    plan, state, subnet = context.plan, context.state, context.subnet
+    if context.capabilities.network_has_gateway:
+        # The network's planner warns too, but it cannot know how the cloud will set up a new router.
+        for text in networking.snat_warnings(networking.gateways(state, subnet)):
+            plan.warn(text)
+        return
+    has_way_out = networking.has_way_out(state, subnet)
+    if not has_way_out and subnet.belongs_to(context.cluster):
+        cause = (
+            "public_ip is false, but the cluster's network has no gateway, so its servers could not reach the internet"
+        )
+        plan.refuse(f"Group {spec.name!r}", cause, "Remove public_ip, or use an existing network that has a gateway")
+    elif has_way_out is False:
+        plan.warn(
+            f"Group {spec.name} has no public addresses, and network {subnet.name!r} has no NAT gateway as its "
+            "default route. The servers need another way to the internet."
+        )
+
+
+def _check_public_addresses(context: MemberContext, spec: GroupSpec, creates_servers: bool) -> None:
+    """Refuse a cluster's first public servers if a gateway makes them unreachable. If it has some, only warn."""
+    state = context.state
+    gateway = networking.overriding_gateway(state, context.subnet)
+    if gateway is None:
+        return
+    cause = (
+        f"gateway {gateway.name!r} pushes a default route to network {context.subnet.name!r}, "
+        "so the group's servers cannot answer on their public addresses"
+    )
+    if spec.role is Role.BASTION:
+        remedy = "Remove this group and use the gateway's own SSH bastion"
+    elif context.serves_api_directly(spec) and context.want.api.public:
+        remedy = "Give the API a load balancer and set public_ip: false"
+    else:
+        remedy = "Set public_ip: false"
+    remedy += ", or turn off push_default_route on the gateway"
+    servers = [member.server for member in membership.members(state, context.cluster)]
+    if creates_servers and not membership.public_addresses(state, servers):
+        context.plan.refuse(f"Group {spec.name!r}", cause, remedy)
+    else:
+        context.plan.warn(f"Group {spec.name}: {cause}. {remedy}.")
