@@ -4,21 +4,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import values
 from ..module_utils.options.output_files import output_problem, write_output
 from ..plugin_utils import ansible_internals
-from ..plugin_utils.inventory import Inventory, build
+from ..plugin_utils.inventory import build, trusted
+from ..plugin_utils.ssh.arguments import EXTRA_ARGS, SshSettings
+from ..plugin_utils.ssh.booting import booting_servers
 
 _SPEC = {
     "cluster": {"type": "dict", "required": True},
     "file": {"type": "str"},
     "groups": {"type": "list", "elements": "str", "default": []},
+    "node_groups": {"type": "list", "elements": "str", "default": []},
+    "node_variables": {"type": "dict", "default": {}},
+    "private_key_file": {"type": "str"},
     "add_hosts": {"type": "bool", "default": True},
 }
 
@@ -34,7 +40,7 @@ class ActionModule(ansible_internals.ControlNodeAction):
         if not {"provider", "cluster", "api", "instance_groups"} <= cluster.keys():
             raise AnsibleActionFail("cluster: it is not the result of the provision role. Give provision_result.")
         try:
-            inventory = build(cluster["provider"], [cluster])
+            inventory = build(cluster["provider"], [cluster], settings=SshSettings(given["private_key_file"]))
         except CloudError as error:
             raise AnsibleActionFail(str(error)) from None
         for warning in inventory.warnings:
@@ -44,11 +50,32 @@ class ActionModule(ansible_internals.ControlNodeAction):
             self._refuse_shared(given["file"], task_vars)
             result["changed"] = self._write(given["file"], inventory.as_yaml())
         if given["add_hosts"]:
-            result |= self._add_hosts(inventory, given["groups"], task_vars)
+            result |= self._add_hosts(self._running_hosts(given, task_vars), task_vars)
         return result
 
-    def _add_hosts(self, inventory: Inventory, groups: list[str], task_vars: Mapping[str, Any]) -> dict[str, Any]:
-        hosts = [{**arguments, "groups": [*arguments["groups"], *groups]} for arguments in inventory.flattened()]
+    def _running_hosts(self, given: Mapping[str, Any], task_vars: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Return the arguments of add_host. Unlike the file, they have what holds only for this run."""
+        cluster, extra_args, left_to_user = given["cluster"], {}, set()
+        own_variables = task_vars["hostvars"][task_vars["inventory_hostname"]]  # these include group_vars/all
+        for option in EXTRA_ARGS:
+            try:
+                extra_args[option] = own_variables.get(f"ansible_{option}") or ansible_internals.ssh_option(option)
+            except AnsibleError:  # the user's value needs the variables of a server
+                left_to_user.add(f"ansible_{option}")
+        inventory = build(cluster["provider"], [cluster], settings=SshSettings(given["private_key_file"], extra_args))
+        booting = booting_servers(cluster, datetime.now(UTC))
+        hosts = []
+        for arguments in inventory.flattened():
+            host = {name: trusted(value) for name, value in arguments.items() if name not in left_to_user}
+            host["slipway_booting"] = host["slipway_id"] in booting
+            host["groups"] += given["groups"]
+            if host["slipway_role"] != "bastion":
+                host["groups"] += given["node_groups"]
+                host = given["node_variables"] | host
+            hosts.append(host)
+        return hosts
+
+    def _add_hosts(self, hosts: list[dict[str, Any]], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         try:
             return ansible_internals.add_hosts(self, hosts, task_vars)
         except ansible_internals.Unavailable as error:

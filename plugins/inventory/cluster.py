@@ -36,8 +36,14 @@ options:
   ssh_user:
     description:
       - The SSH user for servers whose marks do not name a user.
-      - The default is C(root). On OpenStack there is no default, because the user depends on the image.
+      - The default is C(root). On OpenStack it is the image's default user, where that is known.
     type: str
+  private_key_file:
+    description:
+      - The path of the private SSH key, for the servers and for the bastion.
+      - A relative path starts at the current directory, or else at the directory of the inventory file.
+    type: str
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -54,31 +60,29 @@ compose:
 
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
-from ansible.template import trust_as_template
 
 from ..module_utils.model.errors import CloudError, suggest
 from ..module_utils.model.marks import digest
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.connection import Connection
-from ..module_utils.options.jinja import is_template
 from ..module_utils.options.modules.info import InventoryOptions
 from ..module_utils.providers import registry
 from ..module_utils.results.cluster_results import inventory_clusters
 from ..module_utils.run.ansible_module import masked
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
-from ..plugin_utils import variables
-from ..plugin_utils.inventory import Inventory, build
+from ..plugin_utils import ansible_internals, variables
+from ..plugin_utils.inventory import Inventory, build, trusted
+from ..plugin_utils.ssh.arguments import EXTRA_ARGS, SshSettings
 
 _OPTIONS = [spec.name for kind in (Connection, InventoryOptions) for spec in fields(kind)]
-_CACHE_FORMAT = 2  # part of the key, so that an entry from an earlier release is not read
+_CACHE_FORMAT = 3  # part of the key, so that an entry from an earlier release is not read
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: ignore[misc]
@@ -100,7 +104,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         for name, group in inventory.groups.items():
             if cluster := group.vars.get("slipway_cluster"):
                 taken[name] = cluster
-        built = build(provider, found["clusters"], taken)
+        built = build(provider, found["clusters"], taken, self._ssh_settings(path))
         for warning in dict.fromkeys((*found["warnings"], *run.warnings, *built.warnings)):
             self.display.warning(warning)
         self._populate(built)
@@ -120,6 +124,13 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         options = {name: self.templar.template(known[name]) for name in _OPTIONS}
         options["provider"] = options["provider"] or os.environ.get("SLIPWAY_PROVIDER")
         return variables.prepared(options, [Path.cwd(), Path(path).resolve().parent])
+
+    def _ssh_settings(self, path: str) -> SshSettings:
+        key = self.templar.template(self.get_option("private_key_file"))
+        if key:
+            candidates = [folder / os.path.expanduser(key) for folder in (Path.cwd(), Path(path).resolve().parent)]
+            key = str(next(filter(os.path.isfile, candidates), candidates[0]))
+        return SshSettings(key, {option: ansible_internals.ssh_option(option) for option in EXTRA_ARGS})
 
     def _read_or_use_cache(self, run: ModuleRun, path: str, may_read_cache: bool) -> dict[str, Any]:
         want = run.options(InventoryOptions)
@@ -154,7 +165,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
     def _set(self, entity: str, named: dict[str, Any]) -> None:
         for name, value in named.items():
-            self.inventory.set_variable(entity, name, _trusted(value))
+            self.inventory.set_variable(entity, name, trusted(value))
 
 
 def _read(run: ModuleRun, want: InventoryOptions) -> dict[str, Any]:
@@ -167,18 +178,6 @@ def _read(run: ModuleRun, want: InventoryOptions) -> dict[str, Any]:
     if want.cluster and not clusters:
         warnings = warn_if_no_cluster(run, want.cluster) or [f"Cluster {want.cluster!r} has no server on {run.place}."]
     return {"clusters": clusters, "warnings": warnings}
-
-
-def _trusted(value: Any) -> Any:
-    """Mark all text as trusted, except text that looks like a template.
-
-    AWX imports the output of `ansible-inventory --list`, which wraps untrusted text in a mapping.
-    """
-    if isinstance(value, Mapping):
-        return {name: _trusted(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_trusted(item) for item in value]
-    return trust_as_template(value) if isinstance(value, str) and not is_template(value) else value
 
 
 def _account_digest(run: ModuleRun) -> str:

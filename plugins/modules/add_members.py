@@ -33,9 +33,26 @@ options:
     type: list
     elements: str
     default: []
+  node_groups:
+    description: Like O(groups), but only for the control plane and the workers.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
+  node_variables:
+    description:
+      - More host variables for the control plane and the workers. They are not written to O(file).
+      - They do not replace the variables that the module sets itself.
+    type: dict
+    default: {}
+    version_added: 0.2.0
+  private_key_file:
+    description: The path of the private SSH key, for the servers and for the bastion.
+    type: str
+    version_added: 0.2.0
 attributes:
   check_mode:
-    description: In check mode the hosts are added, but the file is not written.
+    description: In check mode the servers that exist are added, but the file is not written.
     support: full
   diff_mode:
     description: The module shows no diff.

@@ -205,6 +205,22 @@ instance_groups:
           description: The time at which the cloud created the server.
           type: str
           version_added: 0.2.0
+        provider_id:
+          description: The provider id that the cloud-controller-manager expects on the server's Node.
+          type: str
+          version_added: 0.2.0
+        image_user:
+          description: On OpenStack, the default user of the image that the server was created from, if it is known.
+          type: str
+          version_added: 0.2.0
+        volumes:
+          description:
+            - The group's volumes that are attached to the server, each with C(name), C(id) and C(device).
+            - C(device) is the volume's path in C(/dev/disk/by-id) on the server. On OpenStack it is the path on the
+              virtio bus, which is the default.
+          type: list
+          elements: dict
+          version_added: 0.2.0
         up_to_date:
           description: Whether the server matches its group and is not in an error state.
           type: bool

@@ -145,6 +145,25 @@ def plain_data(value: Any) -> Any:
         return json.loads(json.dumps(value, cls=get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)))
 
 
+# Running a command without a module
+
+
+def run_on_host(action: ActionBase, command: str) -> str:
+    """Run a command as the login user, without a terminal. Return its output, or its errors if it has no output."""
+    with _using("the task's connection"):
+        _status, stdout, stderr = action._connection.exec_command(command, sudoable=False)
+        return str((stdout or stderr).decode(errors="replace"))
+
+
+def show_jump_errors(action: ActionBase) -> None:
+    """Make this task's ssh print the errors of its ProxyCommand. It discards them if its own connection is shared."""
+    with suppress(Unavailable, AnsibleError), _using("the options of the ssh connection"):
+        connection = action._connection
+        connection.set_option("ssh_args", f"-o ControlPath=none {connection.get_option('ssh_args') or ''}")
+        # The jump must reach its own time limit first, to say that it is the bastion that does not answer.
+        connection.set_option("timeout", connection.get_option("timeout") + 2)
+
+
 # Ansible's configuration
 
 
@@ -155,6 +174,17 @@ def _setting(name: str) -> Any:
 
         return getattr(constants, name)
     return None
+
+
+def ssh_option(name: str) -> str:
+    """Return a text option of the ssh connection, from the command line, the environment or ansible.cfg."""
+    with suppress(Unavailable), _using("the options of the ssh connection"):
+        from ansible import constants
+        from ansible.plugins.loader import connection_loader
+
+        connection_loader.get("ssh", class_only=True)  # this registers its options
+        return str(constants.config.get_config_value(name, plugin_type="connection", plugin_name="ssh") or "")
+    return ""
 
 
 def temporary_directory() -> str | None:

@@ -5,20 +5,23 @@ The inventory plugin, add_members and the inventory file all use it, so they alw
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 
 import yaml
+from ansible.template import trust_as_template
 
 from ..module_utils.model.marks import digest
 from ..module_utils.options import values
 from ..module_utils.options.jinja import is_template
 from ..module_utils.providers import registry
 from ..module_utils.results.types import InventoryCluster, MemberInfo
+from .ssh import arguments as ssh
+from .ssh.booting import created
 
 _DEFAULT_PORT = 6443
 _INSTALLER_GROUPS = {
@@ -45,6 +48,7 @@ class Inventory:
     hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
     groups: dict[str, Group] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    login_commands: dict[str, str] = field(default_factory=dict)  # by host
 
     def group(self, name: str) -> Group:
         """Return the group of that name, and create it if it does not exist."""
@@ -73,12 +77,17 @@ class Inventory:
         return f"# Written by slipway.cloud.provision, which overwrites it.\n---\n{text}"
 
 
-def build(provider: str, clusters: Sequence[InventoryCluster], taken: Mapping[str, str] | None = None) -> Inventory:
+def build(
+    provider: str,
+    clusters: Sequence[InventoryCluster],
+    taken: Mapping[str, str] | None = None,
+    settings: ssh.SshSettings | None = None,
+) -> Inventory:
     """Return the inventory of these clusters.
 
     `taken` maps each inventory group that already exists to the name of its cluster.
     """
-    inventory = _installer_groups()
+    inventory, settings = _installer_groups(), settings or ssh.SshSettings()
     cluster_of_group = dict(taken or {})
     members = {cluster["cluster"]: _members(cluster) for cluster in clusters}
     name_counts = Counter(_host_name(member) for listed in members.values() for member in listed)
@@ -89,10 +98,24 @@ def build(provider: str, clusters: Sequence[InventoryCluster], taken: Mapping[st
         if cluster_of_group.setdefault(group, name) != name:  # shop.eu and shop-eu would get the same group
             group += f"_{digest(name, 5)}"
         hosts = _by_host_name(members[name], name_counts, inventory.warnings)
-        variables = _cluster_variables(provider, cluster)
+        variables = _cluster_variables(provider, cluster) | _without_empty(**ssh.cluster_variables(settings))
         inventory.groups[group] = Group(list(hosts), variables=variables)
-        _add_hosts(inventory, hosts, variables)
+        _add_hosts(inventory, hosts, variables, settings)
     return inventory
+
+
+def trusted(value: Any) -> Any:
+    """Mark our own templates and all plain text as trusted. Other text that looks like a template stays untrusted.
+
+    Plain text is marked because AWX imports `ansible-inventory --list`, which wraps untrusted text in a mapping.
+    """
+    if isinstance(value, Mapping):
+        return {name: trusted(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [trusted(item) for item in value]
+    if isinstance(value, ssh.Template):
+        return trust_as_template(str(value))
+    return trust_as_template(value) if isinstance(value, str) and not is_template(value) else value
 
 
 def _installer_groups() -> Inventory:
@@ -107,16 +130,17 @@ def _installer_groups() -> Inventory:
 
 
 def _members(cluster: InventoryCluster) -> list[_Member]:
-    """Return all members of the cluster, with the control plane's members sorted from oldest to newest.
+    """Return the members that exist, with the control plane's members sorted from oldest to newest.
 
     An installer initialises the cluster on the first of them, so that must never be a new, empty replacement.
     """
     members: list[_Member] = []
     for group in [*cluster["instance_groups"], *(cluster.get("unmatched") or ())]:
         for member in group["members"]:
-            members.append({**member, "group": group["name"]})
+            if member["id"]:  # in check mode, a server that is only planned has none
+                members.append({**member, "group": group["name"]})
     control_plane = [member for member in members if member["role"] == "control_plane"]
-    oldest_first = iter(sorted(control_plane, key=_created))
+    oldest_first = iter(sorted(control_plane, key=created))
     return [next(oldest_first) if member["role"] == "control_plane" else member for member in members]
 
 
@@ -137,15 +161,6 @@ def _by_host_name(
             host += f"-{str(member['id'])[:12]}"
         hosts[host] = member
     return hosts
-
-
-def _created(member: _Member) -> datetime:
-    """Return when the server was created. If that is not known, it counts as the newest."""
-    try:
-        moment = datetime.fromisoformat(member.get("created") or "")
-    except ValueError:
-        moment = datetime.max
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _host_name(member: _Member) -> str:
@@ -192,16 +207,22 @@ def _cluster_variables(provider: str, cluster: InventoryCluster) -> dict[str, An
     )
 
 
-def _add_hosts(inventory: Inventory, hosts: Mapping[str, _Member], cluster_variables: Mapping[str, Any]) -> None:
+def _add_hosts(
+    inventory: Inventory, hosts: Mapping[str, _Member], cluster_variables: Mapping[str, Any], settings: ssh.SshSettings
+) -> None:
     """Add the hosts of one cluster, with their own variables and groups."""
     has_workers = any(member["role"] == "worker" for member in hosts.values())
-    jump_arguments = _jump_arguments(list(hosts.values()), cluster_variables)
+    bastion = _bastion(list(hosts.values()))
     for host, member in hosts.items():
+        target = _target(member, cluster_variables)
+        jump = _target(bastion, cluster_variables) if bastion and not member["public_ip"] else None
+        inventory.login_commands[host] = ssh.login_command(target, jump, settings.private_key_file)
         inventory.hosts[host] = _without_empty(
-            ansible_host=member["public_ip"] or member["private_ip"],
-            ansible_user=_user(member),
-            ansible_ssh_common_args=None if member["public_ip"] else jump_arguments,
+            ansible_host=target.address,
+            ansible_user=_valid_user(member["ssh_user"]),
+            **ssh.host_variables(target, jump, settings),
             slipway_id=member["id"],
+            slipway_provider_id=member.get("provider_id"),
             slipway_name=member["name"],
             slipway_role=member["role"],
             slipway_group=member["group"],
@@ -211,6 +232,7 @@ def _add_hosts(inventory: Inventory, hosts: Mapping[str, _Member], cluster_varia
             slipway_public_ip=member["public_ip"],
             **_node_variables(member, cluster_variables),
         )
+        inventory.hosts[host]["slipway_volumes"] = member.get("volumes", [])
         for group in _groups_of(member, has_workers):
             inventory.group(group).hosts.append(host)
 
@@ -241,31 +263,40 @@ def _node_variables(member: _Member, cluster_variables: Mapping[str, Any]) -> di
     return variables | {"extra_server_args": " ".join(flags)}
 
 
-def _user(member: _Member) -> str | None:
-    """Return the member's SSH user if it is a valid login name. It comes from the cloud, and is passed to ssh."""
+def _target(member: _Member, cluster_variables: Mapping[str, Any]) -> ssh.Target:
+    return ssh.Target(
+        provider=cluster_variables["slipway_provider"],
+        id=str(member["id"]),
+        address=str(member["public_ip"] or member["private_ip"]),
+        user=_valid_user(member["ssh_user"]) or _valid_user(cluster_variables.get("ansible_user")),
+        image_user=_valid_user(member.get("image_user")),
+    )
+
+
+def _valid_user(name: str | None) -> str | None:
+    """Return the name if it is a valid login name. It comes from the cloud, and is passed to ssh."""
     try:
-        return values.user_name(member["ssh_user"])
+        return values.user_name(name)
     except values.Invalid:
         return None
 
 
-def _jump_arguments(members: Sequence[_Member], cluster_variables: Mapping[str, Any]) -> str | None:
-    """Return the ssh arguments that connect through the cluster's bastion, if any. An active one is preferred."""
-    bastions = [member for member in members if member["role"] == "bastion" and member["public_ip"]]
-    if not bastions:
-        return None
-    bastion = next((member for member in bastions if member["status"] == "active"), bastions[0])
-    user = _user(bastion) or cluster_variables.get("ansible_user")
-    address = _bracketed(str(bastion["public_ip"]))
-    return f"-o ProxyJump={user}@{address}" if user else f"-o ProxyJump={address}"
+def _bastion(members: Sequence[_Member]) -> _Member | None:
+    """Return the bastion through which the private servers are reached, if any. An active one is preferred."""
+    bastions = [member for member in members if member["role"] == "bastion" and _is_address(member["public_ip"])]
+    return min(bastions, key=lambda member: member["status"] != "active", default=None)
+
+
+def _is_address(text: str | None) -> bool:
+    """Return whether the text is an IP address and nothing else. It comes from the cloud, and is passed to a shell."""
+    try:
+        return bool(ipaddress.ip_address(text or "")) and "%" not in str(text)
+    except ValueError:
+        return False
 
 
 def _url(host: str, port: int) -> str:
-    return f"https://{_bracketed(host)}:{port}"
-
-
-def _bracketed(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
+    return f"https://{ssh.bracketed(host)}:{port}"
 
 
 def _without_empty(**named: Any) -> dict[str, Any]:
@@ -273,7 +304,7 @@ def _without_empty(**named: Any) -> dict[str, Any]:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes text that looks like a template with the tag !unsafe, because Ansible trusts an inventory file."""
+    """Writes outside text that looks like a template with the tag !unsafe, because Ansible trusts an inventory file."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -281,5 +312,6 @@ class _Dumper(yaml.SafeDumper):
     def represent_data(self, data: Any) -> yaml.Node:
         if isinstance(data, str):
             text = str(data)
-            return self.represent_scalar("!unsafe", text) if is_template(text) else self.represent_str(text)
+            is_unsafe = is_template(text) and not isinstance(data, ssh.Template)
+            return self.represent_scalar("!unsafe", text) if is_unsafe else self.represent_str(text)
         return self.represent_int(int(data)) if isinstance(data, int) else super().represent_data(data)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from ..module_utils.results.types import GroupInfo, InventoryCluster, MemberInfo
 from . import inventory
 from .command_line import CommandLine
 from .outcome import ClusterOutcome, PlanResult, TeardownOutcome
+from .ssh.arguments import SshSettings
 
 _BILLED_KINDS = ("server", "load_balancer", "floating_ip", "volume")
 # These allow a deletion or name a plan for one run only, so a command for another purpose must not repeat them.
@@ -135,16 +135,18 @@ def _ssh(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
         "instance_groups": outcome["instance_groups"],
         "unmatched": [],
     }
-    hosts = inventory.build(outcome["provider"], [cluster]).flattened()
+    settings = SshSettings(file["slipway_ssh"].get("private_key_file"))
+    built = inventory.build(outcome["provider"], [cluster], settings=settings)
+    hosts = built.flattened()
     control_plane = [host for host in hosts if host["slipway_role"] == "control_plane"]
     if not control_plane:
         return []
     host = min(control_plane, key=lambda host: natural_order(host["name"]))
-    jump = host.get("ansible_ssh_common_args", "").split(maxsplit=1)
-    where = "" if jump or host.get("slipway_public_ip") else " from inside the cluster's network"
-    user = "" if "ansible_user" in host else " Replace USER with the image's user, such as ubuntu."
-    words = ["ssh", *jump, f"{host.get('ansible_user', 'USER')}@{host['ansible_host']}"]
-    return [f"To log in to {host['name']}{where}, run{f' this.{user}' if user else ':'}", f"  {shlex.join(words)}"]
+    command = built.login_commands[host["name"]]
+    is_reachable = host.get("slipway_bastion_address") or host.get("slipway_public_ip")
+    where = "" if is_reachable else " from inside the cluster's network"
+    user = " Replace USER with the image's user, such as ubuntu." if "USER@" in command else ""
+    return [f"To log in to {host['name']}{where}, run{f' this.{user}' if user else ':'}", f"  {command}"]
 
 
 def _join(created: Sequence[MemberInfo]) -> list[str]:

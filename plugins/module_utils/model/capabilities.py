@@ -9,6 +9,7 @@ from enum import Enum, auto
 from .ccm import CcmConventions
 from .errors import CloudError
 from .kops import KopsMarks
+from .server_ids import ServerIds
 
 
 class AddressMode(Enum):
@@ -95,6 +96,7 @@ class Capabilities:
     keys: KeyMode
     ccm: CcmConventions
     kops: KopsMarks
+    server_ids: ServerIds
     # The kinds of resource that the cloud has.
     has_vpcs: bool = False  # a network lies inside a VPC
     has_subnets: bool = False  # otherwise a network has its range itself

@@ -397,6 +397,7 @@ class Image(Resource):
     kind = "image"
 
     min_disk_gb: int = 0
+    default_user: str = ""  # who gets the SSH key; only where that depends on the image, and the image shows it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,10 +12,19 @@ from ..engine.placeholders import known
 from ..engine.state import CloudState
 from ..kubernetes.match_nodes import NodeMatches
 from ..kubernetes.model import Node
-from ..model.resources import FloatingIP, Role, Server, Status
+from ..model.marks import Part
+from ..model.resources import FloatingIP, Role, Server, Status, Volume
 from ..options.groups import GroupSpec
 from ..resources.instance_group.status import group_status
-from .types import GroupInfo, InstanceGroupInfoResult, InstanceGroupResult, MemberInfo, MemberName, NodeInfo
+from .types import (
+    GroupInfo,
+    InstanceGroupInfoResult,
+    InstanceGroupResult,
+    MemberInfo,
+    MemberName,
+    MemberVolume,
+    NodeInfo,
+)
 
 
 def any_members(state: CloudState, cluster: str) -> list[Member]:
@@ -41,6 +50,7 @@ def instance_groups(
         members = membership.members(state, cluster)
     counted = [member for member in members if member.is_counted]
     public_ips = membership.public_addresses(state, [member.server for member in counted])
+    volumes = _volumes(state, cluster, counted)
     by_group = membership.by_group(counted)
     if expected is None:
         expected = [GroupSpec(name=name) for name in by_group if name]
@@ -48,7 +58,7 @@ def instance_groups(
     unmatched = [GroupSpec(name=name) for name in by_group if name not in expected_names]
 
     def describe(spec: GroupSpec) -> GroupInfo:
-        return _group(state, spec, by_group.get(spec.name, []), public_ips, public_key)
+        return _group(state, spec, by_group.get(spec.name, []), public_ips, volumes, public_key)
 
     return {
         "instance_groups": [describe(spec) for spec in expected],
@@ -93,7 +103,12 @@ def _copies(state: CloudState, spec: GroupSpec, members: Sequence[Member]) -> Co
 
 
 def _group(
-    state: CloudState, spec: GroupSpec, members: Sequence[Member], public_ips: Mapping[str, str], public_key: str | None
+    state: CloudState,
+    spec: GroupSpec,
+    members: Sequence[Member],
+    public_ips: Mapping[str, str],
+    volumes: Mapping[str, list[MemberVolume]],
+    public_key: str | None,
 ) -> GroupInfo:
     comparison = Comparison(state, spec, public_key)
     # A copy under another name is not a member, so no installer may run on it.
@@ -113,14 +128,40 @@ def _group(
         "target_size": target,
         "min_size": target if spec.min_size is None else spec.min_size,
         "max_size": target if spec.max_size is None else spec.max_size,
-        "members": [_member(member, public_ips, outdated(member)) for member in members],
+        "members": [_member(state, member, public_ips, volumes, outdated(member)) for member in members],
     }
 
 
-def _member(member: Member, public_ips: Mapping[str, str], outdated: list[str]) -> MemberInfo:
+def _volumes(state: CloudState, cluster: str, members: Sequence[Member]) -> dict[str, list[MemberVolume]]:
+    """Return the data volumes that the members have from their groups, by server id.
+
+    The list of volumes is not requested if no server has one.
+    """
+    server_ids, servers = state.capabilities.server_ids, [member.server for member in members if member.server.mark]
+    # A volume that is named in a server's create call does not show that server until it is read again.
+    created_with = {volume: server.id for server in servers if server.launch for volume in server.launch.volume_ids}
+    if not (created_with or state.is_loaded(Volume) or any(map(server_ids.shows_volumes, servers))):
+        return {}
+    found: dict[str, list[MemberVolume]] = {}
+    for volume in sorted(state.owned_by(Volume, cluster, Part.VOLUME), key=lambda volume: volume.name):
+        if volume.mark:
+            device = server_ids.device(volume) if known(volume.id) else None
+            attached = found.setdefault(created_with.get(volume.id, volume.server_id), [])
+            attached.append({"name": volume.mark.name, "id": known(volume.id), "device": device})
+    return found
+
+
+def _member(
+    state: CloudState,
+    member: Member,
+    public_ips: Mapping[str, str],
+    volumes: Mapping[str, list[MemberVolume]],
+    outdated: list[str],
+) -> MemberInfo:
     server = member.server
     return {
         "id": known(server.id),
+        "provider_id": state.capabilities.server_ids.provider_id(server) if known(server.id) else None,
         "name": server.name,
         "status": str(server.status),
         "role": str(member.role),
@@ -129,6 +170,8 @@ def _member(member: Member, public_ips: Mapping[str, str], outdated: list[str]) 
         "zone": known(server.zone),
         "created": known(server.created),
         "ssh_user": member.mark.attributes.get("user"),
+        "image_user": member.mark.attributes.get("login"),
+        "volumes": volumes.get(server.id, []),
         "up_to_date": not outdated and server.status is not Status.ERROR,
         "outdated_fields": outdated,
         "node": None,

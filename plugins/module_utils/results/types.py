@@ -118,8 +118,15 @@ class NodeInfo(TypedDict):
     provider_id: str
 
 
+class MemberVolume(TypedDict):
+    name: str
+    id: str | None
+    device: str | None
+
+
 class MemberInfo(TypedDict):
     id: str | None
+    provider_id: str | None
     name: str
     status: str
     role: str
@@ -128,6 +135,8 @@ class MemberInfo(TypedDict):
     zone: str | None
     created: str | None
     ssh_user: str | None
+    image_user: str | None
+    volumes: list[MemberVolume]
     up_to_date: bool
     outdated_fields: list[str]
     node: NodeInfo | None

@@ -112,6 +112,7 @@ SCENES = {  # the others get a_cluster
     "route_cleanup": routes_on_a_shared_router,
     "show": nothing,
     "volume_cleanup": a_dead_clusters_disk,
+    "wait_for_server": nothing,
 }
 
 
@@ -138,7 +139,7 @@ def test_the_examples_run_and_return_what_is_documented(name, make_cloud, reques
         run = cloud.start("env", "-C", tmp_path, "ansible-playbook", "examples.yml", HOME=str(tmp_path)).wait()
     results = [task["result"] for task in run.succeeded().tasks if task["action"] == f"slipway.cloud.{name}"]
     assert len(results) == sum(f"slipway.cloud.{name}" in task for task in play["tasks"]) > 0
-    assert bool(seen.writes) != name.endswith(("_info", "_plan", "show"))
+    assert bool(seen.writes) != name.endswith(("_info", "_plan", "show", "wait_for_server"))
     for result in results:
         assert_documented(name, result)
 

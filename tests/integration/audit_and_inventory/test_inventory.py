@@ -34,7 +34,11 @@ def then(cloud, expression):
 @pytest.mark.soak_on("openstack", "scaleway")
 def test_the_plugin_the_running_play_and_the_file_agree(cloud, subtests):
     file = cloud.cluster_file(
-        groups=[cloud.group("cp", "control_plane"), cloud.group(), cloud.group("jump", "bastion", ssh_user="admin")],
+        groups=[
+            cloud.group("cp", "control_plane"),
+            cloud.group(volumes=[{"name": "data", "size_gb": 1}]),
+            cloud.group("jump", "bastion", ssh_user="admin"),
+        ],
         ssh={"public_key": cloud.public_key, "user": "ubuntu", "allowed_cidrs": ["198.51.100.0/24"]},
         api={"port": 8443, "dns_name": "api.example.org"},
         inventory_file=str(cloud.folder / "new folder" / "hosts.yml"),
@@ -63,10 +67,23 @@ def test_the_plugin_the_running_play_and_the_file_agree(cloud, subtests):
     with subtests.test("the plugin sets the host variables"):
         assert (worker["ip"], worker["ansible_user"]) == (server["private_ip"], "ubuntu")
         assert worker["ansible_host"] == (server["public_ip"] or server["private_ip"])
-        jump = (
-            f"-o ProxyJump=admin@{cloud.server('shop-jump-1')['public_ip']}" if cloud.provider == "openstack" else None
-        )
-        assert worker.get("ansible_ssh_common_args") == jump
+        jump = cloud.server("shop-jump-1")["public_ip"] if cloud.provider == "openstack" else None
+        assert worker.get("slipway_bastion_address") == jump
+        assert ("-l admin " in worker.get("ansible_ssh_common_args", "")) == bool(jump)
+        [volume] = [volume for volume in cloud.volumes() if volume["name"] == "shop-workers-1-data"]
+        provider_id, device = {
+            "openstack": (f"openstack:///{server['id']}", f"virtio-{volume['id'][:20]}"),
+            "digitalocean": (f"digitalocean://{server['id']}", "scsi-0DO_Volume_shop-workers-1-data"),
+            "scaleway": (
+                f"scaleway://instance/{server['zone']}/{server['id']}",
+                f"scsi-0SCW_sbs_volume-{volume['id']}",
+            ),
+        }[cloud.provider]
+        assert worker["slipway_provider_id"] == provider_id
+        assert worker["slipway_volumes"] == [
+            {"name": "data", "id": volume["id"], "device": f"/dev/disk/by-id/{device}"}
+        ]
+        assert hosts["shop-cp-1"]["slipway_volumes"] == []
         assert worker["loadbalancer_apiserver"] == {"address": cloud.balancer("shop-api")["address"], "port": 8443}
         assert worker["slipway_network_id"] in [network["id"] for network in cloud.list("network")]
         if cloud.provider != "digitalocean":
@@ -79,7 +96,9 @@ def test_the_plugin_the_running_play_and_the_file_agree(cloud, subtests):
         in_play = json.loads((cloud.folder / "seen.json").read_text())
         assert unordered({name: in_play["groups"][name] for name in groups}) == unordered(groups)
         assert in_play["groups"]["k3s_cluster"] == in_play["groups"]["k8s_cluster"] == ["shop-cp-1", "shop-workers-1"]
-        assert {name: in_play["worker"][name] for name in worker} == worker
+        plain = {name: value for name, value in worker.items() if "{{" not in str(value)}
+        assert {name: in_play["worker"][name] for name in plain} == plain
+        assert in_play["worker"]["ansible_ssh_extra_args"] == worker["slipway_ssh_args"]
 
 
 def unordered(groups):
@@ -116,16 +135,18 @@ def test_the_wait_ends_with_cloud_init(scaleway, status, succeeds):
     file = cloud.cluster_file(workers=0, wait_for_ssh=True)
     flows.provision(cloud, file)
     (folder / "ssh").write_text(SSH.format(python=sys.executable, log=str(folder / "calls"), folder=str(folder)))
-    (folder / "cloud-init").write_text(f'#!/bin/sh\necho "asked for $*"\nexit {status}\n')
-    for program in ("ssh", "cloud-init"):
+    (folder / "cloud-init").write_text(f'#!/bin/sh\necho "$*" > {folder}/asked\nexit {status}\n')
+    for program in ("grep", "sudo", "tail"):  # so that nothing of this machine's own cloud-init is read
+        (folder / program).write_text("#!/bin/sh\nexit 1\n")
+    for program in ("ssh", "cloud-init", "grep", "sudo", "tail"):
         (folder / program).chmod(0o755)
-    cloud.env |= {"ANSIBLE_SSH_EXECUTABLE": str(folder / "ssh"), "ANSIBLE_SSH_TRANSFER_METHOD": "piped"}
-    cloud.env |= {"ANSIBLE_PIPELINING": "1", "ANSIBLE_PYTHON_INTERPRETER": sys.executable}
+    cloud.env |= {"ANSIBLE_SSH_EXECUTABLE": str(folder / "ssh")}
 
     run = cloud.playbook("provision", file)
     assert (run.rc == 0, run.changed) == (succeeds, 0), run.output
-    assert "asked for status --wait" in run.result["stdout"]
-    call = json.loads((folder / "calls").read_text().splitlines()[-1])
+    assert (folder / "asked").read_text() == "status --wait\n"
+    assert ("shop-cp-1" in run.result.get("msg", "") and "cloud-init failed" in run.result["msg"]) != succeeds
+    [call] = map(json.loads, (folder / "calls").read_text().splitlines())
     assert {cloud.server("shop-cp-1")["public_ip"], 'User="root"', "StrictHostKeyChecking=accept-new"} <= set(call)
 
 

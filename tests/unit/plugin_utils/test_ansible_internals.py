@@ -30,6 +30,7 @@ PLUGINS = Path(__file__).parents[3] / "plugins"
 DOCUMENTED_IMPORTS = {
     "ansible.errors": {
         "AnsibleActionFail",
+        "AnsibleConnectionFailure",
         "AnsibleError",
         "AnsibleFilterError",
         "AnsibleLookupError",
@@ -296,7 +297,8 @@ def add_one_server(tmp_path):
         "instance_groups": [{"name": "cp", "members": [member]}],
     }
     action = make_action(add_members.ActionModule, {"cluster": cluster, "file": str(tmp_path / "hosts.yml")})
-    return action.run(task_vars={"ansible_play_hosts_all": ["localhost"], "inventory_hostname": "localhost"})
+    hosts = {"ansible_play_hosts_all": ["localhost"], "inventory_hostname": "localhost", "hostvars": {"localhost": {}}}
+    return action.run(task_vars=hosts)
 
 
 @pytest.mark.parametrize(

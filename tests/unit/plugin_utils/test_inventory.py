@@ -38,7 +38,7 @@ def test_the_control_plane_takes_the_workload_when_there_are_no_workers():
     assert [name for name, host in found.items() if "kube_node" in host["groups"]] == ["solo", "w"]
     assert [name for name, host in found.items() if "agent" in host["groups"]] == ["w"]
     assert sorted(found["jump"]["groups"]) == ["bastion", "cluster_small", "group_bastion", "role_bastion"]
-    assert found["solo"]["ansible_ssh_common_args"] == "-o ProxyJump=203.0.113.9"
+    assert found["solo"]["slipway_bastion_address"] == "203.0.113.9"
     assert "ansible_ssh_common_args" not in found["cp"]  # the bastion is another cluster's
 
 
@@ -52,12 +52,15 @@ def test_both_endpoints_and_the_name_go_in_the_certificate():
     assert (host["slipway_api_endpoint"], host["api_endpoint"]) == ("https://api.example.org:8443", "10.0.0.5")
 
 
-@pytest.mark.parametrize(("user", "jump"), [("core", "core@"), (None, ""), ("two words", "")])
+@pytest.mark.parametrize(("user", "jump"), [("core", "core"), (None, "USER"), ("two words", "USER")])
 def test_the_jump_is_through_a_running_bastion_as_a_valid_user(user, jump):
     stopped = member("b1", "bastion", public_ip="203.0.113.1", status="stopped")
     running = member("b2", "bastion", public_ip="203.0.113.2", ssh_user=user)
-    found = hosts(cluster(stopped, running, member("w"), member("public", public_ip="203.0.113.3")))
-    assert found["w"]["ansible_ssh_common_args"] == f"-o ProxyJump={jump}203.0.113.2"
+    shop = cluster(stopped, running, member("w"), member("public", public_ip="203.0.113.3"))
+    found = hosts(shop)
+    assert build("openstack", [shop]).login_commands["w"] == f"ssh -o ProxyJump={jump}@203.0.113.2 USER@10.0.0.9"
+    assert f'-l {jump.replace("USER", "%r")} -W "[%h]:%p" 203.0.113.2' in found["w"]["ansible_ssh_common_args"]
+    assert "two words" not in str(found["w"])
     assert (found["public"]["ansible_host"], found["public"]["ip"]) == ("203.0.113.3", "10.0.0.9")
     assert "ansible_ssh_common_args" not in found["public"]
 

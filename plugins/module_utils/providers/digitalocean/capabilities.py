@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
 from .ccm import DigitalOceanCcm
 from .kops import DigitalOceanKops
+from .server_ids import DigitalOceanServerIds
 
 _BUILT_IN_ADDRESS = "A load balancer keeps its own address while it exists; point a DNS name at that"
 
@@ -49,6 +50,7 @@ CAPABILITIES = Capabilities(
     keys=KeyMode.REGISTERED_ONCE,
     ccm=DigitalOceanCcm(),
     kops=DigitalOceanKops(),
+    server_ids=DigitalOceanServerIds(),
     prefix_lengths=(16, 28),
     requires_private_range=True,
     ranges_may_overlap=False,

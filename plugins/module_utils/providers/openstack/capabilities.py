@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
 from .ccm import OpenStackCcm
 from .kops import OpenStackKops
+from .server_ids import OpenStackServerIds
 
 CAPABILITIES = Capabilities(
     cloud="OpenStack",
@@ -34,6 +35,7 @@ CAPABILITIES = Capabilities(
     keys=KeyMode.REGISTERED,
     ccm=OpenStackCcm(),
     kops=OpenStackKops(),
+    server_ids=OpenStackServerIds(),
     has_subnets=True,
     has_routers=True,
     has_external_networks=True,

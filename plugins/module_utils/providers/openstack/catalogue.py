@@ -75,7 +75,18 @@ def _is_active(image: Json) -> bool:
 
 
 def _image(item: Json) -> Image:
-    return Image(name=item.get("name") or "", id=item["id"], min_disk_gb=item.get("min_disk") or 0)
+    name, min_disk_gb = item.get("name") or "", item.get("min_disk") or 0
+    return Image(name=name, id=item["id"], min_disk_gb=min_disk_gb, default_user=_default_user(item))
+
+
+def _default_user(image: Json) -> str:
+    """Return the user that the image's properties name, or else that of Ubuntu's or Debian's own cloud images."""
+    # The first property is from the Sovereign Cloud Stack's standard, and the second is Glance's own.
+    if stated := image.get("image_original_user") or image.get("os_admin_user"):
+        return str(stated) if re.fullmatch(r"[a-z_][a-z0-9_-]{0,31}", str(stated)) and stated != "none" else ""
+    words = re.findall(r"[a-z]+", str(image.get("os_distro") or image.get("name")).lower())
+    systems = {"ubuntu", "debian"}.intersection(words)
+    return systems.pop() if len(systems) == 1 else ""
 
 
 class Zones(OpenStackAdapter[Zone]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
 from .ccm import ScalewayCcm
 from .kops import ScalewayKops
+from .server_ids import ScalewayServerIds
 
 CAPABILITIES = Capabilities(
     cloud="Scaleway",
@@ -35,6 +36,7 @@ CAPABILITIES = Capabilities(
     keys=KeyMode.INLINE,
     ccm=ScalewayCcm(),
     kops=ScalewayKops(),
+    server_ids=ScalewayServerIds(),
     has_vpcs=True,
     has_placement_groups=True,
     gateway_overrides_public_ip=True,

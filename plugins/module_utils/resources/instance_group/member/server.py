@@ -56,7 +56,7 @@ class MemberCreator:
         firewalls = context.firewall_ids(group, zone)
         wanted = Server(
             name=slot.name,
-            mark=_server_mark(context, slot, joining),
+            mark=_server_mark(context, slot, image, joining),
             zone=zone,
             size=size.name,
             image=image.name,
@@ -116,10 +116,11 @@ def _needs_config_drive(context: MemberContext, group: GroupSpec) -> bool:
     return not context.subnet.has_dhcp if group.config_drive is None else group.config_drive
 
 
-def _server_mark(context: MemberContext, slot: Slot, joining: str) -> Mark:
+def _server_mark(context: MemberContext, slot: Slot, image: Image, joining: str) -> Mark:
     return slot.mark(Part.MEMBER).with_attributes(
         role=membership.role_attribute(slot.group.role or Role.WORKER),
         user=context.ssh_user(slot.group) or "",
+        login=image.default_user,
         joining=joining,
         **membership.fingerprints(slot.group, context.want.ssh_public_key or ""),
     )
