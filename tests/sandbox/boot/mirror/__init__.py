@@ -1,0 +1,1 @@
+"""The lab's mirror of binaries, apt packages and charts. See ../image/README.md."""

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: hello-manifest
+  namespace: default
+data:
+  message: Hello from a manifest
