@@ -1,0 +1,14 @@
+---
+- name: Install the pod network and the addons
+  slipway.cloud.kubernetes_addons:
+    kubernetes: "{{ kubernetes_addons_kubernetes }}"
+    cluster: "{{ kubernetes_addons_cluster }}"
+    interface: "{{ kubernetes_addons_interface }}"
+    kubeconfig: "{{ kubernetes_addons_kubeconfig }}"
+    timeout: "{{ kubernetes_addons_timeout }}"
+  register: kubernetes_addons_result
+
+- name: Show what changes in the addons
+  slipway.cloud.show:
+    lines: "{{ kubernetes_addons_result.plan + kubernetes_addons_result.notices }}"
+  when: (kubernetes_addons_result.plan + kubernetes_addons_result.notices) is truthy
