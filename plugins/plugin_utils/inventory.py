@@ -18,6 +18,7 @@ from ansible.template import trust_as_template
 from ..module_utils.model.marks import digest
 from ..module_utils.options import values
 from ..module_utils.options.jinja import is_template
+from ..module_utils.model.addons import ClusterFacts
 from ..module_utils.providers import registry
 from ..module_utils.results.types import InventoryCluster, MemberInfo
 from .ssh import arguments as ssh
@@ -181,7 +182,7 @@ def _cluster_variables(provider: str, cluster: InventoryCluster) -> dict[str, An
     node_host = api.get("private_address") or api.get("address")
     certificate_names = list(dict.fromkeys(filter(None, (api.get("address"), node_host, api.get("dns_name")))))
     cloud = registry.provider_named(provider)
-    settings = cloud.load_capabilities().ccm.settings(name, network_id or "")
+    settings = cloud.load_capabilities().ccm.settings(ClusterFacts.of(cluster))
     return _without_empty(
         ansible_user=cluster.get("ssh_user") or cloud.default_ssh_user,
         slipway_cluster=name,

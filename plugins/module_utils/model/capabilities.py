@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from .addons import Controllers
 from .ccm import CcmConventions
 from .errors import CloudError
 from .kops import KopsMarks
@@ -95,6 +96,7 @@ class Capabilities:
     firewalls: FirewallMode
     keys: KeyMode
     ccm: CcmConventions
+    controllers: Controllers
     kops: KopsMarks
     server_ids: ServerIds
     # The kinds of resource that the cloud has.

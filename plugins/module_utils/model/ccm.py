@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .addons import ClusterFacts
 from .resources import Firewall, LoadBalancer, Resource, Server
 
 # The default names of a cluster. Unrelated clusters share them, so they prove nothing outside a cluster's own network.
@@ -105,6 +106,9 @@ class CcmConventions:
         """Return what the Service says about the load balancer, or None if it does not use that load balancer."""
         return None
 
-    def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
-        """Return the flags and variables that make the CCM (`controller`) and the `csi` driver name the cluster."""
+    def settings(self, cluster: ClusterFacts) -> dict[str, dict[str, str]]:
+        """Return the settings of the CCM (`controller`) and the `csi` driver. A value that is not known is empty.
+
+        They make both name the cluster in what they create, and make the CCM's load balancers pass the firewalls.
+        """
         return {"controller": {}, "csi": {}}

@@ -31,6 +31,7 @@ _release_name = values.matching(
     r"[a-z0-9]([a-z0-9-]{0,51}[a-z0-9])?", "at most 53 lower-case letters, digits and dashes, with no dash at an end"
 )
 _chart_version = values.matching(r"v?[0-9][0-9A-Za-z.+_-]{0,62}", "one exact version, such as 1.2.3")
+_sha256 = values.matching(r"[0-9a-f]{64}", "a SHA-256 checksum of 64 lower-case hexadecimal digits")
 
 
 def _program_version(value: Any) -> str:
@@ -105,6 +106,8 @@ class AddonSpec:
     version: str | None = key(_chart_version)
     values: Mapping[str, Any] = overrides()
     manifest: str | None = key(_manifest, secret=True)  # a URL, a local path or YAML text
+    sha256: str | None = key(_sha256)  # of the file at the URL
+    wait: bool = key(_boolean, False)
 
 
 @dataclass(frozen=True)

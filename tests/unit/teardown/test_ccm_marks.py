@@ -2,6 +2,7 @@
 
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.module_utils.model.addons import ClusterFacts
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
     Firewall,
     FloatingIP,
@@ -150,10 +151,10 @@ def test_which_cluster_a_resource_names(provider, resource, cluster):
 @pytest.mark.parametrize("cluster", ["shop", "shop.eu", "shop_eu", "shop-2"])
 def test_the_settings_that_we_recommend_are_read_back(cluster):
     evidence = CAPABILITIES["digitalocean"].ccm
-    tag = evidence.settings(cluster, "")["csi"]["--do-tag"]
+    tag = evidence.settings(ClusterFacts(name=cluster))["csi"]["--do-tag"]
     volume = Volume(name="", size_gb=1, description="Created by DigitalOcean CSI driver", tags=frozenset([tag]))
     assert evidence.cluster_of(volume) == cluster
 
     evidence = CAPABILITIES["scaleway"].ccm
-    prefix = evidence.settings(cluster, "")["controller"]["SCW_CCM_PREFIX"]
+    prefix = evidence.settings(ClusterFacts(name=cluster))["controller"]["SCW_CCM_PREFIX"]
     assert evidence.cluster_of(LoadBalancer(name=prefix + UID, tags=frozenset([SCALEWAY_TAG]))) == cluster

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
 from .ccm import DigitalOceanCcm
+from .controllers import DigitalOceanControllers
 from .kops import DigitalOceanKops
 from .server_ids import DigitalOceanServerIds
 
@@ -49,6 +50,7 @@ CAPABILITIES = Capabilities(
     firewalls=FirewallMode.SELECTS_SERVERS,
     keys=KeyMode.REGISTERED_ONCE,
     ccm=DigitalOceanCcm(),
+    controllers=DigitalOceanControllers(),
     kops=DigitalOceanKops(),
     server_ids=DigitalOceanServerIds(),
     prefix_lengths=(16, 28),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from ...model.addons import ClusterFacts
 from ...model.ccm import DEFAULT_BALANCER_NAME, CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import Firewall, LoadBalancer, Resource, Server, Volume
 from ..replies import NO_BACKENDS_SHOWN
@@ -44,10 +45,11 @@ class DigitalOceanCcm(CcmConventions):
         disowned = service.annotations.get("service.kubernetes.io/do-loadbalancer-disown", "").lower()
         return ServiceSettings(adopted=disowned in ("true", "t", "1") or not is_named)
 
-    def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
-        name = cluster.replace(".", ":")  # a tag cannot hold a dot, and a cluster's name cannot hold a colon
+    def settings(self, cluster: ClusterFacts) -> dict[str, dict[str, str]]:
+        name = cluster.name.replace(".", ":")  # a tag cannot hold a dot, and a cluster's name cannot hold a colon
         return {
-            "controller": {"DO_CLUSTER_ID": name, "DO_CLUSTER_VPC_ID": network_id},
+            # The CCM's default type sends traffic to the droplets' public side, where the firewall drops it.
+            "controller": {"DO_CLUSTER_ID": name, "DO_CLUSTER_VPC_ID": cluster.network_id, "DEFAULT_LB_TYPE": "REGIONAL"},
             "csi": {"--do-tag": _TAG + name},
         }
 

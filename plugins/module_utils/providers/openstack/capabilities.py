@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
 from .ccm import OpenStackCcm
+from .controllers import OpenStackControllers
 from .kops import OpenStackKops
 from .server_ids import OpenStackServerIds
 
@@ -34,6 +35,7 @@ CAPABILITIES = Capabilities(
     firewalls=FirewallMode.ON_PORTS,
     keys=KeyMode.REGISTERED,
     ccm=OpenStackCcm(),
+    controllers=OpenStackControllers(),
     kops=OpenStackKops(),
     server_ids=OpenStackServerIds(),
     has_subnets=True,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...model.addons import ClusterFacts
 from ...model.ccm import DEFAULT_BALANCER_NAME, CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
 from .fields import metadata_of, project_of
@@ -69,8 +70,24 @@ class OpenStackCcm(CcmConventions):
             keeps_address=keeps or bool(service.requested_address),
         )
 
-    def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
-        return {"controller": {"--cluster-name": cluster}, "csi": {"--cluster": cluster}}
+    def settings(self, cluster: ClusterFacts) -> dict[str, dict[str, str]]:
+        return {
+            "controller": {"--cluster-name": cluster.name, **balancer_settings(cluster)},
+            "csi": {"--cluster": cluster.name},
+        }
+
+
+def balancer_settings(cluster: ClusterFacts) -> dict[str, str]:
+    """Return the keys of the section LoadBalancer in the CCM's cloud.conf. A value that is not known is empty."""
+    settings = {
+        "subnet-id": cluster.subnet_id,
+        "floating-network-id": cluster.external_network_id,
+        "lb-provider": cluster.balancer_driver,
+    }
+    if cluster.balancer_driver == "ovn":
+        # OVN keeps the clients' addresses, and the cluster's firewall admits NodePorts only from its subnet.
+        settings |= {"lb-method": "SOURCE_IP_PORT", "manage-security-groups": "true"}
+    return settings
 
 
 def _service(found: re.Match[str] | None) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...model.capabilities import AddressMode, BalancerFeatures, Capabilities, Feature, FirewallMode, KeyMode
 from .ccm import ScalewayCcm
+from .controllers import ScalewayControllers
 from .kops import ScalewayKops
 from .server_ids import ScalewayServerIds
 
@@ -35,6 +36,7 @@ CAPABILITIES = Capabilities(
     firewalls=FirewallMode.ONE_PER_SERVER,
     keys=KeyMode.INLINE,
     ccm=ScalewayCcm(),
+    controllers=ScalewayControllers(),
     kops=ScalewayKops(),
     server_ids=ScalewayServerIds(),
     has_vpcs=True,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...model.addons import ClusterFacts
 from ...model.ccm import CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import UUID, Listener, LoadBalancer, Resource, Volume
 from ..replies import NO_BACKENDS_SHOWN
@@ -36,14 +37,15 @@ class ScalewayCcm(CcmConventions):
         reserved = service.requested_address or service.annotations.get(f"{_ANNOTATION}ip-ids")
         return ServiceSettings(adopted=external or not is_named, keeps_address=bool(reserved))
 
-    def settings(self, cluster: str, network_id: str) -> dict[str, dict[str, str]]:
+    def settings(self, cluster: ClusterFacts) -> dict[str, dict[str, str]]:
         return {
             "controller": {
-                "SCW_CCM_PREFIX": f"{cluster}_",
-                "SCW_CCM_TAGS": _CLUSTER_TAG + cluster,
-                "PN_ID": network_id,
+                "SCW_CCM_PREFIX": f"{cluster.name}_",
+                "SCW_CCM_TAGS": _CLUSTER_TAG + cluster.name,
+                "PN_ID": cluster.network_id,
+                "DISABLE_TAGS_SYNC": "true",  # the servers' tags are not valid as labels of a Node
             },
-            "csi": {"--prefix": f"{cluster}_"},
+            "csi": {"--prefix": f"{cluster.name}_"},
         }
 
 
