@@ -15,10 +15,10 @@ from typing import Any
 import yaml
 from ansible.template import trust_as_template
 
+from ..module_utils.model.addons import ClusterFacts
 from ..module_utils.model.marks import digest
 from ..module_utils.options import values
 from ..module_utils.options.jinja import is_template
-from ..module_utils.model.addons import ClusterFacts
 from ..module_utils.providers import registry
 from ..module_utils.results.types import InventoryCluster, MemberInfo
 from .ssh import arguments as ssh

@@ -42,7 +42,7 @@ def program(name):
         or shutil.which(name, path=CACHE / "bin")
         or outside.unavailable(
             f"{name} is missing: put it on PATH, or run "
-            f"`micromamba create -y -p {CACHE} -c conda-forge kubernetes-server kubernetes-client etcd`"
+            f"`micromamba create -y -p {CACHE} -c conda-forge kubernetes-server kubernetes-client kubernetes-helm etcd`"
         )
     )
 

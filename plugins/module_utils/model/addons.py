@@ -1,4 +1,4 @@
-"""Describes what is installed in a cluster after kubeadm: the pod network, the cloud's controllers and users' addons."""
+"""Describes what is installed after kubeadm: the pod network, the cloud's controllers and users' addons."""
 
 from __future__ import annotations
 

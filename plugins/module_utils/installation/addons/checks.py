@@ -35,7 +35,10 @@ def _controller_problems(want: CloudControllerSpec, provider: str) -> Iterator[C
     for name in sorted(credentials.keys() - set(cloud.credential_keys)):
         remedy = f"Remove it. On {provider}, it uses only {', '.join(cloud.credential_keys)}"
         yield CloudError(f"{path}.{name}", "the cloud's controller cannot use it", remedy)
-    for program, name, values in ((cloud.controller, "values", want.values), (cloud.csi, "csi_values", want.csi_values)):
+    for program, name, values in (
+        (cloud.controller, "values", want.values),
+        (cloud.csi, "csi_values", want.csi_values),
+    ):
         if not program.takes_chart_values:
             yield from value_problems(values, f"{_CONTROLLER}.{name}")
 

@@ -42,7 +42,8 @@ def is_local_manifest(addon: AddonSpec) -> bool:
 
 def read_local_files(spec: KubernetesSpec) -> dict[str, Files]:
     """Return the files of each addon that is not downloaded, or raise all their problems together."""
-    found, problems = {}, []
+    found: dict[str, Files] = {}
+    problems = []
     for addon in spec.addons:
         try:
             if files := _read(addon):

@@ -59,7 +59,8 @@ def plan_addons(
     wanted = releases(spec, cluster, files, running)
     if problems := list(_refusals(spec, wanted, installed)):
         raise Failures(problems)
-    steps, lines, notices = [], [], []
+    steps, lines = [], []
+    notices: list[str] = []
     for release in wanted:
         if line := _change(release, installed):
             steps.append(step_of(release, spec))
@@ -107,7 +108,8 @@ def _refusals(spec: KubernetesSpec, wanted: list[Release], installed: Installed)
                 yield CloudError(subject, f"it cannot move from the namespace {entry['namespace']}", remedy)
         status = installed.helm_release(release.name, release.namespace).get("status", "")
         if release.is_helm_release and status.startswith("pending") and (not entry or entry["digest"]):
-            remedy = f"Wait until it has ended. If it was interrupted, run `helm rollback -n {release.namespace} {release.name}`"
+            command = f"helm {'uninstall' if status == 'pending-install' else 'rollback'} -n {release.namespace}"
+            remedy = f"Wait until it has ended. If it was interrupted, run `{command} {release.name}`"
             yield CloudError(subject, f"someone else's helm command has left it in the state {status}", remedy)
 
 

@@ -44,7 +44,9 @@ def choices(spec: KubernetesSpec, provider: str) -> dict[str, Choice]:
         found[spec.pod_network] = Choice("pod_network_version", pinned, spec.pod_network_version)
     if want := spec.cloud_controller:
         cloud, minor = controllers_of(provider), int(spec.version.split(".")[1])
-        found[cloud.controller.name] = Choice("cloud_controller.version", cloud.controller.versions[minor], want.version)
+        found[cloud.controller.name] = Choice(
+            "cloud_controller.version", cloud.controller.versions[minor], want.version
+        )
         if want.csi:
             found[cloud.csi.name] = Choice("cloud_controller.csi_version", cloud.csi.versions[minor], want.csi_version)
     return found
@@ -74,7 +76,9 @@ def _cloud_releases(want: CloudControllerSpec, cluster: ClusterFacts, versions: 
 
     cloud = controllers_of(cluster.provider)
     controller = cloud.controller_release(request(cloud.controller, want.values))
-    return [controller, cloud.csi_release(request(cloud.csi, want.csi_values), controller)] if want.csi else [controller]
+    return (
+        [controller, cloud.csi_release(request(cloud.csi, want.csi_values), controller)] if want.csi else [controller]
+    )
 
 
 def _user_release(addon: AddonSpec, mirror: MirrorSpec, files: Files | None, running: Mapping[str, str]) -> Release:
@@ -110,4 +114,6 @@ def _from_mirror(release: Release, mirror: str | None) -> Release:
 
     if not mirror:
         return release
-    return replace(release, chart=release.chart and moved(release.chart), manifests=tuple(map(moved, release.manifests)))
+    return replace(
+        release, chart=release.chart and moved(release.chart), manifests=tuple(map(moved, release.manifests))
+    )

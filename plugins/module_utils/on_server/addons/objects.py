@@ -13,6 +13,7 @@ from .programs import AddonError, Programs
 
 def parse(programs: Programs, text: str) -> list[dict[str, Any]]:
     """Return the objects in YAML text. A server has no YAML library, so kubectl converts it with an empty patch."""
+    text = f"---\n{text}"  # if it began with a JSON object, kubectl would read all the rest as JSON too
     rest = programs.kubectl("patch", "--local", "--type=merge", "--patch={}", "-o=json", "--filename=-", given=text)
     objects, position, decoder = [], rest.find("{"), json.JSONDecoder()
     while position >= 0:

@@ -49,7 +49,11 @@ class DigitalOceanCcm(CcmConventions):
         name = cluster.name.replace(".", ":")  # a tag cannot hold a dot, and a cluster's name cannot hold a colon
         return {
             # The CCM's default type sends traffic to the droplets' public side, where the firewall drops it.
-            "controller": {"DO_CLUSTER_ID": name, "DO_CLUSTER_VPC_ID": cluster.network_id, "DEFAULT_LB_TYPE": "REGIONAL"},
+            "controller": {
+                "DO_CLUSTER_ID": name,
+                "DO_CLUSTER_VPC_ID": cluster.network_id,
+                "DEFAULT_LB_TYPE": "REGIONAL",
+            },
             "csi": {"--do-tag": _TAG + name},
         }
 
