@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MODULE_UTILS = ROOT / "plugins" / "module_utils"
 # Each folder imports only from those after it.
 LAYERS = (
-    *("roll", "provision", "audit", "teardown", "run", "safety", "results", "resources", "cluster"),
+    *("roll", "provision", "installation", "audit", "teardown", "run", "safety", "results", "resources", "cluster"),
     *("providers", "kubernetes", "options", "engine", "model", "on_server"),
 )
 # The one exception: the registry tells which providers and credential options exist.

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from ...model.errors import CloudError
 from ...options.kubernetes import KEY, AddonSpec, CloudControllerSpec, KubernetesSpec
+from ...providers.descriptor import CA_CERT
 from ...providers.manifest_values import value_problems
+from ...providers.registry import provider_named
 from .local_files import is_local_chart, is_url
 from .releases import choices, controllers_of, given_credentials
 
@@ -32,7 +34,9 @@ def addon_problems(spec: KubernetesSpec, provider: str) -> list[CloudError]:
 def _controller_problems(want: CloudControllerSpec, provider: str) -> Iterator[CloudError]:
     cloud, credentials, path = controllers_of(provider), given_credentials(want), f"{_CONTROLLER}.credentials"
     yield from cloud.credential_problems(credentials, path)
-    for name in sorted(credentials.keys() - set(cloud.credential_keys)):
+    # The keys of other clouds are ignored, as in slipway_credentials.
+    own_keys = {CA_CERT.name, *(option.name for option in provider_named(provider).credential_options)}
+    for name in sorted(own_keys.intersection(credentials).difference(cloud.credential_keys)):
         remedy = f"Remove it. On {provider}, it uses only {', '.join(cloud.credential_keys)}"
         yield CloudError(f"{path}.{name}", "the cloud's controller cannot use it", remedy)
     for program, name, values in (

@@ -70,11 +70,13 @@ def releases(
 
 
 def _cloud_releases(want: CloudControllerSpec, cluster: ClusterFacts, versions: Mapping[str, str]) -> list[Release]:
+    cloud = controllers_of(cluster.provider)
+    credentials = {name: value for name, value in given_credentials(want).items() if name in cloud.credential_keys}
+
     def request(program: Program, values: Mapping[str, Any]) -> ControllerRequest:
-        credentials, version = given_credentials(want), versions[program.name]
+        version = versions[program.name]
         return ControllerRequest(cluster=cluster, credentials=credentials, version=version, values=values)
 
-    cloud = controllers_of(cluster.provider)
     controller = cloud.controller_release(request(cloud.controller, want.values))
     return (
         [controller, cloud.csi_release(request(cloud.csi, want.csi_values), controller)] if want.csi else [controller]
