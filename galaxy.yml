@@ -18,6 +18,7 @@ build_ignore:
   - teardown.yml
   - audit.yml
   - cluster.yml
+  - "*.kubeconfig"
   - pyproject.toml
   - Makefile
   - context

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 from ..model.errors import CloudError
@@ -27,18 +28,21 @@ def output_problem(key: str, given: str) -> CloudError | None:
     return None
 
 
-def write_output(key: str, given: str, text: str, check_mode: bool = False) -> bool:
-    """Replace the file atomically and keep its mode. Return whether its content changes."""
+def write_output(key: str, given: str, text: str, check_mode: bool = False, mode: int | None = None) -> bool:
+    """Replace the file atomically, with `mode` or else with the mode that it has. Return whether it changes."""
     try:
         path = Path(given).expanduser().resolve()
-        if path.exists() and path.read_bytes() == text.encode():
+        if path.exists() and path.read_bytes() == text.encode() and mode in (None, path.stat().st_mode & 0o7777):
             return False
         if not check_mode:
             path.parent.mkdir(parents=True, exist_ok=True)
             # Ansible ignores hidden files in an inventory directory.
             draft = path.with_name(f".{path.name}.{os.getpid()}")
-            with draft.open("w", encoding="utf-8") as file:
-                if path.exists():
+            draft.unlink(missing_ok=True)
+            with open(draft, "x", encoding="utf-8", opener=partial(os.open, mode=mode or 0o666)) as file:
+                if mode is not None:
+                    draft.chmod(mode)  # whatever the umask is
+                elif path.exists():
                     shutil.copymode(path, draft)
                 file.write(text)
             draft.replace(path)

@@ -9,7 +9,10 @@ from tests.integration.audit_and_inventory.planting import planter
 from tests.support import flows, leftovers
 from tests.support.commands import ROOT, import_plugin, modules_on_servers
 
-MODULES = sorted({path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py")} - modules_on_servers())
+# kubeconfig_file needs the admin.conf of a server, so the tests of its role run it.
+MODULES = sorted(
+    {path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py")} - modules_on_servers() - {"kubeconfig_file"}
+)
 ON_OPENSTACK = {"route_cleanup"}  # the simulated clouds have no routers
 ANSIBLES_OWN = {"changed", "failed", "diff", "invocation", "warnings", "deprecations", "exception", "attempts"}
 TYPES = {"str": str, "int": int, "float": int | float, "bool": bool, "list": list, "dict": dict}

@@ -1,0 +1,4 @@
+---
+kubernetes_host_control_plane: false
+kubernetes_host_mounts: []
+kubernetes_host_package_wait_seconds: 600

@@ -1,0 +1,87 @@
+---
+# /etc/slipway shows that the Kubernetes files on this server are ours.
+- name: Create the folders, and record that the server is not prepared yet
+  ansible.builtin.raw: install -d /etc/slipway /etc/containerd /var/cache/slipway && rm -f /etc/slipway/host.sha256
+  when: not kubernetes_host_setup.is_current
+  changed_when: true
+
+- name: Download the programs
+  block:
+    - name: Download the programs and verify their checksums
+      ansible.builtin.get_url:
+        url: "{{ item.url }}"
+        checksum: sha256:{{ item.url }}.sha256
+        dest: "{{ item.dest }}"
+        mode: "{{ item.mode }}"
+        tmp_dest: /var/cache/slipway  # /tmp can be a small file system in memory
+        timeout: 30
+      loop: "{{ kubernetes_host_setup.downloads }}"
+      loop_control:
+        label: "{{ item.name }}"
+        break_when: kubernetes_host_downloads is failed
+      register: kubernetes_host_downloads
+      retries: 2
+      delay: 2
+  rescue:
+    - name: Explain the failed download
+      ansible.builtin.fail:
+        msg: >-
+          Server {{ inventory_hostname }}: it could not download {{ kubernetes_host_failed.item.url }} and verify it
+          with the .sha256 file beside it ({{ kubernetes_host_failed.response | default(kubernetes_host_failed.msg) }}).
+          {{ kubernetes_host_failed.item.remedy }}.
+      vars:
+        kubernetes_host_failed: "{{ kubernetes_host_downloads.results | select('failed') | first }}"
+
+- name: Ask kubeadm for its pause image
+  ansible.builtin.raw: "{{ kubernetes_host_setup.list_images | map('quote') | join(' ') }}"
+  register: kubernetes_host_images
+  changed_when: false
+
+# The configuration comes before the package, so that containerd starts only once.
+- name: Configure containerd
+  ansible.builtin.copy:
+    content: "{{ kubernetes_host_kubernetes | slipway.cloud.containerd_config(kubernetes_host_images.stdout_lines) }}"
+    dest: /etc/containerd/config.toml
+    mode: "0600"
+  diff: false  # it can hold the passwords of registries
+
+# Unlike copy, this module also creates the folder, and needs only one SSH command.
+- name: Configure the kernel, the services and the registry mirror
+  ansible.builtin.blockinfile:
+    path: "{{ item.path }}"
+    block: "{{ item.text }}"
+    marker: "# {mark} slipway.cloud"
+    create: true
+    mode: "0644"
+  loop: "{{ kubernetes_host_setup.blocks }}"
+  loop_control:
+    label: "{{ item.path }}"
+
+- name: Install the packages
+  when: kubernetes_host_setup.missing_packages | length > 0
+  environment:
+    DEBIAN_FRONTEND: noninteractive
+    NEEDRESTART_SUSPEND: "1"  # otherwise Ubuntu restarts other services
+  block:
+    # This fails if dpkg is still running. The next task waits for it, and reports any other problem.
+    - name: Finish an interrupted installation of packages
+      ansible.builtin.command: dpkg --configure --pending --force-confold
+      when: kubernetes_host_setup.dpkg_is_interrupted
+      register: kubernetes_host_dpkg
+      changed_when: kubernetes_host_dpkg.rc == 0
+      failed_when: false
+
+    - name: Install containerd and iptables
+      ansible.builtin.apt:
+        name: "{{ kubernetes_host_setup.missing_packages }}"
+        update_cache: true
+        install_recommends: false
+        fail_on_autoremove: true
+        lock_timeout: "{{ kubernetes_host_package_wait_seconds }}"
+
+- name: Unpack the archives, set up the kernel and start containerd
+  ansible.builtin.command:
+    argv: [sh, -s, "{{ kubernetes_host_setup.fingerprint }}", "{{ kubernetes_host_setup.swap }}"]
+    stdin: "{{ lookup('ansible.builtin.file', 'activate.sh') }}"
+  register: kubernetes_host_activated
+  changed_when: kubernetes_host_activated.stdout | length > 0

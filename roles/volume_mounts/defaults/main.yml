@@ -1,0 +1,2 @@
+---
+volume_mounts_wait_seconds: 120
