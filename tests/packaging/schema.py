@@ -30,7 +30,7 @@ def documented():
     for line in PAGE.read_text().splitlines():
         if heading := re.fullmatch(r"#+ (.*)", line):
             section = f"{heading[1]}." if heading[1].startswith(PREFIX) else ""
-        elif row := re.fullmatch(r"\| `([a-z_]+)` \|(.*)\|(.*)\|", line):
+        elif row := re.fullmatch(r"\| `([a-z0-9_]+)` \|(.*)\|(.*)\|", line):
             found[section + row[1]] = row[2].strip(), row[3].strip()
     return found
 

@@ -17,8 +17,8 @@ import yaml
 from kubernetes.client import ApiException, CustomObjectsApi
 
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from tests.charts.support import CREDENTIALS, cluster_on, path_with_programs, run_addons, serving, write_checksum
 from tests.sandbox.kubernetes import program
-from tests.support.addons import CREDENTIALS, cluster_on, path_with_programs, run_addons, serving, write_checksum
 from tests.support.commands import BIN, Command
 
 CHART = Path(__file__).with_name("chart")

@@ -38,6 +38,7 @@ DOCUMENTED_IMPORTS = {
     },
     "ansible.module_utils.basic": {"AnsibleModule", "env_fallback"},
     "ansible.module_utils.common.arg_spec": {"ArgumentSpecValidator"},
+    "ansible.module_utils.urls": {"open_url"},
     "ansible.plugins.action": {"ActionBase"},
     "ansible.plugins.inventory": {"BaseInventoryPlugin", "Cacheable", "Constructable"},
     "ansible.plugins.lookup": {"LookupBase"},
