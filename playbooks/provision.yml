@@ -9,9 +9,10 @@
     # The SDKs are installed beside Ansible, not in whichever Python it would discover.
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     provision_shows_result_later: true
+    provision_installs_kubernetes: "{{ provision_plan.kubernetes is truthy }}"
     inventory_shows_result_later: true
   roles:
-    - slipway.cloud.fleet
+    - {role: slipway.cloud.fleet, fleet_action: provision}
     - slipway.cloud.provision
   tasks:
     # The roles' text comes after all other tasks, so that the run ends with it.
@@ -20,6 +21,13 @@
         - name: Fill the inventory
           ansible.builtin.import_role:
             name: slipway.cloud.inventory
+
+        - name: Keep what the installation needs
+          ansible.builtin.set_fact:
+            kubernetes_cloud_results: "{{ provision_task_results }}"
+            kubernetes_settings: "{{ provision_file.slipway_kubernetes }}"
+          when: provision_installs_kubernetes
+          no_log: true  # the settings can hold credentials
       always:
         - name: Show the plan or the cluster
           ansible.builtin.import_role:
@@ -31,11 +39,28 @@
         name: slipway.cloud.inventory
         tasks_from: show
 
-- name: Wait for SSH and cloud-init, if asked to
-  hosts: "{{ 'awaiting_ssh' if 'awaiting_ssh' in groups else '!all' }}"
+# One play has the servers and the hosts that stand for their clusters. Ansible ends a playbook when all the hosts of a
+# play have failed, so with several plays one cluster of a fleet could stop the others.
+- name: "{{ 'Install Kubernetes' if kubernetes_cluster_hosts else 'Wait for SSH and cloud-init, if asked to' }}"
+  hosts: "{{ kubernetes_cluster_hosts + groups.keys() | select('in', kubernetes_server_groups) | list or '!all' }}"
+  strategy: linear  # each step must end on all servers before the next one begins
   gather_facts: false
+  vars:
+    kubernetes_cluster_hosts: >-
+      {{ groups.slipway_clusters | default(['localhost']) | map('extract', hostvars)
+         | selectattr('kubernetes_settings', 'defined') | map(attribute='inventory_hostname') | list
+         if hostvars is defined else [] }}
+    kubernetes_server_groups: "{{ ['awaiting_ssh', 'kubernetes_nodes'] if kubernetes_cluster_hosts else ['awaiting_ssh'] }}"
   tasks:
     - name: Wait
       ansible.builtin.import_role:
         name: slipway.cloud.inventory
         tasks_from: wait
+      vars:
+        # One unreachable server of a running cluster must not hold up the others for long.
+        inventory_wait_running_seconds: "{{ 30 if kubernetes_cluster_host is defined else inventory_wait_seconds }}"
+      when: kubernetes_cluster_host is defined or 'awaiting_ssh' in group_names
+
+    - name: Install Kubernetes
+      ansible.builtin.include_tasks: tasks/kubernetes/main.yml
+      when: kubernetes_cluster_host is defined or kubernetes_settings is defined

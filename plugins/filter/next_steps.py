@@ -33,6 +33,10 @@ options:
     description: Whether C(slipway_kubeconfig) is set. The plan does not show that, since it may be a secret.
     type: bool
     default: false
+  has_more_changes:
+    description: Whether the installation of Kubernetes has changes. They are not in the plan for the cloud.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -57,10 +61,12 @@ from ..plugin_utils.next_steps import after_plan, after_provision, after_teardow
 from ..plugin_utils.outcome import PlanResult
 
 
-def next_steps(planned: PlanResult, host: str, outcome: Any = None, has_kubeconfig: bool = False) -> list[str]:
+def next_steps(
+    planned: PlanResult, host: str, outcome: Any = None, has_kubeconfig: bool = False, has_more_changes: bool = False
+) -> list[str]:
     command = current_command(host, planned["cluster_file"])
     if outcome is None:
-        lines = after_plan(planned, command, has_kubeconfig)
+        lines = after_plan(planned, command, has_kubeconfig, has_more_changes)
     elif planned["goal"] == "provision":
         lines = after_provision(planned["cluster_file"], outcome, command, has_kubeconfig)
     elif planned["goal"] == "teardown":

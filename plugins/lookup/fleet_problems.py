@@ -18,7 +18,10 @@ description:
     check this first, because Ansible expands every YAML alias when it validates a role's arguments.
 options:
   _terms:
-    description: With V(teardown), the confirmation is checked too. With V(limits), only the sizes are checked.
+    description:
+      - With V(teardown), the confirmation is checked too. With V(limits), the hosts are not compared.
+      - With V(provision), a cluster that has C(slipway_kubernetes) needs a name of its own in the play, because its
+        servers become hosts. A C(--limit) must include the group C(kubernetes_nodes).
     type: list
     elements: str
 """
@@ -50,6 +53,7 @@ from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.values import is_empty
 from ..plugin_utils import ansible_internals
 from ..plugin_utils.ansible_internals import Unavailable
+from ..plugin_utils.limits import NODES_GROUP, limit_problem
 from ..plugin_utils.survey import CONFIRM, PASTED, resolved
 from ..plugin_utils.variables import collected
 
@@ -72,15 +76,20 @@ class _Cluster:
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[str]:
         try:
-            collected(variables, lambda name: self._templar.evaluate_expression(trust_as_template(name)))
+            found = collected(variables, lambda name: self._templar.evaluate_expression(trust_as_template(name)))
         except CloudError as error:
             return [str(error)]
+        installed = _cluster_to_install(found) if "provision" in terms else None
+        limit = variables.get("ansible_limit")
+        if installed and limit and (problem := limit_problem(limit, variables["inventory_hostname"], installed)):
+            return [problem]
         if "limits" in terms:
             return []
         extra_vars = self._extra_vars_in_use(variables)
         if PASTED in extra_vars:
             return [f"{PASTED}: it is one cluster, but the inventory is a fleet. Leave it blank, or use no inventory."]
-        return _name_conflicts(variables, is_confirmed_for_all="teardown" in terms and CONFIRM in extra_vars)
+        is_confirmed_for_all = "teardown" in terms and CONFIRM in extra_vars
+        return _name_conflicts(variables, is_confirmed_for_all, installs=bool(installed))
 
     def _extra_vars_in_use(self, variables: Mapping[str, Any]) -> set[str]:
         """Return those of the pasted file and the confirmation that are extra variables, and so apply to every host."""
@@ -100,8 +109,17 @@ def _shared_by_all_hosts(variables: Mapping[str, Any], names: Sequence[str]) -> 
     return {name: first.get(name) for name in names if all(other.get(name) == first.get(name) for other in others)}
 
 
-def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool) -> list[str]:
-    """Return a problem if another host has the same cluster, or if one confirmation would fit two clusters."""
+def _cluster_to_install(found: Mapping[str, Any]) -> str | None:
+    """Return the cluster's name if its file has slipway_kubernetes."""
+    try:
+        file = resolved(found)
+    except CloudError:  # the plan reports it
+        return None
+    return None if is_empty(file.get(f"{PREFIX}kubernetes")) else str(file.get(_CLUSTER) or "").strip()
+
+
+def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool, installs: bool) -> list[str]:
+    """Return a problem if another host has the same cluster, or if the run could confuse two clusters of one name."""
     clusters = {host: _cluster_of(variables["hostvars"], host) for host in variables["ansible_play_hosts_all"]}
     own = clusters.pop(variables["inventory_hostname"])
     if not own.name:
@@ -112,6 +130,12 @@ def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool) ->
         return [
             f"Cluster {own.name!r}: {', '.join(same_cluster)} describes it too. "
             f"Give each host its own {_CLUSTER}. Do not set it with -e, because that applies to every host."
+        ]
+    if same_name and installs:
+        return [
+            f"Cluster {own.name!r}: the cluster of {', '.join(same_name)} has that name too, so their servers would "
+            "have the same names in the inventory. Install them in separate runs, such as with "
+            f"--limit {variables['inventory_hostname']},{NODES_GROUP}."
         ]
     if same_name and is_confirmed_for_all:
         return [

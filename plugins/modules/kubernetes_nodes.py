@@ -40,6 +40,10 @@ options:
       labels:
         description: The labels that the Node should have.
         type: dict
+      absent_labels:
+        description: The names of labels to remove, whoever has set them.
+        type: list
+        elements: str
       taints:
         description: The taints that the Node should have, each as V(key=value:Effect) or V(key:Effect).
         type: list
@@ -93,6 +97,7 @@ SPEC = {
         "options": {
             "name": {"type": "str", "required": True},
             "labels": {"type": "dict"},
+            "absent_labels": {"type": "list", "elements": "str"},
             "taints": {"type": "list", "elements": "str"},
         },
     },

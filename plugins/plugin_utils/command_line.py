@@ -15,6 +15,7 @@ from typing import Any
 
 from ..module_utils.options.cluster_file import PREFIX, ClusterFile
 from ..module_utils.providers import registry
+from .limits import NODES_GROUP
 
 _COLLECTION = "slipway.cloud"
 _ROOT = Path(__file__).resolve().parents[2]
@@ -87,7 +88,7 @@ def current_command(host: str, file: Mapping[str, Any]) -> CommandLine | None:
     """Return the running command, or None under ansible-runner, where AWX and not the user has typed it."""
     if "AWX_ISOLATED_DATA_DIR" in os.environ:
         return None
-    command = parse_command(sys.argv, host, waits_for_ssh=file["slipway_wait_for_ssh"])
+    command = parse_command(sys.argv, host, file["slipway_wait_for_ssh"], installs=bool(file.get("slipway_kubernetes")))
     return command and replace(command, account_variables=account_variables(file["slipway_provider"], os.environ))
 
 
@@ -97,7 +98,9 @@ def account_variables(provider: str, environment: Mapping[str, str]) -> tuple[st
     return tuple(f"{prefix}*" for prefix in prefixes if any(name.startswith(prefix) for name in environment))
 
 
-def parse_command(argv: Sequence[str], host: str, waits_for_ssh: bool = False) -> CommandLine | None:
+def parse_command(
+    argv: Sequence[str], host: str, waits_for_ssh: bool = False, installs: bool = False
+) -> CommandLine | None:
     """Return the command. If one of our playbooks runs on a fleet, the command is limited to this host's cluster.
 
     The result is None if the command has an option that is not known here, or a value that could be a secret.
@@ -119,8 +122,9 @@ def parse_command(argv: Sequence[str], host: str, waits_for_ssh: bool = False) -
     command = CommandLine(_shortest_name(argv[0]), given.playbooks[0], tuple(options), tuple(extra_vars))
     if host == "localhost" or not command.runs_our_playbook:  # a user's playbook may have plays on other hosts
         return replace(command, limit=given.limit or "")
-    # The wait for SSH is a play on the new servers, and a limit applies to them too.
-    return replace(command, limit=f"{host},awaiting_ssh" if waits_for_ssh else host)
+    # The wait for SSH and the installation are a play on the servers, and a limit applies to them too.
+    groups = [group for group, is_used in (("awaiting_ssh", waits_for_ssh), (NODES_GROUP, installs)) if is_used]
+    return replace(command, limit=",".join([host, *groups]))
 
 
 def _shortest_name(program: str) -> str:

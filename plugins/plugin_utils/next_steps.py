@@ -22,10 +22,12 @@ _FOR_ONE_RUN = dict.fromkeys(
 )
 
 
-def after_plan(planned: PlanResult, command: CommandLine | None, has_kubeconfig: bool = False) -> list[str]:
+def after_plan(
+    planned: PlanResult, command: CommandLine | None, has_kubeconfig: bool = False, has_more_changes: bool = False
+) -> list[str]:
     """Return how to apply the plan. If it is empty, return how to make the cluster match its file."""
     file = planned["cluster_file"]
-    if not planned["plan"]:
+    if not (planned["plan"] or has_more_changes):
         return [] if planned["goal"] == "teardown" else to_match_file(file, planned, command, has_kubeconfig)
     purpose = "To apply this plan"
     variables: dict[str, str | None] = {}
@@ -49,7 +51,7 @@ def after_provision(
     steps = []
     if is_new:
         steps += [*_dns_record(file, outcome), *_ssh(file, outcome), *_installer(file, command)]
-    elif created:
+    elif created and not file.get("slipway_kubernetes"):
         steps += _join([member for member in members if member["name"] in created])
     elif outcome["plan"]:
         steps += _dns_record(file, outcome)
@@ -171,7 +173,7 @@ def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str
 
     The role `inventory` says how to use a file that it has written. A user's own playbook may run an installer.
     """
-    if file["slipway_inventory_file"] or (command and not command.runs_our_playbook):
+    if file.get("slipway_kubernetes") or file["slipway_inventory_file"] or (command and not command.runs_our_playbook):
         return []
     purpose = "To write an inventory from which Kubespray or k3s-ansible can install Kubernetes"
     path = f"inventory/{file['slipway_cluster']}/hosts.yml"

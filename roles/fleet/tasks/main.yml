@@ -3,6 +3,6 @@
   ansible.builtin.fail:
     msg: "{{ fleet_problems | join(' ') }}"
   vars:
-    fleet_checks: "{{ fleet_action | default('') if 'slipway_clusters' in group_names else 'limits' }}"
-    fleet_problems: "{{ query('slipway.cloud.fleet_problems', fleet_checks) }}"
+    fleet_checks: "{{ '' if 'slipway_clusters' in group_names else 'limits' }}"
+    fleet_problems: "{{ query('slipway.cloud.fleet_problems', fleet_action | default(''), fleet_checks) }}"
   when: fleet_problems | length > 0

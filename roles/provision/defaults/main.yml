@@ -1,3 +1,5 @@
 ---
 # The playbook provision.yml sets this, and runs the role's show.yml at the end of its play.
 provision_shows_result_later: false
+# The playbook sets this if it goes on to install Kubernetes. It then shows the cluster and the next steps itself.
+provision_installs_kubernetes: false

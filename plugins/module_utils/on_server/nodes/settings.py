@@ -23,6 +23,7 @@ class WantedNode:
     name: str
     labels: Mapping[str, str]
     taints: Mapping[str, Mapping[str, str]]  # by key:effect, which is what identifies a taint
+    absent_labels: tuple[str, ...] = ()
 
 
 def read_wanted(entries: Iterable[Mapping[str, Any]]) -> tuple[list[WantedNode], list[str]]:
@@ -47,7 +48,7 @@ def read_wanted(entries: Iterable[Mapping[str, Any]]) -> tuple[list[WantedNode],
                 problems.append(f"Node {name!r}: the taint {text!r} is not valid. Write it like gpu=true:NoSchedule.")
         if any(node.name == name for node in nodes):
             problems.append(f"Node {name!r}: it is listed twice. List it once.")
-        nodes.append(WantedNode(name, labels, taints))
+        nodes.append(WantedNode(name, labels, taints, tuple(entry.get("absent_labels") or ())))
     return nodes, problems
 
 
@@ -62,6 +63,7 @@ def planned(node: Mapping[str, Any], want: WantedNode) -> dict[str, Any]:
     result = copy.deepcopy(dict(node))
     metadata = result["metadata"]
     our_labels, our_taints = _remembered(node)
+    our_labels += want.absent_labels
 
     labels = {key: value for key, value in metadata.get("labels", {}).items() if key not in our_labels}
     _set(metadata, "labels", {**labels, **want.labels})

@@ -1,0 +1,26 @@
+---
+# These tasks run on one control-plane server. The kubeconfig comes first, because it helps if a later task fails.
+- name: Write the kubeconfig
+  ansible.builtin.include_role:
+    name: slipway.cloud.kubeconfig
+    rolespec_validate: false
+  vars:
+    kubeconfig_file: "{{ install_plan.kubeconfig.file }}"
+    kubeconfig_cluster: "{{ install_plan.cluster.cluster }}"
+    kubeconfig_endpoint: "{{ install_plan.kubeconfig.endpoint }}"
+
+- name: Install the pod network and the addons
+  ansible.builtin.include_role:
+    name: slipway.cloud.kubernetes_addons
+    rolespec_validate: false
+  vars:
+    kubernetes_addons_kubernetes: "{{ install_settings | combine({'version': install_plan.version}) }}"
+    kubernetes_addons_cluster: "{{ install_plan.cluster }}"
+    kubernetes_addons_interface: "{{ kubernetes_node_info.interface }}"
+
+- name: Set labels and taints, and wait until the nodes are Ready
+  slipway.cloud.kubernetes_nodes:
+    # A server that has failed is left out, so that nobody waits for it. In check mode, the plan lists new servers.
+    nodes: "{{ install_plan.nodes | selectattr('host', 'in', ansible_play_hosts) | map(attribute='node') }}"
+    wait: "{{ install_plan.pod_network != 'none' }}"
+  register: kubernetes_nodes_result

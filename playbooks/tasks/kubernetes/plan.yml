@@ -1,0 +1,15 @@
+---
+- name: Examine the servers
+  slipway.cloud.node_info:
+    private_ip: "{{ slipway_private_ip }}"
+    etcd_folder: "{{ install_etcd_folder }}"
+  when: install_is_node
+  register: kubernetes_node_info
+
+- name: Plan the installation
+  slipway.cloud.kubernetes_plan:
+    cluster: "{{ install_cluster }}"
+    cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
+    recorded: "{{ provision_plan.kubernetes.recorded }}"
+  when: not install_is_node
+  register: kubernetes_plan

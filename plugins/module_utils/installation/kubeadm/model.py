@@ -1,0 +1,106 @@
+"""The cluster and its members, as the planner of the installation sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, TypedDict
+
+from ...options.groups import GroupSpec
+from ...options.kubernetes import KubernetesSpec
+from ...results.types import ApiEndpoint
+
+
+class EtcdMember(TypedDict):
+    id: str
+    name: str
+    address: str
+
+
+class ServedCluster(TypedDict):
+    """What a control-plane server's own API server and etcd member answered."""
+
+    configuration: str  # kubeadm's ClusterConfiguration
+    nodes: dict[str, str]  # the uid of each Node
+    has_join_tokens: bool
+    etcd_members: list[EtcdMember] | None
+
+
+class OtherInstaller(TypedDict):
+    name: str
+    path: str
+
+
+class ServerInfo(TypedDict):
+    """The result of the module node_info, which documents the keys."""
+
+    system: str
+    system_name: str
+    architecture: str
+    interface: str
+    resolv_conf: str
+    mounts: list[str]
+    other_installer: OtherInstaller | None
+    state: Literal["none", "unfinished_init", "unfinished_join", "member"]
+    installed_as: str | None
+    has_been_member: bool
+    settings: dict[str, str]
+    ca_checksum: str | None
+    has_etcd_data: bool
+    has_kubelet_data: bool
+    cluster: ServedCluster | None
+    api_error: str | None
+
+
+class Step(StrEnum):
+    MOUNT = "mount"
+    PREPARE = "prepare"
+    INIT = "init"
+    CONTINUE_CONTROL_PLANE_JOIN = "continue_control_plane_join"
+    JOIN_CONTROL_PLANE = "join_control_plane"
+    JOIN_WORKER = "join_worker"
+
+
+JOINS = frozenset((Step.CONTINUE_CONTROL_PLANE_JOIN, Step.JOIN_CONTROL_PLANE, Step.JOIN_WORKER))
+
+
+@dataclass(frozen=True)
+class Member:
+    """A control-plane server or a worker."""
+
+    name: str
+    is_control_plane: bool
+    group: GroupSpec | None  # None if its group is no longer in the cluster file
+    host: str = ""  # its name in the inventory
+    private_ip: str = ""
+    provider_id: str = ""
+    devices: Mapping[str, str] = field(default_factory=dict)  # the device of each volume
+    exists: bool = True  # False, in check mode, for a server that the run would create
+    info: ServerInfo | None = None  # None if it did not answer, or does not exist
+
+    @property
+    def state(self) -> str:
+        """The state from node_info, or unknown for a server that did not answer."""
+        if self.info:
+            return self.info["state"]
+        return "unknown" if self.exists else "none"
+
+    @property
+    def mounts(self) -> dict[str, str]:
+        """The path of each volume that is to be mounted."""
+        volumes = (self.group and self.group.volumes) or ()
+        return {volume.name: volume.mount for volume in volumes if volume.mount}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    spec: KubernetesSpec
+    api: ApiEndpoint
+    members: tuple[Member, ...]
+    is_recorded: bool  # whether the cloud has the record that Kubernetes was installed
+
+    @property
+    def has_workers(self) -> bool:
+        return any(not member.is_control_plane and (member.group or member.state != "none") for member in self.members)

@@ -1,0 +1,96 @@
+"""Plans the installation: which server starts the cluster, which servers join, and what each of them needs first."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ...model.errors import CloudError
+from ...model.words import natural_order
+from . import configuration, running
+from .existence import answers, names, refuse, serving_member
+from .model import Cluster, Member, Step
+from .running import Running
+
+
+@dataclass(frozen=True)
+class Installation:
+    cluster: Cluster
+    version: str
+    primary: Member  # the control-plane server that starts the cluster or serves it, and runs kubectl and helm
+    is_new: bool
+    steps: Mapping[str, tuple[Step, ...]]  # by server name
+    settings: Mapping[str, str]  # the checksums that a new node keeps
+    certificate_names: tuple[str, ...]
+    stale_nodes: Mapping[str, str] = field(default_factory=dict)  # the uid of each Node whose server was replaced
+    has_old_tokens: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def changes(self) -> bool:
+        return any(self.steps.values()) or self.has_old_tokens or not self.cluster.is_recorded
+
+
+def plan_installation(cluster: Cluster) -> Installation:
+    """Return the steps of each server, or raise all the reasons why nothing may be done."""
+    cluster = replace(cluster, members=tuple(sorted(cluster.members, key=_order)))
+    server = serving_member(cluster)
+    return _extend(cluster, Running.shown_by(cluster, server)) if server else _start(cluster)
+
+
+def _start(cluster: Cluster) -> Installation:
+    candidates = [member for member in cluster.members if member.is_control_plane and member.group]
+    if not candidates:
+        raise CloudError(f"Cluster {cluster.name}", "it has no control-plane server", "Add one to slipway_groups")
+    first = min(candidates, key=lambda member: member.state != "unfinished_init")
+    return Installation(
+        cluster,
+        cluster.spec.version,
+        first,
+        is_new=True,
+        steps={member.name: _steps(member, starts=member is first) for member in cluster.members},
+        settings=configuration.cluster_settings(cluster.spec) | configuration.node_settings(cluster.spec),
+        certificate_names=tuple(configuration.api_names(cluster)),
+    )
+
+
+def _extend(cluster: Cluster, found: Running) -> Installation:
+    refuse(running.problems(cluster, found))
+    new_names = [member.name for member in cluster.members if member.group and member.state == "none"]
+    warnings = list(running.warnings(cluster, found))
+    if broken := [member for member, info in answers(cluster) if info["api_error"]]:
+        warnings.append(f"The API server does not answer on {names(broken)}. Read journalctl -u kubelet there.")
+    return Installation(
+        cluster,
+        found.version,
+        found.server,
+        is_new=False,
+        steps={member.name: _steps(member) for member in cluster.members},
+        settings={**found.settings, **configuration.node_settings(cluster.spec)},
+        certificate_names=tuple(found.certificate_names),
+        stale_nodes={name: uid for name, uid in found.served["nodes"].items() if name in new_names},
+        has_old_tokens=found.served["has_join_tokens"],
+        warnings=tuple(warnings),
+    )
+
+
+def _steps(member: Member, starts: bool = False) -> tuple[Step, ...]:
+    if not member.group or member.state == "unknown":
+        return ()
+    if member.state == "member":
+        mounted = member.info["mounts"] if member.info else ()
+        return (Step.MOUNT,) if any(path not in mounted for path in member.mounts.values()) else ()
+    first_steps = (Step.MOUNT, Step.PREPARE) if member.mounts else (Step.PREPARE,)
+    if starts:
+        return (*first_steps, Step.INIT)
+    if not member.is_control_plane:
+        return (*first_steps, Step.JOIN_WORKER)
+    if member.state == "unfinished_join":
+        # It may already be a member of etcd, so its containerd is left alone.
+        return (Step.CONTINUE_CONTROL_PLANE_JOIN,)
+    return (*first_steps, Step.JOIN_CONTROL_PLANE)
+
+
+def _order(member: Member) -> tuple[bool, list[str | int]]:
+    """Two runs at the same time must choose the same first server."""
+    return not member.is_control_plane, natural_order(member.name)

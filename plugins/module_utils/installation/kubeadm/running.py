@@ -1,0 +1,129 @@
+"""Compares the cluster file and the members with a cluster that already runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+from ...model.errors import CloudError, some
+from ...options import bounded_yaml
+from ...options.values import Invalid
+from . import configuration
+from .configuration import nested
+from .existence import answers, names
+from .model import Cluster, EtcdMember, Member, ServedCluster, ServerInfo
+
+_FIXED = {
+    "slipway_kubernetes.pod_cidr": ("networking", "podSubnet"),
+    "slipway_kubernetes.service_cidr": ("networking", "serviceSubnet"),
+}
+_ETCDCTL = (
+    "sudo kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system exec etcd-{server} -- etcdctl "
+    "--cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/peer.crt "
+    "--key /etc/kubernetes/pki/etcd/peer.key"
+)
+
+
+@dataclass(frozen=True)
+class Running:
+    """The cluster as one of its control-plane servers shows it."""
+
+    server: Member
+    served: ServedCluster
+    configuration: Mapping[str, Any]
+    settings: Mapping[str, str]  # the checksums of the overrides with which it was started
+
+    @classmethod
+    def shown_by(cls, cluster: Cluster, server: Member) -> Running:
+        info = cast(ServerInfo, server.info)
+        served = cast(ServedCluster, info["cluster"])
+        try:
+            document = bounded_yaml.load(served["configuration"])
+        except Invalid:
+            document = None
+        if not nested(document, "kubernetesVersion"):
+            cause = "the ConfigMap kube-system/kubeadm-config has no valid ClusterConfiguration"
+            raise CloudError(f"Cluster {cluster.name}", cause, "Correct it with kubectl edit")
+        keys = configuration.cluster_settings(cluster.spec)
+        return cls(server, served, document, {k: v for k, v in info["settings"].items() if k in keys})
+
+    @property
+    def version(self) -> str:
+        return str(self.configuration["kubernetesVersion"]).removeprefix("v")
+
+    @property
+    def certificate_names(self) -> list[str]:
+        return list(nested(self.configuration, "apiServer", "certSANs") or ())
+
+
+def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
+    """Yield an error for each reason why the run cannot go on with this cluster."""
+    wanted = configuration.cluster_configuration(cluster)
+    for key, path in _FIXED.items():
+        have, want = nested(running.configuration, *path), nested(wanted, *path)
+        if have != want:
+            cause = f"it is {want}, but the cluster runs with {have}, and this range cannot be changed"
+            yield CloudError(key, cause, f"Set it to {have}")
+    have, want = running.configuration.get("controlPlaneEndpoint"), wanted["controlPlaneEndpoint"]
+    if have != want:
+        cause = f"the nodes reach the API at {have}, but its address is now {want or 'a new one'}"
+        remedy = "The nodes cannot follow such a change. Give the API its earlier address and port in slipway_api"
+        yield CloudError(f"Cluster {cluster.name}", cause, remedy)
+
+    joining = [m for m in cluster.members if m.is_control_plane and m.group and m.state in ("none", "unfinished_join")]
+    if joining and (lost := _lost_etcd_members(cluster, running)):
+        cause = f"{names(joining)} cannot join, because {_lost_text(lost)}"
+        yield CloudError(f"Cluster {cluster.name}", cause, f"{_removal(lost, running)}. Then run the playbook again")
+    for member in joining:
+        if member.state == "none" and member.info and member.info["has_etcd_data"]:
+            cause = f"{configuration.etcd_folder(cluster.spec)}/member holds the data of an earlier etcd member"
+            remedy = "The other members have the cluster's data. Delete this folder there, and run the playbook again"
+            yield CloudError(f"Server {member.name}", cause, remedy)
+
+
+def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
+    """Yield a warning for each part of the cluster file that does not reach the running nodes."""
+    spec = cluster.spec
+    if spec.version != running.version:
+        yield (
+            f"slipway_kubernetes.version is {spec.version}, but cluster {cluster.name} runs {running.version}. "
+            f"This playbook never upgrades, and new servers get {running.version}."
+        )
+    for key, checksum in configuration.cluster_settings(spec).items():
+        if running.settings.get(key, checksum) != checksum:
+            yield (
+                f"slipway_kubernetes.{key} has changed since cluster {cluster.name} was started. The change does not "
+                "reach running nodes. New nodes do not get it either, because they take the cluster's settings."
+            )
+    for key, checksum in configuration.node_settings(spec).items():
+        members = [member for member, info in answers(cluster) if info["state"] == "member"]
+        if older := [m for m in members if m.info and m.info["settings"].get(key, checksum) != checksum]:
+            yield (
+                f"slipway_kubernetes.{key} has changed since {names(older)} joined. "
+                "The change does not reach running nodes, but new servers get it."
+            )
+    if missing := [name for name in configuration.api_names(cluster) if name not in running.certificate_names]:
+        yield (
+            f"The API's certificate of cluster {cluster.name} is not valid for {some(missing)}, "
+            "because a new name or address does not reach running nodes."
+        )
+    if lost := _lost_etcd_members(cluster, running):
+        yield f"In cluster {cluster.name}, {_lost_text(lost)}. {_removal(lost, running)}."
+
+
+def _lost_etcd_members(cluster: Cluster, running: Running) -> list[EtcdMember]:
+    """Return the members of etcd whose server was deleted. A new server may have the same name and address."""
+    alive = {member.private_ip for member in cluster.members if member.is_control_plane and member.state != "none"}
+    return [member for member in running.served["etcd_members"] or () if member["address"] not in alive]
+
+
+def _lost_text(lost: list[EtcdMember]) -> str:
+    listed = some([member["name"] or member["address"] for member in lost])
+    return f"etcd still lists the member of a server that no longer exists ({listed})"
+
+
+def _removal(lost: list[EtcdMember], running: Running) -> str:
+    etcdctl = _ETCDCTL.format(server=running.server.name)
+    commands = " and ".join(f"`{etcdctl} member remove {member['id']}`" for member in lost)
+    return f"To remove it, log in to {running.server.name} and run {commands}"

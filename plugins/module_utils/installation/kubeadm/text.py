@@ -1,0 +1,68 @@
+"""The plan of the installation, and the end of the run, as lines for people."""
+
+from __future__ import annotations
+
+import shlex
+
+from ...model.errors import some
+from ...model.words import count
+from ...results import change_text
+from .model import Member, Step
+from .plan import Installation
+
+
+def plan_lines(installation: Installation) -> list[str]:
+    cluster = installation.cluster
+    heading = f"Kubernetes {installation.version} on cluster {cluster.name}"
+    if not installation.changes:
+        return [f"{heading}: no server has to be installed."]
+    rows = [(f"+ {member.name}", _steps_text(installation, member)) for member in _with_steps(installation)]
+    lines = [f"{heading}:", *(line.lstrip() for line in change_text.table(rows))]
+    if not cluster.is_recorded:
+        lines.append("+ Record in the cloud that Kubernetes is installed.")
+    if installation.has_old_tokens:
+        lines.append("- Delete the join token that an earlier run has left.")
+    if installation.is_new and (addons := _addons(installation)):
+        lines.append(f"+ Install {', '.join(addons)}.")
+    return lines
+
+
+def summary_lines(installation: Installation, kubeconfig_file: str) -> list[str]:
+    """Return the lines for the end of a run in which every server has finished its steps."""
+    cluster = installation.cluster
+    nodes = [member for member in cluster.members if member.group or member.state == "member"]
+    joined = [member.name for member in _with_steps(installation) if member.state != "member"]
+    lines = [f"Cluster {cluster.name} runs Kubernetes {installation.version} on {count(len(nodes), 'node')}."]
+    if joined and not installation.is_new:
+        lines[0] += f" This run added {some(joined)}."
+    if cluster.spec.pod_network == "none":
+        lines.append("pod_network is none, so a node is Ready only after a pod network is installed.")
+    return [*lines, "To see the nodes, run:", f"  kubectl --kubeconfig {shlex.quote(kubeconfig_file)} get nodes"]
+
+
+def _with_steps(installation: Installation) -> list[Member]:
+    return [member for member in installation.cluster.members if installation.steps[member.name]]
+
+
+def _steps_text(installation: Installation, member: Member) -> str:
+    mounted = member.info["mounts"] if member.info else ()
+    to_mount = [path for path in member.mounts.values() if path not in mounted]
+    is_repeated = member.state.startswith("unfinished")
+    stale = "delete the Node of the earlier server, " if member.name in installation.stale_nodes else ""
+    texts = {
+        Step.MOUNT: f"mount {' and '.join(to_mount)}" if to_mount else "",
+        Step.PREPARE: "" if is_repeated else "install containerd and Kubernetes",
+        Step.INIT: "reset the unfinished kubeadm init, start the cluster" if is_repeated else "start the cluster",
+        Step.CONTINUE_CONTROL_PLANE_JOIN: "finish joining the control plane",
+        Step.JOIN_CONTROL_PLANE: f"{stale}join the control plane",
+        Step.JOIN_WORKER: "finish joining as a worker" if is_repeated else f"{stale}join as a worker",
+    }
+    return ", ".join(filter(None, (texts[step] for step in installation.steps[member.name])))
+
+
+def _addons(installation: Installation) -> list[str]:
+    spec = installation.cluster.spec
+    found = [] if spec.pod_network == "none" else [f"the pod network {spec.pod_network}"]
+    if spec.cloud_controller:
+        found += ["the cloud controller", "the CSI driver"] if spec.cloud_controller.csi else ["the cloud controller"]
+    return found + [f"the addon {addon.name}" for addon in spec.addons]

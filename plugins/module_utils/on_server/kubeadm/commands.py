@@ -1,0 +1,222 @@
+"""Runs `kubeadm init` or `kubeadm join`, so that a lost SSH connection does not interrupt it."""
+
+from __future__ import annotations
+
+import base64
+import copy
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import progress, tokens
+from .programs import CRI_SOCKET, ServerError, as_documents, environment, output_of, without_secrets
+
+_KEPT_CONFIGURATION = progress.OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
+_CONFIGURATION = Path("/run/slipway-kubeadm.yaml")
+_KUBELET_CERTIFICATE = progress.KUBELET_FOLDER / "pki/kubelet-client-current.pem"
+_LOG_LINES, _LINE_LENGTH = 15, 400
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to run. `documents` begins with an InitConfiguration or a JoinConfiguration."""
+
+    documents: Sequence[Mapping[str, Any]]
+    etcd_folder: str
+    settings: Mapping[str, Any]
+    credentials: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def command(self) -> str:
+        return "init" if self.documents[0]["kind"] == "InitConfiguration" else "join"
+
+    @property
+    def name(self) -> str:
+        return str(self.documents[0]["nodeRegistration"]["name"])
+
+    @property
+    def is_control_plane(self) -> bool:
+        return self.command == "init" or "controlPlane" in self.documents[0]
+
+    def check(self, needs_credentials: bool) -> None:
+        first = self.documents[0] if self.documents else {}
+        if first.get("kind") not in ("InitConfiguration", "JoinConfiguration"):
+            raise ServerError("configuration: its first document must be an InitConfiguration or a JoinConfiguration.")
+        if not (first.get("nodeRegistration") or {}).get("name"):
+            raise ServerError("configuration: its first document must have nodeRegistration.name.")
+        if self.command == "join" and not (first.get("discovery") or {}).get("bootstrapToken"):
+            raise ServerError("configuration: it must have discovery.bootstrapToken.apiServerEndpoint.")
+        needed = "certificate_key" if self.is_control_plane else "token"
+        if self.command == "join" and needs_credentials and not self.credentials.get(needed):
+            raise ServerError(f"credentials: this server needs a {needed} to join. Create it with kubeadm_token.")
+
+
+def is_needed(request: Request) -> bool:
+    """Return whether kubeadm has work to do. Raise an error if its work could destroy data."""
+    recorded = progress.read_progress()
+    state = progress.node_state(recorded)
+    if state == "member":
+        return False
+    if state not in ("none", f"unfinished_{request.command}"):
+        raise ServerError(f"kubeadm {recorded['command']} was begun here, so kubeadm {request.command} is refused.")
+    if state == "none" and not recorded and (path := progress.first_kubeadm_file()):
+        raise ServerError(f"{path} exists, so someone else has run kubeadm here. Use a new server.")
+    if state == "none" and request.is_control_plane and progress.has_etcd_data(request.etcd_folder):
+        raise ServerError(
+            f"{request.etcd_folder}/member holds the data of an earlier etcd member. "
+            "If you no longer need it, delete that folder and run the playbook again."
+        )
+    return True
+
+
+def run(request: Request) -> bool:
+    """Run kubeadm if the server is not a member yet, and return whether it ran."""
+    with progress.locked() as lock:
+        if not is_needed(request):
+            return False
+        progress.write_file(progress.LOG_FILE, "")
+        began = int(time.time())
+        child = os.fork()
+        if child == 0:
+            _run_detached(request, lock)
+        if os.waitpid(child, 0)[1]:
+            raise ServerError(_failure(request, began))
+        return True
+
+
+def _run_detached(request: Request, lock: int) -> None:
+    """Do the work in a session of its own, which the end of the SSH session does not reach. This never returns."""
+    status = 1
+    try:
+        os.setsid()
+        os.chdir("/")
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nothing, descriptor)
+        _Work(request, lock).run()
+        status = 0
+    except Exception as error:  # the parent reads the cause from the log
+        _log(f"{error}\n")
+    finally:
+        with suppress(OSError):
+            _CONFIGURATION.unlink()
+        os._exit(status)
+
+
+@dataclass(frozen=True)
+class _Work:
+    request: Request
+    lock: int
+
+    def run(self) -> None:
+        request = self.request
+        is_repeated = progress.node_state(progress.read_progress()) != "none"
+        begun = {"command": request.command, "name": request.name, "settings": request.settings, "finished": False}
+        progress.write_progress(begun)
+        progress.write_file(_KEPT_CONFIGURATION, as_documents(request.documents))
+        if not is_repeated:
+            # A volume from an earlier server may have brought that server's certificate.
+            shutil.rmtree(_KUBELET_CERTIFICATE.parent, ignore_errors=True)
+        if request.command == "init":
+            self._init(is_repeated)
+        else:
+            self._join(is_repeated)
+        progress.write_progress({**begun, "finished": True})
+        if request.command == "init":
+            with suppress(ServerError):  # the token expires, and the next run deletes it too
+                tokens.delete()
+
+    def _init(self, is_repeated: bool) -> None:
+        if is_repeated:
+            self._reset()
+        progress.write_file(progress.ENCRYPTION_FILE, _new_encryption_configuration())
+        # kubeadm always creates a token here. This one can be found and deleted.
+        first = {**self.request.documents[0], "bootstrapTokens": [tokens.token_settings()]}
+        progress.write_file(_CONFIGURATION, as_documents([first, *self.request.documents[1:]]))
+        self._call("kubeadm", "init", f"--config={_CONFIGURATION}", "--skip-token-print", *_skip("show-join-command"))
+
+    def _reset(self) -> None:
+        """Remove a cluster whose `kubeadm init` never finished. Nothing has joined it, and nobody has its keys."""
+        # Without a kubeconfig, kubeadm does not wait for an API server that may never have started.
+        options = ["--force", f"--cri-socket={CRI_SOCKET}", "--kubeconfig=/nonexistent", *_skip("remove-etcd-member")]
+        # The data goes first too, because data without kubeadm's files would look like that of an earlier server.
+        data = Path(self.request.etcd_folder, "member")
+        self._call("systemctl", "stop", "kubelet")
+        shutil.rmtree(data, ignore_errors=True)
+        self._call("kubeadm", "reset", *options)
+        shutil.rmtree(data, ignore_errors=True)
+
+    def _join(self, is_repeated: bool) -> None:
+        """Join the cluster. An unfinished join is continued and never reset, because etcd may count on this member."""
+        credentials = self.request.credentials
+        document = copy.deepcopy(dict(self.request.documents[0]))
+        document["discovery"]["bootstrapToken"].update(
+            token=credentials["token"], caCertHashes=[credentials["ca_hash"]]
+        )
+        if self.request.is_control_plane:
+            document["controlPlane"]["certificateKey"] = credentials["certificate_key"]
+            if credentials["encryption_configuration"]:
+                progress.write_file(progress.ENCRYPTION_FILE, credentials["encryption_configuration"])
+        progress.write_file(_CONFIGURATION, as_documents([document]))
+        # The preflight checks have passed before, and would now object to the files and ports of that attempt.
+        skipped = ["preflight"] if is_repeated else []
+        if is_repeated and _KUBELET_CERTIFICATE.exists():
+            skipped.append("kubelet-start")  # it refuses a Node that is already Ready
+            self._call("systemctl", "start", "kubelet")
+        self._call("kubeadm", "join", f"--config={_CONFIGURATION}", *_skip(*skipped))
+
+    def _call(self, *argv: str) -> None:
+        """Run a program, and write what it prints to the log without secrets."""
+        hidden = [self.request.credentials.get("certificate_key") or ""]
+        with subprocess.Popen(
+            argv,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            env=environment(),
+            pass_fds=[self.lock],
+        ) as process:
+            for line in process.stdout or ():
+                _log(without_secrets(line, hidden))
+        if process.returncode:
+            raise ServerError(f"{argv[0]} {argv[1]} ended with status {process.returncode}.")
+
+
+def _skip(*phases: str) -> list[str]:
+    return [f"--skip-phases={','.join(phases)}"] if phases else []
+
+
+def _new_encryption_configuration() -> str:
+    key = {"name": "key1", "secret": base64.b64encode(secrets.token_bytes(32)).decode()}
+    resources = [{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [key]}}, {"identity": {}}]}]
+    document = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": resources}
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _log(text: str) -> None:
+    with progress.LOG_FILE.open("a", encoding="utf-8") as log:
+        log.write(text)
+
+
+def _failure(request: Request, began: int) -> str:
+    """Return the message for a failed command, with the end of kubeadm's log and of the kubelet's."""
+    lines = [f"kubeadm {request.command} failed on {request.name}. Correct the cause, and run the playbook again."]
+    lines += _end_of(progress.LOG_FILE, progress.LOG_FILE.read_text(encoding="utf-8", errors="replace"))
+    with suppress(ServerError):
+        options = ["--unit=kubelet", f"--since=@{began}", f"--lines={_LOG_LINES}", "--output=cat", "--quiet"]
+        lines += _end_of("the kubelet's log (journalctl -u kubelet)", output_of(["journalctl", *options]))
+    return without_secrets("\n".join(lines))
+
+
+def _end_of(name: object, text: str) -> list[str]:
+    lines = [f"  {line.expandtabs(2).rstrip()[:_LINE_LENGTH]}" for line in text.splitlines() if line.strip()]
+    return ["", f"The end of {name}:", *lines[-_LOG_LINES:]] if lines else []

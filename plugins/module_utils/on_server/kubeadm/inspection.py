@@ -1,0 +1,137 @@
+"""Looks at a server without changing it: its system, its addresses, and every trace of a cluster."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import platform
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import local_api, progress
+from .programs import ServerError, output_of
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_INSTALLERS = {
+    "k3s": ("/usr/local/bin/k3s", "/etc/rancher/k3s", "/var/lib/rancher/k3s"),
+    "RKE2": ("/usr/local/bin/rke2", "/opt/rke2", "/etc/rancher/rke2", "/var/lib/rancher/rke2"),
+    "k0s": ("/usr/local/bin/k0s", "/etc/k0s", "/var/lib/k0s"),
+    "MicroK8s": ("/snap/microk8s", "/var/snap/microk8s"),
+    "kops": ("/opt/kops", "/etc/systemd/system/kops-configuration.service"),
+    "Kubespray": ("/etc/kubernetes/kubelet.env", "/usr/local/bin/kubernetes-scripts"),
+}
+_PACKAGED_KUBELET = "/usr/bin/kubelet"
+_RESOLV_CONF, _UPSTREAM_RESOLV_CONF = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
+_MOUNTS_OF_NO_VOLUME = ("/proc/", "/sys/", "/dev/", "/run/", "/snap/", "/var/lib/kubelet/")
+_API_SECONDS = 60  # an API server needs a moment after its server has started
+
+
+def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
+    """Return the result of the module node_info."""
+    interface = _wait_for_interface(private_ip, timeout)
+    progress.wait_for_earlier_run()
+    recorded = progress.read_progress()
+    state = progress.node_state(recorded)
+    system = _os_release()
+    is_control_plane = local_api.API_SERVER_MANIFEST.exists()
+    installer = None if recorded and state == "member" else _other_installer(bool(recorded))
+    found = {
+        "system": system.get("ID", platform.system().lower()),
+        "system_name": system.get("PRETTY_NAME", platform.system()),
+        "architecture": _ARCHITECTURES.get(platform.machine(), platform.machine()),
+        "interface": interface,
+        "resolv_conf": _resolv_conf(),
+        "mounts": _mounts(),
+        "other_installer": installer,
+        "state": state,
+        "installed_as": recorded.get("name"),
+        "has_been_member": state == "member" or bool(recorded.get("finished")),
+        "settings": recorded.get("settings", {}),
+        "ca_checksum": hashlib.sha256(progress.CA_FILE.read_bytes()).hexdigest() if progress.CA_FILE.exists() else None,
+        "has_etcd_data": progress.has_etcd_data(etcd_folder),
+        "has_kubelet_data": (progress.KUBELET_FOLDER / "pki").exists(),
+        "cluster": None,
+        "api_error": None,
+    }
+    if state == "member" and is_control_plane and not installer:
+        try:
+            found["cluster"] = _wait_for_cluster(min(timeout, _API_SECONDS))
+        except ServerError as error:
+            found["api_error"] = str(error)
+    return found
+
+
+def _wait_for_interface(address: str, timeout: int) -> str:
+    """Return the interface that has this address. On some clouds it appears only after the server has started."""
+    deadline = time.monotonic() + timeout
+    while True:
+        interfaces = json.loads(output_of(["ip", "-json", "-4", "address"]))
+        names = {entry["local"]: link["ifname"] for link in interfaces for entry in link.get("addr_info", ())}
+        if address in names:
+            return str(names[address])
+        if time.monotonic() >= deadline:
+            raise ServerError(
+                f"No interface has the server's private address {address} after {timeout} seconds. The machine that "
+                f"answered is named {platform.node()} and has the addresses {', '.join(names)}. If it is another "
+                "machine, check the SSH settings and the routes of the control node. Otherwise, check that the image "
+                "configures the interface of the private network."
+            )
+        time.sleep(1)
+
+
+def _os_release() -> dict[str, str]:
+    for path in ("/etc/os-release", "/usr/lib/os-release"):
+        with suppress(FileNotFoundError):
+            pairs = re.findall(r"^(\w+)=(.*)$", Path(path).read_text(encoding="utf-8"), re.MULTILINE)
+            return {name: value.strip("\"' ") for name, value in pairs}
+    return {}
+
+
+def _other_installer(has_progress: bool) -> dict[str, str] | None:
+    """Return the name of another installer that has set this server up, and the path that shows it."""
+    for name, paths in _INSTALLERS.items():
+        for path in paths:
+            if os.path.lexists(path):
+                return {"name": name, "path": path}
+    if has_progress or progress.OWN_FOLDER.exists():
+        return None
+    if first_file := progress.first_kubeadm_file():
+        return {"name": "kubeadm", "path": first_file}
+    # The package's systemd drop-in would start its own kubelet instead of ours.
+    return {"name": "the package kubelet", "path": _PACKAGED_KUBELET} if os.path.exists(_PACKAGED_KUBELET) else None
+
+
+def _resolv_conf() -> str:
+    """Return the file with resolvers that pods can reach. They cannot reach systemd-resolved on 127.0.0.53."""
+    try:
+        text = Path(_RESOLV_CONF).read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        text = ""
+    servers = re.findall(r"^nameserver\s+(\S+)", text, re.MULTILINE)
+    is_usable = servers and not any(server.startswith(("127.", "::1")) for server in servers)
+    return _UPSTREAM_RESOLV_CONF if not is_usable and os.path.exists(_UPSTREAM_RESOLV_CONF) else _RESOLV_CONF
+
+
+def _mounts() -> list[str]:
+    lines = Path("/proc/self/mounts").read_text(encoding="utf-8", errors="replace").splitlines()
+    return sorted({path for path in (line.split()[1] for line in lines) if not path.startswith(_MOUNTS_OF_NO_VOLUME)})
+
+
+def _wait_for_cluster(timeout: int) -> dict[str, Any]:
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            return {
+                "configuration": local_api.cluster_configuration(),
+                "nodes": local_api.node_uids(),
+                "has_join_tokens": bool(local_api.own_token_secrets()),
+                "etcd_members": local_api.etcd_members(),
+            }
+        except ServerError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(2)

@@ -1,0 +1,80 @@
+"""Asks the API server and the etcd member of this control-plane server. The load balancer plays no part."""
+
+from __future__ import annotations
+
+import base64
+import http.client
+import json
+import re
+import ssl
+from typing import Any
+from urllib.parse import urlsplit
+
+from .programs import ADMIN_CONF, ServerError, output_of
+from .progress import KUBERNETES_FOLDER
+
+API_SERVER_MANIFEST = KUBERNETES_FOLDER / "manifests/kube-apiserver.yaml"
+TOKEN_DESCRIPTION = "Lets the servers of one slipway.cloud run join the cluster."
+_ETCD_CERTIFICATES = KUBERNETES_FOLDER / "pki/etcd"
+
+
+def api_server_address() -> tuple[str, int]:
+    """Return the address and the port on which this server's API server listens."""
+    try:
+        found = re.search(r"advertise-address\.endpoint: *([0-9.]+):([0-9]+)", API_SERVER_MANIFEST.read_text())
+    except FileNotFoundError:
+        found = None
+    if not found:
+        raise ServerError(f"{API_SERVER_MANIFEST} is missing, or does not have the API server's address.")
+    return found[1], int(found[2])
+
+
+def kubectl(*arguments: str) -> str:
+    address, port = api_server_address()
+    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server=https://{address}:{port}", "--request-timeout=15s"]
+    # kubectl would otherwise write a cache in root's home folder, also in check mode.
+    return output_of(["kubectl", *connection, "--cache-dir=", *arguments], direct=True)
+
+
+def _get(path: str) -> Any:
+    return json.loads(kubectl("get", "--raw", path))
+
+
+def cluster_configuration() -> str:
+    """Return the text of the ClusterConfiguration that the cluster runs with."""
+    return str(_get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")["data"]["ClusterConfiguration"])
+
+
+def node_uids() -> dict[str, str]:
+    return {node["metadata"]["name"]: node["metadata"]["uid"] for node in _get("/api/v1/nodes")["items"]}
+
+
+def own_token_secrets() -> list[str]:
+    """Return the names of the Secrets that hold the join tokens of this collection."""
+    path = "/api/v1/namespaces/kube-system/secrets?fieldSelector=type%3Dbootstrap.kubernetes.io%2Ftoken"
+    description = base64.b64encode(TOKEN_DESCRIPTION.encode()).decode()
+    secrets = _get(path)["items"]
+    return [
+        secret["metadata"]["name"] for secret in secrets if secret.get("data", {}).get("description") == description
+    ]
+
+
+def etcd_members() -> list[dict[str, str]] | None:
+    """Return etcd's members, or None if this server has no etcd member that answers."""
+    try:
+        context = ssl.create_default_context(cafile=_ETCD_CERTIFICATES / "ca.crt")
+        client = _ETCD_CERTIFICATES / "healthcheck-client"
+        context.load_cert_chain(f"{client}.crt", f"{client}.key")
+        connection = http.client.HTTPSConnection("127.0.0.1", 2379, timeout=10, context=context)
+        connection.request("POST", "/v3/cluster/member/list", "{}")
+        members = json.load(connection.getresponse())["members"]
+    except (OSError, http.client.HTTPException, ValueError, KeyError):
+        return None
+    return [
+        {
+            "id": f"{int(member['ID']):x}",
+            "name": member.get("name", ""),  # a member has no name until it has started
+            "address": urlsplit(member["peerURLs"][0]).hostname or "",
+        }
+        for member in members
+    ]

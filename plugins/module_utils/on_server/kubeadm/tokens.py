@@ -1,0 +1,78 @@
+"""Creates and deletes what lets servers join: a token, and for the control plane also the cluster's keys."""
+
+from __future__ import annotations
+
+import re
+import secrets
+import string
+import tempfile
+from collections.abc import Mapping
+from typing import Any
+
+from . import local_api
+from .programs import CRI_SOCKET, ServerError, as_documents, output_of
+from .progress import ENCRYPTION_FILE
+
+_LIFETIME = "30m"
+_CERTIFICATES_SECRET = "kubeadm-certs"
+
+
+def token_settings() -> dict[str, str]:
+    """Return an entry for kubeadm's `bootstrapTokens`. A later run finds the token by its description."""
+    letters = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _position in range(22))
+    return {"token": f"{letters[:6]}.{letters[6:]}", "ttl": _LIFETIME, "description": local_api.TOKEN_DESCRIPTION}
+
+
+def create(for_control_plane: bool) -> dict[str, Any]:
+    """Create a token, and return all that a server needs to join."""
+    token, certificate_key = token_settings(), secrets.token_hex(32)
+    address, port = local_api.api_server_address()
+    document = {
+        "apiVersion": "kubeadm.k8s.io/v1beta4",
+        "kind": "InitConfiguration",
+        "bootstrapTokens": [token],
+        "certificateKey": certificate_key,
+        "localAPIEndpoint": {"advertiseAddress": address, "bindPort": port},
+        "nodeRegistration": {"criSocket": CRI_SOCKET},
+        "timeouts": {"kubernetesAPICall": "5m"},
+    }
+    # A file in memory keeps the secrets off the command line and off the disk. Without the cluster's own
+    # configuration in it, kubeadm would ask the internet for the newest version.
+    with tempfile.NamedTemporaryFile("w", dir="/run", prefix="slipway-", encoding="utf-8") as file:
+        file.write(f"{as_documents([document])}---\n{local_api.cluster_configuration()}")
+        file.flush()
+        configuration = f"--config={file.name}"
+        printed = output_of(["kubeadm", "token", "create", configuration, "--print-join-command"], [certificate_key])
+        if for_control_plane:
+            output_of(["kubeadm", "init", "phase", "upload-certs", "--upload-certs", configuration], [certificate_key])
+    ca_hash = re.search(r"sha256:[0-9a-f]{64}", printed)
+    if not ca_hash:
+        raise ServerError("kubeadm did not print the hash of the cluster's certificate authority.")
+    has_encryption = for_control_plane and ENCRYPTION_FILE.exists()
+    return {
+        "token": token["token"],
+        "ca_hash": ca_hash[0],
+        "certificate_key": certificate_key if for_control_plane else None,
+        "encryption_configuration": ENCRYPTION_FILE.read_text() if has_encryption else None,
+    }
+
+
+def delete(check_mode: bool = False) -> bool:
+    """Delete the tokens of this collection, and the keys uploaded with them. Return whether there were any."""
+    names = local_api.own_token_secrets()
+    if names and not check_mode:
+        # kubeadm makes a second token, which only sets the lifetime of the uploaded keys.
+        owners = _secrets("get", _CERTIFICATES_SECRET, "--output=jsonpath={.metadata.ownerReferences[*].name}").split()
+        _secrets("delete", "--wait=false", *owners, _CERTIFICATES_SECRET, *names)
+    return bool(names)
+
+
+def delete_stale_nodes(uids: Mapping[str, str]) -> None:
+    """Delete the Nodes of servers that were replaced. The uid shows that no new server has taken the name since."""
+    current = local_api.node_uids() if uids else {}
+    if names := [name for name, uid in uids.items() if current.get(name) == uid]:
+        local_api.kubectl("delete", "nodes", "--ignore-not-found", "--", *names)
+
+
+def _secrets(verb: str, *arguments: str) -> str:
+    return local_api.kubectl(verb, "secrets", "--namespace=kube-system", "--ignore-not-found", *arguments)

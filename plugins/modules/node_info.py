@@ -1,0 +1,141 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_info
+short_description: Find out whether a server belongs to a Kubernetes cluster
+version_added: 0.2.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - This module runs on a server, as root, and changes nothing. M(slipway.cloud.kubernetes_plan) reads its result.
+  - It fails unless the server has the address O(private_ip). That shows that it runs on the right server.
+  - If kubeadm from an earlier run is still at work on the server, the module waits until it has ended.
+  - On a control-plane server it also asks that server's own API server and etcd member.
+requirements:
+  - Python 3.9 or later
+attributes:
+  check_mode:
+    description: The module only reads, so it runs in check mode too.
+    support: full
+  diff_mode:
+    description: The module shows no diff.
+    support: none
+options:
+  private_ip:
+    description: The server's private IPv4 address.
+    type: str
+    required: true
+  etcd_folder:
+    description: The folder in which etcd keeps its data.
+    type: path
+    default: /var/lib/etcd
+  timeout:
+    description: The number of seconds to wait for O(private_ip). The wait for the API server is at most 60 seconds.
+    type: int
+    default: 120
+"""
+
+EXAMPLES = r"""
+- name: Examine the server
+  slipway.cloud.node_info:
+    private_ip: "{{ slipway_private_ip }}"
+  register: kubernetes_node_info
+"""
+
+RETURN = r"""
+system:
+  description: The C(ID) from C(/etc/os-release), such as V(debian) or V(ubuntu).
+  returned: success
+  type: str
+system_name:
+  description: The full name of the operating system.
+  returned: success
+  type: str
+architecture:
+  description: V(amd64), V(arm64), or the kernel's name for another architecture.
+  returned: success
+  type: str
+interface:
+  description: The network interface that has O(private_ip).
+  returned: success
+  type: str
+resolv_conf:
+  description: The file that lists the DNS servers for pods.
+  returned: success
+  type: str
+mounts:
+  description: The paths at which something is mounted, except those of the kernel and of pods.
+  returned: success
+  type: list
+  elements: str
+other_installer:
+  description: The C(name) of another installer that has set up the server, and the C(path) that shows it. Or null.
+  returned: success
+  type: dict
+state:
+  description: V(none), V(unfinished_init), V(unfinished_join) or V(member).
+  returned: success
+  type: str
+installed_as:
+  description: The node name for which M(slipway.cloud.kubeadm_node) has run here, or null.
+  returned: success
+  type: str
+has_been_member:
+  description: Whether the server is a member of a cluster, or was one before someone reset it.
+  returned: success
+  type: bool
+settings:
+  description: The settings that M(slipway.cloud.kubeadm_node) has kept on the server.
+  returned: success
+  type: dict
+ca_checksum:
+  description: The SHA-256 checksum of the certificate of the cluster's certificate authority, or null.
+  returned: success
+  type: str
+has_etcd_data:
+  description: Whether O(etcd_folder) holds the data of an etcd member.
+  returned: success
+  type: bool
+has_kubelet_data:
+  description: Whether C(/var/lib/kubelet) holds the certificates of a kubelet.
+  returned: success
+  type: bool
+cluster:
+  description:
+    - What the server's own API server answered. It is null if the server has none, or if it did not answer.
+    - C(configuration) is the text of kubeadm's ClusterConfiguration, and C(nodes) has the uid of each Node.
+    - C(has_join_tokens) says whether a token of M(slipway.cloud.kubeadm_token) exists.
+    - C(etcd_members) lists the C(id), C(name) and C(address) of each member. It is null if etcd did not answer.
+  returned: success
+  type: dict
+api_error:
+  description: Why the server's own API server did not answer, or null.
+  returned: success
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.on_server.kubeadm.inspection import inspect
+from ..module_utils.on_server.kubeadm.programs import reported_by
+from ..module_utils.on_server.kubeadm.progress import ETCD_FOLDER
+
+SPEC = {
+    "private_ip": {"type": "str", "required": True},
+    "etcd_folder": {"type": "path", "default": ETCD_FOLDER},
+    "timeout": {"type": "int", "default": 120},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(SPEC, supports_check_mode=True)
+    with reported_by(module):
+        found = inspect(module.params["private_ip"], module.params["etcd_folder"], module.params["timeout"])
+    module.exit_json(changed=False, **found)
+
+
+if __name__ == "__main__":
+    main()
