@@ -53,7 +53,7 @@ live: $(VENV)
 		$(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
 
 sandbox: $(VENV)
-	.venv/bin/python -m tests.sandbox start $(PROVIDER)
+	.venv/bin/python -m tests.sandbox start $(PROVIDER) $(if $(filter 1 yes true,$(BOOT)),--boot)
 
 sandbox-stop:
 	@if [ -d .sandbox ]; then .venv/bin/python -m tests.sandbox stop; fi

@@ -1,4 +1,4 @@
-"""Start or stop a local cloud: python -m tests.sandbox start PROVIDER | stop."""
+"""Start or stop a local cloud: python -m tests.sandbox start PROVIDER [--boot] | stop."""
 
 import argparse
 import fcntl
@@ -11,26 +11,12 @@ import sys
 import time
 from pathlib import Path
 
-from tests.sandbox.credentials import PREFIXES, PROVIDERS
+from tests.sandbox.boot.sandbox import Sandbox
+from tests.sandbox.credentials import PROVIDERS, write_env
 from tests.sandbox.lab import Lab, LabError
 
 ROOT = Path(__file__).resolve().parents[2]
 START_TIMEOUT_SECONDS = 60
-
-
-def write_env(folder, provider, variables):
-    """Write the file to source. It first drops the shell's own credentials, so that none leads to the real cloud."""
-    lines = [
-        f"for name in $(env | grep -Eo '^({'|'.join(PREFIXES[provider])})[A-Za-z0-9_]*'); do unset \"$name\"; done",
-        "unset name",
-        f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"',
-        'export no_proxy="127.0.0.1${no_proxy:+,$no_proxy}"',
-        *(f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()),
-        f"export SLIPWAY_PROVIDER={provider}",
-    ]
-    draft = folder / "env.draft"
-    draft.write_text("\n".join(lines) + "\n")
-    draft.replace(folder / "env")
 
 
 def serve(folder, provider):
@@ -70,20 +56,27 @@ def stop_simulator(pid_path):
     pid_path.unlink()
 
 
-def start(folder, provider):
+def start(folder, provider, boot):
     stop(folder)
+    if provider == "openstack":
+        print("Starting OpenStack, which takes a minute or two.", flush=True)
+    if boot:
+        sandbox = Sandbox(folder).start(provider)
+        example = sandbox.command("ansible-playbook", "provision.yml", "-e", f"@{sandbox.cluster_file}")
+        print(f"The local {provider} cloud is running, and its servers boot. To use it: {shlex.join(example)}")
+        return
     folder.mkdir(parents=True, exist_ok=True)
     if provider == "openstack":
         lab = Lab(folder / "openstack")
-        print("Starting OpenStack, which takes a minute or two.", flush=True)
         lab.start()
-        write_env(folder, provider, {"OS_CLIENT_CONFIG_FILE": lab.clouds_file, "OS_CLOUD": "demo"})
+        write_env(folder, provider, lab.variables())
     else:
         start_simulator(folder, provider)
     print(f"The local {provider} cloud is running. To use it: . {shlex.quote(str(folder / 'env'))}")
 
 
 def stop(folder):
+    Sandbox(folder).stop()
     (folder / "env").unlink(missing_ok=True)
     if (folder / "simulator.pid").exists():
         stop_simulator(folder / "simulator.pid")
@@ -91,17 +84,34 @@ def stop(folder):
         Lab(folder / "openstack").stop()
 
 
+def console(folder, server, words):
+    sys.exit(subprocess.call(Sandbox(folder).console_command(server, *(words or ["bash"]))))
+
+
+def strays(folder):
+    for address, port in Sandbox(folder).strays():
+        print(f"{address}:{port}")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.sandbox", description="Start or stop a local cloud.")
     parser.add_argument("--folder", type=Path, default=ROOT / ".sandbox", help="holds the state and the file `env`")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("start", help="start an empty cloud").add_argument("provider", choices=PROVIDERS)
+    starting = commands.add_parser("start", help="start an empty cloud")
+    starting.add_argument("provider", choices=PROVIDERS)
+    starting.add_argument("--boot", action="store_true", help="boot its servers in a sealed network; needs root")
     commands.add_parser("serve", help="run a simulator in the foreground").add_argument(
         "provider", choices=[provider for provider in PROVIDERS if provider != "openstack"]
     )
     commands.add_parser("stop", help="stop the cloud, if one is running")
+    on_server = commands.add_parser("console", help="run a command as root on a server that has booted")
+    on_server.add_argument("server", help="its name or its id")
+    on_server.add_argument("words", nargs=argparse.REMAINDER, metavar="command")
+    commands.add_parser("strays", help="list the unknown addresses that booted servers have sent packets to")
     options = vars(parser.parse_args())
-    command = {"start": start, "serve": serve, "stop": stop}[options.pop("command")]
+    command = {"start": start, "serve": serve, "stop": stop, "console": console, "strays": strays}[
+        options.pop("command")
+    ]
     try:
         command(options.pop("folder").resolve(), **options)
     except LabError as error:

@@ -40,6 +40,13 @@ class Lab:
         self.clouds_file = self.state / "clouds.yaml"
         self._environment = {**ENVIRONMENT, "OSLAB_STATE": str(self.state)}
 
+    def install(self):
+        if subprocess.call(["bash", SCRIPTS / "up.sh", "--install-only"], env=self._environment):
+            raise LabError("The packages of the OpenStack lab could not be installed.")
+
+    def variables(self):
+        return {"OS_CLIENT_CONFIG_FILE": self.clouds_file, "OS_CLOUD": "demo"}
+
     def start(self, output=None):
         environment = {"OSLAB_PORT": str(free_ports()), **self._environment}
         if subprocess.call(["bash", SCRIPTS / "up.sh"], env=environment, stdout=output, stderr=output):

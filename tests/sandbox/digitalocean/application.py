@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 from flask import Flask, current_app, request
@@ -53,6 +54,13 @@ class Simulator:
     def user_data(self, droplet_id):
         """What a droplet was created with, or None. The API never returns it."""
         return self._cloud.user_data[int(droplet_id)]
+
+    @contextmanager
+    def state(self):
+        """The account as it is now, for the boot lab to read. No request is served meanwhile."""
+        with LOCK:
+            self._cloud.advance()
+            yield self._cloud
 
     def has_transitions(self):
         """Whether something will still change by itself."""

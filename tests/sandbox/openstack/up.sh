@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Start an OpenStack control plane on 127.0.0.1 from an empty state.
+# Start an OpenStack control plane on 127.0.0.1 from an empty state. With --install-only, only install its packages.
 set -euo pipefail
 here="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"
 # shellcheck source=settings.sh
@@ -51,6 +51,7 @@ empty_state() {
 # Labs that share a venv must not install into it at the same time.
 mkdir -p "$OSLAB_VENV"
 (flock 9; install_venv) 9<"$OSLAB_VENV"
+[ "${1:-}" != --install-only ] || exit 0
 empty_state
 
 # The services run from a copy, so that bytecode is cached and this folder stays untouched.

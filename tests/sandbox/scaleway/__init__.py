@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import contextmanager
 
 from flask import Flask, request
 from werkzeug.exceptions import HTTPException
@@ -79,6 +80,14 @@ class Simulator:
             "SCW_DEFAULT_PROJECT_ID": state.PROJECT,
             "SCW_DEFAULT_ORGANIZATION_ID": state.ORGANIZATION,
         }
+
+    @contextmanager
+    def state(self):
+        """The account as it is now, for the boot lab to read. No request is served meanwhile."""
+        # A transition finds its account through the current request.
+        with self._lock, APPLICATION.test_request_context(environ_overrides={state.ENVIRON_KEY: self._cloud}):
+            self._cloud.catch_up()
+            yield self._cloud
 
     def has_transitions(self):
         """Whether something will still change by itself."""

@@ -122,6 +122,7 @@ def _launch(cloud, name, fields, region, size, image, vpc, volumes):
         "vpc_uuid": vpc["id"],
         "_actions": {},
         "_deleting": False,
+        "_keys": [ssh_keys.look_up(cloud, key)["public_key"] for key in fields.get("ssh_keys", [])],
         "_public": fields.get("public_networking", True),
         "_reserved_ip": None,
         "_project": cloud.default_project,

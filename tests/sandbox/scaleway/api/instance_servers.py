@@ -237,6 +237,7 @@ def delete_server(server_id):
 def become_running(server):
     location = dict.fromkeys(("platform_id", "cluster_id", "hypervisor_id", "node_id"), "1")
     server.update(state="running", state_detail="booting kernel", location={"zone_id": server["zone"], **location})
+    server["_starts"] = server.get("_starts", 0) + 1
     ips.take_dynamic(server)
 
 

@@ -1,0 +1,141 @@
+"""Read the Scaleway simulator's state."""
+
+import re
+from ipaddress import ip_network
+
+from tests.sandbox.boot.description import (
+    ANYWHERE,
+    Balancer,
+    Description,
+    Firewall,
+    HealthCheck,
+    Interface,
+    Listener,
+    Rule,
+    Server,
+    Volume,
+    ipv4,
+    public_interface,
+)
+from tests.sandbox.scaleway import Simulator
+
+KEY_TAG = "AUTHORIZED_KEY="
+#: A group with `enable_default_security` blocks these outbound ports.
+MAIL_PORTS = (25, 465, 587)
+PROXY_PROTOCOLS = {"proxy_protocol_none": 0, "proxy_protocol_unknown": 0, "proxy_protocol_v1": 1}
+
+
+def read(simulator: Simulator) -> Description:
+    with simulator.state() as cloud:
+        tables = cloud.tables
+        servers = tables["server"].values()
+        root_disks = {server["_volumes"].get("0", {}).get("id") for server in servers}
+        return Description(
+            servers=tuple(_server(tables, server) for server in servers),
+            volumes=tuple(_volume(volume) for volume in tables["volume"].values() if volume["id"] not in root_disks),
+            balancers=tuple(_balancer(lb) for lb in tables["lb"].values() if lb["status"] in ("ready", "migrating")),
+        )
+
+
+def _private_interface(name: str, attachment: dict) -> Interface:
+    return Interface(name, attachment["private_network_id"], ipv4([ip["address"] for ip in attachment["_ips"]]))
+
+
+def _server(tables: dict, server: dict) -> Server:
+    # A security group filters only the public interface.
+    interfaces = [_private_interface(f"ens{number}", nic) for number, nic in enumerate(server["_nics"].values(), 5)]
+    if public := [ip["address"] for ip in server["_ips"] if ip["type"] == "routed_ipv4"]:
+        interfaces.insert(0, public_interface("ens2", public, _firewall(server["_security_group"])))
+    keys = [tag.removeprefix(KEY_TAG).replace("_", " ") for tag in server["tags"] if tag.startswith(KEY_TAG)]
+    keys += [
+        key["public_key"]
+        for key in tables["ssh_key"].values()
+        if key["project_id"] == server["project"] and not key["disabled"]
+    ]
+    return Server(
+        id=server["id"],
+        name=re.sub(r"[^a-z0-9.-]", "-", server["name"].lower()),
+        running=server["state"] == "running",
+        interfaces=tuple(interface for interface in interfaces if interface.addresses),
+        user="root",
+        keys=tuple(keys),
+        user_data=server["_user_data"].get("cloud-init", b""),
+        restarts=server.get("_starts", 0),
+    )
+
+
+def _firewall(group: dict) -> Firewall:
+    def rules(direction: str) -> tuple[Rule, ...]:
+        default = Rule(ANYWHERE, accept=group[f"{direction}_default_policy"] == "accept")
+        return (*(_rule(rule) for rule in group["_rules"] if rule["direction"] == direction), default)
+
+    blocked = MAIL_PORTS if group["enable_default_security"] else ()
+    no_mail = tuple(Rule(ANYWHERE, "tcp", (port, port), accept=False) for port in blocked)
+    return Firewall(rules("inbound"), no_mail + rules("outbound"), group["stateful"])
+
+
+def _rule(rule: dict) -> Rule:
+    first, last = rule["dest_port_from"], rule["dest_port_to"]
+    return Rule(
+        peers=ipv4([rule["ip_range"]]),
+        protocol=None if rule["protocol"] == "ANY" else rule["protocol"].lower(),
+        ports=(first, last or first) if first else None,
+        accept=rule["action"] == "accept",
+    )
+
+
+def _volume(volume: dict) -> Volume:
+    servers = (each["product_resource_id"] for each in volume["references"] if each["status"] == "attached")
+    return Volume(volume["id"], volume["size"], f"scsi-0SCW_sbs_volume-{volume['id']}", next(servers, None))
+
+
+def _balancer(lb: dict) -> Balancer:
+    attachments = (attachment for attachment in lb["_networks"].values() if attachment["status"] == "ready")
+    interfaces = [_private_interface(f"private{number}", each) for number, each in enumerate(attachments)]
+    if public := ipv4([ip["ip_address"] for ip in lb["_ips"]]):
+        interfaces.append(public_interface("public", list(public)))
+    addresses = tuple(ip for interface in interfaces for ip in interface.ips)
+    return Balancer(lb["id"], tuple(interfaces), addresses, tuple(map(_listener, lb["_frontend"].values())))
+
+
+def _listener(frontend: dict) -> Listener:
+    backend = frontend["_backend"]
+    clients = []
+    for acl in sorted(frontend["_acl"].values(), key=lambda acl: acl["index"]):
+        match, accept = acl["match"], acl["action"]["type"] == "allow"
+        if not match["http_filter_value"]:
+            clients.append(
+                Rule(_others(match["ip_subnet"]) if match["invert"] else ipv4(match["ip_subnet"]), accept=accept)
+            )
+    return Listener(
+        port=frontend["inbound_port"],
+        backends=tuple((ip, backend["forward_port"]) for ip in ipv4(backend["pool"])),
+        check=_check(backend["health_check"]),
+        idle_ms=backend["timeout_tunnel"],
+        clients=tuple(clients),
+        proxy_protocol=PROXY_PROTOCOLS.get(backend["proxy_protocol"], 2),
+    )
+
+
+def _others(cidrs: list[str]) -> tuple[str, ...]:
+    """Return the ranges that hold every address outside these ranges."""
+    others = [ip_network(ANYWHERE[0])]
+    for taken in map(ip_network, ipv4(cidrs)):
+        kept = [block for block in others if not block.overlaps(taken)]
+        others = kept + [part for block in others if taken.subnet_of(block) for part in block.address_exclude(taken)]
+    return tuple(map(str, sorted(others)))
+
+
+def _check(check: dict) -> HealthCheck:
+    protocol = next((name for name in ("http", "https") if f"{name}_config" in check), "tcp")
+    http = check.get(f"{protocol}_config", {})
+    return HealthCheck(
+        protocol=protocol,
+        interval_ms=check["check_delay"],
+        timeout_ms=check["check_timeout"],
+        rise=2,  # The API has no such setting. This is the default of HAProxy, which Scaleway runs.
+        fall=check["check_max_retries"],
+        port=check["port"],
+        path=http.get("uri") or "/",
+        statuses=str(http.get("code") or "200-399"),
+    )
