@@ -168,7 +168,7 @@ class Sandbox:
 
     def strays(self) -> list[tuple[str, int]]:
         """Return the addresses and ports on the internet that servers have sent packets to, and that nobody has."""
-        listing = call("nsenter", f"--net={self._layout.namespace}", *"nft --json list set ip lab strays".split())
+        listing = call("nsenter", f"--net={self._layout.namespace}", "nft", "--json", "list set ip lab strays")
         elements = (each for item in json.loads(listing)["nftables"] for each in item.get("set", {}).get("elem", ()))
         return sorted(tuple(element["concat"]) for element in elements)
 

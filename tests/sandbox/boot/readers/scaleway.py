@@ -34,6 +34,12 @@ def read(simulator: Simulator) -> Description:
             servers=tuple(_server(tables, server) for server in servers),
             volumes=tuple(_volume(volume) for volume in tables["volume"].values() if volume["id"] not in root_disks),
             balancers=tuple(_balancer(lb) for lb in tables["lb"].values() if lb["status"] in ("ready", "migrating")),
+            records=tuple(
+                (f"{record['name']}.{zone['id']}".lstrip("."), record["data"])
+                for zone in tables["dns_zone"].values()
+                for record in zone["_records"]
+                if record["type"] == "A"
+            ),
         )
 
 

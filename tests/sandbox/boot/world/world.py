@@ -32,7 +32,7 @@ OPERATOR_INTERFACE = Interface(
 
 
 class World:
-    """Create this in the sandbox's own network namespace, which becomes the operator's host and the internet's router."""
+    """The caller's network namespace becomes the operator's host, and the router of the internet."""
 
     def __init__(self, layout: Layout, cgroup: Cgroup) -> None:
         self._layout, self._cgroup = layout, cgroup
