@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from tests.sandbox.boot.description import MIRROR_NAME, OPERATOR_RANGE
+from tests.sandbox.boot.image import KUBERNETES_VERSIONS, WEB_IMAGE
 
-WEB_IMAGE = f"{MIRROR_NAME}:5000/web:1"
 # The region, the size, the image, the user, and what else each group needs.
 CLOUDS = {
     "openstack": ("RegionOne", "m1.medium", "ubuntu", "ubuntu", "\n    public_ip: true"),
@@ -14,10 +14,10 @@ CLOUDS = {
 }
 
 
-def cluster_file(provider: str, versions: list[str], key: Path) -> str:
+def cluster_file(provider: str, key: Path) -> str:
     region, size, image, user, more = CLOUDS[provider]
     return f"""\
-# versions: {versions[0]} {versions[-1]}
+# versions: {KUBERNETES_VERSIONS[0]} {KUBERNETES_VERSIONS[-1]}
 # image: {WEB_IMAGE}
 slipway_cluster: shop
 slipway_provider: {provider}
@@ -43,7 +43,7 @@ slipway_groups:
     size: {size}
     image: {image}{more}
 slipway_kubernetes:
-  version: "{versions[-1]}"
+  version: "{KUBERNETES_VERSIONS[-1]}"
   # Only the lab needs the keys below. It has no internet, and its servers share the machine's kernel.
   mirror:
     binaries: http://{MIRROR_NAME}

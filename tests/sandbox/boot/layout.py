@@ -1,14 +1,9 @@
 """Where one booting sandbox keeps its files, and what its namespace and cgroups are called."""
 
 import hashlib
-import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "slipway" / "boot"
-IMAGE = CACHE / "image"
-TOOLS = CACHE / "tools"
-RELEASES = TOOLS / "srv" / "files" / "release"
 
 
 def digest(*parts: str) -> str:

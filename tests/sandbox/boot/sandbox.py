@@ -12,21 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from tests.sandbox.boot import image
 from tests.sandbox.boot.cluster_file import cluster_file
 from tests.sandbox.boot.description import MIRROR_ADDRESS
-from tests.sandbox.boot.layout import RELEASES, ROOT, Layout
+from tests.sandbox.boot.layout import ROOT, Layout
 from tests.sandbox.boot.world.processes import Cgroup, call, last_lines, remove_tree, wait_until
 from tests.sandbox.boot.world.servers import cgroup_name
 from tests.sandbox.lab import ENVIRONMENT, Lab, LabError
 
 START_TIMEOUT_SECONDS = 600
 SERVER_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-
-def versions() -> list[str]:
-    """Return the versions of Kubernetes on the mirror, the oldest first."""
-    found = [folder.name.removeprefix("v") for folder in RELEASES.glob("v*")]
-    return sorted(found, key=lambda version: [int(number) for number in version.split(".")])
 
 
 class Sandbox:
@@ -46,12 +41,10 @@ class Sandbox:
 
     def start(self, provider: str) -> Self:
         """Build the image if it is missing, and start an empty cloud in place of whatever ran in this folder."""
-        if os.geteuid() != 0:
-            raise LabError(
-                "Only root can start a sandbox whose servers boot. Run the command as root, or without BOOT."
-            )
-        if subprocess.call([sys.executable, "-m", "tests.sandbox.boot.image"], cwd=ROOT, env=ENVIRONMENT):
-            raise LabError("The servers cannot boot on this machine, for the reason above.")
+        try:
+            image.ensure()
+        except image.ImageError as error:
+            raise LabError(str(error)) from None
         if provider == "openstack":
             Lab(self.folder / "openstack").install()  # The sealed network reaches no package index.
         self.stop()
@@ -69,14 +62,14 @@ class Sandbox:
         state.mkdir(mode=0o700)
         for folder in (layout.servers, layout.volumes, layout.configuration, layout.logs, "bin", "etc", "sockets"):
             (state / folder).mkdir()
-        (state / "bin/kubectl").symlink_to(next(RELEASES.glob(f"v{versions()[-1]}/bin/linux/*/kubectl")))
+        (state / "bin/kubectl").symlink_to(image.current().program("kubectl"))
         (state / "etc/resolv.conf").write_text(f"nameserver {MIRROR_ADDRESS}\n")
         # Other sources of host names, such as systemd-resolved, would ask the machine's network.
         sources = re.sub(r"(?m)^hosts:.*", "hosts: files dns", Path("/etc/nsswitch.conf").read_text())
         (state / "etc/nsswitch.conf").write_text(sources)
         (state / "etc/ssh_config").write_text(f'UserKnownHostsFile "{state / "known_hosts"}"\n')
         call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "sandbox", "-f", layout.key)
-        layout.cluster_file.write_text(cluster_file(provider, versions(), layout.key))
+        layout.cluster_file.write_text(cluster_file(provider, layout.key))
 
     def _start_watcher(self, provider: str) -> None:
         layout = self._layout

@@ -7,8 +7,9 @@ import signal
 import subprocess
 from pathlib import Path
 
+from tests.sandbox.boot import image
 from tests.sandbox.boot.description import Server, Volume
-from tests.sandbox.boot.layout import IMAGE, Layout, digest
+from tests.sandbox.boot.layout import Layout, digest
 from tests.sandbox.boot.world.network import Host, Switch
 from tests.sandbox.boot.world.processes import Cgroup, call, last_lines, remove_tree, spawn
 from tests.sandbox.lab import LabError
@@ -21,14 +22,9 @@ HALTED = (0, -signal.SIGINT, 128 + signal.SIGINT)
 MASKED_UNITS = ("systemd-networkd.service", "systemd-networkd.socket", "systemd-networkd-wait-online.service")
 
 
-def root_user() -> int:
-    """Return the machine's unprivileged user who is root on every server."""
-    return IMAGE.stat().st_uid
-
-
 def give_to_server(*paths: Path) -> None:
     for path in paths:
-        os.lchown(path, root_user(), root_user())
+        os.lchown(path, image.SHIFT, image.SHIFT)
 
 
 def cgroup_name(server_id: str) -> str:
@@ -57,7 +53,7 @@ class Machine:
         for name in ("upper/etc/systemd/system", "work", "disk/by-id"):
             (self.folder / name).mkdir(parents=True)
         # /var is a plain folder, because containerd cannot keep its overlays on an overlay.
-        call("cp", "-a", "--reflink=auto", IMAGE / "var", self.folder / "var")
+        call("cp", "-a", "--reflink=auto", image.current().image / "var", self.folder / "var")
         (self.folder / "var/lib/lab-volumes").mkdir(exist_ok=True)
         for unit in MASKED_UNITS:
             (self.folder / "upper/etc/systemd/system" / unit).symlink_to("/dev/null")
@@ -67,7 +63,7 @@ class Machine:
         (self.folder / "name").write_text(server.name)
         self._log.touch()
         new = ("upper", "work", "disk", "var/lib/cloud", "var/lib/lab-volumes", self._log)
-        call("chown", "-hR", f"{root_user()}:{root_user()}", *(self.folder / name for name in new))
+        call("chown", "-hR", f"{image.SHIFT}:{image.SHIFT}", *(self.folder / name for name in new))
         self._rebuilds = server.rebuilds
 
     def match(self, server: Server) -> None:
@@ -98,11 +94,11 @@ class Machine:
         give_to_server(resolvers)
         self._host = Host(server.id, self._switch, "--user")
         for name in ("uid_map", "gid_map"):
-            Path(f"/proc/{self._host.pid}/{name}").write_text(f"0 {root_user()} 65536")
+            Path(f"/proc/{self._host.pid}/{name}").write_text(f"0 {image.SHIFT} 65536")
         self._host.connect(server.interfaces)
         for folder in self._cgroup.create().folders:
             give_to_server(folder, folder / "cgroup.procs")
-        arguments = (IMAGE, self.folder, str(self._host.pid), server.name[:64], *self._cgroup.folders)
+        arguments = (image.current().image, self.folder, str(self._host.pid), server.name[:64], *self._cgroup.folders)
         self._init = spawn("unshare", "--mount", "bash", POWER_ON, *arguments, log=self._log)
         self._restarts = server.restarts
 

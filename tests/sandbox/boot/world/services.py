@@ -7,8 +7,9 @@ import socket
 import subprocess
 import sys
 
+from tests.sandbox.boot import image
 from tests.sandbox.boot.description import MIRROR_ADDRESS, MIRROR_NAME, Balancer, Listener
-from tests.sandbox.boot.layout import CACHE, ROOT, TOOLS, Layout
+from tests.sandbox.boot.layout import ROOT, Layout
 from tests.sandbox.boot.world.network import Host, Switch
 from tests.sandbox.boot.world.processes import last_lines, spawn, wait_until
 from tests.sandbox.lab import LabError
@@ -29,7 +30,7 @@ class Service:
 
 def in_tools(layout: Layout) -> tuple[object, ...]:
     """Return the start of a command that runs a program of the tools' root file system."""
-    return ("unshare", "--mount", "sh", "-c", IN_TOOLS, "-", layout.configuration, TOOLS)
+    return ("unshare", "--mount", "sh", "-c", IN_TOOLS, "-", layout.configuration, image.current().tools)
 
 
 class Mirror:
@@ -53,12 +54,12 @@ class Mirror:
             " --addn-hosts=/run/hosts --log-facility=- --log-queries --bind-interfaces --local=/#/"
             f" --listen-address={MIRROR_ADDRESS} --host-record={MIRROR_NAME},{MIRROR_ADDRESS}"
         )
-        python = ("env", f"--chdir={ROOT}", f"XDG_CACHE_HOME={CACHE.parents[1]}", sys.executable)
+        mirror = ("env", f"--chdir={ROOT}", sys.executable, "-m", "tests.sandbox.boot.mirror", MIRROR_ADDRESS)
         self._resolver = Service(layout, "resolver", *in_tools(layout), *dnsmasq.split())
         self._services = (
             self._resolver,
             Service(layout, "registry", *in_tools(layout), "docker-registry", "serve", "/run/registry.yml"),
-            Service(layout, "mirror", *python, "-m", "tests.sandbox.boot.mirror", MIRROR_ADDRESS),
+            Service(layout, "mirror", *mirror, "--files", image.current().files),
         )
 
     def wait(self) -> None:
