@@ -3,19 +3,25 @@ PYTHON ?= python3
 WORKERS ?= 3
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
+BOOTS := $(filter 1 yes true,$(BOOT))
 
 BIN := $(CURDIR)/.venv/bin
 VENV := .venv/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test unit packaging soak lint docs provider-data bench live sandbox sandbox-stop
+.PHONY: demo test test-boot unit packaging soak lint docs provider-data bench live sandbox sandbox-stop
 
 demo: $(VENV)
-	bash tests/sandbox/demo.sh $(PROVIDER)
+	bash tests/sandbox/$(if $(BOOTS),boot/)demo.sh $(PROVIDER)
 
 # The workers share one OpenStack lab, which the first to need it starts. It stops when pytest ends, however it ends.
 test: lint
 	.venv/bin/pytest -n $(WORKERS) --dist worksteal $(PYTEST_ARGS)
+
+# The quick tests whose servers boot. They need root, and run one at a time because a cluster keeps two cores busy.
+test-boot: $(VENV)
+	.venv/bin/python -m tests.sandbox.boot.image
+	.venv/bin/pytest tests/boot -m "not soak" $(PYTEST_ARGS)
 
 # The tests that need no server and no subprocess.
 unit: $(VENV)
@@ -26,7 +32,12 @@ packaging: $(VENV)
 	.venv/bin/pytest -n $(WORKERS) --dist worksteal tests/packaging $(PYTEST_ARGS)
 
 soak: $(VENV)
-	.venv/bin/pytest -n $(WORKERS) --dist worksteal -m soak $(PYTEST_ARGS)
+ifdef BOOTS
+	.venv/bin/python -m tests.sandbox.boot.image
+	.venv/bin/pytest tests/boot -m soak $(PYTEST_ARGS)
+else
+	.venv/bin/pytest -n $(WORKERS) --dist worksteal -m "soak and not boot" $(PYTEST_ARGS)
+endif
 
 lint: $(VENV)
 	.venv/bin/ruff check
@@ -53,7 +64,7 @@ live: $(VENV)
 		$(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
 
 sandbox: $(VENV)
-	.venv/bin/python -m tests.sandbox start $(PROVIDER) $(if $(filter 1 yes true,$(BOOT)),--boot)
+	.venv/bin/python -m tests.sandbox start $(PROVIDER) $(if $(BOOTS),--boot)
 
 sandbox-stop:
 	@if [ -d .sandbox ]; then .venv/bin/python -m tests.sandbox stop; fi

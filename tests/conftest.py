@@ -21,6 +21,7 @@ pytest.register_assert_rewrite("tests.support", "tests.integration.scale_and_rol
 
 RUN_FOLDER = "PYTEST_SLIPWAY_RUN_FOLDER"  # how xdist's workers find the lab that they share
 UNIT_TESTS = Path(__file__).with_name("unit")
+BOOT_TESTS = Path(__file__).with_name("boot")
 ACCOUNTS = {"openstack": "OpenStack", "digitalocean": "DigitalOcean", "scaleway": "Scaleway"}
 
 
@@ -45,6 +46,8 @@ def pytest_collection_modifyitems(items):
         slow = [value for marker in item.iter_markers("soak_on") for value in marker.args]
         if any(value in item.callspec.params.values() for value in slow):
             item.add_marker(pytest.mark.soak)
+        if item.path.is_relative_to(BOOT_TESTS):
+            item.add_marker(pytest.mark.boot)
     items.sort(key=place_in_order)
 
 

@@ -1,5 +1,6 @@
 """Start, use and stop a local cloud whose servers boot."""
 
+import ctypes
 import fcntl
 import json
 import os
@@ -8,7 +9,8 @@ import shlex
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -135,6 +137,20 @@ class Sandbox:
         """Run a command as the operator. The options are those of `subprocess.run`, and `check` is on by default."""
         return _run(self.command(*command), **options)
 
+    def variables(self) -> dict[str, str]:
+        """Return the environment that a command gets in the sandbox. It has the cloud's URL and credentials."""
+        return dict(entry.split("=", 1) for entry in self.run("env", "-0").stdout.split("\0") if entry)
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """Open this thread's new sockets in the sealed network, for example to call the cloud's API. Use no DNS names."""
+        with open("/proc/thread-self/ns/net") as outside, self._layout.namespace.open() as inside:
+            _enter(inside.fileno())
+            try:
+                yield
+            finally:
+                _enter(outside.fileno())
+
     def console_command(self, server: str, *command: str | Path) -> list[str]:
         """Return the command line that runs a command as root on a server, which is given by its name or its id."""
         inits = [pid for server_id in self._ids(server) for pid in self._inits(server_id)]
@@ -164,6 +180,11 @@ class Sandbox:
         listing = call("nsenter", f"--net={self._layout.namespace}", "nft", "--json", "list set ip lab strays")
         elements = (each for item in json.loads(listing)["nftables"] for each in item.get("set", {}).get("elem", ()))
         return sorted(tuple(element["concat"]) for element in elements)
+
+
+def _enter(namespace: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).setns(namespace, 0):  # os.setns needs Python 3.12.
+        raise OSError(ctypes.get_errno(), "Cannot enter the network namespace")
 
 
 def _run(command: list[str], *, check: bool = True, **options: Any) -> subprocess.CompletedProcess:

@@ -1,0 +1,235 @@
+"""The boot lab itself does what the cloud holds. These tests install no Kubernetes."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import openstack
+import pytest
+import requests
+import yaml
+
+from tests.sandbox.boot.description import OPERATOR_ADDRESS, OPERATOR_RANGE, OTHER_ADDRESS
+from tests.sandbox.boot.layout import ROOT, Layout
+from tests.sandbox.boot.sandbox import Sandbox
+from tests.sandbox.boot.world.processes import Cgroup, wait_until
+from tests.sandbox.lab import LabError
+
+API_PORT, OPEN_PORT, CLOSED_PORT = 6443, 8000, 8001
+# On each port, the server answers with its name and the client's address.
+USER_DATA = f"""#!/bin/sh
+cat >/etc/systemd/system/echo.socket <<END
+[Socket]
+ListenStream=0.0.0.0:{API_PORT}
+ListenStream=0.0.0.0:{OPEN_PORT}
+ListenStream=0.0.0.0:{CLOSED_PORT}
+Accept=yes
+[Install]
+WantedBy=sockets.target
+END
+cat >/etc/systemd/system/echo@.service <<'END'
+[Service]
+ExecStart=-echo %H $REMOTE_ADDR
+StandardOutput=socket
+END
+systemctl enable --now echo.socket
+"""
+ASK = """
+import socket, sys
+try:
+    print(socket.create_connection((sys.argv[1], sys.argv[2]), 2, (sys.argv[3], 0)).recv(200).decode().strip())
+except OSError:
+    pass
+"""
+SHAPES = {  # the user, the public and the private interface, and how a volume's name begins
+    "openstack": ("ubuntu", None, "ens3", "virtio-"),
+    "digitalocean": ("root", "eth0", "eth1", "scsi-0DO_Volume_"),
+    "scaleway": ("root", "ens2", "ens5", "scsi-0SCW_sbs_volume-"),
+}
+CP, WORKER = "shop-cp-1", "shop-workers-1"
+
+
+class Cluster:
+    """The sandbox's own cluster file, with one server in each group and without Kubernetes."""
+
+    def __init__(self, sandbox, **changes):
+        self.sandbox = sandbox
+        self.file = yaml.safe_load(sandbox.cluster_file.read_text()) | changes
+        del self.file["slipway_kubernetes"]
+        for group in self.file["slipway_groups"]:
+            group.update(count=1, user_data=USER_DATA)
+        self.cp, self.workers = self.file["slipway_groups"]
+
+    def play(self, name, *arguments):
+        self.sandbox.run("ansible-playbook", ROOT / f"{name}.yml", "-e", json.dumps(self.file), *arguments)
+        self.sandbox.settle()
+
+    def provision(self):
+        """Return the variables of each server, and the address of the API."""
+        inventory = self.sandbox.folder / "hosts.yml"
+        self.play("provision", "-e", f"slipway_inventory_file={inventory}")
+        hosts = json.loads(self.sandbox.run("ansible-inventory", "-i", inventory, "--list").stdout)["_meta"]["hostvars"]
+        for name in hosts:
+            wait_for_boot(self.sandbox, name)
+        return hosts
+
+
+def boot_id(sandbox, name):
+    """Return what tells one boot of a server from another, or None unless it has finished booting."""
+    script = "test -e /run/cloud-init/result.json && journalctl --quiet --boot --lines 0 && stat -c %z /run/systemd/system"
+    try:
+        return sandbox.console(name, "sh", "-c", script).stdout
+    except LabError:
+        return None
+
+
+def wait_for_boot(sandbox, name, other_than=None):
+    wait_until(lambda: boot_id(sandbox, name) not in (None, other_than), f"{name} to boot", 240, pause=1)
+
+
+def ask(sandbox, address, port, source="", on=None):
+    """Return the answer in words, which are none if the connection fails."""
+    command = ("python3", "-c", ASK, address, str(port), source)
+    return (sandbox.console(on, *command) if on else sandbox.run(*command)).stdout.split()
+
+
+def ssh(sandbox, target, *command):
+    options = ("-i", sandbox.private_key_file, "-o", "StrictHostKeyChecking=accept-new", "-o", "BatchMode=yes")
+    return sandbox.run("ssh", *options, target, *command, check=False).stdout.strip()
+
+
+def addresses(sandbox, name):
+    links = json.loads(sandbox.console(name, "ip", "-4", "-json", "address").stdout)
+    return {link["ifname"]: link["addr_info"][0]["local"] for link in links if link["ifname"] != "lo"}
+
+
+def act(sandbox, provider, server_id, action):
+    """Stop, start or reboot a server through the cloud's API."""
+    variables, number = sandbox.variables(), ("stop", "start", "reboot").index(action)
+    with sandbox.entered(), requests.Session() as session:
+        session.trust_env = False
+        if provider == "openstack":
+            auth = yaml.safe_load(Path(variables["OS_CLIENT_CONFIG_FILE"]).read_text())["clouds"]["demo"]["auth"]
+            body = ({"os-stop": None}, {"os-start": None}, {"reboot": {"type": "HARD"}})[number]
+            with openstack.connect(auth=auth, load_yaml_config=False, load_envvars=False) as cloud:
+                reply = cloud.compute.post(f"/servers/{server_id}/action", json=body)
+        elif provider == "digitalocean":
+            reply = session.post(
+                f"{variables['DIGITALOCEAN_API_URL']}/v2/droplets/{server_id}/actions",
+                json={"type": ("power_off", "power_on", "reboot")[number]},
+                headers={"Authorization": f"Bearer {variables['DIGITALOCEAN_ACCESS_TOKEN']}"},
+            )
+        else:
+            reply = session.post(
+                f"{variables['SCW_API_URL']}/instance/v1/zones/fr-par-1/servers/{server_id}/action",
+                json={"action": ("poweroff", "poweron", "reboot")[number]},
+                headers={"X-Auth-Token": variables["SCW_SECRET_KEY"]},
+            )
+    reply.raise_for_status()
+
+
+@pytest.mark.soak_on("openstack", "scaleway")
+def test_servers_and_packets_follow_the_cloud(sandbox, provider, subtests):
+    user, public_name, private_name, device = SHAPES[provider]
+    cluster = Cluster(sandbox)
+    cluster.workers["rules"] = [{"protocol": "tcp", "ports": [OPEN_PORT], "cidrs": [OPERATOR_RANGE]}]
+    cluster.workers["volumes"] = [{"name": "data", "size_gb": 1}]
+    hosts = cluster.provision()
+    public, private = ({name: hosts[name][f"slipway_{kind}_ip"] for name in hosts} for kind in ("public", "private"))
+    api = hosts[CP]["slipway_api_address"]
+
+    with subtests.test("a server has its cloud's user and interfaces"):
+        assert ssh(sandbox, f"{user}@{public[CP]}", "sudo hostname") == CP
+        assert (ssh(sandbox, f"root@{public[CP]}", "hostname") == CP) == (user == "root")
+        assert addresses(sandbox, CP) == {private_name: private[CP]} | ({public_name: public[CP]} if public_name else {})
+
+    with subtests.test("a firewall admits only its ports and ranges"):
+        assert ask(sandbox, public[WORKER], OPEN_PORT) == [WORKER, OPERATOR_ADDRESS]
+        assert ask(sandbox, public[WORKER], OPEN_PORT, OTHER_ADDRESS) == []
+        assert ask(sandbox, public[WORKER], CLOSED_PORT) == []
+
+    with subtests.test("only members reach a private address"):
+        assert ask(sandbox, private[WORKER], CLOSED_PORT, on=CP) == [WORKER, private[CP]]
+        assert ask(sandbox, private[WORKER], OPEN_PORT) == []
+
+    with subtests.test("the load balancer filters clients and connects from its private address"):
+        wait_until(lambda: ask(sandbox, api, API_PORT), "the health check", 120, pause=1)
+        name, source = ask(sandbox, api, API_PORT)
+        assert name == CP
+        assert source.startswith("10.6.0.")
+        assert source not in private.values()
+        assert ask(sandbox, api, API_PORT, OTHER_ADDRESS) == []
+        assert ask(sandbox, api, API_PORT, on=WORKER) == ask(sandbox, api, API_PORT, on=CP) == [CP, source]
+
+    with subtests.test("a server reaches the mirror and nothing else"):
+        sandbox.console(CP, "curl", "--fail", "http://mirror.test:5000/v2/")
+        assert sandbox.strays() == []
+        assert ask(sandbox, "198.51.100.99", 80, on=CP) == []
+        assert sandbox.strays() == [("198.51.100.99", 80)]
+
+    with subtests.test("a server restarts, stops and starts with its disk"):
+        sandbox.console(CP, "touch", "/root/kept")
+        before = boot_id(sandbox, CP)
+        sandbox.console(CP, "systemctl", "reboot", check=False)
+        wait_for_boot(sandbox, CP, other_than=before)
+        before = boot_id(sandbox, CP)
+        act(sandbox, provider, hosts[CP]["slipway_id"], "reboot")
+        wait_for_boot(sandbox, CP, other_than=before)
+        act(sandbox, provider, hosts[CP]["slipway_id"], "stop")
+        wait_until(lambda: not boot_id(sandbox, CP), "the server to stop", pause=1)
+        assert ask(sandbox, private[CP], CLOSED_PORT, on=WORKER) == []
+        act(sandbox, provider, hosts[CP]["slipway_id"], "start")
+        wait_for_boot(sandbox, CP)
+        assert ssh(sandbox, f"{user}@{public[CP]}", "sudo ls /root") == "kept"
+
+    with subtests.test("a volume outlives its server, and a firewall changes"):
+        sandbox.console(WORKER, "sh", "-c", f"touch /root/lost; echo kept 1<>$(ls /dev/disk/by-id/{device}*)")
+        cluster.play("roll", "-e", "slipway_confirm=shop", "-e", json.dumps({"slipway_roll": {"replace": [WORKER]}}))
+
+    cluster.play("teardown", "-e", "slipway_confirm=shop")
+    assert list(Layout(sandbox.folder).servers.iterdir()) == []
+
+
+def test_a_command_in_the_sandbox_has_only_the_sealed_network(start_sandbox, tmp_path):
+    sandbox = start_sandbox("scaleway")
+    script = """
+import os, requests
+requests.get("http://mirror.test:5000/v2/").raise_for_status()
+requests.get(os.environ["SCW_API_URL"])
+print(os.getcwd(), [name for name in os.environ if name.lower().endswith("_proxy")])
+"""
+    environment = {**os.environ, "http_proxy": "http://127.0.0.1:9"}
+    assert sandbox.run("python", "-c", script, cwd=tmp_path, env=environment).stdout == f"{tmp_path} []\n"
+    assert sandbox.run("ip", "route", "show", "default").stdout == ""
+    assert "floating_ip" in sandbox.run("ansible-doc", "slipway.cloud.floating_ip", cwd=tmp_path).stdout
+    newest = sandbox.cluster_file.read_text().splitlines()[0].split()[-1]
+    assert f"v{newest}" in sandbox.run("kubectl", "version", "--client").stdout
+    assert f"userknownhostsfile {sandbox.folder}/" in sandbox.run("ssh", "-G", "anywhere").stdout
+
+
+def test_a_killed_watcher_is_reported_and_a_new_start_cleans_up(start_sandbox, tmp_path):
+    sandbox = start_sandbox("digitalocean")
+    layout = Layout(sandbox.folder)
+
+    def kill(word):
+        (pid,) = (pid for pid in Cgroup.find(layout.name).members() if word in Path(f"/proc/{pid}/cmdline").read_text())
+        os.kill(pid, signal.SIGKILL)
+
+    with Sandbox(tmp_path / "other").start("digitalocean") as other:
+        left_behind = subprocess.Popen(sandbox.command("sleep", "600"))
+        kill("docker-registry")
+        with pytest.raises(LabError, match="registry has stopped"):
+            sandbox.settle()
+        assert "registry has stopped" in sandbox.run("true").stderr
+
+        kill("boot.watcher")
+        wait_until(lambda: sandbox.run("true", check=False).returncode, "the watcher to end")
+        assert "watcher has stopped" in sandbox.run("true", check=False).stderr
+
+        sandbox.start("scaleway").run("curl", "--fail", "http://mirror.test:5000/v2/")
+        assert left_behind.wait() == -signal.SIGKILL
+        sandbox.stop()
+        assert (Cgroup.find(layout.name).folders, layout.namespace.exists()) == ([], False)
+        other.settle()
