@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import openstack
 import pytest
@@ -54,20 +55,22 @@ CP, WORKER = "shop-cp-1", "shop-workers-1"
 class Cluster:
     """The sandbox's own cluster file, with one server in each group and without Kubernetes."""
 
-    def __init__(self, sandbox, **changes):
+    def __init__(self, sandbox):
         self.sandbox = sandbox
-        self.file = yaml.safe_load(sandbox.cluster_file.read_text()) | changes
+        self.file = yaml.safe_load(sandbox.cluster_file.read_text())
         del self.file["slipway_kubernetes"]
         for group in self.file["slipway_groups"]:
             group.update(count=1, user_data=USER_DATA)
         self.cp, self.workers = self.file["slipway_groups"]
 
     def play(self, name, *arguments):
-        self.sandbox.run("ansible-playbook", ROOT / f"{name}.yml", "-e", json.dumps(self.file), *arguments)
+        file = self.sandbox.folder / "cluster.json"
+        file.write_text(json.dumps(self.file))
+        self.sandbox.run("ansible-playbook", ROOT / f"{name}.yml", "-e", f"@{file}", *arguments)
         self.sandbox.settle()
 
     def provision(self):
-        """Return the variables of each server, and the address of the API."""
+        """Return the variables of each server, once all have booted."""
         inventory = self.sandbox.folder / "hosts.yml"
         self.play("provision", "-e", f"slipway_inventory_file={inventory}")
         hosts = json.loads(self.sandbox.run("ansible-inventory", "-i", inventory, "--list").stdout)["_meta"]["hostvars"]
@@ -78,7 +81,7 @@ class Cluster:
 
 def boot_id(sandbox, name):
     """Return what tells one boot of a server from another, or None unless it has finished booting."""
-    script = "test -e /run/cloud-init/result.json && journalctl --quiet --boot --lines 0 && stat -c %z /run/systemd/system"
+    script = "test -e /run/cloud-init/result.json && systemctl show --value --property UserspaceTimestampMonotonic"
     try:
         return sandbox.console(name, "sh", "-c", script).stdout
     except LabError:
@@ -138,12 +141,14 @@ def test_servers_and_packets_follow_the_cloud(sandbox, provider, subtests):
     cluster.workers["volumes"] = [{"name": "data", "size_gb": 1}]
     hosts = cluster.provision()
     public, private = ({name: hosts[name][f"slipway_{kind}_ip"] for name in hosts} for kind in ("public", "private"))
-    api = hosts[CP]["slipway_api_address"]
+    api = urlsplit(hosts[CP]["slipway_api_endpoint"]).hostname
 
     with subtests.test("a server has its cloud's user and interfaces"):
         assert ssh(sandbox, f"{user}@{public[CP]}", "sudo hostname") == CP
         assert (ssh(sandbox, f"root@{public[CP]}", "hostname") == CP) == (user == "root")
-        assert addresses(sandbox, CP) == {private_name: private[CP]} | ({public_name: public[CP]} if public_name else {})
+        assert addresses(sandbox, CP) == {private_name: private[CP]} | (
+            {public_name: public[CP]} if public_name else {}
+        )
 
     with subtests.test("a firewall admits only its ports and ranges"):
         assert ask(sandbox, public[WORKER], OPEN_PORT) == [WORKER, OPERATOR_ADDRESS]
@@ -186,7 +191,13 @@ def test_servers_and_packets_follow_the_cloud(sandbox, provider, subtests):
 
     with subtests.test("a volume outlives its server, and a firewall changes"):
         sandbox.console(WORKER, "sh", "-c", f"touch /root/lost; echo kept 1<>$(ls /dev/disk/by-id/{device}*)")
-        cluster.play("roll", "-e", "slipway_confirm=shop", "-e", json.dumps({"slipway_roll": {"replace": [WORKER]}}))
+        cluster.workers["user_data"] += "touch /root/new\n"
+        cluster.workers["rules"][0]["ports"] = [CLOSED_PORT]
+        cluster.play("roll", "-e", "slipway_roll_without_drain=true")
+        address = cluster.provision()[WORKER]["slipway_public_ip"]
+        script = f"ls /root; head -c 4 /dev/disk/by-id/{device}*"
+        assert sandbox.console(WORKER, "sh", "-c", script).stdout.split() == ["new", "kept"]
+        assert [ask(sandbox, address, port) for port in (OPEN_PORT, CLOSED_PORT)] == [[], [WORKER, OPERATOR_ADDRESS]]
 
     cluster.play("teardown", "-e", "slipway_confirm=shop")
     assert list(Layout(sandbox.folder).servers.iterdir()) == []

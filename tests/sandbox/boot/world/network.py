@@ -54,7 +54,7 @@ class Switch(Namespace):
         wanted = {rulesets.bridge_name(interface.network) for interface in ports.values()}
         self.ip([f"link delete {bridge}" for bridge in self._bridges ^ wanted], check=False)
         self._bridges &= wanted
-        self.ip([f"link add {bridge} up type bridge" for bridge in wanted - self._bridges])
+        self.ip([f"link add {bridge} up type bridge mcast_snooping 0" for bridge in wanted - self._bridges])
         self._bridges = wanted
 
 

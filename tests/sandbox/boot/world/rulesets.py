@@ -103,7 +103,7 @@ def router(router: Router) -> str:
 
 def internet() -> str:
     """Answer DNS at every public address, and note and drop other packets for addresses that nobody has."""
-    unknown = f"ip daddr != {_set(PUBLIC_RANGES)} fib daddr type != local"
+    unknown = f"ip daddr != {_set(PUBLIC_RANGES)} ip daddr < 224.0.0.0 fib daddr type != local"
     dns = f"{unknown} ip daddr != {_set(PRIVATE_RANGES)} meta l4proto {{ tcp, udp }} th dport 53"
     return "".join(
         [
