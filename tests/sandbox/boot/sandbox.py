@@ -143,7 +143,7 @@ class Sandbox:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        """Open this thread's new sockets in the sealed network, for example to call the cloud's API. Use no DNS names."""
+        """Open this thread's new sockets in the sealed network. Connect by address: names do not resolve."""
         with open("/proc/thread-self/ns/net") as outside, self._layout.namespace.open() as inside:
             _enter(inside.fileno())
             try:

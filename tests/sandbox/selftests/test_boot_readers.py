@@ -28,7 +28,7 @@ def found(read, kind, item_id, condition=lambda item: True):
     def look():
         return next((item for item in getattr(read(), kind) if item.id == str(item_id) and condition(item)), None)
 
-    return wait_until(look, f"{item_id} among the {kind}")
+    return wait_until(look, f"{item_id} among the {kind}", 60)
 
 
 def shape(host):
@@ -55,7 +55,7 @@ def test_digitalocean(digitalocean, subtests):
             ("eth0", INTERNET, (f"{web['public_ip']}/32",), True),
             ("eth1", vpc, ("10.6.0.2/24",), False),
         ]
-        assert shape(found(read, "servers", private["id"])) == [("eth0", vpc, ("10.6.0.3/24",), True)]
+        assert shape(found(read, "servers", private["id"])) == [("eth0", vpc, ("10.6.0.3/24",), False)]
         assert read().volumes == (Volume(volume, 2 * 2**30, "scsi-0DO_Volume_data", web["id"]),)
 
     with subtests.test("firewalls add up, on both interfaces of the droplets that they select"):
@@ -87,6 +87,13 @@ def test_digitalocean(digitalocean, subtests):
         clients = (Rule(("198.51.100.7",), accept=False), Rule((OFFICE,)), NOBODY_ELSE)
         check = HealthCheck("http", 10_000, 5000, rise=3, fall=5, port=8081, path="/ready")
         assert balancer.listeners == (Listener(80, (("10.6.0.2", 8080),), check, 60_000, clients),)
+
+    with subtests.test("a NAT gateway is the default route of a private droplet"):
+        address = digitalocean.create_gateway(vpc)
+        (router,) = read().routers
+        assert [interface.network for interface in router.interfaces] == [INTERNET, vpc]
+        assert router.snat == address
+        assert router.interfaces[1].ips == (found(read, "servers", private["id"]).interfaces[0].gateway,)
 
     with subtests.test("power"):
         api.post(f"/droplets/{web['id']}/actions", {"type": "reboot"})
@@ -157,6 +164,12 @@ def test_scaleway(scaleway, subtests):
         check, clients = HealthCheck("tcp", 3000, 1000, 2, 4, 8081), (Rule(("128.0.0.0/2",), accept=False),)
         assert balancer.listeners == (Listener(80, (("10.6.0.2", 8080),), check, 900_000, clients),)
 
+    with subtests.test("a Public Gateway's route replaces that of the public interface"):
+        address = scaleway.create_gateway(network)
+        (router,) = read().routers
+        assert (router.snat, shape(router)[1]) == (address, ("private1", network, ("10.6.0.4/24",), False))
+        assert [interface.gateway for interface in found(read, "servers", web).interfaces] == [None, "10.6.0.4"]
+
     with subtests.test("power"):
         api.post(f"{path}/action", {"action": "reboot"})
         found(read, "servers", web, lambda server: server.running and server.restarts == 2)
@@ -169,7 +182,7 @@ def test_openstack(openstack, subtests):
     read = openstack_reader.Reader(openstack.lab.state).read
     network = api.network.create_network(name="net").id
     subnet = api.network.create_subnet(network_id=network, cidr="10.6.0.0/24", ip_version=4).id
-    public = api.network.find_network(openstack.external).id
+    public = api.network.find_network(openstack.external, ignore_missing=False).id
     router = api.network.create_router(external_gateway_info={"network_id": public})
     api.network.add_interface_to_router(router, subnet=subnet)
     group = api.network.create_security_group(name="web").id
@@ -185,8 +198,8 @@ def test_openstack(openstack, subtests):
     api.compute.create_keypair(name="key", public_key=KEY)
     web = api.compute.create_server(
         name="web",
-        flavor_id=api.compute.find_flavor(openstack.size).id,
-        image_id=api.image.find_image(openstack.image).id,
+        flavor_id=api.compute.find_flavor(openstack.size, ignore_missing=False).id,
+        image_id=api.image.find_image(openstack.image, ignore_missing=False).id,
         networks=[{"port": port}],
         key_name="key",
         user_data=base64.b64encode(b"#!/bin/sh").decode(),

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from tests.sandbox.boot.description import (
+    ANYWHERE,
     Balancer,
     Description,
     Firewall,
     HealthCheck,
     Interface,
     Listener,
+    Router,
     Rule,
     Server,
     Volume,
@@ -25,6 +27,7 @@ def read(simulator: Simulator) -> Description:
         return Description(
             servers=tuple(_server(cloud, droplet) for droplet in cloud.droplets.values() if droplet["status"] != "new"),
             volumes=tuple(map(_volume, cloud.volumes.values())),
+            routers=tuple(_router(cloud, each) for each in cloud.nat_gateways.values() if each["state"] == "ACTIVE"),
             balancers=tuple(_balancer(cloud, each) for each in cloud.load_balancers.values() if each["ip"]),
             records=tuple(
                 (f"{record['name']}.{domain['name']}".removeprefix("@."), record["data"])
@@ -50,7 +53,9 @@ def _server(cloud: Cloud, droplet: dict) -> Server:
     if public:
         interfaces = (public_interface("eth0", public, firewall), private)
     else:
-        interfaces = (replace(private, gateway=str(cloud.vpcs[droplet["vpc_uuid"]]["_network"][1])),)
+        gateways = (vpc for each in cloud.nat_gateways.values() for vpc in each["vpcs"] if vpc["default_gateway"])
+        gateway = next((vpc["gateway_ip"] for vpc in gateways if vpc["vpc_uuid"] == droplet["vpc_uuid"]), None)
+        interfaces = (replace(private, gateway=gateway),)
     done = [action["type"] for action in droplet["_actions"].values() if action["status"] == "completed"]
     return Server(
         id=str(droplet["id"]),
@@ -94,6 +99,16 @@ def _rule(cloud: Cloud, rule: dict, side: str) -> Rule:
             peers.append(_private_ip(cloud, balancer))
     first, _dash, last = rule["ports"].partition("-")
     return Rule(ipv4(peers), rule["protocol"], None if first == "0" else (int(first), int(last or first)))
+
+
+def _router(cloud: Cloud, gateway: dict) -> Router:
+    public = [address["ipv4"] for address in gateway["egresses"]["public_gateways"]]
+    inside = (
+        _private_interface(cloud, f"private{number}", vpc["vpc_uuid"], vpc["gateway_ip"])
+        for number, vpc in enumerate(gateway["vpcs"])
+    )
+    interfaces = (public_interface("public", public), *(replace(each, other_sources=ANYWHERE) for each in inside))
+    return Router(gateway["id"], interfaces, snat=public[0])
 
 
 def _volume(volume: dict) -> Volume:

@@ -31,7 +31,8 @@ from tests.sandbox.boot.description import (
 QUERIES = {
     "nova": {
         "servers": "SELECT * FROM instances WHERE deleted = 0 AND launched_at IS NOT NULL",
-        "actions": "SELECT instance_uuid, action FROM instance_actions WHERE finish_time IS NOT NULL",
+        "actions": """SELECT instance_uuid, action FROM instance_actions
+            WHERE id IN (SELECT action_id FROM instance_actions_events WHERE result = 'Success')""",
         "root_disks": "SELECT volume_id FROM block_device_mapping WHERE deleted = 0 AND boot_index = 0",
     },
     "cinder": {

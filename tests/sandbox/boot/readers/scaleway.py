@@ -1,6 +1,7 @@
 """Read the Scaleway simulator's state."""
 
 import re
+from dataclasses import replace
 from ipaddress import ip_network
 
 from tests.sandbox.boot.description import (
@@ -11,6 +12,7 @@ from tests.sandbox.boot.description import (
     HealthCheck,
     Interface,
     Listener,
+    Router,
     Rule,
     Server,
     Volume,
@@ -33,6 +35,7 @@ def read(simulator: Simulator) -> Description:
         return Description(
             servers=tuple(_server(tables, server) for server in servers),
             volumes=tuple(_volume(volume) for volume in tables["volume"].values() if volume["id"] not in root_disks),
+            routers=_routers(tables),
             balancers=tuple(_balancer(lb) for lb in tables["lb"].values() if lb["status"] in ("ready", "migrating")),
             records=tuple(
                 (f"{record['name']}.{zone['id']}".lstrip("."), record["data"])
@@ -52,6 +55,11 @@ def _server(tables: dict, server: dict) -> Server:
     interfaces = [_private_interface(f"ens{number}", nic) for number, nic in enumerate(server["_nics"].values(), 5)]
     if public := [ip["address"] for ip in server["_ips"] if ip["type"] == "routed_ipv4"]:
         interfaces.insert(0, public_interface("ens2", public, _firewall(server["_security_group"])))
+    for link in _gateway_links(tables):
+        if link["push_default_route"] and any(each.network == link["private_network_id"] for each in interfaces):
+            # This route wins over the public interface's, so the server no longer answers at its public address.
+            routes = {link["private_network_id"]: _private_interface("", link).ips[0]}
+            interfaces = [replace(each, gateway=routes.get(each.network)) for each in interfaces]
     keys = [tag.removeprefix(KEY_TAG).replace("_", " ") for tag in server["tags"] if tag.startswith(KEY_TAG)]
     keys += [
         key["public_key"]
@@ -68,6 +76,21 @@ def _server(tables: dict, server: dict) -> Server:
         user_data=server["_user_data"].get("cloud-init", b""),
         restarts=server.get("_starts", 0),
     )
+
+
+def _gateway_links(tables: dict) -> list[dict]:
+    return [link for link in tables["gateway_network"].values() if link["status"] == "ready"]
+
+
+def _routers(tables: dict) -> tuple[Router, ...]:
+    routers = {}
+    for link in _gateway_links(tables):
+        gateway_id, public = link["_gateway"]["id"], link["_gateway"]["_ip"]["address"]
+        router = routers.get(gateway_id) or Router(gateway_id, (public_interface("public", [public]),))
+        inside = replace(_private_interface(f"private{len(router.interfaces)}", link), other_sources=ANYWHERE)
+        snat = public if link["masquerade_enabled"] else router.snat
+        routers[gateway_id] = Router(gateway_id, (*router.interfaces, inside), snat)
+    return tuple(routers.values())
 
 
 def _firewall(group: dict) -> Firewall:
