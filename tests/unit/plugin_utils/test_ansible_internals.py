@@ -52,6 +52,7 @@ DOCUMENTED_ATTRIBUTES = {
         "_task.no_log",
         "_templar.evaluate_expression",
         "_templar.template",
+        "_execute_module",
         "_loader",
         "_diff",
     ),
