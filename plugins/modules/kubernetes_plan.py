@@ -18,7 +18,9 @@ description:
     one that could not be examined.
 options:
   cluster:
-    description: The variable C(provision_result), which the role C(slipway.cloud.provision) sets.
+    description:
+      - The variable C(provision_result), which the role C(slipway.cloud.provision) sets.
+      - If you add the key C(region), it is passed on in RV(cluster).
     type: dict
     required: true
   cluster_file:

@@ -54,8 +54,12 @@ system_name:
   description: The full name of the operating system.
   returned: success
   type: str
-architecture:
-  description: V(amd64), V(arm64), or the kernel's name for another architecture.
+system_version:
+  description: The C(VERSION_ID) from C(/etc/os-release).
+  returned: success
+  type: str
+machine:
+  description: The architecture, as C(uname -m) prints it.
   returned: success
   type: str
 interface:
@@ -91,6 +95,10 @@ settings:
   description: The settings that M(slipway.cloud.kubeadm_node) has kept on the server.
   returned: success
   type: dict
+host_checksum:
+  description: The checksum of the settings with which the role C(kubernetes_host) has prepared the server, or null.
+  returned: success
+  type: str
 ca_checksum:
   description: The SHA-256 checksum of the certificate of the cluster's certificate authority, or null.
   returned: success

@@ -8,7 +8,7 @@
 
 - name: Plan the installation
   slipway.cloud.kubernetes_plan:
-    cluster: "{{ install_cluster }}"
+    cluster: "{{ install_cluster | combine({'region': provision_plan.saved_plan.region}) }}"
     cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
     recorded: "{{ provision_plan.kubernetes.recorded }}"
   when: not install_is_node

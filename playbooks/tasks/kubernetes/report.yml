@@ -4,9 +4,10 @@
   vars:
     install_primary: "{{ hostvars[kubernetes_plan.primary] | default({}) }}"
     install_writes_kubeconfig: "{{ install_primary.kubeconfig_result.changed | default(ansible_check_mode and kubernetes_plan.is_new) }}"
-    install_other_changes: >-
-      {{ install_primary.kubernetes_addons_result.plan | default([]) + install_primary.kubernetes_nodes_result.lines | default([]) }}
-    install_has_changes: "{{ kubernetes_plan.has_changes or install_writes_kubeconfig or install_other_changes is truthy }}"
+    install_node_changes: "{{ install_primary.kubernetes_nodes_result.lines | default([]) }}"
+    install_has_changes: >-
+      {{ kubernetes_plan.has_changes or install_writes_kubeconfig or install_node_changes is truthy
+         or install_primary.kubernetes_addons_result.changed | default(false) }}
     # In check mode, a server that the run would create is not a host of the play.
     install_failed: >-
       {{ kubernetes_plan.hosts | reject('in', ansible_play_hosts)
@@ -15,7 +16,7 @@
     - name: Show the plan of the installation
       slipway.cloud.show:
         lines: >-
-          {{ kubernetes_plan.lines + install_other_changes
+          {{ kubernetes_plan.lines + install_node_changes
              + (['+ Write the kubeconfig ' ~ kubernetes_plan.kubeconfig.file ~ '.'] if install_writes_kubeconfig else [])
              + provision_plan | slipway.cloud.next_steps(inventory_hostname, has_more_changes=install_has_changes) }}
       when: ansible_check_mode

@@ -17,7 +17,6 @@
     kubernetes_host_kubernetes: "{{ install_settings | combine({'version': install_plan.version}) }}"
     kubernetes_host_control_plane: "{{ install_node.is_control_plane }}"
     kubernetes_host_mounts: "{{ install_node.volumes | map(attribute='mount') }}"
-    kubernetes_host_architecture: "{{ kubernetes_node_info.architecture }}"
   when: "'prepare' in install_steps"
 
 - name: Run kubeadm

@@ -8,4 +8,4 @@
       - "  ansible-playbook -i {{ inventory_written_file_path | quote }} --become cluster.yml"
   vars:
     inventory_written_file_path: "{{ provision_plan.cluster_file.slipway_inventory_file | expanduser | realpath }}"
-  when: inventory_added is changed
+  when: inventory_added is changed and not provision_plan.kubernetes

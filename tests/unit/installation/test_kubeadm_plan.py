@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.module_utils.installation.host.setup import fingerprint
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm import configuration
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm.plan import plan_installation
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm.result import (
@@ -20,12 +21,26 @@ SPEC = read_kubernetes({"version": "1.34.3"})
 SILENT, NOT_CREATED = "did not answer", "does not exist"
 ETCD_VOLUME = {"volumes": [{"name": "etcd", "size_gb": 10, "mount": "/var/lib/etcd"}]}
 BLANK = {
-    **{"system": "debian", "system_name": "Debian 12", "architecture": "amd64", "interface": "eth1", "mounts": ["/"]},
+    **{
+        "system": "debian",
+        "system_name": "Debian 12",
+        "system_version": "12",
+        "machine": "x86_64",
+        "interface": "eth1",
+        "mounts": ["/"],
+    },
     **{"resolv_conf": "/etc/resolv.conf", "other_installer": None, "state": "none", "installed_as": None},
-    **{"has_been_member": False, "settings": {}, "ca_checksum": None, "cluster": None, "api_error": None},
+    **{
+        "has_been_member": False,
+        "settings": {},
+        "host_checksum": None,
+        "ca_checksum": None,
+        "cluster": None,
+        "api_error": None,
+    },
     **{"has_etcd_data": False, "has_kubelet_data": False},
 }
-BEGUN = {**BLANK, "installed_as": "its name", "ca_checksum": "a", "has_kubelet_data": True}
+BEGUN = {**BLANK, "host_checksum": "current", "installed_as": "its name", "ca_checksum": "a", "has_kubelet_data": True}
 HALF_STARTED = {**BEGUN, "state": "unfinished_init", "has_etcd_data": True}
 HALF_JOINED = {**BEGUN, "state": "unfinished_join"}
 JOINED = {
@@ -70,11 +85,12 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
         server |= {"role": "control_plane" if name.startswith("cp") else "worker", "provider_id": f"cloud://{name}"}
         members[name.split("-")[0]].append({**server, "volumes": [{"name": "etcd", "device": f"/dev/{name}"}]})
         if isinstance(info, dict):
-            hosts[server["id"]] = Host(
-                name, {**info, "installed_as": name} if info["installed_as"] == "its name" else info
-            )
+            mounts = [volume["mount"] for volume in (cp or {}).get("volumes", ()) if name.startswith("cp")]
+            own = {"installed_as": name, "host_checksum": fingerprint(SPEC, name.startswith("cp"), mounts)}
+            filled = {key: value for key, value in own.items() if info[key] in ("its name", "current")}
+            hosts[server["id"]] = Host(name, info | filled)
     listed = [{"name": name, "members": found} for name, found in members.items()]
-    result = {"cluster": "shop", "provider": "any", "network": None, "api": API | (api or {})}
+    result = {"cluster": "shop", "provider": "digitalocean", "network": None, "api": API | (api or {})}
     result |= {"instance_groups": listed[:2], "unmatched": listed[2:]}
     installation = plan_installation(read_cluster(result, file, recorded, hosts))
     return {**as_result(installation, result, file), "warnings": installation.warnings}
@@ -118,7 +134,7 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
         pytest.param(
             {"cp-1": serving(etcd=["cp-1", "cp-2"]), "cp-2": {**JOINED, "mounts": ["/var/lib/etcd"]}},
             {"recorded": True, "cp": ETCD_VOLUME},
-            {"cp-1": "mount"},
+            {"cp-1": "mount prepare"},
             id="a-member-gets-only-a-missing-mount",
         ),
         pytest.param(
@@ -162,7 +178,7 @@ RECORDED = {"recorded": True}
         ({"cp-1": {**serving(), "installed_as": None}}, {}, "cp-1: it was set up by kubeadm"),
         ({"cp-1": serving(), "workers-2": {**JOINED, "installed_as": "workers-1"}}, {}, "for the node workers-1"),
         ({"cp-1": {**BLANK, "system": "rocky", "system_name": "Rocky Linux 9"}}, {}, "it runs Rocky Linux 9"),
-        ({"cp-1": {**BLANK, "architecture": "riscv64"}}, {}, "its architecture is riscv64"),
+        ({"cp-1": {**BLANK, "machine": "riscv64"}}, {}, "its processor is riscv64"),
         ({"cp-1": serving()}, {"pod_cidr": "10.200.0.0/16"}, "pod_cidr: it is 10.200.0.0/16.*Set it to 10.244.0.0/16"),
         ({"cp-1": serving()}, {"service_cidr": "10.97.0.0/16"}, "service_cidr: it is 10.97.0.0/16"),
         ({"cp-1": serving()}, {"api": {"port": 443}}, "at 10.6.0.5:6443, but its address is now 10.6.0.5:443"),
@@ -181,7 +197,7 @@ def test_refusals(servers, options, message):
         (serving(version="1.33.4"), {}, "never upgrades, and new servers get 1.33.4"),
         (serving(), {"kubelet": {"maxPods": 50}}, "slipway_kubernetes.kubelet has changed"),
         (serving(), {"kubeadm": {"dns": {"disabled": True}}}, "slipway_kubernetes.kubeadm has changed"),
-        (serving(), {"containerd": {"oom_score": 1}}, "containerd has changed since cp-1 joined"),
+        (serving(), {"containerd": {"oom_score": 1}}, "have changed since cp-1 joined"),
         (serving(), {"api": {"dns_name": "api.example.com"}}, "not valid for api.example.com"),
         (serving(etcd=["cp-1", "cp-2"]), {}, "no longer exists (cp-2)"),
     ],
@@ -202,7 +218,7 @@ def test_a_new_server_gets_what_the_cluster_runs_and_takes_the_place_of_its_old_
     assert result["lines"] == [
         "Kubernetes 1.33.4 on cluster shop:",
         "+ workers-1  install containerd and Kubernetes, delete the Node of the earlier server, join as a worker",
-        "+ workers-2  finish joining as a worker",
+        "+ workers-2  check the installed programs, finish joining as a worker",
     ]
 
 

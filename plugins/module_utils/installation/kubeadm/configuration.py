@@ -93,11 +93,7 @@ def cluster_settings(spec: KubernetesSpec) -> dict[str, str]:
 
 def node_settings(spec: KubernetesSpec) -> dict[str, str]:
     """Return a checksum of each key that takes effect only when a server joins."""
-    return _checksums(
-        containerd=spec.containerd,
-        cloud_controller=spec.cloud_controller is not None,
-        **{"mirror.images": spec.mirror.images},
-    )
+    return _checksums(cloud_controller=spec.cloud_controller is not None)
 
 
 def _checksums(**values: Any) -> dict[str, str]:

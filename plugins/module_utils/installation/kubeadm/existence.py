@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...model.errors import CloudError, Failures, some
+from ..host.system import system_problem
 from .configuration import etcd_folder
 from .model import Cluster, Member, ServerInfo
 
-_SYSTEMS, _ARCHITECTURES = ("debian", "ubuntu"), ("amd64", "arm64")
 _START_AGAIN = "To give that cluster up and start an empty one, run teardown.yml first"
 
 
@@ -56,12 +56,9 @@ def _unusable_servers(cluster: Cluster) -> Iterator[CloudError]:
         elif info["installed_as"] not in (None, member.name):
             cause = f"Kubernetes was installed on its disk for the node {info['installed_as']}"
             yield CloudError(subject, cause, "Give it that name again, or replace it with a server from a clean image")
-        elif member.group and info["system"] not in _SYSTEMS:
-            cause = f"it runs {info['system_name']}, but Kubernetes is installed only on Debian and Ubuntu"
-            yield CloudError(subject, cause, f"Change the image of group {member.group.name}, and replace the server")
-        elif member.group and info["architecture"] not in _ARCHITECTURES:
-            cause = f"its architecture is {info['architecture']}, but Kubernetes is installed only on amd64 and arm64"
-            yield CloudError(subject, cause, f"Change the size of group {member.group.name}, and replace the server")
+        elif member.group and member.state != "member":
+            system = (info["system"], info["system_version"], info["system_name"], info["machine"])
+            yield from filter(None, [system_problem(member.name, *system)])
 
 
 def _several_clusters(cluster: Cluster) -> Iterator[CloudError]:

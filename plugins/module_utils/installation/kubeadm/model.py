@@ -37,7 +37,8 @@ class ServerInfo(TypedDict):
 
     system: str
     system_name: str
-    architecture: str
+    system_version: str
+    machine: str
     interface: str
     resolv_conf: str
     mounts: list[str]
@@ -46,6 +47,7 @@ class ServerInfo(TypedDict):
     installed_as: str | None
     has_been_member: bool
     settings: dict[str, str]
+    host_checksum: str | None
     ca_checksum: str | None
     has_etcd_data: bool
     has_kubelet_data: bool
@@ -92,10 +94,15 @@ class Member:
         volumes = (self.group and self.group.volumes) or ()
         return {volume.name: volume.mount for volume in volumes if volume.mount}
 
+    @property
+    def missing_mounts(self) -> list[str]:
+        return [path for path in self.mounts.values() if not (self.info and path in self.info["mounts"])]
+
 
 @dataclass(frozen=True)
 class Cluster:
     name: str
+    provider: str
     spec: KubernetesSpec
     api: ApiEndpoint
     members: tuple[Member, ...]

@@ -78,8 +78,11 @@ def _steps(member: Member, starts: bool = False) -> tuple[Step, ...]:
     if not member.group or member.state == "unknown":
         return ()
     if member.state == "member":
-        mounted = member.info["mounts"] if member.info else ()
-        return (Step.MOUNT,) if any(path not in mounted for path in member.mounts.values()) else ()
+        # Preparing makes the kubelet wait for the new mount. It removes the checksum until it has finished.
+        is_half_prepared = member.info and member.info["installed_as"] and not member.info["host_checksum"]
+        if member.missing_mounts:
+            return (Step.MOUNT, Step.PREPARE)
+        return (Step.PREPARE,) if is_half_prepared else ()
     first_steps = (Step.MOUNT, Step.PREPARE) if member.mounts else (Step.PREPARE,)
     if starts:
         return (*first_steps, Step.INIT)

@@ -28,7 +28,7 @@ def read_cluster(result: Mapping[str, Any], file: ClusterFile, is_recorded: bool
     """Return the cluster of `provision_result`. `hosts` has an entry for the id of each server in the inventory."""
     if not file.kubernetes:
         raise CloudError("slipway_kubernetes", "it is required", "Give at least its version")
-    if not {"cluster", "api", "instance_groups", "unmatched"} <= result.keys():
+    if not {"cluster", "provider", "api", "instance_groups", "unmatched"} <= result.keys():
         raise CloudError("cluster", "it is not the result of the provision role", "Give provision_result")
     specs = {group.name: group for group in file.groups}
     members = []
@@ -50,7 +50,7 @@ def read_cluster(result: Mapping[str, Any], file: ClusterFile, is_recorded: bool
                     info=host.info,
                 )
             )
-    return Cluster(result["cluster"], file.kubernetes, result["api"], tuple(members), is_recorded)
+    return Cluster(result["cluster"], result["provider"], file.kubernetes, result["api"], tuple(members), is_recorded)
 
 
 def as_result(installation: Installation, result: Mapping[str, Any], file: ClusterFile) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def as_result(installation: Installation, result: Mapping[str, Any], file: Clust
         "has_old_tokens": installation.has_old_tokens,
         "settings": dict(installation.settings),
         "pod_network": cluster.spec.pod_network,
-        "cluster": {"region": file.region, **{key: result[key] for key in ("cluster", "provider", "api", "network")}},
+        "cluster": {key: result.get(key) for key in ("cluster", "provider", "region", "api", "network")},
         "kubeconfig": {"file": kubeconfig_file, "endpoint": _outer_endpoint(installation)},
     }
 

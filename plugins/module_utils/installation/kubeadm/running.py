@@ -9,6 +9,7 @@ from typing import Any, cast
 from ...model.errors import CloudError, some
 from ...options import bounded_yaml
 from ...options.values import Invalid
+from ..host.setup import fingerprint
 from . import configuration
 from .configuration import nested
 from .existence import answers, names
@@ -96,13 +97,19 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
                 f"slipway_kubernetes.{key} has changed since cluster {cluster.name} was started. The change does not "
                 "reach running nodes. New nodes do not get it either, because they take the cluster's settings."
             )
+    members = [(member, info) for member, info in answers(cluster) if member.group and info["state"] == "member"]
     for key, checksum in configuration.node_settings(spec).items():
-        members = [member for member, info in answers(cluster) if info["state"] == "member"]
-        if older := [m for m in members if m.info and m.info["settings"].get(key, checksum) != checksum]:
+        if older := [member for member, info in members if info["settings"].get(key, checksum) != checksum]:
             yield (
-                f"slipway_kubernetes.{key} has changed since {names(older)} joined. "
-                "The change does not reach running nodes, but new servers get it."
+                f"slipway_kubernetes.{key} was added or removed after {names(older)} joined. "
+                "The kubelet of a running node keeps its flags, so replace these servers."
             )
+    if older := [member for member, info in members if _has_older_host_settings(cluster, member, info)]:
+        yield (
+            f"The settings for containerd, the image mirror, the CNI plugins, Helm or the mounts have changed since "
+            f"{names(older)} joined. The change does not reach running nodes, but new servers get it. "
+            "To apply it to a running node, run the role slipway.cloud.kubernetes_host there."
+        )
     if missing := [name for name in configuration.api_names(cluster) if name not in running.certificate_names]:
         yield (
             f"The API's certificate of cluster {cluster.name} is not valid for {some(missing)}, "
@@ -110,6 +117,11 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
         )
     if lost := _lost_etcd_members(cluster, running):
         yield f"In cluster {cluster.name}, {_lost_text(lost)}. {_removal(lost, running)}."
+
+
+def _has_older_host_settings(cluster: Cluster, member: Member, info: ServerInfo) -> bool:
+    wanted = fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
+    return info["host_checksum"] not in (None, wanted) and not member.missing_mounts
 
 
 def _lost_etcd_members(cluster: Cluster, running: Running) -> list[EtcdMember]:

@@ -7,6 +7,7 @@ import shlex
 from ...model.errors import some
 from ...model.words import count
 from ...results import change_text
+from ..addons.plan import new_cluster_lines
 from .model import Member, Step
 from .plan import Installation
 
@@ -22,8 +23,8 @@ def plan_lines(installation: Installation) -> list[str]:
         lines.append("+ Record in the cloud that Kubernetes is installed.")
     if installation.has_old_tokens:
         lines.append("- Delete the join token that an earlier run has left.")
-    if installation.is_new and (addons := _addons(installation)):
-        lines.append(f"+ Install {', '.join(addons)}.")
+    if installation.is_new:
+        lines += new_cluster_lines(cluster.spec, cluster.provider)
     return lines
 
 
@@ -45,24 +46,14 @@ def _with_steps(installation: Installation) -> list[Member]:
 
 
 def _steps_text(installation: Installation, member: Member) -> str:
-    mounted = member.info["mounts"] if member.info else ()
-    to_mount = [path for path in member.mounts.values() if path not in mounted]
     is_repeated = member.state.startswith("unfinished")
     stale = "delete the Node of the earlier server, " if member.name in installation.stale_nodes else ""
     texts = {
-        Step.MOUNT: f"mount {' and '.join(to_mount)}" if to_mount else "",
-        Step.PREPARE: "" if is_repeated else "install containerd and Kubernetes",
+        Step.MOUNT: f"mount {' and '.join(member.missing_mounts)}" if member.missing_mounts else "",
+        Step.PREPARE: "install containerd and Kubernetes" if member.state == "none" else "check the installed programs",
         Step.INIT: "reset the unfinished kubeadm init, start the cluster" if is_repeated else "start the cluster",
         Step.CONTINUE_CONTROL_PLANE_JOIN: "finish joining the control plane",
         Step.JOIN_CONTROL_PLANE: f"{stale}join the control plane",
         Step.JOIN_WORKER: "finish joining as a worker" if is_repeated else f"{stale}join as a worker",
     }
     return ", ".join(filter(None, (texts[step] for step in installation.steps[member.name])))
-
-
-def _addons(installation: Installation) -> list[str]:
-    spec = installation.cluster.spec
-    found = [] if spec.pod_network == "none" else [f"the pod network {spec.pod_network}"]
-    if spec.cloud_controller:
-        found += ["the cloud controller", "the CSI driver"] if spec.cloud_controller.csi else ["the cloud controller"]
-    return found + [f"the addon {addon.name}" for addon in spec.addons]

@@ -15,7 +15,6 @@ from typing import Any
 from . import local_api, progress
 from .programs import ServerError, output_of
 
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _INSTALLERS = {
     "k3s": ("/usr/local/bin/k3s", "/etc/rancher/k3s", "/var/lib/rancher/k3s"),
     "RKE2": ("/usr/local/bin/rke2", "/opt/rke2", "/etc/rancher/rke2", "/var/lib/rancher/rke2"),
@@ -24,6 +23,7 @@ _INSTALLERS = {
     "kops": ("/opt/kops", "/etc/systemd/system/kops-configuration.service"),
     "Kubespray": ("/etc/kubernetes/kubelet.env", "/usr/local/bin/kubernetes-scripts"),
 }
+_HOST_CHECKSUM = progress.OWN_FOLDER / "host.sha256"
 _PACKAGED_KUBELET = "/usr/bin/kubelet"
 _RESOLV_CONF, _UPSTREAM_RESOLV_CONF = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
 _MOUNTS_OF_NO_VOLUME = ("/proc/", "/sys/", "/dev/", "/run/", "/snap/", "/var/lib/kubelet/")
@@ -42,7 +42,8 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
     found = {
         "system": system.get("ID", platform.system().lower()),
         "system_name": system.get("PRETTY_NAME", platform.system()),
-        "architecture": _ARCHITECTURES.get(platform.machine(), platform.machine()),
+        "system_version": system.get("VERSION_ID", ""),
+        "machine": platform.machine(),
         "interface": interface,
         "resolv_conf": _resolv_conf(),
         "mounts": _mounts(),
@@ -51,6 +52,7 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "installed_as": recorded.get("name"),
         "has_been_member": state == "member" or bool(recorded.get("finished")),
         "settings": recorded.get("settings", {}),
+        "host_checksum": _HOST_CHECKSUM.read_text().strip() if _HOST_CHECKSUM.exists() else None,
         "ca_checksum": hashlib.sha256(progress.CA_FILE.read_bytes()).hexdigest() if progress.CA_FILE.exists() else None,
         "has_etcd_data": progress.has_etcd_data(etcd_folder),
         "has_kubelet_data": (progress.KUBELET_FOLDER / "pki").exists(),
