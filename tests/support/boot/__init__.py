@@ -1,0 +1,1 @@
+"""Support for the tests in tests/boot, whose servers boot."""
