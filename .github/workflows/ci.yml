@@ -38,3 +38,23 @@ jobs:
         run: make provider-data
       - name: Run make ${{ matrix.target }}
         run: .ci/run ${{ matrix.target }}
+
+  # GitHub's own runners cannot run this job: they have Ubuntu and only cgroup v2. To turn it on, register a runner that
+  # docs/dev/testing.md describes, and set the repository variable BOOT_RUNNER to its label.
+  # It runs as root on your machine, so it never runs for a pull request.
+  boot:
+    if: vars.BOOT_RUNNER != '' && github.event_name != 'pull_request'
+    runs-on: ${{ vars.BOOT_RUNNER }}
+    timeout-minutes: 180
+    env:
+      SLIPWAY_PROVIDER_DATA: ${{ github.workspace }}/../provider-data
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Download DigitalOcean's API description and Scaleway's recordings
+        run: .ci/run provider-data
+      - name: Run make test-boot
+        run: .ci/run test-boot
+      - name: Run make soak BOOT=1
+        if: github.event_name != 'push'
+        run: .ci/run soak BOOT=1
