@@ -1,19 +1,15 @@
 """An empty account on a local cloud whose servers boot. It is a Cloud, with more ways to look at the cluster."""
 
-import ctypes
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from itertools import compress
-from pathlib import Path
 
 import yaml
 
 from tests.sandbox.boot.description import OPERATOR_ADDRESS
 from tests.sandbox.boot.image import WEB_IMAGE
-from tests.sandbox.boot.layout import Layout
 from tests.sandbox.credentials import PREFIXES
 from tests.sandbox.digitalocean.settings import Settings as DigitalOceanSettings
 from tests.sandbox.lab import Lab, LabError
@@ -24,26 +20,8 @@ from tests.support.digitalocean import DigitalOcean
 from tests.support.openstack import OpenStack
 from tests.support.scaleway import Scaleway
 
-CLONE_NEWNET = 0x40000000
 ETCDCTL = ("etcdctl", "--cacert=/etc/kubernetes/pki/etcd/ca.crt")
 ETCDCTL += ("--cert=/etc/kubernetes/pki/etcd/peer.crt", "--key=/etc/kubernetes/pki/etcd/peer.key")
-
-
-@contextmanager
-def inside(namespace):
-    """Move this thread, and so the threads that it starts, into a network namespace."""
-    libc = ctypes.CDLL(None, use_errno=True)
-
-    def enter(file):
-        if libc.setns(file.fileno(), CLONE_NEWNET):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), file.name)
-
-    with Path("/proc/thread-self/ns/net").open() as outer, namespace.open() as inner:
-        enter(inner)
-        try:
-            yield
-        finally:
-            enter(outer)
 
 
 class Booted(Cloud):
@@ -55,8 +33,8 @@ class Booted(Cloud):
         self.kubeconfig = folder / "shop.kubeconfig"
         self._file = yaml.safe_load(sandbox.cluster_file.read_text())
         self.size, self.image = (self._file["slipway_groups"][0][key] for key in ("size", "image"))
-        cleanup.enter_context(inside(Layout(sandbox.folder).namespace))
-        variables = dict(line.split("=", 1) for line in sandbox.run("env", "-0").stdout.split("\0") if line)
+        cleanup.enter_context(sandbox.entered())
+        variables = sandbox.variables()
         self._own = {name: value for name, value in variables.items() if name.startswith(PREFIXES[self.provider])}
         self._connect_to_cloud()
 
@@ -147,6 +125,14 @@ class Booted(Cloud):
 
         with ThreadPoolExecutor(len(urls)) as pool:
             return list(compress(urls, pool.map(answers, urls)))
+
+    def report(self):
+        """Return what helps to understand a failure: the Nodes, the pods, and the end of each server's journal."""
+        parts = [self.kubectl("get", "nodes,pods", "-A", "-o", "wide", "--request-timeout=5s", check=False)]
+        for name in self.server_names():
+            with suppress(LabError):
+                parts += [f"The journal of {name}:", self.console(name, "journalctl", "--lines=25", errors="replace")]
+        return "\n".join(parts)
 
     def strays(self, *expected):
         """Return the unknown addresses that servers have sent packets to, except for those in the given ranges."""
