@@ -99,6 +99,7 @@ class Capabilities:
     controllers: Controllers
     kops: KopsMarks
     server_ids: ServerIds
+    drivers_without_traffic: tuple[str, ...] = ()  # their load balancers become active, but forward nothing
     # The kinds of resource that the cloud has.
     has_vpcs: bool = False  # a network lies inside a VPC
     has_subnets: bool = False  # otherwise a network has its range itself
@@ -109,6 +110,7 @@ class Capabilities:
 
     # Networks.
     default_cidr: str = ""  # empty where the cloud chooses
+    automatic_ranges: tuple[str, ...] = ()  # what the cloud chooses from
     prefix_lengths: tuple[int, int] = (8, 29)
     requires_private_range: bool = False
     ranges_may_overlap: bool = True

@@ -17,9 +17,12 @@ ITEM = "[]"  # added to the path of a list in which some, but not all, items are
 _BLANK = re.compile(r"""[\s\ufeff,"'\[\]-]*""")  # also what is left of a list that was written as text
 _MAX_DEPTH = 4  # as deep as groups[name].rules[0].cidrs
 # A mapping under one of these keys is read as a list with one item.
-_LISTS = ("groups", "volumes", "rules", "listeners")
+_LISTS = ("groups", "volumes", "rules", "listeners", "addons")
 # The content of these keys has its own format, so it is not searched.
-_OPAQUE = ("kubeconfig", "approved_plan", "cluster_file", "user_data")
+_OPAQUE = (
+    *("kubeconfig", "approved_plan", "cluster_file", "user_data", "labels", "manifest"),
+    *("kubeadm", "kubelet", "kube_proxy", "containerd", "values", "pod_network_values", "csi_values"),
+)
 # A job sets these to null to ignore the value that its inventory or its credential gives.
 _NULL_MEANS_NONE = ("kubeconfig", "approved_plan")
 

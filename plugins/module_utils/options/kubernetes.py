@@ -22,6 +22,7 @@ _SUPPORTED = tuple(f"1.{minor}." for minor in range(OLDEST_MINOR, NEWEST_MINOR +
 CNI_PLUGINS_VERSION = "1.8.0"
 HELM_VERSION = "4.2.0"
 
+_UNUSABLE_RANGES = tuple(map(ipaddress.ip_network, ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4")))
 _boolean = values.boolean  # a class with a field named values cannot use that module
 _http_url = values.url("https", "http")
 _dns_label = values.matching(
@@ -168,6 +169,12 @@ def kubernetes_problems(spec: KubernetesSpec, path: str = KEY) -> Iterator[Cloud
     if ipaddress.ip_network(spec.pod_cidr).overlaps(ipaddress.ip_network(spec.service_cidr)):
         cause = f"pod_cidr {spec.pod_cidr} overlaps service_cidr {spec.service_cidr}"
         yield CloudError(path, cause, "Choose another range for one of them")
+    for name, cidr in (("pod_cidr", spec.pod_cidr), ("service_cidr", spec.service_cidr)):
+        if any(map(ipaddress.ip_network(cidr).overlaps, _UNUSABLE_RANGES)):
+            yield CloudError(f"{path}.{name}", f"{cidr} has addresses that are reserved", "Choose a private range")
+    if not 12 <= ipaddress.ip_network(spec.service_cidr).prefixlen <= 28:
+        cause = f"kubeadm does not accept a range of the size of {spec.service_cidr}"
+        yield CloudError(f"{path}.service_cidr", cause, "Choose a range from /12 to /28")
     for name, times in Counter(addon.name for addon in spec.addons if addon.name).items():
         if times > 1:
             yield CloudError(f"{path}.addons[{name}]", f"it is listed {times} times", "Give each addon its own name")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..model.resources import ANYWHERE, PRIVATE_RANGES, Role
 from ..options import values
 from ..options.cluster_file import ClusterFile
+from ..options.empty_keys import EmptyKey
 from ..options.groups import GroupSpec
 from ..resources.firewall_rules import SSH_PORT
 from ..resources.instance_group.warnings import control_plane_warnings, group_warnings, no_address_warnings
@@ -17,6 +18,7 @@ _NAMES_OF_ROLES = {
     Role.CONTROL_PLANE: r"(cp|masters?|control[-_]?planes?)([-_]?[0-9]+|[-_][a-z])?",
     Role.BASTION: r"bastions?|jump[-_]?hosts?",
 }
+_LASTING_KEYS = re.compile(r"kubernetes\.(pod_network|pod_cidr|service_cidr|mirror\.\w+)|groups\[.*\]\.mount")
 _NOT_ON_THE_INTERNET = (*PRIVATE_RANGES, ipaddress.IPv4Network("127.0.0.0/8"))
 
 
@@ -28,7 +30,23 @@ def file_warnings(file: ClusterFile) -> list[str]:
         *control_plane_warnings(control_plane),
         *(text for group in file.groups for text in (*_role_warnings(group), *_bypass_warnings(file, group))),
         *(text for group in file.groups for text in group_warnings(group)),
+        *(text for group in file.groups for text in _node_warnings(file, group)),
     ]
+
+
+def empty_key_warnings(empty_keys: Iterable[EmptyKey]) -> list[str]:
+    """Warn of the keys whose default is hard to correct once Kubernetes is installed."""
+    found = [key for key in empty_keys if _LASTING_KEYS.fullmatch(key.path)]
+    return [f"{key.label} is empty, so its default is used. Give it a value, or remove the key." for key in found]
+
+
+def _node_warnings(file: ClusterFile, group: GroupSpec) -> Iterator[str]:
+    """Warn of the keys that only the installation of Kubernetes uses, if the group's servers do not get it."""
+    has_mount = any(volume.mount for volume in group.volumes or ())
+    keys = [name for name, given in (("labels", group.labels), ("taints", group.taints), ("mount", has_mount)) if given]
+    if keys and (file.kubernetes is None or group.role is Role.BASTION):
+        reason = "a bastion is not a node" if file.kubernetes else "the file has no slipway_kubernetes"
+        yield f"Group {group.name}: this run ignores {' and '.join(keys)}, because {reason}."
 
 
 def _api_warnings(file: ClusterFile) -> Iterator[str]:

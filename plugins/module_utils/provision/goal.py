@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..engine.plan import Plan
+from ..installation.preflight.checks import control_node_problems
 from ..model.errors import CloudError, Failures
 from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
@@ -15,6 +16,7 @@ from ..results.types import PlannedCluster, ProvisionPlanResult
 from ..run.kubeconfig import connect_kubernetes
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary, steps_to_dict
+from .file_warnings import empty_key_warnings
 from .plan import plan_provision
 from .step_options import group_options, network_options
 
@@ -22,12 +24,13 @@ from .step_options import group_options, network_options
 def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ProvisionPlanResult:
     """Plan a provision, and return the options of each task that has something to do."""
     prepare_to_plan_groups(run, file, problems)
-    problems = [*problems, *provisioning_problems(file)]
+    problems = [*problems, *provisioning_problems(file), *control_node_problems(file, run.request.empty_keys)]
     # A bad cluster name reads as empty. The plan is still made, to find the other problems too.
     # It needs some name, because an empty one would match the resources that belong to no cluster.
     named = file if file.cluster else replace(file, cluster="(unnamed)")
     plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
-    summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan))
+    summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan), installation=plan.installation)
+    run.warn(*empty_key_warnings(run.request.empty_keys))
     return {
         "goal": "provision",
         **summary,

@@ -10,6 +10,7 @@ from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action, Plan
 from ..engine.state import CloudState
+from ..installation.preflight.checks import plan_installation
 from ..model.errors import CloudError
 from ..model.resources import (
     DnsRecord,
@@ -49,6 +50,7 @@ class Steps(Plan):
     """A plan, with the options of each task that has something to do."""
 
     options: dict[str, Any] = field(default_factory=dict)
+    installation: list[str] = field(default_factory=list)  # the lines that describe the installation of Kubernetes
 
     def add(self, step: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T) -> None:
         """Run one module's planner on the result of the earlier steps, and add its plan."""
@@ -110,6 +112,8 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         check_range(subnet, file)
     with steps.collecting_errors():
         steps.errors += duplicate_errors(state.after(steps.changes), file.cluster)
+    with steps.collecting_errors():
+        steps.installation = plan_installation(steps, state, file, group_options(file))
     steps.errors += quota_errors(state, steps.changes)
     _warn(steps, state, file)
     return steps

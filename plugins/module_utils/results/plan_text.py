@@ -27,6 +27,7 @@ def plan_lines(
     batches: Sequence[str] = (),
     mismatch: str = "",
     reasons: Mapping[str, str] | None = None,
+    installation: Sequence[str] = (),
 ) -> list[str]:
     """Return the lines of a plan. A plan with no resource to list is one line.
 
@@ -46,13 +47,14 @@ def plan_lines(
         conclusion = f"this run changes nothing, but {mismatch}." if mismatch else "nothing to change."
     if changes and mismatch:
         conclusion += f" After this run, {mismatch}."
-    if not (rows or batches):
+    if not (rows or batches or installation):
         return [printable(" ".join([f"{heading}: {conclusion}", *notices]))]
 
     warnings = [f"! {text}" for text in (*_deletion_warning(changed_rows), *notices)]
     lines = [heading]
     lines += ["", *batches] if batches else []
     lines += change_text.sections(rows)
+    lines += ["", *installation] if installation else []
     lines += ["", *warnings] if warnings else []
     lines += ["", f"Plan: {conclusion}"]
     return [printable(line) for line in lines]

@@ -54,6 +54,7 @@ def plan_summary(
     notices: Sequence[str] = (),
     batch_labels: Sequence[str] = (),
     mismatch: str = "",
+    installation: Sequence[str] = (),
 ) -> PlanSummary:
     """Return the keys that cluster_plan returns for every goal, and give the plan's warnings.
 
@@ -77,6 +78,7 @@ def plan_summary(
         batches=batch_labels,
         mismatch=mismatch,
         reasons=reasons,
+        installation=installation,
     )
     if run.request.is_removal and notices and not (changes or plan.kept):
         lines = [printable(f"{heading}: {NO_CLUSTER}")]  # a warning names the clusters that do exist

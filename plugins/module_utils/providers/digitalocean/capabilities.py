@@ -53,6 +53,7 @@ CAPABILITIES = Capabilities(
     controllers=DigitalOceanControllers(),
     kops=DigitalOceanKops(),
     server_ids=DigitalOceanServerIds(),
+    automatic_ranges=("10.100.0.0/14", "10.104.0.0/13", "10.112.0.0/12", "10.128.0.0/12"),  # seen, but not documented
     prefix_lengths=(16, 28),
     requires_private_range=True,
     ranges_may_overlap=False,

@@ -30,6 +30,7 @@ CAPABILITIES = Capabilities(
             needs_subnet=True,
         ),
     },
+    drivers_without_traffic=("noop_driver",),
     member_address=AddressMode.ATTACHED,
     balancer_address=AddressMode.ATTACHED,
     firewalls=FirewallMode.ON_PORTS,

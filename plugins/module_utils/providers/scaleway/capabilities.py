@@ -44,6 +44,7 @@ CAPABILITIES = Capabilities(
     gateway_overrides_public_ip=True,
     requires_private_range=True,
     resources_are_zonal=True,
+    automatic_ranges=("172.16.0.0/12",),
     prefix_lengths=(20, 28),
     min_root_volume_gb=20,  # an Ubuntu image alone gets 10 GB, whatever the size
     max_user_data=127_998,

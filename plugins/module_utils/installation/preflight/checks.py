@@ -1,0 +1,81 @@
+"""Refuses a cluster file with which Kubernetes could not be installed, before the first write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...cluster import api, membership
+from ...engine.plan import Plan
+from ...engine.state import CloudState
+from ...model.errors import CloudError
+from ...options.cluster_file import ClusterFile
+from ...options.empty_keys import EmptyKey
+from ...options.kubernetes import KEY
+from ...options.modules.instance_group import InstanceGroupOptions
+from ...resources.instance_group.member.context import MemberContext
+from ...resources.kubernetes_record import is_recorded
+from ..addons.checks import addon_problems
+from ..addons.local_files import local_file_problems
+from ..kubeconfig_file import kubeconfig_problem
+from .network import check_driver, check_network
+from .planned import PlannedCluster, is_new
+from .private_key import private_key_problem
+from .servers import check_servers
+from .ssh import check_ssh
+from .text import installation_lines
+
+# What to write instead, for the keys that mean one thing when they are there and another when they are not.
+_MAY_NOT_BE_EMPTY = {
+    "kubernetes": "Put version inside it, and check the indentation. To install nothing, remove the key",
+    "kubernetes.cloud_controller": "Put credentials inside it, and check the indentation. To do without, write false",
+}
+
+
+def plan_installation(plan: Plan, state: CloudState, file: ClusterFile, groups: InstanceGroupOptions) -> list[str]:
+    """Add the errors and warnings to the plan of a provision, and return the lines that describe the installation.
+
+    `state` is the state before the plan's changes.
+    """
+    if file.kubernetes is None:
+        return []
+    context = MemberContext(plan, state.after(plan.changes), groups)
+    cluster = PlannedCluster(context, file, file.kubernetes, is_recorded(state, file.cluster))
+    for check in (check_ssh, check_network, check_servers):
+        with plan.collecting_errors():
+            check(cluster)
+    with plan.collecting_errors():
+        check_driver(cluster, is_new=file.api.load_balancer and api.api_balancer(state, file.cluster) is None)
+    _refuse_second_cluster(cluster)
+    return installation_lines(cluster)
+
+
+def _refuse_second_cluster(cluster: PlannedCluster) -> None:
+    """Refuse to put only blank servers behind the API address of a cluster that has existed."""
+    if cluster.is_recorded and all(map(is_new, membership.control_plane(cluster.members))):
+        cause = (
+            "Kubernetes was installed on it, but none of its control-plane servers would be left after this run. "
+            "A new server would start a second, empty cluster at the same API address"
+        )
+        remedy = (
+            "If you renamed or removed the control plane's group, put it back. If its servers are lost, run "
+            "teardown.yml to start again. To get a blank server on which you restore etcd yourself, "
+            f"run provision.yml without {KEY}"
+        )
+        cluster.plan.refuse(f"Cluster {cluster.file.cluster!r}", cause, remedy)
+
+
+def control_node_problems(file: ClusterFile, empty_keys: Sequence[EmptyKey]) -> Iterator[CloudError]:
+    """Yield the problems that show without the cloud. This reads the files on the control node, and writes none."""
+    spec = file.kubernetes
+    unset = "kubernetes" if spec is None else None if spec.cloud_controller else "kubernetes.cloud_controller"
+    for key in empty_keys:
+        if key.path == unset:
+            yield CloudError(key.label, "it is empty", _MAY_NOT_BE_EMPTY[key.path])
+    if spec is None:
+        return
+    problems = [private_key_problem(file.ssh), *local_file_problems(spec)]
+    if file.cluster and file.kubeconfig_file:
+        problems.append(kubeconfig_problem(file.kubeconfig_file, file.cluster))
+    if file.provider:
+        problems += addon_problems(spec, file.provider)
+    yield from filter(None, problems)
