@@ -16,7 +16,7 @@ description:
   - C(slipway_confirm) may hold the names of several clusters.
   - A file to read may have a relative path. It is looked for first in the current directory, then beside the files
     given with C(-e), then in the directory that C(slipway_inventory_dir) names, then beside the inventory, and last
-    beside the playbook. A relative path in C(slipway_save_plan) starts at the current directory.
+    beside the playbook. A relative path in C(slipway_save_plan) or C(kubeconfig_file) starts at the current directory.
   - A pasted file may name a cloud's API endpoint only if it also holds the secret for that endpoint. Its paths must be
     inside the current directory. A kubeconfig in it may not run a command or refer to a file.
   - A variable may have at most 4,000,000 characters, 100,000 keys and values, and 32 levels of nesting. Whatever a YAML
@@ -25,8 +25,8 @@ description:
   - C(slipway_approved_artifact) names an artifact of an earlier AWX job, such as C(report_provision_plan). This
     cluster's saved plan in that artifact becomes C(slipway_approved_plan). If there is no such plan, the lookup fails.
   - With C(slipway_throwaway), the lookup removes the keys that a copy cannot share with the original cluster. These are
-    C(address), C(dns_name) and C(dns_zone) in C(slipway_api). If the cloud does not allow two networks with the same
-    range, it also removes C(cidr) in C(slipway_network).
+    C(address), C(dns_name) and C(dns_zone) in C(slipway_api), and C(kubeconfig_file) in C(slipway_kubernetes). If the
+    cloud does not allow two networks with the same range, it also removes C(cidr) in C(slipway_network).
 options:
   _terms:
     description: With V(connection), only the options that all modules share are returned, for C(module_defaults).
@@ -58,7 +58,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import values
-from ..plugin_utils import ansible_internals, misplaced, pasted, survey, workflows
+from ..plugin_utils import ansible_internals, kubernetes_paths, misplaced, pasted, survey, workflows
 from ..plugin_utils import variables as cluster_variables
 from ..plugin_utils.ansible_internals import Unavailable
 from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as
@@ -96,6 +96,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         file = pasted.checked(file, pasted_names, Path.cwd())
         if is_throwaway:
             file = workflows.throwaway_copy(file, warnings)
+        file = kubernetes_paths.with_default_kubeconfig(file)
         if artifact:
             plans = self._evaluate(artifact) if artifact in variables else None
             file = workflows.with_approved_plan(file, artifact, plans, variables["inventory_hostname"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..module_utils.model.errors import CloudError
@@ -13,6 +13,12 @@ from ..module_utils.options.values import is_empty
 _API, _APPROVED_PLAN, _KEEP = (PREFIX + name for name in ("api", "approved_plan", "keep"))
 # Ansible splits `-e "a=1, 2"` at the space, and puts the words that have no `=` into this variable.
 _CUT_OFF = "_raw_params"
+_KUBERNETES = f"{PREFIX}kubernetes"
+# Keys whose names are unlikely to be the user's own variables, by the section that they belong in.
+_NESTED_KEYS = {
+    _KUBERNETES: ("pod_network", "pod_cidr", "service_cidr", "mirror", "cloud_controller", "addons"),
+    f"{PREFIX}ssh": ("private_key_file",),
+}
 _FILE_NAME = re.compile(r"[\w./~-]{1,200}\.(ya?ml|json)", re.ASCII)
 
 
@@ -42,9 +48,20 @@ def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: l
     if "allowed_cidrs" in all_variables and isinstance(api, Mapping) and "allowed_cidrs" not in api:
         warnings.append(f"The variable allowed_cidrs is not inside {_API}, so it is ignored. Check its indentation.")
         file[_API] = {**api, "allowed_cidrs": ""}
+    warnings += _outside_their_section(file, all_variables)
     if "approved_plan" in all_variables and _APPROVED_PLAN not in file:
         warnings.append(f"The variable approved_plan is ignored. Name it {_APPROVED_PLAN}.")
         file[_APPROVED_PLAN] = ""
     if "keep" in all_variables and is_empty(file.get(_KEEP)):
         warnings.append(f"The variable keep is ignored. A teardown keeps only what {_KEEP} lists.")
     return file
+
+
+def _outside_their_section(file: Mapping[str, Any], all_variables: Collection[str]) -> Iterator[str]:
+    if "kubernetes" in all_variables and _KUBERNETES not in file:
+        yield f"The variable kubernetes is ignored. To install Kubernetes, name it {_KUBERNETES}."
+    for outer, names in _NESTED_KEYS.items():
+        section = file.get(outer)
+        for name in names if isinstance(section, Mapping) else ():
+            if name in all_variables and name not in (section or ()):
+                yield f"The variable {name} is not inside {outer}, so it is ignored. Check its indentation."

@@ -15,11 +15,13 @@ from typing import Any
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml, values
 from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.options.kubernetes import KEY as KUBERNETES
 from ..module_utils.options.roll_step import SHIPPED_LEAVE_TASKS
 from ..module_utils.providers import registry
 from ..module_utils.providers.descriptor import Login
+from . import kubernetes_paths
 from .survey import PASTED
-from .variables import PATHS_TO_READ, PATHS_TO_WRITE, provider_of, reported_as
+from .variables import PATHS_TO_READ, PATHS_TO_WRITE, USERS_OWN_KEYS, provider_of, reported_as
 
 _CREDENTIALS = f"{PREFIX}credentials"
 _KUBECONFIG = f"{PREFIX}kubeconfig"
@@ -53,7 +55,14 @@ def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Pat
         provider = provider_of(file)
         # Without a valid provider, the credentials must be safe on every cloud.
         for cloud in [registry.provider_named(provider)] if provider else registry.PROVIDERS:
-            _check_credentials(file[_CREDENTIALS], cloud.describe_login(file[_CREDENTIALS]), has_stored_user_data)
+            login = cloud.describe_login(file[_CREDENTIALS])
+            _check_credentials(file[_CREDENTIALS], login, has_stored_user_data)
+            if login.has_endpoint and KUBERNETES not in pasted_names and file.get(KUBERNETES):
+                raise _error(
+                    f"{_CREDENTIALS}.{login.endpoint_option}",
+                    f"the variable {KUBERNETES} may hold secrets, and is never sent to a pasted endpoint's servers",
+                    f"Paste {KUBERNETES} too, or give {_CREDENTIALS} as a variable of its own",
+                )
     if _KUBECONFIG in pasted_names and not _is_path(_KUBECONFIG, file[_KUBECONFIG]):
         result[_KUBECONFIG] = _checked_kubeconfig(file[_KUBECONFIG])
     return result
@@ -122,6 +131,10 @@ def _checked_kubeconfig(given: Any) -> Any:
 
 def _with_checked_paths(key: str, value: Any, project: Path) -> Any:
     """Return the value with every path in it resolved. A path outside the project is an error."""
+    if key in USERS_OWN_KEYS:
+        return value
+    if key == KUBERNETES:
+        return kubernetes_paths.with_paths(value, lambda name, path: _inside(project, name, path))
     if isinstance(value, Mapping):
         return {name: _with_checked_paths(name, item, project) for name, item in value.items()}
     if isinstance(value, list | tuple):

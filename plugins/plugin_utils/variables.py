@@ -15,7 +15,9 @@ from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.cluster_file import PREFIX, ClusterFile
 from ..module_utils.options.connection import Credentials
+from ..module_utils.options.kubernetes import KEY as KUBERNETES
 from ..module_utils.options.values import Invalid, is_empty, provider
+from . import kubernetes_paths
 
 # The lookup uses these three itself, so they are not keys of a cluster file, and a pasted file cannot set them.
 APPROVED_ARTIFACT = f"{PREFIX}approved_artifact"
@@ -25,9 +27,11 @@ INVENTORY_DIR = f"{PREFIX}inventory_dir"
 PATHS_TO_READ = (
     "user_data_file",
     "public_key",
+    "private_key_file",
     "ca_cert",
     *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks", "approved_plan")),
 )
+USERS_OWN_KEYS = ("labels",)  # the keys inside these are never paths, whatever their names
 _SAVE_PLAN = f"{PREFIX}save_plan"
 PATHS_TO_WRITE = (f"{PREFIX}inventory_file", f"{PREFIX}audit_file", _SAVE_PLAN)
 
@@ -111,16 +115,35 @@ def _parsed(name: str, value: Any) -> Any:
 
 def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
     """Return the value with each path in it made absolute. A file to read that is not found keeps its path."""
+    if key in USERS_OWN_KEYS:
+        return value
+    if key == KUBERNETES:
+        return kubernetes_paths.with_paths(value, lambda name, path: _kubernetes_path(name, path, folders))
     if isinstance(value, Mapping):
         return {name: _located(name, item, folders) for name, item in value.items()}
     if isinstance(value, list):
         return [_located(key, item, folders) for item in value]
     if key == _SAVE_PLAN and isinstance(value, str) and not is_empty(value):
-        # Not abspath, which drops a final slash: cluster_plan refuses such a path as a folder.
-        return os.path.join(os.getcwd(), os.path.expanduser(value.strip()))
+        return _path_to_write(value.strip())
     if key in PATHS_TO_READ and isinstance(value, str) and value.strip():
-        for folder in folders:
-            with suppress(OSError, ValueError):  # the value may be the file's content, which is too long for a path
-                if (folder / value.strip()).is_file():
-                    return str(folder / value.strip())
+        return _found(value.strip(), folders, Path.is_file) or value
     return value
+
+
+def _kubernetes_path(name: str, path: str, folders: Sequence[Path]) -> str:
+    if name == kubernetes_paths.KUBECONFIG_FILE:
+        return _path_to_write(path)
+    return _found(path, folders, Path.exists) or path  # a chart or a manifest may be a folder
+
+
+def _path_to_write(path: str) -> str:
+    # Not abspath, which drops a final slash: cluster_plan refuses such a path as a folder.
+    return os.path.join(os.getcwd(), os.path.expanduser(path))
+
+
+def _found(path: str, folders: Sequence[Path], fits: Callable[[Path], bool]) -> str:
+    for folder in folders:
+        with suppress(OSError, ValueError):  # the value may be the file's content, which is too long for a path
+            if fits(folder / path):
+                return str(folder / path)
+    return ""

@@ -40,7 +40,7 @@ def _entry(plans: Mapping[Any, Any], name: str) -> Any:
 
 def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, Any]:
     """Return the file without the keys whose values only one cluster at a time can have."""
-    unique_keys = {f"{PREFIX}api": ["address", "dns_name", "dns_zone"]}
+    unique_keys = {f"{PREFIX}api": ["address", "dns_name", "dns_zone"], f"{PREFIX}kubernetes": ["kubeconfig_file"]}
     if provider := provider_of(file):
         capabilities = registry.provider_named(provider).load_capabilities()
         unique_keys[f"{PREFIX}network"] = [] if capabilities.ranges_may_overlap else ["cidr"]

@@ -15,7 +15,7 @@ from ..module_utils.options.values import Invalid
 from . import ansible_internals
 
 _SCALAR = re.compile(r"""(?:&\S+\s+)?(?:!unsafe\s+)?(?P<quote>['"]?)(?P<written>[\w.+-]+(?::[\w.]+)*)(?P=quote)""")
-_SECRET_SECTIONS = (f"{PREFIX}credentials", f"{PREFIX}kubeconfig")
+_SECRET_SECTIONS = (f"{PREFIX}credentials", f"{PREFIX}kubeconfig", f"{PREFIX}kubernetes")
 
 
 class Sources:

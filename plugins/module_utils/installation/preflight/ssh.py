@@ -9,6 +9,7 @@ from ...engine.placeholders import is_placeholder
 from ...model.resources import PRIVATE_RANGES, Role
 from ...options import values
 from ...options.groups import GroupSpec
+from ...providers import registry
 from ...resources.firewall_rules import SSH_PORT
 from .planned import PlannedCluster, groups_subject
 
@@ -18,6 +19,7 @@ _MAY_BRING_A_KEY = re.compile(r"ssh|\A\s*#include", re.IGNORECASE)
 
 def check_ssh(cluster: PlannedCluster) -> None:
     _check_key(cluster)
+    _check_user(cluster)
     entrances = [group for group in cluster.node_groups if group not in cluster.private_groups]
     if cluster.private_groups:
         bastions = [group for group in cluster.groups if group.role is Role.BASTION]
@@ -43,6 +45,16 @@ def _check_key(cluster: PlannedCluster) -> None:
             cause += f". {groups_subject(without_key)} would get no key from user data either"
         remedy = "Set it to your public key or to its path, such as ~/.ssh/id_ed25519.pub"
         cluster.plan.refuse("slipway_ssh.public_key", cause, remedy)
+
+
+def _check_user(cluster: PlannedCluster) -> None:
+    if registry.provider_named(cluster.file.provider).default_ssh_user:
+        return
+    unknown = {member.group for member in cluster.members if not member.mark.attributes.keys() & {"user", "login"}}
+    if groups := [group for group in cluster.groups if group.name in unknown]:
+        cause = "the cloud does not say which user the image has, so Ansible cannot log in"
+        remedy = "Set slipway_ssh.user, or the group's ssh_user. It is usually ubuntu or debian"
+        cluster.plan.refuse(groups_subject(groups), cause, remedy)
 
 
 def _check_public_access(cluster: PlannedCluster, groups: list[GroupSpec]) -> None:
