@@ -56,9 +56,10 @@ from ansible.plugins.lookup import LookupBase
 from ansible.template import trust_as_template
 from ansible.utils.display import Display
 
+from ..module_utils.installation import kubernetes_paths
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import values
-from ..plugin_utils import ansible_internals, kubernetes_paths, misplaced, pasted, survey, workflows
+from ..plugin_utils import ansible_internals, misplaced, pasted, survey, workflows
 from ..plugin_utils import variables as cluster_variables
 from ..plugin_utils.ansible_internals import Unavailable
 from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as

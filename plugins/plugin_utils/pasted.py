@@ -19,7 +19,7 @@ from ..module_utils.options.kubernetes import KEY as KUBERNETES
 from ..module_utils.options.roll_step import SHIPPED_LEAVE_TASKS
 from ..module_utils.providers import registry
 from ..module_utils.providers.descriptor import Login
-from . import kubernetes_paths
+from ..module_utils.installation import kubernetes_paths
 from .survey import PASTED
 from .variables import PATHS_TO_READ, PATHS_TO_WRITE, USERS_OWN_KEYS, provider_of, reported_as
 

@@ -17,7 +17,7 @@ from ..module_utils.options.cluster_file import PREFIX, ClusterFile
 from ..module_utils.options.connection import Credentials
 from ..module_utils.options.kubernetes import KEY as KUBERNETES
 from ..module_utils.options.values import Invalid, is_empty, provider
-from . import kubernetes_paths
+from ..module_utils.installation import kubernetes_paths
 
 # The lookup uses these three itself, so they are not keys of a cluster file, and a pasted file cannot set them.
 APPROVED_ARTIFACT = f"{PREFIX}approved_artifact"

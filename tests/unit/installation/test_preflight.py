@@ -224,7 +224,9 @@ def test_a_recorded_cluster_gets_no_control_plane_of_only_blank_servers(lost, is
     cloud = installed("scaleway", groups=groups)
     for server in cloud.all(Server)[:lost]:
         cloud.resources.remove(server)
-    cloud.resources = [item for item in cloud.resources if getattr(item, "kind", "") != "floating_ip" or item.for_balancer]
+    cloud.resources = [
+        item for item in cloud.resources if getattr(item, "kind", "") != "floating_ip" or item.for_balancer
+    ]
     found = errors(cloud, file_for("scaleway", groups=groups))
     assert ["a second, empty cluster" in error for error in found] == [True] * is_refused
 
