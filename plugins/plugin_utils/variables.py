@@ -11,13 +11,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from ..module_utils.installation import kubernetes_paths
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.cluster_file import PREFIX, ClusterFile
 from ..module_utils.options.connection import Credentials
 from ..module_utils.options.kubernetes import KEY as KUBERNETES
 from ..module_utils.options.values import Invalid, is_empty, provider
-from ..module_utils.installation import kubernetes_paths
 
 # The lookup uses these three itself, so they are not keys of a cluster file, and a pasted file cannot set them.
 APPROVED_ARTIFACT = f"{PREFIX}approved_artifact"

@@ -9,10 +9,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .addons.local_files import is_local_chart, is_local_manifest
 from ..options import values
 from ..options.cluster_file import PREFIX
 from ..options.kubernetes import KEY, AddonSpec
+from .addons.local_files import is_local_chart, is_local_manifest
 
 KUBECONFIG_FILE = "kubeconfig_file"
 Convert = Callable[[str, str], str]  # takes a key's name and its path, and returns the new path
