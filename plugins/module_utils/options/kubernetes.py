@@ -133,6 +133,10 @@ class KubernetesSpec:
     cloud_controller: CloudControllerSpec | None = section(CloudControllerSpec, switch=True)
     addons: tuple[AddonSpec, ...] = sections(AddonSpec)
 
+    @property
+    def has_supported_version(self) -> bool:
+        return self.version.startswith(_SUPPORTED)
+
 
 def read_kubernetes(raw: Any, path: str = KEY) -> KubernetesSpec:
     """Read a bare `slipway_kubernetes` mapping, as a role gets it, or raise all its problems together."""
@@ -163,7 +167,7 @@ def merged(ours: Mapping[str, Any], theirs: Mapping[str, Any], *, append: Collec
 
 def kubernetes_problems(spec: KubernetesSpec, path: str = KEY) -> Iterator[CloudError]:
     """Yield an error for each conflict between the keys of `slipway_kubernetes`."""
-    if spec.version and not spec.version.startswith(_SUPPORTED):
+    if spec.version and not spec.has_supported_version:
         remedy = f"Choose a version from 1.{OLDEST_MINOR} to 1.{NEWEST_MINOR}"
         yield CloudError(f"{path}.version", f"Kubernetes {spec.version} is not supported", remedy)
     if ipaddress.ip_network(spec.pod_cidr).overlaps(ipaddress.ip_network(spec.service_cidr)):

@@ -203,6 +203,7 @@ def test_the_plan_lists_the_installation_and_later_only_the_new_servers(provider
         "Write the kubeconfig to shop.kubeconfig.",
     ]
     cloud.apply(plan)
+    cloud.apply(cloud.ask(plan_provision, file))  # this cloud attaches no volume when it creates a server
     groups[0] |= {"labels": {"pool": "a"}, "taints": "a:NoSchedule"}
     etcd[0]["mount"] = "/srv/etcd"
     again = cloud.ask(plan_provision, file_for(provider, groups=groups))

@@ -21,7 +21,7 @@ def addon_problems(spec: KubernetesSpec, provider: str) -> list[CloudError]:
     if spec.pod_network == "none" and (spec.pod_network_version or spec.pod_network_values):
         cause = "it is none, so pod_network_version and pod_network_values have no effect"
         problems.append(CloudError(f"{KEY}.pod_network", cause, "Remove them, or choose a pod network"))
-    ours = choices(spec, provider) if spec.version else {}
+    ours = choices(spec, provider) if spec.has_supported_version else {}
     for addon in spec.addons:
         path = f"{KEY}.addons[{addon.name}]"
         if addon.name in ours:

@@ -16,6 +16,7 @@ from ...resources.instance_group.member.context import MemberContext
 from ...resources.kubernetes_record import is_recorded
 from ..addons.checks import addon_problems
 from ..addons.local_files import local_file_problems
+from ..host.containerd import containerd_problems
 from ..kubeconfig_file import kubeconfig_problem
 from .network import check_driver, check_network
 from .planned import PlannedCluster, is_new
@@ -73,7 +74,7 @@ def control_node_problems(file: ClusterFile, empty_keys: Sequence[EmptyKey]) -> 
             yield CloudError(key.label, "it is empty", _MAY_NOT_BE_EMPTY[key.path])
     if spec is None:
         return
-    problems = [private_key_problem(file.ssh), *local_file_problems(spec)]
+    problems = [private_key_problem(file.ssh), *local_file_problems(spec), *containerd_problems(spec)]
     if file.cluster and file.kubeconfig_file:
         problems.append(kubeconfig_problem(file.kubeconfig_file, file.cluster))
     if file.provider:

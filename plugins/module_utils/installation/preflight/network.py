@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ...cluster import api, networking
 from ...engine.placeholders import is_placeholder
+from ...model.capabilities import AddressMode
 from ...model.errors import some
 from ...model.resources import BalancerDriver, Subnet
 from ...model.words import count
@@ -98,8 +99,9 @@ def _check_way_out(cluster: PlannedCluster, subnet: Subnet) -> None:
         more = f"In a closed network, give {KEY}.mirror private addresses, or names that end in .internal"
         cause = f"{start}, so they cannot download from {some(outside)}"
         cluster.plan.refuse(groups_subject(groups), cause, f"{remedy}. {more}")
-    endpoint = api.endpoint(state, cluster.file.cluster, cluster.file.api)
-    if endpoint.public and not endpoint.private:
+    # A load balancer with a built-in address has only that one, which is either public or private.
+    has_one_address = state.capabilities.balancer_address is AddressMode.BUILT_IN
+    if has_one_address and cluster.file.api.load_balancer and cluster.file.api.public:
         cause = f"{start}, so they cannot reach the API, whose load balancer has only a public address"
         cluster.plan.refuse(groups_subject(groups), cause, f"{remedy}, or set slipway_api.public to false")
 
