@@ -21,7 +21,8 @@ options:
     description:
       - With V(teardown), the confirmation is checked too. With V(limits), the hosts are not compared.
       - With V(provision), a cluster that has C(slipway_kubernetes) needs a name of its own in the play, because its
-        servers become hosts. A C(--limit) must include the group C(kubernetes_nodes).
+        servers become hosts. A C(--limit) must include the group C(kubernetes_nodes). No other cluster of the
+        fleet may write its kubeconfig to the same path.
     type: list
     elements: str
 """
@@ -39,6 +40,7 @@ _raw:
   elements: str
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -55,12 +57,13 @@ from ..plugin_utils import ansible_internals
 from ..plugin_utils.ansible_internals import Unavailable
 from ..plugin_utils.limits import NODES_GROUP, limit_problem
 from ..plugin_utils.survey import CONFIRM, PASTED, resolved
-from ..plugin_utils.variables import collected
+from ..plugin_utils.variables import collected, prepared
 
 _CLUSTER = f"{PREFIX}cluster"
 _PROVIDER = f"{PREFIX}provider"
 _REGION = f"{PREFIX}region"
 _CREDENTIALS = f"{PREFIX}credentials"
+_KUBERNETES = f"{PREFIX}kubernetes"
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if PASTED in extra_vars:
             return [f"{PASTED}: it is one cluster, but the inventory is a fleet. Leave it blank, or use no inventory."]
         is_confirmed_for_all = "teardown" in terms and CONFIRM in extra_vars
-        return _name_conflicts(variables, is_confirmed_for_all, installs=bool(installed))
+        problems = _name_conflicts(variables, is_confirmed_for_all, installs=bool(installed))
+        return problems + (_kubeconfig_conflicts(variables) if installed else [])
 
     def _extra_vars_in_use(self, variables: Mapping[str, Any]) -> set[str]:
         """Return those of the pasted file and the confirmation that are extra variables, and so apply to every host."""
@@ -115,7 +119,7 @@ def _cluster_to_install(found: Mapping[str, Any]) -> str | None:
         file = resolved(found)
     except CloudError:  # the plan reports it
         return None
-    return None if is_empty(file.get(f"{PREFIX}kubernetes")) else str(file.get(_CLUSTER) or "").strip()
+    return None if is_empty(file.get(_KUBERNETES)) else str(file.get(_CLUSTER) or "").strip()
 
 
 def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool, installs: bool) -> list[str]:
@@ -145,16 +149,46 @@ def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool, in
     return []
 
 
+def _kubeconfig_conflicts(variables: Mapping[str, Any]) -> list[str]:
+    """Return a problem if another cluster has the same kubeconfig file, even one that --limit leaves out."""
+    hostvars, own = variables["hostvars"], variables["inventory_hostname"]
+    if not (path := _kubeconfig_of(hostvars, own)):
+        return []
+    fleet = variables["groups"].get("slipway_clusters", variables["ansible_play_hosts_all"])
+    if others := [host for host in fleet if host != own and _kubeconfig_of(hostvars, host) == path]:
+        return [
+            f"{_KUBERNETES}.kubeconfig_file: the cluster of {', '.join(others)} writes its kubeconfig to {path} too. "
+            "Give each cluster its own path."
+        ]
+    return []
+
+
+def _kubeconfig_of(hostvars: Any, host: str) -> str | None:
+    """Return the real path of a host's kubeconfig, or None if the host installs nothing or has an error to report."""
+    file = _keys_of(hostvars, host, (_CLUSTER, _KUBERNETES))
+    kubernetes, cluster = file.get(_KUBERNETES), str(file.get(_CLUSTER) or "").strip()
+    if not (cluster and isinstance(kubernetes, Mapping)):
+        return None
+    given = str(kubernetes.get("kubeconfig_file") or "").strip() or f"{cluster}.kubeconfig"
+    return None if "\0" in given else os.path.realpath(os.path.expanduser(given))
+
+
 def _cluster_of(hostvars: Any, host: str) -> _Cluster:
     """Return the cluster that a host describes. Its name is empty if the host's variables cannot be read."""
+    file = _keys_of(hostvars, host, (_CLUSTER, _PROVIDER, _REGION, _CREDENTIALS))
+    name, provider, region = (str(file.get(key) or "").strip() for key in (_CLUSTER, _PROVIDER, _REGION))
+    return _Cluster(name, provider.lower(), region, repr(file.get(_CREDENTIALS) or None))
+
+
+def _keys_of(hostvars: Any, host: str, keys: Sequence[str]) -> Mapping[str, Any]:
+    """Return these keys of a host's cluster file, or nothing if they cannot be read."""
     try:
         host_vars = _host_vars(hostvars, host)
-        names = [name for name in (_CLUSTER, _PROVIDER, _REGION, _CREDENTIALS, PASTED) if name in host_vars]
+        names = [name for name in (*keys, PASTED) if name in host_vars]
         file = resolved(collected({name: host_vars[name] for name in names}, hostvars[host].__getitem__))
-        name, provider, region = (str(file.get(key) or "").strip() for key in (_CLUSTER, _PROVIDER, _REGION))
-        return _Cluster(name, provider.lower(), region, repr(file.get(_CREDENTIALS) or None))
+        return prepared({key: file.get(key) for key in keys}, folders=())
     except (AnsibleError, CloudError):  # that host reports the error itself, and it must not stop the other hosts
-        return _Cluster()
+        return {}
 
 
 def _host_vars(hostvars: Any, host: str) -> Mapping[str, Any]:

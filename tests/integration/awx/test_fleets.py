@@ -137,3 +137,15 @@ def test_a_slice_without_the_limits_host_fails_as_documented(awx, digitalocean):
     other_slice = sliced({name: digitalocean.cluster_file(name) for name in "ab"}, 2, 2)
     job = awx.launch("Slipway plan", inventory=other_slice, limit="a")
     assert (job.status, "no hosts to target" in job.output) == ("failed", True)
+
+
+def test_two_clusters_cannot_share_a_kubeconfig_even_if_one_is_left_out(fleet, digitalocean, tmp_path):
+    def host(name, path):
+        kubernetes = {"version": "1.34.3", "kubeconfig_file": f"{tmp_path}/{path}"}
+        return {**digitalocean.cluster_file(), "slipway_cluster": name, "slipway_kubernetes": kubernetes}
+
+    fleet.describe({"shop": host("shop", "config"), "blog": host("blog", "a/../config"), "wiki": host("wiki", "wiki")})
+    with digitalocean.recording() as seen:
+        run = fleet.run("provision", "--limit", "shop,kubernetes_nodes", "--check")
+    assert (run.rc, seen.requests) == (2, [])
+    assert "the cluster of blog writes its kubeconfig to" in run.output
