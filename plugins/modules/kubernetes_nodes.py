@@ -16,6 +16,7 @@ description:
   - The exception is kubeadm's taint C(node-role.kubernetes.io/control-plane:NoSchedule). It is removed from a listed
     Node unless you list it, so that the control plane takes pods in a cluster without workers.
   - If a Node does not become Ready, the error has the kubelet's message and the pods on the Node that are not running.
+  - A Node that still waits for a cloud's controller to initialise it does not count as Ready.
   - The module is idempotent. In check mode it does not wait for any Node.
 requirements:
   - Python 3.9 or later, and kubectl

@@ -95,7 +95,10 @@ def _key(given: Any, what: str) -> str:
 def _value(given: Any, what: str, name: Any) -> str:
     if isinstance(given, bool):
         return str(given).lower()
-    value = "" if given is None else values.text(given)
+    try:
+        value = "" if given is None else values.text(given)
+    except Invalid as error:
+        raise Invalid(f"the value of the {what} {name}: {error.cause}", error.remedy) from None
     if value and not re.fullmatch(NAME, value):
         raise Invalid(f"the value of the {what} {name} is not allowed", f"Use {_NAME_RULE}")
     return value

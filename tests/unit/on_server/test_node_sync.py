@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes import sync as node_sync
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.readiness import failure_message
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.readiness import failure_message, is_ready
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.settings import (
     ANNOTATION,
     planned,
@@ -54,6 +54,13 @@ def test_a_pod_whose_container_keeps_failing_is_listed_and_a_running_one_is_not(
     pods = [pod("good", {"running": {}}), pod("bad", {"waiting": {"reason": "CrashLoopBackOff", "message": "40s"}})]
     lines = failure_message(["a"], {"a": BLANK}, pods, 5).splitlines()
     assert lines[1:-1] == ["  Pod x/bad is not running (CrashLoopBackOff: 40s)."]
+
+
+def test_a_node_that_waits_for_the_clouds_controller_is_not_ready():
+    taint = {"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}
+    node = {**READY, "spec": {"taints": [taint]}}
+    assert (is_ready(READY), is_ready(node)) == (True, False)
+    assert "the cloud's controller has not initialised it" in failure_message(["a"], {"a": node}, [], 5)
 
 
 @pytest.fixture

@@ -6,10 +6,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 _MOST_NODES, _MOST_PODS, _LONGEST_MESSAGE = 10, 8, 400
+_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 
 def is_ready(node: Mapping[str, Any]) -> bool:
-    return _ready_condition(node).get("status") == "True"
+    """Return whether the Node takes pods. With a cloud controller, it does so only after that has initialised it."""
+    return _ready_condition(node).get("status") == "True" and not _awaits_controller(node)
+
+
+def _awaits_controller(node: Mapping[str, Any]) -> bool:
+    return any(taint["key"] == _UNINITIALIZED for taint in node.get("spec", {}).get("taints", ()))
 
 
 def _ready_condition(node: Mapping[str, Any]) -> Mapping[str, str]:
@@ -28,6 +34,8 @@ def failure_message(
             continue
         condition = _ready_condition(nodes[name])
         reason = condition.get("message") or condition.get("reason") or "Its kubelet has not reported a status"
+        if condition.get("status") == "True":
+            reason = "the cloud's controller has not initialised it. Read the log of that controller's pod"
         lines.append(f"Node {name} is not Ready after {seconds} seconds: {_short(reason)}.")
         problems = [_pod_problem(pod) for pod in pods if pod["spec"].get("nodeName") == name]
         lines += [problem for problem in problems if problem][:_MOST_PODS]
