@@ -36,9 +36,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         address = variables.get("ansible_host", host)
         is_booting = variables.get("slipway_booting", True)
         is_brief = not is_booting and given["running_timeout"] is not None
-        self._route = Route(
-            address, variables.get("slipway_bastion_address"), address == variables.get("slipway_private_ip")
-        )
+        is_private = "slipway_private_ip" in variables and "slipway_public_ip" not in variables
+        self._route = Route(address, variables.get("slipway_bastion_address"), is_private)
         ssh_seconds = given["running_timeout" if is_brief else "timeout"]
         outcome = Wait(host, self._route, ssh_seconds, given["timeout"], is_booting).run(self._execute)
         result |= {"changed": False, "reachable": outcome.reachable, "ready": not outcome.problem}

@@ -66,7 +66,7 @@ def cluster_variables(settings: SshSettings) -> dict[str, str | None]:
 
 def host_variables(target: Target, bastion: Target | None, settings: SshSettings) -> dict[str, str]:
     """Return the variables of one server. `bastion` is None for a server that is reached directly."""
-    arguments = _host_key_arguments(target)
+    arguments = _arguments(target)
     if target.image_user and not target.user:
         arguments += f" -o User={target.image_user}"  # not ansible_user, because that would override `-u`
     variables = {
@@ -106,12 +106,13 @@ def _escaped(path: str) -> str:
     return re.sub(r'(["\\])', r"\\\1", path).replace("%", "%%")
 
 
-def _host_key_arguments(target: Target) -> str:
+def _arguments(target: Target) -> str:
     options = [
         f"HostKeyAlias={target.alias}",
         "StrictHostKeyChecking=accept-new",
         "CheckHostIP=no",
         "UpdateHostKeys=no",  # it rewrites known_hosts, and so can lose a key that another fork has just added
+        "ServerAliveInterval=15",  # otherwise a command on the shared connection to a lost server never ends
     ]
     return " ".join(f"-o {option}" for option in options)
 
@@ -146,11 +147,11 @@ def _bastion_command(bastion: Target) -> Template:
         f"{{{{ '' if {_setting('host_key_checking')} else '-o StrictHostKeyChecking=no' }}}}",
         _quoted_option("IdentityFile", f"({key} or '') | expanduser"),
         f"-o ConnectTimeout={{{{ {_setting('timeout')} | int }}}}",
-        "-o PasswordAuthentication=no -o KbdInteractiveAuthentication=no -o ServerAliveInterval=15",
+        "-o PasswordAuthentication=no -o KbdInteractiveAuthentication=no",
         # All jumps share one connection, because by default sshd starts to drop logins when 10 are under way.
         "-o ControlMaster=auto -o ControlPersist=60s",
         _quoted_option("ControlPath", f"{folder} ~ '/{bastion.socket_name}'"),
-        _host_key_arguments(bastion),
+        _arguments(bastion),
     ]
     return Template(" ".join(parts))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 # A refused key can mean that cloud-init has not installed it yet. It does that before or soon after sshd starts.
 _KEY_SECONDS = 60
+_NOISE = ("debug", "OpenSSH_", "@@", "Warning: Permanently added")
 _FIREWALL = (
     "Check that slipway_ssh.allowed_cidrs has the public address that your connections come from, "
     "and that the server is running."
@@ -53,7 +54,7 @@ def explain(output: str, route: Route) -> Failure:
 def last_lines(output: str) -> str:
     """Return the end of what ssh has printed, on one line and without its debug messages."""
     lines = [line.strip() for line in output.removeprefix("Failed to connect to the host via ssh:").splitlines()]
-    return "; ".join([line for line in lines if line and not line.startswith(("debug", "OpenSSH_", "@@"))][-3:])
+    return "; ".join([line for line in lines if line and not line.startswith(_NOISE)][-3:])
 
 
 def _changed_key(alias: str, output: str, route: Route) -> str:
