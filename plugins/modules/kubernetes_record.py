@@ -29,6 +29,10 @@ options:
 """
 
 EXAMPLES = r"""
+- name: Record that Kubernetes is installed, after your own playbook has run the role kubeadm
+  slipway.cloud.kubernetes_record:
+    cluster: shop
+
 - name: Allow provision.yml to start a new, empty Kubernetes cluster
   slipway.cloud.kubernetes_record:
     cluster: shop

@@ -14,8 +14,10 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Size,
     Subnet,
 )
+from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import TeardownOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.plan import plan_teardown
 from tests.support.cloud import ADMIN_RANGE, PUBLIC_KEY
 from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file
 
@@ -235,6 +237,13 @@ def test_a_recorded_cluster_gets_no_control_plane_of_only_blank_servers(lost, is
 def test_a_recorded_control_plane_is_not_swapped_for_a_new_group():
     file = file_for("scaleway", groups=[group("masters")], prune=True, shrink_control_plane=True)
     assert any("a second, empty cluster" in error for error in errors(installed("scaleway"), file))
+
+
+@pytest.mark.parametrize("provider", CLOUDS)
+def test_a_teardown_deletes_the_record_only_after_the_servers(provider):
+    plan = installed(provider).ask(plan_teardown, TeardownOptions("shop"))
+    [record] = [change for change in plan.changes if change.resource.name == "shop-kubernetes"]
+    assert [change.resource.name for change in record.needs] == ["shop-cp-1"]
 
 
 def test_a_roll_that_would_replace_a_node_needs_join_tasks():
