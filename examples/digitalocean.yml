@@ -1,6 +1,7 @@
 ---
-# A cluster of 13 servers on DigitalOcean. docs/cluster-file.md describes every key.
+# A cluster of 3 servers on DigitalOcean. docs/cluster-file.md describes every key.
 # To see the plan: ansible-playbook provision.yml -e @examples/digitalocean.yml --check
+# To install Kubernetes too, add: -e @examples/kubernetes.yml
 slipway_cluster: shop
 slipway_provider: digitalocean
 slipway_region: fra1
@@ -14,15 +15,16 @@ slipway_ssh:
 slipway_groups:
   - name: cp
     role: control_plane
-    count: 3
+    # A new account may be limited to 3 droplets. Use 3 here if yours allows it, so that one may fail.
+    count: 1
     size: s-2vcpu-4gb
     image: ubuntu-24-04-x64
     # Each server gets its own volume, which is kept when the server is replaced.
     volumes:
-      - {name: etcd-main, size_gb: 10}
+      - {name: etcd-main, size_gb: 10, mount: /var/lib/etcd}
   - name: workers
     role: worker
-    count: 10
+    count: 2
     size: s-2vcpu-2gb
     image: ubuntu-24-04-x64
     # Everyone may connect to the workers over HTTP and HTTPS.

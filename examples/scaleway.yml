@@ -1,6 +1,7 @@
 ---
-# A cluster of 13 servers on Scaleway. docs/cluster-file.md describes every key.
+# A cluster of 5 servers on Scaleway. docs/cluster-file.md describes every key.
 # To see the plan: ansible-playbook provision.yml -e @examples/scaleway.yml --check
+# To install Kubernetes too, add: -e @examples/kubernetes.yml
 slipway_cluster: shop
 slipway_provider: scaleway
 slipway_region: fr-par
@@ -15,14 +16,14 @@ slipway_groups:
   - name: cp
     role: control_plane
     count: 3
-    size: PLAY2-MICRO
+    size: DEV1-M
     image: ubuntu_noble
     # Each server gets its own volume, which is kept when the server is replaced.
     volumes:
-      - {name: etcd-main, size_gb: 10}
+      - {name: etcd-main, size_gb: 10, mount: /var/lib/etcd}
   - name: workers
     role: worker
-    count: 10
+    count: 2
     size: PLAY2-NANO
     image: ubuntu_noble
     # Everyone may connect to the workers over HTTP and HTTPS.

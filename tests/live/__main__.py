@@ -32,8 +32,8 @@ def options():
     given = parser.parse_args()
     example = yaml.safe_load((ROOT / "examples" / f"{given.provider}.yml").read_text())
     given.region = given.region or (None if given.provider == "openstack" else example["slipway_region"])
-    given.size = given.size or example["slipway_groups"][-1]["size"]
-    given.image = given.image or example["slipway_groups"][-1]["image"]
+    workers = next(group for group in example["slipway_groups"] if group["role"] == "worker")
+    given.size, given.image = given.size or workers["size"], given.image or workers["image"]
     return given
 
 

@@ -12,15 +12,24 @@ from types import MappingProxyType
 from unittest import mock
 
 import requests
+import yaml
 
 from tests.sandbox import faults
 from tests.support import shapes
-from tests.support.commands import BIN, Command, run_module
+from tests.support.commands import BIN, ROOT, Command, run_module
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPN83GGmgYeP3aeCuzgwmgEsAlYC4qb85Avmm1AaUuZs test"
 TRANSITION_SECONDS = 0.02
 BOOT_SECONDS = 600  # for real servers
 ADMIN_RANGE = "198.51.100.0/24"
+
+
+def example(provider, **counts):
+    """A cloud's example file. `counts` gives other sizes to its groups, by their names."""
+    file = yaml.safe_load((ROOT / "examples" / f"{provider}.yml").read_text())
+    for group in file["slipway_groups"]:
+        group["count"] = counts.get(group["name"], group["count"])
+    return file
 
 
 def wait_until(condition, what, timeout=180):

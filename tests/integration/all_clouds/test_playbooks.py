@@ -1,16 +1,11 @@
 """The main job on every cloud, through the real commands."""
 
 import pytest
-import yaml
 
-from tests.support.commands import ROOT
+from tests.support.cloud import example
 from tests.support.flows import gist
 
 MOST_REQUESTS = {"openstack": (130, 50), "digitalocean": (100, 50), "scaleway": (250, 70)}  # provision, unchanged
-
-
-def example(provider):
-    return yaml.safe_load((ROOT / "examples" / f"{provider}.yml").read_text())
 
 
 def done(run):
@@ -29,13 +24,14 @@ def planned(run):
 def test_the_example_is_planned_built_left_alone_and_removed(cloud, subtests):
     cloud.env["SLIPWAY_PACE"] = "1"
     file = example(cloud.provider)
+    total = sum(group["count"] for group in file["slipway_groups"])
     with cloud.recording() as seen:
         check = cloud.playbook("provision", file, check=True).succeeded()
     with subtests.test("check mode writes nothing"):
         assert (seen.writes, cloud.snapshot(), check.changed) == ([], {}, 1)
     with subtests.test("check mode prints the plan"):
         assert "+ server" in check.output
-        assert "shop-workers-10" in check.output
+        assert "shop-workers-2" in check.output
 
     with cloud.recording() as seen:
         first = cloud.playbook("provision", file).succeeded()
@@ -46,12 +42,15 @@ def test_the_example_is_planned_built_left_alone_and_removed(cloud, subtests):
     servers, balancer = cloud.servers(), cloud.balancer("shop-api")
     control_plane = [server for server in servers if server["name"].startswith("shop-cp-")]
     with subtests.test("all servers run"):
-        assert [server["status"] for server in servers] == ["active"] * 13
+        assert [server["status"] for server in servers] == ["active"] * total
     with subtests.test("the load balancer sends to the control plane"):
         assert (balancer["ports"], balancer["backends"]) == ([6443], sorted(one["private_ip"] for one in control_plane))
     with subtests.test("each control-plane server has its etcd volume"):
         etcd = [volume for volume in cloud.volumes() if volume["name"].endswith("-etcd-main")]
         assert sorted(volume["attached_to"] for volume in etcd) == sorted(server["id"] for server in control_plane)
+    with subtests.test("SSH reaches each server, itself or through a bastion"):
+        public = {server["name"] for server in servers if server["public_ip"]}
+        assert public == ({"shop-bastion-1"} if cloud.provider == "openstack" else set(cloud.server_names()))
     with subtests.test("provision prints the addresses"):
         assert f"API address: https://{balancer['address']}:6443" in first.output
         printed = " ".join(first.output.split())
@@ -66,7 +65,7 @@ def test_the_example_is_planned_built_left_alone_and_removed(cloud, subtests):
         assert len(seen.logins) <= 1
     with subtests.test("a second run says that there is nothing to change"):
         address = f"https://{balancer['address']}:"
-        assert f"nothing to change. It has 13 servers, and its API address is {address}" in second.output
+        assert f"nothing to change. It has {total} servers, and its API address is {address}" in second.output
 
     with cloud.recording() as seen:
         unconfirmed = cloud.playbook("teardown", file)
@@ -88,12 +87,15 @@ def test_the_example_is_planned_built_left_alone_and_removed(cloud, subtests):
 
 
 @pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
-def test_the_examples_differ_only_in_provider_region_sizes_and_images(provider):
+def test_the_examples_differ_only_in_names_the_control_planes_size_and_what_openstack_adds(provider):
     def rest(file):
         groups = [{**group, "size": None, "image": None} for group in file["slipway_groups"]]
         return {**file, "slipway_provider": None, "slipway_region": None, "slipway_groups": groups}
 
-    assert rest(example(provider)) == rest(example("openstack"))
+    openstack = example("openstack")
+    assert openstack["slipway_groups"].pop()["role"] == "bastion"
+    del openstack["slipway_network"]["dns_servers"], openstack["slipway_ssh"]["user"]
+    assert rest(example(provider, cp=3)) == rest(openstack)
 
 
 def test_no_secret_shows_even_at_the_highest_verbosity(cloud):

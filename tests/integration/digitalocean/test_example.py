@@ -1,18 +1,15 @@
-"""What the 13-server example costs. The contract suite takes it through the other playbooks."""
+"""What the example costs with 13 servers. The contract suite takes it through the other playbooks."""
 
-from pathlib import Path
-
-import yaml
-
+from tests.support.cloud import example
 from tests.support.flows import provision, teardown
-
-EXAMPLE = Path(__file__).parents[3] / "examples" / "digitalocean.yml"
 
 
 def test_the_example_is_built_cheaply_left_alone_and_removed(digitalocean):
-    cloud, file = digitalocean, yaml.safe_load(EXAMPLE.read_text())
+    cloud, file = digitalocean, example("digitalocean", cp=3, workers=10)
+    cloud.env["SLIPWAY_PACE"], pace = "1", cloud.env["SLIPWAY_PACE"]
     with cloud.recording() as first:
-        run = cloud.start("ansible-playbook", "provision.yml", "-e", f"@{EXAMPLE}", "-vvvv", SLIPWAY_PACE="1").wait()
+        run = cloud.playbook("provision", file, args=["-vvvv"])
+    cloud.env["SLIPWAY_PACE"] = pace
     run.succeeded()
     assert len(first.requests) <= 100
     assert cloud.simulator.settings.token not in run.output

@@ -106,3 +106,22 @@ def test_anothers_half_built_balancer_is_adopted_and_completed(openstack, subnet
         ("delete", "load_balancer", "web")
     ]
     assert openstack.floating_ips() == [{"id": own["id"], "address": address, "attached_to": None}]
+
+
+def test_a_new_api_listener_waits_an_hour_and_every_other_timeout_stays(openstack):
+    def timeouts():
+        listeners = openstack.list("listener")
+        return {one["protocol_port"]: (one["timeout_client_data"], one["timeout_member_data"]) for one in listeners}
+
+    openstack.module("network", cluster="shop")
+    openstack.module("load_balancer", cluster="shop", name="shop-web", public=False, listeners=[{"port": 80}])
+    api = {"cluster": "shop", "name": "shop-api", "public": False}
+    openstack.module("load_balancer", **api, listeners=[{"port": 6443}])
+    assert timeouts() == {80: (50_000, 50_000), 6443: (3_600_000, 3_600_000)}
+
+    listener_id = only(openstack.list("listener"), protocol_port=6443)["id"]
+    openstack.http["octavia"].put(f"/listeners/{listener_id}", {"listener": {"timeout_client_data": 50_000}})
+    openstack.wait_for_balancers()
+    listeners = [{"port": 6443, "allowed_cidrs": ["192.0.2.0/24"]}, {"port": 443}]
+    openstack.module("load_balancer", **api, listeners=listeners)
+    assert timeouts() == {80: (50_000, 50_000), 6443: (50_000, 3_600_000), 443: (3_600_000, 3_600_000)}

@@ -1,14 +1,12 @@
-"""The 13-server example over a region's three zones, through the real playbooks."""
+"""The example with 13 servers over a region's three zones, through the real playbooks."""
 
 from collections import Counter
 
-import yaml
-
-from tests.support.commands import ROOT
+from tests.support.cloud import example
 
 
 def test_the_example_over_three_zones(scaleway, subtests):
-    file = yaml.safe_load((ROOT / "examples/scaleway.yml").read_text())
+    file = example("scaleway", cp=3, workers=10)
     for group in file["slipway_groups"]:
         group["zones"] = list(scaleway.zones)
     run = scaleway.playbook("provision", file, args=["-vvvv"]).succeeded()

@@ -86,3 +86,11 @@ def test_a_balancer_in_error_is_replaced_on_the_same_address(scaleway):
     converge(scaleway, "load_balancer", **options)
     assert (scaleway.balancer("web")["address"], scaleway.balancer("web")["ports"]) == (broken["address"], [80])
     assert [(one["zone"], one["status"]) for one in scaleway.list("load_balancer")] == [("fr-par-2", "ready")]
+
+
+def test_only_a_new_api_listener_waits_an_hour(scaleway):
+    scaleway.module("network", cluster="shop")
+    for name, port in (("shop-web", 80), ("shop-api", 6443)):
+        scaleway.module("load_balancer", cluster="shop", name=name, listeners=[{"port": port}])
+    timeouts = {backend["forward_port"]: backend["timeout_tunnel"] for backend in scaleway.list("backend")}
+    assert timeouts == {80: 900_000, 6443: 3_600_000}

@@ -1,0 +1,43 @@
+"""Networks on which a server would boot but not work: without source NAT, resolvers or DHCP."""
+
+from tests.support import flows
+from tests.support.cloud import only
+
+
+def said(result):
+    return "\n".join(result.get("warnings", ()))
+
+
+def test_a_new_subnet_without_resolvers_and_a_router_without_snat_get_a_warning(openstack):
+    created = said(openstack.module("network", cluster="shop"))
+    assert "The new subnet has no dns_servers" in created
+    assert "enable_snat" not in created
+    assert only(openstack.list("subnet"))["dns_nameservers"] == []
+
+    router = only(openstack.list("router"))
+    gateway = {"network_id": router["external_gateway_info"]["network_id"], "enable_snat": False}
+    openstack.admin_http["neutron"].put(f"/routers/{router['id']}", {"router": {"external_gateway_info": gateway}})
+    again = openstack.module("network", cluster="shop")
+    existing = openstack.module("network", cluster="blog", existing="shop")
+    group = openstack.module("instance_group", check=True, cluster="shop", groups=[openstack.group()])
+    for result in (again, existing, group):
+        assert "Router 'shop' has enable_snat turned off" in said(result)
+        assert "dns_servers" not in said(result)
+    assert not again["changed"]
+
+
+def test_only_a_server_on_a_subnet_without_dhcp_gets_a_config_drive_by_itself(openstack):
+    def group(**keys):
+        return {"cluster": "shop", "network": "foreign", "groups": [openstack.group(**keys)]}
+
+    subnet_id = openstack.foreign_network()["subnets"][0]
+    openstack.module("instance_group", **group())
+    openstack.http["neutron"].put(f"/subnets/{subnet_id}", {"subnet": {"enable_dhcp": False}})
+    refusing = openstack.module("instance_group", check=True, **group(count=2, config_drive=False))
+    assert "subnet 'foreign' has no DHCP" in said(refusing)
+
+    flows.converge(openstack, "instance_group", **group(count=2))
+    drives = {server["name"]: server["config_drive"] for server in openstack.list("server")}
+    assert drives == {"shop-workers-1": "", "shop-workers-2": "True"}
+    asking = openstack.module("instance_group", check=True, **group(count=2, config_drive=True))
+    assert [member["outdated_fields"] for member in asking["instance_groups"][0]["members"]] == [["config_drive"], []]
