@@ -87,11 +87,13 @@ options:
         description: The size in GB of a block volume to boot from. DigitalOcean does not support this.
         type: int
       root_volume_type:
-        description: The volume type of the block volume to boot from. It applies to new servers.
+        description: On OpenStack, the volume type of the block volume to boot from. It needs C(root_volume_gb).
         type: str
         version_added: 0.2.0
       config_drive:
-        description: On OpenStack, whether new servers get their key and user data from a config drive.
+        description:
+          - On OpenStack, whether new servers get their key and user data from a config drive.
+          - By default they do so only on a subnet without DHCP.
         type: bool
         version_added: 0.2.0
       volumes:
@@ -110,7 +112,7 @@ options:
             type: int
             required: true
           type:
-            description: The volume type. It applies to new volumes.
+            description: The volume type, on OpenStack and Scaleway. It cannot change for a volume that exists.
             type: str
             version_added: 0.2.0
           mount:

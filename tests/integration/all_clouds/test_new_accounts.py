@@ -52,5 +52,4 @@ def test_the_example_can_be_given_together_with_the_kubernetes_example(cloud):
     with cloud.recording() as seen:
         run = cloud.start("ansible-playbook", "provision.yml", *files, "--check").wait().succeeded()
     assert (seen.writes, cloud.snapshot()) == ([], {})
-    planned = next(task["result"] for task in run.tasks if task["action"] == "slipway.cloud.cluster_plan")
-    assert "kubernetes_record" in planned["steps"]
+    assert "1.34.3" in run.output

@@ -4,6 +4,7 @@ import base64
 import json
 
 import pytest
+import yaml
 from azure.core.pipeline.policies import HeadersPolicy
 from pydo import Client
 from werkzeug.test import Client as WsgiClient
@@ -11,6 +12,7 @@ from werkzeug.test import Client as WsgiClient
 from tests.sandbox import outside
 from tests.sandbox.digitalocean import Simulator
 from tests.sandbox.digitalocean.api import catalog
+from tests.sandbox.provider_data.digitalocean import SOURCE
 from tests.sandbox.serving import Served
 
 PUBLIC_KEY = "ssh-ed25519 " + base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes(32)).decode()
@@ -136,12 +138,14 @@ def send(simulator, method, path, body=None):
 
 
 def test_every_described_operation_is_served(simulator):
-    paths = json.loads(simulator.settings.openapi.read_text())["paths"]
+    described = json.loads(simulator.settings.openapi.read_text())["paths"]
+    paths = yaml.safe_load(SOURCE.read_text())["operations"]  # a description may have more than these
     simulator.settings.openapi = None
     operations = [(method, path) for path, methods in paths.items() for method in methods]
     for method, path in operations:
         send(simulator, method, "/".join("1" if "{" in part else part for part in path.split("/")[2:]))
-    assert len(operations) == 88
+    assert len(operations) == 92
+    assert [(method, path) for method, path in operations if method not in described.get(path, ())] == []
     assert [line for line in simulator.violations if "not be found" in line or "not allowed" in line] == []
 
 
