@@ -67,7 +67,7 @@ sandbox: $(VENV)
 	.venv/bin/python -m tests.sandbox start $(PROVIDER) $(if $(BOOTS),--boot)
 
 sandbox-stop:
-	@if [ -d .sandbox ]; then .venv/bin/python -m tests.sandbox stop; fi
+	@if [ -x .venv/bin/python ]; then .venv/bin/python -m tests.sandbox stop; fi
 
 # uv is much faster, but only pip reads pip's configuration, which may name the only reachable index.
 # Unlike pip, uv compiles no bytecode unless asked, and every task would pay for that.

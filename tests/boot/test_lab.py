@@ -7,16 +7,16 @@ import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import openstack
 import pytest
-import requests
 import yaml
 
-from tests.sandbox.boot.description import OPERATOR_ADDRESS, OPERATOR_RANGE, OTHER_ADDRESS
+from tests.sandbox.boot.description import MIRROR_ADDRESS, OPERATOR_ADDRESS, OPERATOR_RANGE, OTHER_ADDRESS
 from tests.sandbox.boot.layout import ROOT, Layout
 from tests.sandbox.boot.sandbox import Sandbox
 from tests.sandbox.boot.world.processes import Cgroup, wait_until
-from tests.sandbox.lab import LabError
+from tests.sandbox.lab import Lab, LabError
+from tests.support.cloud import Http
+from tests.support.openstack import log_in
 
 API_PORT, OPEN_PORT, CLOSED_PORT = 6443, 8000, 8001
 # On each port, the server answers with its name and the client's address.
@@ -49,6 +49,7 @@ SHAPES = {  # the user, the public and the private interface, and how a volume's
     "digitalocean": ("root", "eth0", "eth1", "scsi-0DO_Volume_"),
     "scaleway": ("root", "ens2", "ens5", "scsi-0SCW_sbs_volume-"),
 }
+INSTANCES = "/instance/v1/zones/fr-par-1/servers"
 CP, WORKER = "shop-cp-1", "shop-workers-1"
 
 
@@ -108,32 +109,36 @@ def addresses(sandbox, name):
     return {link["ifname"]: link["addr_info"][0]["local"] for link in links if link["ifname"] != "lo"}
 
 
-def act(sandbox, provider, server_id, action):
-    """Stop, start or reboot a server through the cloud's API."""
-    variables, number = sandbox.variables(), ("stop", "start", "reboot").index(action)
-    with sandbox.entered(), requests.Session() as session:
-        session.trust_env = False
-        if provider == "openstack":
-            auth = yaml.safe_load(Path(variables["OS_CLIENT_CONFIG_FILE"]).read_text())["clouds"]["demo"]["auth"]
-            body = ({"os-stop": None}, {"os-start": None}, {"reboot": {"type": "HARD"}})[number]
-            with openstack.connect(auth=auth, load_yaml_config=False, load_envvars=False) as cloud:
-                reply = cloud.compute.post(f"/servers/{server_id}/action", json=body)
-        elif provider == "digitalocean":
-            reply = session.post(
-                f"{variables['DIGITALOCEAN_API_URL']}/v2/droplets/{server_id}/actions",
-                json={"type": ("power_off", "power_on", "reboot")[number]},
-                headers={"Authorization": f"Bearer {variables['DIGITALOCEAN_ACCESS_TOKEN']}"},
-            )
+def post(sandbox, path, body):
+    """Call the API of the sandbox's cloud. On OpenStack, that is Nova's."""
+    variables = sandbox.variables()
+    with sandbox.entered():
+        if variables["SLIPWAY_PROVIDER"] == "openstack":
+            lab = Lab(sandbox.folder / "openstack")
+            api = log_in(lab, lab.auth("demo"))["nova"]
+        elif variables["SLIPWAY_PROVIDER"] == "digitalocean":
+            token = variables["DIGITALOCEAN_ACCESS_TOKEN"]
+            api = Http(f"{variables['DIGITALOCEAN_API_URL']}/v2", {"Authorization": f"Bearer {token}"})
         else:
-            reply = session.post(
-                f"{variables['SCW_API_URL']}/instance/v1/zones/fr-par-1/servers/{server_id}/action",
-                json={"action": ("poweroff", "poweron", "reboot")[number]},
-                headers={"X-Auth-Token": variables["SCW_SECRET_KEY"]},
-            )
-    reply.raise_for_status()
+            api = Http(variables["SCW_API_URL"], {"X-Auth-Token": variables["SCW_SECRET_KEY"]})
+        return api.post(path, body)
 
 
-@pytest.mark.soak_on("openstack", "scaleway")
+def act(sandbox, provider, server_id, action):
+    path, bodies = {
+        "openstack": ("/servers/{}/action", ({"os-stop": None}, {"os-start": None}, {"reboot": {"type": "HARD"}})),
+        "digitalocean": ("/droplets/{}/actions", [{"type": name} for name in ("power_off", "power_on", "reboot")]),
+        "scaleway": (INSTANCES + "/{}/action", [{"action": name} for name in ("poweroff", "poweron", "reboot")]),
+    }[provider]
+    post(sandbox, path.format(server_id), bodies[("stop", "start", "reboot").index(action)])
+
+
+def reaches_mirror(sandbox, name, *options):
+    command = ("curl", "--fail", "--max-time", "3", *options, f"http://{MIRROR_ADDRESS}:5000/v2/")
+    return sandbox.console(name, *command, check=False).returncode == 0
+
+
+@pytest.mark.soak
 def test_servers_and_packets_follow_the_cloud(sandbox, provider, subtests):
     user, public_name, private_name, device = SHAPES[provider]
     cluster = Cluster(sandbox)
@@ -201,6 +206,59 @@ def test_servers_and_packets_follow_the_cloud(sandbox, provider, subtests):
 
     cluster.play("teardown", "-e", "slipway_confirm=shop")
     assert list(Layout(sandbox.folder).servers.iterdir()) == []
+
+
+def test_a_private_droplet_gets_out_only_through_a_gateway_and_its_firewall(start_sandbox):
+    sandbox = start_sandbox("digitalocean")
+    vpc = post(sandbox, "/vpcs", {"name": "net", "region": "fra1", "ip_range": "10.6.0.0/24"})["vpc"]["id"]
+    body = {"name": "private", "region": "fra1", "size": "s-1vcpu-1gb", "image": "debian-12-x64", "vpc_uuid": vpc}
+    droplet = post(sandbox, "/droplets", body | {"public_networking": False})["droplet"]["id"]
+    wait_for_boot(sandbox, "private")
+    assert addresses(sandbox, "private") == {"eth0": "10.6.0.2"}
+    assert not reaches_mirror(sandbox, "private")
+
+    link = {"vpc_uuid": vpc, "default_gateway": True}
+    post(sandbox, "/vpc_nat_gateways", {"name": "nat", "type": "PUBLIC", "region": "fra1", "size": 1, "vpcs": [link]})
+    wait_until(lambda: reaches_mirror(sandbox, "private"), "the gateway", pause=1)
+
+    sandbox.console("private", "ip", "address", "add", "10.6.0.99/32", "dev", "eth0")
+    assert not reaches_mirror(sandbox, "private", "--interface", "10.6.0.99")
+
+    rule = {"protocol": "tcp", "ports": "80", "destinations": {"addresses": ["0.0.0.0/0"]}}
+    post(sandbox, "/firewalls", {"name": "only-http", "droplet_ids": [droplet], "outbound_rules": [rule]})
+    sandbox.settle()
+    assert not reaches_mirror(sandbox, "private")
+    sandbox.console("private", "curl", "--max-time", "10", f"http://{MIRROR_ADDRESS}/")
+
+
+@pytest.mark.soak
+def test_networks_with_equal_ranges_are_separate(start_sandbox):
+    sandbox = start_sandbox("scaleway")
+    project, root = sandbox.variables()["SCW_DEFAULT_PROJECT_ID"], "/vpc/v2/regions/fr-par"
+    for letter, count in {"a": 2, "b": 1}.items():
+        vpc = post(sandbox, f"{root}/vpcs", {"name": letter, "project_id": project})["id"]
+        body = {"name": letter, "project_id": project, "vpc_id": vpc, "subnets": ["10.6.0.0/24"]}
+        network = post(sandbox, f"{root}/private-networks", body)["id"]
+        for number in range(1, count + 1):
+            body = {"name": f"{letter}-{number}", "commercial_type": "PLAY2-NANO", "image": "ubuntu_noble"}
+            server = post(sandbox, INSTANCES, body | {"project": project})["server"]["id"]
+            post(sandbox, f"{INSTANCES}/{server}/private_nics", {"private_network_id": network})
+            act(sandbox, "scaleway", server, "start")
+    for name in ("a-1", "a-2", "b-1"):
+        wait_for_boot(sandbox, name)
+        sandbox.console(name, "sh", input=USER_DATA)
+    assert addresses(sandbox, "a-1")["ens5"] == addresses(sandbox, "b-1")["ens5"] == "10.6.0.2"
+    assert ask(sandbox, "10.6.0.2", OPEN_PORT, on="a-2") == ["a-1", "10.6.0.3"]
+    assert ask(sandbox, "10.6.0.3", OPEN_PORT, on="a-1") == ["a-2", "10.6.0.2"]
+    assert ask(sandbox, "10.6.0.3", OPEN_PORT, on="b-1") == []
+
+
+def test_a_folder_with_other_files_is_refused(tmp_path):
+    (tmp_path / "boot").mkdir()
+    (tmp_path / "boot/mine").touch()
+    with pytest.raises(LabError, match="holds files that are not a sandbox's"):
+        Sandbox(tmp_path).start("scaleway")
+    assert (tmp_path / "boot/mine").exists()
 
 
 def test_a_command_in_the_sandbox_has_only_the_sealed_network(start_sandbox, tmp_path):

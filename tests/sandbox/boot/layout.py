@@ -20,6 +20,8 @@ class Layout:
         self.run = self.folder / "run"
         self.cluster_file = self.folder / "cluster.yml"
         self.state = self.folder / "boot"
+        #: It shows that `state` belongs to a sandbox, and so may be deleted.
+        self.mark = self.state / ".sandbox"
         self.key = self.state / "id_ed25519"
         self.env = self.state / "env"
         self.servers = self.state / "servers"

@@ -36,10 +36,15 @@ class Sandbox:
         self.private_key_file = self._layout.key
 
     def __enter__(self) -> Self:
+        # If this process is killed, its end of the pipe closes, and the shell stops the sandbox.
+        stop = [sys.executable, "-m", "tests.sandbox", "--folder", self.folder, "stop"]
+        command = ["sh", "-c", 'read -r stopped || exec "$@"', "-", *stop]
+        self._guard = subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, start_new_session=True)
         return self
 
     def __exit__(self, *_details: object) -> None:
         self.stop()
+        self._guard.communicate(b"\n")
 
     def start(self, provider: str) -> Self:
         """Build the image if it is missing, and start an empty cloud in place of whatever ran in this folder."""
@@ -61,7 +66,10 @@ class Sandbox:
     def _write_files(self, provider: str) -> None:
         layout, state = self._layout, self._layout.state
         self.folder.mkdir(parents=True, exist_ok=True)
-        state.mkdir(mode=0o700)
+        if state.exists() and any(state.iterdir()):
+            raise LabError(f"{state} holds files that are not a sandbox's. Choose another folder.")
+        state.mkdir(mode=0o700, exist_ok=True)
+        layout.mark.touch()
         for folder in (layout.servers, layout.volumes, layout.configuration, layout.logs, "bin", "etc", "sockets"):
             (state / folder).mkdir()
         (state / "bin/kubectl").symlink_to(image.current().program("kubectl"))
@@ -97,7 +105,7 @@ class Sandbox:
     def stop(self) -> None:
         """End and remove all that belongs to the sandbox in this folder, whatever state it is in."""
         layout = self._layout
-        if not (layout.state.exists() or layout.namespace.exists()):
+        if not (layout.mark.exists() or layout.namespace.exists()):
             return
         if os.geteuid() != 0:
             raise LabError(f"The sandbox in {self.folder} has servers that boot. Only root can stop it.")
@@ -105,8 +113,11 @@ class Sandbox:
         Cgroup.find(layout.name).end()
         if layout.namespace.exists():
             call("ip", "netns", "delete", layout.name)
-        layout.cluster_file.unlink(missing_ok=True)
-        remove_tree(layout.state)
+        if layout.mark.exists():
+            layout.cluster_file.unlink(missing_ok=True)
+            for path in set(layout.state.iterdir()) - {layout.mark}:
+                remove_tree(path)
+            remove_tree(layout.state)
 
     def settle(self, seconds: float = 120) -> None:
         """Wait until the servers, firewalls and load balancers match what the cloud holds now."""

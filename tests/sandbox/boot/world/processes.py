@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import time
@@ -46,8 +45,7 @@ def remove_tree(folder: Path) -> None:
     mounts = Path("/proc/self/mountinfo").read_text().replace(r"\040", " ")
     if f" {folder}/" in mounts or f" {folder} " in mounts:
         raise LabError(f"Something is mounted under {folder}. Unmount it, and try again.")
-    if folder.exists():
-        shutil.rmtree(folder)
+    call("rm", "-rf", "--one-file-system", folder)
 
 
 class Cgroup:

@@ -124,7 +124,7 @@ class RunningBalancer:
 def haproxy_configuration(balancer: Balancer) -> str:
     if not (balancer.listeners and balancer.addresses):
         return ""
-    lines = ["global", "maxconn 400", "nbthread 1", "defaults", "mode tcp", "timeout connect 5s"]
+    lines = ["global", "maxconn 2000", "nbthread 1", "defaults", "mode tcp", "timeout connect 5s"]
     lines += ["retries 3", "option redispatch 1"]
     for listener in balancer.listeners:
         lines += [f"listen port-{listener.port}", *(f"bind {ip}:{listener.port}" for ip in balancer.addresses)]
