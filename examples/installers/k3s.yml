@@ -1,6 +1,7 @@
 ---
-# This playbook provisions the cluster and installs k3s on it. See docs/tasks/install-kubernetes.md.
-#   ansible-galaxy collection install git+https://github.com/k3s-io/k3s-ansible.git
+# This playbook provisions the cluster and installs k3s on it. See docs/tasks/other-installers.md.
+#   pip install netaddr
+#   ansible-galaxy collection install ansible.utils git+https://github.com/k3s-io/k3s-ansible.git
 #   export K3S_TOKEN=...   # Choose a secret, and use the same one for every run.
 #   ansible-playbook examples/installers/k3s.yml -e @cluster.yml -e slipway_wait_for_ssh=true -e k3s_version=v1.31.12+k3s1
 - name: Check the settings for k3s

@@ -6,6 +6,9 @@ import ipaddress
 import re
 from collections.abc import Iterable, Iterator
 
+from ..cluster import membership
+from ..engine.placeholders import known
+from ..engine.state import CloudState
 from ..model.resources import ANYWHERE, PRIVATE_RANGES, Role
 from ..options import values
 from ..options.cluster_file import ClusterFile
@@ -72,6 +75,22 @@ def _ssh_warnings(file: ClusterFile) -> Iterator[str]:
         yield (
             "slipway_ssh has allowed_cidrs but no public_key, so the servers get no SSH key from this file. "
             "Set slipway_ssh.public_key, unless the image or the cloud provides a key."
+        )
+
+
+def unreachable_warnings(state: CloudState, file: ClusterFile) -> Iterator[str]:
+    """Warn if SSH is allowed only from public addresses, but no member has a public address.
+
+    `state` includes the plan's changes. With slipway_kubernetes, such a file is refused instead.
+    """
+    if file.kubernetes or not file.ssh.allowed_cidrs or any(map(_is_private, file.ssh.allowed_cidrs)):
+        return
+    servers = [member.server for member in membership.members(state, file.cluster)]
+    addresses = [ipaddress.ip_address(server.private_ip) for server in servers if known(server.private_ip)]
+    if servers and not membership.public_addresses(state, servers) and not any(ip.is_global for ip in addresses):
+        yield (
+            "No server has a public address, so SSH from slipway_ssh.allowed_cidrs cannot reach any of them. "
+            "Add a group with role: bastion, or set public_ip: true, unless you connect through a private network."
         )
 
 

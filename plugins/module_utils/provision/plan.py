@@ -38,7 +38,7 @@ from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
 from .checks import check_range, duplicate_errors, refuse_first_balancer, refuse_new_api_address, refuse_new_network
-from .file_warnings import file_warnings
+from .file_warnings import file_warnings, unreachable_warnings
 from .quota import quota_errors
 from .step_options import balancer_options, dns_options, firewall_options, group_options, network_options
 
@@ -137,6 +137,9 @@ def _warn(steps: Steps, state: CloudState, file: ClusterFile) -> None:
         steps.warn(text)
     if not file.ssh.allowed_cidrs:
         steps.warn("SSH is open to nobody outside the cluster. Set slipway_ssh.allowed_cidrs to reach the servers.")
+    if not steps.errors:
+        for text in unreachable_warnings(state.after(steps.changes), file):
+            steps.warn(text)
     if steps.errors or "start_load_balancer" not in steps.options:
         return
     address = api.endpoint(state.after(steps.changes), file.cluster, file.api).address

@@ -31,6 +31,14 @@ class Failure:
     may_last: float | None = None
 
 
+# The root account of many images only prints which user to log in as.
+NO_SHELL = Failure(
+    "The server accepted the login, but did not run the command. "
+    "Set slipway_ssh.user, or the group's ssh_user, to a user that has a shell.",
+    _KEY_SECONDS,
+)
+
+
 def explain(output: str, route: Route) -> Failure:
     """Return the likely cause of a failure, given what ssh and the ssh of its jump have printed."""
     if changed := re.search(r"[Hh]ost key for (\S+) has changed", output):
@@ -58,7 +66,7 @@ def last_lines(output: str) -> str:
 
 
 def _changed_key(alias: str, output: str, route: Route) -> str:
-    # The jump ends without a word of the server's own ssh, which then reports a closed connection.
+    # If the jump has refused the key, the outer ssh reports a closed connection.
     on_bastion = route.bastion and re.search(r"Connection closed by|kex_exchange_identification", output)
     subject = f"the bastion {route.bastion}" if on_bastion else "the server"
     file = re.search(r"Offending \S+ key in (.*):\d+", output)

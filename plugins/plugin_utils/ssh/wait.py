@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...module_utils.engine.waiting import pause
-from .failures import Route, explain, last_lines
+from .failures import NO_SHELL, Route, explain, last_lines
 
 _MARKER = "slipway-status:"
 _TIMED_OUT = 124  # the exit status of timeout(1)
@@ -18,10 +19,13 @@ status=0
 if ! grep -qs '"errors": \\[\\]' /run/cloud-init/result.json && command -v cloud-init >/dev/null; then
   as_root=; if sudo -n true 2>/dev/null; then as_root='sudo -n'; fi
   $as_root timeout {seconds} cloud-init status --wait >/dev/null 2>&1; status=$?
-  if [ $status != 0 ] && [ $status != 2 ]; then $as_root tail -n 20 /var/log/cloud-init-output.log 2>/dev/null; fi
+  if [ $status != 0 ] && [ $status != 2 ]; then $as_root tail -n 60 /var/log/cloud-init-output.log 2>/dev/null; fi
 fi
 echo {marker}$status
 """
+# These lines can quote the user data: a shell's trace, and cloud-init's reports of what it could not read.
+# The pictures of host keys and the tables of addresses match too.
+_MAY_QUOTE = re.compile(r"^[+|\s]|^ci-info:|\[(WARNING|ERROR)\]: (?!Failed to run module|Running module)|^\w+Error: ")
 
 
 class NoConnection(Exception):
@@ -59,12 +63,11 @@ class Wait:
                 output = execute(script, bool(first_seen))
                 if _MARKER in output:
                     return self._cloud_init_outcome(output)
-                # The root account of many images only prints which user to log in as.
-                remedy = "Set slipway_ssh.user, or the group's ssh_user, to a user that has a shell."
-                return Outcome(False, f"{self._subject} ran no command. {remedy} It printed: {last_lines(output)}")
+                failure = NO_SHELL
             except NoConnection as error:
                 output = str(error)
-            failure, now = explain(output, self.route), self.clock()
+                failure = explain(output, self.route)
+            now = self.clock()
             # The first failure does not show the errors of a jump, so it is never the last.
             is_explained = bool(first_seen) or not self.route.bastion
             lasted = now - first_seen.setdefault(failure.explanation, now)
@@ -90,5 +93,6 @@ class Wait:
         else:
             cause = "cloud-init failed"
             remedy = "Run `cloud-init status --long` there, correct the group's user data, and replace the server"
-        end = f"\nThe end of /var/log/cloud-init-output.log:\n{log.strip()}" if log.strip() else ""
+        lines = [line for line in log.splitlines() if line and not _MAY_QUOTE.search(line)][-15:]
+        end = "\n".join(["", "The end of /var/log/cloud-init-output.log:", *lines]) if lines else ""
         return Outcome(True, f"{self._subject}: {cause}. {remedy}.{end}")

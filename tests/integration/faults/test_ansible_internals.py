@@ -70,6 +70,20 @@ def cluster(name):
     return {"provider": "scaleway", "cluster": name, "api": {}, "instance_groups": [{"name": "w", "members": members}]}
 
 
+def test_add_members_adds_only_the_nodes_that_exist_to_a_further_group_in_check_mode(tmp_path):
+    shop = cluster("shop")
+    members = shop["instance_groups"][0]["members"]
+    members += [members[0] | {"id": None, "name": "planned"}, members[0] | {"id": "b", "name": "b", "role": "bastion"}]
+    options = {"cluster": shop, "groups": ["new"], "node_groups": ["nodes"], "node_variables": {"color": "red"}}
+    seen = "{{ [groups.new, groups.nodes, hostvars['shop-1'].color, 'color' in hostvars.b] }}"
+    tasks = [{"slipway.cloud.add_members": options}, {"ansible.builtin.debug": {"msg": seen}}]
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+
+    run = Command(["ansible-playbook", "--check", str(tmp_path / "play.yml")], {}, tmp_path).wait().succeeded()
+
+    assert run.result["msg"] == [["shop-1", "shop-2", "b"], ["shop-1", "shop-2"], "red", False]
+
+
 def test_add_members_adds_a_fleet_silently_and_only_a_written_file_is_a_change(tmp_path):
     options = {"cluster": "{{ clusters[inventory_hostname] }}", "file": f"{tmp_path}/{{{{ inventory_hostname }}}}.yml"}
     add = {"slipway.cloud.add_members": {**options, "groups": ["new"]}}

@@ -16,7 +16,8 @@ class CallbackModule(CallbackBase):
         self.tasks = []
 
     def v2_runner_on_ok(self, result):
-        self.tasks.append({"name": result.task_name, "action": result.task.action, "result": dict(result.result)})
+        task = {"name": result.task_name, "action": result.task.action, "host": result.host.name}
+        self.tasks.append({**task, "result": dict(result.result)})
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
         self.v2_runner_on_ok(result)

@@ -1,10 +1,15 @@
 """The pure function behind the plugin, the running play and the static file."""
 
+import shlex
+from datetime import datetime
+
 import pytest
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 
-from ansible_collections.slipway.cloud.plugins.plugin_utils.inventory import build
+from ansible_collections.slipway.cloud.plugins.plugin_utils.inventory import build, trusted
+from ansible_collections.slipway.cloud.plugins.plugin_utils.ssh.arguments import SshSettings
+from ansible_collections.slipway.cloud.plugins.plugin_utils.ssh.booting import booting_servers
 
 API = {"address": "203.0.113.5", "private_address": "10.0.0.5", "port": 8443, "dns_name": "api.example.org"}
 
@@ -31,6 +36,11 @@ def hosts(*clusters):
     return {host["name"]: host for host in build("openstack", clusters).flattened()}
 
 
+def evaluated(host, name, **more):
+    variables = trusted(host) | more
+    return Templar(DataLoader(), variables=variables).template(variables[name])
+
+
 def test_the_control_plane_takes_the_workload_when_there_are_no_workers():
     jump = member("jump", "bastion", public_ip="203.0.113.9")
     alone = cluster(member("solo", "control_plane"), jump, name="small")
@@ -45,7 +55,7 @@ def test_the_control_plane_takes_the_workload_when_there_are_no_workers():
 def test_both_endpoints_and_the_name_go_in_the_certificate():
     host = hosts(cluster(member("cp", "control_plane")))["cp"]
     assert host["supplementary_addresses_in_ssl_keys"] == ["203.0.113.5", "10.0.0.5", "api.example.org"]
-    assert host["extra_server_args"].split() == [
+    assert evaluated(host, "extra_server_args").split() == [
         *("--node-ip=10.0.0.9", "--advertise-address=10.0.0.9", "--https-listen-port=8443"),
         *("--tls-san=203.0.113.5", "--tls-san=10.0.0.5", "--tls-san=api.example.org"),
     ]
@@ -101,3 +111,80 @@ def test_the_control_plane_is_listed_oldest_first(times, order):
     workers = [member("x", created="2026-01-02T00:00:00Z"), member("y", created="2026-01-01T00:00:00Z")]
     built = build("openstack", [cluster(*servers, *workers)])
     assert (list(built.hosts), built.groups["server"].hosts) == ([*order, "x", "y"], list(order))
+
+
+def interface(name, address):
+    return {name.replace("-", "_"): {"device": name, "ipv4": {"address": address}}}
+
+
+FACTS = {"hostname": "w", "default_ipv4": {"address": "192.0.2.9"}, "tunl0": {"device": "tunl0"}, "interfaces": []}
+FACTS |= interface("eth0", "192.0.2.9")
+
+
+@pytest.mark.parametrize(("role", "kind"), [("worker", "agent"), ("control_plane", "server")])
+@pytest.mark.parametrize(
+    ("facts", "settings", "flags"),
+    [
+        pytest.param(FACTS | interface("eth1", "10.0.0.9"), "", ["--flannel-iface=eth1"], id="second interface"),
+        pytest.param(interface("net-0", "10.0.0.9"), "debug: true", ["--flannel-iface=net-0"], id="only interface"),
+        pytest.param(FACTS, "", [], id="no interface has the address"),
+        pytest.param({}, "", [], id="no facts"),
+        pytest.param(interface("eth1", "10.0.0.9"), "flannel-iface: wg0", [], id="the user has chosen"),
+    ],
+)
+def test_k3s_gets_the_interface_that_has_the_private_address(role, kind, facts, settings, flags):
+    host = hosts(cluster(member("n", role)))["n"]
+    found = evaluated(host, f"extra_{kind}_args", ansible_facts=facts, **{f"{kind}_config_yaml": settings}).split()
+    assert (found[0], [flag for flag in found if "flannel" in flag]) == ("--node-ip=10.0.0.9", flags)
+
+
+def test_text_from_the_cloud_reaches_neither_a_template_nor_a_shell():
+    bastion = member("b", "bastion", public_ip="192.0.2.1; id")
+    server = member("cp", "control_plane", id="{{ 6 * 7 }} -o X", image_user="a -o X")
+    host = hosts(cluster(bastion, server, api=API | {"dns_name": "{{ 6 * 7 }}"}))["cp"]
+    assert "ansible_ssh_common_args" not in host
+    assert evaluated(host, "extra_server_args").endswith("--tls-san={{ 6 * 7 }}")
+    assert not {"X", "42"} & set(shlex.split(evaluated(host, "ansible_ssh_extra_args")))
+
+
+@pytest.mark.parametrize(
+    ("bastion", "worker", "user"),
+    [
+        ({"ssh_user": "core", "image_user": "ubuntu"}, {"ssh_user": "debian"}, "core"),
+        ({"image_user": "ubuntu"}, {"image_user": "debian"}, "ubuntu"),
+        ({"image_user": "ubuntu"}, {"image_user": "ubuntu", "ssh_user": "core"}, "ubuntu"),
+        ({"image_user": "ubuntu"}, {"image_user": "ubuntu"}, "%r"),
+        ({}, {"ssh_user": "debian"}, "%r"),
+    ],
+)
+def test_the_user_of_the_jump(bastion, worker, user):
+    found = hosts(cluster(member("b", "bastion", public_ip="192.0.2.1", **bastion), member("w", **worker)))
+    assert f" -l {user} " in found["w"]["ansible_ssh_common_args"]
+
+
+def test_the_login_command_gives_the_key_to_the_jump():
+    shop = cluster(member("b", "bastion", public_ip="192.0.2.1"), member("w"))
+    command = build("scaleway", [shop], settings=SshSettings("/my keys/id")).login_commands["w"]
+    jump = "ProxyCommand=ssh -i '/my keys/id' -W %h:%p root@192.0.2.1"
+    assert shlex.split(command) == ["ssh", "-i", "/my keys/id", "-o", jump, "root@10.0.0.9"]
+
+
+def test_a_server_that_is_only_planned_is_left_out_without_a_warning():
+    built = build("openstack", [cluster(member("new", id=None, private_ip=None), member("w"))])
+    assert (list(built.hosts), built.warnings) == (["w"], [])
+
+
+@pytest.mark.parametrize(
+    ("fields", "plan", "is_booting"),
+    [
+        ({}, [], False),
+        ({}, [{"kind": "server", "name": "w"}], True),
+        ({}, [{"kind": "port", "name": "w"}, {"kind": "server", "name": "other"}], False),
+        ({"created": "2026-03-01T11:55:00Z"}, [], True),
+        ({"created": None}, [], True),
+        ({"status": "busy"}, [], True),
+    ],
+)
+def test_which_servers_may_still_be_booting(fields, plan, is_booting):
+    shop = cluster(member("w", **{"created": "2026-03-01T11:00:00Z", **fields})) | {"plan": plan}
+    assert booting_servers(shop, datetime.fromisoformat("2026-03-01T12:00:00Z")) == ({"id-w"} if is_booting else set())

@@ -180,3 +180,23 @@ def test_any_file_leads_to_any_other_and_then_rests(provider, first, second):
         cloud.resources = [
             resource for resource in cloud.resources if resource.kind != "volume" or resource.mark is None
         ]
+
+
+@pytest.mark.parametrize(
+    ("provider", "groups", "allowed", "warns"),
+    [
+        pytest.param("openstack", [group()], [OFFICE], True, id="private servers"),
+        pytest.param("openstack", [group(), group("jump", "bastion")], [OFFICE], False, id="a bastion"),
+        pytest.param("openstack", [group(public_ip=True)], [OFFICE], False, id="a public server"),
+        pytest.param("openstack", [group()], [OFFICE, "10.8.0.0/16"], False, id="a VPN"),
+        pytest.param("openstack", [group()], [], False, id="SSH is not wanted"),
+        pytest.param("digitalocean", [group()], [OFFICE], False, id="built-in addresses"),
+        pytest.param("scaleway", [group()], [OFFICE], False, id="addresses from the create call"),
+    ],
+)
+def test_ssh_that_can_reach_no_server_gets_a_warning(provider, groups, allowed, warns):
+    cloud, file = InMemoryCloud(provider), cluster_file(groups=groups, ssh={"allowed_cidrs": allowed})
+    for _run in ("first", "second"):
+        plan = cloud.ask(plan_provision, file)
+        assert any("No server has a public address" in text for text in plan.warnings) == warns
+        cloud.apply(plan)
