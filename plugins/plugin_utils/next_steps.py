@@ -51,6 +51,7 @@ def after_provision(
     steps = []
     if is_new:
         steps += [*_dns_record(file, outcome), *_ssh(file, outcome), *_installer(file, command)]
+        steps += _teardown(file, command)
     elif created and not file.get("slipway_kubernetes"):
         steps += _join([member for member in members if member["name"] in created])
     elif outcome["plan"]:
@@ -180,6 +181,23 @@ def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str
     return _instruction(purpose, command, "provision", {**_FOR_ONE_RUN, "slipway_inventory_file": path})
 
 
+def _teardown(file: Mapping[str, Any], command: CommandLine | None) -> list[str]:
+    """Return the command that plans the teardown of a cluster that we installed, with the kubeconfig for its Services.
+
+    Where the command is not known, as in AWX, the kubeconfig may not outlive the run.
+    """
+    path = _written_kubeconfig(file)
+    if not (path and command):
+        return []
+    variables = {**_FOR_ONE_RUN, "slipway_kubeconfig": path}
+    return _instruction("To see the plan that deletes the cluster again", command, "teardown", variables, check=True)
+
+
+def _written_kubeconfig(file: Mapping[str, Any]) -> str | None:
+    kubernetes = file.get("slipway_kubernetes")
+    return (kubernetes["kubeconfig_file"] or f"{file['slipway_cluster']}.kubeconfig") if kubernetes else None
+
+
 def _roll(
     file: Mapping[str, Any], groups: Sequence[GroupInfo], command: CommandLine | None, has_kubeconfig: bool
 ) -> list[str]:
@@ -187,6 +205,11 @@ def _roll(
     if not outdated:
         return []
     roles = {group["role"] for group, _member in outdated}
+    if file.get("slipway_kubernetes") and not file["slipway_join_tasks"] and roles != {"bastion"}:
+        return [
+            f"This run leaves {count(len(outdated), 'out-of-date server')}, and roll.yml does not install Kubernetes.",
+            "To replace workers, add a group with the new settings, and then remove the old one with slipway_prune.",
+        ]
     variables: dict[str, str | None] = {**_FOR_ONE_RUN, "slipway_roll_groups": None}
     if "control_plane" in roles:
         variables["slipway_roll_control_plane"] = "true"
@@ -194,9 +217,9 @@ def _roll(
         variables["slipway_roll_groups"] = ",".join(dict.fromkeys(group["name"] for group, _member in outdated))
     lacks_kubeconfig = not (has_kubeconfig or file["slipway_roll_without_drain"])
     if lacks_kubeconfig:
-        variables["slipway_kubeconfig"] = "PATH"
+        variables["slipway_kubeconfig"] = _written_kubeconfig(file) or "PATH"
     lines = _instruction(f"To replace {count(len(outdated), 'out-of-date server')}", command, "roll", variables)
-    if lacks_kubeconfig:
+    if variables.get("slipway_kubeconfig") == "PATH":
         lines.append("Replace PATH with the path of the cluster's kubeconfig.")
     if "control_plane" in roles and not (file["slipway_leave_tasks"] or file["slipway_etcd_handled"]):
         lines.append(

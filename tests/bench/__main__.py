@@ -8,20 +8,23 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
 import psutil
 
+from tests.bench import ready_nodes
 from tests.bench.contenders import CLUSTER, NAMES, contender
 from tests.bench.timeline import timeline
 from tests.sandbox import faults
 from tests.sandbox.lab import Lab
 from tests.support.cloud import only
+from tests.support.commands import ROOT
 from tests.support.leftovers import plant_service_balancers, site_on
 from tests.support.openstack import OpenStack
 
-PHASES = ("provision", "unchanged", "ad hoc", "teardown")
+PHASES = ("provision", "unchanged", "ad hoc", "teardown", *ready_nodes.PHASES)
 SHORT_PHASE_REPEATS = 3
 
 
@@ -108,6 +111,26 @@ def table(samples, latency_ms):
                 yield "| " + " | ".join([phase, name, str(runs), f"{seconds:.1f}", *ratios, *counts, *cpu]) + " |"
 
 
+def without_kubernetes(turns, scale):
+    with ExitStack() as stack:
+        lab = Lab(
+            os.environ.get("SLIPWAY_LAB_STATE") or Path(stack.enter_context(tempfile.TemporaryDirectory()), "lab")
+        )
+        if not os.environ.get("SLIPWAY_LAB_STATE"):
+            stack.enter_context(lab.stopped_afterwards()).start()
+        for latency, name in turns:
+            for phase, sample in life_cycle(lab, name, latency, scale):
+                yield {"latency": latency, "name": name, "phase": phase, **sample}
+
+
+def with_kubernetes(names, latency):
+    def run(cloud, command):
+        return measure(cloud.lab, cloud, command, ROOT, latency)
+
+    for name, phase, sample in ready_nodes.samples(names, run, SHORT_PHASE_REPEATS):
+        yield {"latency": latency, "name": name, "phase": phase, **sample}
+
+
 def main():
     parser = argparse.ArgumentParser(prog="make bench BENCH_ARGS=...", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
@@ -116,6 +139,7 @@ def main():
     parser.add_argument("--who", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--scale", type=int, default=1, help="times the size; only with --who ours")
     parser.add_argument("--timeline", action="store_true", help="show when each kind of request was sent")
+    parser.add_argument("--only", choices=("cloud", "ready-nodes"), help="the phases without Kubernetes, or with it")
     options = parser.parse_args()
     if options.scale != 1 and list(options.who) != ["ours"]:
         parser.error("--scale needs --who ours")
@@ -127,19 +151,18 @@ def main():
         for name in options.who
         if number < peer_rounds or not name.startswith("peer")
     ]
+    parts = [] if options.only == "ready-nodes" else [without_kubernetes(turns, options.scale)]
+    booted = [name for name in ready_nodes.NAMES if name in options.who] * options.rounds
+    if booted and options.only != "cloud" and options.scale == 1:
+        parts.append(with_kubernetes(booted, options.latency[0]))
     samples = []
-    with ExitStack() as stack:
-        lab = Lab(
-            os.environ.get("SLIPWAY_LAB_STATE") or Path(stack.enter_context(tempfile.TemporaryDirectory()), "lab")
-        )
-        if not os.environ.get("SLIPWAY_LAB_STATE"):
-            stack.enter_context(lab.stopped_afterwards()).start()
-        for latency, name in turns:
-            for phase, sample in life_cycle(lab, name, latency, options.scale):
-                lines = sample.pop("timeline")
-                samples.append({"latency": latency, "name": name, "phase": phase, **sample})
-                print(json.dumps(samples[-1]), *(lines if options.timeline else ()), sep="\n", flush=True)
-    for latency in options.latency:
+    for sample in chain(*parts):
+        lines = sample.pop("timeline")
+        samples.append(sample)
+        print(json.dumps(sample), *(lines if options.timeline else ()), sep="\n", flush=True)
+    if not samples:
+        sys.exit("Nothing was measured.")
+    for latency in dict.fromkeys(sample["latency"] for sample in samples):
         print(*table(samples, latency), sep="\n")
 
 

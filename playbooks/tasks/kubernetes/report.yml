@@ -35,3 +35,13 @@
           Cluster {{ kubernetes_plan.cluster.cluster }}: the run has failed on {{ install_failed | join(', ') }}.
           The errors above name the step and the cause. Correct it, and run the playbook again.
       when: install_failed is truthy
+
+    # This comes last, because an artifact says that the cluster has succeeded.
+    - name: Publish the result
+      ansible.builtin.import_role:
+        name: slipway.cloud.artifacts
+      vars:
+        artifacts_action: provision
+        artifacts_result: >-
+          {{ provision_plan if ansible_check_mode
+             else install_cluster | combine({'summary': install_cluster.summary + kubernetes_plan.summary}) }}

@@ -78,6 +78,7 @@
   vars:
     artifacts_action: provision
     artifacts_result: "{{ provision_plan if ansible_check_mode else provision_result }}"
+  when: not provision_installs_kubernetes
 
 - name: Show the result
   ansible.builtin.import_tasks: show.yml

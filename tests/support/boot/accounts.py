@@ -56,11 +56,14 @@ class Booted(Cloud):
     def group(self, name="workers", role="worker", count=1, **more):
         return {**self._file["slipway_groups"][0], "name": name, "role": role, "count": count, **more}
 
-    def start(self, *arguments, **environment):
-        """Start a command as the operator, with credentials that lead through the proxy."""
+    def as_operator(self, *arguments, **environment):
+        """Return the command line that runs a command as the operator, with credentials that lead through the proxy."""
         removed = [f"--unset={name}" for name in self._own]
         settings = [f"{name}={value}" for name, value in {**self.env, **environment}.items()]
-        return super().start(*self.sandbox.command("env", *removed, *settings, *arguments), **environment)
+        return self.sandbox.command("env", *removed, *settings, *arguments)
+
+    def start(self, *arguments, **environment):
+        return super().start(*self.as_operator(*arguments, **environment), **environment)
 
     def console(self, server, *command, **options):
         """Run a command as root on a server, without SSH, and return its output."""

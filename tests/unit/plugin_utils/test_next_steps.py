@@ -217,3 +217,21 @@ def test_a_teardown_names_what_may_still_be_billed():
     lines = after_teardown({"kept": kept}, command("slipway.cloud.teardown -e @c.yml -e slipway_confirm=shop"))
     assert lines[1] == "The cloud may go on charging for what was kept: 1 floating IP and 1 volume."
     assert lines[3] == "  ansible-playbook slipway.cloud.audit -e @c.yml"
+
+
+INSTALLED = FILE | {"slipway_kubernetes": {"kubeconfig_file": "/home/me/shop.kubeconfig"}, "slipway_join_tasks": None}
+
+
+def test_a_new_installed_cluster_gets_a_teardown_command_with_its_kubeconfig_and_no_other_installer():
+    new = outcome(group("cp", "control_plane"))
+    lines = after_provision(INSTALLED, new, command("slipway.cloud.provision -e @cluster.yml"), False)
+    options = "-e @cluster.yml -e slipway_kubeconfig=/home/me/shop.kubeconfig --check"
+    assert lines[-1] == f"  ansible-playbook slipway.cloud.teardown {options}"
+    assert "Kubespray" not in str(lines)
+
+
+def test_a_roll_of_an_installed_cluster_is_suggested_only_if_it_would_not_be_refused():
+    old, running = outcome(group("old", "worker", up_to_date=False)), command("slipway.cloud.provision")
+    assert "slipway.cloud.roll" not in str(after_provision(INSTALLED, old, running, False))
+    lines = after_provision(INSTALLED | {"slipway_join_tasks": "join.yml"}, old, running, False)
+    assert "  ansible-playbook slipway.cloud.roll -e slipway_kubeconfig=/home/me/shop.kubeconfig" in lines

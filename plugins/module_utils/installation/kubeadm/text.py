@@ -38,7 +38,14 @@ def summary_lines(installation: Installation, kubeconfig_file: str) -> list[str]
         lines[0] += f" This run added {some(joined)}."
     if cluster.spec.pod_network == "none":
         lines.append("pod_network is none, so a node is Ready only after a pod network is installed.")
-    return [*lines, "To see the nodes, run:", f"  kubectl --kubeconfig {shlex.quote(kubeconfig_file)} get nodes"]
+    else:
+        lines[0] += " The node is Ready." if len(nodes) == 1 else f" All {len(nodes)} nodes are Ready."
+    return [
+        *lines,
+        f"The kubeconfig is in {kubeconfig_file}. It gives full access to the cluster, so keep it secret.",
+        "To see the nodes, run:",
+        f"  kubectl --kubeconfig {shlex.quote(kubeconfig_file)} get nodes",
+    ]
 
 
 def _with_steps(installation: Installation) -> list[Member]:
