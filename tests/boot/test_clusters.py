@@ -60,11 +60,16 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
         assert "in-plain-text" not in stored
     with subtests.test("no secret is in the output of -vvv, or in a server's journal"):
         texts = {name: cloud.console(name, "journalctl", "--all", errors="replace") for name in (CP, WORKER)}
-        texts["the output"] = run.output
+        texts |= {"the output": run.output, "the artifact": str(run.stats["report_provision"])}
         secrets = secrets_of(cloud)
         assert [(what, where) for what in secrets for where in texts if secrets[what] in texts[where]] == []
         join_tokens = {where: re.findall(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b", text) for where, text in texts.items()}
         assert join_tokens == {where: [] for where in texts}
+    with subtests.test("the run ends with the command that shows the nodes"):
+        last_lines = run.stats["report_provision"]["shop"]["summary"][-4:]
+        assert last_lines[0].endswith("All 3 nodes are Ready.")
+        assert last_lines[-1] == f"  kubectl --kubeconfig {cloud.kubeconfig} get nodes"
+        assert "\n".join(last_lines) in run.output
     with subtests.test("the kubeconfig is private, and names the load balancer"):
         assert stat.S_IMODE(cloud.kubeconfig.stat().st_mode) == 0o600
         assert f"https://{only(cloud.balancers())['address']}:6443" in cloud.kubeconfig.read_text()

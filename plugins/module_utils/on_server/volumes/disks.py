@@ -124,7 +124,7 @@ class Disks:
 
     def _mount(self, volume: Volume) -> None:
         os.makedirs(volume.mount, mode=0o755, exist_ok=True)
-        self._command(volume, "mount", "--fstab", str(self.fstab), "--target", volume.mount)
+        self._command(volume, "mount", "--target", volume.mount)
         # With nofail, mount reports success for a device that has gone.
         if all(mount.path != volume.mount for mount in self._mounts()):
             raise VolumeError(volume, f"mount did not mount it at {volume.mount}", "Check the server's journal")
