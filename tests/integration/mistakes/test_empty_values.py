@@ -237,6 +237,7 @@ def keys_left_out(file):
     for name, _spec in every_key():
         path = name.split(".")
         if name not in present:
+            path = [*path[:2], 0, *path[2:]] if name.startswith("slipway_groups.volumes.") else path
             yield (path[0], 1, *path[1:]) if path[0] == "slipway_groups" else tuple(path)
 
 
