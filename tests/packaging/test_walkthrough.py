@@ -11,16 +11,17 @@ from tests.packaging import walkthrough
 from tests.support.commands import ROOT
 
 PAGE, README = ROOT / "docs" / "getting-started.md", ROOT / "README.md"
+KUBERNETES = "examples/kubernetes.yml"
 
 
 def test_the_pages_show_the_real_output(tmp_path):
     commands = walkthrough.blocks(PAGE.read_text(), "console")
     printed = walkthrough.run(commands, tmp_path)
-    first_plan = next(output for block, output in zip(commands, printed, strict=False) if "--check" in block)
+    plan = next(output for block, output in zip(commands, printed, strict=False) if KUBERNETES in block)
 
     for page in (PAGE, README):
         real = [
-            walkthrough.excerpt(first_plan if page == README else printed[shown.commands], shown.first_words)
+            walkthrough.excerpt(plan if page == README else printed[shown.commands], shown.first_words)
             for shown in walkthrough.shown_outputs(page.read_text())
         ]
         assert real
@@ -32,7 +33,9 @@ def test_the_pages_show_the_real_output(tmp_path):
 
 def test_the_readme_has_the_cluster_file_of_the_walkthrough():
     [cluster_file] = walkthrough.blocks(README.read_text(), "yaml")
-    assert f"<<'EOF'\n{cluster_file}EOF\n" in PAGE.read_text()
+    servers, key, kubernetes = cluster_file.partition("slipway_kubernetes:")
+    assert f"<<'EOF'\n{servers}EOF\n" in PAGE.read_text()
+    assert (ROOT / KUBERNETES).read_text().endswith(f"\n{key}{kubernetes}")
 
 
 @pytest.mark.parametrize(

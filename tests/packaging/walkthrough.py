@@ -96,4 +96,4 @@ def run(commands, folder):
         output = Command(["bash", "-ec", script], environment, folder).wait().succeeded().output
     finally:
         Command(["make", "-C", checkout, "sandbox-stop"], environment, folder).wait()
-    return output.split(f"{_END_OF_COMMANDS}\n")
+    return output.replace(str(checkout), "/path/to/checkout").split(f"{_END_OF_COMMANDS}\n")
