@@ -16,7 +16,7 @@ demo: $(VENV)
 
 # The workers share one OpenStack lab, which the first to need it starts. It stops when pytest ends, however it ends.
 test: lint
-	.venv/bin/pytest -n $(WORKERS) --dist worksteal $(PYTEST_ARGS)
+	.venv/bin/pytest -n $(WORKERS) --dist worksteal --ignore tests/boot $(PYTEST_ARGS)
 
 # The quick tests whose servers boot. They need root, and run one at a time because a cluster keeps two cores busy.
 test-boot: $(VENV)
@@ -36,7 +36,7 @@ ifdef BOOTS
 	.venv/bin/python -m tests.sandbox.boot.image
 	.venv/bin/pytest tests/boot -m soak $(PYTEST_ARGS)
 else
-	.venv/bin/pytest -n $(WORKERS) --dist worksteal -m "soak and not boot" $(PYTEST_ARGS)
+	.venv/bin/pytest -n $(WORKERS) --dist worksteal --ignore tests/boot -m soak $(PYTEST_ARGS)
 endif
 
 lint: $(VENV)

@@ -120,10 +120,14 @@ def test_private_nodes_are_installed_through_a_bastion(boot, provider, subtests)
     if provider != "openstack":
         # Here, only a gateway that the user has made gives private servers a way out.
         file["slipway_network"] = {"existing": cloud.create_foreign_network("office", "10.6.0.0/24")}
-        cloud.create_gateway("office")
+        # On Scaleway, a pushed default route would make the bastion unreachable.
+        cloud.create_gateway("office", default_route=provider != "scaleway")
     before = cloud.snapshot()
     for group in file["slipway_groups"]:
         group["public_ip"] = False
+        if provider == "scaleway":
+            gateway = only(cloud.list("private_ip"), is_ipv6=False)["address"].partition("/")[0]
+            group["user_data"] = f"#cloud-config\nbootcmd:\n  - ip route replace default via {gateway}\n"
     file["slipway_groups"].append(cloud.group("jump", "bastion"))
     cloud.playbook("provision", file).succeeded()
 

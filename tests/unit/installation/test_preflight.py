@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
     BalancerDriver,
     Image,
+    NatGateway,
     Network,
     Quota,
     Router,
@@ -134,6 +135,21 @@ def test_refused_but_only_with_slipway_kubernetes(provider, keys, expected):
     [error] = errors(cloud, file)
     assert expected in error
     assert errors(cloud, replace(file, kubernetes=None)) == []
+
+
+@pytest.mark.parametrize(
+    ("user_data", "translates", "expected"),
+    [
+        ("#!/bin/sh", True, None),
+        (None, True, "add the route in user_data"),
+        ("#!/bin/sh", False, "no gateway with NAT"),
+    ],
+)
+def test_user_data_may_add_the_route_to_a_gateway(user_data, translates, expected):
+    cloud = account("scaleway", NatGateway(name="nat", id="nat", network_id="lan", translates=translates))
+    found = errors(cloud, file_for("scaleway", **CLOSED | {"groups": [group(public_ip=False, user_data=user_data)]}))
+    assert bool(found) == bool(expected)
+    assert all(expected in error for error in found)
 
 
 def test_a_router_without_snat_is_no_way_out():

@@ -95,6 +95,13 @@ def _check_way_out(cluster: PlannedCluster, subnet: Subnet) -> None:
         return
     start = f"the servers have no public address, and no gateway with NAT leads out of network {subnet.name!r}"
     remedy = "Give the network such a gateway, or set public_ip: true"
+    if gateway := next((each for each in networking.nat_gateways(state, subnet) if each.translates), None):
+        # Where a gateway's default route would make a bastion unreachable, the nodes can only set it themselves.
+        groups = [group for group in groups if not group.user_data_text]
+        if not groups:
+            return  # the groups' own planner warns
+        start = f"the servers have no public address, and gateway {gateway.name!r} is not their default route"
+        remedy = "Make it the network's default route, or add the route in user_data, or set public_ip: true"
     if outside := _outside_sources(cluster.spec):
         more = f"In a closed network, give {KEY}.mirror private addresses, or names that end in .internal"
         cause = f"{start}, so they cannot download from {some(outside)}"
