@@ -9,7 +9,7 @@ BIN := $(CURDIR)/.venv/bin
 VENV := .venv/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-boot unit packaging soak lint docs provider-data bench live sandbox sandbox-stop
+.PHONY: check-charts demo test test-boot unit packaging soak lint docs provider-data bench live sandbox sandbox-stop
 
 demo: $(VENV)
 	bash tests/sandbox/$(if $(BOOTS),boot/)demo.sh $(PROVIDER)
@@ -38,6 +38,11 @@ ifdef BOOTS
 else
 	.venv/bin/pytest -n $(WORKERS) --dist worksteal --ignore tests/boot -m soak $(PYTEST_ARGS)
 endif
+
+# Renders upstream's charts and manifests, which are not in this repository, with our values.
+check-charts: $(VENV)
+	@test -d "$(CHARTS)" || { echo "Set CHARTS to a folder with the files that docs/reference/addons.md lists."; exit 2; }
+	CHARTS="$(abspath $(CHARTS))" .venv/bin/pytest tests/charts/check_upstream.py $(PYTEST_ARGS)
 
 lint: $(VENV)
 	.venv/bin/ruff check

@@ -130,6 +130,7 @@ api:
   description:
     - The Kubernetes API, with C(address), C(private_address), C(port) and C(dns_name). A value that is not known yet is
       null.
+    - It also has C(driver), if the driver of its load balancer is known.
   returned: when O(goal=provision) or O(goal=roll)
   type: dict
 instance_groups:

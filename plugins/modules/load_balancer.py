@@ -198,6 +198,10 @@ load_balancer:
     private_address:
       description: The address on the private network, if the cloud reports it.
       type: str
+    driver:
+      description: The driver that runs it, or null if the cloud has no drivers or it is not known yet.
+      type: str
+      version_added: 0.2.0
     listeners:
       description:
         - Each listener has C(port), C(target_port), C(protocol), C(algorithm), C(proxy_protocol) and C(allowed_cidrs).

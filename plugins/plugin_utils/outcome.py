@@ -96,6 +96,8 @@ def _api(
     api, wanted = planned["api"].copy(), planned["cluster_file"]["slipway_api"]
     if balancer:
         api["address"], api["private_address"] = balancer["address"], balancer["private_address"]
+        if driver := balancer.get("driver"):
+            api["driver"] = driver
     elif not wanted["load_balancer"]:
         server = next(member for group in groups if group["role"] == "control_plane" for member in group["members"])
         api["address"] = server["public_ip"] if wanted["public"] else server["private_ip"]

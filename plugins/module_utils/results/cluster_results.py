@@ -45,12 +45,16 @@ def _inventory_endpoint(state: CloudState, cluster: str, want: InventoryOptions)
     """Return the API endpoint. The inventory's options win over what the cloud shows."""
     unknown: ApiEndpoint = {"address": None, "private_address": None, "port": None, "dns_name": None}
     shown = api_status(state, cluster) or unknown
-    return {
+    result: ApiEndpoint = {
         "address": shown["address"],
         "private_address": shown["private_address"],
         "port": want.api_port or shown["port"],
         "dns_name": want.dns_name or shown["dns_name"],
     }
+    balancer = _api_balancer(state, cluster)
+    if balancer and balancer.driver:
+        result["driver"] = balancer.driver
+    return result
 
 
 def api_status(state: CloudState, cluster: str) -> ApiStatus | None:

@@ -100,6 +100,7 @@ def load_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancerI
         "address": known(endpoint.public if is_public else endpoint.private),
         "addresses": [address for address in addresses if address],
         "private_address": known(endpoint.private),
+        "driver": balancer.driver or None,
         "listeners": [_listener(listener) for listener in balancer.listeners],
     }
 
@@ -147,9 +148,13 @@ def dns_record(state: CloudState, want: DnsRecordOptions) -> DnsRecordInfo | Non
 def api_endpoint(state: CloudState, cluster: str, spec: ApiSpec) -> ApiEndpoint:
     """Return where clients reach the Kubernetes API that the cluster file describes."""
     endpoint = api.endpoint(state, cluster, spec)
-    return {
+    result: ApiEndpoint = {
         "address": known(endpoint.address),
         "private_address": known(endpoint.private),
         "port": spec.port,
         "dns_name": spec.dns_name,
     }
+    balancer = api.api_balancer(state, cluster) if spec.load_balancer else None
+    if balancer and balancer.driver:
+        result["driver"] = balancer.driver
+    return result

@@ -97,6 +97,7 @@ class LoadBalancerInfo(TypedDict):
     address: str | None
     addresses: list[str]
     private_address: str | None
+    driver: str | None
     listeners: list[ListenerInfo]
 
 
@@ -166,6 +167,7 @@ class ApiEndpoint(TypedDict):
     private_address: str | None
     port: int | None
     dns_name: str | None
+    driver: NotRequired[str]  # of its load balancer, on a cloud that has drivers
 
 
 class ApiStatus(ApiEndpoint):
