@@ -82,7 +82,7 @@ def test_upstream(provider, keys, mirror, new_cluster, tmp_path, subtests):
         found = Objects([*step["objects"], *installer.render(step)])
         with subtests.test(f"{release.name}: the API server knows every field"):
             try:
-                installer.programs.apply(found, "--dry-run=server")
+                installer.programs.apply(found, "check", "--dry-run=server")
             except AddonError as error:
                 pytest.fail(error.output)
         with subtests.test(f"{release.name}: the chart reads each of our values"):

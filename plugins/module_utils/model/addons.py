@@ -145,6 +145,7 @@ class Program:
     name: str  # of the addon
     versions: Mapping[int, str]  # the pinned version for each minor version of Kubernetes 1
     takes_chart_values: bool = True  # otherwise it is a manifest, and its values are the fields of an `Edit`
+    oldest_for_private_nodes: str = ""  # an older version fails on a server without a public address
 
 
 class Controllers:

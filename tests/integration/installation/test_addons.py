@@ -225,6 +225,18 @@ def test_an_addon_can_use_a_kind_that_it_or_an_earlier_addon_defines(lab):
     assert [widget["metadata"]["name"] for widget in found["items"]] == ["first", "second"]
 
 
+@pytest.mark.soak
+def test_addons_share_a_namespace_and_a_deleted_addon_is_forgotten(lab):
+    namespace = {**item("Namespace", "shared"), "metadata": {"name": "shared", "labels": {"team": "shop"}}}
+    first = {"name": "first", "namespace": "shared", "manifest": yaml.safe_dump(namespace)}
+    second = {"name": "second", "namespace": "shared", "manifest": yaml.safe_dump(item("ConfigMap", "second"))}
+    lab.applied(first, second)
+    assert lab.kube.core.read_namespace("shared").metadata.labels["team"] == "shop"
+    assert len(lab.run(first)["notices"]) == 1
+    lab.kube.core.delete_namespaced_config_map("second", "shared")
+    assert lab.run(first) == {"changed": False, "plan": [], "notices": []}
+
+
 def test_a_controllers_manifest_gets_the_settings_and_must_initialize_the_nodes(lab):
     name = "digitalocean-cloud-controller-manager"
     file = lab.folder / "mirror" / f"{name}-v0.1.64.yaml"

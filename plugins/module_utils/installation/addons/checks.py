@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ...model.errors import CloudError
@@ -15,13 +16,19 @@ from .releases import choices, controllers_of, given_credentials
 _CONTROLLER = f"{KEY}.cloud_controller"
 
 
-def addon_problems(spec: KubernetesSpec, provider: str) -> list[CloudError]:
+def addon_problems(spec: KubernetesSpec, provider: str, *, has_private_nodes: bool = False) -> list[CloudError]:
     """Return the problems that show without reading a file."""
     problems = list(_controller_problems(spec.cloud_controller, provider)) if spec.cloud_controller else []
     if spec.pod_network == "none" and (spec.pod_network_version or spec.pod_network_values):
         cause = "it is none, so pod_network_version and pod_network_values have no effect"
         problems.append(CloudError(f"{KEY}.pod_network", cause, "Remove them, or choose a pod network"))
     ours = choices(spec, provider) if spec.has_supported_version else {}
+    if spec.cloud_controller and has_private_nodes and ours:
+        program = controllers_of(provider).controller
+        version, oldest = ours[program.name].version(None), program.oldest_for_private_nodes
+        if _numbers(version) < _numbers(oldest):
+            cause = f"version {version} of the cloud's controller cannot initialize a node that has public_ip: false"
+            problems.append(CloudError(f"{_CONTROLLER}.version", cause, f"Set it to {oldest} or a later version"))
     for addon in spec.addons:
         path = f"{KEY}.addons[{addon.name}]"
         if addon.name in ours:
@@ -29,6 +36,10 @@ def addon_problems(spec: KubernetesSpec, provider: str) -> list[CloudError]:
             problems.append(CloudError(path, cause, "Give yours another name, or set the values of that one"))
         problems += _key_problems(addon, path, has_mirror=bool(spec.mirror.charts))
     return problems
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", version)]
 
 
 def _controller_problems(want: CloudControllerSpec, provider: str) -> Iterator[CloudError]:

@@ -124,8 +124,8 @@ def _change(release: Release, installed: Installed) -> str | None:
         return _install_line(name, release.version)
     elif not entry:
         reason = "a Helm release of that name exists, and gets the values of the cluster file"
-    elif release.version and release.version.removeprefix("v") != running.removeprefix("v"):
-        reason = f"its version changes from {running or 'none'} to {release.version}"
+    elif release.version and running and release.version.removeprefix("v") != running.removeprefix("v"):
+        reason = f"its version changes from {running} to {release.version}"
     elif entry["digest"] != _digest(release):
         reason = "its values or its files have changed"
     elif helm and (helm["status"], helm["revision"]) != ("deployed", entry["revision"]):
@@ -150,12 +150,9 @@ def _digest(release: Release) -> str:
         return replace(source, checksum_url="", plain_http=False)
 
     chart, manifests = release.chart and content(release.chart), tuple(map(content, release.manifests))
-    return digest(_without_empty(asdict(replace(release, chart=chart, manifests=manifests, version="", wait=False))))
-
-
-def _without_empty(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop unused fields, so that a field which a later release adds changes no digest."""
-    return {name: value for name, value in fields.items() if value}
+    release = replace(release, chart=chart, manifests=manifests, version="", wait=False)
+    # Empty fields are left out, so that a field which is added later changes no digest.
+    return digest(asdict(release, dict_factory=lambda fields: {name: value for name, value in fields if value}))
 
 
 def _secrets(spec: KubernetesSpec) -> Iterator[str]:

@@ -78,5 +78,6 @@ def control_node_problems(file: ClusterFile, empty_keys: Sequence[EmptyKey]) -> 
     if file.cluster and file.kubeconfig_file:
         problems.append(kubeconfig_problem(file.kubeconfig_file, file.cluster))
     if file.provider:
-        problems += addon_problems(spec, file.provider)
+        has_private_nodes = any(group.public_ip is False and group.role != "bastion" for group in file.groups or ())
+        problems += addon_problems(spec, file.provider, has_private_nodes=has_private_nodes)
     yield from filter(None, problems)

@@ -17,6 +17,7 @@ from .programs import AddonError, Programs, as_list, wait_until
 from .record import helm_releases, read_record, write_record
 
 _UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+_APPLIED_FIRST = ("Namespace", "CustomResourceDefinition")
 _WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
 _SHORT_LIVED = ("Job", "Pod")  # they may be deleted after they have run, which is no reason to run them again
 # The programs give no codes, so their output tells which failures pass by themselves.
@@ -101,32 +102,36 @@ class Installer:
             objects.apply_edit(found, edit)
         return found
 
-    def apply(self, found: list[dict[str, Any]]) -> None:
+    def _apply(self, step: Mapping[str, Any], found: list[dict[str, Any]]) -> None:
         """Apply Namespaces and CustomResourceDefinitions first, because the other objects may need them."""
-        definitions = [item for item in found if item["kind"] == "CustomResourceDefinition"]
-        self.programs.apply([item for item in found if item["kind"] == "Namespace"] + definitions)
-        if definitions:
-            names = as_list([objects.identity(item) for item in definitions])
-            self.programs.kubectl("wait", "--for=condition=Established", self._timeout, "--filename=-", given=names)
-        self.programs.apply([item for item in found if item["kind"] not in ("Namespace", "CustomResourceDefinition")])
+        manager = f"slipway-{step['name']}"  # one for each addon, so that two addons can share a Namespace
+        first = [item for item in found if item["kind"] in _APPLIED_FIRST]
+        self.programs.apply(first, manager)
+        if definitions := [objects.identity(item) for item in first if item["kind"] != "Namespace"]:
+            condition = "--for=condition=Established"
+            self.programs.kubectl("wait", condition, self._timeout, "--filename=-", given=as_list(definitions))
+        self.programs.apply([item for item in found if item["kind"] not in _APPLIED_FIRST], manager)
 
     def _install_chart(self, step: Mapping[str, Any]) -> None:
         self._chart(step)  # a failed download leaves the record as it is
         self._record_start(step)
         self._drop_pending_revision(step)
-        self.apply(step["objects"])
+        self._apply(step, step["objects"])
         options = ["--install", "--create-namespace", "--reset-values", self._timeout, *self._helm_4_options]
         self._helm_with_chart("upgrade", step, *options, *(["--wait"] if step["wait"] else []))
         release = self._release(step)
         self._finish(step, version=step["version"] or release["version"], revision=release["revision"])
 
     def _install_manifest(self, step: Mapping[str, Any]) -> None:
-        found = [*step["objects"], *self.render(step)]
+        found = self.render(step)
+        names = {(item["kind"], item["metadata"].get("name")) for item in found}
+        ours = [item for item in step["objects"] if (item["kind"], item["metadata"]["name"]) not in names]
         self._record_start(step)
-        self.apply(found)
+        self._apply(step, ours + found)
         workloads = [objects.identity(item) for item in found if item["kind"] in _WORKLOADS]
         if step["wait"] and workloads:
             self.programs.kubectl("rollout", "status", self._timeout, "--filename=-", given=as_list(workloads))
+        found += [item for item in ours if item["kind"] != "Namespace"]  # the Namespace may be shared
         lasting = [objects.identity(item) for item in found if item["kind"] not in _SHORT_LIVED]
         self._finish(step, version=step["version"], objects=lasting)
 

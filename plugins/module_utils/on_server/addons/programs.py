@@ -101,9 +101,12 @@ class Programs:
     def kubectl(self, *arguments: str, given: str = "") -> str:
         return self._run("kubectl", arguments, given)
 
-    def apply(self, objects: list[dict[str, Any]], *options: str) -> None:
-        """Create or update the objects. Unlike a client-side apply, this copies no Secret into an annotation."""
-        options = ("--server-side", "--force-conflicts", "--field-manager=slipway", "--validate=strict", *options)
+    def apply(self, objects: list[dict[str, Any]], manager: str, *options: str) -> None:
+        """Create or update the objects. Unlike a client-side apply, this copies no Secret into an annotation.
+
+        The fields that the same `manager` applied earlier are removed if the objects no longer have them.
+        """
+        options = ("--server-side", "--force-conflicts", f"--field-manager={manager}", "--validate=strict", *options)
         if objects:
             self.kubectl("apply", *options, "--filename=-", given=as_list(objects))
 

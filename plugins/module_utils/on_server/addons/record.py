@@ -46,7 +46,8 @@ def write_record(programs: Programs, record: Mapping[str, Any]) -> None:
     texts = {"pod_network": record["pod_network"], "addons": json.dumps(record["addons"], sort_keys=True)}
     data = {name: base64.b64encode(text.encode()).decode() for name, text in texts.items()}
     metadata = {"name": NAME, "namespace": NAMESPACE}
-    programs.apply([{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}], "--validate=false")
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
+    programs.apply([secret], "slipway", "--validate=false")
 
 
 def helm_releases(programs: Programs, *options: str) -> list[dict[str, Any]]:

@@ -68,6 +68,7 @@ class DigitalOceanControllers(Controllers):
         name=_NAME,
         versions={31: "v0.1.57", 32: "v0.1.59", 33: "v0.1.63", 34: "v0.1.64", 35: "v0.1.66"},
         takes_chart_values=False,
+        oldest_for_private_nodes="v0.1.68",
     )
     csi = Program(
         name="csi-digitalocean",
