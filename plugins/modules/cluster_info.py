@@ -78,7 +78,7 @@ clusters:
     api:
       description:
         - The Kubernetes API, with C(status), C(address), C(private_address), C(addresses), C(port) and C(dns_name).
-          C(load_balancer) is the id of its load balancer.
+          C(load_balancer) is the id of its load balancer, and C(driver) is its driver on a cloud that has drivers.
         - Without a load balancer, these describe the only control-plane server. If there is not exactly one, the whole
           value is null.
         - If two load balancers carry the API's mark, the key C(problem) names them.

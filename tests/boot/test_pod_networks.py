@@ -22,8 +22,8 @@ def test_cilium_with_ranges_of_the_users_choice(boot, subtests):
 
 def test_flannel_on_the_public_interface_breaks_pod_traffic_and_our_values_repair_it(boot, subtests):
     cloud = boot("scaleway")
-    upstreams_default = {"flannel": {"args": ["--ip-masq", "--kube-subnet-mgr"]}}
-    wrong = cloud.cluster_file(workers=1, kubernetes={"pod_network_values": upstreams_default})
+    public_interface = {"flannel": {"args": ["--ip-masq", "--kube-subnet-mgr", "--iface=ens2"]}}
+    wrong = cloud.cluster_file(workers=1, kubernetes={"pod_network_values": public_interface})
     cloud.playbook("provision", wrong).succeeded()
     addresses = {node: f"{pod['status']['podIP']}:8080" for node, pod in cloud.start_web_pods([CP, WORKER]).items()}
     tunnel_end = f"dst {cloud.server(WORKER)['public_ip']} "

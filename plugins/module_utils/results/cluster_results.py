@@ -51,9 +51,8 @@ def _inventory_endpoint(state: CloudState, cluster: str, want: InventoryOptions)
         "port": want.api_port or shown["port"],
         "dns_name": want.dns_name or shown["dns_name"],
     }
-    balancer = _api_balancer(state, cluster)
-    if balancer and balancer.driver:
-        result["driver"] = balancer.driver
+    if "driver" in shown:
+        result["driver"] = shown["driver"]
     return result
 
 
@@ -76,7 +75,7 @@ def api_status(state: CloudState, cluster: str) -> ApiStatus | None:
         endpoint, status = api.Endpoint(public_ip, server.private_ip), server.status
         ports = []
     dns_names = [record.name for record in state.owned_by(DnsRecord, cluster, Part.API_DNS_RECORD)]
-    return {
+    result: ApiStatus = {
         "status": str(status),
         "address": endpoint.address or None,
         "private_address": endpoint.private or None,
@@ -86,6 +85,9 @@ def api_status(state: CloudState, cluster: str) -> ApiStatus | None:
         "dns_name": min(dns_names, default=None),
         "load_balancer": balancer.id if balancer else None,
     }
+    if balancer and balancer.driver:
+        result["driver"] = balancer.driver
+    return result
 
 
 def etcd(state: CloudState, cluster: str) -> list[EtcdInfo]:

@@ -14,6 +14,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.addons import 
 from ansible_collections.slipway.cloud.plugins.module_utils.options import kubernetes
 from ansible_collections.slipway.cloud.plugins.plugin_utils.inventory import build
 from tests.charts.support import CREDENTIALS, cluster_on
+from tests.support.commands import ROOT
 
 MIRROR = {"charts": "http://mirror.test/charts", "images": "http://mirror.test:5000"}
 URL = "https://example.com/web"
@@ -298,3 +299,16 @@ def test_an_archive_is_a_chart_and_the_controllers_certificate_is_read_from_its_
     assert local_files.with_ca_text(file).cloud_controller.credentials.ca_cert == certificate.read_text()
     certificate.unlink()
     assert "ca_cert: it is neither PEM text nor" in str(local_files.local_file_problems(file)[0])
+
+
+def test_the_manual_lists_every_file_with_its_pinned_versions():
+    minors = range(kubernetes.OLDEST_MINOR, kubernetes.NEWEST_MINOR + 1)
+    page = (ROOT / "docs/reference/addons.md").read_text()
+    columns = [
+        [*made(), *made(pod_network="cilium"), *(one for name in CREDENTIALS for one in controllers(name, None, version))]
+        for version in (f"1.{minor}.0" for minor in minors)
+    ]
+    for row in zip(*columns, strict=True):
+        for source in sources(row[0]):
+            name = source.mirror_name.replace(row[0].version, "VERSION")
+            assert f"| `{name}` | {' | '.join(release.version for release in row)} |" in page
