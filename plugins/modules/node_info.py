@@ -115,6 +115,7 @@ cluster:
   description:
     - What the server's own API server answered. It is null if the server has none, or if it did not answer.
     - C(configuration) is the text of kubeadm's ClusterConfiguration, and C(nodes) has the uid of each Node.
+    - C(pod_network) is the pod network that the cluster was installed with. It is empty until then.
     - C(has_join_tokens) says whether a token of M(slipway.cloud.kubeadm_token) exists.
     - C(etcd_members) lists the C(id), C(name) and C(address) of each member. It is null if etcd did not answer.
   returned: success

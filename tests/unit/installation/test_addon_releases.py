@@ -305,7 +305,11 @@ def test_the_manual_lists_every_file_with_its_pinned_versions():
     minors = range(kubernetes.OLDEST_MINOR, kubernetes.NEWEST_MINOR + 1)
     page = (ROOT / "docs/reference/addons.md").read_text()
     columns = [
-        [*made(), *made(pod_network="cilium"), *(one for name in CREDENTIALS for one in controllers(name, None, version))]
+        [
+            *made(),
+            *made(pod_network="cilium"),
+            *(one for name in CREDENTIALS for one in controllers(name, None, version)),
+        ]
         for version in (f"1.{minor}.0" for minor in minors)
     ]
     for row in zip(*columns, strict=True):

@@ -65,6 +65,7 @@ def serving(nodes=("cp-1",), etcd=("cp-1",), version="1.34.3", tokens=False):
     }
     members = [{"id": f"e{name[-1]}", "name": name, "address": address(name)} for name in etcd]
     cluster = {"configuration": json.dumps(running), "nodes": {name: f"uid of {name}" for name in nodes}}
+    cluster["pod_network"] = "flannel"
     return {**JOINED, "has_etcd_data": True, "cluster": {**cluster, "etcd_members": members, "has_join_tokens": tokens}}
 
 
@@ -180,6 +181,7 @@ RECORDED = {"recorded": True}
         ({"cp-1": {**BLANK, "system": "rocky", "system_name": "Rocky Linux 9"}}, {}, "it runs Rocky Linux 9"),
         ({"cp-1": {**BLANK, "machine": "riscv64"}}, {}, "its processor is riscv64"),
         ({"cp-1": serving()}, {"pod_cidr": "10.200.0.0/16"}, "pod_cidr: it is 10.200.0.0/16.*Set it to 10.244.0.0/16"),
+        ({"cp-1": serving()}, {"pod_network": "cilium"}, "it is cilium, but the cluster was installed with flannel"),
         ({"cp-1": serving()}, {"service_cidr": "10.97.0.0/16"}, "service_cidr: it is 10.97.0.0/16"),
         ({"cp-1": serving()}, {"api": {"port": 443}}, "at 10.6.0.5:6443, but its address is now 10.6.0.5:443"),
         ({"cp-1": BLANK, "cp-2": serving(etcd=["cp-1", "cp-2"])}, {}, "cp-1 cannot join.*etcd-cp-2.* member remove e1"),

@@ -90,14 +90,15 @@ def step_of(release: Release, spec: KubernetesSpec) -> dict[str, Any]:
     }
 
 
+def pod_network_problems(spec: KubernetesSpec, installed: str) -> Iterator[CloudError]:
+    """Yield an error if the cluster has another pod network than its file."""
+    if installed not in ("", spec.pod_network):
+        cause = f"it is {spec.pod_network}, but the cluster was installed with {installed}, and that cannot be changed"
+        yield CloudError(f"{KEY}.pod_network", cause, f"Set it to {installed}, or build a new cluster")
+
+
 def _refusals(spec: KubernetesSpec, wanted: list[Release], installed: Installed) -> Iterator[CloudError]:
-    if installed.pod_network not in ("", spec.pod_network):
-        yield CloudError(
-            f"{KEY}.pod_network",
-            f"the cluster was installed with {installed.pod_network}, and a change to {spec.pod_network} would "
-            "disconnect its pods",
-            f"Set it to {installed.pod_network}, or build a new cluster",
-        )
+    yield from pod_network_problems(spec, installed.pod_network)
     for release in wanted:
         entry, subject = installed.addons.get(release.name), f"Addon {release.name}"
         if entry and installed.exists(release.name):

@@ -23,6 +23,7 @@ class ServedCluster(TypedDict):
 
     configuration: str  # kubeadm's ClusterConfiguration
     nodes: dict[str, str]  # the uid of each Node
+    pod_network: str  # empty until the addons have been installed once
     has_join_tokens: bool
     etcd_members: list[EtcdMember] | None
 

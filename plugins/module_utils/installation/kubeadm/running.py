@@ -9,6 +9,7 @@ from typing import Any, cast
 from ...model.errors import CloudError, some
 from ...options import bounded_yaml
 from ...options.values import Invalid
+from ..addons.plan import pod_network_problems
 from ..host.setup import fingerprint
 from . import configuration
 from .configuration import nested
@@ -66,6 +67,7 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
         if have != want:
             cause = f"it is {want}, but the cluster runs with {have}, and this range cannot be changed"
             yield CloudError(key, cause, f"Set it to {have}")
+    yield from pod_network_problems(cluster.spec, running.served["pod_network"])
     have, want = running.configuration.get("controlPlaneEndpoint"), wanted["controlPlaneEndpoint"]
     if have != want:
         cause = f"the nodes reach the API at {have}, but its address is now {want or 'a new one'}"

@@ -130,6 +130,7 @@ def _wait_for_cluster(timeout: int) -> dict[str, Any]:
             return {
                 "configuration": local_api.cluster_configuration(),
                 "nodes": local_api.node_uids(),
+                "pod_network": local_api.pod_network(),
                 "has_join_tokens": bool(local_api.own_token_secrets()),
                 "etcd_members": local_api.etcd_members(),
             }

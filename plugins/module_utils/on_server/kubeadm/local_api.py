@@ -10,6 +10,7 @@ import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..addons import record
 from .programs import ADMIN_CONF, ServerError, output_of
 from .progress import KUBERNETES_FOLDER
 
@@ -43,6 +44,12 @@ def _get(path: str) -> Any:
 def cluster_configuration() -> str:
     """Return the text of the ClusterConfiguration that the cluster runs with."""
     return str(_get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")["data"]["ClusterConfiguration"])
+
+
+def pod_network() -> str:
+    """Return the pod network in the addons' record, or "" if there is none yet."""
+    options = (f"--namespace={record.NAMESPACE}", "--ignore-not-found", "-o=jsonpath={.data.pod_network}")
+    return base64.b64decode(kubectl("get", "secret", record.NAME, *options)).decode()
 
 
 def node_uids() -> dict[str, str]:

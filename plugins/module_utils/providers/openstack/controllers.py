@@ -114,7 +114,7 @@ class OpenStackControllers(Controllers):
             "extraVolumeMounts": _ca_mounts(request),
         }
         if objects:  # the chart itself restarts the pods when cloud.conf changes
-            ours["podAnnotations"] = addons.restart_on_change(*objects)
+            ours["commonAnnotations"] = addons.restart_on_change(*objects)
         return Release(
             name=self.controller.name,
             version=request.version,
@@ -132,12 +132,12 @@ class OpenStackControllers(Controllers):
             "secret": {"enabled": True, "name": _CONFIG_SECRET},
             "storageClass": {"delete": {"isDefault": True}},
             "priorityClassName": "system-node-critical",
+            "commonAnnotations": restart,
             "csi": {
                 "plugin": {
                     "volumes": _ca_volumes(request),
                     "volumeMounts": [config_mount, *_ca_mounts(request)],
-                    "controllerPlugin": {"tolerations": addons.CONTROL_PLANE_TOLERATIONS, "podAnnotations": restart},
-                    "nodePlugin": {"podAnnotations": restart},
+                    "controllerPlugin": {"tolerations": addons.CONTROL_PLANE_TOLERATIONS},
                 }
             },
         }
