@@ -254,9 +254,9 @@ def openstack_csi(found, release):
     assert ("--cluster=$(CLUSTER_NAME)" in program["args"], program["env"]["CLUSTER_NAME"]) == (True, "shop.eu")
     for pod in (found.pod("Deployment"), found.pod("DaemonSet")):
         program = container(pod, "cinder-csi-plugin")
-        mounts = {mount["name"]: mount["mountPath"] for mount in program["volumeMounts"]}
-        assert program["env"]["CLOUD_CONFIG"] == f"{mounts['cloud-config']}/cloud.conf"
-        assert mounts["cloud-ca-cert"] == "/etc/cloud-ca-cert"
+        mounts = {mount["mountPath"]: mount["name"] for mount in program["volumeMounts"]}
+        assert mounts[program["env"]["CLOUD_CONFIG"].removesuffix("/cloud.conf")] == "cloud-config"
+        assert mounts["/etc/cloud-ca-cert"] == "cloud-ca-cert"
     assert_is_csi_driver(found, found.pod("Deployment"))
 
 

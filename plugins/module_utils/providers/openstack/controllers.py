@@ -126,7 +126,9 @@ class OpenStackControllers(Controllers):
 
     def csi_release(self, request: ControllerRequest, controller: Release) -> Release:
         restart = addons.restart_on_change(controller.values.get("cloudConfig"), *controller.objects)
-        config_mount = {"name": "cloud-config", "mountPath": "/etc/config", "readOnly": True}
+        # The chart reads cloud.conf from the first folder since version 2.33, and from the second one before that.
+        folders = ("/etc/config", "/etc/kubernetes")
+        config_mounts = [{"name": "cloud-config", "mountPath": folder, "readOnly": True} for folder in folders]
         ours = {
             "clusterID": request.cluster.name,
             "secret": {"enabled": True, "name": _CONFIG_SECRET},
@@ -136,7 +138,7 @@ class OpenStackControllers(Controllers):
             "csi": {
                 "plugin": {
                     "volumes": _ca_volumes(request),
-                    "volumeMounts": [config_mount, *_ca_mounts(request)],
+                    "volumeMounts": [*config_mounts, *_ca_mounts(request)],
                     "controllerPlugin": {"tolerations": addons.CONTROL_PLANE_TOLERATIONS},
                 }
             },
