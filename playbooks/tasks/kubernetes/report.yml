@@ -16,9 +16,13 @@
     - name: Show the plan of the installation
       slipway.cloud.show:
         lines: >-
-          {{ kubernetes_plan.lines + install_node_changes
-             + (['+ Write the kubeconfig ' ~ kubernetes_plan.kubeconfig.file ~ '.'] if install_writes_kubeconfig else [])
+          {{ (install_lines if kubernetes_plan.hosts | select('in', ansible_play_hosts_all) is any else [])
              + provision_plan | slipway.cloud.next_steps(inventory_hostname, has_more_changes=install_has_changes) }}
+      vars:
+        # If no server exists yet, the plan for the cloud has already listed all this.
+        install_lines: >-
+          {{ kubernetes_plan.lines + install_node_changes
+             + (['+ Write the kubeconfig ' ~ kubernetes_plan.kubeconfig.file ~ '.'] if install_writes_kubeconfig else []) }}
       when: ansible_check_mode
 
     - name: Show the cluster and the next steps
