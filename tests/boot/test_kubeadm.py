@@ -50,13 +50,19 @@ def etcd_members(cloud, server):
     return sorted(member.get("name", "") + " (learner)" * member.get("isLearner", False) for member in members)
 
 
-def test_another_installers_server_is_refused_before_any_server_is_changed(boot):
+def test_another_installer_or_system_is_refused_before_any_server_is_changed(boot):
     cloud = boot("digitalocean")
     file = cloud.cluster_file(workers=1)
     file["slipway_groups"][1]["user_data"] = "#!/bin/sh\nmkdir -p /etc/rancher/k3s\n"
     assert f"Server {WORKER}: it was set up by k3s" in failed(cloud.playbook("provision", file))
     assert not has(cloud, CP, "/etc/slipway")
     assert not has(cloud, WORKER, "/etc/slipway")
+
+    cloud.console(WORKER, "sh", "-c", "rm /usr/bin/python3 /etc/os-release; echo PRETTY_NAME=Flatcar >/etc/os-release")
+    output = failed(cloud.playbook("provision", file))
+    assert f"Server {WORKER}: it runs Flatcar" in output
+    assert f"{WORKER} could not be examined" in output
+    assert not has(cloud, CP, "/etc/slipway")
 
 
 @pytest.mark.soak

@@ -5,6 +5,12 @@
     etcd_folder: "{{ install_etcd_folder }}"
   when: install_is_node
   register: kubernetes_node_info
+  # Only a module that could not start has rc. The next task explains that.
+  failed_when: kubernetes_node_info is failed and kubernetes_node_info.rc is not defined
+
+- name: Say why a server cannot run modules
+  ansible.builtin.include_tasks: no_python.yml
+  when: kubernetes_node_info.rc is defined
 
 - name: Plan the installation
   slipway.cloud.kubernetes_plan:

@@ -8,7 +8,7 @@ import json
 import re
 import ssl
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from ..addons import record
 from .programs import ADMIN_CONF, ServerError, output_of
@@ -16,6 +16,7 @@ from .progress import KUBERNETES_FOLDER
 
 API_SERVER_MANIFEST = KUBERNETES_FOLDER / "manifests/kube-apiserver.yaml"
 TOKEN_DESCRIPTION = "Lets the servers of one slipway.cloud run join the cluster."
+SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _ETCD_CERTIFICATES = KUBERNETES_FOLDER / "pki/etcd"
 
 
@@ -30,15 +31,27 @@ def api_server_address() -> tuple[str, int]:
     return found[1], int(found[2])
 
 
-def kubectl(*arguments: str) -> str:
+def _request(verb: str, path: str) -> Any:
     address, port = api_server_address()
     connection = [f"--kubeconfig={ADMIN_CONF}", f"--server=https://{address}:{port}", "--request-timeout=15s"]
-    # kubectl would otherwise write a cache in root's home folder, also in check mode.
-    return output_of(["kubectl", *connection, "--cache-dir=", *arguments], direct=True)
+    # With --raw, kubectl makes one request and does not first read the list of all APIs.
+    return json.loads(output_of(["kubectl", *connection, verb, "--raw", path], direct=True))
 
 
 def _get(path: str) -> Any:
-    return json.loads(kubectl("get", "--raw", path))
+    return _request("get", path)
+
+
+def delete(path: str) -> None:
+    try:
+        _request("delete", path)
+    except ServerError as error:
+        if "(NotFound)" not in str(error):  # kubectl gives no code for this
+            raise
+
+
+def secrets_with(selector: str) -> list[Any]:
+    return list(_get(f"{SECRETS}?{urlencode({'fieldSelector': selector})}")["items"])
 
 
 def cluster_configuration() -> str:
@@ -58,9 +71,8 @@ def node_uids() -> dict[str, str]:
 
 def own_token_secrets() -> list[str]:
     """Return the names of the Secrets that hold the join tokens of this collection."""
-    path = "/api/v1/namespaces/kube-system/secrets?fieldSelector=type%3Dbootstrap.kubernetes.io%2Ftoken"
     description = base64.b64encode(TOKEN_DESCRIPTION.encode()).decode()
-    secrets = _get(path)["items"]
+    secrets = secrets_with("type=bootstrap.kubernetes.io/token")
     return [
         secret["metadata"]["name"] for secret in secrets if secret.get("data", {}).get("description") == description
     ]

@@ -61,18 +61,18 @@ def delete(check_mode: bool = False) -> bool:
     """Delete the tokens of this collection, and the keys uploaded with them. Return whether there were any."""
     names = local_api.own_token_secrets()
     if names and not check_mode:
-        # kubeadm makes a second token, which only sets the lifetime of the uploaded keys.
-        owners = _secrets("get", _CERTIFICATES_SECRET, "--output=jsonpath={.metadata.ownerReferences[*].name}").split()
-        _secrets("delete", "--wait=false", *owners, _CERTIFICATES_SECRET, *names)
+        uploaded = [secret["metadata"] for secret in local_api.secrets_with(f"metadata.name={_CERTIFICATES_SECRET}")]
+        # Their owner is a second token, with which kubeadm limits the lifetime of the uploaded keys.
+        owners = [owner["name"] for secret in uploaded for owner in secret.get("ownerReferences", ())]
+        # Our own tokens go last, because they tell the next run that something is left.
+        for name in (*owners, *(secret["name"] for secret in uploaded), *names):
+            local_api.delete(f"{local_api.SECRETS}/{name}")
     return bool(names)
 
 
 def delete_stale_nodes(uids: Mapping[str, str]) -> None:
     """Delete the Nodes of servers that were replaced. The uid shows that no new server has taken the name since."""
     current = local_api.node_uids() if uids else {}
-    if names := [name for name, uid in uids.items() if current.get(name) == uid]:
-        local_api.kubectl("delete", "nodes", "--ignore-not-found", "--", *names)
-
-
-def _secrets(verb: str, *arguments: str) -> str:
-    return local_api.kubectl(verb, "secrets", "--namespace=kube-system", "--ignore-not-found", *arguments)
+    for name, uid in uids.items():
+        if current.get(name) == uid:
+            local_api.delete(f"/api/v1/nodes/{name}")
