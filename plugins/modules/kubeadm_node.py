@@ -41,7 +41,7 @@ options:
       token: {description: The join token., type: str, required: true}
       ca_hash: {description: The hash of the public key of the certificate authority., type: str, required: true}
       certificate_key: {description: The key with which a control-plane server reads the cluster's keys., type: str}
-      encryption_configuration: {description: The API server's file with the key that encrypts Secrets., type: str}
+      encryption_configuration: {description: The Base64 form of the file with the key that encrypts Secrets., type: str}
   etcd_folder:
     description: The folder in which etcd keeps its data. A new control-plane server is refused if it has data there.
     type: path

@@ -1,5 +1,6 @@
 """A run never starts a second cluster, and the next run finishes one that was interrupted."""
 
+import base64
 import json
 import re
 import shlex
@@ -127,9 +128,11 @@ def test_the_control_plane_grows_and_a_lost_member_is_replaced_only_after_it_lef
     checks.nodes_are_ready(cloud, file)
     assert etcd_members(cloud, CP) == checks.node_names(file)
     with subtests.test("the keys were copied without being shown, and are deleted"):
-        key = re.search(r'"secret": "(.+)"', cloud.console(CP, "cat", "/etc/kubernetes/encryption/config.yaml"))[1]
-        assert key not in run.output + cloud.console("shop-cp-3", "journalctl", "--all", errors="replace")
-        assert re.findall(TOKEN, run.output) == []
+        text = cloud.console(CP, "cat", "/etc/kubernetes/encryption/config.yaml")
+        shown = run.output + cloud.console("shop-cp-3", "journalctl", "--all", errors="replace")
+        assert json.loads(text)["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"] not in shown
+        assert base64.b64encode(text.encode()).decode() not in shown
+        assert re.findall(TOKEN, shown) == []
         assert leftover_secrets(cloud) == []
 
     cloud.delete_server(CP)

@@ -163,8 +163,8 @@ class _Work:
         )
         if self.request.is_control_plane:
             document["controlPlane"]["certificateKey"] = credentials["certificate_key"]
-            if credentials["encryption_configuration"]:
-                progress.write_file(progress.ENCRYPTION_FILE, credentials["encryption_configuration"])
+            if encoded := credentials["encryption_configuration"]:
+                progress.write_file(progress.ENCRYPTION_FILE, base64.b64decode(encoded).decode())
         progress.write_file(_CONFIGURATION, as_documents([document]))
         # The preflight checks have passed before, and would now object to the files and ports of that attempt.
         skipped = ["preflight"] if is_repeated else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 import secrets
 import string
@@ -53,7 +54,8 @@ def create(for_control_plane: bool) -> dict[str, Any]:
         "token": token["token"],
         "ca_hash": ca_hash[0],
         "certificate_key": certificate_key if for_control_plane else None,
-        "encryption_configuration": ENCRYPTION_FILE.read_text() if has_encryption else None,
+        # Ansible hides a secret by searching for its text, and does not find one in which line breaks were escaped.
+        "encryption_configuration": base64.b64encode(ENCRYPTION_FILE.read_bytes()).decode() if has_encryption else None,
     }
 
 
