@@ -35,13 +35,13 @@ options:
     elements: dict
     required: true
   credentials:
-    description: The value that M(slipway.cloud.kubeadm_token) has returned. A server needs it to join.
+    description: The credentials that M(slipway.cloud.kubeadm_token) has returned. A server needs them to join.
     type: dict
     suboptions:
       token: {description: The join token., type: str, required: true}
       ca_hash: {description: The hash of the public key of the certificate authority., type: str, required: true}
       certificate_key: {description: The key with which a control-plane server reads the cluster's keys., type: str}
-      encryption_configuration: {description: The Base64 form of the file with the key that encrypts Secrets., type: str}
+      encryption_configuration: {description: The Base64 form of the API server's encryption file., type: str}
   etcd_folder:
     description: The folder in which etcd keeps its data. A new control-plane server is refused if it has data there.
     type: path

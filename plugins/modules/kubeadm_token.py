@@ -54,8 +54,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 credentials:
-  description: The value for the option of the same name of M(slipway.cloud.kubeadm_node).
+  description: The credentials with which M(slipway.cloud.kubeadm_node) joins a worker.
   returned: when O(state=present), except in check mode
+  type: dict
+control_plane_credentials:
+  description: The credentials for a control-plane server. They give access to the cluster's keys.
+  returned: when O(state=present) and O(control_plane=true), except in check mode
   type: dict
 """
 
@@ -79,7 +83,7 @@ def main() -> None:
         if module.check_mode:
             module.exit_json(changed=True)
         tokens.delete_stale_nodes(module.params["stale_nodes"])
-        module.exit_json(changed=True, credentials=tokens.create(module.params["control_plane"]))
+        module.exit_json(changed=True, **tokens.create(module.params["control_plane"]))
 
 
 if __name__ == "__main__":

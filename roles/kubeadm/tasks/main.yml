@@ -2,6 +2,8 @@
 - name: Run kubeadm
   slipway.cloud.kubeadm_node:
     configuration: "{{ kubeadm_configuration }}"
-    credentials: "{{ hostvars[kubeadm_token_host].kubeadm_token.credentials | default(omit) }}"
+    credentials: "{{ hostvars[kubeadm_token_host].kubeadm_token[kubeadm_credentials_key] | default(omit) }}"
     etcd_folder: "{{ kubeadm_etcd_folder }}"
     settings: "{{ kubeadm_settings }}"
+  vars:
+    kubeadm_credentials_key: "{{ 'control_plane_credentials' if 'controlPlane' in kubeadm_configuration[0] else 'credentials' }}"

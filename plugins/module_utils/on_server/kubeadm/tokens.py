@@ -25,7 +25,7 @@ def token_settings() -> dict[str, str]:
 
 
 def create(for_control_plane: bool) -> dict[str, Any]:
-    """Create a token, and return all that a server needs to join."""
+    """Create a token, and return what servers need to join. A worker must never get the keys."""
     token, certificate_key = token_settings(), secrets.token_hex(32)
     address, port = local_api.api_server_address()
     document = {
@@ -49,14 +49,13 @@ def create(for_control_plane: bool) -> dict[str, Any]:
     ca_hash = re.search(r"sha256:[0-9a-f]{64}", printed)
     if not ca_hash:
         raise ServerError("kubeadm did not print the hash of the cluster's certificate authority.")
-    has_encryption = for_control_plane and ENCRYPTION_FILE.exists()
-    return {
-        "token": token["token"],
-        "ca_hash": ca_hash[0],
-        "certificate_key": certificate_key if for_control_plane else None,
-        # Ansible hides a secret by searching for its text, and does not find one in which line breaks were escaped.
-        "encryption_configuration": base64.b64encode(ENCRYPTION_FILE.read_bytes()).decode() if has_encryption else None,
-    }
+    for_workers = {"token": token["token"], "ca_hash": ca_hash[0]}
+    if not for_control_plane:
+        return {"credentials": for_workers}
+    # Ansible hides a secret by searching for its text, and does not find one in which line breaks were escaped.
+    encryption = base64.b64encode(ENCRYPTION_FILE.read_bytes()).decode() if ENCRYPTION_FILE.exists() else None
+    keys = {"certificate_key": certificate_key, "encryption_configuration": encryption}
+    return {"credentials": for_workers, "control_plane_credentials": {**for_workers, **keys}}
 
 
 def delete(check_mode: bool = False) -> bool:
