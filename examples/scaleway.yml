@@ -19,8 +19,9 @@ slipway_groups:
     size: DEV1-M
     image: ubuntu_noble
     # Each server gets its own volume, which is kept when the server is replaced.
+    # With slipway_kubernetes, add "mount: /var/lib/etcd" before the first run, so that etcd keeps its data there.
     volumes:
-      - {name: etcd-main, size_gb: 10, mount: /var/lib/etcd}
+      - {name: etcd-main, size_gb: 10}
   - name: workers
     role: worker
     count: 2

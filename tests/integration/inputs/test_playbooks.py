@@ -30,7 +30,7 @@ def test_a_file_saved_on_windows_and_typed_loosely_gives_the_same_plan(digitaloc
     expected = digitalocean.module("cluster_plan", check=True, cluster_file=file)
     (digitalocean.folder / "id.pub").write_text(file["slipway_ssh"]["public_key"] + " me@laptop\n")
     file["slipway_ssh"] = {"public_key": "id.pub", "allowed_cidrs": "198.51.100.0/24", "user": None}
-    file["slipway_groups"][0] |= {"count": "3", "role": "master"}
+    file["slipway_groups"][0] |= {"count": "1", "role": "master"}
     file |= {"slipway_provider": "DigitalOcean", "slipway_timeout": "", "slipway_credentials": None}
     run = play(digitalocean, "provision", "\ufeff" + dump(file).replace("\n", "\r\n"), "--check")
     assert planned(run) == (expected["cluster_file"], expected["plan"])
