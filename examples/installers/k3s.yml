@@ -7,8 +7,8 @@
 - name: Check the settings for k3s
   hosts: localhost
   gather_facts: false
-  vars: &k3s_settings
-    token: "{{ lookup('ansible.builtin.env', 'K3S_TOKEN') }}"
+  vars:
+    token: &token "{{ lookup('ansible.builtin.env', 'K3S_TOKEN') }}"
   tasks:
     # Without a token, k3s-ansible gives every server the first server's token, even if that server is new.
     - name: Require a token
@@ -25,4 +25,9 @@
 
 - name: Install k3s
   ansible.builtin.import_playbook: k3s.orchestration.site
-  vars: *k3s_settings
+  vars:
+    token: *token
+    # Flannel would use the public interface. The private one is known once k3s-ansible has gathered the facts.
+    flannel_args: --flannel-iface={{ slipway_private_interface }}
+    extra_server_args: "{{ hostvars[inventory_hostname].extra_server_args | default('') }} {{ flannel_args }}"
+    extra_agent_args: "{{ hostvars[inventory_hostname].extra_agent_args | default('') }} {{ flannel_args }}"

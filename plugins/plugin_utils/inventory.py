@@ -264,22 +264,10 @@ def _node_variables(member: _Member, cluster_variables: Mapping[str, Any]) -> di
     variables, flags = {"ip": address, "access_ip": address}, [f"--node-ip={address}"]
     variables["slipway_private_interface"] = _PRIVATE_INTERFACE
     if member["role"] == "worker":
-        return variables | {"extra_agent_args": _k3s_arguments(flags, "agent_config_yaml")}
+        return variables | {"extra_agent_args": " ".join(flags)}
     flags += [f"--advertise-address={address}", f"--https-listen-port={cluster_variables['api_port']}"]
     flags += [f"--tls-san={name}" for name in cluster_variables.get("slipway_certificate_names", ())]
-    return variables | {"extra_server_args": _k3s_arguments(flags, "server_config_yaml")}
-
-
-def _k3s_arguments(flags: Sequence[str], user_settings: str) -> str:
-    """Return the flags, with flannel's interface unless the variable `user_settings` names one.
-
-    Flannel ignores --node-ip. It would use the interface of the default route, which can be the public one.
-    """
-    text = " ".join(flags)
-    if "{" in text:  # it has text from the cloud, which must not be evaluated
-        return text
-    is_wanted = f"slipway_private_interface and 'flannel-iface' not in {user_settings} | default('') | string"
-    return ssh.Template(f"{text}{{{{ ' --flannel-iface=' ~ slipway_private_interface if {is_wanted} else '' }}}}")
+    return variables | {"extra_server_args": " ".join(flags)}
 
 
 def _target(member: _Member, cluster_variables: Mapping[str, Any]) -> ssh.Target:

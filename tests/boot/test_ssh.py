@@ -50,6 +50,7 @@ def test_a_changed_host_key_and_a_failed_cloud_init_are_explained(boot):
 def test_private_servers_are_reached_through_a_bastion_and_known_by_their_ids(boot, subtests):
     cloud = boot("openstack")
     file = cluster_file(cloud, cloud.group("jump", "bastion"))
+    file["slipway_groups"][0]["public_ip"] = False
     user = file["slipway_ssh"].pop("user")
     cloud.playbook("provision", file).succeeded()
     first = cloud.server("shop-cp-1")
@@ -64,12 +65,12 @@ def test_private_servers_are_reached_through_a_bastion_and_known_by_their_ids(bo
         source = listing.source(cloud, cluster="shop")
         assert ansible(source, "-m", "raw", "-a", "id -un", f"--private-key={key}").result["stdout"].strip() == user
 
-    with subtests.test("the inventory file, where k3s gets the private interface"):
+    with subtests.test("the inventory file, with the private interface from the facts"):
         disconnect(cloud)
-        show = "[{hosts: server, tasks: [debug: {var: extra_server_args}]}]"
+        show = "[{hosts: server, tasks: [debug: {var: slipway_private_interface}]}]"
         (cloud.folder / "show.yml").write_text(show)
         run = cloud.playbook(cloud.folder / "show.yml", {}, args=("-i", file["slipway_inventory_file"])).succeeded()
-        assert run.result["extra_server_args"].endswith(" --flannel-iface=ens3")
+        assert run.result["slipway_private_interface"] == "ens3"
 
     with subtests.test("a replacement at the same address, while the earlier connection is still open"):
         cloud.delete_server("shop-cp-1")

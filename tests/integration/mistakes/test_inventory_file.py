@@ -91,7 +91,8 @@ def test_a_control_plane_member_that_is_made_again_comes_last(make_cloud, provid
 @pytest.mark.soak
 def test_the_k3s_example_hands_on_the_token_and_builds_nothing_without_one(digitalocean, tmp_path):
     """A playbook that shows what it is given stands in for k3s-ansible."""
-    show = {"ansible.builtin.set_stats": {"data": {"token": "{{ token }}"}}}
+    show = {"ansible.builtin.set_stats": {"data": {"token": "{{ token }}", "flags": "{{ extra_server_args }}"}}}
+    show["vars"] = {"ansible_facts": {"eth7": {"device": "eth7", "ipv4": {"address": "{{ slipway_private_ip }}"}}}}
     (tmp_path / "k3s.yml").write_text(json.dumps([{"hosts": "server", "gather_facts": False, "tasks": [show]}]))
     example = (ROOT / "examples/installers/k3s.yml").read_text().replace("k3s.orchestration.site", "k3s.yml")
     (site := tmp_path / "site.yml").write_text(example)
@@ -99,4 +100,6 @@ def test_the_k3s_example_hands_on_the_token_and_builds_nothing_without_one(digit
         run = digitalocean.playbook(site, digitalocean.cluster_file())
     assert (run.rc != 0, seen.writes, "K3S_TOKEN is not set" in run.output) == (True, [], True)
     digitalocean.env["K3S_TOKEN"] = "chosen"
-    assert digitalocean.playbook(site, digitalocean.cluster_file()).succeeded().stats["token"] == "chosen"
+    given = digitalocean.playbook(site, digitalocean.cluster_file()).succeeded().stats
+    flags, address = given["flags"].split(), digitalocean.server("shop-cp-1")["private_ip"]
+    assert (given["token"], flags[0], flags[-1]) == ("chosen", f"--node-ip={address}", "--flannel-iface=eth7")

@@ -55,7 +55,7 @@ def test_the_control_plane_takes_the_workload_when_there_are_no_workers():
 def test_both_endpoints_and_the_name_go_in_the_certificate():
     host = hosts(cluster(member("cp", "control_plane")))["cp"]
     assert host["supplementary_addresses_in_ssl_keys"] == ["203.0.113.5", "10.0.0.5", "api.example.org"]
-    assert evaluated(host, "extra_server_args").split() == [
+    assert host["extra_server_args"].split() == [
         *("--node-ip=10.0.0.9", "--advertise-address=10.0.0.9", "--https-listen-port=8443"),
         *("--tls-san=203.0.113.5", "--tls-san=10.0.0.5", "--tls-san=api.example.org"),
     ]
@@ -121,21 +121,17 @@ FACTS = {"hostname": "w", "default_ipv4": {"address": "192.0.2.9"}, "tunl0": {"d
 FACTS |= interface("eth0", "192.0.2.9")
 
 
-@pytest.mark.parametrize(("role", "kind"), [("worker", "agent"), ("control_plane", "server")])
 @pytest.mark.parametrize(
-    ("facts", "settings", "flags"),
+    ("facts", "name"),
     [
-        pytest.param(FACTS | interface("eth1", "10.0.0.9"), "", ["--flannel-iface=eth1"], id="second interface"),
-        pytest.param(interface("net-0", "10.0.0.9"), "debug: true", ["--flannel-iface=net-0"], id="only interface"),
-        pytest.param(FACTS, "", [], id="no interface has the address"),
-        pytest.param({}, "", [], id="no facts"),
-        pytest.param(interface("eth1", "10.0.0.9"), "flannel-iface: wg0", [], id="the user has chosen"),
+        pytest.param(FACTS | interface("eth1", "10.0.0.9"), "eth1", id="second interface"),
+        pytest.param(interface("net-0", "10.0.0.9"), "net-0", id="only interface"),
+        pytest.param(FACTS, "", id="no interface has the address"),
+        pytest.param({}, "", id="no facts"),
     ],
 )
-def test_k3s_gets_the_interface_that_has_the_private_address(role, kind, facts, settings, flags):
-    host = hosts(cluster(member("n", role)))["n"]
-    found = evaluated(host, f"extra_{kind}_args", ansible_facts=facts, **{f"{kind}_config_yaml": settings}).split()
-    assert (found[0], [flag for flag in found if "flannel" in flag]) == ("--node-ip=10.0.0.9", flags)
+def test_the_private_interface_is_the_one_that_has_the_private_address(facts, name):
+    assert evaluated(hosts(cluster(member("n")))["n"], "slipway_private_interface", ansible_facts=facts) == name
 
 
 def test_text_from_the_cloud_reaches_neither_a_template_nor_a_shell():
