@@ -84,7 +84,7 @@ def main() -> None:
 
     def run(command: list[str]) -> tuple[int, str, str]:
         program = module.get_bin_path(command[0], required=True)
-        status, output, errors = module.run_command([program, *command[1:]], data="\n", expand_user_and_vars=False)
+        status, output, errors = module.run_command([program, *command[1:]], expand_user_and_vars=False)
         return status, output, errors
 
     volumes = [Volume(**volume) for volume in module.params["volumes"]]
