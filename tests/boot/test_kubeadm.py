@@ -28,7 +28,7 @@ def failed(run):
 
 
 def start_until(cloud, file, text):
-    """Start the playbook, and return it as soon as it has printed the text."""
+    """Start the playbook, and return it as soon as it has printed the text. A task's name comes with its result."""
     command = cloud.start_playbook("provision", file)
     wait_until(lambda: text in command.output or command.process.poll() is not None, text, timeout=900)
     assert text in command.output, command.output
@@ -72,7 +72,7 @@ def test_each_interrupted_step_is_finished_by_the_next_run(boot, subtests):
     file = cloud.cluster_file(workers=1)
     start_until(cloud, file, "Download the programs").kill()
 
-    command = start_until(cloud, file, "kubeadm : Run kubeadm")
+    command = start_until(cloud, file, "TASK [Start the cluster]")
     kill_kubeadm(cloud, CP, "/var/lib/etcd/member")
     output = failed(command.wait())
     abandoned = cloud.console(CP, "cat", CA)
@@ -82,7 +82,8 @@ def test_each_interrupted_step_is_finished_by_the_next_run(boot, subtests):
         assert "journalctl -u kubelet" in output
         assert not has(cloud, WORKER, CA)
 
-    command = start_until(cloud, file, "reset the unfinished kubeadm init")
+    command = start_until(cloud, file, "TASK [Start the cluster]")
+    assert "reset the unfinished kubeadm init" in command.output
     wait_until(lambda: cloud.console(CP, "cat", CA, check=False) not in ("", abandoned), "a new certificate authority")
     command.kill()
     cloud.console(
@@ -90,7 +91,7 @@ def test_each_interrupted_step_is_finished_by_the_next_run(boot, subtests):
     )
     authority = cloud.console(CP, "cat", CA)
 
-    command = start_until(cloud, file, "kubeadm : Create a join token")
+    command = start_until(cloud, file, "TASK [Create a join token]")
     kill_kubeadm(cloud, WORKER, "/etc/kubernetes/kubelet.conf")
     output = failed(command.wait())
     with subtests.test("kubeadm went on without the playbook, and the next run waited for it"):
@@ -101,7 +102,7 @@ def test_each_interrupted_step_is_finished_by_the_next_run(boot, subtests):
         assert CP in cloud.ready_nodes()
         assert re.findall(TOKEN, output + cloud.console(CP, "cat", LOG) + cloud.console(WORKER, "cat", LOG)) == []
 
-    start_until(cloud, file, "kubeadm : Run kubeadm").kill()
+    start_until(cloud, file, "TASK [Join the workers]").kill()
     assert leftover_secrets(cloud) != []
     cloud.playbook("provision", file).succeeded()
     checks.nodes_are_ready(cloud, file)
@@ -120,7 +121,7 @@ def test_the_control_plane_grows_and_a_lost_member_is_replaced_only_after_it_lef
     cloud.kubectl("create", "secret", "generic", "card", "--from-literal=number=1234")
 
     file = cloud.cluster_file(control_plane=3, workers=0)
-    command = start_until(cloud, file, "kubeadm : Create a join token")
+    command = start_until(cloud, file, "TASK [Create a join token]")
     kill_kubeadm(cloud, "shop-cp-2", "/etc/kubernetes/manifests/etcd.yaml")
     command.kill()
     assert [name for name in etcd_members(cloud, CP) if name.endswith("(learner)")]
