@@ -6,6 +6,7 @@ import base64
 import copy
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -22,6 +23,7 @@ from .programs import CRI_SOCKET, ServerError, as_documents, environment, output
 _KEPT_CONFIGURATION = progress.OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
 _CONFIGURATION = Path("/run/slipway-kubeadm.yaml")
 _KUBELET_CERTIFICATE = progress.KUBELET_FOLDER / "pki/kubelet-client-current.pem"
+_KUBELET_NOTICE = re.compile(r"^(I[0-9]{4} |Flag --).*", re.MULTILINE)
 _LOG_LINES, _LINE_LENGTH = 15, 400
 
 
@@ -187,6 +189,8 @@ class _Work:
         ) as process:
             for line in process.stdout or ():
                 _log(without_secrets(line, hidden))
+        if process.returncode < 0:
+            raise ServerError(f"{argv[0]} {argv[1]} was ended by signal {-process.returncode}.")
         if process.returncode:
             raise ServerError(f"{argv[0]} {argv[1]} ended with status {process.returncode}.")
 
@@ -212,8 +216,9 @@ def _failure(request: Request, began: int) -> str:
     lines = [f"kubeadm {request.command} failed on {request.name}. Correct the cause, and run the playbook again."]
     lines += _end_of(progress.LOG_FILE, progress.LOG_FILE.read_text(encoding="utf-8", errors="replace"))
     with suppress(ServerError):
-        options = ["--unit=kubelet", f"--since=@{began}", f"--lines={_LOG_LINES}", "--output=cat", "--quiet"]
-        lines += _end_of("the kubelet's log (journalctl -u kubelet)", output_of(["journalctl", *options]))
+        options = ["--unit=kubelet", f"--since=@{began}", "--lines=500", "--output=cat", "--quiet"]
+        text = _KUBELET_NOTICE.sub("", output_of(["journalctl", *options]))
+        lines += _end_of("the kubelet's warnings and errors (journalctl -u kubelet)", text)
     return without_secrets("\n".join(lines))
 
 

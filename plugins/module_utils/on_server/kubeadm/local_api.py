@@ -61,8 +61,8 @@ def cluster_configuration() -> str:
 
 def pod_network() -> str:
     """Return the pod network in the addons' record, or "" if there is none yet."""
-    options = (f"--namespace={record.NAMESPACE}", "--ignore-not-found", "-o=jsonpath={.data.pod_network}")
-    return base64.b64decode(kubectl("get", "secret", record.NAME, *options)).decode()
+    found = secrets_with(f"metadata.name={record.NAME}")
+    return base64.b64decode(found[0].get("data", {}).get("pod_network", "")).decode() if found else ""
 
 
 def node_uids() -> dict[str, str]:
