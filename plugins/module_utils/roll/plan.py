@@ -49,8 +49,8 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     if file.kubernetes and not file.join_tasks and any(batch.role is not Role.BASTION for batch in roll.batches):
         cause = "roll.yml does not install Kubernetes on new servers, so they would never replace the old nodes"
         remedy = (
-            "Give slipway_join_tasks that join them. Or add a group with the new settings, run provision.yml, "
-            "and then remove the old group with slipway_prune"
+            "Give slipway_join_tasks that join them. For workers, you can also add a group with the new settings, "
+            "run provision.yml, and then remove the old group with slipway_prune"
         )
         roll.refuse("slipway_kubernetes", cause, remedy)
     if not roll.errors:

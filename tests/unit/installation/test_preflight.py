@@ -214,7 +214,7 @@ def test_the_plan_lists_the_installation_and_later_only_the_new_servers(provider
         "Mount the volume etcd at /var/lib/etcd on shop-cp-1, shop-cp-2, shop-cp-3, and format it if it is blank.",
         "Start the cluster on shop-cp-1.",
         "Join shop-cp-2, shop-cp-3 to the control plane.",
-        "Join shop-a-1 to the workers.",
+        "Join shop-a-1 to the cluster.",
         "Install the pod network flannel, with the range 10.244.0.0/16.",
         "Install the cloud's controller, and store the credentials of cloud_controller in the cluster.",
         "Install the addon web.",
@@ -228,7 +228,10 @@ def test_the_plan_lists_the_installation_and_later_only_the_new_servers(provider
     assert (again.changes, again.installation, [text for text in again.warnings if "date" in text]) == ([], [], [])
     groups[0]["count"] = 2
     grown = cloud.ask(plan_provision, file_for(provider, groups=groups))
-    assert grown.installation[1:] == ["  Join shop-a-2 to the workers."]
+    assert grown.installation == [
+        "Install the version of Kubernetes that the cluster runs:",
+        "  Join shop-a-2 to the cluster.",
+    ]
 
 
 def test_existing_servers_without_a_record_are_not_promised_to_start_a_cluster():
@@ -248,6 +251,17 @@ def test_a_recorded_cluster_gets_no_control_plane_of_only_blank_servers(lost, is
     ]
     found = errors(cloud, file_for("scaleway", groups=groups))
     assert ["a second, empty cluster" in error for error in found] == [True] * is_refused
+
+
+@pytest.mark.parametrize("provider", CLOUDS)
+@pytest.mark.parametrize("load_balancer", [True, False])
+def test_the_api_port_of_an_installed_cluster_cannot_change(provider, load_balancer):
+    cloud = installed(provider, api={"load_balancer": load_balancer})
+    assert errors(cloud, file_for(provider, api={"load_balancer": load_balancer})) == []
+    file = file_for(provider, api={"load_balancer": load_balancer, "port": 443})
+    [error] = errors(cloud, file)
+    assert error.startswith("slipway_api.port: it is 443")
+    assert error.endswith("Set it back to 6443.")
 
 
 def test_a_recorded_control_plane_is_not_swapped_for_a_new_group():

@@ -8,6 +8,8 @@ from ...cluster import api, membership
 from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.errors import CloudError
+from ...model.marks import Part
+from ...model.resources import Firewall, Rule
 from ...options.cluster_file import ClusterFile
 from ...options.empty_keys import EmptyKey
 from ...options.kubernetes import KEY
@@ -47,6 +49,7 @@ def plan_installation(plan: Plan, state: CloudState, file: ClusterFile, groups: 
     with plan.collecting_errors():
         check_driver(cluster, is_new=file.api.load_balancer and api.api_balancer(state, file.cluster) is None)
     _refuse_second_cluster(cluster)
+    _refuse_new_api_port(cluster, state)
     return installation_lines(cluster)
 
 
@@ -63,6 +66,31 @@ def _refuse_second_cluster(cluster: PlannedCluster) -> None:
             f"run provision.yml without {KEY}"
         )
         cluster.plan.refuse(f"Cluster {cluster.file.cluster!r}", cause, remedy)
+
+
+def _refuse_new_api_port(cluster: PlannedCluster, before: CloudState) -> None:
+    """Refuse to move the load balancer and the firewall away from the port on which the API servers listen."""
+    file = cluster.file
+    ports = _api_ports(before, cluster) if cluster.is_recorded else set()
+    if ports and file.api.port not in ports:
+        cause = f"it is {file.api.port}, but Kubernetes was installed with another port, and would lose its API"
+        cluster.plan.refuse("slipway_api.port", cause, f"Set it back to {' or '.join(map(str, sorted(ports)))}")
+
+
+def _api_ports(state: CloudState, cluster: PlannedCluster) -> set[int]:
+    """Return the ports that the cloud opens for the API. Someone may have changed one of the two places by hand."""
+    name, subnet = cluster.file.cluster, cluster.subnet
+    groups = {member.group for member in membership.control_plane(cluster.members)}
+    ports = {
+        rule.first_port
+        for firewall in state.owned_by(Firewall, name, Part.FIREWALL)
+        if firewall.mark and firewall.mark.group in groups
+        for rule in firewall.rules
+        if subnet and rule == Rule("tcp", subnet.cidr, rule.first_port, rule.first_port)
+    }
+    if balancer := api.api_balancer(state, name):
+        ports |= {listener.target_port for found in state.with_details([balancer]) for listener in found.listeners}
+    return ports - {0}
 
 
 def control_node_problems(file: ClusterFile, empty_keys: Sequence[EmptyKey]) -> Iterator[CloudError]:

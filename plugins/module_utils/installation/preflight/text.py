@@ -18,11 +18,13 @@ def installation_lines(cluster: PlannedCluster) -> list[str]:
     nodes = sorted((member for member in cluster.members if member.group in order), key=lambda node: order[node.group])
     if cluster.is_recorded:
         new = [member for member in nodes if is_new(member)]
+        heading = "Install the version of Kubernetes that the cluster runs:"
         steps = [*_mounts(cluster, new), *_joins(new)]
     else:
+        heading = f"Install Kubernetes {cluster.spec.version}:"
         steps = [*_mounts(cluster, nodes), *_start(nodes), *_addons(cluster)]
         steps.append(f"Write the kubeconfig to {cluster.file.kubeconfig_file}.")
-    return [f"Install Kubernetes {cluster.spec.version}:", *(f"  {step}" for step in steps)] if steps else []
+    return [heading, *(f"  {step}" for step in steps)] if steps else []
 
 
 def _mounts(cluster: PlannedCluster, members: Sequence[Member]) -> list[str]:
@@ -47,7 +49,7 @@ def _start(nodes: Sequence[Member]) -> list[str]:
 
 
 def _joins(members: Sequence[Member]) -> list[str]:
-    places = {Role.CONTROL_PLANE: "the control plane", Role.WORKER: "the workers"}
+    places = {Role.CONTROL_PLANE: "the control plane", Role.WORKER: "the cluster"}
     by_role = {role: [member for member in members if member.role is role] for role in places}
     return [f"Join {_names(listed)} to {places[role]}." for role, listed in by_role.items() if listed]
 

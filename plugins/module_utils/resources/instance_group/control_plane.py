@@ -93,8 +93,9 @@ def warn_of_new_control_plane_servers(plan: Plan, health: NodeHealth) -> None:
         return
     if any(member.server.id not in plan.deletions for member in membership.control_plane(earlier)):
         advice = (
-            "If Kubernetes is installed, a new server must join the existing cluster, and must not be the installer's "
-            "first server. If it replaces a lost one, remove the lost member from etcd before it joins."
+            "With slipway_kubernetes, provision.yml joins a new server. With another installer, it must join the "
+            "existing cluster, and must not be the installer's first server. If it replaces a lost one, remove the "
+            "lost member from etcd before it joins."
         )
     else:
         advice = (
