@@ -162,7 +162,7 @@ RECORDED = {"recorded": True}
     [
         ({"cp-1": BLANK}, RECORDED, r"installed before \(the cloud has a record of it\).*cp-1 has no control plane"),
         ({"cp-1": NOT_CREATED}, RECORDED, "cp-1 does not exist. A second cluster is never started"),
-        ({"cp-1": SILENT, "cp-2": BLANK}, RECORDED, "cp-1 could not be examined"),
+        ({"cp-1": SILENT, "cp-2": BLANK}, RECORDED, "cp-1 could not be examined.*Correct the error above[^.]*.$"),
         ({"cp-1": HALF_STARTED}, RECORDED, "installed before"),
         ({"cp-1": {**JOINED, "api_error": "refused."}}, {}, r"API server of cp-1 does not answer \(refused\)"),
         ({"cp-1": BLANK, "workers-1": JOINED}, {}, r"installed before \(workers-1 joined it\)"),

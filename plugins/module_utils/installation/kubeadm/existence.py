@@ -10,7 +10,10 @@ from ..host.system import system_problem
 from .configuration import etcd_folder
 from .model import Cluster, Member, ServerInfo
 
-_START_AGAIN = "To give that cluster up and start an empty one, run teardown.yml first"
+_REPAIR = (
+    "Repair the control plane, and run the playbook again. "
+    "To give the cluster up and start an empty one, run teardown.yml first"
+)
 
 
 def serving_member(cluster: Cluster) -> Member | None:
@@ -81,14 +84,14 @@ def _reasons_not_to_start(cluster: Cluster) -> Iterator[CloudError]:
         proof = f"{names(joined)} joined it" if joined else "the cloud has a record of it"
         states = ". ".join(_why_not_serving(member) for member in cluster.members if member.is_control_plane)
         cause = f"Kubernetes was installed before ({proof}), but no control-plane server serves it now. {states}"
-        remedy = (
-            f"A second cluster is never started. Repair the control plane, and run the playbook again. {_START_AGAIN}"
-        )
-        yield CloudError(subject, cause, remedy)
+        # A server that only failed to answer is no reason to think of a teardown.
+        is_lost = not any(member.is_control_plane for member in silent)
+        remedy = _REPAIR if is_lost else "Correct the error above, and run the playbook again"
+        yield CloudError(subject, cause, f"A second cluster is never started. {remedy}")
         return
     if silent:
         cause = f"{names(silent)} could not be examined, so it is not certain that Kubernetes was never installed"
-        yield CloudError(subject, cause, "Correct the error above, or delete the server, and run the playbook again")
+        yield CloudError(subject, cause, "Correct the error above, and run the playbook again")
     for member, info in answers(cluster):
         folder = _old_data(cluster, info) if info["state"] == "none" else None
         if folder:
