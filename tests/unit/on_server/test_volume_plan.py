@@ -65,6 +65,13 @@ def test_refusals(disk, point, fstab, words):
         plan(DATA, disk, point, fstab)
 
 
+@pytest.mark.parametrize(("disk", "may_be_new"), [(Disk({}, has_data=True), True), (Disk({"PTTYPE": "gpt"}), False)])
+def test_only_unknown_data_may_be_a_new_encrypted_volume(disk, may_be_new):
+    with pytest.raises(VolumeError, match=f"`sudo mkfs.ext4 -m 0 {DEVICE}`") as refusal:
+        plan(DATA, disk, FREE, "")
+    assert ("A new volume of a type that the cloud encrypts" in str(refusal.value)) is may_be_new
+
+
 def test_a_space_in_the_path_is_escaped_and_read_again():
     volume = Volume("data", DEVICE, "/my data")
     fstab = plan(volume, Disk(EXT4), FREE, "").fstab

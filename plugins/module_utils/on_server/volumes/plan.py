@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -100,18 +101,24 @@ def file_system(volume: Volume, disk: Disk) -> str | None:
     kind, table = disk.signature.get("TYPE"), disk.signature.get("PTTYPE")
     if kind in _MOUNTED_AS_THEY_ARE and not table:
         return kind
+    other_case = ""
     if table:
         content = f"a partition table ({table})"
     elif disk.signature:
         content = kind or "an unknown signature"
     elif disk.has_data and not disk.format_was_started:
         content = "data of an unknown kind"
+        # Zeros decrypt to random bytes, which nothing can tell from data that someone has encrypted.
+        other_case = (
+            "A new volume of a type that the cloud encrypts also looks like this, because it reads as random bytes. "
+            "If you are sure that the volume is new, erase it, and then run the playbook again. "
+        )
     else:
         return None
     cause = f"{volume.device} holds {content}. Only a blank volume is formatted, and only ext4 and xfs are mounted"
     remedy = (
-        "To keep the data, remove the volume's mount and mount it yourself. "
-        f"To erase the data, run this on the server: mkfs.ext4 {volume.device}"
+        f"{other_case}To keep the data, remove the volume's mount and mount it yourself. "
+        f"To erase the data, run this on the server: `sudo mkfs.ext4 -m 0 {shlex.quote(volume.device)}`"
     )
     raise VolumeError(volume, cause, remedy)
 
