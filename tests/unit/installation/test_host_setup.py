@@ -142,9 +142,14 @@ def test_overrides_are_merged_into_containerds_settings_and_stay_text():
     assert (cri["sandbox_image"], cri["cni"]["bin_dir"]) == ("registry.k8s.io/pause:3.10.1", "/opt/cni/bin")
 
 
-def test_the_users_own_mirrors_replace_the_folder_that_containerd_refuses_beside_them():
-    registry = {"mirrors": {"docker.io": {"endpoint": ["https://mirror.test"]}}}
-    assert cri_settings({"registry": registry})["registry"] == registry
+def test_the_folder_for_mirrors_stays_beside_the_users_settings_for_registries():
+    registry = {"configs": {"registry.test": {"auth": {"username": "me"}}}}
+    assert cri_settings({"registry": registry})["registry"] == {"config_path": "/etc/containerd/certs.d", **registry}
+
+
+def test_systemd_networkd_leaves_the_pod_networks_routes_and_rules_alone():
+    lines = blocks(setup())["/etc/systemd/networkd.conf.d/slipway-kubernetes.conf"].splitlines()
+    assert lines == ["[Network]", "ManageForeignRoutes=no", "ManageForeignRoutingPolicyRules=no"]
 
 
 @pytest.mark.parametrize(
@@ -153,8 +158,8 @@ def test_the_users_own_mirrors_replace_the_folder_that_containerd_refuses_beside
         ({"containerd": {"version": 3}}, "containerd.version: only the format with version 2"),
         ({"containerd": {"a": {"b": [1, None]}}}, "containerd.a.b[1]: it is empty"),
         (
-            {"mirror": {"images": "m.test"}, "containerd": {"plugins": {CRI: {"registry": {"mirrors": {"a": {}}}}}}},
-            "Remove one of the two",
+            {"containerd": {"plugins": {CRI: {"registry": {"mirrors": {"a": {}}}}}}},
+            "Remove registry.mirrors. Set slipway_kubernetes.mirror.images instead",
         ),
         ({"mirror": {"binaries": "https://me:hunter2@mirror.test"}}, "the URL has a user name or a password"),
         ({"version": "1.34"}, "not a full version"),

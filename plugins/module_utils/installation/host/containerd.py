@@ -32,9 +32,14 @@ def containerd_problems(spec: KubernetesSpec) -> list[CloudError]:
         problems.append(CloudError(f"{_OVERRIDES}.version", cause, "Remove the key, and use the names of version 2"))
     for path in _null_values(spec.containerd, _OVERRIDES):
         problems.append(CloudError(path, "it is empty, which TOML cannot express", "Give a value, or remove the key"))
-    if spec.mirror.images and _has_own_mirrors(spec):
-        cause = f"containerd cannot use registry.mirrors together with {KEY}.mirror.images"
-        problems.append(CloudError(_OVERRIDES, cause, "Remove one of the two"))
+    if _has_own_mirrors(spec):
+        # Leaving config_path out does not help: containerd 2.2.0 and 2.2.1 then set it themselves.
+        cause = f"it has registry.mirrors, which containerd refuses because it reads its mirrors from {_REGISTRIES}"
+        remedy = (
+            f"Remove registry.mirrors. Set {KEY}.mirror.images instead, "
+            f"or write {_REGISTRIES}/REGISTRY/hosts.toml on the servers, for example with user data"
+        )
+        problems.append(CloudError(_OVERRIDES, cause, remedy))
     return problems
 
 
@@ -58,15 +63,13 @@ def _has_own_mirrors(spec: KubernetesSpec) -> bool:
 
 def config_toml(spec: KubernetesSpec, pause_image: str) -> str:
     """Return config.toml, which may hold passwords. containerd 2 converts version 2 of the format when it starts."""
-    # containerd refuses config_path beside the older registry.mirrors.
-    registry: dict[str, Any] = {} if _has_own_mirrors(spec) else {"config_path": _REGISTRIES}
     runc = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}
     cri = {
         "sandbox_image": pause_image,
         # Debian builds containerd to look in /usr/lib/cni, but pod networks put their plugins here.
         "cni": {"bin_dir": "/opt/cni/bin", "conf_dir": "/etc/cni/net.d"},
         "containerd": {"runtimes": {"runc": runc}},
-        "registry": registry,
+        "registry": {"config_path": _REGISTRIES},
     }
     settings = merged({"version": 2, "plugins": {_CRI: cri}}, spec.containerd)
     return f"# Written by slipway.cloud. To change it, set {_OVERRIDES}.\n{tomli_w.dumps(settings)}"

@@ -12,9 +12,6 @@ from ...options.kubernetes import KubernetesSpec
 from . import containerd, system, units
 from .downloads import PROGRAMS, Download, downloads
 
-# The role writes `fingerprint` to this file as its last step, and removes the file before it changes the settings.
-FINGERPRINT_FILE = "/etc/slipway/host.sha256"
-
 
 class Block(TypedDict):
     """Our part of a file. An empty text means that the file must not have one."""
@@ -88,7 +85,7 @@ def _swap(spec: KubernetesSpec) -> str:
 
 
 def _files(spec: KubernetesSpec, mounts: Sequence[str]) -> dict[str, str]:
-    return {**units.KERNEL_FILES, **units.unit_files(mounts), **containerd.registry_files(spec)}
+    return {**units.KERNEL_FILES, **units.NETWORKD_FILES, **units.unit_files(mounts), **containerd.registry_files(spec)}
 
 
 def _image_repository(spec: KubernetesSpec) -> str:

@@ -13,6 +13,14 @@ KERNEL_FILES = {
     ),
 }
 
+# By default, systemd-networkd deletes the pod network's routes and rules when it restarts, as it does in an upgrade.
+# It reads this file at that restart, so the role does not restart it.
+NETWORKD_FILES = {
+    "/etc/systemd/networkd.conf.d/slipway-kubernetes.conf": (
+        "[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n"
+    ),
+}
+
 _KUBELET = """\
 [Unit]
 Description=The Kubernetes node agent
