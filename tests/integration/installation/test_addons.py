@@ -217,6 +217,7 @@ def test_a_download_that_is_missing_or_does_not_match_its_checksum_is_not_instal
     assert lab.stored() == before
 
 
+@pytest.mark.soak
 def test_an_addon_can_use_a_kind_that_it_or_an_earlier_addon_defines(lab):
     manifest = yaml.safe_dump_all([item("Widget", "first", "example.com/v1"), definition("Widget")])
     chart = {"name": "web", "chart": str(CHART), "values": {"objects": [item("Widget", "second", "example.com/v1")]}}
