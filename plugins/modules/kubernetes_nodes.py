@@ -17,6 +17,10 @@ description:
     Node unless you list it, so that the control plane takes pods in a cluster without workers.
   - If a Node does not become Ready, the error has the kubelet's message and the pods on the Node that are not running.
   - A Node that still waits for a cloud's controller to initialise it does not count as Ready.
+  - When the Nodes are Ready, it waits for the pod of O(pod_network) on each of them, and then for one Ready pod of
+    CoreDNS. If that fails, the error has the end of the pod's log.
+  - It does not wait for CoreDNS if the cluster has none. If the taints or labels of all listed Nodes keep CoreDNS away,
+    it only warns.
   - The module is idempotent. In check mode it does not wait for any Node.
 requirements:
   - Python 3.9 or later, and kubectl
@@ -55,6 +59,11 @@ options:
       - With V(false), the module waits only until the Nodes exist.
     type: bool
     default: true
+  pod_network:
+    description: The pod network whose DaemonSet must have a Ready pod on each listed Node, if O(wait) is true.
+    type: str
+    choices: [flannel, cilium, none]
+    default: none
   timeout:
     description: The number of seconds to wait.
     type: int
@@ -103,6 +112,7 @@ SPEC = {
         },
     },
     "wait": {"type": "bool", "default": True},
+    "pod_network": {"type": "str", "choices": ["flannel", "cilium", "none"], "default": "none"},
     "timeout": {"type": "int", "default": 600},
     "kubeconfig": {"type": "path", "default": "/etc/kubernetes/admin.conf"},
 }
@@ -125,9 +135,11 @@ def main() -> None:
 
     sync = NodeSync(kubectl, module.check_mode)
     try:
-        sync.run(wanted, module.params["wait"], module.params["timeout"])
+        sync.run(wanted, module.params["wait"], module.params["timeout"], module.params["pod_network"])
     except NodesFailed as error:
         module.fail_json(str(error), changed=bool(sync.lines), lines=sync.lines)
+    for warning in sync.warnings:
+        module.warn(warning)
     module.exit_json(changed=bool(sync.lines), lines=sync.lines, diff=sync.diff)
 
 

@@ -21,6 +21,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.installation.addons.
 from ansible_collections.slipway.cloud.plugins.module_utils.model.addons import ClusterFacts
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.addons.install import Installer
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.addons.programs import AddonError, Programs
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.system_pods import POD_NETWORK_SELECTORS
 from ansible_collections.slipway.cloud.plugins.module_utils.options.kubernetes import read_kubernetes
 from tests.charts.support import CREDENTIALS, cluster_on, path_with_programs, run_addons, serving, write_checksum
 from tests.sandbox import kubernetes
@@ -205,7 +206,13 @@ def assert_is_controller(found, kind, release):
     assert found.one(kind)["spec"]["template"]["metadata"]["labels"][label] == value
 
 
+def assert_is_found_by_its_label(daemon_set, pod_network):
+    label, value = POD_NETWORK_SELECTORS[pod_network].split("=")
+    assert daemon_set["spec"]["template"]["metadata"]["labels"][label] == value
+
+
 def flannel(found, release):
+    assert_is_found_by_its_label(found.one("DaemonSet"), "flannel")
     settings = json.loads(found.one("ConfigMap")["data"]["net-conf.json"])
     assert settings == {"Network": "10.50.0.0/16", "Backend": {"Type": "vxlan", "Port": 8472}}
     command = container(found.pod("DaemonSet"), "kube-flannel")["command"]
@@ -214,6 +221,7 @@ def flannel(found, release):
 
 
 def cilium(found, release):
+    assert_is_found_by_its_label(found.one("DaemonSet", "cilium"), "cilium")
     expected = {"ipam": "kubernetes", "routing-mode": "tunnel", "tunnel-protocol": "vxlan", "tunnel-port": "8472"}
     assert expected.items() <= found.one("ConfigMap", "cilium-config")["data"].items()
     api = {"KUBERNETES_SERVICE_HOST": "10.6.0.7", "KUBERNETES_SERVICE_PORT": "443"}

@@ -23,4 +23,5 @@
     # A server that has failed is left out, so that nobody waits for it. In check mode, the plan lists new servers.
     nodes: "{{ install_plan.nodes | selectattr('host', 'in', ansible_play_hosts) | map(attribute='node') }}"
     wait: "{{ install_plan.pod_network != 'none' }}"
+    pod_network: "{{ install_plan.pod_network }}"
   register: kubernetes_nodes_result

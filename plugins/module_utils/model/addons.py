@@ -8,19 +8,20 @@ from hashlib import sha256
 from json import dumps
 from typing import Any
 
+from ..on_server.nodes import taints
 from .errors import CloudError
 
 SYSTEM_NAMESPACE = "kube-system"
 # Where the controllers' Deployments may run. They must not tolerate a cordon, or a drain would not move them.
 CONTROL_PLANE_TOLERATIONS = [
-    {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists", "effect": "NoSchedule"},
+    {"key": taints.CONTROL_PLANE, "operator": "Exists", "effect": "NoSchedule"},
     {"key": "CriticalAddonsOnly", "operator": "Exists"},
 ]
 # A cloud-controller-manager must start before any Node is initialized or has a pod network.
 CONTROLLER_TOLERATIONS = [
     *CONTROL_PLANE_TOLERATIONS,
-    {"key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists", "effect": "NoSchedule"},
-    {"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoSchedule"},
+    {"key": taints.UNINITIALIZED, "operator": "Exists", "effect": "NoSchedule"},
+    {"key": taints.NOT_READY, "operator": "Exists", "effect": "NoSchedule"},
 ]
 EVERY_TAINT = [{"operator": "Exists"}]
 

@@ -76,6 +76,31 @@ def test_a_node_that_is_not_ready_is_named_with_its_message_and_its_pods(kube, r
     assert "failed" not in run(nodes, wait=False)
 
 
+def test_it_waits_for_the_pod_network_and_then_for_dns(kube, run):
+    def failure():
+        return run([{"name": "a"}], pod_network="cilium", timeout=0).get("msg", "")
+
+    add_node(kube, "a")
+    spec = {"containers": [{"name": "main", "image": "main"}]}
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "cilium", "uid": "1"}
+    metadata = {"name": "cilium-x", "labels": {"k8s-app": "cilium"}, "ownerReferences": [owner]}
+    kube.core.create_namespaced_pod("default", {"metadata": metadata, "spec": {**spec, "nodeName": "a"}})
+    labels = {"k8s-app": "kube-dns"}
+    dns = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}}
+    kube.apps.create_namespaced_deployment(
+        "kube-system", {"metadata": {"name": "coredns", "labels": labels}, "spec": dns}
+    )
+    assert "Pod default/cilium-x is not running" in failure()
+
+    ready = {"conditions": [{"type": "Ready", "status": "True"}]}
+    kube.core.patch_namespaced_pod_status("cilium-x", "default", {"status": ready})
+    assert "(CoreDNS) has no Ready pod" in failure()
+
+    ready = {"replicas": 1, "readyReplicas": 1}
+    kube.apps.patch_namespaced_deployment_status("coredns", "kube-system", {"status": ready})
+    assert failure() == ""
+
+
 def test_bad_options_are_refused_together_before_any_change(kube, run, tmp_path):
     add_node(kube, "a")
     nodes = [{"name": "a", "labels": {"pool": "x"}}, {"name": "b", "labels": {"a b": "c"}, "taints": ["gpu=true"]}]

@@ -85,7 +85,7 @@ def listed(*nodes):
 def test_it_waits_through_an_outage_a_missing_node_and_a_conflict(clock):
     labelled = planned(BLANK, want(labels={"a": 1}))
     answers = [(1, "", "refused"), listed(), listed(BLANK), (1, "", "Conflict"), listed(BLANK), (0, "{}", "")]
-    answers += [listed(labelled), listed({**READY, **labelled})]
+    answers += [listed(labelled), listed({**READY, **labelled}), listed()]
     sync = node_sync.NodeSync(lambda *_request: answers.pop(0), check_mode=False)
     sync.run([want(labels={"a": 1})], wait=True, timeout=600)
     assert (answers, sync.lines) == ([], ["Node a: add the label a=1"])
@@ -96,3 +96,73 @@ def test_it_gives_up_long_before_the_timeout_if_kubectl_keeps_failing(clock):
     with pytest.raises(node_sync.NodesFailed, match="kubectl failed: Unauthorized"):
         sync.run([want()], wait=True, timeout=600)
     assert clock.now < 100
+
+
+def flannel_pod(ready, **metadata):
+    metadata = {"namespace": "kube-flannel", "name": "ds-x", "ownerReferences": [{"kind": "DaemonSet"}], **metadata}
+    state = {"running": {}} if ready else {"waiting": {"reason": "CrashLoopBackOff"}}
+    conditions = [{"type": "Ready", "status": str(ready)}]
+    status = {"phase": "Running", "conditions": conditions, "containerStatuses": [{"state": state}]}
+    return {"metadata": metadata, "spec": {"nodeName": "a", "containers": [{"name": "kube-flannel"}]}, "status": status}
+
+
+def coredns(ready=0, replicas=2):
+    spec = {"tolerations": [{"key": "CriticalAddonsOnly", "operator": "Exists"}]}
+    return {"spec": {"replicas": replicas, "template": {"spec": spec}}, "status": {"readyReplicas": ready}}
+
+
+def run_with(node=READY, pods=(), deployments=()):
+    """Return the run and the paths that it has asked for."""
+    paths = []
+
+    def kubectl(arguments, _data):
+        paths.append(path := arguments[2])
+        if path.endswith("/ds-x/log?container=kube-flannel&tailLines=15"):
+            return 0, "Failed to find any valid interface to use\n", ""
+        return listed(*{"nodes": [node], "pods": pods, "deployments": deployments}[path.split("?")[0].split("/")[-1]])
+
+    sync = node_sync.NodeSync(kubectl, check_mode=False)
+    sync.run([want()], wait=True, timeout=5, pod_network="flannel")
+    return sync, paths
+
+
+@pytest.mark.parametrize("node", [READY, BLANK])
+def test_a_failing_pod_network_fails_the_run_with_its_log_even_if_the_node_is_ready(clock, node):
+    with pytest.raises(node_sync.NodesFailed, match="the pod network flannel has no Ready pod on a") as failure:
+        run_with(node, [flannel_pod(False)])
+    assert str(failure.value).splitlines()[-3:] == [
+        "  Pod kube-flannel/ds-x is not running (CrashLoopBackOff).",
+        "The end of the log of pod kube-flannel/ds-x:",
+        "Failed to find any valid interface to use",
+    ]
+
+
+@pytest.mark.parametrize("metadata", [{"deletionTimestamp": "2026-01-01T00:00:00Z"}, {"ownerReferences": []}])
+def test_a_pod_that_is_being_deleted_or_has_no_daemon_set_does_not_count(clock, metadata):
+    with pytest.raises(node_sync.NodesFailed, match="has no Ready pod on a"):
+        run_with(pods=[flannel_pod(True, **metadata)])
+
+
+@pytest.mark.parametrize("deployments", [[coredns(ready=1)], [coredns(replicas=0)], []])
+def test_a_cluster_that_works_takes_three_requests(clock, deployments):
+    sync, paths = run_with(pods=[flannel_pod(True)], deployments=deployments)
+    assert (len(paths), clock.now, sync.warnings) == (3, 0, [])
+
+
+@pytest.mark.parametrize(
+    ("key", "effect", "is_awaited"),
+    [
+        ("gpu", "NoSchedule", False),
+        ("gpu", "NoExecute", False),
+        ("gpu", "PreferNoSchedule", True),
+        ("CriticalAddonsOnly", "NoExecute", True),
+        ("node.kubernetes.io/not-ready", "NoSchedule", True),
+    ],
+)
+def test_dns_is_awaited_unless_a_lasting_taint_keeps_it_away(clock, key, effect, is_awaited):
+    cluster = ({**READY, "spec": {"taints": [{"key": key, "effect": effect}]}}, [flannel_pod(True)], [coredns()])
+    if is_awaited:
+        with pytest.raises(node_sync.NodesFailed, match=r"DNS \(CoreDNS\) has no Ready pod"):
+            run_with(*cluster)
+    else:
+        assert "no Node accepts the pods of CoreDNS" in run_with(*cluster)[0].warnings[0]

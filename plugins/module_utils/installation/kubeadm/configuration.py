@@ -11,10 +11,10 @@ from typing import Any
 from ...model.marks import digest
 from ...on_server.kubeadm.programs import CRI_SOCKET
 from ...on_server.kubeadm.progress import ENCRYPTION_FILE, ETCD_FOLDER
+from ...on_server.nodes.taints import CONTROL_PLANE_TAINT
 from ...options.kubernetes import KubernetesSpec, merged
 from .model import Cluster, Member
 
-CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane:NoSchedule"
 _FORMAT = "kubeadm.k8s.io/v1beta4"
 _LISTS_TO_EXTEND = ("extraArgs", "extraVolumes", "certSANs")
 # kubeadm's own limit is one minute. A load balancer can need longer than that to see a new backend.

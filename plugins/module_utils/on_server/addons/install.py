@@ -12,11 +12,11 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from ..nodes.taints import awaits_controller
 from . import objects, sources
 from .programs import AddonError, Programs, as_list, wait_until
 from .record import helm_releases, read_record, write_record
 
-_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 _APPLIED_FIRST = ("Namespace", "CustomResourceDefinition")
 _WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
 _SHORT_LIVED = ("Job", "Pod")  # they may be deleted after they have run, which is no reason to run them again
@@ -161,16 +161,15 @@ class Installer:
             self.programs.kubectl("delete", "secret", name, f"--namespace={step['namespace']}")
 
     def _wait_for_controller(self, step: Mapping[str, Any]) -> None:
-        """Wait until the cloud-controller-manager has initialized every Node. Until then, no ordinary pod starts."""
+        """Wait until the cloud-controller-manager has initialized every Node. Until then, no ordinary pod starts.
+
+        The addons after it need that. For Nodes that join in a later run, kubernetes_nodes waits.
+        """
         waiting: list[str] = []
 
         def is_done() -> bool:
             nodes = json.loads(self.programs.kubectl("get", "nodes", "-o=json"))["items"]
-            waiting[:] = [
-                node["metadata"]["name"]
-                for node in nodes
-                if any(taint["key"] == _UNINITIALIZED for taint in node["spec"].get("taints") or ())
-            ]
+            waiting[:] = [node["metadata"]["name"] for node in nodes if awaits_controller(node)]
             return not waiting
 
         if wait_until(is_done, time.monotonic() + self.programs.timeout):

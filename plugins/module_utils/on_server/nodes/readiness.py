@@ -1,25 +1,26 @@
-"""Says whether a Node is Ready, and if not, why."""
+"""Says whether a Node or a pod is Ready, and if not, why."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .taints import awaits_controller
+
 _MOST_NODES, _MOST_PODS, _LONGEST_MESSAGE = 10, 8, 400
-_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 
 def is_ready(node: Mapping[str, Any]) -> bool:
     """Return whether the Node takes pods. With a cloud controller, it does so only after that has initialised it."""
-    return _ready_condition(node).get("status") == "True" and not _awaits_controller(node)
+    return _ready_condition(node).get("status") == "True" and not awaits_controller(node)
 
 
-def _awaits_controller(node: Mapping[str, Any]) -> bool:
-    return any(taint["key"] == _UNINITIALIZED for taint in node.get("spec", {}).get("taints", ()))
+def is_ready_pod(pod: Mapping[str, Any]) -> bool:
+    return _ready_condition(pod).get("status") == "True"
 
 
-def _ready_condition(node: Mapping[str, Any]) -> Mapping[str, str]:
-    conditions = node.get("status", {}).get("conditions", ())
+def _ready_condition(item: Mapping[str, Any]) -> Mapping[str, str]:
+    conditions = item.get("status", {}).get("conditions", ())
     return next((condition for condition in conditions if condition.get("type") == "Ready"), {})
 
 
@@ -37,7 +38,7 @@ def failure_message(
         if condition.get("status") == "True":
             reason = "the cloud's controller has not initialised it. Read the log of that controller's pod"
         lines.append(f"Node {name} is not Ready after {seconds} seconds: {_short(reason)}.")
-        problems = [_pod_problem(pod) for pod in pods if pod["spec"].get("nodeName") == name]
+        problems = [pod_problem(pod) for pod in pods if pod["spec"].get("nodeName") == name]
         lines += [problem for problem in problems if problem][:_MOST_PODS]
     if len(names) > _MOST_NODES:
         lines.append(f"The other Nodes that are not Ready are {', '.join(names[_MOST_NODES:])}.")
@@ -45,14 +46,17 @@ def failure_message(
     return "\n".join(lines)
 
 
-def _pod_problem(pod: Mapping[str, Any]) -> str:
+def pod_problem(pod: Mapping[str, Any]) -> str:
     """Return a line about a pod that is not running, or "". A pod whose container keeps failing counts too."""
     status = pod.get("status", {})
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     waiting = [container["state"]["waiting"] for container in containers if "waiting" in container.get("state", {})]
     if status.get("phase") in ("Running", "Succeeded") and not waiting:
         return ""
-    cause = waiting[0] if waiting else status
+    unscheduled = [
+        condition for condition in status.get("conditions", ()) if condition.get("reason") == "Unschedulable"
+    ]
+    cause = [*waiting, *unscheduled, status][0]
     details = ": ".join(filter(None, (cause.get("reason") or status.get("phase"), cause.get("message"))))
     return f"  Pod {pod['metadata']['namespace']}/{pod['metadata']['name']} is not running ({_short(details)})."
 

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .taints import CONTROL_PLANE_TAINT
+
 ANNOTATION = "slipway.cloud/managed"
 NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 KEY = rf"((?=[^/]{{1,253}}/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*/)?{NAME}"
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _TAINT = re.compile(rf"(?P<key>{KEY})(=(?P<value>{NAME})?)?:(?P<effect>{'|'.join(EFFECTS)})")
-# kubeadm sets it for us, so it is ours even if the annotation does not have it.
-_CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane:NoSchedule"
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def planned(node: Mapping[str, Any], want: WantedNode) -> dict[str, Any]:
             # An unchanged taint keeps its timeAdded.
             is_unchanged = _text(taint) == _text(want.taints[identity])
             taints[identity] = taint if is_unchanged else want.taints[identity]
-        elif identity not in (*our_taints, _CONTROL_PLANE_TAINT):
+        elif identity not in (*our_taints, CONTROL_PLANE_TAINT):  # kubeadm sets that one for us
             taints[identity] = taint
     new = [taint for identity, taint in want.taints.items() if identity not in taints]
     _set(result.setdefault("spec", {}), "taints", [*taints.values(), *new])

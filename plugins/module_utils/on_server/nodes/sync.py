@@ -1,14 +1,16 @@
-"""Brings Nodes to their labels and taints through kubectl, and waits until they are Ready."""
+"""Brings Nodes to their labels and taints through kubectl, and waits until they can run pods."""
 
 from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .readiness import failure_message, is_ready
+from ..addons.programs import end_of
+from . import system_pods
+from .readiness import failure_message, is_ready, pod_problem
 from .settings import WantedNode, change_line, planned, settings
 
 _PAUSE_SECONDS = 1
@@ -30,26 +32,37 @@ class NodeSync:
     def __init__(self, kubectl: Callable[[list[str], Any], tuple[int, str, str]], check_mode: bool) -> None:
         self._kubectl, self._check_mode = kubectl, check_mode
         self.lines: list[str] = []
+        self.warnings: list[str] = []
         self.diff: list[dict[str, str]] = []
 
-    def run(self, wanted: Sequence[WantedNode], wait: bool, timeout: int) -> None:
+    def run(self, wanted: Sequence[WantedNode], wait: bool, timeout: int, pod_network: str = "none") -> None:
         """Change each Node as soon as it exists, because a taint may be what keeps it from becoming Ready."""
         started = last_answer = time.monotonic()
         while True:
             try:
                 nodes = self._update(wanted)
+                done = {name: node for name, node in nodes.items() if is_ready(node) or not wait}
+                pending = [want.name for want in wanted if want.name not in done]
+                unready = None
+                if wait and wanted and not pending and not self._check_mode:
+                    listed = {want.name: done[want.name] for want in wanted}
+                    unready = self._unready_pod_network(pod_network, list(listed)) or self._unready_dns(listed)
             except _RequestFailed as error:
                 if time.monotonic() > min(started + timeout, last_answer + _ERROR_SECONDS):
                     remedy = "Check that the API server runs and that this server can reach its address"
                     raise NodesFailed(f"kubectl failed: {error}. {remedy}.") from None
             else:
                 last_answer = time.monotonic()
-                done = {name for name, node in nodes.items() if is_ready(node) or not wait}
-                pending = [want.name for want in wanted if want.name not in done]
-                if self._check_mode or not pending:
+                if self._check_mode or not (pending or unready):
                     return
                 if last_answer > started + timeout:
-                    raise NodesFailed(failure_message(pending, nodes, self._pods(), timeout))
+                    # A Node can also be not Ready because of the pod network, and then that pod's log says why.
+                    if pending and all(name in nodes for name in pending):
+                        with suppress(_RequestFailed):
+                            unready = self._unready_pod_network(pod_network, pending)
+                    parts = [failure_message(pending, nodes, self._pods(), timeout)] if pending else []
+                    parts += self._explanation(unready, timeout) if unready else []
+                    raise NodesFailed("\n".join(parts))
             time.sleep(_PAUSE_SECONDS)
 
     def _update(self, wanted: Sequence[WantedNode]) -> dict[str, Any]:
@@ -72,6 +85,32 @@ class NodeSync:
                 {"before_header": want.name, "after_header": want.name, "before": texts[0], "after": texts[1]}
             )
         return nodes
+
+    def _unready_pod_network(self, pod_network: str, names: Sequence[str]) -> system_pods.Unready | None:
+        if pod_network == "none":
+            return None
+        pods = self._request("get", system_pods.pod_network_path(pod_network))["items"]
+        return system_pods.unready_pod_network(pod_network, names, pods)
+
+    def _unready_dns(self, nodes: Mapping[str, Any]) -> system_pods.Unready | None:
+        deployments = self._request("get", system_pods.DNS_DEPLOYMENTS)["items"]
+        deployments = [item for item in deployments if item["spec"]["replicas"]]
+        if not deployments or any(item["status"].get("readyReplicas") for item in deployments):
+            return None
+        if not any(system_pods.can_run(item, node) for item in deployments for node in nodes.values()):
+            self.warnings.append(system_pods.DNS_CANNOT_RUN)
+            return None
+        return system_pods.unready_dns(self._request("get", system_pods.DNS_PODS)["items"])
+
+    def _explanation(self, unready: system_pods.Unready, seconds: int) -> list[str]:
+        lines = [f"After {seconds} seconds, {unready.cause}. {unready.remedy}."]
+        for pod in unready.pods[:1]:  # the others usually fail for the same reason
+            lines += filter(None, [pod_problem(pod)])
+            code, log, _errors = self._kubectl(["get", "--raw", system_pods.log_path(pod)], None)
+            if not code and log.strip():
+                name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+                lines += [f"The end of the log of pod {name}:", end_of(log, ())]
+        return lines
 
     def _pods(self) -> Any:
         with suppress(_RequestFailed):  # the message about the Nodes is useful without them

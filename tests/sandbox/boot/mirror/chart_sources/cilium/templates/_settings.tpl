@@ -4,6 +4,7 @@
 {{- fail "The lab's stand-in for Cilium has only the IPAM modes kubernetes and cluster-pool." }}
 {{- end }}
 name: cilium
+labels: {k8s-app: cilium}
 image: quay.io/slipway-lab/pod-network:1
 args: []
 tolerations: {{ toJson .Values.tolerations }}

@@ -35,12 +35,12 @@ metadata:
   namespace: {{ .Release.Namespace }}
 spec:
   selector:
-    matchLabels: {app: {{ .Chart.Name }}}
+    matchLabels: {{ toJson $settings.labels }}
   updateStrategy:
     rollingUpdate: {maxUnavailable: 100%}
   template:
     metadata:
-      labels: {app: {{ .Chart.Name }}}
+      labels: {{ toJson $settings.labels }}
     spec:
       hostNetwork: true
       priorityClassName: system-node-critical
