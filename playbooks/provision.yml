@@ -26,6 +26,10 @@
           ansible.builtin.set_fact:
             kubernetes_cloud_results: "{{ provision_task_results }}"
             kubernetes_settings: "{{ provision_file.slipway_kubernetes }}"
+            kubernetes_groups_with_user_data: >-
+              {{ (provision_file.slipway_groups | selectattr('user_data', 'defined') | selectattr('user_data')
+                  + provision_file.slipway_groups | selectattr('user_data_file', 'defined') | selectattr('user_data_file'))
+                 | map(attribute='name') | map('string') }}
           when: provision_installs_kubernetes
           no_log: true  # the settings can hold credentials
       always:
@@ -59,6 +63,11 @@
       vars:
         # One unreachable server of a running cluster must not hold up the others for long.
         inventory_wait_running_seconds: "{{ 30 if kubernetes_cluster_host is defined else inventory_wait_seconds }}"
+        # Without user data, the error comes from the image or the cloud's vendor data, and the user cannot correct it.
+        inventory_wait_cloud_init_error: >-
+          {{ 'warn' if kubernetes_cluster_host is defined
+             and slipway_group not in hostvars[kubernetes_cluster_host].kubernetes_groups_with_user_data | default([])
+             else 'fail' }}
       when: kubernetes_cluster_host is defined or 'awaiting_ssh' in group_names
 
     - name: Install Kubernetes

@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from ..plugin_utils import ansible_internals
 from ..plugin_utils.ssh.failures import Route
@@ -17,6 +18,7 @@ from ..plugin_utils.ssh.wait import NoConnection, Wait
 _SPEC = {
     "timeout": {"type": "int", "default": 600},
     "running_timeout": {"type": "int"},
+    "cloud_init_error": {"type": "str", "choices": ["fail", "warn"], "default": "fail"},
     "required": {"type": "bool", "default": True},
 }
 
@@ -39,7 +41,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         is_private = "slipway_private_ip" in variables and "slipway_public_ip" not in variables
         self._route = Route(address, variables.get("slipway_bastion_address"), is_private)
         ssh_seconds = given["running_timeout" if is_brief else "timeout"]
-        outcome = Wait(host, self._route, ssh_seconds, given["timeout"], is_booting).run(self._execute)
+        wait = Wait(host, self._route, ssh_seconds, given["timeout"], is_booting, given["cloud_init_error"] == "fail")
+        outcome = wait.run(self._execute)
+        if outcome.warning:
+            Display().warning(outcome.warning)
         result |= {"changed": False, "reachable": outcome.reachable, "ready": not outcome.problem}
         if outcome.problem and given["required"]:
             return result | {"failed": True, "msg": outcome.problem}

@@ -25,6 +25,14 @@ options:
       - M(slipway.cloud.add_members) sets that variable. It is true for a server that the run has created or changed,
         or that is less than ten minutes old.
     type: int
+  cloud_init_error:
+    description:
+      - What to do if cloud-init has finished with an error. With V(warn), the server counts as ready.
+      - A server whose cloud-init has not finished is never ready.
+      - The role C(slipway.cloud.inventory) takes the value from the variable C(inventory_wait_cloud_init_error).
+    type: str
+    choices: [fail, warn]
+    default: fail
   required:
     description: Whether the task fails if the server is not ready.
     type: bool
@@ -50,7 +58,7 @@ reachable:
   returned: always
   type: bool
 ready:
-  description: Whether the server is reachable, and cloud-init has finished without an error or is not installed.
+  description: Whether the server is reachable, and cloud-init has finished or is absent. See O(cloud_init_error).
   returned: always
   type: bool
 problem:

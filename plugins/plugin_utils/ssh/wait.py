@@ -36,6 +36,7 @@ class NoConnection(Exception):
 class Outcome:
     reachable: bool
     problem: str = ""
+    warning: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Wait:
     ssh_seconds: int
     cloud_init_seconds: int
     is_booting: bool
+    fails_on_cloud_init_error: bool = True
     clock: Callable[[], float] = time.monotonic
     sleep: Callable[[float], None] = time.sleep
 
@@ -92,7 +94,16 @@ class Wait:
             remedy = "Check that the group's user data ends, or raise inventory_wait_seconds"
         else:
             cause = "cloud-init failed"
-            remedy = "Run `cloud-init status --long` there, correct the group's user data, and replace the server"
+            remedy = (
+                "Run `cloud-init status --long` there to see why. The cause can be the group's user data, the image "
+                "or the cloud's vendor data"
+            )
+            if not self.fails_on_cloud_init_error:
+                return Outcome(True, warning=f"{self._subject}: {cause}, but the run goes on. {remedy}.")
+            remedy += (
+                ". Correct it and replace the server. "
+                "To go on with this server as it is, run again with `-e inventory_wait_cloud_init_error=warn`"
+            )
         lines = [line for line in log.splitlines() if line and not _MAY_QUOTE.search(line)][-15:]
         end = "\n".join(["", "The end of /var/log/cloud-init-output.log:", *lines]) if lines else ""
         return Outcome(True, f"{self._subject}: {cause}. {remedy}.{end}")

@@ -19,6 +19,11 @@ argument_specs:
         description:
           - The limit for SSH on a server that this run has not created or changed, and that is older than ten minutes.
           - The default is C(inventory_wait_seconds).
+      inventory_wait_cloud_init_error:
+        type: str
+        choices: [fail, warn]
+        default: fail
+        description: What to do if cloud-init has finished with an error.
       inventory_wait_required:
         type: bool
         default: true

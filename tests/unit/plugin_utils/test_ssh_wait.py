@@ -1,6 +1,10 @@
 """The wait for SSH and cloud-init, on a clock of its own. The texts are those of OpenSSH 9.2."""
 
+from pathlib import Path
+
 import pytest
+import yaml
+from ansible.template import Templar, trust_as_template
 
 from ansible_collections.slipway.cloud.plugins.plugin_utils.ssh.failures import Route
 from ansible_collections.slipway.cloud.plugins.plugin_utils.ssh.wait import NoConnection, Wait
@@ -89,6 +93,14 @@ def test_cloud_init_takes_one_command(status, words):
     assert (words in outcome.problem, bool(outcome.problem)) == (True, bool(words))
 
 
+def test_an_error_of_cloud_init_can_be_a_warning_but_an_unfinished_cloud_init_cannot():
+    lenient = Wait("shop-cp-1", PUBLIC, 600, 300, True, fails_on_cloud_init_error=False)
+    failed = lenient.run(lambda *_arguments: "slipway-status:1")
+    assert (failed.problem, "cloud-init failed, but the run goes on" in failed.warning) == ("", True)
+    assert "has not finished" in lenient.run(lambda *_arguments: "slipway-status:124").problem
+    assert "-e inventory_wait_cloud_init_error=warn" in wait(PUBLIC, "slipway-status:1")[0].problem
+
+
 def test_the_log_is_shown_without_the_lines_that_quote_user_data():
     shown = ["E: Unable to locate package ngnix", "12:00:01,023 - util.py[WARNING]: Running module scripts-user failed"]
     hidden = [
@@ -99,3 +111,21 @@ def test_the_log_is_shown_without_the_lines_that_quote_user_data():
     ]
     problem = wait(PUBLIC, "\n".join([*hidden, *shown, "slipway-status:1"]))[0].problem
     assert problem.splitlines()[2:] == shown
+
+
+@pytest.mark.parametrize(
+    ("group", "installs", "expected"),
+    [("cp", True, "warn"), ("empty", True, "warn"), ("text", True, "fail"), ("7", True, "fail"), ("cp", False, "fail")],
+)
+def test_the_playbook_only_warns_for_a_node_without_user_data(group, installs, expected):
+    def evaluated(text, **variables):
+        return Templar(variables=variables).template(trust_as_template(text))
+
+    provision, install = yaml.safe_load((Path(__file__).parents[3] / "playbooks/provision.yml").read_text())
+    facts = provision["tasks"][0]["block"][1]["ansible.builtin.set_fact"]
+    groups = [{"name": "cp"}, {"name": "empty", "user_data": None}]
+    groups += [{"name": "text", "user_data": "#!/bin/sh"}, {"name": 7, "user_data_file": "/a"}]
+    names = evaluated(facts["kubernetes_groups_with_user_data"], provision_file={"slipway_groups": groups})
+    node = {"kubernetes_cluster_host": "eu", "hostvars": {"eu": {"kubernetes_groups_with_user_data": names}}}
+    choice = install["tasks"][0]["vars"]["inventory_wait_cloud_init_error"]
+    assert evaluated(choice, slipway_group=group, **(node if installs else {})) == expected
