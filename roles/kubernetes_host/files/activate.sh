@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Puts into effect what the role has downloaded and written. It prints one line for each change.
 # Each step looks at the server itself, so it also finishes the work of a run that was killed.
 set -eu

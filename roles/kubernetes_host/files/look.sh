@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Prints what the role needs to know about a server, as lines of the form name=value. It changes nothing.
 # It runs on any system with a POSIX shell, so that an unsupported one can be refused by its name.
 [ ! -r /etc/os-release ] || . /etc/os-release

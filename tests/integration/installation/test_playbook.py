@@ -13,6 +13,7 @@ def test_check_mode_on_an_empty_account_lists_the_installation(digitalocean):
     assert "[shop-cp-1]" not in run.output
     assert run.output.lower().count("start the cluster") == 1
     assert run.output.count("To apply this plan") == 1
+    assert list(run.stats["report_provision_plan"]) == ["shop"]
     assert run.output.index("shop.kubeconfig") < run.output.index("To apply this plan")
 
 
