@@ -192,3 +192,30 @@ def test_a_running_cluster_gets_new_workers_and_is_never_started_again(boot, sub
         assert "/var/lib/etcd/member holds the data of an earlier cluster" in failed(cloud.playbook("provision", file))
         assert not has(cloud, CP, CA)
         assert has(cloud, CP, "/var/lib/etcd/member/snap/db")
+
+
+@pytest.mark.soak
+def test_a_fleet_installs_its_clusters_together_and_one_failure_stops_no_other(boot):
+    cloud = boot("digitalocean")
+    hosts = {}
+    for number, name in enumerate(("shop", "blog", "wiki")):
+        own = {"cluster": name, "network": {"cidr": f"10.{6 + number}.0.0/24"}}
+        settings = {"kubeconfig_file": str(cloud.folder / f"{name}.kubeconfig")}
+        hosts[name] = cloud.cluster_file(workers=0, kubernetes=settings, **own)
+    hosts["wiki"]["slipway_groups"][0]["user_data"] = "#!/bin/sh\nmkdir /etc/k0s\n"
+    inventory = cloud.folder / "fleet.json"
+    inventory.write_text(json.dumps({"slipway_clusters": {"hosts": hosts}}))
+
+    run = cloud.playbook("provision", {}, args=["-i", str(inventory)])
+    assert "Server wiki-cp-1: it was set up by k0s" in failed(run)
+    assert sorted(run.stats["report_provision"]) == ["blog", "shop"]
+    assert not has(cloud, "wiki-cp-1", "/etc/slipway")
+    for name in ("shop", "blog"):
+        cloud.kubeconfig = cloud.folder / f"{name}.kubeconfig"
+        assert cloud.ready_nodes() == [f"{name}-cp-1"]
+
+    limited = ["-i", str(inventory), "--limit", "blog,kubernetes_nodes"]
+    run = cloud.playbook("provision", {}, check=True, args=limited).succeeded()
+    assert run.changed == 0, run.output
+    assert "on cluster blog: no server has to be installed." in run.output
+    assert "shop-cp-1" not in run.output
