@@ -84,6 +84,14 @@ steps:
   returned: success
   type: list
   elements: str
+has_joins:
+  description: Whether a server has to join.
+  returned: success
+  type: bool
+joins_control_plane:
+  description: Whether a control-plane server has to join.
+  returned: success
+  type: bool
 hosts:
   description:
     - An entry for each control-plane server and each worker, by its name in the inventory.

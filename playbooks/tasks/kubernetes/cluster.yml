@@ -9,6 +9,13 @@
     kubeconfig_cluster: "{{ install_plan.cluster.cluster }}"
     kubeconfig_endpoint: "{{ install_plan.kubeconfig.endpoint }}"
 
+# This comes before the addons, because their pods may need a label.
+- name: Set labels and taints
+  slipway.cloud.kubernetes_nodes:
+    nodes: "{{ install_nodes }}"
+    wait: false
+  register: kubernetes_nodes_result
+
 - name: Install the pod network and the addons
   ansible.builtin.include_role:
     name: slipway.cloud.kubernetes_addons
@@ -18,10 +25,8 @@
     kubernetes_addons_cluster: "{{ install_plan.cluster }}"
     kubernetes_addons_interface: "{{ kubernetes_node_info.interface }}"
 
-- name: Set labels and taints, and wait until the nodes are Ready
+- name: Wait until the nodes are Ready
   slipway.cloud.kubernetes_nodes:
-    # A server that has failed is left out, so that nobody waits for it. In check mode, the plan lists new servers.
-    nodes: "{{ install_plan.nodes | selectattr('host', 'in', ansible_play_hosts) | map(attribute='node') }}"
-    wait: "{{ install_plan.pod_network != 'none' }}"
+    nodes: "{{ install_nodes }}"
     pod_network: "{{ install_plan.pod_network }}"
-  register: kubernetes_nodes_result
+  when: not ansible_check_mode and install_plan.pod_network != 'none'

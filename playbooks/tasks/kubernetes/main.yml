@@ -15,6 +15,8 @@
     install_etcd_folder: "{{ install_settings.kubeadm.etcd.local.dataDir | default('/var/lib/etcd', true) }}"
     install_cluster: "{{ provision_plan | slipway.cloud.outcome(kubernetes_cloud_results + [kubernetes_record | default({})]) }}"
     install_node: "{{ install_plan.hosts[inventory_hostname] }}"
+    # A server that has failed is left out, so that nobody waits for it. In check mode, the plan lists new servers.
+    install_nodes: "{{ install_plan.nodes | selectattr('host', 'in', ansible_play_hosts) | map(attribute='node') }}"
     install_steps: "{{ install_node.steps if install_is_node and install_goes_on else [] }}"
     install_is_primary: "{{ install_goes_on and inventory_hostname == install_plan.primary }}"
   block:

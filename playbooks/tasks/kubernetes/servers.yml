@@ -25,9 +25,8 @@
     kubeadm_token_host: "{{ install_plan.primary }}"
     kubeadm_etcd_folder: "{{ install_etcd_folder }}"
     kubeadm_settings: "{{ install_plan.settings }}"
-    kubeadm_token_for_control_plane: "{{ install_plan.steps | select('search', 'control_plane') is any }}"
+    kubeadm_token_for_control_plane: "{{ install_plan.joins_control_plane }}"
     kubeadm_stale_nodes: "{{ install_plan.stale_nodes }}"
-    install_has_joins: "{{ install_plan.steps | select('search', 'join') is any }}"
     install_primary_goes_on: "{{ install_goes_on and install_plan.primary in ansible_play_hosts }}"
   block:
     - name: Start the cluster
@@ -44,7 +43,7 @@
 
     - name: Create a join token
       ansible.builtin.include_role: {name: slipway.cloud.kubeadm, tasks_from: create_token, rolespec_validate: false}
-      when: install_is_primary and install_has_joins
+      when: install_is_primary and install_plan.has_joins
 
     # etcd takes one new member at a time, so a join that was interrupted comes first.
     - name: Finish joining the control plane
@@ -61,4 +60,4 @@
 
     - name: Delete the join token
       ansible.builtin.include_role: {name: slipway.cloud.kubeadm, tasks_from: delete_token, rolespec_validate: false}
-      when: install_is_primary and (install_has_joins or install_plan.has_old_tokens)
+      when: install_is_primary and (install_plan.has_joins or install_plan.has_old_tokens)

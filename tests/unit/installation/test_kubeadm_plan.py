@@ -127,13 +127,19 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
             id="a-half-added-etcd-member-is-not-lost",
         ),
         pytest.param(
+            {"cp-1": serving(etcd=["cp-1", "cp-3"]), "cp-2": HALF_JOINED, "cp-3": HALF_JOINED},
+            {"recorded": True},
+            {"cp-2": "join_control_plane", "cp-3": "continue_control_plane_join"},
+            id="the-half-added-etcd-member-goes-first",
+        ),
+        pytest.param(
             {"cp-1": serving(), "workers-1": SILENT, "workers-2": HALF_JOINED, "old-1": BLANK},
             {"recorded": True},
             {"workers-2": "prepare join_worker"},
             id="an-unreachable-worker-hinders-nobody-and-a-removed-group-does-not-join",
         ),
         pytest.param(
-            {"cp-1": serving(etcd=["cp-1", "cp-2"]), "cp-2": {**JOINED, "mounts": ["/var/lib/etcd"]}},
+            {"cp-1": JOINED, "cp-2": {**serving(etcd=["cp-1", "cp-2"]), "mounts": ["/var/lib/etcd"]}},
             {"recorded": True, "cp": ETCD_VOLUME},
             {"cp-1": "mount prepare"},
             id="a-member-gets-only-a-missing-mount",
@@ -182,6 +188,7 @@ RECORDED = {"recorded": True}
         ({"cp-1": {**BLANK, "machine": "riscv64"}}, {}, "its processor is riscv64"),
         ({"cp-1": serving()}, {"pod_cidr": "10.200.0.0/16"}, "pod_cidr: it is 10.200.0.0/16.*Set it to 10.244.0.0/16"),
         ({"cp-1": serving()}, {"pod_network": "cilium"}, "it is cilium, but the cluster was installed with flannel"),
+        ({"cp-1": serving()}, {"cp": ETCD_VOLUME}, "cp-1: a volume at /var/lib/etcd would hide the data"),
         ({"cp-1": serving()}, {"service_cidr": "10.97.0.0/16"}, "service_cidr: it is 10.97.0.0/16"),
         ({"cp-1": serving()}, {"api": {"port": 443}}, "at 10.6.0.5:6443, but its address is now 10.6.0.5:443"),
         ({"cp-1": BLANK, "cp-2": serving(etcd=["cp-1", "cp-2"])}, {}, "cp-1 cannot join.*etcd-cp-2.* member remove e1"),
@@ -201,6 +208,7 @@ def test_refusals(servers, options, message):
         (serving(), {"kubeadm": {"dns": {"disabled": True}}}, "slipway_kubernetes.kubeadm has changed"),
         (serving(), {"containerd": {"oom_score": 1}}, "have changed since cp-1 joined"),
         (serving(), {"api": {"dns_name": "api.example.com"}}, "not valid for api.example.com"),
+        (serving(nodes=["cp-1", "shop-workers-3", "bare-metal-1"]), {}, "kubectl delete node shop-workers-3"),
         (serving(etcd=["cp-1", "cp-2"]), {}, "no longer exists (cp-2)"),
     ],
 )

@@ -57,6 +57,7 @@ def _start(cluster: Cluster) -> Installation:
 def _extend(cluster: Cluster, found: Running) -> Installation:
     refuse(running.problems(cluster, found))
     new_names = [member.name for member in cluster.members if member.group and member.state == "none"]
+    in_etcd = {member["address"] for member in found.served["etcd_members"] or ()}
     warnings = list(running.warnings(cluster, found))
     if broken := [member for member, info in answers(cluster) if info["api_error"]]:
         warnings.append(f"The API server does not answer on {names(broken)}. Read journalctl -u kubelet there.")
@@ -65,7 +66,7 @@ def _extend(cluster: Cluster, found: Running) -> Installation:
         found.version,
         found.server,
         is_new=False,
-        steps={member.name: _steps(member) for member in cluster.members},
+        steps={member.name: _steps(member, is_in_etcd=member.private_ip in in_etcd) for member in cluster.members},
         settings={**found.settings, **configuration.node_settings(cluster.spec)},
         certificate_names=tuple(found.certificate_names),
         stale_nodes={name: uid for name, uid in found.served["nodes"].items() if name in new_names},
@@ -74,7 +75,7 @@ def _extend(cluster: Cluster, found: Running) -> Installation:
     )
 
 
-def _steps(member: Member, starts: bool = False) -> tuple[Step, ...]:
+def _steps(member: Member, starts: bool = False, is_in_etcd: bool = False) -> tuple[Step, ...]:
     if not member.group or member.state == "unknown":
         return ()
     if member.state == "member":
@@ -89,8 +90,8 @@ def _steps(member: Member, starts: bool = False) -> tuple[Step, ...]:
     if not member.is_control_plane:
         return (*first_steps, Step.JOIN_WORKER)
     if member.state == "unfinished_join":
-        # It may already be a member of etcd, so its containerd is left alone.
-        return (Step.CONTINUE_CONTROL_PLANE_JOIN,)
+        # etcd takes no further member while one is half added, so that server has a step that comes first.
+        return (Step.CONTINUE_CONTROL_PLANE_JOIN if is_in_etcd else Step.JOIN_CONTROL_PLANE,)
     return (*first_steps, Step.JOIN_CONTROL_PLANE)
 
 

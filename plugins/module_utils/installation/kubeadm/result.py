@@ -55,6 +55,7 @@ def read_cluster(result: Mapping[str, Any], file: ClusterFile, is_recorded: bool
 
 def as_result(installation: Installation, result: Mapping[str, Any], file: ClusterFile) -> dict[str, Any]:
     cluster, kubeconfig_file = installation.cluster, str(file.kubeconfig_file)
+    steps = {step for own_steps in installation.steps.values() for step in own_steps}
     return {
         "has_changes": installation.changes,
         "lines": text.plan_lines(installation),
@@ -62,7 +63,9 @@ def as_result(installation: Installation, result: Mapping[str, Any], file: Clust
         "is_new": installation.is_new,
         "version": installation.version,
         "primary": installation.primary.host,
-        "steps": [step.value for step in Step if any(step in steps for steps in installation.steps.values())],
+        "steps": [step.value for step in Step if step in steps],
+        "has_joins": bool(steps & JOINS),
+        "joins_control_plane": bool(steps & JOINS - {Step.JOIN_WORKER}),
         "hosts": {member.host: _host(installation, member) for member in cluster.members},
         "nodes": [{"host": member.host, "node": _node(cluster, member)} for member in cluster.members if member.group],
         "stale_nodes": dict(installation.stale_nodes),

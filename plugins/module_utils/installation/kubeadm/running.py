@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
 from ...model.errors import CloudError, some
+from ...model.names import stem
 from ...options import bounded_yaml
 from ...options.values import Invalid
 from ..addons.plan import pod_network_problems
@@ -74,6 +76,12 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
         remedy = "The nodes cannot follow such a change. Give the API its earlier address and port in slipway_api"
         yield CloudError(f"Cluster {cluster.name}", cause, remedy)
 
+    for member, info in answers(cluster):
+        for path in member.missing_mounts if member.state == "member" else ():
+            if folder := _hidden_data(cluster, member, info, path):
+                cause = f"a volume at {path} would hide the data that this running node has in {folder}"
+                yield CloudError(f"Server {member.name}", cause, "Remove that mount, or use it in a new group")
+
     joining = [m for m in cluster.members if m.is_control_plane and m.group and m.state in ("none", "unfinished_join")]
     if joining and (lost := _lost_etcd_members(cluster, running)):
         cause = f"{names(joining)} cannot join, because {_lost_text(lost)}"
@@ -117,8 +125,29 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
             f"The API's certificate of cluster {cluster.name} is not valid for {some(missing)}, "
             "because a new name or address does not reach running nodes."
         )
+    # Someone may have joined other machines by hand, so only names of our own form count.
+    own_form = rf"{re.escape(stem(cluster.name))}-.+-[0-9]+"
+    without_server = running.served["nodes"].keys() - {member.name for member in cluster.members}
+    if left := sorted(name for name in without_server if re.fullmatch(own_form, name)):
+        yield (
+            f"Cluster {cluster.name} has Nodes whose servers are no longer its members. "
+            f"To remove them, run: kubectl delete node {' '.join(left)}"
+        )
     if lost := _lost_etcd_members(cluster, running):
         yield f"In cluster {cluster.name}, {_lost_text(lost)}. {_removal(lost, running)}."
+
+
+def _hidden_data(cluster: Cluster, member: Member, info: ServerInfo, mount: str) -> str | None:
+    """Return a folder with live data that the mount would cover. A mount that the node had before covers none."""
+    is_new = info["host_checksum"] != fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
+    in_use = {
+        configuration.etcd_folder(cluster.spec): info["has_etcd_data"],
+        "/var/lib/kubelet": info["has_kubelet_data"],
+        "/var/lib/containerd": is_new,
+    }
+    return next(
+        (folder for folder, has_data in in_use.items() if has_data and f"{folder}/".startswith(f"{mount}/")), None
+    )
 
 
 def _has_older_host_settings(cluster: Cluster, member: Member, info: ServerInfo) -> bool:

@@ -38,6 +38,8 @@ def summary_lines(installation: Installation, kubeconfig_file: str) -> list[str]
         lines[0] += f" This run added {some(joined)}."
     if cluster.spec.pod_network == "none":
         lines.append("pod_network is none, so a node is Ready only after a pod network is installed.")
+    elif unchecked := [member.name for member in nodes if not member.group]:
+        lines[0] += f" The nodes are Ready. This run did not wait for those of removed groups: {some(unchecked)}."
     else:
         lines[0] += " The node is Ready." if len(nodes) == 1 else f" All {len(nodes)} nodes are Ready."
     return [
@@ -60,7 +62,9 @@ def _steps_text(installation: Installation, member: Member) -> str:
         Step.PREPARE: "install containerd and Kubernetes" if member.state == "none" else "check the installed programs",
         Step.INIT: "reset the unfinished kubeadm init, start the cluster" if is_repeated else "start the cluster",
         Step.CONTINUE_CONTROL_PLANE_JOIN: "finish joining the control plane",
-        Step.JOIN_CONTROL_PLANE: f"{stale}join the control plane",
+        Step.JOIN_CONTROL_PLANE: "finish joining the control plane"
+        if is_repeated
+        else f"{stale}join the control plane",
         Step.JOIN_WORKER: "finish joining as a worker" if is_repeated else f"{stale}join as a worker",
     }
     return ", ".join(filter(None, (texts[step] for step in installation.steps[member.name])))

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import progress, tokens
+from . import half_joined, progress, tokens
 from .programs import CRI_SOCKET, ServerError, as_documents, environment, output_of, without_secrets
 
 _KEPT_CONFIGURATION = progress.OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
@@ -129,6 +129,8 @@ class _Work:
             shutil.rmtree(_KUBELET_CERTIFICATE.parent, ignore_errors=True)
         if request.command == "init":
             self._init(is_repeated)
+        elif request.is_control_plane:
+            self._join_control_plane(is_repeated)
         else:
             self._join(is_repeated)
         progress.write_progress({**begun, "finished": True})
@@ -155,6 +157,17 @@ class _Work:
         shutil.rmtree(data, ignore_errors=True)
         self._call("kubeadm", "reset", *options)
         shutil.rmtree(data, ignore_errors=True)
+
+    def _join_control_plane(self, is_repeated: bool) -> None:
+        if is_repeated:
+            half_joined.stop_broken_api_server()
+            discovery = self.request.documents[0]["discovery"]["bootstrapToken"]
+            half_joined.wait_for_load_balancer(discovery["apiServerEndpoint"])
+        try:
+            self._join(is_repeated)
+        except ServerError:
+            half_joined.stop_broken_api_server()
+            raise
 
     def _join(self, is_repeated: bool) -> None:
         """Join the cluster. An unfinished join is continued and never reset, because etcd may count on this member."""

@@ -31,20 +31,32 @@ def api_server_address() -> tuple[str, int]:
     return found[1], int(found[2])
 
 
-def _request(verb: str, path: str) -> Any:
-    address, port = api_server_address()
-    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server=https://{address}:{port}", "--request-timeout=15s"]
+def _raw(verb: str, path: str) -> str:
+    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={api_server_url()}", "--request-timeout=15s"]
     # With --raw, kubectl makes one request and does not first read the list of all APIs.
-    return json.loads(output_of(["kubectl", *connection, verb, "--raw", path], direct=True))
+    return output_of(["kubectl", *connection, verb, "--raw", path], direct=True)
+
+
+def api_server_url() -> str:
+    address, port = api_server_address()
+    return f"https://{address}:{port}"
+
+
+def is_ready() -> bool:
+    try:
+        _raw("get", "/readyz")
+    except ServerError:
+        return False
+    return True
 
 
 def _get(path: str) -> Any:
-    return _request("get", path)
+    return json.loads(_raw("get", path))
 
 
 def delete(path: str) -> None:
     try:
-        _request("delete", path)
+        _raw("delete", path)
     except ServerError as error:
         if "(NotFound)" not in str(error):  # kubectl gives no code for this
             raise

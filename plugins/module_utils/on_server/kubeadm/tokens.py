@@ -8,10 +8,11 @@ import secrets
 import string
 import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from . import local_api
-from .programs import CRI_SOCKET, ServerError, as_documents, output_of
+from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, as_documents, output_of
 from .progress import ENCRYPTION_FILE
 
 _LIFETIME = "30m"
@@ -37,15 +38,20 @@ def create(for_control_plane: bool) -> dict[str, Any]:
         "nodeRegistration": {"criSocket": CRI_SOCKET},
         "timeouts": {"kubernetesAPICall": "5m"},
     }
-    # A file in memory keeps the secrets off the command line and off the disk. Without the cluster's own
-    # configuration in it, kubeadm would ask the internet for the newest version.
-    with tempfile.NamedTemporaryFile("w", dir="/run", prefix="slipway-", encoding="utf-8") as file:
-        file.write(f"{as_documents([document])}---\n{local_api.cluster_configuration()}")
-        file.flush()
-        configuration = f"--config={file.name}"
-        printed = output_of(["kubeadm", "token", "create", configuration, "--print-join-command"], [certificate_key])
+    # Without the cluster's own configuration, kubeadm would ask the internet for the newest version.
+    configuration = f"{as_documents([document])}---\n{local_api.cluster_configuration()}"
+    # The load balancer may also lead to an API server that does not work yet.
+    kubeconfig = re.sub(r"(?m)^( *server: ).*", rf"\g<1>{local_api.api_server_url()}", Path(ADMIN_CONF).read_text())
+    # Files in memory keep the secrets off the command line and off the disk.
+    with tempfile.TemporaryDirectory(dir="/run", prefix="slipway-") as folder:
+        options = []
+        for name, text in (("config", configuration), ("kubeconfig", kubeconfig)):
+            Path(folder, name).write_text(text, encoding="utf-8")
+            options.append(f"--{name}={folder}/{name}")
+        hidden = [certificate_key]
+        printed = output_of(["kubeadm", "token", "create", "--print-join-command", *options], hidden, direct=True)
         if for_control_plane:
-            output_of(["kubeadm", "init", "phase", "upload-certs", "--upload-certs", configuration], [certificate_key])
+            output_of(["kubeadm", "init", "phase", "upload-certs", "--upload-certs", *options], hidden, direct=True)
     ca_hash = re.search(r"sha256:[0-9a-f]{64}", printed)
     if not ca_hash:
         raise ServerError("kubeadm did not print the hash of the cluster's certificate authority.")
