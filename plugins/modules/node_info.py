@@ -32,6 +32,11 @@ options:
     description: The folder in which etcd keeps its data.
     type: path
     default: /var/lib/etcd
+  devices:
+    description: The paths of the devices of the server's volumes.
+    type: list
+    elements: str
+    default: []
   timeout:
     description: The number of seconds to wait for O(private_ip). The wait for the API server is at most 60 seconds.
     type: int
@@ -72,6 +77,11 @@ resolv_conf:
   type: str
 mounts:
   description: The paths at which something is mounted, except those of the kernel and of pods.
+  returned: success
+  type: list
+  elements: str
+grown_devices:
+  description: Those of O(devices) that are larger than their ext4 file system.
   returned: success
   type: list
   elements: str
@@ -131,10 +141,12 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.on_server.kubeadm.inspection import inspect
 from ..module_utils.on_server.kubeadm.programs import reported_by
 from ..module_utils.on_server.kubeadm.progress import ETCD_FOLDER
+from ..module_utils.on_server.volumes.disks import has_grown
 
 SPEC = {
     "private_ip": {"type": "str", "required": True},
     "etcd_folder": {"type": "path", "default": ETCD_FOLDER},
+    "devices": {"type": "list", "elements": "str", "default": []},
     "timeout": {"type": "int", "default": 120},
 }
 
@@ -143,7 +155,7 @@ def main() -> None:
     module = AnsibleModule(SPEC, supports_check_mode=True)
     with reported_by(module):
         found = inspect(module.params["private_ip"], module.params["etcd_folder"], module.params["timeout"])
-    module.exit_json(changed=False, **found)
+    module.exit_json(changed=False, grown_devices=list(filter(has_grown, module.params["devices"])), **found)
 
 
 if __name__ == "__main__":

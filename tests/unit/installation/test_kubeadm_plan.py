@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.filter.installation_report import installation_report
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.host.setup import fingerprint
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm import configuration
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm.plan import plan_installation
@@ -28,6 +29,7 @@ BLANK = {
         "machine": "x86_64",
         "interface": "eth1",
         "mounts": ["/"],
+        "grown_devices": [],
     },
     **{"resolv_conf": "/etc/resolv.conf", "other_installer": None, "state": "none", "installed_as": None},
     **{
@@ -131,6 +133,12 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
             {"recorded": True},
             {"cp-2": "join_control_plane", "cp-3": "continue_control_plane_join"},
             id="the-half-added-etcd-member-goes-first",
+        ),
+        pytest.param(
+            {"cp-1": {**serving(), "mounts": ["/var/lib/etcd"], "grown_devices": ["/dev/cp-1"]}},
+            {"recorded": True, "cp": ETCD_VOLUME},
+            {"cp-1": "mount"},
+            id="a-grown-volume",
         ),
         pytest.param(
             {"cp-1": serving(), "workers-1": SILENT, "workers-2": HALF_JOINED, "old-1": BLANK},
@@ -287,3 +295,22 @@ def test_the_control_plane_takes_pods_only_without_workers(others, is_reserved):
     assert len(init["nodeRegistration"]["taints"]) == len(node["taints"]) == int(is_reserved)
     assert bool(node["absent_labels"]) != is_reserved
     assert flags(init) == {"node-ip": "10.6.0.11", "resolv-conf": "/etc/resolv.conf"}
+
+
+@pytest.mark.parametrize(
+    ("check_mode", "results", "active", "expected"),
+    [
+        pytest.param(False, {}, ["cp-1", "workers-1"], (False, [], "Cluster shop runs"), id="nothing-to-change"),
+        pytest.param(False, {}, ["cp-1"], (False, ["workers-1"], ""), id="no-summary-after-a-failure"),
+        pytest.param(
+            True, {"kubeconfig": {"changed": True}}, ["cp-1"], (True, ["workers-1"], "+ Write the kubeconfig")
+        ),
+        pytest.param(True, {"addons": {"changed": True}}, ["cp-1", "workers-1"], (True, [], "Kubernetes 1.34.3 on")),
+    ],
+)
+def test_the_report(check_mode, results, active, expected):
+    plan = planned({"cp-1": serving(), "workers-1": JOINED}, recorded=True)
+    report = installation_report(plan, ["cp-1", "workers-1"], active, check_mode, **results)
+    assert (report["has_changes"], report["failed_hosts"]) == expected[:2]
+    assert expected[2] in "\n".join(report["lines"])
+    assert bool(report["lines"]) == bool(expected[2])

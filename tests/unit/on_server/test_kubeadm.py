@@ -1,6 +1,7 @@
 """What the files on a server say about kubeadm, and when kubeadm may run there."""
 
 import json
+import struct
 
 import pytest
 
@@ -9,6 +10,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm.pr
     ServerError,
     without_secrets,
 )
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.volumes.disks import has_grown
 
 WORKER = {"kind": "JoinConfiguration"}
 CONTROL_PLANE = {"kind": "JoinConfiguration", "controlPlane": {}}
@@ -79,3 +81,17 @@ def test_tokens_and_keys_are_taken_out_of_the_log():
     line = "kubeadm join api.example.com:6443 --token abcdef.0123456789abcdef --certificate-key f00d"
     hidden = "kubeadm join api.example.com:6443 --token [hidden] --certificate-key [hidden]"
     assert without_secrets(line, ["f00d", ""]) == hidden
+
+
+@pytest.mark.parametrize(
+    ("magic", "size_mib", "expected"), [(0xEF53, 1024, False), (0xEF53, 2048, True), (0, 2048, False)]
+)
+def test_a_device_that_is_larger_than_its_ext4_has_grown(magic, size_mib, expected, tmp_path):
+    superblock = bytearray(1024)
+    struct.pack_into("<I", superblock, 0x4, 2**20)  # blocks of 1 KiB
+    struct.pack_into("<H", superblock, 0x38, magic)
+    with (tmp_path / "disk").open("wb") as disk:
+        disk.write(bytes(1024) + superblock)
+        disk.truncate(size_mib * 2**20)
+    assert has_grown(str(tmp_path / "disk")) == expected
+    assert not has_grown(str(tmp_path / "missing"))

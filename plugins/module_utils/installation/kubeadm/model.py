@@ -43,6 +43,7 @@ class ServerInfo(TypedDict):
     interface: str
     resolv_conf: str
     mounts: list[str]
+    grown_devices: list[str]
     other_installer: OtherInstaller | None
     state: Literal["none", "unfinished_init", "unfinished_join", "member"]
     installed_as: str | None
@@ -94,6 +95,11 @@ class Member:
         """The path of each volume that is to be mounted."""
         volumes = (self.group and self.group.volumes) or ()
         return {volume.name: volume.mount for volume in volumes if volume.mount}
+
+    @property
+    def grown_mounts(self) -> list[str]:
+        grown = self.info["grown_devices"] if self.info else ()
+        return [path for name, path in self.mounts.items() if self.devices.get(name) in grown]
 
     @property
     def missing_mounts(self) -> list[str]:

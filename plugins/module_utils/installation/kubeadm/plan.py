@@ -83,7 +83,8 @@ def _steps(member: Member, starts: bool = False, is_in_etcd: bool = False) -> tu
         is_half_prepared = member.info and member.info["installed_as"] and not member.info["host_checksum"]
         if member.missing_mounts:
             return (Step.MOUNT, Step.PREPARE)
-        return (Step.PREPARE,) if is_half_prepared else ()
+        needed = {Step.MOUNT: member.grown_mounts, Step.PREPARE: is_half_prepared}
+        return tuple(step for step, is_needed in needed.items() if is_needed)
     first_steps = (Step.MOUNT, Step.PREPARE) if member.mounts else (Step.PREPARE,)
     if starts:
         return (*first_steps, Step.INIT)

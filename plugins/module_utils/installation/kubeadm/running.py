@@ -77,9 +77,9 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
         yield CloudError(f"Cluster {cluster.name}", cause, remedy)
 
     for member, info in answers(cluster):
-        for path in member.missing_mounts if member.state == "member" else ():
-            if folder := _hidden_data(cluster, member, info, path):
-                cause = f"a volume at {path} would hide the data that this running node has in {folder}"
+        for mount in member.missing_mounts if member.state == "member" else ():
+            if folder := _hidden_data(cluster, member, info, mount):
+                cause = f"a volume at {mount} would hide the data that this running node has in {folder}"
                 yield CloudError(f"Server {member.name}", cause, "Remove that mount, or use it in a new group")
 
     joining = [m for m in cluster.members if m.is_control_plane and m.group and m.state in ("none", "unfinished_join")]

@@ -57,8 +57,10 @@ def _with_steps(installation: Installation) -> list[Member]:
 def _steps_text(installation: Installation, member: Member) -> str:
     is_repeated = member.state.startswith("unfinished")
     stale = "delete the Node of the earlier server, " if member.name in installation.stale_nodes else ""
+    volumes = [f"mount {path}" for path in member.missing_mounts]
+    volumes += [f"grow the file system at {path}" for path in member.grown_mounts]
     texts = {
-        Step.MOUNT: f"mount {' and '.join(member.missing_mounts)}" if member.missing_mounts else "",
+        Step.MOUNT: ", ".join(volumes),
         Step.PREPARE: "install containerd and Kubernetes" if member.state == "none" else "check the installed programs",
         Step.INIT: "reset the unfinished kubeadm init, start the cluster" if is_repeated else "start the cluster",
         Step.CONTINUE_CONTROL_PLANE_JOIN: "finish joining the control plane",

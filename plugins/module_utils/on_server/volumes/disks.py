@@ -160,6 +160,17 @@ def _has_data(device: BinaryIO, size: int) -> bool:
     return False
 
 
+def has_grown(path: str) -> bool:
+    """Return whether the device holds an ext4 file system that no longer fills it."""
+    try:
+        with open(path, "rb") as device:
+            device.seek(_SUPERBLOCK + 0x38)
+            is_ext4 = device.read(2) == b"\x53\xef"
+            return is_ext4 and device.seek(0, os.SEEK_END) - _ext4_size(device) >= plan.SMALLEST_GROWTH
+    except OSError:  # a volume that was attached a moment ago may have no device yet
+        return False
+
+
 def _ext4_size(device: BinaryIO) -> int:
     device.seek(_SUPERBLOCK)
     superblock = device.read(1024)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 # With nofail, a missing disk does not stop the boot. The services that need it name it in RequiresMountsFor.
 OPTIONS = "defaults,nofail,x-systemd.device-timeout=60s"
 _MOUNTED_AS_THEY_ARE = ("ext4", "xfs")
-_SMALLEST_GROWTH = 128 * 2**20  # ext4 may leave less than one block group unused
+SMALLEST_GROWTH = 128 * 2**20  # ext4 may leave less than one block group unused
 
 
 class VolumeError(Exception):
@@ -142,7 +142,7 @@ def plan(volume: Volume, disk: Disk, point: MountPoint, fstab: str) -> Steps:
         format=kind is None,
         fstab=None if new_fstab == fstab else new_fstab,
         mount=not is_mounted,
-        grow=kind == "ext4" and disk.unused_bytes >= _SMALLEST_GROWTH,
+        grow=kind == "ext4" and disk.unused_bytes >= SMALLEST_GROWTH,
     )
 
 

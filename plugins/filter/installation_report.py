@@ -1,0 +1,89 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: installation_report
+short_description: Say how the installation of Kubernetes has ended
+version_added: 0.2.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - Joins the result of M(slipway.cloud.kubernetes_plan) with those of the tasks after it.
+positional: all_hosts, active_hosts, check_mode
+options:
+  _input:
+    description: The result of M(slipway.cloud.kubernetes_plan).
+    type: dict
+    required: true
+  all_hosts:
+    description: The variable C(ansible_play_hosts_all).
+    type: list
+    elements: str
+    required: true
+  active_hosts:
+    description: The variable C(ansible_play_hosts), which lacks the hosts that have failed.
+    type: list
+    elements: str
+    required: true
+  check_mode:
+    description: Whether the run is in check mode.
+    type: bool
+    required: true
+  kubeconfig:
+    description: The result of M(slipway.cloud.kubeconfig_file), if it has run.
+    type: dict
+  nodes:
+    description: The result of M(slipway.cloud.kubernetes_nodes), if it has run.
+    type: dict
+  addons:
+    description: The result of M(slipway.cloud.kubernetes_addons), if it has run.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Show how the installation has ended
+  slipway.cloud.show:
+    lines: >-
+      {{ (kubernetes_plan | slipway.cloud.installation_report(
+            ansible_play_hosts_all, ansible_play_hosts, ansible_check_mode)).lines }}
+"""
+
+RETURN = r"""
+_value:
+  description:
+    - C(has_changes) says whether the installation changed anything, or would in check mode.
+    - C(failed_hosts) lists the cluster's servers that have failed.
+    - C(lines) has the plan in check mode. Otherwise it has the summary, unless a server has failed.
+  type: dict
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+
+def installation_report(
+    plan: Mapping[str, Any],
+    all_hosts: Collection[str],
+    active_hosts: Collection[str],
+    check_mode: bool,
+    kubeconfig: Mapping[str, Any] | None = None,
+    nodes: Mapping[str, Any] | None = None,
+    addons: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    # In check mode, a server that the run would create is not a host of the play.
+    existing = [host for host in plan["hosts"] if host in all_hosts or not check_mode]
+    failed = [host for host in existing if host not in active_hosts]
+    changes = list((nodes or {}).get("lines", ()))
+    if (kubeconfig or {}).get("changed", plan["is_new"]):
+        changes.append(f"+ Write the kubeconfig {plan['kubeconfig']['file']}.")
+    # If no server exists yet, the plan for the cloud has already listed the installation.
+    planned = [*plan["lines"], *changes] if existing else []
+    summary = [] if failed else list(plan["summary"])
+    has_changes = bool(plan["has_changes"] or changes or (addons or {}).get("changed"))
+    return {"has_changes": has_changes, "failed_hosts": failed, "lines": planned if check_mode else summary}
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"installation_report": installation_report}
