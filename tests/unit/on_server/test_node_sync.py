@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server import waiting
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes import sync as node_sync
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.readiness import failure_message, is_ready
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.nodes.settings import (
@@ -75,6 +76,7 @@ def clock(monkeypatch):
             self.now += seconds
 
     monkeypatch.setattr(node_sync, "time", Clock())
+    monkeypatch.setattr(waiting, "time", node_sync.time)
     return node_sync.time
 
 

@@ -13,8 +13,9 @@ from functools import cached_property
 from typing import Any
 
 from ..nodes.taints import awaits_controller
+from ..waiting import wait_until
 from . import objects, sources
-from .programs import AddonError, Programs, as_list, wait_until
+from .programs import AddonError, Programs, as_list
 from .record import helm_releases, read_record, write_record
 
 _APPLIED_FIRST = ("Namespace", "CustomResourceDefinition")

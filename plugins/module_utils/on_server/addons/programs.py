@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import base64
-import fcntl
 import json
 import os
 import re
 import shutil
 import subprocess
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
+
+from ..waiting import wait_for_lock
 
 _LINES_SHOWN, _CHARACTERS_SHOWN = 15, 3000
 _SHORT = 6  # a shorter secret is hidden only where it is a whole word, so that the output stays readable
@@ -42,17 +42,6 @@ def end_of(output: str, secrets: Iterable[str]) -> str:
     return "\n".join(output.strip().splitlines()[-_LINES_SHOWN:])[-_CHARACTERS_SHOWN:]
 
 
-def wait_until(is_done: Callable[[], bool], deadline: float) -> bool:
-    """Poll until the condition holds, and return false if the deadline passes first."""
-    began = time.monotonic()
-    while not is_done():
-        now = time.monotonic()
-        if now >= deadline:
-            return False
-        time.sleep(min(0.5 + (now - began) / 5, 10, deadline - now))
-    return True
-
-
 class Programs:
     """This server's helm and kubectl, for one cluster. They keep their caches in `folder`."""
 
@@ -81,14 +70,7 @@ class Programs:
             raise AddonError(f"{self._kubeconfig} cannot be read: {error.strerror}. {remedy}.") from None
         self._locks.append(descriptor)
 
-        def is_locked() -> bool:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return False
-            return True
-
-        if not wait_until(is_locked, time.monotonic() + self.timeout):
+        if not wait_for_lock(descriptor, self.timeout):
             raise AddonError("another run is still installing addons on this server. Wait until it has ended.")
 
     def unlock(self) -> None:

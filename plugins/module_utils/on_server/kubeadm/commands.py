@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..files import write_file
 from . import half_joined, progress, tokens
 from .programs import CRI_SOCKET, ServerError, as_documents, environment, output_of, without_secrets
 
@@ -84,7 +85,7 @@ def run(request: Request) -> bool:
     with progress.locked() as lock:
         if not is_needed(request):
             return False
-        progress.write_file(progress.LOG_FILE, "")
+        write_file(progress.LOG_FILE, "")
         began = int(time.time())
         child = os.fork()
         if child == 0:
@@ -123,7 +124,7 @@ class _Work:
         is_repeated = progress.node_state(progress.read_progress()) != "none"
         begun = {"command": request.command, "name": request.name, "settings": request.settings, "finished": False}
         progress.write_progress(begun)
-        progress.write_file(_KEPT_CONFIGURATION, as_documents(request.documents))
+        write_file(_KEPT_CONFIGURATION, as_documents(request.documents))
         if not is_repeated:
             # A volume from an earlier server may have brought that server's certificate.
             shutil.rmtree(_KUBELET_CERTIFICATE.parent, ignore_errors=True)
@@ -141,10 +142,10 @@ class _Work:
     def _init(self, is_repeated: bool) -> None:
         if is_repeated:
             self._reset()
-        progress.write_file(progress.ENCRYPTION_FILE, _new_encryption_configuration())
+        write_file(progress.ENCRYPTION_FILE, _new_encryption_configuration())
         # kubeadm always creates a token here. This one can be found and deleted.
         first = {**self.request.documents[0], "bootstrapTokens": [tokens.token_settings()]}
-        progress.write_file(_CONFIGURATION, as_documents([first, *self.request.documents[1:]]))
+        write_file(_CONFIGURATION, as_documents([first, *self.request.documents[1:]]))
         self._call("kubeadm", "init", f"--config={_CONFIGURATION}", "--skip-token-print", *_skip("show-join-command"))
 
     def _reset(self) -> None:
@@ -179,8 +180,8 @@ class _Work:
         if self.request.is_control_plane:
             document["controlPlane"]["certificateKey"] = credentials["certificate_key"]
             if encoded := credentials["encryption_configuration"]:
-                progress.write_file(progress.ENCRYPTION_FILE, base64.b64decode(encoded).decode())
-        progress.write_file(_CONFIGURATION, as_documents([document]))
+                write_file(progress.ENCRYPTION_FILE, base64.b64decode(encoded).decode())
+        write_file(_CONFIGURATION, as_documents([document]))
         # The preflight checks have passed before, and would now object to the files and ports of that attempt.
         skipped = ["preflight"] if is_repeated else []
         if is_repeated and _KUBELET_CERTIFICATE.exists():

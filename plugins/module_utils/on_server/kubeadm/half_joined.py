@@ -9,13 +9,13 @@ from __future__ import annotations
 import socket
 import ssl
 import time
-from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from ..waiting import wait_until
 from . import local_api
 from .progress import CA_FILE
 
-_WAIT_SECONDS = 120
+_WAIT_SECONDS = 120  # the end of this time is no error, because kubeadm then reports what does not work
 _ANSWERS_IN_A_ROW = 10
 
 
@@ -25,21 +25,16 @@ def stop_broken_api_server() -> None:
         return
     own_address = local_api.api_server_address()
     local_api.API_SERVER_MANIFEST.unlink()
-    _wait_until(lambda: not _is_open(own_address))
+    wait_until(lambda: not _is_open(own_address), time.monotonic() + _WAIT_SECONDS)
 
 
 def wait_for_load_balancer(endpoint: str) -> None:
     """Wait until the API's address leads only to API servers that answer."""
     url = urlsplit(f"//{endpoint}")
     address = (url.hostname or "", url.port or 6443)
-    _wait_until(lambda: all(_answers(address) for _attempt in range(_ANSWERS_IN_A_ROW)))
-
-
-def _wait_until(condition: Callable[[], bool]) -> None:
-    """The end of the time is no error here. kubeadm then reports what does not work."""
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(1)
+    wait_until(
+        lambda: all(_answers(address) for _attempt in range(_ANSWERS_IN_A_ROW)), time.monotonic() + _WAIT_SECONDS
+    )
 
 
 def _is_open(address: tuple[str, int]) -> bool:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..waiting import attempts
 from . import local_api, progress
 from .programs import ServerError, output_of
 
@@ -69,20 +70,17 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
 
 def _wait_for_interface(address: str, timeout: int) -> str:
     """Return the interface that has this address. On some clouds it appears only after the server has started."""
-    deadline = time.monotonic() + timeout
-    while True:
+    for _attempt in attempts(time.monotonic() + timeout):
         interfaces = json.loads(output_of(["ip", "-json", "-4", "address"]))
         names = {entry["local"]: link["ifname"] for link in interfaces for entry in link.get("addr_info", ())}
         if address in names:
             return str(names[address])
-        if time.monotonic() >= deadline:
-            raise ServerError(
-                f"No interface has the server's private address {address} after {timeout} seconds. The machine that "
-                f"answered is named {platform.node()} and has the addresses {', '.join(names)}. If it is another "
-                "machine, check the SSH settings and the routes of the control node. Otherwise, check that the image "
-                "configures the interface of the private network."
-            )
-        time.sleep(1)
+    raise ServerError(
+        f"No interface has the server's private address {address} after {timeout} seconds. The machine that "
+        f"answered is named {platform.node()} and has the addresses {', '.join(names)}. If it is another "
+        "machine, check the SSH settings and the routes of the control node. Otherwise, check that the image "
+        "configures the interface of the private network."
+    )
 
 
 def _os_release() -> dict[str, str]:
@@ -124,8 +122,7 @@ def _mounts() -> list[str]:
 
 
 def _wait_for_cluster(timeout: int) -> dict[str, Any]:
-    deadline = time.monotonic() + timeout
-    while True:
+    for _attempt in attempts(time.monotonic() + timeout):
         try:
             return {
                 "configuration": local_api.cluster_configuration(),
@@ -134,7 +131,6 @@ def _wait_for_cluster(timeout: int) -> dict[str, Any]:
                 "has_join_tokens": bool(local_api.own_token_secrets()),
                 "etcd_members": local_api.etcd_members(),
             }
-        except ServerError:
-            if time.monotonic() >= deadline:
-                raise
-            time.sleep(2)
+        except ServerError as error:
+            last_error = error
+    raise last_error

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..files import write_file
+from ..waiting import wait_for_lock
 from .programs import ServerError
 
 OWN_FOLDER = Path("/etc/slipway")
@@ -60,35 +60,16 @@ def has_etcd_data(folder: str) -> bool:
     return Path(folder, "member").exists()
 
 
-def write_file(path: Path, text: str) -> None:
-    """Write a file that only root can read. After a loss of power it has either the old or the new text."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.new")
-    with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    temporary.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
-
-
 @contextmanager
 def locked() -> Iterator[int]:
     """Wait for the lock and yield its file descriptor. A process that inherits the descriptor keeps the lock."""
     descriptor = os.open(LOCK_FILE, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while not _try_lock(descriptor):
-            if time.monotonic() > deadline:
-                raise ServerError(
-                    f"kubeadm from an earlier run has not ended after {_LOCK_SECONDS // 60} minutes. "
-                    f"Read {LOG_FILE} on the server, end that process, and run the playbook again."
-                )
-            time.sleep(0.5)
+        if not wait_for_lock(descriptor, _LOCK_SECONDS):
+            raise ServerError(
+                f"kubeadm from an earlier run has not ended after {_LOCK_SECONDS // 60} minutes. "
+                f"Read {LOG_FILE} on the server, end that process, and run the playbook again."
+            )
         yield descriptor
     finally:
         os.close(descriptor)
@@ -99,11 +80,3 @@ def wait_for_earlier_run() -> None:
     if LOCK_FILE.exists():
         with locked():
             pass
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

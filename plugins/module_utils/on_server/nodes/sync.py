@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from ..addons.programs import end_of
+from ..waiting import attempts
 from . import system_pods
 from .readiness import failure_message, is_ready, pod_problem
 from .settings import WantedNode, change_line, planned, settings
 
-_PAUSE_SECONDS = 1
 # An API server that has just started may refuse requests for a moment. A longer series of errors will not end.
 _ERROR_SECONDS = 60
 
@@ -38,7 +39,7 @@ class NodeSync:
     def run(self, wanted: Sequence[WantedNode], wait: bool, timeout: int, pod_network: str = "none") -> None:
         """Change each Node as soon as it exists, because a taint may be what keeps it from becoming Ready."""
         started = last_answer = time.monotonic()
-        while True:
+        for _attempt in attempts(math.inf):  # both limits of time are checked below
             try:
                 nodes = self._update(wanted)
                 done = {name: node for name, node in nodes.items() if is_ready(node) or not wait}
@@ -63,7 +64,6 @@ class NodeSync:
                     parts = [failure_message(pending, nodes, self._pods(), timeout)] if pending else []
                     parts += self._explanation(unready, timeout) if unready else []
                     raise NodesFailed("\n".join(parts))
-            time.sleep(_PAUSE_SECONDS)
 
     def _update(self, wanted: Sequence[WantedNode]) -> dict[str, Any]:
         """Change the Nodes that exist, and return all Nodes by name."""

@@ -13,6 +13,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from ..files import write_file
+from ..waiting import attempts
 from . import plan
 from .plan import Disk, MountPoint, Volume, VolumeError
 
@@ -74,7 +76,7 @@ class Disks:
             self._format(volume)
         self._note(volume).unlink(missing_ok=True)  # before anything is stored on the volume
         if steps.fstab:
-            _write(self.fstab, steps.fstab)
+            write_file(self.fstab, steps.fstab, mode=0o644)
         if steps.mount:
             self._mount(volume)
         if steps.grow:
@@ -119,7 +121,7 @@ class Disks:
     def _format(self, volume: Volume) -> None:
         # mkfs writes the signature last. Without this note, what an interrupted mkfs leaves would be unknown data.
         self.notes.mkdir(parents=True, exist_ok=True)
-        _write(self._note(volume), f"{volume.device}\n")
+        write_file(self._note(volume), f"{volume.device}\n", mode=0o644)
         self._command(volume, "mkfs.ext4", "-q", "-m", "0", volume.device)
 
     def _mount(self, volume: Volume) -> None:
@@ -139,14 +141,13 @@ class Disks:
 def _attached(volume: Volume, deadline: float) -> Volume:
     """Wait for the volume's device, and return the volume with the path that the device has on this server."""
     folder, name = os.path.split(volume.device)
-    while not os.path.exists(volume.device):
+    for _attempt in attempts(deadline):
+        if os.path.exists(volume.device):
+            return volume
         if other := plan.other_name(name, os.listdir(folder) if os.path.isdir(folder) else ()):
             return replace(volume, device=os.path.join(folder, other))
-        if time.monotonic() >= deadline:
-            remedy = "Check in the cloud that the volume is attached to this server, and run again"
-            raise VolumeError(volume, f"its device {volume.device} has not appeared", remedy)
-        time.sleep(0.2)
-    return volume
+    remedy = "Check in the cloud that the volume is attached to this server, and run again"
+    raise VolumeError(volume, f"its device {volume.device} has not appeared", remedy)
 
 
 def _has_data(device: BinaryIO, size: int) -> bool:
@@ -201,19 +202,3 @@ def _first_file(path: Path) -> str | None:
     if path.is_dir() and not path.is_symlink():
         return next(filter(None, map(_first_file, sorted(path.iterdir()))), None)
     return f"the file {path}" if os.path.lexists(path) else None
-
-
-def _write(path: Path, text: str) -> None:
-    """Replace the file atomically, so that it is complete even after a power failure."""
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("w", errors="surrogateescape") as file:
-        file.write(text)
-        file.flush()
-        os.fchmod(file.fileno(), 0o644)
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
