@@ -6,13 +6,13 @@ import pytest
 import yaml
 
 from tests.integration.audit_and_inventory.planting import planter
+from tests.integration.installation.test_preflight import installing
 from tests.support import flows, leftovers
 from tests.support.commands import ROOT, import_plugin, modules_on_servers
 
-# kubeconfig_file needs the admin.conf of a server, so the tests of its role run it.
-MODULES = sorted(
-    {path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py")} - modules_on_servers() - {"kubeconfig_file"}
-)
+# These need what a server has answered. The tests of its role run kubeconfig_file, and a test below runs the other.
+NEED_A_SERVER = {"kubeconfig_file", "kubernetes_plan"}
+MODULES = sorted({path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py")} - modules_on_servers() - NEED_A_SERVER)
 ON_OPENSTACK = {"route_cleanup"}  # the simulated clouds have no routers
 ANSIBLES_OWN = {"changed", "failed", "diff", "invocation", "warnings", "deprecations", "exception", "attempts"}
 TYPES = {"str": str, "int": int, "float": int | float, "bool": bool, "list": list, "dict": dict}
@@ -154,6 +154,13 @@ def test_every_goal_returns_what_is_documented(digitalocean, goal):
     a_cluster(digitalocean)
     file = digitalocean.cluster_file(api={"load_balancer": False}, roll_without_drain=True)
     assert_documented("cluster_plan", flows.plan(digitalocean, file, goal))
+
+
+def test_the_plan_of_an_installation_is_returned_as_documented(digitalocean):
+    run = digitalocean.playbook("provision", installing(digitalocean), check=True).succeeded()
+    results = [task["result"] for task in run.tasks if task["action"] == "slipway.cloud.kubernetes_plan"]
+    assert len(results) == 1
+    assert_documented("kubernetes_plan", results[0])
 
 
 def test_a_dead_cluster_is_reported_as_documented(digitalocean):

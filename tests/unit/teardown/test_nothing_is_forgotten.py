@@ -22,6 +22,8 @@ CREATED_WITHOUT_A_MARK = {resources.RouterInterface}
 NEVER_CREATED = {
     ccm.Service,
     resources.NetworkAttachment,
+    resources.NatGateway,
+    resources.VolumeType,
     resources.Size,
     resources.BalancerSize,
     resources.BalancerDriver,
