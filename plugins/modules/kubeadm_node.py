@@ -31,8 +31,9 @@ options:
     description:
       - The documents of kubeadm's configuration file, in the format v1beta4.
       - The first one is an InitConfiguration or a JoinConfiguration, and has C(nodeRegistration.name).
-    type: list
-    elements: dict
+      - It can hold secrets, so it is not logged. Give the list as JSON text, as the example does. Otherwise Ansible
+        hides each of its words in the module's messages.
+    type: json
     required: true
   credentials:
     description: The credentials that M(slipway.cloud.kubeadm_token) has returned. A server needs them to join.
@@ -55,7 +56,9 @@ options:
 EXAMPLES = r"""
 - name: Start a cluster on this server
   slipway.cloud.kubeadm_node:
-    configuration:
+    configuration: "{{ documents | to_json }}"
+  vars:
+    documents:
       - apiVersion: kubeadm.k8s.io/v1beta4
         kind: InitConfiguration
         nodeRegistration: {name: "{{ inventory_hostname }}"}
@@ -78,7 +81,7 @@ from ..module_utils.on_server.kubeadm.programs import reported_by
 from ..module_utils.on_server.kubeadm.progress import ETCD_FOLDER
 
 SPEC = {
-    "configuration": {"type": "list", "elements": "dict", "required": True},
+    "configuration": {"type": "json", "required": True, "no_log": True},
     "credentials": {
         "type": "dict",
         "options": {
@@ -96,10 +99,9 @@ SPEC = {
 def main() -> None:
     module = AnsibleModule(SPEC, supports_check_mode=True)
     given = module.params
-    request = commands.Request(
-        given["configuration"], given["etcd_folder"], given["settings"], given["credentials"] or {}
-    )
     with reported_by(module):
+        documents = commands.read_documents(given["configuration"])
+        request = commands.Request(documents, given["etcd_folder"], given["settings"], given["credentials"] or {})
         request.check(needs_credentials=not module.check_mode)
         changed = commands.is_needed(request) if module.check_mode else commands.run(request)
     module.exit_json(changed=changed, command=request.command)

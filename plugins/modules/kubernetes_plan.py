@@ -96,6 +96,7 @@ hosts:
   description:
     - An entry for each control-plane server and each worker, by its name in the inventory.
     - It has the C(steps), C(is_control_plane), the C(volumes) to mount, and kubeadm's C(configuration).
+    - The configuration lacks the cluster file's overrides. P(slipway.cloud.kubeadm_overrides#filter) adds them.
   returned: success
   type: dict
 nodes:

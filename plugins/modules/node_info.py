@@ -124,7 +124,9 @@ has_kubelet_data:
 cluster:
   description:
     - What the server's own API server answered. It is null if the server has none, or if it did not answer.
-    - C(configuration) is the text of kubeadm's ClusterConfiguration, and C(nodes) has the uid of each Node.
+    - C(configuration) has the version, the endpoint, the ranges and the certificate's names from kubeadm's
+      ClusterConfiguration. It is empty if that is not valid.
+    - C(nodes) has the uid of each Node.
     - C(pod_network) is the pod network that the cluster was installed with. It is empty until then.
     - C(has_join_tokens) says whether a token of M(slipway.cloud.kubeadm_token) exists.
     - C(etcd_members) lists the C(id), C(name) and C(address) of each member. It is null if etcd did not answer.

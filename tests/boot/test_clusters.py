@@ -13,6 +13,7 @@ from tests.support.cloud import only, wait_until
 
 CP, WORKER = "shop-cp-1", "shop-workers-1"
 ADDON_SECRET = "a-value-that-must-stay-secret"
+OVERRIDE_SECRET = "an-override-that-must-stay-secret"
 TAINT = {"key": "pool", "value": "web", "effect": "PreferNoSchedule"}
 ETCD_VOLUME = {"name": "etcd", "size_gb": 10, "mount": "/var/lib/etcd"}
 
@@ -26,6 +27,7 @@ def secrets_of(cloud):
     assert credentials
     return credentials | {
         "the addon's value": ADDON_SECRET,
+        "the value in the overrides": OVERRIDE_SECRET,
         "the kubeconfig's key": user["client-key-data"][100:160],
         "the kubeconfig's key, decoded": base64.b64decode(user["client-key-data"]).decode().splitlines()[2],
         "the key for Secrets": re.search(r"""secret"?: *"?([\w+/=]{40,})""", encryption)[1],
@@ -39,6 +41,10 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
     chart = {"name": "hello", "namespace": "shop", "chart": "http://mirror.test/charts/hello-1.0.0.tgz"}
     file = cloud.cluster_file(kubernetes={"addons": [chart | {"values": {"message": ADDON_SECRET}}]})
     file["slipway_groups"][1] |= {"labels": {"pool": "web"}, "taints": ["pool=web:PreferNoSchedule"]}
+    overrides = file["slipway_kubernetes"]
+    overrides["kubeadm"] = {"scheduler": {"extraEnvs": [{"name": "PASSWORD", "value": OVERRIDE_SECRET}]}}
+    login = {"configs": {"registry.test": {"auth": {"username": "shop", "password": OVERRIDE_SECRET}}}}
+    overrides["containerd"]["plugins"]["io.containerd.grpc.v1.cri"]["registry"] = login
     run = cloud.playbook("provision", file, args=["-vvv"]).succeeded()
     checks.check_cluster(cloud, file, subtests)
 
@@ -53,6 +59,9 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
         assert only(cloud.get("node", CP)["spec"]["taints"], effect="NoSchedule")["key"].endswith("/control-plane")
     with subtests.test("the addon is installed with its values"):
         assert cloud.get("configmap", "hello", "--namespace=shop")["data"]["message"] == ADDON_SECRET
+    with subtests.test("the overrides have reached the server"):
+        for path in ("/etc/kubernetes/manifests/kube-scheduler.yaml", "/etc/containerd/config.toml"):
+            assert OVERRIDE_SECRET in cloud.console(CP, "cat", path)
     with subtests.test("Secrets are encrypted in etcd"):
         cloud.kubectl("create", "secret", "generic", "card", "--from-literal=number=in-plain-text")
         stored = cloud.etcdctl(CP, "get", "/registry/secrets/default/card", "--write-out=fields")
@@ -77,7 +86,8 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
         cloud.kubectl("label", "node", WORKER, "pool-")
         cloud.kubectl("taint", "node", WORKER, "pool-")
         cloud.kubeconfig.unlink()
-        cloud.playbook("provision", file).succeeded()
+        output = cloud.playbook("provision", file, args=["-vvv"]).succeeded().output
+        assert [what for what, secret in secrets_of(cloud).items() if secret in output] == []
         assert stat.S_IMODE(cloud.kubeconfig.stat().st_mode) == 0o600
         assert has_label_and_taint(WORKER) == (True, True)
     checks.check_teardown(cloud, file, subtests)

@@ -21,7 +21,7 @@
 
 - name: Run kubeadm
   vars:
-    kubeadm_configuration: "{{ install_node.configuration }}"
+    kubeadm_configuration: "{{ install_node.configuration | slipway.cloud.kubeadm_overrides(install_settings) }}"
     kubeadm_token_host: "{{ install_plan.primary }}"
     kubeadm_etcd_folder: "{{ install_etcd_folder }}"
     kubeadm_settings: "{{ install_plan.settings }}"

@@ -1,7 +1,7 @@
 ---
 - name: Run kubeadm
   slipway.cloud.kubeadm_node:
-    configuration: "{{ kubeadm_configuration }}"
+    configuration: "{{ kubeadm_configuration | to_json }}"
     credentials: "{{ hostvars[kubeadm_token_host].kubeadm_token[kubeadm_credentials_key] | default(omit) }}"
     etcd_folder: "{{ kubeadm_etcd_folder }}"
     settings: "{{ kubeadm_settings }}"

@@ -54,6 +54,7 @@ def test_check_mode_lists_the_installation_on_an_empty_account_and_shows_no_secr
     manifest = json.dumps({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": hidden})
     chart = {"name": "web", "chart": "oci://example.org/web", "values": hidden}
     kubernetes = dict.fromkeys(("kubelet", "kube_proxy", "containerd", "pod_network_values"), hidden)
+    kubernetes |= {"kubeadm": {"apiServer": {"extraEnvs": [{"name": "PASSWORD", "value": SECRET}]}}}
     kubernetes |= {"addons": [chart, {"name": "login", "manifest": manifest}]}
     kubernetes |= {"cloud_controller": {"credentials": {"api_token": SECRET}}}
     saved = cloud.folder / "plan.json"

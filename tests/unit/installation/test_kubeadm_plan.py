@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.filter.installation_report import installation_report
+from ansible_collections.slipway.cloud.plugins.filter.kubeadm_overrides import kubeadm_overrides
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.host.setup import fingerprint
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm import configuration
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm.plan import plan_installation
@@ -66,7 +67,7 @@ def serving(nodes=("cp-1",), etcd=("cp-1",), version="1.34.3", tokens=False):
         "apiServer": {"certSANs": ["203.0.113.10", "10.6.0.5"]},
     }
     members = [{"id": f"e{name[-1]}", "name": name, "address": address(name)} for name in etcd]
-    cluster = {"configuration": json.dumps(running), "nodes": {name: f"uid of {name}" for name in nodes}}
+    cluster = {"configuration": running, "nodes": {name: f"uid of {name}" for name in nodes}}
     cluster["pod_network"] = "flannel"
     return {**JOINED, "has_etcd_data": True, "cluster": {**cluster, "etcd_members": members, "has_join_tokens": tokens}}
 
@@ -252,16 +253,20 @@ def flags(document):
 
 def test_the_configuration_uses_private_addresses_and_adds_the_overrides():
     audit = {"name": "audit-log-path", "value": "-"}
+    overrides = {
+        "kubeadm": {"apiServer": {"extraArgs": [audit], "certSANs": ["vpn.example.com"]}},
+        "kubelet": {"maxPods": 50},
+        "kube_proxy": {"mode": "nftables"},
+    }
     hosts = planned(
         {"cp-1": BLANK, "cp-2": BLANK, "workers-1": {**BLANK, "resolv_conf": "/run/resolv.conf"}},
         api={"dns_name": "api.example.com", "port": 443},
         workers={"taints": ["gpu=true:NoSchedule", "slow:NoExecute"]},
-        kubeadm={"apiServer": {"extraArgs": [audit], "certSANs": ["vpn.example.com"]}},
-        kubelet={"maxPods": 50},
-        kube_proxy={"mode": "nftables"},
         cloud_controller={"credentials": {"api_token": "secret"}},
+        **overrides,
     )["hosts"]
-    init, cluster, kubelet, kube_proxy = hosts["cp-1"]["configuration"]
+    settings = {"version": "1.34.3", **overrides}
+    init, cluster, kubelet, kube_proxy = kubeadm_overrides(hosts["cp-1"]["configuration"], settings)
     [second], [worker] = hosts["cp-2"]["configuration"], hosts["workers-1"]["configuration"]
 
     assert init["localAPIEndpoint"] == {"advertiseAddress": "10.6.0.11", "bindPort": 443}
@@ -283,7 +288,7 @@ def test_the_configuration_uses_private_addresses_and_adds_the_overrides():
         {"key": "slow", "value": "", "effect": "NoExecute"},
     ]
     assert "controlPlane" not in worker
-    assert "secret" not in json.dumps(hosts)
+    assert [word for word in ("secret", "audit", "maxPods", "nftables") if word in json.dumps(hosts)] == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Builds kubeadm's configuration, in the format v1beta4. It holds no token and no key."""
+"""Builds kubeadm's configuration, in the format v1beta4.
+
+The planned documents are part of a task's result. So they hold no token, no key, and none of the user's overrides.
+"""
 
 from __future__ import annotations
 
@@ -27,9 +30,9 @@ def init_documents(cluster: Cluster, member: Member) -> list[dict[str, Any]]:
     kube_proxy = {"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"}
     return [
         _node_document("InitConfiguration", cluster, member) | _local_endpoint(cluster, member),
-        cluster_configuration(cluster),
-        merged(kubelet, cluster.spec.kubelet),
-        merged(kube_proxy, cluster.spec.kube_proxy),
+        _cluster_document(cluster),
+        kubelet,
+        kube_proxy,
     ]
 
 
@@ -43,10 +46,22 @@ def join_documents(cluster: Cluster, member: Member) -> list[dict[str, Any]]:
     return [document]
 
 
+def with_overrides(document: Mapping[str, Any], spec: KubernetesSpec) -> dict[str, Any]:
+    """Return one document of the configuration with the user's overrides for its kind."""
+    if document["kind"] == "ClusterConfiguration":
+        return merged(document, spec.kubeadm, append=_LISTS_TO_EXTEND)
+    overrides = {"KubeletConfiguration": spec.kubelet, "KubeProxyConfiguration": spec.kube_proxy}
+    return merged(document, overrides.get(document["kind"], {}))
+
+
 def cluster_configuration(cluster: Cluster) -> dict[str, Any]:
+    return with_overrides(_cluster_document(cluster), cluster.spec)
+
+
+def _cluster_document(cluster: Cluster) -> dict[str, Any]:
     spec, api = cluster.spec, cluster.api
     host, folder = api["private_address"] or api["address"], str(ENCRYPTION_FILE.parent)
-    ours = {
+    return {
         "apiVersion": _FORMAT,
         "kind": "ClusterConfiguration",
         "clusterName": cluster.name,
@@ -60,7 +75,6 @@ def cluster_configuration(cluster: Cluster) -> dict[str, Any]:
             "extraVolumes": [{"name": "encryption", "hostPath": folder, "mountPath": folder, "readOnly": True}],
         },
     }
-    return merged(ours, spec.kubeadm, append=_LISTS_TO_EXTEND)
 
 
 def api_names(cluster: Cluster) -> list[str]:

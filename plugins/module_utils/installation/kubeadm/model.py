@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ...options.groups import GroupSpec
 from ...options.kubernetes import KubernetesSpec
@@ -21,7 +21,7 @@ class EtcdMember(TypedDict):
 class ServedCluster(TypedDict):
     """What a control-plane server's own API server and etcd member answered."""
 
-    configuration: str  # kubeadm's ClusterConfiguration
+    configuration: dict[str, Any]  # a few keys of kubeadm's ClusterConfiguration
     nodes: dict[str, str]  # the uid of each Node
     pod_network: str  # empty until the addons have been installed once
     has_join_tokens: bool

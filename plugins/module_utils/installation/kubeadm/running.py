@@ -9,8 +9,6 @@ from typing import Any, cast
 
 from ...model.errors import CloudError, some
 from ...model.names import stem
-from ...options import bounded_yaml
-from ...options.values import Invalid
 from ..addons.plan import pod_network_problems
 from ..host.setup import fingerprint
 from . import configuration
@@ -42,11 +40,8 @@ class Running:
     def shown_by(cls, cluster: Cluster, server: Member) -> Running:
         info = cast(ServerInfo, server.info)
         served = cast(ServedCluster, info["cluster"])
-        try:
-            document = bounded_yaml.load(served["configuration"])
-        except Invalid:
-            document = None
-        if not nested(document, "kubernetesVersion"):
+        document = served["configuration"]
+        if not document.get("kubernetesVersion"):
             cause = "the ConfigMap kube-system/kubeadm-config has no valid ClusterConfiguration"
             raise CloudError(f"Cluster {cluster.name}", cause, "Correct it with kubectl edit")
         keys = configuration.cluster_settings(cluster.spec)

@@ -62,6 +62,14 @@ class Request:
             raise ServerError(f"credentials: this server needs a {needed} to join. Create it with kubeadm_token.")
 
 
+def read_documents(text: str) -> list[dict[str, Any]]:
+    with suppress(ValueError):
+        documents = json.loads(text)
+        if isinstance(documents, list) and all(isinstance(document, dict) for document in documents):
+            return documents
+    raise ServerError("configuration: it is not a list of mappings in JSON. Use the filter to_json on the list.")
+
+
 def is_needed(request: Request) -> bool:
     """Return whether kubeadm has work to do. Raise an error if its work could destroy data."""
     recorded = progress.read_progress()

@@ -125,7 +125,7 @@ def _wait_for_cluster(timeout: int) -> dict[str, Any]:
     for _attempt in attempts(time.monotonic() + timeout):
         try:
             return {
-                "configuration": local_api.cluster_configuration(),
+                "configuration": local_api.public_configuration(),
                 "nodes": local_api.node_uids(),
                 "pod_network": local_api.pod_network(),
                 "has_join_tokens": bool(local_api.own_token_secrets()),

@@ -71,6 +71,20 @@ def cluster_configuration() -> str:
     return str(_get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")["data"]["ClusterConfiguration"])
 
 
+def public_configuration() -> dict[str, Any]:
+    """Return the keys of the ClusterConfiguration that the planner needs. The others can hold secrets."""
+    text = cluster_configuration()
+    # Python's standard library cannot read YAML, but kubectl prints it as JSON.
+    to_json = ["kubectl", "patch", "--local", "--filename=-", "--type=merge", "--patch={}", "--output=json"]
+    try:
+        document = json.loads(output_of(to_json, stdin=text))
+    except (ServerError, ValueError):
+        return {}
+    names = (document.get("apiServer") or {}).get("certSANs")
+    keys = ("kubernetesVersion", "controlPlaneEndpoint", "networking")
+    return {**{key: document.get(key) for key in keys}, "apiServer": {"certSANs": names}}
+
+
 def pod_network() -> str:
     """Return the pod network in the addons' record, or "" if there is none yet."""
     found = secrets_with(f"metadata.name={record.NAME}")

@@ -42,12 +42,12 @@ def without_secrets(text: str, secrets: Iterable[str] = ()) -> str:
     return _TOKEN.sub("[hidden]", text)
 
 
-def output_of(argv: Sequence[str], secrets: Iterable[str] = (), direct: bool = False) -> str:
+def output_of(argv: Sequence[str], secrets: Iterable[str] = (), direct: bool = False, stdin: str = "") -> str:
     """Run a program and return what it prints. With `direct`, it uses no HTTP proxy."""
     variables = {**environment(), "no_proxy": "*", "NO_PROXY": "*"} if direct else environment()
     try:
         done = subprocess.run(
-            argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=variables, check=False
+            argv, input=stdin, capture_output=True, text=True, errors="replace", env=variables, check=False
         )
     except OSError as error:
         raise ServerError(f"{argv[0]} cannot be run: {error.strerror}.") from None
