@@ -54,7 +54,8 @@ _value:
   description:
     - C(has_changes) says whether the installation changed anything, or would in check mode.
     - C(failed_hosts) lists the cluster's servers that have failed.
-    - C(lines) has the plan in check mode. Otherwise it has the summary, unless a server has failed.
+    - C(lines) has the plan in check mode. Otherwise it has the changes to Nodes and addons, and then the summary,
+      unless a server has failed.
   type: dict
 """
 
@@ -74,14 +75,18 @@ def installation_report(
     # In check mode, a server that the run would create is not a host of the play.
     existing = [host for host in plan["hosts"] if host in all_hosts or not check_mode]
     failed = [host for host in existing if host not in active_hosts]
-    changes = list((nodes or {}).get("lines", ()))
+    changes = [*(nodes or {}).get("lines", ()), *(addons or {}).get("plan", ())]
     if (kubeconfig or {}).get("changed", plan["is_new"]):
-        changes.append(f"+ Write the kubeconfig {plan['kubeconfig']['file']}.")
-    # If no server exists yet, the plan for the cloud has already listed the installation.
-    planned = [*plan["lines"], *changes] if existing else []
-    summary = [] if failed else list(plan["summary"])
-    has_changes = bool(plan["has_changes"] or changes or (addons or {}).get("changed"))
-    return {"has_changes": has_changes, "failed_hosts": failed, "lines": planned if check_mode else summary}
+        changes.append(f"+ write the kubeconfig {plan['kubeconfig']['file']}")
+    has_changes = bool(plan["has_changes"] or changes)
+    if not check_mode:
+        done = [*changes, ""] if changes and not plan["is_new"] else []  # a new cluster's plan has listed them
+        lines = done if failed else [*done, *plan["summary"]]
+    elif not existing:
+        lines = []  # the plan for the cloud has already listed the installation
+    else:
+        lines = [*plan["lines"], *changes] if has_changes else [f"{plan['lines'][0]} nothing to change."]
+    return {"has_changes": has_changes, "failed_hosts": failed, "lines": lines}
 
 
 class FilterModule:

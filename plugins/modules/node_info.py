@@ -85,6 +85,11 @@ grown_devices:
   returned: success
   type: list
   elements: str
+required_mounts:
+  description: The folders without whose mounts the kubelet does not start. The role C(kubernetes_host) sets them.
+  returned: success
+  type: list
+  elements: str
 other_installer:
   description: The C(name) of another installer that has set up the server, and the C(path) that shows it. Or null.
   returned: success

@@ -74,6 +74,8 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
         assert [(what, where) for what in secrets for where in texts if secrets[what] in texts[where]] == []
         join_tokens = {where: re.findall(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b", text) for where, text in texts.items()}
         assert join_tokens == {where: [] for where in texts}
+    with subtests.test("the run gives no warning"):
+        assert re.findall(r"\[WARNING\].*", run.output) == []
     with subtests.test("the run ends with the command that shows the nodes"):
         last_lines = run.stats["report_provision"]["shop"]["summary"][-4:]
         assert last_lines[0].endswith("All 3 nodes are Ready.")
@@ -90,6 +92,12 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
         assert [what for what, secret in secrets_of(cloud).items() if secret in output] == []
         assert stat.S_IMODE(cloud.kubeconfig.stat().st_mode) == 0o600
         assert has_label_and_taint(WORKER) == (True, True)
+        assert f"Node {WORKER}: add the label pool=web" in output
+    with subtests.test("a running node gets a new mount, and its kubelet then waits for that mount"):
+        file["slipway_groups"][1]["volumes"] = [{"name": "data", "size_gb": 10, "mount": "/srv/data"}]
+        assert "[WARNING]" not in cloud.playbook("provision", file).succeeded().output
+        assert "/srv/data" in cloud.console(WORKER, "findmnt", "/srv/data")
+        assert "/srv/data" in cloud.console(WORKER, "systemctl", "show", "--property=RequiresMountsFor", "kubelet")
     checks.check_teardown(cloud, file, subtests)
 
 

@@ -40,7 +40,8 @@ def test_a_server_is_prepared_once_and_stays_so_after_a_reboot(boot, subtests):
         return cloud.console(SERVER, "sh", "-ec", script, **options).strip()
 
     def containerd_starts():
-        return shell("journalctl --boot --unit containerd").count("containerd successfully booted")
+        """A server shares the machine's boot id, so this also counts the starts before a reboot."""
+        return shell("journalctl --unit containerd").count("containerd successfully booted")
 
     with subtests.test("check mode changes nothing"):
         assert prepare("--check").succeeded().changed == 2
@@ -85,7 +86,7 @@ def test_a_server_is_prepared_once_and_stays_so_after_a_reboot(boot, subtests):
         assert containerd_starts() == 3
 
     cloud.reboot(SERVER)
-    wait_until(containerd_starts, "containerd")
+    wait_until(lambda: containerd_starts() == 4, "containerd to start")
     with subtests.test("the mounts and the kernel's settings are back after a reboot"):
         assert shell(f"cat '{MOUNTS['inner']}/file' /proc/sys/net/ipv4/ip_forward").split() == ["kept", "1"]
         assert "\n# /swap.img" in shell("cat /etc/fstab")
@@ -93,7 +94,7 @@ def test_a_server_is_prepared_once_and_stays_so_after_a_reboot(boot, subtests):
         shell(f"dd if=/dev/zero of={devices['inner']} bs=4096 count=1 conv=notrunc")
         cloud.reboot(SERVER)
         wait_until(lambda: shell("systemctl is-system-running", check=False) == "degraded", "the end of the boot")
-        assert containerd_starts() == 0
+        assert (containerd_starts(), shell("systemctl is-active containerd", check=False)) == (4, "inactive")
     with subtests.test("a damaged volume is not formatted"):
         assert "holds data of an unknown kind" in prepare().result["msg"]
 

@@ -165,7 +165,7 @@ def test_a_running_cluster_gets_new_workers_and_is_never_started_again(boot, sub
     with subtests.test("check mode lists the steps, and changes nothing"), cloud.recording() as recording:
         output = cloud.playbook("provision", file, check=True).succeeded().output
         assert f"+ {WORKER}  install containerd and Kubernetes, delete the Node of the earlier server, join" in output
-        assert "+ Record in the cloud" in output
+        assert "+ record in the cloud" in output
         assert recording.writes == []
         assert cloud.get("node", WORKER)["metadata"]["uid"] == old_node
     with subtests.test("a replaced worker joins with the version that the cluster runs"):
@@ -217,5 +217,5 @@ def test_a_fleet_installs_its_clusters_together_and_one_failure_stops_no_other(b
     limited = ["-i", str(inventory), "--limit", "blog,kubernetes_nodes"]
     run = cloud.playbook("provision", {}, check=True, args=limited).succeeded()
     assert run.changed == 0, run.output
-    assert "on cluster blog: no server has to be installed." in run.output
+    assert "on cluster blog: nothing to change." in run.output
     assert "shop-cp-1" not in run.output

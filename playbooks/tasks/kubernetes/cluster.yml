@@ -24,6 +24,7 @@
     kubernetes_addons_kubernetes: "{{ install_settings | combine({'version': install_plan.version}) }}"
     kubernetes_addons_cluster: "{{ install_plan.cluster }}"
     kubernetes_addons_interface: "{{ kubernetes_node_info.interface }}"
+    kubernetes_addons_shows_result_later: true
 
 - name: Wait until the nodes are Ready
   slipway.cloud.kubernetes_nodes:

@@ -1,4 +1,11 @@
 ---
+# containerd and the kubelet may have failed for lack of the mount. The second plan must still prepare such a node.
+- name: Record that the node has to be prepared again
+  ansible.builtin.file:
+    path: /etc/slipway/host.sha256
+    state: absent
+  when: install_is_node and 'prepare' in install_steps and kubernetes_node_info.state == 'member'
+
 - name: Mount the volumes
   ansible.builtin.include_role:
     name: slipway.cloud.volume_mounts

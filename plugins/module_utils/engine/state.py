@@ -68,9 +68,9 @@ class CloudState:
         narrow = cluster and kind in self.kinds_filtered_by_cluster and Query(kind) not in self.loaded
         return Query(kind, cluster=cluster if narrow else "")
 
-    def is_loaded(self, kind: type[Resource]) -> bool:
-        """Return whether the whole list of this kind has been read."""
-        return self.query(kind) in self.loaded
+    def is_loaded(self, kind: type[Resource], cluster: str = "") -> bool:
+        """Return whether the whole list of this kind has been read, or at least the cluster's part of it."""
+        return self.query(kind, cluster) in self.loaded
 
     def prefetch(self, *kinds: type[Resource], cluster: str = "") -> None:
         """Ask for the lists of several kinds at once, so that they are read in parallel."""

@@ -39,7 +39,8 @@ def _program_version(value: Any) -> str:
     """Read the version of a program to download, and return it without a v."""
     found = re.fullmatch(r"[vV]?((0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){2})", str(value).strip())
     if not found:
-        raise values.Invalid(f"{values.shown(value)} is not a full version", 'Give all three numbers, as in "1.2.3"')
+        cause = f"YAML reads it as the number {value}" if isinstance(value, float) else f"it is {values.shown(value)}"
+        raise values.Invalid(f"{cause}, which is not a full version", 'Give all three numbers, as in "1.2.3"')
     return found[1]
 
 

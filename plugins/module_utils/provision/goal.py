@@ -29,7 +29,8 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     # It needs some name, because an empty one would match the resources that belong to no cluster.
     named = file if file.cluster else replace(file, cluster="(unnamed)")
     plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
-    summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan), installation=plan.installation)
+    installation = plan.installation if file.kubernetes else None
+    summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan), installation=installation)
     run.warn(*empty_key_warnings(run.request.empty_keys))
     return {
         "goal": "provision",

@@ -140,7 +140,7 @@ def _volumes(state: CloudState, cluster: str, members: Sequence[Member]) -> dict
     server_ids, servers = state.capabilities.server_ids, [member.server for member in members if member.server.mark]
     # A volume that is named in a server's create call does not show that server until it is read again.
     created_with = {volume: server.id for server in servers if server.launch for volume in server.launch.volume_ids}
-    if not (created_with or state.is_loaded(Volume) or any(map(server_ids.shows_volumes, servers))):
+    if not (created_with or state.is_loaded(Volume, cluster) or any(map(server_ids.shows_volumes, servers))):
         return {}
     found: dict[str, list[MemberVolume]] = {}
     for volume in sorted(state.owned_by(Volume, cluster, Part.VOLUME), key=lambda volume: volume.name):

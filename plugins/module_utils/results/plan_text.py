@@ -27,12 +27,13 @@ def plan_lines(
     batches: Sequence[str] = (),
     mismatch: str = "",
     reasons: Mapping[str, str] | None = None,
-    installation: Sequence[str] = (),
+    installation: Sequence[str] | None = None,
 ) -> list[str]:
     """Return the lines of a plan. A plan with no resource to list is one line.
 
     `mismatch` says how the cluster differs from its file after the plan. `reasons` has, by a resource's id, one text
-    that replaces the reasons of its creation and its updates.
+    that replaces the reasons of its creation and its updates. `installation` is None if the run installs nothing.
+    Otherwise a second plan follows, which is made on the servers.
 
     Control characters are replaced, so that a name from a cloud cannot move the cursor or forge a line.
     """
@@ -43,8 +44,10 @@ def plan_lines(
         conclusion = f"{change_text.totals(rows)}."
     elif changes:
         conclusion = f"no resource changes, but the run updates {ONLY_MARKS}."
+    elif mismatch:
+        conclusion = f"this run changes nothing, but {mismatch}."
     else:
-        conclusion = f"this run changes nothing, but {mismatch}." if mismatch else "nothing to change."
+        conclusion = "nothing to change." if installation is None else "nothing to change in the cloud."
     if changes and mismatch:
         conclusion += f" After this run, {mismatch}."
     if not (rows or batches or installation):

@@ -54,7 +54,7 @@ def plan_summary(
     notices: Sequence[str] = (),
     batch_labels: Sequence[str] = (),
     mismatch: str = "",
-    installation: Sequence[str] = (),
+    installation: Sequence[str] | None = None,
 ) -> PlanSummary:
     """Return the keys that cluster_plan returns for every goal, and give the plan's warnings.
 

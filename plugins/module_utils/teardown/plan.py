@@ -211,7 +211,7 @@ def _warn_about_built_in_addresses(deletion_plan: DeletionPlan) -> None:
         despite = f", despite {KEEP_ADDRESSES} on the keep list" if KEEP_ADDRESSES in deletion_plan.keep else ""
         deletion_plan.plan.warn(
             f"On this cloud, the address of a load balancer is deleted with it and cannot be recovered{despite}: "
-            f"{lost}. To keep a load balancer and its address, put the address on the keep list."
+            f"{lost}. To keep a load balancer and its address, add the address to keep (slipway_keep in a playbook)."
         )
 
 

@@ -10,5 +10,8 @@
 
 - name: Show what changes in the addons
   slipway.cloud.show:
-    lines: "{{ kubernetes_addons_result.plan + kubernetes_addons_result.notices }}"
-  when: (kubernetes_addons_result.plan + kubernetes_addons_result.notices) is truthy
+    lines: "{{ kubernetes_addons_lines }}"
+  vars:
+    kubernetes_addons_lines: >-
+      {{ ([] if kubernetes_addons_shows_result_later else kubernetes_addons_result.plan) + kubernetes_addons_result.notices }}
+  when: kubernetes_addons_lines is truthy

@@ -84,6 +84,12 @@ fi
 ctr plugins list | grep -qE '^io.containerd.grpc.v1 +cri .* ok *$' ||
     containerd_failed "containerd runs, but its CRI plugin does not."
 
+# systemd does not try again to start a kubelet whose mount was missing.
+if [ -e /etc/kubernetes/kubelet.conf ] && ! systemctl --quiet is-active kubelet; then
+    systemctl start kubelet
+    echo "Started the kubelet."
+fi
+
 if [ "$fingerprint" != "$(cat /etc/slipway/host.sha256 2>/dev/null)" ]; then
     (umask 077 && echo "$fingerprint" >/etc/slipway/host.sha256)
     echo "Recorded that the server is prepared."

@@ -1,7 +1,10 @@
 ---
 # /etc/slipway shows that the Kubernetes files on this server are ours.
+# Ansible would create its own folder for root too, but with a warning.
 - name: Create the folders, and record that the server is not prepared yet
-  ansible.builtin.raw: install -d /etc/slipway /etc/containerd /var/cache/slipway && rm -f /etc/slipway/host.sha256
+  ansible.builtin.raw: >-
+    sh -c 'install -d /etc/slipway /etc/containerd /var/cache/slipway && install -d -m 700 /root/.ansible/tmp
+    && rm -f /etc/slipway/host.sha256'
   when: not kubernetes_host_setup.is_current
   changed_when: true
 

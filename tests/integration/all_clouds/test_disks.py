@@ -98,3 +98,14 @@ def test_a_scaleway_image_of_more_than_20_gb_still_gets_a_disk_of_its_own_size(s
 def test_a_droplet_without_a_key_gets_a_warning_although_ssh_is_closed(digitalocean):
     file = file_with(digitalocean, user_data="#cloud-config\n") | {"slipway_ssh": {}}
     assert "DigitalOcean mails a root password" in "".join(flows.plan(digitalocean, file)["warnings"])
+
+
+@pytest.mark.soak_on("openstack")
+def test_a_volume_that_is_added_to_a_running_server_is_in_the_result(cloud):
+    """The installation mounts it in the same run, and needs its device for that."""
+    flows.provision(cloud, file_with(cloud))
+    file = file_with(cloud, volumes=[{"name": "data", "size_gb": 1}])
+    result = cloud.module("instance_group", **flows.plan(cloud, file)["steps"]["instance_group"])
+    volume = only(only(only(result["instance_groups"])["members"])["volumes"])
+    assert volume["id"] == only(cloud.volumes(), size_gb=1, attached_to=only(cloud.servers())["id"])["id"]
+    assert volume["device"].startswith("/dev/disk/by-id/")

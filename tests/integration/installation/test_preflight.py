@@ -75,6 +75,6 @@ def test_a_recorded_cluster_without_a_control_plane_gets_no_blank_server(cloud):
     file["slipway_groups"][1] |= {"labels": {"pool": 2}, "taints": []}
     again = flows.plan(cloud, file)
     assert (again["kubernetes"], again["plan"]) == ({"recorded": True}, [])
-    assert again["lines"][0].endswith("nothing to change.")
+    assert again["lines"][0].endswith("nothing to change in the cloud.")
     cloud.delete_server("shop-cp-1")
     assert "a second, empty cluster" in flows.refused(cloud, "cluster_plan", cluster_file=file)

@@ -30,6 +30,7 @@ BLANK = {
         "machine": "x86_64",
         "interface": "eth1",
         "mounts": ["/"],
+        "required_mounts": [],
         "grown_devices": [],
     },
     **{"resolv_conf": "/etc/resolv.conf", "other_installer": None, "state": "none", "installed_as": None},
@@ -43,7 +44,8 @@ BLANK = {
     },
     **{"has_etcd_data": False, "has_kubelet_data": False},
 }
-BEGUN = {**BLANK, "host_checksum": "current", "installed_as": "its name", "ca_checksum": "a", "has_kubelet_data": True}
+PREPARED = {**BLANK, "host_checksum": "current", "required_mounts": "current"}
+BEGUN = {**PREPARED, "installed_as": "its name", "ca_checksum": "a", "has_kubelet_data": True}
 HALF_STARTED = {**BEGUN, "state": "unfinished_init", "has_etcd_data": True}
 HALF_JOINED = {**BEGUN, "state": "unfinished_join"}
 JOINED = {
@@ -91,6 +93,7 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
         if isinstance(info, dict):
             mounts = [volume["mount"] for volume in (cp or {}).get("volumes", ()) if name.startswith("cp")]
             own = {"installed_as": name, "host_checksum": fingerprint(SPEC, name.startswith("cp"), mounts)}
+            own["required_mounts"] = mounts
             filled = {key: value for key, value in own.items() if info[key] in ("its name", "current")}
             hosts[server["id"]] = Host(name, info | filled)
     listed = [{"name": name, "members": found} for name, found in members.items()]
@@ -152,6 +155,18 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
             {"recorded": True, "cp": ETCD_VOLUME},
             {"cp-1": "mount prepare"},
             id="a-member-gets-only-a-missing-mount",
+        ),
+        pytest.param(
+            {"cp-1": {**serving(), "mounts": ["/var/lib/etcd"], "required_mounts": []}},
+            {"recorded": True, "cp": ETCD_VOLUME},
+            {"cp-1": "prepare"},
+            id="the-kubelet-does-not-yet-wait-for-a-new-mount",
+        ),
+        pytest.param(
+            {"cp-1": {**serving(), "required_mounts": ["/var/lib/etcd"]}},
+            {"recorded": True},
+            {"cp-1": "prepare"},
+            id="the-kubelet-still-waits-for-a-removed-mount",
         ),
         pytest.param(
             {"cp-1": serving(), "workers-1": {**JOINED, "installed_as": None}},
@@ -237,14 +252,14 @@ def test_a_new_server_gets_what_the_cluster_runs_and_takes_the_place_of_its_old_
     assert result["lines"] == [
         "Kubernetes 1.33.4 on cluster shop:",
         "+ workers-1  install containerd and Kubernetes, delete the Node of the earlier server, join as a worker",
-        "+ workers-2  check the installed programs, finish joining as a worker",
+        "+ workers-2  apply the settings for containerd and the kubelet, finish joining as a worker",
     ]
 
 
 def test_a_missing_record_and_a_forgotten_token_are_changes():
     result = planned({"cp-1": serving(tokens=True)})
     assert (result["is_new"], result["steps"], result["has_old_tokens"]) == (False, [], True)
-    assert [line[:8] for line in result["lines"][1:]] == ["+ Record", "- Delete"]
+    assert [line[:8] for line in result["lines"][1:]] == ["+ record", "- delete"]
 
 
 def flags(document):
@@ -308,9 +323,11 @@ def test_the_control_plane_takes_pods_only_without_workers(others, is_reserved):
         pytest.param(False, {}, ["cp-1", "workers-1"], (False, [], "Cluster shop runs"), id="nothing-to-change"),
         pytest.param(False, {}, ["cp-1"], (False, ["workers-1"], ""), id="no-summary-after-a-failure"),
         pytest.param(
-            True, {"kubeconfig": {"changed": True}}, ["cp-1"], (True, ["workers-1"], "+ Write the kubeconfig")
+            True, {"kubeconfig": {"changed": True}}, ["cp-1"], (True, ["workers-1"], "+ write the kubeconfig")
         ),
-        pytest.param(True, {"addons": {"changed": True}}, ["cp-1", "workers-1"], (True, [], "Kubernetes 1.34.3 on")),
+        pytest.param(True, {"addons": {"plan": ["~ web"]}}, ["cp-1", "workers-1"], (True, [], "cluster shop:\n~ web")),
+        pytest.param(True, {}, ["cp-1", "workers-1"], (False, [], "cluster shop: nothing to change.")),
+        pytest.param(False, {"nodes": {"lines": ["Node a"]}}, ["cp-1", "workers-1"], (True, [], "Node a\n\nCluster")),
     ],
 )
 def test_the_report(check_mode, results, active, expected):

@@ -35,7 +35,7 @@ def test_accepted(name, typed, expected):
     ("name", "typed", "expected"),
     [
         ("version", None, "version: it is required"),
-        ("version", 1.34, "1.34 is not a full version. Give all three numbers"),
+        ("version", 1.34, "the number 1.34, which is not a full version. Give all three numbers"),
         ("version", "1.34", "is not a full version"),
         ("version", "latest", "is not a full version"),
         ("version", "1.30.9", "Kubernetes 1.30.9 is not supported. Choose a version from 1.31 to 1.35"),

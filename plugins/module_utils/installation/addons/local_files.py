@@ -20,6 +20,7 @@ except ImportError:  # Ansible depends on it
     pass
 
 MAX_BYTES = 20 * 2**20
+_SEARCHED = "A relative path is looked for in the current directory first"
 Files = Mapping[str, str]  # Base64 content by relative path
 
 
@@ -101,7 +102,7 @@ def _read(addon: AddonSpec) -> dict[str, bytes]:
 
 def _read_chart(path: Path, subject: str) -> dict[str, bytes]:
     if not path.exists():
-        remedy = "Check the path. For a chart in a repository, add repository"
+        remedy = f"Check the path. {_SEARCHED}. For a chart in a repository, add repository"
         raise CloudError(subject, f"{path.absolute()} does not exist", remedy)
     if path.is_dir() and not (path / "Chart.yaml").is_file():
         raise CloudError(subject, f"the folder {path} has no Chart.yaml", "Give the folder of one chart")
@@ -143,7 +144,7 @@ def _check_description(files: Mapping[str, bytes], subject: str) -> None:
 
 def _read_manifests(path: Path, subject: str) -> dict[str, bytes]:
     if not path.exists():
-        raise CloudError(subject, f"{path.absolute()} does not exist", "Give a path, a URL or YAML text")
+        raise CloudError(subject, f"{path.absolute()} does not exist", f"Give a path, a URL or YAML text. {_SEARCHED}")
     paths = [file for file in path.iterdir() if file.suffix in (".yaml", ".yml", ".json")] if path.is_dir() else [path]
     if not paths:
         raise CloudError(subject, f"the folder {path} has no .yaml, .yml or .json file", "Check the path")

@@ -43,6 +43,7 @@ class ServerInfo(TypedDict):
     interface: str
     resolv_conf: str
     mounts: list[str]
+    required_mounts: list[str]
     grown_devices: list[str]
     other_installer: OtherInstaller | None
     state: Literal["none", "unfinished_init", "unfinished_join", "member"]
@@ -100,6 +101,11 @@ class Member:
     def grown_mounts(self) -> list[str]:
         grown = self.info["grown_devices"] if self.info else ()
         return [path for name, path in self.mounts.items() if self.devices.get(name) in grown]
+
+    @property
+    def has_changed_mounts(self) -> bool:
+        """Whether the kubelet waits for other mounts than the cluster file has. Mounting alone does not change that."""
+        return self.info is not None and set(self.info["required_mounts"]) != set(self.mounts.values())
 
     @property
     def missing_mounts(self) -> list[str]:

@@ -79,11 +79,12 @@ def _steps(member: Member, starts: bool = False, is_in_etcd: bool = False) -> tu
     if not member.group or member.state == "unknown":
         return ()
     if member.state == "member":
-        # Preparing makes the kubelet wait for the new mount. It removes the checksum until it has finished.
+        # Preparing removes the checksum until it has finished.
         is_half_prepared = member.info and member.info["installed_as"] and not member.info["host_checksum"]
-        if member.missing_mounts:
-            return (Step.MOUNT, Step.PREPARE)
-        needed = {Step.MOUNT: member.grown_mounts, Step.PREPARE: is_half_prepared}
+        needed = {
+            Step.MOUNT: member.missing_mounts or member.grown_mounts,
+            Step.PREPARE: member.missing_mounts or member.has_changed_mounts or is_half_prepared,
+        }
         return tuple(step for step, is_needed in needed.items() if is_needed)
     first_steps = (Step.MOUNT, Step.PREPARE) if member.mounts else (Step.PREPARE,)
     if starts:

@@ -73,7 +73,7 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
 
     for member, info in answers(cluster):
         for mount in member.missing_mounts if member.state == "member" else ():
-            if folder := _hidden_data(cluster, member, info, mount):
+            if folder := _hidden_data(cluster, info, mount):
                 cause = f"a volume at {mount} would hide the data that this running node has in {folder}"
                 yield CloudError(f"Server {member.name}", cause, "Remove that mount, or use it in a new group")
 
@@ -111,9 +111,9 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
             )
     if older := [member for member, info in members if _has_older_host_settings(cluster, member, info)]:
         yield (
-            f"The settings for containerd, the image mirror, the CNI plugins, Helm or the mounts have changed since "
-            f"{names(older)} joined. The change does not reach running nodes, but new servers get it. "
-            "To apply it to a running node, run the role slipway.cloud.kubernetes_host there."
+            f"The settings for containerd, the image mirror, the CNI plugins or Helm have changed since {names(older)} "
+            "joined. The change does not reach running nodes, but new servers get it. To apply it to a running node, "
+            "run `sudo rm /etc/slipway/host.sha256` there, and run the playbook again. That may restart containerd."
         )
     if missing := [name for name in configuration.api_names(cluster) if name not in running.certificate_names]:
         yield (
@@ -125,20 +125,19 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
     without_server = running.served["nodes"].keys() - {member.name for member in cluster.members}
     if left := sorted(name for name in without_server if re.fullmatch(own_form, name)):
         yield (
-            f"Cluster {cluster.name} has Nodes whose servers are no longer its members. "
-            f"To remove them, run: kubectl delete node {' '.join(left)}"
+            f"After this run, cluster {cluster.name} has Nodes without a server. "
+            f"When their servers are gone, remove them with: kubectl delete node {' '.join(left)}"
         )
     if lost := _lost_etcd_members(cluster, running):
         yield f"In cluster {cluster.name}, {_lost_text(lost)}. {_removal(lost, running)}."
 
 
-def _hidden_data(cluster: Cluster, member: Member, info: ServerInfo, mount: str) -> str | None:
+def _hidden_data(cluster: Cluster, info: ServerInfo, mount: str) -> str | None:
     """Return a folder with live data that the mount would cover. A mount that the node had before covers none."""
-    is_new = info["host_checksum"] != fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
     in_use = {
         configuration.etcd_folder(cluster.spec): info["has_etcd_data"],
         "/var/lib/kubelet": info["has_kubelet_data"],
-        "/var/lib/containerd": is_new,
+        "/var/lib/containerd": mount not in info["required_mounts"],
     }
     return next(
         (folder for folder, has_data in in_use.items() if has_data and f"{folder}/".startswith(f"{mount}/")), None
@@ -147,7 +146,7 @@ def _hidden_data(cluster: Cluster, member: Member, info: ServerInfo, mount: str)
 
 def _has_older_host_settings(cluster: Cluster, member: Member, info: ServerInfo) -> bool:
     wanted = fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
-    return info["host_checksum"] not in (None, wanted) and not member.missing_mounts
+    return info["host_checksum"] not in (None, wanted) and not member.has_changed_mounts
 
 
 def _lost_etcd_members(cluster: Cluster, running: Running) -> list[EtcdMember]:

@@ -13,16 +13,15 @@ from .plan import Installation
 
 
 def plan_lines(installation: Installation) -> list[str]:
+    """Return a heading, and a line for each change."""
     cluster = installation.cluster
     heading = f"Kubernetes {installation.version} on cluster {cluster.name}"
-    if not installation.changes:
-        return [f"{heading}: no server has to be installed."]
     rows = [(f"+ {member.name}", _steps_text(installation, member)) for member in _with_steps(installation)]
     lines = [f"{heading}:", *(line.lstrip() for line in change_text.table(rows))]
     if not cluster.is_recorded:
-        lines.append("+ Record in the cloud that Kubernetes is installed.")
+        lines.append("+ record in the cloud that Kubernetes is installed")
     if installation.has_old_tokens:
-        lines.append("- Delete the join token that an earlier run has left.")
+        lines.append("- delete the join token that an earlier run has left")
     if installation.is_new:
         lines += new_cluster_lines(cluster.spec, cluster.provider)
     return lines
@@ -41,7 +40,8 @@ def summary_lines(installation: Installation, kubeconfig_file: str) -> list[str]
     elif unchecked := [member.name for member in nodes if not member.group]:
         lines[0] += f" The nodes are Ready. This run did not wait for those of removed groups: {some(unchecked)}."
     else:
-        lines[0] += " The node is Ready." if len(nodes) == 1 else f" All {len(nodes)} nodes are Ready."
+        subject = {1: "The node is", 2: "Both nodes are"}.get(len(nodes), f"All {len(nodes)} nodes are")
+        lines[0] += f" {subject} Ready."
     return [
         *lines,
         f"The kubeconfig is in {kubeconfig_file}. It gives full access to the cluster, so keep it secret.",
@@ -57,11 +57,13 @@ def _with_steps(installation: Installation) -> list[Member]:
 def _steps_text(installation: Installation, member: Member) -> str:
     is_repeated = member.state.startswith("unfinished")
     stale = "delete the Node of the earlier server, " if member.name in installation.stale_nodes else ""
-    volumes = [f"mount {path}" for path in member.missing_mounts]
+    volumes = [f"format {path} if it is blank, mount it" for path in member.missing_mounts]
     volumes += [f"grow the file system at {path}" for path in member.grown_mounts]
     texts = {
         Step.MOUNT: ", ".join(volumes),
-        Step.PREPARE: "install containerd and Kubernetes" if member.state == "none" else "check the installed programs",
+        Step.PREPARE: "install containerd and Kubernetes"
+        if member.state == "none"
+        else "apply the settings for containerd and the kubelet",
         Step.INIT: "reset the unfinished kubeadm init, start the cluster" if is_repeated else "start the cluster",
         Step.CONTINUE_CONTROL_PLANE_JOIN: "finish joining the control plane",
         Step.JOIN_CONTROL_PLANE: "finish joining the control plane"

@@ -40,7 +40,7 @@ def _check_key(cluster: PlannedCluster) -> None:
         and (not ssh.private_key_file or cluster.gets_servers(group))
     ]
     if without_key:
-        cause = "it is missing, so the servers have no SSH key, and Kubernetes is installed over SSH"
+        cause = "it is missing. Kubernetes is installed over SSH, so the servers need a key"
         if len(without_key) < len(cluster.groups):
             cause += f". {groups_subject(without_key)} would get no key from user data either"
         remedy = "Set it to your public key or to its path, such as ~/.ssh/id_ed25519.pub"
@@ -86,7 +86,7 @@ def _check_direct_access(cluster: PlannedCluster) -> None:
 
 
 def _refuse_closed(cluster: PlannedCluster) -> None:
-    cause = "it allows no IPv4 address, so nobody can reach the servers, and Kubernetes is installed over SSH"
+    cause = "it allows no IPv4 address. Kubernetes is installed over SSH, so Ansible must reach the servers"
     remedy = "Add the address that your connections come from, such as 198.51.100.7/32"
     cluster.plan.refuse("slipway_ssh.allowed_cidrs", cause, remedy)
 

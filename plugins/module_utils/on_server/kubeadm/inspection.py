@@ -25,6 +25,7 @@ _INSTALLERS = {
     "Kubespray": ("/etc/kubernetes/kubelet.env", "/usr/local/bin/kubernetes-scripts"),
 }
 _HOST_CHECKSUM = progress.OWN_FOLDER / "host.sha256"
+_KUBELET_UNIT = Path("/etc/systemd/system/kubelet.service")
 _PACKAGED_KUBELET = "/usr/bin/kubelet"
 _RESOLV_CONF, _UPSTREAM_RESOLV_CONF = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
 _MOUNTS_OF_NO_VOLUME = ("/proc/", "/sys/", "/dev/", "/run/", "/snap/", "/var/lib/kubelet/")
@@ -48,6 +49,7 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "interface": interface,
         "resolv_conf": _resolv_conf(),
         "mounts": _mounts(),
+        "required_mounts": _required_mounts(),
         "other_installer": installer,
         "state": state,
         "installed_as": recorded.get("name"),
@@ -119,6 +121,11 @@ def _resolv_conf() -> str:
 def _mounts() -> list[str]:
     lines = Path("/proc/self/mounts").read_text(encoding="utf-8", errors="replace").splitlines()
     return sorted({path for path in (line.split()[1] for line in lines) if not path.startswith(_MOUNTS_OF_NO_VOLUME)})
+
+
+def _required_mounts() -> list[str]:
+    text = _KUBELET_UNIT.read_text(encoding="utf-8", errors="replace") if _KUBELET_UNIT.exists() else ""
+    return re.findall(r'^RequiresMountsFor="(.*)"$', text, re.MULTILINE)
 
 
 def _wait_for_cluster(timeout: int) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def _why_not_drained(health: NodeHealth, member: Member) -> str:
     if member.server.status is not Status.ACTIVE or member.role is Role.BASTION:
         return ""
     if not health.sees_nodes:
-        return "there is no kubeconfig"
+        return "no kubeconfig was given"
     return "" if health.node(member) else "it has no Node"
 
 
@@ -81,9 +81,9 @@ def warn_of_undrained(plan: Plan, health: NodeHealth, leaving: Sequence[Member])
             plan.warn(f"{name} has no Node, so there is nothing to drain.")
     elif names:
         plan.warn(
-            f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} not drained before deletion, because there is no "
-            "kubeconfig. Pods that run there are stopped without eviction, and PodDisruptionBudgets do not protect "
-            "them. To drain first, give kubeconfig (slipway_kubeconfig in a playbook)."
+            f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} not drained before deletion, because no "
+            "kubeconfig was given. Pods that run there are stopped without eviction, and PodDisruptionBudgets do not "
+            "protect them. To drain first, give kubeconfig (slipway_kubeconfig in a playbook)."
         )
 
 

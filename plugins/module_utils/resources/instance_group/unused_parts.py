@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ...cluster.id_names import describe_id
 from ...cluster.membership import Member
-from ...engine.plan import Plan
+from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
 from ...model import names
 from ...model.marks import DELETING, Part
@@ -43,6 +43,10 @@ def delete_unused_parts(
     _delete_unused_root_disks(plan, state, cluster, groups)
 
 
+def _without_server(deletion: AnyChange | None) -> str:
+    return "its server is deleted" if deletion else "its server no longer exists"
+
+
 def _delete_ports_and_floating_ips(
     plan: Plan, state: CloudState, ports: Sequence[Port], floating_ips: Sequence[FloatingIP]
 ) -> None:
@@ -56,11 +60,11 @@ def _delete_ports_and_floating_ips(
             plan.keep(ip, f"it is now attached to {describe_id(state, ip.target_id)}")
         else:
             needs = [deletion_by_slot.get(_slot(ip))]
-            release_by_target[ip.target_id] = plan.delete(ip, "its server no longer exists", needs)
+            release_by_target[ip.target_id] = plan.delete(ip, _without_server(needs[0]), needs)
     for port in ports:
         if port.id in deleted_ids:
             needs = [deletions.get(port.device_id), release_by_target.get(port.id)]
-            plan.delete(port, "its server no longer exists", needs)
+            plan.delete(port, _without_server(needs[0]), needs)
         else:
             plan.keep(port, f"it is now attached to {describe_id(state, port.device_id)}")
 
