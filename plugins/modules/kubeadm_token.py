@@ -11,7 +11,8 @@ version_added: 0.2.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - This module runs on a control-plane server, as root.
-  - With O(state=present) it creates a new token on every call. The token expires after 30 minutes.
+  - With O(state=present) it creates a new token on every call, and deletes the earlier ones. The token expires after
+    30 minutes.
     B(The result holds secrets, so set) C(no_log) B(on the task.)
   - With O(state=absent) it deletes all the tokens that this collection has created, and the uploaded keys.
 requirements:

@@ -95,7 +95,8 @@ def test_each_interrupted_step_is_finished_by_the_next_run(boot, subtests):
     kill_kubeadm(cloud, WORKER, "/etc/kubernetes/kubelet.conf")
     output = failed(command.wait())
     with subtests.test("kubeadm went on without the playbook, and the next run waited for it"):
-        assert "start the cluster" not in output
+        assert f"+ {WORKER}" in output
+        assert f"+ {CP}" not in output
         assert cloud.console(CP, "cat", CA) == authority
     with subtests.test("a worker's failure does not hinder the rest, and shows no token"):
         assert f"kubeadm join failed on {WORKER}" in output

@@ -27,6 +27,7 @@ def token_settings() -> dict[str, str]:
 
 def create(for_control_plane: bool) -> dict[str, Any]:
     """Create a token, and return what servers need to join. A worker must never get the keys."""
+    delete()  # a new upload of the keys would hide the token that owns an interrupted run's upload
     token, certificate_key = token_settings(), secrets.token_hex(32)
     address, port = local_api.api_server_address()
     document = {
