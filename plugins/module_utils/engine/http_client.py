@@ -9,10 +9,12 @@ import random
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
 from ..model.errors import CloudError
 from .deadline import Deadline
@@ -20,6 +22,7 @@ from .list_cache import ListCache
 from .progress import Progress
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 MAX_IN_FLIGHT = 8  # parallel requests of one client
 REQUEST_SECONDS = 60.0
@@ -73,6 +76,9 @@ class Response(Protocol):
     def json(self) -> Any: ...
 
 
+S = TypeVar("S", bound=Response)
+
+
 @dataclass(frozen=True)
 class Request:
     """One request. Its text shows only the method and the path, because the body can hold secrets."""
@@ -81,6 +87,7 @@ class Request:
     path: str
     params: Mapping[str, Any] = field(default_factory=dict)
     body: Any = field(default=None, repr=False)
+    is_preparatory: bool = False  # a login or a discovery of versions, which an SDK needs for other requests
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -93,12 +100,30 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
+class _ThreadState(threading.local):
+    """What a thread is doing. An SDK's code lies between the client's methods, so no argument can carry this."""
+
+    is_creating = False
+    is_sending = False
+    write = ""  # the latest request that was sent for `create_once`
+
+    @contextmanager
+    def doing(self, flag: str) -> Iterator[None]:
+        before = getattr(self, flag)
+        setattr(self, flag, True)
+        try:
+            yield
+        finally:
+            setattr(self, flag, before)
+
+
 class Client(ABC):
     """The base class of every API client. A provider implements `send` and `explain`."""
 
     def __init__(self, deadline: Deadline, progress: Progress, list_cache: ListCache) -> None:
         self.deadline, self._progress, self.list_cache = deadline, progress, list_cache
         self._slots = threading.BoundedSemaphore(MAX_IN_FLIGHT)
+        self._thread = _ThreadState()
         self._has_answered = False
         self._throttled_until = 0.0
 
@@ -136,79 +161,113 @@ class Client(ABC):
         *,
         find_conflict: Callable[[], Any] | None = None,
     ) -> Any:
-        """Send a write that must not be carried out twice, and return the body of the reply.
+        """Send a write through `create_once`. `find_created` returns what the reply would have held, or None."""
+        return self.create_once(
+            lambda: self.write(method, path, body), lambda: find_created() or None, find_conflict=find_conflict
+        )
 
-        If it is not known whether the cloud carried the write out, `find_created` searches for its result. It returns
-        what the reply would have held, or None.
+    def create_once(
+        self, create: Callable[[], T], find: Callable[[], T | None], *, find_conflict: Callable[[], Any] | None = None
+    ) -> T:
+        """Call `create`, whose one write must not be carried out twice, and return its result.
+
+        If it is not known whether the cloud carried the write out, `find` searches for the result. It returns what
+        `create` would have returned, or None.
 
         If the cloud refuses the write as busy, `find_conflict` tells whether another run has made the same write. That
         run's resource keeps the port, volume or address, so further attempts would only use up the timeout.
         """
-        return self.call(Request(method, path, body=body), find_created=find_created, find_conflict=find_conflict).body
 
-    def call(
-        self,
-        request: Request,
-        *,
-        tolerate: Collection[int] = (),
-        find_created: Callable[[], Any] | None = None,
-        find_conflict: Callable[[], Any] | None = None,
-    ) -> Reply:
-        """Send the request until it succeeds, is refused finally, or the deadline passes.
+        def attempt() -> T:
+            with self._thread.doing("is_creating"):
+                return create()
 
-        A status in `tolerate` is returned like a success. For `find_created` and `find_conflict`, see `create`.
+        return self._retry(attempt, "A request to create a resource", find, find_conflict)
+
+    def call(self, request: Request, *, tolerate: Collection[int] = ()) -> Reply:
+        """Send the request with `send`, and return the reply. See `exchange`."""
+        reply = _reply(self.exchange(request, partial(self.send, request), tolerate=tolerate))
+        if reply.status < 300 and request.method == "GET" and not reply.body:
+            raise _unusable(request, "the reply is not JSON" if reply.body is None else "the reply is empty")
+        return reply
+
+    def exchange(self, request: Request, send: Callable[[float], S], *, tolerate: Collection[int] = ()) -> S:
+        """Call `send` with a timeout until the request succeeds, is refused finally, or the deadline passes.
+
+        An SDK's transport calls this for each of the SDK's requests. A status in `tolerate` is returned like a success.
         """
+        if self._thread.is_sending:  # the SDK needs this for a request that is under way, and which is retried itself
+            return send(self._timeout)
+        attempt = partial(self._attempt, request, send, tolerate)
+        if self._thread.is_creating and request.method != "GET":
+            self._thread.write = str(request)
+            return attempt()
+        return self._retry(attempt, str(request))
+
+    def _retry(
+        self,
+        attempt: Callable[[], T],
+        subject: str,
+        find: Callable[[], T | None] | None = None,
+        find_conflict: Callable[[], Any] | None = None,
+    ) -> T:
         may_be_done = False  # whether an attempt so far may have been carried out
         situation = "not yet sent"
-        attempt = 0
+        attempts = 0
         while self.deadline.remaining:
             try:
-                return self._attempt(request, tolerate)
+                return attempt()
             except ApiError as failure:
                 error = failure
 
+            subject = (find and self._thread.write) or subject
             may_be_done = may_be_done or error.retry is Retry.CHECK_FIRST
             if may_be_done:
                 # Search after a refusal too. The earlier attempt may be its cause, for example by taking the name.
-                if found := self._find_created(find_created, error):
-                    return Reply(200, found)
+                if find and (found := self._find_created(find, error)) is not None:
+                    return found
             elif self._has_conflict(find_conflict, error):
                 cause = "another run has just made the same change"
-                raise CloudError(str(request), cause, "Wait until that run has ended, and then run again")
+                raise CloudError(subject, cause, "Wait until that run has ended, and then run again")
 
-            is_unreachable = not self._has_answered and attempt + 1 >= _TRIES_WITHOUT_ANY_ANSWER
+            is_unreachable = not self._has_answered and attempts + 1 >= _TRIES_WITHOUT_ANY_ANSWER
             if error.retry is Retry.NEVER or is_unreachable:
                 raise error
 
             situation = f"the cloud still said '{error.cause}'"
             reason = f"HTTP {error.status}" if error.status else "no answer"
-            self._progress.say("retry", f"retrying {request}: {reason}")
-            self.deadline.sleep(error.retry_after + self._backoff(attempt))
-            attempt += 1
-        raise self.deadline.timeout_error(str(request), situation)
+            self._progress.say("retry", f"retrying {subject}: {reason}")
+            self.deadline.sleep(error.retry_after + self._backoff(attempts))
+            attempts += 1
+        raise self.deadline.timeout_error(subject, situation)
 
-    def _attempt(self, request: Request, tolerate: Collection[int]) -> Reply:
+    @property
+    def _timeout(self) -> float:
+        return min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0))
+
+    def _attempt(self, request: Request, send: Callable[[float], S], tolerate: Collection[int]) -> S:
         """Send the request once, and raise an ApiError unless the reply is usable."""
-        with self._slots:
+        # Requests that hold all the slots may be waiting for a preparatory one.
+        with nullcontext() if request.is_preparatory else self._slots:
             self._wait_for_rate_limit(request)
-            timeout = min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0))
             try:
-                response = self.send(request, timeout)
+                with self._thread.doing("is_sending"):
+                    response = send(self._timeout)
             finally:
                 if request.method != "GET":  # a write that failed may still have changed something
                     self.list_cache.invalidate()
         self._has_answered = True
 
-        reply = Reply(response.status_code, _json_body(response), response.headers)
-        if reply.status >= 300 and reply.status not in tolerate:
-            error = self.explain(request, reply)
-            if reply.status == 429:
+        status = response.status_code
+        if status >= 300 and status not in tolerate:
+            error = self.explain(request, _reply(response))
+            if status == 429:
                 self._throttled_until = max(self._throttled_until, time.monotonic() + error.retry_after)
             raise error
-        if reply.status < 300 and request.method == "GET" and not reply.body:
-            cause = "the reply is not JSON" if reply.body is None else "the reply is empty"
-            raise ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
-        return reply
+        is_read = status < 300 and request.method == "GET" and not request.is_preparatory
+        if is_read and not response.content.lstrip().startswith((b"{", b"[")):
+            raise _unusable(request, "the reply is not JSON")
+        return response
 
     def _wait_for_rate_limit(self, request: Request) -> None:
         """Wait until the latest Retry-After has passed. It holds for all threads of the task."""
@@ -218,14 +277,12 @@ class Client(ABC):
                 raise self.deadline.timeout_error(str(request), "it was still waiting for the cloud's rate limit")
             self.deadline.sleep(left)
 
-    def _find_created(self, find_created: Callable[[], Any] | None, error: ApiError) -> Any:
+    def _find_created(self, find: Callable[[], T | None], error: ApiError) -> T | None:
         """Return the result of a write whose reply was lost, or None if it cannot be found."""
-        if find_created is None:
-            return None
         if error.retry is not Retry.CHECK_FIRST:  # the reply to an earlier attempt was lost, so lists have had time
-            return self._search(find_created, pause=0)
+            return self._search(find, pause=0)
         for number in range(1, _SEARCHES_FOR_A_LOST_CREATE + 1):
-            if found := self._search(find_created, pause=self._backoff(number)):
+            if (found := self._search(find, pause=self._backoff(number))) is not None:
                 return found
         return None
 
@@ -233,7 +290,7 @@ class Client(ABC):
         is_busy = error.retry is Retry.SAFE and error.status != 429
         return is_busy and find_conflict is not None and bool(self._search(find_conflict, pause=0))
 
-    def _search(self, find: Callable[[], Any], pause: float) -> Any:
+    def _search(self, find: Callable[[], T], pause: float) -> T:
         self.deadline.sleep(pause)
         self.list_cache.invalidate()
         return find()
@@ -242,6 +299,24 @@ class Client(ABC):
         """Return a pause that doubles with each attempt. It is partly random, so that threads do not retry together."""
         longest = min(0.5 * 2.0 ** min(attempt, 10), _MAX_BACKOFF_SECONDS)
         return longest * random.uniform(0.5, 1) * self.deadline.pace
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    """Leave the block without an error if the cloud refuses a request with one of these HTTP statuses."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
+
+
+def _reply(response: Response) -> Reply:
+    return Reply(response.status_code, _json_body(response), response.headers)
+
+
+def _unusable(request: Request, cause: str) -> ApiError:
+    return ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
 
 
 def _json_body(response: Response) -> Any:

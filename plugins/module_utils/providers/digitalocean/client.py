@@ -87,8 +87,8 @@ class DigitalOceanClient(Client):
         self._url = _api_url(connection)
         self._sdk: Any = BaseAPI(token=_token(connection), end_point=self._url)
         self._sdk._log.disabled = True  # its debug log holds user data
-        self._thread = threading.local()
-        self._sdk.get_timeout = lambda: self._thread.timeout
+        self._per_thread = threading.local()
+        self._sdk.get_timeout = lambda: self._per_thread.timeout
         if connection.ca_cert:  # the SDK sends POST and PATCH without its session
             runtime.cleanup.enter_context(_ca_bundle(connection.ca_cert))
         self._requests, self._key_lists = RateLimiter(250, runtime), RateLimiter(10, runtime)
@@ -130,7 +130,7 @@ class DigitalOceanClient(Client):
         if reads and request.path == KEYS:
             self._key_lists.wait()
         self._requests.wait()
-        self._thread.timeout = timeout
+        self._per_thread.timeout = timeout
         try:
             # The public method get_data hides the HTTP status, and returns an incomplete list as if it were complete.
             response: Response = self._sdk._BaseAPI__perform_request(

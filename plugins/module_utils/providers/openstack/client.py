@@ -1,41 +1,44 @@
-"""Sends requests to OpenStack, with openstacksdk's configuration and session.
-
-It logs in once, and takes the endpoints from the service catalog without any discovery request.
-"""
+"""Reaches OpenStack through openstacksdk's Connection and its service proxies."""
 
 from __future__ import annotations
 
-import os
 import re
 import threading
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, cast
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import parse_qs, urlsplit
 
-from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
+from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply
 from ...engine.paging import ListShifted, Page, read_pages
 from ...engine.runtime import Runtime
 from ...model.errors import CloudError, suggest
 from ...options.connection import Connection
 from .. import replies
+from . import login
 from .fields import project_of
 
 try:
-    import openstack.config
+    import openstack.connection
     from keystoneauth1 import exceptions as keystone_errors
     from openstack.exceptions import SDKException
 except ImportError:  # the registry reports it
     pass
 
+if TYPE_CHECKING:
+    from openstack.block_storage.v3._proxy import Proxy as BlockStorageProxy
+    from openstack.compute.v2._proxy import Proxy as ComputeProxy
+    from openstack.image.v2._proxy import Proxy as ImageProxy
+    from openstack.load_balancer.v2._proxy import Proxy as LoadBalancerProxy
+    from openstack.network.v2._proxy import Proxy as NetworkProxy
 
-# For each service: the path of its API version, and the microversion that we use.
+# The microversion of each service's raw calls.
 _SERVICES = {
-    "network": ("v2.0", None),
-    "load-balancer": ("v2", None),
-    "compute": ("v2.1", "compute 2.52"),  # tags in the create call
-    "block-storage": ("v3", "volume 3.42"),  # growing an attached volume
-    "image": ("v2", None),
+    "network": None,
+    "load-balancer": None,
+    "compute": "2.52",  # tags in the create call
+    "block-storage": "3.42",  # growing an attached volume
+    "image": None,
 }
 # The fields that the items of a list must have. For other lists it is the id alone.
 _REQUIRED = {
@@ -49,8 +52,6 @@ _REQUIRED = {
     "listeners": ("id", "protocol", "protocol_port"),
     "members": ("id", "address", "protocol_port"),
 }
-_LOGIN = Request("POST", "identity/auth/tokens")
-_CREDENTIALS = "Give cloud (from clouds.yaml) or auth, or set OS_CLOUD or the OS_* variables"
 _BUSY = re.compile(
     r"immutable|PENDING_|InUse|in use|task_state|vm_state building|RevisionNumberConstraintFailed"
     r"|status must be|must be available",
@@ -64,47 +65,64 @@ class VersionedRequest(Request):
     microversion: str | None = None
 
 
-@dataclass(frozen=True)
-class _LoggedIn:
-    """An empty, successful reply to a login. The SDK does not return the real one."""
-
-    status_code: int = 201
-    content: bytes = b""
-    headers: dict[str, str] = field(default_factory=dict)
-
-    def json(self) -> None:
-        return None
-
-
 class OpenStackClient(Client):
-    """A client for all services of one region. A path begins with the service, such as `network/ports`."""
+    """Has the SDK's proxies for one region. A refused request of a proxy raises ApiError, and no error of the SDK.
+
+    The path of a raw call begins with the service, such as `network/ports`.
+    """
 
     def __init__(self, connection: Connection, runtime: Runtime) -> None:
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
-        try:
-            self._config = _configuration(connection)
-            self._session = self._config.get_session()
-        except (SDKException, keystone_errors.ClientException, OSError, TypeError) as error:
-            raise CloudError("OpenStack credentials", str(error), _CREDENTIALS) from None
-        except Exception as error:
-            # A YAML error quotes the faulty line, which may hold the password.
-            raise CloudError("clouds.yaml", f"it cannot be read ({type(error).__name__})", "Check its syntax") from None
-        self._auth: Any = self._session.auth
-        self._token_lock = threading.Lock()
-        self.call(_LOGIN)
-        access = self._auth.get_access(self._session)
-        if not access.project_id:
-            raise CloudError("OpenStack credentials", "they name no project", "Add project_name or project_id")
+        self._config = login.cloud_region(connection)
+        session = self._config.get_session()
+        session.client, session.login_error = self, login.login_error
+        access = login.log_in(session)
         self.project: str = access.project_id
         self.project_name: str = access.project_name or ""
         self.is_admin = "admin" in access.role_names
         self.regions = _regions(access.service_catalog.catalog)
         self.region = _region(self._config.get_region_name(), self.regions)
-        self._urls = {service: self._url(service) for service in _SERVICES}
+        self._sdk = openstack.connection.Connection(config=self._config)
+        self._sdk.cache_enabled = False  # clouds.yaml can ask for a cache, but a poll must see each change
+        self._proxy_locks = {service: threading.Lock() for service in _SERVICES}
 
     def has(self, service: str) -> bool:
-        """Return whether the region's catalog has this service."""
-        return bool(self._urls[service])
+        """Return whether the region has this service, and clouds.yaml does not turn it off."""
+        config = self._config
+        return bool(config.has_service(service)) and bool(
+            config.get_endpoint(service) or config.get_endpoint_from_catalog(service, region_name=self.region or None)
+        )
+
+    def proxy(self, service: str) -> Any:
+        """Return the SDK's proxy for a service. The first call may discover the service's versions."""
+        with self._proxy_locks[service]:
+            if not self.has(service):
+                raise CloudError(f"Region {self.region}", f"its catalog has no {service} service", "Ask its operator")
+            try:
+                return getattr(self._sdk, service.replace("-", "_"))
+            except (SDKException, keystone_errors.ClientException) as error:
+                remedy = "Check the service's settings in clouds.yaml, or ask the cloud's operator"
+                raise CloudError(f"The {service} service", str(error).rstrip("."), remedy) from None
+
+    @property
+    def network(self) -> NetworkProxy:
+        return cast("NetworkProxy", self.proxy("network"))
+
+    @property
+    def load_balancer(self) -> LoadBalancerProxy:
+        return cast("LoadBalancerProxy", self.proxy("load-balancer"))
+
+    @property
+    def compute(self) -> ComputeProxy:
+        return cast("ComputeProxy", self.proxy("compute"))
+
+    @property
+    def block_storage(self) -> BlockStorageProxy:
+        return cast("BlockStorageProxy", self.proxy("block-storage"))
+
+    @property
+    def image(self) -> ImageProxy:
+        return cast("ImageProxy", self.proxy("image"))
 
     def owns(self, item: Json) -> bool:
         """Return whether the item states that it belongs to our project."""
@@ -146,51 +164,23 @@ class OpenStackClient(Client):
 
         return read_pages(fetch, path)
 
+    def call(self, request: Request, *, tolerate: Collection[int] = ()) -> Reply:
+        self.proxy(request.path.partition("/")[0])  # a discovery of versions must not hold one of the slots
+        return super().call(request, tolerate=tolerate)
+
     def send(self, request: Request, timeout: float) -> Response:
-        self._session.timeout = timeout  # this also limits the login that follows an expired token
+        """Make a raw call through the service's proxy."""
         service, _slash, path = request.path.partition("/")
-        url = str(getattr(self._auth, "auth_url", "")) if request is _LOGIN else self._urls[service]
-        if not url:
-            raise CloudError(f"Region {self.region}", f"its catalog has no {service} service", "Ask its operator")
-        try:
-            if request is _LOGIN:
-                self._auth.get_access(self._session)
-                return _LoggedIn()
-            later = request.microversion if isinstance(request, VersionedRequest) else None
-            return self._send_with_token(request, f"{url}/{path}", microversion=later or _SERVICES[service][1])
-        except keystone_errors.HttpError as error:  # only a login raises these
-            headers = getattr(error.response, "headers", {})
-            raise _login_error(Reply(error.http_status, None, headers)) from None
-        except keystone_errors.ClientException as error:
-            raise no_answer(url, error) from None
-
-    def _send_with_token(self, request: Request, url: str, microversion: str | None) -> Response:
-        """Send the request. If the token is refused, log in again and send the request once more."""
-        headers = {"Accept": "application/json"}
-        if microversion:
-            headers["OpenStack-API-Version"] = microversion
-        for _attempt in range(2):
-            response = self._session.request(
-                url,
-                request.method,
-                json=request.body,
-                params=request.params,
-                headers=dict(headers),
-                raise_exc=False,
-                log=False,
-                allow_reauth=False,  # the SDK's own renewal gives up if another thread has just discarded the token
-            )
-            if response.status_code != 401:
-                break
-            self._drop_token(response.request.headers.get("X-Auth-Token"))
+        later = request.microversion if isinstance(request, VersionedRequest) else None
+        response = self.proxy(service).request(
+            f"/{path}",
+            request.method,
+            json=request.body,
+            params=request.params,
+            headers={"Accept": "application/json"},
+            microversion=later or _SERVICES[service],
+        )
         return cast("Response", response)
-
-    def _drop_token(self, refused: str | None) -> None:
-        """Discard a refused token, unless another thread has already replaced it."""
-        with self._token_lock:
-            access = self._auth.auth_ref
-            if access and access.auth_token == refused:
-                self._auth.invalidate()
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         code, message = _reason(reply.body)
@@ -200,16 +190,6 @@ class OpenStackClient(Client):
         remedy = "Check the credentials and their roles in the project" if reply.status in (401, 403) else ""
         return error_from_reply(request, reply, message, remedy, code=code, busy=busy)
 
-    def _url(self, service: str) -> str:
-        """Return the service's URL with its version, or "" if the region does not have the service."""
-        found = self._config.get_endpoint(service)
-        found = found or self._config.get_endpoint_from_catalog(service, region_name=self.region or None)
-        url = str(found or "").rstrip("/")
-        has_version = re.search(r"/v\d[\d.]*(/|$)", urlsplit(url).path)
-        if not url or has_version:
-            return url
-        return f"{url}/{_SERVICES[service][0]}"
-
 
 def _next_marker(body: Json, key: str) -> str | None:
     """Return the marker of the next page. Glance has its link in `next`, and the other services in `<key>_links`."""
@@ -217,47 +197,6 @@ def _next_marker(body: Json, key: str) -> str | None:
     next_url = links[0] if links else body.get("next") or ""
     markers = parse_qs(urlsplit(next_url).query).get("marker")
     return markers[0] if markers else None
-
-
-def _configuration(connection: Connection) -> Any:
-    """Return the SDK's configuration, from the options, clouds.yaml and the OS_ variables."""
-    # Complete credentials in `auth` must not be mixed with those of another account from the environment.
-    only_auth = bool(connection.auth and connection.auth.get("auth_url") and not connection.cloud)
-    loader = openstack.config.OpenStackConfig(
-        load_yaml_config=not only_auth, load_envvars=not only_auth, app_name="slipway"
-    )
-    cloud = connection.cloud
-    if not (cloud or only_auth or os.environ.get("OS_CLOUD") or os.environ.get("OS_AUTH_URL")):
-        cloud = _only_cloud(loader)
-    options = {"auth": connection.auth, "region_name": connection.region, "cacert": connection.ca_cert}
-    settings: Json = {name: value for name, value in options.items() if value}
-
-    unchecked = loader.get_one(cloud, validate=False, **settings).config
-    if unchecked.get("auth_type") == "password":
-        auth = unchecked.get("auth", {})
-        if auth.get("application_credential_secret"):
-            settings["auth_type"] = "v3applicationcredential"
-        elif _can_skip_discovery({**unchecked, **auth}):  # the OS_ variables are not yet under auth
-            # v3password needs a domain for each name, even if an id is given too. Without one, use the general plugin.
-            with suppress(keystone_errors.OptionError):
-                return loader.get_one(cloud, auth_type="v3password", **settings)
-    return loader.get_one(cloud, **settings)
-
-
-def _only_cloud(loader: Any) -> str:
-    """Return the name of the only cloud in clouds.yaml."""
-    # Any OS_ variable adds the cloud "envvars". It has no credentials here, but the SDK would choose it.
-    clouds: list[str] = [name for name in loader.get_cloud_names() if name not in ("envvars", "defaults")]
-    if len(clouds) != 1:
-        cause = f"clouds.yaml has several clouds: {', '.join(sorted(clouds))}" if clouds else "none were found"
-        raise SDKException(cause)
-    return clouds[0]
-
-
-def _can_skip_discovery(login: Json) -> bool:
-    """Return whether the plugin v3password fits. It saves the request for Keystone's versions."""
-    has_default_domain = login.get("default_domain_id") or login.get("default_domain_name")
-    return str(login.get("auth_url")).rstrip("/").endswith("/v3") and not has_default_domain
 
 
 def _regions(catalog: list[Json]) -> set[str]:
@@ -271,13 +210,6 @@ def _region(wanted: str | None, regions: set[str]) -> str:
     if not wanted and len(regions) > 1:
         raise CloudError("region", "this cloud has several", f"Give one of {', '.join(sorted(regions))}")
     return wanted or next(iter(regions), "")
-
-
-def _login_error(reply: Reply) -> ApiError:
-    if reply.status in (401, 403):
-        remedy = "Check the user, the password, the project and their domains"
-        return ApiError("OpenStack credentials", f"Keystone refused them (HTTP {reply.status})", remedy)
-    return error_from_reply(_LOGIN, reply, "the login failed", "Check auth_url and the keys of auth")
 
 
 def _reason(body: Any) -> tuple[str, str]:

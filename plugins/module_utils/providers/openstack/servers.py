@@ -77,7 +77,7 @@ class Servers(OpenStackAdapter[Server]):
 
         version = ROOT_TYPE_VERSION if launch.root_volume_type else None
         request = VersionedRequest("POST", "compute/servers", body={"server": body, **hints}, microversion=version)
-        made = self.client.call(request, find_created=find_created, find_conflict=find_created).body
+        made = self.client.create_once(lambda: self.client.call(request).body, find_created, find_conflict=find_created)
         return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:

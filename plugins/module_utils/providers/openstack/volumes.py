@@ -17,7 +17,7 @@ from .client import VersionedRequest
 from .fields import metadata_of
 
 SERVER_LIST = "compute/servers/detail"
-ROOT_TYPE_VERSION = "compute 2.67"  # the first that takes a volume type for the root disk
+ROOT_TYPE_VERSION = "2.67"  # the first that takes a volume type for the root disk
 _PATH = "block-storage/volumes"
 _ZONES = "block-storage/os-availability-zone"
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
