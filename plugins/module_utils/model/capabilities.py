@@ -119,6 +119,7 @@ class Capabilities:
     gateway_overrides_public_ip: bool = False  # a server stops answering on its public IP if a gateway gives it a route
 
     # Addresses.
+    floating_ips_per_server: int = 1  # of one IP version; with has_ports, for each of the server's fixed addresses
     addresses_need_their_server: bool = False  # a floating IP is released before its server, not after
     can_choose_balancer_private_address: bool = False  # so a load balancer that is replaced keeps it
 
