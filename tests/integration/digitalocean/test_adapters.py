@@ -174,7 +174,7 @@ def test_the_client_pauses_at_the_end_of_a_minutes_allowance(monkeypatch, path, 
     task, pauses = Runtime(600), []
     client = DigitalOceanClient(Connection(api_token="token", api_url="http://127.0.0.1:9"), task, "fra1")
     monkeypatch.setattr(task.deadline, "sleep", pauses.append)
-    monkeypatch.setattr(client._sdk, "_BaseAPI__perform_request", lambda *_request: None)
+    monkeypatch.setattr(client.sdk, "send", lambda *_request: None)
     for _request in range(allowed):
         client.send(Request("GET", path), 1)
     assert pauses == []

@@ -32,10 +32,10 @@ class DigitalOceanAdapter(Adapter[R]):
         found = [*self.client.cached_items("droplets"), *self.client.cached_items("droplets", type="gpus")]
         return self.in_region(list({droplet["id"]: droplet for droplet in found}.values()))
 
-    def run_action(self, resource: R, path: str, body: Json, done: Callable[[], bool]) -> None:
+    def run_action(self, resource: R, start: Callable[[], Json], done: Callable[[], bool]) -> None:
         """Start an action and wait until it ends. If the reply is lost, `done` tells whether it took effect."""
-        reply = self.client.create(f"{path}/actions", body, lambda: {"action": None} if done() else None)
-        if action_id := (reply.get("action") or {}).get("id"):
+        action: Json = self.client.create_once(lambda: start().get("action") or {}, lambda: {} if done() else None)
+        if action_id := action.get("id"):
             self.wait_for_action(resource, action_id)
 
     def wait_for_action(self, resource: R, action_id: int) -> None:

@@ -7,28 +7,19 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
+from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply
 from ...engine.paging import Page, read_pages
 from ...engine.runtime import Runtime
 from ...model.errors import CloudError
 from ...options.connection import Connection
 from .. import replies
 from .descriptor import TOKEN_VARIABLES
-
-try:
-    from digitalocean.baseapi import BaseAPI
-    from requests import RequestException
-except ImportError:  # the registry reports it
-    pass
-
+from .sdk import Sdk
 
 KEYS = "account/keys"
-_CA_VARIABLE = "REQUESTS_CA_BUNDLE"
 PAGE_SIZE = 200
 _URL_VARIABLES = ("DIGITALOCEAN_API_URL", "DIGITALOCEAN_END_POINT")
 _CREDENTIALS = "DigitalOcean credentials"
@@ -84,13 +75,7 @@ class DigitalOceanClient(Client):
     def __init__(self, connection: Connection, runtime: Runtime, region: str) -> None:
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self.region = region
-        self._url = _api_url(connection)
-        self._sdk: Any = BaseAPI(token=_token(connection), end_point=self._url)
-        self._sdk._log.disabled = True  # its debug log holds user data
-        self._per_thread = threading.local()
-        self._sdk.get_timeout = lambda: self._per_thread.timeout
-        if connection.ca_cert:  # the SDK sends POST and PATCH without its session
-            runtime.cleanup.enter_context(_ca_bundle(connection.ca_cert))
+        self.sdk = Sdk(_api_url(connection), _token(connection), connection.ca_cert, self.call)
         self._requests, self._key_lists = RateLimiter(250, runtime), RateLimiter(10, runtime)
         self._key_is_new_until = 0.0
 
@@ -125,19 +110,21 @@ class DigitalOceanClient(Client):
         replies.require([found], [key], path)
         return dict(found[key])
 
+    def post(self, path: str, key: str, body: Json) -> Json:
+        """Send a request that creates one item, and return the item. Call this inside `create_once`."""
+        return self.written(self.write("POST", path, body), key, path)
+
+    def written(self, reply: Any, key: str, path: str) -> Json:
+        """Return the item in the reply to a write. `key` is its name in the reply."""
+        if not isinstance(reply, dict) or not reply.get(key):
+            raise CloudError(path, f"the cloud accepted the request, but its reply holds no {key}", "Run again")
+        return dict(reply[key])
+
     def send(self, request: Request, timeout: float) -> Response:
-        reads = request.method == "GET"
-        if reads and request.path == KEYS:
+        if (request.method, request.path) == ("GET", KEYS):
             self._key_lists.wait()
         self._requests.wait()
-        self._per_thread.timeout = timeout
-        try:
-            # The public method get_data hides the HTTP status, and returns an incomplete list as if it were complete.
-            response: Response = self._sdk._BaseAPI__perform_request(
-                request.path, request.method, dict(request.params) if reads else request.body
-            )
-        except RequestException as error:
-            raise no_answer(self._url, error) from None
+        response = self.sdk.send(request, timeout)
         if (request.method, request.path) == ("POST", KEYS):
             self._key_is_new_until = time.monotonic() + _NEW_KEY_SECONDS * self.deadline.pace
         return response
@@ -184,22 +171,6 @@ def _token(connection: Connection) -> str:
     if not (token.isascii() and token.isprintable()):
         raise CloudError(_CREDENTIALS, "the token holds characters that no token has", "Copy it again")
     return token
-
-
-@contextmanager
-def _ca_bundle(ca_cert: str) -> Iterator[None]:
-    """Make `requests` trust this CA inside the block.
-
-    The variable is restored afterwards, because an inventory plugin runs in Ansible's own process.
-    """
-    inherited = os.environ.get(_CA_VARIABLE)
-    os.environ[_CA_VARIABLE] = ca_cert
-    try:
-        yield
-    finally:
-        del os.environ[_CA_VARIABLE]
-        if inherited is not None:
-            os.environ[_CA_VARIABLE] = inherited
 
 
 def _api_url(connection: Connection) -> str:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError, suggest
@@ -87,7 +87,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
 
     def delete(self, to_delete: DnsRecord) -> None:
         with self._writing:
-            self.client.delete(f"{_path(to_delete.dns_zone)}/{to_delete.id}")
+            self._delete(to_delete.dns_zone, to_delete.id)
             self.delete_unused(require_mark(to_delete).cluster, to_delete.dns_zone)
 
     def delete_unused(self, cluster: str, zone: str) -> None:
@@ -105,9 +105,13 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             ]
             for item, owner_key in ours:
                 if owner_key not in present:
-                    self.client.delete(f"{_path(zone)}/{item['id']}")
+                    self._delete(zone, str(item["id"]))
             if not any(owner_key in present for _item, owner_key in ours):
                 self.tags.delete(self._zone_tag(cluster, zone))
+
+    def _delete(self, zone: str, record_id: str) -> None:
+        with tolerating(404):
+            self.client.sdk.record(quote(zone, safe=""), record_id).destroy()
 
     def _zone_tag(self, cluster: str, zone: str) -> str:
         return mark_to_tag(Mark(cluster, Part.DNS_ZONE, name=zone), self.region)
@@ -121,17 +125,16 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
     def _ensure(self, zone: str, kind: str, name: str, data: str, ttl: int) -> Json:
         """Return the record with this type, name and data. Create it if it does not exist."""
 
-        def find_created() -> Json | None:
+        def find() -> Json | None:
             listed = self.client.items(_path(zone), _KEY, type=kind, name=_full_name(name, zone))
             wanted = (kind, name.lower(), _canonical(data))
             same = (item for item in listed if (item["type"], _name(item).lower(), _data(item)) == wanted)
-            return next(({"domain_record": item} for item in same), None)
+            return next(same, None)
 
         body: Json = {"type": kind, "name": name, "data": data, "ttl": ttl}
         if kind == "TXT":
             body |= {"flags": None, "tag": None}  # the API's OpenAPI description requires them
-        reply = find_created() or self.client.create(_path(zone), body, find_created)
-        return dict(reply["domain_record"])
+        return find() or self.client.create_once(lambda: self.client.post(_path(zone), "domain_record", body), find)
 
     def _owner_records(self, items: list[Json]) -> list[tuple[Json, tuple[str, str], Mark]]:
         """Return each owner record of our region, with its name and address, and its mark."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...model import marks, names
 from ...model.marks import Mark
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
@@ -32,13 +32,10 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
     def create(self, wanted: Firewall) -> Firewall:
         body = self._body(wanted, {})
 
-        def find_created() -> Json | None:
-            return next(
-                ({"firewall": item} for item in self.client.items("firewalls") if item.get("name") == name), None
-            )
+        def find() -> Json | None:
+            return next((item for item in self.client.items("firewalls") if item.get("name") == body["name"]), None)
 
-        name = body["name"]
-        return self._firewall(self.client.create("firewalls", body, find_created)["firewall"])
+        return self._firewall(self.client.create_once(lambda: self.client.post("firewalls", "firewall", body), find))
 
     def update(self, before: Firewall, after: Firewall) -> Firewall:
         path = f"firewalls/{before.id}"
@@ -46,7 +43,8 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
         return self._firewall(self.client.write("PUT", path, body)["firewall"])
 
     def delete(self, to_delete: Firewall) -> None:
-        self.client.delete(f"firewalls/{to_delete.id}")
+        with tolerating(404):
+            self.client.sdk.firewall(to_delete.id).destroy()
         if to_delete.mark:
             self.tags.delete_unused_after_firewall(to_delete.mark.cluster, self._target(to_delete.mark))
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from ...engine.http_client import Json
 from ...engine.runtime import Runtime
@@ -45,18 +47,21 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         mark, droplet = require_mark(wanted), wanted.target_id
         earlier = {item["ip"] for item in self.client.items(_PATH)}
         self._owner_tags.read()
+        actions: list[Json] = []  # they stay unknown if the reply is lost
 
-        def find_created() -> Json | None:
-            return self._find_created(wanted, earlier)
+        def create() -> Json:
+            body = {"droplet_id": int(droplet)} if droplet else {"region": self.region}
+            reply = self.client.write("POST", _PATH, body)
+            item = self.client.written(reply, "reserved_ip", _PATH)
+            actions.extend((reply.get("links") or {}).get("actions") or ())
+            return item
 
-        if droplet:
-            with self._owner_tags.pending_tag(mark, droplet=droplet):
-                reply = self.client.create(_PATH, {"droplet_id": int(droplet)}, find_created)
-        else:  # without a droplet, a pending tag could not tell it from someone else's reserved IP
-            reply = self.client.create(_PATH, {"region": self.region}, find_created)
-        self._owner_tags.assign(mark, reply["reserved_ip"]["ip"], self._exists)
-        made = replace(self._address(reply["reserved_ip"]), target_id=droplet, status=Status.ACTIVE, state="")
-        for action in (reply.get("links") or {}).get("actions") or ():
+        # Without a droplet, a pending tag could not tell it from someone else's reserved IP.
+        with self._owner_tags.pending_tag(mark, droplet=droplet) if droplet else nullcontext():
+            item = self.client.create_once(create, lambda: self._find_created(wanted, earlier))
+        self._owner_tags.assign(mark, item["ip"], self._exists)
+        made = replace(self._address(item), target_id=droplet, status=Status.ACTIVE, state="")
+        for action in actions:
             if action.get("id"):
                 self.wait_for_action(made, action["id"])
         return made
@@ -68,7 +73,8 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         if after.target_id:
             self._owner_tags.remove(droplet=after.target_id)  # a pending tag from a failed create would match this IP
             body = {"type": "assign", "droplet_id": int(after.target_id)}
-        self.run_action(before, f"{_PATH}/{before.id}", body, lambda: self._droplet_of(before.id) == after.target_id)
+        start = partial(self.client.write, "POST", f"{_PATH}/{before.id}/actions", body)
+        self.run_action(before, start, lambda: self._droplet_of(before.id) == after.target_id)
         return replace(after, status=Status.ACTIVE)
 
     def delete(self, to_delete: FloatingIP) -> None:
@@ -78,7 +84,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         self._owner_tags.remove(to_delete.id)
 
     def _find_created(self, wanted: FloatingIP, earlier: set[str]) -> Json | None:
-        """Return what a lost reply to `create` would have held. `earlier` has the addresses from before that call."""
+        """Return the reserved IP of a create whose reply was lost. `earlier` has the addresses from before it."""
         droplet = wanted.target_id
         new = [ip for ip in self.list_all() if ip.id not in earlier and ip.mark in (None, wanted.mark)]
         found = [ip for ip in new if ip.target_id == droplet and (droplet or not ip.is_busy)]
@@ -86,7 +92,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
             cause = f"the reply was lost, and any of {', '.join(ip.id for ip in found)} may be the new one"
             remedy = "Find out which of them nobody else has reserved, and give that one as the option address"
             raise CloudError(About(wanted), cause, remedy)
-        return {"reserved_ip": found[0].raw} if found else None
+        return dict(found[0].raw or {}) if found else None
 
     def _exists(self, address: str) -> bool:
         return self.client.item(f"{_PATH}/{address}", "reserved_ip") is not None

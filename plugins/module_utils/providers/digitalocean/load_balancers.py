@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import Runtime
 from ...model.marks import Part, digest
 from ...model.resources import HealthCheck, Listener, LoadBalancer, Status
@@ -57,16 +57,17 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         if wanted.subnet_id:
             new["vpc_uuid"] = wanted.subnet_id
 
-        def find_created() -> Json | None:
+        def find() -> Json | None:
             same = (
                 item
                 for item in self.in_region(self.client.items(_PATH))
                 if _match_keys(new).items() <= _match_keys(item).items()
             )
-            return next(({"load_balancer": item} for item in same), None)
+            return next(same, None)
 
+        body = self._body(wanted, new)
         with self._owner_tags.pending_tag(mark, **_match_keys(new)):
-            item = self.client.create(_PATH, self._body(wanted, new), find_created)["load_balancer"]
+            item = self.client.create_once(lambda: self.client.post(_PATH, "load_balancer", body), find)
         self._owner_tags.assign(mark, item["id"], self._exists)
         return self._balancer(item)
 
@@ -80,7 +81,8 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         return replace(self._balancer(self.client.write("PUT", path, body)["load_balancer"]), mark=after.mark)
 
     def delete(self, to_delete: LoadBalancer) -> None:
-        self.client.delete(f"{_PATH}/{to_delete.id}")
+        with tolerating(404):
+            self.client.sdk.load_balancer(to_delete.id).destroy()
         if to_delete.mark:
             self.wait_deleted(to_delete)  # it must keep its owner tag for as long as it is listed
             self._owner_tags.remove(to_delete.id, **_match_keys(to_delete.raw or {}))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Network, NetworkAttachment
@@ -31,26 +31,25 @@ class Networks(DigitalOceanAdapter[Network]):
     def create(self, wanted: Network) -> Network:
         """Create a VPC. One without a mark is the region's first VPC, which becomes its default."""
 
-        def among(vpcs: list[Json]) -> Json | None:
-            same = (vpc for vpc in self.in_region(vpcs) if _is_same(_network(vpc), wanted))
-            return next(({"vpc": vpc} for vpc in same), None)
+        def among(vpcs: list[Json]) -> Network | None:
+            return next((network for network in map(_network, self.in_region(vpcs)) if _is_same(network, wanted)), None)
 
-        def find_created() -> Json | None:
+        def find() -> Network | None:
             return among(self.client.items("vpcs"))
 
         body = {"name": wanted.name, "region": self.region} | ({"ip_range": wanted.cidr} if wanted.cidr else {})
         if wanted.mark:
             present = self.client.cached_items("vpcs")
             if found := among(present):
-                return _network(found["vpc"])
+                return found
             name = self.free_name(wanted.name, wanted.mark, {vpc.get("name") for vpc in present})
             body |= {"name": name, "description": wanted.mark.token}
         try:
-            return _network(self.client.create("vpcs", body, find_created)["vpc"])
+            return self.client.create_once(lambda: _network(self.client.post("vpcs", "vpc", body)), find)
         except ApiError as error:
             # Another run may have just created it, for example if two clusters both find a region without a default.
-            if error.status in (409, 422) and (found := find_created()):
-                return _network(found["vpc"])
+            if error.status in (409, 422) and (found := find()):
+                return found
             raise
 
     def delete(self, to_delete: Network) -> None:
@@ -70,7 +69,8 @@ class Networks(DigitalOceanAdapter[Network]):
             raise CloudError(
                 About(to_delete), cause, "Delete those resources or move them to another VPC, and run again"
             )
-        self.client.delete(f"vpcs/{to_delete.id}")
+        with tolerating(404):
+            self.client.sdk.vpc(to_delete.id).destroy()
 
 
 class NetworkAttachments(DigitalOceanAdapter[NetworkAttachment]):

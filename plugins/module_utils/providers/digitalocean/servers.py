@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 
 from ...engine.adapter import state_of
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError
@@ -79,18 +79,20 @@ class Droplets(DigitalOceanAdapter[Server]):
     def update(self, before: Server, after: Server) -> Server:
         if before.tags != after.tags or self._mark_tags(before) != self._mark_tags(after):
             self._retag(before, after)
+        droplet = self.client.sdk.droplet(before.id)
         if after.status is Status.STOPPED and before.status is not Status.STOPPED:
             if not self._shut_down(before):
-                self._power(before, "power_off", Status.STOPPED)
+                self._power(before, droplet.power_off, Status.STOPPED)
         elif after.status is Status.ACTIVE and before.status is Status.STOPPED:
-            self._power(before, "power_on", Status.ACTIVE)
+            self._power(before, droplet.power_on, Status.ACTIVE)
         return after if after.status is before.status else replace(after, state="")
 
     def delete(self, to_delete: Server) -> None:
         if to_delete.status is Status.ACTIVE or (to_delete.status is Status.BUSY and to_delete.has_run):
             self._shut_down(to_delete)
         self._deleted.add(to_delete.id)
-        self.client.delete(f"droplets/{to_delete.id}")
+        with tolerating(404):
+            self.client.sdk.droplet(to_delete.id).destroy()
 
     def wait_deleted(self, server: Server) -> None:
         """Wait until the droplet is deleted, and then delete the tags that only it had."""
@@ -115,20 +117,21 @@ class Droplets(DigitalOceanAdapter[Server]):
         """Create these servers in one call, and return the droplets that are known to exist afterwards."""
         names = [server.name for server in servers]
         name_field: Json = {"names": names} if len(names) > 1 else {"name": names[0]}
-        reply = self.client.create(
-            "droplets", body | name_field, lambda: self._find_created(servers, cluster, body["vpc_uuid"])
-        )
-        return list(reply.get("droplets") or [reply["droplet"]])
 
-    def _find_created(self, servers: Sequence[Server], cluster: str, vpc_id: str) -> Json | None:
-        """Return what the lost reply to `_send_create` would have held, or None if no droplet is found."""
+        def create() -> list[Json]:
+            reply = self.client.write("POST", "droplets", body | name_field) or {}
+            return list(reply.get("droplets") or [self.client.written(reply, "droplet", "droplets")])
+
+        return self.client.create_once(create, lambda: self._find_created(servers, cluster, body["vpc_uuid"]) or None)
+
+    def _find_created(self, servers: Sequence[Server], cluster: str, vpc_id: str) -> list[Json]:
+        """Return the droplets that a create call has made, if its reply was lost."""
         name_by_mark = {server.mark: server.name for server in servers}
         found = []
         for name in name_by_mark.values():
             found += self._still_untagged(name, vpc_id)
         found += [item for item in self._members(cluster) if member_mark(item, self.region) in name_by_mark]
-        found = [item for item in found if str(item["id"]) not in self._deleted]
-        return {"droplets": found} if found else None
+        return [item for item in found if str(item["id"]) not in self._deleted]
 
     def _still_untagged(self, name: str, vpc_id: str) -> list[Json]:
         """Return the new droplets with this name that have no tags yet. The API adds the tags after creating them."""
@@ -167,16 +170,16 @@ class Droplets(DigitalOceanAdapter[Server]):
         cluster, tokens = require_mark(after).cluster, self._mark_tags(after)
         dropped = [*sorted(before.tags - after.tags), *(tag for tag in carried if tag not in tokens)]
         self.tags.record_created(cluster, after.tags - before.tags)
-        body = {"resources": [{"resource_id": before.id, "resource_type": "droplet"}]}
         new_tokens = [tag for tag in tokens if tag not in carried]
         for tag in [*new_tokens, *sorted(after.tags - before.tags)]:
             if (spelling := self.tags.create(tag)) != tag:
                 raise CloudError(
                     About(before), f"the account spells the tag {tag!r} as {spelling!r}", "Use the same spelling"
                 )
-            self.client.write("POST", f"tags/{tag}/resources", body)
+            self.client.sdk.tag(tag).add_droplets([before.id])
         for tag in dropped:
-            self.client.write("DELETE", f"tags/{tag}/resources", body, tolerate=(404,))
+            with tolerating(404):
+                self.client.sdk.tag(tag).remove_droplets([before.id])
         self.tags.delete_unused(cluster, dropped)
 
     def _shut_down(self, server: Server) -> bool:
@@ -185,7 +188,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         The action completes even if the operating system ignores it, so the droplet's status is watched.
         """
         try:
-            if self._power(server, "shutdown", Status.STOPPED, SHUTDOWN_SECONDS):
+            if self._power(server, self.client.sdk.droplet(server.id).shutdown, Status.STOPPED, SHUTDOWN_SECONDS):
                 return True
         except ApiError as error:
             if error.status != 422:
@@ -193,16 +196,15 @@ class Droplets(DigitalOceanAdapter[Server]):
         self.runtime.warnings.append(f"{server.name} did not shut down within {SHUTDOWN_SECONDS} s and was forced off.")
         return False
 
-    def _power(self, server: Server, action: str, goal: Status, max_wait: float | None = None) -> bool:
-        """Send a power action, and return whether the droplet reached the status `goal` within `max_wait`."""
-        path = f"droplets/{server.id}"
+    def _power(self, server: Server, start: Callable[[], Json], goal: Status, max_wait: float | None = None) -> bool:
+        """Start a power action, and return whether the droplet reached the status `goal` within `max_wait`."""
         try:
-            self.client.write("POST", f"{path}/actions", {"type": action})
+            start()
         except ApiError as error:
             # The action is refused if an earlier attempt, or someone else, has already done it.
             if error.status not in (404, 422):
                 raise
-            found = self.client.item(path, "droplet")
+            found = self.client.item(f"droplets/{server.id}", "droplet")
             if _STATUSES.get(found["status"] if found else "off") is not goal:
                 raise
             return True

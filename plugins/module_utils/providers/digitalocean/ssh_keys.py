@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from base64 import b64decode
+from contextlib import suppress
 from hashlib import md5
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks, names
+from ...model.errors import About, CloudError
 from ...model.resources import SshKey
 from .. import replies
 from .base import DigitalOceanAdapter, require_mark
@@ -22,23 +24,32 @@ class SshKeys(DigitalOceanAdapter[SshKey]):
 
     def create(self, wanted: SshKey) -> SshKey:
         fingerprint = md5(b64decode(wanted.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
+        fields = {"name": mark_to_tag(require_mark(wanted), self.region), "public_key": wanted.public_key}
 
-        def find_created() -> Json | None:
+        def create() -> SshKey:
+            key = self.client.sdk.ssh_key(**fields)
+            with suppress(KeyError, TypeError):  # the reply has no id
+                key.create()
+            if not key.id:
+                raise CloudError(About(wanted), "the cloud accepted it, but its reply holds no id", "Run again")
+            return self._key({"id": key.id, **fields})
+
+        def find() -> SshKey | None:
             """Find the key by its fingerprint, because listing keys has a strict rate limit."""
             found = self.client.item(f"{KEYS}/{fingerprint}", "ssh_key")
-            return {"ssh_key": found} if found else None
+            return self._key(found) if found else None
 
-        body = {"name": mark_to_tag(require_mark(wanted), self.region), "public_key": wanted.public_key}
         try:
-            return self._key(self.client.create(KEYS, body, find_created)["ssh_key"])
+            return self.client.create_once(create, find)
         except ApiError as error:
             # Another cluster has just registered the same key, so use that registration.
-            if error.status == 422 and (found := find_created()):
-                return self._key(found["ssh_key"])
+            if error.status == 422 and (found := find()):
+                return found
             raise
 
     def delete(self, to_delete: SshKey) -> None:
-        self.client.delete(f"{KEYS}/{to_delete.id}")
+        with tolerating(404):
+            self.client.sdk.ssh_key(id=to_delete.id).destroy()
 
     def _key(self, item: Json) -> SshKey:
         mark = marks.read([item.get("name") or ""], self.region)

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...model import marks, names
 from ...model.errors import CloudError
 from ...model.marks import Mark, Part
@@ -134,7 +134,8 @@ class Tags:
 
     def delete(self, tag: str) -> None:
         if tag not in self._deleted:
-            self._client.delete(f"tags/{tag}")
+            with tolerating(404):
+                self._client.sdk.tag(tag).delete()
             self._deleted.add(tag)
             self._created.pop(tag, None)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ...engine.http_client import Json
+from functools import partial
+
+from ...engine.http_client import Json, tolerating
 from ...model import marks
 from ...model.resources import Volume
 from .base import DigitalOceanAdapter, require_mark
@@ -15,9 +17,9 @@ class Volumes(DigitalOceanAdapter[Volume]):
         return [self._volume(item) for item in self.in_region(self.client.items("volumes", region=self.region))]
 
     def create(self, wanted: Volume) -> Volume:
-        def find_created() -> Json | None:
+        def find() -> Volume | None:
             named = self.in_region(self.client.items("volumes", region=self.region, name=wanted.name))
-            return next(({"volume": item} for item in named if _volume(item).mark == wanted.mark), None)
+            return next((volume for volume in map(_volume, named) if volume.mark == wanted.mark), None)
 
         body = {
             "name": wanted.name,
@@ -25,27 +27,28 @@ class Volumes(DigitalOceanAdapter[Volume]):
             "size_gigabytes": wanted.size_gb,
             "description": require_mark(wanted).token,
         }
-        return _volume(self.client.create("volumes", body, find_created)["volume"])
+        return self.client.create_once(lambda: _volume(self.client.post("volumes", "volume", body)), find)
 
     def update(self, before: Volume, after: Volume) -> Volume:
-        path, where = f"volumes/{before.id}", {"region": self.region}
+        volume = self.client.sdk.volume(before.id)
 
         def now() -> Volume:
-            return self._volume(self.client.get(path)["volume"])
+            return self._volume(self.client.get(f"volumes/{before.id}")["volume"])
 
         if after.size_gb != before.size_gb:
-            body = {"type": "resize", "size_gigabytes": after.size_gb, **where}
-            self.run_action(before, path, body, lambda: now().size_gb == after.size_gb)
+            resize = partial(volume.resize, after.size_gb, self.region)
+            self.run_action(before, resize, lambda: now().size_gb == after.size_gb)
         if before.server_id not in ("", after.server_id):
-            body = {"type": "detach", "droplet_id": int(before.server_id), **where}
-            self.run_action(before, path, body, lambda: not now().server_id)
+            detach = partial(volume.detach, int(before.server_id), self.region)
+            self.run_action(before, detach, lambda: not now().server_id)
         if after.server_id not in ("", before.server_id):
-            body = {"type": "attach", "droplet_id": int(after.server_id), **where}
-            self.run_action(before, path, body, lambda: now().server_id == after.server_id)
+            attach = partial(volume.attach, int(after.server_id), self.region)
+            self.run_action(before, attach, lambda: now().server_id == after.server_id)
         return after
 
     def delete(self, to_delete: Volume) -> None:
-        self.client.delete(f"volumes/{to_delete.id}")
+        with tolerating(404):
+            self.client.sdk.volume(to_delete.id).destroy()
 
     def _volume(self, item: Json) -> Volume:
         """Return the model of a volume. If the item does not list its droplets, find them in the list of droplets."""
