@@ -1,5 +1,8 @@
 """Networks on which a server would boot but not work: without source NAT, resolvers or DHCP."""
 
+import pytest
+
+from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import only
 
@@ -41,3 +44,26 @@ def test_only_a_server_on_a_subnet_without_dhcp_gets_a_config_drive_by_itself(op
     assert drives == {"shop-workers-1": "", "shop-workers-2": "True"}
     asking = openstack.module("instance_group", check=True, **group(count=2, config_drive=True))
     assert [member["outdated_fields"] for member in asking["instance_groups"][0]["members"]] == [["config_drive"], []]
+
+
+@pytest.mark.soak
+def test_a_lost_reply_to_any_create_leaves_no_duplicate(openstack):
+    lost = set()
+
+    def lose_the_first(request, proceed):
+        kind = request.path.rpartition("/")[2]
+        if kind in lost or not (request.method == "POST" or kind == "add_router_interface"):
+            return proceed()
+        lost.add(kind)
+        return faults.lose_reply()(request, proceed)
+
+    openstack.proxy.add(lose_the_first, service="neutron")
+    file = openstack.cluster_file(workers=0, api={"load_balancer": False})
+    flows.provision(openstack, file)
+
+    assert len(lost) == 8
+    counts = [len(openstack.list(kind)) for kind in ("network", "subnet", "router", "floating_ip", "security_group")]
+    assert counts == [1, 1, 1, 1, 3]
+    assert flows.plan(openstack, file)["plan"] == []
+    flows.teardown(openstack)
+    assert openstack.snapshot() == {}

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from ...engine.adapter import Adapter
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
+from ...model.errors import CloudError
 from ...model.marks import Mark
 from ...model.resources import Resource
+from .. import replies
 from .client import OpenStackClient
+from .fields import item_of
 
 R = TypeVar("R", bound=Resource)
 
@@ -26,6 +30,9 @@ class NeutronAdapter(OpenStackAdapter[R]):
     """The base class for a kind of Neutron resource.
 
     The mark is in the description, because Neutron accepts no tags in a create call.
+
+    `items` and `own_items` are raw calls. They are for lists that can be long, because an object of the SDK takes 1 to
+    2 ms to build. `from_sdk` reads the short ones.
     """
 
     noun: ClassVar[str]  # the API's word for one item, such as security_group
@@ -54,30 +61,37 @@ class NeutronAdapter(OpenStackAdapter[R]):
             "raw": item,
         }
 
-    def post(self, mark: Mark | None, body: Json) -> Json:
-        """Create an item with this mark, and return it."""
+    def from_sdk(self, call: Callable[[], Iterable[Any]], *required: str) -> list[Json]:
+        """Return the objects of a call of the SDK as items. Each must have its id and the `required` fields."""
+        try:
+            items = [item_of(resource) for resource in call()]
+        except (KeyError, TypeError, ValueError, AttributeError):  # the SDK does not check the form of a reply
+            raise CloudError(self.path, f"the reply has no list of {self.noun}s", "Check the endpoint") from None
+        replies.require(items, ("id", *required), self.path)
+        return items
+
+    def one_from_sdk(self, call: Callable[[], Any]) -> Json:
+        return self.from_sdk(lambda: [call()])[0]
+
+    def create_marked(self, create: Callable[..., Any], mark: Mark | None, **fields: Any) -> Json:
+        """Create an item with this mark through a method of the SDK, and return it."""
         description = mark.token if mark else ""
+        return self.client.create_once(
+            lambda: self.one_from_sdk(lambda: create(description=description, **fields)),
+            lambda: next(iter(self.own_items(description=description)), None) if description else None,
+        )
 
-        def find_created() -> Json | None:
-            found = self.own_items(description=description) if description else []
-            return {self.noun: found[0]} if found else None
-
-        created: Json = self.client.create(self.path, {self.noun: {**body, "description": description}}, find_created)
-        return dict(created[self.noun])
-
-    def put(self, resource_id: str, body: Json) -> Json:
-        """Update these fields of an item, and return it."""
-        return dict(self.client.write("PUT", f"{self.path}/{resource_id}", {self.noun: body})[self.noun])
-
-    def retag(self, before: R, after: R) -> None:
+    def retag(self, sdk_class: Any, before: R, after: R) -> None:
         """Add and remove tags one at a time, so that tags that others add meanwhile are kept."""
+        if before.tags == after.tags:
+            return
+        resource = sdk_class.existing(id=after.id, tags=[])
+        # The SDK puts a tag into the URL as it is.
         for tag in sorted(after.tags - before.tags):
-            self.client.write("PUT", f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
+            resource.add_tag(self.client.network, quote(tag, safe=""))
         for tag in sorted(before.tags - after.tags):
-            self.client.delete(f"{self.path}/{after.id}/tags/{quote(tag, safe='')}")
-
-    def delete(self, to_delete: R) -> None:
-        self.client.delete(f"{self.path}/{to_delete.id}")
+            with tolerating(404):
+                resource.remove_tag(self.client.network, quote(tag, safe=""))
 
 
 def without_empty(**values: Any) -> Json:

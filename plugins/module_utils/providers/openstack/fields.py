@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...engine.http_client import Json
 
 _PROJECT_FIELDS = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
+
+
+def item_of(resource: Any) -> Json:
+    """Return an object of the SDK with the API's names for its fields, and without those that are null or absent.
+
+    The SDK gives a few absent fields a default, such as false for port_security_enabled. Do not rely on those.
+    """
+    return dict(resource.to_dict(original_names=True, headers=False, computed=False, ignore_none=True))
 
 
 def project_of(item: Json) -> str | None:

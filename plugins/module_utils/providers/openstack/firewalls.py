@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
 from .base import NeutronAdapter, without_empty
 
-_RULES = "network/security-group-rules"
+with suppress(ImportError):  # the registry reports it
+    from openstack.network.v2.security_group import SecurityGroup
+
 _PROTOCOLS = {"0": "any", "1": "icmp", "6": "tcp", "17": "udp", "58": "icmp", "ipv6-icmp": "icmp"}
 
 
@@ -20,13 +23,18 @@ class SecurityGroups(NeutronAdapter[Firewall]):
         return [self._model(item) for item in self.own_items()]
 
     def create(self, wanted: Firewall) -> Firewall:
-        return self._converge(self.post(wanted.mark, {"name": wanted.name}), wanted)
+        group = self.create_marked(self.client.network.create_security_group, wanted.mark, name=wanted.name)
+        return self._converge(group, wanted)
 
     def update(self, before: Firewall, after: Firewall) -> Firewall:
-        self.retag(before, after)
+        self.retag(SecurityGroup, before, after)
         if (before.rules, before.drifted) == (after.rules, after.drifted):
             return after
         return self._converge(before.raw, after)
+
+    def delete(self, to_delete: Firewall) -> None:
+        with tolerating(404):
+            self.client.network.delete_security_group(to_delete.id)
 
     def _converge(self, group: Json, wanted: Firewall) -> Firewall:
         """Give the group the wanted rules. New rules are added before old ones are deleted, so no connection is cut."""
@@ -37,7 +45,7 @@ class SecurityGroups(NeutronAdapter[Firewall]):
         if bodies:
             self._add_rules(group["id"], bodies, wanted)
         unwanted = [item["id"] for item in _inbound(group) if _rule(item) not in wanted.rules]
-        in_parallel(lambda rule_id: self.client.delete(f"{_RULES}/{rule_id}"), unwanted)
+        in_parallel(self._delete_rule, unwanted)
         return Firewall(**self.common_fields(group), rules=wanted.rules)
 
     def _add_rules(self, group_id: str, bodies: list[Json], wanted: Firewall) -> None:
@@ -46,11 +54,19 @@ class SecurityGroups(NeutronAdapter[Firewall]):
             if rule.get("remote_group_id") == MEMBERS:
                 rule["remote_group_id"] = group_id
 
-        def find_created() -> Json | None:
-            now = self.client.get(f"{self.path}/{group_id}")["security_group"]
-            return now if wanted.rules <= self._model(now).rules and _allows_all_egress(now) else None
+        def create() -> bool:
+            self.from_sdk(lambda: self.client.network.create_security_group_rules(rules))
+            return True
 
-        self.client.create(_RULES, {"security_group_rules": rules}, find_created)
+        def find_created() -> bool | None:
+            now = self.one_from_sdk(lambda: self.client.network.get_security_group(group_id))
+            return (wanted.rules <= self._model(now).rules and _allows_all_egress(now)) or None
+
+        self.client.create_once(create, find_created)
+
+    def _delete_rule(self, rule_id: str) -> None:
+        with tolerating(404):
+            self.client.network.delete_security_group_rule(rule_id)
 
     def _model(self, item: Json) -> Firewall:
         return Firewall(

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP
 from ..replies import require
 from .base import NeutronAdapter, without_empty
+
+with suppress(ImportError):  # the registry reports it
+    from openstack.network.v2.floating_ip import FloatingIP as SdkFloatingIP
 
 
 class FloatingIPs(NeutronAdapter[FloatingIP]):
@@ -29,18 +33,22 @@ class FloatingIPs(NeutronAdapter[FloatingIP]):
             fixed_ip_address=wanted.fixed_address,
         )
         try:
-            return self._model(self.post(wanted.mark, body))
+            return self._model(self.create_marked(self.client.network.create_ip, wanted.mark, **body))
         except ApiError as error:
             if error.code != "FloatingIPPortAlreadyAssociated":
                 raise
             return self._wait_for_existing(wanted, error)
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
-        self.retag(before, after)
+        self.retag(SdkFloatingIP, before, after)
         if (after.target_id, after.fixed_address) == (before.target_id, before.fixed_address):
             return after
         body = {"port_id": after.target_id or None, **without_empty(fixed_ip_address=after.fixed_address)}
-        return self._model(self.put(after.id, body))
+        return self._model(self.one_from_sdk(lambda: self.client.network.update_ip(after.id, **body)))
+
+    def delete(self, to_delete: FloatingIP) -> None:
+        with tolerating(404):
+            self.client.network.delete_ip(to_delete.id)
 
     def _wait_for_existing(self, wanted: FloatingIP, error: CloudError) -> FloatingIP:
         """Return the floating IP that the port already has, but that the list did not show yet."""

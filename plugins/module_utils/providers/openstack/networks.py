@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
-from ...engine.http_client import Json, Request
+from ...engine.http_client import Json, tolerating
 from ...model.resources import Network, Route, Router, RouterInterface, Subnet
 from .base import NeutronAdapter, OpenStackAdapter, without_empty
 from .client import OpenStackClient
+from .fields import item_of
 
 ROUTER_INTERFACES = (
     "network:router_interface",
@@ -18,6 +20,7 @@ ROUTER_INTERFACES = (
 
 def usable_networks(client: OpenStackClient) -> list[Json]:
     """Return the networks that the project can use. An administrator's list also has those of all other projects."""
+    # A raw call, because the SDK reads an absent port_security_enabled as false.
     networks = client.items("network/networks", "networks")
     return [
         item
@@ -39,10 +42,15 @@ class Networks(NeutronAdapter[Network]):
         return [self._model(item) for item in usable_networks(self.client)]
 
     def create(self, wanted: Network) -> Network:
-        return self._model(self.post(wanted.mark, without_empty(name=wanted.name, mtu=wanted.mtu)))
+        fields = without_empty(name=wanted.name, mtu=wanted.mtu)
+        return self._model(self.create_marked(self.client.network.create_network, wanted.mark, **fields))
 
     def update(self, before: Network, after: Network) -> Network:
-        return self._model(self.put(after.id, {"mtu": after.mtu}))
+        return self._model(self.one_from_sdk(lambda: self.client.network.update_network(after.id, mtu=after.mtu)))
+
+    def delete(self, to_delete: Network) -> None:
+        with tolerating(404):
+            self.client.network.delete_network(to_delete.id)
 
     def _model(self, item: Json) -> Network:
         return Network(**self.common_fields(item), mtu=item.get("mtu") or 0, external=bool(item.get("router:external")))
@@ -53,14 +61,28 @@ class Subnets(NeutronAdapter[Subnet]):
 
     def list_all(self) -> list[Subnet]:
         usable = {item["id"] for item in usable_networks(self.client)} if self.client.is_admin else None
-        return [self._model(item) for item in self.items() if usable is None or item["network_id"] in usable]
+        items = self.from_sdk(self.client.network.subnets, "network_id", "cidr")
+        return [self._model(item) for item in items if usable is None or item["network_id"] in usable]
 
     def create(self, wanted: Subnet) -> Subnet:
-        body = {"name": wanted.name, "network_id": wanted.network_id, "cidr": wanted.cidr, "ip_version": 4}
-        return self._model(self.post(wanted.mark, {**body, "dns_nameservers": list(wanted.dns_servers)}))
+        item = self.create_marked(
+            self.client.network.create_subnet,
+            wanted.mark,
+            name=wanted.name,
+            network_id=wanted.network_id,
+            cidr=wanted.cidr,
+            ip_version=4,
+            dns_nameservers=list(wanted.dns_servers),
+        )
+        return self._model(item)
 
     def update(self, before: Subnet, after: Subnet) -> Subnet:
-        return self._model(self.put(after.id, {"dns_nameservers": list(after.dns_servers)}))
+        update, servers = self.client.network.update_subnet, list(after.dns_servers)
+        return self._model(self.one_from_sdk(lambda: update(after.id, dns_nameservers=servers)))
+
+    def delete(self, to_delete: Subnet) -> None:
+        with tolerating(404):
+            self.client.network.delete_subnet(to_delete.id)
 
     def _model(self, item: Json) -> Subnet:
         return Subnet(
@@ -77,33 +99,39 @@ class Routers(NeutronAdapter[Router]):
     kind, noun = Router, "router"
 
     def list_all(self) -> list[Router]:
-        return [self._model(item) for item in self.own_items()]
+        items = self.from_sdk(lambda: self.client.network.routers(project_id=self.client.project), "project_id")
+        return [self._model(item) for item in items if self.client.owns(item)]
 
     def create(self, wanted: Router) -> Router:
-        body = {"name": wanted.name, "external_gateway_info": {"network_id": wanted.external_id}}
-        return self._model(self.post(wanted.mark, body))
+        create, gateway = self.client.network.create_router, {"network_id": wanted.external_id}
+        return self._model(self.create_marked(create, wanted.mark, name=wanted.name, external_gateway_info=gateway))
 
     def update(self, before: Router, after: Router) -> Router:
         if after.routes != before.routes:
             self._remove_routes(after.id, before.routes - after.routes)
         if after.external_id == before.external_id:
             return after
-        return self._model(self.put(after.id, {"external_gateway_info": {"network_id": after.external_id}}))
+        update, gateway = self.client.network.update_router, {"network_id": after.external_id}
+        return self._model(self.one_from_sdk(lambda: update(after.id, external_gateway_info=gateway)))
+
+    def delete(self, to_delete: Router) -> None:
+        with tolerating(404):
+            self.client.network.delete_router(to_delete.id)
 
     def _remove_routes(self, router_id: str, routes: frozenset[Route]) -> None:
         """Remove routes, atomically if Neutron can, so that a route that someone else adds meanwhile is kept."""
-        path = f"{self.path}/{router_id}"
+        neutron = self.client.network
         to_delete = [{"destination": route.destination, "nexthop": route.next_hop} for route in routes]
-        request = Request("PUT", f"{path}/remove_extraroutes", body={"router": {"routes": to_delete}})
-        if self.client.call(request, tolerate=(404,)).status != 404:
+        with tolerating(404):
+            neutron.remove_extra_routes_from_router(router_id, {"router": {"routes": to_delete}})
             return
         # Either this Neutron lacks the call, or the router does not exist. Read just before the write, so that others
         # have little time to change the routes in between.
-        now = self.client.fetch(path)
-        present = (now["router"].get("routes") or []) if now else []
-        rest = [route for route in present if route not in to_delete]
-        if rest != present:
-            self.client.write("PUT", path, {"router": {"routes": rest}}, tolerate=(404,))
+        with tolerating(404):
+            present = item_of(neutron.get_router(router_id)).get("routes") or []
+            rest = [route for route in present if route not in to_delete]
+            if rest != present:
+                neutron.update_router(router_id, routes=rest)
 
     def _model(self, item: Json) -> Router:
         gateway = item.get("external_gateway_info") or {}
@@ -132,14 +160,19 @@ class RouterInterfaces(OpenStackAdapter[RouterInterface]):
         ]
 
     def create(self, wanted: RouterInterface) -> RouterInterface:
-        def find_created() -> Json | None:
-            links = [link for link in self.list_all() if replace(link, id="", name=wanted.name) == wanted]
-            return {"port_id": links[0].id.partition("/")[0]} if links else None
+        def attach() -> RouterInterface:
+            port_id = None
+            with suppress(ValueError):  # the reply is not JSON
+                port_id = self.client.network.add_interface_to_router(wanted.router_id, wanted.subnet_id).get("port_id")
+            return replace(wanted, id=f"{port_id or ''}/{wanted.subnet_id}")
 
-        path = f"network/routers/{wanted.router_id}/add_router_interface"
-        made = self.client.create(path, {"subnet_id": wanted.subnet_id}, find_created, method="PUT")
-        return replace(wanted, id=f"{made['port_id']}/{wanted.subnet_id}")
+        def find_created() -> RouterInterface | None:
+            links = (replace(link, name=wanted.name) for link in self.list_all())
+            return next((link for link in links if replace(link, id="") == wanted), None)
+
+        return self.client.create_once(attach, find_created)
 
     def delete(self, to_delete: RouterInterface) -> None:
-        path = f"network/routers/{to_delete.router_id}/remove_router_interface"
-        self.client.write("PUT", path, {"subnet_id": to_delete.subnet_id}, tolerate=(404,))
+        # The SDK parses the reply, which we do not need.
+        with tolerating(404), suppress(ValueError):
+            self.client.network.remove_interface_from_router(to_delete.router_id, to_delete.subnet_id)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...model.resources import Port
 from ..replies import UNKNOWN_HOLDER, require
 from .base import NeutronAdapter, without_empty
 from .networks import ROUTER_INTERFACES, fixed_ips
 
 _OCTAVIA_PREFIX = "octavia-lb-"
+_VIP_OWNERS = ("Octavia", "ovn-lb:vip")  # the OVN driver has used the second since 2025.1
 
 
 class Ports(NeutronAdapter[Port]):
@@ -31,18 +32,20 @@ class Ports(NeutronAdapter[Port]):
         """Create the ports in one call. Neutron creates all of them or none."""
         bodies = [self._body(port) for port in wanted]
 
-        def find_created() -> Json | None:
+        def create() -> list[Json]:
+            return self.from_sdk(lambda: self.client.network.create_ports(bodies), "description", "network_id")
+
+        def find_created() -> list[Json] | None:
             found = {item.get("description"): item for item in self.own_items(network_id=wanted[0].network_id)}
             made = [found[body["description"]] for body in bodies if body["description"] in found]
-            return {"ports": made} if len(made) == len(bodies) else None
+            return made if len(made) == len(bodies) else None
 
-        reply = self.client.create(self.path, {"ports": bodies}, find_created)
-        made = {item["description"]: item for item in reply["ports"]}
+        made = {item["description"]: item for item in self.client.create_once(create, find_created)}
         return [self._model(made[body["description"]]) for body in bodies]
 
     def update(self, before: Port, after: Port) -> Port:
         """Apply the change to the port as it is now, because the CCM changes its security groups and pairs too."""
-        now = self.client.get(f"{self.path}/{after.id}")["port"]
+        now = self.one_from_sdk(lambda: self.client.network.get_port(after.id))
         groups = {*(now.get("security_groups") or ()), *after.firewall_ids - before.firewall_ids}
         dropped = before.allowed_cidrs - after.allowed_cidrs
         pairs = [pair for pair in _address_pairs(now) if pair["ip_address"] not in dropped]
@@ -50,7 +53,11 @@ class Ports(NeutronAdapter[Port]):
         body: Json = {"security_groups": sorted(groups)}
         if added or dropped:
             body["allowed_address_pairs"] = pairs + [{"ip_address": cidr} for cidr in sorted(added)]
-        return self._model(self.put(after.id, body))
+        return self._model(self.one_from_sdk(lambda: self.client.network.update_port(after.id, **body)))
+
+    def delete(self, to_delete: Port) -> None:
+        with tolerating(404):
+            self.client.network.delete_port(to_delete.id)
 
     @staticmethod
     def _body(port: Port) -> Json:
@@ -85,9 +92,9 @@ class Ports(NeutronAdapter[Port]):
             device_id = UNKNOWN_HOLDER
         if name.startswith(_OCTAVIA_PREFIX) and not self.client.owns(item):
             return "service", device_id  # the port of an amphora, which Octavia deletes
-        if owner == "Octavia" and device_id.startswith("lb-"):
+        if owner in _VIP_OWNERS and device_id.startswith("lb-"):
             return "load_balancer", device_id.removeprefix("lb-")
-        if name.startswith((_OCTAVIA_PREFIX, "ovn-lb-vip-")) and owner in ("", "Octavia"):
+        if name.startswith((_OCTAVIA_PREFIX, "ovn-lb-vip-")) and owner in ("", *_VIP_OWNERS):
             return "load_balancer", name[-36:]  # the name ends with the load balancer's UUID
         if owner.startswith("compute:"):
             return "server", device_id
