@@ -72,7 +72,7 @@ from ..module_utils.model.marks import digest
 from ..module_utils.options import bounded_yaml
 from ..module_utils.options.connection import Connection
 from ..module_utils.options.modules.info import InventoryOptions
-from ..module_utils.providers import registry
+from ..module_utils.providers import registry, token_cache
 from ..module_utils.results.cluster_results import inventory_clusters
 from ..module_utils.run.ansible_module import masked
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
@@ -96,7 +96,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         run = ModuleRun(self._options_in(path), check_mode=True, diff=False)
         try:
             provider = run.options(Connection).provider
-            with run.cleanup:
+            with run.cleanup, token_cache.enabled(ansible_internals.temporary_directory()):
                 found = self._read_or_use_cache(run, path, cache)
         except CloudError as error:
             raise AnsibleParserError(masked(str(error), run.params)) from None

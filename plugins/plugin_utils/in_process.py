@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils.providers import token_cache
 from ..module_utils.run.ansible_module import COMMON_SPEC, result_of
 from ..module_utils.run.module_run import ModuleRun, Work
 from . import ansible_internals
@@ -46,7 +47,16 @@ class InProcessAction(ProgressAction):
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Any:
         self._task.args = with_step_options(self._task.args)
-        return super().run(tmp, task_vars)
+        with token_cache.enabled(self._token_directory()):
+            return super().run(tmp, task_vars)
+
+    def _token_directory(self) -> str | None:
+        """Return where the run's tokens are cached, or None if the module runs on another host or as another user."""
+        with suppress(Unavailable):
+            settings = ansible_internals.task_settings(self)
+            if settings.is_local and not settings.uses_become:
+                return ansible_internals.temporary_directory()
+        return None
 
     def run_module(self, task_vars: Mapping[str, Any]) -> Any:
         # Only the preparation may fall back. After the work has begun, a second start could repeat its changes.

@@ -167,7 +167,7 @@ def test_the_ways_to_give_credentials(openstack, tmp_path):
     assert logins(auth={"auth_url": openstack.auth["auth_url"], **application}) == ["POST"]
     assert logins(auth={**openstack.auth, "auth_url": openstack.proxy.urls["keystone"]}) == ["GET", "POST"]
     openstack.env = {f"OS_{key.upper()}": value for key, value in openstack.auth.items()}
-    assert logins() == ["POST"]
+    assert logins() == ["GET", "POST"]
     domainless = {name: value for name, value in openstack.env.items() if "DOMAIN" not in name}
     for default in ({"OS_DEFAULT_DOMAIN_NAME": "Default"}, {"OS_DEFAULT_DOMAIN_ID": "default"}):
         openstack.env = domainless | default
@@ -176,7 +176,7 @@ def test_the_ways_to_give_credentials(openstack, tmp_path):
     assert logins() == ["GET", "POST"]
     # As AWX injects it, with a stray variable beside it.
     openstack.env = {"OS_CLIENT_CONFIG_FILE": str(clouds), "OS_INTERFACE": "public"}
-    assert logins() == logins(cloud="devstack") == ["POST"]
+    assert logins() == logins(cloud="devstack") == ["GET", "POST"]
     assert "nowhere" in refused(openstack, "network", cluster="shop", cloud="nowhere")
 
     name = openstack.auth["project_name"]

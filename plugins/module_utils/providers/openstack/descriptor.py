@@ -21,6 +21,11 @@ _AUTH_WITHOUT_ENDPOINT = re.compile(
     r"((project|tenant|user)_|((project|user|default)_)?domain_|application_credential_)(id|name)"
     r"|username|password|passcode|token|application_credential_secret|trust_id"
 )
+# These plugins send only what `auth` holds. Others can use the job's Kerberos ticket, or open a port or a browser.
+_PASTED_AUTH_TYPES = (
+    *("password", "token", "v3password", "v3token"),
+    *("v3applicationcredential", "v3totp", "v3multifactor"),
+)
 
 
 def _load_capabilities() -> Capabilities:
@@ -43,7 +48,7 @@ def _describe_login(credentials: Mapping[str, Any]) -> Login:
         secret_options="a password, token or application_credential_secret in auth",
         has_endpoint=has_endpoint,
         has_own_secret=has_endpoint and any(is_text(auth.get(key)) for key in _AUTH_SECRETS),
-        problem=_merge_problem(auth, has_endpoint, credentials.get("cloud")),
+        problem=_merge_problem(auth, has_endpoint, credentials.get("cloud")) or _settings_problem(auth),
     )
 
 
@@ -68,6 +73,20 @@ def _merge_problem(auth: Mapping[str, Any], has_endpoint: bool, cloud: Any) -> C
     return None
 
 
+def _settings_problem(auth: Mapping[str, Any]) -> CloudError | None:
+    """Return an error if a pasted `auth` could log in with something that belongs to the job."""
+    remedy = "Store the login as a credential, or give slipway_credentials as a variable of its own"
+    for key in ("cert", "key"):
+        if is_given(auth.get(key)):
+            return CloudError(f"auth.{key}", "a pasted login may not use a client certificate from a file", remedy)
+    for key in ("auth_type", "auth_methods"):
+        value = auth.get(key)
+        plugins = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else [value]
+        if is_given(value) and any(plugin not in _PASTED_AUTH_TYPES for plugin in plugins):
+            return CloudError(f"auth.{key}", f"a pasted login may use only {', '.join(_PASTED_AUTH_TYPES)}", remedy)
+    return None
+
+
 OPENSTACK = Provider(
     name="openstack",
     sdk_module="openstack",
@@ -79,7 +98,10 @@ OPENSTACK = Provider(
     describe_login=_describe_login,
     token_patterns={},
     variable_prefixes=("OS_",),
-    secret_variables=("OS_PASSWORD", "OS_TOKEN", "OS_APPLICATION_CREDENTIAL_SECRET"),
+    secret_variables=(
+        *("OS_PASSWORD", "OS_PASSCODE", "OS_TOKEN", "OS_AUTH_TOKEN", "OS_APPLICATION_CREDENTIAL_SECRET"),
+        *("OS_CLIENT_SECRET", "OS_ACCESS_TOKEN"),
+    ),
     default_ssh_user=None,
     load_capabilities=_load_capabilities,
     connect=_connect,

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...model import marks, names
+from ...model.errors import CloudError
 from ...model.resources import SshKey
 from .. import replies
 from .base import OpenStackAdapter
+
+_LIST = "compute/os-keypairs"
 
 
 class KeyPairs(OpenStackAdapter[SshKey]):
@@ -20,18 +23,27 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     kind = SshKey
 
     def list_all(self) -> list[SshKey]:
-        items = [item["keypair"] for item in self.client.items("compute/os-keypairs", "keypairs")]
-        replies.require(items, ["name"], "compute/os-keypairs")
+        try:
+            items = [{"name": pair.name, "public_key": pair.public_key} for pair in self.client.compute.keypairs()]
+        except (KeyError, TypeError):
+            cause = "the reply has no list of keypairs"
+            raise CloudError(f"GET {_LIST}", cause, "Check the service's endpoint") from None
+        replies.require(items, ["name"], _LIST)
         return [self._model(item) for item in items]
 
     def create(self, wanted: SshKey) -> SshKey:
         name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
-        body = {"keypair": {"name": name, "public_key": wanted.public_key}}
-        self.client.create("compute/os-keypairs", body, lambda: self.find_by_id(name))
+
+        def create() -> SshKey:
+            self.client.compute.create_keypair(name=name, public_key=wanted.public_key)
+            return wanted
+
+        self.client.create_once(create, lambda: self.find_by_id(name))
         return replace(wanted, id=name)
 
     def delete(self, to_delete: SshKey) -> None:
-        self.client.delete(f"compute/os-keypairs/{to_delete.id}")
+        with tolerating(404):
+            self.client.compute.delete_keypair(to_delete.id)
 
     @property
     def _scope(self) -> str:
@@ -40,7 +52,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     def _model(self, item: Json) -> SshKey:
         mark = marks.read_name(item["name"], self._scope)
         if mark:  # without it, our key would look like one that is no longer in the cluster file
-            replies.require([item], ["public_key"], "compute/os-keypairs")
+            replies.require([item], ["public_key"], _LIST)
         name = names.stem(mark.cluster) if mark else item["name"]
         public_key = " ".join((item.get("public_key") or "").split()[:2])
         return SshKey(name=name, id=item["name"], mark=mark, public_key=public_key)
