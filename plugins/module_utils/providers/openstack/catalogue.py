@@ -3,34 +3,34 @@
 from __future__ import annotations
 
 import re
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from ...engine.http_client import Json, Request
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
 from .base import OpenStackAdapter
-from .listeners import LBAAS
+from .sdk_calls import cinder, glance, id_of, neutron, nova, octavia
 
 _Usage: TypeAlias = "tuple[str, int | None, int | None]"  # a name, the limit, and how much is used
-# Our names for the quotas of each service.
+# Our name and the SDK's names for each quota.
 _COMPUTE = {
-    "server": ("maxTotalInstances", "totalInstancesUsed"),
-    "cores": ("maxTotalCores", "totalCoresUsed"),
-    "ram_mb": ("maxTotalRAMSize", "totalRAMUsed"),
-    "placement_group": ("maxServerGroups", "totalServerGroupsUsed"),
+    "server": ("instances", "instances_used"),
+    "cores": ("total_cores", "total_cores_used"),
+    "ram_mb": ("total_ram", "total_ram_used"),
+    "placement_group": ("server_groups", "server_groups_used"),
 }
 _STORAGE = {
-    "volume": ("maxTotalVolumes", "totalVolumesUsed"),
-    "volume_gb": ("maxTotalVolumeGigabytes", "totalGigabytesUsed"),
+    "volume": ("max_total_volumes", "total_volumes_used"),
+    "volume_gb": ("max_total_volume_gigabytes", "total_gigabytes_used"),
 }
 _NETWORK = {
-    "network": "network",
-    "subnet": "subnet",
-    "router": "router",
-    "port": "port",
-    "floating_ip": "floatingip",
-    "firewall": "security_group",
-    "firewall_rule": "security_group_rule",
+    "network": "networks",
+    "subnet": "subnets",
+    "router": "routers",
+    "port": "ports",
+    "floating_ip": "floating_ips",
+    "firewall": "security_groups",
+    "firewall_rule": "security_group_rules",
 }
 
 
@@ -38,6 +38,7 @@ class Flavors(OpenStackAdapter[Size]):
     kind = Size
 
     def list_all(self) -> list[Size]:
+        # This is a raw call, because a public cloud has hundreds, and because the SDK reads an absent disk as 0.
         return [
             Size(
                 name=item.get("name") or "",
@@ -54,20 +55,28 @@ class Images(OpenStackAdapter[Image]):
     kind = Image
 
     def list_all(self) -> list[Image]:
-        return self._active(limit=1000)
+        # This is a raw call, because the list can be long, and each of the SDK's objects costs 1 to 2 ms.
+        items = self.client.items("image/images", "images", status="active", limit=1000)
+        return [_image(item) for item in items if _is_active(item)]
 
     def search(self, term: str) -> list[Image]:
         """Return the active image with this id, or else those with this name."""
         if re.fullmatch(UUID, term):
-            reply = self.client.call(Request("GET", f"image/images/{term}"), tolerate=(403, 404))
-            if reply.status == 200 and _is_active(reply.body):
-                return [_image(reply.body)]
+            with glance(self.client) as images, tolerating(403, 404):
+                if _is_active(item := _fields(images.get_image(term))):
+                    return [_image(item)]
         # Glance reads the text before a colon as an operator. Such a name is found in the whole list instead.
-        return [] if ":" in term else [image for image in self._active(name=term) if image.name == term]
+        return [] if ":" in term else [_image(item) for item in self._named(term)]
 
-    def _active(self, **params: str | int) -> list[Image]:
-        items = self.client.items("image/images", "images", status="active", **params)
-        return [_image(item) for item in items if _is_active(item)]
+    def _named(self, name: str, **filters: Any) -> list[Json]:
+        with glance(self.client) as images:
+            items = [_fields(image) for image in images.images(name=name, status="active", **filters)]
+        return [item for item in items if _is_active(item) and item["name"] == name]
+
+
+def _fields(image: Any) -> Json:
+    """Return an image of the SDK in the form of Glance's reply, where the properties are fields like any other."""
+    return {**(image.properties or {}), **image.to_dict(original_names=True, computed=False), "id": id_of(image)}
 
 
 def _is_active(image: Json) -> bool:
@@ -93,29 +102,25 @@ class Zones(OpenStackAdapter[Zone]):
     kind = Zone
 
     def list_all(self) -> list[Zone]:
-        zones = self.client.get("compute/os-availability-zone").get("availabilityZoneInfo") or ()
-        return [Zone(name=name, id=name) for zone in zones if (name := zone.get("zoneName"))]
+        with nova(self.client) as compute:
+            return [Zone(name=zone.name, id=zone.name) for zone in compute.availability_zones() if zone.name]
 
 
 class BalancerFlavors(OpenStackAdapter[BalancerSize]):
     kind = BalancerSize
 
     def list_all(self) -> list[BalancerSize]:
-        items = self.client.items(f"{LBAAS}/flavors", "flavors")
-        return [
-            BalancerSize(name=item.get("name") or "", id=item["id"])
-            for item in items
-            if item.get("enabled") is not False
-        ]
+        with octavia(self.client) as balancers:
+            enabled = [flavor for flavor in balancers.flavors() if flavor.is_enabled is not False]
+        return [BalancerSize(name=flavor.name or "", id=id_of(flavor)) for flavor in enabled]
 
 
 class BalancerDrivers(OpenStackAdapter[BalancerDriver]):
     kind = BalancerDriver
 
     def list_all(self) -> list[BalancerDriver]:
-        names = [
-            item["name"] for item in self.client.get(f"{LBAAS}/providers").get("providers") or () if item.get("name")
-        ]
+        with octavia(self.client) as balancers:
+            names = [provider.name for provider in balancers.providers() if provider.name]
         # "octavia" is an old name for amphora. No load balancer reports that name.
         return [BalancerDriver(name=name, id=name) for name in names if name != "octavia" or "amphora" not in names]
 
@@ -126,37 +131,45 @@ class Quotas(OpenStackAdapter[Quota]):
     kind = Quota
 
     def list_all(self) -> list[Quota]:
-        readers = [self._compute, self._storage, self._network, self._balancers]
-        found = [usage for usages in in_parallel(lambda read: read(), readers) for usage in usages]
+        readers = {
+            "compute": self._compute,
+            "block-storage": self._storage,
+            "network": self._network,
+            "load-balancer": self._balancers,
+        }
+
+        def read(service: str) -> list[_Usage]:
+            with tolerating(403, 404):
+                return readers[service]() if self.client.has(service) else []
+            return []
+
+        found = [usage for usages in in_parallel(read, list(readers)) for usage in usages]
         return [
             Quota(name=name, id=name, limit=limit, used=used or 0)
             for name, limit, used in found
             if limit is not None and limit >= 0
         ]
 
-    def _read(self, path: str, key: str) -> Json:
-        if not self.client.has(path.partition("/")[0]):
-            return {}
-        reply = self.client.call(Request("GET", path), tolerate=(403, 404))
-        return dict(reply.body.get(key) or {}) if reply.status == 200 else {}
-
-    def _limits(self, service: str, names: dict[str, tuple[str, str]]) -> list[_Usage]:
-        limits = self._read(f"{service}/limits", "limits").get("absolute") or {}
-        return [(name, limits.get(limit), limits.get(used)) for name, (limit, used) in names.items()]
-
     def _compute(self) -> list[_Usage]:
-        return self._limits("compute", _COMPUTE)
+        with nova(self.client) as compute:
+            return _usages(compute.get_limits().absolute, _COMPUTE)
 
     def _storage(self) -> list[_Usage]:
-        return self._limits("block-storage", _STORAGE)
+        with cinder(self.client) as storage:
+            return _usages(storage.get_limits().absolute, _STORAGE)
 
     def _network(self) -> list[_Usage]:
-        quota = self._read(f"network/quotas/{self.client.project}/details", "quota")
-        return [
-            (ours, item.get("limit"), item.get("used")) for ours, its in _NETWORK.items() if (item := quota.get(its))
-        ]
+        with neutron(self.client) as network:
+            quota = network.get_quota(self.client.project, details=True)
+            items = {ours: getattr(quota, its) or {} for ours, its in _NETWORK.items()}
+            return [(name, item.get("limit"), item.get("used")) for name, item in items.items()]
 
     def _balancers(self) -> list[_Usage]:
         """Return the quota of load balancers. Octavia gives only the limit, so the planner counts those in use."""
-        quota = self._read(f"{LBAAS}/quotas/{self.client.project}", "quota")
+        # This is a raw call, because the SDK knows only one of Octavia's two spellings.
+        quota = self.client.get(f"load-balancer/lbaas/quotas/{self.client.project}").get("quota") or {}
         return [("load_balancer", quota.get("load_balancer", quota.get("loadbalancer")), 0)]
+
+
+def _usages(limits: Any, names: dict[str, tuple[str, str]]) -> list[_Usage]:
+    return [(name, getattr(limits, limit, None), getattr(limits, used, None)) for name, (limit, used) in names.items()]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...engine.http_client import Json
+from ...engine.http_client import tolerating
 from ...model import marks, names
 from ...model.resources import PlacementGroup
 from .base import OpenStackAdapter
+from .sdk_calls import id_of, nova
 
 
 class ServerGroups(OpenStackAdapter[PlacementGroup]):
@@ -19,22 +20,26 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     kind = PlacementGroup
 
     def list_all(self) -> list[PlacementGroup]:
-        items = self.client.items("compute/os-server-groups", "server_groups")
-        marked = [(item, marks.read_name(item.get("name"))) for item in items if not self.client.is_foreign(item)]
+        with nova(self.client) as compute:
+            groups = list(compute.server_groups())
+        own = [group for group in groups if not self.client.is_foreign({"project_id": group.project_id})]
+        marked = [(group, marks.read_name(group.name)) for group in own]
         return [
-            PlacementGroup(name=names.stem(mark.cluster) if mark else item.get("name") or "", id=item["id"], mark=mark)
-            for item, mark in marked
+            PlacementGroup(name=names.stem(mark.cluster) if mark else group.name or "", id=id_of(group), mark=mark)
+            for group, mark in marked
         ]
 
     def create(self, wanted: PlacementGroup) -> PlacementGroup:
-        def find_created() -> Json | None:
-            return next(
-                ({"server_group": {"id": group.id}} for group in self.list_all() if group.mark == wanted.mark), None
-            )
+        def create() -> str:
+            name = wanted.mark.as_name if wanted.mark else wanted.name
+            with nova(self.client) as compute:
+                return id_of(compute.create_server_group(name=name, policies=["soft-anti-affinity"]))
 
-        group = {"name": wanted.mark.as_name if wanted.mark else wanted.name, "policies": ["soft-anti-affinity"]}
-        made = self.client.create("compute/os-server-groups", {"server_group": group}, find_created)
-        return replace(wanted, id=made["server_group"]["id"])
+        def find_created() -> str | None:
+            return next((group.id for group in self.list_all() if group.mark == wanted.mark), None)
+
+        return replace(wanted, id=self.client.create_once(create, find_created))
 
     def delete(self, to_delete: PlacementGroup) -> None:
-        self.client.delete(f"compute/os-server-groups/{to_delete.id}")
+        with nova(self.client) as compute, tolerating(404):
+            compute.delete_server_group(to_delete.id)

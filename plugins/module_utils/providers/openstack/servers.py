@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import base64
+import threading
 from dataclasses import replace
 from urllib.parse import quote
 
 from ...engine.adapter import state_of
-from ...engine.http_client import Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError
@@ -15,8 +16,9 @@ from ...model.marks import Mark
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, without_empty
-from .client import OpenStackClient, VersionedRequest
+from .client import OpenStackClient
 from .fields import metadata_of
+from .sdk_calls import NOVA_VERSION, id_of, is_accepted, nova
 from .volumes import ROOT_TYPE_VERSION, SERVER_LIST, Volumes, deleted_with
 
 _STATUSES = {
@@ -30,6 +32,7 @@ _STATUSES = {
 }
 # Nova itself forces a shutdown after a minute, unless the image asks for longer.
 _SHUTDOWN_SECONDS = 180
+_SOFT_DELETED = "SOFT_DELETED"
 _LAUNCHED = "OS-SRV-USG:launched_at"
 
 
@@ -44,6 +47,8 @@ class Servers(OpenStackAdapter[Server]):
     def __init__(self, runtime: Runtime, client: OpenStackClient, volumes: Volumes) -> None:
         super().__init__(runtime, client)
         self._volumes = volumes
+        self._deletes_at_once = False  # true once a deletion has shown that this Nova has no soft delete
+        self._soft_delete_lock = threading.Lock()
 
     def list_all(self) -> list[Server]:
         return self._list()
@@ -57,8 +62,8 @@ class Servers(OpenStackAdapter[Server]):
         launch, cluster = wanted.launch, wanted.mark.cluster
         body = without_empty(
             name=wanted.name,
-            flavorRef=launch.size_id,
-            imageRef="" if launch.root_volume_gb else launch.image_id,
+            flavor_id=launch.size_id,
+            image_id="" if launch.root_volume_gb else launch.image_id,
             networks=[{"port": launch.port_id}],
             key_name=launch.key_id,
             availability_zone=wanted.zone,
@@ -66,52 +71,94 @@ class Servers(OpenStackAdapter[Server]):
             config_drive=launch.config_drive,
             metadata=metadata(wanted.mark),
             tags=[marks.selector(cluster), *sorted(wanted.tags)],
-            block_device_mapping_v2=_disks(launch),
+            block_device_mapping=_disks(launch),
+            scheduler_hints=without_empty(group=launch.placement_id),
         )
-        hints = {"os:scheduler_hints": {"group": launch.placement_id}} if launch.placement_id else {}
 
-        def find_created() -> Json | None:
+        def create() -> str:
+            with nova(self.client, ROOT_TYPE_VERSION if launch.root_volume_type else NOVA_VERSION) as compute:
+                return id_of(compute.create_server(**body))
+
+        def find_created() -> str | None:
             existing = (server for server in self.list_cluster(cluster) if server.status is not Status.DELETING)
-            found = [server for server in existing if server.mark == wanted.mark]
-            return {"server": {"id": found[0].id}} if found else None
+            return next((server.id for server in existing if server.mark == wanted.mark), None)
 
-        version = ROOT_TYPE_VERSION if launch.root_volume_type else None
-        request = VersionedRequest("POST", "compute/servers", body={"server": body, **hints}, microversion=version)
-        made = self.client.create_once(lambda: self.client.call(request).body, find_created, find_conflict=find_created)
-        return replace(wanted, id=made["server"]["id"], status=Status.BUSY)
+        server_id = self.client.create_once(create, find_created, find_conflict=find_created)
+        return replace(wanted, id=server_id, status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:
-        path = f"compute/servers/{after.id}"
         # Change one tag at a time, so that tags that others add meanwhile are kept. The mark records which tags are
         # ours, so it changes last.
-        for tag in sorted(after.tags - before.tags):
-            self.client.write("PUT", f"{path}/tags/{quote(tag, safe='')}")
-        for tag in sorted(before.tags - after.tags):
-            self.client.delete(f"{path}/tags/{quote(tag, safe='')}")
-        if after.mark and before.mark and after.mark.tokens != before.mark.tokens:
-            self.client.write("POST", f"{path}/metadata", {"metadata": metadata(after.mark)})
-            for key in metadata(before.mark).keys() - metadata(after.mark).keys():
-                self.client.delete(f"{path}/metadata/{key}")
+        with nova(self.client) as compute:
+            for tag in sorted(after.tags - before.tags):
+                compute.add_tag_to_server(after.id, quote(tag, safe=""))  # the SDK puts it in the path as it is
+            for tag in sorted(before.tags - after.tags):
+                with tolerating(404):
+                    compute.remove_tag_from_server(after.id, quote(tag, safe=""))
+            if after.mark and before.mark and after.mark.tokens != before.mark.tokens:
+                compute.set_server_metadata(after.id, **metadata(after.mark))
+                for key in metadata(before.mark).keys() - metadata(after.mark).keys():
+                    with tolerating(404):
+                        compute.delete_server_metadata(after.id, [key])
         if after.status is not before.status:
             self._start_or_stop(after)
         return after
 
     def delete(self, to_delete: Server) -> None:
-        self.client.delete(f"compute/servers/{to_delete.id}")
+        with nova(self.client) as compute, tolerating(404):
+            compute.delete_server(to_delete.id)
 
     def wait_deleted(self, server: Server) -> None:
         """Wait for the server, and for its root volume, which Cinder deletes a little later."""
         super().wait_deleted(server)
+        if self._is_soft_deleted(server):
+            self._force_delete(server)
         for volume_id in deleted_with(server.raw or {}):
             self._volumes.wait_deleted(Volume(name=f"root disk of {server.name}", id=volume_id, size_gb=0))
+
+    def _is_soft_deleted(self, server: Server) -> bool:
+        """Return whether a server that has left the list still exists, and so keeps its port and its volumes.
+
+        Soft delete is a setting of the whole cloud, so one read is enough where it is off. Nova never soft-deletes a
+        server that has not run, and a failed one proves nothing either.
+        """
+        with self._soft_delete_lock:
+            if self._deletes_at_once:
+                return False
+            status = self._status(server.id)
+            self._deletes_at_once = status is None and server.has_run and server.status is not Status.ERROR
+        return status == _SOFT_DELETED
+
+    def _force_delete(self, server: Server) -> None:
+        try:
+            with nova(self.client) as compute, tolerating(404):
+                compute.delete_server(server.id, force=True)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            cause = "Nova keeps it as soft-deleted, with its port and volumes, and does not allow forceDelete"
+            remedy = "Run again once Nova has reclaimed it, or ask the cloud's operator to delete it"
+            raise CloudError(About(server, with_id=True), cause, remedy) from None
+        self.runtime.watcher.until(
+            key=(_SOFT_DELETED, server.id),
+            read=lambda: {server.id: self._status(server.id)},
+            waiting_for=lambda statuses: statuses[server.id],
+            subject=About(server, with_id=True),
+        )
+
+    def _status(self, server_id: str) -> str | None:
+        """Return Nova's word for the status of a server, even of one that no list has. None means that it is gone."""
+        with nova(self.client) as compute, tolerating(404):
+            status = compute.get_server(server_id).status
+            return None if status == "DELETED" else status
+        return None
 
     def _start_or_stop(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED
         # 409 means that the server already has that status, or is changing to it.
-        action = {"os-stop" if stopping else "os-start": None}
-        self.client.write(
-            "POST", f"compute/servers/{server.id}/action", action, tolerate=(404, 409) if stopping else (409,)
-        )
+        with nova(self.client) as compute:
+            action = compute.stop_server if stopping else compute.start_server
+            is_accepted(self.client, lambda: action(server.id), refusals=(404, 409) if stopping else (409,))
         ends = (server.status, Status.ERROR)
         now = self.watch(
             server,
@@ -122,6 +169,7 @@ class Servers(OpenStackAdapter[Server]):
             raise CloudError(About(server), f"it did not start ({state_of(now) if now else 'it is gone'})", "Run again")
 
     def _list(self, **params: str) -> list[Server]:
+        # This is a raw call, because the list can be long, and each of the SDK's objects costs 1 to 2 ms.
         items = self.runtime.list_cache.get(
             SERVER_LIST, lambda: self.client.items(SERVER_LIST, "servers", **params), params
         )

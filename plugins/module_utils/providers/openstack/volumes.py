@@ -7,19 +7,19 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ...engine.adapter import raise_if_failed, state_of
-from ...engine.http_client import Json, Request
+from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Status, Volume, VolumeType
 from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, without_empty
-from .client import VersionedRequest
+from .client import OpenStackClient, VersionedRequest
 from .fields import metadata_of
+from .sdk_calls import cinder, id_of, is_accepted, nova
 
 SERVER_LIST = "compute/servers/detail"
 ROOT_TYPE_VERSION = "2.67"  # the first that takes a volume type for the root disk
-_PATH = "block-storage/volumes"
-_ZONES = "block-storage/os-availability-zone"
+_GROW_ATTACHED_VERSION = (3, 42)  # the first that extends a volume while it is attached
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
     ("creating", "downloading", "reserved", "attaching", "detaching", "extending"), Status.BUSY
 )
@@ -39,31 +39,38 @@ class Volumes(OpenStackAdapter[Volume]):
 
     def poll(self, cluster: str) -> list[Volume]:
         """Return Cinder's list alone, without asking Nova which volumes are root disks."""
-        items = self.client.items(f"{_PATH}/detail", "volumes")
+        # This is a raw call, because the list can be long, and each of the SDK's objects costs 1 to 2 ms.
+        items = self.client.items("block-storage/volumes/detail", "volumes")
         return [_model(item) for item in items if not self.client.is_foreign(item)]
 
     def create(self, wanted: Volume) -> Volume:
-        def find_created() -> Json | None:
-            return next(({"volume": volume.raw} for volume in self.list_all() if volume.mark == wanted.mark), None)
-
         body = without_empty(
             name=wanted.name,
             size=wanted.size_gb,
             volume_type=wanted.type,
             metadata={marks.PREFIX: wanted.mark.token} if wanted.mark else None,
             # Many clouds have one storage zone for all their compute zones.
-            availability_zone=wanted.zone if wanted.zone and wanted.zone in self._zones() else None,
+            availability_zone=wanted.zone if wanted.zone and wanted.zone in storage_zones(self.client) else None,
         )
-        return replace(_model(self.client.create(_PATH, {"volume": body}, find_created)["volume"]), status=Status.BUSY)
+
+        def create() -> str:
+            with cinder(self.client) as storage:
+                return id_of(storage.create_volume(**body))
+
+        def find_created() -> str | None:
+            return next((volume.id for volume in self.poll("") if volume.mark == wanted.mark), None)
+
+        return replace(wanted, id=self.client.create_once(create, find_created), status=Status.BUSY)
 
     def update(self, before: Volume, after: Volume) -> Volume:
+        def attach() -> None:
+            with nova(self.client) as compute:
+                compute.create_volume_attachment(after.server_id, after.id)
+
         if after.size_gb != before.size_gb:
-            extend = {"os-extend": {"new_size": after.size_gb}}
-            self._change(after, f"{_PATH}/{after.id}/action", extend, lambda now: now.size_gb >= after.size_gb)
+            self._change(after, lambda: self._extend(before, after.size_gb), lambda now: now.size_gb >= after.size_gb)
         if after.server_id and after.server_id != before.server_id:
-            path = f"compute/servers/{after.server_id}/os-volume_attachments"
-            attach = {"volumeAttachment": {"volumeId": after.id}}
-            self._change(after, path, attach, lambda now: now.server_id == after.server_id)
+            self._change(after, attach, lambda now: now.server_id == after.server_id)
         return after
 
     def delete(self, to_delete: Volume) -> None:
@@ -72,16 +79,17 @@ class Volumes(OpenStackAdapter[Volume]):
         Cinder refuses a busy volume and a volume with snapshots in the same words, but only a busy one is worth a
         retry.
         """
-        path = f"{_PATH}/{to_delete.id}"
-        if self.client.call(Request("DELETE", path), tolerate=(400, 404)).status != 400:
-            return
-        snapshots = self.client.items("block-storage/snapshots", "snapshots", volume_id=to_delete.id)
-        own = [item for item in snapshots if item.get("volume_id") == to_delete.id and item.get("status") != "deleting"]
-        if own:
-            kept = [f"{item.get('name') or 'unnamed'} ({item['id']})" for item in own]
+        with cinder(self.client) as storage, tolerating(404):
+            if is_accepted(self.client, lambda: storage.delete_volume(to_delete.id), refusals=(400,)):
+                return
+            snapshots = storage.snapshots(details=False, volume_id=to_delete.id)
+            own = [found for found in snapshots if found.volume_id == to_delete.id and found.status != "deleting"]
+            if not own:
+                storage.delete_volume(to_delete.id)
+                return
+            kept = [f"{found.name or 'unnamed'} ({found.id})" for found in own]
             cause = f"it has snapshots, which slipway never deletes: {', '.join(kept)}"
             raise CloudError(About(to_delete, with_id=True), cause, "Delete them, or keep the volume")
-        self.client.delete(path)
 
     def wait_deleted(self, volume: Volume) -> None:
         stuck = "error_deleting"
@@ -99,44 +107,67 @@ class Volumes(OpenStackAdapter[Volume]):
         servers = self.runtime.list_cache.get(SERVER_LIST, lambda: self.client.items(SERVER_LIST, "servers"))
         return bootable & {(server["id"], volume_id) for server in servers for volume_id in deleted_with(server)}
 
-    def _change(self, volume: Volume, path: str, body: Json, done: Callable[[Volume], bool]) -> None:
+    def _extend(self, volume: Volume, size_gb: int) -> None:
+        version = _GROW_ATTACHED_VERSION if volume.server_id else (3, 0)
+        try:
+            with cinder(self.client, ".".join(map(str, version))) as storage:
+                storage.extend_volume(volume.id, size_gb)
+        except ApiError as error:
+            if error.status != 406:
+                raise
+            cause = "it is attached, and this cloud's Cinder is older than microversion 3.42, which can grow it then"
+            remedy = f"Set size_gb back to {volume.size_gb}, or run roll.yml, which grows it while it is detached"
+            raise CloudError(About(volume), cause, remedy) from None
+
+    def _change(self, volume: Volume, write: Callable[[], None], done: Callable[[Volume], bool]) -> None:
         """Send a request that extends or attaches the volume, and wait until `done` is true for it."""
 
-        def find_created() -> list[Volume]:
-            return [now for now in self.find_by_id(volume.id) if now.is_busy or done(now)]
+        def create() -> Volume:
+            write()
+            return volume
+
+        def find_created() -> Volume | None:
+            return next((now for now in self.poll("") if now.id == volume.id and (now.is_busy or done(now))), None)
 
         def waiting_for(now: Volume | None) -> str | None:
             if now is None or now.status is Status.ERROR:
                 return None
             return state_of(now) if now.is_busy or not done(now) else None
 
-        self.client.create(path, body, find_created)
+        self.client.create_once(create, find_created)
         now = self.watch(volume, waiting_for)
         raise_if_failed(now or volume)
-
-    def _zones(self) -> list[str]:
-        def read() -> list[str]:
-            zones = self.client.get(_ZONES).get("availabilityZoneInfo") or ()
-            return [zone["zoneName"] for zone in zones if zone.get("zoneName")]
-
-        return self.runtime.list_cache.catalogue(_ZONES, read)
 
 
 class VolumeTypes(OpenStackAdapter[VolumeType]):
     kind = VolumeType
 
     def list_all(self) -> list[VolumeType]:
-        path = "block-storage/types"
-        items = self.runtime.list_cache.catalogue(path, lambda: self.client.items(path, "volume_types"))
-        return [VolumeType(name=item.get("name") or item["id"], id=item["id"]) for item in items]
+        def read() -> list[VolumeType]:
+            with cinder(self.client) as storage:
+                return [VolumeType(name=found.name or id_of(found), id=id_of(found)) for found in storage.types()]
+
+        return self.runtime.list_cache.catalogue(VolumeType, read)
 
     def search(self, term: str) -> list[VolumeType]:
         """Return the types for a root disk, after a small read has shown that Nova knows the microversion for that."""
+        # This is a raw call, because the SDK's list would go on to the next page.
         request = VersionedRequest("GET", "compute/flavors", {"limit": 1}, microversion=ROOT_TYPE_VERSION)
         if self.client.call(request, tolerate=(406,)).status == 406:
             cause = "it needs Nova's microversion 2.67 (Stein), and this cloud's Nova is older"
             raise CloudError("root_volume_type", cause, "Leave it out, and the root disk gets the default type")
         return self.list_all()
+
+
+def storage_zones(client: OpenStackClient) -> list[str]:
+    """Return the names of Cinder's zones, or none if the cloud does not show them."""
+
+    def read() -> list[str]:
+        with cinder(client) as storage, tolerating(403, 404):
+            return [zone.name for zone in storage.availability_zones() if zone.name]
+        return []
+
+    return client.list_cache.catalogue("storage zones", read)
 
 
 def deleted_with(server: Json) -> list[str]:
