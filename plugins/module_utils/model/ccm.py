@@ -22,6 +22,7 @@ class CcmOwner:
     """What the marks of a CCM or a CSI driver say about one resource. Clusters have the names that the CCM uses."""
 
     cluster: str = ""  # the cluster that it was created for, or empty if the marks name none
+    former_cluster: str = ""  # the name that the cluster had when its CCM created the resource, if that has changed
     created_by_kubernetes: bool = True  # false if a person may have created it, and Kubernetes only uses it
     users: frozenset[str] = frozenset()  # every cluster whose Services are recorded as using it
     other_tags: frozenset[str] = frozenset()  # its other tags, of which one may be a cluster's name

@@ -334,6 +334,12 @@ class LoadBalancer(Resource):
     size: str = ""
     driver: str = ""
     listeners: tuple[Listener, ...] = ()
+    # The listeners that a CCM has added for Services, to a load balancer that it did not create. They are not among
+    # `listeners`, and no update changes them. Only with details.
+    service_listeners: tuple[Listener, ...] = hidden_field(())
+    # The subnet of each backend, as pairs of address and subnet id. A backend without one is on `subnet_id`.
+    backend_subnets: tuple[tuple[str, str], ...] = hidden_field(())
+    has_health_checks: bool = hidden_field(True)  # false once its driver has refused to create one
     drifted: bool = False  # true if it has unused or incomplete parts, which an update reuses or deletes
     # The API paths of failed or unused listeners and pools, which an update deletes. Only with details.
     unused_parts: tuple[str, ...] = hidden_field(())

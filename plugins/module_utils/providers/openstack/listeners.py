@@ -5,11 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
+from ...model.errors import CloudError
 from ...model.resources import HealthCheck, Listener, LoadBalancer
+from .. import replies
 from .base import without_empty
 from .client import OpenStackClient
+
+if TYPE_CHECKING:
+    from openstack.resource import Resource
 
 LBAAS = "load-balancer/lbaas"
 _CHECKS = {"tcp": "TCP", "http": "HTTP", "https": "HTTPS", "udp": "UDP-CONNECT"}
@@ -40,19 +46,48 @@ class ListenerParts:
         """Read the pool's health monitor and members, and return them with the listener and the pool."""
         if pool is None:
             return cls(listener)
-        path, monitor_id = f"{LBAAS}/pools/{pool['id']}", pool.get("healthmonitor_id")
+        octavia, monitor_id = client.load_balancer, pool.get("healthmonitor_id")
         try:
-            monitor = client.get(f"{LBAAS}/healthmonitors/{monitor_id}")["healthmonitor"] if monitor_id else None
-            members = client.items(f"{path}/members", "members") if pool.get("members") != [] else []
+            monitor = item_of(octavia.get_health_monitor(monitor_id)) if monitor_id else None
+            # A raw list, because a Service's pool has a member for each node, and the SDK's objects are slow to build.
+            path = f"{LBAAS}/pools/{pool['id']}/members"
+            members = client.items(path, "members") if pool.get("members") != [] else []
         except ApiError as error:
             if error.status != 404:
                 raise
             # Treat the 404 as a deletion only if the pool no longer exists, or no longer has this monitor.
-            now = (client.fetch(path) or {}).get("pool")
+            now = None
+            with tolerating(404):
+                now = item_of(octavia.get_pool(pool["id"]))
             if now and now.get("healthmonitor_id") == monitor_id:
                 raise
             return cls.read(client, listener, now)
         return cls(listener, pool, monitor, members)
+
+
+def item_of(resource: Resource) -> Json:
+    """Return the fields of one of the SDK's objects under the API's names. A field that the reply lacks is left out."""
+    return resource.to_dict(headers=False, computed=False, ignore_none=True, original_names=True)
+
+
+def listed(key: str, resources: Iterable[Resource]) -> list[Json]:
+    """Read one of the SDK's lists to its end, and return its items."""
+    try:
+        items = [item_of(resource) for resource in resources]
+    except (KeyError, AttributeError, TypeError, ValueError):  # the SDK does not check the form of a reply
+        raise CloudError(
+            f"GET {LBAAS}/{key}", f"the reply has no list of {key}", "Check the service's endpoint"
+        ) from None
+    replies.require(items, ("id", "protocol", "protocol_port") if key == "listeners" else ("id",), f"{LBAAS}/{key}")
+    return items
+
+
+def children(client: OpenStackClient, balancer_id: str, key: str) -> list[Json]:
+    """Return a load balancer's listeners or pools. If Octavia ignores filters, those of others are among them."""
+    octavia = client.load_balancer
+    if key == "listeners":
+        return listed(key, octavia.listeners(project_id=client.project, load_balancer_id=balancer_id))
+    return listed(key, octavia.pools(project_id=client.project, loadbalancer_id=balancer_id))
 
 
 def has_failed(item: Json) -> bool:
@@ -174,13 +209,13 @@ class ListenerUpdater:
         old = {(listener.port, listener.protocol): listener for listener in present}
         wanted = {(listener.port, listener.protocol): listener for listener in self.balancer.listeners}
         for path in unused_parts:
-            self._delete(path)
+            self._delete(*path.split("/"))
         pools_in_use = {old[key].raw.pool["id"] for key in old.keys() & wanted.keys() if old[key].raw.pool}
         for key in sorted(old.keys() - wanted.keys()):
             parts: ListenerParts = old[key].raw
-            self._delete(f"listeners/{parts.listener['id']}")
+            self._delete("listeners", parts.listener["id"])
             if parts.pool and parts.pool["id"] not in pools_in_use:
-                self._delete(f"pools/{parts.pool['id']}")
+                self._delete("pools", parts.pool["id"])
         for key, listener in wanted.items():
             if key not in old:
                 self._add(listener)
@@ -189,12 +224,12 @@ class ListenerUpdater:
 
     def _add(self, listener: Listener) -> None:
         body = {**_listener_body(self.balancer, listener), "loadbalancer_id": self.balancer.id}
-        made = self._post("listener", body, "name", "protocol", "protocol_port")
-        self._new_pool(listener, listener_id=made["id"])
+        create = self.client.load_balancer.create_listener
+        listener_id = self._create("listeners", create, body, "name", "protocol", "protocol_port")
+        self._new_pool(listener, listener_id=listener_id)
 
     def _change(self, old: Listener, new: Listener) -> None:
         parts: ListenerParts = old.raw
-        path = f"listeners/{parts.listener['id']}"
         settings: Json = {} if old.allowed_cidrs == new.allowed_cidrs else {"allowed_cidrs": sorted(new.allowed_cidrs)}
         # A pool's protocol cannot be changed. The new pool gets its members first, so that the port always answers.
         replaced = parts.pool if old.proxy_protocol != new.proxy_protocol else None
@@ -205,54 +240,75 @@ class ListenerUpdater:
         else:
             self._change_pool(old, new, parts, parts.pool["id"])
         if settings:
-            self._put(path, {"listener": settings})
+            self.before_write()
+            self.client.load_balancer.update_listener(parts.listener["id"], **settings)
         if replaced:
-            self._delete(f"pools/{replaced['id']}")
+            self._delete("pools", replaced["id"])
 
     def _new_pool(self, listener: Listener, **parent: str) -> str:
-        body = _pool_body(self.balancer, listener)
-        pool_id: str = self._post("pool", {**body, **parent}, "name", "protocol")["id"]
+        body = {**_pool_body(self.balancer, listener), **parent}
+        pool_id = self._create("pools", self.client.load_balancer.create_pool, body, "name", "protocol")
         if listener.health_check:
-            self._post("healthmonitor", {**_monitor_body(listener.health_check), "pool_id": pool_id})
+            self._add_monitor(listener.health_check, pool_id)
         if listener.backends:
-            self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, listener, ())})
+            self._set_members(pool_id, listener)
         return pool_id
 
     def _change_pool(self, old: Listener, new: Listener, parts: ListenerParts, pool_id: str) -> None:
         if old.algorithm != new.algorithm or (old.target_port != new.target_port and not new.backends):
-            self._put(f"pools/{pool_id}", {"pool": _pool_settings(new)})
+            self.before_write()
+            self.client.load_balancer.update_pool(pool_id, **_pool_settings(new))
         if new.health_check and new.health_check != old.health_check:
             self._change_monitor(old.health_check, new.health_check, parts.monitor, pool_id)
         if old.backends != new.backends or (old.target_port != new.target_port and new.backends):
-            self._put(f"pools/{pool_id}/members", {"members": _member_bodies(self.balancer, new, parts.members)})
+            self._set_members(pool_id, new, parts.members)
 
     def _change_monitor(self, old: HealthCheck | None, new: HealthCheck, monitor: Json | None, pool_id: str) -> None:
         """Update the monitor. Replace it if it has failed or needs another type, which cannot be changed."""
         if monitor and old and old.protocol == new.protocol:
-            self._put(f"healthmonitors/{monitor['id']}", {"healthmonitor": _monitor_settings(new)})
+            self.before_write()
+            self.client.load_balancer.update_health_monitor(monitor["id"], **_monitor_settings(new))
             return
         if monitor:
-            self._delete(f"healthmonitors/{monitor['id']}")
-        self._post("healthmonitor", {**_monitor_body(new), "pool_id": pool_id})
+            self._delete("healthmonitors", monitor["id"])
+        self._add_monitor(new, pool_id)
 
-    def _post(self, noun: str, body: Json, *same: str) -> Json:
-        """Create a child. If the reply is lost, find the child by its parent and by the fields that `same` names."""
-        parents, query, parent_id = "loadbalancers", "load_balancer_id", self.balancer.id
-        if "pool_id" in body:
-            parents, query, parent_id = "pools", "pool_id", body["pool_id"]
+    def _add_monitor(self, check: HealthCheck, pool_id: str) -> None:
+        body, octavia = {**_monitor_body(check), "pool_id": pool_id}, self.client.load_balancer
 
-        def find_created() -> Json | None:
-            items = self.client.items(f"{LBAAS}/{noun}s", f"{noun}s", **{query: parent_id})
-            children = (item for item in items if parent_id in ids_of(item, parents))
-            return next(({noun: item} for item in children if all(item.get(key) == body[key] for key in same)), None)
+        def find() -> Json | None:
+            monitors = listed("healthmonitors", octavia.health_monitors(pool_id=pool_id))
+            return next((item for item in monitors if pool_id in ids_of(item, "pools")), None)
 
         self.before_write()
-        return dict(self.client.create(f"{LBAAS}/{noun}s", {noun: body}, find_created)[noun])
+        self.client.create_once(lambda: item_of(octavia.create_health_monitor(**body)), find)
 
-    def _put(self, path: str, body: Json) -> None:
-        self.before_write()
-        self.client.write("PUT", f"{LBAAS}/{path}", body)
+    def _create(self, key: str, create: Callable[..., Resource], body: Json, *same: str) -> str:
+        """Create a listener or a pool, and return its id. If the reply is lost, the fields in `same` identify it."""
 
-    def _delete(self, path: str) -> None:
+        def find() -> Json | None:
+            items = children(self.client, self.balancer.id, key)
+            own = (item for item in items if self.balancer.id in ids_of(item, "loadbalancers"))
+            return next((item for item in own if all(item.get(name) == body[name] for name in same)), None)
+
         self.before_write()
-        self.client.delete(f"{LBAAS}/{path}")
+        made = self.client.create_once(lambda: item_of(create(**body)), find)
+        replies.require([made], ["id"], f"{LBAAS}/{key}")
+        return str(made["id"])
+
+    def _set_members(self, pool_id: str, listener: Listener, present: Iterable[Json] = ()) -> None:
+        """Replace the pool's members in one call. The call is raw, because the SDK lacks the batch update."""
+        self.before_write()
+        body = {"members": _member_bodies(self.balancer, listener, present)}
+        self.client.write("PUT", f"{LBAAS}/pools/{pool_id}/members", body)
+
+    def _delete(self, key: str, part_id: str) -> None:
+        octavia = self.client.load_balancer
+        deleters: dict[str, Callable[[str], object]] = {
+            "listeners": octavia.delete_listener,
+            "pools": octavia.delete_pool,
+            "healthmonitors": octavia.delete_health_monitor,
+        }
+        self.before_write()
+        with tolerating(404):
+            deleters[key](part_id)

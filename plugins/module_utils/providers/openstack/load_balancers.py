@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...engine.adapter import state_of
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model import marks
 from ...model.resources import Listener, LoadBalancer, Status
+from .. import replies
 from . import listeners
 from .base import OpenStackAdapter, without_empty
-from .listeners import LBAAS, ListenerParts, has_failed, ids_of
+from .listeners import LBAAS, ListenerParts, has_failed, ids_of, item_of
 
 _PATH = f"{LBAAS}/loadbalancers"
 _STATUSES = {"ACTIVE": Status.ACTIVE, "ERROR": Status.ERROR, "PENDING_DELETE": Status.DELETING}
@@ -52,12 +53,12 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
             listeners=[listeners.body_with_children(wanted, listener) for listener in wanted.listeners],
         )
 
-        def find_created() -> Json | None:
-            return next(
-                ({"loadbalancer": balancer.raw} for balancer in self.list_all() if balancer.mark == wanted.mark), None
-            )
+        def find() -> Json | None:
+            return next((balancer.raw for balancer in self.list_all() if balancer.mark == wanted.mark), None)
 
-        made = self.client.create(_PATH, {"loadbalancer": body}, find_created)["loadbalancer"]
+        octavia = self.client.load_balancer
+        made = self.client.create_once(lambda: item_of(octavia.create_load_balancer(**body)), find)
+        replies.require([made], ("id", "provisioning_status"), _PATH)
         return replace(_model(made), listeners=wanted.listeners)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
@@ -72,7 +73,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
 
         if _tags(before) != _tags(after):
             before_write()
-            self.client.write("PUT", f"{_PATH}/{after.id}", {"loadbalancer": {"tags": _tags(after)}})
+            self.client.load_balancer.update_load_balancer(after.id, tags=_tags(after))
         updater = listeners.ListenerUpdater(self.client, after, before_write)
         updater.converge(before.listeners, before.unused_parts)
         return replace(after, status=Status.BUSY)
@@ -83,9 +84,11 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         if to_delete.status is Status.BUSY:
             now = self.watch(to_delete, lambda now: state_of(now) if now and now.status is Status.BUSY else None)
         if now and now.status is not Status.DELETING:
-            self.client.delete(f"{_PATH}/{to_delete.id}", cascade="true")
+            with tolerating(404):
+                self.client.load_balancer.delete_load_balancer(to_delete.id, cascade=True)
 
     def _read_list(self) -> list[Json]:
+        # A raw list, because it can be long and is polled, and the SDK's objects are slow to build.
         return self.client.own_items(_PATH, "loadbalancers")
 
     def _children(self, balancer: LoadBalancer, key: str) -> list[Json]:
@@ -96,7 +99,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
         """
         if balancer.raw.get(key) == []:
             return []
-        items = self.client.items(f"{LBAAS}/{key}", key, project_id=self.client.project, load_balancer_id=balancer.id)
+        items = listeners.children(self.client, balancer.id, key)
         listed = ids_of(balancer.raw, key)
         return [item for item in items if balancer.id in ids_of(item, "loadbalancers") or item["id"] in listed]
 
