@@ -111,6 +111,7 @@ class Capabilities:
     # Networks.
     default_cidr: str = ""  # empty where the cloud chooses
     automatic_ranges: tuple[str, ...] = ()  # what the cloud chooses from
+    reserved_ranges: tuple[str, ...] = ()  # a new network must overlap none of them
     prefix_lengths: tuple[int, int] = (8, 29)
     requires_private_range: bool = False
     ranges_may_overlap: bool = True

@@ -134,6 +134,9 @@ def _new_range(plan: Plan, state: CloudState, want: NetworkOptions) -> str:
         )
     if capabilities.requires_private_range and not any(wanted.subnet_of(private) for private in PRIVATE_RANGES):
         plan.refuse(subject, "it is not a private range", f"Choose one inside {', '.join(map(str, PRIVATE_RANGES))}")
+    for reserved in capabilities.reserved_ranges:
+        if wanted.overlaps(ipaddress.IPv4Network(reserved)):
+            plan.refuse(subject, f"it overlaps {reserved}, which {capabilities.cloud} reserves", "Choose another range")
     for other in [] if capabilities.ranges_may_overlap else state.read(networks_overlapping(want.cidr)):
         cause = f"it overlaps {other.cidr} of network {other.name!r}, which {capabilities.cloud} forbids in one account"
         plan.refuse(subject, cause, "Choose another range, or leave cidr out")

@@ -50,13 +50,28 @@ class Settings:
     busy_load_balancer_updates: int = 0
     #: A `shutdown` action completes but the droplet stays on. `power_off` still works.
     ignore_shutdown: bool = False
+    #: Actions take effect, but `/actions` never shows them. (digitalocean/terraform-provider-digitalocean, issue 1557)
+    hides_actions: bool = False
 
+    #: The next N VPCs without `ip_range` get the range that another create has just taken, and are refused.
+    #: (digitalocean/terraform-provider-digitalocean, issue 551)
+    vpc_range_races: int = 0
     #: How long a VPC refuses deletion after its last member has gone.
     vpc_linger_seconds: float = 0
     #: The same by count: the next N deletions of an empty VPC are refused.
     vpc_delete_refusals: int = 0
     #: The status of a refusal for real or lingering members: 403 or 409.
     vpc_refusal_status: int = 403
+
+    # The sources disagree about these. The default is what the OpenAPI description says.
+    #: A firewall rule's ports must be positive. (digitalocean/doctl, issue 247; digitalocean/api-v2, issue 171)
+    refuses_port_zero: bool = False
+    #: The most `droplet_ids` of a load balancer. The page "Load Balancers Limits" says 10.
+    max_balancer_droplets: int | None = None
+    #: A health check must have `healthy_threshold`, which Terraform always sends.
+    requires_healthy_threshold: bool = False
+    #: An internal load balancer takes no `firewall`. No source says whether it does.
+    refuses_internal_firewall: bool = False
 
     faults: list[Fault] = field(default_factory=list)
 

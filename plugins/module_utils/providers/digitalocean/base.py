@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.marks import Mark
-from ...model.resources import Resource
+from ...model.resources import ANYWHERE, Resource
 from .client import DigitalOceanClient
 from .tags import Tags
 
@@ -32,26 +33,41 @@ class DigitalOceanAdapter(Adapter[R]):
         found = [*self.client.cached_items("droplets"), *self.client.cached_items("droplets", type="gpus")]
         return self.in_region(list({droplet["id"]: droplet for droplet in found}.values()))
 
-    def run_action(self, resource: R, start: Callable[[], Json], done: Callable[[], bool]) -> None:
-        """Start an action and wait until it ends. If the reply is lost, `done` tells whether it took effect."""
-        action: Json = self.client.create_once(lambda: start().get("action") or {}, lambda: {} if done() else None)
-        if action_id := action.get("id"):
-            self.wait_for_action(resource, action_id)
+    def private_addresses(self, droplet: Json) -> list[str]:
+        """Return a droplet's private addresses, beginning with the one in its VPC. The API states no order."""
+        found = addresses(droplet, "private")
+        if len(found) < 2:
+            return found
+        ranges = {vpc["id"]: vpc.get("ip_range") for vpc in self.client.cached_items("vpcs")}
+        own_range = ipaddress.ip_network(ranges.get(droplet.get("vpc_uuid")) or ANYWHERE)
+        return sorted(found, key=lambda address: ipaddress.ip_address(address) not in own_range)
 
-    def wait_for_action(self, resource: R, action_id: int) -> None:
-        """Wait until an action ends, and raise an error if it failed."""
+    def run_action(self, resource: R, start: Callable[[], Json | None], done: Callable[[], bool]) -> None:
+        """Start an action and wait until it ends. `done` tells from the resource whether the action took effect."""
+
+        def create() -> int:
+            return int(((start() or {}).get("action") or {}).get("id") or 0)
+
+        self.wait_for_action(resource, self.client.create_once(create, lambda: 0 if done() else None), done)
+
+    def wait_for_action(self, resource: R, action_id: int, done: Callable[[], bool]) -> None:
+        """Wait until an action ends, and raise an error if it failed. An id of 0 means that the cloud named none.
+
+        Some actions appear late, and some never do. While the action cannot be read, `done` is asked instead.
+        """
+
+        def read() -> Json | None:
+            action = self.client.item(f"actions/{action_id}", "action") if action_id else None
+            if action and action.get("status"):
+                return action
+            return {"status": "completed"} if done() else None
 
         def waiting_for(action: Json | None) -> str | None:
-            if action is None:  # a new action can take a moment to appear
-                return "waiting for its action"
-            return f"{action.get('type') or 'action'} in progress" if action.get("status") == "in-progress" else None
+            if action is None:
+                return "unchanged, and DigitalOcean does not show its action"
+            return f"{action.get('type') or 'action'} in progress" if action["status"] == "in-progress" else None
 
-        action = self.runtime.watcher.until(
-            ("action", action_id),
-            lambda: self.client.item(f"actions/{action_id}", "action"),
-            waiting_for,
-            About(resource),
-        )
+        action = self.runtime.watcher.until(("action", resource.id, action_id), read, waiting_for, About(resource))
         if action and action.get("status") == "errored":
             raise CloudError(
                 About(resource), f"its {action.get('type') or 'last'} action ({action_id}) errored", "Run again"

@@ -54,6 +54,7 @@ CAPABILITIES = Capabilities(
     kops=DigitalOceanKops(),
     server_ids=DigitalOceanServerIds(),
     automatic_ranges=("10.100.0.0/14", "10.104.0.0/13", "10.112.0.0/12", "10.128.0.0/12"),  # seen, but not documented
+    reserved_ranges=("10.229.0.0/16", "10.244.0.0/16", "10.245.0.0/16", "10.246.0.0/24"),
     prefix_lengths=(16, 28),
     requires_private_range=True,
     ranges_may_overlap=False,

@@ -41,7 +41,7 @@ _REMEDIES = (
     (r"\blimit\b|quota", "Ask DigitalOcean for a higher limit, delete unused resources, or make the cluster smaller"),
     (r"not available|unavailable|capacity", "Choose another size or region, or try later"),
     (r"per hour|first hour", "Try again in an hour"),
-    (r"overlaps", "Choose another range, or leave cidr out"),
+    (r"overlaps|reserved for", "Choose another range, or leave cidr out"),
     (r"already exists|duplicate name", "Run again; if that fails too, rename or delete the one that has the name"),
 )
 
@@ -136,6 +136,8 @@ class DigitalOceanClient(Client):
             remedy = f"Check api_token or {TOKEN_VARIABLES[0]}, and that the token has not expired"
             return ApiError(_CREDENTIALS, "the token was refused (HTTP 401)", remedy, status=401)
         remedy = next((remedy for words, remedy in _REMEDIES if re.search(words, message, re.IGNORECASE)), "")
+        if reply.status in (400, 422) and request.path.startswith("load_balancers"):
+            remedy = _balancer_remedy(request.body or {}, message) or remedy
         if reply.status == 403 and not remedy:
             remedy = "Check that the token has the scopes that docs/clouds/digitalocean.md lists"
         busy = reply.status < 500 and self._is_busy(request, reply.status, message)
@@ -150,6 +152,9 @@ class DigitalOceanClient(Client):
         """Return whether a refusal is temporary. The API has no error codes for these, so its text is read."""
         if _BUSY.search(message):
             return True
+        # Two VPCs that are created at the same time can be given the same free range.
+        if (request.method, request.path) == ("POST", "vpcs"):
+            return "overlap" in message and "ip_range" not in request.body
         # For a short time, a VPC still counts members that were just deleted.
         if request.method == "DELETE" and request.path.startswith("vpcs/"):
             return status in (403, 409) and "default" not in message and not _NO_ACCESS.search(message)
@@ -158,6 +163,15 @@ class DigitalOceanClient(Client):
             return status == 409 or (status == 422 and "attached" in message)
         # A new SSH key takes a moment until a droplet can use it.
         return "invalid key identifiers" in message and time.monotonic() < self._key_is_new_until
+
+
+def _balancer_remedy(body: Json, message: str) -> str:
+    """Return the remedy for the refusals that DigitalOcean may give, but whose text is not known."""
+    if len(body.get("droplet_ids") or ()) > 10 and re.search("droplet|target", message, re.IGNORECASE):
+        return "DigitalOcean may allow at most 10 droplets as targets. Name fewer, or use a Service's load balancer"
+    if body.get("network") == "INTERNAL" and "firewall" in body and "firewall" in message.lower():
+        return "If DigitalOcean cannot restrict an internal load balancer, leave out allowed_cidrs"
+    return ""
 
 
 def _from_environment(names: tuple[str, ...]) -> str:

@@ -15,7 +15,9 @@ from .tags import cluster_tag, firewall_tags, group_tag, mark_to_tag
 
 _PROTOCOLS = ("tcp", "udp", "icmp")
 _EVERYWHERE = [ANYWHERE, "::/0"]
-_OUTBOUND = [{"protocol": name, "ports": "0", "destinations": {"addresses": _EVERYWHERE}} for name in _PROTOCOLS]
+# The API's description says "0", but the API has refused that in the past. Both read back as all ports, also for ICMP.
+_ALL_PORTS = "1-65535"
+_OUTBOUND = [{"protocol": name, "ports": _ALL_PORTS, "destinations": {"addresses": _EVERYWHERE}} for name in _PROTOCOLS]
 # A firewall's name may have only letters, digits, dots and dashes. A mark's token never has a dot or a capital letter,
 # so "." and "X" can stand for its ":" and "_".
 _TO_NAME, _FROM_NAME = str.maketrans(":_", ".X"), str.maketrans(".X", ":_")
@@ -121,7 +123,7 @@ def _merge_protocols(rules: frozenset[Rule]) -> frozenset[Rule]:
 
 def _ports(entry: Json) -> tuple[int, int]:
     text = entry.get("ports") or "0"
-    if entry.get("protocol") == "icmp" or text in ("all", "1-65535"):
+    if entry.get("protocol") == "icmp" or text in ("all", _ALL_PORTS):
         return 0, 0
     first, _dash, last = text.partition("-")
     return int(first), int(last or first)
@@ -141,12 +143,18 @@ def _inbound(rules: Iterable[Rule], members: str) -> list[Json]:
     entries: dict[tuple[str, str], dict[str, list[str | int]]] = defaultdict(lambda: defaultdict(list))
     for rule in sorted(rules):
         field, peer = _peer(rule.source, members)
-        ports = str(rule.first_port) if rule.last_port == rule.first_port else f"{rule.first_port}-{rule.last_port}"
         for protocol in _PROTOCOLS if rule.protocol == "any" else [rule.protocol]:
-            peers = entries[protocol, ports][field]
+            peers = entries[protocol, _port_range(rule)][field]
             if peer not in peers:
                 peers.append(peer)
     return [{"protocol": name, "ports": ports, "sources": dict(peers)} for (name, ports), peers in entries.items()]
+
+
+def _port_range(rule: Rule) -> str:
+    """Return a rule's ports as the API takes them. This reverses `_ports`."""
+    if not rule.last_port:
+        return _ALL_PORTS
+    return str(rule.first_port) if rule.last_port == rule.first_port else f"{rule.first_port}-{rule.last_port}"
 
 
 def _peer(source: str, members: str) -> tuple[str, str | int]:

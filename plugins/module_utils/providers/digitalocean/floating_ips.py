@@ -61,9 +61,9 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
             item = self.client.create_once(create, lambda: self._find_created(wanted, earlier))
         self._owner_tags.assign(mark, item["ip"], self._exists)
         made = replace(self._address(item), target_id=droplet, status=Status.ACTIVE, state="")
-        for action in actions:
-            if action.get("id"):
-                self.wait_for_action(made, action["id"])
+        if droplet:
+            for action in actions or [{}]:
+                self.wait_for_action(made, action.get("id") or 0, lambda: self._droplet_of(made.id) == droplet)
         return made
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:

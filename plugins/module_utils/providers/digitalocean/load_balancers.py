@@ -22,6 +22,7 @@ from .tags import Tags
 _PATH = "load_balancers"
 _STATUSES = {"new": Status.BUSY, "active": Status.ACTIVE, "errored": Status.ERROR}
 _UNITS = {"lb-small": 1, "lb-medium": 3, "lb-large": 6}
+_HEALTHY_THRESHOLD = 3  # the documented default; it is sent in case the API does not apply it
 _READ_ONLY = ("id", "ip", "ipv6", "status", "created_at")
 
 
@@ -104,6 +105,9 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
                 "allow": [_allow_entry(first, cidr) for cidr in sorted(first.allowed_cidrs)],
             },
         }
+        # An internal load balancer may not take this field, so it is sent only to set or to clear a rule.
+        if not any((*body["firewall"].values(), (present.get("firewall") or {}).get("allow"))):
+            del body["firewall"]
         # A reply has both size and size_unit, and both tag and droplet_ids. A request may have only one of each pair.
         if body.get("size_unit") or wanted.size != _size(present):
             body.pop("size", None)
@@ -237,4 +241,5 @@ def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
         "check_interval_seconds": check.interval,
         "response_timeout_seconds": check.timeout,
         "unhealthy_threshold": check.retries,
+        "healthy_threshold": old.get("healthy_threshold") or _HEALTHY_THRESHOLD,
     }

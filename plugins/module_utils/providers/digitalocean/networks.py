@@ -8,7 +8,7 @@ from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Network, NetworkAttachment
-from .base import DigitalOceanAdapter, addresses
+from .base import DigitalOceanAdapter
 
 # The members that `NetworkAttachments` lists, by the middle of their URNs.
 _KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")
@@ -83,7 +83,7 @@ class NetworkAttachments(DigitalOceanAdapter[NetworkAttachment]):
     kind = NetworkAttachment
 
     def list_all(self) -> list[NetworkAttachment]:
-        droplets = [_attachment(item, "server", addresses(item, "private")) for item in self.droplets()]
+        droplets = [_attachment(item, "server", self.private_addresses(item)) for item in self.droplets()]
         balancers = [
             _attachment(
                 item, "load_balancer", [item["ip"]] if item.get("network") == "INTERNAL" and item.get("ip") else []

@@ -223,13 +223,12 @@ class Droplets(DigitalOceanAdapter[Server]):
         The account's latest actions cover most droplets in one request.
         """
         self._postpone_failure_check()
-        creations = _creations(self.client.get("actions", per_page=PAGE_SIZE).get("actions") or ())
+        creations: dict[int, Json] = {}
+        with tolerating(404):
+            creations = _creations(self.client.get("actions", per_page=PAGE_SIZE).get("actions") or ())
         for droplet_id in new - creations.keys():
-            try:
+            with tolerating(404):
                 creations |= _creations(self.client.items(f"droplets/{droplet_id}/actions", "actions"))
-            except ApiError as error:
-                if error.status != 404:
-                    raise
         self._failed |= {key: action["id"] for key, action in creations.items() if action.get("status") == "errored"}
 
     def _servers(self, droplets: Sequence[Json]) -> list[Server]:
@@ -242,7 +241,7 @@ class Droplets(DigitalOceanAdapter[Server]):
         return [self._server(item, reserved) for item in droplets]
 
     def _server(self, droplet: Json, reserved: Collection[str] = ()) -> Server:
-        state, image, private = droplet["status"], droplet.get("image") or {}, addresses(droplet, "private")
+        state, image, private = droplet["status"], droplet.get("image") or {}, self.private_addresses(droplet)
         status = _STATUSES.get(state, Status.BUSY)
         if state == "new" and droplet["id"] in self._failed:
             status, state = Status.ERROR, f"error (its create action {self._failed[droplet['id']]} errored)"

@@ -49,11 +49,15 @@ def newest_first(cloud, actions):
     return page(cloud, "actions", reversed(actions.values()))
 
 
+def _shown(cloud):
+    return {} if cloud.settings.hides_actions else cloud.actions
+
+
 @routes.get("/actions")
 def list_actions(cloud):
-    return newest_first(cloud, cloud.actions)
+    return newest_first(cloud, _shown(cloud))
 
 
 @routes.get("/actions/<int:action_id>")
 def get_action(cloud, action_id):
-    return {"action": find(cloud.actions, action_id)}
+    return {"action": find(_shown(cloud), action_id)}

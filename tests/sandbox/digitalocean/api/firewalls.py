@@ -87,6 +87,9 @@ def _store(cloud, firewall, lists):
 
 def _replace(cloud, firewall):
     fields = body(SHAPE, "name")
+    rules = [rule for key in PEER_FIELD for rule in fields.get(key, [])]
+    if cloud.settings.refuses_port_zero and any(rule.get("ports") in ("0", "all") for rule in rules):
+        raise Refusal("You must specify a positive value for ports.")
     lists = _as_stored(fields)
     _check_references(cloud, lists)
     if any(other["name"] == fields["name"] and other is not firewall for other in cloud.firewalls.values()):

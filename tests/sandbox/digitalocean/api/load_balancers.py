@@ -130,6 +130,16 @@ def _check_targets(cloud, droplet_ids, vpc_id):
         raise Refusal("Droplets must be in the same region and VPC as the load balancer.")
 
 
+def _check_disputed(settings, fields):
+    limit = settings.max_balancer_droplets
+    if limit is not None and len(fields.get("droplet_ids", [])) > limit:
+        raise Refusal("too many droplets")
+    if settings.requires_healthy_threshold and "healthy_threshold" not in fields.get("health_check", {}):
+        raise Refusal("healthy_threshold is invalid")
+    if settings.refuses_internal_firewall and fields.get("network") == "INTERNAL" and "firewall" in fields:
+        raise Refusal("an internal load balancer cannot have a firewall")
+
+
 def _requested(cloud, balancer=None):
     """The load balancer that the request describes, with all that it omits at the default."""
     fields = body(SHAPE, "name", "region", "forwarding_rules")
@@ -137,6 +147,7 @@ def _requested(cloud, balancer=None):
         raise Invalid("tag and droplet_ids are mutually exclusive")
     if "size" in fields and "size_unit" in fields:
         raise Invalid("size and size_unit are mutually exclusive")
+    _check_disputed(cloud.settings, fields)
     fields.pop("tags", None)  # Accepted, and never returned.
     wanted = DEFAULTS | fields
     default_vpc = vpcs.default_of(cloud, fields["region"]) or {}

@@ -15,6 +15,9 @@ routes = Blueprint("vpcs", __name__)
 LABELS = {"name": re.compile(r"[a-zA-Z0-9.-]{1,255}"), "description": re.compile(r".{0,255}", re.DOTALL)}
 PRIVATE = [IPv4Network(text) for text in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
 AUTOMATIC_RANGES = IPv4Network("10.112.0.0/12")
+# The page "How to Plan Your Custom VPC Network" says that ranges are reserved. These figures are from its readers.
+RESERVED = [IPv4Network(text) for text in ("10.229.0.0/16", "10.244.0.0/16", "10.245.0.0/16", "10.246.0.0/24")]
+OVERLAP = "This range/size overlaps with another VPC network in your account"
 UNUSABLE_ADDRESSES = 3  # Network, gateway and broadcast.
 
 
@@ -24,6 +27,8 @@ def _overlapping(cloud, network):
 
 def _range(cloud, text):
     if not text:
+        if cloud.settings.take("vpc_range_races"):
+            raise Refusal(OVERLAP)
         for network in AUTOMATIC_RANGES.subnets(new_prefix=20):
             if not _overlapping(cloud, network):
                 return network
@@ -34,8 +39,10 @@ def _range(cloud, text):
         raise Refusal("ip_range must be a network in CIDR notation") from None
     if not 16 <= network.prefixlen <= 28 or not any(network.subnet_of(block) for block in PRIVATE):
         raise Refusal("ip_range must be an RFC1918 range no smaller than /28 and no larger than /16")
+    if any(network.overlaps(block) for block in RESERVED):
+        raise Refusal("This range is reserved for internal use.")
     if other := _overlapping(cloud, network):
-        raise Refusal(f"This range/size overlaps with another VPC network in your account: {other['name']}")
+        raise Refusal(f"{OVERLAP}: {other['name']}")
     return network
 
 
