@@ -272,6 +272,7 @@ class Server(Resource):
     created: str = hidden_field("")  # in ISO 8601, as the cloud writes it; empty for one that is only planned
     has_run: bool = hidden_field(True)  # false for one that failed, or was left unfinished, before its first boot
     has_config_drive: bool | None = hidden_field(None)  # None if the cloud does not show it
+    protection: str = hidden_field("")  # the cloud's word, such as "locked", if its owner has forbidden its deletion
     launch: Launch | None = hidden_field(None)
 
 

@@ -32,6 +32,9 @@ def prepare():
     gc.disable()  # a garbage collection in a forked worker copies all of its parent's memory
     CollectionLoader.get_code = cached_code
     import_folder(f"module_utils/providers/{PROVIDER}")
+    if PROVIDER == "scaleway":  # its adapters import each of these only when they first use it
+        for api in ("instance.v1.custom_api", "block.v1", "vpc.v2", "ipam.v1", "lb.v1", "domain.v2beta1"):
+            importlib.import_module(f"scaleway.{api}")
 
 
 class CallbackModule(CallbackBase):

@@ -1,4 +1,4 @@
-"""The API's endpoints, and the base classes of Scaleway's adapters.
+"""The API's lists, and the base classes of Scaleway's adapters.
 
 Every mark except that of a DNS record is in tags, and is sent with the create call.
 """
@@ -7,15 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from ...engine.adapter import Adapter
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
+from ...model.errors import CloudError
 from ...model.marks import Mark
 from ...model.resources import Resource
 from .client import ScalewayClient
+from .sdk import Operation
 
 R = TypeVar("R", bound=Resource)
 
@@ -24,29 +27,27 @@ GB = 10**9
 
 @dataclass(frozen=True)
 class Endpoint:
-    """The API path of one kind of resource, and the form of its replies."""
+    """The SDK's method that lists one kind of resource, and the form of the replies."""
 
-    template: str
+    list_method: Callable[[ScalewayClient], Operation]
     key: str  # of the list in a reply
     wrapper: str = ""  # the Instance API wraps a single resource
+    is_zonal: bool = True
     # The zones that may not offer this product. In any other zone, that error is an outage and not an empty list.
     optional_zones: tuple[str, ...] = ()
-
-    @property
-    def is_zonal(self) -> bool:
-        return "{zone}" in self.template
+    arguments: tuple[tuple[str, Any], ...] = ()  # those that the method demands
 
 
-SERVERS = Endpoint("/instance/v1/zones/{zone}/servers", "servers", "server")
-SERVER_IPS = Endpoint("/instance/v1/zones/{zone}/ips", "ips", "ip")
-SECURITY_GROUPS = Endpoint("/instance/v1/zones/{zone}/security_groups", "security_groups", "security_group")
-PLACEMENT_GROUPS = Endpoint("/instance/v1/zones/{zone}/placement_groups", "placement_groups", "placement_group")
-VOLUMES = Endpoint("/block/v1/zones/{zone}/volumes", "volumes")
-BALANCERS = Endpoint("/lb/v1/zones/{zone}/lbs", "lbs", optional_zones=("fr-par-3", "nl-ams-3", "pl-waw-3"))
-BALANCER_IPS = Endpoint("/lb/v1/zones/{zone}/ips", "ips", optional_zones=BALANCERS.optional_zones)
-VPCS = Endpoint("/vpc/v2/regions/{region}/vpcs", "vpcs")
-NETWORKS = Endpoint("/vpc/v2/regions/{region}/private-networks", "private_networks")
-PRIVATE_IPS = Endpoint("/ipam/v1/regions/{region}/ips", "ips")
+SERVERS = Endpoint(lambda client: client.instance.list_servers, "servers", "server")
+SERVER_IPS = Endpoint(lambda client: client.instance.list_ips, "ips", "ip")
+SECURITY_GROUPS = Endpoint(lambda client: client.instance.list_security_groups, "security_groups", "security_group")
+PLACEMENT_GROUPS = Endpoint(lambda client: client.instance.list_placement_groups, "placement_groups", "placement_group")
+VOLUMES = Endpoint(lambda client: client.block.list_volumes, "volumes", arguments=(("include_deleted", False),))
+BALANCERS = Endpoint(lambda client: client.lb.list_lbs, "lbs", optional_zones=("fr-par-3", "nl-ams-3", "pl-waw-3"))
+BALANCER_IPS = Endpoint(lambda client: client.lb.list_i_ps, "ips", optional_zones=BALANCERS.optional_zones)
+VPCS = Endpoint(lambda client: client.vpc.list_vp_cs, "vpcs", is_zonal=False)
+NETWORKS = Endpoint(lambda client: client.vpc.list_private_networks, "private_networks", is_zonal=False)
+PRIVATE_IPS = Endpoint(lambda client: client.ipam.list_i_ps, "ips", is_zonal=False)
 
 
 class ScalewayAdapter(Adapter[R]):
@@ -54,36 +55,37 @@ class ScalewayAdapter(Adapter[R]):
         super().__init__(runtime)
         self.client = client
 
-    def path(self, endpoint: Endpoint, zone: str = "", resource_id: str = "") -> str:
-        path = endpoint.template.format(zone=zone, region=self.client.location.region)
-        return f"{path}/{resource_id}" if resource_id else path
-
-    def items(self, endpoint: Endpoint, cluster: str = "", **params: str) -> list[Json]:
-        """Return the project's items in all zones of the region, through the list cache.
-
-        With `cluster`, filter by the cluster's selector. Never send a second tag, because the APIs differ in whether
-        several tags mean all of them or any of them.
-        """
-        params |= {"tags": marks.selector(cluster)} if cluster else {}
-
-        def read(zone: str = "") -> list[Json]:
-            return self.client.own_items(self.path(endpoint, zone), endpoint.key, **params)
+    def items(self, endpoint: Endpoint, cluster: str = "", **filters: str) -> list[Json]:
+        """Return the project's items in all zones of the region, through the list cache."""
+        read = partial(self.read_items, endpoint, cluster=cluster, **filters)
 
         def read_all() -> list[Json]:
             return self.client.in_all_zones(read, endpoint.optional_zones) if endpoint.is_zonal else read()
 
-        return self.runtime.list_cache.get(endpoint, read_all, params)
+        return self.runtime.list_cache.get(endpoint, read_all, {"cluster": cluster, **filters})
 
-    def item(self, endpoint: Endpoint, zone: str, resource_id: str) -> Json | None:
-        """Read one item, or return None if it does not exist."""
-        found = self.client.fetch(self.path(endpoint, zone, resource_id))
-        return _unwrapped(endpoint, found) if found else None
+    def read_items(self, endpoint: Endpoint, zone: str = "", cluster: str = "", **filters: str) -> list[Json]:
+        """Read the project's items in one zone, or in the region if the kind is not zonal.
 
-    def post(
+        With `cluster`, filter by the cluster's selector. Never send a second tag, because the APIs differ in whether
+        several tags mean all of them or any of them.
+        """
+        arguments = {**dict(endpoint.arguments), **self._place(endpoint, zone), **filters}
+        tags = [marks.selector(cluster)] if cluster else None
+        return self.client.own_items(endpoint.list_method(self.client), endpoint.key, tags=tags, **arguments)
+
+    def read_server(self, zone: str, server_id: str) -> Json | None:
+        """Read one server, or return None if it does not exist."""
+        with tolerating(404):
+            return unwrapped(SERVERS, self.client.instance.get_server(zone=zone, server_id=server_id), zone)
+        return None
+
+    def create_marked(
         self,
         endpoint: Endpoint,
         wanted: Resource,
-        body: Json,
+        create: Operation,
+        arguments: Json,
         is_not_deleting: Callable[[Json], bool] = bool,
         is_new: Callable[[Json], bool] = bool,
     ) -> Json:
@@ -92,21 +94,22 @@ class ScalewayAdapter(Adapter[R]):
         After a lost reply or a conflict, the items with the same mark are searched. `is_not_deleting` excludes an item
         that is being deleted, and `is_new` excludes one that this call cannot have created.
         """
-        path, mark = self.path(endpoint, wanted.zone), wanted.mark
+        mark, place = wanted.mark, self._place(endpoint, wanted.zone)
+        tags = [*sorted(wanted.tags), *mark_tags(mark)]
+        arguments = {**place, **self.client.project_field(create), "tags": tags, **arguments}
 
         def with_same_mark() -> list[Json]:
-            listed = self.client.own_items(path, endpoint.key, tags=marks.selector(mark.cluster)) if mark else []
-            return [item for item in listed if read_mark(item) == mark and is_not_deleting(item)]
+            listed = self.read_items(endpoint, wanted.zone, mark.cluster) if mark else []
+            return [{**item, **place} for item in listed if read_mark(item) == mark and is_not_deleting(item)]
 
-        def find_created() -> Json | None:
-            found = next(filter(is_new, with_same_mark()), None)
-            return {endpoint.wrapper: found} if found and endpoint.wrapper else found
+        return self.client.create_once(
+            lambda: unwrapped(endpoint, create(**arguments), wanted.zone),
+            lambda: next(filter(is_new, with_same_mark()), None),
+            find_conflict=with_same_mark,
+        )
 
-        body = {**self.client.project_field(path), "tags": [*sorted(wanted.tags), *mark_tags(mark)], **body}
-        return _unwrapped(endpoint, self.client.create(path, body, find_created, find_conflict=with_same_mark))
-
-    def patch(self, endpoint: Endpoint, resource: Resource, body: Json) -> Json:
-        return _unwrapped(endpoint, self.client.write("PATCH", self.path(endpoint, resource.zone, resource.id), body))
+    def _place(self, endpoint: Endpoint, zone: str) -> Json:
+        return {"zone": zone} if endpoint.is_zonal else {"region": self.client.location.region}
 
 
 class EndpointAdapter(ScalewayAdapter[R]):
@@ -124,15 +127,21 @@ class EndpointAdapter(ScalewayAdapter[R]):
     def list_cluster(self, cluster: str) -> Sequence[R]:
         return self.to_resources(self.items(self.endpoint, cluster), cluster)
 
-    def own_path(self, resource: Resource) -> str:
-        return self.path(self.endpoint, resource.zone, resource.id)
-
     def delete(self, to_delete: R) -> None:
-        self.client.delete(self.own_path(to_delete))
+        with tolerating(404):
+            self.send_delete(to_delete)
+
+    def send_delete(self, to_delete: R) -> None:
+        raise NotImplementedError
 
 
-def _unwrapped(endpoint: Endpoint, body: Any) -> Json:
-    return dict(body[endpoint.wrapper] if endpoint.wrapper else body)
+def unwrapped(endpoint: Endpoint, body: Json, zone: str) -> Json:
+    """Return the one item in a reply, with its zone."""
+    item = body.get(endpoint.wrapper) if endpoint.wrapper else body
+    if not item or not item.get("id"):
+        subject = f"A reply about one of the {endpoint.key.replace('_', ' ')}"
+        raise CloudError(subject, "it came without its id", "Run again. If this happens again, ask Scaleway's support")
+    return {**item, "zone": zone} if endpoint.is_zonal else item
 
 
 def read_mark(item: Json) -> Mark | None:

@@ -39,6 +39,7 @@ CAPABILITIES = Capabilities(
     controllers=ScalewayControllers(),
     kops=ScalewayKops(),
     server_ids=ScalewayServerIds(),
+    floating_ips_per_server=5,
     has_vpcs=True,
     has_placement_groups=True,
     gateway_overrides_public_ip=True,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.errors import CloudError
 from ...model.resources import BalancerSize, Image, Price, Size, Zone
@@ -14,8 +14,8 @@ from .profile import is_uuid
 from .volumes import IOPS, volume_types
 
 HOURS_IN_A_MONTH = 730
-_BUILDS = "/marketplace/v2/local-images"
-_SERVER_TYPES = "/instance/v1/zones/{}/products/servers"
+_ON_BLOCK = "instance_sbs"  # the type of a build that boots from Block Storage
+_BUILDS = "builds of an image"  # a key in the list cache
 
 
 class Zones(ScalewayAdapter[Zone]):
@@ -29,9 +29,7 @@ class ServerTypes(ScalewayAdapter[Size]):
     kind = Size
 
     def list_all(self) -> Sequence[Size]:
-        stock = self.client.in_all_zones(
-            lambda zone: self.client.items(f"{_SERVER_TYPES.format(zone)}/availability", "servers")
-        )
+        stock = self.client.items_in_all_zones(self.client.instance.get_server_types_availability, "servers")
         sold_out = {(item["zone"], item["name"]) for item in stock if item.get("availability") == "shortage"}
         return [
             Size(
@@ -51,7 +49,7 @@ class BalancerTypes(ScalewayAdapter[BalancerSize]):
     kind = BalancerSize
 
     def list_all(self) -> Sequence[BalancerSize]:
-        types = self.client.in_all_zones(lambda zone: self.client.items(f"/lb/v1/zones/{zone}/lb-types", "lb_types"))
+        types = self.client.items_in_all_zones(self.client.lb.list_lb_types, "lb_types")
         return [BalancerSize(id=name, name=name.upper()) for name in sorted({item["name"].lower() for item in types})]
 
 
@@ -62,7 +60,8 @@ class Images(ScalewayAdapter[Image]):
 
     def list_all(self) -> Sequence[Image]:
         """Return all labels, to suggest one. A label that was searched for is listed only in the zones that have it."""
-        labels = {item["label"] for item in self.client.items("/marketplace/v2/images", "images") if item.get("label")}
+        images = self.client.items(self.client.marketplace.list_images, "images", include_eol=False)
+        labels = {item["label"] for item in images if item.get("label")}
         looked_up = {label for label in labels if self.runtime.list_cache.has_catalogue((_BUILDS, label))}
         found = [image for label in sorted(looked_up) for image in self.search(label)]
         return [*found, *(Image(id=label, name=label) for label in sorted(labels - looked_up))]
@@ -87,23 +86,24 @@ class Images(ScalewayAdapter[Image]):
 
     def _builds_of(self, label: str) -> list[Json]:
         def in_zone(zone: str) -> list[Json]:
-            query = {"zone": zone, "type": "instance_sbs"}
+            list_builds = self.client.marketplace.list_local_images
             try:
-                builds = self.client.items(_BUILDS, "local_images", image_label=label, **query)
+                builds = self.client.items(list_builds, "local_images", image_label=label, zone=zone, type_=_ON_BLOCK)
             except ApiError as error:
                 if error.code == "not_found":
                     return []
                 raise
-            wanted = {**query, "label": label}
+            wanted = {"zone": zone, "type": _ON_BLOCK, "label": label}
             return [item for item in builds if all(item.get(key) in (None, value) for key, value in wanted.items())]
 
         return self.runtime.list_cache.catalogue((_BUILDS, label), lambda: self.client.in_all_zones(in_zone))
 
     def _by_id(self, image_id: str, zone: str) -> Image | None:
-        found = self.client.fetch(f"/instance/v1/zones/{zone}/images/{image_id}")
-        if found is None:
+        item = None
+        with tolerating(404):
+            item = self.client.instance.get_image(zone=zone, image_id=image_id).get("image")
+        if item is None:
             return None
-        item = found["image"]
         name, root = item.get("name") or "", item.get("root_volume") or {}
         if root.get("volume_type") == "l_ssd":
             remedy = "Give a marketplace label, or an image made from a Block Storage snapshot"
@@ -131,10 +131,10 @@ class Prices(ScalewayAdapter[Price]):
                 yield _monthly("volume_gb" if iops == IOPS else f"volume_gb:{iops}", item["zone"], item["pricing"])
 
     def _balancers(self) -> Iterator[Price]:
-        path = "/product-catalog/v2alpha1/public-catalog/products"
+        list_products = self.client.product_catalog.list_public_catalog_products
 
         def in_zone(zone: str) -> list[Json]:
-            products = self.client.items(path, "products", product_types="load_balancer", zone=zone)
+            products = self.client.items(list_products, "products", product_types=["load_balancer"], zone=zone)
             return [item for item in products if (item.get("locality") or {}).get("zone") in (None, zone)]
 
         for item in self.client.in_all_zones(in_zone):
@@ -146,9 +146,9 @@ class Prices(ScalewayAdapter[Price]):
 
 def _server_types(client: ScalewayClient) -> list[Json]:
     def read() -> list[Json]:
-        return client.in_all_zones(lambda zone: client.items(_SERVER_TYPES.format(zone), "servers"))
+        return client.items_in_all_zones(client.instance.list_servers_types, "servers")
 
-    return client.list_cache.get(_SERVER_TYPES, read)
+    return client.list_cache.get("server types", read)
 
 
 def _monthly(name: str, zone: str, hourly: Json) -> Price:

@@ -1,8 +1,9 @@
-"""Sends requests to Scaleway with its SDK's settings, and handles its pages, zones and errors."""
+"""Gives the adapters Scaleway's API classes, sends their requests, and handles pages, zones and errors."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
+from contextlib import suppress
 from typing import Any
 
 from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
@@ -11,13 +12,10 @@ from ...engine.runtime import Runtime, in_parallel
 from ...options.connection import Connection
 from .. import replies
 from . import profile
+from .sdk import Api, Operation
 
-try:
+with suppress(ImportError):  # the registry reports it
     import requests
-    from scaleway_core.api import API
-except ImportError:  # the registry reports it
-    API = object  # type: ignore[assignment, misc]
-
 
 PAGE_SIZE = 100
 _NOT_IN_ZONE = "not_in_zone"
@@ -46,66 +44,114 @@ _REMEDIES = {
 }
 
 
-class _Api(API):
-    """Replaces the SDK's `_request`, which has no timeout, reuses no connection and cannot send plain text."""
-
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(profile.load(connection), bypass_validation=True)
-        self._verify = connection.ca_cert or not self.client.api_allow_insecure
-        self._session = requests.Session()
-
-    def _request(  # type: ignore[override]
-        self, method: str, path: str, params: Mapping[str, Any], body: Any, timeout: float
-    ) -> requests.Response:
-        is_text = isinstance(body, bytes)
-        headers = {
-            "Accept": "application/json",
-            "User-Agent": f"{self.client.user_agent} slipway.cloud",
-            "X-Auth-Token": self.client.secret_key or "",
-            **({"Content-Type": "text/plain"} if is_text else {}),
-        }
-        return self._session.request(
-            method,
-            self.client.api_url + path,
-            params=params,
-            headers=headers,
-            data=body if is_text else None,
-            json=None if is_text else body,
-            timeout=timeout,
-            verify=self._verify,
-            allow_redirects=False,  # a redirect would send the secret key to another address
-        )
-
-
 class ScalewayClient(Client):
+    """Each API class is imported when an adapter first uses it, because importing all of them slows every task."""
+
     def __init__(self, connection: Connection, runtime: Runtime) -> None:
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
-        self._api = _Api(connection)
-        self.project = str(self._api.client.default_project_id).lower()
-        self.location = profile.location_of(self._api.client, connection.region)
+        self._settings = profile.load(connection)
+        self._verify = connection.ca_cert or not self._settings.api_allow_insecure
+        self._session = requests.Session()
+        self.project = str(self._settings.default_project_id).lower()
+        self.location = profile.location_of(self._settings, connection.region)
+
+    @property
+    def instance(self) -> Api:
+        from scaleway.instance.v1.custom_api import InstanceUtilsV1API
+
+        return Api(self, "instance", InstanceUtilsV1API)
+
+    @property
+    def block(self) -> Api:
+        from scaleway.block.v1 import BlockV1API
+
+        return Api(self, "block", BlockV1API)
+
+    @property
+    def vpc(self) -> Api:
+        from scaleway.vpc.v2 import VpcV2API
+
+        return Api(self, "vpc", VpcV2API)
+
+    @property
+    def ipam(self) -> Api:
+        from scaleway.ipam.v1 import IpamV1API
+
+        return Api(self, "ipam", IpamV1API)
+
+    @property
+    def lb(self) -> Api:
+        from scaleway.lb.v1 import LbV1ZonedAPI
+
+        return Api(self, "lb", LbV1ZonedAPI)
+
+    @property
+    def gateway(self) -> Api:
+        from scaleway.vpcgw.v2 import VpcgwV2API
+
+        return Api(self, "vpc-gw", VpcgwV2API)
+
+    @property
+    def domain(self) -> Api:
+        from scaleway.domain.v2beta1 import DomainV2Beta1API
+
+        return Api(self, "domain", DomainV2Beta1API)
+
+    @property
+    def marketplace(self) -> Api:
+        from scaleway.marketplace.v2 import MarketplaceV2API
+
+        return Api(self, "marketplace", MarketplaceV2API)
+
+    @property
+    def product_catalog(self) -> Api:
+        from scaleway.product_catalog.v2alpha1 import ProductCatalogV2Alpha1PublicCatalogAPI
+
+        return Api(self, "product-catalog", ProductCatalogV2Alpha1PublicCatalogAPI)
 
     def send(self, request: Request, timeout: float) -> Response:
+        is_text = isinstance(request.body, bytes)
+        headers = {
+            "Accept": "application/json",
+            "User-Agent": f"{self._settings.user_agent} slipway.cloud",
+            "X-Auth-Token": self._settings.secret_key or "",
+            **({"Content-Type": "text/plain"} if is_text else {}),
+        }
         try:
-            return self._api._request(request.method, request.path, request.params, request.body, timeout)
+            return self._session.request(
+                request.method,
+                self._settings.api_url + request.path,
+                params=request.params,
+                headers=headers,
+                data=request.body if is_text else None,
+                json=None if is_text else request.body,
+                timeout=timeout,
+                verify=self._verify,
+                allow_redirects=False,  # a redirect would send the secret key to another address
+            )
         except requests.RequestException as error:
-            raise no_answer(self._api.client.api_url, error) from None
+            raise no_answer(self._settings.api_url, error) from None
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
         body = reply.body if isinstance(reply.body, dict) else {}
-        message = _reason(body).replace(self._api.client.secret_key or "", "********")
+        message = _reason(body).replace(self._settings.secret_key or "", "********")
         code = _code(reply.status, body, message)
         busy = code == "transient_state" or body.get("precondition") == "resource_still_in_use"
         return error_from_reply(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
 
-    def items(self, path: str, key: str, **params: Any) -> list[Json]:
-        """Return the items of all pages of a list. `key` is the name of the list in the reply."""
-        size = {"per_page" if _is_instance_api(path) else "page_size": PAGE_SIZE}
+    def items(self, operation: Operation, key: str, **arguments: Any) -> list[Json]:
+        """Return the items of all pages of a list. `key` is the name of the list in the reply.
+
+        The SDK's own methods for all pages do not notice when a list changes between two pages, and can skip an item.
+        """
+        size = {"per_page" if operation.product == "instance" else "page_size": PAGE_SIZE}
+        required = [*_REQUIRED.get((operation.product, key), ("id",)), *arguments.keys() & {"project", "project_id"}]
 
         def page(cursor: tuple[int, int, list[Json]] | None) -> Page:
             number, count, previous = cursor or (1, 0, [])
-            reply = self.call(Request("GET", path, {**params, **size, "page": number}))
-            found, total = _items_and_total(reply, path, key)
-            replies.require(found, _REQUIRED.get((path.split("/")[1], key), ("id",)), path)
+            request, reply = operation.send(**arguments, **size, page=number)
+            found, total = _items_and_total(reply, request.path, key)
+            replies.require(found, required, request.path)
             # Without a total, the list ends with an empty page. A list without pages repeats the same page instead.
             if total is None and found == previous:
                 return Page([])
@@ -113,18 +159,20 @@ class ScalewayClient(Client):
             has_more = total is None or count < total
             return Page(found, (number + 1, count, found) if has_more else None, total)
 
-        return read_pages(page, f"GET {path}")
+        return read_pages(page, f"The list of {key.replace('_', ' ')}")
 
-    def own_items(self, path: str, key: str, **params: Any) -> list[Json]:
+    def own_items(self, operation: Operation, key: str, **arguments: Any) -> list[Json]:
         """Return the project's items. Each is checked, because an API may ignore the filter."""
-        owner = self.project_field(path)
-        items = self.items(path, key, **owner, **params)
-        replies.require(items, owner, path)
-        return [item for item in items if owner.items() <= item.items()]
+        owner = self.project_field(operation)
+        return [item for item in self.items(operation, key, **owner, **arguments) if owner.items() <= item.items()]
 
-    def project_field(self, path: str) -> Json:
+    def project_field(self, operation: Operation) -> Json:
         """Return the field that names our project, for a filter or a body. Its name depends on the API."""
-        return {"project" if _is_instance_api(path) else "project_id": self.project}
+        return {"project" if operation.product == "instance" else "project_id": self.project}
+
+    def items_in_all_zones(self, operation: Operation, key: str) -> list[Json]:
+        """Return a list from every zone that has the product."""
+        return self.in_all_zones(lambda zone: self.items(operation, key, zone=zone))
 
     def in_all_zones(
         self, read: Callable[[str], list[Json]], optional_zones: Container[str] | None = None
@@ -165,10 +213,6 @@ def _items_and_total(reply: Reply, path: str, key: str) -> tuple[list[Json], int
     if not isinstance(found, list):
         raise ApiError(f"GET {path}", f"the reply has no list of {key}", "Check that api_url is Scaleway's API")
     return found, None if total is None else int(total)
-
-
-def _is_instance_api(path: str) -> bool:
-    return path.startswith("/instance/")
 
 
 def _details(body: Json) -> list[Json]:

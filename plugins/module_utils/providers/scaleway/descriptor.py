@@ -27,7 +27,7 @@ def _connect(connection: Connection, runtime: Runtime) -> Cloud:
 
 SCALEWAY = Provider(
     name="scaleway",
-    sdk_module="scaleway_core",
+    sdk_module="scaleway",
     sdk_package="scaleway",
     credential_options=(
         CredentialOption("profile"),

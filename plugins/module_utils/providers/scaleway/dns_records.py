@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 from urllib.parse import quote
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model import marks
 from ...model.errors import CloudError, suggest
 from ...model.resources import DnsRecord
 from .base import ScalewayAdapter
+from .sdk import argument
 
-_ZONES = "/domain/v2beta1/dns-zones"
 _NO_PERMISSION = "The API key may not read DNS zones, so no DNS record of the cluster was looked for."
 
 
@@ -40,46 +41,63 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
         return self._records(term)
 
     def create(self, wanted: DnsRecord) -> DnsRecord:
-        return self._write(wanted, {"add": {"records": [self._body(wanted)]}})
+        from scaleway.domain.v2beta1 import RecordChangeAdd
+
+        return self._write(wanted, add=RecordChangeAdd(records=[self._sdk_record(wanted)]))
 
     def update(self, before: DnsRecord, after: DnsRecord) -> DnsRecord:
-        return self._write(after, {"set": {"id": before.id, "records": [self._body(after)]}})
+        from scaleway.domain.v2beta1 import RecordChangeSet
+
+        return self._write(after, set_=RecordChangeSet(id=before.id, records=[self._sdk_record(after)]))
 
     def delete(self, to_delete: DnsRecord) -> None:
-        self.client.write(
-            "PATCH", _path(to_delete.dns_zone), _changes({"delete": {"id": to_delete.id}}), tolerate=(404,)
-        )
+        from scaleway.domain.v2beta1 import RecordChangeDelete
+
+        with tolerating(404):
+            self._change_zone(to_delete.dns_zone, delete=RecordChangeDelete(id=to_delete.id))
 
     def _zones(self) -> list[str]:
-        zones = self.client.own_items(_ZONES, "dns_zones")
+        zones = self.client.own_items(self.client.domain.list_dns_zones, "dns_zones", domain=None)
         return [f"{zone.get('subdomain') or ''}.{zone['domain']}".lstrip(".") for zone in zones]
 
     def _records(self, zone: str) -> list[DnsRecord]:
-        items = self.client.items(_path(zone), "records")
+        items = self.client.items(self.client.domain.list_dns_zone_records, "records", dns_zone=quote(zone), name=None)
         return [self._record(item, zone) for item in items]
 
-    def _write(self, wanted: DnsRecord, change: Json) -> DnsRecord:
+    def _write(self, wanted: DnsRecord, **change: Any) -> DnsRecord:
         """Send one change to the zone, and return the record that it wrote."""
+        zone = wanted.dns_zone
 
-        def written(items: Sequence[Json]) -> DnsRecord | None:
-            records = (self._record(item, wanted.dns_zone) for item in items)
+        def written(records: Iterable[DnsRecord]) -> DnsRecord | None:
             return next((record for record in records if replace(record, id=wanted.id) == wanted), None)
 
-        def find_created() -> Json | None:
-            items = self.client.items(_path(wanted.dns_zone), "records")
-            return {"records": items} if written(items) else None
+        def write() -> DnsRecord:
+            items = self._change_zone(zone, **change).get("records") or ()
+            return written(self._record(item, zone) for item in items) or wanted
 
-        reply = self.client.create(_path(wanted.dns_zone), _changes(change), find_created, method="PATCH")
-        return written(reply.get("records") or ()) or wanted
+        return self.client.create_once(write, lambda: written(self._records(zone)))
 
-    def _body(self, record: DnsRecord) -> Json:
-        return {
+    def _change_zone(self, zone: str, **change: Any) -> Json:
+        from scaleway.domain.v2beta1 import RecordChange
+
+        return self.client.domain.update_dns_zone_records(
+            dns_zone=quote(zone),
+            changes=[RecordChange(**change)],
+            disallow_new_zone_creation=True,
+            return_all_records=False,
+        )
+
+    def _sdk_record(self, record: DnsRecord) -> Any:
+        from scaleway.domain.v2beta1 import Record
+
+        values = {
             "name": record.name.removesuffix(record.dns_zone).rstrip("."),
             "type": record.type,
             "data": record.value,
             "ttl": record.ttl,
             "comment": replace(record.mark, scope=self.client.location.region).token if record.mark else None,
         }
+        return argument(Record, values)
 
     def _record(self, item: Json, zone: str) -> DnsRecord:
         return DnsRecord(
@@ -93,11 +111,3 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
             value=item.get("data") or "",
             ttl=item.get("ttl") or 0,
         )
-
-
-def _path(zone: str) -> str:
-    return f"{_ZONES}/{quote(zone, safe='')}/records"
-
-
-def _changes(change: Json) -> Json:
-    return {"changes": [change], "disallow_new_zone_creation": True, "return_all_records": False}

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.resources import Firewall, Rule
 from ..replies import canonical_range
 from .base import SECURITY_GROUPS, EndpointAdapter, common_fields, read_mark
+from .sdk import argument
 
 _POLICIES = {"inbound_default_policy": "drop", "outbound_default_policy": "accept", "stateful": True}
 
@@ -32,7 +33,8 @@ class SecurityGroups(EndpointAdapter[Firewall]):
         )
 
     def create(self, wanted: Firewall) -> Firewall:
-        item = self.post(SECURITY_GROUPS, wanted, {"name": wanted.name, **_POLICIES})
+        arguments = {"name": wanted.name, "description": None, **_POLICIES}
+        item = self.create_marked(SECURITY_GROUPS, wanted, self.client.instance.create_security_group, arguments)
         created = replace(wanted, id=item["id"], raw=item)
         if wanted.rules:
             self._set_rules(created)
@@ -41,15 +43,23 @@ class SecurityGroups(EndpointAdapter[Firewall]):
     def update(self, before: Firewall, after: Firewall) -> Firewall:
         self._set_rules(after)
         if not _has_our_policies(before.raw or {}):
-            self.patch(SECURITY_GROUPS, after, _POLICIES)
+            self.client.instance.update_security_group(**_named(after), **_POLICIES)
         return after
+
+    def send_delete(self, to_delete: Firewall) -> None:
+        self.client.instance.delete_security_group(**_named(to_delete))
+
+    def _exists(self, group: Firewall) -> bool:
+        with tolerating(404):
+            return bool(self.client.instance.get_security_group(**_named(group)))
+        return False
 
     def _with_rules(self, group: Firewall) -> Firewall | None:
         """Return the group with its rules, or None if it has just been deleted."""
         try:
-            listed = self.client.items(f"{self.own_path(group)}/rules", "rules")
+            listed = self.client.items(self.client.instance.list_security_group_rules, "rules", **_named(group))
         except ApiError as error:
-            if error.status == 404 and self.item(SECURITY_GROUPS, group.zone, group.id) is None:
+            if error.status == 404 and not self._exists(group):
                 return None
             raise
         # The rules that are not editable are Scaleway's own, which block outgoing mail.
@@ -61,8 +71,15 @@ class SecurityGroups(EndpointAdapter[Firewall]):
         return replace(group, rules=rules, drifted=not intact)
 
     def _set_rules(self, group: Firewall) -> None:
-        rules = [_body(rule, position) for position, rule in enumerate(sorted(group.rules), 1)]
-        self.client.write("PUT", f"{self.own_path(group)}/rules", {"rules": rules})
+        from scaleway.instance.v1 import SetSecurityGroupRulesRequestRule as SdkRule
+
+        rules = [argument(SdkRule, _body(rule, position)) for position, rule in enumerate(sorted(group.rules), 1)]
+        self.client.instance.set_security_group_rules(**_named(group), rules=rules)
+
+
+def _named(group: Firewall) -> Json:
+    """Return the SDK's arguments that name this security group."""
+    return {"zone": group.zone, "security_group_id": group.id}
 
 
 def _has_our_policies(item: Json) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER
-from .base import BALANCER_IPS, SERVER_IPS, Endpoint, ScalewayAdapter, common_fields, retagged, tags_differ
+from .base import BALANCER_IPS, SERVER_IPS, ScalewayAdapter, common_fields, retagged, tags_differ, unwrapped
 
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
 
@@ -20,26 +20,36 @@ class FlexibleIPs(ScalewayAdapter[FloatingIP]):
         return [_floating_ip(item) for pool in in_parallel(self.items, (SERVER_IPS, BALANCER_IPS)) for item in pool]
 
     def create(self, wanted: FloatingIP) -> FloatingIP:
-        target = {"server": wanted.target_id} if wanted.target_id else {}
-        body: Json = {"is_ipv6": False} if wanted.for_balancer else {"type": "routed_ipv4", **target}
-        return _floating_ip(self.post(_pool(wanted), wanted, body))
+        if wanted.for_balancer:
+            return _floating_ip(self.create_marked(BALANCER_IPS, wanted, self.client.lb.create_ip, {"is_ipv6": False}))
+        arguments = {"type_": "routed_ipv4", "server": wanted.target_id or None}
+        return _floating_ip(self.create_marked(SERVER_IPS, wanted, self.client.instance.create_ip, arguments))
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
-        body: Json = {}
+        changes: Json = {}
         if tags_differ(before, after):
-            body["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
+            changes["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
         if before.target_id != after.target_id:
             if after.for_balancer:
                 raise self._cannot("moved between load balancers")
-            body["server"] = after.target_id or None
-        return _floating_ip(self.patch(_pool(after), after, body)) if body else after
+            changes["server"] = after.target_id or None
+        if not changes:
+            return after
+        if after.for_balancer:
+            reply = self.client.lb.update_ip(zone=after.zone, ip_id=after.id, **changes)
+        elif "server" in changes and not after.target_id:
+            # Only null detaches an address, and the SDK cannot send null.
+            reply = self.client.write("PATCH", f"/instance/v1/zones/{after.zone}/ips/{after.id}", changes) or {}
+        else:
+            reply = self.client.instance.update_ip(zone=after.zone, ip=after.id, **changes)
+        return _floating_ip(unwrapped(BALANCER_IPS if after.for_balancer else SERVER_IPS, reply, after.zone))
 
     def delete(self, to_delete: FloatingIP) -> None:
-        self.client.delete(self.path(_pool(to_delete), to_delete.zone, to_delete.id))
-
-
-def _pool(ip: FloatingIP) -> Endpoint:
-    return BALANCER_IPS if ip.for_balancer else SERVER_IPS
+        with tolerating(404):
+            if to_delete.for_balancer:
+                self.client.lb.release_ip(zone=to_delete.zone, ip_id=to_delete.id)
+            else:
+                self.client.instance.delete_ip(zone=to_delete.zone, ip=to_delete.id)
 
 
 def _floating_ip(item: Json) -> FloatingIP:

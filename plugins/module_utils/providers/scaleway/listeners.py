@@ -9,13 +9,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
+from ...model.errors import CloudError
 from ...model.marks import PREFIX
 from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer
 from ..replies import canonical_range
 from .client import ScalewayClient
+from .sdk import argument
 
 _ALGORITHMS = {"round_robin": "roundrobin", "least_connections": "leastconn"}
 _NO_PROXY = "proxy_protocol_none"
@@ -40,8 +43,8 @@ class Listeners:
     """
 
     def __init__(self, client: ScalewayClient, balancer: LoadBalancer, is_new: bool = False) -> None:
-        self._client, self._zone = client, f"/lb/v1/zones/{balancer.zone}"
-        self._path = f"{self._zone}/lbs/{balancer.id}"
+        self._client, self._api = client, client.lb
+        self._zone, self._balancer_id = balancer.zone, balancer.id
         self._frontends, backends = ([], []) if is_new else in_parallel(self._list, ("frontends", "backends"))
         self._backends = {backend["id"]: backend for backend in backends}
         self._users = Counter(map(_backend_id, self._frontends))  # how many frontends use each backend
@@ -69,17 +72,20 @@ class Listeners:
             else:
                 self._add(listener)
         for frontend in frontends.values():
-            self._client.delete(f"{self._zone}/frontends/{frontend['id']}")
+            with tolerating(404):
+                self._api.delete_frontend(zone=self._zone, frontend_id=frontend["id"])
             self._users[_backend_id(frontend)] -= 1
         for backend_id, backend in self._backends.items():
             if not self._users[backend_id] and (backend_id in used_before or _is_ours(backend)):
-                self._client.delete(f"{self._zone}/backends/{backend_id}")
+                with tolerating(404):
+                    self._api.delete_backend(zone=self._zone, backend_id=backend_id)
 
     def _list(self, parts: str) -> list[Json]:
-        return self._client.items(f"{self._path}/{parts}", parts)
+        list_parts = self._api.list_frontends if parts == "frontends" else self._api.list_backends
+        return self._client.items(list_parts, parts, zone=self._zone, lb_id=self._balancer_id)
 
     def _list_acls(self, frontend_id: str) -> list[Json]:
-        acls = self._client.items(f"{self._zone}/frontends/{frontend_id}/acls", "acls")
+        acls = self._client.items(self._api.list_acls, "acls", zone=self._zone, frontend_id=frontend_id)
         return sorted(acls, key=lambda acl: acl.get("index") or 0)
 
     def _backend_of(self, frontend: Json) -> Json:
@@ -92,12 +98,22 @@ class Listeners:
     def _add(self, listener: Listener) -> None:
         # A frontend allows all clients until it has its ACLs. So its backend gets its servers only after that.
         backend = self._own_backend(replace(listener, backends=frozenset()) if listener.allowed_cidrs else listener)
-        body = {"name": _name(listener), "inbound_port": listener.port, "backend_id": backend["id"]}
+
+        def create() -> Json:
+            return self._api.create_frontend(
+                zone=self._zone,
+                lb_id=self._balancer_id,
+                name=_name(listener),
+                inbound_port=listener.port,
+                backend_id=backend["id"],
+                enable_http3=False,
+                enable_access_logs=False,
+            )
 
         def find_created() -> Json | None:
             return next((item for item in self._list("frontends") if item["inbound_port"] == listener.port), None)
 
-        frontend = self._client.create(f"{self._path}/frontends", body, find_created)
+        frontend = self._client.create_once(create, find_created)
         if listener.allowed_cidrs:
             self._set_acls(frontend["id"], listener.allowed_cidrs)
             self._set_addresses(backend["id"], listener.backends)
@@ -110,8 +126,8 @@ class Listeners:
             self._change_backend(backend, listener)
         elif replace(have, allowed_cidrs=listener.allowed_cidrs) != listener:
             # On an adopted load balancer, frontends may share a backend.
-            body = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": self._own_backend(listener)["id"]}
-            self._client.write("PUT", f"{self._zone}/frontends/{frontend['id']}", body)
+            settings = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": self._own_backend(listener)["id"]}
+            self._api.update_frontend(zone=self._zone, frontend_id=frontend["id"], **settings)
             self._users[_backend_id(frontend)] -= 1
 
     def _own_backend(self, listener: Listener) -> Json:
@@ -126,21 +142,30 @@ class Listeners:
         if backend:
             self._change_backend(backend, listener)
         else:
-            body = {
-                "name": _name(listener),
-                "sticky_sessions": "none",
-                **_forwarding(listener, {}),
-                "health_check": _check(listener, listener.target_port, {}),
-                "server_ip": sorted(listener.backends),
-                # Once a TCP connection is established, this replaces the timeouts of the client and the server.
-                **({"timeout_tunnel": listener.idle_timeout * 1000} if listener.idle_timeout else {}),
-            }
-            backend = dict(self._client.create(f"{self._path}/backends", body, lambda: unused(self._list("backends"))))
+            backend = self._client.create_once(
+                lambda: self._create_backend(listener), lambda: unused(self._list("backends"))
+            )
         self._users[backend["id"]] += 1
         return backend
 
+    def _create_backend(self, listener: Listener) -> Json:
+        from scaleway.lb.v1 import HealthCheck as SdkHealthCheck
+
+        return self._api.create_backend(
+            zone=self._zone,
+            lb_id=self._balancer_id,
+            name=_name(listener),
+            sticky_sessions="none",
+            sticky_sessions_cookie_name=None,
+            **_forwarding(listener, {}),
+            health_check=SdkHealthCheck(**_check(listener, listener.target_port, {})),
+            server_ip=sorted(listener.backends),
+            # Once a TCP connection is established, this replaces the timeouts of the client and the server.
+            timeout_tunnel=listener.idle_timeout * 1000 or None,
+        )
+
     def _change_backend(self, backend: Json, listener: Listener) -> None:
-        have, path = _read_backend(backend), f"{self._zone}/backends/{backend['id']}"
+        have, named = _read_backend(backend), {"zone": self._zone, "backend_id": backend["id"]}
         check, checked_port = backend.get("health_check") or {}, _check_port(backend)
         # An adopted backend may check a separate port, which is then kept.
         checks_target_port = _is_ours(backend) or checked_port in (0, have.target_port)
@@ -149,29 +174,28 @@ class Listeners:
         # continues.
         same_check = have.health_check == listener.health_check and checked_port == port
         if not same_check or have.proxy_protocol != listener.proxy_protocol:
-            self._client.write("PUT", f"{path}/healthcheck", _check(listener, port, check))
+            self._api.update_health_check(**named, **_check(listener, port, check))
         if _forwarding(have, backend) != _forwarding(listener, backend):
-            self._client.write("PUT", path, {**_settings(backend, _BACKEND_SETTINGS), **_forwarding(listener, backend)})
+            self._api.update_backend(**named, **_settings(backend, _BACKEND_SETTINGS), **_forwarding(listener, backend))
         if have.backends != listener.backends:
             self._set_addresses(backend["id"], listener.backends)
 
     def _set_addresses(self, backend_id: str, addresses: frozenset[str]) -> None:
-        self._client.write("PUT", f"{self._zone}/backends/{backend_id}/servers", {"server_ip": sorted(addresses)})
+        self._api.set_backend_servers(zone=self._zone, backend_id=backend_id, server_ip=sorted(addresses))
 
     def _set_acls(self, frontend_id: str, allowed: frozenset[str]) -> None:
         """Replace the ACLs in one write, so that no client is checked against half of the list.
 
         ACLs that others added for other purposes are kept, in front of ours.
         """
-        others = [acl for acl in self._acls.get(frontend_id, ()) if not _is_source_filter(acl)]
-        acls = [_settings(acl, ("name", "description", "action", "match")) for acl in others]
+        acls = [acl for acl in self._acls.get(frontend_id, ()) if not _is_source_filter(acl)]
         ranges = sorted(allowed - {_NOBODY})
         for start in range(0, len(ranges), _RANGES_PER_ACL):
             acls.append(_acl(f"allow-{start // _RANGES_PER_ACL + 1}", "allow", ranges[start : start + _RANGES_PER_ACL]))
         if allowed:
             acls.append(_acl("deny", "deny", [ANYWHERE, "::/0"]))
-        body = {"acls": [{**acl, "index": index} for index, acl in enumerate(acls, 1)]}
-        self._client.write("PUT", f"{self._zone}/frontends/{frontend_id}/acls", body)
+        specs = [_acl_spec(acl, index) for index, acl in enumerate(acls, 1)]
+        self._api.set_acls(zone=self._zone, frontend_id=frontend_id, acls=specs)
 
 
 def _name(listener: Listener) -> str:
@@ -191,8 +215,8 @@ def _check_port(backend: Json) -> int:
 
 
 def _settings(item: Json, names: Iterable[str]) -> Json:
-    """Return those of these fields of the item that are not empty."""
-    return {name: item[name] for name in names if item.get(name) not in (None, "", [])}
+    """Return these fields of the item. An empty one is None, so that the SDK does not send it."""
+    return {name: None if item.get(name) in ("", []) else item.get(name) for name in names}
 
 
 def _uses_proxy(backend: Json) -> bool:
@@ -235,9 +259,18 @@ def _forwarding(listener: Listener, present: Json) -> Json:
 
 
 def _check(listener: Listener, port: int, present: Json) -> Json:
+    """Return the SDK's arguments for a health check. Its durations are numbers, although the SDK declares strings."""
+    from scaleway.lb import v1
+
     check = listener.health_check or HealthCheck()
     kind = f"{check.protocol}_config"
+    config_type = getattr(v1, f"HealthCheck{check.protocol.capitalize()}Config", None)
+    if config_type is None:
+        cause = f"the package scaleway cannot write its health check, which has the type {check.protocol}"
+        raise CloudError(f"The listener on port {listener.port}", cause, "Give the listener a health_check")
     config = _settings(present.get(kind) or {}, present.get(kind) or ())
+    if check.protocol.startswith("http"):
+        config |= {"method": config.get("method") or "GET", "uri": check.path or "/"}
     return {
         **_settings(present, ["transient_check_delay"]),
         "port": port,
@@ -245,13 +278,27 @@ def _check(listener: Listener, port: int, present: Json) -> Json:
         "check_timeout": check.timeout * 1000,
         "check_max_retries": check.retries,
         "check_send_proxy": listener.proxy_protocol and port == listener.target_port,
-        kind: {"method": "GET", **config, "uri": check.path or "/"} if check.protocol.startswith("http") else config,
+        kind: argument(config_type, config),
     }
 
 
 def _acl(name: str, action: str, ranges: list[str]) -> Json:
     match = {"ip_subnet": ranges, "http_filter": "acl_http_filter_none", "invert": False}
     return {"name": f"{PREFIX}-{name}", "action": {"type": action}, "match": match}
+
+
+def _acl_spec(acl: Json, index: int) -> Any:
+    """Return the SDK's form of an ACL, which is one of ours or one that the API has listed."""
+    from scaleway.lb.v1 import AclAction, AclActionRedirect, AclMatch, AclSpec
+
+    action, match = acl.get("action") or {}, acl.get("match")
+    redirect = argument(AclActionRedirect, action["redirect"]) if action.get("redirect") else None
+    return AclSpec(
+        **_settings(acl, ("name", "description")),
+        action=AclAction(type_=action.get("type"), redirect=redirect),
+        match=argument(AclMatch, match) if match else None,
+        index=index,
+    )
 
 
 def _is_source_filter(acl: Json) -> bool:

@@ -7,10 +7,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.adapter import raise_if_failed
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...model.errors import About, CloudError
 from ...model.resources import LoadBalancer, Status
-from .base import BALANCERS, NETWORKS, PRIVATE_IPS, EndpointAdapter, common_fields, read_mark, retagged, tags_differ
+from .base import (
+    BALANCERS,
+    NETWORKS,
+    PRIVATE_IPS,
+    EndpointAdapter,
+    common_fields,
+    read_mark,
+    retagged,
+    tags_differ,
+    unwrapped,
+)
 from .listeners import Listeners
 from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
 
@@ -55,7 +65,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             if error.status != 404:
                 raise
             # Either the load balancer or one of its frontends was deleted meanwhile.
-            if self.item(BALANCERS, balancer.zone, resource_id) is None:
+            if not self._exists(balancer):
                 return []
             listeners = Listeners(self.client, balancer)
         return [replace(balancer, listeners=listeners.present, drifted=listeners.drifted)]
@@ -65,15 +75,15 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
 
         If this is interrupted, the next run's update adds what is missing.
         """
-        body = {
+        arguments = {
             "name": wanted.name,
             "description": wanted.description,
-            "type": wanted.size,
+            "type_": wanted.size,
             "ip_ids": [wanted.address_id] if wanted.address_id else [],
             "assign_flexible_ip": False,
             "assign_flexible_ipv6": False,
         }
-        item = self.post(BALANCERS, wanted, body, lambda item: _STATUSES.get(item["status"]) is not Status.DELETING)
+        item = self.create_marked(BALANCERS, wanted, self.client.lb.create_lb, arguments, _is_not_deleting)
         created = self.wait_ready(raise_if_failed(_balancer(item)))
         if wanted.subnet_id:
             self._attach(created, wanted.subnet_id)
@@ -82,12 +92,15 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         return replace(created, listeners=wanted.listeners, subnet_id=wanted.subnet_id, private_address=address)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
-        path = self.own_path(after)
         if tags_differ(before, after) or before.name != after.name:
-            item = self.client.get(path)
-            kept = {name: item[name] for name in ("description", "ssl_compatibility_level") if item.get(name)}
-            tags = retagged(item.get("tags") or (), before, after)
-            self.client.write("PUT", path, {"description": "", **kept, "name": after.name, "tags": tags})
+            item = self._read(after)  # a PUT resets what it leaves out
+            self.client.lb.update_lb(
+                **_named(after),
+                name=after.name,
+                tags=retagged(item.get("tags") or (), before, after),
+                description=item.get("description") or "",
+                ssl_compatibility_level=item.get("ssl_compatibility_level") or None,
+            )
         joins = after.subnet_id and after.subnet_id != before.subnet_id
         if joins and self._attachment(after, after.subnet_id) is None:
             self._attach(after, after.subnet_id)
@@ -98,24 +111,34 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
         if before.size == after.size:
             return after
 
-        def find_created() -> bool:
-            now = _balancer(self.client.get(path))
-            return now.size == after.size or now.state == "migrating"
+        def find_resized() -> Json | None:
+            now = _balancer(self._read(after))
+            return now.raw if now.size == after.size or now.state == "migrating" else None
 
-        self.client.create(f"{path}/migrate", {"type": after.size}, find_created)
+        self.client.create_once(lambda: self.client.lb.migrate_lb(**_named(after), type_=after.size), find_resized)
         return replace(after, status=Status.BUSY)
 
-    def delete(self, to_delete: LoadBalancer) -> None:
+    def send_delete(self, to_delete: LoadBalancer) -> None:
         """Delete the load balancer but keep its flexible IPs. The planner decides whether to release them."""
-        self.client.delete(self.own_path(to_delete), release_ip="false")
+        self.client.lb.delete_lb(**_named(to_delete), release_ip=False)
+
+    def _read(self, balancer: LoadBalancer) -> Json:
+        return unwrapped(BALANCERS, self.client.lb.get_lb(**_named(balancer)), balancer.zone)
+
+    def _exists(self, balancer: LoadBalancer) -> bool:
+        with tolerating(404):
+            return bool(self._read(balancer))
+        return False
 
     def _attachment(self, balancer: LoadBalancer, network_id: str) -> Json | None:
-        attachments = self.client.items(f"{self.own_path(balancer)}/private-networks", "private_network")
+        attachments = self.client.items(self.client.lb.list_lb_private_networks, "private_network", **_named(balancer))
         return next((item for item in attachments if item["private_network_id"] == network_id), None)
 
     def _attach(self, balancer: LoadBalancer, network_id: str) -> None:
-        path, body = f"{self.own_path(balancer)}/attach-private-network", {"private_network_id": network_id}
-        self.client.create(path, body, lambda: self._attachment(balancer, network_id))
+        self.client.create_once(
+            lambda: self.client.lb.attach_private_network(**_named(balancer), private_network_id=network_id),
+            lambda: self._attachment(balancer, network_id),
+        )
 
     def _private_address(self, balancer: LoadBalancer, network_id: str) -> str:
         """Wait until the load balancer has an address on the network, and return it."""
@@ -128,7 +151,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
                 cause = f"it could not join network {network_id}"
                 raise CloudError(subject, cause, "Detach it from that network in Scaleway's console, and run again")
             query = {"resource_type": BALANCER_NIC, "resource_id": balancer.id, "private_network_id": network_id}
-            ips = self.client.own_items(self.path(PRIVATE_IPS), "ips", **query) if status == "ready" else []
+            ips = self.read_items(PRIVATE_IPS, **query) if status == "ready" else []
             own = (ip for ip in ips if holder_of(ip).get("id") == balancer.id)
             return addresses_of(ip for ip in own if not booked or ip["id"] in booked)
 
@@ -136,6 +159,15 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             return None if addresses else "joining its network"
 
         return self.runtime.watcher.until(("private address", balancer.id), read, waiting_for, subject)[0]
+
+
+def _named(balancer: LoadBalancer) -> Json:
+    """Return the SDK's arguments that name this load balancer."""
+    return {"zone": balancer.zone, "lb_id": balancer.id}
+
+
+def _is_not_deleting(item: Json) -> bool:
+    return _STATUSES.get(item["status"]) is not Status.DELETING
 
 
 def _with_id(items: Sequence[Json], resource_id: str) -> Json | None:

@@ -8,7 +8,6 @@ from .base import NETWORKS, PRIVATE_IPS, ScalewayAdapter
 from .networks import holder_of
 
 _GATEWAY_NIC = "vpc_gateway_network"
-_GATEWAYS = "/vpc-gw/v2/zones/{}/gateways"
 _CANNOT_READ = (
     "The network has a Public Gateway that this API key cannot read. If it pushes a default route, servers do not "
     "answer on their public addresses. To have that checked, give the key the permission set VPCGatewayReadOnly."
@@ -31,7 +30,7 @@ class PublicGateways(ScalewayAdapter[NatGateway]):
         if not any(holder.get("type") == _GATEWAY_NIC for holder in holders):
             return []
         try:
-            items = self.client.in_all_zones(lambda zone: self.client.items(_GATEWAYS.format(zone), "gateways"))
+            items = self.client.items_in_all_zones(self.client.gateway.list_gateways, "gateways")
         except ApiError as error:
             if error.code != "permissions_denied":
                 raise

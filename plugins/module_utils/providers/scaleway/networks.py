@@ -23,7 +23,11 @@ class Vpcs(EndpointAdapter[Vpc]):
         return [Vpc(**common_fields(item)) for item in items]
 
     def create(self, wanted: Vpc) -> Vpc:
-        return Vpc(**common_fields(self.post(VPCS, wanted, {"name": wanted.name, "enable_routing": True})))
+        arguments = {"name": wanted.name, "enable_routing": True, "enable_transitivity": None}
+        return Vpc(**common_fields(self.create_marked(VPCS, wanted, self.client.vpc.create_vpc, arguments)))
+
+    def send_delete(self, to_delete: Vpc) -> None:
+        self.client.vpc.delete_vpc(region=self.client.location.region, vpc_id=to_delete.id)
 
 
 class Networks(EndpointAdapter[Network]):
@@ -40,8 +44,17 @@ class Networks(EndpointAdapter[Network]):
         ]
 
     def create(self, wanted: Network) -> Network:
-        body = {"name": wanted.name, "vpc_id": wanted.vpc_id, **({"subnets": [wanted.cidr]} if wanted.cidr else {})}
-        return self.to_resources([self.post(NETWORKS, wanted, body)])[0]
+        arguments = {
+            "name": wanted.name,
+            "vpc_id": wanted.vpc_id,
+            "subnets": [wanted.cidr] if wanted.cidr else None,
+            "default_route_propagation_enabled": False,
+        }
+        item = self.create_marked(NETWORKS, wanted, self.client.vpc.create_private_network, arguments)
+        return self.to_resources([item])[0]
+
+    def send_delete(self, to_delete: Network) -> None:
+        self.client.vpc.delete_private_network(region=self.client.location.region, private_network_id=to_delete.id)
 
 
 class NetworkAttachments(ScalewayAdapter[NetworkAttachment]):

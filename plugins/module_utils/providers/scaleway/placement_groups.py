@@ -17,5 +17,9 @@ class PlacementGroups(EndpointAdapter[PlacementGroup]):
         return [PlacementGroup(**common_fields(item)) for item in items]
 
     def create(self, wanted: PlacementGroup) -> PlacementGroup:
-        body = {"name": wanted.name, "policy_type": "max_availability", "policy_mode": "optional"}
-        return PlacementGroup(**common_fields(self.post(PLACEMENT_GROUPS, wanted, body)))
+        arguments = {"name": wanted.name, "policy_type": "max_availability", "policy_mode": "optional"}
+        item = self.create_marked(PLACEMENT_GROUPS, wanted, self.client.instance.create_placement_group, arguments)
+        return PlacementGroup(**common_fields(item))
+
+    def send_delete(self, to_delete: PlacementGroup) -> None:
+        self.client.instance.delete_placement_group(zone=to_delete.zone, placement_group_id=to_delete.id)

@@ -5,17 +5,30 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from ...engine.adapter import deleted_meanwhile, state_of, while_busy
-from ...engine.http_client import ApiError, Json
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import Launch, Server, Status
 from .. import replies
-from .base import GB, PRIVATE_IPS, SERVERS, EndpointAdapter, common_fields, mark_tags, read_mark, retagged, tags_differ
+from .base import (
+    GB,
+    PRIVATE_IPS,
+    SERVERS,
+    EndpointAdapter,
+    common_fields,
+    mark_tags,
+    read_mark,
+    retagged,
+    tags_differ,
+    unwrapped,
+)
 from .catalogue import Images
 from .client import ScalewayClient
 from .networks import addresses_of, holder_of, nics_of
+from .sdk import argument
 from .volumes import BLOCK, Volumes, is_being_deleted
 
 # Scaleway's images add the key in a tag with this prefix to root's authorized keys. Each space is written as _.
@@ -45,7 +58,6 @@ class Servers(EndpointAdapter[Server]):
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[Server]:
         """Return the servers with their private addresses, which only IPAM lists."""
-        replies.require(items, ["state"], "servers")
         networks = {nic["private_network_id"] for item in items for nic in nics_of(item)}
         if cluster:
             private_ips = [ip for item in sorted(networks) for ip in self.items(PRIVATE_IPS, private_network_id=item)]
@@ -70,9 +82,11 @@ class Servers(EndpointAdapter[Server]):
         server = self._post_server(wanted, launch, [*tags, *mark_tags(mark.with_attributes(**{_UNFINISHED: "yes"}))])
         self._volumes.mark_root(server)
         if launch.user_data:
-            self.client.write("PATCH", f"{self.own_path(server)}/user_data/cloud-init", launch.user_data.encode())
+            self.client.instance.set_server_user_data(
+                **_named(server), key="cloud-init", content=launch.user_data.encode()
+            )
         nic_id = self._attach_network(server, launch.subnet_id)
-        server = _server(self.patch(SERVERS, server, {"tags": [*tags, *mark_tags(mark)]}))
+        server = _server(self._change(server, tags=[*tags, *mark_tags(mark)]))
         server = self._start(server)
         addresses = self._addresses(server, launch.subnet_id, nic_id)
         return replace(server, private_ip=addresses[0], private_ips=addresses, launch=launch)
@@ -83,12 +97,16 @@ class Servers(EndpointAdapter[Server]):
             return after
         if now is None:
             raise deleted_meanwhile(before)
-        body: Json = {"tags": retagged(now.raw.get("tags") or (), before, after)} if tags_differ(before, after) else {}
+        changes: Json = {}
+        if tags_differ(before, after):
+            changes["tags"] = retagged(now.raw.get("tags") or (), before, after)
         if after.firewall_ids != before.firewall_ids:
+            from scaleway.instance.v1 import SecurityGroupTemplate
+
             # The API asks for a name here, and ignores it.
-            body["security_group"] = {"id": min(after.firewall_ids), "name": after.name}
-        if body:
-            self.patch(SERVERS, after, body)
+            changes["security_group"] = SecurityGroupTemplate(id=min(after.firewall_ids), name=after.name)
+        if changes:
+            self._change(after, **changes)
         new_status = after.status if after.status is not before.status else None
         if new_status is Status.ACTIVE and now.status is Status.STOPPED:
             return replace(after, status=Status.BUSY, state=self._start(now).state)
@@ -108,13 +126,16 @@ class Servers(EndpointAdapter[Server]):
             if server.raw["state"] != "stopped":
                 self._run_action(server, "poweroff")
                 server = self._wait_while_busy(server)
-            self.client.delete(self.own_path(to_delete))
+            super().delete(to_delete)
         elif server and server.raw["state"] == "stopped":
-            self.client.delete(self.own_path(server))
+            super().delete(server)
         elif server:
             self._run_action(server, "terminate")
         if root:
             self._volumes.delete_once_free(root)
+
+    def send_delete(self, to_delete: Server) -> None:
+        self.client.instance.delete_server(**_named(to_delete))
 
     def wait_ready(self, server: Server) -> Server:
         """Wait until the server runs. A server that fails to start goes back to `stopped`.
@@ -134,6 +155,10 @@ class Servers(EndpointAdapter[Server]):
                 remedy = "Run again to start it; if that fails too, choose another size or zone"
                 raise CloudError(About(server, with_id=True), f"it did not start, and is {now.state}", remedy)
 
+    def _change(self, server: Server, **changes: Any) -> Json:
+        # The SDK has no public method for this request.
+        return unwrapped(SERVERS, self.client.instance._update_server(**_named(server), **changes), server.zone)
+
     def _post_server(self, wanted: Server, launch: Launch, tags: Sequence[str]) -> Server:
         """Send the create call.
 
@@ -142,8 +167,17 @@ class Servers(EndpointAdapter[Server]):
         """
 
         def post(root_gb: int) -> Server:
-            body = {**self._body(wanted, launch, root_gb), "tags": tags}
-            return _server(self.post(SERVERS, wanted, body, lambda item: not is_being_deleted(item), _is_unfinished))
+            create, arguments = self.client.instance.create_server, self._arguments(wanted, launch, root_gb)
+            return _server(
+                self.create_marked(
+                    SERVERS,
+                    wanted,
+                    create,
+                    {**arguments, "tags": tags},
+                    lambda item: not is_being_deleted(item),
+                    _is_unfinished,
+                )
+            )
 
         try:
             return post(launch.root_volume_gb or launch.min_root_volume_gb)
@@ -152,34 +186,34 @@ class Servers(EndpointAdapter[Server]):
                 raise
             return post(0)
 
-    def _body(self, wanted: Server, launch: Launch, root_gb: int) -> Json:
-        root = {"volume_type": BLOCK, **({"size": root_gb * GB} if root_gb else {})}
+    def _arguments(self, wanted: Server, launch: Launch, root_gb: int) -> Json:
+        from scaleway.instance.v1 import VolumeServerTemplate
+
+        root: Json = {"volume_type": BLOCK, "size": root_gb * GB or None}
         disks = [root, *({"id": volume_id, "volume_type": BLOCK} for volume_id in launch.volume_ids)]
-        links = {
-            "security_group": min(wanted.firewall_ids, default=""),
-            "placement_group": launch.placement_id,
-            "public_ips": [launch.address_id] if launch.address_id else None,
-        }
         return {
             "name": wanted.name,
             "commercial_type": launch.size_id,
             "image": self._images.build_for(launch.image_id, wanted.zone, launch.size_id),
             "dynamic_ip_required": False,
-            "volumes": {str(slot): disk for slot, disk in enumerate(disks)},
-            **{name: value for name, value in links.items() if value},
+            "volumes": {str(slot): argument(VolumeServerTemplate, disk) for slot, disk in enumerate(disks)},
+            "security_group": min(wanted.firewall_ids, default=None),
+            "placement_group": launch.placement_id or None,
+            "public_ips": [launch.address_id] if launch.address_id else None,
         }
 
     def _attach_network(self, server: Server, network_id: str) -> str:
         """Attach the server to a private network, and return the id of the new interface."""
 
-        def find_created() -> Json | None:
-            nics = nics_of(self.item(SERVERS, server.zone, server.id) or {})
-            return next(({"private_nic": nic} for nic in nics if nic["private_network_id"] == network_id), None)
+        def attach() -> str:
+            reply = self.client.instance.create_private_nic(**_named(server), private_network_id=network_id)
+            return str(reply["private_nic"]["id"])
 
-        reply = self.client.create(
-            f"{self.own_path(server)}/private_nics", {"private_network_id": network_id}, find_created
-        )
-        return str(reply["private_nic"]["id"])
+        def find_attached() -> str | None:
+            nics = nics_of(self.read_server(server.zone, server.id) or {})
+            return next((nic["id"] for nic in nics if nic["private_network_id"] == network_id), None)
+
+        return self.client.create_once(attach, find_attached)
 
     def _addresses(self, server: Server, network_id: str, nic_id: str) -> tuple[str, ...]:
         """Wait until IPAM lists an IPv4 address for the interface, and return all its addresses."""
@@ -216,20 +250,21 @@ class Servers(EndpointAdapter[Server]):
     def _run_action(self, server: Server, action: str) -> None:
         """Send an action at most once, because the API refuses an action that has already taken effect."""
 
-        def find_created() -> bool:
-            now = self.item(SERVERS, server.zone, server.id)
+        def find_done() -> Json | None:
+            now = self.read_server(server.zone, server.id)
             if now is None or action == "terminate":
-                return is_being_deleted(now)
-            return now["state"] in (("starting", "running") if action == "poweron" else ("stopping", "stopped"))
+                return {} if is_being_deleted(now) else None
+            states = ("starting", "running") if action == "poweron" else ("stopping", "stopped")
+            return now if now.get("state") in states else None
 
-        try:
-            self.client.create(f"{self.own_path(server)}/action", {"action": action}, find_created)
-        except ApiError as error:
-            if error.status != 404 or action == "poweron":  # a server that no longer exists needs no stopping
-                raise
+        # A server that no longer exists needs no stopping.
+        with tolerating(*(() if action == "poweron" else (404,))):
+            self.client.create_once(
+                lambda: self.client.instance.server_action(**_named(server), action=action), find_done
+            )
 
     def _read_again(self, server: Server) -> Server | None:
-        item = self.item(SERVERS, server.zone, server.id)
+        item = self.read_server(server.zone, server.id)
         return _server(item) if item else None
 
     def _wait_while_busy(self, server: Server) -> Server | None:
@@ -238,6 +273,11 @@ class Servers(EndpointAdapter[Server]):
             self.watch(now, while_busy)
             now = self._read_again(server)
         return now
+
+
+def _named(server: Server) -> Json:
+    """Return the SDK's arguments that name this server."""
+    return {"zone": server.zone, "server_id": server.id}
 
 
 def _may_have_local_volumes(item: Json) -> bool:
@@ -263,6 +303,7 @@ def _attaching(server: Server | None) -> str | None:
 
 def _server(item: Json, private_ips: Sequence[Json] = ()) -> Server:
     """Return the model of a server. The tag with the SSH key and the attribute "unfinished" are left out."""
+    replies.require([item], ["state"], "servers")
     fields = common_fields(item)
     fields["tags"] = frozenset(tag for tag in fields["tags"] if not tag.startswith(KEY_TAG))
     if fields["mark"]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...engine.adapter import state_of
-from ...engine.http_client import Json
+from ...engine.http_client import Json, tolerating
 from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
 from ...model.marks import Mark, Part
@@ -23,6 +23,7 @@ from .base import (
     read_mark,
     retagged,
     tags_differ,
+    unwrapped,
 )
 from .client import ScalewayClient
 
@@ -75,22 +76,27 @@ class Volumes(EndpointAdapter[Volume]):
             return {}
         listed: dict[str, Json | None] = {server["id"]: server for server in self.items(SERVERS, cluster)}
         unlisted = [server_id for server_id in server_ids if server_id not in listed]
-        found = in_parallel(lambda server_id: self.item(SERVERS, zones[server_id], server_id), unlisted)
+        found = in_parallel(lambda server_id: self.read_server(zones[server_id], server_id), unlisted)
         listed.update(zip(unlisted, found, strict=True))
         return {server_id: listed[server_id] for server_id in server_ids}
 
     def create(self, wanted: Volume) -> Volume:
+        from scaleway.block.v1 import CreateVolumeRequestFromEmpty
+
         types = volume_types(self.client) if wanted.type else []
         iops = next((item["specs"]["perf_iops"] for item in types if item.get("type") == wanted.type), IOPS)
-        body = {"name": wanted.name, "perf_iops": iops, "from_empty": {"size": wanted.size_gb * GB}}
-        return _volume(self.post(VOLUMES, wanted, body, lambda item: item["status"] not in ("deleting", "deleted")))
+        empty = CreateVolumeRequestFromEmpty(size=wanted.size_gb * GB)
+        arguments = {"name": wanted.name, "perf_iops": iops, "from_empty": empty}
+        return _volume(
+            self.create_marked(VOLUMES, wanted, self.client.block.create_volume, arguments, _is_not_deleting)
+        )
 
     def update(self, before: Volume, after: Volume) -> Volume:
-        body: Json = {"size": after.size_gb * GB} if after.size_gb != before.size_gb else {}
+        changes: Json = {"size": after.size_gb * GB} if after.size_gb != before.size_gb else {}
         if tags_differ(before, after):
-            body["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
-        if body:
-            self.patch(VOLUMES, after, body)
+            changes["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
+        if changes:
+            self.client.block.update_volume(zone=after.zone, volume_id=after.id, **changes)
         if before.server_id != after.server_id:
             if before.server_id:
                 self._move(after, before.server_id, attach=False)
@@ -98,16 +104,25 @@ class Volumes(EndpointAdapter[Volume]):
                 self._move(after, after.server_id, attach=True)
         return replace(after, status=Status.BUSY)
 
+    def send_delete(self, to_delete: Volume) -> None:
+        self.client.block.delete_volume(zone=to_delete.zone, volume_id=to_delete.id)
+
+    def _read(self, zone: str, volume_id: str) -> Json | None:
+        with tolerating(404):
+            return unwrapped(VOLUMES, self.client.block.get_volume(zone=zone, volume_id=volume_id), zone)
+        return None
+
     def mark_root(self, server: Server, tags: Sequence[str] = ()) -> Json:
         """Write the mark on a server's root disk, which Scaleway creates without tags."""
-        root = Volume(name="", id=server.raw["volumes"]["0"]["id"], zone=server.zone, size_gb=0)
-        return self.patch(VOLUMES, root, {"tags": [*tags, *mark_tags(_root_mark(server.mark))]})
+        root_id, tags = _first_slot(server.raw).get("id"), [*tags, *mark_tags(_root_mark(server.mark))]
+        reply = self.client.block.update_volume(zone=server.zone, volume_id=root_id, tags=tags)
+        return unwrapped(VOLUMES, reply, server.zone)
 
     def root_of(self, server: Server) -> Volume | None:
         """Return the root disk to delete with the server, and mark it if necessary. Ignore one with another mark."""
         slot = _first_slot(server.raw)
         is_block = slot.get("id") and slot.get("volume_type") == BLOCK
-        item = self.item(VOLUMES, server.zone, slot["id"]) if server.mark and is_block else None
+        item = self._read(server.zone, slot["id"]) if server.mark and is_block else None
         if item is None:
             return None
         tags = item.get("tags") or []
@@ -130,13 +145,18 @@ class Volumes(EndpointAdapter[Volume]):
     def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
         """Attach the volume to the server, or detach it."""
 
-        def find_created() -> bool:
-            server = self.item(SERVERS, volume.zone, server_id) or {}
-            return attach == any((slot or {}).get("id") == volume.id for slot in (server.get("volumes") or {}).values())
+        names = {"zone": volume.zone, "server_id": server_id, "volume_id": volume.id}
 
-        path = f"{self.path(SERVERS, volume.zone, server_id)}/{'attach' if attach else 'detach'}-volume"
-        body = {"volume_id": volume.id, **({"volume_type": BLOCK} if attach else {})}
-        self.client.create(path, body, find_created, find_conflict=find_created)
+        def move() -> Json:
+            if attach:
+                return self.client.instance.attach_server_volume(**names, volume_type=BLOCK)
+            return self.client.instance.detach_server_volume(**names)
+
+        def find_moved() -> Json | None:
+            slots = (self.read_server(volume.zone, server_id) or {}).get("volumes") or {}
+            return names if attach == any((slot or {}).get("id") == volume.id for slot in slots.values()) else None
+
+        self.client.create_once(move, find_moved, find_conflict=find_moved)
 
 
 class VolumeTypes(ScalewayAdapter[VolumeType]):
@@ -149,9 +169,8 @@ class VolumeTypes(ScalewayAdapter[VolumeType]):
 
 def volume_types(client: ScalewayClient) -> list[Json]:
     """Return the volume types of all zones. A new volume gets its type by naming that type's perf_iops."""
-    path = "/block/v1/zones/{}/volume-types"
     items = client.list_cache.catalogue(
-        path, lambda: client.in_all_zones(lambda zone: client.items(path.format(zone), "volume_types"))
+        "volume types", lambda: client.items_in_all_zones(client.block.list_volume_types, "volume_types")
     )
     return [item for item in items if (item.get("specs") or {}).get("perf_iops")]
 
@@ -159,6 +178,10 @@ def volume_types(client: ScalewayClient) -> list[Json]:
 def is_being_deleted(server: Json | None) -> bool:
     """Return whether a server is being deleted, or no longer exists (None)."""
     return server is None or server.get("state_detail") == "terminating"
+
+
+def _is_not_deleting(item: Json) -> bool:
+    return _STATUSES.get(item["status"]) is not Status.DELETING
 
 
 def _root_mark(of_server: Mark | None) -> Mark | None:
