@@ -164,6 +164,14 @@ leftover_cost:
       entry of C(unpriced) has C(kind), C(name) and C(id).
   returned: success
   type: dict
+unreadable:
+  description:
+    - The kinds of resource that could not be listed, because their service is forbidden or does not answer. Each entry
+      has C(kind) and C(reason). The rest of the report leaves these kinds out.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
 lines:
   description: The report as lines of text for people.
   returned: success
@@ -189,6 +197,7 @@ def cluster_info(run: ModuleRun) -> ClusterInfoResult:
     """Report one cluster or all of them, as data and as text."""
     file = read_variables_for_audit(run)
     want, connection = run.options(ClusterInfoOptions), run.options(Connection)
+    run.observer.skip_unreadable()  # the report names such a list
     report = run.ask(lambda state: audit_report(state, want.cluster, connection, file.keep))
     first_lines = [run.place.heading(want.cluster)]
     if want.cluster and not report["clusters"]:

@@ -114,6 +114,7 @@ def cluster_teardown(run: ModuleRun) -> ClusterTeardownResult:
     if not run.check_mode:
         check_confirmation(want)
     run.update_request(keep=want.keep, kubernetes_name=want.kubernetes_name, is_removal=True)
+    run.observer.skip_unreadable()  # the run warns of such a list
     service_info = read_services_if_needed(run, want, run.params["kubeconfig"])
     if want.state == "stopped":
         stop_control_plane(run, want, service_info)

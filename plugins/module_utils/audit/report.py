@@ -17,7 +17,7 @@ from ..resources.cluster_protection import is_protected
 from ..resources.kubernetes_record import is_recorded
 from ..results import cluster_results
 from ..results.types import ApiStatus, AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
-from ..safety import protected
+from ..safety import protected, unreadable
 from ..safety.keep_list import keep_words
 from ..safety.request import UserRequest
 from ..teardown.decision_tags import KEEP, has_decision_tag
@@ -47,6 +47,7 @@ def audit_report(state: CloudState, only: str, connection: Connection, keep: Seq
         "leftovers": [_leftover(state, found, connection, keep) for found in dead],
         "unattributed": [_resource(state, resource, "kubernetes") for resource in unattributed],
         "leftover_cost": _cost(state, list(unused.values())),
+        "unreadable": [{"kind": kind.kind, "reason": str(error)} for kind, error in state.unreadable.items()],
     }
 
 
@@ -110,6 +111,7 @@ def _leftover(state: CloudState, found: ClusterResources, connection: Connection
     notes += _losses("The teardown", by_command.values())
     notes += _losses("The purge also", by_purge.values())
     notes += _notes_on_builder(found)
+    notes += unreadable.teardown_notices(state)
     if purge and commands.needs_credentials(connection):
         notes.append(f"Before you run a command, put this run's slipway_credentials in {commands.CREDENTIALS_FILE}.")
     return {
@@ -127,7 +129,9 @@ def _teardown_plan(state: CloudState, cluster: str, keep: Sequence[str], with_di
     try:
         options = read_options(TeardownOptions, {"cluster": cluster, "keep": keep, "delete_data_volumes": with_disks})
         plan = plan_teardown(state, options)
-        plan.errors += protected.errors(state, plan.changes, UserRequest(cluster, is_removal=True))
+        request = UserRequest(cluster, is_removal=True)
+        plan.errors += protected.errors(state, plan.changes, request)
+        plan.errors += unreadable.errors(state, plan.changes, request)
         plan.raise_errors()
     except CloudError as error:
         return Plan(errors=[error])

@@ -22,10 +22,11 @@ def lines(report: AuditReport) -> list[str]:
     Text from the cloud never starts a line and has no control characters, so it cannot pass for one of our lines.
     """
     clusters, leftovers, unattributed = report["clusters"], report["leftovers"], report["unattributed"]
-    if not (clusters or leftovers or unattributed):
+    gaps = [f"! This report is incomplete. {entry['reason']}" for entry in report["unreadable"]]
+    if not (clusters or leftovers or unattributed or gaps):
         return ["No cluster was found, and nothing is left over."]
 
-    text = ["", *_cluster_table(clusters)]
+    text = ["", *gaps, *_cluster_table(clusters)]
     for leftover in sorted(leftovers, key=lambda leftover: natural_order(leftover["cluster"])):
         text += ["", *_leftover_lines(leftover)]
     if unattributed:
@@ -35,7 +36,8 @@ def lines(report: AuditReport) -> list[str]:
     total = f"Cost of all leftovers: {_cost(cost)}."
     if cost["monthly_cost"] is None:
         total = "The cost of the leftovers is unknown, because the cloud's API gives no price for them."
-    text += ["", total if leftovers or unattributed else "Nothing is left over."]
+    nothing = "Nothing is left over among the resources that could be listed." if gaps else "Nothing is left over."
+    text += ["", total if leftovers or unattributed else nothing]
     return [printable(line) for line in text]
 
 

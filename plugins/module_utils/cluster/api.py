@@ -38,6 +38,11 @@ def api_mark(cluster: str) -> Mark:
 
 
 def api_balancer(state: CloudState, cluster: str) -> LoadBalancer | None:
+    """Return the API's load balancer. Raise an error if it cannot be read although its floating IP is attached."""
+    if not state.is_readable(LoadBalancer, cluster):
+        for ip in state.owned_by(FloatingIP, cluster, Part.BALANCER_ADDRESS):
+            if ip.target_id and ip.mark and ip.mark.name == names.api_balancer(cluster):
+                raise state.unreadable[LoadBalancer]
     return state.marked(LoadBalancer, api_mark(cluster))
 
 

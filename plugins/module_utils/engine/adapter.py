@@ -166,6 +166,8 @@ class Cloud:
     runtime: Runtime
     locator: Locator
     adapters: Mapping[type[Resource], Adapter[Any]] = field(default_factory=dict)
+    # The kinds that a run may do without if their list is unavailable, each with what the user can do about that.
+    optional_kinds: Mapping[type[Resource], str] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -27,8 +27,10 @@ T = TypeVar("T")
 MAX_IN_FLIGHT = 8  # parallel requests of one client
 REQUEST_SECONDS = 60.0
 _MAX_BACKOFF_SECONDS = 15.0
-# If an endpoint has never answered, its URL is probably wrong, so the task does not wait for its whole timeout.
+# If a service has never answered, it is down or its URL is wrong, so the task does not wait for its whole timeout.
+# It gives up after this many attempts or, if each attempt is slow, after two that took this long together.
 _TRIES_WITHOUT_ANY_ANSWER = 5
+_SECONDS_WITHOUT_ANY_ANSWER = 30.0
 # A new resource can take a moment to appear in lists.
 _SEARCHES_FOR_A_LOST_CREATE = 3
 
@@ -62,6 +64,12 @@ class ApiError(CloudError):
         self.code = code  # the API's own name for the error
         self.retry = retry
         self.retry_after = retry_after  # in seconds
+        self.silent_service: str | None = None  # the service of the request, if it has never answered this client
+
+    @property
+    def means_unavailable(self) -> bool:
+        """For the read of a whole list: whether its service is dead, too old, or closed to these credentials."""
+        return self.silent_service is not None or self.status in (401, 403, 404, 406)
 
 
 class Response(Protocol):
@@ -124,7 +132,8 @@ class Client(ABC):
         self.deadline, self._progress, self.list_cache = deadline, progress, list_cache
         self._slots = threading.BoundedSemaphore(MAX_IN_FLIGHT)
         self._thread = _ThreadState()
-        self._has_answered = False
+        self._answering_services: set[str] = set()
+        self.dead_services: set[str] = set()  # a request to each of them has given up without ever getting an answer
         self._throttled_until = 0.0
 
     @abstractmethod
@@ -134,6 +143,14 @@ class Client(ABC):
     @abstractmethod
     def explain(self, request: Request, reply: Reply) -> ApiError:
         """Return the error for a refused request, with the cloud's own reason. See `error_from_reply`."""
+
+    def service_of(self, request: Request) -> str:
+        """Return the name of the service that gets the request, on a cloud where one can be down on its own."""
+        return ""
+
+    def is_answer(self, request: Request, status: int) -> bool:
+        """Return whether a reply with this status shows that the service is running."""
+        return True
 
     def get(self, path: str, **params: Any) -> Any:
         """Send a GET with these query parameters, and return the body of the reply."""
@@ -199,7 +216,7 @@ class Client(ABC):
         if self._thread.is_sending:  # the SDK needs this for a request that is under way, and which is retried itself
             return send(self._timeout)
         attempt = partial(self._attempt, request, send, tolerate)
-        if self._thread.is_creating and request.method != "GET":
+        if self._thread.is_creating and request.method != "GET" and not request.is_preparatory:
             self._thread.write = str(request)
             return attempt()
         return self._retry(attempt, str(request))
@@ -213,7 +230,7 @@ class Client(ABC):
     ) -> T:
         may_be_done = False  # whether an attempt so far may have been carried out
         situation = "not yet sent"
-        attempts = 0
+        attempts, remaining_at_start = 0, self.deadline.remaining
         while self.deadline.remaining:
             try:
                 return attempt()
@@ -230,8 +247,12 @@ class Client(ABC):
                 cause = "another run has just made the same change"
                 raise CloudError(subject, cause, "Wait until that run has ended, and then run again")
 
-            is_unreachable = not self._has_answered and attempts + 1 >= _TRIES_WITHOUT_ANY_ANSWER
-            if error.retry is Retry.NEVER or is_unreachable:
+            is_slow = attempts > 0 and remaining_at_start - self.deadline.remaining >= _SECONDS_WITHOUT_ANY_ANSWER
+            is_last = error.retry is Retry.NEVER or is_slow or attempts + 1 >= _TRIES_WITHOUT_ANY_ANSWER
+            if error.silent_service is not None and is_last:
+                self.dead_services.add(error.silent_service)
+                raise error
+            if error.retry is Retry.NEVER:
                 raise error
 
             situation = f"the cloud still said '{error.cause}'"
@@ -253,21 +274,31 @@ class Client(ABC):
             try:
                 with self._thread.doing("is_sending"):
                     response = send(self._timeout)
+            except ApiError as error:
+                self._note_silence(request, error)
+                raise
             finally:
                 if request.method != "GET":  # a write that failed may still have changed something
                     self.list_cache.invalidate()
-        self._has_answered = True
 
         status = response.status_code
+        if self.is_answer(request, status):
+            self._answering_services.add(self.service_of(request))
         if status >= 300 and status not in tolerate:
-            error = self.explain(request, _reply(response))
+            refusal = self.explain(request, _reply(response))
+            self._note_silence(request, refusal)
             if status == 429:
-                self._throttled_until = max(self._throttled_until, time.monotonic() + error.retry_after)
-            raise error
+                self._throttled_until = max(self._throttled_until, time.monotonic() + refusal.retry_after)
+            raise refusal
         is_read = status < 300 and request.method == "GET" and not request.is_preparatory
         if is_read and not response.content.lstrip().startswith((b"{", b"[")):
             raise _unusable(request, "the reply is not JSON")
         return response
+
+    def _note_silence(self, request: Request, error: ApiError) -> None:
+        service = self.service_of(request)
+        if service not in self._answering_services:
+            error.silent_service = service
 
     def _wait_for_rate_limit(self, request: Request) -> None:
         """Wait until the latest Retry-After has passed. It holds for all threads of the task."""

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
+from ..model.errors import CloudError
 from ..model.resources import Resource
 from .adapter import Cloud, while_busy
+from .http_client import ApiError
 from .plan import AnyChange, Plan
+from .queries import AnyQuery
 from .runtime import in_parallel
 from .state import CloudState, NotLoaded
 
@@ -37,8 +41,17 @@ class Observer:
                 return question(self._state)
             except NotLoaded as missing:
                 queries = list(dict.fromkeys(missing.queries))
-            answers = dict(zip(queries, in_parallel(self.cloud.read, queries), strict=True))
+            answers = {}
+            for query, answer in zip(queries, in_parallel(self._read, queries), strict=True):
+                if isinstance(answer, CloudError):
+                    self._note_unreadable(query.kind, answer)
+                else:
+                    answers[query] = answer
             self._state = self._state.with_loaded(answers)
+
+    def skip_unreadable(self) -> None:
+        """From now on, an unreadable list is empty. See `CloudState.skipping_unreadable`."""
+        self._empty_state, self._state = self._empty_state.skipping_unreadable(), self._state.skipping_unreadable()
 
     def plan(self, planner: Callable[[CloudState], P], wait: bool = True) -> P:
         """Return the planner's plan. With `wait`, first wait for the resources that it reports as busy.
@@ -60,6 +73,25 @@ class Observer:
         """Discard all that was read or assumed, so that the next question reads from the cloud again."""
         self._state = self._empty_state
         self.cloud.runtime.list_cache.invalidate()
+
+    def _read(self, query: AnyQuery) -> Sequence[Resource] | CloudError:
+        """Return the cloud's answer, or the reason why the list of an optional kind is unavailable."""
+        try:
+            return self.cloud.read(query)
+        except ApiError as error:
+            remedy = self.cloud.optional_kinds.get(query.kind)
+            if remedy is None or query.id or query.search or not error.means_unavailable:
+                raise
+            subject = f"{query.kind.kind.replace('_', ' ').capitalize()}s"
+            return CloudError(subject, f"they cannot be listed ({error.subject}: {error.cause})", remedy)
+
+    def _note_unreadable(self, kind: type[Resource], error: CloudError) -> None:
+        """Remember it for the whole task, so that a dead service delays the task only once."""
+        unreadable = {**self._state.unreadable, kind: error}
+        self._empty_state = replace(self._empty_state, unreadable=unreadable)
+        self._state = replace(self._state, unreadable=unreadable)
+        effect = "So this run does not see, change or delete any that exist"
+        self.cloud.runtime.warnings.append(f"{error.subject}: {error.cause}. {effect}. {error.remedy}.")
 
     def _wait_while_busy(self, resource: Resource) -> None:
         adapter = self.cloud.adapters[type(resource)]

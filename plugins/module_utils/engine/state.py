@@ -3,6 +3,10 @@
 The state is immutable and does no I/O. If a planner asks for a list that has not been read, the state raises
 `NotLoaded`. The observer then reads the list and runs the planner again. So planners are pure functions, and a run
 reads only the lists that its plan depends on.
+
+The list of an optional kind can be unreadable, because its service is forbidden or dead. That stops only a planner that
+reads the whole list. A cluster seems to own nothing of that kind, and safety/unreadable.py refuses the changes that
+would be wrong if it did.
 """
 
 from __future__ import annotations
@@ -50,6 +54,8 @@ class CloudState:
     changes: tuple[AnyChange, ...] = ()  # those that are assumed to be made
     # The kinds that the cloud can list for one cluster more cheaply than for the whole project.
     kinds_filtered_by_cluster: frozenset[type[Resource]] = frozenset()
+    unreadable: Mapping[type[Resource], CloudError] = field(default_factory=dict)  # why each list could not be read
+    skips_unreadable: bool = False  # see `skipping_unreadable`
     # Each query is answered once. A copy of the state, as `after` makes it, starts with no answers.
     _answers: dict[AnyQuery, _Answer] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -60,6 +66,15 @@ class CloudState:
     def with_loaded(self, answers: Mapping[AnyQuery, Sequence[Resource]]) -> CloudState:
         """Return a state that also has these answers from the cloud. They replace older answers to the same queries."""
         return replace(self, loaded={**self.loaded, **answers})
+
+    def skipping_unreadable(self) -> CloudState:
+        """Return a state in which an unreadable list is empty. The caller must tell the user what it could not see."""
+        return self if self.skips_unreadable else replace(self, skips_unreadable=True)
+
+    def is_readable(self, kind: type[Resource], cluster: str = "") -> bool:
+        """Read the list of this kind, or at least the cluster's part of it, and return whether that was possible."""
+        self.prefetch(kind, cluster=cluster)
+        return kind not in self.unreadable
 
     def query(self, kind: type[R], cluster: str = "") -> Query[R]:
         """Return the cheapest query that has all resources of this kind, or at least those of the cluster."""
@@ -78,7 +93,7 @@ class CloudState:
 
     def prefetch_queries(self, queries: Iterable[AnyQuery]) -> None:
         """Ask for the answers to several queries at once, so that they are read in parallel."""
-        missing = [query for query in queries if query not in self.loaded]
+        missing = [query for query in queries if query not in self.loaded and query.kind not in self.unreadable]
         if missing:
             raise NotLoaded(*missing)
 
@@ -89,7 +104,7 @@ class CloudState:
     def owned_by(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
         """Return the resources that have the cluster's mark. With `part`, only those that are this part of it."""
         found = []
-        for resource in self.read(self.query(kind, cluster)):
+        for resource in cast("tuple[R, ...]", self._answer(self.query(kind, cluster)).resources):
             mark = resource.mark
             if mark is None or mark.cluster != cluster:
                 continue
@@ -115,6 +130,7 @@ class CloudState:
         """Return the resource with this id from the list of its kind, or None."""
         if not resource_id:
             return None
+        self._require(self.query(kind))
         return cast("R | None", self._answer(self.query(kind)).by_id.get(resource_id))
 
     def with_details(self, resources: Sequence[R]) -> list[R]:
@@ -141,7 +157,14 @@ class CloudState:
 
     def read(self, query: Query[R]) -> list[R]:
         """Return the answer to a query, as the assumed changes leave it."""
+        self._require(query)
         return cast("list[R]", list(self._answer(query).resources))
+
+    def _require(self, query: AnyQuery) -> None:
+        """Raise an error if the query has no answer. A question about one resource is never skipped."""
+        self.prefetch_queries([query])
+        if query.kind in self.unreadable and (query.id or not self.skips_unreadable):
+            raise self.unreadable[query.kind]
 
     def _answer(self, query: AnyQuery) -> _Answer:
         if query not in self._answers:
@@ -152,7 +175,7 @@ class CloudState:
     def _with_changes(self, query: AnyQuery) -> tuple[Resource, ...]:
         # The key includes the zone, because a zonal size or image has the same id in every zone.
         current: dict[tuple[str, str], Resource] = {}
-        for resource in self.loaded[query]:
+        for resource in self.loaded.get(query, ()):
             if isinstance(resource, query.kind):
                 current[resource.id, resource.zone] = resource
         for change in self.changes:

@@ -23,3 +23,7 @@ class ServerIds(ABC):
     @abstractmethod
     def shows_volumes(self, server: Server) -> bool:
         """Return whether the server, as the cloud listed it, has a volume besides its root disk."""
+
+    def shows_any_volume(self, server: Server) -> bool:
+        """Return the same as `shows_volumes`, but count a root disk too if the list of servers shows it as a volume."""
+        return self.shows_volumes(server)

@@ -37,6 +37,7 @@ from ..resources.instance_group.plan import plan_groups
 from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
+from ..safety import unreadable
 from .checks import check_range, duplicate_errors, refuse_first_balancer, refuse_new_api_address, refuse_new_network
 from .file_warnings import file_warnings, unreachable_warnings
 from .quota import quota_errors
@@ -78,6 +79,8 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         DnsRecord,
     ]
     state.prefetch(*kinds, Port, cluster=file.cluster)
+    if file.api.load_balancer and not state.is_readable(LoadBalancer, file.cluster):
+        return Steps(errors=[unreadable.needed_by(state, LoadBalancer, "slipway_api")])  # most steps depend on it
     steps = Steps()
     steps.add("network", state, plan_network, network_options(file))
     balancer = None
@@ -114,7 +117,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         steps.errors += duplicate_errors(state.after(steps.changes), file.cluster)
     with steps.collecting_errors():
         steps.installation = plan_installation(steps, state, file, group_options(file))
-    steps.errors += quota_errors(state, steps.changes)
+    steps.errors += quota_errors(state.skipping_unreadable(), steps.changes)
     _warn(steps, state, file)
     return steps
 

@@ -20,6 +20,7 @@ _KOPS_API_PORT = 443
 
 def inventory_clusters(state: CloudState, want: InventoryOptions) -> list[InventoryCluster]:
     """Return each cluster that has servers, in the form of `provision_result`."""
+    state = state.skipping_unreadable()  # the run warns of such a list
     state.prefetch(Server, FloatingIP, LoadBalancer, DnsRecord, networking.subnet_kind(state), cluster=want.cluster)
     found: list[InventoryCluster] = []
     for cluster in [want.cluster] if want.cluster else _clusters_with_servers(state):

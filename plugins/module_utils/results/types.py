@@ -257,11 +257,17 @@ class Leftover(Cost):
     notes: list[str]
 
 
+class UnreadableKind(TypedDict):
+    kind: str
+    reason: str
+
+
 class AuditReport(TypedDict):
     clusters: list[AuditedCluster]
     leftovers: list[Leftover]
     unattributed: list[AuditedResource]
     leftover_cost: Cost
+    unreadable: list[UnreadableKind]
 
 
 # What each module's function returns. `ModuleRun` adds the keys of `CommonResult`.

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ..engine.plan import Action, AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.place import Place
-from . import approval, empty_values, keep_list, openings, protected
+from . import approval, empty_values, keep_list, openings, protected, unreadable
 from .request import UserRequest
 
 
@@ -24,6 +24,7 @@ def check(
     if result.errors:
         return result  # any other message would be about the wrong cluster
 
+    result.errors += unreadable.errors(state, changes, request)
     result.errors += protected.errors(state, changes, request)
     result.errors += empty_values.errors(state, changes, request, place, defaulted_options)
 

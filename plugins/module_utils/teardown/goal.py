@@ -14,6 +14,7 @@ from ..results.types import TaskOptions, TeardownPlanResult
 from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary
+from ..safety import unreadable
 from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
 from .read_services import read_services_if_needed
 
@@ -24,11 +25,14 @@ _API_ADDRESS = f"{PREFIX}api.address"
 def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownPlanResult:
     """Plan a teardown, and return the options of each task that has something to do."""
     want = _checked_options(run, file, problems)
+    run.observer.skip_unreadable()  # the run warns of such a list
     want = replace(want, keep=(*want.keep, *_api_floating_ip_ids(run, file)))
     run.update_request(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
     service_info = read_services_if_needed(run, want, file.kubeconfig)
     plan = checked_plan(run, file, (), lambda state: plan_teardown(state, want, service_info), wait=False)
     notices = [] if plan.changes else warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
+    if plan.changes:
+        notices += run.ask(unreadable.teardown_notices)
     if run.check_mode and (addresses := released_addresses(plan)):
         plan.warn(
             f"Teardown releases {', '.join(addresses)}. A released address cannot be recovered. "

@@ -24,6 +24,7 @@ def test_leftovers_are_grouped_by_what_deletes_them_and_cloud_text_starts_no_lin
         "clusters": [{**cluster, "resources": resources, **COST}],
         "leftovers": [{**leftover, "resources": resources, **COST}],
         "unattributed": [],
+        "unreadable": [],
         "leftover_cost": {**COST, "unpriced": [{}]},
     }
     assert "\n".join(lines(report)) == (

@@ -24,7 +24,7 @@ class Refusing(KubernetesClient):
         code, body = 200, {"items": self.pods}
         if request.method == "POST":
             code, body, self.pods = 403, self.status, []
-        return SimpleNamespace(status_code=code, content=json.dumps(body), headers={}, json=lambda: body)
+        return SimpleNamespace(status_code=code, content=json.dumps(body).encode(), headers={}, json=lambda: body)
 
 
 def test_a_pod_in_a_namespace_that_is_being_deleted_is_waited_for(clock):

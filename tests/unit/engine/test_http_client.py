@@ -162,6 +162,26 @@ def test_a_create_is_sent_again_only_if_it_was_not_found(clock, answers, found, 
     assert (client.sent, search.calls) == (sent, searches)
 
 
+def test_an_answer_from_one_service_does_not_make_the_client_wait_for_another(clock):
+    client = Scripted(clock.runtime(), [OK, SILENCE])
+    client.service_of = lambda request: request.path
+    client.get("identity")
+    with pytest.raises(ApiError) as raised:
+        client.get("volumes")
+    assert (client.sent, client.dead_services, raised.value.means_unavailable) == (6, {"volumes"}, True)
+    with pytest.raises(TimedOut):
+        client.get("identity")
+
+
+def test_a_service_that_hangs_gets_two_attempts(clock):
+    client = Scripted(clock.runtime(), [SILENCE])
+    send = client.send
+    client.send = lambda request, timeout: client.deadline.sleep(timeout) or send(request, timeout)
+    with pytest.raises(ApiError, match="no answer"):
+        client.get("volumes")
+    assert client.sent == 2
+
+
 def test_a_lost_create_that_is_then_refused_and_not_found_fails(clock):
     with pytest.raises(ApiError, match="HTTP 400"):
         Scripted(clock.runtime(), [SILENCE, INVALID]).create("servers", {}, Search())

@@ -15,11 +15,12 @@ from ...engine.runtime import Runtime
 from ...model.errors import CloudError, suggest
 from ...options.connection import Connection
 from .. import replies
-from . import login
+from . import endpoints, login
 from .fields import project_of
 
 try:
     import openstack.connection
+    import openstack.proxy
     from keystoneauth1 import exceptions as keystone_errors
     from openstack.exceptions import SDKException
 except ImportError:  # the registry reports it
@@ -37,9 +38,12 @@ _SERVICES = {
     "network": None,
     "load-balancer": None,
     "compute": "2.52",  # tags in the create call
-    "block-storage": "3.42",  # growing an attached volume
+    "block-storage": None,
     "image": None,
 }
+# A cluster can do without these. If only the gateway in front of one answers, the service counts as dead.
+_OPTIONAL_SERVICES = ("load-balancer", "block-storage")
+_GATEWAY_ERRORS = (502, 503, 504)
 # The fields that the items of a list must have. For other lists it is the id alone.
 _REQUIRED = {
     "keypairs": ("keypair",),
@@ -73,36 +77,57 @@ class OpenStackClient(Client):
 
     def __init__(self, connection: Connection, runtime: Runtime) -> None:
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
+        self._discovery = threading.local()  # `service` is the one whose proxy this thread is making
         self._config = login.cloud_region(connection)
         session = self._config.get_session()
         session.client, session.login_error = self, login.login_error
         access = login.log_in(session)
         self.project: str = access.project_id
+        session.project = self.project
         self.project_name: str = access.project_name or ""
         self.is_admin = "admin" in access.role_names
         self.regions = _regions(access.service_catalog.catalog)
         self.region = _region(self._config.get_region_name(), self.regions)
+        self._present = endpoints.prepare(self._config, self.region, _SERVICES)
         self._sdk = openstack.connection.Connection(config=self._config)
         self._sdk.cache_enabled = False  # clouds.yaml can ask for a cache, but a poll must see each change
         self._proxy_locks = {service: threading.Lock() for service in _SERVICES}
 
     def has(self, service: str) -> bool:
-        """Return whether the region has this service, and clouds.yaml does not turn it off."""
-        config = self._config
-        return bool(config.has_service(service)) and bool(
-            config.get_endpoint(service) or config.get_endpoint_from_catalog(service, region_name=self.region or None)
-        )
+        """Return whether the region has this service, clouds.yaml leaves it on, and it has not been found dead."""
+        return service in self._present and service not in self.dead_services
 
     def proxy(self, service: str) -> Any:
         """Return the SDK's proxy for a service. The first call may discover the service's versions."""
         with self._proxy_locks[service]:
-            if not self.has(service):
+            if service not in self._present:
                 raise CloudError(f"Region {self.region}", f"its catalog has no {service} service", "Ask its operator")
+            self._discovery.service = service
             try:
-                return getattr(self._sdk, service.replace("-", "_"))
+                proxy = getattr(self._sdk, service.replace("-", "_"))
             except (SDKException, keystone_errors.ClientException) as error:
-                remedy = "Check the service's settings in clouds.yaml, or ask the cloud's operator"
-                raise CloudError(f"The {service} service", str(error).rstrip("."), remedy) from None
+                raise self._unusable(service, str(error)) from None
+            finally:
+                self._discovery.service = None
+            # For a version that it cannot use, the SDK returns an object without the service's methods.
+            if not isinstance(proxy, openstack.proxy.Proxy) or type(proxy) is openstack.proxy.Proxy:
+                raise self._unusable(service, "it has no version that openstacksdk supports and clouds.yaml allows")
+            return proxy
+
+    def _unusable(self, service: str, cause: str) -> ApiError:
+        remedy = "Check the service's settings in clouds.yaml, or ask the cloud's operator"
+        error = ApiError(f"The {service} service", cause, remedy)
+        error.silent_service = service
+        self.dead_services.add(service)
+        return error
+
+    def service_of(self, request: Request) -> str:
+        if request.is_preparatory:
+            return getattr(self._discovery, "service", None) or ""
+        return request.path.partition("/")[0]
+
+    def is_answer(self, request: Request, status: int) -> bool:
+        return status not in _GATEWAY_ERRORS or self.service_of(request) not in _OPTIONAL_SERVICES
 
     @property
     def network(self) -> NetworkProxy:
@@ -186,6 +211,9 @@ class OpenStackClient(Client):
         code, message = _reason(reply.body)
         if re.search(r"quota|LimitExceeded|exceeds allowed|overLimit", f"{code} {message}", re.IGNORECASE):
             return error_from_reply(request, reply, message, "Ask for a higher quota, or free some", code=code)
+        if reply.status == 406 and self.service_of(request) == "compute":
+            remedy = "slipway.cloud needs Nova's microversion 2.52 (Pike) or later. Ask the cloud's operator"
+            return error_from_reply(request, reply, message, remedy, code=code)
         busy = reply.status in (400, 409, 412) and _BUSY.search(f"{code} {message}") is not None
         remedy = "Check the credentials and their roles in the project" if reply.status in (401, 403) else ""
         return error_from_reply(request, reply, message, remedy, code=code, busy=busy)

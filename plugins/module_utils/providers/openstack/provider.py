@@ -8,6 +8,7 @@ from typing import Any
 from ...engine.adapter import Adapter, Cloud
 from ...engine.runtime import Runtime
 from ...model.capabilities import Feature
+from ...model.resources import LoadBalancer, PlacementGroup, Resource, Volume
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Zones
@@ -19,6 +20,7 @@ from .networks import Networks, RouterInterfaces, Routers, Subnets
 from .place import locator
 from .placement_groups import ServerGroups
 from .ports import Ports
+from .sdk_errors import without_sdk_errors
 from .servers import Servers
 from .ssh_keys import KeyPairs
 from .volumes import Volumes, VolumeTypes
@@ -27,6 +29,17 @@ _ALWAYS = (
     *(Networks, Subnets, Routers, RouterInterfaces, Ports, FloatingIPs, SecurityGroups),
     *(KeyPairs, ServerGroups, Flavors, Images, Zones, Quotas),
 )
+_OPTIONAL_KINDS: dict[type[Resource], str] = {
+    LoadBalancer: (
+        "Ask the cloud's operator for a working Octavia and the role load-balancer_member or, if you use no load "
+        "balancer, set has_load_balancer: false in clouds.yaml"
+    ),
+    Volume: (
+        "Ask the cloud's operator for a working Cinder or, if you use no volume, set has_block_storage: false in "
+        "clouds.yaml"
+    ),
+    PlacementGroup: "Ask the cloud's operator for the use of Nova's server groups",
+}
 
 
 def connect(connection: Connection, runtime: Runtime) -> Cloud:
@@ -49,9 +62,10 @@ def connect(connection: Connection, runtime: Runtime) -> Cloud:
         unsupported[Feature.BALANCER] = (
             "This region has no Octavia; use one control-plane server and load_balancer: false"
         )
-    return Cloud.of(
+    cloud = Cloud.of(
         replace(CAPABILITIES, region=client.region, unsupported=unsupported),
         runtime,
         locator(connection, client),
-        adapters,
+        map(without_sdk_errors, adapters),
     )
+    return replace(cloud, optional_kinds=_OPTIONAL_KINDS)

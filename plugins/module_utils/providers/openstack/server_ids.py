@@ -21,3 +21,6 @@ class OpenStackServerIds(ServerIds):
     def shows_volumes(self, server: Server) -> bool:
         attached = (server.raw or {}).get("os-extended-volumes:volumes_attached") or ()
         return any(not volume.get("delete_on_termination") for volume in attached)
+
+    def shows_any_volume(self, server: Server) -> bool:
+        return bool((server.raw or {}).get("os-extended-volumes:volumes_attached"))

@@ -18,7 +18,9 @@ except ImportError:  # the registry reports it
 
 # keystoneauth reads these replies to a login or a discovery itself. The others are worth a retry.
 _READ_BY_KEYSTONEAUTH = frozenset(range(300, 500)) - {408, 429}
-_UP_TO_VERSION = re.compile(r".*?/v\d[\d.]*(/[0-9a-f]{32})?(?=/)")
+_UP_TO_VERSION = re.compile(r".*?/v\d[\d.]*(?=/)")
+# A firewall that drops packets would otherwise hold each attempt for the request's whole timeout.
+_CONNECT_SECONDS = 10.0
 
 
 class Session(KeystoneSession):
@@ -26,6 +28,7 @@ class Session(KeystoneSession):
 
     client: Client
     login_error: Callable[[Exception], ApiError]
+    project = ""  # its id, which the client sets after the login
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -36,7 +39,7 @@ class Session(KeystoneSession):
         # keystoneauth's own retries would repeat a create, and its log would hold user data.
         options |= {"raise_exc": False, "log": False, "connect_retries": 0, "status_code_retries": 0}
         if service := (options.get("endpoint_filter") or {}).get("service_type"):
-            path = _below_endpoint(url)
+            path = self._below_endpoint(url)
             request = Request(method, f"{service}/{path.partition('?')[0]}")
             return self.client.exchange(request, lambda timeout: self._with_token(path, request, timeout, options))
 
@@ -46,6 +49,8 @@ class Session(KeystoneSession):
         )
         if raises and response.status_code >= 400:
             raise keystone_errors.from_response(response, method, url)
+        if response.content.startswith(b'"'):  # Octavia answers so at its versioned URL, and keystoneauth would crash
+            raise keystone_errors.DiscoveryFailure(f"{url} has no version document")
         return response
 
     def _with_token(self, path: str, request: Request, timeout: float, options: dict[str, Any]) -> Any:
@@ -54,6 +59,8 @@ class Session(KeystoneSession):
             try:
                 # The SDK's own renewal gives up if another thread has just discarded the token.
                 response = self._once(path, request, timeout, {**options, "allow_reauth": False})
+            except (keystone_errors.CatalogException, keystone_errors.DiscoveryFailure) as error:
+                raise ApiError(str(request), str(error), "Check the service's settings in clouds.yaml") from None
             except keystone_errors.ClientException as error:
                 raise self.login_error(error) from None
             if response.status_code != 401:
@@ -62,8 +69,9 @@ class Session(KeystoneSession):
         return response
 
     def _once(self, url: str, request: Request, timeout: float, options: dict[str, Any]) -> Any:
+        timeouts = (min(timeout, _CONNECT_SECONDS), timeout)
         try:
-            return super().request(url, request.method, **{**options, "timeout": timeout})
+            return super().request(url, request.method, **{**options, "timeout": timeouts})
         except keystone_errors.ConnectionError as error:
             raise no_answer(options.get("endpoint_override") or request.path, error) from None
 
@@ -74,13 +82,13 @@ class Session(KeystoneSession):
             if access and access.auth_token == refused:
                 self.invalidate()
 
+    def _below_endpoint(self, url: str) -> str:
+        """Return the path and query below the service's endpoint.
 
-def _below_endpoint(url: str) -> str:
-    """Return the path and query below the service's endpoint.
-
-    Behind a proxy, the link to a list's next page can name a host that is unreachable, or that must not get the token.
-    """
-    parts = urlsplit(url)
-    if not parts.netloc:
-        return url.lstrip("/")
-    return f"{_UP_TO_VERSION.sub('', parts.path, count=1).lstrip('/')}?{parts.query}"
+        Behind a proxy, the link to a list's next page can name a host that is unreachable or must not get the token.
+        """
+        parts = urlsplit(url)
+        if not parts.netloc:
+            return url.lstrip("/")
+        path = _UP_TO_VERSION.sub("", parts.path, count=1).lstrip("/")
+        return f"{path.removeprefix(f'{self.project}/')}?{parts.query}"

@@ -20,6 +20,10 @@ class PlacementGroups:
         context = self._context
         if not context.capabilities.has_placement_groups or slot.group.role is not Role.CONTROL_PLANE:
             return ""
+        if not context.state.is_readable(PlacementGroup, context.cluster):
+            # A new one could be a second one. A server can do without, because the spreading is not guaranteed anyway.
+            context.plan.warn(f"{slot.name} gets no placement group, so control-plane servers may share a host.")
+            return ""
         zone = slot.zone if context.capabilities.resources_are_zonal else ""
         if zone not in self._ids_by_zone:
             mark = Mark(context.cluster, Part.PLACEMENT_GROUP)

@@ -1,0 +1,109 @@
+"""A service that is absent, forbidden, old or dead stops only what needs it, and never reads as "nothing exists"."""
+
+import pytest
+
+from tests.sandbox import faults
+from tests.support import flows
+from tests.support.profiles import _catalog
+
+NO_BALANCER = {"load_balancer": False}
+FORBIDDEN = faults.reply(403, {"forbidden": {"message": "Policy does not allow this request to be performed."}})
+ETCD = [{"name": "etcd", "size_gb": 1}]
+
+
+@pytest.fixture
+def cloud(openstack):
+    openstack.env["SLIPWAY_PACE"] = "0.1"  # each task makes five attempts to reach a dead service
+    return openstack
+
+
+def refusal(cloud, file, goal="provision"):
+    return flows.refused(cloud, "cluster_plan", check=True, cluster_file=file, goal=goal)
+
+
+def teardown_refusal(cloud):
+    return flows.refused(cloud, "cluster_teardown", cluster="shop", confirm="shop")
+
+
+def test_what_cannot_be_listed_stops_only_a_file_that_needs_it(cloud, subtests):
+    cloud.proxy.add(FORBIDDEN, service="octavia")
+    cloud.proxy.add(FORBIDDEN, path="/os-server-groups")
+    cinder = cloud.proxy.add(faults.server_error(503), service="cinder")
+
+    with subtests.test("a file that needs none of them"):
+        planned = flows.plan(cloud, cloud.cluster_file(api=NO_BALANCER))
+        assert "placement_group" not in {change["kind"] for change in planned["plan"]}
+        for words in ("Load balancers: they cannot", "Volumes: they cannot", "shop-cp-1 gets no placement group"):
+            assert words in " ".join(planned["warnings"])
+        assert cinder.fired == 5
+
+    with subtests.test("a file that needs them"):
+        assert "load_balancer: false under slipway_api" in refusal(cloud, cloud.cluster_file())
+        for disks in ({"volumes": ETCD}, {"root_volume_gb": 20}):
+            file = cloud.cluster_file(groups=[cloud.group("cp", "control_plane", **disks)], api=NO_BALANCER)
+            assert "leave out volumes and root_volume_gb" in refusal(cloud, file)
+
+    with subtests.test("a module for that kind"):
+        assert "HTTP 403" in flows.refused(cloud, "load_balancer", name="web", state="absent")
+        assert "HTTP 403" in flows.refused(cloud, "lb_cleanup", cluster="shop")
+        assert "HTTP 503" in flows.refused(cloud, "volume_cleanup", cluster="shop")
+
+    with subtests.test("the audit"):
+        report = cloud.module("cluster_info")
+        assert {entry["kind"] for entry in report["unreadable"]} == {"load_balancer", "volume", "placement_group"}
+        assert report["lines"][-1] == "Nothing is left over among the resources that could be listed."
+
+
+def test_a_dead_service_that_every_cluster_needs_fails_before_the_timeout(cloud):
+    _catalog.kill(cloud, "compute")
+    message = refusal(cloud, cloud.cluster_file())
+    assert "no answer" in message
+    assert "ran out" not in message
+
+
+def test_a_service_can_be_turned_off(cloud):
+    cloud.env |= {"OS_HAS_LOAD_BALANCER": "false", "OS_HAS_BLOCK_STORAGE": "false"}
+    with cloud.recording() as seen:
+        assert cloud.module("cluster_info")["warnings"] == []
+    assert {"octavia", "cinder"}.isdisjoint(request.service for request in seen.requests)
+    cloud.env["OS_HAS_LOAD_BALANCER"] = "never"
+    assert "'never' is neither true nor false" in flows.refused(cloud, "cluster_info")
+
+
+@pytest.mark.soak
+def test_what_a_cluster_has_is_neither_doubled_nor_broken_while_it_cannot_be_listed(cloud, subtests):
+    def file(**keys):
+        return cloud.cluster_file(groups=[cloud.group("cp", "control_plane", volumes=ETCD), cloud.group()], **keys)
+
+    flows.provision(cloud, file())
+    remove_worker = {"cluster": "shop", "groups": [cloud.group(count=0)]}
+
+    with subtests.test("Octavia is forbidden"):
+        cloud.proxy.add(FORBIDDEN, service="octavia")
+        assert "HTTP 403" in refusal(cloud, file())
+        assert "HTTP 403" in refusal(cloud, file(api=NO_BALANCER))
+        assert "HTTP 403" in teardown_refusal(cloud)
+        assert "no server is deleted" in flows.refused(cloud, "instance_group", **remove_worker)
+        assert cloud.module("cluster_info")["clusters"][0]["api"]["status"] == "error"
+    cloud.proxy.clear()
+
+    with subtests.test("Octavia is missing from the catalog"):
+        _catalog.move(cloud, "load-balancer", lambda url: url, new_type="unknown")
+        assert "which this run cannot see" in teardown_refusal(cloud)
+    cloud.proxy.clear()
+
+    with subtests.test("Cinder is dead"):
+        _catalog.kill(cloud, "block-storage")
+        assert "Volume 'shop-cp-1-etcd': it needs" in refusal(cloud, file())
+        assert "Server 'shop-cp-1': it is not deleted, because it has volumes" in teardown_refusal(cloud)
+    cloud.proxy.clear()
+
+    with subtests.test("teardown says what it left, and a later one deletes it"):
+        cloud.proxy.add(FORBIDDEN, path="/os-server-groups")
+        assert "Placement groups cannot be listed" in " ".join(flows.plan(cloud, file(), "teardown")["lines"])
+        result = cloud.module("cluster_teardown", cluster="shop", confirm="shop")
+        assert "Placement groups: they cannot be listed" in " ".join(result["warnings"])
+        assert list(cloud.snapshot()) == ["server_group"]
+        cloud.proxy.clear()
+        flows.teardown(cloud)
+        assert cloud.snapshot() == {}
