@@ -37,8 +37,10 @@ options:
     type: str
   auth:
     description:
-      - The credentials, in the form of the C(auth) mapping in C(clouds.yaml). Give a password or an application
-        credential. OpenStack only.
+      - The credentials, in the form of the C(auth) mapping in C(clouds.yaml). Give a password, an application
+        credential or a token. With a password, C(passcode) takes a one-time code. OpenStack only.
+      - It also takes the settings C(auth_type), C(auth_methods), C(interface), C(cert) and C(key),
+        and those of one service, such as C(network_endpoint_override).
     type: raw
   api_token:
     description:

@@ -273,6 +273,7 @@ class Server(Resource):
     has_run: bool = hidden_field(True)  # false for one that failed, or was left unfinished, before its first boot
     has_config_drive: bool | None = hidden_field(None)  # None if the cloud does not show it
     protection: str = hidden_field("")  # the cloud's word, such as "locked", if its owner has forbidden its deletion
+    other_users_key: str = hidden_field("")  # the name of its SshKey, if only another user can see and delete that key
     launch: Launch | None = hidden_field(None)
 
 

@@ -108,6 +108,7 @@ def plan_teardown(
     # Nothing below decides about a resource. It checks the finished plan, and says which changes are made first.
     _refuse_if_unsafe(ccm, servers)
     _warn_about_built_in_addresses(deletion_plan)
+    _warn_about_keys_of_other_users(plan, servers)
     if _leaves_balancers_for_lb_cleanup(ccm):
         plan.balancer_cleanup = ccm.want
     first_changes = _with_needs(ccm.before_power_off)
@@ -212,6 +213,14 @@ def _warn_about_built_in_addresses(deletion_plan: DeletionPlan) -> None:
         deletion_plan.plan.warn(
             f"On this cloud, the address of a load balancer is deleted with it and cannot be recovered{despite}: "
             f"{lost}. To keep a load balancer and its address, add the address to keep (slipway_keep in a playbook)."
+        )
+
+
+def _warn_about_keys_of_other_users(plan: Plan, servers: Sequence[Server]) -> None:
+    for name in sorted({server.other_users_key for server in servers} - {""}):
+        plan.warn(
+            f"The SSH key {name!r} is not deleted, because it belongs to another user, who created servers with it. "
+            "It holds only a public key and costs nothing. To delete it, that user can run the teardown again."
         )
 
 

@@ -7,19 +7,20 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.providers import token_cache
 from tests.sandbox import certificates, faults
+from tests.support import flows
 from tests.support.commands import BIN
 
 CODE = "012345"
 
 
-def read(cloud, **options):
+def read(cloud, /, **options):
     """Run a module that only reads, and return its requests."""
     with cloud.recording() as seen:
         cloud.module("instance_group_info", cluster="shop", **options)
     return seen
 
 
-def refusal(cloud, **options):
+def refusal(cloud, /, **options):
     return cloud.module_fails("instance_group_info", cluster="shop", **options)["msg"]
 
 
@@ -88,11 +89,23 @@ def test_each_kind_of_login_works_or_gives_keystones_reason(openstack, subtests,
             openstack, auth={**auth, **settings, "compute_endpoint_override": f"{openstack.lab.urls()['nova']}/v2.1"}
         )
         assert [request.method for request in seen.requests if request.service in ("keystone", "nova")] == ["POST"]
+        assert "catalog has no" in refusal(openstack, auth={**auth, "interface": "nowhere"})
+
+    with subtests.test("a second factor in clouds.yaml"):
+        clouds = {"mfa": {"auth_type": "v3multifactor", "auth_methods": ["v3password", "v3totp"], "auth": auth}}
+        (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": clouds}))
+        openstack.env = {"OS_CLIENT_CONFIG_FILE": str(tmp_path / "clouds.yaml")}
+        require_one_time_code(openstack)
+        assert len(read(openstack, cloud="mfa", auth={"passcode": CODE}).logins) == 1
+        openstack.proxy.clear()
 
     with subtests.test("mistakes"):
         assert "does not take the key 'usrname'" in refusal(openstack, auth={**auth, "usrname": "me"})
         assert "does not take the key 'password'" in refusal(openstack, auth={**auth, "auth_type": "token"})
         assert "nothing could not be found" in refusal(openstack, auth={**auth, "auth_type": "nothing"})
+        admin_token = {"auth_type": "admin_token", "endpoint": url, "token": token}
+        (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": {"plain": admin_token}}))
+        assert "gets no project and no service catalog" in refusal(openstack, cloud="plain")
         assert "cert is not the path of a file" in refusal(openstack, auth={**auth, "cert": "missing.pem"})
         assert "requires authentication (HTTP 401)" in refusal(openstack, auth={**auth, "password": "wrong"})
         quoting = faults.reply(400, {"error": {"message": "918273645 is not of type 'string'"}})
@@ -148,7 +161,7 @@ INFO = {"slipway.cloud.instance_group_info": {"provider": "openstack", "cluster"
 
 
 @pytest.mark.plain_ansible
-def test_one_code_serves_parallel_hosts_loops_and_module_processes(openstack):
+def test_one_code_serves_the_inventory_parallel_hosts_loops_and_module_processes(openstack):
     require_one_time_code(openstack)
     temporary = openstack.folder / "local-tmp"
     openstack.env |= {"OS_PASSCODE": CODE, "ANSIBLE_LOCAL_TEMP": str(temporary)}
@@ -159,8 +172,11 @@ def test_one_code_serves_parallel_hosts_loops_and_module_processes(openstack):
         {**INFO, "environment": {"SLIPWAY_SEPARATE_PROCESS": "1"}, **on_one_host},
         {"ansible.builtin.setup": {"gather_subset": ["!all", "!min", "env"]}, **on_one_host},
     )
+    source = openstack.folder / "slipway.yml"
+    source.write_text(json.dumps({"plugin": "slipway.cloud.cluster", "provider": "openstack", "cluster": "shop"}))
     with openstack.recording() as seen:
-        run = openstack.start(BIN / "ansible-playbook", path, "-i", "a,b", "-vvv").wait().succeeded()
+        run = openstack.start(BIN / "ansible-playbook", path, "-i", "a,b", "-i", source, "-vvv").wait().succeeded()
+    assert f"Parsed {source} inventory source" in run.output
     (token,) = tokens_in(seen)
     assert len(seen.logins) == 1
     assert "AnsiballZ_instance_group_info" in run.output
@@ -187,3 +203,23 @@ def test_a_provision_logs_in_once_and_a_killed_run_leaves_no_readable_token(open
     with openstack.recording() as seen:
         openstack.playbook("provision", openstack.cluster_file()).succeeded()
     assert len(seen.logins) == 1
+
+
+@pytest.mark.soak
+def test_teardown_names_the_key_pair_of_another_user(make_cloud):
+    mine, colleague = make_cloud("openstack"), make_cloud("openstack")
+    keystone, users = mine.admin_http["keystone"], f"/projects/{mine.project_id}/users"
+    for role in keystone.get(f"{users}/{mine.user_id}/roles")["roles"]:
+        keystone.put(f"{users}/{colleague.user_id}/roles/{role['id']}")
+    colleague.env["OS_PROJECT_NAME"] = mine.auth["project_name"]
+    flows.provision(mine, mine.cluster_file(workers=0, api={"load_balancer": False}))
+    (pair,) = mine.list("key_pair")
+
+    def warnings(cloud, check):
+        return " ".join(cloud.module("cluster_teardown", check=check, cluster="shop", confirm="shop")["warnings"])
+
+    assert "another user" not in warnings(mine, check=True)
+    assert f"{pair['name']!r} is not deleted, because it belongs to another user" in warnings(colleague, check=False)
+    assert list(mine.snapshot()) == ["key_pair"]
+    flows.teardown(mine)
+    assert mine.snapshot() == {}

@@ -101,7 +101,7 @@ class _Loader(OpenStackConfig):
 
         known = _keys_of(config)
         left_over = (_SECRETS | _USER_KEYS).difference(self.given_secrets)
-        for name in sorted(auth.keys() - known):
+        for name in sorted(auth.keys() - known - {"reauthenticate"}):  # the plugins take that key, but do not list it
             if name not in left_over and not is_empty(auth[name]):
                 cause = f"auth_type {config['auth_type']} does not take the key {name!r} in auth"
                 raise CloudError(SUBJECT, cause, suggest(name, known))

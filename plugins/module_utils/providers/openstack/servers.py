@@ -19,6 +19,7 @@ from .base import OpenStackAdapter, without_empty
 from .client import OpenStackClient
 from .fields import metadata_of
 from .sdk_calls import NOVA_VERSION, id_of, is_accepted, nova
+from .ssh_keys import of_another_user
 from .volumes import ROOT_TYPE_VERSION, SERVER_LIST, Volumes, deleted_with
 
 _STATUSES = {
@@ -180,7 +181,7 @@ class Servers(OpenStackAdapter[Server]):
         # A member without its mark would seem to be missing, and would be built again.
         members = [item for item in items if any(map(marks.is_selector, item.get("tags") or ()))]
         replies.require(members, ["metadata"], SERVER_LIST)
-        return [_model(item) for item in items]
+        return [replace(_model(item), other_users_key=of_another_user(self.client, item)) for item in items]
 
 
 def metadata(mark: Mark) -> dict[str, str]:

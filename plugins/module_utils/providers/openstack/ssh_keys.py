@@ -10,6 +10,7 @@ from ...model.errors import CloudError
 from ...model.resources import SshKey
 from .. import replies
 from .base import OpenStackAdapter
+from .client import OpenStackClient
 
 _LIST = "compute/os-keypairs"
 
@@ -56,3 +57,10 @@ class KeyPairs(OpenStackAdapter[SshKey]):
         name = names.stem(mark.cluster) if mark else item["name"]
         public_key = " ".join((item.get("public_key") or "").split()[:2])
         return SshKey(name=name, id=item["name"], mark=mark, public_key=public_key)
+
+
+def of_another_user(client: OpenStackClient, server: Json) -> str:
+    """Return the name of a server's key pair, if the key pair has our mark and another user created the server."""
+    name, user = server.get("key_name") or "", server.get("user_id")
+    is_marked = marks.read_name(name, marks.digest(client.project)) is not None
+    return name if is_marked and user and user != client.compute.get_user_id() else ""
