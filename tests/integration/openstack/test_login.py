@@ -212,6 +212,7 @@ def test_teardown_names_the_key_pair_of_another_user(make_cloud):
     for role in keystone.get(f"{users}/{mine.user_id}/roles")["roles"]:
         keystone.put(f"{users}/{colleague.user_id}/roles/{role['id']}")
     colleague.env["OS_PROJECT_NAME"] = mine.auth["project_name"]
+    mine.proxy.add(faults.lose_reply(), method="POST", path="/os-keypairs", times=1)
     flows.provision(mine, mine.cluster_file(workers=0, api={"load_balancer": False}))
     (pair,) = mine.list("key_pair")
 
@@ -223,3 +224,19 @@ def test_teardown_names_the_key_pair_of_another_user(make_cloud):
     assert list(mine.snapshot()) == ["key_pair"]
     flows.teardown(mine)
     assert mine.snapshot() == {}
+
+
+@pytest.mark.soak
+def test_broken_replies_about_keystones_versions_and_key_pairs(openstack):
+    page = faults.reply(200, "<html>Down for maintenance</html>", {"Content-Type": "text/html"})
+    for fault in (page, faults.reply(200, {}), faults.reply(204), faults.reply(403), faults.reply(404)):
+        openstack.proxy.add(fault, service="keystone", method="GET")
+        assert read(openstack).logins  # the SDK takes the version from auth_url
+        without_version = {**openstack.auth, "auth_url": openstack.proxy.urls["keystone"]}
+        assert "no version of Keystone" in refusal(openstack, auth=without_version)
+        openstack.proxy.clear()
+    for body in ({}, {"keypairs": None}, {"keypairs": [{}]}, {"keypairs": [{"keypair": None}]}):
+        openstack.proxy.add(faults.reply(200, body), path="/os-keypairs")
+        result = openstack.module_fails("cluster_teardown", check=True, cluster="shop", confirm="shop")
+        assert "GET compute/os-keypairs" in result["msg"]
+        openstack.proxy.clear()

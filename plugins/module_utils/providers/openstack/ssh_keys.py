@@ -26,7 +26,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     def list_all(self) -> list[SshKey]:
         try:
             items = [{"name": pair.name, "public_key": pair.public_key} for pair in self.client.compute.keypairs()]
-        except (KeyError, TypeError):
+        except (AttributeError, KeyError, TypeError):
             cause = "the reply has no list of keypairs"
             raise CloudError(f"GET {_LIST}", cause, "Check the service's endpoint") from None
         replies.require(items, ["name"], _LIST)
