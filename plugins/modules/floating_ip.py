@@ -13,7 +13,9 @@ description:
   - This module attaches a floating IP to a server, a load balancer or a port. It can also allocate a floating IP
     without attaching it. O(cluster) is optional.
   - DigitalOcean calls a floating IP a reserved IP, and Scaleway calls it a flexible IP.
-  - The module is idempotent. If the target already has a floating IP, the module returns it and changes nothing.
+  - The module is idempotent. Without O(name) and O(address), it returns the IPv4 floating IP that the target already
+    has, and changes nothing. If the target has several, it returns the one that the same task allocated, or a member's
+    own address. In any other case with several, and to detach or release one of them, give O(name) or O(address).
   - The module does not take just any unattached floating IP of the project. It uses one only if O(address) names it, or
     if this module allocated it earlier with the same O(name) or for the same target.
 extends_documentation_fragment:
@@ -33,9 +35,14 @@ options:
     description:
       - A name by which later tasks can find the floating IP. It is stored in the floating IP's mark.
       - It is required if you allocate a floating IP without a target.
+      - A Scaleway server can hold five floating IPs, so the named one is attached in addition to the server's own.
+      - Any other target can hold only one. If it already has another, and the named floating IP exists, the task fails.
+        If the named floating IP does not exist, the task returns the target's floating IP with a warning.
     type: str
   address:
-    description: The address of a floating IP that the project already has.
+    description:
+      - The address of a floating IP that the project already has.
+      - For a routed IPv6 prefix on Scaleway, give the prefix or any address in it. The module allocates only IPv4.
     type: str
   server:
     description:

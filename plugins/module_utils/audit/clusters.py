@@ -133,7 +133,8 @@ def _attached_to(state: CloudState, resources: Sequence[Resource]) -> list[Resou
     server_ids = {server.id for server in servers}
     volumes = [volume for volume in state.all(Volume) if volume.server_id in server_ids]
     balancer_ips = [api.balancer_ip(state, resource) for resource in resources if isinstance(resource, LoadBalancer)]
-    return [*volumes, *membership.floating_ips(state, servers).values(), *filter(None, balancer_ips)]
+    server_ips = [ip for ips in membership.all_floating_ips(state, servers).values() for ip in ips]
+    return [*volumes, *server_ips, *filter(None, balancer_ips)]
 
 
 class _LifeCheck:

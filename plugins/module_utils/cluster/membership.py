@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
+from ..engine.placeholders import is_placeholder
 from ..engine.state import CloudState
 from ..model.marks import Mark, Part, digest
-from ..model.resources import FloatingIP, Port, Role, Server, Status
+from ..model.resources import FloatingIP, Port, Resource, Role, Server, Status
 from ..options.groups import GroupSpec
+from . import networking
 
 # The attributes in a member's mark, and the keys of a group that they stand for. How a value is digested is stored
 # data, so add a new attribute instead of changing one. An attribute that a member lacks is not compared.
@@ -62,8 +65,50 @@ def role_attribute(role: Role) -> str:
 
 def members(state: CloudState, cluster: str) -> list[Member]:
     """Return all members, sorted by group and number. Those that are detached or being deleted are included."""
-    found = [Member(server, server.mark) for server in state.owned_by(Server, cluster, Part.MEMBER) if server.mark]
+    servers = _with_cluster_addresses(state, cluster, state.owned_by(Server, cluster, Part.MEMBER))
+    found = [Member(server, server.mark) for server in servers if server.mark]
     return sorted(found, key=lambda member: (member.group, member.mark.index, member.server.id))
+
+
+def _with_cluster_addresses(state: CloudState, cluster: str, servers: list[Server]) -> list[Server]:
+    """Return the servers, each with its address in the cluster's network as its `private_ip`.
+
+    A server that is also on another network has several addresses, and no cloud promises their order.
+    """
+    ambiguous = {
+        server.id
+        for server in servers
+        if len(server.private_ips) > 1 and sum(not is_ipv6(address) for address in server.private_ips) > 1
+    }
+    if not ambiguous:
+        return servers
+    if state.capabilities.has_ports:
+        own = {(port.device_id, port.address) for port in state.owned_by(Port, cluster, Part.PORT)}
+    else:
+        certain = [server.private_ip for server in servers if server.id not in ambiguous]
+        cidrs = _cluster_ranges(state, cluster, certain)
+        own = {
+            (server.id, address)
+            for server in servers
+            for address in server.private_ips
+            if any(networking.contains(cidr, address) for cidr in cidrs)
+        }
+
+    def in_cluster_network(server: Server) -> str:
+        return next((address for address in server.private_ips if (server.id, address) in own), server.private_ip)
+
+    return [
+        replace(server, private_ip=in_cluster_network(server)) if server.id in ambiguous else server
+        for server in servers
+    ]
+
+
+def _cluster_ranges(state: CloudState, cluster: str, member_addresses: Sequence[str]) -> list[str]:
+    """Return the range of the cluster's own subnet or, on an existing network, the ranges with these addresses."""
+    if own := networking.own_subnet(state, cluster):
+        return [own.cidr]
+    cidrs = [subnet.cidr for subnet in networking.subnets(state)]
+    return [cidr for cidr in cidrs if any(networking.contains(cidr, address) for address in member_addresses)]
 
 
 def control_plane(all_members: Sequence[Member]) -> list[Member]:
@@ -106,27 +151,65 @@ def outdated_fields(member: Member, group: GroupSpec, wanted: dict[str, str]) ->
     return fields
 
 
-def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, FloatingIP]:
-    """Return the floating IP of each of these servers that has one, by server id."""
+def all_floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, list[FloatingIP]]:
+    """Return the floating IPs of each of these servers that has any, IPv6 too, by server id.
+
+    A member's own address comes first. The order does not depend on the order of the cloud's list.
+    """
     if not servers:
         return {}
     everything = state.all(FloatingIP)
     by_id = {ip.id: ip for ip in everything}
-    by_target = {ip.target_id: ip for ip in everything if ip.target_id}
-    private = {server.private_ip for server in servers}
+    by_target = defaultdict(list)
+    for ip in everything:
+        if ip.target_id:
+            by_target[ip.target_id].append(ip)
+    private = {address for server in servers for address in (server.private_ip, *server.private_ips)}
+    ports_by_device = defaultdict(list)
     # Ports are read only when an address may be on one of these servers.
-    if any(ip.fixed_address in private for ip in by_target.values()):
-        by_target |= {port.device_id: by_target[port.id] for port in state.all(Port) if port.id in by_target}
+    if any(ip.target_id and ip.fixed_address in private for ip in everything):
+        for port in state.all(Port):
+            ports_by_device[port.device_id].append(port.id)
+
     found = {}
     for server in servers:
-        launch = server.launch
-        planned = (by_target.get(launch.port_id) or by_id.get(launch.address_id)) if launch else None
-        if ip := by_target.get(server.id) or planned:
-            found[server.id] = ip
+        launch = server.launch  # a server that is only planned has nothing attached yet
+        target_ids = {server.id, *ports_by_device[server.id], launch.port_id if launch else ""}
+        ips = [ip for target_id in target_ids for ip in by_target[target_id]]
+        if launch and (planned := by_id.get(launch.address_id)) and planned not in ips:
+            ips.append(planned)
+        if ips:
+            found[server.id] = sorted(ips, key=partial(_preference, server))
+    return found
+
+
+def _preference(server: Server, ip: FloatingIP) -> tuple[bool, bool, bool, str]:
+    """Sort last the addresses that are less likely to stay: a named floating IP is made to be moved."""
+    is_on_other_port = ip.fixed_address not in ("", server.private_ip)
+    is_named = ip.mark is not None and ip.mark.part == Part.FLOATING_IP
+    return not is_own_address(server, ip), is_on_other_port, is_named, ip.address
+
+
+def is_own_address(server: Resource, ip: FloatingIP) -> bool:
+    """Return whether this is the floating IP that the member got because its group is public."""
+    return server.mark is not None and ip.mark == replace(server.mark, part=Part.MEMBER_ADDRESS)
+
+
+def is_ipv6(address: str) -> bool:
+    """Return whether an address or a prefix is IPv6. An address that is not known yet is IPv4."""
+    return ":" in address and not is_placeholder(address)
+
+
+def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, FloatingIP]:
+    """Return the first IPv4 floating IP of each of these servers that has one, by server id."""
+    found = {}
+    for server_id, ips in all_floating_ips(state, servers).items():
+        if ip := next((ip for ip in ips if not is_ipv6(ip.address)), None):
+            found[server_id] = ip
     return found
 
 
 def public_addresses(state: CloudState, servers: Sequence[Server]) -> dict[str, str]:
-    """Return the public addresses by server id. A built-in one is preferred, because outbound traffic uses it."""
+    """Return one public IPv4 address by server id. A built-in one is preferred, because outbound traffic uses it."""
     floating = {server_id: ip.address for server_id, ip in floating_ips(state, servers).items()}
     return floating | {server.id: server.public_ip for server in servers if server.public_ip}

@@ -13,5 +13,9 @@ from . import membership
 
 def match_cluster_nodes(state: CloudState, servers: Sequence[Server]) -> NodeMatches:
     nodes = state.all(Node)
-    floating = membership.floating_ips(state, servers) if nodes else {}
-    return match_nodes(servers, nodes, {server_id: ip.address for server_id, ip in floating.items()})
+    reported = {address for node in nodes for address in node.addresses if not membership.is_ipv6(address)}
+    floating = {}
+    for server_id, ips in (membership.all_floating_ips(state, servers) if nodes else {}).items():
+        # A Node may report any one of its server's floating IPs.
+        floating[server_id] = next((ip for ip in ips if ip.address in reported), ips[0]).address
+    return match_nodes(servers, nodes, floating)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..cluster import api
+from ..cluster import api, membership
 from ..cluster.id_names import describe_address
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Plan
@@ -35,16 +35,23 @@ def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
         return plan
 
     subject = f"DNS record {name!r}"
+    addresses = _addresses(plan, state, want, ours)
+    # Once the name is ours, its owner may add the other IP version by hand, such as an AAAA record beside our A record.
+    conflicting = {"CNAME", *map(_record_type, addresses)} if ours else {"CNAME", "A", "AAAA"}
     for record in records:
-        if record not in ours and record.type in ("A", "AAAA", "CNAME"):
+        if record not in ours and record.type in conflicting:
             cause = f"it already has a record that is not this cluster's ({record.type} {record.value})"
             plan.refuse(subject, cause, "Delete that record, or choose another name")
-    if addresses := _addresses(plan, state, want, ours):
+    if addresses:
         _point_to(plan, state, want, ours, addresses)
     else:  # only a task that does not wait gets here
         remedy = "Run again later, or with wait: true"
         plan.errors.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
     return plan
+
+
+def _record_type(address: str) -> str:
+    return "AAAA" if membership.is_ipv6(address) else "A"
 
 
 def _checked_name_and_zone(state: CloudState, want: DnsRecordOptions) -> tuple[str, str]:
@@ -64,7 +71,7 @@ def _point_to(
     """Leave one record for each address. Records are reused or deleted last, so that the name always resolves."""
     unused = [record for record in ours if record.value not in addresses]
     for address in addresses:
-        record_type = "AAAA" if ":" in address and not is_placeholder(address) else "A"
+        record_type = _record_type(address)
         matching = [record for record in ours if record.value == address]
         reusable = [record for record in unused if record.type == record_type]
         if matching:

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ..cluster import networking
+from ..cluster import membership, networking
 from ..cluster.id_names import describe_id
 from ..engine.plan import Plan
 from ..engine.state import CloudState, named, resolve
 from ..model.capabilities import Feature
-from ..model.errors import CloudError
+from ..model.errors import CloudError, some
 from ..model.marks import Mark, Part, digest
 from ..model.resources import FloatingIP, LoadBalancer, Port, Resource, Router, RouterInterface, Server, Status, Subnet
 from ..options.modules.floating_ip import FloatingIPOptions
+from .floating_ip_targets import (
+    Attachment,
+    attachments_of,
+    capacity,
+    check_has_room,
+    choose_attachment,
+    how_to_make_room,
+    is_attached_to,
+    on_target,
+)
 
 _FEATURES = {
     "port": Feature.ADDRESS_ON_PORT,
@@ -23,15 +33,6 @@ _FEATURES = {
 _TARGETS: dict[str, type[Resource]] = {"server": Server, "load_balancer": LoadBalancer, "port": Port}
 
 
-@dataclass(frozen=True)
-class Attachment:
-    """A place on a target to which a floating IP can be attached: a port's address, or the target itself."""
-
-    id: str
-    fixed_address: str = ""
-    subnet_id: str = ""
-
-
 def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
     """Plan the floating_ip module."""
     plan = Plan()
@@ -39,7 +40,7 @@ def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
     target = find_target(state, want)
     if want.state == "present":
         plan.wait_if_busy(target)
-        if not plan.busy or _attachments(state, target, want.fixed_address):
+        if not plan.busy or attachments_of(state, target, want.fixed_address):
             _present(plan, state, want, target)
         else:  # only a task that does not wait gets here
             plan.refuse(plan.busy[0].label, "it is not on a network yet", "Run again later, or with wait: true")
@@ -67,16 +68,23 @@ def find_target(state: CloudState, want: FloatingIPOptions) -> Resource | None:
 def find_address(state: CloudState, want: FloatingIPOptions, target: Resource | None) -> FloatingIP | None:
     """Return the floating IP that the options mean: by its address, by its name, or the one on the target."""
     if want.address:
-        return next((ip for ip in state.all(FloatingIP) if ip.address == want.address), None)
+        return _with_address(state, want.address)
     marked = state.marked(FloatingIP, _mark(want))
-    if want.name and (marked or want.state != "present"):
+    if want.name and (marked or want.state != "present" or capacity(state, target) > 1):
         return marked
-    return _on_target(state, target, want.fixed_address) or marked
+    # With a name, this is a target that cannot hold a second floating IP. The one that it has is returned instead.
+    return _meant_on_target(state, want, target) or marked
+
+
+def _with_address(state: CloudState, address: str) -> FloatingIP | None:
+    """Return the floating IP with this address. One that is an IPv6 prefix is also found by any address in it."""
+    found = (ip for ip in state.all(FloatingIP) if ip.address == address or networking.contains(ip.address, address))
+    return next(found, None)
 
 
 def by_address(state: CloudState, address: str, cluster: str) -> FloatingIP:
     """Return the floating IP with this address. Raise an error if there is none, or if it is another cluster's."""
-    ip = next((ip for ip in state.all(FloatingIP) if ip.address == address), None)
+    ip = _with_address(state, address)
     if ip is None:
         remedy = "Check the address, or leave the option out to get a new one"
         raise CloudError(f"Floating IP {address}", "this project does not hold it in this region", remedy)
@@ -136,41 +144,26 @@ def _refuse_another_clusters(ip: FloatingIP, cluster: str) -> None:
         raise CloudError(ip.label, cause, f"To change it, set cluster: {ip.mark.cluster}")
 
 
-def _attachments(state: CloudState, target: Resource | None, fixed_address: str | None) -> list[Attachment]:
-    if target is None:
-        return []
-    if not state.capabilities.has_ports:
-        return [Attachment(target.id)]
-    ids = {target.id, target.port_id} if isinstance(target, LoadBalancer) else {target.id}
-    return [
-        Attachment(port.id, address, subnet_id)
-        for port in state.all(Port)
-        if port.id in ids or (isinstance(target, Server) and port.device_id == target.id)
-        for address, subnet_id in zip(port.addresses, port.subnet_ids, strict=True)
-        if ":" not in address and fixed_address in (None, address)
-    ]
-
-
-def _on_target(state: CloudState, target: Resource | None, fixed_address: str | None) -> FloatingIP | None:
-    attachments = _attachments(state, target, fixed_address)
-    found = [ip for ip in state.all(FloatingIP) if _is_attached_to(ip, attachments) and ":" not in ip.address]
-    if target and len(found) > 1:
-        listed = ", ".join(sorted(ip.address for ip in found))
-        remedy = "Choose one with address or fixed_address, or release one"
-        raise CloudError(target.label, f"it has {len(found)} floating IPs: {listed}", remedy)
-    return found[0] if found else None
-
-
-def _is_attached_to(ip: FloatingIP, attachments: list[Attachment]) -> bool:
-    return any(
-        ip.target_id == attachment.id and ip.fixed_address in ("", attachment.fixed_address)
-        for attachment in attachments
-    )
+def _meant_on_target(state: CloudState, want: FloatingIPOptions, target: Resource | None) -> FloatingIP | None:
+    """Return the target's IPv4 floating IP. Raise an error if it has several, and the options do not choose one."""
+    found = on_target(state, target, want.fixed_address)
+    if target is None or len(found) < 2:
+        return found[0] if found else None
+    # A task that detaches or releases never chooses, because its next run would take the next address.
+    if want.state == "present":
+        for_this_task = [ip for ip in found if ip.mark == _mark(want)]
+        if own := for_this_task or [ip for ip in found if membership.is_own_address(target, ip)]:
+            return own[0]
+    options = "name, address or fixed_address" if state.capabilities.has_ports else "name or address"
+    cause = f"it has {len(found)} floating IPs: {some([ip.address for ip in found])}"
+    raise CloudError(target.label, cause, f"Choose one with {options}")
 
 
 def _present(plan: Plan, state: CloudState, want: FloatingIPOptions, target: Resource | None) -> None:
     ip = find_address(state, want, target)
-    if ip and (target is None or _is_attached_to(ip, _attachments(state, target, want.fixed_address))):
+    if ip and want.name and ip.mark != _mark(want):
+        plan.warn(_unused_name_warning(state, want, ip, target))
+    if ip and (target is None or is_attached_to(ip, attachments_of(state, target, want.fixed_address))):
         return
     if want.address:
         ip = by_address(state, want.address, want.cluster)
@@ -181,15 +174,24 @@ def _present(plan: Plan, state: CloudState, want: FloatingIPOptions, target: Res
         raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, target.label)
     if target.status is Status.ERROR:
         raise CloudError(target.label, f"it is in state {target.state}", "Repair or replace it first")
-    if occupant := _on_target(state, target, want.fixed_address):
-        raise CloudError(target.label, f"it already has {occupant.address}", "Detach that floating IP first")
-    attachment = _choose_attachment(state, want, target)
+    check_has_room(state, want, ip, target)
+    attachment = choose_attachment(state, want, target)
     if ip is None:
         _allocate(plan, state, want, target, attachment)
         return
     _check_can_attach(state, want, ip, target)
     after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address)
     plan.update(ip, after, f"{'move' if ip.target_id else 'attach'} {ip.address} to {target.name or target.id}")
+
+
+def _unused_name_warning(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> str:
+    if want.address or target is None:
+        return f"The option address selects {ip.address}, which does not get the name {want.name!r}. Leave name out."
+    return (
+        f"No floating IP named {want.name!r} is allocated, because {target.noun} {target.name or target.id} already "
+        f"has {ip.address} and cannot hold a second one. The task returns {ip.address}, which does not get that name. "
+        f"{how_to_make_room(state, target, [ip])}."
+    )
 
 
 def _check_can_attach(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource) -> None:
@@ -200,32 +202,6 @@ def _check_can_attach(state: CloudState, want: FloatingIPOptions, ip: FloatingIP
         raise CloudError(ip.label, "it is for load balancers only", "Choose another address")
     if ip.zone and ip.zone != target.zone:
         raise CloudError(ip.label, f"it is in {ip.zone}, but the target is in {target.zone}", "Choose another address")
-
-
-def _choose_attachment(state: CloudState, want: FloatingIPOptions, target: Resource) -> Attachment:
-    attachments = _attachments(state, target, want.fixed_address)
-    if len(attachments) > 1:
-        state.prefetch(Subnet, Router, RouterInterface)
-        reachable = [attachment for attachment in attachments if _is_reachable(state, want, attachment)]
-        attachments = reachable if len(reachable) == 1 else attachments
-    if len(attachments) == 1:
-        return attachments[0]
-    listed = ", ".join(
-        f"{attachment.fixed_address} (port {attachment.id})"
-        for attachment in attachments or _attachments(state, target, None)
-    )
-    if not listed:
-        raise CloudError(target.label, "it has no IPv4 address to attach to", "Give it a port first")
-    cause = "it has several addresses" if attachments else f"it has no address {want.fixed_address}"
-    raise CloudError(target.label, cause, f"Choose one with fixed_address: {listed}")
-
-
-def _is_reachable(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> bool:
-    subnet = state.by_id(Subnet, attachment.subnet_id)
-    if subnet is None or subnet.foreign:
-        return True
-    external = networking.external_network(state, want.network, "network").id if want.network else None
-    return any(external in (None, router.external_id) for router in networking.gateways(state, subnet))
 
 
 def _allocate(
@@ -283,7 +259,7 @@ def _floating_subnet(state: CloudState, network_id: str, reference: str) -> str:
 def _is_elsewhere(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> bool:
     """Return whether the options name a target, and the floating IP is attached to something else."""
     return bool(
-        _reference(want) and ip.target_id and not _is_attached_to(ip, _attachments(state, target, want.fixed_address))
+        _reference(want) and ip.target_id and not is_attached_to(ip, attachments_of(state, target, want.fixed_address))
     )
 
 

@@ -6,7 +6,7 @@ import ipaddress
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from ..cluster import api, networking
+from ..cluster import api, membership, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
@@ -175,8 +175,13 @@ class _FloatingIPAttachments:
             return
         server_id = self._devices_by_port.get(ip.target_id, ip.target_id)
         server = self._servers.get(server_id)
-        if server and not server.public_ip:
+        if server and not server.public_ip and not self._is_second_address(server, ip):
             yield Opening(server, SSH, PUBLIC_ADDRESS, was_restricted=server.has_run)
+
+    def _is_second_address(self, server: Server, ip: FloatingIP) -> bool:
+        """Return whether the server already has a floating IP of the same IP version, so that it is public already."""
+        present = membership.all_floating_ips(self._state, [server]).get(server.id, [])
+        return any(membership.is_ipv6(other.address) == membership.is_ipv6(ip.address) for other in present)
 
     def _api_was_private(self) -> bool:
         balancer = api.api_balancer(self._state, self._cluster)

@@ -60,7 +60,8 @@ def test_floating_ip(cloud, subtests):
 
     with subtests.test("unclear requests are refused"):
         assert "move: true" in refused(cloud, "floating_ip", server=named("web-10"), address=ip["address"])
-        assert ip["address"] in refused(cloud, "floating_ip", server=named("web-1"), name=named("spare"))
+        if cloud.provider != "scaleway":  # where a server holds several
+            assert ip["address"] in refused(cloud, "floating_ip", server=named("web-1"), name=named("spare"))
         assert f"Similar names: {one['name']}" in refused(cloud, "floating_ip", server=named("web1"))
     with cloud.recording() as seen:
         converge(cloud, "floating_ip", server=named("web-10"), address=ip["address"], move=True)

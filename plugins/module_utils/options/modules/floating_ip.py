@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from .. import values
 from ..sections import key
+
+
+def _address_or_prefix(value: Any) -> str:
+    """Read an address, or an IPv6 prefix, which some clouds route to a server as one floating IP."""
+    given = values.text(value)
+    return values.cidr(value) if ":" in given and "/" in given else values.address(value)
 
 
 @dataclass(frozen=True)
@@ -13,7 +20,7 @@ class FloatingIPOptions:
     cluster: str = key(values.cluster_name, "")
     state: str = key(values.text, "present")
     name: str | None = key(values.resource_name)
-    address: str | None = key(values.address)
+    address: str | None = key(_address_or_prefix)
     server: str | None = key(values.text)
     load_balancer: str | None = key(values.text)
     port: str | None = key(values.text)
