@@ -81,6 +81,12 @@ options:
       - These options override the task's other options and C(module_defaults).
     type: dict
     version_added: 0.2.0
+  earlier_resources:
+    description:
+      - The resources that the earlier tasks of C(provision.yml) create. The task waits until the cloud lists them.
+      - M(slipway.cloud.cluster_plan) puts this option into its C(steps). Do not write it yourself.
+    type: dict
+    version_added: 0.2.0
 requirements:
   - Python 3.11 or later
   - The SDK of the provider that you use, which is openstacksdk, python-digitalocean or scaleway

@@ -15,6 +15,10 @@ from .runtime import Runtime
 
 R = TypeVar("R", bound=Resource)
 
+LIST_LAG_SECONDS = 120  # how long a list may take to show a write that the cloud has accepted
+# A resource that was listed can be missing from a later list: a lagging replica answered, or the pages have shifted.
+_REAPPEAR_SECONDS = 10
+
 
 class Adapter(Generic[R]):
     """Translates one kind of resource between the model and a cloud's API.
@@ -103,20 +107,17 @@ class Adapter(Generic[R]):
     def wait_ready(self, resource: R) -> R:
         """Wait until the resource is no longer busy, and return it.
 
-        Raise an error if it ends in an error state, or if it disappears after it was listed once.
+        Raise an error if it ends in an error state, if it is never listed, or if it disappears after it was listed.
         """
-        seen = False
-
-        def waiting_for(now: R | None) -> str | None:
-            nonlocal seen
-            if now is None:
-                return None if seen else "not listed"
-            seen = True
-            return state_of(now) if now.is_busy else None
-
-        now = self.watch(resource, waiting_for)
+        now = self.watch(resource, _until_listed, LIST_LAG_SECONDS)
         if now is None:
-            raise deleted_meanwhile(resource)
+            cause = "the cloud has accepted it, but does not list it"
+            remedy = "Look for it in the cloud's console. Run again when it is listed there, or if it is deleted"
+            raise CloudError(About(resource, with_id=True), cause, remedy)
+        while now.is_busy:
+            now = self.watch(resource, while_busy) or self.watch(resource, _until_listed, _REAPPEAR_SECONDS)
+            if now is None:
+                raise deleted_meanwhile(resource)
         return raise_if_failed(now)
 
     def wait_deleted(self, resource: R) -> None:
@@ -143,6 +144,10 @@ def state_of(resource: Resource) -> str:
 def while_busy(now: Resource | None) -> str | None:
     """Return the resource's state while it is busy, or else None. Pass it to `Adapter.watch` as `waiting_for`."""
     return state_of(now) if now and now.is_busy else None
+
+
+def _until_listed(now: Resource | None) -> str | None:
+    return None if now else "not listed"
 
 
 def deleted_meanwhile(resource: Resource) -> CloudError:

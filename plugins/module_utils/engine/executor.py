@@ -29,6 +29,8 @@ class Outcome:
     made: list[AnyChange] = field(default_factory=list)
     pending: list[AnyChange] = field(default_factory=list)  # those of them that were not seen to finish
     failures: list[CloudError] = field(default_factory=list)
+    # Whether the cloud accepted any request. A change that needs several can fail after its first one.
+    has_written: bool = False
 
 
 def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = True) -> Outcome:
@@ -39,7 +41,10 @@ def execute(changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool = Tru
     if changes:
         # An adapter that reads before it writes must see what other runs have done.
         cloud.runtime.list_cache.invalidate()
-    return _Execution(changes, cloud, wait_for_all).run()
+    progress = cloud.runtime.progress
+    earlier_writes = progress.accepted_writes
+    outcome = _Execution(changes, cloud, wait_for_all).run()
+    return replace(outcome, has_written=progress.accepted_writes > earlier_writes)
 
 
 def dependencies(changes: Sequence[AnyChange]) -> dict[AnyChange, set[AnyChange]]:

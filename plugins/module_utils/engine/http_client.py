@@ -290,6 +290,8 @@ class Client(ABC):
             if status == 429:
                 self._throttled_until = max(self._throttled_until, time.monotonic() + refusal.retry_after)
             raise refusal
+        if status < 300 and request.method != "GET" and not request.is_preparatory:
+            self._progress.accepted_writes += 1
         is_read = status < 300 and request.method == "GET" and not request.is_preparatory
         if is_read and not response.content.lstrip().startswith((b"{", b"[")):
             raise _unusable(request, "the reply is not JSON")

@@ -22,8 +22,9 @@ P = TypeVar("P", bound=Plan)
 class Observer:
     """Holds the `CloudState` of one module call, and loads more into it on demand."""
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: Cloud, read: Callable[[AnyQuery], Sequence[Resource]] | None = None) -> None:
         self.cloud = cloud
+        self._read_from_cloud = read or cloud.read
         kinds_filtered_by_cluster = frozenset(
             kind for kind, adapter in cloud.adapters.items() if adapter.filters_by_cluster
         )
@@ -77,7 +78,7 @@ class Observer:
     def _read(self, query: AnyQuery) -> Sequence[Resource] | CloudError:
         """Return the cloud's answer, or the reason why the list of an optional kind is unavailable."""
         try:
-            return self.cloud.read(query)
+            return self._read_from_cloud(query)
         except ApiError as error:
             remedy = self.cloud.optional_kinds.get(query.kind)
             if remedy is None or query.id or query.search or not error.means_unavailable:

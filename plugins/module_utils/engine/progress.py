@@ -21,6 +21,7 @@ class Progress:
     """
 
     def __init__(self, pace: float = 1.0) -> None:
+        self.accepted_writes = 0  # it only grows; whether it has grown tells whether anything was changed
         self._path = os.environ.get(FILE_VARIABLE)
         self._gap = 5 * pace
         self._started_at = time.monotonic()

@@ -12,12 +12,13 @@ from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
 from ..results import group_results, resource_results
 from ..results.mismatch_text import mismatch
-from ..results.types import PlannedCluster, ProvisionPlanResult
+from ..results.types import PlannedCluster, ProvisionPlanResult, TaskOptions
 from ..run.kubeconfig import connect_kubernetes
+from ..run.lagging_lists import EARLIER_RESOURCES, earlier_resources
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary, steps_to_dict
 from .file_warnings import empty_key_warnings
-from .plan import plan_provision
+from .plan import Steps, plan_provision
 from .step_options import group_options, network_options
 
 
@@ -37,8 +38,17 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
         **summary,
         **cluster_after(run, file, plan),
         "kubernetes": {"recorded": "kubernetes_record" not in plan.options} if file.kubernetes else None,
-        "steps": steps_to_dict(plan.options),
+        "steps": _step_options(plan),
     }
+
+
+def _step_options(plan: Steps) -> dict[str, TaskOptions]:
+    """Return the options of each task, with the resources that it must find because an earlier task creates them."""
+    steps = steps_to_dict(plan.options)
+    for name, options in steps.items():
+        if earlier := earlier_resources(plan.earlier_changes.get(name, ())):
+            options[EARLIER_RESOURCES] = earlier
+    return steps
 
 
 def prepare_to_plan_groups(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
-from ..engine.plan import Action, Plan
+from ..engine.plan import Action, AnyChange, Plan
 from ..engine.state import CloudState
 from ..installation.preflight.checks import plan_installation
 from ..model.errors import CloudError
@@ -51,10 +51,12 @@ class Steps(Plan):
     """A plan, with the options of each task that has something to do."""
 
     options: dict[str, Any] = field(default_factory=dict)
+    earlier_changes: dict[str, list[AnyChange]] = field(default_factory=dict)  # those that come before each step
     installation: list[str] = field(default_factory=list)  # the lines that describe the installation of Kubernetes
 
     def add(self, step: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T) -> None:
         """Run one module's planner on the result of the earlier steps, and add its plan."""
+        self.earlier_changes[step] = list(self.changes)
         with self.collecting_errors():
             plan = planner(state.after(self.changes), options)
             self.extend(plan)

@@ -39,6 +39,7 @@ COMMON_SPEC: dict[str, dict[str, Any]] = {
     **_credential_specs(),
     "approved_plan": {"type": "raw"},
     "step": {"type": "dict"},  # the action plugin replaces it by the options in it
+    "earlier_resources": {"type": "dict"},
 }
 _SECRET_OPTIONS = [option for option in registry.CREDENTIAL_OPTIONS if option.is_secret]
 # Text under a key that contains one of these words is masked in error messages.

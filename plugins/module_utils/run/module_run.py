@@ -31,6 +31,7 @@ from ..results.change_results import ChangeRecord, without_running_deletions
 from ..safety import empty_values
 from ..safety.check import check
 from ..safety.request import UserRequest
+from .lagging_lists import EARLIER_RESOURCES, LaggingLists
 
 T = TypeVar("T")
 # A module's function. It returns the module's own keys of the result, as one of the types in results/types.py.
@@ -72,6 +73,7 @@ class ModuleRun:
         self.cleanup = ExitStack()  # deletes temporary files; the caller closes it when the work is over
         self._params = dict(params)
         self._record = ChangeRecord()
+        self._is_partly_changed = False  # whether a change that failed may have had an effect
         self._own_result: Mapping[str, object] = {}
         self._place_heading: str | None = None  # set when the module has succeeded
         self._warnings: list[str] = []
@@ -85,6 +87,8 @@ class ModuleRun:
         except FailedWithResult as failure:
             self._own_result = failure.result
             raise
+        if self._is_connected and not self._is_step_of_provision:
+            self._lists.wait_for_own_writes()
         self.warn(*empty_values.warnings(self.request, self.place, self._defaulted_options))
         self._place_heading = self.place.heading(self.request.cluster)
 
@@ -93,6 +97,7 @@ class ModuleRun:
         """The keys that all modules share, and the module's own keys. A module's own key wins."""
         common = self._record.result(with_diff=self.diff)
         if self._place_heading is None:
+            common["changed"] |= self._is_partly_changed
             common.setdefault("plan", [])  # a failed task always says what it changed, even if that is nothing
         else:
             common["place"] = self._place_heading
@@ -154,7 +159,19 @@ class ModuleRun:
 
     @cached_property
     def observer(self) -> Observer:
-        return Observer(self.cloud)
+        return Observer(self.cloud, self._lists.read)
+
+    @cached_property
+    def _lists(self) -> LaggingLists:
+        # In check mode, and for a step that runs without the rest of its playbook, the earlier tasks created nothing.
+        has_earlier_tasks = self._is_step_of_provision and not self.check_mode
+        earlier = self._params.get(EARLIER_RESOURCES) if has_earlier_tasks else None
+        return LaggingLists(self.cloud, self.request.cluster, earlier or {})
+
+    @property
+    def _is_step_of_provision(self) -> bool:
+        approved = self.request.approved
+        return approved is not None and approved.is_from_this_run and approved.goal == "provision"
 
     @cached_property
     def place(self) -> Place:
@@ -186,7 +203,12 @@ class ModuleRun:
 
     def converge(self, planner: Callable[[CloudState], Plan], *, always_wait: bool = False) -> Plan:
         """Make a plan, apply it and return it. Raise an error if a change failed or something blocks the plan."""
-        plan = self.observer.plan(planner, self.wait or always_wait)
+        try:
+            plan = self.observer.plan(planner, self.wait or always_wait)
+        except CloudError as error:
+            if not self._lists.errors:
+                raise
+            raise Failures([*self._lists.errors, error]) from None  # what a list lacks probably explains the error
         outcome = self.apply(plan, always_wait=always_wait)
         if outcome.failures or plan.blockers:
             raise Failures([*outcome.failures, *plan.blockers])
@@ -204,6 +226,8 @@ class ModuleRun:
             outcome = Outcome(made=plan.changes)
         else:
             outcome = execute(plan.changes, self.cloud, self.wait or always_wait)
+            self._lists.expect(outcome)
+            self._is_partly_changed |= outcome.has_written and bool(outcome.failures)
         self.observer.assume(outcome.made)
         # Teardown takes several tasks. A later one waits for an earlier one's deletions, and must not count them again.
         made = without_running_deletions(outcome.made) if self.request.is_removal else outcome.made
@@ -216,6 +240,7 @@ class ModuleRun:
         findings = Plan(errors=list(plan.errors))
         with findings.collecting_errors():
             findings.extend(self.ask(lambda state: check(state, plan.changes, request, place, defaulted)))
+        findings.errors += self._lists.errors
         findings.raise_errors()
         self.warn(*findings.warnings)
 

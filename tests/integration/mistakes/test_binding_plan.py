@@ -39,6 +39,7 @@ def test_a_later_task_does_not_reopen_an_api_that_someone_has_restricted_since(c
     planned = flows.plan(cloud, cloud.cluster_file(control_plane=3, workers=0))
     flows.provision(cloud, cloud.cluster_file(workers=0, api=RESTRICTED))
     options = {**planned["steps"]["load_balancer"], "approved_plan": planned["binding_plan"]}
+    del options["earlier_resources"]  # the earlier steps do not run here
     assert "Going on would open the API to everyone" in flows.refused(cloud, "load_balancer", **options)
     assert EVERYONE not in api_clients(cloud)
 

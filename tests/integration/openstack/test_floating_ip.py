@@ -90,4 +90,5 @@ def test_a_server_that_is_still_building_is_waited_for(openstack):
         "GET",
         "GET",
         "POST",
+        "GET",  # the next task must find it in the list
     ]

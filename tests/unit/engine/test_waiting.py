@@ -53,6 +53,16 @@ def test_a_resource_that_does_not_get_ready_is_an_error_about_it(clock, statuses
     assert sum(clock.sleeps) < 30.1
 
 
+def test_a_resource_that_one_list_leaves_out_is_not_taken_for_deleted(clock):
+    assert Disks(clock.runtime(), [BUSY, ABSENT, BUSY, ABSENT, ACTIVE]).wait_ready(DISK).status is ACTIVE
+
+
+def test_a_resource_that_is_never_listed_does_not_use_up_the_timeout(clock):
+    with pytest.raises(CloudError, match="has accepted it, but does not list it"):
+        Disks(clock.runtime(1200), [ABSENT]).wait_ready(DISK)
+    assert sum(clock.sleeps) < 140
+
+
 def test_a_deletion_is_finished_once_the_resource_is_not_listed(clock):
     disks = Disks(clock.runtime(), [ACTIVE, Status.DELETING, ABSENT])
     disks.wait_deleted(DISK)
