@@ -1,6 +1,8 @@
 PROVIDER ?= openstack
 PYTHON ?= python3
 WORKERS ?= 3
+# A variable PROFILE in the environment is for another tool, so only one on the command line counts.
+PROFILE :=
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 BOOTS := $(filter 1 yes true,$(BOOT))
@@ -68,8 +70,9 @@ live: $(VENV)
 		--external "$(EXTERNAL)" --dns-zone "$(DNS_ZONE)" --only "$(ONLY)" \
 		$(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
 
+# PROFILE names a kind of OpenStack cloud in tests/support/profiles/.
 sandbox: $(VENV)
-	.venv/bin/python -m tests.sandbox start $(PROVIDER) $(if $(BOOTS),--boot)
+	.venv/bin/python -m tests.sandbox start $(PROVIDER) $(if $(BOOTS),--boot) $(if $(PROFILE),--profile "$(PROFILE)")
 
 sandbox-stop:
 	@if [ -x .venv/bin/python ]; then .venv/bin/python -m tests.sandbox stop; fi

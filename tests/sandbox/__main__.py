@@ -1,4 +1,4 @@
-"""Start or stop a local cloud: python -m tests.sandbox start PROVIDER [--boot] | stop."""
+"""Start or stop a local cloud: python -m tests.sandbox start PROVIDER [--boot | --profile NAME] | stop."""
 
 import argparse
 import fcntl
@@ -9,31 +9,58 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
+
+import yaml
 
 from tests.sandbox.boot.sandbox import Sandbox
 from tests.sandbox.credentials import PROVIDERS, write_env
 from tests.sandbox.lab import Lab, LabError
+from tests.support import profiles
 
 ROOT = Path(__file__).resolve().parents[2]
 START_TIMEOUT_SECONDS = 60
 
 
-def serve(folder, provider):
-    """Run a simulator until it is told to stop. The lock on the pid file shows that the pid is still ours."""
-    from tests.sandbox.serving import Served
+def serve(folder, provider, profile):
+    """Run a simulator, or a profile's proxy, until it is told to stop.
 
-    simulator = importlib.import_module(f"tests.sandbox.{provider}").Simulator()
-    with (folder / "simulator.pid").open("w") as pid_file, Served(simulator) as served:
+    The lock on the pid file shows that the pid is still ours.
+    """
+    with (folder / "simulator.pid").open("w") as pid_file, ExitStack() as cleanup:
         fcntl.flock(pid_file, fcntl.LOCK_EX)
         print(os.getpid(), file=pid_file, flush=True)
-        write_env(folder, provider, simulator.environment(served.url))
+        variables = open_account(folder, profile, cleanup) if profile else open_simulator(provider, cleanup)
+        write_env(folder, provider, variables)
         signal.pause()
 
 
-def start_simulator(folder, provider):
+def open_simulator(provider, cleanup):
+    """Serve a simulator, and return the variables that lead to it."""
+    from tests.sandbox.serving import Served
+
+    simulator = importlib.import_module(f"tests.sandbox.{provider}").Simulator()
+    return simulator.environment(cleanup.enter_context(Served(simulator)).url)
+
+
+def open_account(folder, name, cleanup):
+    """Put an account of the running lab behind a profile's proxy. Write its cluster file, and return its variables."""
+    from tests.support.openstack import OpenStack
+
+    cloud, profile = OpenStack(folder, cleanup, Lab(folder / "openstack")), profiles.load(name)
+    profile.apply(cloud)
+    (folder / "cluster.yml").write_text(yaml.safe_dump(profile.cluster_file(cloud), sort_keys=False))
+    # The SDK would otherwise read the user's own files, whose settings are for real clouds.
+    no_clouds = folder / "no-clouds.yaml"
+    no_clouds.write_text("clouds: {}\n")
+    return {**cloud.env, "OS_CLIENT_CONFIG_FILE": no_clouds, "OS_CLIENT_SECURE_FILE": no_clouds}
+
+
+def start_simulator(folder, provider, profile=None):
     log = folder / "simulator.log"
     command = [sys.executable, "-m", "tests.sandbox", "--folder", folder, "serve", provider]
+    command += ["--profile", profile] if profile else []
     with log.open("w") as output:
         process = subprocess.Popen(
             command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
@@ -42,7 +69,7 @@ def start_simulator(folder, provider):
     while not (folder / "env").exists():
         if process.poll() is not None or time.monotonic() > deadline:
             process.kill()
-            sys.exit(f"The {provider} simulator did not start:\n{log.read_text()}")
+            sys.exit(f"The {profile or provider} simulator did not start:\n{log.read_text()}")
         time.sleep(0.05)
 
 
@@ -56,7 +83,7 @@ def stop_simulator(pid_path):
     pid_path.unlink()
 
 
-def start(folder, provider, boot):
+def start(folder, provider, boot, profile):
     stop(folder)
     if provider == "openstack":
         print("Starting OpenStack, which takes a minute or two.", flush=True)
@@ -69,10 +96,16 @@ def start(folder, provider, boot):
     if provider == "openstack":
         lab = Lab(folder / "openstack")
         lab.start()
-        write_env(folder, provider, lab.variables())
+        if profile:
+            start_simulator(folder, provider, profile)
+        else:
+            write_env(folder, provider, lab.variables())
     else:
         start_simulator(folder, provider)
     print(f"The local {provider} cloud is running. To use it: . {shlex.quote(str(folder / 'env'))}")
+    if profile:
+        example = shlex.join(["ansible-playbook", "provision.yml", "-e", f"@{folder / 'cluster.yml'}"])
+        print(f"It has the profile {profile}. To build a cluster that works there: {example}")
 
 
 def stop(folder):
@@ -100,15 +133,25 @@ def main():
     starting = commands.add_parser("start", help="start an empty cloud")
     starting.add_argument("provider", choices=PROVIDERS)
     starting.add_argument("--boot", action="store_true", help="boot its servers in a sealed network; needs root")
-    commands.add_parser("serve", help="run a simulator in the foreground").add_argument(
-        "provider", choices=[provider for provider in PROVIDERS if provider != "openstack"]
-    )
+    serving = commands.add_parser("serve", help="run a simulator, or a profile's proxy, in the foreground")
+    serving.add_argument("provider", choices=PROVIDERS)
+    for subparser in (starting, serving):
+        subparser.add_argument(
+            "--profile",
+            type=lambda name: name.replace("_", "-"),
+            choices=[name.replace("_", "-") for name in profiles.NAMES],
+            help="make OpenStack behave like this kind of cloud",
+        )
     commands.add_parser("stop", help="stop the cloud, if one is running")
     on_server = commands.add_parser("console", help="run a command as root on a server that has booted")
     on_server.add_argument("server", help="its name or its id")
     on_server.add_argument("words", nargs=argparse.REMAINDER, metavar="command")
     commands.add_parser("strays", help="list the unknown addresses that booted servers have sent packets to")
     options = vars(parser.parse_args())
+    if options.get("profile") and (options["provider"] != "openstack" or options.get("boot")):
+        parser.error("a profile needs the provider openstack, and its servers cannot boot")
+    if options["command"] == "serve" and options["provider"] == "openstack" and not options["profile"]:
+        parser.error("OpenStack has no simulator. Use start, or give --profile")
     command = {"start": start, "serve": serve, "stop": stop, "console": console, "strays": strays}[
         options.pop("command")
     ]

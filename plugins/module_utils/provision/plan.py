@@ -81,8 +81,8 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         DnsRecord,
     ]
     state.prefetch(*kinds, Port, cluster=file.cluster)
-    if file.api.load_balancer and not state.is_readable(LoadBalancer, file.cluster):
-        return Steps(errors=[unreadable.needed_by(state, LoadBalancer, "slipway_api")])  # most steps depend on it
+    if errors := _unavailable_service_errors(state, file):
+        return Steps(errors=errors)  # the steps would only fail with less helpful errors
     steps = Steps()
     steps.add("network", state, plan_network, network_options(file))
     balancer = None
@@ -122,6 +122,16 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     steps.errors += quota_errors(state.skipping_unreadable(), steps.changes)
     _warn(steps, state, file)
     return steps
+
+
+def _unavailable_service_errors(state: CloudState, file: ClusterFile) -> list[CloudError]:
+    errors = []
+    if file.api.load_balancer and not state.is_readable(LoadBalancer, file.cluster):
+        errors.append(unreadable.needed_by(state, LoadBalancer, "slipway_api"))
+    with_volumes = [group.name for group in file.groups if group.volumes and group.wanted_count]
+    if with_volumes and not state.is_readable(Volume, file.cluster):
+        errors.append(unreadable.needed_by(state, Volume, f"Group {with_volumes[0]!r}"))
+    return errors
 
 
 def _lacks_api_address(state: CloudState, file: ClusterFile) -> bool:

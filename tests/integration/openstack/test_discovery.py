@@ -153,6 +153,12 @@ def test_the_sdk_takes_no_host_from_a_link_and_survives_an_expired_token(opensta
     assert (len(seen.logins), expiry.fired > 6) == (1, True)
 
 
+def test_an_empty_reply_does_not_become_an_object_of_the_sdk(openstack, servers):
+    openstack.proxy.add(faults.reply(200, {}), path="/networks/")
+    with pytest.raises(CloudError, match="the reply is empty"):
+        servers.client.network.get_network("any")
+
+
 @pytest.mark.parametrize("body", [{"something": "else"}, b"{not JSON"], ids=["no-list", "not-json"])
 def test_no_exception_of_the_sdk_leaves_an_adapter(openstack, servers, body):
     openstack.proxy.add(faults.reply(200, body), path="/flavors")

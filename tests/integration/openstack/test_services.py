@@ -61,6 +61,18 @@ def test_a_dead_service_that_every_cluster_needs_fails_before_the_timeout(cloud)
     assert "ran out" not in message
 
 
+@pytest.mark.soak
+def test_someone_elses_load_balancer_on_a_shared_network_does_not_stop_a_teardown(cloud):
+    network = cloud.foreign_network()
+    cloud.http["octavia"].post("/loadbalancers", {"loadbalancer": {"vip_subnet_id": network["subnets"][0]}})
+    cloud.wait_for_balancers()
+    before = cloud.snapshot()
+    cloud.proxy.add(FORBIDDEN, service="octavia")
+    flows.provision(cloud, cloud.cluster_file(workers=0, network={"existing": network["id"]}, api=NO_BALANCER))
+    flows.teardown(cloud)
+    assert cloud.snapshot() == before
+
+
 def test_a_service_can_be_turned_off(cloud):
     cloud.env |= {"OS_HAS_LOAD_BALANCER": "false", "OS_HAS_BLOCK_STORAGE": "false"}
     with cloud.recording() as seen:
@@ -94,7 +106,9 @@ def test_what_a_cluster_has_is_neither_doubled_nor_broken_while_it_cannot_be_lis
 
     with subtests.test("Cinder is dead"):
         _catalog.kill(cloud, "block-storage")
-        assert "Volume 'shop-cp-1-etcd': it needs" in refusal(cloud, file())
+        assert "Group 'cp': it needs" in refusal(cloud, file())
+        keep_volume = {"cluster": "shop", "groups": file()["slipway_groups"]}
+        assert "Volume 'shop-cp-1-etcd': it needs" in flows.refused(cloud, "instance_group", **keep_volume)
         assert "Server 'shop-cp-1': it is not deleted, because it has volumes" in teardown_refusal(cloud)
     cloud.proxy.clear()
 

@@ -140,7 +140,7 @@ def check_driver(cluster: PlannedCluster, is_new: bool) -> None:
         cause = f"{driver} is only for testing the cloud itself, and its load balancers carry no traffic"
         remedy = "Choose another driver. With one control-plane server, you can also set load_balancer: false"
         cluster.plan.refuse("slipway_api.driver", cause, remedy)
-    elif is_new and not driver:
+    elif is_new and not driver and state.is_readable(BalancerDriver):
         offered = sorted(found.name for found in state.all(BalancerDriver))
         if len({capabilities.balancer(name) for name in offered}) > 1:
             cause = (

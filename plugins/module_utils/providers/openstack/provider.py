@@ -8,7 +8,7 @@ from typing import Any
 from ...engine.adapter import Adapter, Cloud
 from ...engine.runtime import Runtime
 from ...model.capabilities import Feature
-from ...model.resources import LoadBalancer, PlacementGroup, Resource, Volume
+from ...model.resources import BalancerDriver, LoadBalancer, PlacementGroup, Resource, Volume
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Zones
@@ -38,6 +38,7 @@ _OPTIONAL_KINDS: dict[type[Resource], str] = {
         "Ask the cloud's operator for a working Cinder or, if you use no volume, set has_block_storage: false in "
         "clouds.yaml"
     ),
+    BalancerDriver: "If the cloud's default driver is ovn, set the option driver to ovn",
     PlacementGroup: "Ask the cloud's operator for the use of Nova's server groups",
 }
 

@@ -41,7 +41,11 @@ class Session(KeystoneSession):
         if service := (options.get("endpoint_filter") or {}).get("service_type"):
             path = self._below_endpoint(url)
             request = Request(method, f"{service}/{path.partition('?')[0]}")
-            return self.client.exchange(request, lambda timeout: self._with_token(path, request, timeout, options))
+            response = self.client.exchange(request, lambda timeout: self._with_token(path, request, timeout, options))
+            if method == "GET" and response.status_code < 300 and response.content.strip() == b"{}":
+                # The SDK would make an object of it that has a default in every field.
+                raise ApiError(str(request), "the reply is empty", "Check that the endpoint is the cloud's API")
+            return response
 
         request = Request(method, url, is_preparatory=True)
         response = self.client.exchange(
