@@ -17,6 +17,7 @@ from ..resources.instance_group.member.context import MemberContext
 from ..resources.instance_group.plan import expected_groups, read_members
 from ..resources.instance_group.report import uneven_warning
 from ..resources.instance_group.status import GroupStatus, group_status, report_group
+from ..resources.server_protection import keep_if_protected
 from .check_etcd import check_roll
 from .group_batches import batches_of_group
 from .model import Roll
@@ -38,7 +39,9 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
         report_group(roll, state, group)
     for group in _selected(roll, file, [_spread(roll, file, group) for group in groups]):
         with roll.collecting_errors():
-            roll.batches += batches_of_group(MemberContext(roll, state, want), health, file, group)
+            roll.batches += batches_of_group(
+                MemberContext(roll, state, want), health, file, _without_protected(roll, group)
+            )
     leaving = [member for batch in roll.batches for member in (*batch.first, *batch.last)]
     roll.errors += health.kubeconfig_errors(leaving)
     if not file.kubeconfig and not file.roll_without_drain:
@@ -70,6 +73,13 @@ def _spread(roll: Roll, file: ClusterFile, group: GroupStatus) -> GroupStatus:
     if warning := uneven_warning(group):
         roll.warn(warning)
     return replace(group, uneven=())
+
+
+def _without_protected(roll: Roll, group: GroupStatus) -> GroupStatus:
+    """Return the group, and count its protected members as up to date so that the roll does not replace them."""
+    outdated = [member.server for member in group.members if member.server.id in group.outdated]
+    kept_ids = {server.id for server in outdated if keep_if_protected(roll, server)}
+    return replace(group, outdated={key: fields for key, fields in group.outdated.items() if key not in kept_ids})
 
 
 def _selected(roll: Roll, file: ClusterFile, groups: Sequence[GroupStatus]) -> list[GroupStatus]:

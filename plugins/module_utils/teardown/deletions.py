@@ -11,8 +11,9 @@ from ..cluster.id_names import describe_id
 from ..engine.plan import AnyChange, Change, Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
-from ..model.resources import NetworkAttachment, Resource, Router, RouterInterface, Subnet
+from ..model.resources import NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
+from ..resources.server_protection import keep_if_protected
 from ..safety.keep_list import keep_words
 
 R = TypeVar("R", bound=Resource)
@@ -76,12 +77,20 @@ class DeletionPlan:
         ]
 
     def keep_list_entry(self, resource: Resource, *keywords: str) -> str | None:
-        """Return the entry of the keep list that names the resource, or that is one of the keywords."""
+        """Return the entry of the keep list that names the resource, or that is one of the keywords.
+
+        A protected server counts as listed by its id.
+        """
+        if isinstance(resource, Server) and resource.protection:
+            return resource.id
         words = (*keep_words(self.state, resource), *keywords)
         return next((word for word in words if word in self.keep), None)
 
     def keep_if_listed(self, resource: Resource, *keywords: str) -> bool:
         """Keep the resource if the keep list names it or has one of the keywords. Return whether it is kept."""
+        if isinstance(resource, Server) and keep_if_protected(self.plan, resource):
+            self.kept_ids.add(resource.id)
+            return True
         entry = self.keep_list_entry(resource, *keywords)
         if entry is None:
             return False

@@ -12,6 +12,7 @@ from ...engine.state import CloudState
 from ...model.resources import Role, Status
 from ...options.groups import GroupSpec
 from ...options.modules.instance_group import InstanceGroupOptions
+from ..server_protection import keep_if_protected
 from .named_members import NamedMembers
 from .status import GroupStatus, choose_members_to_remove, group_status, report_group
 
@@ -36,13 +37,12 @@ class GroupChanges:
 def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced: Collection[str]) -> GroupChanges:
     """Decide which members of a listed group stay, are deleted or are created again. Possible copies always stay."""
     possible_copies = group.copies.ids
-    surplus = choose_members_to_remove(
-        group.members, group.excess, group.outdated, health.removal_priority, possible_copies
-    )
+    surplus = _choose_surplus(plan, health, group)
     surplus_ids = {member.server.id for member in surplus}
     changes = GroupChanges(group, surplus=surplus)
     for successor_id, predecessor in group.superseded.items():
-        if successor_id in surplus_ids and predecessor.server.id not in possible_copies:
+        leaves_too = successor_id in surplus_ids and predecessor.server.id not in possible_copies
+        if leaves_too and not keep_if_protected(plan, predecessor.server):
             changes.surplus.append(predecessor)
 
     for member in group.members:
@@ -53,7 +53,7 @@ def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced:
             changes.staying.append(member)
         elif server.id in replaced:
             changes.recreated.append((member, "it is listed in the replace option"))
-        elif server.status is not Status.ERROR:
+        elif server.status is not Status.ERROR or keep_if_protected(plan, server):
             changes.staying.append(member)
         elif server.has_run and member.role is Role.CONTROL_PLANE:
             changes.staying.append(member)
@@ -66,6 +66,19 @@ def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced:
     return changes
 
 
+def _choose_surplus(plan: Plan, health: NodeHealth, group: GroupStatus) -> list[Member]:
+    """Return the members to delete from a group that shrinks. Another member leaves in place of a protected one."""
+    excluded_ids = set(group.copies.ids)
+    while True:
+        chosen = choose_members_to_remove(
+            group.members, group.excess, group.outdated, health.removal_priority, excluded_ids
+        )
+        protected_ids = {member.server.id for member in chosen if keep_if_protected(plan, member.server)}
+        if not protected_ids:
+            return chosen
+        excluded_ids |= protected_ids
+
+
 def members_to_delete(named_members: NamedMembers, groups: Sequence[GroupChanges]) -> Leaving:
     """Return the named members and those of the listed groups that are deleted without a replacement."""
     leaving = [(member, "it is listed in the delete option") for member in named_members.delete.values()]
@@ -73,7 +86,7 @@ def members_to_delete(named_members: NamedMembers, groups: Sequence[GroupChanges
         leaving += [(member, "the group shrinks") for member in changes.surplus]
     for changes in groups:
         reason = "it is a duplicate of another member, and never ran"
-        leaving += [(member, reason) for member in changes.group.copies.failed]
+        leaving += [(member, reason) for member in changes.group.copies.failed if not member.server.protection]
     return leaving
 
 
@@ -99,10 +112,11 @@ def members_of_unlisted_groups(
 
 
 def without_copies(plan: Plan, state: CloudState, members: Sequence[Member]) -> list[Member]:
-    """Return the members to delete of a group that is deleted as a whole. Possible copies are kept and listed."""
+    """Return the members to delete of a group that is deleted as a whole. Possible copies and protected ones stay."""
     if not members:
         return []
     group = group_status(GroupSpec(name=members[0].group), members, None, state=state)
     report_group(plan, state, group)
     possible_copies = group.copies.ids
-    return [member for member in members if member.server.id not in possible_copies]
+    certain = [member for member in members if member.server.id not in possible_copies]
+    return [member for member in certain if not keep_if_protected(plan, member.server)]

@@ -13,6 +13,7 @@ from ...kubernetes.model import Node
 from ...model.resources import Status
 from ...options.modules.instance_group import InstanceGroupOptions
 from ..load_balancer.backends import move_backends
+from ..server_protection import refuse_if_protected
 from .changes import Leaving
 from .drain import deletion_reason, drain
 
@@ -27,6 +28,7 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
     also deleted before the shutdown.
     """
     server = member.server
+    refuse_if_protected(plan, server)
     waits_for = list(needs)  # each change below waits for the one before it
     node = health.node(member) if health.expects_node(member) and health.matches.proven else None
     node_reason = "its server is deleted"
