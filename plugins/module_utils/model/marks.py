@@ -94,9 +94,13 @@ class Mark:
     @property
     def tokens(self) -> list[str]:
         """The token, followed by the attributes in as many words as they need. Each word fits in a tag."""
+        return self.tokens_within(MAX_LENGTH)
+
+    def tokens_within(self, length: int) -> list[str]:
+        """Return `tokens`, with the attributes divided into words of at most this length. No attribute is split."""
         chunks: list[str] = []
         for pair in (_pair(key, value) for key, value in sorted(self.attributes.items())):
-            if not chunks or len(chunks[-1]) + len(pair) > MAX_LENGTH:
+            if not chunks or len(chunks[-1]) + len(pair) > length:
                 chunks.append(self._head(Part.ATTRIBUTES))
             chunks[-1] += pair
         return [self.token, *chunks]

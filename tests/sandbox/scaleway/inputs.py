@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from flask import request
 
 from . import errors
-from .state import ORGANIZATION, OTHER_PROJECT, PROJECT, instance_dates, timestamp
+from .state import ORGANIZATION, OTHER_PROJECT, PROJECT, cloud, instance_dates, timestamp
 
 PORT = range(1, 65536)
 COUNT = range(2**31)
@@ -35,7 +35,16 @@ def matching(pattern):
 
 UUID = matching(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 NAME = matching(r".{1,255}")
-TAGS = optional([str], [])
+
+
+def tag(value):
+    limit = cloud.settings.max_tag_length
+    if len(convert(value, str)) > (limit or len(value)):
+        raise ValueError(f"must not be longer than {limit} characters")
+    return value
+
+
+TAGS = optional([tag], [])
 
 
 def address(value):

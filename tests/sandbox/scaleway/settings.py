@@ -39,6 +39,11 @@ class Settings:
     instance_tags_match_all: bool = True
     #: Unverified: whether a project refuses a public key that it already holds.
     refuse_duplicate_ssh_keys: bool = True
+    #: Unverified: whether a deleted server leaves its private interfaces, which can exist without a server
+    #: (scaleway/docs-content, pages/instances/how-to/use-private-network-interfaces.mdx).
+    interfaces_outlive_servers: bool = False
+    #: Unverified: the most characters in a tag. None is no limit.
+    max_tag_length: int | None = None
     #: Whether a `ready` balancer also refuses changes while its instance is still applying the previous one.
     busy_after_each_change: bool = False
 

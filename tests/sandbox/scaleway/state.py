@@ -15,7 +15,8 @@ from werkzeug.local import LocalProxy
 
 from . import errors
 
-REGIONS = {region: [f"{region}-{n}" for n in (1, 2, 3)] for region in ("fr-par", "nl-ams", "pl-waw")}
+# Milan has had three zones since October 2026 (scaleway/docs-content, changelog/october2026).
+REGIONS = {region: [f"{region}-{n}" for n in (1, 2, 3)] for region in ("fr-par", "nl-ams", "pl-waw", "it-mil")}
 ZONES = [zone for zones in REGIONS.values() for zone in zones]
 GB = 10**9
 

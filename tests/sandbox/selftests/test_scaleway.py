@@ -84,7 +84,7 @@ def test_power_states_refuse_what_they_do_not_allow(account):
     server = account.server()
     assert account.refusal("POST", f"{server}/action", {"action": "terminate"}) == IN_USE
     account.ok("POST", f"{server}/action", {"action": "poweron"})
-    assert account.refusal("POST", f"{server}/action", {"action": "terminate"}) == BUSY
+    assert account.refusal("POST", f"{server}/action", {"action": "terminate"}) == IN_USE
     account.settle()
     assert account.refusal("DELETE", server) == IN_USE
     assert account.refusal("PATCH", server, {"commercial_type": "PRO2-S"}) == IN_USE

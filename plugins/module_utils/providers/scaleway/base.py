@@ -17,12 +17,14 @@ from ...model import marks
 from ...model.errors import CloudError
 from ...model.marks import Mark
 from ...model.resources import Resource
-from .client import ScalewayClient
+from .client import ZONES_WITH_FEWER_PRODUCTS, ScalewayClient
 from .sdk import Operation
 
 R = TypeVar("R", bound=Resource)
 
 GB = 10**9
+# Scaleway publishes no limit for a tag. The longest tags in its recorded traffic have about this length.
+_TAG_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ SERVER_IPS = Endpoint(lambda client: client.instance.list_ips, "ips", "ip")
 SECURITY_GROUPS = Endpoint(lambda client: client.instance.list_security_groups, "security_groups", "security_group")
 PLACEMENT_GROUPS = Endpoint(lambda client: client.instance.list_placement_groups, "placement_groups", "placement_group")
 VOLUMES = Endpoint(lambda client: client.block.list_volumes, "volumes", arguments=(("include_deleted", False),))
-BALANCERS = Endpoint(lambda client: client.lb.list_lbs, "lbs", optional_zones=("fr-par-3", "nl-ams-3", "pl-waw-3"))
+BALANCERS = Endpoint(lambda client: client.lb.list_lbs, "lbs", optional_zones=ZONES_WITH_FEWER_PRODUCTS)
 BALANCER_IPS = Endpoint(lambda client: client.lb.list_i_ps, "ips", optional_zones=BALANCERS.optional_zones)
 VPCS = Endpoint(lambda client: client.vpc.list_vp_cs, "vpcs", is_zonal=False)
 NETWORKS = Endpoint(lambda client: client.vpc.list_private_networks, "private_networks", is_zonal=False)
@@ -149,7 +151,7 @@ def read_mark(item: Json) -> Mark | None:
 
 
 def mark_tags(mark: Mark | None) -> list[str]:
-    return [*mark.tokens, marks.selector(mark.cluster)] if mark else []
+    return [*mark.tokens_within(_TAG_LENGTH), marks.selector(mark.cluster)] if mark else []
 
 
 def common_fields(item: Json) -> Json:

@@ -120,7 +120,8 @@ class Prices(ScalewayAdapter[Price]):
 
     def _servers(self) -> Iterator[Price]:
         for item in _server_types(self.client):
-            if monthly := item.get("monthly_price") or (item.get("hourly_price") or 0) * HOURS_IN_A_MONTH:
+            # The SDK marks monthly_price as deprecated.
+            if monthly := (item.get("hourly_price") or 0) * HOURS_IN_A_MONTH or item.get("monthly_price"):
                 name = f"server:{item['name']}"
                 yield Price(id=name, name=name, zone=item["zone"], monthly=monthly, currency="EUR")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import Any
 
-from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply, no_answer
+from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, Retry, error_from_reply, no_answer
 from ...engine.paging import Page, read_pages
 from ...engine.runtime import Runtime, in_parallel
 from ...options.connection import Connection
@@ -18,6 +18,8 @@ with suppress(ImportError):  # the registry reports it
     import requests
 
 PAGE_SIZE = 100
+# Paris 3 has no load balancers and no gateways, and the SDK does not know these two zones of Milan yet.
+ZONES_WITH_FEWER_PRODUCTS = ("fr-par-3", "it-mil-2", "it-mil-3")
 _NOT_IN_ZONE = "not_in_zone"
 # By API and list: the fields that its items must have. For other lists it is the id alone.
 _REQUIRED = {
@@ -188,7 +190,7 @@ class ScalewayClient(Client):
             try:
                 return [{**item, "zone": zone} for item in read(zone)]
             except ApiError as error:
-                if error.code != _NOT_IN_ZONE or (optional_zones is not None and zone not in optional_zones):
+                if not _lacks_product(zone, error) or (optional_zones is not None and zone not in optional_zones):
                     raise
                 missing.append(error)
                 return []
@@ -197,6 +199,15 @@ class ScalewayClient(Client):
         if len(missing) == len(self.location.zones):
             raise missing[0]
         return [item for items in found for item in items]
+
+
+def _lacks_product(zone: str, error: ApiError) -> bool:
+    """Return whether the error can mean that the zone does not offer the product.
+
+    No recording shows that answer. So in a zone that is known to lack products, every final refusal counts.
+    """
+    is_final_refusal = bool(error.status) and error.retry is Retry.NEVER
+    return error.code == _NOT_IN_ZONE or (is_final_refusal and zone in ZONES_WITH_FEWER_PRODUCTS)
 
 
 def _items_and_total(reply: Reply, path: str, key: str) -> tuple[list[Json], int | None]:

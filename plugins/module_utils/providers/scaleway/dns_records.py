@@ -30,7 +30,7 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
             if _NO_PERMISSION not in self.runtime.warnings:
                 self.runtime.warnings.append(_NO_PERMISSION)
             return []
-        return [record for records in in_parallel(self._records, zones) for record in records]
+        return [record for records in in_parallel(self._records_if_any, zones) for record in records]
 
     def search(self, term: str) -> Sequence[DnsRecord]:
         """Return the records of the zone with this name."""
@@ -63,6 +63,15 @@ class DnsRecords(ScalewayAdapter[DnsRecord]):
     def _records(self, zone: str) -> list[DnsRecord]:
         items = self.client.items(self.client.domain.list_dns_zone_records, "records", dns_zone=quote(zone), name=None)
         return [self._record(item, zone) for item in items]
+
+    def _records_if_any(self, zone: str) -> list[DnsRecord]:
+        """Return no records for a zone that has just been deleted, or for a Private Network's zone that is closed."""
+        try:
+            return self._records(zone)
+        except ApiError as error:
+            if error.status in (403, 404) and (zone.endswith(".privatedns") or zone not in self._zones()):
+                return []
+            raise
 
     def _write(self, wanted: DnsRecord, **change: Any) -> DnsRecord:
         """Send one change to the zone, and return the record that it wrote."""

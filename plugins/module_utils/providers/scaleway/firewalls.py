@@ -1,4 +1,4 @@
-"""Scaleway's security groups. They are zonal, and filter public traffic only."""
+"""Scaleway's security groups. They are zonal. We attach them to servers, where they filter only public traffic."""
 
 from __future__ import annotations
 

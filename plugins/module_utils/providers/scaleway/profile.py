@@ -23,7 +23,7 @@ except ImportError:  # the registry reports it
     pass
 
 # No API lists the zones, and the SDK's own table lacks some.
-ZONE_COUNTS = {"fr-par": 3, "nl-ams": 3, "pl-waw": 3, "it-mil": 1}
+ZONE_COUNTS = {"fr-par": 3, "nl-ams": 3, "pl-waw": 3, "it-mil": 3}
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _TRUE = ("1", "t", "true")
 

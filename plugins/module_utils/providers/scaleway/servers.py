@@ -11,10 +11,12 @@ from ...engine.adapter import deleted_meanwhile, state_of, while_busy
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
+from ...model.marks import Mark, Part
 from ...model.resources import Launch, Server, Status
 from .. import replies
 from .base import (
     GB,
+    NETWORKS,
     PRIVATE_IPS,
     SERVERS,
     EndpointAdapter,
@@ -36,6 +38,7 @@ KEY_TAG = "AUTHORIZED_KEY="
 SHUTDOWN_SECONDS = 180
 # An attribute that the mark has from the server's creation until the server is ready for its first boot.
 _UNFINISHED = "unfinished"
+_WRONG_STATE = ("precondition_failed", "invalid_request_error")  # how the API may refuse an action
 _STATUSES = {
     "running": Status.ACTIVE,
     "stopped": Status.STOPPED,
@@ -66,7 +69,7 @@ class Servers(EndpointAdapter[Server]):
         by_nic = defaultdict(list)
         for ip in {ip["id"]: ip for ip in private_ips}.values():  # a list that ignores its filter repeats the others
             by_nic[holder_of(ip).get("id")].append(ip)
-        return [_server(item, [ip for nic in nics_of(item) for ip in by_nic[nic["id"]]]) for item in items]
+        return [_server(item, [ip for nic in _own_nic_first(item) for ip in by_nic[nic["id"]]]) for item in items]
 
     def create(self, wanted: Server) -> Server:
         """Create the server, give it its user data and its network, and start it.
@@ -109,30 +112,37 @@ class Servers(EndpointAdapter[Server]):
             self._change(after, **changes)
         new_status = after.status if after.status is not before.status else None
         if new_status is Status.ACTIVE and now.status is Status.STOPPED:
+            if now.raw.get("private_nics") == []:
+                self.runtime.warnings.append(
+                    f"{now.name} is on no Private Network. An earlier run may have begun to delete it. "
+                    "Replace it with the replace option of the instance_group module."
+                )
             return replace(after, status=Status.BUSY, state=self._start(now).state)
         if new_status is Status.STOPPED:
             self._shut_down(now)
         return after
 
     def delete(self, to_delete: Server) -> None:
-        """Delete the server and its root disk. Scaleway itself would keep that disk."""
+        """Delete the server, its private interface and its root disk. Scaleway itself would keep that disk."""
         server = self._wait_while_busy(to_delete)
+        if server and server.protection:  # this must be known before the server loses its network
+            raise CloudError(About(server, with_id=True), "it is protected now, so it is not deleted", "Run again")
         latest = server or to_delete
         root = self._volumes.root_of(latest) if latest.raw else None
         if root:
             self._volumes.mark_for_deletion(root)
         # `terminate` would delete local volumes too. We create none, so they can only hold someone else's data.
-        if server and _may_have_local_volumes(server.raw):
-            if server.raw["state"] != "stopped":
-                self._run_action(server, "poweroff")
-                server = self._wait_while_busy(server)
-            super().delete(to_delete)
-        elif server and server.raw["state"] == "stopped":
-            super().delete(server)
-        elif server:
-            self._run_action(server, "terminate")
+        if server and server.raw["state"] != "stopped" and _may_have_local_volumes(server.raw):
+            self._run_action(server, "poweroff")
+            server = self._wait_while_busy(server)
+        if server:
+            self._delete_own_nics(server)
+            if server.raw["state"] == "stopped" or _may_have_local_volumes(server.raw):
+                super().delete(server)
+            else:
+                self._run_action(server, "terminate")
         if root:
-            self._volumes.delete_once_free(root)
+            self._volumes.delete(root)
 
     def send_delete(self, to_delete: Server) -> None:
         self.client.instance.delete_server(**_named(to_delete))
@@ -204,16 +214,36 @@ class Servers(EndpointAdapter[Server]):
 
     def _attach_network(self, server: Server, network_id: str) -> str:
         """Attach the server to a private network, and return the id of the new interface."""
+        mark = server.mark
+        tags = [Mark(mark.cluster, Part.PORT, mark.group, mark.index).token] if mark else None
 
         def attach() -> str:
-            reply = self.client.instance.create_private_nic(**_named(server), private_network_id=network_id)
-            return str(reply["private_nic"]["id"])
+            reply = self.client.instance.create_private_nic(**_named(server), private_network_id=network_id, tags=tags)
+            nic = reply.get("private_nic") or {}
+            replies.require([nic], ["id"], "private interfaces")
+            return str(nic["id"])
 
         def find_attached() -> str | None:
             nics = nics_of(self.read_server(server.zone, server.id) or {})
             return next((nic["id"] for nic in nics if nic["private_network_id"] == network_id), None)
 
         return self.client.create_once(attach, find_attached)
+
+    def _delete_own_nics(self, server: Server) -> None:
+        """Delete the interface that we created. If it outlived its server, its network could not be deleted.
+
+        An interface of an earlier release has no mark, so the mark of its network counts too.
+        """
+
+        def is_ours(item: Json) -> bool:
+            mark = read_mark(item)
+            return mark is not None and server.belongs_to(mark.cluster)
+
+        for nic in nics_of(server.raw):
+            network_id = nic["private_network_id"]
+            if is_ours(nic) or any(item["id"] == network_id and is_ours(item) for item in self.items(NETWORKS)):
+                with tolerating(404):
+                    self.client.instance.delete_private_nic(**_named(server), private_nic_id=nic["id"])
 
     def _addresses(self, server: Server, network_id: str, nic_id: str) -> tuple[str, ...]:
         """Wait until IPAM lists an IPv4 address for the interface, and return all its addresses."""
@@ -238,7 +268,9 @@ class Servers(EndpointAdapter[Server]):
         return replace(server, status=Status.BUSY, state="starting")
 
     def _shut_down(self, server: Server) -> None:
-        if server.status in (Status.ACTIVE, Status.PAUSED) or server.raw["state"] == "starting":
+        if server.raw["state"] == "starting":  # the API allows no poweroff yet
+            server = self.watch(server, while_busy, SHUTDOWN_SECONDS) or server
+        if server.status in (Status.ACTIVE, Status.PAUSED):
             self._run_action(server, "poweroff")
 
         def waiting_for(now: Server | None) -> str | None:
@@ -257,11 +289,22 @@ class Servers(EndpointAdapter[Server]):
             states = ("starting", "running") if action == "poweron" else ("stopping", "stopped")
             return now if now.get("state") in states else None
 
-        # A server that no longer exists needs no stopping.
-        with tolerating(*(() if action == "poweron" else (404,))):
-            self.client.create_once(
-                lambda: self.client.instance.server_action(**_named(server), action=action), find_done
-            )
+        def send() -> None:
+            # A server that no longer exists needs no stopping.
+            with tolerating(*(() if action == "poweron" else (404,))):
+                self.client.create_once(
+                    lambda: self.client.instance.server_action(**_named(server), action=action), find_done
+                )
+
+        try:
+            send()
+        except ApiError as error:
+            if error.code not in _WRONG_STATE:
+                raise
+            # The server's state has changed since it was read, or a device is being attached or detached.
+            if find_done() is None:
+                self.watch(server, lambda now: while_busy(now) or _attaching(now), SHUTDOWN_SECONDS)
+                send()
 
     def _read_again(self, server: Server) -> Server | None:
         item = self.read_server(server.zone, server.id)
@@ -278,6 +321,11 @@ class Servers(EndpointAdapter[Server]):
 def _named(server: Server) -> Json:
     """Return the SDK's arguments that name this server."""
     return {"zone": server.zone, "server_id": server.id}
+
+
+def _own_nic_first(item: Json) -> list[Json]:
+    """Return a server's interfaces, beginning with the one that we created: the marked one, or else the oldest."""
+    return sorted(nics_of(item), key=lambda nic: (read_mark(nic) is None, nic.get("creation_date") or ""))
 
 
 def _may_have_local_volumes(item: Json) -> bool:
@@ -323,6 +371,7 @@ def _server(item: Json, private_ips: Sequence[Json] = ()) -> Server:
         firewall_ids=frozenset([firewall_id] if firewall_id else []),
         created=item.get("creation_date") or "",
         has_run=not _is_unfinished(item),
+        protection="protected" if item.get("protected") else "",
     )
 
 

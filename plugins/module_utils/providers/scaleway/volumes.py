@@ -11,7 +11,7 @@ from ...engine.runtime import Runtime, in_parallel
 from ...model import marks
 from ...model.marks import Mark, Part
 from ...model.resources import Server, Status, Volume, VolumeType
-from ..replies import UNKNOWN_HOLDER
+from ..replies import UNKNOWN_HOLDER, require
 from .base import (
     GB,
     SERVERS,
@@ -29,6 +29,7 @@ from .client import ScalewayClient
 
 BLOCK = "sbs_volume"
 IOPS = 5000
+_NOT_FREE = ("in_use", "creating", "updating", "resizing", "snapshotting")
 _STATUSES = {
     "available": Status.ACTIVE,
     "in_use": Status.ACTIVE,
@@ -104,6 +105,15 @@ class Volumes(EndpointAdapter[Volume]):
                 self._move(after, after.server_id, attach=True)
         return replace(after, status=Status.BUSY)
 
+    def delete(self, to_delete: Volume) -> None:
+        """Wait until the volume is free, and then delete it. No recording shows how the API refuses one that is not."""
+        item = self._read(to_delete.zone, to_delete.id)
+        if item is None:
+            return
+        if _while_in_use(_volume(item)):
+            self.watch(to_delete, _while_in_use)
+        super().delete(to_delete)
+
     def send_delete(self, to_delete: Volume) -> None:
         self.client.block.delete_volume(zone=to_delete.zone, volume_id=to_delete.id)
 
@@ -136,11 +146,6 @@ class Volumes(EndpointAdapter[Volume]):
         """
         if root.mark and root.status is not Status.DELETING:
             self.update(root, replace(root, mark=root.mark.with_attributes(**{marks.DELETING: root.id})))
-
-    def delete_once_free(self, volume: Volume) -> None:
-        """Wait until the volume is detached, and then delete it."""
-        self.watch(volume, lambda now: state_of(now) if now and now.raw["references"] else None)
-        self.delete(volume)
 
     def _move(self, volume: Volume, server_id: str, attach: bool) -> None:
         """Attach the volume to the server, or detach it."""
@@ -180,6 +185,13 @@ def is_being_deleted(server: Json | None) -> bool:
     return server is None or server.get("state_detail") == "terminating"
 
 
+def _while_in_use(volume: Volume | None) -> str | None:
+    """Return the volume's state while it is attached or changing, or else None."""
+    if volume and (volume.raw["references"] or volume.raw["status"] in _NOT_FREE):
+        return state_of(volume)
+    return None
+
+
 def _is_not_deleting(item: Json) -> bool:
     return _STATUSES.get(item["status"]) is not Status.DELETING
 
@@ -206,6 +218,7 @@ def _is_on_server(item: Json) -> bool:
 
 
 def _volume(item: Json) -> Volume:
+    require([item], ["status", "size"], "volumes")
     reference: Json = next(iter(item.get("references") or ()), {})
     state = reference["status"] if reference.get("status") in ("attaching", "detaching") else item["status"]
     iops = (item.get("specs") or {}).get("perf_iops")

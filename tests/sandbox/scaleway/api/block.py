@@ -136,6 +136,7 @@ def delete_volume(volume_id):
     volume = find("volume", volume_id)
     require_settled(volume)
     if volume["references"]:
-        raise errors.in_use("volume is still attached")
+        # This refusal is recorded nowhere. Scaleway's own tools wait for `available`, and do not rely on its name.
+        raise errors.unusable("volume is still attached")
     cloud.remove("volume", volume)
     return NO_CONTENT

@@ -218,8 +218,9 @@ def remove(server):
     """SBS volumes and flexible IPs are only detached."""
     volumes.set_all(server, {})
     ips.set_all(server, [])
-    for nic in list(server["_nics"].values()):
-        nics.remove(nic)
+    if not cloud.settings.interfaces_outlive_servers:
+        for nic in list(server["_nics"].values()):
+            nics.remove(nic)
     for kind in ("security_group", "placement_group"):
         set_group(server, kind, None)
     cloud.remove("server", server)
@@ -276,13 +277,12 @@ def act(server_id):
     server = find("server", server_id)
     action = inputs.read({"action": optional(tuple(ACTIONS), "poweron")})["action"]
     state, detail, finish = ACTIONS[action]
-    nics.require_settled(server)
-    if not allowed_actions(server):
-        raise errors.transient("instance_server", server_id, "attaching")
-    if action not in allowed_actions(server):
+    # Users report `precondition_failed` for an action in the wrong state, and not `transient_state`.
+    if action not in allowed_actions(server) or server["state"] in ("starting", "stopping"):
         raise errors.unusable(f"{action} is not allowed while the server is {server['state']}")
-    if action == "terminate":
+    if action != "poweron":  # scaleway/docs-content, pages/instances/how-to/use-protected-instance.mdx
         require_unprotected(server)
+    if action == "terminate":
         ips.set_all(server, [])
     if action == "poweron":
         if "0" not in server["_volumes"]:
