@@ -39,6 +39,15 @@ options:
   subnet:
     description: The name or id of the subnet to use, if O(network) has several.
     type: str
+  trust_subnet:
+    description:
+      - Whether every address of the subnet may reach the NodePorts, the health port of kube-proxy and the API. A load
+        balancer needs that. With V(false), only the cluster's servers may. OpenStack only.
+      - The default is V(true), except on a network that other projects use too. There it is V(false), unless the
+        cluster's firewalls already allow the subnet.
+      - The rules for the API change only if O(api) is given.
+    type: bool
+    version_added: 0.2.0
   ssh_allowed_cidrs:
     description: The ranges that may connect to port 22 of every server. By default, SSH is closed to the outside.
     type: list
@@ -123,6 +132,7 @@ SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
     "network": {"type": "str"},
     "subnet": {"type": "str"},
+    "trust_subnet": {"type": "bool"},
     "ssh_allowed_cidrs": {"type": "list", "elements": "str"},
     "pod_cidrs": {"type": "list", "elements": "str"},
     "api": {"type": "dict"},

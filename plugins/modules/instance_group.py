@@ -40,6 +40,19 @@ options:
   subnet:
     description: The name or id of the subnet to use, if O(network) has several.
     type: str
+  external:
+    description:
+      - The external network for new floating IPs, if the subnet's router belongs to another project. It is required
+        if there are several external networks. OpenStack only.
+    type: str
+    version_added: 0.2.0
+  direct:
+    description:
+      - Whether the servers are attached directly to a provider network. A server's fixed address is then its public
+        address, and it gets no floating IP. OpenStack only.
+      - The default is V(true) if the cluster already has such a server and O(reset_omitted) is V(false).
+    type: bool
+    version_added: 0.2.0
   reset_omitted:
     description:
       - Whether a key that is left out of a group goes back to its default, as it does in a cluster file.
@@ -276,6 +289,8 @@ SPEC = {
     "groups": {"type": "list", "elements": "dict"},
     "network": {"type": "str"},
     "subnet": {"type": "str"},
+    "external": {"type": "str"},
+    "direct": {"type": "bool"},
     "reset_omitted": {"type": "bool", "default": False},
     "prune": {"type": "bool", "default": False},
     "shrink_control_plane": {"type": "bool", "default": False},

@@ -39,6 +39,12 @@ options:
   subnet:
     description: The subnet of the load balancer. OpenStack needs one of O(subnet), O(network) and O(cluster).
     type: str
+  external:
+    description:
+      - The external network for a new floating IP, if the subnet's router belongs to another project. It is required
+        if there are several external networks. OpenStack only.
+    type: str
+    version_added: 0.2.0
   public:
     description: Whether the load balancer has a public IPv4 address. By default, a new load balancer has one.
     type: bool
@@ -261,6 +267,7 @@ SPEC = {
     "name": {"type": "str", "required": True},
     "network": {"type": "str"},
     "subnet": {"type": "str"},
+    "external": {"type": "str"},
     "public": {"type": "bool"},
     "address": {"type": "str"},
     "size": {"type": "str"},

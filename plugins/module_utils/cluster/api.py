@@ -77,7 +77,8 @@ def own_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str
     addresses = []
     for router in networking.gateways(state, subnet):
         addresses += [address for address in router.addresses if ":" not in address]
-    addresses += membership.public_addresses(state, servers).values()
+    inside = {server.private_ip for server in servers}
+    addresses += [address for address in membership.public_addresses(state, servers).values() if address not in inside]
     return frozenset({subnet.cidr, *map(networking.as_range, addresses), *(nat_ranges(state, cluster, subnet) or ())})
 
 

@@ -209,7 +209,13 @@ def floating_ips(state: CloudState, servers: Sequence[Server]) -> dict[str, Floa
     return found
 
 
+def is_direct(server: Server) -> bool:
+    """Return whether the server's fixed address is its public address."""
+    return server.mark is not None and "direct" in server.mark.attributes
+
+
 def public_addresses(state: CloudState, servers: Sequence[Server]) -> dict[str, str]:
     """Return one public IPv4 address by server id. A built-in one is preferred, because outbound traffic uses it."""
     floating = {server_id: ip.address for server_id, ip in floating_ips(state, servers).items()}
-    return floating | {server.id: server.public_ip for server in servers if server.public_ip}
+    fixed = {server.id: server.private_ip for server in servers if server.private_ip and is_direct(server)}
+    return fixed | floating | {server.id: server.public_ip for server in servers if server.public_ip}

@@ -6,7 +6,7 @@ import ipaddress
 from collections.abc import Iterator, Sequence
 
 from ..engine.placeholders import is_placeholder, with_suffix
-from ..engine.queries import nat_gateways_of
+from ..engine.queries import missing_routers, nat_gateways_of
 from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
@@ -105,6 +105,23 @@ def gateways(state: CloudState, subnet: Subnet) -> list[Router]:
     return [router for router in state.all(Router) if router.id in attached and router.external_id]
 
 
+def has_hidden_router(state: CloudState, subnet: Subnet) -> bool:
+    """Return whether another project's router may be what connects the subnet to an external network.
+
+    On the project's own subnet, the interface of such a router is visible. On another project's, nothing is.
+    """
+    if not state.capabilities.has_routers or gateways(state, subnet):
+        return False
+    attached = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
+    return subnet.foreign or any(state.by_id(Router, router_id) is None for router_id in attached)
+
+
+def supports_routers(state: CloudState) -> bool:
+    """Return whether this region can have routers, and so floating IPs, on a cloud that usually has them."""
+    state.prefetch(Router)  # the provider learns the answer from this list
+    return all(router.is_supported for router in state.read(missing_routers()))
+
+
 def snat_warnings(routers: Sequence[Router]) -> Iterator[str]:
     """Yield a warning if a subnet has these routers to external networks, and none of them does source NAT."""
     if routers and not any(router.translates for router in routers):
@@ -131,9 +148,7 @@ def has_way_out(state: CloudState, subnet: Subnet) -> bool | None:
         return any(gateway.is_default_route and gateway.translates for gateway in found)
     if routers := gateways(state, subnet):
         return any(router.translates for router in routers)
-    attached = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
-    has_hidden_router = any(state.by_id(Router, router_id) is None for router_id in attached)
-    return None if subnet.foreign or has_hidden_router else False
+    return None if has_hidden_router(state, subnet) else False
 
 
 def overriding_gateway(state: CloudState, subnet: Subnet) -> NatGateway | None:
@@ -144,12 +159,17 @@ def overriding_gateway(state: CloudState, subnet: Subnet) -> NatGateway | None:
 
 
 def leads_to(state: CloudState, subnet: Subnet, external_id: str) -> bool:
-    """Return whether a router connects the subnet to this external network."""
-    return any(router.external_id == external_id for router in gateways(state, subnet))
+    """Return whether a router connects the subnet to this external network, or a hidden router may do so."""
+    routers = gateways(state, subnet)
+    return any(router.external_id == external_id for router in routers) or has_hidden_router(state, subnet)
 
 
 def external_network(state: CloudState, reference: str | None, option: str) -> Network:
     """Return the named external network, or the only one. An error tells the user to choose with `option`."""
+    state.prefetch(Network, Router)
+    if not supports_routers(state):
+        remedy = "Use a provider network. In a cluster file, set slipway_network.existing, and direct: true beside it"
+        raise CloudError("External network", "this cloud has no routers and no floating IPs", remedy)
     candidates = [network for network in state.all(Network) if network.external]
     if reference:
         return resolve(candidates, reference, "External network")
@@ -161,15 +181,21 @@ def external_network(state: CloudState, reference: str | None, option: str) -> N
     raise CloudError("External network", f"there are {len(candidates)}: {listed}", f"Choose one with {option}")
 
 
-def address_pool(state: CloudState, subnet: Subnet | None) -> str:
-    """Return the id of the external network for a floating IP in this subnet, or "" if the cloud has none."""
+def address_pool(state: CloudState, subnet: Subnet | None, external: str | None = None) -> str:
+    """Return the id of the external network for a floating IP in this subnet, or "" if the cloud has none.
+
+    `external` is the user's choice. It is used only if the subnet's router cannot be seen.
+    """
     if not state.capabilities.has_external_networks:
         return ""
-    if subnet is None or subnet.foreign:
-        return external_network(state, None, "the network option of the floating_ip module, and attach that address").id
+    if subnet is None or has_hidden_router(state, subnet):
+        return external_network(state, external, "external, which is slipway_network.external in a cluster file").id
     routers = gateways(state, subnet)
     if not routers:
         cause = "no router leads from it to an external network, so no public address can reach it"
         error = PrerequisiteMissing if is_placeholder(subnet.id) else CloudError
-        raise error(subnet.label, cause, "Attach it to such a router, or do without a public address")
+        remedy = "Attach it to such a router, or do without a public address"
+        if not subnet.mark:
+            remedy += ". If its own addresses can be reached from outside, set slipway_network.direct: true"
+        raise error(subnet.label, cause, remedy)
     return routers[0].external_id

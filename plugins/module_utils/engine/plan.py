@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import Generic, TypeVar
 
 from ..model.errors import CloudError, Failures, PrerequisiteMissing
+from ..model.marks import MAX_LENGTH
 from ..model.resources import Resource
 from .placeholders import is_placeholder, placeholder, within
 
@@ -122,6 +123,9 @@ class Plan:
 
         Here and in `update` and `delete`, `needs` has the changes that must finish first. A None in it is ignored.
         """
+        if wanted.mark and len(wanted.mark.token) > MAX_LENGTH:
+            cause = f"its mark would have {len(wanted.mark.token)} characters, and a cloud stores only {MAX_LENGTH}"
+            self.refuse(wanted.label, cause, "Use shorter names, or fewer dots and underscores, which count as three")
         where = f"{wanted.kind} {wanted.name}" + (f" in {wanted.zone}" if wanted.zone else "")
         self._created[where] += 1
         if self._created[where] > 1:  # placeholders are told apart by their text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..model.resources import DnsRecord, Image, MarkerTag, NatGateway, Network, Resource, VolumeType
+from ..model.resources import DnsRecord, Image, MarkerTag, NatGateway, Network, Resource, Router, VolumeType
 
 R = TypeVar("R", bound=Resource)
 R_co = TypeVar("R_co", bound=Resource, covariant=True)
@@ -42,6 +42,11 @@ def root_volume_types() -> Query[VolumeType]:
 def networks_overlapping(cidr: str) -> Query[Network]:
     """Ask for the networks of all regions whose range overlaps this one. Only where ranges may not overlap."""
     return Query(Network, search=cidr)
+
+
+def missing_routers() -> Query[Router]:
+    """Return the query whose answer is one router that is not `is_supported`, if this region cannot have any."""
+    return Query(Router, search="unsupported")
 
 
 def nat_gateways_of(network_id: str) -> Query[NatGateway]:

@@ -14,6 +14,7 @@ from .marks import Mark
 
 # A firewall rule's source that stands for every server of the cluster.
 MEMBERS = "members"
+MEMBERS_OVER_IPV6 = "members over IPv6"  # for a cloud whose rules each apply to one address family
 ANYWHERE = "0.0.0.0/0"
 PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))  # RFC 1918
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -92,6 +93,8 @@ class Network(Resource):
     mtu: int = 0
     external: bool = False
     default: bool = False  # shared by the region, and cannot be deleted
+    is_shared: bool | None = hidden_field(None)  # whether other projects may attach to it; None if that is not shown
+    has_port_security: bool = hidden_field(True)  # whether a firewall can be attached to a new port by default
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +111,7 @@ class Subnet(Resource):
     dns_servers: tuple[str, ...] = ()
     has_dhcp: bool = hidden_field(True)
     foreign: bool = hidden_field(False)  # it belongs to another project, so its router is not visible
+    allows_port_settings: bool = hidden_field(True)  # whether we may set a port's security and its address pairs
 
 
 @dataclass(frozen=True)
@@ -124,6 +128,7 @@ class Router(Resource):
     addresses: tuple[str, ...] = ()  # the public source addresses of the servers behind it
     routes: frozenset[Route] = frozenset()
     translates: bool = hidden_field(True)  # whether it does source NAT for servers without a public address
+    is_supported: bool = hidden_field(True)  # false only in the answer to `missing_routers`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,6 +39,8 @@ class NetworkSpec:
     existing: str | None = key(values.text)
     subnet: str | None = key(values.text)
     router: str | None = key(values.text)
+    direct: bool = key(values.boolean, False)
+    trust_subnet: bool | None = key(values.boolean)
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,8 @@ def _api_warnings(file: ClusterFile) -> Iterator[str]:
             "The Kubernetes API is open to everyone on the internet, because slipway_api.allowed_cidrs is empty or "
             f"missing. List the ranges that may connect, or write [{ANYWHERE}] if you mean everyone."
         )
-    # With external, the API's address may well be in a company's private network.
-    elif api.public and not file.network.external and all(map(_is_private, api.allowed_cidrs)):
+    # With external or direct, the API's address may well be in a company's private network.
+    elif api.public and not (file.network.external or file.network.direct) and all(map(_is_private, api.allowed_cidrs)):
         yield (
             "slipway_api.allowed_cidrs has only private ranges, so nobody can reach the API from the internet. "
             "If you connect from there, add the public address that your connections come from."

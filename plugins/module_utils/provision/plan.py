@@ -40,6 +40,7 @@ from ..resources.network import plan_network
 from ..safety import unreadable
 from .checks import check_range, duplicate_errors, refuse_first_balancer, refuse_new_api_address, refuse_new_network
 from .file_warnings import file_warnings, unreachable_warnings
+from .floating_ips import check_floating_ips
 from .quota import quota_errors
 from .step_options import balancer_options, dns_options, firewall_options, group_options, network_options
 
@@ -115,6 +116,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         subnet = networking.require_subnet(after, file.cluster, file.network.existing, file.network.subnet)
         refuse_new_network(state, file, subnet)
         check_range(subnet, file)
+        check_floating_ips(steps, state, file, subnet)
     with steps.collecting_errors():
         steps.errors += duplicate_errors(state.after(steps.changes), file.cluster)
     with steps.collecting_errors():

@@ -8,7 +8,13 @@ from collections.abc import Iterator, Sequence
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError
-from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Server, Size, Volume
+from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Router, Server, Size, Volume
+
+_EGRESS_RULES = 2  # a new firewall gets one for IPv4 and one for IPv6, and they count against the quota
+_REMEDY = "Ask for a higher quota, delete unused resources, or make the cluster smaller"
+_REMEDIES = {
+    Router.kind: "Name a router that the project already has in slipway_network.router, or ask for a higher quota"
+}
 
 
 def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
@@ -31,11 +37,7 @@ def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cl
         if demand[quota.name] > left:
             verb = "is" if left == 1 else "are"
             cause = f"the plan needs {demand[quota.name]} more, and {left} of {quota.limit} {verb} left"
-            yield CloudError(
-                f"Quota for {quota.name}",
-                cause,
-                "Ask for a higher quota, delete unused resources, or make the cluster smaller",
-            )
+            yield CloudError(f"Quota for {quota.name}", cause, _REMEDIES.get(quota.name, _REMEDY))
 
 
 def _usage(state: CloudState, resource: Resource | None) -> dict[str, int]:
@@ -45,7 +47,7 @@ def _usage(state: CloudState, resource: Resource | None) -> dict[str, int]:
     if isinstance(resource, Volume):
         usage["volume_gb"] = resource.size_gb
     if isinstance(resource, Firewall):
-        usage["firewall_rule"] = len(resource.rules)
+        usage["firewall_rule"] = len(resource.rules) + _EGRESS_RULES
     if isinstance(resource, Server):
         if size := next((size for size in state.all(Size) if size.name == resource.size), None):
             usage |= {"cores": size.cores, "ram_mb": size.ram_mb}

@@ -31,6 +31,7 @@ def firewall_options(state: CloudState, file: ClusterFile) -> FirewallOptions:
         cluster=file.cluster,
         network=file.network.existing,
         subnet=file.network.subnet,
+        trust_subnet=file.network.trust_subnet,
         pod_cidrs=file.network.pod_cidrs,
         ssh_allowed_cidrs=file.ssh.allowed_cidrs,
         api=replace(file.api, driver=have.driver) if have and have.driver else file.api,
@@ -49,6 +50,8 @@ def group_options(file: ClusterFile) -> InstanceGroupOptions:
         ssh_user=file.ssh.user,
         network=file.network.existing,
         subnet=file.network.subnet,
+        external=file.network.external,
+        direct=file.network.direct,
         pod_cidrs=file.network.pod_cidrs,
         api=file.api,
         kubeconfig=file.kubeconfig,
@@ -78,7 +81,8 @@ def balancer_options(state: CloudState, file: ClusterFile) -> LoadBalancerOption
         name=names.api_balancer(file.cluster),
         network=file.network.existing,
         subnet=file.network.subnet,
-        public=spec.public,
+        external=file.network.external,
+        public=spec.public and not _is_balancer_direct(state, file),
         address=spec.address,
         size=spec.size or features.default_size or None,
         driver=spec.driver,
@@ -87,6 +91,14 @@ def balancer_options(state: CloudState, file: ClusterFile) -> LoadBalancerOption
         listeners=(listener,),
         targets=TargetsSpec(role=Role.CONTROL_PLANE),
     )
+
+
+def _is_balancer_direct(state: CloudState, file: ClusterFile) -> bool:
+    """Return whether the load balancer's fixed address is the public one. A floating IP that it has is kept."""
+    if not file.network.direct or file.api.address:
+        return False
+    have = api.api_balancer(state, file.cluster)
+    return not (have and api.balancer_endpoint(state, have).public)
 
 
 def dns_options(file: ClusterFile) -> DnsRecordOptions:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..cluster import membership, networking
+from ..cluster import membership, networking, shared_network
 from ..engine.plan import Plan
 from ..engine.state import CloudState
 from ..model import names
@@ -19,7 +19,16 @@ from ..options.groups import group_problems
 from ..options.modules.firewall import FirewallOptions
 from .firewall_members import attach_firewalls, firewall_mark
 from .firewall_reasons import creation_reason, update_reason
-from .firewall_rules import Purpose, Rules, common_ssh_rules, is_for_pods, is_unused, purpose_of, wanted_rules
+from .firewall_rules import (
+    Purpose,
+    Rules,
+    common_ssh_rules,
+    is_for_pods,
+    is_unused,
+    purpose_of,
+    subnet_rules,
+    wanted_rules,
+)
 
 
 def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
@@ -29,7 +38,8 @@ def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
     with plan.collecting_errors():
         subnet = networking.require_subnet(state, want.cluster, want.network, want.subnet)
         have = state.owned_by(Firewall, want.cluster, Part.FIREWALL)
-        want = _with_roles(state, want)
+        shared_network.check_pod_cidrs(state, want.cluster, subnet, want.pod_cidrs or ())
+        want = replace(_with_roles(state, want), trust_subnet=_trusts_subnet(plan, state, want, subnet))
         for (group, zone), rules in wanted_rules(state, want, subnet).items():
             _create_or_update(plan, state, firewall_mark(want.cluster, group), zone, rules, subnet)
         _remove_unused(plan, state, want)
@@ -37,6 +47,26 @@ def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
         if have or membership.members(state, want.cluster):
             attach_firewalls(plan, state.after(plan.changes), want, former_pod_cidrs)
     return plan
+
+
+def _trusts_subnet(plan: Plan, state: CloudState, want: FirewallOptions, subnet: Subnet) -> bool:
+    """Return whether the rules allow the whole subnet. A cluster that has such rules keeps them, with a warning."""
+    if want.trust_subnet is False and not state.capabilities.has_external_networks:
+        cause = f"it is false, but {state.capabilities.cloud} has no networks that are shared with other accounts"
+        plan.refuse("trust_subnet", cause, "Remove trust_subnet")
+    if want.trust_subnet is not None:
+        return want.trust_subnet
+    if not shared_network.is_shared(state, subnet):
+        return True
+    have = state.marked(Firewall, firewall_mark(want.cluster))
+    if have is None or have.rules.isdisjoint(subnet_rules(subnet)):
+        return False
+    plan.warn(
+        f"Other projects can use subnet {subnet.name!r}, and the cluster's firewalls let all of {subnet.cidr} reach "
+        "the NodePorts and the API. Set slipway_network.trust_subnet: false to allow only the cluster's servers, "
+        "or true to keep these rules without this warning."
+    )
+    return True
 
 
 def _with_roles(state: CloudState, want: FirewallOptions) -> FirewallOptions:

@@ -9,7 +9,7 @@ from ..cluster import networking
 from ..cluster.id_names import describe_address
 from ..engine.placeholders import is_placeholder
 from ..engine.state import CloudState
-from ..model.resources import ANYWHERE, MEMBERS, Firewall, Rule, Subnet
+from ..model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Rule, Subnet
 from .firewall_rules import Purpose, Rules, is_for_ssh
 
 
@@ -59,7 +59,11 @@ def _service_name(rule: Rule, api_ports: Collection[int]) -> str:
 
 
 def _describe_sources(state: CloudState, sources: Collection[str], subnet: Subnet) -> str:
-    names = {MEMBERS: "the cluster's servers", subnet.cidr: "the cluster's network"}
+    names = {
+        MEMBERS: "the cluster's servers",
+        MEMBERS_OVER_IPV6: "the cluster's servers over IPv6",
+        subnet.cidr: "the cluster's network",
+    }
     if subnet.cidr in sources and any(source.endswith("/32") for source in sources):
         # The network's traffic leaves through its router. The address of a new router is not known in a plan.
         routers = networking.gateways(state, subnet)

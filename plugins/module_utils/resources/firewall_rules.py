@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 
-from ..cluster import api, membership
+from ..cluster import api, membership, networking
 from ..cluster.zones import zones_of
+from ..engine.placeholders import is_placeholder
 from ..engine.state import CloudState
 from ..model.capabilities import FirewallMode
+from ..model.errors import CloudError
 from ..model.marks import Part
-from ..model.resources import ANYWHERE, MEMBERS, Firewall, Port, Role, Rule, Subnet
+from ..model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Port, Role, Rule, Subnet
 from ..options import values
 from ..options.cluster_file import ApiSpec
 from ..options.groups import GroupSpec, RuleSpec
@@ -40,7 +43,7 @@ Rules = Mapping[Purpose, Iterable[Rule] | None]  # pylint: disable=unsupported-b
 def wanted_rules(state: CloudState, want: FirewallOptions, subnet: Subnet) -> dict[tuple[str, str], Rules]:
     """Return the rules of each firewall, by group and zone. The firewall for all members has the empty group."""
     one_per_server = state.capabilities.firewalls is FirewallMode.ONE_PER_SERVER
-    shared = _shared_rules(want, subnet, sees_private_traffic=not one_per_server)
+    shared = _shared_rules(state, want, subnet, sees_private_traffic=not one_per_server)
     wanted: dict[tuple[str, str], Rules] = {}
     in_every_group: Rules = {}
     if one_per_server:
@@ -69,7 +72,7 @@ def _rules_of_group(
     if has_firewall and want.api is None and group.role in (None, Role.CONTROL_PLANE):
         rules[Purpose.API] = None
     elif group.role is Role.CONTROL_PLANE:
-        rules[Purpose.API] = _api_rules(state, want.cluster, want.api or ApiSpec(), subnet)
+        rules[Purpose.API] = _api_rules(state, want, want.api or ApiSpec(), subnet)
     return rules
 
 
@@ -85,32 +88,64 @@ def _listed_rules(specs: Iterable[RuleSpec]) -> list[Rule]:
     return rules
 
 
-def _shared_rules(want: FirewallOptions, subnet: Subnet, sees_private_traffic: bool) -> Rules:
+def _shared_rules(state: CloudState, want: FirewallOptions, subnet: Subnet, sees_private_traffic: bool) -> Rules:
     ssh, pods = want.ssh_allowed_cidrs, want.pod_cidrs
     public = {Purpose.SSH: None if ssh is None else [Rule("tcp", cidr, SSH_PORT, SSH_PORT) for cidr in ssh]}
     if not sees_private_traffic:
         return public
+    cluster = [Rule("any", MEMBERS), *(() if want.trust_subnet is False else subnet_rules(subnet))]
+    if any(other.network_id == subnet.network_id and ":" in other.cidr for other in networking.subnets(state)):
+        cluster.append(Rule("any", MEMBERS_OVER_IPV6))
     return {
         **public,
         Purpose.PODS: None if pods is None else [Rule("any", cidr) for cidr in pods],
-        Purpose.CLUSTER: [
-            Rule("any", MEMBERS),
-            Rule("tcp", subnet.cidr, *NODE_PORTS),
-            Rule("udp", subnet.cidr, *NODE_PORTS),
-            Rule("tcp", subnet.cidr, KUBE_PROXY_HEALTH_PORT, KUBE_PROXY_HEALTH_PORT),
-        ],
+        Purpose.CLUSTER: cluster,
     }
 
 
-def _api_rules(state: CloudState, cluster: str, spec: ApiSpec, subnet: Subnet) -> list[Rule]:
+def subnet_rules(subnet: Subnet) -> list[Rule]:
+    """Return the rules that let the load balancers of Services reach the nodes."""
+    return [
+        Rule("tcp", subnet.cidr, *NODE_PORTS),
+        Rule("udp", subnet.cidr, *NODE_PORTS),
+        Rule("tcp", subnet.cidr, KUBE_PROXY_HEALTH_PORT, KUBE_PROXY_HEALTH_PORT),
+    ]
+
+
+def _api_rules(state: CloudState, want: FirewallOptions, spec: ApiSpec, subnet: Subnet) -> list[Rule]:
     """Return the rules for the API's port. If the load balancer filters the clients, only the subnet needs one."""
-    sources = {subnet.cidr}
-    if not spec.load_balancer or not _balancer_filters(state, cluster, spec):
+    inside = subnet.cidr
+    if want.trust_subnet is False:
+        if spec.load_balancer:
+            _require_subnet_allowed(spec, subnet)
+        else:
+            inside = MEMBERS
+    sources = {inside}
+    if not spec.load_balancer or not _balancer_filters(state, want.cluster, spec):
         if spec.allowed_cidrs:
-            sources |= {*spec.allowed_cidrs, *api.own_ranges(state, cluster, subnet)}
+            sources |= {*spec.allowed_cidrs, *(api.own_ranges(state, want.cluster, subnet) - {subnet.cidr})}
         elif spec.public or spec.load_balancer:
             sources.add(ANYWHERE)
     return [Rule("tcp", source, spec.port, spec.port) for source in sources]
+
+
+def _require_subnet_allowed(spec: ApiSpec, subnet: Subnet) -> None:
+    """Raise an error unless the API is open to the whole subnet anyway. A load balancer may use any address of it."""
+    if is_placeholder(subnet.cidr) or (spec.public and not spec.allowed_cidrs):
+        return
+    allowed = [ipaddress.IPv4Network(cidr) for cidr in spec.allowed_cidrs if ":" not in cidr]
+    inside = ipaddress.ip_network(subnet.cidr)
+    if not (isinstance(inside, ipaddress.IPv4Network) and any(map(inside.subnet_of, allowed))):
+        cause = (
+            f"it can connect from any address of subnet {subnet.name!r}, "
+            "so the API's port would be open to everyone else in that subnet"
+        )
+        remedy = (
+            "Set slipway_api.load_balancer: false, with one control-plane server. "
+            f"To open the port to them, add {subnet.cidr} to slipway_api.allowed_cidrs instead, "
+            "or set slipway_network.trust_subnet: true, which also opens the NodePorts"
+        )
+        raise CloudError("The API's load balancer", cause, remedy)
 
 
 def _balancer_filters(state: CloudState, cluster: str, spec: ApiSpec) -> bool:
@@ -134,8 +169,8 @@ def purpose_of(rule: Rule, firewall: Firewall, subnet: Subnet, wanted: Rules) ->
         return Purpose.SSH
     if Purpose.CLUSTER in wanted:
         return Purpose.CLUSTER
-    from_subnet_too = replace(rule, source=subnet.cidr) in firewall.rules
-    return Purpose.API if Purpose.API in wanted and from_subnet_too else Purpose.GROUP
+    from_inside_too = any(replace(rule, source=source) in firewall.rules for source in (subnet.cidr, MEMBERS))
+    return Purpose.API if Purpose.API in wanted and from_inside_too else Purpose.GROUP
 
 
 def is_unused(state: CloudState, want: FirewallOptions, firewall: Firewall) -> bool:

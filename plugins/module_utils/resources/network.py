@@ -66,7 +66,7 @@ def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None
 
 def _check_existing_router(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) -> None:
     routers = networking.gateways(state, subnet)
-    if not routers and not subnet.foreign:
+    if not routers and not want.direct and not networking.has_hidden_router(state, subnet):
         plan.warn(f"No router leads from subnet {subnet.name!r} to an external network. {_NO_INTERNET}")
     for text in networking.snat_warnings(routers):
         plan.warn(text)

@@ -11,7 +11,18 @@ from ..engine.placeholders import is_placeholder
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.marks import Part
-from ..model.resources import ANYWHERE, MEMBERS, Firewall, FloatingIP, Listener, LoadBalancer, Port, Rule, Server
+from ..model.resources import (
+    ANYWHERE,
+    MEMBERS,
+    MEMBERS_OVER_IPV6,
+    Firewall,
+    FloatingIP,
+    Listener,
+    LoadBalancer,
+    Port,
+    Rule,
+    Server,
+)
 from ..resources.firewall_rules import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
 from .request import UserRequest
@@ -100,7 +111,7 @@ def _parse_range(source: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network |
 
 
 def _new_sources(resource: Firewall | LoadBalancer, service: str, old: set[str], new: set[str]) -> Iterator[Opening]:
-    for source in sorted(new - {MEMBERS}):
+    for source in sorted(new - {MEMBERS, MEMBERS_OVER_IPV6}):
         # A placeholder always stands for an address or a range of the cluster itself.
         if not is_placeholder(source) and not is_within(source, old):
             yield Opening(resource, service, source, was_restricted=bool(old))

@@ -19,10 +19,10 @@
       {{ lookup('slipway.cloud.cluster_file', 'connection') | combine({'approved_plan': provision_plan.binding_plan}) }}
   block:
     - name: Create the network
-      # The step also lists pod_cidrs, which only the firewalls and the groups use.
       slipway.cloud.network:
-        # The step also lists pod_cidrs, which only the firewalls and the groups use.
-        step: "{{ provision_plan.steps.network | slipway.cloud.without_options(['pod_cidrs']) }}"
+        # The step also lists the keys that only the firewalls and the groups use.
+        step: >-
+          {{ provision_plan.steps.network | slipway.cloud.without_options(['pod_cidrs', 'direct', 'trust_subnet']) }}
       when: "'network' in provision_plan.steps"
       register: provision_network
 

@@ -67,3 +67,14 @@ def test_a_lost_reply_to_any_create_leaves_no_duplicate(openstack):
     assert flows.plan(openstack, file)["plan"] == []
     flows.teardown(openstack)
     assert openstack.snapshot() == {}
+
+
+def test_members_reach_each_other_over_ipv6_on_a_dual_stack_network(openstack):
+    subnet = {"network_id": openstack.foreign_network()["id"], "cidr": "2001:db8::/64", "ip_version": 6}
+    openstack.http["neutron"].post("/subnets", {"subnet": subnet})
+
+    flows.converge(openstack, "firewall", cluster="shop", network="foreign")
+
+    group = only(openstack.list("security_group"), name="shop")
+    from_members = [rule for rule in group["security_group_rules"] if rule["remote_group_id"] == group["id"]]
+    assert sorted(rule["ethertype"] for rule in from_members) == ["IPv4", "IPv6"]

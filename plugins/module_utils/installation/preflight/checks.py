@@ -9,7 +9,7 @@ from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.errors import CloudError
 from ...model.marks import Part
-from ...model.resources import Firewall, Rule
+from ...model.resources import MEMBERS, Firewall, Rule
 from ...options.cluster_file import ClusterFile
 from ...options.empty_keys import EmptyKey
 from ...options.kubernetes import KEY
@@ -86,7 +86,8 @@ def _api_ports(state: CloudState, cluster: PlannedCluster) -> set[int]:
         for firewall in state.owned_by(Firewall, name, Part.FIREWALL)
         if firewall.mark and firewall.mark.group in groups
         for rule in firewall.rules
-        if subnet and rule == Rule("tcp", subnet.cidr, rule.first_port, rule.first_port)
+        if subnet and rule.source in (subnet.cidr, MEMBERS)
+        if rule == Rule("tcp", rule.source, rule.first_port, rule.first_port)
     }
     if balancer := api.api_balancer(state, name):
         ports |= {listener.target_port for found in state.with_details([balancer]) for listener in found.listeners}

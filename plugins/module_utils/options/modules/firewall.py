@@ -18,6 +18,7 @@ class FirewallOptions:
     state: str = key(values.text, "present")
     network: str | None = key(values.text)
     subnet: str | None = key(values.text)
+    trust_subnet: bool | None = key(values.boolean)
     pod_cidrs: tuple[str, ...] | None = key(_cidrs)
     ssh_allowed_cidrs: tuple[str, ...] | None = key(_cidrs)
     api: ApiSpec | None = section(ApiSpec, optional=True)

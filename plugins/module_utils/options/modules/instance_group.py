@@ -27,6 +27,8 @@ class InstanceGroupOptions:
     ssh_user: str | None = key(values.user_name)
     network: str | None = key(values.text)
     subnet: str | None = key(values.text)
+    external: str | None = key(values.text)
+    direct: bool | None = key(values.boolean)
     pod_cidrs: tuple[str, ...] = key(values.list_of(values.cidr), ())
     api: ApiSpec = section(ApiSpec)
     kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)

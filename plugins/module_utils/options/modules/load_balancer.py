@@ -48,6 +48,7 @@ class LoadBalancerOptions:
     name: str = key(values.text, "", required=True)
     network: str | None = key(values.text)
     subnet: str | None = key(values.text)
+    external: str | None = key(values.text)
     public: bool | None = key(values.boolean)
     address: str | None = key(values.address)
     size: str | None = key(values.text)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from ...engine.adapter import Adapter
-from ...engine.http_client import Json, tolerating
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError
@@ -92,6 +92,27 @@ class NeutronAdapter(OpenStackAdapter[R]):
         for tag in sorted(before.tags - after.tags):
             with tolerating(404):
                 resource.remove_tag(self.client.network, quote(tag, safe=""))
+
+
+class RouterExtensionAdapter(NeutronAdapter[R]):
+    """The base class for a kind that exists only if Neutron has the extension `router`."""
+
+    lacks_extension = False  # known after the first list
+
+    def unless_extension_is_missing(self, read: Callable[[], list[Json]]) -> list[Json]:
+        """Return the items, or none if Neutron lacks the extension. A 404 alone could also come from a broken proxy."""
+        if self.lacks_extension:
+            return []
+        try:
+            return read()
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            aliases = {extension.alias for extension in self.client.network.extensions()}
+            if "router" in aliases or None in aliases:
+                raise
+        self.lacks_extension = True
+        return []
 
 
 def without_empty(**values: Any) -> Json:

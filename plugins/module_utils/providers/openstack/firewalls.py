@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
-from ...model.resources import ANYWHERE, MEMBERS, Firewall, Rule
+from ...model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Rule
 from .base import NeutronAdapter, without_empty
 
 with suppress(ImportError):  # the registry reports it
@@ -51,7 +51,7 @@ class SecurityGroups(NeutronAdapter[Firewall]):
     def _add_rules(self, group_id: str, bodies: list[Json], wanted: Firewall) -> None:
         rules = [{**body, "security_group_id": group_id} for body in bodies]
         for rule in rules:
-            if rule.get("remote_group_id") == MEMBERS:
+            if "remote_group_id" in rule:
                 rule["remote_group_id"] = group_id
 
         def create() -> bool:
@@ -102,13 +102,13 @@ def _source(item: Json) -> str:
     remote_group = item.get("remote_group_id") or item.get("remote_address_group_id")
     if not remote_group:
         return item.get("remote_ip_prefix") or ("::/0" if family == "IPv6" else ANYWHERE)
-    if remote_group == item["security_group_id"] and family != "IPv6":
-        return MEMBERS
+    if remote_group == item["security_group_id"]:
+        return MEMBERS_OVER_IPV6 if family == "IPv6" else MEMBERS
     return f"{family} group {remote_group}"
 
 
 def _body(rule: Rule) -> Json:
-    ipv6 = ":" in rule.source
+    ipv6 = ":" in rule.source or rule.source == MEMBERS_OVER_IPV6
     protocol = {"any": None, "icmp": "ipv6-icmp" if ipv6 else "icmp"}.get(rule.protocol, rule.protocol)
     return without_empty(
         direction="ingress",
@@ -116,5 +116,5 @@ def _body(rule: Rule) -> Json:
         protocol=protocol,
         port_range_min=rule.first_port,
         port_range_max=rule.last_port,
-        **{"remote_group_id" if rule.source == MEMBERS else "remote_ip_prefix": rule.source},
+        **{"remote_group_id" if rule.source in (MEMBERS, MEMBERS_OVER_IPV6) else "remote_ip_prefix": rule.source},
     )

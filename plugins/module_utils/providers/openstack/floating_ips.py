@@ -9,17 +9,17 @@ from ...engine.http_client import ApiError, Json, tolerating
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP
 from ..replies import require
-from .base import NeutronAdapter, without_empty
+from .base import RouterExtensionAdapter, without_empty
 
 with suppress(ImportError):  # the registry reports it
     from openstack.network.v2.floating_ip import FloatingIP as SdkFloatingIP
 
 
-class FloatingIPs(NeutronAdapter[FloatingIP]):
+class FloatingIPs(RouterExtensionAdapter[FloatingIP]):
     kind, noun = FloatingIP, "floatingip"
 
     def list_all(self) -> list[FloatingIP]:
-        items = self.own_items()
+        items = self.unless_extension_is_missing(self.own_items)
         # Without its port, a floating IP would look unused, and the router that it needs could be deleted.
         require((item for item in items if item.get("fixed_ip_address")), ["port_id"], "network/floatingips")
         return [self._model(item) for item in items]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...engine.http_client import Json, tolerating
 from ...model.resources import Network, Route, Router, RouterInterface, Subnet
-from .base import NeutronAdapter, OpenStackAdapter, without_empty
+from .base import NeutronAdapter, OpenStackAdapter, RouterExtensionAdapter, without_empty
 from .client import OpenStackClient
 from .fields import item_of
 
@@ -43,7 +43,14 @@ class Networks(NeutronAdapter[Network]):
 
     def create(self, wanted: Network) -> Network:
         fields = without_empty(name=wanted.name, mtu=wanted.mtu)
-        return self._model(self.create_marked(self.client.network.create_network, wanted.mark, **fields))
+        neutron = self.client.network
+        item = self.create_marked(neutron.create_network, wanted.mark, **fields)
+        # Some clouds turn port security off by default. It is not in the create call, because a Neutron without that
+        # extension would refuse the call. Such a Neutron refuses this one too, which does no harm.
+        if item.get("port_security_enabled") is False:
+            with tolerating(400, 403):
+                neutron.update_network(item["id"], port_security_enabled=True)
+        return replace(self._model(item), has_port_security=True)
 
     def update(self, before: Network, after: Network) -> Network:
         return self._model(self.one_from_sdk(lambda: self.client.network.update_network(after.id, mtu=after.mtu)))
@@ -53,7 +60,13 @@ class Networks(NeutronAdapter[Network]):
             self.client.network.delete_network(to_delete.id)
 
     def _model(self, item: Json) -> Network:
-        return Network(**self.common_fields(item), mtu=item.get("mtu") or 0, external=bool(item.get("router:external")))
+        return Network(
+            **self.common_fields(item),
+            mtu=item.get("mtu") or 0,
+            external=bool(item.get("router:external")),
+            is_shared=item.get("shared"),
+            has_port_security=item.get("port_security_enabled") is not False,
+        )
 
 
 class Subnets(NeutronAdapter[Subnet]):
@@ -92,15 +105,22 @@ class Subnets(NeutronAdapter[Subnet]):
             dns_servers=tuple(item.get("dns_nameservers") or ()),
             has_dhcp=item.get("enable_dhcp") is not False,
             foreign=not self.client.owns(item),
+            allows_port_settings=self.client.is_admin or not self.client.is_foreign(item),
         )
 
 
-class Routers(NeutronAdapter[Router]):
+class Routers(RouterExtensionAdapter[Router]):
     kind, noun = Router, "router"
 
     def list_all(self) -> list[Router]:
-        items = self.from_sdk(lambda: self.client.network.routers(project_id=self.client.project), "project_id")
-        return [self._model(item) for item in items if self.client.owns(item)]
+        def read() -> list[Json]:
+            return self.from_sdk(lambda: self.client.network.routers(project_id=self.client.project), "project_id")
+
+        return [self._model(item) for item in self.unless_extension_is_missing(read) if self.client.owns(item)]
+
+    def search(self, term: str) -> list[Router]:
+        """Answer `missing_routers` from what the list has shown, without a request."""
+        return [Router(name="", is_supported=False)] if self.lacks_extension else []
 
     def create(self, wanted: Router) -> Router:
         create, gateway = self.client.network.create_router, {"network_id": wanted.external_id}

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...engine.http_client import Json, tolerating
+from ...engine.http_client import ApiError, Json, tolerating
+from ...model.errors import About, CloudError
 from ...model.resources import Port
 from ..replies import UNKNOWN_HOLDER, require
 from .base import NeutronAdapter, without_empty
 from .networks import ROUTER_INTERFACES, fixed_ips
 
 _OCTAVIA_PREFIX = "octavia-lb-"
+_NEEDS_PORT_SECURITY = ("PortSecurityAndIPRequiredForSecurityGroups", "AddressPairAndPortSecurityRequired")
 _VIP_OWNERS = ("Octavia", "ovn-lb:vip")  # the OVN driver has used the second since 2025.1
 
 
@@ -31,12 +33,23 @@ class Ports(NeutronAdapter[Port]):
     def create_many(self, wanted: Sequence[Port]) -> list[Port]:
         """Create the ports in one call. Neutron creates all of them or none."""
         bodies = [self._body(port) for port in wanted]
+        try:
+            return self._create(bodies)
+        except ApiError as error:
+            if error.code in ("IpAddressGenerationFailure", "IpAddressGenerationFailureAllSubnets"):
+                remedy = "Free some addresses in the subnet. For a new cluster, choose another one with subnet"
+                raise CloudError(About(wanted[0]), error.cause, remedy) from None
+            if error.code not in _NEEDS_PORT_SECURITY:
+                raise
+        # The network has port security off. Only its owner may send this field, so it is not sent at first.
+        return self._create([{**body, "port_security_enabled": True} for body in bodies])
 
+    def _create(self, bodies: list[Json]) -> list[Port]:
         def create() -> list[Json]:
             return self.from_sdk(lambda: self.client.network.create_ports(bodies), "description", "network_id")
 
         def find_created() -> list[Json] | None:
-            found = {item.get("description"): item for item in self.own_items(network_id=wanted[0].network_id)}
+            found = {item.get("description"): item for item in self.own_items(network_id=bodies[0]["network_id"])}
             made = [found[body["description"]] for body in bodies if body["description"] in found]
             return made if len(made) == len(bodies) else None
 

@@ -9,10 +9,20 @@ from .member.context import MemberContext
 
 
 def check_internet(context: MemberContext, spec: GroupSpec, creates_servers: bool) -> None:
-    if context.is_public(spec):
+    if context.is_direct:
+        _check_direct(context)
+    elif context.is_public(spec):
         _check_public_addresses(context, spec, creates_servers)
     else:
         _check_way_out(context, spec)
+
+
+def _check_direct(context: MemberContext) -> None:
+    if not context.capabilities.has_external_networks:
+        context.plan.refuse("direct", f"{context.capabilities.cloud} has no provider networks", "Remove direct")
+    elif context.subnet.mark:
+        cause = f"subnet {context.subnet.name!r} is a private one, so its addresses cannot be reached from outside"
+        context.plan.refuse("direct", cause, "Name a provider network in slipway_network.existing, or remove direct")
 
 
 def _check_way_out(context: MemberContext, spec: GroupSpec) -> None:

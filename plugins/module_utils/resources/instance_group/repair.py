@@ -35,10 +35,14 @@ def _repair_server(context: MemberContext, spec: GroupSpec, member: Member) -> N
     server, mark, user = member.server, member.mark, context.ssh_user(spec)
     if user or context.want.reset_omitted:
         mark = mark.with_attributes(user=user or "")
+    if context.want.reset_omitted or context.want.direct is not None or spec.public_ip is not None:
+        mark = mark.with_attributes(direct=context.direct_attribute(spec))
     after = tagged(replace(server, mark=mark), spec.tags)
     reasons = differences(server, after)
     if mark.attributes.get("user") != member.mark.attributes.get("user"):
         reasons.append(f"the inventory logs in as {user or 'the default user'} from now on")
+    if membership.is_direct(after) != membership.is_direct(server):
+        reasons.append(f"its fixed address is {'now' if membership.is_direct(after) else 'no longer'} its public one")
     if not reasons and after.mark and after.mark.attributes != member.mark.attributes:
         reasons.append("update its ownership tags")
     if server.status is Status.STOPPED:

@@ -54,7 +54,7 @@ def attach_address(
         return
     ip = present or _free_address(state, want, mark)
     if ip is None:
-        pool = networking.address_pool(state, subnet)
+        pool = networking.address_pool(state, subnet, want.external)
         wanted = FloatingIP(name=balancer.name, mark=mark, target_id=balancer.port_id, network_id=pool)
         plan.create(wanted, "the load balancer's public address", unknown=["address"])
     elif ip.target_id != balancer.port_id:

@@ -22,6 +22,8 @@ def address_for_new_server(context: MemberContext, slot: Slot, port: Port | None
     for ip in context.state.all(FloatingIP):
         if port and ip.target_id == port.id:
             return ip
+    if context.is_direct:
+        return None
     return _ensure_address(context, slot.mark(Part.MEMBER_ADDRESS), slot.name, slot.zone, port, slot.server_id)
 
 
@@ -31,7 +33,7 @@ def repair_address(context: MemberContext, group: GroupSpec, member: Member, pre
         return
     server, mark = member.server, Mark(context.cluster, Part.MEMBER_ADDRESS, group.name, member.mark.index)
     if context.is_public(group):
-        if present is None and not server.public_ip:
+        if present is None and not server.public_ip and not context.is_direct:
             port = context.marked(Port, replace(mark, part=Part.PORT))
             _ensure_address(context, mark, server.name, server.zone, port or server)
     elif group.public_ip is False or context.want.reset_omitted:
@@ -74,6 +76,6 @@ def _ensure_address(
         zone=zone,
         target_id=target_id,
         fixed_address=target.address if isinstance(target, Port) else "",
-        network_id=networking.address_pool(context.state, context.subnet),
+        network_id=networking.address_pool(context.state, context.subnet, context.want.external),
     )
     return plan.create(wanted, "the server's public address", [release], ["address"]).resource

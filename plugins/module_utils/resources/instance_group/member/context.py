@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from ....cluster import networking
+from ....cluster import membership, networking
 from ....engine.plan import Plan
 from ....engine.state import CloudState, duplicate
 from ....model import names
@@ -49,6 +49,17 @@ class MemberContext:
     def subnet(self) -> Subnet:
         return networking.require_subnet(self.state, self.cluster, self.want.network, self.want.subnet)
 
+    @cached_property
+    def is_direct(self) -> bool:
+        """Whether a public server uses its fixed address, and gets no floating IP."""
+        if self.want.direct is not None or self.want.reset_omitted:
+            return bool(self.want.direct)
+        return any(membership.is_direct(member.server) for member in membership.members(self.state, self.cluster))
+
+    def direct_attribute(self, group: GroupSpec) -> str:
+        """Return the value of `direct` in the marks of the group's members."""
+        return "yes" if self.is_direct and self.is_public(group) else ""
+
     def marked(self, kind: type[R], mark: Mark) -> R | None:
         """Return the resource with this mark. Unlike `CloudState.marked` it uses an index, for large clusters."""
         if kind not in self._by_mark:
@@ -72,7 +83,7 @@ class MemberContext:
         if group.public_ip is not None:
             return group.public_ip
         # Without a gateway, a server reaches the internet only through a public address.
-        return not self.capabilities.network_has_gateway
+        return self.is_direct or not self.capabilities.network_has_gateway
 
     def ssh_user(self, group: GroupSpec) -> str | None:
         return group.ssh_user or self.want.ssh_user

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....cluster import shared_network
 from ....cluster.id_names import describe_id
 from ....model.errors import CloudError
 from ....model.marks import Part
@@ -14,13 +15,15 @@ def ensure_port(context: MemberContext, slot: Slot) -> Port:
     mark = slot.mark(Part.PORT)
     have = context.marked(Port, mark)
     if have is None:
-        subnet = context.subnet
+        subnet, firewall_ids = context.subnet, context.firewall_ids(slot.group, "")
+        shared_network.check_new_port(context.state, subnet, has_firewalls=bool(firewall_ids))
+        shared_network.check_pod_cidrs(context.state, context.cluster, subnet, context.want.pod_cidrs)
         wanted = Port(
             name=slot.name,
             mark=mark,
             network_id=subnet.network_id,
             subnet_ids=(subnet.id,),
-            firewall_ids=context.firewall_ids(slot.group, ""),
+            firewall_ids=firewall_ids,
             allowed_cidrs=frozenset(context.want.pod_cidrs),
         )
         return context.plan.create(wanted, f"in {subnet.cidr}", unknown=["address"]).resource

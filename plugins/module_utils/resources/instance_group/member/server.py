@@ -122,6 +122,7 @@ def _server_mark(context: MemberContext, slot: Slot, image: Image, joining: str)
         user=context.ssh_user(slot.group) or "",
         login=image.default_user,
         joining=joining,
+        direct=context.direct_attribute(slot.group),
         **membership.fingerprints(slot.group, context.want.ssh_public_key or ""),
     )
 
