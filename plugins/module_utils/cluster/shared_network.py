@@ -1,4 +1,4 @@
-"""What a cluster may do on a network that other projects own or use."""
+"""What a cluster may do on an existing network, which other projects may own or use."""
 
 from __future__ import annotations
 
@@ -30,6 +30,18 @@ def check_new_port(state: CloudState, subnet: Subnet, has_firewalls: bool) -> No
     if network and has_firewalls and not network.has_port_security:
         cause = "it has port security turned off, so no firewall works there, and only its owner can change that"
         raise CloudError(network.label, cause, f"Ask its owner to turn port security on, or {_OWN_NETWORK}")
+
+
+def check_new_balancer(state: CloudState, subnet: Subnet) -> None:
+    """Raise an error if a load balancer could not filter its clients in this subnet. It does that with a firewall."""
+    if subnet.mark or not state.capabilities.has_ports:
+        return
+    network = state.by_id(Network, subnet.network_id)
+    if network and not network.has_port_security:
+        cause = "it has port security turned off, so the cloud would refuse a load balancer there"
+        command = f"openstack network set --enable-port-security {network.id}"
+        remedy = f"Turn it on with '{command}'. In a cluster file, you can also set slipway_api.load_balancer: false"
+        raise CloudError(network.label, cause, remedy)
 
 
 def check_pod_cidrs(state: CloudState, cluster: str, subnet: Subnet, pod_cidrs: Collection[str]) -> None:

@@ -234,7 +234,8 @@ def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) ->
         return "", ""
     state.prefetch(Subnet, Router, RouterInterface)
     inside = state.by_id(Subnet, attachment.subnet_id)
-    routed = networking.address_pool(state, inside) if inside and not inside.foreign else None
+    is_router_known = inside and not inside.foreign and not networking.has_hidden_router(state, inside)
+    routed = networking.address_pool(state, inside) if is_router_known else None
     if routed and not want.network:
         network_id = routed
     elif want.subnet and not want.network:

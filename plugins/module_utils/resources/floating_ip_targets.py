@@ -103,7 +103,7 @@ def choose_attachment(state: CloudState, want: FloatingIPOptions, target: Resour
 
 def _is_reachable(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> bool:
     subnet = state.by_id(Subnet, attachment.subnet_id)
-    if subnet is None or subnet.foreign:
+    if subnet is None or subnet.foreign or networking.has_hidden_router(state, subnet):
         return True
     external = networking.external_network(state, want.network, "network").id if want.network else None
     return any(external in (None, router.external_id) for router in networking.gateways(state, subnet))

@@ -14,7 +14,7 @@ from ..model import names
 from ..model.capabilities import Feature
 from ..model.errors import CloudError
 from ..model.marks import Mark, Part
-from ..model.resources import PRIVATE_RANGES, Network, Router, RouterInterface, Subnet, Vpc
+from ..model.resources import PRIVATE_RANGES, Network, Port, Router, RouterInterface, Subnet, Vpc
 from ..options.modules.network import NetworkOptions
 
 _FEATURES = {
@@ -87,10 +87,13 @@ def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
     if have:
         if not capabilities.has_subnets:
             _refuse_new_range(plan, networking.as_subnet(have), want)
-        if want.mtu and want.mtu != have.mtu:
-            after = replace(have, mtu=want.mtu)
-            return plan.update(have, after, ", ".join(differences(have, after))).resource
-        return have
+        after = replace(have, mtu=want.mtu or have.mtu)
+        reasons = differences(have, after)
+        # A run can be interrupted between the creation of the network and the request that turns this on.
+        if not have.has_port_security and not state.owned_by(Port, want.cluster):
+            after = replace(after, has_port_security=True)
+            reasons.append("turn port security on, because firewalls need it")
+        return plan.update(have, after, ", ".join(reasons)).resource if reasons else have
     cidr = "" if capabilities.has_subnets else _new_range(plan, state, want)
     wanted = Network(
         name=names.stem(want.cluster), mark=mark, cidr=cidr, mtu=want.mtu or 0, vpc_id=_vpc_id(plan, state, want)

@@ -134,18 +134,28 @@ def test_behind_the_operators_router_external_chooses_the_floating_ips_network(o
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("existing", [None, "foreign"])
-def test_the_projects_own_network_may_have_port_security_off(openstack, existing):
+def test_the_clusters_own_network_gets_port_security_also_after_an_interrupted_run(openstack):
     provider.turn_port_security_off_by_default(openstack)
-    if existing:
-        path = f"/networks/{openstack.foreign_network()['id']}"
-        openstack.http["neutron"].put(path, {"network": {"port_security_enabled": False}})
+    openstack.proxy.add(faults.reply(418), method="PUT", path="/networks/", times=1)
+    openstack.module_fails("network", cluster="shop")
 
-    flows.provision(openstack, openstack.cluster_file(workers=0, network={"existing": existing}))
+    flows.converge(openstack, "network", cluster="shop")
+    openstack.module("network", cluster="blog")
+
+    assert [network["port_security_enabled"] for network in openstack.list("network")] == [True, True]
+
+
+@pytest.mark.soak
+def test_on_an_existing_network_without_port_security_only_our_ports_get_it(openstack):
+    path, network = f"/networks/{openstack.foreign_network()['id']}", {"existing": "foreign"}
+    openstack.http["neutron"].put(path, {"network": {"port_security_enabled": False}})
+    assert "--enable-port-security" in refusal(openstack, network=network)
+
+    flows.provision(openstack, openstack.cluster_file(workers=0, network=network, api=NO_BALANCER))
 
     port = only(openstack.list("port"), name="shop-cp-1")
     assert (port["port_security_enabled"], len(port["security_groups"])) == (True, 2)
-    assert only(openstack.list("network"))["port_security_enabled"] is (existing is None)
+    assert not only(openstack.list("network"))["port_security_enabled"]
 
 
 @pytest.mark.soak

@@ -53,7 +53,11 @@ class Networks(NeutronAdapter[Network]):
         return replace(self._model(item), has_port_security=True)
 
     def update(self, before: Network, after: Network) -> Network:
-        return self._model(self.one_from_sdk(lambda: self.client.network.update_network(after.id, mtu=after.mtu)))
+        fields: Json = {"mtu": after.mtu} if after.mtu != before.mtu else {}
+        if after.has_port_security != before.has_port_security:
+            fields["port_security_enabled"] = after.has_port_security
+        item = self.one_from_sdk(lambda: self.client.network.update_network(after.id, **fields))
+        return replace(self._model(item), has_port_security=after.has_port_security)
 
     def delete(self, to_delete: Network) -> None:
         with tolerating(404):

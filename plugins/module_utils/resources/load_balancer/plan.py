@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...cluster import api, networking
+from ...cluster import api, networking, shared_network
 from ...cluster.id_names import describe_id
 from ...engine.diff import differences
 from ...engine.plan import AnyChange, Plan
@@ -124,6 +124,8 @@ def _create_or_update(plan: Plan, state: CloudState, want: LoadBalancerOptions, 
     if have and have.status not in (Status.ERROR, Status.DELETING):
         balancer = _update(plan, state, want, have, wanted)
     else:
+        if subnet and features.filters_clients:
+            shared_network.check_new_balancer(state, subnet)
         balancer = _create(plan, state, want, replace(wanted, public=public), have)
     if state.capabilities.balancer_address is AddressMode.ATTACHED:
         attach_address(plan, state, want, have, balancer, subnet, public)
