@@ -90,6 +90,12 @@ options:
         description: On OpenStack, the volume type of the block volume to boot from. It needs C(root_volume_gb).
         type: str
         version_added: 0.2.0
+      allow_size_without_disk:
+        description:
+          - On OpenStack, set it to V(true) if your cloud boots a flavor with a disk of 0 GB without C(root_volume_gb).
+          - By default Nova allows that only to administrators, so the plan refuses it for other users.
+        type: bool
+        version_added: 0.2.0
       config_drive:
         description:
           - On OpenStack, whether new servers get their key and user data from a config drive.

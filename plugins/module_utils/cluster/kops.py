@@ -83,7 +83,7 @@ def outdated_fields(state: CloudState, member: Member, group: GroupSpec) -> list
         fields.append("size")
     if state.capabilities.kops.shows_image and _differs(server.image, group.image):
         # An image that has been withdrawn can no longer be told from another.
-        images = state.read(images_named(group.image or ""))
+        images = [image for image in state.read(images_named(group.image or "")) if not image.why_unlisted]
         if images and not any(server.image in (image.id, image.name) for image in images):
             fields.append("image")
     return fields + (["kops"] if _NEEDS_UPDATE in member.mark.attributes else [])

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 from ..engine.queries import images_named
@@ -18,6 +19,22 @@ from ..model.resources import UUID, FloatingIP, Role, Server, Size, Status, Volu
 from ..options.groups import CompleteGroup, GroupSpec
 from . import api, membership
 from .membership import Member
+
+
+def image_ids(state: CloudState, servers: Sequence[Server]) -> dict[str, str]:
+    """Return the id of each server's image, where the cloud shows it on the server or on its root volume."""
+    shown = {server.id: server.image for server in servers}
+    if not all(shown.values()) and state.capabilities.has(Feature.ROOT_VOLUME):
+        for volume in state.all(Volume):
+            if volume.is_deleted_with_server and shown.get(volume.server_id) == "":
+                shown[volume.server_id] = volume.image_id
+    return {server_id: image for server_id, image in shown.items() if re.fullmatch(UUID, image)}
+
+
+def image_id_for(state: CloudState, name_or_id: str) -> str | None:
+    """Return the id of the image that a new server would get, or None if there is not exactly one."""
+    found = [image.id for image in state.read(images_named(name_or_id)) if not image.why_unlisted]
+    return found[0] if len(found) == 1 else None
 
 
 class Comparison:
@@ -67,8 +84,8 @@ class Comparison:
         wanted = self.group.image or ""
         if server.image == wanted:
             return True
-        is_id = re.fullmatch(UUID, server.image) is not None
-        return is_id and [image.id for image in self.state.read(images_named(wanted))] == [server.image]
+        shown = image_ids(self.state, [server]).get(server.id)
+        return shown is not None and (shown == wanted or shown == image_id_for(self.state, wanted))
 
     def _has_volumes(self, server: Server) -> bool:
         attached = {volume.mark.name: volume.size_gb for volume in self._attached(server, Part.VOLUME) if volume.mark}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..model.resources import DnsRecord, Image, MarkerTag, NatGateway, Network, Resource, Router, VolumeType
+from ..model.resources import DnsRecord, Image, MarkerTag, NatGateway, Network, Resource, Router, VolumeType, Zone
 
 R = TypeVar("R", bound=Resource)
 R_co = TypeVar("R_co", bound=Resource, covariant=True)
@@ -37,6 +37,11 @@ def images_named(name_or_id: str) -> Query[Image]:
 def root_volume_types() -> Query[VolumeType]:
     """Ask for the volume types that a root disk can have. It is an error if the cloud lets nobody choose one."""
     return Query(VolumeType, search="root")
+
+
+def volume_zones() -> Query[Zone]:
+    """Ask for the zones that a volume can be in. Only where they can differ from the zones of servers."""
+    return Query(Zone, search="volumes")
 
 
 def networks_overlapping(cidr: str) -> Query[Network]:

@@ -230,6 +230,8 @@ class Volume(Resource):
     tier: str = hidden_field("")  # the cloud's word for a class other than the one that we create
     is_deleted_with_server: bool = hidden_field(False)  # true for a root disk that is deleted together with its server
     has_held_data: bool = hidden_field(True)  # false only for one whose creation failed
+    image_id: str = hidden_field("")  # of the image that it was created from, where the cloud shows that
+    grows_while_attached: bool = hidden_field(True)  # only with details
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,6 +281,8 @@ class Server(Resource):
     has_config_drive: bool | None = hidden_field(None)  # None if the cloud does not show it
     protection: str = hidden_field("")  # the cloud's word, such as "locked", if its owner has forbidden its deletion
     other_users_key: str = hidden_field("")  # the name of its SshKey, if only another user can see and delete that key
+    boots_from_size_without_disk: bool = hidden_field(False)  # the cloud has accepted it without a root volume
+    is_soft_deleted: bool = hidden_field(False)  # it can still be restored; only a read by its id finds it
     launch: Launch | None = hidden_field(None)
 
 
@@ -384,6 +388,7 @@ class Size(Resource):
     ram_mb: int = 0
     disk_gb: int = 0
     in_stock: bool = True
+    needs_root_volume: bool = False  # it has no disk, and the cloud's default policy then asks for a root volume
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -411,6 +416,8 @@ class Image(Resource):
 
     min_disk_gb: int = 0
     default_user: str = ""  # who gets the SSH key; only where that depends on the image, and the image shows it
+    # Why the cloud's list leaves it out. A search by name returns such images only if it finds no other.
+    why_unlisted: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -92,6 +92,7 @@ class GroupSpec:
     public_ip: bool | None = key(values.boolean)
     root_volume_gb: int | None = key(values.integer(1, 16384))
     root_volume_type: str | None = key(values.text)
+    allow_size_without_disk: bool | None = key(values.boolean)
     config_drive: bool | None = key(values.boolean)
     volumes: tuple[VolumeSpec, ...] | None = sections(VolumeSpec, None)
     rules: tuple[RuleSpec, ...] | None = sections(RuleSpec, None)

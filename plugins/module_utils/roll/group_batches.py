@@ -39,6 +39,7 @@ def batches_of_group(
 ) -> Iterator[Batch]:
     """Yield a batch for what an earlier run left unfinished, and then the batches of the outdated members."""
     allowed = _limits(file, group.spec)
+    sizes_images.warn_of_older_image(context.plan, context.state, group.spec, file.cluster)
     if not (group.outdated or group.missing or any(member.joining for member in group.members)):
         return
     _check(context, file, group)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..cluster.discovery import MARKED_KINDS
+from ..cluster.soft_deleted import soft_deleted_server
 from ..engine.plan import AnyChange
 from ..engine.queries import with_id
 from ..model.marks import Part
@@ -55,6 +56,11 @@ def delete_servers(deletion_plan: DeletionPlan) -> None:
             continue
         needs = [*deletion_plan.delete_before_server[server.id], *(releases[server.id] if needs_server else ())]
         deletion_plan.plan.delete(server, MARKED, needs)
+    decided_ids = deletion_plan.decided_ids()
+    for port in deletion_plan.unplanned(Port):
+        holder = None if port.device_id in decided_ids else soft_deleted_server(deletion_plan.state, port)
+        if holder and not deletion_plan.keep_if_listed(holder):
+            deletion_plan.plan.delete(holder, "it is soft-deleted, and still holds its port and volumes")
 
 
 def delete_ports(deletion_plan: DeletionPlan) -> None:

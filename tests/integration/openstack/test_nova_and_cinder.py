@@ -1,5 +1,8 @@
 """What differs between installations of Nova and Cinder: microversions, policies and soft delete."""
 
+import json
+from dataclasses import replace
+
 import pytest
 
 from tests.sandbox import faults
@@ -28,7 +31,8 @@ def test_a_server_on_a_cloud_with_soft_delete(openstack, subtests):
     soft_deleted = _soft_delete.apply(openstack)
     with subtests.test("the microversions are fixed"), openstack.recording() as seen:
         flows.provision(openstack, file_with(openstack, tags=["a b?#%41"]))
-        assert microversions(seen.writes) == {"compute 2.52", "volume 3.0"}
+        writes = [request for request in seen.writes if "keypairs" not in request.path]  # any version has those
+        assert microversions(writes) == {"compute 2.52", "volume 3.0"}
     first = only(openstack.servers())
 
     with subtests.test("only the growth of an attached volume needs 3.42"), openstack.recording() as seen:
@@ -75,3 +79,65 @@ def test_quotas_that_are_forbidden_do_not_stop_the_plan(openstack):
     ]
     assert flows.plan(openstack, file_with(openstack) | {"slipway_api": {}})["changed"]
     assert all(rule.fired for rule in rules)
+
+
+@pytest.mark.soak
+def test_a_server_that_was_soft_deleted_earlier_stops_provisioning_but_not_teardown(openstack):
+    file = file_with(openstack, root_volume_gb=20)
+    flows.provision(openstack, file)
+    server = only(openstack.servers())
+    _soft_delete.apply(openstack).add(server["id"])
+    message = flows.refused(openstack, "cluster_plan", cluster_file=file)
+    assert server["id"] in message
+    assert "Restore it, or force its deletion" in message
+    flows.teardown(openstack, delete_data_volumes=True)
+    assert openstack.snapshot() == {}
+
+
+@pytest.mark.soak
+def test_an_old_cinder_grows_a_volume_only_while_its_server_is_replaced(openstack):
+    def refuse_newer(request, proceed):
+        return faults.reply(406)(request, proceed) if microversions([request]) - {"volume 3.0"} else proceed()
+
+    def versions(request, proceed):
+        reply = proceed()  # the list of versions has the status 300, which `faults.rewrite` leaves alone
+        document = json.loads(reply.body)
+        for version in document.get("versions", ()):  # a refused request has none
+            version["version"] = "3.27"
+        return replace(reply, body=json.dumps(document).encode())
+
+    stated = openstack.proxy.add(versions, service="cinder", path=r"^/(v3/?)?$")
+    openstack.proxy.add(refuse_newer, service="cinder")
+    flows.provision(openstack, file_with(openstack))
+    larger = file_with(openstack, size_gb=2)
+    assert "too old to grow an attached volume" in flows.refused(openstack, "cluster_plan", cluster_file=larger)
+
+    openstack.proxy.remove(stated)
+    message = openstack.module_fails("instance_group", cluster="shop", groups=larger["slipway_groups"])["msg"]
+    assert "Set size_gb back to 1" in message
+    change_group(openstack, larger, replace=["shop-cp-1"], shrink_control_plane=True)
+    assert only(openstack.volumes(), attached_to=only(openstack.servers())["id"])["size_gb"] == 2
+
+
+def test_further_addresses_do_not_change_a_members_own(openstack, subtests):
+    file = openstack.cluster_file(workers=0, api={"load_balancer": False, "public": False})
+    flows.provision(openstack, file)
+    server = only(openstack.servers())
+
+    def add_addresses(document):
+        """Nova's list follows Neutron only after a delay, so the proxy adds them. They come before the own one."""
+        for item in document["servers"]:
+            further = [{"addr": address, "OS-EXT-IPS:type": "fixed"} for address in ("fd00::5", "10.250.0.5")]
+            item["addresses"] = {"a-storage-network": further, **item["addresses"]}
+
+    def assert_unchanged():
+        planned = flows.plan(openstack, file)
+        member = only(only(planned["instance_groups"])["members"])
+        assert (planned["plan"], member["private_ip"]) == ([], server["private_ip"])
+
+    openstack.proxy.add(faults.rewrite(add_addresses), service="nova", method="GET", path="/servers/detail")
+    with subtests.test("a server with a record of its address"):
+        assert_unchanged()
+    with subtests.test("a server of release 0.1.0, which has none"):
+        openstack.http["nova"].delete(f"/servers/{server['id']}/metadata/slipway-address")
+        assert_unchanged()

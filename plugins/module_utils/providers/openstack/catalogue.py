@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
 from .base import OpenStackAdapter
-from .sdk_calls import cinder, glance, id_of, neutron, nova, octavia
+from .sdk_calls import cinder, id_of, nova
+from .volumes import storage_zones
 
 _Usage: TypeAlias = "tuple[str, int | None, int | None]"  # a name, the limit, and how much is used
+# The filters that find the images which Glance leaves out of a list, although a server can boot from them.
+_UNLISTED_IMAGES: dict[str, Json] = {
+    "hidden": {"is_hidden": True},
+    "shared but not accepted": {"visibility": "shared", "member_status": "all"},
+    "a community image": {"visibility": "community"},
+}
 # Our name and the SDK's names for each quota.
 _COMPUTE = {
     "server": ("instances", "instances_used"),
@@ -46,6 +54,8 @@ class Flavors(OpenStackAdapter[Size]):
                 cores=item.get("vcpus") or 0,
                 ram_mb=item.get("ram") or 0,
                 disk_gb=item.get("disk") or 0,
+                # Nova's policy servers:create:zero_disk_flavor, which no API shows.
+                needs_root_volume=item.get("disk") == 0 and not self.client.is_admin,
             )
             for item in self.client.items("compute/flavors/detail", "flavors")
         ]
@@ -62,15 +72,24 @@ class Images(OpenStackAdapter[Image]):
     def search(self, term: str) -> list[Image]:
         """Return the active image with this id, or else those with this name."""
         if re.fullmatch(UUID, term):
-            with glance(self.client) as images, tolerating(403, 404):
-                if _is_active(item := _fields(images.get_image(term))):
+            with tolerating(403, 404):
+                if _is_active(item := _fields(self.client.image.get_image(term))):
                     return [_image(item)]
         # Glance reads the text before a colon as an operator. Such a name is found in the whole list instead.
-        return [] if ":" in term else [_image(item) for item in self._named(term)]
+        if ":" in term:
+            return []
+        return [_image(item) for item in self._named(term)] or self._unlisted(term)
+
+    def _unlisted(self, name: str) -> list[Image]:
+        found = []
+        for reason, filters in _UNLISTED_IMAGES.items():
+            with tolerating(400, 403):  # an old Glance does not know each filter
+                for item in self._named(name, **filters):
+                    found.append(replace(_image(item), why_unlisted=f"{reason}, of project {item['owner']}"))
+        return found
 
     def _named(self, name: str, **filters: Any) -> list[Json]:
-        with glance(self.client) as images:
-            items = [_fields(image) for image in images.images(name=name, status="active", **filters)]
+        items = [_fields(image) for image in self.client.image.images(name=name, status="active", **filters)]
         return [item for item in items if _is_active(item) and item["name"] == name]
 
 
@@ -102,16 +121,18 @@ class Zones(OpenStackAdapter[Zone]):
     kind = Zone
 
     def list_all(self) -> list[Zone]:
-        with nova(self.client) as compute:
-            return [Zone(name=zone.name, id=zone.name) for zone in compute.availability_zones() if zone.name]
+        return [Zone(name=zone.name, id=zone.name) for zone in nova(self.client).availability_zones() if zone.name]
+
+    def search(self, term: str) -> list[Zone]:
+        """Return Cinder's zones. Many clouds have one of them for all of Nova's."""
+        return [Zone(name=name, id=name) for name in storage_zones(self.client)]
 
 
 class BalancerFlavors(OpenStackAdapter[BalancerSize]):
     kind = BalancerSize
 
     def list_all(self) -> list[BalancerSize]:
-        with octavia(self.client) as balancers:
-            enabled = [flavor for flavor in balancers.flavors() if flavor.is_enabled is not False]
+        enabled = [flavor for flavor in self.client.load_balancer.flavors() if flavor.is_enabled is not False]
         return [BalancerSize(name=flavor.name or "", id=id_of(flavor)) for flavor in enabled]
 
 
@@ -119,8 +140,7 @@ class BalancerDrivers(OpenStackAdapter[BalancerDriver]):
     kind = BalancerDriver
 
     def list_all(self) -> list[BalancerDriver]:
-        with octavia(self.client) as balancers:
-            names = [provider.name for provider in balancers.providers() if provider.name]
+        names = [provider.name for provider in self.client.load_balancer.providers() if provider.name]
         # "octavia" is an old name for amphora. No load balancer reports that name.
         return [BalancerDriver(name=name, id=name) for name in names if name != "octavia" or "amphora" not in names]
 
@@ -151,18 +171,15 @@ class Quotas(OpenStackAdapter[Quota]):
         ]
 
     def _compute(self) -> list[_Usage]:
-        with nova(self.client) as compute:
-            return _usages(compute.get_limits().absolute, _COMPUTE)
+        return _usages(nova(self.client).get_limits().absolute, _COMPUTE)
 
     def _storage(self) -> list[_Usage]:
-        with cinder(self.client) as storage:
-            return _usages(storage.get_limits().absolute, _STORAGE)
+        return _usages(cinder(self.client).get_limits().absolute, _STORAGE)
 
     def _network(self) -> list[_Usage]:
-        with neutron(self.client) as network:
-            quota = network.get_quota(self.client.project, details=True)
-            items = {ours: getattr(quota, its) or {} for ours, its in _NETWORK.items()}
-            return [(name, item.get("limit"), item.get("used")) for name, item in items.items()]
+        quota = self.client.network.get_quota(self.client.project, details=True)
+        items = {ours: getattr(quota, its) or {} for ours, its in _NETWORK.items()}
+        return [(name, item.get("limit"), item.get("used")) for name, item in items.items()]
 
     def _balancers(self) -> list[_Usage]:
         """Return the quota of load balancers. Octavia gives only the limit, so the planner counts those in use."""

@@ -20,8 +20,7 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     kind = PlacementGroup
 
     def list_all(self) -> list[PlacementGroup]:
-        with nova(self.client) as compute:
-            groups = list(compute.server_groups())
+        groups = list(nova(self.client).server_groups())
         own = [group for group in groups if not self.client.is_foreign({"project_id": group.project_id})]
         marked = [(group, marks.read_name(group.name)) for group in own]
         return [
@@ -32,8 +31,7 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     def create(self, wanted: PlacementGroup) -> PlacementGroup:
         def create() -> str:
             name = wanted.mark.as_name if wanted.mark else wanted.name
-            with nova(self.client) as compute:
-                return id_of(compute.create_server_group(name=name, policies=["soft-anti-affinity"]))
+            return id_of(nova(self.client).create_server_group(name=name, policies=["soft-anti-affinity"]))
 
         def find_created() -> str | None:
             return next((group.id for group in self.list_all() if group.mark == wanted.mark), None)
@@ -41,5 +39,5 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
         return replace(wanted, id=self.client.create_once(create, find_created))
 
     def delete(self, to_delete: PlacementGroup) -> None:
-        with nova(self.client) as compute, tolerating(404):
-            compute.delete_server_group(to_delete.id)
+        with tolerating(404):
+            nova(self.client).delete_server_group(to_delete.id)

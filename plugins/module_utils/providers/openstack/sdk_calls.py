@@ -1,4 +1,4 @@
-"""Calls the SDK's methods with a fixed microversion, and keeps the SDK's exceptions inside the adapters.
+"""Calls the SDK's methods for Nova and Cinder with a fixed microversion.
 
 The SDK would choose the newest microversion that both sides know, or the one in clouds.yaml, which may be too old for
 tags. With a fixed one, every cloud gets the same requests.
@@ -7,62 +7,34 @@ tags. With a fixed one, every cloud gets the same requests.
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...engine.http_client import tolerating
 from ...model.errors import CloudError
 from .client import OpenStackClient
 
-try:
-    from keystoneauth1.exceptions import ClientException
-    from openstack.exceptions import SDKException
-except ImportError:  # the registry reports it
-    pass
-
 if TYPE_CHECKING:
     from openstack.block_storage.v3._proxy import Proxy as BlockStorageProxy
     from openstack.compute.v2._proxy import Proxy as ComputeProxy
-    from openstack.image.v2._proxy import Proxy as ImageProxy
-    from openstack.load_balancer.v2._proxy import Proxy as LoadBalancerProxy
-    from openstack.network.v2._proxy import Proxy as NetworkProxy
+    from openstack.proxy import Proxy
 
-P = TypeVar("P")
+P = TypeVar("P", bound="Proxy")
 NOVA_VERSION = "2.52"  # the first that takes tags in the create call
 
 
-def nova(client: OpenStackClient, microversion: str = NOVA_VERSION) -> AbstractContextManager[ComputeProxy]:
-    return _using("Nova", client.compute, microversion)
+def nova(client: OpenStackClient, microversion: str = NOVA_VERSION) -> ComputeProxy:
+    return _pinned(client.compute, microversion)
 
 
-def cinder(client: OpenStackClient, microversion: str = "3.0") -> AbstractContextManager[BlockStorageProxy]:
-    return _using("Cinder", client.block_storage, microversion)
+def cinder(client: OpenStackClient, microversion: str = "3.0") -> BlockStorageProxy:
+    return _pinned(client.block_storage, microversion)
 
 
-def glance(client: OpenStackClient) -> AbstractContextManager[ImageProxy]:
-    return _using("Glance", client.image)
-
-
-def neutron(client: OpenStackClient) -> AbstractContextManager[NetworkProxy]:
-    return _using("Neutron", client.network)
-
-
-def octavia(client: OpenStackClient) -> AbstractContextManager[LoadBalancerProxy]:
-    return _using("Octavia", client.load_balancer)
-
-
-@contextmanager
-def _using(service: str, proxy: P, microversion: str | None = None) -> Iterator[P]:
-    """Yield the proxy. Read a list to its end inside the block, because the SDK reads its pages lazily."""
-    own: Any = copy.copy(proxy)  # other threads use the same proxy with other microversions
-    own.default_microversion = microversion
-    try:
-        yield own
-    except (SDKException, ClientException, LookupError, TypeError, ValueError, AttributeError) as error:
-        # The exception's text can hold a request's body, and so user data.
-        cause = f"openstacksdk could not read its reply ({type(error).__name__})"
-        raise CloudError(service, cause, "Check the service's endpoint, and run again") from None
+def _pinned(proxy: P, microversion: str) -> P:
+    pinned = copy.copy(proxy)  # other threads use the same proxy with other microversions
+    pinned.default_microversion = microversion
+    return pinned
 
 
 def id_of(resource: Any) -> str:

@@ -12,7 +12,7 @@ from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError
-from ...model.marks import Mark
+from ...model.marks import Mark, Part
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, without_empty
@@ -29,11 +29,22 @@ _STATUSES = {
     "SHUTOFF": Status.STOPPED,
     "ERROR": Status.ERROR,
     "DELETED": Status.DELETING,
+    "SOFT_DELETED": Status.DELETING,
     **dict.fromkeys(("BUILD", "REBOOT", "HARD_REBOOT", "REBUILD", "RESIZE", "REVERT_RESIZE"), Status.BUSY),
 }
 # Nova itself forces a shutdown after a minute, unless the image asks for longer.
 _SHUTDOWN_SECONDS = 180
 _SOFT_DELETED = "SOFT_DELETED"
+_ADDRESS_KEY = f"{marks.PREFIX}-address"  # in the metadata: the address that the server was created with
+_PORT_LIST = "network/ports"
+# The remedies for refusals of a new server. Nova gives them no code.
+_REMEDIES = {
+    "zero disk": "Set root_volume_gb, or choose a size with a disk",
+    "availability zone. Server is in": (
+        "This cloud attaches a volume only within its zone. List only zones that Cinder has too, and keep the zone of "
+        "each existing volume"
+    ),
+}
 _LAUNCHED = "OS-SRV-USG:launched_at"
 
 
@@ -57,6 +68,15 @@ class Servers(OpenStackAdapter[Server]):
     def list_cluster(self, cluster: str) -> list[Server]:
         return self._list(tags=marks.selector(cluster))
 
+    def find_by_id(self, resource_id: str) -> list[Server]:
+        """Return the server, even if it is soft-deleted."""
+        # This is a raw call, so that the item has the same form as in the list.
+        item = (self.client.fetch(f"compute/servers/{resource_id}") or {}).get("server")
+        if not item or item.get("status") == "DELETED" or self.client.is_foreign(item):
+            return []
+        replies.require([item], ["id", "status"], f"compute/servers/{resource_id}")
+        return [self._with_own_address(_model(item))]
+
     def create(self, wanted: Server) -> Server:
         if wanted.launch is None or wanted.mark is None:
             raise CloudError(About(wanted), "it has no size and image to be created from")
@@ -70,49 +90,55 @@ class Servers(OpenStackAdapter[Server]):
             availability_zone=wanted.zone,
             user_data=base64.b64encode(launch.user_data.encode()).decode(),
             config_drive=launch.config_drive,
-            metadata=metadata(wanted.mark),
+            metadata=metadata(wanted.mark) | without_empty(**{_ADDRESS_KEY: wanted.private_ip}),
             tags=[marks.selector(cluster), *sorted(wanted.tags)],
             block_device_mapping=_disks(launch),
             scheduler_hints=without_empty(group=launch.placement_id),
         )
 
         def create() -> str:
-            with nova(self.client, ROOT_TYPE_VERSION if launch.root_volume_type else NOVA_VERSION) as compute:
-                return id_of(compute.create_server(**body))
+            compute = nova(self.client, ROOT_TYPE_VERSION if launch.root_volume_type else NOVA_VERSION)
+            return id_of(compute.create_server(**body))
 
         def find_created() -> str | None:
             existing = (server for server in self.list_cluster(cluster) if server.status is not Status.DELETING)
             return next((server.id for server in existing if server.mark == wanted.mark), None)
 
-        server_id = self.client.create_once(create, find_created, find_conflict=find_created)
+        try:
+            server_id = self.client.create_once(create, find_created, find_conflict=find_created)
+        except ApiError as error:
+            if remedy := next((remedy for words, remedy in _REMEDIES.items() if words in error.cause), None):
+                raise CloudError(error.subject, error.cause, remedy) from None
+            raise
         return replace(wanted, id=server_id, status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:
         # Change one tag at a time, so that tags that others add meanwhile are kept. The mark records which tags are
         # ours, so it changes last.
-        with nova(self.client) as compute:
-            for tag in sorted(after.tags - before.tags):
-                compute.add_tag_to_server(after.id, quote(tag, safe=""))  # the SDK puts it in the path as it is
-            for tag in sorted(before.tags - after.tags):
+        compute = nova(self.client)
+        for tag in sorted(after.tags - before.tags):
+            compute.add_tag_to_server(after.id, quote(tag, safe=""))  # the SDK puts it in the path as it is
+        for tag in sorted(before.tags - after.tags):
+            with tolerating(404):
+                compute.remove_tag_from_server(after.id, quote(tag, safe=""))
+        if after.mark and before.mark and after.mark.tokens != before.mark.tokens:
+            compute.set_server_metadata(after.id, **metadata(after.mark))
+            for key in metadata(before.mark).keys() - metadata(after.mark).keys():
                 with tolerating(404):
-                    compute.remove_tag_from_server(after.id, quote(tag, safe=""))
-            if after.mark and before.mark and after.mark.tokens != before.mark.tokens:
-                compute.set_server_metadata(after.id, **metadata(after.mark))
-                for key in metadata(before.mark).keys() - metadata(after.mark).keys():
-                    with tolerating(404):
-                        compute.delete_server_metadata(after.id, [key])
+                    compute.delete_server_metadata(after.id, [key])
         if after.status is not before.status:
             self._start_or_stop(after)
         return after
 
     def delete(self, to_delete: Server) -> None:
-        with nova(self.client) as compute, tolerating(404):
-            compute.delete_server(to_delete.id)
+        with tolerating(404):
+            nova(self.client).delete_server(to_delete.id)
 
     def wait_deleted(self, server: Server) -> None:
         """Wait for the server, and for its root volume, which Cinder deletes a little later."""
-        super().wait_deleted(server)
-        if self._is_soft_deleted(server):
+        if not server.is_soft_deleted:
+            super().wait_deleted(server)
+        if server.is_soft_deleted or self._is_soft_deleted(server):
             self._force_delete(server)
         for volume_id in deleted_with(server.raw or {}):
             self._volumes.wait_deleted(Volume(name=f"root disk of {server.name}", id=volume_id, size_gb=0))
@@ -126,14 +152,14 @@ class Servers(OpenStackAdapter[Server]):
         with self._soft_delete_lock:
             if self._deletes_at_once:
                 return False
-            status = self._status(server.id)
-            self._deletes_at_once = status is None and server.has_run and server.status is not Status.ERROR
-        return status == _SOFT_DELETED
+            found = self.find_by_id(server.id)
+            self._deletes_at_once = not found and server.has_run and server.status is not Status.ERROR
+        return any(now.is_soft_deleted for now in found)
 
     def _force_delete(self, server: Server) -> None:
         try:
-            with nova(self.client) as compute, tolerating(404):
-                compute.delete_server(server.id, force=True)
+            with tolerating(404):
+                nova(self.client).delete_server(server.id, force=True)
         except ApiError as error:
             if error.status != 403:
                 raise
@@ -142,24 +168,17 @@ class Servers(OpenStackAdapter[Server]):
             raise CloudError(About(server, with_id=True), cause, remedy) from None
         self.runtime.watcher.until(
             key=(_SOFT_DELETED, server.id),
-            read=lambda: {server.id: self._status(server.id)},
-            waiting_for=lambda statuses: statuses[server.id],
+            read=lambda: self.find_by_id(server.id),
+            waiting_for=lambda found: state_of(found[0]) if found else None,
             subject=About(server, with_id=True),
         )
-
-    def _status(self, server_id: str) -> str | None:
-        """Return Nova's word for the status of a server, even of one that no list has. None means that it is gone."""
-        with nova(self.client) as compute, tolerating(404):
-            status = compute.get_server(server_id).status
-            return None if status == "DELETED" else status
-        return None
 
     def _start_or_stop(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED
         # 409 means that the server already has that status, or is changing to it.
-        with nova(self.client) as compute:
-            action = compute.stop_server if stopping else compute.start_server
-            is_accepted(self.client, lambda: action(server.id), refusals=(404, 409) if stopping else (409,))
+        compute = nova(self.client)
+        action = compute.stop_server if stopping else compute.start_server
+        is_accepted(self.client, lambda: action(server.id), refusals=(404, 409) if stopping else (409,))
         ends = (server.status, Status.ERROR)
         now = self.watch(
             server,
@@ -181,7 +200,26 @@ class Servers(OpenStackAdapter[Server]):
         # A member without its mark would seem to be missing, and would be built again.
         members = [item for item in items if any(map(marks.is_selector, item.get("tags") or ()))]
         replies.require(members, ["metadata"], SERVER_LIST)
-        return [replace(_model(item), other_users_key=of_another_user(self.client, item)) for item in items]
+        servers = [replace(_model(item), other_users_key=of_another_user(self.client, item)) for item in items]
+        return [self._with_own_address(server) for server in servers]
+
+    def _with_own_address(self, server: Server) -> Server:
+        """Return a member with the address that we gave it as its private_ip, whatever others have added since.
+
+        Nova's order of addresses means nothing. A server from release 0.1.0 has no record of its address, so its port
+        decides.
+        """
+        if server.mark is None or sum(":" not in address for address in server.private_ips) < 2:
+            return server
+        own = [metadata_of(server.raw).get(_ADDRESS_KEY, "")]
+        if own[0] not in server.private_ips:
+            mark = replace(server.mark, part=Part.PORT)
+            ports = self.runtime.list_cache.get(_PORT_LIST, lambda: self.client.items(_PORT_LIST, "ports"))
+            ports = [port for port in ports if port.get("device_id") == server.id]
+            ports = [port for port in ports if marks.read_text(port.get("description")) == mark]
+            own = [entry.get("ip_address") for port in ports for entry in port.get("fixed_ips") or ()]
+        usable = (address for address in own if address in server.private_ips and ":" not in address)
+        return replace(server, private_ip=next(usable, server.private_ip))
 
 
 def metadata(mark: Mark) -> dict[str, str]:
@@ -227,6 +265,9 @@ def _model(item: Json) -> Server:
         created=item.get("created") or "",
         has_run=_has_run(item),
         has_config_drive=None if drive is None else str(drive).lower() in ("true", "1"),
+        boots_from_size_without_disk=(item.get("flavor") or {}).get("disk") == 0 and bool(item.get("image")),
+        protection="locked" if item.get("locked") else "",
+        is_soft_deleted=item["status"] == _SOFT_DELETED,
         raw=item,
     )
 

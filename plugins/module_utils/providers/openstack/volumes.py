@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -17,9 +18,12 @@ from .client import OpenStackClient, VersionedRequest
 from .fields import metadata_of
 from .sdk_calls import cinder, id_of, is_accepted, nova
 
+with suppress(ImportError):  # the registry reports it
+    from openstack.utils import maximum_supported_microversion
+
 SERVER_LIST = "compute/servers/detail"
 ROOT_TYPE_VERSION = "2.67"  # the first that takes a volume type for the root disk
-_GROW_ATTACHED_VERSION = (3, 42)  # the first that extends a volume while it is attached
+_GROW_ATTACHED_VERSION = "3.42"  # the first that extends a volume while it is attached
 _STATUSES = {"available": Status.ACTIVE, "in-use": Status.ACTIVE, "deleting": Status.DELETING} | dict.fromkeys(
     ("creating", "downloading", "reserved", "attaching", "detaching", "extending"), Status.BUSY
 )
@@ -36,6 +40,12 @@ class Volumes(OpenStackAdapter[Volume]):
         return [
             replace(volume, is_deleted_with_server=(volume.server_id, volume.id) in root_disks) for volume in volumes
         ]
+
+    def find_by_id(self, resource_id: str) -> list[Volume]:
+        # A Cinder that states no microversion may still have them, and then the request itself decides.
+        usable = maximum_supported_microversion(self.client.block_storage, _GROW_ATTACHED_VERSION)
+        grows = usable in (None, _GROW_ATTACHED_VERSION)
+        return [replace(volume, grows_while_attached=grows) for volume in super().find_by_id(resource_id)]
 
     def poll(self, cluster: str) -> list[Volume]:
         """Return Cinder's list alone, without asking Nova which volumes are root disks."""
@@ -54,8 +64,7 @@ class Volumes(OpenStackAdapter[Volume]):
         )
 
         def create() -> str:
-            with cinder(self.client) as storage:
-                return id_of(storage.create_volume(**body))
+            return id_of(cinder(self.client).create_volume(**body))
 
         def find_created() -> str | None:
             return next((volume.id for volume in self.poll("") if volume.mark == wanted.mark), None)
@@ -64,8 +73,7 @@ class Volumes(OpenStackAdapter[Volume]):
 
     def update(self, before: Volume, after: Volume) -> Volume:
         def attach() -> None:
-            with nova(self.client) as compute:
-                compute.create_volume_attachment(after.server_id, after.id)
+            nova(self.client).create_volume_attachment(after.server_id, after.id)
 
         if after.size_gb != before.size_gb:
             self._change(after, lambda: self._extend(before, after.size_gb), lambda now: now.size_gb >= after.size_gb)
@@ -79,7 +87,8 @@ class Volumes(OpenStackAdapter[Volume]):
         Cinder refuses a busy volume and a volume with snapshots in the same words, but only a busy one is worth a
         retry.
         """
-        with cinder(self.client) as storage, tolerating(404):
+        storage = cinder(self.client)
+        with tolerating(404):
             if is_accepted(self.client, lambda: storage.delete_volume(to_delete.id), refusals=(400,)):
                 return
             snapshots = storage.snapshots(details=False, volume_id=to_delete.id)
@@ -108,15 +117,16 @@ class Volumes(OpenStackAdapter[Volume]):
         return bootable & {(server["id"], volume_id) for server in servers for volume_id in deleted_with(server)}
 
     def _extend(self, volume: Volume, size_gb: int) -> None:
-        version = _GROW_ATTACHED_VERSION if volume.server_id else (3, 0)
+        storage = cinder(self.client, _GROW_ATTACHED_VERSION) if volume.server_id else cinder(self.client)
         try:
-            with cinder(self.client, ".".join(map(str, version))) as storage:
-                storage.extend_volume(volume.id, size_gb)
+            storage.extend_volume(volume.id, size_gb)
         except ApiError as error:
             if error.status != 406:
                 raise
-            cause = "it is attached, and this cloud's Cinder is older than microversion 3.42, which can grow it then"
-            remedy = f"Set size_gb back to {volume.size_gb}, or run roll.yml, which grows it while it is detached"
+            cause = "it is attached, and this cloud's Cinder is too old to grow an attached volume (microversion 3.42)"
+            remedy = (
+                f"Set size_gb back to {volume.size_gb}, or run roll.yml, which grows it while its server is replaced"
+            )
             raise CloudError(About(volume), cause, remedy) from None
 
     def _change(self, volume: Volume, write: Callable[[], None], done: Callable[[Volume], bool]) -> None:
@@ -144,8 +154,8 @@ class VolumeTypes(OpenStackAdapter[VolumeType]):
 
     def list_all(self) -> list[VolumeType]:
         def read() -> list[VolumeType]:
-            with cinder(self.client) as storage:
-                return [VolumeType(name=found.name or id_of(found), id=id_of(found)) for found in storage.types()]
+            types = cinder(self.client).types()
+            return [VolumeType(name=found.name or id_of(found), id=id_of(found)) for found in types]
 
         return self.runtime.list_cache.catalogue(VolumeType, read)
 
@@ -163,8 +173,8 @@ def storage_zones(client: OpenStackClient) -> list[str]:
     """Return the names of Cinder's zones, or none if the cloud does not show them."""
 
     def read() -> list[str]:
-        with cinder(client) as storage, tolerating(403, 404):
-            return [zone.name for zone in storage.availability_zones() if zone.name]
+        with tolerating(403, 404):
+            return [zone.name for zone in cinder(client).availability_zones() if zone.name]
         return []
 
     return client.list_cache.catalogue("storage zones", read)
@@ -189,6 +199,7 @@ def _model(item: Json) -> Volume:
         size_gb=item["size"],
         server_id=_server_id(item),
         type=item.get("volume_type") or "",
+        image_id=(item.get("volume_image_metadata") or {}).get("image_id") or "",
         has_held_data=not _failed_at_creation(item),
         raw=item,
     )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...cluster import membership
+from ...cluster.outdated import image_id_for, image_ids
 from ...cluster.zones import zones_of
 from ...engine.plan import Plan
 from ...engine.queries import AnyQuery, Query, images_named, root_volume_types
@@ -32,9 +34,13 @@ def size_of(state: CloudState, group: GroupSpec, zone: str) -> Size:
 def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
     if not group.image:
         raise CloudError(f"Group {group.name!r}", "it needs an image for its new servers", "Add image")
-    found = named((image for image in state.read(images_named(group.image)) if image.zone in ("", zone)), group.image)
-    if found:
+    matches = [image for image in state.read(images_named(group.image)) if image.zone in ("", zone)]
+    if found := named((image for image in matches if not image.why_unlisted), group.image):
         return found
+    if unlisted := [f"{image.id} ({image.why_unlisted})" for image in matches if image.why_unlisted]:
+        # Any project can publish or share an image under any name, so the user has to choose.
+        cause = f"only images that the cloud does not list have this name: {some(unlisted)}"
+        raise CloudError(f"Group {group.name!r}: image {group.image!r}", cause, "If you trust one, set image to its id")
     here = [image for image in state.all(Image) if image.zone in ("", zone)]
     return resolve(here, group.image, f"Group {group.name!r}: image")
 
@@ -73,13 +79,48 @@ def check(plan: Plan, state: CloudState, group: GroupSpec, creates_servers: bool
                 resolve(state.all(Zone), zone, f"{subject}: zone")
             zones.append(zone)
     for zone in zones or [state.capabilities.default_zone]:
-        _check_in_zone(plan, state, group, zone, creates_servers)
+        _check_in_zone(plan, state, group, zone, creates_servers, cluster)
+    if creates_servers:
+        warn_of_older_image(plan, state, group, cluster)
     with plan.collecting_errors():
         root_volume_type_of(state, group)
     return len(plan.errors) == before
 
 
-def _check_in_zone(plan: Plan, state: CloudState, group: GroupSpec, zone: str, creates_servers: bool) -> None:
+def warn_of_older_image(plan: Plan, state: CloudState, group: GroupSpec, cluster: str) -> None:
+    """Warn of members that were created from the group's image name when it meant another image."""
+    fingerprint = membership.fingerprints(group, None).get("image")
+    members = [member for member in membership.members(state, cluster) if member.group == group.name]
+    servers = [member.server for member in members if member.mark.attributes.get("image") == fingerprint]
+    if not group.image or not (shown := image_ids(state, servers)):
+        return
+    current = image_id_for(state, group.image)
+    if current and (older := [server.name for server in servers if shown.get(server.id, current) != current]):
+        plan.warn(
+            f"Group {group.name}: the name {group.image!r} now means another image than that of {some(older)}. "
+            f"That makes no server out of date. To give them the new image, set image to {current} and run roll.yml."
+        )
+
+
+def _check_has_disk(plan: Plan, state: CloudState, group: GroupSpec, size: Size, cluster: str) -> None:
+    """Refuse new servers that would have no disk, unless something shows that this cloud allows them."""
+    if not size.needs_root_volume or group.root_volume_gb or group.allow_size_without_disk:
+        return
+    if any(member.server.boots_from_size_without_disk for member in membership.members(state, cluster)):
+        return
+    remedy = "Choose a size with a disk"
+    if state.capabilities.has(Feature.ROOT_VOLUME):
+        remedy = f"Set root_volume_gb to {_SMALLEST_NODE_DISK_GB} or more, or choose a size with a disk"
+    plan.refuse(
+        f"Group {group.name!r}",
+        f"size {size.name} has no disk, and by default only an administrator may boot it without a root volume",
+        f"{remedy}. If your cloud allows it to everyone, set allow_size_without_disk to true in the group",
+    )
+
+
+def _check_in_zone(
+    plan: Plan, state: CloudState, group: GroupSpec, zone: str, creates_servers: bool, cluster: str
+) -> None:
     """Refuse a size, image or volume type that this zone does not have, or a disk that is too small for the image."""
     subject = f"Group {group.name!r}"
     size = image = None
@@ -90,6 +131,8 @@ def _check_in_zone(plan: Plan, state: CloudState, group: GroupSpec, zone: str, c
     for volume in group.volumes or ():
         with plan.collecting_errors():
             volume_type_of(state, group, volume, zone)
+    if size and creates_servers:
+        _check_has_disk(plan, state, group, size, cluster)
     if size and creates_servers and not size.in_stock:
         cause = f"size {size.name} is out of stock in {zone or state.capabilities.region}"
         plan.refuse(subject, cause, "Choose another size, zone or region, or try again later")

@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from ....cluster import api, membership
+from ....cluster.soft_deleted import soft_deleted_server
 from ....engine.placeholders import is_placeholder
 from ....engine.plan import AnyChange
 from ....model.capabilities import AddressMode, FirewallMode
+from ....model.errors import About, CloudError
 from ....model.marks import Mark, Part
 from ....model.resources import FloatingIP, Image, Launch, Port, Role, Server, Size, Volume
 from ....options.groups import GroupSpec
@@ -45,6 +47,7 @@ class MemberCreator:
         size = sizes_images.size_of(context.state, group, zone)
         image = sizes_images.image_of(context.state, group, zone)
 
+        _refuse_soft_deleted_server(context, slot)
         port = ensure_port(context, slot) if context.capabilities.has_ports else None
         ip = address_for_new_server(context, slot, port) if context.is_public(group) else None
         volumes = [ensure_volume(context, slot, spec, replacing) for spec in group.volumes or ()]
@@ -104,6 +107,15 @@ class MemberCreator:
         is_in_use = any(member.server.has_run for member in membership.members(context.state, context.cluster))
         if is_in_use and (is_placeholder(public) or is_placeholder(server.private_ip)):
             context.plan.warn(api.NEW_ADDRESS)
+
+
+def _refuse_soft_deleted_server(context: MemberContext, slot: Slot) -> None:
+    """Refuse to create a member whose former server can still be restored. Its disk may be wanted."""
+    port = context.marked(Port, slot.mark(Part.PORT)) if context.capabilities.has_ports else None
+    if port and port.device_id != slot.server_id and (server := soft_deleted_server(context.state, port)):
+        cause = "it is soft-deleted, and still holds the port and the volumes that its replacement needs"
+        remedy = "Restore it, or force its deletion with the cloud's own tools, and run again"
+        raise CloudError(About(server, with_id=True), cause, remedy)
 
 
 def _needs_config_drive(context: MemberContext, group: GroupSpec) -> bool:

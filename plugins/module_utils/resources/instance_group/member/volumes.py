@@ -7,6 +7,7 @@ from dataclasses import replace
 from ....cluster.id_names import describe_id
 from ....cluster.membership import Member
 from ....engine.plan import AnyChange, Plan
+from ....engine.queries import volume_zones
 from ....model.errors import CloudError
 from ....model.marks import Mark, Part
 from ....model.resources import Status, Volume
@@ -27,11 +28,21 @@ def volume_specs(context: MemberContext, group: GroupSpec, number: int) -> tuple
 
 
 def zone_of_volumes(context: MemberContext, group: GroupSpec, number: int) -> str | None:
-    """Return the zone of the volumes that this number already has, if it has any."""
+    """Return the zone of the volumes that this number already has, if its server has to be in that zone."""
     for spec in volume_specs(context, group, number):
         if volume := context.marked(Volume, Mark(context.cluster, Part.VOLUME, group.name, number, spec.name)):
-            return volume.zone
+            # Where a zone has no storage, its members use volumes of another zone. So the cloud attaches volumes
+            # across zones, and following them would gather all members in one zone.
+            is_spread = len(group.zones) > 1 and volume.zone in group.zones
+            return None if is_spread and not _has_storage(context, *group.zones) else volume.zone
     return None
+
+
+def _has_storage(context: MemberContext, *zones: str) -> bool:
+    """Return whether a volume can be created in each of these zones of servers."""
+    if context.capabilities.resources_are_zonal:
+        return True
+    return set(zones) <= {zone.name for zone in context.state.read(volume_zones())}
 
 
 def repair_volumes(context: MemberContext, group: GroupSpec, member: Member) -> None:
@@ -65,7 +76,28 @@ def ensure_volume(
         cause = f"it is attached to {describe_id(context.state, have.server_id)}, not to the member that it belongs to"
         raise CloudError(have.label, cause, "Detach it from there, or run again if that server is being deleted")
     _refuse_new_type(context, slot, spec, have)
+    if server_deletion or not slot.server_id:
+        _warn_of_other_zone(context, slot, have)
+    elif have.server_id and spec.size_gb > have.size_gb:
+        _check_growth_while_attached(context, have)
     return _resize(plan, have, spec.size_gb, server_deletion)
+
+
+def _warn_of_other_zone(context: MemberContext, slot: Slot, have: Volume) -> None:
+    """Warn if a new server leaves its volume's zone. No API says whether the cloud attaches volumes across zones."""
+    zones = slot.group.zones
+    if have.zone and slot.zone in zones and have.zone not in zones and _has_storage(context, *zones):
+        context.plan.warn(
+            f"{slot.name} is created in zone {slot.zone}, but its volume {have.name} stays in {have.zone}. If this "
+            f"cloud does not attach volumes across zones, that fails. Then add {have.zone} to the group's zones."
+        )
+
+
+def _check_growth_while_attached(context: MemberContext, have: Volume) -> None:
+    if not context.state.detailed(have).grows_while_attached:
+        cause = "it is attached, and this cloud's volume service is too old to grow an attached volume"
+        remedy = f"Set size_gb back to {have.size_gb}, or run roll.yml, which grows it while its server is replaced"
+        context.plan.refuse(have.label, cause, remedy)
 
 
 def _refuse_new_type(context: MemberContext, slot: Slot, spec: VolumeSpec, have: Volume) -> None:
