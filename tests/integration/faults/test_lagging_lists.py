@@ -8,6 +8,7 @@ import pytest
 from tests.integration.faults.life_cycle import Life
 from tests.sandbox import faults
 from tests.support import flows
+from tests.support.roles import module_calls
 
 ONE_RESOURCE = re.compile(r"/([0-9a-f-]{32,36}|[0-9.]{5,})$")  # the path ends with an id or an address
 
@@ -70,6 +71,20 @@ def test_a_users_tasks_see_each_other_and_are_not_repeated(cloud):
         assert not [text for text in first["warnings"] if "list" in text or "no firewall" in text]
     assert rule.fired
     assert cloud.balancer("web")["backends"] == sorted(server["private_ip"] for server in cloud.servers())
+
+
+@pytest.mark.soak_on("openstack", "digitalocean")
+def test_a_roll_replaces_each_member_once(cloud):
+    flows.provision(cloud, cloud.cluster_file(workers=2))
+    file = cloud.cluster_file(workers=2, roll_without_drain=True, timeout=120)
+    file["slipway_groups"][1]["size"] = cloud.other_size
+    rule = cloud.proxy.add(lagging_lists(reads=2))
+    calls = list(module_calls("roll", file, flows.plan(cloud, file, "roll")))
+    done = [entry for call in calls for entry in cloud.module(call.module, **call.options)["plan"]]
+    cloud.proxy.remove(rule)
+    actions = sorted(entry["action"] for entry in done if entry["kind"] == "server" and entry["action"] != "update")
+    assert (actions, len(cloud.servers())) == (["create", "create", "delete", "delete"], 3)
+    assert flows.plan(cloud, file, "roll")["plan"] == []
 
 
 def test_a_write_that_is_never_listed_succeeds_with_a_warning(scaleway):
