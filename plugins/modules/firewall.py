@@ -45,7 +45,8 @@ options:
         balancer needs that. With V(false), only the cluster's servers may. OpenStack only.
       - The default is V(true), except on a network that other projects use too. There it is V(false), unless the
         cluster's firewalls already allow the subnet.
-      - The rules for the API change only if O(api) is given.
+      - Existing rules for the API change only if O(api) is given. Without O(api), a new control-plane group in an
+        untrusted subnet allows only the cluster's servers.
     type: bool
     version_added: 0.2.0
   ssh_allowed_cidrs:

@@ -72,7 +72,9 @@ def _rules_of_group(
     if has_firewall and want.api is None and group.role in (None, Role.CONTROL_PLANE):
         rules[Purpose.API] = None
     elif group.role is Role.CONTROL_PLANE:
-        rules[Purpose.API] = _api_rules(state, want, want.api or ApiSpec(), subnet)
+        # The default API would open its port to the subnet.
+        default = ApiSpec(public=False, load_balancer=False) if want.trust_subnet is False else ApiSpec()
+        rules[Purpose.API] = _api_rules(state, want, want.api or default, subnet)
     return rules
 
 

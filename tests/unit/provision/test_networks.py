@@ -12,6 +12,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     FloatingIP,
     Network,
     Quota,
+    Role,
     Server,
     Subnet,
 )
@@ -84,6 +85,13 @@ def test_narrow_rules_for_the_api_survive_a_task_that_changes_only_the_groups_ru
     cloud.apply(cloud.ask(plan_provision, on_provider(direct=True)))
     want = FirewallOptions(cluster="shop", network="provider", groups=(GroupSpec(name="cp", rules=()),))
     assert cloud.ask(plan_firewall, want).changes == []
+
+
+def test_a_task_without_api_opens_no_port_to_a_shared_subnet():
+    cloud = InMemoryCloud("openstack", NETWORK, SUBNET)
+    want = FirewallOptions(cluster="shop", network="provider", groups=(GroupSpec(name="cp", role=Role.CONTROL_PLANE),))
+    cloud.apply(cloud.ask(plan_firewall, want))
+    assert sources(cloud) == {"members"}
 
 
 def test_a_floating_ip_that_works_shows_that_the_subnet_has_a_router():
