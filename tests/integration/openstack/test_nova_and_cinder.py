@@ -7,7 +7,7 @@ import pytest
 
 from tests.sandbox import faults
 from tests.support import flows
-from tests.support.cloud import only
+from tests.support.cloud import only, wait_until
 from tests.support.profiles import _soft_delete
 
 FORBIDDEN = faults.reply(403, {"forbidden": {"code": 403, "message": "Policy doesn't allow it to be performed."}})
@@ -141,3 +141,21 @@ def test_further_addresses_do_not_change_a_members_own(openstack, subtests):
     with subtests.test("a server of release 0.1.0, which has none"):
         openstack.http["nova"].delete(f"/servers/{server['id']}/metadata/slipway-address")
         assert_unchanged()
+
+
+@pytest.mark.soak
+def test_a_locked_server_is_neither_changed_nor_deleted(openstack):
+    file = file_with(openstack)
+    flows.provision(openstack, file)
+    nova, path = openstack.http["nova"], f"/servers/{only(openstack.servers())['id']}/action"
+    nova.post(path, {"os-stop": None})
+    wait_until(lambda: only(openstack.servers())["status"] == "stopped", "the server to stop")
+    nova.post(path, {"lock": None})
+    openstack.cleanup.callback(nova.post, path, {"unlock": None})
+
+    for change in ({}, {"ssh_user": "debian"}):  # the first starts it, and the second also changes its metadata
+        options = {"cluster": "shop", "groups": file["slipway_groups"], "timeout": 60, **change}
+        assert "Unlock it" in openstack.module_fails("instance_group", **options)["msg"]
+    kept = openstack.module("cluster_teardown", cluster="shop", confirm="shop")["kept"]
+    assert "locked" in only(kept, kind="server")["reason"]
+    assert openstack.server_names() == ["shop-cp-1"]

@@ -113,6 +113,17 @@ class Servers(OpenStackAdapter[Server]):
         return replace(wanted, id=server_id, status=Status.BUSY)
 
     def update(self, before: Server, after: Server) -> Server:
+        try:
+            self._update_tags_and_mark(before, after)
+        except ApiError as error:
+            if error.status == 409 and before.protection:
+                raise _locked(before) from None
+            raise
+        if after.status is not before.status:
+            self._start_or_stop(after)
+        return after
+
+    def _update_tags_and_mark(self, before: Server, after: Server) -> None:
         # Change one tag at a time, so that tags that others add meanwhile are kept. The mark records which tags are
         # ours, so it changes last.
         compute = nova(self.client)
@@ -126,9 +137,6 @@ class Servers(OpenStackAdapter[Server]):
             for key in metadata(before.mark).keys() - metadata(after.mark).keys():
                 with tolerating(404):
                     compute.delete_server_metadata(after.id, [key])
-        if after.status is not before.status:
-            self._start_or_stop(after)
-        return after
 
     def delete(self, to_delete: Server) -> None:
         with tolerating(404):
@@ -175,10 +183,12 @@ class Servers(OpenStackAdapter[Server]):
 
     def _start_or_stop(self, server: Server) -> None:
         stopping = server.status is Status.STOPPED
-        # 409 means that the server already has that status, or is changing to it.
         compute = nova(self.client)
         action = compute.stop_server if stopping else compute.start_server
-        is_accepted(self.client, lambda: action(server.id), refusals=(404, 409) if stopping else (409,))
+        # 409 means that the server already has that status or is changing to it, unless it is locked.
+        refusals = (404, 409) if stopping else (409,)
+        if not is_accepted(self.client, lambda: action(server.id), refusals) and server.protection:
+            raise _locked(server)
         ends = (server.status, Status.ERROR)
         now = self.watch(
             server,
@@ -225,6 +235,10 @@ class Servers(OpenStackAdapter[Server]):
 def metadata(mark: Mark) -> dict[str, str]:
     """Return the metadata that holds a mark. Its keys are slipway, slipway-1, slipway-2 and so on."""
     return {f"{marks.PREFIX}{f'-{number}' if number else ''}": token for number, token in enumerate(mark.tokens)}
+
+
+def _locked(server: Server) -> CloudError:
+    return CloudError(About(server), "it is locked, so Nova refuses to change it", "Unlock it, and run again")
 
 
 def _disks(launch: Launch) -> list[Json]:
