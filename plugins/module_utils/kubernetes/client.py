@@ -96,7 +96,7 @@ class KubernetesClient(Client):
         reply = self.call(Request("GET", _READINESS), tolerate=(500,))
         if reply.status == 200:
             return ()
-        failing = re.findall(r"\[-\](\S+)", reply.body or "")  # from lines such as "[-]etcd failed"
+        failing = re.findall(r"\[-\](\S+)", text_at(reply.body, "text"))  # from lines such as "[-]etcd failed"
         return tuple(failing) or ("readyz",)
 
     def items(self, path: str, **params: Any) -> list[Json]:
@@ -147,8 +147,8 @@ class KubernetesClient(Client):
         except ValueError:  # its text would quote the header
             raise ApiError("kubeconfig", "its server or its token is malformed", "Copy it again") from None
         content = answer.data
-        if request.path == _READINESS:  # make its plain text a JSON string
-            content = json.dumps(content.decode(errors="replace")).encode()
+        if request.path == _READINESS:  # the client accepts only a JSON object or list, and this is plain text
+            content = json.dumps({"text": content.decode(errors="replace")}).encode()
         return _Response(answer.status, content, answer.headers)
 
     def explain(self, request: Request, reply: Reply) -> ApiError:
