@@ -59,7 +59,10 @@ options:
         type on Scaleway.
     type: str
   driver:
-    description: The Octavia provider, such as V(amphora) or V(ovn). OpenStack only.
+    description:
+      - The Octavia provider, such as V(amphora) or V(ovn). OpenStack only.
+      - The default is the cloud's own. If the cloud offers V(ovn) and one other provider, the default is that other
+        one. If it offers V(ovn) and several others, you must choose.
     type: str
   zone:
     description: The Octavia availability zone on OpenStack, or the zone on Scaleway.
@@ -87,7 +90,10 @@ options:
     type: bool
     default: false
   listeners:
-    description: All the ports on which the load balancer listens. A listener that is not in this list is deleted.
+    description:
+      - All the ports on which the load balancer listens. A listener that is not in this list is deleted.
+      - The exception is a listener of a Kubernetes Service that shares the load balancer. The module neither changes
+        nor returns it, and refuses to use its port.
     type: list
     elements: dict
     suboptions:
@@ -136,6 +142,8 @@ options:
     description:
       - The servers to which every listener sends traffic. If you give several keys, the targets of all of them are
         used.
+      - A server may be on another subnet on OpenStack. On DigitalOcean it must be in the load balancer's VPC. On
+        Scaleway, a server in O(targets.servers) that is in another VPC is reached through its public address.
     type: dict
     suboptions:
       role:
@@ -233,7 +241,7 @@ kept:
 """
 
 from ..module_utils.options.modules.load_balancer import LoadBalancerOptions
-from ..module_utils.resources.load_balancer.plan import plan_load_balancer
+from ..module_utils.resources.load_balancer.plan import find_balancer, health_check_warnings, plan_load_balancer
 from ..module_utils.results import resource_results
 from ..module_utils.results.types import LoadBalancerResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
@@ -287,6 +295,8 @@ def load_balancer(run: ModuleRun) -> LoadBalancerResult:
     want = run.options(LoadBalancerOptions)
     run.update_request(network=want.network, subnet=want.subnet)
     run.converge(lambda state: plan_load_balancer(state, want))
+    if want.state == "present":  # a driver shows only during the writes that it has no health checks
+        run.warn(*run.ask(lambda state: health_check_warnings(find_balancer(state, want))))
     return {"load_balancer": run.ask(lambda state: resource_results.load_balancer(state, want))}
 
 

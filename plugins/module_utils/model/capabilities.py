@@ -99,6 +99,7 @@ class Capabilities:
     controllers: Controllers
     kops: KopsMarks
     server_ids: ServerIds
+    driver_aliases: tuple[str, ...] = ()  # further names under which a cloud may list its usual driver
     drivers_without_traffic: tuple[str, ...] = ()  # their load balancers become active, but forward nothing
     # The kinds of resource that the cloud has.
     has_vpcs: bool = False  # a network lies inside a VPC

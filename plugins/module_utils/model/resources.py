@@ -10,13 +10,14 @@ from enum import StrEnum
 from ipaddress import IPv4Network
 from typing import Any, ClassVar
 
-from .marks import Mark
+from .marks import PREFIX, Mark
 
 # A firewall rule's source that stands for every server of the cluster.
 MEMBERS = "members"
 MEMBERS_OVER_IPV6 = "members over IPv6"  # for a cloud whose rules each apply to one address family
 ANYWHERE = "0.0.0.0/0"
 PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))  # RFC 1918
+NO_CHECKS_TAG = f"{PREFIX}-no-health-checks"  # on a load balancer whose driver has refused a health check
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # The kinds whose word in a message is not simply the kind with spaces.
 _NOUNS = {"floating_ip": "floating IP", "ssh_key": "SSH key", "dns_record": "DNS record", "vpc": "VPC", "note": "tag"}

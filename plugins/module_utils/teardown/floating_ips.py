@@ -83,7 +83,11 @@ def _is_allocated_by_ccm(ccm: CcmPlan, ip: FloatingIP, balancer: LoadBalancer, s
         return False
     # The load balancer is known to be the cluster's, so the name on it counts too, even if that is a default name.
     balancer_owner = ccm.conventions.owner_of(balancer) or CcmOwner()
-    return ip_owner.cluster in (ccm.cluster.kubernetes_name, balancer_owner.cluster)
+    if ip_owner.cluster in (ccm.cluster.kubernetes_name, balancer_owner.cluster):
+        return True
+    # A floating IP keeps the cluster's former name. That counts only if it was allocated for the same Service.
+    former = balancer_owner.former_cluster
+    return bool(former) and (ip_owner.cluster, ip_owner.service) == (former, balancer_owner.service)
 
 
 def plan_remaining_floating_ips(ccm: CcmPlan) -> None:

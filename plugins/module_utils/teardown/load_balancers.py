@@ -15,13 +15,18 @@ Otherwise it is deleted if one of these shows that it belongs to the cluster:
 - It is on the cluster's own network.
 - All its backends are the cluster's servers. This counts only where the CCM does not always write the name.
 
+A load balancer with our mark is deleted with the cluster, unless a Service of another cluster shares it.
+
 `_plan_load_balancer` applies the keep list, the Services and the tags. ccm/balancer_ownership.py applies the rest.
 docs/reference/ownership.md describes the rules for users.
 """
 
 from __future__ import annotations
 
-from ..model.resources import LoadBalancer
+from dataclasses import replace
+
+from ..model.ccm import GENERIC_NAMES, CcmOwner
+from ..model.resources import LoadBalancer, Status
 from ..resources.floating_ip import release_reason
 from .ccm.balancer_ownership import BalancerOwnership, OwnerCheck
 from .ccm.plan import CcmPlan
@@ -36,6 +41,34 @@ def plan_ccm_load_balancers(ccm: CcmPlan) -> None:
     ownership = BalancerOwnership(ccm.cluster, ccm.backends)
     for balancer in _unmarked_load_balancers(ccm):
         _plan_load_balancer(ccm, ownership, balancer)
+
+
+def keep_shared_load_balancers(ccm: CcmPlan) -> None:
+    """Keep each load balancer with the cluster's mark that a Service of another cluster uses."""
+    for balancer in ccm.deletion_plan.unplanned(LoadBalancer):
+        if balancer.status is not Status.DELETING and (reason := _other_cluster_reason(ccm, balancer)):
+            command = f"run the load_balancer module with cluster={ccm.cluster.name} name={balancer.id} state=absent"
+            ccm.plan.keep(balancer, f"{reason}. To delete it anyway, {command}")
+
+
+def _other_cluster_reason(ccm: CcmPlan, balancer: LoadBalancer) -> str:
+    """Return what shows that a Service of another cluster uses our load balancer, or "" if nothing does."""
+    cluster = ccm.cluster
+    if ccm.conventions.balancers_name_their_cluster:
+        owner = ccm.conventions.owner_of(balancer) or CcmOwner()
+        # One that we adopted still has the tag of the Service for which it was created.
+        creator = owner.cluster if owner.created_by_kubernetes else ""
+        if others := owner.users - cluster.local_names - {creator}:
+            return f"a Service of the cluster {min(others)!r} shares it"
+        if owner.users.isdisjoint(GENERIC_NAMES):
+            return ""
+    # No name tells the clusters apart, so the servers behind each Service's listener decide.
+    detailed = ccm.state.detailed(balancer)
+    for listener in detailed.service_listeners:
+        servers = ccm.backends.find(replace(detailed, listeners=(), service_listeners=(listener,))).servers
+        if servers and not any(server.id in cluster.servers for server in servers):
+            return f"a Service of another cluster shares it: its port {listener.port} leads to server {servers[0].name}"
+    return ""
 
 
 def _unmarked_load_balancers(ccm: CcmPlan) -> list[LoadBalancer]:

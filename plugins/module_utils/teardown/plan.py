@@ -31,7 +31,7 @@ from .csi_volumes import plan_csi_volumes
 from .deletions import DeletionPlan
 from .firewalls import delete_ccm_firewalls, delete_marked_firewalls, find_ccm_firewalls
 from .floating_ips import delete_marked_floating_ips, plan_remaining_floating_ips
-from .load_balancers import plan_ccm_load_balancers
+from .load_balancers import keep_shared_load_balancers, plan_ccm_load_balancers
 from .network import delete_network, remove_cluster_routes
 from .services import NO_SERVICE_INFO, ServiceInfo
 
@@ -77,6 +77,7 @@ def plan_teardown(
     # 1. The servers and load balancers on the keep list. The later steps keep what these need, such as their routes.
     marked_resources.keep_listed(deletion_plan, Server)
     marked_resources.keep_listed(deletion_plan, LoadBalancer)
+    keep_shared_load_balancers(ccm)
 
     # 2. What Kubernetes created. Often only the servers prove whose it is, so step 3 has to wait for these changes.
     plan_ccm_load_balancers(ccm)

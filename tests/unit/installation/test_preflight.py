@@ -176,7 +176,7 @@ def test_an_image_is_judged_by_its_name_also_if_the_file_has_its_id(expected, na
 @pytest.mark.parametrize(
     ("offered", "driver", "expected"),
     [
-        (["amphora", "ovn"], None, "Set it to one of amphora, ovn"),
+        (["amphora", "ovn"], None, ""),
         (["amphora", "noop_driver"], "noop_driver", "carry no traffic"),
         (["noop_driver"], None, "carry no traffic"),
         (["amphora", "ovn"], "ovn", ""),

@@ -47,7 +47,7 @@ def plan_installation(plan: Plan, state: CloudState, file: ClusterFile, groups: 
         with plan.collecting_errors():
             check(cluster)
     with plan.collecting_errors():
-        check_driver(cluster, is_new=file.api.load_balancer and api.api_balancer(state, file.cluster) is None)
+        check_driver(cluster)
     _refuse_second_cluster(cluster)
     _refuse_new_api_port(cluster, state)
     return installation_lines(cluster)

@@ -10,7 +10,7 @@ from ...cluster import api, networking
 from ...engine.placeholders import is_placeholder
 from ...model.capabilities import AddressMode
 from ...model.errors import some
-from ...model.resources import BalancerDriver, Subnet
+from ...model.resources import Subnet
 from ...model.words import count
 from ...options.kubernetes import KEY, KubernetesSpec
 from ...resources.firewall_rules import KUBE_PROXY_HEALTH_PORT, NODE_PORTS, SSH_PORT
@@ -129,8 +129,8 @@ def _is_inside(host: str) -> bool:
         return host.endswith(_PRIVATE_DOMAINS) or not ("." in host or ":" in host)
 
 
-def check_driver(cluster: PlannedCluster, is_new: bool) -> None:
-    """Refuse a driver that cannot serve the API. `is_new` says that the API has no load balancer yet."""
+def check_driver(cluster: PlannedCluster) -> None:
+    """Refuse a driver that cannot serve the API."""
     state, capabilities = cluster.state, cluster.state.capabilities
     if not cluster.file.api.load_balancer or len(capabilities.balancers) == 1:
         return
@@ -140,11 +140,3 @@ def check_driver(cluster: PlannedCluster, is_new: bool) -> None:
         cause = f"{driver} is only for testing the cloud itself, and its load balancers carry no traffic"
         remedy = "Choose another driver. With one control-plane server, you can also set load_balancer: false"
         cluster.plan.refuse("slipway_api.driver", cause, remedy)
-    elif is_new and not driver and state.is_readable(BalancerDriver):
-        offered = sorted(found.name for found in state.all(BalancerDriver))
-        if len({capabilities.balancer(name) for name in offered}) > 1:
-            cause = (
-                f"it is missing, and {capabilities.cloud} does not say which of its drivers is the default. "
-                "They need different settings to serve the API"
-            )
-            cluster.plan.refuse("slipway_api.driver", cause, f"Set it to one of {', '.join(offered)}")

@@ -30,6 +30,7 @@ CAPABILITIES = Capabilities(
             needs_subnet=True,
         ),
     },
+    driver_aliases=("amphorav1", "amphorav2"),
     drivers_without_traffic=("noop_driver",),
     member_address=AddressMode.ATTACHED,
     balancer_address=AddressMode.ATTACHED,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...engine.http_client import Json
 from ...model.addons import ClusterFacts
 from ...model.ccm import DEFAULT_BALANCER_NAME, CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import UUID, Firewall, FloatingIP, LoadBalancer, Resource, Server, Volume
@@ -18,6 +19,7 @@ _CLUSTER, _NAMESPACE, _SERVICE = r"(?P<cluster>.*)", rf"(?P<namespace>{_LABEL})"
 _INGRESS = r"(?P<name>[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)"
 
 _SERVICE_NAME = rf"{_PREFIX}{_CLUSTER}_{_NAMESPACE}_{_SERVICE}"
+_PART_NAME = rf"(?:listener|pool)_[0-9]+_{_PREFIX}"
 _SERVICE_TEXT = rf"Kubernetes external service {_NAMESPACE}/{_SERVICE} from cluster {_CLUSTER}"
 _SERVICE_GROUP_TEXT = rf"Security Group for {_NAMESPACE}/{_SERVICE} Service LoadBalancer in cluster {_CLUSTER}"
 _INGRESS_NAME = rf"kube_ingress_{_CLUSTER}_{_NAMESPACE}_{_INGRESS}"
@@ -49,7 +51,8 @@ class OpenStackCcm(CcmConventions):
         return None
 
     def subnets_of(self, balancer: LoadBalancer) -> frozenset[str]:
-        members = [member for listener in balancer.listeners if listener.raw for member in listener.raw.members]
+        listeners = (*balancer.listeners, *balancer.service_listeners)
+        members = [member for listener in listeners if listener.raw for member in listener.raw.members]
         return frozenset(filter(None, [balancer.subnet_id, *(member.get("subnet_id") for member in members)]))
 
     def clusters_of_node(self, server: Server) -> frozenset[str]:
@@ -75,6 +78,19 @@ class OpenStackCcm(CcmConventions):
             "controller": {"--cluster-name": cluster.name, **balancer_settings(cluster)},
             "csi": {"--cluster": cluster.name},
         }
+
+
+def added_for_services(balancer: LoadBalancer, items: list[Json]) -> list[Json]:
+    """Return those of these listeners or pools that the CCM has added to a load balancer that it did not create."""
+    owner = _owner_of_ingress_balancer(balancer) or _owner_of_service_balancer(balancer)
+    if owner and owner.created_by_kubernetes:
+        return []
+    return [
+        item
+        for item in items
+        if re.match(_PART_NAME, item.get("name") or "")
+        or any(tag.startswith(_PREFIX) for tag in item.get("tags") or ())
+    ]
 
 
 def balancer_settings(cluster: ClusterFacts) -> dict[str, str]:
@@ -141,7 +157,15 @@ def _owner_of_service_balancer(balancer: LoadBalancer) -> CcmOwner | None:
 
     conflict = _conflict_in_tags(cluster_by_tag)
     service = _service(described or re.fullmatch(_SERVICE_NAME, balancer.name))
-    return CcmOwner(cluster=cluster, users=users, ambiguity=ambiguity, conflict=conflict, service=service)
+    return CcmOwner(
+        cluster=cluster,
+        # When its cluster's name changes, the CCM changes the name and the tags, but no description.
+        former_cluster=described_cluster if described_cluster != cluster else "",
+        users=users,
+        ambiguity=ambiguity,
+        conflict=conflict,
+        service=service,
+    )
 
 
 def _conflict_in_tags(cluster_by_tag: dict[str, str | None]) -> str:

@@ -13,11 +13,14 @@ from ...model.resources import HealthCheck, Listener, LoadBalancer
 from .. import replies
 from .base import without_empty
 from .client import OpenStackClient
+from .fields import item_of
 
 if TYPE_CHECKING:
     from openstack.resource import Resource
 
 LBAAS = "load-balancer/lbaas"
+OVN = "ovn"
+NOT_IMPLEMENTED = 501  # Octavia's status for what the load balancer's driver does not support
 _CHECKS = {"tcp": "TCP", "http": "HTTP", "https": "HTTPS", "udp": "UDP-CONNECT"}
 # A batch update of members resets every setting that it does not repeat.
 _MEMBER_SETTINGS = (
@@ -63,11 +66,6 @@ class ListenerParts:
                 raise
             return cls.read(client, listener, now)
         return cls(listener, pool, monitor, members)
-
-
-def item_of(resource: Resource) -> Json:
-    """Return the fields of one of the SDK's objects under the API's names. A field that the reply lacks is left out."""
-    return resource.to_dict(headers=False, computed=False, ignore_none=True, original_names=True)
 
 
 def listed(key: str, resources: Iterable[Resource]) -> list[Json]:
@@ -185,9 +183,10 @@ def _member_bodies(balancer: LoadBalancer, listener: Listener, present: Iterable
         member["address"]: {name: member[name] for name in _MEMBER_SETTINGS if member.get(name) is not None}
         for member in present
     }
+    subnets = dict(balancer.backend_subnets)
     return [
         {
-            "subnet_id": balancer.subnet_id,
+            "subnet_id": subnets.get(address, balancer.subnet_id),
             **settings.get(address, {}),
             "address": address,
             "protocol_port": listener.target_port,
@@ -196,13 +195,14 @@ def _member_bodies(balancer: LoadBalancer, listener: Listener, present: Iterable
     ]
 
 
-@dataclass(frozen=True)
+@dataclass
 class ListenerUpdater:
     """Changes a load balancer's listeners into the wanted ones, with as few calls as possible."""
 
     client: OpenStackClient
     balancer: LoadBalancer  # as it is wanted
     before_write: Callable[[], None]  # waits until Octavia accepts the next change
+    lacks_monitors: bool = False  # becomes true if the driver answers that it has no health monitors
 
     def converge(self, present: Sequence[Listener], unused_parts: Iterable[str]) -> None:
         """Delete the unused parts and the unwanted listeners. Then add or change the wanted listeners."""
@@ -281,7 +281,13 @@ class ListenerUpdater:
             return next((item for item in monitors if pool_id in ids_of(item, "pools")), None)
 
         self.before_write()
-        self.client.create_once(lambda: item_of(octavia.create_health_monitor(**body)), find)
+        try:
+            self.client.create_once(lambda: item_of(octavia.create_health_monitor(**body)), find)
+        except ApiError as error:
+            # The OVN driver has had monitors since Wallaby. Only this reply shows that a cloud's driver is older.
+            if error.status != NOT_IMPLEMENTED or self.balancer.driver != OVN:
+                raise
+            self.lacks_monitors = True
 
     def _create(self, key: str, create: Callable[..., Resource], body: Json, *same: str) -> str:
         """Create a listener or a pool, and return its id. If the reply is lost, the fields in `same` identify it."""

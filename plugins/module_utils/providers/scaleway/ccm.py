@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...engine.http_client import Json
 from ...model.addons import ClusterFacts
 from ...model.ccm import CcmConventions, CcmOwner, Service, ServiceSettings
 from ...model.resources import UUID, Listener, LoadBalancer, Resource, Volume
@@ -47,6 +48,14 @@ class ScalewayCcm(CcmConventions):
             },
             "csi": {"--prefix": f"{cluster.name}_"},
         }
+
+
+def is_added_for_service(balancer: LoadBalancer, frontend: Json) -> bool:
+    """Return whether the CCM has added the frontend to a load balancer that it did not create.
+
+    It does so for a Service with the annotation externally-managed, and begins the name with the Service's UID.
+    """
+    return _CONTROLLER_TAG not in balancer.tags and bool(re.fullmatch(f"{UUID}_tcp_[0-9]+", frontend.get("name") or ""))
 
 
 def _load_balancer_owner(balancer: LoadBalancer) -> CcmOwner:

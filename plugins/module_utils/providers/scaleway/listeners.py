@@ -17,6 +17,7 @@ from ...model.errors import CloudError
 from ...model.marks import PREFIX
 from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer
 from ..replies import canonical_range
+from .ccm import is_added_for_service
 from .client import ScalewayClient
 from .sdk import argument
 
@@ -50,11 +51,19 @@ class Listeners:
         self._users = Counter(map(_backend_id, self._frontends))  # how many frontends use each backend
         ids = [frontend["id"] for frontend in self._frontends]
         self._acls = dict(zip(ids, in_parallel(self._list_acls, ids), strict=True))
+        # A Service's frontends still count as users of their backends, so those are neither changed nor deleted.
+        self._of_services = [item for item in self._frontends if is_added_for_service(balancer, item)]
+        self._frontends = [item for item in self._frontends if item not in self._of_services]
 
     @property
     def present(self) -> tuple[Listener, ...]:
-        """The listeners that exist, ordered by port."""
+        """The listeners that exist, except those of Services, ordered by port."""
         return tuple(sorted(map(self._listener, self._frontends), key=lambda listener: listener.port))
+
+    @property
+    def of_services(self) -> tuple[Listener, ...]:
+        """The listeners that Services have added, ordered by port."""
+        return tuple(sorted(map(self._listener, self._of_services), key=lambda listener: listener.port))
 
     @property
     def drifted(self) -> bool:

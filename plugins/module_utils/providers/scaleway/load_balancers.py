@@ -39,7 +39,8 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
     endpoint = BALANCERS
     filters_by_cluster = True
     deletes_slowly = True
-    missing_from_poll = ("listeners", "subnet_id", "private_address")  # IPAM's list can show an address late
+    # IPAM's list can show an address late.
+    missing_from_poll = ("listeners", "service_listeners", "subnet_id", "private_address")
     stuck_remedy = "Run again later. If its status does not change, ask Scaleway's support"
 
     def to_resources(self, items: Sequence[Json], cluster: str = "") -> list[LoadBalancer]:
@@ -68,7 +69,8 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             if not self._exists(balancer):
                 return []
             listeners = Listeners(self.client, balancer)
-        return [replace(balancer, listeners=listeners.present, drifted=listeners.drifted)]
+        own, of_services = listeners.present, listeners.of_services
+        return [replace(balancer, listeners=own, service_listeners=of_services, drifted=listeners.drifted)]
 
     def create(self, wanted: LoadBalancer) -> LoadBalancer:
         """Create the load balancer, wait until it is ready, and then add its network and its listeners.

@@ -11,7 +11,7 @@ from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
 from ...model.resources import Listener, LoadBalancer, Role, Status
 from .reasons import listener_changes
-from .targets import backend_of
+from .targets import backend_of, with_backend_subnets
 
 
 def move_backends(
@@ -31,7 +31,10 @@ def move_backends(
         listeners = _new_listeners(plan, state, have, is_api, all_members, leaving, entering)
         if listeners != have.listeners:
             reason = "; ".join(listener_changes(state, have.listeners, listeners, servers))
-            changes.append(plan.update(have, replace(have, listeners=listeners), reason))
+            after = replace(have, listeners=listeners)
+            if entering:
+                after = with_backend_subnets(state, after, lambda: [member.server for member in entering])
+            changes.append(plan.update(have, after, reason))
     return changes
 
 

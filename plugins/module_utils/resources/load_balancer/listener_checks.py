@@ -82,6 +82,18 @@ def check_all_listeners(
         _check_listeners_alike(plan, subject, listeners, cloud)
 
 
+def check_ports_are_free(
+    plan: Plan, subject: str, listeners: Sequence[Listener], service_listeners: Sequence[Listener]
+) -> None:
+    """Refuse a listener on a port that a Service uses."""
+    taken = {(listener.port, listener.protocol == "udp") for listener in service_listeners}
+    for listener in listeners:
+        if (listener.port, listener.protocol == "udp") in taken:
+            cause = f"port {listener.port} belongs to a Kubernetes Service that shares this load balancer"
+            remedy = "Choose another port, or delete the Service. If its cluster is gone, delete its listener by hand"
+            plan.refuse(subject, cause, remedy)
+
+
 def _check_listeners_alike(plan: Plan, subject: str, listeners: Sequence[Listener], cloud: str) -> None:
     """Refuse listeners that differ, on clouds where all listeners of a load balancer share their settings."""
     for option in ("algorithm", "proxy_protocol", "allowed_cidrs", "health_check"):

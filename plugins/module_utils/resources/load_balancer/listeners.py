@@ -11,9 +11,9 @@ from ...cluster import api
 from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.capabilities import BalancerFeatures
-from ...model.resources import HealthCheck, Listener, Subnet
+from ...model.resources import HealthCheck, Listener, LoadBalancer, Subnet
 from ...options.modules.load_balancer import HealthCheckSpec, ListenerSpec, LoadBalancerOptions
-from .listener_checks import check_all_listeners, check_listener
+from .listener_checks import check_all_listeners, check_listener, check_ports_are_free
 from .targets import wanted_backends
 
 T = TypeVar("T")
@@ -26,19 +26,19 @@ def wanted_listeners(
     plan: Plan,
     state: CloudState,
     want: LoadBalancerOptions,
-    have: Sequence[Listener],
+    balancer: LoadBalancer,
     features: BalancerFeatures,
     subnet: Subnet | None,
 ) -> tuple[Listener, ...]:
     """Return the listeners as they should be. Each setting is the given one, or the present one, or the default."""
-    subject = f"Load balancer {want.name!r}"
+    subject, have = f"Load balancer {want.name!r}", balancer.listeners
     specs = want.listeners
     if specs is None:
         specs = tuple(ListenerSpec(port=listener.port, protocol=listener.protocol) for listener in have)
     for (port, _udp), times in Counter((spec.port, spec.protocol == "udp") for spec in specs).items():
         if times > 1:
             plan.refuse(subject, f"port {port} is listed {times} times", "List each port once")
-    backends = wanted_backends(plan, state, want, features, subnet)
+    backends = wanted_backends(plan, state, want, balancer, features, subnet)
     present_backends = frozenset(backend for listener in have for backend in listener.backends)
     listeners = []
     for spec in specs:
@@ -48,6 +48,8 @@ def wanted_listeners(
             # Where listeners share their settings, a new one takes those of the others.
             base = replace(have[0], target_port=0, protocol="")
         listener = _merged(spec, base, features)
+        if not balancer.has_health_checks:
+            listener = replace(listener, health_check=old.health_check if old else None)
         listener = _with_ranges(state, want, spec, listener, features, subnet)
         if old is None and api.balancer_mark(want.cluster, want.name) == api.api_mark(want.cluster):
             listener = replace(listener, idle_timeout=_API_IDLE_SECONDS)
@@ -58,6 +60,7 @@ def wanted_listeners(
         if want.listeners is not None:
             check_listener(plan, f"{subject}, port {spec.port}", listeners[-1], old, features, state.capabilities.cloud)
     check_all_listeners(plan, subject, listeners, features, state.capabilities.cloud)
+    check_ports_are_free(plan, subject, listeners, balancer.service_listeners)
     return tuple(sorted(listeners, key=lambda listener: (listener.port, listener.protocol)))
 
 

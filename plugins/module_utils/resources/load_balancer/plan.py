@@ -23,14 +23,16 @@ from ...engine.state import CloudState, named, resolve
 from ...model.capabilities import AddressMode, Feature
 from ...model.errors import CloudError
 from ...model.marks import Mark
-from ...model.resources import BalancerDriver, FloatingIP, LoadBalancer, Server, Status, Zone
+from ...model.resources import NO_CHECKS_TAG, BalancerDriver, FloatingIP, LoadBalancer, Server, Status, Zone
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..tags import check_tags
 from .address import address_mark, address_to_create_with, attach_address, check_address_stays
 from .reasons import listener_changes
 from .settings import (
     driver_of,
+    drivers_differ,
     features_of,
+    offered_drivers,
     refuse_fixed_settings,
     setting_name,
     wanted_balancer,
@@ -97,6 +99,8 @@ def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer 
 def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
     """Plan state: absent. The floating IP is released only if we allocated it and nothing else uses it."""
     deletion = plan.delete(have, "state is absent") if have else None
+    if have and have.status is not Status.DELETING:
+        _warn_of_lost_services(plan, state.detailed(have))
     name = have.mark.name if have and have.mark else want.name
     ip = state.marked(FloatingIP, address_mark(want.cluster, name))
     if ip is None:
@@ -111,12 +115,33 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
         plan.delete(ip, f"{ip.address} was the load balancer's address, and cannot be recovered", [deletion])
 
 
+def _warn_of_lost_services(plan: Plan, to_delete: LoadBalancer) -> None:
+    if ports := ", ".join(str(listener.port) for listener in to_delete.service_listeners):
+        plan.warn(
+            f"{to_delete.label} is deleted, although Kubernetes Services share it (port {ports}). "
+            "Remove its id from their annotations, or give them the id of another load balancer."
+        )
+
+
+def health_check_warnings(balancer: LoadBalancer | None) -> list[str]:
+    """Return a warning if the load balancer's driver has refused to create health checks."""
+    if balancer is None or balancer.has_health_checks:
+        return []
+    return [
+        f"{balancer.label} has no health checks, because this cloud's driver {balancer.driver} does not support them. "
+        "So a target that is down still gets connections. After an upgrade of the cloud, remove the load balancer's "
+        f"tag {NO_CHECKS_TAG} and run again."
+    ]
+
+
 def _create_or_update(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
     """Plan state: present. A load balancer that has failed, or that is being deleted, is replaced."""
     features = features_of(state, want.driver, have)
     subnet = wanted_subnet(state, want, have, features)
     public = wants_public(state, want, have)
     wanted = wanted_balancer(plan, state, want, have, subnet, public)
+    for text in health_check_warnings(have):
+        plan.warn(text)
     if have:
         refuse_fixed_settings(plan, state, want, have, wanted, subnet)
         check_address_stays(state, want, have, public)
@@ -159,14 +184,22 @@ def _create(
 ) -> LoadBalancer:
     """Plan a new load balancer, with the settings that only a creation can choose. It replaces `broken`."""
     capabilities, removal = state.capabilities, _remove_broken(plan, state, broken)
-    if want.driver and not broken and capabilities.has(Feature.BALANCER_DRIVER):
+    if want.driver and not broken and capabilities.has(Feature.BALANCER_DRIVER) and offered_drivers(state):
         resolve(state.all(BalancerDriver), want.driver, "Load balancer driver")
     if want.zone and capabilities.resources_are_zonal:
         resolve(state.all(Zone), want.zone, "Zone")
+    driver = driver_of(state, want.driver, broken)
+    if not driver and len(capabilities.balancers) > 1 and drivers_differ(state):
+        cause = (
+            f"{capabilities.cloud} does not say which driver is its default, and its drivers need different settings"
+        )
+        remedy = f"Set driver (slipway_api.driver in a cluster file) to one of {', '.join(offered_drivers(state))}"
+        plan.refuse(wanted.label, cause, remedy)
     wanted = replace(
         wanted,
         status=Status.ACTIVE,
-        driver=driver_of(state, want.driver, broken),
+        driver=driver,
+        service_listeners=(),
         zone=want.zone or wanted.zone or capabilities.default_zone,
         raw=None,
     )
@@ -195,4 +228,5 @@ def _remove_broken(plan: Plan, state: CloudState, broken: LoadBalancer | None) -
     if broken.address and state.capabilities.balancer_address is AddressMode.BUILT_IN:
         cause = f"it is in state {broken.state}, and replacing it would lose its address {broken.address}"
         raise CloudError(broken.label, cause, "To accept a new address, delete it with state: absent and run again")
+    _warn_of_lost_services(plan, broken)
     return plan.delete(broken, f"it is in state {broken.state}, and is replaced")

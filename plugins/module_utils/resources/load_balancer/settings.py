@@ -17,6 +17,7 @@ from ...options.modules.load_balancer import LoadBalancerOptions
 from ..tags import tagged
 from .address import RECREATE_REMEDY
 from .listeners import wanted_listeners
+from .targets import target_servers, with_backend_subnets
 
 
 def wanted_balancer(
@@ -30,7 +31,7 @@ def wanted_balancer(
     """Return the load balancer as it should be. Settings that only a creation can choose are added in plan.py."""
     features = features_of(state, want.driver, have)
     base = have or LoadBalancer(name=_new_name(want.name))
-    listeners = wanted_listeners(plan, state, want, base.listeners, features, subnet)
+    listeners = wanted_listeners(plan, state, want, base, features, subnet)
     if not listeners and (have is None or not features.may_be_empty):
         raise CloudError(base.label, "it has no listener", "Give at least one under listeners, with its port")
     wanted = replace(
@@ -42,6 +43,8 @@ def wanted_balancer(
         subnet_id=base.subnet_id or (subnet.id if subnet else ""),
         drifted=False,
     )
+    if have is None or listeners != have.listeners:
+        wanted = with_backend_subnets(state, wanted, lambda: target_servers(state, want))
     return tagged(wanted, want.tags)
 
 
@@ -86,12 +89,28 @@ def features_of(state: CloudState, driver: str | None, have: LoadBalancer | None
 def driver_of(state: CloudState, asked_for: str | None, have: LoadBalancer | None) -> str:
     """Return the name of the load balancer's driver, or "" if it is not known.
 
-    A cloud does not say which driver is its default. So the default is known only if the cloud offers just one.
+    A cloud does not say which driver is its default. If its drivers need different settings, a new load balancer gets
+    the one that supports all settings, provided that there is only one such driver.
     """
-    if have or asked_for or len(state.capabilities.balancers) == 1:
+    capabilities = state.capabilities
+    if have or asked_for or len(capabilities.balancers) == 1:
         return have.driver if have else asked_for or ""
-    offered = state.all(BalancerDriver)
-    return offered[0].name if len(offered) == 1 else ""
+    offered = offered_drivers(state)
+    if len(offered) > 1 and drivers_differ(state):
+        complete = [name for name in offered if capabilities.balancer(name) is capabilities.balancer(None)]
+        working = [name for name in complete if name not in capabilities.drivers_without_traffic]
+        offered = [name for name in working if name not in capabilities.driver_aliases] or working
+    return offered[0] if len(offered) == 1 else ""
+
+
+def offered_drivers(state: CloudState) -> list[str]:
+    """Return the names of the cloud's drivers, or none if the cloud hides them."""
+    return sorted(driver.name for driver in state.all(BalancerDriver)) if state.is_readable(BalancerDriver) else []
+
+
+def drivers_differ(state: CloudState) -> bool:
+    """Return whether the cloud offers drivers that need different settings."""
+    return len({state.capabilities.balancer(name) for name in offered_drivers(state)}) > 1
 
 
 def wanted_subnet(

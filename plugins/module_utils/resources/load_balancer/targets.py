@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
 from ...cluster import membership, networking
+from ...engine.placeholders import known
 from ...engine.plan import Plan
 from ...engine.state import CloudState, resolve
 from ...model.capabilities import BalancerFeatures
 from ...model.errors import CloudError, suggest
-from ...model.resources import Server, Status, Subnet
+from ...model.resources import LoadBalancer, Network, NetworkAttachment, Server, Status, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions, TargetsSpec
 
 
 def wanted_backends(
-    plan: Plan, state: CloudState, want: LoadBalancerOptions, features: BalancerFeatures, subnet: Subnet | None
+    plan: Plan,
+    state: CloudState,
+    want: LoadBalancerOptions,
+    have: LoadBalancer,
+    features: BalancerFeatures,
+    subnet: Subnet | None,
 ) -> frozenset[str] | None:
     """Return the backends for every listener, or None if the targets option is left out."""
     targets = want.targets
@@ -24,8 +34,21 @@ def wanted_backends(
     named = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
     servers = [*named, *_member_targets(state, want, targets)]
     backends = {server.id: backend_of(server, features, subnet) for server in servers}
+    present = {backend for listener in have.listeners for backend in listener.backends}
+    apart = []
+    if not features.needs_subnet and (subnet or features.targets_servers):
+        # A cluster's member with an address in the range is taken to be on the network. That saves a request.
+        new = [server for server in servers if backends[server.id] not in present]
+        doubtful = [server for server in new if server in named or _is_outside(subnet, server.private_ip)]
+        apart = _on_other_networks(state, doubtful, have, subnet)
+    for server in apart:
+        if features.targets_servers or server not in named:
+            cause = f"it is on a network that load balancer {want.name!r} cannot reach"
+            plan.refuse(server.label, cause, "Put the load balancer on the server's network with the network option")
     if not (features.targets_servers or features.needs_subnet):
-        backends |= _public_backends(state, named, subnet)
+        outside = [server for server in named if subnet is None or not server.private_ip or server in apart]
+        public = membership.public_addresses(state, outside)
+        backends |= {server.id: public.get(server.id, "") for server in outside}
     plan.wait_if_busy(*(server for server in servers if not backends[server.id] or features.targets_servers))
     for server in named:
         if not backends[server.id]:
@@ -34,14 +57,68 @@ def wanted_backends(
     return frozenset({*targets.addresses, *filter(None, backends.values())})
 
 
-def _public_backends(state: CloudState, servers: list[Server], subnet: Subnet | None) -> dict[str, str]:
-    """Return the public address of each server that shares no private network with the load balancer, by server id.
+def _is_outside(subnet: Subnet | None, address: str) -> bool:
+    """Return whether the address is known to lie outside the subnet's range."""
+    if subnet is None or not (known(address) and known(subnet.cidr)):
+        return False
+    return not networking.contains(subnet.cidr, address)
 
-    The address is empty for a server that has none.
+
+def _on_other_networks(
+    state: CloudState, servers: Sequence[Server], balancer: LoadBalancer, subnet: Subnet | None
+) -> list[Server]:
+    """Return the servers that are only on networks which the load balancer cannot reach. Only without `has_subnets`.
+
+    It reaches its own networks, and all others in their VPCs. Without a subnet, it is on the region's default network.
     """
-    outside_network = [server for server in servers if subnet is None or not server.private_ip]
-    public = membership.public_addresses(state, outside_network)
-    return {server.id: public.get(server.id, "") for server in outside_network}
+    if not servers:
+        return []
+    state.prefetch(Network, NetworkAttachment)
+    networks = state.all(Network)
+    own = {subnet.id, *balancer.subnet_ids} if subnet else {network.id for network in networks if network.default}
+    vpc_ids = {network.vpc_id for network in networks if network.id in own}
+    reached = own | {network.id for network in networks if state.capabilities.has_vpcs and network.vpc_id in vpc_ids}
+    networks_of = defaultdict(set)
+    for attachment in state.all(NetworkAttachment):
+        networks_of[attachment.device_id].add(attachment.network_id)
+    return [server for server in servers if own and networks_of[server.id] and not networks_of[server.id] & reached]
+
+
+def with_backend_subnets(
+    state: CloudState, balancer: LoadBalancer, servers: Callable[[], Sequence[Server]]
+) -> LoadBalancer:
+    """Return the load balancer with the subnet of each backend outside its own, where the cloud needs to be told.
+
+    Several networks can have the same address. Then only the port of one of `servers` counts. A backend without a
+    port is reached through the router of the load balancer's subnet.
+    """
+    if not state.capabilities.balancer(balancer.driver).needs_subnet:
+        return balancer
+    subnet = next((subnet for subnet in networking.subnets(state) if subnet.id == balancer.subnet_id), None)
+    outside = {
+        backend for listener in balancer.listeners for backend in listener.backends if _is_outside(subnet, backend)
+    }
+    if not outside:
+        return balancer
+    server_ids = {server.id for server in servers()}
+    of_any_port: dict[str, set[str]] = defaultdict(set)
+    of_targets = {}
+    for port in state.all(NetworkAttachment):
+        for address, subnet_id in zip(port.addresses or (port.address,), port.subnet_ids, strict=False):
+            # The address of a router's or a floating IP's port is not that of a server.
+            if address in outside and port.device_kind == "server":
+                of_any_port[address].add(subnet_id)
+                if port.device_id in server_ids:
+                    of_targets[address] = subnet_id
+    unique = {address: min(subnet_ids) for address, subnet_ids in of_any_port.items() if len(subnet_ids) == 1}
+    return replace(balancer, backend_subnets=tuple({**dict(balancer.backend_subnets), **unique, **of_targets}.items()))
+
+
+def target_servers(state: CloudState, want: LoadBalancerOptions) -> list[Server]:
+    """Return the servers that the targets option names, or chooses by role or group."""
+    targets = want.targets or TargetsSpec()
+    named = [resolve(state.all(Server), reference, "Server") for reference in targets.servers]
+    return [*named, *_member_targets(state, want, targets)]
 
 
 def backend_of(server: Server, features: BalancerFeatures, subnet: Subnet | None = None) -> str:

@@ -21,7 +21,8 @@ class Backends:
 
 def backends_of(balancer: LoadBalancer) -> set[str]:
     """Return the addresses or server ids that the listeners of a load balancer send traffic to."""
-    return {backend for listener in balancer.listeners for backend in listener.backends}
+    listeners = (*balancer.listeners, *balancer.service_listeners)
+    return {backend for listener in listeners for backend in listener.backends}
 
 
 class BackendFinder:
