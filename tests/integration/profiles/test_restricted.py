@@ -12,7 +12,7 @@ def test_each_refusal_names_the_key_that_leads_to_the_recommended_file(openstack
         return flows.refused(cloud, "cluster_plan", cluster_file=cloud.cluster_file(**keys))
 
     assert "load_balancer: false under slipway_api" in refusal()
-    assert "Quota for router" in refusal(api={"load_balancer": False})
+    assert "slipway_network.router" in refusal(api={"load_balancer": False})
 
     planned = flows.plan(cloud, restricted.cluster_file(cloud))
     kinds = {change["kind"] for change in planned["plan"]}
