@@ -159,3 +159,19 @@ def test_a_locked_server_is_neither_changed_nor_deleted(openstack):
     kept = openstack.module("cluster_teardown", cluster="shop", confirm="shop")["kept"]
     assert "locked" in only(kept, kind="server")["reason"]
     assert openstack.server_names() == ["shop-cp-1"]
+
+
+@pytest.mark.soak
+def test_refusals_that_concern_a_volume_say_what_to_do(openstack, subtests):
+    with subtests.test("Nova attaches no volume across zones"):
+        text = "Server and volumes are not in the same availability zone. Server is in: b. Volumes are in: nova"
+        refusal = faults.reply(400, {"badRequest": {"code": 400, "message": text}})
+        openstack.proxy.add(refusal, service="nova", method="POST", path="/servers$")
+        with pytest.raises(AssertionError, match="List only zones that Cinder has too"):
+            flows.provision(openstack, file_with(openstack))
+    with subtests.test("a volume has a snapshot"):
+        snapshot = {"name": "nightly", "volume_id": only(openstack.volumes())["id"]}
+        openstack.http["cinder"].post("/snapshots", {"snapshot": snapshot})
+        options = {"cluster": "shop", "confirm": "shop", "delete_data_volumes": True, "timeout": 60}
+        message = openstack.module_fails("cluster_teardown", **options)["msg"]
+        assert "it has snapshots, which slipway never deletes: nightly" in message
