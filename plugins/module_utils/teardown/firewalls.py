@@ -6,6 +6,7 @@ A firewall belongs to the cluster if one of these is true:
 - The CCM created it, and its name or description gives the cluster's name: `find_ccm_firewalls`.
 - The CCM created it under a default name, such as "kubernetes", and all ports that use it are the cluster's and are
   on the cluster's own network. That proof is lost with the ports, so it is first recorded in a tag.
+  The same holds for the cluster's former name, if a deleted load balancer of the same Service has that name.
 
 It is kept if it is on the keep list, or if something that the plan does not delete uses it.
 docs/reference/ownership.md describes the rules for users.
@@ -71,10 +72,15 @@ def find_ccm_firewalls(ccm: CcmPlan) -> list[CcmFirewall]:
 
     Call it before the deletion of the servers is planned, because that deletion has to wait for the tags.
     """
+    balancer_owners = [ccm.conventions.owner_of(balancer) for balancer in ccm.deleted_balancers.values()]
+    renamed = {(owner.former_cluster, owner.service) for owner in balancer_owners if owner and owner.former_cluster}
     found = []
     for firewall in ccm.state.all(Firewall):
         owner = None if firewall.mark else ccm.conventions.owner_of(firewall)
-        if owner is None or owner.cluster not in ccm.cluster.local_names:
+        if owner is None:
+            continue
+        has_our_name = owner.cluster in ccm.cluster.local_names or (owner.cluster, owner.service) in renamed
+        if not has_our_name and not ccm.has_decision_tag(firewall, RELEASE):
             continue
         if ccm_firewall := _check_owner(ccm, firewall, owner):
             found.append(ccm_firewall)

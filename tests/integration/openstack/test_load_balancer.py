@@ -125,3 +125,23 @@ def test_a_new_api_listener_waits_an_hour_and_every_other_timeout_stays(openstac
     listeners = [{"port": 6443, "allowed_cidrs": ["192.0.2.0/24"]}, {"port": 443}]
     openstack.module("load_balancer", **api, listeners=listeners)
     assert timeouts() == {80: (50_000, 50_000), 6443: (50_000, 3_600_000), 443: (3_600_000, 3_600_000)}
+
+
+@pytest.mark.usefixtures("subnet")
+@pytest.mark.soak
+def test_each_part_of_a_listener_changes_in_place(openstack):
+    def set_listener(**settings):
+        openstack.module(
+            "load_balancer", **WEB, public=False, listeners=[{"port": 80, **settings}], targets=targets(11)
+        )
+        return [only(openstack.list(kind)) for kind in ("listener", "pool", "health_monitor")]
+
+    first = set_listener(allowed_cidrs=["192.0.2.0/24"])
+    listener, pool, monitor = set_listener(allowed_cidrs=[], algorithm="source_ip", health_check={"interval": 9})
+    assert (listener["allowed_cidrs"] or [], pool["lb_algorithm"], monitor["delay"]) == ([], "SOURCE_IP", 9)
+    assert [part["id"] for part in first] == [listener["id"], pool["id"], monitor["id"]]
+
+    assert set_listener(health_check={"path": "/healthz"})[2]["type"] == "HTTP"
+    listener, pool, _monitor = set_listener(proxy_protocol=True)
+    assert (listener["id"], listener["default_pool_id"], pool["protocol"]) == (first[0]["id"], pool["id"], "PROXY")
+    assert openstack.balancer("web")["backends"] == ["10.6.0.11"]

@@ -3,23 +3,26 @@
 import pytest
 
 from tests.support import flows
-from tests.support.leftovers import plant_balancer, site_of
+from tests.support.leftovers import plant_balancer, plant_security_groups, site_of
 
 
 @pytest.mark.soak
-def test_the_floating_ip_of_a_renamed_load_balancer_is_released(openstack):
-    openstack.module("network", cluster="shop")
+def test_what_a_renamed_load_balancer_had_under_the_former_name_goes_with_it(openstack):
+    flows.provision(openstack, openstack.cluster_file(workers=0, api={"load_balancer": False, "public": False}))
+    nodes, site = openstack.servers(), site_of(openstack, "shop")
 
-    def plant(service, **fields):
+    def plant(former, service, **fields):
         name = f"kube_service_shop_default_{service}"
-        return plant_balancer(
-            openstack, "kubernetes", service, site_of(openstack, "shop"), name=name, tags=[name], **fields
-        )
+        return plant_balancer(openstack, former, service, site, name=name, tags=[name], listeners=[], **fields)
 
-    plant("web")
-    text = "Floating IP for Kubernetes external service default/earlier from cluster kubernetes"
-    reused = plant("mail", address_description=text)
+    plant("kubernetes", "web")
+    # This address was allocated for another Service, and a person has given it to this one.
+    text = "Floating IP for Kubernetes external service default/earlier from cluster staging"
+    reused = plant("staging", "mail", address_description=text)
+    plant_security_groups(openstack, "staging", ["mail"], nodes)
+    others = plant_security_groups(openstack, "staging", ["earlier"])
 
     flows.teardown(openstack)
 
-    assert (openstack.balancers(), [ip["id"] for ip in openstack.floating_ips()]) == ([], [reused.address_id])
+    left = {kind: list(items) for kind, items in openstack.snapshot().items()}
+    assert left == {"floating_ip": [reused.address_id], "security_group": others}
