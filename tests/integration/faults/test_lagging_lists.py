@@ -11,7 +11,6 @@ from tests.support import flows
 from tests.support.roles import module_calls
 
 ONE_RESOURCE = re.compile(r"/([0-9a-f-]{32,36}|[0-9.]{5,})$")  # the path ends with an id or an address
-LAGGING = "^(?!/v2/domains)"  # docs/failures.md has the limit of DigitalOcean's DNS records
 
 
 def lagging_lists(reads):
@@ -41,20 +40,20 @@ def lagging_lists(reads):
 @pytest.mark.soak_on("openstack")
 def test_each_task_of_a_playbook_sees_what_the_tasks_before_it_made(cloud):
     life = Life(cloud, timeout=120)
-    rule = cloud.proxy.add(lagging_lists(reads=2), path=LAGGING)
+    rule = cloud.proxy.add(lagging_lists(reads=2))
     flows.provision(cloud, life.file())
     cloud.proxy.remove(rule)
     assert cloud.balancer("shop-api")["backends"] == [cloud.server("shop-cp-1")["private_ip"]]
     assert life.provision() == []
 
-    cloud.proxy.add(lagging_lists(reads=2), path=LAGGING)
+    cloud.proxy.add(lagging_lists(reads=2))
     life.teardown()
     life.assert_empty()
 
 
 @pytest.mark.soak_on("openstack")
 def test_a_users_tasks_see_each_other_and_are_not_repeated(cloud):
-    rule = cloud.proxy.add(lagging_lists(reads=2), path=LAGGING)
+    rule = cloud.proxy.add(lagging_lists(reads=2))
     web = {"name": "web", "listeners": [{"port": 80}], "targets": {"role": "worker"}}
     tasks = [
         ("network", {}),

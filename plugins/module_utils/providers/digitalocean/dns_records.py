@@ -35,6 +35,9 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         super().__init__(runtime, client, tags)
         # An owner record is written before its address record. No other thread may delete it as unused in between.
         self._writing = threading.RLock()
+        # The zone's list may lag, so what this task has written and deleted counts instead of it. Both are by id.
+        self._written: dict[str, DnsRecord] = {}
+        self._deleted: set[str] = set()
 
     def list_all(self) -> list[DnsRecord]:
         """Return the records of the zones that any cluster uses."""
@@ -74,6 +77,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
         with self._writing:
             self._write_owner_txt(wanted)
             item = self._ensure(wanted.dns_zone, wanted.type, _short_name(wanted), wanted.value, wanted.ttl)
+            self._written[str(item["id"])] = wanted
             self.delete_unused(require_mark(wanted).cluster, wanted.dns_zone)
         return replace(wanted, id=str(item["id"]), raw=item)
 
@@ -82,6 +86,7 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
             self._write_owner_txt(after)
             body = {"type": after.type, "data": after.value, "ttl": after.ttl}
             self.client.write("PATCH", f"{_path(after.dns_zone)}/{before.id}", body)
+            self._written[before.id] = after
             self.delete_unused(require_mark(after).cluster, after.dns_zone)
         return after
 
@@ -99,19 +104,25 @@ class DnsRecords(DigitalOceanAdapter[DnsRecord]):
                 if error.status != 404:
                     raise
                 items = []
+            written = [record for record in self._written.values() if record.dns_zone == zone]
+            items = [item for item in items if str(item["id"]) not in {*self._written, *self._deleted}]
             present = {_owner_key(item) for item in items if item["type"] in ("A", "AAAA")}
+            present |= {(_owner_record_name(_short_name(record)), _canonical(record.value)) for record in written}
             ours = [
                 (item, owner_key) for item, owner_key, mark in self._owner_records(items) if mark.cluster == cluster
             ]
             for item, owner_key in ours:
                 if owner_key not in present:
                     self._delete(zone, str(item["id"]))
-            if not any(owner_key in present for _item, owner_key in ours):
+            has_written = any(record.belongs_to(cluster) for record in written)
+            if not has_written and not any(owner_key in present for _item, owner_key in ours):
                 self.tags.delete(self._zone_tag(cluster, zone))
 
     def _delete(self, zone: str, record_id: str) -> None:
         with tolerating(404):
             self.client.sdk.record(quote(zone, safe=""), record_id).destroy()
+        self._written.pop(record_id, None)
+        self._deleted.add(record_id)
 
     def _zone_tag(self, cluster: str, zone: str) -> str:
         return mark_to_tag(Mark(cluster, Part.DNS_ZONE, name=zone), self.region)
