@@ -81,6 +81,10 @@ def test_each_kind_of_login_works_or_gives_keystones_reason(openstack, subtests,
         assert "Application credentials cannot request a scope" in message
         assert "unset OS_PROJECT_ID" in message
 
+    with subtests.test("a password with a left-over application credential"):
+        openstack.env |= openrc
+        assert methods() == ["password"]
+
     openstack.env = {}
     with subtests.test("settings in auth"):
         pair = certificates.issue(tmp_path, "client")

@@ -93,6 +93,8 @@ class _Loader(OpenStackConfig):
         auth = config["auth"]
         # Some OS_ variables are not yet under auth.
         secrets = {name for name in _SECRETS if auth.get(name) or config.get(name)}
+        if "password" in secrets and not auth.get("application_credential_secret"):
+            secrets.discard("application_credential_secret")  # the variable is left over from another openrc file
         if config["auth_type"] == "password":
             chosen = secrets if set(self.given_secrets) <= {"passcode"} else {*self.given_secrets}
             config |= _auth_type_for(chosen | secrets & {"passcode"})
