@@ -45,6 +45,8 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
 def _step_options(plan: Steps) -> dict[str, TaskOptions]:
     """Return the options of each task, with the resources that it must find because an earlier task creates them."""
     steps = steps_to_dict(plan.options)
+    if network := steps.get("network"):  # these are keys of slipway_network, but not options of the network module
+        del network["direct"], network["trust_subnet"]
     for name, options in steps.items():
         if earlier := earlier_resources(plan.earlier_changes.get(name, ())):
             options[EARLIER_RESOURCES] = earlier

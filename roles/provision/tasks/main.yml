@@ -20,9 +20,8 @@
   block:
     - name: Create the network
       slipway.cloud.network:
-        # The step also lists the keys that only the firewalls and the groups use.
-        step: >-
-          {{ provision_plan.steps.network | slipway.cloud.without_options(['pod_cidrs', 'direct', 'trust_subnet']) }}
+        # The step also lists pod_cidrs, which only the firewalls and the groups use.
+        step: "{{ provision_plan.steps.network | slipway.cloud.without_options(['pod_cidrs']) }}"
       when: "'network' in provision_plan.steps"
       register: provision_network
 

@@ -78,3 +78,10 @@ def test_members_reach_each_other_over_ipv6_on_a_dual_stack_network(openstack):
     group = only(openstack.list("security_group"), name="shop")
     from_members = [rule for rule in group["security_group_rules"] if rule["remote_group_id"] == group["id"]]
     assert sorted(rule["ethertype"] for rule in from_members) == ["IPv4", "IPv6"]
+
+
+def test_the_network_module_takes_its_step_without_pod_cidrs_as_the_filters_example_shows(openstack):
+    file = openstack.cluster_file(network={"trust_subnet": True})
+    step = flows.plan(openstack, file)["steps"]["network"]
+    options = {name: value for name, value in step.items() if name != "pod_cidrs"}
+    assert openstack.module("network", check=True, **options)["changed"]
