@@ -43,8 +43,8 @@ options:
     description:
       - Whether every address of the subnet may reach the NodePorts, the health port of kube-proxy and the API. A load
         balancer needs that. With V(false), only the cluster's servers may. OpenStack only.
-      - The default is V(true), except on a network that other projects use too. There it is V(false), unless the
-        cluster's firewalls already allow the subnet.
+      - If it is left out, existing firewalls keep their setting. For new ones, the default is V(false) on a network
+        that other projects use too, and otherwise V(true).
       - Existing rules for the API change only if O(api) is given. Without O(api), a new control-plane group in an
         untrusted subnet allows only the cluster's servers.
     type: bool

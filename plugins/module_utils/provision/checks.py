@@ -60,6 +60,16 @@ def refuse_new_api_address(state: CloudState, file: ClusterFile) -> None:
         raise CloudError("slipway_api", cause, remedy)
 
 
+def refuse_exposed_private_api(file: ClusterFile) -> None:
+    """Raise an error if the API should be private, but everyone could reach it at the load balancer's fixed address."""
+    if file.network.direct and file.api.load_balancer and not file.api.public and not file.api.allowed_cidrs:
+        cause = (
+            "public is false, but with slipway_network.direct the load balancer's own address is public, "
+            "so the API would be open to everyone"
+        )
+        raise CloudError("slipway_api", cause, "List the ranges that may connect in slipway_api.allowed_cidrs")
+
+
 def refuse_first_balancer(state: CloudState, changes: Sequence[AnyChange], file: ClusterFile) -> None:
     """Raise an error if a new load balancer would block the address of the server that is the API now.
 

@@ -38,7 +38,14 @@ from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
 from ..safety import unreadable
-from .checks import check_range, duplicate_errors, refuse_first_balancer, refuse_new_api_address, refuse_new_network
+from .checks import (
+    check_range,
+    duplicate_errors,
+    refuse_exposed_private_api,
+    refuse_first_balancer,
+    refuse_new_api_address,
+    refuse_new_network,
+)
 from .file_warnings import file_warnings, unreachable_warnings
 from .floating_ips import check_floating_ips
 from .quota import quota_errors
@@ -86,6 +93,8 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         return Steps(errors=errors)  # the steps would only fail with less helpful errors
     steps = Steps()
     steps.add("network", state, plan_network, network_options(file))
+    with steps.collecting_errors():
+        refuse_exposed_private_api(file)
     balancer = None
     with steps.collecting_errors():
         refuse_new_api_address(state, file)

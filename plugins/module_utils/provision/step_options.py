@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
-from ..cluster import api
+from ..cluster import api, networking, shared_network
 from ..engine.state import CloudState
 from ..model import names
 from ..model.capabilities import Feature
+from ..model.errors import CloudError
 from ..model.resources import Role
 from ..options.cluster_file import ClusterFile
 from ..options.modules.dns_record import DnsRecordOptions
@@ -31,12 +33,22 @@ def firewall_options(state: CloudState, file: ClusterFile) -> FirewallOptions:
         cluster=file.cluster,
         network=file.network.existing,
         subnet=file.network.subnet,
-        trust_subnet=file.network.trust_subnet,
+        trust_subnet=_trust_subnet(state, file),
         pod_cidrs=file.network.pod_cidrs,
         ssh_allowed_cidrs=file.ssh.allowed_cidrs,
         api=replace(file.api, driver=have.driver) if have and have.driver else file.api,
         groups=tuple(replace(group, role=group.role or Role.WORKER, rules=group.rules or ()) for group in file.groups),
     )
+
+
+def _trust_subnet(state: CloudState, file: ClusterFile) -> bool | None:
+    """Return the key, or its default on a private network. For None, the firewall module keeps the present rules."""
+    if file.network.trust_subnet is None:
+        with suppress(CloudError):  # the planners report a network that cannot be found
+            subnet = networking.referenced_subnet(state, file.network.existing, file.network.subnet)
+            if not (subnet and shared_network.is_shared(state, subnet)):
+                return True
+    return file.network.trust_subnet
 
 
 def group_options(file: ClusterFile) -> InstanceGroupOptions:

@@ -14,12 +14,13 @@ from ..engine.state import CloudState
 from ..model import names
 from ..model.errors import PrerequisiteMissing
 from ..model.marks import Mark, Part
-from ..model.resources import Firewall, Role, Subnet
+from ..model.resources import MEMBERS, Firewall, Port, Role, Rule, Subnet
 from ..options.groups import group_problems
 from ..options.modules.firewall import FirewallOptions
 from .firewall_members import attach_firewalls, firewall_mark
 from .firewall_reasons import creation_reason, update_reason
 from .firewall_rules import (
+    NODE_PORTS,
     Purpose,
     Rules,
     common_ssh_rules,
@@ -38,7 +39,8 @@ def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
     with plan.collecting_errors():
         subnet = networking.require_subnet(state, want.cluster, want.network, want.subnet)
         have = state.owned_by(Firewall, want.cluster, Part.FIREWALL)
-        shared_network.check_pod_cidrs(state, want.cluster, subnet, want.pod_cidrs or ())
+        if want.pod_cidrs and not subnet.allows_port_settings and state.owned_by(Port, want.cluster):
+            shared_network.check_pod_cidrs(state, want.cluster, subnet, want.pod_cidrs)
         want = replace(_with_roles(state, want), trust_subnet=_trusts_subnet(plan, state, want, subnet))
         for (group, zone), rules in wanted_rules(state, want, subnet).items():
             _create_or_update(plan, state, firewall_mark(want.cluster, group), zone, rules, subnet)
@@ -50,15 +52,17 @@ def plan_firewall(state: CloudState, want: FirewallOptions) -> Plan:
 
 
 def _trusts_subnet(plan: Plan, state: CloudState, want: FirewallOptions, subnet: Subnet) -> bool:
-    """Return whether the rules allow the whole subnet. A cluster that has such rules keeps them, with a warning."""
+    """Return whether the rules allow the whole subnet. If the option is left out, the present rules decide."""
     if want.trust_subnet is False and not state.capabilities.has_external_networks:
         cause = f"it is false, but {state.capabilities.cloud} has no networks that are shared with other accounts"
         plan.refuse("trust_subnet", cause, "Remove trust_subnet")
     if want.trust_subnet is not None:
         return want.trust_subnet
-    if not shared_network.is_shared(state, subnet):
+    if not state.capabilities.has_external_networks:
         return True
     have = state.marked(Firewall, firewall_mark(want.cluster))
+    if not shared_network.is_shared(state, subnet):
+        return not (have and _allows_only_members(have))
     if have is None or have.rules.isdisjoint(subnet_rules(subnet)):
         return False
     plan.warn(
@@ -67,6 +71,12 @@ def _trusts_subnet(plan: Plan, state: CloudState, want: FirewallOptions, subnet:
         "or true to keep these rules without this warning."
     )
     return True
+
+
+def _allows_only_members(firewall: Firewall) -> bool:
+    """Return whether the firewall has the rules of trust_subnet: false. An interrupted run leaves it without any."""
+    opens_node_ports = any((rule.first_port, rule.last_port) == NODE_PORTS for rule in firewall.rules)
+    return Rule("any", MEMBERS) in firewall.rules and not opens_node_ports
 
 
 def _with_roles(state: CloudState, want: FirewallOptions) -> FirewallOptions:

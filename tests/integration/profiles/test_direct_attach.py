@@ -50,6 +50,34 @@ def test_the_playbook_and_then_a_module_alone_allocate_no_floating_ip(openstack)
 
 
 @pytest.mark.soak
+def test_a_direct_cluster_is_repaired_rolled_and_torn_down_by_the_playbooks(openstack):
+    direct_attach_without_routers.apply(openstack)
+    before, file = openstack.snapshot(), direct_attach.cluster_file(openstack)
+    flows.provision(openstack, file)
+    address = openstack.server("shop-cp-1")["private_ip"]
+    openstack.delete_server("shop-cp-1")
+
+    openstack.playbook("provision", file).succeeded()
+    assert openstack.server("shop-cp-1")["private_ip"] == address
+
+    old = {server["id"] for server in openstack.servers()}
+    for group in file["slipway_groups"]:
+        group["user_data"] = "#cloud-config\n"
+    rolled = {"slipway_roll_without_drain": True, "slipway_roll_control_plane": False}
+    openstack.playbook("roll", file | rolled).succeeded()
+
+    servers, planned = openstack.servers(), flows.plan(openstack, file)
+    assert [server["id"] in old for server in servers] == [True, False]
+    members = [member for group in planned["instance_groups"] for member in group["members"]]
+    assert {member["public_ip"] for member in members} == {server["private_ip"] for server in servers}
+    assert (planned["plan"], planned["api"]["address"], openstack.floating_ips()) == ([], address, [])
+    assert allowed_ranges(openstack) == {(22, ADMIN_RANGE), (6443, ADMIN_RANGE)}
+
+    openstack.playbook("teardown", file | {"slipway_confirm": "shop"}).succeeded()
+    assert openstack.snapshot() == before
+
+
+@pytest.mark.soak
 def test_a_load_balancer_needs_the_subnet_to_be_allowed_and_is_public_at_its_fixed_address(openstack):
     provider.lend_network(openstack)
     network = {"existing": "provider", "direct": True}

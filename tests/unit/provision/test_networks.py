@@ -8,6 +8,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.cluster import membe
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.plan import Plan
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark, Part
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import (
+    BalancerDriver,
     Firewall,
     FloatingIP,
     Network,
@@ -20,6 +21,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.options.groups impor
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.firewall import FirewallOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.firewall import plan_firewall
+from tests.support.cloud import PUBLIC_KEY
 from tests.unit.in_memory_cloud import InMemoryCloud, cluster_file
 
 NETWORK = Network(name="provider", id="provider", is_shared=True)
@@ -92,6 +94,47 @@ def test_a_task_without_api_opens_no_port_to_a_shared_subnet():
     want = FirewallOptions(cluster="shop", network="provider", groups=(GroupSpec(name="cp", role=Role.CONTROL_PLANE),))
     cloud.apply(cloud.ask(plan_firewall, want))
     assert sources(cloud) == {"members"}
+
+
+@pytest.mark.parametrize("driver", ["amphora", "ovn"])
+def test_a_private_load_balancer_on_a_direct_network_needs_allowed_ranges(driver):
+    cloud = InMemoryCloud("openstack", NETWORK, SUBNET, BalancerDriver(name=driver, id=driver))
+    api = {"public": False, "driver": driver}
+    assert "in slipway_api.allowed_cidrs" in errors(cloud, on_provider(api, direct=True, trust_subnet=True))
+    assert errors(cloud, on_provider({**api, "allowed_cidrs": [OFFICE]}, direct=True, trust_subnet=True)) == ""
+
+
+def test_a_task_without_trust_subnet_keeps_narrow_rules_and_a_file_without_it_does_not():
+    cloud = InMemoryCloud("openstack")
+    cloud.apply(cloud.ask(plan_provision, cluster_file(api=ALONE, network={"trust_subnet": False})))
+    (subnet,) = cloud.all(Subnet)
+
+    cloud.apply(cloud.ask(plan_firewall, FirewallOptions(cluster="shop", ssh_allowed_cidrs=(OFFICE,))))
+    assert subnet.cidr not in sources(cloud)
+
+    cloud.apply(cloud.ask(plan_provision, cluster_file(api=ALONE)))
+    assert subnet.cidr in sources(cloud)
+
+
+def test_pod_cidrs_in_another_projects_subnet_are_refused_only_if_a_port_would_get_them():
+    cloud = InMemoryCloud("openstack", NETWORK, SUBNET)
+    want = FirewallOptions(cluster="shop", network="provider", pod_cidrs=("10.244.0.0/16",))
+    assert cloud.ask(plan_firewall, want).errors == []
+    cloud.apply(cloud.ask(plan_provision, on_provider(direct=True)))
+    assert "Remove pod_cidrs" in str(cloud.ask(plan_firewall, want).errors[0])
+
+
+def test_kubernetes_can_be_installed_on_a_direct_network():
+    cloud = InMemoryCloud("openstack", NETWORK, SUBNET)
+    file = cluster_file(
+        provider="openstack",
+        network={"existing": "provider", "direct": True},
+        api=ALONE,
+        ssh={"public_key": PUBLIC_KEY, "user": "ubuntu", "allowed_cidrs": [OFFICE]},
+        groups=[CONTROL_PLANE, {**CONTROL_PLANE, "name": "web", "role": "worker"}],
+        kubernetes={"version": "1.34.3"},
+    )
+    assert errors(cloud, file) == ""
 
 
 def test_a_floating_ip_that_works_shows_that_the_subnet_has_a_router():
