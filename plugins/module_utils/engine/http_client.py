@@ -64,7 +64,7 @@ class ApiError(CloudError):
         self.code = code  # the API's own name for the error
         self.retry = retry
         self.retry_after = retry_after  # in seconds
-        self.silent_service: str | None = None  # the service of the request, if it has never answered this client
+        self.silent_service: str | None = None  # the service of the request, if it has never answered
 
     @property
     def means_unavailable(self) -> bool:
@@ -152,6 +152,13 @@ class Client(ABC):
         """Return whether a reply with this status shows that the service is running."""
         return True
 
+    def note_answer(self, service: str) -> None:
+        """Remember that the service is running, so that a later outage of it is waited for."""
+        self._answering_services.add(service)
+
+    def has_answered(self, service: str) -> bool:
+        return service in self._answering_services
+
     def get(self, path: str, **params: Any) -> Any:
         """Send a GET with these query parameters, and return the body of the reply."""
         return self.call(Request("GET", path, params)).body
@@ -168,20 +175,6 @@ class Client(ABC):
     def delete(self, path: str, **params: Any) -> None:
         """Send a DELETE. It is not an error if the resource no longer exists."""
         self.call(Request("DELETE", path, params), tolerate=(404,))
-
-    def create(
-        self,
-        path: str,
-        body: Any,
-        find_created: Callable[[], Any],
-        method: str = "POST",
-        *,
-        find_conflict: Callable[[], Any] | None = None,
-    ) -> Any:
-        """Send a write through `create_once`. `find_created` returns what the reply would have held, or None."""
-        return self.create_once(
-            lambda: self.write(method, path, body), lambda: find_created() or None, find_conflict=find_conflict
-        )
 
     def create_once(
         self, create: Callable[[], T], find: Callable[[], T | None], *, find_conflict: Callable[[], Any] | None = None
@@ -283,7 +276,7 @@ class Client(ABC):
 
         status = response.status_code
         if self.is_answer(request, status):
-            self._answering_services.add(self.service_of(request))
+            self.note_answer(self.service_of(request))
         if status >= 300 and status not in tolerate:
             refusal = self.explain(request, _reply(response))
             self._note_silence(request, refusal)
@@ -299,7 +292,7 @@ class Client(ABC):
 
     def _note_silence(self, request: Request, error: ApiError) -> None:
         service = self.service_of(request)
-        if service not in self._answering_services:
+        if not self.has_answered(service):
             error.silent_service = service
 
     def _wait_for_rate_limit(self, request: Request) -> None:

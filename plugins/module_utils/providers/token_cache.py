@@ -1,7 +1,7 @@
 """Lets the tasks of one Ansible run use one login.
 
 Each token is in an encrypted file in the run's temporary directory. Only the run's processes have the key, so a file
-that a killed run leaves behind cannot be read.
+that a killed run leaves behind cannot be read. An entry can also record that a service has answered one of the tasks.
 """
 
 from __future__ import annotations

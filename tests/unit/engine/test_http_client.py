@@ -59,12 +59,15 @@ class Scripted(Client):
             raise no_answer("https://cloud.invalid", answer)
         return answer
 
+    def create(self, find, **options):
+        return self.create_once(lambda: self.write("POST", "servers", {}), find, **options)
+
     def explain(self, request, reply):
         return error_from_reply(request, reply, "no", busy=reply.status == 409)
 
 
 class Search:
-    """A find_created or find_conflict that gives these results in order, and then finds nothing."""
+    """A `find` or `find_conflict` that gives these results in order, and then finds nothing."""
 
     def __init__(self, *results):
         self.results, self.calls = list(results), 0
@@ -158,7 +161,7 @@ def test_the_deadline_ends_the_retries_and_limits_each_request(clock, timeout, a
 )
 def test_a_create_is_sent_again_only_if_it_was_not_found(clock, answers, found, result, sent, searches):
     client, search = Scripted(clock.runtime(), answers), Search(*found)
-    assert client.create("servers", {}, search) == {"id": result}
+    assert client.create(search) == {"id": result}
     assert (client.sent, search.calls) == (sent, searches)
 
 
@@ -184,12 +187,12 @@ def test_a_service_that_hangs_gets_two_attempts(clock):
 
 def test_a_lost_create_that_is_then_refused_and_not_found_fails(clock):
     with pytest.raises(ApiError, match="HTTP 400"):
-        Scripted(clock.runtime(), [SILENCE, INVALID]).create("servers", {}, Search())
+        Scripted(clock.runtime(), [SILENCE, INVALID]).create(Search())
 
 
 def test_each_search_for_a_lost_create_reads_the_list_again(clock):
     client, read = Scripted(clock.runtime(), [SILENCE, OK]), Search([], [FOUND])
-    assert client.create("servers", {}, lambda: client.list_cache.get("servers", read)) == [FOUND]
+    assert client.create(lambda: client.list_cache.get("servers", read) or None) == [FOUND]
 
 
 @pytest.mark.parametrize(
@@ -202,14 +205,14 @@ def test_each_search_for_a_lost_create_reads_the_list_again(clock):
 )
 def test_a_refusal_that_is_no_conflict_is_retried(clock, answers, conflicts, searches):
     client, conflict = Scripted(clock.runtime(), answers), Search(*conflicts)
-    client.create("servers", {}, Search(), find_conflict=conflict)
+    client.create(Search(), find_conflict=conflict)
     assert (client.sent, conflict.calls) == (len(answers), searches)
 
 
 def test_a_conflict_with_another_run_fails_at_once(clock):
     client = Scripted(clock.runtime(), [BUSY])
     with pytest.raises(CloudError, match="another run"):
-        client.create("servers", {}, Search(), find_conflict=Search(FOUND))
+        client.create(Search(), find_conflict=Search(FOUND))
     assert (client.sent, clock.sleeps) == (1, [])
 
 

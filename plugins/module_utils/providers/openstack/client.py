@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Collection
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import parse_qs, urlsplit
@@ -12,9 +13,9 @@ from urllib.parse import parse_qs, urlsplit
 from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply
 from ...engine.paging import ListShifted, Page, read_pages
 from ...engine.runtime import Runtime
-from ...model.errors import CloudError, suggest
+from ...model.errors import CloudError, TimedOut, suggest
 from ...options.connection import Connection
-from .. import replies
+from .. import replies, token_cache
 from . import endpoints, login
 from .fields import project_of
 
@@ -128,6 +129,24 @@ class OpenStackClient(Client):
 
     def is_answer(self, request: Request, status: int) -> bool:
         return status not in _GATEWAY_ERRORS or self.service_of(request) not in _OPTIONAL_SERVICES
+
+    def note_answer(self, service: str) -> None:
+        """Tell the run's later tasks too, so that they do not take a short outage for a dead service."""
+        if service in _SERVICES and not super().has_answered(service):
+            with suppress(TimedOut), self._entry_of(service) as entry:  # the reply must not be lost for this
+                entry.write("answered")
+        super().note_answer(service)
+
+    def has_answered(self, service: str) -> bool:
+        if service not in _SERVICES or super().has_answered(service):
+            return super().has_answered(service)
+        with self._entry_of(service) as entry:
+            return entry.read() is not None
+
+    def _entry_of(self, service: str) -> AbstractContextManager[token_cache.Entry]:
+        config = self._config
+        place = (config.get_region_name(service), config.get_interface(service), config.get_endpoint(service))
+        return token_cache.locked_entry(f"{service} of {self.project} at {place}", self.deadline)
 
     @property
     def network(self) -> NetworkProxy:
