@@ -139,7 +139,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         key = f"{self.get_cache_key(path)}_{_CACHE_FORMAT}_{_account_digest(run)}"
         found: dict[str, Any] | None = self.cache.get(key) if may_read_cache else None
         if found is None:
-            found = self.cache[key] = _read(run, want)
+            found = _read(run, want)
+            # The API's address may be wrong or missing during an outage, and must not stay so for the cache's lifetime.
+            if not run.ask(lambda state: any(map(state.has_outage, state.unreadable))):
+                self.cache[key] = found
         return found
 
     def _populate(self, built: Inventory) -> None:
@@ -177,7 +180,7 @@ def _read(run: ModuleRun, want: InventoryOptions) -> dict[str, Any]:
     warnings = []
     if want.cluster and not clusters:
         warnings = warn_if_no_cluster(run, want.cluster) or [f"Cluster {want.cluster!r} has no server on {run.place}."]
-    return {"clusters": clusters, "warnings": warnings}
+    return {"clusters": clusters, "warnings": [*run.warnings, *warnings]}
 
 
 def _account_digest(run: ModuleRun) -> str:

@@ -19,7 +19,8 @@ def describe_id(state: CloudState, resource_id: str) -> str:
     if port := state.by_id(Port, resource_id):
         is_in_use = port.device_kind in ("server", "load_balancer") and port.device_id not in ("", port.id)
         return describe_id(state, port.device_id) if is_in_use else f"port {port.name or port.id}"
-    if state.capabilities.has(Feature.BALANCER) and (balancer := state.by_id(LoadBalancer, resource_id)):
+    has_list = state.capabilities.has(Feature.BALANCER) and state.is_readable(LoadBalancer)
+    if has_list and (balancer := state.by_id(LoadBalancer, resource_id)):
         return f"load balancer {balancer.name or balancer.id}"
     return resource_id
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from ..model.errors import CloudError
+from ..model.errors import CloudError, Outage
 from ..model.resources import Resource
 from .adapter import Cloud, while_busy
 from .http_client import ApiError
@@ -84,7 +84,9 @@ class Observer:
             if remedy is None or query.id or query.search or not error.means_unavailable:
                 raise
             subject = f"{query.kind.kind.replace('_', ' ').capitalize()}s"
-            return CloudError(subject, f"they cannot be listed ({error.subject}: {error.cause})", remedy)
+            # Credentials that may not list a kind, or a service that is too old, have hardly created any of it.
+            kind_of_error = CloudError if error.status in (403, 406) else Outage
+            return kind_of_error(subject, f"they cannot be listed ({error.subject}: {error.cause})", remedy)
 
     def _note_unreadable(self, kind: type[Resource], error: CloudError) -> None:
         """Remember it for the whole task, so that a dead service delays the task only once."""

@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from ..model.capabilities import Capabilities
-from ..model.errors import CloudError, suggest
+from ..model.errors import CloudError, Outage, suggest
 from ..model.marks import VERSION, Mark
 from ..model.resources import NetworkAttachment, Port, Resource
 from .placeholders import is_placeholder
@@ -75,6 +75,10 @@ class CloudState:
         """Read the list of this kind, or at least the cluster's part of it, and return whether that was possible."""
         self.prefetch(kind, cluster=cluster)
         return kind not in self.unreadable
+
+    def has_outage(self, kind: type[Resource]) -> bool:
+        """Return whether the list of this kind was asked for, and its service is down rather than forbidden."""
+        return isinstance(self.unreadable.get(kind), Outage)
 
     def query(self, kind: type[R], cluster: str = "") -> Query[R]:
         """Return the cheapest query that has all resources of this kind, or at least those of the cluster."""

@@ -36,6 +36,10 @@ class PrerequisiteMissing(CloudError):
     """Something that an earlier step creates does not exist. It is not reported if another error explains it."""
 
 
+class Outage(CloudError):
+    """A list cannot be read, but may have been readable earlier. So resources of its kind may well exist."""
+
+
 class TimedOut(CloudError):
     """The task's deadline passed."""
 

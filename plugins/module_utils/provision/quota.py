@@ -31,6 +31,8 @@ def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cl
     if not any(amount > 0 for amount in demand.values()):
         return
     for quota in state.all(Quota):
+        if demand[quota.name] <= 0:
+            continue
         # Not every cloud says how many load balancers count against the limit.
         listed = len(state.all(LoadBalancer)) if quota.name == LoadBalancer.kind else 0
         left = max(quota.limit - max(quota.used, listed), 0)

@@ -18,7 +18,8 @@ def warn_if_no_cluster(run: ModuleRun, cluster: str, kubernetes_name: str | None
     existing = _clusters(run) or []
     if cluster in existing or kubernetes_name in existing:
         return []
-    warning = f"There is no cluster {cluster!r} on {run.place}. {other_clusters(run)}."
+    limit = ", among the resources that could be listed" if run.ask(lambda state: state.unreadable) else ""
+    warning = f"There is no cluster {cluster!r} on {run.place}{limit}. {other_clusters(run)}."
     run.warn(warning)
     return [warning]
 

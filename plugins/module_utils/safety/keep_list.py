@@ -28,7 +28,12 @@ def unmatched(key: str, state: CloudState, request: UserRequest) -> Iterator[Clo
     words = _words(state, everything)
     choices = _words(state, [resource for resource in everything if not isinstance(resource, MarkerTag)])
     for entry in entries:
-        if entry not in words:
+        if entry not in words and (unseen := [error for kind, error in state.unreadable.items() if kind in _KINDS]):
+            # The entry may be right, so do not advise its removal.
+            kinds = " and ".join(error.subject.lower() for error in unseen)
+            cause = f"{entry!r} matches nothing that this run can see, and {kinds} cannot be listed"
+            yield CloudError(key, cause, "If it names one of those, run again when they can be. Otherwise correct it")
+        elif entry not in words:
             cause = f"{entry!r} is not the id, name or address of anything in this project and region"
             nearest = suggest(entry, {*choices, KEEP_ADDRESSES, KEEP_VOLUMES}, list_others=False)
             yield CloudError(key, cause, ". ".join(filter(None, (nearest, "Correct the entry, or remove it"))))
@@ -40,7 +45,8 @@ def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], reques
     entries = set(request.keep)
     if not servers or not entries:
         return
-    for disk in state.all(Volume):
+    # While volumes cannot be listed, unreadable.py refuses to delete any server that has one.
+    for disk in state.skipping_unreadable().all(Volume):
         server = servers.get(disk.server_id)
         if server and disk.is_deleted_with_server and not entries.isdisjoint(keep_words(state, disk)):
             cause = f"{disk.name or disk.id} is the root disk of {server.name}, and would be deleted with that server"
@@ -49,7 +55,7 @@ def root_disks(key: str, state: CloudState, changes: Sequence[AnyChange], reques
 
 def _resources(state: CloudState, kinds: Sequence[type[Resource]]) -> list[Resource]:
     state.prefetch(*kinds)
-    return [resource for kind in kinds for resource in state.all(kind)]
+    return [resource for kind in kinds if kind not in state.unreadable for resource in state.all(kind)]
 
 
 def _words(state: CloudState, resources: Sequence[Resource]) -> set[str]:

@@ -48,6 +48,16 @@ def teardown_notices(state: CloudState) -> list[str]:
     ]
 
 
+def teardown_blockers(state: CloudState, cluster: str) -> Iterator[CloudError]:
+    """Yield an error for each outage that may hide billed resources, so that the teardown does not end as a success."""
+    for kind in (LoadBalancer, Volume):
+        # Every load balancer has a port, but nothing else shows a detached volume.
+        if state.has_outage(kind) and (kind is Volume or _balancer_ports(state)):
+            error = state.unreadable[kind]
+            cause = f"its teardown is not complete, because it may still have {error.subject.lower()} and {error.cause}"
+            yield CloudError(f"Cluster {cluster!r}", cause, f"Run again when the service is back. {error.remedy}")
+
+
 def _for_volumes(state: CloudState, created: Sequence[Resource], deleted: Sequence[Resource]) -> Iterator[CloudError]:
     for resource in created:
         has_root_volume = isinstance(resource, Server) and resource.launch and resource.launch.root_volume_gb
@@ -68,9 +78,9 @@ def _for_load_balancers(
     if not server_ids:
         return
     network_ids = {port.network_id for port in state.all(Port) if port.device_id in server_ids}
-    if request.is_removal:
+    if request.is_removal and not state.has_outage(LoadBalancer):
         # No server is left to serve, so only the cluster's own network matters. On any other, the load balancer is
-        # probably someone else's.
+        # probably someone else's, because these credentials may not even list it.
         network_ids &= {network.id for network in state.owned_by(Network, request.cluster)}
     if found := [port.device_id for port in _balancer_ports(state) if port.network_id in network_ids]:
         error = state.unreadable[LoadBalancer]

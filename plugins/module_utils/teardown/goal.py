@@ -30,7 +30,7 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudErr
     run.update_request(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
     service_info = read_services_if_needed(run, want, file.kubeconfig)
     plan = checked_plan(run, file, (), lambda state: plan_teardown(state, want, service_info), wait=False)
-    notices = [] if plan.changes else warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
+    notices = [] if plan.changes or plan.blockers else warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
     if plan.changes:
         notices += run.ask(unreadable.teardown_notices)
     if run.check_mode and (addresses := released_addresses(plan)):

@@ -23,6 +23,7 @@ from ..model.resources import (
     Subnet,
 )
 from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup, LbCleanupOptions, TeardownOptions
+from ..safety import unreadable
 from . import marked_resources
 from .ccm.cluster import CcmCluster
 from .ccm.plan import CcmPlan
@@ -108,6 +109,7 @@ def plan_teardown(
 
     # Nothing below decides about a resource. It checks the finished plan, and says which changes are made first.
     _refuse_if_unsafe(ccm, servers)
+    plan.blockers += unreadable.teardown_blockers(state, want.cluster)
     _warn_about_built_in_addresses(deletion_plan)
     _warn_about_keys_of_other_users(plan, servers)
     if _leaves_balancers_for_lb_cleanup(ccm):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from ansible_collections.slipway.cloud.plugins.module_utils.providers import token_cache
+from tests.integration.audit_and_inventory import listing
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.profiles import _catalog
@@ -48,6 +50,13 @@ def test_what_cannot_be_listed_stops_only_a_file_that_needs_it(cloud, subtests):
         assert "HTTP 403" in flows.refused(cloud, "lb_cleanup", cluster="shop")
         assert "HTTP 503" in flows.refused(cloud, "volume_cleanup", cluster="shop")
 
+    with subtests.test("a teardown does not succeed while volumes may be left"):
+        assert "it may still have volumes" in teardown_refusal(cloud)
+
+    with subtests.test("an entry of the keep list may name what cannot be listed"):
+        planned = flows.plan(cloud, cloud.cluster_file(api=NO_BALANCER, keep=["data"]), "teardown")
+        assert "'data' matches nothing that this run can see" in " ".join(planned["warnings"])
+
     with subtests.test("the audit"):
         report = cloud.module("cluster_info")
         assert {entry["kind"] for entry in report["unreadable"]} == {"load_balancer", "volume", "placement_group"}
@@ -59,6 +68,77 @@ def test_a_dead_service_that_every_cluster_needs_fails_before_the_timeout(cloud)
     message = refusal(cloud, cloud.cluster_file())
     assert "no answer" in message
     assert "ran out" not in message
+
+
+def test_a_service_that_answered_an_earlier_task_of_the_run_is_waited_for(cloud, tmp_path):
+    cloud.env["SLIPWAY_PACE"] = "0.01"
+    with token_cache.enabled(str(tmp_path)):
+        outage = cloud.proxy.add(faults.server_error(503), service="cinder")
+        assert [entry["kind"] for entry in cloud.module("cluster_info")["unreadable"]] == ["volume"]
+        cloud.proxy.remove(outage)
+        assert cloud.module("cluster_info")["unreadable"] == []
+
+        outage = cloud.proxy.add(faults.server_error(503), service="cinder", times=7)
+        assert cloud.module("cluster_info")["unreadable"] == []
+        assert outage.fired == 7
+
+
+@pytest.mark.soak
+def test_a_teardown_does_not_succeed_while_an_outage_may_hide_billed_resources(cloud, subtests):
+    cloud.env["SLIPWAY_PACE"] = "0.02"
+    network = cloud.foreign_network()
+    before = cloud.snapshot()
+    groups = [cloud.group("cp", "control_plane", public_ip=False)]
+    file = cloud.cluster_file(groups=groups, network={"existing": network["id"]}, api={"public": False})
+    flows.provision(cloud, file)
+
+    with subtests.test("the servers stay while a load balancer on a shared network may be the cluster's"):
+        cloud.proxy.add(faults.server_error(503), service="octavia")
+        assert "no server is deleted" in teardown_refusal(cloud)
+    cloud.proxy.clear()
+
+    with subtests.test("the rest is deleted, and then the teardown fails"):
+        cloud.proxy.add(faults.server_error(503), service="cinder")
+        message = cloud.module_fails("cluster_teardown", cluster="shop", confirm="shop")["msg"]
+        assert "may still have volumes" in message
+        assert "has_block_storage: false" in message
+        assert cloud.snapshot() == before
+
+    with subtests.test("the cluster is not reported as gone"):
+        planned = flows.plan(cloud, file, "teardown")
+        assert list(planned["steps"]) == ["cluster_teardown"]
+        assert "no cluster" not in " ".join(planned["lines"] + planned["warnings"])
+        warnings = cloud.module("cluster_info", cluster="shop")["warnings"]
+        assert "among the resources that could be listed" in " ".join(warnings)
+
+    with subtests.test("a load balancer without any server"):
+        cloud.proxy.clear()
+        cloud.http["octavia"].post("/loadbalancers", {"loadbalancer": {"vip_subnet_id": network["subnets"][0]}})
+        cloud.wait_for_balancers()
+        cloud.proxy.add(faults.server_error(503), service="octavia")
+        assert "may still have load balancers" in teardown_refusal(cloud)
+
+
+@pytest.mark.soak
+def test_a_roll_needs_neither_octavia_nor_cinder(cloud):
+    flows.provision(cloud, cloud.cluster_file(api=NO_BALANCER))
+    file = cloud.cluster_file(api=NO_BALANCER, roll_without_drain=True, keep=["shop-cp-1"])
+    file["slipway_groups"][-1]["user_data"] = "#cloud-config\n"
+    cloud.proxy.add(FORBIDDEN, service="octavia", path="/loadbalancers")
+    cloud.proxy.add(faults.server_error(503), service="cinder")
+    assert flows.plan(cloud, file, "roll")["plan"]
+
+
+@pytest.mark.soak
+def test_the_inventory_caches_nothing_from_an_outage_and_keeps_its_warnings(cloud, tmp_path):
+    source = listing.source(cloud, cache=True, cache_plugin="jsonfile", cache_connection=str(tmp_path / "cache"))
+    for fault, is_cached in ((faults.server_error(503), False), (FORBIDDEN, False), (FORBIDDEN, True)):
+        cloud.proxy.clear()
+        cloud.proxy.add(fault, service="octavia")
+        with cloud.recording() as seen:
+            output = " ".join(listing.run(cloud, source, "--graph").succeeded().output.split())
+        assert "Load balancers: they cannot be listed" in output
+        assert (not seen.requests) == is_cached
 
 
 @pytest.mark.soak

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from ...engine.http_client import Json, tolerating
+from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
 from .base import OpenStackAdapter
@@ -159,9 +159,12 @@ class Quotas(OpenStackAdapter[Quota]):
         }
 
         def read(service: str) -> list[_Usage]:
-            with tolerating(403, 404):
+            try:
                 return readers[service]() if self.client.has(service) else []
-            return []
+            except ApiError as error:
+                if not error.means_unavailable:
+                    raise
+                return []  # a plan that needs this service fails at its lists
 
         found = [usage for usages in in_parallel(read, list(readers)) for usage in usages]
         return [
