@@ -73,6 +73,7 @@ def make_checkout(folder):
             (folder / path.name).symlink_to(path)
     # The sandbox keeps its state beside its own source. With a link, it would stop a sandbox that the user has started.
     shutil.copytree(ROOT / "tests" / "sandbox", folder / "tests" / "sandbox")
+    (folder / "tests" / "support").symlink_to(ROOT / "tests" / "support")
     shutil.copy(ROOT / "tests" / "__init__.py", folder / "tests")
     (folder / ".venv").mkdir()
     for path in Path(sys.prefix).iterdir():

@@ -39,8 +39,10 @@ def check_new_balancer(state: CloudState, subnet: Subnet) -> None:
     network = state.by_id(Network, subnet.network_id)
     if network and not network.has_port_security:
         cause = "it has port security turned off, so the cloud would refuse a load balancer there"
-        command = f"openstack network set --enable-port-security {network.id}"
-        remedy = f"Turn it on with '{command}'. In a cluster file, you can also set slipway_api.load_balancer: false"
+        remedy = (
+            f"Set port_security_enabled on the network {network.id}. "
+            "In a cluster file, you can also set slipway_api.load_balancer: false"
+        )
         raise CloudError(network.label, cause, remedy)
 
 

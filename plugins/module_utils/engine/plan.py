@@ -125,7 +125,7 @@ class Plan:
         """
         if wanted.mark and len(wanted.mark.token) > MAX_LENGTH:
             cause = f"its mark would have {len(wanted.mark.token)} characters, and a cloud stores only {MAX_LENGTH}"
-            self.refuse(wanted.label, cause, "Use shorter names, or fewer dots and underscores, which count as three")
+            self.refuse(wanted.label, cause, "Shorten the names in it. A capital, dot or underscore counts as three")
         where = f"{wanted.kind} {wanted.name}" + (f" in {wanted.zone}" if wanted.zone else "")
         self._created[where] += 1
         if self._created[where] > 1:  # placeholders are told apart by their text

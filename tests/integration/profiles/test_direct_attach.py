@@ -177,7 +177,7 @@ def test_the_clusters_own_network_gets_port_security_also_after_an_interrupted_r
 def test_on_an_existing_network_without_port_security_only_our_ports_get_it(openstack):
     path, network = f"/networks/{openstack.foreign_network()['id']}", {"existing": "foreign"}
     openstack.http["neutron"].put(path, {"network": {"port_security_enabled": False}})
-    assert "--enable-port-security" in refusal(openstack, network=network)
+    assert "Set port_security_enabled" in refusal(openstack, network=network)
 
     flows.provision(openstack, openstack.cluster_file(workers=0, network=network, api=NO_BALANCER))
 

@@ -116,7 +116,8 @@ def test_this_place_names_every_provider(place):
 
 
 def test_the_doc_fragment_describes_exactly_the_credential_options():
-    documented = documented_options().keys() - {"provider", "cluster", "region", "timeout", "approved_plan", "step"}
+    others = {"provider", "cluster", "region", "timeout", "approved_plan", "step", "earlier_resources"}
+    documented = documented_options().keys() - others
     assert sorted(documented) == sorted(option.name for option in registry.CREDENTIAL_OPTIONS)
 
 

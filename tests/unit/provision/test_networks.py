@@ -162,4 +162,4 @@ def test_each_new_firewall_needs_two_egress_rules_of_the_quota():
 def test_a_mark_that_no_cloud_can_store_is_refused():
     plan, name = Plan(), "a" + "." * 45
     plan.create(FloatingIP(name=name, mark=Mark(name, Part.FLOATING_IP, name=name)), "")
-    assert "Use shorter names" in str(plan.errors[0])
+    assert "Shorten the names" in str(plan.errors[0])
