@@ -12,6 +12,8 @@ from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
 from ..model.resources import NatGateway, Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
 
+_EXTERNAL = "external (slipway_network.external in a cluster file)"
+
 
 def subnet_kind(state: CloudState) -> type[Resource]:
     """Return the kind of resource that `subnets` reads."""
@@ -62,7 +64,8 @@ def referenced_subnet(state: CloudState, network: str | None, subnet: str | None
     usable = [candidate for candidate in inside if ":" not in candidate.cidr]
     if len(usable) != 1:
         listed = ", ".join(f"{candidate.name or candidate.id} ({candidate.cidr})" for candidate in usable)
-        remedy = f"Choose one with subnet: {listed}" if usable else "Add a subnet to it, or choose another network"
+        choice = f"Name one of these in subnet (slipway_network.subnet in a cluster file): {listed}"
+        remedy = choice if usable else "Add a subnet to it, or choose another network"
         raise CloudError(found.label, f"it has {len(usable)} IPv4 subnets", remedy)
     return usable[0]
 
@@ -164,7 +167,7 @@ def leads_to(state: CloudState, subnet: Subnet, external_id: str) -> bool:
     return any(router.external_id == external_id for router in routers) or has_hidden_router(state, subnet)
 
 
-def external_network(state: CloudState, reference: str | None, option: str) -> Network:
+def external_network(state: CloudState, reference: str | None, option: str = _EXTERNAL) -> Network:
     """Return the named external network, or the only one. An error tells the user to choose with `option`."""
     state.prefetch(Network, Router)
     if not supports_routers(state):
@@ -178,7 +181,10 @@ def external_network(state: CloudState, reference: str | None, option: str) -> N
     if not candidates:
         raise CloudError("External network", "the project can see none", "Ask the cloud's operator for one")
     listed = ", ".join(sorted(f"{network.name} ({network.id})" for network in candidates))
-    raise CloudError("External network", f"there are {len(candidates)}: {listed}", f"Choose one with {option}")
+    remedy = f"Name one of them in {option}"
+    if option == _EXTERNAL and any(network.is_shared for network in candidates):
+        remedy += ". To attach servers directly to a shared one, set slipway_network.existing and direct instead"
+    raise CloudError("External network", f"there are {len(candidates)}: {listed}", remedy)
 
 
 def address_pool(state: CloudState, subnet: Subnet | None, external: str | None = None) -> str:
@@ -189,7 +195,7 @@ def address_pool(state: CloudState, subnet: Subnet | None, external: str | None 
     if not state.capabilities.has_external_networks:
         return ""
     if subnet is None or has_hidden_router(state, subnet):
-        return external_network(state, external, "external, which is slipway_network.external in a cluster file").id
+        return external_network(state, external).id
     routers = gateways(state, subnet)
     if not routers:
         cause = "no router leads from it to an external network, so no public address can reach it"

@@ -7,14 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
-from ..model.errors import CloudError
+from ..model.errors import CloudError, some
 from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Router, Server, Size, Volume
 
 _EGRESS_RULES = 2  # a new firewall gets one for IPv4 and one for IPv6, and they count against the quota
 _REMEDY = "Ask for a higher quota, delete unused resources, or make the cluster smaller"
-_REMEDIES = {
-    Router.kind: "Name a router that the project already has in slipway_network.router, or ask for a higher quota"
-}
 
 
 def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[CloudError]:
@@ -39,7 +36,13 @@ def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cl
         if demand[quota.name] > left:
             verb = "is" if left == 1 else "are"
             cause = f"the plan needs {demand[quota.name]} more, and {left} of {quota.limit} {verb} left"
-            yield CloudError(f"Quota for {quota.name}", cause, _REMEDIES.get(quota.name, _REMEDY))
+            yield CloudError(f"Quota for {quota.name}", cause, _remedy(state, quota))
+
+
+def _remedy(state: CloudState, quota: Quota) -> str:
+    if quota.name == Router.kind and (names := [router.name or router.id for router in state.all(Router)]):
+        return f"Set slipway_network.router to a router that the project has ({some(names)}), or ask for a higher quota"
+    return _REMEDY
 
 
 def _usage(state: CloudState, resource: Resource | None) -> dict[str, int]:

@@ -76,7 +76,7 @@ def _check_existing_router(plan: Plan, state: CloudState, want: NetworkOptions, 
             cause = f"it is not attached to subnet {subnet.name!r}, and an existing network is never changed"
             plan.refuse(router.label, cause, "Attach it, or name the router that is attached")
     if want.external:
-        external = networking.external_network(state, want.external, "external")
+        external = networking.external_network(state, want.external)
         if routers and external.id not in [router.external_id for router in routers]:
             plan.refuse(routers[0].label, f"it does not lead to {external.name!r}", "Remove the external option")
 
@@ -191,7 +191,7 @@ def _route(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Subnet) 
 
 def _shared_router(state: CloudState, want: NetworkOptions, subnet: Subnet) -> Router:
     router = resolve(state.all(Router), want.router or "", "Router")
-    if want.external and networking.external_network(state, want.external, "external").id != router.external_id:
+    if want.external and networking.external_network(state, want.external).id != router.external_id:
         raise CloudError(router.label, f"it does not lead to {want.external!r}", "Remove the external option")
     attached = {link.subnet_id for link in state.all(RouterInterface) if link.router_id == router.id} - {subnet.id}
     for other in state.all(Subnet):
@@ -206,7 +206,7 @@ def _own_router(plan: Plan, state: CloudState, want: NetworkOptions, subnet: Sub
     have = state.marked(Router, mark)
     if have and have.external_id and not want.external:
         return have
-    external = networking.external_network(state, want.external, "external")
+    external = networking.external_network(state, want.external)
     if have is None:
         wanted = Router(name=subnet.name, mark=mark, external_id=external.id)
         return plan.create(wanted, f"connects the cluster to external network {external.name}").resource

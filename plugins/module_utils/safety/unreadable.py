@@ -16,7 +16,7 @@ from ..model.resources import FloatingIP, LoadBalancer, Network, Port, Resource,
 from .request import UserRequest
 
 _WITHOUT: dict[type[Resource], str] = {
-    LoadBalancer: "A new cluster with one control-plane server can set load_balancer: false under slipway_api",
+    LoadBalancer: "For a new cluster with one control-plane server, set slipway_api.load_balancer: false",
     Volume: "A new group can leave out volumes and root_volume_gb",
 }
 
@@ -37,7 +37,7 @@ def needed_by(state: CloudState, kind: type[Resource], subject: str) -> CloudErr
     """Return the error for something that needs a resource of an unreadable kind."""
     error = state.unreadable[kind]
     cause = f"it needs the service for {error.subject.lower()}, but {error.cause}"
-    return CloudError(subject, cause, f"{_WITHOUT[kind]}. {error.remedy}")
+    return CloudError(subject, cause, f"{_WITHOUT[kind]}. Otherwise, ask the cloud's operator for access to it")
 
 
 def teardown_notices(state: CloudState) -> list[str]:

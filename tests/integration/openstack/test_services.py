@@ -40,7 +40,7 @@ def test_what_cannot_be_listed_stops_only_a_file_that_needs_it(cloud, subtests):
         assert cinder.fired == 5
 
     with subtests.test("a file that needs them"):
-        assert "load_balancer: false under slipway_api" in refusal(cloud, cloud.cluster_file())
+        assert "set slipway_api.load_balancer: false" in refusal(cloud, cloud.cluster_file())
         for disks in ({"volumes": ETCD}, {"root_volume_gb": 20}):
             file = cloud.cluster_file(groups=[cloud.group("cp", "control_plane", **disks)], api=NO_BALANCER)
             assert "leave out volumes and root_volume_gb" in refusal(cloud, file)

@@ -11,7 +11,7 @@ def test_a_server_with_a_volume_is_built_and_removed(openstack):
     cloud.env["SLIPWAY_PACE"] = "0.1"  # a task that lists load balancers makes five attempts
     message = flows.refused(cloud, "cluster_plan", cluster_file=cloud.cluster_file())
     assert "no answer" in message
-    assert "load_balancer: false under slipway_api" in message
+    assert "set slipway_api.load_balancer: false" in message
 
     flows.provision(cloud, old_private.cluster_file(cloud, workers=0))
     server = only(cloud.list("server"))

@@ -11,7 +11,7 @@ def test_each_refusal_names_the_key_that_leads_to_the_recommended_file(openstack
     def refusal(**keys):
         return flows.refused(cloud, "cluster_plan", cluster_file=cloud.cluster_file(**keys))
 
-    assert "load_balancer: false under slipway_api" in refusal()
+    assert "set slipway_api.load_balancer: false" in refusal()
     assert "slipway_network.router" in refusal(api={"load_balancer": False})
 
     planned = flows.plan(cloud, restricted.cluster_file(cloud))

@@ -31,12 +31,12 @@ _ALWAYS = (
 )
 _OPTIONAL_KINDS: dict[type[Resource], str] = {
     LoadBalancer: (
-        "Ask the cloud's operator for a working Octavia and the role load-balancer_member or, if you use no load "
-        "balancer, set has_load_balancer: false in clouds.yaml"
+        "Ask the cloud's operator for a working Octavia and the role load-balancer_member. If you use no load "
+        "balancer, set has_load_balancer: false in clouds.yaml, or OS_HAS_LOAD_BALANCER=false"
     ),
     Volume: (
-        "Ask the cloud's operator for a working Cinder or, if you use no volume, set has_block_storage: false in "
-        "clouds.yaml"
+        "Ask the cloud's operator for a working Cinder. If you use no volume, set has_block_storage: false in "
+        "clouds.yaml, or OS_HAS_BLOCK_STORAGE=false"
     ),
     BalancerDriver: "If the cloud's default driver is ovn, set the option driver to ovn",
     PlacementGroup: "Ask the cloud's operator for the use of Nova's server groups",

@@ -113,7 +113,7 @@ def _check_has_disk(plan: Plan, state: CloudState, group: GroupSpec, size: Size,
         remedy = f"Set root_volume_gb to {_SMALLEST_NODE_DISK_GB} or more, or choose a size with a disk"
     plan.refuse(
         f"Group {group.name!r}",
-        f"size {size.name} has no disk, and by default only an administrator may boot it without a root volume",
+        f"size {size.name} has no disk, and by default only an administrator may use it without a root volume",
         f"{remedy}. If your cloud allows it to everyone, set allow_size_without_disk to true in the group",
     )
 
