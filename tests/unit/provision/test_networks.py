@@ -14,6 +14,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
     Network,
     Quota,
     Role,
+    Router,
     Server,
     Subnet,
 )
@@ -147,8 +148,9 @@ def test_a_floating_ip_that_works_shows_that_the_subnet_has_a_router():
 
 
 def test_the_router_quota_points_to_the_key_router():
-    cloud = InMemoryCloud("openstack", Quota(name="router", id="router", limit=1, used=1))
-    assert "slipway_network.router" in errors(cloud, cluster_file())
+    quota = Quota(name="router", id="router", limit=1, used=1)
+    cloud = InMemoryCloud("openstack", quota, Router(name="office", id="r1"))
+    assert "slipway_network.router to a router that the project has (office)" in errors(cloud, cluster_file())
 
 
 def test_each_new_firewall_needs_two_egress_rules_of_the_quota():
