@@ -198,7 +198,7 @@ class Client(ABC):
         """Send the request with `send`, and return the reply. See `exchange`."""
         reply = _reply(self.exchange(request, partial(self.send, request), tolerate=tolerate))
         if reply.status < 300 and request.method == "GET" and not reply.body:
-            raise _unusable(request, "the reply is not JSON" if reply.body is None else "the reply is empty")
+            raise unusable_reply(request, "the reply is not JSON" if reply.body is None else "the reply is empty")
         return reply
 
     def exchange(self, request: Request, send: Callable[[float], S], *, tolerate: Collection[int] = ()) -> S:
@@ -287,7 +287,7 @@ class Client(ABC):
             self._progress.accepted_writes += 1
         is_read = status < 300 and request.method == "GET" and not request.is_preparatory
         if is_read and not response.content.lstrip().startswith((b"{", b"[")):
-            raise _unusable(request, "the reply is not JSON")
+            raise unusable_reply(request, "the reply is not JSON")
         return response
 
     def _note_silence(self, request: Request, error: ApiError) -> None:
@@ -341,7 +341,8 @@ def _reply(response: Response) -> Reply:
     return Reply(response.status_code, _json_body(response), response.headers)
 
 
-def _unusable(request: Request, cause: str) -> ApiError:
+def unusable_reply(request: Request, cause: str) -> ApiError:
+    """Return the error for a successful reply that does not look like one of the cloud's API."""
     return ApiError(str(request), cause, "Check that the endpoint is the cloud's API")
 
 

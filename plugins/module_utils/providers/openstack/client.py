@@ -34,11 +34,12 @@ if TYPE_CHECKING:
     from openstack.load_balancer.v2._proxy import Proxy as LoadBalancerProxy
     from openstack.network.v2._proxy import Proxy as NetworkProxy
 
+NOVA_VERSION = "2.52"  # the first that takes tags in the create call
 # The microversion of each service's raw calls.
 _SERVICES = {
     "network": None,
     "load-balancer": None,
-    "compute": "2.52",  # tags in the create call
+    "compute": NOVA_VERSION,
     "block-storage": None,
     "image": None,
 }

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...engine.http_client import tolerating
 from ...model.errors import CloudError
-from .client import OpenStackClient
+from .client import NOVA_VERSION, OpenStackClient
 
 if TYPE_CHECKING:
     from openstack.block_storage.v3._proxy import Proxy as BlockStorageProxy
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from openstack.proxy import Proxy
 
 P = TypeVar("P", bound="Proxy")
-NOVA_VERSION = "2.52"  # the first that takes tags in the create call
 
 
 def nova(client: OpenStackClient, microversion: str = NOVA_VERSION) -> ComputeProxy:

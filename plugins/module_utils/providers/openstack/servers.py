@@ -16,9 +16,9 @@ from ...model.marks import Mark, Part
 from ...model.resources import Launch, Server, Status, Volume
 from .. import replies
 from .base import OpenStackAdapter, without_empty
-from .client import OpenStackClient
+from .client import NOVA_VERSION, OpenStackClient
 from .fields import metadata_of
-from .sdk_calls import NOVA_VERSION, id_of, is_accepted, nova
+from .sdk_calls import id_of, is_accepted, nova
 from .ssh_keys import of_another_user
 from .volumes import ROOT_TYPE_VERSION, SERVER_LIST, Volumes, deleted_with
 

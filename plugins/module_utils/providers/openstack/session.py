@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...engine.http_client import ApiError, Client, Request, no_answer
+from ...engine.http_client import ApiError, Client, Request, no_answer, unusable_reply
 
 try:
     from keystoneauth1 import exceptions as keystone_errors
@@ -44,7 +44,7 @@ class Session(KeystoneSession):
             response = self.client.exchange(request, lambda timeout: self._with_token(path, request, timeout, options))
             if method == "GET" and response.status_code < 300 and response.content.strip() == b"{}":
                 # The SDK would make an object of it that has a default in every field.
-                raise ApiError(str(request), "the reply is empty", "Check that the endpoint is the cloud's API")
+                raise unusable_reply(request, "the reply is empty")
             return response
 
         request = Request(method, url, is_preparatory=True)
