@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 VARIABLE = "SLIPWAY_PROVIDER_DATA"
+DIGITALOCEAN = "digitalocean-openapi-extended.json"
 
 
 def unavailable(what):
@@ -16,18 +17,9 @@ def unavailable(what):
 
 
 def find(name):
-    """The path of `digitalocean-openapi.json` or `scaleway-recordings`, or None."""
+    """The path of DigitalOcean's description or of `scaleway-recordings`, or None."""
     folder = os.environ.get(VARIABLE)
     return Path(folder, name) if folder and Path(folder, name).exists() else None
-
-
-def digitalocean_description():
-    """The name of DigitalOcean's description. A folder may hold a second one, with more operations."""
-    return (
-        "digitalocean-openapi-extended.json"
-        if find("digitalocean-openapi-extended.json")
-        else "digitalocean-openapi.json"
-    )
 
 
 def require(name):

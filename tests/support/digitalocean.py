@@ -54,7 +54,7 @@ class DigitalOcean(Cloud):
 
     def __init__(self, folder, cleanup, **settings):
         super().__init__(folder, cleanup)
-        name = outside.digitalocean_description()
+        name = outside.DIGITALOCEAN
         description = outside.require(name) if os.environ.get("CI") else outside.find(name)
         defaults = {"transition_seconds": TRANSITION_SECONDS, "rate_limits": False, "openapi": description}
         self.simulator = Simulator(**{**defaults, **settings})

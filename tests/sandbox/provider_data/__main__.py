@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from tests.sandbox import outside
 from tests.sandbox.provider_data import digitalocean, scaleway
 from tests.sandbox.provider_data.github import Repositories
 
@@ -13,5 +14,5 @@ folder = parser.parse_args().folder
 folder.mkdir(parents=True, exist_ok=True)
 with tempfile.TemporaryDirectory() as scratch:
     repositories = Repositories(Path(scratch))
-    digitalocean.write_description(repositories, folder / "digitalocean-openapi.json")
+    digitalocean.write_description(repositories, folder / outside.DIGITALOCEAN)
     scaleway.write_recordings(repositories, folder / "scaleway-recordings")

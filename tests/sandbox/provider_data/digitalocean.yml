@@ -51,7 +51,7 @@ operations:
   /v2/volumes/{volume_id}/actions: [get, post]
   /v2/volumes/{volume_id}/actions/{action_id}: [get]
   /v2/vpc_nat_gateways: [get, post]
-  /v2/vpc_nat_gateways/{id}: [get, delete]
+  /v2/vpc_nat_gateways/{id}: [get, put, delete]
   /v2/vpcs: [get, post]
   /v2/vpcs/{vpc_id}: [get, put, patch, delete]
   /v2/vpcs/{vpc_id}/members: [get]

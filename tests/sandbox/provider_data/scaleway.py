@@ -66,11 +66,11 @@ def write(path, exchanges):
     text = "".join(json.dumps(exchange) + "\n" for exchange in exchanges)
     for number, owner in enumerate(dict.fromkeys(OWNER.findall(text)), start=1):
         text = text.replace(owner, f"00000000-0000-4000-8000-{number:012}")
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
 
 
 def write_recordings(repositories, folder):
-    folder.mkdir(exist_ok=True)
     sources = yaml.safe_load(SOURCES.read_text())
     for source in sources["scenarios"]:
         for name, path in source["cassettes"].items():

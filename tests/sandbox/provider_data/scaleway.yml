@@ -22,8 +22,8 @@ scenarios:
       block-volume-attach-by-update: internal/services/instance/testdata/server-additional-volumes.cassette.yaml
       block-volume-resize: internal/services/block/testdata/volume-update-size.cassette.yaml
       vpc-private-network: internal/services/vpc/testdata/vpc-private-network-basic.cassette.yaml
-      gateway-network: internal/services/vpcgw/testdata/vpc-gateway-network-with-ipam-config.cassette.yaml
-      gateway-reserved-ip: internal/services/vpcgw/testdata/vpc-public-gateway-attach-to-ip.cassette.yaml
+      gateways-and-certificates/gateway-network: internal/services/vpcgw/testdata/vpc-gateway-network-with-ipam-config.cassette.yaml
+      gateways-and-certificates/gateway-reserved-ip: internal/services/vpcgw/testdata/vpc-public-gateway-attach-to-ip.cassette.yaml
       ipam-ip: internal/services/ipam/testdata/ipamip-basic.cassette.yaml
       ipam-private-nic: internal/services/instance/testdata/private-nic-with-ipam.cassette.yaml
       iam-ssh-key: internal/services/iam/testdata/ssh-key-basic.cassette.yaml

@@ -22,7 +22,7 @@ SSH = {"protocol": "tcp", "ports": "22", "sources": {"addresses": ["192.0.2.1"]}
 
 class Account:
     def __init__(self):
-        self.simulator = Simulator(openapi=outside.find(outside.digitalocean_description()))
+        self.simulator = Simulator(openapi=outside.find(outside.DIGITALOCEAN))
         self.settings, self.now = self.simulator.settings, 1_700_000_000
 
     def __call__(self, method, path, body=None):

@@ -3,8 +3,10 @@
 from fnmatch import fnmatchcase
 
 import pytest
+import yaml
 
 from tests.sandbox.outside import require
+from tests.sandbox.provider_data.scaleway import SOURCES
 from tests.sandbox.selftests.scaleway_replay import Account, Replay, compare, content, load
 
 NEWER = "The API gained this field later: the newest recordings have it."
@@ -66,8 +68,8 @@ def rebuild_lost_requests(exchanges):
 def differences():
     found = set()
     folder = require("scaleway-recordings")
-    for path in (*folder.glob("*.jsonl"), *folder.glob("*/gateway-*.jsonl")):
-        if path.stem != "errors":
+    for source in yaml.safe_load(SOURCES.read_text())["scenarios"]:
+        for path in (folder / f"{name}.jsonl" for name in source["cassettes"]):
             exchanges = load(path)
             replay = Replay(exchanges, rebuild_lost_requests(exchanges))
             found |= {(difference, f"{path.stem}:{index}") for index, difference in replay.differences()}

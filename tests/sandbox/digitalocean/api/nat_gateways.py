@@ -54,6 +54,14 @@ def get_gateway(cloud, gateway_id):
     return {"vpc_nat_gateway": public(find(cloud.nat_gateways, gateway_id))}
 
 
+@routes.put("/vpc_nat_gateways/<gateway_id>")
+def update_gateway(cloud, gateway_id):
+    gateway = find(cloud.nat_gateways, gateway_id)
+    fields = body({key: SHAPE[key] for key in ("name", "size", *TIMEOUTS)}, "name", "size")
+    gateway.update(fields, updated_at=cloud.timestamp())
+    return {"vpc_nat_gateway": public(gateway)}
+
+
 @routes.delete("/vpc_nat_gateways/<gateway_id>")
 def delete_gateway(cloud, gateway_id):
     gateway = find(cloud.nat_gateways, gateway_id)
