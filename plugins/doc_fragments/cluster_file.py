@@ -138,10 +138,32 @@ options:
             type: list
             elements: str
           cidrs:
-            description: The ranges that the traffic may come from.
+            description:
+              - The ranges that the traffic may come from.
+              - A rule needs at least one of C(cidrs), C(groups) and C(load_balancers).
             type: list
             elements: str
-            required: true
+          groups:
+            description: The names of the cluster's groups whose servers the traffic may come from.
+            type: list
+            elements: str
+            version_added: 0.2.0
+          load_balancers:
+            description:
+              - The names of the cluster's load balancers that the traffic may come from.
+              - On OpenStack, this allows the whole subnet, because a load balancer can use any address of it.
+            type: list
+            elements: str
+            version_added: 0.2.0
+      trust_members:
+        description:
+          - Whether the group shares all traffic with the cluster's other servers. The default is V(true).
+          - With V(false), its servers accept only SSH and what the group's C(rules) allow, and they reach the other
+            servers only where those groups' C(rules) name this group. A bastion still reaches port 22 of every server.
+          - The control plane cannot have V(false), and Scaleway does not support it.
+          - Only the module M(slipway.cloud.firewall) changes it. If it is left out there, a group keeps its setting.
+        type: bool
+        version_added: 0.2.0
       tags:
         description: The tags to set on the servers. Tags that someone else has set are kept.
         type: list

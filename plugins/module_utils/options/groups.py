@@ -12,7 +12,7 @@ from ..model import words
 from ..model.errors import CloudError
 from ..model.resources import Role
 from . import nodes, values
-from .sections import key, sections
+from .sections import key, key_or_others, sections
 
 MAX_SERVERS = 1000
 MAX_GROUPS = 50
@@ -74,7 +74,9 @@ class RuleSpec:
 
     protocol: str = key(values.choice("tcp", "udp", "icmp"), "tcp")
     ports: tuple[str, ...] = key(values.list_of(_ports), ())
-    cidrs: tuple[str, ...] = key(values.list_of(values.cidr), (), required=True)
+    cidrs: tuple[str, ...] = key_or_others(values.list_of(values.cidr), (), "groups", "load_balancers")
+    groups: tuple[str, ...] = key(values.list_of(values.text), ())
+    load_balancers: tuple[str, ...] = key(values.list_of(values.text), ())
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class GroupSpec:
     config_drive: bool | None = key(values.boolean)
     volumes: tuple[VolumeSpec, ...] | None = sections(VolumeSpec, None)
     rules: tuple[RuleSpec, ...] | None = sections(RuleSpec, None)
+    trust_members: bool | None = key(values.boolean)
     tags: tuple[str, ...] | None = key(values.list_of(values.text))
     labels: Mapping[str, str] | None = key(nodes.labels)
     taints: tuple[str, ...] = key(nodes.taints, ())  # each is key=value:Effect or key:Effect

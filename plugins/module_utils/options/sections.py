@@ -3,7 +3,7 @@
 Each field of the dataclass is declared with `key`, `section` or `sections`, which says how to read it.
 """
 
-# `key`, `overrides`, `section` and `sections` make the fields of dataclasses elsewhere.
+# `key` and the functions after it make the fields of dataclasses elsewhere.
 # pylint: disable=invalid-field-call
 
 from __future__ import annotations
@@ -49,6 +49,11 @@ def key(read: Callable[[Any], Any], default: Any = None, *, required: bool = Fal
     return field(default=default, repr=not secret, metadata={"read": read, "required": required})
 
 
+def key_or_others(read: Callable[[Any], Any], default: Any, *others: str) -> Any:
+    """Declare a field that is required, unless one of the other keys has a value."""
+    return field(default=default, metadata={"read": read, "required": False, "others": others})
+
+
 def overrides() -> Any:
     """Declare a field that holds a mapping in another program's format. It may hold secrets, so it is never shown."""
     return field(default_factory=dict, repr=False, hash=False, metadata={"read": plain_mapping})
@@ -77,7 +82,7 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
     specs = {prefix + spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
     for name in (str(name) for name in raw if name not in specs):
         problems.append(UnknownKey(_join(path, safe_name(name, "(a long key)")), _unknown_key_remedy(name, specs)))
-    found = {}
+    found, unreadable = {}, set()
     for name, spec in specs.items():
         value, where = raw.get(name), _join(path, name)
         clean = None if is_empty(value) else _read_value(spec, value, where, problems)
@@ -85,6 +90,12 @@ def read_section(kind: type[S], raw: Any, path: str, problems: list[CloudError],
             problems.append(InvalidKey(where, "it is required", "Add it"))
         elif clean is not MISSING and not is_empty(value):
             found[spec.name] = clean
+        elif clean is MISSING:
+            unreadable.add(spec.name)
+    for name, spec in specs.items():
+        others = spec.metadata.get("others")
+        if others and not any(found.get(each) or each in unreadable for each in (spec.name, *others)):
+            problems.append(InvalidKey(_join(path, name), "it is required", f"Add it, or add {' or '.join(others)}"))
     return kind(**found)
 
 
