@@ -89,6 +89,15 @@ options:
         public addresses are added to each C(allowed_cidrs) that is not empty.
     type: bool
     default: false
+  defer_lets_encrypt:
+    description:
+      - Whether to leave out, for now, the listeners whose certificate from Let's Encrypt does not exist yet. Such a
+        listener that exists stays as it is.
+      - On Scaleway, a name must resolve to the load balancer before it can get a certificate. So call the module with
+        this option, create the DNS record, and call it again without. The option has no effect on other clouds.
+    type: bool
+    default: false
+    version_added: 0.2.0
   listeners:
     description:
       - All the ports on which the load balancer listens. A listener that is not in this list is deleted.
@@ -105,8 +114,46 @@ options:
         description: The port on the targets. For a new listener, the default is the port that it listens on.
         type: int
       protocol:
-        description: The protocol is V(tcp), V(udp) or V(http). The default is V(tcp).
+        description:
+          - The protocol is V(tcp), V(udp), V(http) or V(https). With V(https), the load balancer ends TLS and sends
+            plain HTTP to the targets. To pass TLS through to the targets, use V(tcp).
+          - The default is V(https) with a certificate, V(http) with a redirect, and otherwise V(tcp).
         type: str
+      certificate:
+        description:
+          - The certificate of an V(https) listener, followed by its chain. Give PEM text, or the path of a file on the
+            host that runs the module. The text may also hold the private key.
+          - A new certificate replaces the present one without an interruption. The module then deletes the old one, if
+            this collection created it.
+        type: str
+        version_added: 0.2.0
+      private_key:
+        description: The private key of the certificate, as PEM text or as a path. It must not be encrypted.
+        type: str
+        version_added: 0.2.0
+      lets_encrypt:
+        description:
+          - The DNS names for which the cloud requests and renews a certificate from Let's Encrypt. OpenStack does not
+            support this.
+        type: list
+        elements: str
+        version_added: 0.2.0
+      idle_timeout:
+        description:
+          - The number of seconds after which a connection without traffic is closed. The default is the cloud's own.
+          - DigitalOcean has one value, from 30 to 600, for all listeners of a load balancer.
+        type: int
+        version_added: 0.2.0
+      sticky_sessions:
+        description:
+          - Whether a client keeps reaching the same target. An V(http) or V(https) listener sets a cookie, and any
+            other uses the client's address.
+        type: bool
+        version_added: 0.2.0
+      redirect_to_https:
+        description: Whether this V(http) listener answers every request with a redirect to HTTPS on port 443.
+        type: bool
+        version_added: 0.2.0
       algorithm:
         description:
           - How connections are spread over the targets. This is V(round_robin), V(least_connections) or V(source_ip).
@@ -262,6 +309,12 @@ LISTENER = {
     "proxy_protocol": {"type": "bool"},
     "allowed_cidrs": {"type": "list", "elements": "str"},
     "health_check": {"type": "dict", "options": HEALTH_CHECK},
+    "certificate": {"type": "str", "no_log": True},  # it may also hold the key
+    "private_key": {"type": "str", "no_log": True},
+    "lets_encrypt": {"type": "list", "elements": "str"},
+    "idle_timeout": {"type": "int"},
+    "sticky_sessions": {"type": "bool"},
+    "redirect_to_https": {"type": "bool"},
 }
 TARGETS = {
     "role": {"type": "str"},
@@ -285,6 +338,7 @@ SPEC = {
     "keep_address": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "admit_cluster": {"type": "bool", "default": False},
+    "defer_lets_encrypt": {"type": "bool", "default": False},
     "listeners": {"type": "list", "elements": "dict", "options": LISTENER},
     "targets": {"type": "dict", "options": TARGETS},
 }

@@ -80,6 +80,14 @@ class BalancerFeatures:
     ipv6_ranges: bool = True
     check_seconds: tuple[int, int] = (1, 3600)  # the range of a health check's interval and timeout
     check_retries: tuple[int, int] = (1, 10)
+    idle_seconds: tuple[int, int] | None = None  # the range of idle_timeout; None where it cannot be set
+    sticky_protocols: tuple[str, ...] = ()  # the protocols of the listeners that can have sticky sessions
+    redirects: bool = False  # whether an http listener can redirect to HTTPS
+    redirects_only_port_80: bool = False  # and only to an https listener, not to one that passes TLS through
+    lets_encrypt: bool = False  # whether the cloud requests certificates from Let's Encrypt
+    # Let's Encrypt checks a name by a request to the load balancer's port 80. Otherwise it checks the cloud's DNS zone.
+    lets_encrypt_uses_http: bool = False
+    holds_certificates: bool = False  # a certificate is a part of one load balancer, so it is created after that
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,7 @@ class Part(StrEnum):
     PLACEMENT_GROUP = "placement"
     BALANCER = "balancer"
     BALANCER_ADDRESS = "balancer-address"
+    CERTIFICATE = "certificate"
     FLOATING_IP = "address"
     DNS_RECORD = "dns"
     API_DNS_RECORD = "api-dns"

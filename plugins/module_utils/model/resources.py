@@ -319,15 +319,48 @@ class Listener:
 
     port: int
     target_port: int
-    protocol: str = "tcp"  # tcp, udp or http
+    protocol: str = "tcp"  # tcp, udp, http, or https, which ends TLS and sends plain HTTP to the backends
     algorithm: str = "round_robin"
     proxy_protocol: bool = False
     allowed_cidrs: frozenset[str] = frozenset()  # empty allows all clients
     health_check: HealthCheck | None = None
     backends: frozenset[str] = frozenset()  # addresses, or server ids with BalancerFeatures.targets_servers
     nat_cidrs: frozenset[str] = hidden_field(frozenset())  # those of allowed_cidrs that are there for a NAT gateway
-    idle_timeout: int = hidden_field(0)  # in seconds, and used only at creation; 0 is the cloud's default
+    idle_timeout: int = 0  # in seconds; 0 is the cloud's default, where the cloud does not show that
+    sticky_sessions: bool = False  # by a cookie for http and https, and otherwise by the client's address
+    redirect_to_https: bool = False
+    certificate_id: str = ""  # of the Certificate with which it ends TLS, whoever made that
     raw: Any = hidden_field(None)
+
+
+@dataclass(frozen=True)
+class KeyPair:
+    """A certificate with its private key, checked and in PEM form. Only a request to the cloud may contain the key."""
+
+    chain: tuple[str, ...] = field(repr=False)  # the server's certificate comes first
+    private_key: str = field(repr=False)  # not encrypted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Certificate(Resource):
+    """A TLS certificate for the listeners of one load balancer. It is never changed, only replaced.
+
+    Its name in the cloud is its mark. The mark's name, which is also the name here, is `<load balancer>-<digest>`.
+    """
+
+    kind = "certificate"
+
+    dns_names: tuple[str, ...] = ()  # where the cloud shows them
+    expires: str = ""  # in ISO 8601, where the cloud shows that
+    lets_encrypt: bool = False  # the cloud requests it for `dns_names`, and renews it
+    balancer_id: str = hidden_field("")  # only with BalancerFeatures.holds_certificates
+    key_pair: KeyPair | None = hidden_field(None)  # what to upload; no cloud returns it
+    is_readable: bool = hidden_field(True)  # false for one that stands for a list that the credentials may not read
+
+    @property
+    def balancer_name(self) -> str:
+        """The name in the mark of the load balancer for which it was created."""
+        return self.mark.name.rpartition("-")[0] if self.mark else ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,17 @@ from ...model.resources import Role
 from .. import values
 from ..groups import role
 from ..sections import key, section, sections
+from .pem import Pem, read_pem
 
 _texts = values.list_of(values.text)
 _cidrs = values.list_of(values.cidr)
+idle_seconds = values.integer(1, 86400)
+
+
+def _certificate_name(value: object) -> str:
+    """Read a DNS name, which may begin with a wildcard."""
+    name = values.text(value)
+    return f"*.{values.dns_name(name[2:])}" if name.startswith("*.") else values.dns_name(name)
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,18 @@ class HealthCheckSpec:
 class ListenerSpec:
     port: int = key(values.port, 0, required=True)
     target_port: int | None = key(values.port)
-    protocol: str | None = key(values.choice("tcp", "udp", "http"))
+    protocol: str | None = key(values.choice("tcp", "udp", "http", "https"))
     algorithm: str | None = key(values.choice("round_robin", "least_connections", "source_ip", "source_ip_port"))
     proxy_protocol: bool | None = key(values.boolean)
     allowed_cidrs: tuple[str, ...] | None = key(_cidrs)
     health_check: HealthCheckSpec = section(HealthCheckSpec)
+    # The certificate is a secret too, because its file may also hold the key.
+    certificate: Pem | None = key(read_pem, secret=True)
+    private_key: Pem | None = key(read_pem, secret=True)
+    lets_encrypt: tuple[str, ...] | None = key(values.list_of(_certificate_name))
+    idle_timeout: int | None = key(idle_seconds)
+    sticky_sessions: bool | None = key(values.boolean)
+    redirect_to_https: bool | None = key(values.boolean)
 
 
 @dataclass(frozen=True)
@@ -58,5 +73,6 @@ class LoadBalancerOptions:
     keep_address: bool = key(values.boolean, False)
     adopt: bool = key(values.boolean, False)
     admit_cluster: bool = key(values.boolean, False)
+    defer_lets_encrypt: bool = key(values.boolean, False)
     listeners: tuple[ListenerSpec, ...] | None = sections(ListenerSpec, None)
     targets: TargetsSpec | None = section(TargetsSpec, optional=True)
