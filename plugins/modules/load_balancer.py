@@ -89,6 +89,14 @@ options:
         public addresses are added to each C(allowed_cidrs) that is not empty.
     type: bool
     default: false
+  from_file:
+    description:
+      - Whether the options are a whole entry of C(slipway_load_balancers). The roles C(provision) and C(roll) set this.
+      - A setting of a listener that is left out then goes back to its default, and a group in O(targets.groups) need
+        not have a server yet. If the module creates the load balancer, C(slipway_prune) may later delete it.
+    type: bool
+    default: false
+    version_added: 0.2.0
   defer_lets_encrypt:
     description:
       - Whether to leave out, for now, the listeners whose certificate from Let's Encrypt does not exist yet. Such a
@@ -338,6 +346,7 @@ SPEC = {
     "keep_address": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "admit_cluster": {"type": "bool", "default": False},
+    "from_file": {"type": "bool", "default": False},
     "defer_lets_encrypt": {"type": "bool", "default": False},
     "listeners": {"type": "list", "elements": "dict", "options": LISTENER},
     "targets": {"type": "dict", "options": TARGETS},

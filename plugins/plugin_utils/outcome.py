@@ -65,7 +65,7 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
     network, groups, unmatched = planned["network"], planned["instance_groups"], planned["unmatched"]
     balancer = None
     done = []
-    for result in results:
+    for result in _each_call(results):
         done += result.get("plan", [])
         network = result.get("network", network)
         groups = result.get("instance_groups", groups)
@@ -84,6 +84,11 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         "unmatched": unmatched,
         "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched),
     }
+
+
+def _each_call(results: Sequence[StepResult]) -> list[StepResult]:
+    """Return the result of each call of a module. A task that loops has those of its calls in `results`."""
+    return [call for result in results for call in result.get("results", [result])]
 
 
 def _api(

@@ -81,17 +81,22 @@ def _calls(role, tasks, outer, outer_defaults):
             variables.values[task["register"]] = {}
         if not (module or inner_tasks) or not variables.evaluate(task.get("when", "true")):
             continue
-        if module:
-            options = {}
-            for layer in (defaults[GROUP], defaults.get(PREFIX + module, {}), task[PREFIX + module] or {}):
-                options |= variables.render(layer)
-            yield Call(_step(task, variables), module, with_step_options(options))
-        elif "loop" in task:
-            for item in variables.render(task["loop"]):
-                with_item = Variables(variables.values | {task["loop_control"]["loop_var"]: item}, variables.templates)
+        for with_item in _iterations(task, variables):
+            if module:
+                options = {}
+                for layer in (defaults[GROUP], defaults.get(PREFIX + module, {}), task[PREFIX + module] or {}):
+                    options |= with_item.render(layer)
+                yield Call(_step(task, with_item), module, with_step_options(options))
+            else:
                 yield from _calls(role, inner_tasks, with_item, defaults)
-        else:
-            yield from _calls(role, inner_tasks, variables, defaults)
+
+
+def _iterations(task, variables):
+    """The variables of each turn of the task's loop, or of its only run."""
+    if "loop" not in task:
+        return [variables]
+    name = task["loop_control"]["loop_var"]
+    return [Variables(variables.values | {name: item}, variables.templates) for item in variables.render(task["loop"])]
 
 
 def _cloud_module(task):

@@ -19,6 +19,8 @@ _IDENTITY = ("group", "index", "name")
 # An attribute of a root disk's mark, written just before we delete its server. Its value is the disk's own id, so
 # that a copy of the disk with the same tags is not deleted.
 DELETING = "deleting"
+FROM_FILE = "file"  # an attribute of a load balancer or a floating IP that the cluster file created
+TARGETS = "targets"  # an attribute of a load balancer, which records the groups whose members are its backends
 _VALUE = r"(?:[a-z0-9-]|_[0-9a-f]{2})*"
 _TOKEN = re.compile(rf"{PREFIX}:v([0-9]+):({_VALUE}):([a-z-]+)((?::[a-z-]+:{_VALUE})*)")
 
@@ -46,6 +48,7 @@ class Part(StrEnum):
     FLOATING_IP = "address"
     DNS_RECORD = "dns"
     API_DNS_RECORD = "api-dns"
+    BALANCER_DNS_RECORD = "balancer-dns"
     DNS_ZONE = "dns-zone"
     CREATED_TAG = "tag"
     KEEP = "keep"

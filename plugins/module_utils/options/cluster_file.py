@@ -13,6 +13,7 @@ from . import values
 from .connection import Credentials
 from .groups import GroupSpec, amount, group_problems
 from .kubernetes import KubernetesSpec, kubernetes_problems
+from .load_balancers import LoadBalancerSpec, load_balancer_problems
 from .roll_step import SHIPPED_LEAVE_TASKS, leave_tasks_file, tasks_file
 from .sections import key, read_section, section, sections
 
@@ -80,6 +81,7 @@ class ClusterFile:
     api: ApiSpec = section(ApiSpec)
     ssh: SshSpec = section(SshSpec)
     groups: tuple[GroupSpec, ...] = sections(GroupSpec)
+    load_balancers: tuple[LoadBalancerSpec, ...] = sections(LoadBalancerSpec)
     kubernetes: KubernetesSpec | None = section(KubernetesSpec, optional=True)
     credentials: Credentials = section(Credentials)
     kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
@@ -149,6 +151,7 @@ def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
         remedy = "Give one group role: control_plane and a count of 1 or more"
         yield CloudError("slipway_groups", "the cluster has no control plane", remedy)
     api = file.api
+    yield from load_balancer_problems(file.cluster, file.load_balancers, file.groups, api.dns_name, api.address)
     if not api.load_balancer:
         if control_plane > 1:
             cause = f"load_balancer is false, but the control plane has {control_plane} servers"

@@ -17,7 +17,7 @@ ITEM = "[]"  # added to the path of a list in which some, but not all, items are
 _BLANK = re.compile(r"""[\s\ufeff,"'\[\]-]*""")  # also what is left of a list that was written as text
 _MAX_DEPTH = 4  # as deep as groups[name].rules[0].cidrs
 # A mapping under one of these keys is read as a list with one item.
-_LISTS = ("groups", "volumes", "rules", "listeners", "addons")
+_LISTS = ("groups", "volumes", "rules", "listeners", "addons", "load_balancers", "floating_ips")
 # The content of these keys has its own format, so it is not searched.
 _OPAQUE = (
     *("kubeconfig", "approved_plan", "cluster_file", "user_data", "labels", "manifest"),

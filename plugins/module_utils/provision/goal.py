@@ -16,7 +16,7 @@ from ..results.types import PlannedCluster, ProvisionPlanResult, TaskOptions
 from ..run.kubeconfig import connect_kubernetes
 from ..run.lagging_lists import EARLIER_RESOURCES, earlier_resources
 from ..run.module_run import ModuleRun
-from ..run.preflight import checked_plan, plan_summary, steps_to_dict
+from ..run.preflight import by_task, checked_plan, plan_summary, steps_to_dict
 from .file_warnings import empty_key_warnings
 from .plan import Steps, plan_provision
 from .step_options import group_options, network_options
@@ -50,7 +50,7 @@ def _step_options(plan: Steps) -> dict[str, TaskOptions]:
     for name, options in steps.items():
         if earlier := earlier_resources(plan.earlier_changes.get(name, ())):
             options[EARLIER_RESOURCES] = earlier
-    return steps
+    return by_task(steps)
 
 
 def prepare_to_plan_groups(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> None:

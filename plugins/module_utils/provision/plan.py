@@ -37,6 +37,7 @@ from ..resources.instance_group.plan import plan_groups
 from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
+from ..run.preflight import entry_step
 from ..safety import unreadable
 from .checks import (
     check_range,
@@ -70,6 +71,12 @@ class Steps(Plan):
             self.extend(plan)
             if plan.changes:
                 self.options[step] = options
+
+    def add_entry(
+        self, step: str, name: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T
+    ) -> None:
+        """Like `add`, for a task that loops over the entries of a list. The result has its options by name."""
+        self.add(entry_step(step, name), state, planner, options)
 
 
 def plan_provision(state: CloudState, file: ClusterFile) -> Steps:

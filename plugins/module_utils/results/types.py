@@ -423,3 +423,4 @@ class StepResult(TypedDict, total=False):
     load_balancer: LoadBalancerInfo | None
     instance_groups: list[GroupInfo]
     unmatched: list[GroupInfo]
+    results: list[StepResult]  # of a task that loops

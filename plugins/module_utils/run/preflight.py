@@ -123,6 +123,20 @@ def save_plan(path: str, summary: PlanSummary) -> None:
     write_output(SAVE_PLAN, path, text + "\n")
 
 
+def entry_step(step: str, name: str) -> str:
+    """Return the key of one call of a task that loops over the entries of a list."""
+    return f"{step}/{name}"
+
+
+def by_task(steps: Mapping[str, TaskOptions]) -> dict[str, TaskOptions]:
+    """Return the steps, with the calls of each task that loops gathered in one mapping from their names to options."""
+    result: dict[str, TaskOptions] = {}
+    for key, options in steps.items():
+        step, _slash, name = key.partition("/")
+        result[step] = {**result.get(step, {}), name: options} if name else options
+    return result
+
+
 def steps_to_dict(steps: Mapping[str, Any]) -> dict[str, TaskOptions]:
     """Return the options of each later task as plain data."""
     result = {step: to_dict(options) for step, options in steps.items()}

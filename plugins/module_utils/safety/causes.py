@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..cluster import api, membership
+from ..cluster.file_entries import entry_name, is_from_file
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.marks import Mark, Part
@@ -65,6 +66,9 @@ class CauseFinder:
 
     def _causes_of_deletion(self, resource: Resource) -> Iterator[Cause]:
         mark = resource.mark
+        if mark and is_from_file(resource) and self._request.groups and self._request.groups.prune:
+            key = "floating_ips" if mark.part == Part.FLOATING_IP else "load_balancers"
+            yield Cause(f"{key}{ITEM}")
         if mark is None:
             if isinstance(resource, LoadBalancer) and self._has_active_server:
                 effect = "The run then cannot see whether a Service asks to keep its load balancer"
@@ -81,6 +85,9 @@ class CauseFinder:
             is_key_empty = any(key.path == "api.address" for key in self._request.empty_keys)
             if is_key_empty and mark == address_mark(mark.cluster, api.api_mark(mark.cluster).name):
                 yield Cause("api.address")
+            if self._request.is_removal:
+                yield Cause(f"load_balancers[{mark.name}].address")
+                yield Cause(f"load_balancers[{mark.name}].keep_address", "write keep_address: false")
         elif (mark.group, mark.index) in self._remaining_slots:
             yield Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
 
@@ -137,8 +144,9 @@ class CauseFinder:
             if isinstance(resource, Firewall) and not self._api_has_load_balancer():
                 yield Cause("api.public", _MAKE_API_PUBLIC)
         if is_for_everyone and isinstance(resource, LoadBalancer):
-            for path in self._empty_keys_in_list("listeners", "allowed_cidrs"):
-                yield Cause(path, _ALLOW_EVERYONE)
+            for listeners in ("listeners", f"load_balancers[{entry_name(resource)}].listeners"):
+                for path in self._empty_keys_in_list(listeners, "allowed_cidrs"):
+                    yield Cause(path, _ALLOW_EVERYONE)
         if isinstance(resource, Firewall) and resource.mark:
             for path in self._empty_keys_in_list(f"groups[{resource.mark.group}].rules", "protocol"):
                 yield Cause(path, "write protocol: tcp")

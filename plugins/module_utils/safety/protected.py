@@ -1,6 +1,7 @@
 """Refuses the changes that a protected cluster does not allow.
 
-These are teardown and its parts, deleting a group or the API's load balancer, and shrinking the control plane.
+These are teardown and its parts, shrinking the control plane, and deleting a group, the API's load balancer, or a load
+balancer or a floating IP that the cluster file created.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..cluster import api, membership
+from ..cluster.file_entries import is_from_file
 from ..engine.plan import Action, AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError, some
@@ -66,12 +68,21 @@ def _deletes_api_balancer(changes: Sequence[AnyChange], cluster: str) -> bool:
     return Action.DELETE in actions and Action.CREATE not in actions
 
 
+def _lost_file_entries(changes: Sequence[AnyChange], cluster: str) -> list[dangers.Deletion]:
+    """Return the deletions of what the cluster file created, without those of resources that are created again."""
+    created = {change.resource.mark for change in changes if change.action is Action.CREATE}
+    ours = [deletion for deletion in dangers.deletions(changes) if deletion.resource.belongs_to(cluster)]
+    return [deletion for deletion in ours if is_from_file(deletion.resource) and deletion.resource.mark not in created]
+
+
 def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[str]:
     """Yield each forbidden change, in words that complete "this run would"."""
     if request.is_removal and changes:
         yield "remove the cluster or a part of it"
     elif _deletes_api_balancer(changes, request.cluster):
         yield "delete the API's load balancer"
+    if not request.is_removal and (lost := _lost_file_entries(changes, request.cluster)):
+        yield some(lost)
     if request.groups is None or request.is_roll:
         return
     if groups := _deleted_groups(changes, request.groups):

@@ -15,9 +15,10 @@ argument_specs:
       slipway_groups: {type: raw, description: The list of groups of servers. Required.}
       slipway_network: {type: raw, description: "The network to create or to use, as a mapping."}
       slipway_api: {type: raw, description: "The endpoint of the API, as a mapping."}
+      slipway_load_balancers: {type: raw, description: "The list of load balancers besides the API's."}
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as a mapping."}
       slipway_kubernetes: {type: raw, description: "What provision.yml installs. This role only checks and plans it."}
-      slipway_prune: {type: raw, description: Whether to delete groups that are no longer in the file.}
+      slipway_prune: {type: raw, description: "Whether to delete the groups, load balancers and floating IPs that left the file."}
       slipway_shrink_control_plane: {type: raw, description: Whether control-plane servers may be deleted.}
       slipway_kubeconfig: {type: raw, description: "A path or the content. With it, Nodes are drained before deletion."}
       slipway_drain_timeout: {type: raw, description: "Seconds for a drain, 600 by default."}

@@ -73,6 +73,7 @@ class LoadBalancerOptions:
     keep_address: bool = key(values.boolean, False)
     adopt: bool = key(values.boolean, False)
     admit_cluster: bool = key(values.boolean, False)
+    from_file: bool = key(values.boolean, False)
     defer_lets_encrypt: bool = key(values.boolean, False)
     listeners: tuple[ListenerSpec, ...] | None = sections(ListenerSpec, None)
     targets: TargetsSpec | None = section(TargetsSpec, optional=True)

@@ -73,7 +73,7 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         return self._balancer(item)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
-        if after.mark and (before.mark is None or before.drifted):
+        if after.mark and (before.mark is None or before.drifted or before.mark.attributes != after.mark.attributes):
             self._owner_tags.assign(after.mark, before.id, self._exists)
         if (before.listeners, before.size) == (after.listeners, after.size):
             return after
