@@ -121,7 +121,7 @@ kept:
 
 from ..module_utils.options.empty_keys import EmptyKey
 from ..module_utils.options.modules.firewall import FirewallOptions
-from ..module_utils.resources.firewall import plan_firewall
+from ..module_utils.resources.firewall.plan import plan_firewall
 from ..module_utils.results import resource_results
 from ..module_utils.results.types import FirewallResult
 from ..module_utils.run.ansible_module import CloudModule, run_module

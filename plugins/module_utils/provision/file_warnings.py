@@ -14,7 +14,7 @@ from ..options import values
 from ..options.cluster_file import ClusterFile
 from ..options.empty_keys import EmptyKey
 from ..options.groups import GroupSpec
-from ..resources.firewall_rules import SSH_PORT
+from ..resources.firewall.rules import SSH_PORT
 from ..resources.instance_group.warnings import control_plane_warnings, group_warnings, no_address_warnings
 
 _NAMES_OF_ROLES = {

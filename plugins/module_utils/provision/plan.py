@@ -32,7 +32,7 @@ from ..options.modules.cluster_protection import ProtectionOptions
 from ..options.modules.kubernetes_record import RecordOptions
 from ..resources.cluster_protection import plan_protection
 from ..resources.dns_record import plan_dns
-from ..resources.firewall import plan_firewall
+from ..resources.firewall.plan import plan_firewall
 from ..resources.instance_group.plan import plan_groups
 from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer

@@ -18,7 +18,7 @@ from ..options.roll_step import RollStep
 from ..provision.plan import Steps
 from ..provision.quota import quota_errors
 from ..provision.step_options import balancer_options, firewall_options, group_options
-from ..resources.firewall import plan_firewall
+from ..resources.firewall.plan import plan_firewall
 from ..resources.load_balancer.plan import plan_load_balancer
 from .model import Batch, Roll
 from .step import find_members, plan_roll_step

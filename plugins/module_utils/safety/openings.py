@@ -23,7 +23,7 @@ from ..model.resources import (
     Rule,
     Server,
 )
-from ..resources.firewall_rules import SSH_PORT
+from ..resources.firewall.rules import SSH_PORT
 from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
 from .request import UserRequest
 

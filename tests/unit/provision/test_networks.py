@@ -21,7 +21,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
 from ansible_collections.slipway.cloud.plugins.module_utils.options.groups import GroupSpec
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.firewall import FirewallOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
-from ansible_collections.slipway.cloud.plugins.module_utils.resources.firewall import plan_firewall
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.firewall.plan import plan_firewall
 from tests.support.cloud import PUBLIC_KEY
 from tests.unit.in_memory_cloud import InMemoryCloud, cluster_file
 

@@ -25,7 +25,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.load
 from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.dns_record import plan_dns
-from ansible_collections.slipway.cloud.plugins.module_utils.resources.firewall import plan_firewall
+from ansible_collections.slipway.cloud.plugins.module_utils.resources.firewall.plan import plan_firewall
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.floating_ip import plan_floating_ip
 from ansible_collections.slipway.cloud.plugins.module_utils.resources.load_balancer.plan import plan_load_balancer
 from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file

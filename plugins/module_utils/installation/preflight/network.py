@@ -13,7 +13,7 @@ from ...model.errors import some
 from ...model.resources import Subnet
 from ...model.words import count
 from ...options.kubernetes import KEY, KubernetesSpec
-from ...resources.firewall_rules import KUBE_PROXY_HEALTH_PORT, NODE_PORTS, SSH_PORT
+from ...resources.firewall.rules import KUBE_PROXY_HEALTH_PORT, NODE_PORTS, SSH_PORT
 from .planned import PlannedCluster, groups_subject
 from .ssh import is_private
 

@@ -10,7 +10,7 @@ from ...model.resources import PRIVATE_RANGES, Role
 from ...options import values
 from ...options.groups import GroupSpec
 from ...providers import registry
-from ...resources.firewall_rules import SSH_PORT
+from ...resources.firewall.rules import SSH_PORT
 from .planned import PlannedCluster, groups_subject
 
 # cloud-init's ssh_authorized_keys and ssh_import_id, a script that writes to .ssh, and user data from a URL.

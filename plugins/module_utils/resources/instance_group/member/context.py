@@ -14,7 +14,7 @@ from ....model.marks import Mark, Part
 from ....model.resources import Firewall, Resource, Role, Subnet
 from ....options.groups import GroupSpec
 from ....options.modules.instance_group import InstanceGroupOptions
-from ...firewall_members import firewall_ids
+from ...firewall.members import firewall_ids
 
 R = TypeVar("R", bound=Resource)
 

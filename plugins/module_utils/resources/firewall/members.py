@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
-from ..cluster import membership
-from ..cluster.copies import has_own_name
-from ..engine.diff import differences
-from ..engine.plan import AnyChange, Plan
-from ..engine.state import CloudState
-from ..model.capabilities import FirewallMode
-from ..model.marks import Mark, Part
-from ..model.resources import Firewall, Port
-from ..options.modules.firewall import FirewallOptions
-from .firewall_rules import is_for_pods
+from ...cluster import membership
+from ...cluster.copies import has_own_name
+from ...engine.diff import differences
+from ...engine.plan import AnyChange, Plan
+from ...engine.state import CloudState
+from ...model.capabilities import FirewallMode
+from ...model.marks import Mark, Part
+from ...model.resources import Firewall, Port
+from ...options.modules.firewall import FirewallOptions
+from .rules import is_for_pods
 
 
 def firewall_mark(cluster: str, group: str = "") -> Mark:

@@ -7,19 +7,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 
-from ..cluster import api, membership, networking
-from ..cluster.zones import zones_of
-from ..engine.placeholders import is_placeholder
-from ..engine.state import CloudState
-from ..model.capabilities import FirewallMode
-from ..model.errors import CloudError
-from ..model.marks import Part
-from ..model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Port, Role, Rule, Subnet
-from ..options import values
-from ..options.cluster_file import ApiSpec
-from ..options.groups import GroupSpec, RuleSpec
-from ..options.modules.firewall import FirewallOptions
-from .load_balancer.settings import features_of
+from ...cluster import api, membership, networking
+from ...cluster.zones import zones_of
+from ...engine.placeholders import is_placeholder
+from ...engine.state import CloudState
+from ...model.capabilities import FirewallMode
+from ...model.errors import CloudError
+from ...model.marks import Part
+from ...model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Port, Role, Rule, Subnet
+from ...options import values
+from ...options.cluster_file import ApiSpec
+from ...options.groups import GroupSpec, RuleSpec
+from ...options.modules.firewall import FirewallOptions
+from ..load_balancer.settings import features_of
 
 SSH_PORT = 22
 NODE_PORTS = (30000, 32767)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
-from ..cluster import networking
-from ..cluster.id_names import describe_address
-from ..engine.placeholders import is_placeholder
-from ..engine.state import CloudState
-from ..model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Rule, Subnet
-from .firewall_rules import Purpose, Rules, is_for_ssh
+from ...cluster import networking
+from ...cluster.id_names import describe_address
+from ...engine.placeholders import is_placeholder
+from ...engine.state import CloudState
+from ...model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Rule, Subnet
+from .rules import Purpose, Rules, is_for_ssh
 
 
 def creation_reason(state: CloudState, firewall: Firewall, wanted: Rules, subnet: Subnet) -> str:

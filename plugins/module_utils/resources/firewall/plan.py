@@ -1,25 +1,25 @@
 """Plans a cluster's firewalls: one for all members, and one for each group.
 
-Where a server can have only one firewall, each group's firewall has the rules of both. firewall_rules.py decides the
-rules, and firewall_members.py attaches the firewalls.
+Where a server can have only one firewall, each group's firewall has the rules of both. rules.py decides the
+rules, and members.py attaches the firewalls.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from ..cluster import membership, networking, shared_network
-from ..engine.plan import Plan
-from ..engine.state import CloudState
-from ..model import names
-from ..model.errors import PrerequisiteMissing
-from ..model.marks import Mark, Part
-from ..model.resources import MEMBERS, Firewall, Port, Role, Rule, Subnet
-from ..options.groups import group_problems
-from ..options.modules.firewall import FirewallOptions
-from .firewall_members import attach_firewalls, firewall_mark
-from .firewall_reasons import creation_reason, update_reason
-from .firewall_rules import (
+from ...cluster import membership, networking, shared_network
+from ...engine.plan import Plan
+from ...engine.state import CloudState
+from ...model import names
+from ...model.errors import PrerequisiteMissing
+from ...model.marks import Mark, Part
+from ...model.resources import MEMBERS, Firewall, Port, Role, Rule, Subnet
+from ...options.groups import group_problems
+from ...options.modules.firewall import FirewallOptions
+from .members import attach_firewalls, firewall_mark
+from .reasons import creation_reason, update_reason
+from .rules import (
     NODE_PORTS,
     Purpose,
     Rules,
