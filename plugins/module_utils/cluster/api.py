@@ -91,4 +91,5 @@ def nat_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str
     gateways = networking.nat_gateways(state, subnet) if has_private_members else []
     if not all(gateway.is_readable for gateway in gateways):
         return None
-    return frozenset(networking.as_range(address) for gateway in gateways for address in gateway.addresses)
+    addresses = [address for gateway in gateways for address in (gateway.address, *gateway.more_addresses) if address]
+    return frozenset(map(networking.as_range, addresses))

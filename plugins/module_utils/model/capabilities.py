@@ -44,6 +44,8 @@ class Feature(Enum):
     DNS_SERVERS = "network: dns_servers"
     MTU = "network: mtu"
     ROUTER = "network: router"
+    NAT_GATEWAY = "network: nat_gateway"
+    GATEWAY_BASTION = "network: ssh_allowed_cidrs, ssh_public_key"
     ZONES = "group: zones"
     ROOT_VOLUME = "group: root_volume_gb"
     ROOT_VOLUME_TYPE = "group: root_volume_type"
@@ -127,6 +129,12 @@ class Capabilities:
     first_network_is_default: bool = False  # a region's first network is shared by all, and cannot be deleted
     network_has_gateway: bool = False  # servers on a network that we create reach the internet without a public IP
     gateway_overrides_public_ip: bool = False  # a server stops answering on its public IP if a gateway gives it a route
+
+    # The NAT gateway that we create.
+    gateway_size: str = ""
+    gateway_zone: str = ""  # only where gateways are zonal
+    gateway_address: AddressMode = AddressMode.BUILT_IN  # with AT_CREATION, it is a NatGatewayAddress
+    gateway_ssh_user: str = ""  # with Feature.GATEWAY_BASTION
 
     # Addresses.
     floating_ips_per_server: int = 1  # of one IP version; with has_ports, for each of the server's fixed addresses

@@ -32,6 +32,8 @@ class Part(StrEnum):
     SUBNET = "subnet"
     ROUTER = "router"
     VPC = "vpc"
+    NAT_GATEWAY = "gateway"
+    NAT_GATEWAY_ADDRESS = "gateway-address"
     FIREWALL = "firewall"
     PROTECTION = "protection"
     KUBERNETES = "kubernetes"

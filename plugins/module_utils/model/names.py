@@ -37,3 +37,11 @@ def member_index(name: str) -> int:
 def api_balancer(cluster: str) -> str:
     """Return the name of the load balancer in front of the Kubernetes API."""
     return stem(cluster, "api")
+
+
+def nat_gateway(cluster: str) -> str:
+    """Return the name of a cluster's NAT gateway.
+
+    Where a gateway has no tags, this name is its mark. The hash keeps it apart from the names that people choose.
+    """
+    return f"{stem(cluster, 'nat')}-{digest(f'{cluster}/gateway')}"

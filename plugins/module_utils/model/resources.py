@@ -20,7 +20,15 @@ PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168
 NO_CHECKS_TAG = f"{PREFIX}-no-health-checks"  # on a load balancer whose driver has refused a health check
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # The kinds whose word in a message is not simply the kind with spaces.
-_NOUNS = {"floating_ip": "floating IP", "ssh_key": "SSH key", "dns_record": "DNS record", "vpc": "VPC", "note": "tag"}
+_NOUNS = {
+    "nat_gateway": "NAT gateway",
+    "nat_gateway_address": "NAT gateway address",
+    "floating_ip": "floating IP",
+    "ssh_key": "SSH key",
+    "dns_record": "DNS record",
+    "vpc": "VPC",
+    "note": "tag",
+}
 
 
 class Status(StrEnum):
@@ -134,15 +142,34 @@ class Router(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class NatGateway(Resource):
-    """A gateway through which one network reaches the internet, on a cloud without routers. Never written."""
+    """A gateway through which one network reaches the internet, on a cloud without routers."""
 
     kind = "nat_gateway"
 
-    network_id: str
-    addresses: tuple[str, ...] = ()  # the public source addresses of the servers behind it
+    network_id: str  # empty if it is not attached to a network
+    size: str = ""
+    address: str = ""  # the public source address of the servers behind it
+    more_addresses: tuple[str, ...] = ()
     is_default_route: bool = False
     translates: bool = True  # whether it does source NAT
-    is_readable: bool = True  # false for one that stands for the gateways that the credentials may not read
+    bastion_cidrs: frozenset[str] = frozenset()  # who may connect to its SSH bastion; empty if that is turned off
+    bastion_port: int = hidden_field(0)
+    # A public key that is not among the project's keys. It is there only while the bastion copies them.
+    bastion_key: str = hidden_field("")
+    address_id: str = hidden_field("")  # of its NatGatewayAddress
+    attachment_id: str = hidden_field("")  # the device of its NetworkAttachment, where it has one
+    other_network_ids: tuple[str, ...] = hidden_field(())  # the further networks that someone has attached it to
+    is_readable: bool = hidden_field(True)  # false for one that stands for those that the credentials may not read
+
+
+@dataclass(frozen=True, kw_only=True)
+class NatGatewayAddress(Resource):
+    """The public address of a NAT gateway, where it is created before the gateway and can outlive it."""
+
+    kind = "nat_gateway_address"
+
+    address: str = ""
+    gateway_id: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ NEVER_CREATED = {
     ccm.Service,
     resources.NetworkAttachment,
     resources.NatGateway,
+    resources.NatGatewayAddress,
     resources.VolumeType,
     resources.Size,
     resources.BalancerSize,

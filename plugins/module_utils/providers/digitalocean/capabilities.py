@@ -17,6 +17,7 @@ CAPABILITIES = Capabilities(
         Feature.DNS_SERVERS: "Leave it out, and set the resolvers in user_data",
         Feature.MTU: "Leave it out: a VPC's MTU is fixed",
         Feature.ROUTER: "Leave it out: a VPC has no router",
+        Feature.GATEWAY_BASTION: "Leave them out, and add a group with role: bastion",
         Feature.ZONES: "Leave it out: a region has no zones",
         Feature.ROOT_VOLUME: "Choose a size with a larger disk, or add volumes",
         Feature.ROOT_VOLUME_TYPE: "Leave it out: a droplet's size decides which kind of disk it has",
@@ -59,6 +60,7 @@ CAPABILITIES = Capabilities(
     requires_private_range=True,
     ranges_may_overlap=False,
     first_network_is_default=True,
+    gateway_size="1",
     addresses_need_their_server=True,
     mails_root_password=True,
     max_port_ranges=47,  # of a firewall's 50 rules, three are outbound

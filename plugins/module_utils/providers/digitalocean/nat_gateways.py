@@ -36,11 +36,13 @@ class NatGateways(DigitalOceanAdapter[NatGateway]):
 
 def _gateway(item: Json, link: Json) -> NatGateway:
     public = (item.get("egresses") or {}).get("public_gateways") or ()
+    addresses = [address["ipv4"] for address in public if address.get("ipv4")]
     return NatGateway(
         id=item["id"],
         name=item.get("name") or "",
         network_id=link["vpc_uuid"],
-        addresses=tuple(address["ipv4"] for address in public if address.get("ipv4")),
+        address=next(iter(addresses), ""),
+        more_addresses=tuple(addresses[1:]),
         # The API's description has this field only in a request, so a reply without it proves nothing.
         is_default_route=link.get("default_gateway") is not False,
     )

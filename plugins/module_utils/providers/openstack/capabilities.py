@@ -11,6 +11,8 @@ from .server_ids import OpenStackServerIds
 CAPABILITIES = Capabilities(
     cloud="OpenStack",
     unsupported={
+        Feature.NAT_GATEWAY: "Leave it out: the network's router does source NAT",
+        Feature.GATEWAY_BASTION: "Leave them out, and add a group with role: bastion",
         Feature.DNS: "Leave dns_zone out, and create the record where the zone is kept",
     },
     balancers={

@@ -59,7 +59,7 @@ def _gateway(item: Json, link: Json, network_id: str) -> NatGateway:
         id=link.get("id") or item["id"],
         name=item.get("name") or "",
         network_id=network_id,
-        addresses=(address,) if address else (),
+        address=address or "",
         is_default_route=bool(link.get("push_default_route")),
         translates=link.get("masquerade_enabled") is not False,
     )
