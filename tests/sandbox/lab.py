@@ -12,7 +12,8 @@ import yaml
 
 HOST = "127.0.0.1"
 SCRIPTS = Path(__file__).with_name("openstack")
-SERVICES = ("keystone", "neutron", "octavia", "nova", "placement", "glance", "cinder")  # in the order of their ports
+# In the order of their ports. The last two start at their first request.
+SERVICES = ("keystone", "neutron", "octavia", "nova", "placement", "glance", "cinder", "designate", "barbican")
 # Taken on import, since the tests later move HOME, and packages are cached under the real one.
 ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
 
@@ -31,7 +32,7 @@ def free_ports():
         except OSError:
             continue
         return first
-    raise LabError("Found no free ports for the OpenStack lab. Set OSLAB_PORT to the first of seven.")
+    raise LabError("Found no free ports for the OpenStack lab. Set OSLAB_PORT to the first of nine.")
 
 
 class Lab:

@@ -34,6 +34,8 @@ API_ROOTS = {
     "cinder": "/v3",
     "neutron": "/v2.0",
     "octavia": "/v2/lbaas",
+    "designate": "/v2",
+    "barbican": "/v1",
 }
 
 
@@ -71,7 +73,8 @@ class OpenStack(Cloud):
     image, other_image = "ubuntu", "ubuntu-next"
     # A server's `addresses` is a cache that lags; its ports and floating IPs tell the same.
     volatile = frozenset({"updated", "updated_at", "revision_number", "links", "addresses"})
-    arbitrary = frozenset({"hostId", "device", "standard_attr_id"})
+    arbitrary = frozenset({"hostId", "device", "standard_attr_id", "creator_id", "default_tls_container_ref"})
+    used_directly = frozenset()  # add "designate" or "barbican" when a test writes to it without the proxy
 
     def __init__(self, folder, cleanup, lab):
         super().__init__(folder, cleanup)
@@ -79,6 +82,7 @@ class OpenStack(Cloud):
         self.admin_http, roles = operator(lab)
         keystone = self.admin_http["keystone"]
         name, password = f"test-{uuid.uuid4().hex[:12]}", f"secret-{uuid.uuid4().hex[:12]}"
+        self.dns_zone = f"{name}.example.net"  # Designate gives a name to one project only
         account = {"name": name, "domain_id": "default"}
         self.project_id = keystone.post("/projects", {"project": account})["project"]["id"]
         self.user_id = keystone.post("/users", {"user": {**account, "password": password}})["user"]["id"]
@@ -122,14 +126,69 @@ class OpenStack(Cloud):
         members = self.http["octavia"].get(f"/pools/{pool['id']}/members")["members"]
         return [{**member, "pool_id": pool["id"]} for member in members]
 
+    def _was_used(self, service):
+        """Designate and Barbican start at their first request, so they are read only if this account has used them."""
+        requests = self.proxy.exchanges if hasattr(self, "proxy") else ()
+        return service in self.used_directly or any(request.service == service for request in requests)
+
+    def dns_zones(self):
+        return self.http["designate"].get("/zones", limit=1000)["zones"] if self._was_used("designate") else []
+
+    def record_sets(self):
+        """Designate's record sets, without those whose deletion it has accepted."""
+        paths = [f"/zones/{zone['id']}/recordsets" for zone in self.dns_zones()]
+        found = [item for path in paths for item in self.http["designate"].get(path, limit=1000)["recordsets"]]
+        return [item for item in found if item["action"] != "DELETE"]
+
+    def dns_records(self):
+        """One item for each value of a record set, with the field names of the other clouds."""
+        return [
+            {
+                **{key: item[key] for key in ("type", "ttl", "description")},
+                "id": f"{item['id']}/{value}",
+                "name": item["name"].removesuffix(item["zone_name"]).rstrip(".") or "@",
+                "data": value,
+            }
+            for item in self.record_sets()
+            for value in item["records"]
+            if item["type"] != "SOA"  # its serial changes with every write
+        ]
+
+    def secrets(self):
+        if not self._was_used("barbican"):
+            return []
+        found = self.http["barbican"].get("/secrets", limit=100)["secrets"]
+        return [{**item, "id": item.pop("secret_ref").rpartition("/")[2]} for item in found]
+
+    def provide_dns_zone(self):
+        """Create the zone `dns_zone`. A test that has a lab to itself may set that to example.com first."""
+        self.used_directly |= {"designate"}
+        if any(zone["name"] == f"{self.dns_zone}." for zone in self.dns_zones()):
+            return self.dns_zone
+        if self.dns_zone == Cloud.dns_zone:
+            self._take_zone_of_demo()
+        else:
+            self.http["designate"].post("/zones", {"name": f"{self.dns_zone}.", "email": "hostmaster@example.com"})
+        return self.dns_zone
+
+    def _take_zone_of_demo(self):
+        demo = log_in(self.lab, self.lab.auth("demo"))["designate"]
+        zone = only(demo.get("/zones")["zones"], name=f"{self.dns_zone}.")
+        offer = demo.post(f"/zones/{zone['id']}/tasks/transfer_requests", {"target_project_id": self.project_id})
+        acceptance = {"key": offer["key"], "zone_transfer_request_id": offer["id"]}
+        self.http["designate"].post("/zones/tasks/transfer_accepts", acceptance)
+
     def resources(self):
         found = {kind: self.list(kind) for kind in COLLECTIONS if kind not in BALANCER_PARTS}
         if found["load_balancer"]:
             found |= {kind: self.list(kind) for kind in BALANCER_PARTS}
             found["member"] = [member for pool in found["pool"] for member in self._members(pool)]
-        return found
+        found["dns_zone"] = [{"id": zone["id"], "name": zone["name"].rstrip(".")} for zone in self.dns_zones()]
+        return {**found, "dns_record": self.dns_records(), "certificate": self.secrets()}
 
     def is_built_in(self, kind, item):
+        if kind == "dns_zone" or (kind == "dns_record" and item["type"] == "NS"):
+            return True
         return kind == "security_group" and item["name"] == "default"
 
     def servers(self):

@@ -1,0 +1,27 @@
+"""Designate's name server: it has every change at once, and no DNS message is ever sent."""
+
+from typing import Any, NoReturn
+
+from designate import dnsutils
+from designate.worker.tasks import zone
+
+from oslab.layout import STATE
+
+FAILING_ZONES = STATE / "failing_zones"
+
+
+def serial_of(poll: zone.PollForZone) -> int | None:
+    """The serial that the name server reports. 0 means that it has no such zone, and None that it does not answer."""
+    if poll.zone.action == "DELETE":
+        return 0
+    return None if (FAILING_ZONES / poll.zone.name).exists() else poll.zone.serial
+
+
+def refuse(*_args: Any, **_kwargs: Any) -> NoReturn:
+    raise OSError("The lab sends no DNS messages.")
+
+
+def install() -> None:
+    zone.PollForZone._get_serial = serial_of
+    dnsutils.notify = lambda *_args, **_kwargs: None
+    dnsutils.send_dns_message = dnsutils.do_axfr = refuse
