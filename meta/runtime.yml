@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   all:
+    - cloud_info
     - cluster_info
     - cluster_plan
     - cluster_protection

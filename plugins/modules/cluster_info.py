@@ -15,8 +15,8 @@ description:
     the resources that a cloud-controller-manager (CCM) or a CSI driver created.
   - A cluster counts as dead if it has no server, none of its load balancers has a running backend, and none of its
     volumes or security groups is in use. The resources of a dead cluster are its leftovers.
-  - The costs are the list prices that the cloud's API publishes. A billed resource without a published price is listed
-    as unpriced.
+  - The costs are the list prices that the cloud's API publishes, and those in C(slipway_prices) for the rest. A billed
+    resource without a price is listed as unpriced.
 extends_documentation_fragment:
   - slipway.cloud.common
   - slipway.cloud.common.connection
@@ -24,7 +24,8 @@ options:
   cluster_file:
     description:
       - The C(slipway_) variables. The module fails if they contain an unknown key or a bad value.
-      - The commands that it suggests keep what C(slipway_keep) lists. It uses no other key.
+      - The commands that it suggests keep what C(slipway_keep) lists. The costs use C(slipway_prices). It uses no
+        other key.
     type: dict
 """
 
@@ -96,16 +97,15 @@ clusters:
       elements: dict
     monthly_cost:
       description:
-        - The sum of the published prices for one month. It is null if something is billed and nothing has a published
-          price.
+        - The sum of the prices for one month. It is null if something is billed and nothing has a price.
       type: float
     currency:
-      description: The currency of the monthly cost, or null if nothing has a published price.
+      description: The currency of the monthly cost, or null if nothing has a price.
       type: str
     unpriced:
       description:
-        - The servers, load balancers, floating IPs and volumes that have no published price, each with C(kind), C(name)
-          and C(id).
+        - The servers, volumes, load balancers, floating IPs, NAT gateways and routers that have no price, each with
+          C(kind), C(name) and C(id).
       type: list
       elements: dict
 leftovers:
@@ -127,16 +127,15 @@ leftovers:
       elements: dict
     monthly_cost:
       description:
-        - The sum of the published prices for one month. It is null if something is billed and nothing has a published
-          price.
+        - The sum of the prices for one month. It is null if something is billed and nothing has a price.
       type: float
     currency:
-      description: The currency of the monthly cost, or null if nothing has a published price.
+      description: The currency of the monthly cost, or null if nothing has a price.
       type: str
     unpriced:
       description:
-        - The servers, load balancers, floating IPs and volumes that have no published price, each with C(kind), C(name)
-          and C(id).
+        - The servers, volumes, load balancers, floating IPs, NAT gateways and routers that have no price, each with
+          C(kind), C(name) and C(id).
       type: list
       elements: dict
     command:
@@ -180,6 +179,7 @@ lines:
 """
 
 from ..module_utils.audit import table
+from ..module_utils.audit.clusters import read_everything
 from ..module_utils.audit.report import audit_report
 from ..module_utils.engine.progress import printable
 from ..module_utils.options.connection import Connection
@@ -189,6 +189,7 @@ from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.cluster_file import read_variables_for_audit
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
+from ..module_utils.run.prices import read_price_list
 
 SPEC = {"cluster_file": {"type": "dict"}}
 
@@ -198,7 +199,11 @@ def cluster_info(run: ModuleRun) -> ClusterInfoResult:
     file = read_variables_for_audit(run)
     want, connection = run.options(ClusterInfoOptions), run.options(Connection)
     run.observer.skip_unreadable()  # the report names such a list
-    report = run.ask(lambda state: audit_report(state, want.cluster, connection, file.keep))
+    run.ask(read_everything)  # first, so that wrong credentials are not reported as missing prices
+    prices = read_price_list(run, file.prices)
+    if prices.problem:
+        run.warn(f"The cloud's prices could not be read ({prices.problem}).")
+    report = run.ask(lambda state: audit_report(state, prices, want.cluster, connection, file.keep))
     first_lines = [run.place.heading(want.cluster)]
     if want.cluster and not report["clusters"]:
         first_lines += warn_if_no_cluster(run, want.cluster)

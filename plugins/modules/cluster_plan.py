@@ -77,6 +77,54 @@ notices:
   type: list
   elements: str
   version_added: 0.2.0
+monthly_cost:
+  description:
+    - What the cluster costs in a month, before and after the playbook. The prices are the list prices that the cloud's
+      API publishes, and those in C(slipway_prices) for the rest. They leave out traffic, tax and discounts.
+    - It counts the resources that have the cluster's mark, their root volumes and floating IPs, and what the plan
+      deletes or keeps.
+  returned: success
+  type: dict
+  version_added: 0.2.0
+  contains:
+    currency:
+      description: The currency of all amounts, or null if no price is known.
+      type: str
+    before:
+      description: The sum of the prices now. It is null if something is billed and nothing has a price.
+      type: float
+    after:
+      description: The sum of the prices after the playbook. It is null if something is billed and nothing has a price.
+      type: float
+    change:
+      description: The difference between the two sums. It is null if only resources without a price change.
+      type: float
+    complete:
+      description: Whether the sums include everything. If not, the real cost can be higher.
+      type: bool
+    change_complete:
+      description: Whether RV(monthly_cost.change) includes everything that the playbook changes.
+      type: bool
+    items:
+      description:
+        - The resources that have a price. Each has C(kind), C(name), C(id), C(size), and its cost C(before) and
+          C(after) the playbook.
+        - In a template, write C(monthly_cost['items']), because every mapping also has a method of that name.
+      type: list
+      elements: dict
+    not_priced:
+      description:
+        - The resources that have no price, and are not in the sums. Each has C(kind), C(name), C(id), C(size) and
+          C(action). The action is C(create), C(update) or C(delete), or null if the playbook does not change the cost.
+      type: list
+      elements: dict
+    not_listed:
+      description: The kinds of resource that are not in the sums because their service does not answer.
+      type: list
+      elements: str
+    problem:
+      description: Why the cloud's prices could not be read, or null.
+      type: str
 saved_plan:
   description: The plan in the form that C(slipway_approved_plan) takes in a later run. It contains no secret.
   returned: success

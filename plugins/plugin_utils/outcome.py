@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import TypeAlias, TypedDict
 
 from ..module_utils.results import summary_text
+from ..module_utils.results.cost_results import cost_lines
 from ..module_utils.results.types import (
     ApiEndpoint,
     GroupInfo,
     LoadBalancerInfo,
+    MonthlyCost,
     NetworkInfo,
     PlanEntry,
     ProvisionPlanResult,
@@ -34,6 +36,7 @@ class RoleOutcome(TypedDict):
     place: str
     plan: list[PlanEntry]  # the changes that were made
     kept: list[ResourceEntry]
+    monthly_cost: MonthlyCost  # as it was planned
     summary: list[str]
 
 
@@ -82,8 +85,14 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         "network": network,
         "instance_groups": groups,
         "unmatched": unmatched,
-        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched),
+        "monthly_cost": planned["monthly_cost"],
+        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched) + _cost(planned),
     }
+
+
+def _cost(planned: PlanResult) -> list[str]:
+    """Return the lines about the cost, unless the run has shown them with its plan. It shows no empty plan."""
+    return [] if planned["plan"] else cost_lines(planned["monthly_cost"])
 
 
 def _each_call(results: Sequence[StepResult]) -> list[StepResult]:
@@ -142,5 +151,6 @@ def _teardown_outcome(planned: TeardownPlanResult, results: Sequence[StepResult]
         "place": planned["place"],
         "plan": done,
         "kept": kept,
-        "summary": summary,
+        "monthly_cost": planned["monthly_cost"],
+        "summary": summary + _cost(planned),
     }

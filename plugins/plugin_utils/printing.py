@@ -17,8 +17,18 @@ _COLOR_SETTINGS = {"+ ": "COLOR_DIFF_ADD", "~ ": "COLOR_CHANGED", "- ": "COLOR_D
 
 def print_if_ad_hoc(result: Mapping[str, Any]) -> None:
     """Print a result's `lines` under the command `ansible`, where no later task can show them."""
-    if Path(sys.argv[0]).name == "ansible" and result.get("lines"):
+    if _is_ad_hoc() and result.get("lines"):
         print_lines([printable(line) for line in result["lines"]])
+
+
+def is_read_by_a_person() -> bool:
+    """Return whether this is the command `ansible`, with no setting that asks for the result as data."""
+    writes_files = any(word.startswith(("-t", "--tree")) for word in sys.argv[1:])
+    return _is_ad_hoc() and not (stdout_is_json() or writes_files or Display().verbosity)
+
+
+def _is_ad_hoc() -> bool:
+    return Path(sys.argv[0]).name == "ansible"
 
 
 def print_lines(lines: Sequence[str]) -> None:

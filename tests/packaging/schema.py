@@ -6,7 +6,7 @@ import re
 from dataclasses import fields
 from functools import cache
 
-from ansible_collections.slipway.cloud.plugins.module_utils.options import nodes, values
+from ansible_collections.slipway.cloud.plugins.module_utils.options import nodes, prices, values
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import PREFIX, ClusterFile
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Credentials
 from ansible_collections.slipway.cloud.plugins.plugin_utils.survey import CONFIRM, PASTED
@@ -68,6 +68,10 @@ def _forms(read):
         return [{"type": "boolean"}, {"enum": [0, 1]}, _in_any_case(values.TRUE_WORDS + values.FALSE_WORDS)]
     if read in (nodes.labels, nodes.taints):
         return [{"type": ["object", "array", "string"]}]
+    if read in (prices.price, prices.price_by_name):
+        amount = [{"type": "number", "minimum": 0}, _text(r"[0-9]+(\.[0-9]+)?([eE]-[0-9]+)?")]
+        by_name = {"type": "object", "additionalProperties": {"anyOf": [*amount, LEFT_TO_THE_RUN]}}
+        return amount if read is prices.price else [*amount, by_name]
     if read is values.plain_mapping:
         return [{"type": "object"}]
     if "least" in settings:

@@ -16,7 +16,6 @@ from ..model.resources import (
     LoadBalancer,
     NetworkAttachment,
     Port,
-    Price,
     Resource,
     RouterInterface,
     Server,
@@ -49,7 +48,7 @@ class ClusterResources:
 
 def read_everything(state: CloudState) -> None:
     """Ask for all lists that an audit needs at once, so that they are read in parallel."""
-    state.prefetch(*MARKED_KINDS, NetworkAttachment, RouterInterface, Price)
+    state.prefetch(*MARKED_KINDS, NetworkAttachment, RouterInterface)
 
 
 def cluster_resources(state: CloudState, cluster: str) -> ClusterResources:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from ..cluster import discovery
+from ..cluster.costs.price_list import PriceList, is_billed
 from ..engine.plan import Plan
 from ..engine.state import CloudState
 from ..model.errors import CloudError
@@ -22,14 +23,16 @@ from ..safety.keep_list import keep_words
 from ..safety.request import UserRequest
 from ..teardown.decision_tags import KEEP, has_decision_tag
 from ..teardown.plan import plan_teardown
-from . import clusters, commands, prices
+from . import clusters, commands
 from .clusters import ClusterResources
 
 # Resources by their kind and id.
 _ByKey = Mapping[tuple[str, str], Resource]
 
 
-def audit_report(state: CloudState, only: str, connection: Connection, keep: Sequence[str] = ()) -> AuditReport:
+def audit_report(
+    state: CloudState, prices: PriceList, only: str, connection: Connection, keep: Sequence[str] = ()
+) -> AuditReport:
     """Report the cluster that `only` names, or every cluster if `only` is empty.
 
     The suggested commands do not delete what is on the list `keep`.
@@ -43,15 +46,15 @@ def audit_report(state: CloudState, only: str, connection: Connection, keep: Seq
     of_dead_clusters = [resource for found in dead for resource in found.resources]
     unused = _by_key([*of_dead_clusters, *unattributed])  # two clusters can list the same resource
     return {
-        "clusters": [_cluster(state, found) for found in existing],
-        "leftovers": [_leftover(state, found, connection, keep) for found in dead],
-        "unattributed": [_resource(state, resource, "kubernetes") for resource in unattributed],
-        "leftover_cost": _cost(state, list(unused.values())),
+        "clusters": [_cluster(state, prices, found) for found in existing],
+        "leftovers": [_leftover(state, prices, found, connection, keep) for found in dead],
+        "unattributed": [_resource(prices, resource, "kubernetes") for resource in unattributed],
+        "leftover_cost": _cost(prices, list(unused.values())),
         "unreadable": [{"kind": kind.kind, "reason": str(error)} for kind, error in state.unreadable.items()],
     }
 
 
-def _cluster(state: CloudState, found: ClusterResources) -> AuditedCluster:
+def _cluster(state: CloudState, prices: PriceList, found: ClusterResources) -> AuditedCluster:
     return {
         "name": found.cluster,
         "built_by": _built_by(found),
@@ -61,8 +64,8 @@ def _cluster(state: CloudState, found: ClusterResources) -> AuditedCluster:
         "kubernetes_installed": is_recorded(state, found.cluster),
         "api": _api(state, found.cluster),
         "etcd": cluster_results.etcd(state, found.cluster),
-        "resources": _resources(state, found),
-        **_cost(state, found.resources),
+        "resources": _resources(prices, found),
+        **_cost(prices, found.resources),
     }
 
 
@@ -89,7 +92,9 @@ def _api(state: CloudState, cluster: str) -> ApiStatus | None:
         }
 
 
-def _leftover(state: CloudState, found: ClusterResources, connection: Connection, keep: Sequence[str]) -> Leftover:
+def _leftover(
+    state: CloudState, prices: PriceList, found: ClusterResources, connection: Connection, keep: Sequence[str]
+) -> Leftover:
     """Describe what a dead cluster has left, and the commands that delete it.
 
     Teardown's own planner says what the commands delete, so the report cannot disagree with them.
@@ -116,8 +121,8 @@ def _leftover(state: CloudState, found: ClusterResources, connection: Connection
         notes.append(f"Before you run a command, put this run's slipway_credentials in {commands.CREDENTIALS_FILE}.")
     return {
         "cluster": cluster,
-        "resources": _leftover_resources(_resources(state, found), teardown, by_command, by_purge),
-        **_cost(state, found.resources),
+        "resources": _leftover_resources(_resources(prices, found), teardown, by_command, by_purge),
+        **_cost(prices, found.resources),
         "command": commands.teardown(connection, cluster, keep, with_disks=False) if by_command else None,
         "purge_command": " && ".join(purge) if by_purge else None,
         "notes": notes,
@@ -194,13 +199,13 @@ def _leftover_resources(
     return leftovers
 
 
-def _resources(state: CloudState, found: ClusterResources) -> list[AuditedResource]:
+def _resources(prices: PriceList, found: ClusterResources) -> list[AuditedResource]:
     by_maker = {"slipway": found.marked, "kops": found.by_kops, "kubernetes": found.by_kubernetes, None: found.attached}
-    return [_resource(state, resource, maker) for maker, resources in by_maker.items() for resource in resources]
+    return [_resource(prices, resource, maker) for maker, resources in by_maker.items() for resource in resources]
 
 
-def _resource(state: CloudState, resource: Resource, maker: str | None) -> AuditedResource:
-    price = prices.monthly(state, resource)
+def _resource(prices: PriceList, resource: Resource, maker: str | None) -> AuditedResource:
+    price = prices.monthly(resource)
     return {
         "kind": resource.kind,
         "name": resource.name,
@@ -212,18 +217,18 @@ def _resource(state: CloudState, resource: Resource, maker: str | None) -> Audit
     }
 
 
-def _cost(state: CloudState, resources: Sequence[Resource]) -> Cost:
-    """Add up the published prices. The sum is None if something is billed and nothing has a published price."""
+def _cost(prices: PriceList, resources: Sequence[Resource]) -> Cost:
+    """Add up the prices. The sum is None if something is billed and nothing has a price."""
     published: list[float] = []
     unpriced: list[Resource] = []
-    for resource in filter(prices.is_billed, resources):
-        price = prices.monthly(state, resource)
+    for resource in filter(is_billed, resources):
+        price = prices.monthly(resource)
         if price is None:
             unpriced.append(resource)
         else:
             published.append(price)
     return {
         "monthly_cost": None if unpriced and not published else round(sum(published), 2),
-        "currency": prices.currency(state) if published else None,
+        "currency": prices.currency if published else None,
         "unpriced": [{"kind": resource.kind, "name": resource.name, "id": resource.id} for resource in unpriced],
     }

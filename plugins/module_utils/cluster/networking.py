@@ -175,7 +175,7 @@ def external_network(state: CloudState, reference: str | None, option: str = _EX
         raise CloudError("External network", "this cloud has no routers and no floating IPs", remedy)
     candidates = [network for network in state.all(Network) if network.external]
     if reference:
-        return resolve(candidates, reference, "External network")
+        return resolve(candidates, reference, "External network", "external networks")
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:

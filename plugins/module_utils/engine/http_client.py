@@ -10,7 +10,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 MAX_IN_FLIGHT = 8  # parallel requests of one client
 REQUEST_SECONDS = 60.0
+_OPTIONAL_REQUEST_SECONDS = 5.0
 _MAX_BACKOFF_SECONDS = 15.0
 # If a service has never answered, it is down or its URL is wrong, so the task does not wait for its whole timeout.
 # It gives up after this many attempts or, if each attempt is slow, after two that took this long together.
@@ -113,6 +114,7 @@ class _ThreadState(threading.local):
 
     is_creating = False
     is_sending = False
+    is_optional = False
     write = ""  # the latest request that was sent for `create_once`
 
     @contextmanager
@@ -194,6 +196,10 @@ class Client(ABC):
 
         return self._retry(attempt, "A request to create a resource", find, find_conflict)
 
+    def without_retries(self) -> AbstractContextManager[None]:
+        """In this block, this thread sends each request once and waits only briefly. Use it for optional reads."""
+        return self._thread.doing("is_optional")
+
     def call(self, request: Request, *, tolerate: Collection[int] = ()) -> Reply:
         """Send the request with `send`, and return the reply. See `exchange`."""
         reply = _reply(self.exchange(request, partial(self.send, request), tolerate=tolerate))
@@ -212,7 +218,7 @@ class Client(ABC):
         if self._thread.is_creating and request.method != "GET" and not request.is_preparatory:
             self._thread.write = str(request)
             return attempt()
-        return self._retry(attempt, str(request))
+        return attempt() if self._thread.is_optional else self._retry(attempt, str(request))
 
     def _retry(
         self,
@@ -257,7 +263,8 @@ class Client(ABC):
 
     @property
     def _timeout(self) -> float:
-        return min(REQUEST_SECONDS, max(self.deadline.remaining, 1.0))
+        longest = _OPTIONAL_REQUEST_SECONDS if self._thread.is_optional else REQUEST_SECONDS
+        return min(longest, max(self.deadline.remaining, 1.0))
 
     def _attempt(self, request: Request, send: Callable[[float], S], tolerate: Collection[int]) -> S:
         """Send the request once, and raise an ApiError unless the reply is usable."""

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..model.resources import DnsRecord, Image, MarkerTag, NatGateway, Network, Resource, Router, VolumeType, Zone
+from ..model.resources import (
+    DnsRecord,
+    Image,
+    MarkerTag,
+    NatGateway,
+    Network,
+    Price,
+    Resource,
+    Router,
+    VolumeType,
+    Zone,
+)
 
 R = TypeVar("R", bound=Resource)
 R_co = TypeVar("R_co", bound=Resource, covariant=True)
@@ -42,6 +54,11 @@ def root_volume_types() -> Query[VolumeType]:
 def volume_zones() -> Query[Zone]:
     """Ask for the zones that a volume can be in. Only where they can differ from the zones of servers."""
     return Query(Zone, search="volumes")
+
+
+def prices_in(zones: Iterable[str]) -> Query[Price]:
+    """Ask for at least the prices of these zones. Without a zone, ask for those of the whole region."""
+    return Query(Price, search=",".join(sorted(set(zones) - {""})))
 
 
 def networks_overlapping(cidr: str) -> Query[Network]:

@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from ..model.capabilities import Capabilities
-from ..model.errors import CloudError, Outage, suggest
+from ..model.errors import CloudError, Outage, listed_by_cloud_info, suggest
 from ..model.marks import VERSION, Mark
 from ..model.resources import NetworkAttachment, Port, Resource
 from .placeholders import is_placeholder
@@ -209,11 +209,15 @@ def named(candidates: Iterable[R], reference: str) -> R | None:
     return found[0] if found else None
 
 
-def resolve(candidates: Iterable[R], reference: str, what: str) -> R:
-    """Return what `named` finds, or raise an error that suggests similar names. `what` begins that error."""
+def resolve(candidates: Iterable[R], reference: str, what: str, listed_as: str = "") -> R:
+    """Return what `named` finds, or raise an error that suggests similar names. `what` begins that error.
+
+    If the module cloud_info lists the candidates, `listed_as` is their name in the error, such as "sizes".
+    """
     candidates = list(candidates)
     found = named(candidates, reference)
     if found is None:
         nearest = suggest(reference, (resource.name for resource in candidates if resource.name))
-        raise CloudError(f"{what} {reference!r}", "not found in this project and region", nearest)
+        remedy = f"{nearest}. {listed_by_cloud_info(listed_as)}" if listed_as else nearest
+        raise CloudError(f"{what} {reference!r}", "not found in this project and region", remedy)
     return found

@@ -44,6 +44,20 @@ class TimedOut(CloudError):
     """The task's deadline passed."""
 
 
+class RegionMissing(CloudError):
+    """No region was given, and the cloud needs one. A connection to `any_region` can list the regions."""
+
+    def __init__(self, cause: str, remedy: str, any_region: str) -> None:
+        super().__init__("region", cause, f"{remedy}. {listed_by_cloud_info('regions')}")
+        self.any_region = any_region
+
+
+class UnknownRegion(CloudError):
+    def __init__(self, name: str, cause: str, known: Iterable[str]) -> None:
+        remedy = f"{suggest(name, known)}. {listed_by_cloud_info('regions')} if you give it no region"
+        super().__init__(f"Region {name!r}", cause, remedy)
+
+
 class Failures(CloudError):
     """Several errors, reported together so that one does not hide another."""
 
@@ -73,6 +87,11 @@ def suggest(word: str, known: Iterable[str], list_others: bool = True) -> str:
     if not names:
         return "There is none to choose from"
     return "Choose from " + some(names, most=15)
+
+
+def listed_by_cloud_info(things: str) -> str:
+    """Return the sentence that ends the remedy for an unknown name."""
+    return f"The module slipway.cloud.cloud_info lists the {things}"
 
 
 def some(things: Sequence[object], most: int = 6) -> str:

@@ -255,7 +255,6 @@ class Volume(Resource):
     size_gb: int
     server_id: str = ""
     type: str = ""  # the name of its VolumeType
-    tier: str = hidden_field("")  # the cloud's word for a class other than the one that we create
     is_deleted_with_server: bool = hidden_field(False)  # true for a root disk that is deleted together with its server
     has_held_data: bool = hidden_field(True)  # false only for one whose creation failed
     image_id: str = hidden_field("")  # of the image that it was created from, where the cloud shows that
@@ -310,6 +309,7 @@ class Server(Resource):
     protection: str = hidden_field("")  # the cloud's word, such as "locked", if its owner has forbidden its deletion
     other_users_key: str = hidden_field("")  # the name of its SshKey, if only another user can see and delete that key
     boots_from_size_without_disk: bool = hidden_field(False)  # the cloud has accepted it without a root volume
+    is_free_while_stopped: bool = hidden_field(False)  # it is stopped in a way in which the cloud does not bill it
     is_soft_deleted: bool = hidden_field(False)  # it can still be restored; only a read by its id finds it
     launch: Launch | None = hidden_field(None)
 
@@ -448,6 +448,7 @@ class Size(Resource):
     cores: int = 0
     ram_mb: int = 0
     disk_gb: int = 0
+    architecture: str = ""  # such as x86_64, where the cloud shows it
     in_stock: bool = True
     needs_root_volume: bool = False  # it has no disk, and the cloud's default policy then asks for a root volume
 
@@ -482,6 +483,13 @@ class Image(Resource):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Region(Resource):
+    kind = "region"
+
+    is_open: bool = True  # whether it accepts new resources
+
+
+@dataclass(frozen=True, kw_only=True)
 class Zone(Resource):
     kind = "zone"
 
@@ -500,11 +508,20 @@ class Quota(Resource):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Limit(Resource):
+    """A quota whose use the cloud does not show, so no plan can be checked against it. It has the cloud's own name."""
+
+    kind = "limit"
+
+    limit: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Price(Resource):
     """A price that the cloud's API publishes. No price is guessed.
 
-    Its name is `server:<size>`, `load_balancer:<size>`, `floating_ip` or `volume_gb[:<tier>]`. Where prices are zonal,
-    it is listed once for each zone.
+    Its name is `server:<size>`, `load_balancer:<size>`, `nat_gateway:<size>`, `volume_gb[:<type>]`, `floating_ip` or
+    `floating_ip:<use>`. Where prices are zonal, it is listed once for each zone.
     """
 
     kind = "price"

@@ -14,6 +14,7 @@ from .connection import Credentials
 from .groups import GroupSpec, amount, group_problems
 from .kubernetes import KubernetesSpec, kubernetes_problems
 from .load_balancers import LoadBalancerSpec, load_balancer_problems
+from .prices import PricesSpec
 from .roll_step import SHIPPED_LEAVE_TASKS, leave_tasks_file, tasks_file
 from .sections import key, read_section, section, sections
 
@@ -88,6 +89,7 @@ class ClusterFile:
     kube_context: str | None = key(values.text)
     timeout: int | None = key(seconds)
     protected: bool | None = key(values.boolean)
+    prices: PricesSpec | None = section(PricesSpec, optional=True)
 
     # How to carry a plan from one run to the next.
     save_plan: str | None = key(values.text)

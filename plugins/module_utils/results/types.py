@@ -358,6 +358,35 @@ class RouteCleanupResult(TypedDict):
 # What cluster_plan returns. The key `goal` tells the three forms apart.
 
 
+class BilledItem(TypedDict):
+    kind: str
+    name: str
+    id: str | None
+    size: str | None
+
+
+class CostItem(BilledItem):
+    before: float
+    after: float
+
+
+class UnpricedItem(BilledItem):
+    action: str | None  # create, update or delete, if the plan changes what it costs
+
+
+class MonthlyCost(TypedDict):
+    currency: str | None
+    before: float | None
+    after: float | None
+    change: float | None
+    complete: bool
+    change_complete: bool
+    items: list[CostItem]
+    not_priced: list[UnpricedItem]
+    not_listed: list[str]
+    problem: str | None
+
+
 class PlanSummary(TypedDict):
     """The keys that cluster_plan returns for every goal."""
 
@@ -367,6 +396,7 @@ class PlanSummary(TypedDict):
     kept: list[ResourceEntry]
     lines: list[str]
     notices: list[str]
+    monthly_cost: MonthlyCost
     saved_plan: dict[str, Any]  # options/saved_plan.py defines the format
     binding_plan: dict[str, Any]
     cluster_file: dict[str, Any]  # options/cluster_file.py defines the keys

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ..cluster.costs.billed import billed_resources
+from ..cluster.costs.price_list import BILLED_KINDS, PriceList
 from ..engine.plan import Plan
 from ..engine.progress import printable
 from ..engine.state import CloudState
@@ -20,12 +22,14 @@ from ..options.sections import to_dict
 from ..resources.cluster_protection import PROTECTION_REMOVED
 from ..resources.load_balancer.net_changes import net_reasons
 from ..results.change_results import kept_entries, plan_entries, without_running_deletions
+from ..results.cost_results import cost_lines, monthly_cost
 from ..results.plan_text import NO_CLUSTER, plan_lines
-from ..results.types import PlanSummary, TaskOptions
+from ..results.types import MonthlyCost, PlanSummary, TaskOptions
 from ..safety import openings
 from ..safety.approval import dangerous_changes
 from .cluster_file import SAVE_PLAN
 from .module_run import ModuleRun
+from .prices import read_price_list
 
 P = TypeVar("P", bound=Plan)
 
@@ -82,6 +86,8 @@ def plan_summary(
     )
     if run.request.is_removal and notices and not (changes or plan.kept):
         lines = [printable(f"{heading}: {NO_CLUSTER}")]  # a warning names the clusters that do exist
+    cost = _monthly_cost(run, file, plan)
+    lines += cost_lines(cost)
     run.warn(*plan.warnings, *map(str, plan.blockers))
     summary: PlanSummary = {
         # In a real run, the later tasks make the changes and report them.
@@ -91,6 +97,7 @@ def plan_summary(
         "kept": kept_entries(plan.kept),
         "lines": lines,
         "notices": all_notices,
+        "monthly_cost": cost,
         "saved_plan": replace(binding, is_from_this_run=False).as_data(),
         "binding_plan": binding.as_data(),
         "cluster_file": to_dict(file, PREFIX),
@@ -98,6 +105,13 @@ def plan_summary(
     if run.diff and run.check_mode:
         summary["diff"] = {"prepared": "\n".join(lines) + "\n"}
     return summary
+
+
+def _monthly_cost(run: ModuleRun, file: ClusterFile, plan: Plan) -> MonthlyCost:
+    billed = run.ask(lambda state: billed_resources(state, file.cluster, plan))
+    prices = read_price_list(run, file.prices, (one.resource.zone for one in billed)) if billed else PriceList()
+    unlisted = run.ask(lambda state: [kind.kind for kind in BILLED_KINDS if state.has_outage(kind)])
+    return monthly_cost(billed, prices, unlisted)
 
 
 def binding_plan(run: ModuleRun, plan: Plan, goal: str) -> SavedPlan:

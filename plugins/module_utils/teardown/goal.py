@@ -18,7 +18,7 @@ from ..safety import unreadable
 from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
 from .read_services import read_services_if_needed
 
-_KEYS_FOR_BUILDING = tuple(PREFIX + name for name in ("groups", "network", "api", "ssh"))
+_KEYS_FOR_BUILDING = tuple(PREFIX + name for name in ("prices", "groups", "network", "api", "ssh"))
 _API_ADDRESS = f"{PREFIX}api.address"
 
 

@@ -11,3 +11,4 @@ argument_specs:
       slipway_credentials: {type: raw, description: "The connection options of the modules, as a mapping."}
       slipway_timeout: {type: raw, description: "Seconds for the reading, 1200 by default."}
       slipway_audit_file: {type: raw, description: Where to write the result as JSON.}
+      slipway_prices: {type: raw, description: "Your own monthly prices, as a mapping, where the cloud has none."}

@@ -26,3 +26,4 @@ argument_specs:
       slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
       slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}
       slipway_protected: {type: raw, description: Whether the cloud records that the cluster must not be removed.}
+      slipway_prices: {type: raw, description: "Your own monthly prices, as a mapping, where the cloud has none."}

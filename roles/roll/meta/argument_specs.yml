@@ -32,3 +32,4 @@ argument_specs:
       slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}
       slipway_roll_spread_zones: {type: raw, description: Whether to replace members to spread a group over its zones.}
       slipway_etcd_handled: {type: raw, description: Whether something else takes the old members out of etcd.}
+      slipway_prices: {type: raw, description: "Your own monthly prices, as a mapping, where the cloud has none."}

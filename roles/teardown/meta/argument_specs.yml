@@ -22,3 +22,4 @@ argument_specs:
       slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
       slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
       slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}
+      slipway_prices: {type: raw, description: "Your own monthly prices, as a mapping, where the cloud has none."}

@@ -1,11 +1,15 @@
-"""What is on sale: server types and the public product catalog. All figures are made up."""
+"""What is on sale: server types and the public product catalog. All figures are made up.
+
+The catalog's SKUs and units have the form of the real entries in mkutlak/finfocus-plugin-scaleway-public at 1b62015
+(internal/pricing/testdata/products.json). The SKUs of the addresses of load balancers and gateways are assumed.
+"""
 
 from typing import NamedTuple
 
 from flask import g, request
 
-from .lookup import api, instance_page, page, where
-from .state import GB, ZONES, cloud, region_of
+from .lookup import api, instance_page, number, where
+from .state import GB, ZONES, cloud
 
 routes = api("products", "/instance/v1/zones/<zone>/products")
 public_routes = api("catalog", "/product-catalog/v2alpha1/public-catalog")
@@ -38,6 +42,7 @@ LB_TYPES = {"lb-s": (200_000_000, 0.02), "lb-gp-m": (500_000_000, 0.05), "lb-gp-
 #: Name -> IOPS and price per GB and hour.
 VOLUME_TYPES = {"sbs_5k": (5000, 0.0001), "sbs_15k": (15000, 0.0002)}
 IPV4_HOURLY_PRICE = 0.005
+GATEWAY_HOURLY_PRICES = {"vpc-gw-s": 0.03, "vpc-gw-m": 0.1}
 MAX_PRIVATE_NETWORKS = 8
 BANDWIDTH_PER_CPU = 100_000_000
 
@@ -114,18 +119,18 @@ def hardware(offer):
     }
 
 
-def product(zone, kind, name, price, details, unit="hour", **properties):
-    service = {"instance": "Compute", "load_balancer": "Network", "block_storage": "Storage"}[kind]
+def product(zone, sku, category, name, price, unit="hour", **properties):
+    service = {"instance": "Compute", "network": "Network", "storage": "Storage"}[sku.split("/")[1]]
     return {
-        "sku": f"/{service.lower()}/{name.lower().replace('-', '_')}/{zone}",
+        "sku": f"{sku}/{zone}",
         "service_category": service,
-        "product_category": kind.replace("_", " ").title(),
+        "product_category": category,
         "product": name,
         "variant": f"{name} - {zone}",
         "description": f"{name} in {zone}",
         "locality": {"zone": zone},
         "price": {"retail_price": money(price)},
-        "properties": {kind: details, **properties},
+        "properties": properties,
         "environmental_impact_estimation": {"kg_co2_equivalent": 0.001, "m3_water_usage": 1e-7},
         "unit_of_measure": {"unit": unit, "size": 1},
         "status": "general_availability",
@@ -136,22 +141,34 @@ def product(zone, kind, name, price, details, unit="hour", **properties):
 def products(zone):
     for name, offer in SERVER_TYPES.items():
         details = {"range": name.partition("-")[0], "offer_id": name, "recommended_replacement_offer_ids": []}
-        yield product(zone, "instance", name, offer.hourly_price, details, hardware=hardware(offer))
+        sku = f"/instance/server/{name.lower().replace('-', '_')}"
+        yield product(zone, sku, "Instance", name, offer.hourly_price, instance=details, hardware=hardware(offer))
     for name, (bandwidth, price) in LB_TYPES.items():
         node = {"offer_id": name, "multi_cloud_provider": False, "bandwidth": bandwidth}
-        yield product(zone, "load_balancer", name.upper(), price, {"node": node})
-    yield product(zone, "load_balancer", "LB-IPV4", IPV4_HOURLY_PRICE, {"ipv4": {}})
+        sku = f"/network/loadbalancer/loadbalancer-{name.removeprefix('lb-')}"
+        yield product(zone, sku, "Loadbalancer", name.upper(), price, "node", load_balancer={"node": node})
     for name, (_offered, price) in VOLUME_TYPES.items():
-        yield product(zone, "block_storage", name, price, {"min_volume_size": GB}, "gigabyte")
+        speed, details = name.removeprefix("sbs_"), {"volume": {"min_size": GB, "max_size": 15_000 * GB}}
+        sku, title = f"/storage/block/volume-low-latency-{speed}", f"Volume Low Latency {speed.upper()}"
+        yield product(zone, sku, "Block Storage", title, price, "gigabyte", block_storage=details)
+    gateways, ip = "/network/vpc/public-gateway", IPV4_HOURLY_PRICE
+    for name, price in GATEWAY_HOURLY_PRICES.items():
+        yield product(zone, f"{gateways}/{name}", "Public Gateway", f"VPC Public Gateway {name[-1].upper()}", price)
+    yield product(zone, f"{gateways}/ip", "Public Gateway", "VPC Public Gateway IP", ip, "ip")
+    yield product(zone, "/network/loadbalancer/ip", "Loadbalancer", "LB IP", ip, "ip", load_balancer={"ipv4": {}})
+    yield product(zone, "/network/ipam/ipv4", "IPAM", "Zonal Flexible IPv4", ip, "ip")
+    yield product(zone, "/network/ipam/ipv6", "IPAM", "Zonal Flexible IPv6", 0, "ip")
 
 
 @public_routes.get("/products")
 def list_products():
+    """Unlike the other lists, this one has no largest page. A region finds only products that are not zonal."""
     found = where(
         [item for zone in ZONES if request.args.get("zone", zone) == zone for item in products(zone)],
         product_types=lambda item: list(item["properties"]),
         api_ids=lambda item: [item["product"], item["product"].lower()],
-        region=lambda item: region_of(item["locality"]["zone"]),
+        region=lambda item: item["locality"].get("region"),
         status=lambda item: item["status"],
     )
-    return page("products", found)
+    size, page_number = number("page_size", 20), number("page", 1)
+    return {"products": found[(page_number - 1) * size : page_number * size], "total_count": len(found)}

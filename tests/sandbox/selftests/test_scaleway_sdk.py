@@ -149,8 +149,8 @@ def test_prices_agree_between_the_apis(client):
         assert prices[name].nanos == Decimal(str(offer.hourly_price)) * 10**9
     assert instance.get_server_types_availability().servers["PRO2-S"].availability == "available"
     assert [kind.pricing for kind in block_v1.BlockV1API(client).list_volume_types_all()] == [
-        prices["sbs_5k"],
-        prices["sbs_15k"],
+        prices["Volume Low Latency 5K"],
+        prices["Volume Low Latency 15K"],
     ]
     nodes = [each.properties.load_balancer.node for each in products if each.properties.load_balancer]
     types = lb_v1.LbV1ZonedAPI(client).list_lb_types_all()

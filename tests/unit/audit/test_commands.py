@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.audit.report import audit_report
+from ansible_collections.slipway.cloud.plugins.module_utils.cluster.costs.price_list import PriceList
 from ansible_collections.slipway.cloud.plugins.module_utils.model.marks import Mark
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Volume
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
@@ -20,7 +21,7 @@ def test_only_the_purge_takes_what_may_have_been_kept_on_purpose():
     loose = world.address(None, description=text)
     wanted = world.address(None, description=text, tags=frozenset([decision_tag("prod", KEEP)]))
 
-    (dead,) = audit_report(world.account(), "", Connection(provider="openstack"))["leftovers"]
+    (dead,) = audit_report(world.account(), PriceList(), "", Connection(provider="openstack"))["leftovers"]
 
     assert {resource["id"] for resource in dead["resources"] if not resource["removed_by_command"]} == {
         disk.id,
@@ -42,7 +43,7 @@ def test_both_commands_keep_what_the_keep_list_has(by_keyword):
     loose = world.address(None, description=text)
     keep = ("group_volumes", "floating_ips") if by_keyword else (etcd.id, loose.address)
 
-    (dead,) = audit_report(world.account(), "", Connection(provider="openstack"), keep)["leftovers"]
+    (dead,) = audit_report(world.account(), PriceList(), "", Connection(provider="openstack"), keep)["leftovers"]
 
     deleted = {found["id"] for found in dead["resources"] if found["removed_by_command"] or found["removed_by_purge"]}
     assert deleted

@@ -31,6 +31,8 @@ NEVER_CREATED = {
     resources.Image,
     resources.Zone,
     resources.Quota,
+    resources.Limit,
+    resources.Region,
     resources.Price,
 }
 REQUIRED_FIELDS = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from ...engine.http_client import ApiError, Json
-from ...model.errors import CloudError, suggest
-from ...model.resources import BalancerSize, FloatingIP, Image, Price, Quota, Server, Size
+from ...model.errors import UnknownRegion
+from ...model.resources import BalancerSize, FloatingIP, Image, Price, Quota, Region, Server, Size
 from .base import DigitalOceanAdapter
 from .client import DigitalOceanClient
 
@@ -21,10 +21,24 @@ def check_region(client: DigitalOceanClient, warnings: list[str]) -> None:
         return
     is_open = {region["slug"]: region.get("available") is not False for region in client.items("regions")}
     if client.region not in is_open:
-        nearest = suggest(client.region, filter(is_open.get, is_open))
-        raise CloudError(f"Region {client.region!r}", "DigitalOcean has no such region", nearest)
+        raise UnknownRegion(client.region, "DigitalOcean has no such region", filter(is_open.get, is_open))
     if not is_open[client.region]:  # existing resources can still be read and deleted
         warnings.append(f"Region {client.region} is closed to new resources.")
+
+
+class Regions(DigitalOceanAdapter[Region]):
+    kind = Region
+
+    def list_all(self) -> list[Region]:
+        return [
+            Region(
+                id=item["slug"],
+                name=item["slug"],
+                description=item.get("name") or "",
+                is_open=item.get("available") is not False,
+            )
+            for item in self.client.items("regions")
+        ]
 
 
 class Sizes(DigitalOceanAdapter[Size]):
@@ -50,12 +64,17 @@ class Prices(DigitalOceanAdapter[Price]):
     kind = Price
 
     def list_all(self) -> list[Price]:
-        monthly = {f"server:{size['slug']}": size.get("price_monthly") for size in self.client.cached_items("sizes")}
+        with self.client.without_retries():
+            sizes = self.client.cached_items("sizes")
+        monthly = {f"server:{size['slug']}": size.get("price_monthly") for size in sizes}
         return [
             Price(id=name, name=name, monthly=float(price), currency="USD")
             for name, price in monthly.items()
-            if price is not None
+            if isinstance(price, int | float) and price > 0
         ]
+
+    def search(self, term: str) -> list[Price]:
+        return self.list_all()
 
 
 class BalancerSizes(DigitalOceanAdapter[BalancerSize]):

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...engine.adapter import Adapter, Cloud
 from ...engine.runtime import Runtime
-from ...model.errors import CloudError
+from ...model.errors import RegionMissing
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
-from .catalogue import BalancerSizes, Images, Prices, Quotas, Sizes, check_region
+from .catalogue import BalancerSizes, Images, Prices, Quotas, Regions, Sizes, check_region
 from .client import DigitalOceanClient
 from .dns_records import DnsRecords
 from .firewalls import Firewalls
@@ -27,14 +27,14 @@ from .volumes import Volumes
 
 _ADAPTERS = (
     *(Networks, NetworkAttachments, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, LoadBalancers),
-    *(NatGateways, Sizes, BalancerSizes, Images, Quotas, Prices),
+    *(NatGateways, Sizes, BalancerSizes, Images, Quotas, Prices, Regions),
 )
 
 
 def connect(connection: Connection, runtime: Runtime) -> Cloud:
     """Return a `Cloud` with the adapters and the capabilities of the connection's region."""
     if not connection.region:
-        raise CloudError("region", "DigitalOcean needs one", "Give a region, such as fra1 or nyc3")
+        raise RegionMissing("DigitalOcean needs one", "Give a region, such as fra1 or nyc3", "fra1")
     client = DigitalOceanClient(connection, runtime, connection.region)
     check_region(client, runtime.warnings)
     tags = Tags(client)

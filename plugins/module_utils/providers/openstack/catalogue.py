@@ -1,4 +1,4 @@
-"""What an OpenStack cloud offers: flavors, images, zones, Octavia's flavors and drivers, and the project's quotas."""
+"""What an OpenStack cloud offers: regions, zones, flavors, images, Octavia's flavors and drivers, and quotas."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import in_parallel
-from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Size, Zone
+from ...model.resources import UUID, BalancerDriver, BalancerSize, Image, Quota, Region, Size, Zone
 from .base import OpenStackAdapter
 from .sdk_calls import cinder, id_of, nova
 from .volumes import storage_zones
@@ -115,6 +115,13 @@ def _default_user(image: Json) -> str:
     words = re.findall(r"[a-z]+", str(image.get("os_distro") or image.get("name")).lower())
     systems = {"ubuntu", "debian"}.intersection(words)
     return systems.pop() if len(systems) == 1 else ""
+
+
+class Regions(OpenStackAdapter[Region]):
+    kind = Region
+
+    def list_all(self) -> list[Region]:
+        return [Region(name=name, id=name) for name in self.client.regions if name]
 
 
 class Zones(OpenStackAdapter[Zone]):

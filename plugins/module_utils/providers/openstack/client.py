@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 from ...engine.http_client import ApiError, Client, Json, Reply, Request, Response, error_from_reply
 from ...engine.paging import ListShifted, Page, read_pages
 from ...engine.runtime import Runtime
-from ...model.errors import CloudError, TimedOut, suggest
+from ...model.errors import CloudError, RegionMissing, TimedOut, UnknownRegion
 from ...options.connection import Connection
 from .. import replies, token_cache
 from . import endpoints, login
@@ -254,9 +254,9 @@ def _regions(catalog: list[Json]) -> set[str]:
 
 def _region(wanted: str | None, regions: set[str]) -> str:
     if wanted and regions and wanted not in regions:
-        raise CloudError(f"Region {wanted!r}", "this cloud has no such region", suggest(wanted, regions))
+        raise UnknownRegion(wanted, "this cloud has no such region", regions)
     if not wanted and len(regions) > 1:
-        raise CloudError("region", "this cloud has several", f"Give one of {', '.join(sorted(regions))}")
+        raise RegionMissing("this cloud has several", f"Give one of {', '.join(sorted(regions))}", max(regions))
     return wanted or next(iter(regions), "")
 
 

@@ -11,7 +11,7 @@ from ...model.capabilities import Feature
 from ...model.resources import BalancerDriver, LoadBalancer, PlacementGroup, Resource, Volume
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
-from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Zones
+from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Regions, Zones
 from .client import OpenStackClient
 from .firewalls import SecurityGroups
 from .floating_ips import FloatingIPs
@@ -27,7 +27,7 @@ from .volumes import Volumes, VolumeTypes
 
 _ALWAYS = (
     *(Networks, Subnets, Routers, RouterInterfaces, Ports, FloatingIPs, SecurityGroups),
-    *(KeyPairs, ServerGroups, Flavors, Images, Zones, Quotas),
+    *(KeyPairs, ServerGroups, Flavors, Images, Zones, Quotas, Regions),
 )
 _OPTIONAL_KINDS: dict[type[Resource], str] = {
     LoadBalancer: (

@@ -1,21 +1,26 @@
-"""What Scaleway offers: zones, server types, load balancer types, images and prices."""
+"""What Scaleway offers: regions, zones, server types, load balancer types and images, and the quotas."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import in_parallel
 from ...model.errors import CloudError
-from ...model.resources import BalancerSize, Image, Price, Size, Zone
+from ...model.resources import BalancerSize, Image, Limit, Region, Size, Zone
 from .base import GB, ScalewayAdapter
 from .client import ScalewayClient
-from .profile import is_uuid
-from .volumes import IOPS, volume_types
+from .profile import ZONE_COUNTS, is_uuid
 
-HOURS_IN_A_MONTH = 730
 _ON_BLOCK = "instance_sbs"  # the type of a build that boots from Block Storage
 _BUILDS = "builds of an image"  # a key in the list cache
+
+
+class Regions(ScalewayAdapter[Region]):
+    kind = Region
+
+    def list_all(self) -> Sequence[Region]:
+        return [Region(id=region, name=region) for region in ZONE_COUNTS]
 
 
 class Zones(ScalewayAdapter[Zone]):
@@ -38,6 +43,7 @@ class ServerTypes(ScalewayAdapter[Size]):
                 zone=item["zone"],
                 cores=item.get("ncpus") or 0,
                 ram_mb=(item.get("ram") or 0) // 2**20,
+                architecture=item.get("arch") or "",
                 in_stock=(item["zone"], item["name"]) not in sold_out,
                 raw=item,
             )
@@ -111,38 +117,24 @@ class Images(ScalewayAdapter[Image]):
         return Image(id=image_id, name=name, zone=zone, min_disk_gb=(root.get("size") or 0) // GB, raw=item)
 
 
-class Prices(ScalewayAdapter[Price]):
-    kind = Price
+class Limits(ScalewayAdapter[Limit]):
+    """The organization's quotas. No API shows how much of them is used."""
 
-    def list_all(self) -> Sequence[Price]:
-        sources = (self._servers, self._volumes, self._balancers)
-        return [price for prices in in_parallel(lambda source: list(source()), sources) for price in prices]
+    kind = Limit
 
-    def _servers(self) -> Iterator[Price]:
-        for item in _server_types(self.client):
-            # The SDK marks monthly_price as deprecated.
-            if monthly := (item.get("hourly_price") or 0) * HOURS_IN_A_MONTH or item.get("monthly_price"):
-                name = f"server:{item['name']}"
-                yield Price(id=name, name=name, zone=item["zone"], monthly=monthly, currency="EUR")
-
-    def _volumes(self) -> Iterator[Price]:
-        for item in volume_types(self.client):
-            if item.get("pricing"):
-                iops = item["specs"]["perf_iops"]
-                yield _monthly("volume_gb" if iops == IOPS else f"volume_gb:{iops}", item["zone"], item["pricing"])
-
-    def _balancers(self) -> Iterator[Price]:
-        list_products = self.client.product_catalog.list_public_catalog_products
-
-        def in_zone(zone: str) -> list[Json]:
-            products = self.client.items(list_products, "products", product_types=["load_balancer"], zone=zone)
-            return [item for item in products if (item.get("locality") or {}).get("zone") in (None, zone)]
-
-        for item in self.client.in_all_zones(in_zone):
-            node = ((item.get("properties") or {}).get("load_balancer") or {}).get("node") or {}
-            money = (item.get("price") or {}).get("retail_price")
-            if node.get("offer_id") and money and item.get("unit_of_measure") == {"unit": "hour", "size": 1}:
-                yield _monthly(f"load_balancer:{node['offer_id'].lower()}", item["zone"], money)
+    def list_all(self) -> Sequence[Limit]:
+        client = self.client
+        if not client.organization:
+            remedy = "Set SCW_DEFAULT_ORGANIZATION_ID, or choose a profile that has it"
+            raise CloudError("Scaleway's organization", "none is given, and the quotas belong to it", remedy)
+        found = []
+        for item in client.items(client.iam.list_quota, "quota", organization_id=client.organization):
+            for entry in item.get("limits") or [item]:  # the item's own limit is the older form
+                zone, region = entry.get("zone") or "", entry.get("region") or client.location.region
+                is_here = zone in ("", *client.location.zones) and region == client.location.region
+                if is_here and isinstance(entry.get("limit"), int) and not entry.get("unlimited"):
+                    found.append(Limit(id=item["name"], name=item["name"], zone=zone, limit=entry["limit"]))
+        return found
 
 
 def _server_types(client: ScalewayClient) -> list[Json]:
@@ -150,9 +142,3 @@ def _server_types(client: ScalewayClient) -> list[Json]:
         return client.items_in_all_zones(client.instance.list_servers_types, "servers")
 
     return client.list_cache.get("server types", read)
-
-
-def _monthly(name: str, zone: str, hourly: Json) -> Price:
-    """Return the monthly price for an hourly amount."""
-    amount = ((hourly.get("units") or 0) + (hourly.get("nanos") or 0) / 10**9) * HOURS_IN_A_MONTH
-    return Price(id=name, name=name, zone=zone, monthly=amount, currency=hourly.get("currency_code") or "EUR")

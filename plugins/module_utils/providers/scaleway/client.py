@@ -36,6 +36,7 @@ _REQUIRED = {
     ("domain", "records"): ("id", "type"),
     ("marketplace", "images"): (),
     ("product-catalog", "products"): (),
+    ("iam", "quota"): ("name",),
 }
 _REMEDIES = {
     "denied_authentication": "Check secret_key, SCW_SECRET_KEY or the profile; the API key may have expired",
@@ -55,6 +56,7 @@ class ScalewayClient(Client):
         self._verify = connection.ca_cert or not self._settings.api_allow_insecure
         self._session = requests.Session()
         self.project = str(self._settings.default_project_id).lower()
+        self.organization = str(self._settings.default_organization_id or "")
         self.location = profile.location_of(self._settings, connection.region)
 
     @property
@@ -100,6 +102,12 @@ class ScalewayClient(Client):
         return Api(self, "domain", DomainV2Beta1API)
 
     @property
+    def iam(self) -> Api:
+        from scaleway.iam.v1alpha1 import IamV1Alpha1API
+
+        return Api(self, "iam", IamV1Alpha1API)
+
+    @property
     def marketplace(self) -> Api:
         from scaleway.marketplace.v2 import MarketplaceV2API
 
@@ -141,12 +149,12 @@ class ScalewayClient(Client):
         busy = code == "transient_state" or body.get("precondition") == "resource_still_in_use"
         return error_from_reply(request, reply, message, _REMEDIES.get(code, ""), code=code, busy=busy)
 
-    def items(self, operation: Operation, key: str, **arguments: Any) -> list[Json]:
+    def items(self, operation: Operation, key: str, page_size: int = PAGE_SIZE, **arguments: Any) -> list[Json]:
         """Return the items of all pages of a list. `key` is the name of the list in the reply.
 
         The SDK's own methods for all pages do not notice when a list changes between two pages, and can skip an item.
         """
-        size = {"per_page" if operation.product == "instance" else "page_size": PAGE_SIZE}
+        size = {"per_page" if operation.product == "instance" else "page_size": page_size}
         required = [*_REQUIRED.get((operation.product, key), ("id",)), *arguments.keys() & {"project", "project_id"}]
 
         def page(cursor: tuple[int, int, list[Json]] | None) -> Page:

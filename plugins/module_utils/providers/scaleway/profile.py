@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ...model.errors import CloudError, suggest
+from ...model.errors import CloudError, RegionMissing, UnknownRegion, suggest
 from ...options import bounded_yaml
 from ...options.connection import Connection
 
@@ -68,14 +68,14 @@ def location_of(client: SdkClient, given: str | None) -> Location:
     """Return the location for the option `region`, which can name a region or a zone."""
     name = str(given or client.default_region or client.default_zone or "")
     if not name:
-        raise CloudError("region", "none is given", "Give one such as fr-par or fr-par-2, or set SCW_DEFAULT_REGION")
+        raise RegionMissing("none is given", "Give one such as fr-par or fr-par-2, or set SCW_DEFAULT_REGION", "fr-par")
     for region, count in ZONE_COUNTS.items():
         zones = tuple(f"{region}-{number}" for number in range(1, count + 1))
         if name == region or name in zones:
             default_zone = next(zone for zone in (name, client.default_zone, *zones) if zone in zones)
             return Location(region, zones, default_zone)
     known = [*ZONE_COUNTS, *(f"{region}-{n + 1}" for region, count in ZONE_COUNTS.items() for n in range(count))]
-    raise CloudError(f"Region {name!r}", "Scaleway has no such region or zone", suggest(name, known))
+    raise UnknownRegion(name, "Scaleway has no such region or zone", known)
 
 
 def _from_file(name: str | None) -> SdkClient:

@@ -9,7 +9,7 @@ from ...engine.adapter import Adapter, Cloud
 from ...engine.runtime import Runtime
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
-from .catalogue import BalancerTypes, Images, Prices, ServerTypes, Zones
+from .catalogue import BalancerTypes, Images, Limits, Regions, ServerTypes, Zones
 from .client import ScalewayClient
 from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
@@ -19,12 +19,13 @@ from .nat_gateways import PublicGateways
 from .networks import NetworkAttachments, Networks, Vpcs
 from .place import locator
 from .placement_groups import PlacementGroups
+from .prices import Prices
 from .servers import Servers
 from .volumes import Volumes, VolumeTypes
 
 _INDEPENDENT = (
     *(Vpcs, Networks, NetworkAttachments, SecurityGroups, PlacementGroups, FlexibleIPs, LoadBalancers, DnsRecords),
-    *(PublicGateways, Zones, ServerTypes, VolumeTypes, BalancerTypes, Prices),
+    *(PublicGateways, Zones, ServerTypes, VolumeTypes, BalancerTypes, Prices, Regions, Limits),
 )
 
 

@@ -371,6 +371,7 @@ def _server(item: Json, private_ips: Sequence[Json] = ()) -> Server:
         firewall_ids=frozenset([firewall_id] if firewall_id else []),
         created=item.get("creation_date") or "",
         has_run=not _is_unfinished(item),
+        is_free_while_stopped=item["state"] == "stopped",  # a server that is "stopped in place" is billed
         protection="protected" if item.get("protected") else "",
     )
 

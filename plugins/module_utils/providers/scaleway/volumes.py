@@ -221,7 +221,6 @@ def _volume(item: Json) -> Volume:
     require([item], ["status", "size"], "volumes")
     reference: Json = next(iter(item.get("references") or ()), {})
     state = reference["status"] if reference.get("status") in ("attaching", "detaching") else item["status"]
-    iops = (item.get("specs") or {}).get("perf_iops")
     is_used = bool(reference) or (item.get("references") is None and state == "in_use")
     # A failed volume that was never attached is replaced without confirmation. Only a null last_detached_at proves that
     # it never was; an absent one does not.
@@ -233,6 +232,5 @@ def _volume(item: Json) -> Volume:
         size_gb=item["size"] // GB,
         server_id=reference.get("product_resource_id") or (UNKNOWN_HOLDER if is_used else ""),
         type=item.get("type") or "",
-        tier="" if iops in (IOPS, None) else str(iops),
         has_held_data=state != "error" or was_used,
     )

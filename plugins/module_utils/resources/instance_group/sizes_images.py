@@ -28,7 +28,7 @@ def size_of(state: CloudState, group: GroupSpec, zone: str) -> Size:
     if not group.size:
         raise CloudError(f"Group {group.name!r}", "it needs a size for its new servers", "Add size")
     here = [size for size in state.all(Size) if size.zone in ("", zone)]
-    return resolve(here, group.size, f"Group {group.name!r}: size")
+    return resolve(here, group.size, f"Group {group.name!r}: size", "sizes")
 
 
 def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
@@ -42,7 +42,7 @@ def image_of(state: CloudState, group: GroupSpec, zone: str) -> Image:
         cause = f"only images that the cloud does not list have this name: {some(unlisted)}"
         raise CloudError(f"Group {group.name!r}: image {group.image!r}", cause, "If you trust one, set image to its id")
     here = [image for image in state.all(Image) if image.zone in ("", zone)]
-    return resolve(here, group.image, f"Group {group.name!r}: image")
+    return resolve(here, group.image, f"Group {group.name!r}: image", "images")
 
 
 def volume_type_of(state: CloudState, group: GroupSpec, volume: VolumeSpec, zone: str) -> str:
@@ -76,7 +76,7 @@ def check(plan: Plan, state: CloudState, group: GroupSpec, creates_servers: bool
     for zone in zones_of(state, cluster, group):
         with plan.collecting_errors():
             if zone in group.zones:
-                resolve(state.all(Zone), zone, f"{subject}: zone")
+                resolve(state.all(Zone), zone, f"{subject}: zone", "zones")
             zones.append(zone)
     for zone in zones or [state.capabilities.default_zone]:
         _check_in_zone(plan, state, group, zone, creates_servers, cluster)

@@ -1,7 +1,9 @@
-"""IAM API: SSH keys."""
+"""IAM API: SSH keys and quotas."""
 
 import base64
 import hashlib
+
+from flask import request
 
 from .. import errors, inputs
 from ..lookup import NO_CONTENT, api, find, page, rows, where
@@ -52,3 +54,18 @@ def update_key(key_id):
 def delete_key(key_id):
     cloud.remove("ssh_key", find("ssh_key", key_id))
     return NO_CONTENT
+
+
+@routes.get("/quota")
+def list_quota():
+    """The form is that of the SDK's types. The names are the simulator's own."""
+    if request.args.get("organization_id") != ORGANIZATION:
+        raise errors.denied("read", "quota")
+
+    def view(name):
+        limit = cloud.settings.quotas.get(name)
+        amount = {"unlimited": True} if limit is None else {"limit": limit}
+        words = {"name": name, "pretty_name": name.replace("_", " ").title(), "unit": "", "description": ""}
+        return {**words, "locality_type": "global", "limits": [{"global": True, **amount}]}
+
+    return page("quota", sorted({"server", *cloud.settings.quotas}), view)

@@ -1,0 +1,104 @@
+"""The monthly cost of a plan, as data and as text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ..cluster.costs.billed import Billed
+from ..cluster.costs.price_list import PriceList, billed_as
+from ..engine.placeholders import is_placeholder
+from ..engine.plan import Action
+from ..engine.progress import printable
+from ..model.resources import Resource, Volume
+from ..model.words import count
+from .change_text import kind_name, listing_order
+from .types import BilledItem, CostItem, MonthlyCost, UnpricedItem
+
+
+def monthly_cost(billed: Iterable[Billed], prices: PriceList, unlisted_kinds: Sequence[str] = ()) -> MonthlyCost:
+    """Add up the prices. An amount is None, and not 0, if it consists only of resources without a price."""
+    items: list[CostItem] = []
+    not_priced: list[UnpricedItem] = []
+    sums = [0.0, 0.0]  # before and after
+    priced_on = [False, False]
+    unpriced: list[Counter[tuple[str, str, int]]] = [Counter(), Counter()]
+    for one in sorted(billed, key=lambda one: (*listing_order(one.resource.kind, one.resource.name), one.resource.id)):
+        resource, sides = one.resource, (one.before, one.after)
+        amounts = [prices.monthly(side) if side else 0.0 for side in sides]
+        resource_id = None if is_placeholder(resource.id) else resource.id
+        entry = (resource.kind, resource.name, resource_id, _size(resource))
+        if None in amounts:  # with a price for one side only, the other side would look like a saving or a new cost
+            not_priced.append({**_named(*entry), "action": _action(one)})
+            for counter, side in zip(unpriced, sides, strict=True):
+                counter.update([billed_as(side)] if side else [])
+            continue
+        before, after = (amount or 0.0 for amount in amounts)
+        items.append({**_named(*entry), "before": round(before, 2), "after": round(after, 2)})
+        sums = [sums[0] + before, sums[1] + after]
+        priced_on = [priced_on[0] or bool(one.before), priced_on[1] or bool(one.after)]
+
+    before, after = (round(amount, 2) for amount in sums)
+    change, changes_unpriced = round(after - before, 2), unpriced[0] != unpriced[1]
+    return {
+        "currency": prices.currency or None,
+        "before": None if unpriced[0] and not priced_on[0] else before,
+        "after": None if unpriced[1] and not priced_on[1] else after,
+        "change": None if changes_unpriced and not change else change,
+        "complete": not (not_priced or unlisted_kinds),
+        "change_complete": not changes_unpriced,
+        "items": items,
+        "not_priced": not_priced,
+        "not_listed": list(unlisted_kinds),
+        "problem": prices.problem or None,
+    }
+
+
+def _named(kind: str, name: str, resource_id: str | None, size: str | None) -> BilledItem:
+    return {"kind": kind, "name": name, "id": resource_id, "size": size}
+
+
+def _size(resource: Resource) -> str | None:
+    if isinstance(resource, Volume):
+        return f"{resource.size_gb} GB {resource.type}".strip()
+    return getattr(resource, "size", "") or None
+
+
+def _action(one: Billed) -> str | None:
+    """Return how the plan changes what the resource costs, or None if it does not."""
+    if one.before is None or one.after is None:
+        return str(Action.CREATE if one.after else Action.DELETE)
+    return None if billed_as(one.before) == billed_as(one.after) else str(Action.UPDATE)
+
+
+def cost_lines(cost: MonthlyCost) -> list[str]:
+    """Return one line with the cost and its change, and one with what they leave out. Nothing billed gets no line."""
+    missing = _amounts(cost["not_priced"])
+    unlisted = "".join(f" The {kind_name(kind)}s could not be listed, and are left out." for kind in cost["not_listed"])
+    if cost["problem"]:
+        reason = f"The cloud's prices could not be read ({cost['problem']})."
+    else:
+        reason = "The cloud publishes no price for that. You can give your own in slipway_prices."
+    if not cost["items"]:
+        return [printable(f"Monthly cost: unknown. Not priced: {missing}. {reason}{unlisted}")] if missing else []
+
+    before, after = (_money(cost[side], cost["currency"]) for side in ("before", "after"))
+    if cost["change"]:
+        amounts = f"{before} now, and {after} after this run ({cost['change']:+.2f})"
+        amounts += "" if cost["change_complete"] else ". The change leaves out what is not priced"
+    elif cost["change_complete"]:
+        amounts = f"{after}, with no change"
+    else:
+        amounts = f"{after}. This run changes it by an unknown amount"
+    lines = [f"Monthly cost{'' if cost['complete'] else ' of what is priced'}: {amounts}.{unlisted}"]
+    return [printable(line) for line in (*lines, *([f"Not priced: {missing}. {reason}"] if missing else []))]
+
+
+def _money(amount: float | None, currency: str | None) -> str:
+    return "an unknown amount" if amount is None else f"{amount:.2f} {currency}"
+
+
+def _amounts(entries: Sequence[UnpricedItem]) -> str:
+    """Return words such as "1 load balancer and 2 volumes"."""
+    words = [count(number, kind_name(kind)) for kind, number in Counter(entry["kind"] for entry in entries).items()]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
