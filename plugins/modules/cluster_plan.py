@@ -138,12 +138,13 @@ binding_plan:
   type: dict
   version_added: 0.2.0
 cluster_file:
-  description: The checked cluster file in its normal form, without credentials, kubeconfig and inline user data.
+  description: The checked cluster file in its normal form, without its secrets and inline user data.
   returned: success
   type: dict
 steps:
   description:
-    - The options for each task of the role that has something to do.
+    - The options for each task of the role that has something to do. A task that loops over the entries of a list
+      has a mapping from their names to their options. Certificates and private keys are left out.
     - For a roll, C(before) and C(after) hold the tasks before and after the batches, and C(instance_group) holds the
       options that all calls of M(slipway.cloud.instance_group) share.
   returned: success
@@ -181,6 +182,14 @@ api:
     - It also has C(driver), if the driver of its load balancer is known.
   returned: when O(goal=provision) or O(goal=roll)
   type: dict
+load_balancers:
+  description:
+    - The entries of C(slipway_load_balancers). Each has C(name), C(address), C(private_address), C(ports), C(dns_name)
+      and C(dns_zone). A value that is not known yet is null.
+  returned: when O(goal=provision) or O(goal=roll)
+  type: list
+  elements: dict
+  version_added: 0.2.0
 instance_groups:
   description:
     - The groups of the cluster file, as they will be after the playbook. M(slipway.cloud.instance_group_info) describes

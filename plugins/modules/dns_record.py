@@ -36,6 +36,13 @@ options:
     description: The IPv4 and IPv6 addresses that the name points at.
     type: list
     elements: str
+  load_balancer:
+    description:
+      - The name of a load balancer of O(cluster). O(name) then points at its addresses, and the module deletes the
+        records that this option has created for that load balancer under any other name.
+      - Without O(name), the module only deletes those records.
+    type: str
+    version_added: 0.2.0
   ttl:
     description: The number of seconds for which resolvers may cache the record. The default for a new record is 300.
     type: int
@@ -105,6 +112,7 @@ SPEC = {
     "addresses": {"type": "list", "elements": "str"},
     "ttl": {"type": "int"},
     "api": {"type": "dict"},
+    "load_balancer": {"type": "str"},
 }
 
 

@@ -18,6 +18,7 @@ description:
   - When a group is scaled down, broken and out-of-date members are deleted first, and the zones stay balanced.
   - Before a member is deleted, it is removed from the cluster's load balancers, its Node is drained if you give
     O(kubeconfig), and it is shut down. Its volumes are kept, and are used again when the group grows.
+  - A new member becomes a backend of each load balancer of the cluster whose C(targets) have its group or its role.
   - The module never leaves the API's load balancer without a running member.
 extends_documentation_fragment:
   - slipway.cloud.common
@@ -267,15 +268,18 @@ kept:
   elements: dict
 """
 
+from ..module_utils.engine.http_client import ApiError
 from ..module_utils.engine.plan import Action, Plan
 from ..module_utils.model.resources import Server
 from ..module_utils.options.modules.instance_group import InstanceGroupOptions
 from ..module_utils.resources.instance_group.plan import (
     expected_groups,
     plan_absent_groups,
+    plan_backends,
     plan_groups,
     plan_return_to_balancers,
 )
+from ..module_utils.resources.load_balancer.backends import other_balancers
 from ..module_utils.results import group_results
 from ..module_utils.results.types import InstanceGroupResult
 from ..module_utils.roll.run_step import run_roll_step
@@ -326,6 +330,7 @@ def instance_group(run: ModuleRun) -> InstanceGroupResult:
         plan = run.converge(lambda state: plan_groups(state, want))
         if want.replace:
             _return_to_load_balancers(run, want, plan)
+        _add_to_load_balancers(run, want, plan)
     specs, public_key = expected_groups(want) if want.state == "present" else ((), None)
     return run.ask(lambda state: group_results.instance_groups(state, want.cluster, specs, public_key))
 
@@ -337,6 +342,20 @@ def _return_to_load_balancers(run: ModuleRun, want: InstanceGroupOptions, applie
     if not run.check_mode:
         run.observer.invalidate()
     run.converge(lambda state: plan_return_to_balancers(state, want, names))
+
+
+def _add_to_load_balancers(run: ModuleRun, want: InstanceGroupOptions, applied: Plan) -> None:
+    """Add the members to the load balancers that follow their groups."""
+    try:
+        if not run.ask(lambda state: other_balancers(state, want.cluster)):
+            return
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return  # credentials that may not list load balancers are enough to scale a cluster that has none
+    if applied.changes and not run.check_mode:
+        run.observer.invalidate()
+    run.converge(lambda state: plan_backends(state, want, applied))
 
 
 def main() -> None:

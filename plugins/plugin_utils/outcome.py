@@ -9,6 +9,7 @@ from ..module_utils.results import summary_text
 from ..module_utils.results.cost_results import cost_lines
 from ..module_utils.results.types import (
     ApiEndpoint,
+    FileLoadBalancer,
     GroupInfo,
     LoadBalancerInfo,
     MonthlyCost,
@@ -48,6 +49,7 @@ class ClusterOutcome(RoleOutcome):
     """The result of the roles `provision` and `roll`."""
 
     api: ApiUrl
+    load_balancers: list[FileLoadBalancer]
     network: NetworkInfo | None
     instance_groups: list[GroupInfo]
     unmatched: list[GroupInfo]
@@ -73,8 +75,10 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         network = result.get("network", network)
         groups = result.get("instance_groups", groups)
         unmatched = result.get("unmatched", unmatched)
-        balancer = result.get("load_balancer", balancer)
+        if "ansible_loop_var" not in result:  # the tasks for the file's other load balancers loop
+            balancer = result.get("load_balancer", balancer)
     api = _api(planned, balancer, groups)
+    others = _load_balancers(planned, _each_call(results))
     return {
         "cluster": planned["cluster_file"]["slipway_cluster"],
         "provider": planned["cluster_file"]["slipway_provider"],
@@ -82,11 +86,13 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         "plan": done,
         "kept": planned["kept"],
         "api": api,
+        "load_balancers": others,
         "network": network,
         "instance_groups": groups,
         "unmatched": unmatched,
         "monthly_cost": planned["monthly_cost"],
-        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched) + _cost(planned),
+        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched, others)
+        + _cost(planned),
     }
 
 
@@ -98,6 +104,18 @@ def _cost(planned: PlanResult) -> list[str]:
 def _each_call(results: Sequence[StepResult]) -> list[StepResult]:
     """Return the result of each call of a module. A task that loops has those of its calls in `results`."""
     return [call for result in results for call in result.get("results", [result])]
+
+
+def _load_balancers(
+    planned: ProvisionPlanResult | RollPlanResult, calls: Sequence[StepResult]
+) -> list[FileLoadBalancer]:
+    """Return the entries of slipway_load_balancers, with the addresses that their last task returned."""
+    by_name = {entry["name"]: entry.copy() for entry in planned["load_balancers"]}
+    for call in calls:
+        entry, balancer = by_name.get(str(call.get(call.get("ansible_loop_var", "")))), call.get("load_balancer")
+        if entry and balancer and "ansible_loop_var" in call:
+            entry["address"], entry["private_address"] = balancer["address"], balancer["private_address"]
+    return list(by_name.values())
 
 
 def _api(

@@ -17,6 +17,7 @@ from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml, values
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.kubernetes import KEY as KUBERNETES
+from ..module_utils.options.load_balancers import KEY as LOAD_BALANCERS
 from ..module_utils.options.roll_step import SHIPPED_LEAVE_TASKS
 from ..module_utils.providers import registry
 from ..module_utils.providers.descriptor import Login
@@ -57,12 +58,13 @@ def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Pat
         for cloud in [registry.provider_named(provider)] if provider else registry.PROVIDERS:
             login = cloud.describe_login(file[_CREDENTIALS])
             _check_credentials(file[_CREDENTIALS], login, has_stored_user_data)
-            if login.has_endpoint and KUBERNETES not in pasted_names and file.get(KUBERNETES):
-                raise _error(
-                    f"{_CREDENTIALS}.{login.endpoint_option}",
-                    f"the variable {KUBERNETES} may hold secrets, and is never sent to a pasted endpoint's servers",
-                    f"Paste {KUBERNETES} too, or give {_CREDENTIALS} as a variable of its own",
-                )
+            for name in (KUBERNETES, LOAD_BALANCERS):
+                if login.has_endpoint and name not in pasted_names and file.get(name):
+                    raise _error(
+                        f"{_CREDENTIALS}.{login.endpoint_option}",
+                        f"the variable {name} may hold secrets, and is never sent to a pasted endpoint's servers",
+                        f"Paste {name} too, or give {_CREDENTIALS} as a variable of its own",
+                    )
     if _KUBECONFIG in pasted_names and not _is_path(_KUBECONFIG, file[_KUBECONFIG]):
         result[_KUBECONFIG] = _checked_kubeconfig(file[_KUBECONFIG])
     return result
@@ -157,7 +159,7 @@ def _is_path(key: str, value: Any) -> bool:
     text = str(value).strip()
     if key == "public_key":
         return values.is_path_to_key(text)
-    if key == "ca_cert" and "-----BEGIN" in text:
+    if key in ("ca_cert", "certificate", "private_key") and "-----BEGIN" in text:
         return False
     if key == f"{PREFIX}leave_tasks" and text in SHIPPED_LEAVE_TASKS:
         return False

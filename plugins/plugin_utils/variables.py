@@ -29,6 +29,8 @@ PATHS_TO_READ = (
     "public_key",
     "private_key_file",
     "ca_cert",
+    "certificate",
+    "private_key",
     *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks", "approved_plan")),
 )
 USERS_OWN_KEYS = ("labels",)  # the keys inside these are never paths, whatever their names

@@ -9,8 +9,12 @@ from typing import Any
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml, values
 from ..module_utils.options.cluster_file import PREFIX
+from ..module_utils.options.load_balancers import KEY as LOAD_BALANCERS
+from ..module_utils.options.sections import safe_name
 from ..module_utils.providers import registry
 from .variables import APPROVED_ARTIFACT, provider_of
+
+_UNIQUE_KEYS_OF_ENTRY = ("address", "keep_address", "dns_name", "dns_zone", "adopt")
 
 
 def with_approved_plan(file: Mapping[str, Any], artifact: str, plans: Any, host: str) -> dict[str, Any]:
@@ -49,11 +53,41 @@ def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, An
         if isinstance(section := file.get(name), Mapping):
             copy[name] = {key: value for key, value in section.items() if key not in keys}
             left_out += [f"{name}.{key}" for key in keys if section.get(key)]
+    if entries := file.get(LOAD_BALANCERS):
+        copy[LOAD_BALANCERS] = [_throwaway_entry(entry, left_out) for entry in _as_list(entries)]
     if left_out:
         warnings.append(
             f"A throw-away cluster cannot share these keys with another, so it ignores {', '.join(left_out)}."
         )
     return _without_empty_keys(copy)
+
+
+def _throwaway_entry(entry: Any, left_out: list[str]) -> Any:
+    """Return a load balancer without the original's addresses and DNS names, and add the keys to `left_out`.
+
+    A listener cannot get a certificate from Let's Encrypt without those names, so it serves plain HTTP.
+    """
+    if not isinstance(entry, Mapping):
+        return entry
+    path = f"{LOAD_BALANCERS}[{safe_name(entry.get('name'), '...')}]"
+    left_out += [f"{path}.{key}" for key in _UNIQUE_KEYS_OF_ENTRY if entry.get(key)]
+    copy = {key: value for key, value in entry.items() if key not in _UNIQUE_KEYS_OF_ENTRY}
+    listeners = _as_list(entry.get("listeners"))
+    if any(isinstance(listener, Mapping) and listener.get("lets_encrypt") for listener in listeners):
+        left_out.append(f"lets_encrypt and redirect_to_https in {path}")
+        copy["listeners"] = [_without_lets_encrypt(listener) for listener in listeners]
+    return copy
+
+
+def _without_lets_encrypt(listener: Any) -> Any:
+    if not isinstance(listener, Mapping) or not (listener.get("lets_encrypt") or listener.get("redirect_to_https")):
+        return listener
+    others = {key: value for key, value in listener.items() if key not in ("lets_encrypt", "redirect_to_https")}
+    return {**others, "protocol": "http"}
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _without_empty_keys(file: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import jinja2
 import yaml
 from jinja2 import meta
 
+from ansible_collections.slipway.cloud.plugins.filter.with_certificates import with_certificates
 from ansible_collections.slipway.cloud.plugins.filter.without_options import without_options
 from ansible_collections.slipway.cloud.plugins.plugin_utils.in_process import with_step_options
 from ansible_collections.slipway.cloud.plugins.plugin_utils.variables import connection
@@ -24,6 +25,7 @@ INCLUDES = ("ansible.builtin.include_tasks", "ansible.builtin.import_tasks")
 JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
 JINJA.filters |= {
     "slipway.cloud.without_options": without_options,
+    "slipway.cloud.with_certificates": with_certificates,
     "combine": lambda first, second: {**first, **second},
 }
 JINJA.tests["failed"] = lambda result: bool(result.get("failed"))

@@ -22,6 +22,7 @@ _NAMES_OF_ROLES = {
     Role.BASTION: r"bastions?|jump[-_]?hosts?",
 }
 _LASTING_KEYS = re.compile(r"kubernetes\.(pod_network|pod_cidr|service_cidr|mirror\.\w+)|groups\[.*\]\.mount")
+_LISTENER_RANGES = re.compile(r"load_balancers\[.*\]\.allowed_cidrs")
 _NOT_ON_THE_INTERNET = (*PRIVATE_RANGES, ipaddress.IPv4Network("127.0.0.0/8"))
 
 
@@ -38,9 +39,14 @@ def file_warnings(file: ClusterFile) -> list[str]:
 
 
 def empty_key_warnings(empty_keys: Iterable[EmptyKey]) -> list[str]:
-    """Warn of the keys whose default is hard to correct once Kubernetes is installed."""
-    found = [key for key in empty_keys if _LASTING_KEYS.fullmatch(key.path)]
-    return [f"{key.label} is empty, so its default is used. Give it a value, or remove the key." for key in found]
+    """Warn of the keys whose default is hard to correct once Kubernetes is installed, or leaves a port open."""
+    warnings = []
+    for key in empty_keys:
+        if _LASTING_KEYS.fullmatch(key.path):
+            warnings.append(f"{key.label} is empty, so its default is used. Give it a value, or remove the key.")
+        elif _LISTENER_RANGES.fullmatch(key.path):
+            warnings.append(f"{key.label} is empty, so everyone may connect. Give it a value, or remove the key.")
+    return warnings
 
 
 def _node_warnings(file: ClusterFile, group: GroupSpec) -> Iterator[str]:

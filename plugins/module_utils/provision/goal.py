@@ -18,8 +18,9 @@ from ..run.lagging_lists import EARLIER_RESOURCES, earlier_resources
 from ..run.module_run import ModuleRun
 from ..run.preflight import by_task, checked_plan, plan_summary, steps_to_dict
 from .file_warnings import empty_key_warnings
-from .plan import Steps, plan_provision
+from .plan import plan_provision
 from .step_options import group_options, network_options
+from .steps import Steps
 
 
 def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ProvisionPlanResult:
@@ -80,5 +81,6 @@ def cluster_after(run: ModuleRun, file: ClusterFile, plan: Plan) -> PlannedClust
     return {
         **run.ask(lambda state: group_results.instance_groups(state, file.cluster, specs, public_key)),
         "api": run.ask(lambda state: resource_results.api_endpoint(state, file.cluster, file.api)),
+        "load_balancers": run.ask(lambda state: resource_results.file_load_balancers(state, file)),
         "network": run.ask(lambda state: resource_results.network(state, network_options(file))),
     }

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
 from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
-from ..engine.plan import Action, AnyChange, Plan
+from ..engine.plan import Action
 from ..engine.state import CloudState
 from ..installation.preflight.checks import plan_installation
 from ..model.errors import CloudError
@@ -33,11 +29,10 @@ from ..options.modules.kubernetes_record import RecordOptions
 from ..resources.cluster_protection import plan_protection
 from ..resources.dns_record import plan_dns
 from ..resources.firewall.plan import plan_firewall
-from ..resources.instance_group.plan import plan_groups
+from ..resources.instance_group.plan import plan_groups_and_backends
 from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
 from ..resources.network import plan_network
-from ..run.preflight import entry_step
 from ..safety import unreadable
 from .checks import (
     check_range,
@@ -49,34 +44,15 @@ from .checks import (
 )
 from .file_warnings import file_warnings, unreachable_warnings
 from .floating_ips import check_floating_ips
+from .load_balancers import (
+    changes_that_count_for_quotas,
+    finish_load_balancers,
+    start_load_balancers,
+    unavailable_service_errors,
+)
 from .quota import quota_errors
 from .step_options import balancer_options, dns_options, firewall_options, group_options, network_options
-
-T = TypeVar("T")
-
-
-@dataclass
-class Steps(Plan):
-    """A plan, with the options of each task that has something to do."""
-
-    options: dict[str, Any] = field(default_factory=dict)
-    earlier_changes: dict[str, list[AnyChange]] = field(default_factory=dict)  # those that come before each step
-    installation: list[str] = field(default_factory=list)  # the lines that describe the installation of Kubernetes
-
-    def add(self, step: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T) -> None:
-        """Run one module's planner on the result of the earlier steps, and add its plan."""
-        self.earlier_changes[step] = list(self.changes)
-        with self.collecting_errors():
-            plan = planner(state.after(self.changes), options)
-            self.extend(plan)
-            if plan.changes:
-                self.options[step] = options
-
-    def add_entry(
-        self, step: str, name: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T
-    ) -> None:
-        """Like `add`, for a task that loops over the entries of a list. The result has its options by name."""
-        self.add(entry_step(step, name), state, planner, options)
+from .steps import Steps
 
 
 def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
@@ -108,12 +84,14 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         balancer = balancer_options(state, file) if file.api.load_balancer else None
     if balancer and _lacks_api_address(state, file):
         steps.add("start_load_balancer", state, plan_load_balancer, balancer)
+    start_load_balancers(steps, state, file)
     firewall = firewall_options(state, file)
     steps.add("firewall", state, plan_firewall, firewall)
     if file.protected is not None:
         # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
         steps.add("cluster_protection", state, plan_protection, ProtectionOptions(file.cluster, file.protected))
-    steps.add("instance_group", state, plan_groups, group_options(file))
+    steps.add("instance_group", state, plan_groups_and_backends, group_options(file))
+    finish_load_balancers(steps, state, file)
     # The new members' public addresses may need rules, and a pruned group's firewall can now be deleted.
     steps.add("adjust_firewall", state, plan_firewall, firewall)
     if balancer:
@@ -137,13 +115,13 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         steps.errors += duplicate_errors(state.after(steps.changes), file.cluster)
     with steps.collecting_errors():
         steps.installation = plan_installation(steps, state, file, group_options(file))
-    steps.errors += quota_errors(state.skipping_unreadable(), steps.changes)
+    steps.errors += quota_errors(state.skipping_unreadable(), changes_that_count_for_quotas(steps))
     _warn(steps, state, file)
     return steps
 
 
 def _unavailable_service_errors(state: CloudState, file: ClusterFile) -> list[CloudError]:
-    errors = []
+    errors = unavailable_service_errors(state, file)
     if file.api.load_balancer and not state.is_readable(LoadBalancer, file.cluster):
         errors.append(unreadable.needed_by(state, LoadBalancer, "slipway_api"))
     with_volumes = [group.name for group in file.groups if group.volumes and group.wanted_count]

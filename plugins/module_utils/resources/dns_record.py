@@ -13,21 +13,24 @@ from ..engine.state import CloudState
 from ..model.capabilities import Feature
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
-from ..model.resources import DnsRecord
+from ..model.resources import DnsRecord, LoadBalancer
 from ..options.modules.dns_record import DnsRecordOptions
 
 DEFAULT_TTL = 300
 
 
 def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
-    """Plan the dns_record module. With the api option, it also deletes the API's records under any other name."""
+    """Plan the dns_record module. With api or load_balancer, it also deletes their records under any other name."""
+    if want.load_balancer and (want.api is not None or want.addresses):
+        raise CloudError("load_balancer", "it cannot be combined with api or addresses", "Give only one of them")
     plan = Plan()
-    if want.api is not None and (want.state == "present" or not want.name):
-        _remove_former_api_names(plan, state, want)
+    if (want.api is not None or want.load_balancer) and (want.state == "present" or not want.name):
+        _remove_former_names(plan, state, want)
         if not want.name:
             return plan
     name, zone = _checked_name_and_zone(state, want)
     records = [record for record in state.read(dns_records_in(zone)) if record.name == name]
+    records = [record for record in records if record.id not in plan.deletions and record.dns_zone == zone]
     ours = [record for record in records if record.belongs_to(want.cluster)]
     if want.state == "absent":
         for record in ours:
@@ -46,8 +49,18 @@ def plan_dns(state: CloudState, want: DnsRecordOptions) -> Plan:
         _point_to(plan, state, want, ours, addresses)
     else:  # only a task that does not wait gets here
         remedy = "Run again later, or with wait: true"
-        plan.errors.append(PrerequisiteMissing(subject, "the API's address is not known yet", remedy))
+        plan.errors.append(PrerequisiteMissing(subject, f"{_owner(want)}'s address is not known yet", remedy))
     return plan
+
+
+def _mark(want: DnsRecordOptions) -> Mark:
+    if want.load_balancer:
+        return Mark(want.cluster, Part.BALANCER_DNS_RECORD, name=want.load_balancer)
+    return Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD)
+
+
+def _owner(want: DnsRecordOptions) -> str:
+    return f"load balancer {want.load_balancer}" if want.load_balancer else "the API"
 
 
 def _record_type(address: str) -> str:
@@ -75,10 +88,10 @@ def _point_to(
         matching = [record for record in ours if record.value == address]
         reusable = [record for record in unused if record.type == record_type]
         if matching:
-            _update(plan, state, matching[0], address, want.ttl)
+            _update(plan, state, matching[0], address, want)
             unused += matching[1:]
         elif reusable:
-            _update(plan, state, reusable[0], address, want.ttl)
+            _update(plan, state, reusable[0], address, want)
             unused.remove(reusable[0])
         else:
             _create(plan, state, want, record_type, address)
@@ -91,7 +104,7 @@ def _point_to(
 def _create(plan: Plan, state: CloudState, want: DnsRecordOptions, record_type: str, address: str) -> None:
     wanted = DnsRecord(
         name=want.name or "",
-        mark=Mark(want.cluster, Part.DNS_RECORD if want.api is None else Part.API_DNS_RECORD),
+        mark=_mark(want),
         dns_zone=want.zone or "",
         type=record_type,
         value=address,
@@ -100,8 +113,11 @@ def _create(plan: Plan, state: CloudState, want: DnsRecordOptions, record_type: 
     plan.create(wanted, f"{record_type} record for {describe_address(state, address)}")
 
 
-def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, ttl: int | None) -> None:
-    after = replace(have, value=address, ttl=ttl or have.ttl)
+def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, want: DnsRecordOptions) -> None:
+    after = replace(have, value=address, ttl=want.ttl or have.ttl)
+    if have.mark and Part.DNS_RECORD not in (have.mark.part, _mark(want).part) and have.value != address:
+        # The name moves between load balancers or the API. With its old mark, its former owner would delete it.
+        after = replace(after, mark=_mark(want))
     if after == have:
         return
     reason = f"{have.type} record for {describe_address(state, address)}, ttl {after.ttl}"
@@ -112,9 +128,11 @@ def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, ttl: i
 
 
 def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list[DnsRecord]) -> tuple[str, ...]:
-    """Return the addresses for the name: the given ones, the API's, or those that it already has."""
+    """Return the addresses for the name: the given ones, a load balancer's, the API's, or those that it already has."""
     if want.addresses:
         return want.addresses
+    if want.load_balancer:
+        return _balancer_addresses(plan, state, want.cluster, want.load_balancer)
     if want.api is None and ours:
         return tuple(dict.fromkeys(record.value for record in ours))
     if want.api is None:
@@ -131,7 +149,18 @@ def _addresses(plan: Plan, state: CloudState, want: DnsRecordOptions, ours: list
     return tuple(filter(None, (endpoint.address, *endpoint.more)))
 
 
-def _remove_former_api_names(plan: Plan, state: CloudState, want: DnsRecordOptions) -> None:
-    for record in state.owned_by(DnsRecord, want.cluster, Part.API_DNS_RECORD):
-        if record.name != want.name:
-            plan.delete(record, "it is no longer the API's DNS name")
+def _balancer_addresses(plan: Plan, state: CloudState, cluster: str, name: str) -> tuple[str, ...]:
+    balancer = state.marked(LoadBalancer, api.balancer_mark(cluster, name))
+    if balancer is None:
+        remedy = "Check its name, or create it first with the load_balancer module and the same cluster"
+        raise PrerequisiteMissing(f"Load balancer {name!r}", f"cluster {cluster!r} does not have it", remedy)
+    plan.wait_if_busy(balancer)
+    endpoint = api.balancer_endpoint(state, balancer)
+    return tuple(filter(None, (endpoint.address, *endpoint.more)))
+
+
+def _remove_former_names(plan: Plan, state: CloudState, want: DnsRecordOptions) -> None:
+    for record in state.owned_by(DnsRecord, want.cluster):
+        is_in_other_zone = want.load_balancer and record.dns_zone != want.zone
+        if record.mark == _mark(want) and (record.name != want.name or is_in_other_zone):
+            plan.delete(record, f"it is no longer {_owner(want)}'s DNS name")

@@ -9,8 +9,17 @@ from ..engine.plan import Plan
 from ..engine.queries import dns_records_in
 from ..engine.state import CloudState
 from ..model.marks import Part
-from ..model.resources import Firewall, FloatingIP, HealthCheck, Listener, Network, Router, RouterInterface
-from ..options.cluster_file import ApiSpec
+from ..model.resources import (
+    Firewall,
+    FloatingIP,
+    HealthCheck,
+    Listener,
+    LoadBalancer,
+    Network,
+    Router,
+    RouterInterface,
+)
+from ..options.cluster_file import ApiSpec, ClusterFile
 from ..options.modules.dns_record import DnsRecordOptions
 from ..options.modules.floating_ip import FloatingIPOptions
 from ..options.modules.load_balancer import LoadBalancerOptions
@@ -20,6 +29,7 @@ from ..resources.load_balancer.plan import find_balancer
 from .types import (
     ApiEndpoint,
     DnsRecordInfo,
+    FileLoadBalancer,
     FirewallInfo,
     FloatingIPInfo,
     HealthCheckInfo,
@@ -103,6 +113,25 @@ def load_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancerI
         "driver": balancer.driver or None,
         "listeners": [_listener(listener) for listener in balancer.listeners],
     }
+
+
+def file_load_balancers(state: CloudState, file: ClusterFile) -> list[FileLoadBalancer]:
+    """Return where clients reach each entry of slipway_load_balancers."""
+    found: list[FileLoadBalancer] = []
+    for entry in file.load_balancers:
+        balancer = state.marked(LoadBalancer, api.balancer_mark(file.cluster, entry.name))
+        endpoint = api.balancer_endpoint(state, balancer) if balancer else api.Endpoint()
+        found.append(
+            {
+                "name": entry.name,
+                "address": known(endpoint.address),
+                "private_address": known(endpoint.private),
+                "ports": sorted({listener.port for listener in entry.listeners}),
+                "dns_name": entry.dns_name,
+                "dns_zone": entry.dns_zone,
+            }
+        )
+    return found
 
 
 def _listener(listener: Listener) -> ListenerInfo:

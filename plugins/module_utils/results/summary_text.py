@@ -10,7 +10,7 @@ from ..resources.cluster_protection import PROTECTION_ADDED, PROTECTION_REMOVED
 from . import change_text
 from .mismatch_text import mismatch
 from .plan_text import NO_CLUSTER, ONLY_MARKS
-from .types import ApiEndpoint, GroupInfo, MemberInfo, PlanEntry, ResourceEntry
+from .types import ApiEndpoint, FileLoadBalancer, GroupInfo, MemberInfo, PlanEntry, ResourceEntry
 
 
 def cluster_summary(
@@ -19,19 +19,21 @@ def cluster_summary(
     api: ApiEndpoint,
     groups: Sequence[GroupInfo],
     unmatched: Sequence[GroupInfo] = (),
+    load_balancers: Sequence[FileLoadBalancer] = (),
 ) -> list[str]:
-    """Return the lines that end a provision or a roll. A run that changed nothing gets one line."""
+    """Return the lines that end a provision or a roll. A run that changed nothing only gives the addresses."""
     url = api_url(api) or "an address that is not known yet"
     all_groups, remaining = [*groups, *unmatched], mismatch(groups, unmatched)
     if not done:
         servers = count(sum(len(group["members"]) for group in all_groups), "server")
         result = f"this run changed nothing, but {remaining}. The cluster" if remaining else "nothing to change. It"
-        return [printable(f"{place}: {result} has {servers}, and its API address is {url}")]
+        first = f"{place}: {result} has {servers}, and its API address is {url}"
+        return [printable(line) for line in (first, *_load_balancers(load_balancers))]
 
     lines = [place]
     for group in all_groups:
         lines += ["", _group_heading(group), *_member_table(group["members"])]
-    lines += ["", f"API address: {url}{_other_addresses(api)}"]
+    lines += ["", f"API address: {url}{_other_addresses(api)}", *_load_balancers(load_balancers)]
     lines += ["", f"Done: {_totals(done)}.", *_protection(done)]
     if remaining:
         lines.append(f"The cluster does not match the file yet: {remaining}.")
@@ -105,6 +107,20 @@ def _other_addresses(api: ApiEndpoint) -> str:
     if api["private_address"] and api["private_address"] != api["address"]:
         others.append(f"private IP address {api['private_address']}")
     return f" ({', '.join(others)})" if others else ""
+
+
+def _load_balancers(balancers: Sequence[FileLoadBalancer]) -> list[str]:
+    """Return the address of each load balancer, and the DNS records that the user must create."""
+    lines = []
+    for balancer in balancers:
+        name, address, dns_name = balancer["name"], balancer["address"], balancer["dns_name"]
+        where = address or "its address is not known yet"
+        ports = f"{'port' if len(balancer['ports']) == 1 else 'ports'} {', '.join(map(str, balancer['ports']))}"
+        lines.append(f"Load balancer {name}: {f'{dns_name} ({where})' if dns_name else where}, {ports}")
+        if dns_name and address and not balancer["dns_zone"]:
+            lines.append("  It has no dns_zone, so create this DNS record yourself if it does not exist yet:")
+            lines.append(f"  {dns_name}.  {'AAAA' if ':' in address else 'A'}  {address}")
+    return lines
 
 
 def _group_heading(group: GroupInfo) -> str:

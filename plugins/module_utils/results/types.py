@@ -101,6 +101,17 @@ class LoadBalancerInfo(TypedDict):
     listeners: list[ListenerInfo]
 
 
+class FileLoadBalancer(TypedDict):
+    """Where clients reach an entry of slipway_load_balancers."""
+
+    name: str
+    address: str | None
+    private_address: str | None
+    ports: list[int]
+    dns_name: str | None
+    dns_zone: str | None
+
+
 class DnsRecordInfo(TypedDict):
     name: str
     zone: str
@@ -407,6 +418,7 @@ class PlannedCluster(InstanceGroupResult):
     """The cluster as it will be after a provision or a roll."""
 
     api: ApiEndpoint
+    load_balancers: list[FileLoadBalancer]
     network: NetworkInfo | None
 
 
@@ -454,3 +466,4 @@ class StepResult(TypedDict, total=False):
     instance_groups: list[GroupInfo]
     unmatched: list[GroupInfo]
     results: list[StepResult]  # of a task that loops
+    ansible_loop_var: str  # in each of those results: the key that has its item

@@ -12,7 +12,7 @@ from ..provision.step_options import group_options
 from ..results.types import BatchInfo, RollPlanResult
 from ..run.missing_cluster import other_clusters
 from ..run.module_run import ModuleRun
-from ..run.preflight import checked_plan, plan_summary, steps_to_dict
+from ..run.preflight import by_task, checked_plan, plan_summary, steps_to_dict
 from .model import Roll
 from .plan import plan_roll
 
@@ -35,8 +35,8 @@ def roll_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError])
         **cluster_after(run, file, roll),
         "steps": {
             "instance_group": to_dict(group_options(file)),
-            "before": steps_to_dict(roll.before),
-            "after": steps_to_dict(roll.after),
+            "before": by_task(steps_to_dict(roll.before)),
+            "after": by_task(steps_to_dict(roll.after)),
         },
         "batches": batches,
     }
@@ -50,7 +50,7 @@ def _batches(roll: Roll) -> list[BatchInfo]:
             "role": str(batch.role),
             "joining": list(batch.joining),
             "leaving": [member.server.name for member in (*batch.first, *batch.last)],
-            "steps": steps_to_dict(batch.steps),
+            "steps": by_task(steps_to_dict(batch.steps)),
         }
         for number, batch in enumerate(roll.batches, 1)
     ]

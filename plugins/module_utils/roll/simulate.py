@@ -12,12 +12,15 @@ from ..engine.plan import Action, AnyChange, Change
 from ..engine.state import CloudState
 from ..kubernetes.model import Node
 from ..model.errors import CloudError
-from ..model.resources import LoadBalancer, Role
+from ..model.resources import FloatingIP, LoadBalancer, Role
 from ..options.cluster_file import ClusterFile
+from ..options.load_balancers import LoadBalancerSpec
 from ..options.roll_step import RollStep
-from ..provision.plan import Steps
+from ..provision.load_balancers import entry_dns_options, entry_options, uses_lets_encrypt
 from ..provision.quota import quota_errors
 from ..provision.step_options import balancer_options, firewall_options, group_options
+from ..provision.steps import Steps
+from ..resources.dns_record import plan_dns
 from ..resources.firewall.plan import plan_firewall
 from ..resources.load_balancer.plan import plan_load_balancer
 from .model import Batch, Roll
@@ -49,7 +52,7 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
             start = replace(start, drain=())
         run(batch, "start", start)
         roll.errors += quota_errors(state, roll.changes)
-        batch.steps |= _update_firewall_and_load_balancer(roll, state, file)
+        batch.steps |= _update_firewall_and_load_balancer(roll, state, file, is_in_batch=True)
         assumed += _getting_ready(NodeHealth(state.after([*roll.changes, *assumed]), want), finish)
         if file.leave_tasks and last:
             run(batch, "drain_last", replace(blank, await_ready=joining, drain=last))
@@ -58,9 +61,15 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
     roll.after = _update_firewall_and_load_balancer(roll, state, file)
 
 
-def _update_firewall_and_load_balancer(roll: Roll, state: CloudState, file: ClusterFile) -> dict[str, Any]:
-    """Plan provision.yml's steps for the firewalls and the API's load balancer, which depend on the members."""
+def _update_firewall_and_load_balancer(
+    roll: Roll, state: CloudState, file: ClusterFile, is_in_batch: bool = False
+) -> dict[str, Any]:
+    """Plan provision.yml's steps for the firewalls and the load balancers, which depend on the members."""
     steps, state = Steps(), state.after(roll.changes)
+    for entry in file.load_balancers:
+        # A batch moves the backends itself, when its new members are Ready.
+        if not is_in_batch or _admits_members_by_address(entry):
+            _update_entry(steps, state, file, entry)
     steps.add("firewall", state, plan_firewall, firewall_options(state, file))
     if file.api.load_balancer:
         if api.api_balancer(state, file.cluster) is None:
@@ -74,6 +83,23 @@ def _update_firewall_and_load_balancer(roll: Roll, state: CloudState, file: Clus
     roll.extend(steps)
     roll.raise_errors()
     return steps.options
+
+
+def _admits_members_by_address(entry: LoadBalancerSpec) -> bool:
+    return entry.admit_cluster and any(listener.allowed_cidrs for listener in entry.listeners)
+
+
+def _update_entry(steps: Steps, state: CloudState, file: ClusterFile, entry: LoadBalancerSpec) -> None:
+    if state.marked(LoadBalancer, api.balancer_mark(file.cluster, entry.name)) is None:
+        raise CloudError(entry.path, "this load balancer does not exist", _PROVISION)
+    if uses_lets_encrypt(entry) and plan_dns(state, entry_dns_options(file, entry)).changes:
+        raise CloudError(entry.path, "its DNS record does not match the file, and Let's Encrypt needs it", _PROVISION)
+    earlier = len(steps.changes)
+    steps.add_entry("load_balancers", entry.name, state, plan_load_balancer, entry_options(state, file, entry))
+    for change in steps.changes[earlier:]:
+        if isinstance(change.resource, LoadBalancer | FloatingIP) and not _only_adjusts_balancer(change):
+            cause = "the file would replace the load balancer or change its address, and a roll never does that"
+            raise CloudError(entry.path, cause, _PROVISION)
 
 
 def _only_adjusts_balancer(change: AnyChange) -> bool:

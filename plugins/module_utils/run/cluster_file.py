@@ -18,7 +18,9 @@ from .module_run import ModuleRun
 
 SAVE_PLAN = f"{PREFIX}save_plan"
 _APPROVED_PLAN = f"{PREFIX}approved_plan"
-_NOT_FOR_AUDITS = tuple(PREFIX + name for name in ("cluster", "groups", "network", "api", "ssh", "kubeconfig"))
+_NOT_FOR_AUDITS = tuple(
+    PREFIX + name for name in ("cluster", "groups", "network", "api", "load_balancers", "ssh", "kubeconfig")
+)
 
 
 def load_cluster_file(run: ModuleRun, goal: str) -> tuple[ClusterFile, list[CloudError]]:

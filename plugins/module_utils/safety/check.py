@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ..engine.plan import Action, AnyChange, Plan
 from ..engine.state import CloudState
 from ..model.place import Place
-from . import approval, empty_values, keep_list, openings, protected, unreadable
+from . import approval, empty_values, keep_list, opened_entries, openings, protected, unreadable
 from .request import UserRequest
 
 
@@ -27,6 +27,7 @@ def check(
     result.errors += unreadable.errors(state, changes, request)
     result.errors += protected.errors(state, changes, request)
     result.errors += empty_values.errors(state, changes, request, place, defaulted_options)
+    result.errors += opened_entries.errors(changes, request)
 
     keep = request.key("keep")
     result.errors += keep_list.root_disks(keep, state, changes, request)

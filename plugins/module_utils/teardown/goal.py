@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from ..model.resources import FloatingIP
 from ..options.cluster_file import PREFIX, ClusterFile
 from ..options.modules.cleanup import TeardownOptions
 from ..options.sections import InvalidKey, has_bad_value_in, to_dict
+from ..resources.load_balancer.address import address_mark
 from ..results.types import TaskOptions, TeardownPlanResult
 from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
@@ -18,15 +20,15 @@ from ..safety import unreadable
 from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
 from .read_services import read_services_if_needed
 
-_KEYS_FOR_BUILDING = tuple(PREFIX + name for name in ("prices", "groups", "network", "api", "ssh"))
-_API_ADDRESS = f"{PREFIX}api.address"
+_KEYS_FOR_BUILDING = tuple(PREFIX + name for name in ("prices", "groups", "network", "api", "load_balancers", "ssh"))
+_KEYS_THAT_KEEP_ADDRESSES = re.compile(rf"{PREFIX}(api\.address|load_balancers\[.*\]\.(address|keep_address))")
 
 
 def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownPlanResult:
     """Plan a teardown, and return the options of each task that has something to do."""
     want = _checked_options(run, file, problems)
     run.observer.skip_unreadable()  # the run warns of such a list
-    want = replace(want, keep=(*want.keep, *_api_floating_ip_ids(run, file)))
+    want = replace(want, keep=(*want.keep, *_kept_floating_ip_ids(run, file)))
     run.update_request(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
     service_info = read_services_if_needed(run, want, file.kubeconfig)
     plan = checked_plan(run, file, (), lambda state: plan_teardown(state, want, service_info), wait=False)
@@ -74,21 +76,23 @@ def _checked_options(run: ModuleRun, file: ClusterFile, problems: Sequence[Cloud
 
 def _stops_teardown(problem: CloudError) -> bool:
     """Return whether a problem in the file matters. A bad value in a key that only builds the cluster does not."""
-    if isinstance(problem, InvalidKey) and problem.path == _API_ADDRESS:
+    if isinstance(problem, InvalidKey) and _KEYS_THAT_KEEP_ADDRESSES.fullmatch(problem.path):
         return True  # teardown keeps this address, so it must be able to read it
     return not has_bad_value_in(problem, _KEYS_FOR_BUILDING)
 
 
-def _api_floating_ip_ids(run: ModuleRun, file: ClusterFile) -> list[str]:
-    """Return the id of the floating IP that `slipway_api.address` names, if this collection allocated it.
+def _kept_floating_ip_ids(run: ModuleRun, file: ClusterFile) -> list[str]:
+    """Return the ids of this collection's floating IPs that the file names as an address, or asks to keep.
 
     An address that the file names belongs to the user, so teardown keeps it. It is kept by its id, because an address
     on the keep list would keep its load balancer too.
     """
-    if not file.api.address:
+    named = {file.api.address, *(entry.address for entry in file.load_balancers)} - {None}
+    kept_marks = {address_mark(file.cluster, entry.name) for entry in file.load_balancers if entry.keep_address}
+    if not (named or kept_marks):
         return []
     allocated = run.ask(lambda state: state.owned_by(FloatingIP, file.cluster))
-    return [ip.id for ip in allocated if ip.address == file.api.address]
+    return [ip.id for ip in allocated if ip.address in named or ip.mark in kept_marks]
 
 
 def _steps(plan: TeardownPlan, want: TeardownOptions) -> dict[str, TaskOptions]:

@@ -32,6 +32,18 @@
       when: "'start_load_balancer' in provision_plan.steps"
       register: provision_started_balancer
 
+    - name: Start the other load balancers
+      slipway.cloud.load_balancer:
+        wait: false
+        # The plan's result leaves out certificates and private keys, so they come from the cluster file.
+        step: >-
+          {{ provision_plan.steps.start_load_balancers[provision_entry]
+             | slipway.cloud.with_certificates(provision_file) }}
+      loop: "{{ provision_plan.steps.start_load_balancers | default({}) | list }}"
+      loop_control:
+        loop_var: provision_entry
+      register: provision_started_entries
+
     - name: Create the firewalls
       slipway.cloud.firewall:
         step: "{{ provision_plan.steps.firewall }}"
@@ -52,6 +64,12 @@
         step: "{{ provision_plan.steps.instance_group | slipway.cloud.without_options(['groups']) }}"
       when: "'instance_group' in provision_plan.steps"
       register: provision_groups
+
+    - name: Finish the other load balancers
+      ansible.builtin.include_tasks: load_balancers.yml
+      when: >-
+        'load_balancers' in provision_plan.steps or 'load_balancer_dns_records' in provision_plan.steps
+        or 'lets_encrypt_load_balancers' in provision_plan.steps or 'prune_load_balancers' in provision_plan.steps
 
     - name: Adjust the firewalls to the new members
       slipway.cloud.firewall:

@@ -1,4 +1,14 @@
 ---
+# The loop is over names, because Ansible prints a loop's items and the options can have private keys.
+- name: Adjust the other load balancers to the members
+  slipway.cloud.load_balancer:
+    approved_plan: "{{ roll_plan.binding_plan }}"
+    step: "{{ roll_steps.load_balancers[roll_entry] | slipway.cloud.with_certificates(roll_file) }}"
+  loop: "{{ roll_steps.load_balancers | default({}) | list }}"
+  loop_control:
+    loop_var: roll_entry
+  register: roll_entries
+
 - name: Adjust the firewalls to the members
   slipway.cloud.firewall:
     approved_plan: "{{ roll_plan.binding_plan }}"
@@ -15,4 +25,4 @@
 
 - name: Record the adjustments
   ansible.builtin.set_fact:
-    roll_task_results: "{{ roll_task_results + [roll_firewall, roll_balancer] }}"
+    roll_task_results: "{{ roll_task_results + [roll_entries, roll_firewall, roll_balancer] }}"

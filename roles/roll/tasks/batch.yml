@@ -32,7 +32,7 @@
       ansible.builtin.include_tasks: adjust_access.yml
       vars:
         roll_steps: "{{ roll_batch.steps }}"
-      when: "'firewall' in roll_batch.steps or 'load_balancer' in roll_batch.steps"
+      when: "'firewall' in roll_batch.steps or 'load_balancer' in roll_batch.steps or 'load_balancers' in roll_batch.steps"
 
     - name: Run the join tasks
       ansible.builtin.include_tasks: "{{ roll_plan.cluster_file.slipway_join_tasks }}"

@@ -18,3 +18,4 @@ class DnsRecordOptions:
     addresses: tuple[str, ...] | None = key(values.list_of(values.address))
     ttl: int | None = key(values.integer(60, 604800))
     api: ApiSpec | None = section(ApiSpec, optional=True)
+    load_balancer: str | None = key(values.text)

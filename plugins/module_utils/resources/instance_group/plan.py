@@ -15,7 +15,7 @@ from ...engine.state import CloudState
 from ...model.resources import FloatingIP, Port, Resource, Role, Server, Volume
 from ...options.groups import GroupSpec, group_problems
 from ...options.modules.instance_group import InstanceGroupOptions
-from ..load_balancer.backends import move_backends
+from ..load_balancer.backends import follow_groups, move_backends
 from .changes import GroupChanges, decide_changes, members_of_unlisted_groups, members_to_delete, without_copies
 from .checks import check_groups
 from .control_plane import guard_control_plane, warn_of_new_control_plane_servers
@@ -85,6 +85,22 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
             keep_volumes_of_other_groups(plan, state, want.cluster, {*groups_to_clean, *unlisted})
         delete_unused_marker_tags(plan, state, want.cluster)
     warn_of_new_control_plane_servers(plan, health)
+    return plan
+
+
+def plan_backends(state: CloudState, want: InstanceGroupOptions, applied: Plan) -> Plan:
+    """Plan the second part of the module's work: the members that now exist join the load balancers of their groups."""
+    plan = Plan()
+    created = [change.resource for change in applied.changes if change.before is None]
+    follow_groups(plan, state, want.cluster, {server.name for server in created if isinstance(server, Server)})
+    return plan
+
+
+def plan_groups_and_backends(state: CloudState, want: InstanceGroupOptions) -> Plan:
+    """Plan both parts at once, for the plan of provision.yml."""
+    plan = plan_groups(state, want)
+    if not plan.errors:
+        plan.extend(plan_backends(state.after(plan.changes), want, plan))
     return plan
 
 

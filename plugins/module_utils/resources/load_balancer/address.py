@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...cluster import api, networking
+from ...cluster.file_entries import file_mark, is_from_file
 from ...cluster.id_names import describe_id
 from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.capabilities import AddressMode
 from ...model.errors import CloudError
-from ...model.marks import Mark, Part
+from ...model.marks import FROM_FILE, Mark, Part
 from ...model.resources import FloatingIP, LoadBalancer, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..floating_ip import by_address
@@ -44,7 +45,7 @@ def attach_address(
     public: bool,
 ) -> None:
     """Plan to attach, detach or release the floating IP, on clouds where it is attached to an existing port."""
-    mark = _mark_for(balancer)
+    mark = _mark_for(balancer, want)
     present = api.balancer_ip(state, have) if have else None
     if not public:
         if present and present.mark == mark and not want.keep_address:
@@ -64,7 +65,7 @@ def attach_address(
                 "the load balancer's router is not connected to this address's external network",
                 "Choose another address",
             )
-        after = replace(ip, target_id=balancer.port_id, fixed_address="")
+        after = replace(_as_kept(ip, want), target_id=balancer.port_id, fixed_address="")
         plan.update(ip, after, f"attach {ip.address} to {balancer.name}")
 
 
@@ -75,7 +76,7 @@ def address_to_create_with(
 
     `broken` is the failed load balancer that is replaced. Its address is used again.
     """
-    mark = _mark_for(wanted)
+    mark = _mark_for(wanted, want)
     ip = (api.balancer_ip(state, broken) if broken else None) or _free_address(state, want, mark)
     if ip is None:
         new = FloatingIP(name=wanted.name, mark=mark, zone=wanted.zone, for_balancer=True)
@@ -87,9 +88,28 @@ def address_to_create_with(
     return ip
 
 
-def _mark_for(balancer: LoadBalancer) -> Mark:
+def exempt_address_from_prune(plan: Plan, state: CloudState, want: LoadBalancerOptions, balancer: LoadBalancer) -> None:
+    """Record that the entry asks to keep its floating IP. When prune runs, the entry is no longer there to say so."""
+    if not (want.from_file and (want.keep_address or want.address)):
+        return
+    ip = state.marked(FloatingIP, _mark_for(balancer, want))
+    if ip is None or any(change.resource.id == ip.id for change in plan.changes):
+        return
+    if is_from_file(ip) and not is_from_file(after := _as_kept(ip, want)):
+        plan.update(ip, after, "record that it is kept when its load balancer is deleted")
+
+
+def _as_kept(ip: FloatingIP, want: LoadBalancerOptions) -> FloatingIP:
+    """Return a load balancer's floating IP without the attribute that lets prune release it, if the entry asks."""
+    is_kept = want.from_file and (want.keep_address or ip.address == want.address)
+    if is_kept and ip.mark and ip.mark.part == Part.BALANCER_ADDRESS:
+        return replace(ip, mark=ip.mark.with_attributes(**{FROM_FILE: ""}))
+    return ip
+
+
+def _mark_for(balancer: LoadBalancer, want: LoadBalancerOptions) -> Mark:
     mark = balancer.mark or Mark("", Part.BALANCER, name=balancer.name)
-    return address_mark(mark.cluster, mark.name)
+    return file_mark(address_mark(mark.cluster, mark.name), is_from_file(balancer) and not want.keep_address)
 
 
 def _free_address(state: CloudState, want: LoadBalancerOptions, mark: Mark) -> FloatingIP | None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ...cluster import api, membership
 from ...cluster.membership import Member
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
-from ...model.resources import Listener, LoadBalancer, Role, Status
+from ...model.resources import Listener, LoadBalancer, Role, Server, Status
 from .reasons import listener_changes
 from .targets import backend_of, with_backend_subnets
+from .targets_record import follows, follows_any_group, follows_only_groups, has_record
 
 
 def move_backends(
@@ -38,6 +39,82 @@ def move_backends(
     return changes
 
 
+def other_balancers(state: CloudState, cluster: str) -> list[LoadBalancer]:
+    """Return the cluster's load balancers, except the API's."""
+    return [balancer for balancer in state.owned_by(LoadBalancer, cluster) if balancer.mark != api.api_mark(cluster)]
+
+
+def follow_groups(plan: Plan, state: CloudState, cluster: str, created: Collection[str]) -> None:
+    """Plan to add the members that the load balancers lack. `created` has the names of this run's new servers.
+
+    A load balancer with a record of its targets gets every missing member, so an interrupted run is finished. One
+    without that record gets a new server only if it has all the rest of that server's group.
+    """
+    balancers = [
+        balancer
+        for balancer in other_balancers(state, cluster)
+        if balancer.status in (Status.ACTIVE, Status.BUSY)
+        and (follows_any_group(balancer) or (created and not has_record(balancer)))
+    ]
+    if not balancers:
+        return
+    members = [member for member in membership.members(state, cluster) if member.is_counted]
+    # A roll decides itself when a successor enters and when its predecessor leaves.
+    in_roll = {value for member in members if member.joining for value in (member.server.id, member.joining)}
+    usable = [member for member in members if member.server.has_run or member.server.status is not Status.ERROR]
+    usable = [member for member in usable if member.server.id not in in_roll]
+    new = [member for member in usable if member.server.name in created]
+    for have in state.with_details(balancers):
+        missing = {}
+        for listener in have.listeners:
+            if has_record(have):
+                wanted = [member for member in usable if follows(have, member.group, member.role)]
+            else:
+                wanted = [member for member in new if _belongs(member, listener, False, members, new)]
+            missing[listener] = [member for member in wanted if listener.backends.isdisjoint(_backends([member]))]
+        if any(missing.values()):
+            _add_backends(plan, state, have, missing, members)
+
+
+def _add_backends(
+    plan: Plan,
+    state: CloudState,
+    have: LoadBalancer,
+    missing: Mapping[Listener, Sequence[Member]],
+    members: Sequence[Member],
+) -> None:
+    servers = list({member.server.id: member.server for found in missing.values() for member in found}.values())
+    features = state.capabilities.balancer(have.driver)
+    busy = [server for server in servers if features.targets_servers or not backend_of(server, features)]
+    if any(resource.is_busy for resource in (have, *busy)):
+        plan.wait_if_busy(have, *busy)
+        # Only a task that does not wait keeps this plan, and so shows the warning.
+        plan.warn(f"{have.label} lacks members, because it or they are not ready yet. Run again with wait: true.")
+        return
+    if not all(listener.algorithm and listener.target_port for listener in have.listeners):
+        return  # it was only partly created, and the load_balancer module finishes it together with its backends
+    deleted = _backends_of_deleted_servers(state, have, members)
+    listeners = []
+    for listener in have.listeners:
+        added = {backend_of(member.server, features) for member in missing[listener]}
+        listeners.append(replace(listener, backends=(listener.backends | added) - deleted - {""}))
+    if tuple(listeners) != have.listeners:
+        reason = "; ".join(listener_changes(state, have.listeners, listeners, [member.server for member in members]))
+        plan.update(
+            have, with_backend_subnets(state, replace(have, listeners=tuple(listeners)), lambda: servers), reason
+        )
+
+
+def _backends_of_deleted_servers(state: CloudState, balancer: LoadBalancer, members: Sequence[Member]) -> set[str]:
+    """Return the backends that no server has any more, if all targets come from groups."""
+    unknown = {backend for listener in balancer.listeners for backend in listener.backends} - _backends(members)
+    if not unknown or not follows_only_groups(balancer):
+        return set()
+    for server in state.all(Server):
+        unknown -= {server.id, server.private_ip, server.public_ip, *server.private_ips}
+    return unknown
+
+
 def _new_listeners(
     plan: Plan,
     state: CloudState,
@@ -57,7 +134,7 @@ def _new_listeners(
     for before in balancer.listeners:
         backends = set(before.backends - removed)
         for member in entering:
-            if _belongs(member, before, is_api, all_members, entering):
+            if follows(balancer, member.group, member.role) or _belongs(member, before, is_api, all_members, entering):
                 backends.add(backend_of(member.server, features))
         after = replace(before, backends=frozenset(backends - {""}))
         if _is_served(before, all_members) and not _is_served(after, staying):
@@ -96,5 +173,7 @@ def _report_empty_listener(plan: Plan, balancer: LoadBalancer, listener: Listene
     if is_api:
         remedy = "Provision another control-plane server first. To delete the whole cluster, run teardown.yml"
         plan.refuse(balancer.label, "the API would be left without a running member", remedy)
+    elif follows_any_group(balancer):
+        plan.warn(f"{balancer.label} loses its last member on port {listener.port}, until a new server joins it.")
     else:
         plan.warn(f"{balancer.label} loses its last member on port {listener.port}. Give it new targets afterwards.")

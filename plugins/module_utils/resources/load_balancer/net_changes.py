@@ -12,6 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import cast
 
 from ...cluster import membership, networking
+from ...cluster.file_entries import entry_name
 from ...cluster.id_names import describe_address
 from ...engine.plan import AnyChange, Change
 from ...engine.state import CloudState
@@ -19,6 +20,7 @@ from ...model.errors import some
 from ...model.resources import ANYWHERE, Listener, LoadBalancer, Server
 from ...model.words import natural_order
 from ...options.cluster_file import ClusterFile
+from ...options.load_balancers import LoadBalancerSpec
 from .reasons import backend_names, listener_changes
 
 # The phrases of a reason that are about listeners. All its other phrases are repeated as they are.
@@ -57,11 +59,17 @@ def net_reasons(state: CloudState, changes: Sequence[AnyChange], file: ClusterFi
                 lambda ranges: _ranges(state.after(changes), ranges, names),
             )
         else:
-            is_public = file.api.public
-            phrases += [_new_listener(one, servers, file.api.allowed_cidrs or (), is_public) for one in after.listeners]
+            entry = next((entry for entry in file.load_balancers if entry.name == entry_name(after)), None)
+            is_public = entry.public if entry else file.api.public
+            given = _given_ranges(entry) if entry else file.api.allowed_cidrs
+            phrases += [_new_listener(one, servers, given, is_public) for one in after.listeners]
         if phrases:
             reasons[balancer_id] = "; ".join(phrases)
     return reasons
+
+
+def _given_ranges(entry: LoadBalancerSpec) -> tuple[str, ...]:
+    return tuple(cidr for listener in entry.listeners for cidr in listener.allowed_cidrs or ())
 
 
 def _new_listener(listener: Listener, servers: Sequence[Server], given: Collection[str], is_public: bool) -> str:

@@ -22,11 +22,17 @@ from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState, named, resolve
 from ...model.capabilities import AddressMode, Feature
 from ...model.errors import CloudError
-from ...model.marks import Mark
+from ...model.marks import TARGETS
 from ...model.resources import NO_CHECKS_TAG, BalancerDriver, FloatingIP, LoadBalancer, Server, Status, Zone
 from ...options.modules.load_balancer import LoadBalancerOptions
 from ..tags import check_tags
-from .address import address_mark, address_to_create_with, attach_address, check_address_stays
+from .address import (
+    address_mark,
+    address_to_create_with,
+    attach_address,
+    check_address_stays,
+    exempt_address_from_prune,
+)
 from .reasons import listener_changes
 from .settings import (
     driver_of,
@@ -98,7 +104,8 @@ def find_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancer 
 
 def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None) -> None:
     """Plan state: absent. The floating IP is released only if we allocated it and nothing else uses it."""
-    deletion = plan.delete(have, "state is absent") if have else None
+    reason = "it is no longer in slipway_load_balancers" if want.from_file else "state is absent"
+    deletion = plan.delete(have, reason) if have else None
     if have and have.status is not Status.DELETING:
         _warn_of_lost_services(plan, state.detailed(have))
     name = have.mark.name if have and have.mark else want.name
@@ -154,6 +161,7 @@ def _create_or_update(plan: Plan, state: CloudState, want: LoadBalancerOptions, 
         balancer = _create(plan, state, want, replace(wanted, public=public), have)
     if state.capabilities.balancer_address is AddressMode.ATTACHED:
         attach_address(plan, state, want, have, balancer, subnet, public)
+    exempt_address_from_prune(plan, state, want, balancer)
 
 
 def _update(
@@ -170,13 +178,20 @@ def _update(
         reasons.insert(0, "adopt it")
     if not reasons and have.drifted:
         reasons.append("repair its failed or unused parts")
-    if not reasons and _attributes(have.mark) != _attributes(wanted.mark):
+    if not reasons and _mark_must_change(want, have, wanted):
         reasons.append("update its ownership tags")
     return plan.update(have, wanted, "; ".join(reasons)).resource if reasons else have
 
 
-def _attributes(mark: Mark | None) -> dict[str, str]:
-    return dict(mark.attributes) if mark else {}
+def _mark_must_change(want: LoadBalancerOptions, have: LoadBalancer, wanted: LoadBalancer) -> bool:
+    """Return whether the mark alone is worth a write.
+
+    An earlier release recorded no targets. A call by hand adds that record only together with another change.
+    """
+    old, new = (dict(balancer.mark.attributes) if balancer.mark else {} for balancer in (have, wanted))
+    if TARGETS not in old and not want.from_file:
+        new.pop(TARGETS, None)
+    return old != new
 
 
 def _create(

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from ...cluster import api, networking
+from ...cluster.file_entries import file_mark
 from ...engine.plan import Plan
 from ...engine.state import CloudState, named, resolve
 from ...model.capabilities import AddressMode, BalancerFeatures
@@ -18,6 +19,7 @@ from ..tags import tagged
 from .address import RECREATE_REMEDY
 from .listeners import wanted_listeners
 from .targets import target_servers, with_backend_subnets
+from .targets_record import with_targets
 
 
 def wanted_balancer(
@@ -139,6 +141,7 @@ def wants_public(state: CloudState, want: LoadBalancerOptions, have: LoadBalance
 def _mark(state: CloudState, want: LoadBalancerOptions, have: LoadBalancer | None, public: bool) -> Mark:
     existing = have.mark if have else None
     mark = existing or api.balancer_mark(want.cluster, have.name if have else want.name)
+    mark = with_targets(file_mark(mark, want.from_file and have is None), want.targets)
     decides_public = want.public is not None or want.address or existing is None
     if decides_public and state.capabilities.balancer_address is AddressMode.ATTACHED:
         # Without this, a private load balancer would look like one whose floating IP is still missing.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ...cluster import membership, networking
+from ...cluster import api, membership, networking
 from ...engine.placeholders import known
 from ...engine.plan import Plan
 from ...engine.state import CloudState, resolve
@@ -14,6 +14,7 @@ from ...model.capabilities import BalancerFeatures
 from ...model.errors import CloudError, suggest
 from ...model.resources import LoadBalancer, Network, NetworkAttachment, Server, Status, Subnet
 from ...options.modules.load_balancer import LoadBalancerOptions, TargetsSpec
+from .targets_record import follows
 
 
 def wanted_backends(
@@ -139,7 +140,7 @@ def _member_targets(state: CloudState, want: LoadBalancerOptions, targets: Targe
     all_members = membership.members(state, want.cluster)
     groups = {member.group for member in all_members}
     for name in targets.groups:
-        if name not in groups:
+        if name not in groups and not _may_be_empty(state, want, name):
             raise CloudError(f"Group {name!r}", f"cluster {want.cluster!r} has no server in it", suggest(name, groups))
     chosen = [
         member.server
@@ -147,6 +148,14 @@ def _member_targets(state: CloudState, want: LoadBalancerOptions, targets: Targe
         if member.is_counted and (member.role is targets.role or member.group in targets.groups)
     ]
     return [server for server in chosen if server.has_run or server.status is not Status.ERROR]
+
+
+def _may_be_empty(state: CloudState, want: LoadBalancerOptions, group: str) -> bool:
+    """Return whether a group without servers is known not to be a misspelling."""
+    if want.from_file:
+        return True
+    have = state.marked(LoadBalancer, api.balancer_mark(want.cluster, want.name))
+    return have is not None and follows(have, group)
 
 
 def servers_for_reasons(state: CloudState, want: LoadBalancerOptions) -> list[Server]:
