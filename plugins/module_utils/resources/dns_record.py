@@ -121,7 +121,7 @@ def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, want: 
     if after == have:
         return
     reason = f"{have.type} record for {describe_address(state, address)}, ttl {after.ttl}"
-    if is_placeholder(address) and after.ttl == have.ttl:
+    if is_placeholder(address) and (after.ttl, after.mark) == (have.ttl, have.mark):
         # A cloud often gives a new resource the private address that its predecessor has just freed.
         reason += f", unless the cloud assigns {have.value} again"
     plan.update(have, after, reason)

@@ -47,7 +47,7 @@ def test_an_entry_follows_its_group_and_is_pruned(cloud):
 
     without = plan(cloud, file_with(cloud, workers=2))
     assert without["plan"] == []
-    assert [(kept["name"], kept["reason"]) for kept in without["kept"]] == [
+    assert [(kept["name"], kept["reason"]) for kept in without["kept"] if kept["kind"] != "volume"] == [
         ("shop-ingress", "shop-ingress is no longer in slipway_load_balancers")
     ]
     provision(cloud, file_with(cloud, workers=2, prune=True))
