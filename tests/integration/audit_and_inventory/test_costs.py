@@ -71,7 +71,6 @@ def test_the_planned_cost_is_the_cost_afterwards(cloud, subtests):
         ):
             with cloud.recording() as seen:
                 found = cost(cloud, plain, goal)
-            print(goal, len(seen.requests))
             assert len(seen.requests) <= before + 2
             assert found["complete"] == (cloud.provider == "scaleway")
 

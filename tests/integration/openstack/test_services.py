@@ -57,6 +57,15 @@ def test_what_cannot_be_listed_stops_only_a_file_that_needs_it(cloud, subtests):
         planned = flows.plan(cloud, cloud.cluster_file(api=NO_BALANCER, keep=["data"]), "teardown")
         assert "'data' matches nothing that this run can see" in " ".join(planned["warnings"])
 
+    with subtests.test("the cost says which service does not answer"):
+        cost = flows.plan(cloud, cloud.cluster_file(api=NO_BALANCER))["monthly_cost"]
+        assert (cost["not_listed"], cost["complete"]) == (["volume"], False)
+
+    with subtests.test("cloud_info"):
+        offered = cloud.module("cloud_info", prices={"currency": "EUR", "server": {cloud.size: 5}}, max_price=5)
+        assert [entry["section"] for entry in offered["unreadable"]] == ["load_balancer_sizes", "volume_types"]
+        assert [size["name"] for size in offered["sizes"]] == [cloud.size]
+
     with subtests.test("the audit"):
         report = cloud.module("cluster_info")
         assert {entry["kind"] for entry in report["unreadable"]} == {"load_balancer", "volume", "placement_group"}

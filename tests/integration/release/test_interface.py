@@ -4,6 +4,7 @@ import pytest
 
 from tests.integration.release import interface, recordings
 from tests.integration.release.recordings import breaks
+from tests.sandbox import faults
 from tests.support.commands import ROOT
 
 
@@ -16,6 +17,12 @@ def breaks_since_each_release(name, today):
 def account(scaleway):
     """Results have the same keys on every cloud, and Scaleway gives most of them a value."""
     scaleway.provide_dns_zone()
+
+    def without_addresses(reply):  # so that the lists of unpriced resources have entries
+        products = [item for item in reply["products"] if item["unit_of_measure"]["unit"] != "ip"]
+        return {"products": products, "total_count": len(products)}
+
+    scaleway.proxy.add(faults.rewrite(without_addresses), path="product-catalog")
     return scaleway
 
 
