@@ -276,6 +276,9 @@ load_balancer:
         - Each listener has C(port), C(target_port), C(protocol), C(algorithm), C(proxy_protocol) and C(allowed_cidrs).
         - Its C(health_check) has C(protocol), C(path), C(interval), C(timeout) and C(retries).
         - Its C(backends) are the addresses of the targets. On DigitalOcean, they are droplet ids.
+        - It also has C(sticky_sessions), C(redirect_to_https) and C(idle_timeout), which is null if it is not known.
+        - Its C(certificate) is null, or has C(id), C(name), C(dns_names), C(expires) and C(lets_encrypt). Of a
+          certificate that this collection did not create, only the id is given.
       type: list
       elements: dict
 plan:

@@ -39,3 +39,38 @@ def issue(folder, name, authority=None, group="system:masters"):
     made.file.write_bytes(certificate.public_bytes(pem))
     made.key_file.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
     return made
+
+
+def self_signed(names, days=90):
+    """One PEM text with a certificate for these DNS names and its key. It stands in for one from Let's Encrypt."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    subject = x509.Name.from_rfc4514_string(f"CN={names[0]}")
+    certificate = (
+        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=days))
+        .add_extension(x509.SubjectAlternativeName(map(x509.DNSName, names)), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    key_bytes = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return (certificate.public_bytes(pem) + key_bytes).decode()
+
+
+def describe(text):
+    """What a cloud shows of an uploaded PEM text. ValueError unless its key matches its first certificate."""
+    leaf = x509.load_pem_x509_certificates(text.encode())[0]
+    try:
+        key = serialization.load_pem_private_key(text.encode(), None)
+    except TypeError as error:
+        raise ValueError("the private key is encrypted") from error
+    if key.public_key() != leaf.public_key():
+        raise ValueError("the private key does not match the certificate")
+    extensions = [each.value for each in leaf.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+    return {
+        "common_name": "".join(each.value for each in leaf.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)),
+        "names": [name for each in extensions for name in each.get_values_for_type(x509.DNSName)],
+        "starts": f"{leaf.not_valid_before_utc:%Y-%m-%dT%H:%M:%SZ}",
+        "expires": f"{leaf.not_valid_after_utc:%Y-%m-%dT%H:%M:%SZ}",
+        "sha1": leaf.fingerprint(hashes.SHA1()).hex(),
+    }

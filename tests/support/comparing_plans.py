@@ -27,6 +27,8 @@ def assert_same_content(done_diffs, planned_diffs):
     """Each resource was written with the values that check mode showed in its diff."""
     done = _contents(done_diffs)
     for key, planned in _contents(planned_diffs).items():
+        # A timeout of 0 stands for the cloud's default, which the plan does not know.
+        planned = [text.replace('"idle_timeout": 0,', f'"idle_timeout": {UNKNOWN},') for text in planned]
         assert _says_the_same(done[key], planned), f"{key}: planned {planned}, wrote {done[key]}"
 
 

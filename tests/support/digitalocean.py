@@ -18,6 +18,7 @@ COLLECTIONS = {  # kind: path, key in the reply, identifying field
     "network": ("/vpcs", "vpcs", "id"),
     "firewall": ("/firewalls", "firewalls", "id"),
     "load_balancer": ("/load_balancers", "load_balancers", "id"),
+    "certificate": ("/certificates", "certificates", "id"),
     "floating_ip": ("/reserved_ips", "reserved_ips", "ip"),
     "ssh_key": ("/account/keys", "ssh_keys", "id"),
     "tag": ("/tags", "tags", "name"),
@@ -50,7 +51,7 @@ class DigitalOcean(Cloud):
     size, other_size = "s-2vcpu-2gb", "s-2vcpu-4gb"
     image, other_image = "ubuntu-22-04-x64", "ubuntu-24-04-x64"
     volatile = frozenset({"locked", "zone_file"})
-    arbitrary = frozenset()
+    arbitrary = frozenset({"sha1_fingerprint"})
 
     def __init__(self, folder, cleanup, **settings):
         super().__init__(folder, cleanup)

@@ -28,11 +28,12 @@ PARTS = {  # kind: the parent's kind, path, key in the reply
     "security_group_rule": ("security_group", "/instance/v1/zones/{zone}/security_groups/{id}/rules", "rules"),
     "backend": ("load_balancer", "/lb/v1/zones/{zone}/lbs/{id}/backends", "backends"),
     "frontend": ("load_balancer", "/lb/v1/zones/{zone}/lbs/{id}/frontends", "frontends"),
+    "certificate": ("load_balancer", "/lb/v1/zones/{zone}/lbs/{id}/certificates", "certificates"),
     "acl": ("frontend", "/lb/v1/zones/{zone}/frontends/{id}/acls", "acls"),
     "load_balancer_network": ("load_balancer", "/lb/v1/zones/{zone}/lbs/{id}/private-networks", "private_network"),
     "dns_record": ("dns_zone", "/domain/v2beta1/dns-zones/{id}/records", "records"),
 }
-EMBEDDED = ("lb", "backend", "frontend")
+EMBEDDED = ("lb", "backend", "frontend", "certificate")
 
 
 def flatten(item, **defaults):
@@ -55,7 +56,7 @@ class Scaleway(Cloud):
     size, other_size = "PLAY2-NANO", "PLAY2-MICRO"
     image, other_image = "ubuntu_jammy", "ubuntu_noble"
     volatile = frozenset({"modification_date", "updated_at"})
-    arbitrary = frozenset({"location", "reverse"})
+    arbitrary = frozenset({"location", "reverse", "fingerprint"})
 
     def __init__(self, folder, cleanup, **settings):
         super().__init__(folder, cleanup)

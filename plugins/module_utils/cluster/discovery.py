@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..engine.state import CloudState
 from ..model.ccm import GENERIC_NAMES
 from ..model.resources import (
+    Certificate,
     DnsRecord,
     Firewall,
     FloatingIP,
@@ -39,6 +40,7 @@ MARKED_KINDS: tuple[type[Resource], ...] = (
     Network,
     Vpc,
     MarkerTag,
+    Certificate,
 )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ..model.resources import (
+    Certificate,
     DnsRecord,
     Image,
     MarkerTag,
@@ -84,3 +85,8 @@ def dns_records_in(dns_zone: str) -> Query[DnsRecord]:
 def unused_marker_tags(cluster: str) -> Query[MarkerTag]:
     """Ask for the cluster's marker tags that no server has any more."""
     return Query(MarkerTag, search=cluster)
+
+
+def certificate_access() -> Query[Certificate]:
+    """Return the query that has no answer, but is an error if the credentials cannot create certificates."""
+    return Query(Certificate, search="access")

@@ -83,9 +83,12 @@ class BalancerFeatures:
     check_seconds: tuple[int, int] = (1, 3600)  # the range of a health check's interval and timeout
     check_retries: tuple[int, int] = (1, 10)
     idle_seconds: tuple[int, int] | None = None  # the range of idle_timeout; None where it cannot be set
+    default_idle_seconds: tuple[int, int] = (0, 0)  # for tcp and for http; 0 where the cloud's operator chooses it
     sticky_protocols: tuple[str, ...] = ()  # the protocols of the listeners that can have sticky sessions
     redirects: bool = False  # whether an http listener can redirect to HTTPS
     redirects_only_port_80: bool = False  # and only to an https listener, not to one that passes TLS through
+    redirect_needs_hosts: bool = False  # a redirect leads to a fixed host name, and not to the one in the request
+    checks_certificate_access: bool = False  # the list of certificates does not show whether one can be created
     lets_encrypt: bool = False  # whether the cloud requests certificates from Let's Encrypt
     # Let's Encrypt checks a name by a request to the load balancer's port 80. Otherwise it checks the cloud's DNS zone.
     lets_encrypt_uses_http: bool = False

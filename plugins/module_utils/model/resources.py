@@ -357,6 +357,8 @@ class Listener:
     sticky_sessions: bool = False  # by a cookie for http and https, and otherwise by the client's address
     redirect_to_https: bool = False
     certificate_id: str = ""  # of the Certificate with which it ends TLS, whoever made that
+    # Only with BalancerFeatures.redirect_needs_hosts. A request for a host that is not listed is sent to the first one.
+    redirect_hosts: tuple[str, ...] = ()
     raw: Any = hidden_field(None)
 
 

@@ -57,6 +57,7 @@ class ApiSpec:
     zone: str | None = key(values.text)
     driver: str | None = key(values.text)
     address: str | None = key(values.address)
+    idle_timeout: int | None = key(seconds)
     dns_name: str | None = key(values.dns_name)
     dns_zone: str | None = key(values.dns_name)
 
@@ -158,7 +159,7 @@ def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
         if control_plane > 1:
             cause = f"load_balancer is false, but the control plane has {control_plane} servers"
             yield CloudError("slipway_api", cause, "Use one server, or a load balancer")
-        for name in ("size", "zone", "driver", "address"):
+        for name in ("size", "zone", "driver", "address", "idle_timeout"):
             if getattr(api, name):
                 cause = "it is for the load balancer, but load_balancer is false"
                 yield CloudError(f"slipway_api.{name}", cause, "Remove this key, or set load_balancer to true")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from ..engine.http_client import Json
 from ..model.errors import CloudError
+from ..model.private_keys import without_pieces_of
+from ..model.resources import KeyPair
 
 # Stands for the id of what holds a volume, port or address when the reply says only that it is in use.
 # No plan deletes a resource with this id, so planners keep the volume, port or address.
@@ -37,3 +40,15 @@ def canonical_range(text: str) -> str:
         return str(ipaddress.ip_network(text, strict=False))
     except ValueError:
         return text
+
+
+@contextmanager
+def hiding_key(key_pair: KeyPair | None) -> Iterator[None]:
+    """Remove the private key from an error of the block, because a cloud's refusal may quote the request."""
+    try:
+        yield
+    except CloudError as error:
+        if key_pair:
+            error.cause = without_pieces_of(key_pair.private_key, error.cause)
+            error.args = CloudError(error.subject, error.cause, error.remedy).args
+        raise error from None

@@ -87,6 +87,7 @@ def balancer_options(state: CloudState, file: ClusterFile) -> LoadBalancerOption
         proxy_protocol=False,
         allowed_cidrs=spec.allowed_cidrs if features.filters_clients else (),
         health_check=HealthCheckSpec(protocol="tcp", interval=5, timeout=3, retries=3),
+        idle_timeout=spec.idle_timeout,  # without the key, a timeout that was set by hand stays
     )
     return LoadBalancerOptions(
         cluster=file.cluster,

@@ -29,6 +29,7 @@ _KIND_NAMES = {
     "router_interface": "router interface",
     "firewall": "firewall",
     "load_balancer": "load balancer",
+    "certificate": "certificate",
     "floating_ip": "floating IP",
     "dns_record": "DNS record",
     "ssh_key": "SSH key",

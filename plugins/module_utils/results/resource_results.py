@@ -10,6 +10,7 @@ from ..engine.queries import dns_records_in
 from ..engine.state import CloudState
 from ..model.marks import Part
 from ..model.resources import (
+    Certificate,
     Firewall,
     FloatingIP,
     HealthCheck,
@@ -28,6 +29,7 @@ from ..resources.floating_ip import find_address, find_target, holder
 from ..resources.load_balancer.plan import find_balancer
 from .types import (
     ApiEndpoint,
+    CertificateInfo,
     DnsRecordInfo,
     FileLoadBalancer,
     FirewallInfo,
@@ -111,7 +113,7 @@ def load_balancer(state: CloudState, want: LoadBalancerOptions) -> LoadBalancerI
         "addresses": [address for address in addresses if address],
         "private_address": known(endpoint.private),
         "driver": balancer.driver or None,
-        "listeners": [_listener(listener) for listener in balancer.listeners],
+        "listeners": [_listener(state, want.cluster, listener) for listener in balancer.listeners],
     }
 
 
@@ -134,7 +136,7 @@ def file_load_balancers(state: CloudState, file: ClusterFile) -> list[FileLoadBa
     return found
 
 
-def _listener(listener: Listener) -> ListenerInfo:
+def _listener(state: CloudState, cluster: str, listener: Listener) -> ListenerInfo:
     return {
         "port": listener.port,
         "target_port": listener.target_port,
@@ -144,6 +146,22 @@ def _listener(listener: Listener) -> ListenerInfo:
         "allowed_cidrs": diff.plain(listener.allowed_cidrs),
         "health_check": _health_check(listener.health_check) if listener.health_check else None,
         "backends": diff.plain(listener.backends),
+        "idle_timeout": listener.idle_timeout or None,
+        "sticky_sessions": listener.sticky_sessions,
+        "redirect_to_https": listener.redirect_to_https,
+        "certificate": _certificate(state, cluster, listener.certificate_id) if listener.certificate_id else None,
+    }
+
+
+def _certificate(state: CloudState, cluster: str, certificate_id: str) -> CertificateInfo:
+    """Describe a listener's certificate. Of one that this collection did not create, only the id is known."""
+    ours = next((found for found in state.owned_by(Certificate, cluster) if found.id == certificate_id), None)
+    return {
+        "id": known(certificate_id),
+        "name": ours.name if ours else None,
+        "dns_names": list(ours.dns_names) if ours else [],
+        "expires": known(ours.expires) if ours else None,
+        "lets_encrypt": ours.lets_encrypt if ours else None,
     }
 
 

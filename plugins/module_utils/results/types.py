@@ -79,6 +79,14 @@ class HealthCheckInfo(TypedDict):
     retries: int
 
 
+class CertificateInfo(TypedDict):
+    id: str | None
+    name: str | None
+    dns_names: list[str]
+    expires: str | None
+    lets_encrypt: bool | None
+
+
 class ListenerInfo(TypedDict):
     port: int
     target_port: int
@@ -88,6 +96,10 @@ class ListenerInfo(TypedDict):
     allowed_cidrs: list[str]
     health_check: HealthCheckInfo | None
     backends: list[str]
+    idle_timeout: int | None
+    sticky_sessions: bool
+    redirect_to_https: bool
+    certificate: CertificateInfo | None
 
 
 class LoadBalancerInfo(TypedDict):

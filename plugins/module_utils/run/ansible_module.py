@@ -12,6 +12,7 @@ from ansible.module_utils.basic import AnsibleModule, env_fallback
 from ..engine.diff import as_text
 from ..engine.progress import end_with_ansible
 from ..model.errors import CloudError
+from ..model.private_keys import without_private_keys
 from ..options.connection import DEFAULT_TIMEOUT
 from ..providers import registry
 from .module_run import ModuleRun, Work
@@ -55,6 +56,7 @@ _HIDDEN_KEYS = (
     "cluster_file",
     "groups",
     "kubeconfig",
+    "private_key",
     "public_key",
     "user_data",
 )
@@ -76,7 +78,7 @@ class CloudModule(AnsibleModule):  # type: ignore[misc]
         super().exit_json(**self._redact(result))
 
     def fail_json(self, msg: str, **result: Any) -> None:
-        super().fail_json(msg, **self._redact(result))
+        super().fail_json(without_private_keys(msg), **self._redact(result))
 
     def _redact(self, result: dict[str, Any]) -> dict[str, Any]:
         return {**result, "invocation": {"module_args": _hidden(getattr(self, "params", {}))}}
@@ -87,10 +89,13 @@ def _hidden(value: Any, key: str = "") -> Any:
 
     Whole options are hidden, because a misspelt or misplaced key inside them could hold anything.
     """
-    if value and any(word in key for word in _HIDDEN_KEYS):
+    is_private_key = isinstance(value, str) and "PRIVATE KEY-----" in value
+    if is_private_key or (value and any(word in key for word in _HIDDEN_KEYS)):
         return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
     if isinstance(value, Mapping):
         return {name: _hidden(item, str(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_hidden(item) for item in value]
     return value
 
 
@@ -143,4 +148,4 @@ def masked(message: str, params: Mapping[str, Any]) -> str:
     variables = (os.environ.get(name) for name in registry.SECRET_VARIABLES)
     for secret in filter(None, (*_secrets(params), *variables)):
         message = message.replace(secret, "********")
-    return message
+    return without_private_keys(message)

@@ -42,6 +42,7 @@ _IN_THE_CLOUD = (
     model.PlacementGroup,
     model.Volume,
     model.MarkerTag,
+    model.Certificate,
     DnsRecord,
 )
 _NOUNS = {"create": "creation", "update": "update", "delete": "deletion"}

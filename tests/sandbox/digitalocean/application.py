@@ -11,6 +11,7 @@ from werkzeug.exceptions import MethodNotAllowed
 from .api import (
     actions,
     catalog,
+    certificates,
     domains,
     droplet_actions,
     droplets,
@@ -31,7 +32,7 @@ from .settings import Settings
 
 FAMILIES = (
     *(actions, catalog, domains, droplet_actions, droplets, firewalls, load_balancers),
-    *(nat_gateways, projects, reserved_ips, ssh_keys, tags, volumes, vpcs),
+    *(certificates, nat_gateways, projects, reserved_ips, ssh_keys, tags, volumes, vpcs),
 )
 # One lock for all simulators, because they share the routes and the validator's memory.
 LOCK = threading.Lock()

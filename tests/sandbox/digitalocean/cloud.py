@@ -26,6 +26,7 @@ class Cloud:
         self.actions, self.domains, self.droplets, self.firewalls, self.keys = {}, {}, {}, {}, {}
         self.load_balancers, self.reserved_ips, self.tags, self.volumes, self.vpcs = {}, {}, {}, {}, {}
         self.nat_gateways = {}
+        self.certificates = {}
         self.default_project = new_uuid()
         self.projects = {self.default_project: "first-project", new_uuid(): "second-project"}
         self.user_data = {}

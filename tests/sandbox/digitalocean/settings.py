@@ -48,6 +48,12 @@ class Settings:
     stuck_load_balancers: int = 0
     #: The next N changes to a load balancer get the 403 of a busy one.
     busy_load_balancer_updates: int = 0
+    #: The next N certificates from Let's Encrypt end in `error`.
+    failing_certificates: int = 0
+    #: The next N deletions of a certificate that is no longer used get the 403 of one that is.
+    certificate_delete_refusals: int = 0
+    #: Without the scopes `certificate:*`, each request for certificates gets 403.
+    has_certificate_scopes: bool = True
     #: A `shutdown` action completes but the droplet stays on. `power_off` still works.
     ignore_shutdown: bool = False
     #: Actions take effect, but `/actions` never shows them. (digitalocean/terraform-provider-digitalocean, issue 1557)

@@ -10,6 +10,8 @@ operations:
   /v2/account/keys/{ssh_key_identifier}: [get, put, delete]
   /v2/actions: [get]
   /v2/actions/{action_id}: [get]
+  /v2/certificates: [get, post]
+  /v2/certificates/{certificate_id}: [get, delete]
   /v2/domains: [get, post]
   /v2/domains/{domain_name}: [get, delete]
   /v2/domains/{domain_name}/records: [get, post]

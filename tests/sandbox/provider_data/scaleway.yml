@@ -24,6 +24,8 @@ scenarios:
       vpc-private-network: internal/services/vpc/testdata/vpc-private-network-basic.cassette.yaml
       gateways-and-certificates/gateway-network: internal/services/vpcgw/testdata/vpc-gateway-network-with-ipam-config.cassette.yaml
       gateways-and-certificates/gateway-reserved-ip: internal/services/vpcgw/testdata/vpc-public-gateway-attach-to-ip.cassette.yaml
+      gateways-and-certificates/lb-certificate: internal/services/lb/testdata/certificate-basic.cassette.yaml
+      gateways-and-certificates/lb-frontend-certificate: internal/services/lb/testdata/frontend-certificate.cassette.yaml
       ipam-ip: internal/services/ipam/testdata/ipamip-basic.cassette.yaml
       ipam-private-nic: internal/services/instance/testdata/private-nic-with-ipam.cassette.yaml
       iam-ssh-key: internal/services/iam/testdata/ssh-key-basic.cassette.yaml

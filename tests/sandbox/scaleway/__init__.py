@@ -20,6 +20,7 @@ from .api import (
     instance_volumes,
     ipam,
     lb,
+    lb_certificates,
     lb_routing,
     marketplace,
     vpc,
@@ -46,8 +47,9 @@ def build_application():
     application.before_request(admit)
     application.register_error_handler(errors.Refusal, lambda error: (error.body or "", error.status, error.headers))
     application.register_error_handler(HTTPException, lambda error: ({"message": error.name}, error.code))
+    balancers = (lb, lb_certificates, lb_routing)
     instance = (instance_groups, instance_ips, instance_nics, instance_servers, instance_volumes)
-    for module in (*instance, block, catalog, domain, gateways, iam, ipam, lb, lb_routing, marketplace, vpc):
+    for module in (*instance, block, catalog, domain, gateways, iam, ipam, *balancers, marketplace, vpc):
         application.register_blueprint(module.routes)
     application.register_blueprint(block.routes, name="block_alpha", url_prefix="/block/v1alpha1/zones/<zone>")
     for blueprint in (instance_nics.alpha_routes, catalog.public_routes):

@@ -20,7 +20,7 @@ RESOURCE_NAMES = {
     "ipam_ip": "ip",
     "gateway_ip": "ip",
 }
-LB_NAMES = {"lb": "lbs", "lb_ip": "ips", "backend": "backend", "frontend": "frontend", "acl": "acl"}
+LB_NAMES = {"lb": "lbs", "lb_ip": "ips", **{kind: kind for kind in ("backend", "frontend", "acl", "certificate")}}
 
 
 def api(name, prefix):

@@ -28,6 +28,8 @@ class Settings:
     failing_server_starts: int = 0
     #: The next N new load balancers end in `error`.
     failing_load_balancers: int = 0
+    #: The next N certificates from Let's Encrypt end in `error`.
+    failing_certificates: int = 0
     #: Name or id -> the state that this balancer cannot leave until the entry is removed: `to_create`, `creating`,
     #: `migrating` or `to_delete` once it gets there, or `pending`, which takes hold of a ready one at once.
     stuck_load_balancers: dict[str, str] = field(default_factory=dict)

@@ -5,6 +5,7 @@ import re
 
 from werkzeug.test import Client
 
+from tests.sandbox.certificates import self_signed
 from tests.sandbox.scaleway import Simulator
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -14,7 +15,7 @@ TRANSITIONAL = {"attaching", "creating", "detaching", "pending", "starting", "st
 TRANSITIONAL |= {"to_create", "to_delete", "unknown", "updating", "allocating", "configuring", "created", "deleting"}
 # The cloud picks these values, so only their types can agree.
 CHOSEN = re.compile(
-    r"(^|\.)(address|ip_address|gateway|mac_address|reverse|subnet|task\.description|task\.id|location\.\w+_id"
+    r"(^|\.)(address|ip_address|gateway|mac_address|reverse|fingerprint|subnet|task\.description|task\.id|location\.\w+_id"
     r"|compatible_commercial_types\[\])$"
 )
 # The recordings use one placeholder for projects, organizations and the publisher of images.
@@ -140,6 +141,9 @@ class Replay:
     def send(self, exchange):
         body = self.rebuilt_requests[exchange["index"]] if exchange.get("request_lost") else exchange["request"]
         body = json.loads(translate(json.dumps(body), self.ids))
+        if isinstance(body, dict) and body.get("custom_certificate"):  # the recording does not have the PEM text
+            names = [exchange["response"]["common_name"], *exchange["response"]["subject_alternative_name"]]
+            body["custom_certificate"] = {"certificate_chain": self_signed(names)}
         return self.account.send(exchange["method"], translate(exchange["url"], self.ids), body)
 
     def compare(self, exchange, reply, ids):

@@ -144,7 +144,7 @@ def test_every_described_operation_is_served(simulator):
     operations = [(method, path) for path, methods in paths.items() for method in methods]
     for method, path in operations:
         send(simulator, method, "/".join("1" if "{" in part else part for part in path.split("/")[2:]))
-    assert len(operations) == 93
+    assert len(operations) == 97
     assert [(method, path) for method, path in operations if method not in described.get(path, ())] == []
     assert [line for line in simulator.violations if "not be found" in line or "not allowed" in line] == []
 

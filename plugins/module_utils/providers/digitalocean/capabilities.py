@@ -33,7 +33,7 @@ CAPABILITIES = Capabilities(
     },
     balancers={
         "": BalancerFeatures(
-            protocols=("tcp", "udp", "http"),
+            protocols=("tcp", "udp", "http", "https"),
             algorithms=("round_robin",),
             checks=("tcp", "http", "https"),
             default_size="1",
@@ -44,6 +44,12 @@ CAPABILITIES = Capabilities(
             ipv6_ranges=False,
             check_seconds=(3, 300),
             check_retries=(2, 10),
+            idle_seconds=(30, 600),
+            default_idle_seconds=(60, 60),
+            sticky_protocols=("http", "https"),
+            redirects=True,
+            redirects_only_port_80=True,
+            lets_encrypt=True,
         ),
     },
     member_address=AddressMode.BUILT_IN,

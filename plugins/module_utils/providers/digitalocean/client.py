@@ -161,6 +161,9 @@ class DigitalOceanClient(Client):
         # For a short time, a volume is still attached to a droplet that was just deleted.
         if request.method == "DELETE" and request.path.startswith("volumes/"):
             return status == 409 or (status == 422 and "attached" in message)
+        # For a short time, a certificate is still in use by a load balancer that no longer has it.
+        if request.method == "DELETE" and request.path.startswith("certificates/"):
+            return status == 403 and re.search(r"in use|being used", message, re.IGNORECASE) is not None
         # A new SSH key takes a moment until a droplet can use it.
         return "invalid key identifiers" in message and time.monotonic() < self._key_is_new_until
 

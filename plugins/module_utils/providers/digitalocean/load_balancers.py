@@ -24,6 +24,9 @@ _STATUSES = {"new": Status.BUSY, "active": Status.ACTIVE, "errored": Status.ERRO
 _UNITS = {"lb-small": 1, "lb-medium": 3, "lb-large": 6}
 _HEALTHY_THRESHOLD = 3  # the documented default; it is sent in case the API does not apply it
 _READ_ONLY = ("id", "ip", "ipv6", "status", "created_at")
+_HTTP_PORT = 80  # the only port that can redirect
+_WITH_COOKIES = ("http", "https")
+_COOKIES = {"type": "cookies", "cookie_name": "slipway", "cookie_ttl_seconds": 3600}
 
 
 class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
@@ -97,7 +100,8 @@ class LoadBalancers(DigitalOceanAdapter[LoadBalancer]):
         body = {key: value for key, value in _without_nulls(present).items() if key not in _READ_ONLY and value != ""}
         body |= {
             "region": self.region,
-            "forwarding_rules": [_rule(listener) for listener in wanted.listeners],
+            "forwarding_rules": [_rule(listener, present) for listener in wanted.listeners],
+            **_shared_options(wanted.listeners, present),
             "health_check": _health_check(wanted.listeners, present),
             "enable_proxy_protocol": first.proxy_protocol,
             "firewall": {
@@ -191,6 +195,7 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
         allowed_cidrs=frozenset(canonical_range(entry.partition(":")[2]) for entry in allowed),
         nat_cidrs=frozenset(canonical_range(entry[3:]) for entry in allowed if entry.startswith("ip:")),
         backends=_backends(item),
+        idle_timeout=item.get("http_idle_timeout_seconds") or 0,
         health_check=HealthCheck(
             protocol=protocol,
             path="" if protocol == "tcp" else check.get("path") or "/",
@@ -205,6 +210,9 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
             port=rule.get("entry_port") or 0,
             target_port=rule.get("target_port") or 0,
             protocol=rule.get("entry_protocol") or "tcp",
+            certificate_id=rule.get("certificate_id") or "",
+            sticky_sessions=_has_cookies(item) and rule.get("entry_protocol") in _WITH_COOKIES,
+            redirect_to_https=bool(item.get("redirect_http_to_https")) and _can_redirect(rule),
             raw=rule,
         )
         for rule in item.get("forwarding_rules") or ()
@@ -212,16 +220,53 @@ def _listeners(item: Json) -> tuple[Listener, ...]:
     return tuple(sorted(listeners, key=lambda listener: (listener.port, listener.protocol)))
 
 
-def _rule(listener: Listener) -> Json:
-    """Return a listener's forwarding rule. If its protocol stays, so do its certificate and its target protocol."""
+def _has_cookies(item: Json) -> bool:
+    return (item.get("sticky_sessions") or {}).get("type") == "cookies"
+
+
+def _can_redirect(rule: Json) -> bool:
+    return (rule.get("entry_protocol"), rule.get("entry_port")) == ("http", _HTTP_PORT)
+
+
+def _shared_options(listeners: Sequence[Listener], present: Json) -> Json:
+    """Return the settings of the whole load balancer that the listeners change. One that no listener shows stays."""
+    before, options = _listeners(present), dict[str, object]()
+    if listeners[0].idle_timeout:
+        options["http_idle_timeout_seconds"] = listeners[0].idle_timeout
+    is_sticky = any(listener.sticky_sessions for listener in listeners)
+    if is_sticky != _has_cookies(present) and any(one.protocol in _WITH_COOKIES for one in (*before, *listeners)):
+        options["sticky_sessions"] = _COOKIES if is_sticky else {"type": "none"}
+    if any((one.protocol, one.port) == ("http", _HTTP_PORT) for one in (*before, *listeners)):
+        options["redirect_http_to_https"] = any(listener.redirect_to_https for listener in listeners)
+    if any(map(_has_new_certificate, listeners)):
+        # Otherwise DigitalOcean creates DNS records for a certificate from Let's Encrypt, which would have no mark.
+        options["disable_lets_encrypt_dns_records"] = True
+    return options
+
+
+def _has_new_certificate(listener: Listener) -> bool:
+    return listener.certificate_id not in ("", (listener.raw or {}).get("certificate_id"))
+
+
+def _rule(listener: Listener, present: Json) -> Json:
+    """Return a listener's forwarding rule. If its protocol stays, so do the settings that the model does not have."""
     same = listener.raw if listener.raw and listener.raw.get("entry_protocol") == listener.protocol else {}
-    return {
+    rule = {
         "entry_protocol": listener.protocol,
-        "target_protocol": listener.protocol,
+        "target_protocol": "http" if listener.protocol == "https" else listener.protocol,
         **_without_nulls(same),
         "entry_port": listener.port,
         "target_port": listener.target_port,
     }
+    if rule.get("tls_passthrough") and listener.certificate_id:
+        rule |= {"tls_passthrough": False, "target_protocol": "http"}
+    if _has_new_certificate(listener):
+        rule["certificate_id"] = listener.certificate_id
+    elif listener.certificate_id:
+        # A renewal may have given the certificate a new id since the plan was made.
+        now = (one.certificate_id for one in _listeners(present) if one.port == listener.port and one.certificate_id)
+        rule["certificate_id"] = next(now, listener.certificate_id)
+    return rule
 
 
 def _health_check(listeners: Sequence[Listener], present: Json) -> Json:

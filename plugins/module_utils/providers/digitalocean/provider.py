@@ -11,6 +11,7 @@ from ...model.errors import RegionMissing
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerSizes, Images, Prices, Quotas, Regions, Sizes, check_region
+from .certificates import Certificates
 from .client import DigitalOceanClient
 from .dns_records import DnsRecords
 from .firewalls import Firewalls
@@ -27,7 +28,7 @@ from .volumes import Volumes
 
 _ADAPTERS = (
     *(Networks, NetworkAttachments, Firewalls, SshKeys, Droplets, Volumes, ReservedIPs, LoadBalancers),
-    *(NatGateways, Sizes, BalancerSizes, Images, Quotas, Prices, Regions),
+    *(NatGateways, Certificates, Sizes, BalancerSizes, Images, Quotas, Prices, Regions),
 )
 
 

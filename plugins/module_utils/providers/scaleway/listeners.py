@@ -1,6 +1,8 @@
 """Reads and writes the listeners of a Scaleway load balancer.
 
-A listener is a frontend with its ACLs, and a backend with its health check and its servers' addresses.
+A listener is a frontend with its ACLs, and a backend with its health check and its servers' addresses. An https
+listener is a frontend with one of our certificates, in front of an http backend. A frontend with only other people's
+certificates has the protocol of its backend.
 """
 
 from __future__ import annotations
@@ -18,16 +20,20 @@ from ...model.marks import PREFIX
 from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer
 from ..replies import canonical_range
 from .ccm import is_added_for_service
+from .certificates import certificate_items, certificate_mark
 from .client import ScalewayClient
 from .sdk import argument
 
 _ALGORITHMS = {"round_robin": "roundrobin", "least_connections": "leastconn"}
 _NO_PROXY = "proxy_protocol_none"
 _RANGES_PER_ACL = 60  # Scaleway's CCM splits them in the same way
+_EVERYONE = [ANYWHERE, "::/0"]
+_REDIRECT = f"{PREFIX}-redirect-"  # the start of the names of our ACLs that redirect
 _NOBODY = "nobody"  # stands for a frontend that denies all clients, because empty allowed_cidrs allow all
 # A PUT resets what it leaves out, so these are sent back as they are.
+_STICKY_SETTINGS = ("sticky_sessions", "sticky_sessions_cookie_name")
 _BACKEND_SETTINGS = (
-    *("name", "sticky_sessions", "sticky_sessions_cookie_name", "on_marked_down_action", "failover_host", "host"),
+    *("name", *_STICKY_SETTINGS, "on_marked_down_action", "failover_host", "host"),
     *("timeout_server", "timeout_connect", "timeout_tunnel", "timeout_queue", "ssl_bridging"),
     *("ignore_ssl_server_verify", "redispatch_attempt_count", "max_retries", "max_connections"),
 )
@@ -51,6 +57,9 @@ class Listeners:
         self._users = Counter(map(_backend_id, self._frontends))  # how many frontends use each backend
         ids = [frontend["id"] for frontend in self._frontends]
         self._acls = dict(zip(ids, in_parallel(self._list_acls, ids), strict=True))
+        has_certificates = any(frontend.get("certificate_ids") for frontend in self._frontends)
+        certificates = certificate_items(client, self._zone, self._balancer_id) if has_certificates else []
+        self._our_certificates = {item["id"] for item in certificates if certificate_mark(item)}
         # A Service's frontends still count as users of their backends, so those are neither changed nor deleted.
         self._of_services = [item for item in self._frontends if is_added_for_service(balancer, item)]
         self._frontends = [item for item in self._frontends if item not in self._of_services]
@@ -101,12 +110,22 @@ class Listeners:
         return dict(self._backends.get(_backend_id(frontend)) or frontend.get("backend") or {})
 
     def _listener(self, frontend: Json) -> Listener:
-        allowed = _allowed(self._acls[frontend["id"]])
-        return replace(_read_backend(self._backend_of(frontend)), port=frontend["inbound_port"], allowed_cidrs=allowed)
+        acls, listener = self._acls[frontend["id"]], _read_backend(self._backend_of(frontend))
+        certificate_ids = frontend.get("certificate_ids") or [""]
+        ours = next((one for one in certificate_ids if one in self._our_certificates), "")
+        return replace(
+            listener,
+            port=frontend["inbound_port"],
+            protocol="https" if ours and listener.protocol == "http" else listener.protocol,
+            certificate_id=ours or certificate_ids[0],
+            allowed_cidrs=_allowed(acls),
+            redirect_to_https=any(map(_is_our_redirect, acls)),
+        )
 
     def _add(self, listener: Listener) -> None:
         # A frontend allows all clients until it has its ACLs. So its backend gets its servers only after that.
-        backend = self._own_backend(replace(listener, backends=frozenset()) if listener.allowed_cidrs else listener)
+        has_acls = listener.allowed_cidrs or listener.redirect_to_https
+        backend = self._own_backend(replace(listener, backends=frozenset()) if has_acls else listener)
 
         def create() -> Json:
             return self._api.create_frontend(
@@ -115,6 +134,8 @@ class Listeners:
                 name=_name(listener),
                 inbound_port=listener.port,
                 backend_id=backend["id"],
+                certificate_ids=[listener.certificate_id] if listener.certificate_id else None,
+                timeout_client=listener.idle_timeout * 1000 or None,
                 enable_http3=False,
                 enable_access_logs=False,
             )
@@ -123,21 +144,30 @@ class Listeners:
             return next((item for item in self._list("frontends") if item["inbound_port"] == listener.port), None)
 
         frontend = self._client.create_once(create, find_created)
-        if listener.allowed_cidrs:
-            self._set_acls(frontend["id"], listener.allowed_cidrs)
+        if has_acls:
+            self._set_acls(frontend["id"], listener)
             self._set_addresses(backend["id"], listener.backends)
 
     def _change(self, frontend: Json, listener: Listener) -> None:
         have, backend = self._listener(frontend), self._backend_of(frontend)
-        if have.allowed_cidrs != listener.allowed_cidrs:
-            self._set_acls(frontend["id"], listener.allowed_cidrs)
-        if backend.get("id") and self._users[backend["id"]] == 1:
-            self._change_backend(backend, listener)
-        elif replace(have, allowed_cidrs=listener.allowed_cidrs) != listener:
+        # Only an http backend can redirect. So a redirect is removed before the backend changes, and added after that.
+        meanwhile = replace(listener, redirect_to_https=listener.redirect_to_https and have.protocol == "http")
+        if (have.allowed_cidrs, have.redirect_to_https) != (meanwhile.allowed_cidrs, meanwhile.redirect_to_https):
+            self._set_acls(frontend["id"], meanwhile)
+        changes = _frontend_changes(frontend, have, listener)
+        has_own_backend = backend.get("id") and self._users[backend["id"]] == 1
+        if not has_own_backend and _backend_part(have) != _backend_part(listener):
             # On an adopted load balancer, frontends may share a backend.
-            settings = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": self._own_backend(listener)["id"]}
-            self._api.update_frontend(zone=self._zone, frontend_id=frontend["id"], **settings)
+            changes["backend_id"] = self._own_backend(listener)["id"]
             self._users[_backend_id(frontend)] -= 1
+        # The frontend comes first, because the idle timeout is read from the backend.
+        if changes:
+            settings = {**_settings(frontend, _FRONTEND_SETTINGS), "backend_id": _backend_id(frontend), **changes}
+            self._api.update_frontend(zone=self._zone, frontend_id=frontend["id"], **settings)
+        if has_own_backend:
+            self._change_backend(backend, listener)
+        if meanwhile != listener:
+            self._set_acls(frontend["id"], listener)
 
     def _own_backend(self, listener: Listener) -> Json:
         """Return a backend for this listener alone: the unused one that an interrupted run left, or a new one."""
@@ -164,13 +194,11 @@ class Listeners:
             zone=self._zone,
             lb_id=self._balancer_id,
             name=_name(listener),
-            sticky_sessions="none",
-            sticky_sessions_cookie_name=None,
+            **_stickiness(listener, {}),
             **_forwarding(listener, {}),
             health_check=SdkHealthCheck(**_check(listener, listener.target_port, {})),
             server_ip=sorted(listener.backends),
-            # Once a TCP connection is established, this replaces the timeouts of the client and the server.
-            timeout_tunnel=listener.idle_timeout * 1000 or None,
+            **_timeouts(listener, {}),
         )
 
     def _change_backend(self, backend: Json, listener: Listener) -> None:
@@ -184,25 +212,30 @@ class Listeners:
         same_check = have.health_check == listener.health_check and checked_port == port
         if not same_check or have.proxy_protocol != listener.proxy_protocol:
             self._api.update_health_check(**named, **_check(listener, port, check))
-        if _forwarding(have, backend) != _forwarding(listener, backend):
-            self._api.update_backend(**named, **_settings(backend, _BACKEND_SETTINGS), **_forwarding(listener, backend))
+        changes = {**_forwarding(listener, backend), **_stickiness(listener, backend), **_timeouts(listener, backend)}
+        if changes != {**_forwarding(have, backend), **_settings(backend, _STICKY_SETTINGS)}:
+            self._api.update_backend(**named, **{**_settings(backend, _BACKEND_SETTINGS), **changes})
         if have.backends != listener.backends:
             self._set_addresses(backend["id"], listener.backends)
 
     def _set_addresses(self, backend_id: str, addresses: frozenset[str]) -> None:
         self._api.set_backend_servers(zone=self._zone, backend_id=backend_id, server_ip=sorted(addresses))
 
-    def _set_acls(self, frontend_id: str, allowed: frozenset[str]) -> None:
+    def _set_acls(self, frontend_id: str, listener: Listener) -> None:
         """Replace the ACLs in one write, so that no client is checked against half of the list.
 
         ACLs that others added for other purposes are kept, in front of ours.
         """
-        acls = [acl for acl in self._acls.get(frontend_id, ()) if not _is_source_filter(acl)]
-        ranges = sorted(allowed - {_NOBODY})
-        for start in range(0, len(ranges), _RANGES_PER_ACL):
-            acls.append(_acl(f"allow-{start // _RANGES_PER_ACL + 1}", "allow", ranges[start : start + _RANGES_PER_ACL]))
-        if allowed:
-            acls.append(_acl("deny", "deny", [ANYWHERE, "::/0"]))
+        acls = [acl for acl in self._acls.get(frontend_id, ()) if not (_is_source_filter(acl) or _is_our_redirect(acl))]
+        ranges = sorted(listener.allowed_cidrs - {_NOBODY})
+        parts = [ranges[start : start + _RANGES_PER_ACL] for start in range(0, len(ranges), _RANGES_PER_ACL)]
+        if listener.redirect_to_https:  # before the ACLs that allow, because the first one that matches decides
+            action = {"type": "redirect", "redirect": {"type": "scheme", "target": "https", "code": 301}}
+            for number, part in enumerate(parts or [_EVERYONE], 1):
+                acls.append({**_acl(f"redirect-{number}", "redirect", part), "action": action})
+        acls += [_acl(f"allow-{number}", "allow", part) for number, part in enumerate(parts, 1)]
+        if listener.allowed_cidrs:
+            acls.append(_acl("deny", "deny", _EVERYONE))
         specs = [_acl_spec(acl, index) for index, acl in enumerate(acls, 1)]
         self._api.set_acls(zone=self._zone, frontend_id=frontend_id, acls=specs)
 
@@ -242,8 +275,54 @@ def _read_backend(backend: Json) -> Listener:
         proxy_protocol=_uses_proxy(backend),
         health_check=_read_check(check) if check else None,
         backends=frozenset(backend.get("pool") or ()),
+        idle_timeout=_idle_timeout(backend, backend.get("forward_protocol") or "tcp"),
+        sticky_sessions=backend.get("sticky_sessions") in ("cookie", "table"),
         raw=backend,
     )
+
+
+def _backend_protocol(listener: Listener) -> str:
+    return "http" if listener.protocol == "https" else listener.protocol
+
+
+def _backend_part(listener: Listener) -> Listener:
+    """Return the listener without the settings that its frontend holds."""
+    protocol = _backend_protocol(listener)
+    return replace(listener, protocol=protocol, allowed_cidrs=frozenset(), redirect_to_https=False, certificate_id="")
+
+
+def _frontend_changes(frontend: Json, have: Listener, wanted: Listener) -> Json:
+    """Return the frontend's settings that change. Further certificates stay beside the one that is replaced."""
+    changes: Json = {}
+    if have.certificate_id != wanted.certificate_id:
+        present = frontend.get("certificate_ids") or [""]
+        replaced = (wanted.certificate_id if one == have.certificate_id else one for one in present)
+        changes["certificate_ids"] = list(dict.fromkeys(replaced)) if wanted.certificate_id else []
+    if wanted.idle_timeout not in (0, have.idle_timeout):
+        changes["timeout_client"] = wanted.idle_timeout * 1000
+    return changes
+
+
+def _idle_timeout(backend: Json, protocol: str) -> int:
+    """Return the timeout that applies. For an established TCP connection, that of the tunnel replaces the others."""
+    return int(backend.get("timeout_tunnel" if protocol == "tcp" else "timeout_server") or 0) // 1000
+
+
+def _timeouts(listener: Listener, present: Json) -> Json:
+    """Return the backend's timeouts, if they change. Over HTTP, that of the tunnel is for WebSockets."""
+    if listener.idle_timeout in (0, _idle_timeout(present, listener.protocol)):
+        return {}
+    return dict.fromkeys(("timeout_server", "timeout_tunnel"), listener.idle_timeout * 1000)
+
+
+def _stickiness(listener: Listener, present: Json) -> Json:
+    """Return the backend's settings for sticky sessions. The present method stays as long as the protocol does."""
+    have = _read_backend(present)
+    if present and (have.sticky_sessions, have.protocol) == (listener.sticky_sessions, _backend_protocol(listener)):
+        return _settings(present, _STICKY_SETTINGS)
+    if listener.sticky_sessions and listener.protocol != "tcp":
+        return {"sticky_sessions": "cookie", "sticky_sessions_cookie_name": PREFIX}
+    return {"sticky_sessions": "table" if listener.sticky_sessions else "none", "sticky_sessions_cookie_name": None}
 
 
 def _read_check(check: Json) -> HealthCheck:
@@ -260,7 +339,7 @@ def _read_check(check: Json) -> HealthCheck:
 def _forwarding(listener: Listener, present: Json) -> Json:
     version = present["proxy_protocol"] if _uses_proxy(present) else "proxy_protocol_v2"
     return {
-        "forward_protocol": listener.protocol,
+        "forward_protocol": _backend_protocol(listener),
         "forward_port": listener.target_port,
         "forward_port_algorithm": _ALGORITHMS.get(listener.algorithm, listener.algorithm),
         "proxy_protocol": version if listener.proxy_protocol else _NO_PROXY,
@@ -308,6 +387,10 @@ def _acl_spec(acl: Json, index: int) -> Any:
         match=argument(AclMatch, match) if match else None,
         index=index,
     )
+
+
+def _is_our_redirect(acl: Json) -> bool:
+    return str(acl.get("name")).startswith(_REDIRECT)
 
 
 def _is_source_filter(acl: Json) -> bool:

@@ -10,6 +10,7 @@ from ...engine.runtime import Runtime
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerTypes, Images, Limits, Regions, ServerTypes, Zones
+from .certificates import Certificates
 from .client import ScalewayClient
 from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
@@ -25,7 +26,7 @@ from .volumes import Volumes, VolumeTypes
 
 _INDEPENDENT = (
     *(Vpcs, Networks, NetworkAttachments, SecurityGroups, PlacementGroups, FlexibleIPs, LoadBalancers, DnsRecords),
-    *(PublicGateways, Zones, ServerTypes, VolumeTypes, BalancerTypes, Prices, Regions, Limits),
+    *(PublicGateways, Certificates, Zones, ServerTypes, VolumeTypes, BalancerTypes, Prices, Regions, Limits),
 )
 
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from ...engine.plan import Plan
 from ...model.capabilities import BalancerFeatures
 from ...model.resources import HealthCheck, Listener
+from ...options.modules.load_balancer import ListenerSpec
+from .certificate_options import HTTP_PORT, HTTPS_PORT, asks_for_certificate
 
 
 def check_listener(
@@ -26,12 +28,75 @@ def check_listener(
         )
 
 
+def check_connection_options(
+    plan: Plan,
+    subject: str,
+    spec: ListenerSpec,
+    listener: Listener,
+    old: Listener | None,
+    features: BalancerFeatures,
+    cloud: str,
+) -> None:
+    """Refuse an https listener without a certificate, and an idle_timeout or sticky_sessions that cannot work."""
+    protocol = listener.protocol
+    # An adopted https listener without a certificate passes TLS through, and stays so.
+    is_new_https = protocol == "https" and protocol in features.protocols and not (old and old.protocol == protocol)
+    if is_new_https and not (listener.certificate_id or asks_for_certificate(spec)):
+        options = (
+            "certificate and private_key, or lets_encrypt" if features.lets_encrypt else "certificate and private_key"
+        )
+        remedy = f"Give {options}. To pass TLS through to the targets, use protocol: tcp"
+        plan.refuse(subject, "an https listener needs a certificate", remedy)
+    if spec.idle_timeout:
+        least, most = features.idle_seconds or (0, 0)
+        if not most or protocol == "udp":
+            plan.refuse(subject, f"this {cloud} load balancer has no idle_timeout for {protocol}", "Remove it")
+        elif not least <= spec.idle_timeout <= most:
+            plan.refuse(
+                subject, f"idle_timeout is {spec.idle_timeout}", f"On {cloud} it must be from {least} to {most}"
+            )
+    if spec.sticky_sessions and protocol not in features.sticky_protocols:
+        others = f", or use protocol {' or '.join(features.sticky_protocols)}" if features.sticky_protocols else ""
+        plan.refuse(subject, f"this {cloud} load balancer has no sticky_sessions for {protocol}", f"Remove it{others}")
+
+
+def check_redirects(
+    plan: Plan,
+    subject: str,
+    listeners: Sequence[Listener],
+    have: Sequence[Listener],
+    features: BalancerFeatures,
+    cloud: str,
+) -> None:
+    """Refuse a redirect that the cloud cannot make, or that leads to no listener. One that exists may stay as it is."""
+    usable = ("https",) if features.redirects_only_port_80 else ("https", "tcp")
+
+    def has_destination(among: Sequence[Listener]) -> bool:
+        return any(one.port == HTTPS_PORT and (one.protocol in usable or one.certificate_id) for one in among)
+
+    existing = {(old.port, old.protocol) for old in have if old.redirect_to_https}
+    for listener in (listener for listener in listeners if listener.redirect_to_https):
+        where = f"{subject}, port {listener.port}"
+        if (listener.port, listener.protocol) in existing and (has_destination(listeners) or not has_destination(have)):
+            continue
+        if not features.redirects:
+            plan.refuse(where, f"this {cloud} load balancer has no redirect_to_https", "Let the targets redirect")
+        elif listener.protocol != "http" or listener.port == HTTPS_PORT:
+            cause = f"redirect_to_https works only for an http listener on another port than {HTTPS_PORT}"
+            plan.refuse(where, cause, f"Put it on the listener for port {HTTP_PORT}, with protocol: http")
+        elif features.redirects_only_port_80 and listener.port != HTTP_PORT:
+            plan.refuse(where, f"{cloud} has redirect_to_https only for port {HTTP_PORT}", "Remove it")
+        elif not has_destination(listeners):
+            cause = f"redirect_to_https leads to port {HTTPS_PORT}, which has no {' or '.join(usable)} listener"
+            plan.refuse(where, cause, "Add that listener, or set redirect_to_https: false")
+
+
 def _check_choices(
     plan: Plan, subject: str, listener: Listener, old: Listener | None, features: BalancerFeatures, cloud: str
 ) -> None:
     """Refuse a protocol or an algorithm that the cloud does not offer.
 
-    A value that the listener already has is allowed. So an adopted listener can keep one such as https.
+    A value that the listener already has is allowed. So an adopted listener can keep one such as http2.
     """
     offered = {
         "protocol": features.protocols,

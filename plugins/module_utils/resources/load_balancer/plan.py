@@ -33,6 +33,13 @@ from .address import (
     check_address_stays,
     exempt_address_from_prune,
 )
+from .certificates import (
+    CertificatePlanner,
+    certificate_creations,
+    certificates_of,
+    delete_certificates,
+    warn_if_unreadable,
+)
 from .reasons import listener_changes
 from .settings import (
     driver_of,
@@ -109,6 +116,10 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
     if have and have.status is not Status.DELETING:
         _warn_of_lost_services(plan, state.detailed(have))
     name = have.mark.name if have and have.mark else want.name
+    certificates = certificates_of(state, api.balancer_mark(want.cluster, name))
+    delete_certificates(plan, state, certificates, have.id if have else "", "its load balancer is absent")
+    if have:
+        warn_if_unreadable(plan, state, have)
     ip = state.marked(FloatingIP, address_mark(want.cluster, name))
     if ip is None:
         return
@@ -153,12 +164,17 @@ def _create_or_update(plan: Plan, state: CloudState, want: LoadBalancerOptions, 
         refuse_fixed_settings(plan, state, want, have, wanted, subnet)
         check_address_stays(state, want, have, public)
 
+    certificates = CertificatePlanner(plan, state, want, have, wanted, features)
+    wanted = certificates.first_step(public)
     if have and have.status not in (Status.ERROR, Status.DELETING):
         balancer = _update(plan, state, want, have, wanted)
     else:
         if subnet and features.filters_clients:
             shared_network.check_new_balancer(state, subnet)
         balancer = _create(plan, state, want, replace(wanted, public=public), have)
+    if (with_certificates := certificates.second_step(balancer)) is not balancer:
+        balancer = _update(plan, state, want, balancer, with_certificates)
+    certificates.delete_unused(balancer)
     if state.capabilities.balancer_address is AddressMode.ATTACHED:
         attach_address(plan, state, want, have, balancer, subnet, public)
     exempt_address_from_prune(plan, state, want, balancer)
@@ -180,7 +196,7 @@ def _update(
         reasons.append("repair its failed or unused parts")
     if not reasons and _mark_must_change(want, have, wanted):
         reasons.append("update its ownership tags")
-    return plan.update(have, wanted, "; ".join(reasons)).resource if reasons else have
+    return plan.update(have, wanted, "; ".join(reasons), certificate_creations(plan)).resource if reasons else have
 
 
 def _mark_must_change(want: LoadBalancerOptions, have: LoadBalancer, wanted: LoadBalancer) -> bool:
@@ -222,7 +238,8 @@ def _create(
         ip = address_to_create_with(plan, state, want, wanted, broken)
         wanted = replace(wanted, address_id=ip.id, address=ip.address, zone=ip.zone)
     ports = ", ".join(f"{listener.protocol} {listener.port}" for listener in wanted.listeners)
-    return plan.create(wanted, f"listens on {ports}", [removal], _unknown_fields(state, wanted)).resource
+    reason = f"listens on {ports or 'no port until it has its certificate'}"
+    return plan.create(wanted, reason, [removal, *certificate_creations(plan)], _unknown_fields(state, wanted)).resource
 
 
 def _unknown_fields(state: CloudState, wanted: LoadBalancer) -> list[str]:

@@ -10,6 +10,8 @@ from ...engine.state import CloudState
 from ...model.errors import some
 from ...model.resources import Listener, Server
 
+_SWITCHES = ("sticky_sessions", "redirect_to_https")
+
 
 def listener_changes(
     state: CloudState,
@@ -36,7 +38,9 @@ def listener_changes(
             details = [
                 *_backend_changes(before, listener, servers),
                 *_range_changes(before, listener, describe_ranges or listed),
-                *differences(before, listener, skip=["backends", "allowed_cidrs"]),
+                *_certificate_changes(before, listener),
+                *_switch_changes(before, listener),
+                *differences(before, listener, skip=["backends", "allowed_cidrs", "certificate_id", *_SWITCHES]),
             ]
             phrases.append(f"port {listener.port}: {', '.join(details)}")
     return phrases + [f"remove {protocol} port {port}" for port, protocol in unmatched]
@@ -49,6 +53,19 @@ def _backend_changes(before: Listener, after: Listener, servers: Sequence[Server
     if removed := before.backends - after.backends:
         phrases.append(f"remove {backend_names(removed, servers)}")
     return phrases
+
+
+def _certificate_changes(before: Listener, after: Listener) -> list[str]:
+    if before.certificate_id == after.certificate_id:
+        return []
+    if not after.certificate_id:
+        return ["remove its certificate"]
+    return ["replace its certificate" if before.certificate_id else "add a certificate"]
+
+
+def _switch_changes(before: Listener, after: Listener) -> list[str]:
+    changed = (option for option in _SWITCHES if getattr(before, option) != getattr(after, option))
+    return [f"turn {option} {'on' if getattr(after, option) else 'off'}" for option in changed]
 
 
 def backend_names(backends: Collection[str], servers: Sequence[Server]) -> str:

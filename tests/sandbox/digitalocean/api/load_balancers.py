@@ -7,7 +7,7 @@ from flask import Blueprint, request
 
 from ..cloud import new_uuid
 from ..protocol import NO_CONTENT, Invalid, Refusal, body, find, page, public, require
-from . import catalog, droplets, tags, vpcs
+from . import catalog, certificates, droplets, tags, vpcs
 
 routes = Blueprint("load_balancers", __name__)
 
@@ -101,6 +101,8 @@ def _checked_rules(rules, balancer_type):
             raise Invalid(f"cannot forward {entry} to {target}")
         if entry in ("https", "http2", "http3") and not (rule["certificate_id"] or rule["tls_passthrough"]):
             raise Invalid(f"{entry} needs a certificate or TLS passthrough")
+        if rule["certificate_id"] and (rule["tls_passthrough"] or entry in ("http", "tcp", "udp")):
+            raise Invalid(f"this {entry} rule cannot have a certificate")
         passes_through = entry in ("tcp", "udp") and rule["entry_port"] == rule["target_port"]
         if balancer_type == "REGIONAL_NETWORK" and not passes_through:
             raise Invalid("a network load balancer forwards tcp or udp to the same port")
@@ -166,6 +168,9 @@ def _requested(cloud, balancer=None):
         if balancer and wanted[key] != balancer[key]:
             raise Refusal(f"{key} cannot be changed")
     tags.require_existing(cloud, [wanted["tag"]] if wanted["tag"] else [])
+    certificates.check_use(cloud, wanted)
+    if wanted["sticky_sessions"].get("type") == "cookies":
+        require(wanted["sticky_sessions"], "cookie_name", "cookie_ttl_seconds")
     _check_targets(cloud, wanted["droplet_ids"], wanted["vpc_uuid"])
     if any(other["name"] == wanted["name"] and other is not balancer for other in cloud.load_balancers.values()):
         raise Refusal("There is already a load balancer with that name.")

@@ -177,6 +177,7 @@ def create_lb():
         _instance={"id": new_id(), "status": "unknown", "ip_address": "", **dates(), **place()},
         _backend={},
         _frontend={},
+        _certificate={},
         _networks={},
     )
     for ip in lb["_ips"]:
@@ -239,8 +240,9 @@ def delete_lb(lb_id):
             for acl in frontend["_acl"].values():
                 cloud.remove("acl", acl)
             cloud.remove("frontend", frontend)
-        for backend in lb["_backend"].values():
-            cloud.remove("backend", backend)
+        for kind in ("backend", "certificate"):
+            for row in lb[f"_{kind}"].values():
+                cloud.remove(kind, row)
         cloud.remove("lb", lb)
 
     lb["status"] = "to_delete"

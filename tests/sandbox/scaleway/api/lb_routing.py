@@ -7,6 +7,7 @@ from ..inputs import COUNT, NAME, PORT, UUID, optional
 from ..lookup import NO_CONTENT, api, find, named, page
 from ..state import cloud, dates, wire
 from . import lb as balancers
+from . import lb_certificates
 
 routes = api("lb_routing", "/lb/v1/zones/<zone>")
 
@@ -69,6 +70,7 @@ FRONTEND = {
     "name": NAME,
     "inbound_port": PORT,
     "backend_id": UUID,
+    "certificate_ids": optional([UUID], []),
     "timeout_client": optional(milliseconds),
     "enable_http3": optional(bool, False),
     "enable_access_logs": optional(bool, False),
@@ -76,6 +78,7 @@ FRONTEND = {
 }
 ACL = {"name": NAME, "index": COUNT, "description": optional(str, ""), "action": dict, "match": dict}
 ACL_ACTION = {"type": ("allow", "deny", "redirect"), "redirect": optional(dict)}
+ACL_REDIRECT = {"type": ("location", "scheme"), "target": NAME, "code": optional(int, 302)}
 HTTP_FILTERS = ("acl_http_filter_none", "path_begin", "path_end", "regex", "http_header_match")
 ACL_MATCH = {
     "ip_subnet": optional([inputs.address_or_range], []),
@@ -93,7 +96,9 @@ def backend_view(backend, instances=True):
 
 def frontend_view(frontend):
     lb = balancers.view(frontend["_lb"], instances=request.method != "GET")
-    return wire(frontend, lb=lb, backend=backend_view(frontend["_backend"], instances=False))
+    certificates = (frontend["_lb"]["_certificate"][each] for each in frontend["certificate_ids"])
+    first = next((lb_certificates.view(each) for each in certificates), None)
+    return wire(frontend, lb=lb, backend=backend_view(frontend["_backend"], instances=False), certificate=first)
 
 
 def acl_view(acl):
@@ -197,10 +202,11 @@ def read_frontend(lb, itself=None):
         raise errors.invalid("backend_id", "the backend belongs to another load balancer")
     if any(row["inbound_port"] == fields["inbound_port"] for row in lb["_frontend"].values() if row is not itself):
         raise errors.invalid("inbound_port", "another frontend listens on this port")
-    if inputs.body().get("certificate_ids") or inputs.body().get("certificate_id"):
-        raise errors.plain(404, "certificate not Found")
+    for certificate in (find("certificate", each) for each in fields["certificate_ids"]):
+        if certificate["_lb"] is not lb or certificate["status"] != "ready":
+            raise errors.invalid("certificate_ids", "the certificate is not ready, or of another load balancer")
     fields["connection_rate_limit"] = fields["connection_rate_limit"] or None
-    return fields | {"_backend": backend, "certificate": None, "certificate_ids": []}
+    return fields | {"_backend": backend}
 
 
 @routes.post("/lbs/<lb_id>/frontends")
@@ -243,7 +249,10 @@ def read_acl(source=None):
     if not (match["ip_subnet"] or match["ips_edge_services"] or match["http_filter_value"]):
         raise errors.invalid("match", "needs ip_subnet, ips_edge_services or an HTTP filter")
     match["ip_subnet"] = match["ip_subnet"] or ["0.0.0.0/0"]
-    return fields | {"action": inputs.read(ACL_ACTION, fields["action"]), "match": match}
+    action = inputs.read(ACL_ACTION, fields["action"])
+    if action["type"] == "redirect":
+        action["redirect"] = inputs.read(ACL_REDIRECT, action["redirect"] or {})
+    return fields | {"action": action, "match": match}
 
 
 @routes.post("/frontends/<frontend_id>/acls")
