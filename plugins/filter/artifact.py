@@ -47,7 +47,10 @@ from typing import Any
 from ..module_utils.options.jinja import TEMPLATE_OPENING
 
 _PLAN_KEYS = ("place", "plan", "kept", "lines", "monthly_cost")
-_RUN_KEYS = ("cluster", "provider", "summary", "api", "load_balancers", "network", "instance_groups", "unmatched")
+_RUN_KEYS = (
+    *("cluster", "provider", "summary", "api", "load_balancers", "floating_ips"),
+    *("network", "instance_groups", "unmatched"),
+)
 _AUDIT_KEYS = ("clusters", "leftovers", "unattributed", "leftover_cost")
 
 

@@ -34,7 +34,8 @@ _value:
   description:
     - The keys C(cluster), C(provider), C(place) and C(kept).
     - C(plan) lists the changes that were made, and C(summary) has lines for people.
-    - Except after a teardown, also C(api), C(load_balancers), C(network), C(instance_groups) and C(unmatched).
+    - Except after a teardown, also C(api), C(load_balancers), C(floating_ips), C(network), C(instance_groups) and
+      C(unmatched).
   type: dict
 """
 

@@ -28,7 +28,7 @@ description:
     C(address), C(dns_name) and C(dns_zone) in C(slipway_api), and C(kubeconfig_file) in C(slipway_kubernetes). If the
     cloud does not allow two networks with the same range, it also removes C(cidr) in C(slipway_network).
   - An entry of C(slipway_load_balancers) in such a copy loses C(address), C(keep_address), C(dns_name), C(dns_zone) and
-    C(adopt). Its listeners with C(lets_encrypt) serve plain HTTP.
+    C(adopt). Its listeners with C(lets_encrypt) serve plain HTTP. An entry of C(slipway_floating_ips) loses C(address).
 options:
   _terms:
     description: With V(connection), only the options that all modules share are returned, for C(module_defaults).

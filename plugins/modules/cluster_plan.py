@@ -197,6 +197,15 @@ instance_groups:
   returned: when O(goal=provision) or O(goal=roll)
   type: list
   elements: dict
+floating_ips:
+  description:
+    - The floating IPs that follow the cluster's groups and members, as they will be. Each has the keys that
+      M(slipway.cloud.floating_ip) returns. These are C(id), C(name), C(address), C(attached_to), C(server),
+      C(group) and C(fixed_address).
+  returned: for provision and roll
+  type: list
+  elements: dict
+  version_added: 0.2.0
 unmatched:
   description: The cluster's groups that are not in the cluster file. They have the same keys as RV(instance_groups).
   returned: when O(goal=provision) or O(goal=roll)

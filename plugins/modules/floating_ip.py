@@ -10,8 +10,10 @@ short_description: Manage a floating IP
 version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - This module attaches a floating IP to a server, a load balancer or a port. It can also allocate a floating IP
-    without attaching it. O(cluster) is optional.
+  - This module attaches a floating IP to a server, a group, a load balancer or a port. It can also allocate a floating
+    IP without attaching it. O(cluster) is optional.
+  - With O(cluster), a floating IP on a member follows that member. A roll, a replacement or a repair attaches it to the
+    member's successor. With O(group), it may be on any running member of the group.
   - DigitalOcean calls a floating IP a reserved IP, and Scaleway calls it a flexible IP.
   - The module is idempotent. Without O(name) and O(address), it returns the IPv4 floating IP that the target already
     has, and changes nothing. If the target has several, it returns the one that the same task allocated, or a member's
@@ -25,7 +27,8 @@ options:
   state:
     description:
       - V(present) allocates the floating IP if that is needed, and attaches it to the target.
-      - V(detached) detaches the floating IP from its target, and keeps it in the project.
+      - V(detached) detaches the floating IP from its target, and keeps it in the project. It no longer follows a
+        group or a member.
       - V(absent) releases the floating IP. A released address cannot be recovered. If this collection did not allocate
         the floating IP, it is released only if O(address) names it.
     type: str
@@ -44,6 +47,15 @@ options:
       - The address of a floating IP that the project already has.
       - For a routed IPv6 prefix on Scaleway, give the prefix or any address in it. The module allocates only IPv4.
     type: str
+  group:
+    description:
+      - The name of a group of O(cluster). The floating IP is attached to one running member of that group.
+      - It stays on that member until the member is stopped, has failed or is lost. M(slipway.cloud.instance_group)
+        moves it to another member before it deletes that one.
+      - If the floating IP becomes a member's outgoing address, it is added to the allowed ranges of the API's load
+        balancer.
+    type: str
+    version_added: 0.2.0
   server:
     description:
       - The name or id of the server to attach the floating IP to. If the server is starting, the module waits for it.
@@ -71,6 +83,14 @@ options:
     description: Whether the module may detach the floating IP from another target, in order to attach it to this one.
     type: bool
     default: false
+  from_file:
+    description:
+      - Whether the options are an entry of C(slipway_floating_ips). The roles C(provision) and C(roll) set this.
+      - The floating IP may then be taken from another group of the cluster. If the module allocates it,
+        C(slipway_prune) may later release it.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -84,6 +104,12 @@ EXAMPLES = r"""
     name: ingress
     server: web-2
     move: true
+
+- name: Keep a floating IP on one running member of a group
+  slipway.cloud.floating_ip:
+    cluster: shop
+    name: mail
+    group: web
 
 - name: Release the floating IP
   slipway.cloud.floating_ip:
@@ -105,6 +131,10 @@ floating_ip:
     id:
       description: The id of the floating IP.
       type: str
+    name:
+      description: The name under which the floating IP was allocated. It is null if there is none.
+      type: str
+      version_added: 0.2.0
     address:
       description: The public address, such as C(203.0.113.17).
       type: str
@@ -113,6 +143,14 @@ floating_ip:
         - The id of the server or load balancer that has the floating IP, or of the port if it belongs to neither. It is
           null if the floating IP is not attached.
       type: str
+    server:
+      description: The name of the server that has the floating IP, or null.
+      type: str
+      version_added: 0.2.0
+    group:
+      description: The group that the floating IP follows, or null.
+      type: str
+      version_added: 0.2.0
     fixed_address:
       description: The private address that receives the traffic. OpenStack only.
       type: str
@@ -135,7 +173,7 @@ kept:
 
 from ..module_utils.options.modules.floating_ip import FloatingIPOptions
 from ..module_utils.resources.floating_ip import plan_floating_ip
-from ..module_utils.results import resource_results
+from ..module_utils.results import floating_ip_results
 from ..module_utils.results.types import FloatingIPResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.module_run import ModuleRun
@@ -144,6 +182,7 @@ SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "detached", "absent"]},
     "name": {"type": "str"},
     "address": {"type": "str"},
+    "group": {"type": "str"},
     "server": {"type": "str"},
     "load_balancer": {"type": "str"},
     "port": {"type": "str"},
@@ -151,6 +190,7 @@ SPEC = {
     "network": {"type": "str"},
     "subnet": {"type": "str"},
     "move": {"type": "bool", "default": False},
+    "from_file": {"type": "bool", "default": False},
 }
 
 
@@ -158,7 +198,7 @@ def floating_ip(run: ModuleRun) -> FloatingIPResult:
     """Allocate, attach, detach or release one floating IP."""
     want = run.options(FloatingIPOptions)
     plan = run.converge(lambda state: plan_floating_ip(state, want))
-    return {"floating_ip": run.ask(lambda state: resource_results.floating_ip(state, want, plan))}
+    return {"floating_ip": run.ask(lambda state: floating_ip_results.floating_ip(state, want, plan))}
 
 
 def main() -> None:

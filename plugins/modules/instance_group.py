@@ -246,6 +246,15 @@ instance_groups:
           description:
             - This is always null here. M(slipway.cloud.instance_group_info) returns each member's Kubernetes Node.
           type: dict
+floating_ips:
+  description:
+    - The floating IPs that follow the cluster's groups and members. Each has the keys that
+      M(slipway.cloud.floating_ip) returns. These are C(id), C(name), C(address), C(attached_to), C(server),
+      C(group) and C(fixed_address).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
 unmatched:
   description: The cluster's groups that are not in O(groups). They have the same keys as RV(instance_groups).
   returned: success
@@ -280,8 +289,8 @@ from ..module_utils.resources.instance_group.plan import (
     plan_return_to_balancers,
 )
 from ..module_utils.resources.load_balancer.backends import other_balancers
-from ..module_utils.results import group_results
-from ..module_utils.results.types import InstanceGroupResult
+from ..module_utils.results import floating_ip_results, group_results
+from ..module_utils.results.types import ChangedGroupsResult
 from ..module_utils.roll.run_step import run_roll_step
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.kubeconfig import connect_kubernetes
@@ -313,7 +322,7 @@ SPEC = {
 }
 
 
-def instance_group(run: ModuleRun) -> InstanceGroupResult:
+def instance_group(run: ModuleRun) -> ChangedGroupsResult:
     """Create, scale or delete the groups, or carry out one step of a roll."""
     want = run.options(InstanceGroupOptions)
     run.update_request(
@@ -332,7 +341,10 @@ def instance_group(run: ModuleRun) -> InstanceGroupResult:
             _return_to_load_balancers(run, want, plan)
         _add_to_load_balancers(run, want, plan)
     specs, public_key = expected_groups(want) if want.state == "present" else ((), None)
-    return run.ask(lambda state: group_results.instance_groups(state, want.cluster, specs, public_key))
+    return {
+        **run.ask(lambda state: group_results.instance_groups(state, want.cluster, specs, public_key)),
+        "floating_ips": run.ask(lambda state: floating_ip_results.of_cluster(state, want.cluster)),
+    }
 
 
 def _return_to_load_balancers(run: ModuleRun, want: InstanceGroupOptions, applied: Plan) -> None:

@@ -10,6 +10,7 @@ from ..module_utils.results.cost_results import cost_lines
 from ..module_utils.results.types import (
     ApiEndpoint,
     FileLoadBalancer,
+    FloatingIPInfo,
     GroupInfo,
     LoadBalancerInfo,
     MonthlyCost,
@@ -51,6 +52,7 @@ class ClusterOutcome(RoleOutcome):
     api: ApiUrl
     load_balancers: list[FileLoadBalancer]
     network: NetworkInfo | None
+    floating_ips: list[FloatingIPInfo]
     instance_groups: list[GroupInfo]
     unmatched: list[GroupInfo]
 
@@ -79,6 +81,7 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
             balancer = result.get("load_balancer", balancer)
     api = _api(planned, balancer, groups)
     others = _load_balancers(planned, _each_call(results))
+    floating_ips = _floating_ips(planned["floating_ips"], _each_call(results))
     return {
         "cluster": planned["cluster_file"]["slipway_cluster"],
         "provider": planned["cluster_file"]["slipway_provider"],
@@ -88,10 +91,11 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         "api": api,
         "load_balancers": others,
         "network": network,
+        "floating_ips": floating_ips,
         "instance_groups": groups,
         "unmatched": unmatched,
         "monthly_cost": planned["monthly_cost"],
-        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched, others)
+        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched, others, floating_ips)
         + _cost(planned),
     }
 
@@ -116,6 +120,16 @@ def _load_balancers(
         if entry and balancer and "ansible_loop_var" in call:
             entry["address"], entry["private_address"] = balancer["address"], balancer["private_address"]
     return list(by_name.values())
+
+
+def _floating_ips(planned: Sequence[FloatingIPInfo], calls: Sequence[StepResult]) -> list[FloatingIPInfo]:
+    """Return the planned floating IPs, each as the last task saw it. A new one is recognised by its name."""
+    seen = [ip for call in calls for ip in (*call.get("floating_ips", ()), call.get("floating_ip")) if ip]
+    found: list[FloatingIPInfo] = []
+    for ip in planned:
+        same = [now for now in seen if (now["id"] == ip["id"] if ip["id"] else now["name"] == ip["name"])]
+        found.append({**(same[-1] if same else ip), "name": ip["name"]})
+    return found
 
 
 def _api(

@@ -10,6 +10,7 @@ from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml, values
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.load_balancers import KEY as LOAD_BALANCERS
+from ..module_utils.options.modules.floating_ip_entries import KEY as FLOATING_IPS
 from ..module_utils.options.sections import safe_name
 from ..module_utils.providers import registry
 from .variables import APPROVED_ARTIFACT, provider_of
@@ -55,6 +56,8 @@ def throwaway_copy(file: Mapping[str, Any], warnings: list[str]) -> dict[str, An
             left_out += [f"{name}.{key}" for key in keys if section.get(key)]
     if entries := file.get(LOAD_BALANCERS):
         copy[LOAD_BALANCERS] = [_throwaway_entry(entry, left_out) for entry in _as_list(entries)]
+    if entries := file.get(FLOATING_IPS):
+        copy[FLOATING_IPS] = [_throwaway_floating_ip(entry, left_out) for entry in _as_list(entries)]
     if left_out:
         warnings.append(
             f"A throw-away cluster cannot share these keys with another, so it ignores {', '.join(left_out)}."
@@ -77,6 +80,15 @@ def _throwaway_entry(entry: Any, left_out: list[str]) -> Any:
         left_out.append(f"lets_encrypt and redirect_to_https in {path}")
         copy["listeners"] = [_without_lets_encrypt(listener) for listener in listeners]
     return copy
+
+
+def _throwaway_floating_ip(entry: Any, left_out: list[str]) -> Any:
+    """Return an entry that gets a new floating IP instead of the original's, and add the key to `left_out`."""
+    if not isinstance(entry, Mapping):
+        return entry
+    if entry.get("address"):
+        left_out.append(f"{FLOATING_IPS}[{safe_name(entry.get('name'), '...')}].address")
+    return {key: value for key, value in entry.items() if key != "address"}
 
 
 def _without_lets_encrypt(listener: Any) -> Any:

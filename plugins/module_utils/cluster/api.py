@@ -79,7 +79,14 @@ def own_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str
         addresses += [address for address in router.addresses if ":" not in address]
     inside = {server.private_ip for server in servers}
     addresses += [address for address in membership.public_addresses(state, servers).values() if address not in inside]
+    if state.capabilities.member_address is AddressMode.ATTACHED:
+        # A member sends from its group's floating IP. That stays allowed while it waits for a new server.
+        addresses += [ip.address for ip in state.all(FloatingIP) if _follows_a_group(ip, cluster)]
     return frozenset({subnet.cidr, *map(networking.as_range, addresses), *(nat_ranges(state, cluster, subnet) or ())})
+
+
+def _follows_a_group(ip: FloatingIP, cluster: str) -> bool:
+    return ip.assignment is not None and ip.assignment.cluster == cluster and not ip.assignment.index
 
 
 def nat_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str] | None:

@@ -48,6 +48,7 @@ class Part(StrEnum):
     BALANCER_ADDRESS = "balancer-address"
     CERTIFICATE = "certificate"
     FLOATING_IP = "address"
+    ASSIGNMENT = "assignment"
     DNS_RECORD = "dns"
     API_DNS_RECORD = "api-dns"
     BALANCER_DNS_RECORD = "balancer-dns"

@@ -10,6 +10,7 @@ from enum import StrEnum
 from ipaddress import IPv4Network
 from typing import Any, ClassVar
 
+from .assignment import Assignment
 from .marks import PREFIX, Mark
 
 # A firewall rule's source that stands for every server of the cluster.
@@ -326,6 +327,7 @@ class FloatingIP(Resource):
     network_id: str = ""
     subnet_id: str = ""  # the external subnet to allocate it from
     for_balancer: bool = False  # it is from a pool that only load balancers can use
+    assignment: Assignment | None = field(default=None, repr=False)  # the group or member that it follows
 
 
 @dataclass(frozen=True, kw_only=True)

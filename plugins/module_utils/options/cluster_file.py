@@ -14,6 +14,7 @@ from .connection import Credentials
 from .groups import GroupSpec, amount, group_problems
 from .kubernetes import KubernetesSpec, kubernetes_problems
 from .load_balancers import LoadBalancerSpec, load_balancer_problems
+from .modules.floating_ip_entries import FloatingIPSpec, floating_ip_problems
 from .prices import PricesSpec
 from .roll_step import SHIPPED_LEAVE_TASKS, leave_tasks_file, tasks_file
 from .sections import key, read_section, section, sections
@@ -84,6 +85,7 @@ class ClusterFile:
     ssh: SshSpec = section(SshSpec)
     groups: tuple[GroupSpec, ...] = sections(GroupSpec)
     load_balancers: tuple[LoadBalancerSpec, ...] = sections(LoadBalancerSpec)
+    floating_ips: tuple[FloatingIPSpec, ...] = sections(FloatingIPSpec)
     kubernetes: KubernetesSpec | None = section(KubernetesSpec, optional=True)
     credentials: Credentials = section(Credentials)
     kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
@@ -155,6 +157,8 @@ def provisioning_problems(file: ClusterFile) -> Iterator[CloudError]:
         yield CloudError("slipway_groups", "the cluster has no control plane", remedy)
     api = file.api
     yield from load_balancer_problems(file.cluster, file.load_balancers, file.groups, api.dns_name, api.address)
+    used_addresses = {api.address: "slipway_api"} | {entry.address: entry.path for entry in file.load_balancers}
+    yield from floating_ip_problems(file.floating_ips, file.groups, used_addresses)
     if not api.load_balancer:
         if control_plane > 1:
             cause = f"load_balancer is false, but the control plane has {control_plane} servers"

@@ -37,7 +37,7 @@ def check_floating_ips(plan: Plan, state: CloudState, file: ClusterFile, subnet:
 def _needs_floating_ips(file: ClusterFile) -> bool:
     groups = [group for group in file.groups if group.wanted_count]
     has_public_servers = any(group.public_ip or group.role is Role.BASTION for group in groups)
-    return not file.network.direct and (file.api.public or has_public_servers)
+    return not file.network.direct and (file.api.public or has_public_servers or bool(file.floating_ips))
 
 
 def _has_floating_ip(state: CloudState, subnet: Subnet) -> bool:

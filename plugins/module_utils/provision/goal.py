@@ -10,7 +10,7 @@ from ..installation.preflight.checks import control_node_problems
 from ..model.errors import CloudError, Failures
 from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
-from ..results import group_results, resource_results
+from ..results import floating_ip_results, group_results, resource_results
 from ..results.mismatch_text import mismatch
 from ..results.types import PlannedCluster, ProvisionPlanResult, TaskOptions
 from ..run.kubeconfig import connect_kubernetes
@@ -82,5 +82,6 @@ def cluster_after(run: ModuleRun, file: ClusterFile, plan: Plan) -> PlannedClust
         **run.ask(lambda state: group_results.instance_groups(state, file.cluster, specs, public_key)),
         "api": run.ask(lambda state: resource_results.api_endpoint(state, file.cluster, file.api)),
         "load_balancers": run.ask(lambda state: resource_results.file_load_balancers(state, file)),
+        "floating_ips": run.ask(lambda state: floating_ip_results.of_cluster(state, file.cluster, file.floating_ips)),
         "network": run.ask(lambda state: resource_results.network(state, network_options(file))),
     }

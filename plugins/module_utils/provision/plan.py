@@ -29,6 +29,7 @@ from ..options.modules.kubernetes_record import RecordOptions
 from ..resources.cluster_protection import plan_protection
 from ..resources.dns_record import plan_dns
 from ..resources.firewall.plan import plan_firewall
+from ..resources.floating_ip import plan_floating_ip
 from ..resources.instance_group.plan import plan_groups_and_backends
 from ..resources.kubernetes_record import plan_record
 from ..resources.load_balancer.plan import plan_load_balancer
@@ -43,6 +44,7 @@ from .checks import (
     refuse_new_network,
 )
 from .file_warnings import file_warnings, unreachable_warnings
+from .floating_ip_entries import entry_calls, release_calls
 from .floating_ips import check_floating_ips
 from .load_balancers import (
     changes_that_count_for_quotas,
@@ -91,6 +93,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
         steps.add("cluster_protection", state, plan_protection, ProtectionOptions(file.cluster, file.protected))
     steps.add("instance_group", state, plan_groups_and_backends, group_options(file))
+    _add_floating_ips(steps, state, file)
     finish_load_balancers(steps, state, file)
     # The new members' public addresses may need rules, and a pruned group's firewall can now be deleted.
     steps.add("adjust_firewall", state, plan_firewall, firewall)
@@ -118,6 +121,15 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     steps.errors += quota_errors(state.skipping_unreadable(), changes_that_count_for_quotas(steps))
     _warn(steps, state, file)
     return steps
+
+
+def _add_floating_ips(steps: Steps, state: CloudState, file: ClusterFile) -> None:
+    """Plan slipway_floating_ips. The releases come first, because they make room on the servers and in the quota."""
+    with steps.collecting_errors():
+        with_members = state.after(steps.changes)
+        calls = release_calls(steps, with_members, file) | entry_calls(steps, with_members, file)
+        for name, options in calls.items():
+            steps.add_entry("floating_ips", name, state, plan_floating_ip, options)
 
 
 def _unavailable_service_errors(state: CloudState, file: ClusterFile) -> list[CloudError]:

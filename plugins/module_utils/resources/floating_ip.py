@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from ..cluster import membership, networking
+from ..cluster.file_entries import file_mark
 from ..cluster.id_names import describe_id
 from ..engine.plan import Plan
 from ..engine.state import CloudState, named, resolve
-from ..model.capabilities import Feature
+from ..model.assignment import Assignment
+from ..model.capabilities import AddressMode, Feature
 from ..model.errors import CloudError, some
-from ..model.marks import Mark, Part, digest
+from ..model.marks import MAX_LENGTH, Mark, Part, digest
 from ..model.resources import FloatingIP, LoadBalancer, Port, Resource, Router, RouterInterface, Server, Status, Subnet
 from ..options.modules.floating_ip import FloatingIPOptions
+from .floating_ip_members import api_ranges
+from .floating_ip_members.group import choose_member
+from .floating_ip_members.holders import Holders, can_record, followed_group
 from .floating_ip_targets import (
     Attachment,
     attachments_of,
@@ -38,7 +44,9 @@ def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
     plan = Plan()
     _check_options(state, want)
     target = find_target(state, want)
-    if want.state == "present":
+    if want.state == "present" and want.group:
+        _present_in_group(plan, state, want, want.group)
+    elif want.state == "present":
         plan.wait_if_busy(target)
         if not plan.busy or attachments_of(state, target, want.fixed_address):
             _present(plan, state, want, target)
@@ -98,6 +106,12 @@ def holder(state: CloudState, ip: FloatingIP) -> str:
     return port.device_id if port and port.device_kind in ("server", "load_balancer") else ip.target_id
 
 
+def given_name(ip: FloatingIP) -> str:
+    """Return the name that the user gave to the floating IP, or "" if it has none."""
+    name = ip.mark.name if ip.mark and ip.mark.part == Part.FLOATING_IP else ""
+    return "" if re.fullmatch(r"for-[0-9a-f]{8}", name) else name
+
+
 def release_reason(ip: FloatingIP) -> str:
     """Return the reason for deleting a floating IP. It repeats no name, so that a plan can give it once for many."""
     subject = "it" if ip.name == ip.address else ip.address
@@ -107,15 +121,17 @@ def release_reason(ip: FloatingIP) -> str:
 def _check_options(state: CloudState, want: FloatingIPOptions) -> None:
     if errors := state.capabilities.unsupported_errors(want, _FEATURES, "The floating IP"):
         raise errors[0]
-    if not (want.name or want.address or _reference(want)):
+    if not (want.name or want.address or want.group or _reference(want)):
         raise CloudError(
             "The floating IP",
             "no option says which floating IP is meant",
-            "Give name, address, server, load_balancer or port",
+            "Give name, address, group, server, load_balancer or port",
         )
-    given = [option for option in _TARGETS if getattr(want, option)]
+    given = [option for option in ("group", *_TARGETS) if getattr(want, option)]
     if len(given) > 1:
         raise CloudError("The floating IP", f"{' and '.join(given)} are mutually exclusive", "Give one target")
+    if want.group and not want.cluster:
+        raise CloudError("group", f"no option says which cluster has the group {want.group!r}", "Give cluster")
     if want.fixed_address and not _reference(want):
         raise CloudError(
             "fixed_address",
@@ -133,15 +149,19 @@ def _mark(want: FloatingIPOptions) -> Mark:
 
     Without a name, the mark has a digest of the target options. So the same task finds it again after it is detached.
     """
-    return Mark(
-        want.cluster, Part.FLOATING_IP, name=want.name or f"for-{digest(repr((_reference(want), want.fixed_address)))}"
-    )
+    target = ("group", want.group) if want.group else _reference(want)
+    name = want.name or f"for-{digest(repr((target, want.fixed_address)))}"
+    return file_mark(Mark(want.cluster, Part.FLOATING_IP, name=name), want.from_file)
 
 
 def _refuse_another_clusters(ip: FloatingIP, cluster: str) -> None:
     if ip.mark and ip.mark.cluster not in ("", cluster):
         cause = f"{ip.address} belongs to cluster {ip.mark.cluster!r}"
         raise CloudError(ip.label, cause, f"To change it, set cluster: {ip.mark.cluster}")
+    if ip.assignment and cluster not in ("", ip.assignment.cluster):
+        cause = f"{ip.address} follows group {ip.assignment.group} of cluster {ip.assignment.cluster!r}"
+        remedy = f"First run the floating_ip module with cluster={ip.assignment.cluster} state=detached for it"
+        raise CloudError(ip.label, cause, remedy)
 
 
 def _meant_on_target(state: CloudState, want: FloatingIPOptions, target: Resource | None) -> FloatingIP | None:
@@ -177,11 +197,53 @@ def _present(plan: Plan, state: CloudState, want: FloatingIPOptions, target: Res
     check_has_room(state, want, ip, target)
     attachment = choose_attachment(state, want, target)
     if ip is None:
-        _allocate(plan, state, want, target, attachment)
+        _allocate(plan, state, want, target, attachment, _assignment_to(target, want.cluster, None))
         return
     _check_can_attach(state, want, ip, target)
     after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address)
+    assignment = _assignment_to(target, want.cluster or (ip.assignment.cluster if ip.assignment else ""), ip)
+    after = replace(after, assignment=assignment if assignment and can_record(ip, assignment) else None)
     plan.update(ip, after, f"{'move' if ip.target_id else 'attach'} {ip.address} to {target.name or target.id}")
+
+
+def _assignment_to(target: Resource, cluster: str, ip: FloatingIP | None) -> Assignment | None:
+    """Return what a floating IP follows when it is attached to this target. A move within its group changes nothing."""
+    mark = target.mark
+    if mark is None or (mark.cluster, mark.part) != (cluster, Part.MEMBER):
+        return None
+    if ip and ip.mark and ip.mark.part != Part.FLOATING_IP:
+        return None  # the planner of its server or load balancer decides about it
+    if ip and followed_group(ip, cluster) == mark.group:
+        return ip.assignment
+    return Assignment(cluster, mark.group, mark.index)
+
+
+def _present_in_group(plan: Plan, state: CloudState, want: FloatingIPOptions, group: str) -> None:
+    state.prefetch(Server, FloatingIP, Port, cluster=want.cluster)
+    ip = by_address(state, want.address, want.cluster) if want.address else find_address(state, want, None)
+    assignment = Assignment(want.cluster, group, is_listed=want.from_file and bool(want.address))
+    if ip and ip.assignment and followed_group(ip, want.cluster) == group:
+        assignment = ip.assignment
+    elif not can_record(ip or FloatingIP(name="", mark=_mark(want)), assignment):
+        cause = f"its description or mark, with the name of its group, would have more than {MAX_LENGTH} characters"
+        raise CloudError(ip.label if ip else "The floating IP", cause, "Shorten its description or its name")
+
+    holders = Holders(state, want.cluster)
+    member = choose_member(plan, holders, want, ip)
+    attachment = holders.attachment(member) if member else None
+    if member is None or attachment is None:
+        if ip and ip.assignment != assignment:
+            reason = f"keep {ip.address} on a running member of group {group} from now on"
+            plan.update(ip, replace(ip, assignment=assignment), reason)
+    elif ip is None:
+        created = _allocate(plan, state, want, member.server, attachment, assignment)
+        if not want.from_file:
+            api_ranges.admit(plan, state, created, member)
+    else:
+        admitted = None if want.from_file else api_ranges.admit(plan, state, ip, member)
+        after = replace(ip, target_id=attachment.id, fixed_address=attachment.fixed_address, assignment=assignment)
+        reason = f"{'move' if ip.target_id else 'attach'} {ip.address} to {member.server.name}"
+        plan.update(ip, after, reason, [admitted])
 
 
 def _unused_name_warning(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> str:
@@ -205,8 +267,13 @@ def _check_can_attach(state: CloudState, want: FloatingIPOptions, ip: FloatingIP
 
 
 def _allocate(
-    plan: Plan, state: CloudState, want: FloatingIPOptions, target: Resource | None, attachment: Attachment
-) -> None:
+    plan: Plan,
+    state: CloudState,
+    want: FloatingIPOptions,
+    target: Resource | None,
+    attachment: Attachment,
+    assignment: Assignment | None = None,
+) -> FloatingIP:
     network_id, subnet_id = _pool(state, want, attachment)
     target_name = target.name or target.id if target else ""
     zone = ""
@@ -221,11 +288,10 @@ def _allocate(
         network_id=network_id,
         subnet_id=subnet_id,
     )
-    plan.create(
-        wanted,
-        f"for {target.kind.replace('_', ' ')} {target_name}" if target else "reserved, and not attached",
-        unknown=["address"],
-    )
+    if assignment and can_record(wanted, assignment):
+        wanted = replace(wanted, assignment=assignment)
+    reason = f"for {target.kind.replace('_', ' ')} {target_name}" if target else "reserved, and not attached"
+    return plan.create(wanted, reason, unknown=["address"]).resource
 
 
 def _pool(state: CloudState, want: FloatingIPOptions, attachment: Attachment) -> tuple[str, str]:
@@ -265,11 +331,12 @@ def _is_elsewhere(state: CloudState, want: FloatingIPOptions, ip: FloatingIP, ta
 
 
 def _detach(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
-    if ip.target_id and not _is_elsewhere(state, want, ip, target):
+    if (ip.target_id or ip.assignment) and not _is_elsewhere(state, want, ip, target):
         _refuse_another_clusters(ip, want.cluster)
         if ip.for_balancer:
             raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, ip.label)
-        plan.update(ip, replace(ip, target_id="", fixed_address=""), f"detach {ip.address}")
+        reason = f"detach {ip.address}" if ip.target_id else f"do not attach {ip.address} to a member again"
+        plan.update(ip, replace(ip, target_id="", fixed_address="", assignment=None), reason)
 
 
 def _release(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: FloatingIP, target: Resource | None) -> None:
@@ -282,4 +349,8 @@ def _release(plan: Plan, state: CloudState, want: FloatingIPOptions, ip: Floatin
         raise CloudError(ip.label, cause, f"Use state: detached, or release it by address: {ip.address}")
     if ip.for_balancer and ip.target_id:
         raise state.capabilities.unsupported_error(Feature.ADDRESS_ON_BALANCER, ip.label)
-    plan.delete(ip, release_reason(ip))
+    needs = None
+    is_admitted = state.capabilities.member_address is AddressMode.ATTACHED and not want.from_file
+    if is_admitted and ip.assignment and not ip.assignment.index:
+        needs = api_ranges.stop_admitting(plan, state, ip.assignment.cluster, ip)
+    plan.delete(ip, release_reason(ip), [needs])

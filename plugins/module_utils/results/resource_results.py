@@ -5,14 +5,12 @@ from __future__ import annotations
 from ..cluster import api, networking
 from ..engine import diff
 from ..engine.placeholders import known
-from ..engine.plan import Plan
 from ..engine.queries import dns_records_in
 from ..engine.state import CloudState
 from ..model.marks import Part
 from ..model.resources import (
     Certificate,
     Firewall,
-    FloatingIP,
     HealthCheck,
     Listener,
     LoadBalancer,
@@ -22,10 +20,8 @@ from ..model.resources import (
 )
 from ..options.cluster_file import ApiSpec, ClusterFile
 from ..options.modules.dns_record import DnsRecordOptions
-from ..options.modules.floating_ip import FloatingIPOptions
 from ..options.modules.load_balancer import LoadBalancerOptions
 from ..options.modules.network import NetworkOptions
-from ..resources.floating_ip import find_address, find_target, holder
 from ..resources.load_balancer.plan import find_balancer
 from .types import (
     ApiEndpoint,
@@ -33,7 +29,6 @@ from .types import (
     DnsRecordInfo,
     FileLoadBalancer,
     FirewallInfo,
-    FloatingIPInfo,
     HealthCheckInfo,
     ListenerInfo,
     LoadBalancerInfo,
@@ -75,23 +70,6 @@ def _firewall(firewall: Firewall) -> FirewallInfo:
         "group": known(firewall.mark.group) if firewall.mark else None,
         "zone": known(firewall.zone),
         "rules": diff.plain(firewall.rules),
-    }
-
-
-def floating_ip(state: CloudState, want: FloatingIPOptions, applied: Plan) -> FloatingIPInfo | None:
-    """Return the floating IP that the plan changed, or else the one that the options name.
-
-    The plan comes first, because a floating IP that was just detached is no longer found by its target.
-    """
-    changed = state.by_id(FloatingIP, applied.changes[0].resource.id) if applied.changes else None
-    ip = changed or find_address(state, want, find_target(state, want))
-    if ip is None:
-        return None
-    return {
-        "id": known(ip.id),
-        "address": known(ip.address),
-        "attached_to": known(holder(state, ip)),
-        "fixed_address": known(ip.fixed_address),
     }
 
 

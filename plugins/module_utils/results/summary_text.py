@@ -10,7 +10,7 @@ from ..resources.cluster_protection import PROTECTION_ADDED, PROTECTION_REMOVED
 from . import change_text
 from .mismatch_text import mismatch
 from .plan_text import NO_CLUSTER, ONLY_MARKS
-from .types import ApiEndpoint, FileLoadBalancer, GroupInfo, MemberInfo, PlanEntry, ResourceEntry
+from .types import ApiEndpoint, FileLoadBalancer, FloatingIPInfo, GroupInfo, MemberInfo, PlanEntry, ResourceEntry
 
 
 def cluster_summary(
@@ -20,20 +20,22 @@ def cluster_summary(
     groups: Sequence[GroupInfo],
     unmatched: Sequence[GroupInfo] = (),
     load_balancers: Sequence[FileLoadBalancer] = (),
+    floating_ips: Sequence[FloatingIPInfo] = (),
 ) -> list[str]:
     """Return the lines that end a provision or a roll. A run that changed nothing only gives the addresses."""
     url = api_url(api) or "an address that is not known yet"
     all_groups, remaining = [*groups, *unmatched], mismatch(groups, unmatched)
+    addresses = [*_load_balancers(load_balancers), *map(_floating_ip_line, floating_ips)]
     if not done:
         servers = count(sum(len(group["members"]) for group in all_groups), "server")
         result = f"this run changed nothing, but {remaining}. The cluster" if remaining else "nothing to change. It"
         first = f"{place}: {result} has {servers}, and its API address is {url}"
-        return [printable(line) for line in (first, *_load_balancers(load_balancers))]
+        return [printable(line) for line in (first, *addresses)]
 
     lines = [place]
     for group in all_groups:
         lines += ["", _group_heading(group), *_member_table(group["members"])]
-    lines += ["", f"API address: {url}{_other_addresses(api)}", *_load_balancers(load_balancers)]
+    lines += ["", f"API address: {url}{_other_addresses(api)}", *addresses]
     lines += ["", f"Done: {_totals(done)}.", *_protection(done)]
     if remaining:
         lines.append(f"The cluster does not match the file yet: {remaining}.")
@@ -121,6 +123,15 @@ def _load_balancers(balancers: Sequence[FileLoadBalancer]) -> list[str]:
             lines.append("  It has no dns_zone, so create this DNS record yourself if it does not exist yet:")
             lines.append(f"  {dns_name}.  {'AAAA' if ':' in address else 'A'}  {address}")
     return lines
+
+
+def _floating_ip_line(ip: FloatingIPInfo) -> str:
+    if ip["server"]:
+        where = f"on {ip['server']}"
+    else:
+        where = "attached outside the cluster" if ip["attached_to"] else "not attached"
+    subject = f"Floating IP {ip['name']}" if ip["name"] else "Floating IP"
+    return f"{subject}: {ip['address'] or 'not known yet'} ({where})"
 
 
 def _group_heading(group: GroupInfo) -> str:

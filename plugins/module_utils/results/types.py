@@ -66,8 +66,11 @@ class FirewallInfo(TypedDict):
 
 class FloatingIPInfo(TypedDict):
     id: str | None
+    name: str | None
     address: str | None
     attached_to: str | None
+    server: str | None
+    group: str | None
     fixed_address: str | None
 
 
@@ -339,6 +342,10 @@ class InstanceGroupResult(TypedDict):
     unmatched: list[GroupInfo]
 
 
+class ChangedGroupsResult(InstanceGroupResult):
+    floating_ips: list[FloatingIPInfo]
+
+
 class InstanceGroupInfoResult(InstanceGroupResult):
     members_without_node: list[MemberName] | None
     nodes_without_member: list[NodeInfo] | None
@@ -426,7 +433,7 @@ class PlanSummary(TypedDict):
     diff: NotRequired[dict[str, str]]
 
 
-class PlannedCluster(InstanceGroupResult):
+class PlannedCluster(ChangedGroupsResult):
     """The cluster as it will be after a provision or a roll."""
 
     api: ApiEndpoint
@@ -475,6 +482,8 @@ class StepResult(TypedDict, total=False):
     kept: list[ResourceEntry]
     network: NetworkInfo | None
     load_balancer: LoadBalancerInfo | None
+    floating_ip: FloatingIPInfo | None
+    floating_ips: list[FloatingIPInfo]
     instance_groups: list[GroupInfo]
     unmatched: list[GroupInfo]
     results: list[StepResult]  # of a task that loops

@@ -15,6 +15,7 @@ from ..model.resources import Role, Status
 from ..options.cluster_file import ClusterFile
 from ..options.groups import GroupSpec
 from ..options.roll_step import Successor
+from ..resources.floating_ip_members.holders import members_with_group_address
 from ..resources.instance_group import sizes_images
 from ..resources.instance_group.checks import check_spec
 from ..resources.instance_group.member.context import MemberContext
@@ -90,7 +91,9 @@ def _members_by_stage(health: NodeHealth, group: GroupStatus) -> _MembersByStage
             by_stage.outdated.append(member)
         elif not is_unfinished:
             by_stage.done.append(member)
-    by_stage.outdated.sort(key=lambda member: -health.removal_priority(member))
+    # A member with the group's floating IP comes late, so that the floating IP moves once, to a server that stays.
+    holder_ids = members_with_group_address(health.state, group.members)
+    by_stage.outdated.sort(key=lambda member: (-health.removal_priority(member), member.server.id in holder_ids))
     return by_stage
 
 

@@ -16,12 +16,14 @@ from ..model.resources import FloatingIP, LoadBalancer, Role
 from ..options.cluster_file import ClusterFile
 from ..options.load_balancers import LoadBalancerSpec
 from ..options.roll_step import RollStep
+from ..provision.floating_ip_entries import Calls, calls_before_roll, entry_calls
 from ..provision.load_balancers import entry_dns_options, entry_options, uses_lets_encrypt
 from ..provision.quota import quota_errors
 from ..provision.step_options import balancer_options, firewall_options, group_options
 from ..provision.steps import Steps
 from ..resources.dns_record import plan_dns
 from ..resources.firewall.plan import plan_firewall
+from ..resources.floating_ip import plan_floating_ip
 from ..resources.load_balancer.plan import plan_load_balancer
 from .model import Batch, Roll
 from .step import find_members, plan_roll_step
@@ -40,7 +42,8 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
         batch.steps[name] = step
 
     if roll.batches:
-        roll.before = _update_firewall_and_load_balancer(roll, state, file)
+        roll.before = _update_floating_ips(roll, state, calls_before_roll(state, file))
+        roll.before |= _update_firewall_and_load_balancer(roll, state, file)
     for batch in roll.batches:
         first, last = (tuple(member.server.id for member in members) for members in (batch.first, batch.last))
         joining, blank = tuple(batch.joining), RollStep(batch.group, min_ready=batch.min_ready)
@@ -58,7 +61,20 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
             run(batch, "drain_last", replace(blank, await_ready=joining, drain=last))
             finish = replace(finish, await_ready=(), drain=())
         run(batch, "finish", finish)
-    roll.after = _update_firewall_and_load_balancer(roll, state, file)
+    roll.after = _update_floating_ips(roll, state, entry_calls(roll, state.after(roll.changes), file))
+    if roll.after:
+        roll.errors += quota_errors(state, roll.changes)
+    roll.after |= _update_firewall_and_load_balancer(roll, state, file)
+
+
+def _update_floating_ips(roll: Roll, state: CloudState, calls: Calls) -> dict[str, Any]:
+    """Plan these calls of the floating_ip module. Within a batch, the instance_group module moves floating IPs."""
+    steps, state = Steps(), state.after(roll.changes)
+    for name, options in calls.items():
+        steps.add_entry("floating_ips", name, state, plan_floating_ip, options)
+    roll.extend(steps)
+    roll.raise_errors()
+    return steps.options
 
 
 def _update_firewall_and_load_balancer(

@@ -15,10 +15,12 @@ from ..model.words import count
 from ..options.groups import GroupSpec
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.roll_step import RollStep
+from ..resources.floating_ip_members.moves import AddressMover
 from ..resources.instance_group import remove
 from ..resources.instance_group.checks import check_network
 from ..resources.instance_group.drain import drain
 from ..resources.instance_group.member.context import MemberContext
+from ..resources.instance_group.member.floating_ips import preferred_members
 from ..resources.instance_group.member.numbers import choose_zone
 from ..resources.instance_group.member.server import MemberCreator
 from ..resources.instance_group.plan import expected_groups, read_members
@@ -40,6 +42,10 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     )
     entering = find_members(health, step, step.await_ready)
     moves = move_backends(plan, state, want.cluster, [*draining, *to_delete], entering)
+    addresses = AddressMover(plan, state, want.cluster, _not_yet_ready(health, [*entering, *joined]))
+    recreated = {(step.group, new.number) for new in step.create}
+    preference = preferred_members(health, *expected_groups(want))
+    moves += addresses.move_away([*draining, *to_delete], to_delete, recreated, preference)
     drains = drain(plan, health, draining, moves, is_roll=True)
     # Each deletion waits for all drains, so a drain that fails keeps every server of the batch.
     deletions = {
@@ -49,6 +55,7 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
     slots = {member.slot for member in health.all_members if member.server.id not in step.delete}
     slots |= _create_members(MemberContext(plan, state, want), health, specs[step.group], step, deletions)
     if joined:
+        addresses.attach_again([step.group])
         delete_unused_parts(plan, state, want.cluster, [step.group], slots)
         delete_unused_marker_tags(plan, state, want.cluster)
     earlier = list(plan.changes)
@@ -57,6 +64,10 @@ def plan_roll_step(state: CloudState, want: InstanceGroupOptions, step: RollStep
             after = replace(member.server, mark=member.mark.with_attributes(joining=""))
             plan.update(member.server, after, "record that it has joined the cluster", earlier)
     return plan
+
+
+def _not_yet_ready(health: NodeHealth, ready: Collection[Member]) -> list[Member]:
+    return [member for member in health.all_members if member.joining and member not in ready]
 
 
 def find_members(health: NodeHealth, step: RollStep, ids_or_names: Collection[str]) -> list[Member]:

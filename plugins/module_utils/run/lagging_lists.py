@@ -54,8 +54,12 @@ def earlier_resources(changes: Sequence[AnyChange]) -> dict[str, list[str]]:
     launches = [change.after.launch for change in changes if isinstance(change.after, Server)]
     given_to_servers = {used for launch in launches if launch for used in (launch.port_id, launch.address_id)}
     digests = defaultdict(list)
+    # A floating IP can be moved several times, or be moved and then released. Only its last change counts.
+    last = {change.resource.id: change for change in changes if isinstance(change.resource, FloatingIP)}
     for change in changes:
         after = change.after
+        if isinstance(after, FloatingIP) and last[after.id] is not change:
+            continue
         is_new = change.before is None or isinstance(after, FloatingIP)
         if is_new and isinstance(after, _USED_BY_LATER_TASKS) and after.mark:
             digests[after.kind].append(_digest(after, _is_connected(after) or after.id in given_to_servers))

@@ -88,6 +88,10 @@ class CauseFinder:
             if self._request.is_removal:
                 yield Cause(f"load_balancers[{mark.name}].address")
                 yield Cause(f"load_balancers[{mark.name}].keep_address", "write keep_address: false")
+        elif mark.part == Part.FLOATING_IP:
+            # Teardown keeps the floating IP whose address an entry names. Any entry may have named this one.
+            if self._request.is_removal:
+                yield from map(Cause, self._empty_keys_in_list("floating_ips", "address"))
         elif (mark.group, mark.index) in self._remaining_slots:
             yield Cause(f"groups[{mark.group}].public_ip", "write public_ip: false")
 

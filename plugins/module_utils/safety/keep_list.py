@@ -11,6 +11,7 @@ from ..model.capabilities import AddressMode
 from ..model.errors import CloudError, suggest
 from ..model.resources import FloatingIP, LoadBalancer, MarkerTag, NetworkAttachment, Resource, Server, Volume
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
+from ..resources.floating_ip import given_name
 from . import dangers
 from .request import UserRequest
 
@@ -69,7 +70,7 @@ def keep_words(state: CloudState, resource: Resource) -> list[str]:
     """
     words = [resource.id, resource.name]
     if isinstance(resource, FloatingIP):
-        words.append(resource.address)
+        words += [resource.address, given_name(resource)]
     elif isinstance(resource, Server):
         words.append(resource.public_ip)
     elif isinstance(resource, LoadBalancer):

@@ -185,6 +185,11 @@ class _FloatingIPAttachments:
             yield Opening(self._api_balancer, API, PUBLIC_ADDRESS, was_restricted=self._api_was_private())
             return
         server_id = self._devices_by_port.get(ip.target_id, ip.target_id)
+        if ip.assignment and (new := self._new_servers.get(ip.target_id)):
+            # The server exists by the time that a later task attaches the floating IP, so the plan must list this.
+            if new.launch and not new.launch.public:
+                yield Opening(new, SSH, PUBLIC_ADDRESS, was_restricted=False)
+            return
         server = self._servers.get(server_id)
         if server and not server.public_ip and not self._is_second_address(server, ip):
             yield Opening(server, SSH, PUBLIC_ADDRESS, was_restricted=server.has_run)
@@ -192,6 +197,8 @@ class _FloatingIPAttachments:
     def _is_second_address(self, server: Server, ip: FloatingIP) -> bool:
         """Return whether the server already has a floating IP of the same IP version, so that it is public already."""
         present = membership.all_floating_ips(self._state, [server]).get(server.id, [])
+        changed_ids = {change.resource.id for change in self._changes}
+        present = [other for other in present if other.id not in changed_ids]
         return any(membership.is_ipv6(other.address) == membership.is_ipv6(ip.address) for other in present)
 
     def _api_was_private(self) -> bool:
@@ -206,6 +213,13 @@ class _FloatingIPAttachments:
     @cached_property
     def _devices_by_port(self) -> dict[str, str]:
         return {port.id: port.device_id for port in self._state.all(Port)}
+
+    @cached_property
+    def _new_servers(self) -> dict[str, Server]:
+        """The servers that the changes create, by each id to which a floating IP can be attached."""
+        created = [change.after for change in self._changes if change.before is None]
+        servers = [server for server in created if isinstance(server, Server)]
+        return {key: server for server in servers if server.launch for key in (server.id, server.launch.port_id) if key}
 
     @cached_property
     def _servers(self) -> dict[str, Server]:

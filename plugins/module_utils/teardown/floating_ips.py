@@ -11,7 +11,8 @@ There are three cases. In each of them, a floating IP that is on the keep list i
 3. It has the cluster's mark, so this collection allocated it: `delete_marked_floating_ips`.
    It is released, unless it is attached to something that the plan does not delete.
 
-Teardown changes or lists no other floating IP. docs/reference/ownership.md describes the rules for users.
+Any other floating IP is kept. If it follows the cluster's members, `end_assignments` removes the record of that.
+docs/reference/ownership.md describes the rules for users.
 
 Outside a teardown, a floating IP is released only if it has our mark. See `_release` in resources/floating_ip.py,
 `_remove` and `attach_address` in resources/load_balancer/, and `repair_address` and `delete_unused_parts` in
@@ -30,6 +31,7 @@ from ..model.ccm import CcmOwner
 from ..model.resources import FloatingIP, LoadBalancer, Port
 from ..options.modules.cleanup import KEEP_ADDRESSES, FloatingIPCleanup
 from ..resources.floating_ip import release_reason
+from ..resources.floating_ip_members.holders import assignment_in
 from .ccm.plan import CcmPlan
 from .decision_tags import KEEP, RELEASE, decision_tag
 from .deletions import DeletionPlan, attached_reason
@@ -172,6 +174,17 @@ def delete_marked_floating_ips(
             deletion_plan.keep_on_request(ip, attached_reason(state, device_id))
         else:
             plan.keep(ip, attached_reason(state, device_id or ip.target_id))
+
+
+def end_assignments(deletion_plan: DeletionPlan) -> None:
+    """Remove the cluster's record from the floating IPs that stay, so that none follows a later cluster's members."""
+    plan, kept_ids = deletion_plan.plan, deletion_plan.decided_ids()
+    for ip in deletion_plan.state.all(FloatingIP):
+        assignment = assignment_in(ip, deletion_plan.cluster)
+        if assignment and ip.id not in plan.deletions:
+            plan.update(ip, replace(ip, assignment=None), f"{ip.address} no longer follows group {assignment.group}")
+            if ip.id not in kept_ids:
+                plan.keep(ip, "it was not allocated for this cluster")
 
 
 def _is_unused_own_port(deletion_plan: DeletionPlan, port: Port | None) -> bool:

@@ -20,8 +20,10 @@ from ..safety import unreadable
 from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
 from .read_services import read_services_if_needed
 
-_KEYS_FOR_BUILDING = tuple(PREFIX + name for name in ("prices", "groups", "network", "api", "load_balancers", "ssh"))
-_KEYS_THAT_KEEP_ADDRESSES = re.compile(rf"{PREFIX}(api\.address|load_balancers\[.*\]\.(address|keep_address))")
+_KEYS_FOR_BUILDING = tuple(
+    PREFIX + name for name in ("prices", "groups", "network", "api", "load_balancers", "floating_ips", "ssh")
+)
+_KEYS_THAT_KEEP_ADDRESSES = re.compile(rf"{PREFIX}(api|(load_balancers|floating_ips)\[.*\])\.(address|keep_address)")
 
 
 def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownPlanResult:
@@ -87,7 +89,8 @@ def _kept_floating_ip_ids(run: ModuleRun, file: ClusterFile) -> list[str]:
     An address that the file names belongs to the user, so teardown keeps it. It is kept by its id, because an address
     on the keep list would keep its load balancer too.
     """
-    named = {file.api.address, *(entry.address for entry in file.load_balancers)} - {None}
+    named = {file.api.address, *(entry.address for entry in file.load_balancers)}
+    named = (named | {entry.address for entry in file.floating_ips}) - {None}
     kept_marks = {address_mark(file.cluster, entry.name) for entry in file.load_balancers if entry.keep_address}
     if not (named or kept_marks):
         return []

@@ -144,7 +144,9 @@ def delete_marker_tags(deletion_plan: DeletionPlan) -> None:
     needs = [change for change in plan.changes if not isinstance(change.resource, Network | Vpc)]
     for tag in deletion_plan.unplanned(MarkerTag):
         records_decision = tag.mark is not None and tag.mark.name in balancer_ids  # see decision_tags.py
-        if tag.resource_ids & kept_ids or tag.mark in kept_marks or records_decision:
+        if tag.mark and tag.mark.part == Part.ASSIGNMENT:
+            plan.delete(tag, MARKED, needs)  # it does not identify its floating IP, which may stay without it
+        elif tag.resource_ids & kept_ids or tag.mark in kept_marks or records_decision:
             plan.keep(tag, "it identifies a resource that is kept")
         elif not deletion_plan.keep_if_listed(tag):
             plan.delete(tag, MARKED, needs)

@@ -32,7 +32,7 @@ from .certificates import delete_certificates
 from .csi_volumes import plan_csi_volumes
 from .deletions import DeletionPlan
 from .firewalls import delete_ccm_firewalls, delete_marked_firewalls, find_ccm_firewalls
-from .floating_ips import delete_marked_floating_ips, plan_remaining_floating_ips
+from .floating_ips import delete_marked_floating_ips, end_assignments, plan_remaining_floating_ips
 from .load_balancers import keep_shared_load_balancers, plan_ccm_load_balancers
 from .network import delete_network, remove_cluster_routes
 from .services import NO_SERVICE_INFO, ServiceInfo
@@ -102,6 +102,7 @@ def plan_teardown(
     marked_resources.delete_placement_groups(deletion_plan)
     marked_resources.delete_all(deletion_plan, SshKey)
     delete_marked_firewalls(deletion_plan)
+    end_assignments(deletion_plan)
 
     # 6. The network, which can be deleted only when nothing is on it any more.
     delete_network(deletion_plan)

@@ -16,6 +16,7 @@ argument_specs:
       slipway_network: {type: raw, description: "The network to create or to use, as a mapping."}
       slipway_api: {type: raw, description: "The endpoint of the API, as a mapping."}
       slipway_load_balancers: {type: raw, description: "The list of load balancers besides the API's."}
+      slipway_floating_ips: {type: raw, description: "The list of floating IPs, each with its group."}
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as a mapping."}
       slipway_kubernetes: {type: raw, description: "What provision.yml installs. This role only checks and plans it."}
       slipway_prune: {type: raw, description: Whether to delete the groups and entries that are no longer in the file.}

@@ -65,6 +65,14 @@
       when: "'instance_group' in provision_plan.steps"
       register: provision_groups
 
+    - name: Attach and release the floating IPs
+      slipway.cloud.floating_ip:
+        step: "{{ provision_plan.steps.floating_ips[provision_floating_ip] }}"
+      loop: "{{ provision_plan.steps.floating_ips | default({}) | list }}"
+      loop_control:
+        loop_var: provision_floating_ip
+      register: provision_floating_ips
+
     - name: Finish the other load balancers
       ansible.builtin.include_tasks: load_balancers.yml
       when: >-

@@ -16,6 +16,7 @@ argument_specs:
       slipway_network: {type: raw, description: "The network, as for provisioning."}
       slipway_api: {type: raw, description: "The endpoint of the API, as for provisioning."}
       slipway_load_balancers: {type: raw, description: "The load balancers, as for provisioning."}
+      slipway_floating_ips: {type: raw, description: "The floating IPs, as for provisioning."}
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as for provisioning."}
       slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}
       slipway_roll_without_drain: {type: raw, description: Whether to roll when there is no kubeconfig.}

@@ -1,4 +1,13 @@
 ---
+- name: Attach the floating IPs to their groups
+  slipway.cloud.floating_ip:
+    approved_plan: "{{ roll_plan.binding_plan }}"
+    step: "{{ roll_steps.floating_ips[roll_floating_ip] }}"
+  loop: "{{ roll_steps.floating_ips | default({}) | list }}"
+  loop_control:
+    loop_var: roll_floating_ip
+  register: roll_floating_ips
+
 # The loop is over names, because Ansible prints a loop's items and the options can have private keys.
 - name: Adjust the other load balancers to the members
   slipway.cloud.load_balancer:
@@ -25,4 +34,4 @@
 
 - name: Record the adjustments
   ansible.builtin.set_fact:
-    roll_task_results: "{{ roll_task_results + [roll_entries, roll_firewall, roll_balancer] }}"
+    roll_task_results: "{{ roll_task_results + [roll_floating_ips, roll_entries, roll_firewall, roll_balancer] }}"

@@ -8,6 +8,7 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar, trust_as_template
 
 from ansible_collections.slipway.cloud.plugins.filter.artifact import artifact
+from ansible_collections.slipway.cloud.plugins.plugin_utils import workflows
 from tests.integration.awx.test_jobs import pasted
 from tests.support.lookups import cluster_file
 
@@ -55,6 +56,13 @@ def test_a_throwaway_copy_leaves_out_what_only_one_cluster_can_have(provider, ne
     }
     copy = cluster_file({**pasted(file), "slipway_throwaway": True})
     assert copy == {"slipway_provider": provider, "slipway_api": {"port": 443}, "slipway_network": network}
+
+
+def test_a_throwaway_copy_gets_floating_ips_of_its_own():
+    entry, left_out = {"name": "mail", "group": "web"}, []
+    copy = workflows.throwaway_copy({"slipway_floating_ips": [{**entry, "address": "192.0.2.7"}]}, left_out)
+    assert copy["slipway_floating_ips"] == [entry]
+    assert "slipway_floating_ips[mail].address" in left_out[0]
 
 
 def test_a_throwaway_copy_has_no_empty_key_that_would_stop_its_teardown():

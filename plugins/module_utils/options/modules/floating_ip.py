@@ -28,3 +28,5 @@ class FloatingIPOptions:
     subnet: str | None = key(values.text)
     fixed_address: str | None = key(values.address)
     move: bool = key(values.boolean, False)
+    group: str | None = key(values.short_name)
+    from_file: bool = key(values.boolean, False)

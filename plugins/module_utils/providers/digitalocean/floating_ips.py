@@ -12,6 +12,7 @@ from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER, incomplete
+from .assignment_tags import AssignmentTags
 from .base import DigitalOceanAdapter, region_of, require_mark
 from .client import DigitalOceanClient
 from .owner_tags import OwnerTags
@@ -26,6 +27,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:
         super().__init__(runtime, client, tags)
         self._owner_tags = OwnerTags(tags, self.region, ["address"])
+        self._assignments = AssignmentTags(tags, self.region)
 
     def in_region(self, items: Sequence[Json]) -> list[Json]:
         """Return the items of our region, and raise an error if one has no region.
@@ -41,12 +43,14 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         items = self.in_region(self.client.cached_items(_PATH))
         if items:
             self._owner_tags.read()
+            self._assignments.read()
         return [self._address(item) for item in items]
 
     def create(self, wanted: FloatingIP) -> FloatingIP:
         mark, droplet = require_mark(wanted), wanted.target_id
         earlier = {item["ip"] for item in self.client.items(_PATH)}
         self._owner_tags.read()
+        self._assignments.read()
         actions: list[Json] = []  # they stay unknown if the reply is lost
 
         def create() -> Json:
@@ -60,6 +64,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
         with self._owner_tags.pending_tag(mark, droplet=droplet) if droplet else nullcontext():
             item = self.client.create_once(create, lambda: self._find_created(wanted, earlier))
         self._owner_tags.assign(mark, item["ip"], self._exists)
+        self._assignments.write(item["ip"], wanted.assignment)
         made = replace(self._address(item), target_id=droplet, status=Status.ACTIVE, state="")
         if droplet:
             for action in actions or [{}]:
@@ -69,17 +74,26 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
         if before.mark:  # a pending tag matches only the present droplet, so write the owner tag before the move
             self._owner_tags.assign(before.mark, before.id, self._exists)
+        if after.assignment:  # first, so that a reserved IP is never detached without it
+            self._assignments.write(before.id, after.assignment)
+        if before.target_id != after.target_id:
+            self._move(before, after)
+        if not after.assignment:
+            self._assignments.write(before.id, None)
+        return replace(after, status=Status.ACTIVE)
+
+    def _move(self, before: FloatingIP, after: FloatingIP) -> None:
         body: Json = {"type": "unassign"}
         if after.target_id:
             self._owner_tags.remove(droplet=after.target_id)  # a pending tag from a failed create would match this IP
             body = {"type": "assign", "droplet_id": int(after.target_id)}
         start = partial(self.client.write, "POST", f"{_PATH}/{before.id}/actions", body)
         self.run_action(before, start, lambda: self._droplet_of(before.id) == after.target_id)
-        return replace(after, status=Status.ACTIVE)
 
     def delete(self, to_delete: FloatingIP) -> None:
-        if self._droplet_of(to_delete.id):
-            self.update(to_delete, replace(to_delete, target_id=""))
+        if droplet := self._droplet_of(to_delete.id):
+            self.update(replace(to_delete, target_id=droplet), replace(to_delete, target_id=""))
+        self._assignments.write(to_delete.id, None)
         self.client.delete(f"{_PATH}/{to_delete.id}")
         self._owner_tags.remove(to_delete.id)
 
@@ -110,6 +124,7 @@ class ReservedIPs(DigitalOceanAdapter[FloatingIP]):
             state="locked" if item.get("locked") else "",
             address=item["ip"],
             target_id=_droplet_id(item),
+            assignment=self._assignments.of(item["ip"]),
             raw=item,
         )
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from ...engine.http_client import ApiError, Json, tolerating
+from ...model import marks
+from ...model.assignment import Assignment, is_assignment, other_words, read_assignment, words_of
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP
 from ..replies import require
@@ -32,18 +35,27 @@ class FloatingIPs(RouterExtensionAdapter[FloatingIP]):
             port_id=wanted.target_id,
             fixed_ip_address=wanted.fixed_address,
         )
+        description = _with_assignment(" ".join(wanted.mark.tokens if wanted.mark else ()), wanted.assignment)
         try:
-            return self._model(self.create_marked(self.client.network.create_ip, wanted.mark, **body))
+            item = self.client.create_once(
+                lambda: self.one_from_sdk(lambda: self.client.network.create_ip(description=description, **body)),
+                lambda: next(iter(self.own_items(description=description)), None) if description else None,
+            )
         except ApiError as error:
             if error.code != "FloatingIPPortAlreadyAssociated":
                 raise
             return self._wait_for_existing(wanted, error)
+        return self._model(item)
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
         self.retag(SdkFloatingIP, before, after)
-        if (after.target_id, after.fixed_address) == (before.target_id, before.fixed_address):
+        body: Json = {}
+        if (after.target_id, after.fixed_address) != (before.target_id, before.fixed_address):
+            body = {"port_id": after.target_id or None, **without_empty(fixed_ip_address=after.fixed_address)}
+        if after.assignment != before.assignment:
+            body["description"] = _with_assignment(before.description, after.assignment)
+        if not body:
             return after
-        body = {"port_id": after.target_id or None, **without_empty(fixed_ip_address=after.fixed_address)}
         return self._model(self.one_from_sdk(lambda: self.client.network.update_ip(after.id, **body)))
 
     def delete(self, to_delete: FloatingIP) -> None:
@@ -69,10 +81,20 @@ class FloatingIPs(RouterExtensionAdapter[FloatingIP]):
 
     def _model(self, item: Json) -> FloatingIP:
         common = self.common_fields(item)
+        words = common["description"].split()
+        if common["mark"]:
+            common["mark"] = marks.read(other_words(words))
         return FloatingIP(
             **{**common, "name": item["floating_ip_address"]},
             address=item["floating_ip_address"],
             target_id=item.get("port_id") or "",
             fixed_address=item.get("fixed_ip_address") or "",
             network_id=item.get("floating_network_id") or "",
+            assignment=read_assignment(words),
         )
+
+
+def _with_assignment(description: str, assignment: Assignment | None) -> str:
+    """Return the description with this assignment in place of any other. The user's own text stays as it is."""
+    rest = re.sub(r" ?(\S+)", lambda found: "" if is_assignment(found[1]) else found[0], description)
+    return " ".join(filter(None, [rest, *words_of(assignment)]))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from ...engine.http_client import Json, tolerating
 from ...engine.runtime import in_parallel
+from ...model.assignment import other_words, read_assignment, words_of
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER
-from .base import BALANCER_IPS, SERVER_IPS, ScalewayAdapter, common_fields, retagged, tags_differ, unwrapped
+from .base import BALANCER_IPS, SERVER_IPS, ScalewayAdapter, common_fields, mark_tags, retagged, tags_differ, unwrapped
 
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
 
@@ -22,13 +23,16 @@ class FlexibleIPs(ScalewayAdapter[FloatingIP]):
     def create(self, wanted: FloatingIP) -> FloatingIP:
         if wanted.for_balancer:
             return _floating_ip(self.create_marked(BALANCER_IPS, wanted, self.client.lb.create_ip, {"is_ipv6": False}))
-        arguments = {"type_": "routed_ipv4", "server": wanted.target_id or None}
+        arguments: Json = {"type_": "routed_ipv4", "server": wanted.target_id or None}
+        if wanted.assignment:
+            arguments["tags"] = [*sorted(wanted.tags), *mark_tags(wanted.mark), *wanted.assignment.words]
         return _floating_ip(self.create_marked(SERVER_IPS, wanted, self.client.instance.create_ip, arguments))
 
     def update(self, before: FloatingIP, after: FloatingIP) -> FloatingIP:
         changes: Json = {}
-        if tags_differ(before, after):
-            changes["tags"] = retagged((before.raw or {}).get("tags") or (), before, after)
+        if tags_differ(before, after) or before.assignment != after.assignment:
+            present = other_words((before.raw or {}).get("tags") or ())
+            changes["tags"] = [*retagged(present, before, after), *words_of(after.assignment)]
         if before.target_id != after.target_id:
             if after.for_balancer:
                 raise self._cannot("moved between load balancers")
@@ -56,8 +60,10 @@ def _floating_ip(item: Json) -> FloatingIP:
     state = item.get("state") or ""
     address = item.get("ip_address") or item.get("address") or item.get("prefix") or ""
     is_used = state == "attached" or bool(item.get("server"))
+    tags = item.get("tags") or ()
     return FloatingIP(
-        **{**common_fields(item), "name": address},
+        **{**common_fields({**item, "tags": other_words(tags)}), "name": address, "raw": item},
+        assignment=read_assignment(tags),
         status=_STATUSES.get(state, Status.ACTIVE),
         state=state,
         address=address,

@@ -15,11 +15,13 @@ from ...engine.state import CloudState
 from ...model.resources import FloatingIP, Port, Resource, Role, Server, Volume
 from ...options.groups import GroupSpec, group_problems
 from ...options.modules.instance_group import InstanceGroupOptions
+from ..floating_ip_members.moves import AddressMover
 from ..load_balancer.backends import follow_groups, move_backends
 from .changes import GroupChanges, decide_changes, members_of_unlisted_groups, members_to_delete, without_copies
 from .checks import check_groups
 from .control_plane import guard_control_plane, warn_of_new_control_plane_servers
 from .member.context import MemberContext
+from .member.floating_ips import preferred_members
 from .member.numbers import choose_zone, free_numbers
 from .member.server import MemberCreator
 from .named_members import check_replacements, find_named_members
@@ -69,13 +71,20 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
     guard_control_plane(plan, health, want, [*(member for member, _reason in deleted), *detached], replaced)
 
     with plan.collecting_errors():
-        deletions = remove_members(plan, health, want, deleted + recreated, detached)
+        addresses = AddressMover(plan, state, want.cluster)
+        to_delete, slots = [member for member, _ in deleted + recreated], {member.slot for member, _ in recreated}
+        preference = preferred_members(health, *expected_groups(want))
+        moves = addresses.move_away([*to_delete, *detached], to_delete, slots, preference)
+        deletions = remove_members(plan, health, want, deleted + recreated, detached, moves)
         used_slots = {member.slot for member in health.all_members if member.server.id not in deletions}
         creator = MemberCreator(MemberContext(plan, state, want))
         for changes in usable:
             with plan.collecting_errors():
                 repair_members(creator.context, changes)
                 used_slots |= _create_members(creator, changes, deletions)
+        addresses.attach_again({changes.group.spec.name for changes in usable})
+        if any(changes.group.missing for changes in usable):
+            addresses.warn_of_unassigned()
         for changes in groups:
             report_changes(plan, state, want, changes, expected_groups(want)[1])
 
@@ -123,7 +132,8 @@ def plan_absent_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
         member for name in dict.fromkeys(listed) for member in without_copies(plan, state, present.get(name, []))
     ]
     guard_control_plane(plan, health, want, members, [])
-    remove_members(plan, health, want, [(member, f"group {member.group} is deleted") for member in members], [])
+    moves = AddressMover(plan, state, want.cluster).move_away(members, members, (), lambda _member: ())
+    remove_members(plan, health, want, [(member, f"group {member.group} is deleted") for member in members], [], moves)
     deletions = plan.deletions
     slots = {member.slot for member in health.all_members if member.server.id not in deletions}
     delete_unused_parts(plan, state, want.cluster, listed, slots)

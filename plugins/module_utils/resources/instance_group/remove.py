@@ -50,20 +50,26 @@ def delete(plan: Plan, health: NodeHealth, member: Member, reason: str, needs: S
 
 
 def remove_members(
-    plan: Plan, health: NodeHealth, want: InstanceGroupOptions, leaving: Leaving, detached: Sequence[Member]
+    plan: Plan,
+    health: NodeHealth,
+    want: InstanceGroupOptions,
+    leaving: Leaving,
+    detached: Sequence[Member],
+    address_moves: Sequence[AnyChange],
 ) -> dict[str, AnyChange]:
     """Plan to take members out of their load balancers, and return the servers' deletions by server id.
 
-    The `leaving` members are then drained and deleted. The `detached` members keep running.
+    The `leaving` members are then drained and deleted. The `detached` members keep running. All of that waits
+    for `address_moves`.
     """
     members = [member for member, _reason in leaving]
-    backend_changes = move_backends(plan, health.state, want.cluster, [*members, *detached])
+    moves = [*address_moves, *move_backends(plan, health.state, want.cluster, [*members, *detached])]
     for member in detached:
         if member.is_counted:
             after = replace(member.server, mark=member.mark.with_attributes(detached="yes", joining=""))
-            plan.update(member.server, after, "detach it from its group", backend_changes)
-    drains = drain(plan, health, members, backend_changes)
+            plan.update(member.server, after, "detach it from its group", moves)
+    drains = drain(plan, health, members, moves)
     return {
-        member.server.id: delete(plan, health, member, reason, [*backend_changes, drains.get(member.server.id)])
+        member.server.id: delete(plan, health, member, reason, [*moves, drains.get(member.server.id)])
         for member, reason in leaving
     }

@@ -7,8 +7,9 @@ from dataclasses import replace
 from ...cluster import membership
 from ...cluster.membership import Member
 from ...engine.diff import differences
-from ...model.resources import Status
+from ...model.resources import FloatingIP, Status
 from ...options.groups import GroupSpec
+from ..floating_ip_members.holders import followed_group
 from ..tags import tagged
 from .changes import GroupChanges
 from .checks import check_network
@@ -27,8 +28,14 @@ def repair_members(context: MemberContext, changes: GroupChanges) -> None:
     addresses = membership.floating_ips(context.state, [member.server for member in members])
     for member in members:
         _repair_server(context, spec, member)
-        repair_address(context, spec, member, addresses.get(member.server.id))
+        repair_address(context, spec, member, _lasting(context, addresses.get(member.server.id)))
         repair_volumes(context, spec, member)
+
+
+def _lasting(context: MemberContext, ip: FloatingIP | None) -> FloatingIP | None:
+    """Return the floating IP, unless it may move to another member and the server has room for one of its own."""
+    may_move = ip is not None and followed_group(ip, context.cluster)
+    return None if may_move and context.capabilities.floating_ips_per_server > 1 else ip
 
 
 def _repair_server(context: MemberContext, spec: GroupSpec, member: Member) -> None:

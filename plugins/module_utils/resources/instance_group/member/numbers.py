@@ -8,6 +8,7 @@ from ....cluster.zones import zones_of
 from ....model.marks import Part
 from ....model.resources import FloatingIP, Port, Resource, Volume
 from ....options.groups import GroupSpec
+from ...floating_ip_members.holders import assignment_in
 from .context import MemberContext
 from .volumes import zone_of_volumes
 
@@ -27,6 +28,8 @@ def free_numbers(context: MemberContext, group: GroupSpec, taken: Collection[int
 
     with_volumes = numbers_with(Volume, Part.VOLUME)
     with_address = numbers_with(FloatingIP, Part.MEMBER_ADDRESS) | numbers_with(Port, Part.PORT)
+    assignments = (assignment_in(ip, context.cluster) for ip in context.state.all(FloatingIP))
+    with_address |= {assignment.index for assignment in assignments if assignment and assignment.group == group.name}
     free = {*with_volumes, *with_address, *range(1, len(taken) + how_many + 1)} - {0, *taken}
     return sorted(free, key=lambda number: (number not in with_volumes, number not in with_address, number))[:how_many]
 
