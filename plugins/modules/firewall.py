@@ -13,7 +13,8 @@ description:
   - This module creates the firewalls of O(cluster). OpenStack and Scaleway call them security groups.
   - It is idempotent. If the firewalls already match the options, the module changes nothing.
   - The cluster's servers can reach each other, and all outbound traffic is allowed. The cluster's subnet can reach the
-    NodePorts and port 10256, where kube-proxy answers health checks.
+    NodePorts and port 10256, where kube-proxy answers health checks. A group with C(trust_members=false) is left out
+    of these rules.
   - From outside, only the traffic is allowed that O(api), O(ssh_allowed_cidrs) and the C(rules) of each group describe.
   - O(api) applies to the groups of the control plane, so you must list them in O(groups).
   - If someone else adds a rule to these firewalls, the module deletes the rule. If someone else attaches another
@@ -59,6 +60,16 @@ options:
       - On OpenStack, they are also set as allowed address pairs on the servers' ports.
     type: list
     elements: str
+  load_balancers:
+    description:
+      - The names of the cluster's load balancers that must reach their target ports. If the module cannot allow that
+        without opening a port to others, it fails and names the rule to add.
+      - A name may be that of a load balancer which a later task creates. Then run this module again after that task.
+      - If this option is given, the module also adds the rules for the cluster's other load balancers whose targets are
+        groups or a role, where it can. If it is left out, the module keeps the rules that they need.
+    type: list
+    elements: str
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -72,6 +83,17 @@ EXAMPLES = r"""
       - name: workers
         rules:
           - {protocol: tcp, ports: [80, 443], cidrs: [0.0.0.0/0]}
+
+- name: Let only the workers reach the database, and only on its port
+  slipway.cloud.firewall:
+    cluster: shop
+    groups:
+      - {name: cp}
+      - {name: workers}
+      - name: db
+        trust_members: false
+        rules:
+          - {ports: [5432], groups: [workers]}
 """
 
 RETURN = r"""
@@ -136,6 +158,7 @@ SPEC = {
     "trust_subnet": {"type": "bool"},
     "ssh_allowed_cidrs": {"type": "list", "elements": "str"},
     "pod_cidrs": {"type": "list", "elements": "str"},
+    "load_balancers": {"type": "list", "elements": "str"},
     "api": {"type": "dict"},
     "groups": {"type": "list", "elements": "dict"},
 }

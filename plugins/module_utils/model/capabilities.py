@@ -52,6 +52,8 @@ class Feature(Enum):
     VOLUMES = "group: volumes"
     VOLUME_TYPE = "group: volumes[].type"
     CONFIG_DRIVE = "group: config_drive"
+    NAMED_SOURCES = "group: rules[].groups, rules[].load_balancers"
+    SEPARATE_GROUPS = "group: trust_members: false"
     BALANCER = "load_balancer"
     BALANCER_ADDRESS = "load_balancer: address, keep_address"
     BALANCER_DRIVER = "load_balancer: driver"
@@ -153,6 +155,8 @@ class Capabilities:
     numbers_in_names: bool = False  # a member's number is read from its server's name, and is not stored in its mark
     min_root_volume_gb: int = 0  # for a new server without root_volume_gb, where a size brings no disk of its own
     mails_root_password: bool = False  # for each server that is created without an SSH key
+    has_rules_for_any_protocol: bool = True  # otherwise such a rule is stored as one each for TCP, UDP and ICMP
+    rules_name_balancers: bool = False  # a rule's source can be a load balancer; otherwise it must be the subnet
     max_port_ranges: int | None = None  # how many different ones a firewall can have, whatever their sources
     max_user_data: int = 48_000  # in bytes
     tag_pattern: str = r"[A-Za-z0-9:_-]{1,60}"

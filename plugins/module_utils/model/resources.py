@@ -16,6 +16,7 @@ from .marks import PREFIX, Mark
 # A firewall rule's source that stands for every server of the cluster.
 MEMBERS = "members"
 MEMBERS_OVER_IPV6 = "members over IPv6"  # for a cloud whose rules each apply to one address family
+BALANCER = "load balancer"  # the source of a rule that has a `balancer_id`
 ANYWHERE = "0.0.0.0/0"
 PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))  # RFC 1918
 NO_CHECKS_TAG = f"{PREFIX}-no-health-checks"  # on a load balancer whose driver has refused a health check
@@ -211,15 +212,23 @@ class Rule:
     """Allows inbound traffic. The ports 0 to 0 mean all ports."""
 
     protocol: str  # tcp, udp, icmp or any
-    source: str  # a range in CIDR form, MEMBERS, or the cloud's own spelling of a source that we never write
+    # A range in CIDR form, MEMBERS, BALANCER, a group as in rule_sources.py, or the cloud's own spelling of a source
+    # that we never write.
+    source: str
     first_port: int = 0
     last_port: int = 0
+    balancer_id: str = ""
+    balancer_name: str = hidden_field("")  # of the load balancer that the rule is for; only planners know it
+
+    @property
+    def source_name(self) -> str:
+        return f"{BALANCER} {self.balancer_name or self.balancer_id}" if self.source == BALANCER else self.source
 
     def __str__(self) -> str:
         ports = f" {self.first_port}" if self.first_port else ""
         if self.last_port != self.first_port:
             ports += f"-{self.last_port}"
-        return f"{self.protocol}{ports} from {self.source}"
+        return f"{self.protocol}{ports} from {self.source_name}"
 
 
 @dataclass(frozen=True, kw_only=True)

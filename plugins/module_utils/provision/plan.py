@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..cluster import api, networking
 from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action
@@ -88,7 +90,8 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         steps.add("start_load_balancer", state, plan_load_balancer, balancer)
     start_load_balancers(steps, state, file)
     firewall = firewall_options(state, file)
-    steps.add("firewall", state, plan_firewall, firewall)
+    # The load balancers still have their old targets here, so only adjust_firewall insists that they reach them.
+    steps.add("firewall", state, plan_firewall, replace(firewall, load_balancers=firewall.load_balancers and ()))
     if file.protected is not None:
         # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
         steps.add("cluster_protection", state, plan_protection, ProtectionOptions(file.cluster, file.protected))

@@ -12,11 +12,13 @@ from ..model.capabilities import Feature
 from ..model.errors import CloudError
 from ..model.resources import Role
 from ..options.cluster_file import ClusterFile
+from ..options.groups import GroupSpec
 from ..options.modules.dns_record import DnsRecordOptions
 from ..options.modules.firewall import FirewallOptions
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.modules.load_balancer import HealthCheckSpec, ListenerSpec, LoadBalancerOptions, TargetsSpec
 from ..options.modules.network import NetworkOptions
+from ..resources.firewall.target_ports import balancers_to_admit
 from ..resources.load_balancer.settings import features_of
 
 
@@ -29,6 +31,7 @@ def network_options(file: ClusterFile) -> NetworkOptions:
 def firewall_options(state: CloudState, file: ClusterFile) -> FirewallOptions:
     # With the driver's name, the firewall task does not have to read the load balancer again.
     have = api.api_balancer(state, file.cluster) if file.api.load_balancer else None
+    entries = tuple(entry.name for entry in file.load_balancers)
     return FirewallOptions(
         cluster=file.cluster,
         network=file.network.existing,
@@ -37,8 +40,15 @@ def firewall_options(state: CloudState, file: ClusterFile) -> FirewallOptions:
         pod_cidrs=file.network.pod_cidrs,
         ssh_allowed_cidrs=file.ssh.allowed_cidrs,
         api=replace(file.api, driver=have.driver) if have and have.driver else file.api,
-        groups=tuple(replace(group, role=group.role or Role.WORKER, rules=group.rules or ()) for group in file.groups),
+        load_balancers=entries if entries or balancers_to_admit(state, file.cluster) else None,
+        groups=tuple(map(_with_firewall_defaults, file.groups)),
     )
+
+
+def _with_firewall_defaults(group: GroupSpec) -> GroupSpec:
+    """Fill in the keys that the firewall module would otherwise leave as they are."""
+    trust_members = group.trust_members is not False
+    return replace(group, role=group.role or Role.WORKER, rules=group.rules or (), trust_members=trust_members)
 
 
 def _trust_subnet(state: CloudState, file: ClusterFile) -> bool | None:

@@ -22,6 +22,7 @@ from ..options.cluster_file import ApiSpec, ClusterFile
 from ..options.modules.dns_record import DnsRecordOptions
 from ..options.modules.load_balancer import LoadBalancerOptions
 from ..options.modules.network import NetworkOptions
+from ..resources.firewall.balancer_sources import with_balancer_names
 from ..resources.load_balancer.plan import find_balancer
 from .types import (
     ApiEndpoint,
@@ -60,6 +61,7 @@ def network(state: CloudState, want: NetworkOptions) -> NetworkInfo | None:
 def firewalls(state: CloudState, cluster: str) -> list[FirewallInfo]:
     """Return the cluster's own firewalls, sorted by name and zone."""
     owned = state.owned_by(Firewall, cluster, Part.FIREWALL)
+    owned = [with_balancer_names(state, firewall) for firewall in owned]
     return [_firewall(firewall) for firewall in sorted(owned, key=lambda firewall: (firewall.name, firewall.zone))]
 
 

@@ -20,7 +20,7 @@ from ..resources.instance_group.plan import expected_groups
 from ..resources.instance_group.status import GroupStatus, group_status
 from ..resources.load_balancer.address import address_mark
 from . import dangers
-from .dangers import API, PUBLIC_ADDRESS, Danger, Deletion, Opening
+from .dangers import ALL_MEMBERS, API, PUBLIC_ADDRESS, Danger, Deletion, Opening
 from .request import UserRequest
 
 REMOVE_THE_KEY = "remove the key"
@@ -152,6 +152,8 @@ class CauseFinder:
                 for path in self._empty_keys_in_list(listeners, "allowed_cidrs"):
                     yield Cause(path, _ALLOW_EVERYONE)
         if isinstance(resource, Firewall) and resource.mark:
+            if opening.source == ALL_MEMBERS:
+                yield Cause(f"groups[{resource.mark.group}].trust_members", "write trust_members: true")
             for path in self._empty_keys_in_list(f"groups[{resource.mark.group}].rules", "protocol"):
                 yield Cause(path, "write protocol: tcp")
 

@@ -18,6 +18,7 @@ from ..model.resources import ANYWHERE, FloatingIP, LoadBalancer, Resource, Serv
 
 API, SSH = "api", "ssh"
 PUBLIC_ADDRESS = "public address"
+ALL_MEMBERS = "the cluster's servers"  # the source of an opening through which a separate group trusts them again
 _VALUABLE = (Server, Volume, FloatingIP, LoadBalancer)
 
 
@@ -37,7 +38,7 @@ class Opening:
 
     resource: Resource
     service: str  # API or SSH
-    source: str  # a range, or PUBLIC_ADDRESS where the resource gets one
+    source: str  # a range, a group, a load balancer, ALL_MEMBERS, or PUBLIC_ADDRESS where the resource gets one
     was_restricted: bool  # false if no source was allowed before, as in a new firewall
 
     def __str__(self) -> str:

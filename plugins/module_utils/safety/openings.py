@@ -20,11 +20,15 @@ from ..model.resources import (
     Listener,
     LoadBalancer,
     Port,
+    Resource,
     Rule,
     Server,
 )
+from ..model.rule_sources import is_separate, source_group
+from ..resources.firewall.groups import separate_groups
+from ..resources.firewall.member_rules import is_for_pods
 from ..resources.firewall.rules import SSH_PORT
-from .dangers import API, PUBLIC_ADDRESS, SSH, Opening
+from .dangers import ALL_MEMBERS, API, PUBLIC_ADDRESS, SSH, Opening
 from .request import UserRequest
 
 
@@ -35,11 +39,15 @@ def openings(state: CloudState, changes: Sequence[AnyChange], request: UserReque
     """
     found: list[Opening] = []
     attachments = _FloatingIPAttachments(state, changes, request.cluster)
+    inside = _TrafficInsideCluster(state, changes, request.cluster)
     for change in changes:
         before, after = change.before, change.after
         if isinstance(after, Firewall):
-            old_rules = before.rules if isinstance(before, Firewall) else ()
-            found += _openings_of_firewall(old_rules, after, request.api_port)
+            old_rules = before.rules if isinstance(before, Firewall) else frozenset()
+            if is_separate(before) and not is_separate(after):
+                found.append(Opening(after, SSH, ALL_MEMBERS, was_restricted=True))
+            of_firewall = _openings_of_firewall(old_rules, after, request.api_port)
+            found += [opening for opening in of_firewall if not inside.was_allowed(opening.source, before, after)]
         elif isinstance(after, LoadBalancer):
             old_balancer = before if isinstance(before, LoadBalancer) else None
             found += _openings_of_load_balancer(state, old_balancer, after, request)
@@ -128,7 +136,7 @@ def _openings_of_firewall(old_rules: Collection[Rule], firewall: Firewall, api_p
     if not old_api_sources:
         # The API may be moving to another port. A source that could reach the old port gains nothing by that.
         removed_rules = [rule for rule in old_rules if rule not in firewall.rules]
-        old_api_sources = {rule.source for rule in removed_rules if rule.first_port != SSH_PORT}
+        old_api_sources = {rule.source_name for rule in removed_rules if rule.first_port != SSH_PORT}
     yield from _new_sources(firewall, API, old_api_sources, _allowed_sources(firewall.rules, api_port))
 
 
@@ -138,7 +146,7 @@ def _allowed_sources(rules: Iterable[Rule], port: int) -> set[str]:
     for rule in rules:
         is_for_all_ports = not rule.first_port
         if rule.protocol in ("tcp", "any") and (is_for_all_ports or rule.first_port <= port <= rule.last_port):
-            sources.add(rule.source)
+            sources.add(rule.source_name)
     return sources
 
 
@@ -166,6 +174,35 @@ def _clients_by_service(listeners: Iterable[Listener], is_for_api: bool, api_por
         elif is_for_api or listener.target_port == api_port:
             clients[API] |= allowed
     return clients
+
+
+class _TrafficInsideCluster:
+    """Recognises the new rules that only allow what the cluster's servers and pods could already reach."""
+
+    def __init__(self, state: CloudState, changes: Sequence[AnyChange], cluster: str) -> None:
+        self._state, self._changes, self._cluster = state, changes, cluster
+
+    def was_allowed(self, source: str, before: Resource | None, after: Firewall) -> bool:
+        group = source_group(source)
+        if is_separate(before) or is_separate(after):
+            # A group that becomes separate has accepted everything from the others until now.
+            was_trusting = before is not None and not is_separate(before)
+            return bool(group) and was_trusting and group not in self._separate_groups
+        if group:
+            return group not in self._separate_groups
+        return Rule("any", source) in after.rules and source in self._moved_pod_cidrs
+
+    @cached_property
+    def _separate_groups(self) -> set[str]:
+        """Those that are separate before the changes, and those that the changes create as separate groups."""
+        new = [change.resource for change in self._changes if change.before is None and is_separate(change.after)]
+        return separate_groups(self._state, self._cluster) | {one.mark.group for one in new if one.mark}
+
+    @cached_property
+    def _moved_pod_cidrs(self) -> set[str]:
+        """The pod ranges of the firewalls that change. trust_members moves their rules between firewalls."""
+        changed = [change.before for change in self._changes if isinstance(change.before, Firewall)]
+        return {rule.source for firewall in changed for rule in firewall.rules if is_for_pods(rule)}
 
 
 class _FloatingIPAttachments:

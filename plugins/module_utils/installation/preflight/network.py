@@ -10,10 +10,12 @@ from ...cluster import api, networking
 from ...engine.placeholders import is_placeholder
 from ...model.capabilities import AddressMode
 from ...model.errors import some
-from ...model.resources import Subnet
+from ...model.resources import Role, Subnet
 from ...model.words import count
 from ...options.kubernetes import KEY, KubernetesSpec
-from ...resources.firewall.rules import KUBE_PROXY_HEALTH_PORT, NODE_PORTS, SSH_PORT
+from ...resources.firewall.groups import refuse_separate_nodes
+from ...resources.firewall.member_rules import KUBE_PROXY_HEALTH_PORT, NODE_PORTS
+from ...resources.firewall.rules import SSH_PORT
 from .planned import PlannedCluster, groups_subject
 from .ssh import is_private
 
@@ -33,6 +35,9 @@ _USED_PORTS = {
 def check_network(cluster: PlannedCluster) -> None:
     _check_pod_range(cluster)
     _check_api_port(cluster)
+    for group in cluster.node_groups:
+        if group.trust_members is False and group.role is Role.WORKER:
+            refuse_separate_nodes(cluster.plan, group.name)
     if cluster.subnet:
         _check_overlaps(cluster, cluster.subnet)
         _check_way_out(cluster, cluster.subnet)

@@ -21,5 +21,6 @@ class FirewallOptions:
     trust_subnet: bool | None = key(values.boolean)
     pod_cidrs: tuple[str, ...] | None = key(_cidrs)
     ssh_allowed_cidrs: tuple[str, ...] | None = key(_cidrs)
+    load_balancers: tuple[str, ...] | None = key(values.list_of(values.text))
     api: ApiSpec | None = section(ApiSpec, optional=True)
     groups: tuple[GroupSpec, ...] | None = sections(GroupSpec, None)

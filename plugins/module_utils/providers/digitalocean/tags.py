@@ -167,11 +167,11 @@ class Tags:
                 elif self._is_unattached(tag):
                     self.delete(tag)
 
-    def delete_unused_after_firewall(self, cluster: str, tag: str) -> None:
-        """Delete the tag that a deleted firewall applied to, if nothing else uses it."""
+    def delete_unused_after_firewall(self, cluster: str, tags: Collection[str]) -> None:
+        """Delete the tags that a deleted firewall applied to or allowed, if nothing else uses them."""
         with self._lock:
             self._used_by_firewalls.clear()
-            self.delete_unused(cluster, [tag])
+            self.delete_unused(cluster, tags)
 
     def delete_created_by_tag(self, created_by_tag: Mark) -> None:
         """Delete a created-by tag. Also delete the user's tag that it records, unless something uses that."""

@@ -8,6 +8,8 @@ from .controllers import ScalewayControllers
 from .kops import ScalewayKops
 from .server_ids import ScalewayServerIds
 
+_ONLY_PUBLIC = "the security groups filter only public traffic, so the whole Private Network reaches every port"
+
 CAPABILITIES = Capabilities(
     cloud="Scaleway",
     unsupported={
@@ -17,6 +19,8 @@ CAPABILITIES = Capabilities(
         Feature.ROUTER: "Leave it out; a group with public_ip: false gets a Public Gateway",
         Feature.ROOT_VOLUME_TYPE: "Leave it out; for a faster disk, add a volume with type sbs_15k",
         Feature.CONFIG_DRIVE: "Leave it out; every server can reach the metadata service",
+        Feature.NAMED_SOURCES: f"Leave them out; {_ONLY_PUBLIC}",
+        Feature.SEPARATE_GROUPS: f"Leave it out, and use a firewall on the servers themselves; {_ONLY_PUBLIC}",
         Feature.BALANCER_DRIVER: "Leave it out; Scaleway has one kind of load balancer, in several sizes",
         Feature.ADDRESS_ON_BALANCER: "Use the address and keep_address options of load_balancer",
         Feature.ADDRESS_ON_PORT: "Name the server instead",

@@ -8,13 +8,13 @@ from dataclasses import replace
 from ...cluster import membership
 from ...cluster.copies import has_own_name
 from ...engine.diff import differences
-from ...engine.plan import AnyChange, Plan
+from ...engine.plan import Plan
 from ...engine.state import CloudState
 from ...model.capabilities import FirewallMode
 from ...model.marks import Mark, Part
 from ...model.resources import Firewall, Port
 from ...options.modules.firewall import FirewallOptions
-from .rules import is_for_pods
+from .groups import separate_groups
 
 
 def firewall_mark(cluster: str, group: str = "") -> Mark:
@@ -55,24 +55,16 @@ def _update_servers(plan: Plan, state: CloudState, cluster: str) -> None:
 def _update_ports(plan: Plan, state: CloudState, want: FirewallOptions, former_pod_cidrs: set[str]) -> None:
     """Update each member's port. Firewalls and allowed address pairs that others have added to it are kept."""
     pod_cidrs = former_pod_cidrs if want.pod_cidrs is None else set(want.pod_cidrs)
-    updates: list[AnyChange] = []
+    separate = separate_groups(state, want.cluster)
     for port in state.owned_by(Port, want.cluster):
-        ids = firewall_ids(state, want.cluster, port.mark.group if port.mark else "", "")
-        allowed_cidrs = (port.allowed_cidrs - former_pod_cidrs) | pod_cidrs
+        group = port.mark.group if port.mark else ""
+        ids = firewall_ids(state, want.cluster, group, "")
+        # A separate server that could send from a pod's address would reach every port of the others.
+        allowed_cidrs = (port.allowed_cidrs - former_pod_cidrs) | (set() if group in separate else pod_cidrs)
         after = replace(port, firewall_ids=port.firewall_ids | ids, allowed_cidrs=allowed_cidrs)
         if after == port:
             continue
         reasons = differences(port, after, skip=["firewall_ids"])
         if ids - port.firewall_ids:
             reasons.insert(0, "the cluster's firewalls are not attached to it")
-        updates.append(plan.update(port, after, ", ".join(reasons)))
-    if former_pod_cidrs - pod_cidrs:
-        _change_pod_rules_last(plan, updates)
-
-
-def _change_pod_rules_last(plan: Plan, port_updates: list[AnyChange]) -> None:
-    """Make the firewalls change after the ports. Their rules are the only record of which address pairs are ours."""
-    for change in list(plan.changes):
-        if isinstance(change.before, Firewall) and change.after and any(map(is_for_pods, change.before.rules)):
-            plan.changes.remove(change)
-            plan.update(change.before, change.after, change.reason, port_updates)
+        plan.update(port, after, ", ".join(reasons))

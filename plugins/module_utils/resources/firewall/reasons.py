@@ -9,8 +9,11 @@ from ...cluster import networking
 from ...cluster.id_names import describe_address
 from ...engine.placeholders import is_placeholder
 from ...engine.state import CloudState
-from ...model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Rule, Subnet
+from ...model.resources import ANYWHERE, BALANCER, MEMBERS, MEMBERS_OVER_IPV6, Firewall, Rule, Subnet
+from ...model.rule_sources import is_separate, recorded_trust
 from .rules import Purpose, Rules, is_for_ssh
+
+_INTERNAL = (Purpose.CLUSTER, Purpose.PODS, Purpose.MEMBERS)
 
 
 def creation_reason(state: CloudState, firewall: Firewall, wanted: Rules, subnet: Subnet) -> str:
@@ -19,7 +22,9 @@ def creation_reason(state: CloudState, firewall: Firewall, wanted: Rules, subnet
     servers = f"group {group}" if group else "all servers"
     if firewall.zone:
         servers += f" in {firewall.zone}"
-    internal = {*(wanted.get(Purpose.CLUSTER) or ()), *(wanted.get(Purpose.PODS) or ())}
+    if is_separate(firewall):
+        servers += ", which does not trust the other servers"
+    internal = {rule for purpose in _INTERNAL for rule in wanted.get(purpose) or () if not is_for_ssh(rule)}
     allowed = _describe_rules(state, firewall.rules - internal, wanted, subnet)
     if internal:
         allowed.append("traffic inside the cluster")
@@ -31,19 +36,42 @@ def update_reason(state: CloudState, before: Firewall, after: Firewall, wanted: 
     added = _describe_rules(state, after.rules - before.rules, wanted, subnet)
     removed = _describe_rules(state, before.rules - after.rules, wanted, subnet)
     phrases = [f"allow {text}" for text in added] + [f"no longer allow {text}" for text in removed]
+    phrases = [*_describe_trust(before, after, wanted), *phrases]
     return "; ".join(phrases) or "its settings were changed by hand, and are restored"
+
+
+def _describe_trust(before: Firewall, after: Firewall, wanted: Rules) -> list[str]:
+    """Return why the rules for traffic inside the cluster change, if trust_members is the reason."""
+    if is_separate(before) != is_separate(after):
+        return ["trust_members true -> false" if is_separate(after) else "trust_members false -> true"]
+    if recorded_trust(before.mark) and not recorded_trust(after.mark):
+        return ["the rules for traffic inside the cluster move to the firewall for all servers"]
+    if recorded_trust(after.mark) and not recorded_trust(before.mark):
+        return ["the rules for traffic inside the cluster move here, because another group has trust_members: false"]
+    if Purpose.CLUSTER in wanted and Rule("any", MEMBERS) in before.rules - after.rules:
+        return ["the rules for traffic inside the cluster move to the firewalls of the groups that trust each other"]
+    return []
 
 
 def _describe_rules(state: CloudState, rules: Collection[Rule], wanted: Rules, subnet: Subnet) -> list[str]:
     """Return phrases such as "tcp 80, tcp 443 from everyone". Ports with the same sources share a phrase."""
     api_ports = {rule.first_port for rule in wanted.get(Purpose.API) or ()}
-    sources_by_service = defaultdict(list)
+    rules_by_service = defaultdict(list)
     for rule in sorted(rules, key=lambda rule: (rule.first_port, rule.protocol)):
-        sources_by_service[_service_name(rule, api_ports)].append(rule.source)
+        rules_by_service[_service_name(rule, api_ports)].append(rule)
     services_by_sources = defaultdict(list)
-    for service, sources in sources_by_service.items():
-        services_by_sources[_describe_sources(state, sources, subnet)].append(service)
+    for service, found in rules_by_service.items():
+        balancers = sorted({_describe_balancer(rule) for rule in found} - {""})
+        others = _describe_sources(state, [rule.source for rule in found if not _describe_balancer(rule)], subnet)
+        services_by_sources[", ".join(filter(None, [others, *balancers]))].append(service)
     return [f"{', '.join(services)} from {sources}" for sources, services in services_by_sources.items()]
+
+
+def _describe_balancer(rule: Rule) -> str:
+    """Return the words for the load balancer that a rule is for, or "" if it is for none."""
+    if rule.source == BALANCER:
+        return rule.source_name
+    return f"the whole subnet {rule.source} (for load balancer {rule.balancer_name})" if rule.balancer_name else ""
 
 
 def _service_name(rule: Rule, api_ports: Collection[int]) -> str:

@@ -10,11 +10,14 @@ from ....cluster import membership, networking
 from ....engine.plan import Plan
 from ....engine.state import CloudState, duplicate
 from ....model import names
+from ....model.capabilities import Feature
+from ....model.errors import PrerequisiteMissing
 from ....model.marks import Mark, Part
 from ....model.resources import Firewall, Resource, Role, Subnet
 from ....options.groups import GroupSpec
 from ....options.modules.instance_group import InstanceGroupOptions
-from ...firewall.members import firewall_ids
+from ...firewall.groups import separate_groups
+from ...firewall.members import firewall_ids, firewall_mark
 
 R = TypeVar("R", bound=Resource)
 
@@ -88,10 +91,27 @@ class MemberContext:
     def ssh_user(self, group: GroupSpec) -> str | None:
         return group.ssh_user or self.want.ssh_user
 
+    @cached_property
+    def separate_groups(self) -> set[str]:
+        return separate_groups(self.state, self.cluster)
+
     def firewall_ids(self, group: GroupSpec, zone: str) -> frozenset[str]:
         """Return the firewalls for a new member, and warn if the cluster has none."""
         if not self.state.owned_by(Firewall, self.cluster, Part.FIREWALL):
             self.plan.warn(
                 f"Cluster {self.cluster} has no firewall yet. Run the firewall module to protect its servers."
             )
+        self._check_trust(group)
         return firewall_ids(self.state, self.cluster, group.name, zone)
+
+    def _check_trust(self, group: GroupSpec) -> None:
+        """Refuse a new member whose firewalls would not match trust_members when it first boots."""
+        subject, remedy = f"Group {group.name!r}", "Run the firewall module with this group first"
+        if group.trust_members is False and not self.capabilities.has(Feature.SEPARATE_GROUPS):
+            raise self.capabilities.unsupported_error(Feature.SEPARATE_GROUPS, subject)
+        if group.trust_members is False and group.name not in self.separate_groups:
+            cause = "trust_members is false, but the cluster's firewalls would let the other servers reach its servers"
+            raise PrerequisiteMissing(subject, cause, remedy)
+        if self.separate_groups and not self.marked(Firewall, firewall_mark(self.cluster, group.name)):
+            cause = "it has no firewall, and another group has trust_members: false, so no server could reach this one"
+            raise PrerequisiteMissing(subject, cause, remedy)

@@ -24,7 +24,7 @@ def ensure_port(context: MemberContext, slot: Slot) -> Port:
             network_id=subnet.network_id,
             subnet_ids=(subnet.id,),
             firewall_ids=firewall_ids,
-            allowed_cidrs=frozenset(context.want.pod_cidrs),
+            allowed_cidrs=frozenset(() if slot.group.name in context.separate_groups else context.want.pod_cidrs),
         )
         return context.plan.create(wanted, f"in {subnet.cidr}", unknown=["address"]).resource
     if have.device_id not in ("", slot.server_id):

@@ -1,0 +1,119 @@
+"""Lets the cluster's load balancers reach their target ports, without opening those ports to anyone else.
+
+The rules follow from the load balancers that exist, and not from the options. So a load balancer that is kept, or that
+was made by hand, keeps its rules for as long as it exists.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from ...cluster import shared_network
+from ...engine.placeholders import is_placeholder
+from ...engine.plan import Plan
+from ...engine.state import CloudState
+from ...model.errors import CloudError
+from ...model.resources import ANYWHERE, LoadBalancer, Rule, Subnet
+from ...options.modules.firewall import FirewallOptions
+from ..load_balancer.targets_record import follows, follows_any_group
+from .balancer_sources import cluster_balancers, rules_from_balancer
+from .groups import ClusterGroups
+
+
+def balancers_to_admit(state: CloudState, cluster: str) -> dict[str, LoadBalancer]:
+    """Return the load balancers that record which groups they target. The API's does not: it has rules of its own."""
+    return {name: found for name, found in cluster_balancers(state, cluster).items() if follows_any_group(found)}
+
+
+class TargetPorts:
+    def __init__(
+        self, plan: Plan, state: CloudState, want: FirewallOptions, groups: ClusterGroups, subnet: Subnet
+    ) -> None:
+        self._plan, self._state, self._want, self._groups, self._subnet = plan, state, want, groups, subnet
+
+    def missing_rules(self, rules: Mapping[str, Collection[Rule]]) -> dict[str, set[Rule]]:
+        """Return the rules to add, by group. `rules` has all other rules by group, and under "" those for all."""
+        missing: dict[str, set[Rule]] = {}
+        balancers = balancers_to_admit(self._state, self._want.cluster)
+        for balancer in self._state.with_details([balancers[name] for name in sorted(balancers)]):
+            name = balancer.mark.name if balancer.mark else balancer.name
+            for group in sorted(self._groups.names):
+                if not follows(balancer, group, self._groups.role_of(group)):
+                    continue
+                present = {*rules.get("", ()), *rules.get(group, ())}
+                for port in sorted(set(_ports_used_by(balancer))):
+                    try:
+                        if needed := self._rules_for(balancer, name, group, port, present):
+                            missing.setdefault(group, set()).update(needed)
+                    except CloudError as error:
+                        self._report(name, error)
+        return missing
+
+    def _rules_for(self, balancer: LoadBalancer, name: str, group: str, port: Rule, present: set[Rule]) -> list[Rule]:
+        state, subnet = self._state, self._subnet
+        sources = {rule.source for rule in present if _covers(rule, port)}
+        subject, target = f"Load balancer {name!r}", f"{port.protocol} port {port.first_port} of group {group!r}"
+        remedy = f"add this rule to the group: {{protocol: {port.protocol}, ports: [{port.first_port}], "
+        if self._passes_on_public_clients(balancer) and not any(map(self._is_outside_range, sources)):
+            cause = f"its driver {balancer.driver} keeps the clients' addresses, and no rule lets them reach {target}"
+            remedy = f"With the ranges of your clients in cidrs, {remedy}cidrs: [{ANYWHERE}]}}"
+            raise CloudError(subject, cause, remedy)
+        if any(_includes(source, subnet.cidr) for source in sources):
+            return []
+        if not state.capabilities.rules_name_balancers and (others := self._others_in_subnet()):
+            cause = (
+                f"it can connect from any address of subnet {subnet.name!r}, "
+                f"so a rule for it would also open {target} to {others}"
+            )
+            raise CloudError(subject, cause, f"If you accept that, {remedy}load_balancers: [{name}]}}")
+        needed = rules_from_balancer(state, self._want.cluster, name, subnet, port)
+        ids = {rule.balancer_id for rule in present if rule.balancer_id and _covers(rule, port)}
+        return [rule for rule in needed if rule.balancer_id not in ids]
+
+    def _passes_on_public_clients(self, balancer: LoadBalancer) -> bool:
+        is_private = balancer.mark is not None and "private" in balancer.mark.attributes
+        return not (self._state.capabilities.balancer(balancer.driver).filters_clients or is_private)
+
+    def _is_outside_range(self, source: str) -> bool:
+        return "/" in source and source != self._subnet.cidr and source not in (self._want.pod_cidrs or ())
+
+    def _others_in_subnet(self) -> str:
+        """Return who would gain access through a rule for the whole subnet, or "" if only load balancers would."""
+        if not self._subnet.belongs_to(self._want.cluster):
+            is_shared = shared_network.is_shared(self._state, self._subnet)
+            return "other projects in that subnet" if is_shared else "the project's other servers in that subnet"
+        return "servers that trust_members: false keeps apart from it" if self._groups.separate else ""
+
+    def _report(self, name: str, error: CloudError) -> None:
+        """Refuse the run only for a load balancer that it lists. Any other must not block a change of the firewalls."""
+        if name in (self._want.load_balancers or ()):
+            self._plan.errors.append(error)
+        else:
+            self._plan.warn(str(error))
+
+
+def _ports_used_by(balancer: LoadBalancer) -> Iterator[Rule]:
+    """Yield a rule without a source for each target port, and for each port of a health check."""
+    for listener in balancer.listeners:
+        if not listener.target_port or listener.redirect_to_https:
+            continue
+        port = Rule("udp" if listener.protocol == "udp" else "tcp", "", listener.target_port, listener.target_port)
+        yield port
+        if listener.health_check and listener.health_check.protocol != "udp":
+            yield replace(port, protocol="tcp")
+
+
+def _covers(rule: Rule, port: Rule) -> bool:
+    in_range = not rule.first_port or rule.first_port <= port.first_port <= rule.last_port
+    return in_range and rule.protocol in ("any", port.protocol)
+
+
+def _includes(source: str, cidr: str) -> bool:
+    if source in (cidr, ANYWHERE):
+        return True
+    if "/" not in source or is_placeholder(source) or is_placeholder(cidr):
+        return False
+    outer, inner = ipaddress.ip_network(source), ipaddress.ip_network(cidr)
+    return inner.network_address in outer and inner.broadcast_address in outer
