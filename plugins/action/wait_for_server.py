@@ -39,7 +39,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         is_booting = variables.get("slipway_booting", True)
         is_brief = not is_booting and given["running_timeout"] is not None
         is_private = "slipway_private_ip" in variables and "slipway_public_ip" not in variables
-        self._route = Route(address, variables.get("slipway_bastion_address"), is_private)
+        self._route = Route(
+            address, variables.get("slipway_bastion_address"), is_private, "slipway_bastion_port" in variables
+        )
         ssh_seconds = given["running_timeout" if is_brief else "timeout"]
         wait = Wait(host, self._route, ssh_seconds, given["timeout"], is_booting, given["cloud_init_error"] == "fail")
         outcome = wait.run(self._execute)

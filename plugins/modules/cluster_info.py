@@ -76,6 +76,12 @@ clusters:
       description: Whether the cloud records that Kubernetes was installed. See M(slipway.cloud.kubernetes_record).
       type: bool
       version_added: 0.2.0
+    nat_gateway:
+      description:
+        - The NAT gateway that this collection created for the cluster, or null. It has C(id), C(name) and C(address).
+        - If the servers are reached through its SSH bastion, C(ssh_user) and C(ssh_port) say how. Else they are null.
+      type: dict
+      version_added: 0.2.0
     api:
       description:
         - The Kubernetes API, with C(status), C(address), C(private_address), C(addresses), C(port) and C(dns_name).

@@ -11,7 +11,7 @@ version_added: 0.1.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
   - This module creates the private network of O(cluster). On OpenStack it also creates a subnet and a router. On
-    Scaleway it also creates a VPC.
+    Scaleway it also creates a VPC. With O(nat_gateway), it gives the network a NAT gateway.
   - It is idempotent. If the network already matches the options, the module changes nothing.
   - With O(existing) or O(subnet), the module only checks that network and returns it. It never changes or deletes it.
 extends_documentation_fragment:
@@ -21,8 +21,8 @@ options:
   state:
     description:
       - V(present) creates or updates the network.
-      - V(absent) deletes the network that this collection created for the cluster. If something still uses the network,
-        the task fails and names it.
+      - V(absent) deletes the network that this collection created for the cluster, with its NAT gateway. If something
+        still uses the network, the task fails and names it.
     type: str
     choices: [present, absent]
     default: present
@@ -53,6 +53,30 @@ options:
       - An existing router. The cluster's subnet is attached to it, and no router is created. OpenStack only.
       - With O(existing), the subnet must already be attached to this router.
     type: str
+  nat_gateway:
+    description:
+      - Whether the network has a NAT gateway, through which servers without a public address reach the internet.
+        DigitalOcean and Scaleway only. If it is left out, nothing changes.
+      - V(true) creates one, unless someone has already made another gateway the network's default route. On Scaleway,
+        it is refused while a server on the network has a public address, because the server would stop answering on it.
+      - V(false) deletes the gateway that this collection created, and its public address is lost. It is refused while a
+        server without a public address is on the network.
+    type: bool
+    version_added: 0.2.0
+  ssh_allowed_cidrs:
+    description:
+      - The IPv4 ranges that may connect to the SSH bastion of the NAT gateway. Scaleway only.
+      - An empty list turns the bastion off. If it is left out, nothing changes, and a new gateway has no bastion.
+    type: list
+    elements: str
+    version_added: 0.2.0
+  ssh_public_key:
+    description:
+      - A public key, or its path, that the SSH bastion accepts besides the project's SSH keys. Scaleway only.
+      - If the project does not have this key, the module adds it to the project for the seconds in which the bastion
+        copies it, and gives a warning.
+    type: str
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -106,6 +130,27 @@ network:
     owned:
       description: Whether this collection created the network for the cluster. Only then does teardown delete it.
       type: bool
+    nat_gateway:
+      description: The NAT gateway that this collection created for the network.
+      returned: if there is one
+      type: dict
+      version_added: 0.2.0
+      contains:
+        id:
+          description: The id of the gateway.
+          type: str
+        name:
+          description: The name of the gateway.
+          type: str
+        address:
+          description: The public address from which the private servers connect.
+          type: str
+        ssh_user:
+          description: The user for the gateway's SSH bastion, or null if it has none.
+          type: str
+        ssh_port:
+          description: The port of the gateway's SSH bastion, or null if it has none.
+          type: int
 plan:
   description:
     - The changes that the module made, or that it would make in check mode. After a failure, the changes that it made
@@ -141,6 +186,9 @@ SPEC = {
     "existing": {"type": "str"},
     "subnet": {"type": "str"},
     "router": {"type": "str"},
+    "nat_gateway": {"type": "bool"},
+    "ssh_allowed_cidrs": {"type": "list", "elements": "str"},
+    "ssh_public_key": {"type": "str", "no_log": False},
 }
 
 

@@ -106,7 +106,7 @@ def build(
         hosts = _by_host_name(members[name], name_counts, inventory.warnings)
         variables = _cluster_variables(provider, cluster) | _without_empty(**ssh.cluster_variables(settings))
         inventory.groups[group] = Group(list(hosts), variables=variables)
-        _add_hosts(inventory, hosts, variables, settings)
+        _add_hosts(inventory, hosts, variables, settings, _gateway_bastion(provider, cluster))
     return inventory
 
 
@@ -214,14 +214,19 @@ def _cluster_variables(provider: str, cluster: InventoryCluster) -> dict[str, An
 
 
 def _add_hosts(
-    inventory: Inventory, hosts: Mapping[str, _Member], cluster_variables: Mapping[str, Any], settings: ssh.SshSettings
+    inventory: Inventory,
+    hosts: Mapping[str, _Member],
+    cluster_variables: Mapping[str, Any],
+    settings: ssh.SshSettings,
+    gateway: ssh.Target | None,
 ) -> None:
     """Add the hosts of one cluster, with their own variables and groups."""
     has_workers = any(member["role"] == "worker" for member in hosts.values())
     bastion = _bastion(list(hosts.values()))
+    entrance = _target(bastion, cluster_variables) if bastion else gateway
     for host, member in hosts.items():
         target = _target(member, cluster_variables)
-        jump = _target(bastion, cluster_variables) if bastion and not member["public_ip"] else None
+        jump = None if member["public_ip"] else entrance
         inventory.login_commands[host] = ssh.login_command(target, jump, settings.private_key_file)
         inventory.hosts[host] = _without_empty(
             ansible_host=target.address,
@@ -292,6 +297,16 @@ def _bastion(members: Sequence[_Member]) -> _Member | None:
     """Return the bastion through which the private servers are reached, if any. An active one is preferred."""
     bastions = [member for member in members if member["role"] == "bastion" and _is_address(member["public_ip"])]
     return min(bastions, key=lambda member: member["status"] != "active", default=None)
+
+
+def _gateway_bastion(provider: str, cluster: InventoryCluster) -> ssh.Target | None:
+    """Return the SSH bastion of the cluster's NAT gateway, if it has one."""
+    network = cluster.get("network")
+    gateway = network.get("nat_gateway") if network else None
+    if not (gateway and gateway["ssh_port"] and _is_address(gateway["address"])):
+        return None
+    user, port = _valid_user(gateway["ssh_user"]), int(gateway["ssh_port"])
+    return ssh.Target(provider, str(gateway["id"]), str(gateway["address"]), user, None, port)
 
 
 def _is_address(text: str | None) -> bool:

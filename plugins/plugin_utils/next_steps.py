@@ -15,7 +15,7 @@ from .command_line import CommandLine
 from .outcome import ClusterOutcome, PlanResult, TeardownOutcome
 from .ssh.arguments import SshSettings
 
-_BILLED_KINDS = ("server", "load_balancer", "floating_ip", "volume")
+_BILLED_KINDS = ("server", "load_balancer", "floating_ip", "volume", "nat_gateway", "nat_gateway_address")
 # These allow a deletion or name a plan for one run only, so a command for another purpose must not repeat them.
 _FOR_ONE_RUN = dict.fromkeys(
     ("slipway_approved_plan", "slipway_save_plan", "slipway_prune", "slipway_shrink_control_plane")
@@ -134,7 +134,7 @@ def _ssh(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
     cluster: InventoryCluster = {
         "cluster": outcome["cluster"],
         "api": outcome["api"],
-        "network": None,
+        "network": outcome["network"],
         "instance_groups": outcome["instance_groups"],
         "unmatched": [],
     }

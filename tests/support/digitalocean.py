@@ -16,6 +16,7 @@ COLLECTIONS = {  # kind: path, key in the reply, identifying field
     "server": ("/droplets", "droplets", "id"),
     "volume": ("/volumes", "volumes", "id"),
     "network": ("/vpcs", "vpcs", "id"),
+    "nat_gateway": ("/vpc_nat_gateways", "vpc_nat_gateways", "id"),
     "firewall": ("/firewalls", "firewalls", "id"),
     "load_balancer": ("/load_balancers", "load_balancers", "id"),
     "certificate": ("/certificates", "certificates", "id"),

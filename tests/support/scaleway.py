@@ -5,6 +5,7 @@ from ipaddress import ip_interface
 
 from tests.sandbox.proxy import Proxy
 from tests.sandbox.scaleway import Simulator
+from tests.sandbox.scaleway.api.gateways import ZONES_WITHOUT_GATEWAYS
 from tests.sandbox.serving import Served
 from tests.support.cloud import TRANSITION_SECONDS, Cloud, Http, only, wait_until
 
@@ -20,6 +21,8 @@ COLLECTIONS = {  # kind: path, key in the reply
     "load_balancer_ip": ("/lb/v1/zones/{zone}/ips", "ips"),
     "vpc": ("/vpc/v2/regions/{region}/vpcs", "vpcs"),
     "network": ("/vpc/v2/regions/{region}/private-networks", "private_networks"),
+    "nat_gateway": ("/vpc-gw/v2/zones/{zone}/gateways", "gateways"),
+    "nat_gateway_address": ("/vpc-gw/v2/zones/{zone}/ips", "ips"),
     "private_ip": ("/ipam/v1/regions/{region}/ips", "ips"),
     "ssh_key": ("/iam/v1alpha1/ssh-keys", "ssh_keys"),
     "dns_zone": ("/domain/v2beta1/dns-zones", "dns_zones"),
@@ -89,7 +92,8 @@ class Scaleway(Cloud):
                 for item in self._pages(path.format(**parent), key)
             ]
         path, key = COLLECTIONS[kind]
-        paths = sorted({path.format(zone=zone, region=zone.rpartition("-")[0]) for zone in self.zones})
+        zones = [zone for zone in self.zones if not (path.startswith("/vpc-gw") and zone in ZONES_WITHOUT_GATEWAYS)]
+        paths = sorted({path.format(zone=zone, region=zone.rpartition("-")[0]) for zone in zones})
         return [flatten(item) for path in paths for item in self._pages(path, key)]
 
     def resources(self):

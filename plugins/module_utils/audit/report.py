@@ -16,8 +16,17 @@ from ..options.modules.cleanup import KEEP_ADDRESSES, TeardownOptions
 from ..options.sections import read_options
 from ..resources.cluster_protection import is_protected
 from ..resources.kubernetes_record import is_recorded
-from ..results import cluster_results
-from ..results.types import ApiStatus, AuditedCluster, AuditedResource, AuditReport, Cost, Leftover, LeftoverResource
+from ..results import cluster_results, resource_results
+from ..results.types import (
+    ApiStatus,
+    AuditedCluster,
+    AuditedResource,
+    AuditReport,
+    Cost,
+    Leftover,
+    LeftoverResource,
+    NatGatewayInfo,
+)
 from ..safety import protected, unreadable
 from ..safety.keep_list import keep_words
 from ..safety.request import UserRequest
@@ -63,6 +72,7 @@ def _cluster(state: CloudState, prices: PriceList, found: ClusterResources) -> A
         "protected": is_protected(state, found.cluster),
         "kubernetes_installed": is_recorded(state, found.cluster),
         "api": _api(state, found.cluster),
+        "nat_gateway": _nat_gateway(state, found.cluster),
         "etcd": cluster_results.etcd(state, found.cluster),
         "resources": _resources(prices, found),
         **_cost(prices, found.resources),
@@ -90,6 +100,13 @@ def _api(state: CloudState, cluster: str) -> ApiStatus | None:
             "load_balancer": None,
             "problem": str(error),
         }
+
+
+def _nat_gateway(state: CloudState, cluster: str) -> NatGatewayInfo | None:
+    try:
+        return resource_results.nat_gateway(state, cluster)
+    except CloudError:  # two have the same mark, and the list of resources shows both
+        return None
 
 
 def _leftover(

@@ -11,6 +11,7 @@ from ..model.marks import Mark, Part
 from ..model.resources import FloatingIP, LoadBalancer, Server, Subnet
 from ..options.cluster_file import ApiSpec
 from . import membership, networking
+from .gateways import is_recorded
 
 NEW_ADDRESS = "The API gets a new address. Certificates and kubeconfigs that name the earlier address must be renewed."
 
@@ -95,7 +96,8 @@ def nat_ranges(state: CloudState, cluster: str, subnet: Subnet) -> frozenset[str
     public = membership.public_addresses(state, servers)
     # A server that is still being created may show no address at all.
     has_private_members = any(server.private_ip and server.id not in public for server in servers)
-    gateways = networking.nat_gateways(state, subnet) if has_private_members else []
+    # Our own gateway is admitted before the first server exists, so that a server reaches the API at its first boot.
+    gateways = networking.nat_gateways(state, subnet) if has_private_members or is_recorded(subnet) else []
     if not all(gateway.is_readable for gateway in gateways):
         return None
     addresses = [address for gateway in gateways for address in (gateway.address, *gateway.more_addresses) if address]

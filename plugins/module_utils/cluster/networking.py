@@ -11,6 +11,7 @@ from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
 from ..model.resources import NatGateway, Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
+from .gateways import is_recorded, own_gateway
 
 _EXTERNAL = "external (slipway_network.external in a cluster file)"
 
@@ -136,9 +137,12 @@ def snat_warnings(routers: Sequence[Router]) -> Iterator[str]:
 
 def nat_gateways(state: CloudState, subnet: Subnet) -> list[NatGateway]:
     """Return a subnet's NAT gateways. This costs a request, so call it only when the answer matters."""
-    if state.capabilities.has_routers or is_placeholder(subnet.network_id):
+    if state.capabilities.has_routers:
         return []
-    found = state.read(nat_gateways_of(subnet.network_id))
+    found = [] if is_placeholder(subnet.network_id) else state.read(nat_gateways_of(subnet.network_id))
+    # A task waits until the cluster's own list shows a new gateway. It does not wait for the search.
+    if subnet.mark and is_recorded(subnet) and (own := own_gateway(state, subnet.mark.cluster)):
+        found = [own, *(gateway for gateway in found if gateway.id != own.id)]
     return [gateway for gateway in found if gateway.network_id == subnet.network_id]
 
 

@@ -16,6 +16,7 @@ from ..model.resources import (
     Price,
     Resource,
     Router,
+    SshKey,
     VolumeType,
     Zone,
 )
@@ -90,3 +91,8 @@ def unused_marker_tags(cluster: str) -> Query[MarkerTag]:
 def certificate_access() -> Query[Certificate]:
     """Return the query that has no answer, but is an error if the credentials cannot create certificates."""
     return Query(Certificate, search="access")
+
+
+def project_ssh_keys() -> Query[SshKey]:
+    """Ask for the SSH keys that a NAT gateway's SSH bastion would copy. It is an error if they cannot be read."""
+    return Query(SshKey, search="enabled")

@@ -19,6 +19,9 @@ _IDENTITY = ("group", "index", "name")
 # An attribute of a root disk's mark, written just before we delete its server. Its value is the disk's own id, so
 # that a copy of the disk with the same tags is not deleted.
 DELETING = "deleting"
+# An attribute of a network's mark. It is written before the network's NAT gateway is created, and removed after that
+# is deleted.
+GATEWAY = "gateway"
 FROM_FILE = "file"  # an attribute of a load balancer or a floating IP that the cluster file created
 TARGETS = "targets"  # an attribute of a load balancer, which records the groups whose members are its backends
 _VALUE = r"(?:[a-z0-9-]|_[0-9a-f]{2})*"

@@ -88,6 +88,12 @@ class Resource:
         return self.mark is not None and self.mark.cluster == cluster
 
 
+def plural_of(kind: type[Resource]) -> str:
+    """Return the words for all resources of a kind at the start of a sentence, such as "NAT gateways"."""
+    noun = _NOUNS.get(kind.kind, kind.kind.replace("_", " "))
+    return f"{noun[0].upper()}{noun[1:]}{'es' if noun.endswith('s') else 's'}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Vpc(Resource):
     """A container that keeps private networks apart from the rest of the project."""
@@ -155,6 +161,7 @@ class NatGateway(Resource):
     is_default_route: bool = False
     translates: bool = True  # whether it does source NAT
     bastion_cidrs: frozenset[str] = frozenset()  # who may connect to its SSH bastion; empty if that is turned off
+    bastion_key_digest: str = ""  # of the public key that we gave its SSH bastion
     bastion_port: int = hidden_field(0)
     # A public key that is not among the project's keys. It is there only while the bastion copies them.
     bastion_key: str = hidden_field("")

@@ -6,7 +6,7 @@ import ipaddress
 import re
 from collections.abc import Iterable, Iterator
 
-from ..cluster import membership
+from ..cluster import gateways, membership
 from ..engine.placeholders import known
 from ..engine.state import CloudState
 from ..model.resources import ANYWHERE, PRIVATE_RANGES, Role
@@ -67,7 +67,7 @@ def _api_warnings(file: ClusterFile) -> Iterator[str]:
             f"missing. List the ranges that may connect, or write [{ANYWHERE}] if you mean everyone."
         )
     # With external or direct, the API's address may well be in a company's private network.
-    elif api.public and not (file.network.external or file.network.direct) and all(map(_is_private, api.allowed_cidrs)):
+    elif api.public and not (file.network.external or file.network.direct) and all(map(is_private, api.allowed_cidrs)):
         yield (
             "slipway_api.allowed_cidrs has only private ranges, so nobody can reach the API from the internet. "
             "If you connect from there, add the public address that your connections come from."
@@ -89,7 +89,9 @@ def unreachable_warnings(state: CloudState, file: ClusterFile) -> Iterator[str]:
 
     `state` includes the plan's changes. With slipway_kubernetes, such a file is refused instead.
     """
-    if file.kubernetes or not file.ssh.allowed_cidrs or any(map(_is_private, file.ssh.allowed_cidrs)):
+    if file.kubernetes or not file.ssh.allowed_cidrs or any(map(is_private, file.ssh.allowed_cidrs)):
+        return
+    if (gateway := gateways.only_entrance(state, file.cluster)) and gateway.bastion_cidrs:
         return
     servers = [member.server for member in membership.members(state, file.cluster)]
     addresses = [ipaddress.ip_address(server.private_ip) for server in servers if known(server.private_ip)]
@@ -100,7 +102,7 @@ def unreachable_warnings(state: CloudState, file: ClusterFile) -> Iterator[str]:
         )
 
 
-def _is_private(cidr: str) -> bool:
+def is_private(cidr: str) -> bool:
     network = ipaddress.ip_network(cidr)
     return isinstance(network, ipaddress.IPv4Network) and any(map(network.subnet_of, _NOT_ON_THE_INTERNET))
 

@@ -18,6 +18,7 @@ from ..run.lagging_lists import EARLIER_RESOURCES, earlier_resources
 from ..run.module_run import ModuleRun
 from ..run.preflight import by_task, checked_plan, plan_summary, steps_to_dict
 from .file_warnings import empty_key_warnings
+from .gateway import bastion_notices
 from .plan import plan_provision
 from .step_options import group_options, network_options
 from .steps import Steps
@@ -32,7 +33,10 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     named = file if file.cluster else replace(file, cluster="(unnamed)")
     plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
     installation = plan.installation if file.kubernetes else None
-    summary = plan_summary(run, file, plan, mismatch=mismatch_after(run, file, plan), installation=installation)
+    notices = bastion_notices(run.cloud.capabilities, plan, file)
+    summary = plan_summary(
+        run, file, plan, notices, mismatch=mismatch_after(run, file, plan), installation=installation
+    )
     run.warn(*empty_key_warnings(run.request.empty_keys))
     return {
         "goal": "provision",
@@ -46,8 +50,6 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
 def _step_options(plan: Steps) -> dict[str, TaskOptions]:
     """Return the options of each task, with the resources that it must find because an earlier task creates them."""
     steps = steps_to_dict(plan.options)
-    if network := steps.get("network"):  # these are keys of slipway_network, but not options of the network module
-        del network["direct"], network["trust_subnet"]
     for name, options in steps.items():
         if earlier := earlier_resources(plan.earlier_changes.get(name, ())):
             options[EARLIER_RESOURCES] = earlier

@@ -48,6 +48,7 @@ from .checks import (
 from .file_warnings import file_warnings, unreachable_warnings
 from .floating_ip_entries import entry_calls, release_calls
 from .floating_ips import check_floating_ips
+from .gateway import gateway_options, is_pruned, keep_unneeded_gateway
 from .load_balancers import (
     changes_that_count_for_quotas,
     finish_load_balancers,
@@ -55,7 +56,7 @@ from .load_balancers import (
     unavailable_service_errors,
 )
 from .quota import quota_errors
-from .step_options import balancer_options, dns_options, firewall_options, group_options, network_options
+from .step_options import balancer_options, dns_options, firewall_options, group_options
 from .steps import Steps
 
 
@@ -79,7 +80,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     if errors := _unavailable_service_errors(state, file):
         return Steps(errors=errors)  # the steps would only fail with less helpful errors
     steps = Steps()
-    steps.add("network", state, plan_network, network_options(file))
+    steps.add("network", state, plan_network, gateway_options(state, file))
     with steps.collecting_errors():
         refuse_exposed_private_api(file)
     balancer = None
@@ -96,6 +97,10 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
         # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
         steps.add("cluster_protection", state, plan_protection, ProtectionOptions(file.cluster, file.protected))
     steps.add("instance_group", state, plan_groups_and_backends, group_options(file))
+    if is_pruned(state.after(steps.changes), file):  # the gateway's last private servers may only now be gone
+        steps.add("prune_network", state, plan_network, gateway_options(state.after(steps.changes), file))
+    with steps.collecting_errors():
+        keep_unneeded_gateway(steps, state.after(steps.changes), file)
     _add_floating_ips(steps, state, file)
     finish_load_balancers(steps, state, file)
     # The new members' public addresses may need rules, and a pruned group's firewall can now be deleted.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ..cluster import membership, networking
+from ..cluster import gateways, membership, networking
 from ..cluster.file_entries import file_mark
 from ..cluster.id_names import describe_id
 from ..engine.plan import Plan
@@ -50,6 +50,7 @@ def plan_floating_ip(state: CloudState, want: FloatingIPOptions) -> Plan:
         plan.wait_if_busy(target)
         if not plan.busy or attachments_of(state, target, want.fixed_address):
             _present(plan, state, want, target)
+            _refuse_behind_gateway(plan, state, target)
         else:  # only a task that does not wait gets here
             plan.refuse(plan.busy[0].label, "it is not on a network yet", "Run again later, or with wait: true")
     elif ip := find_address(state, want, target):
@@ -116,6 +117,14 @@ def release_reason(ip: FloatingIP) -> str:
     """Return the reason for deleting a floating IP. It repeats no name, so that a plan can give it once for many."""
     subject = "it" if ip.name == ip.address else ip.address
     return f"{subject} is released, and the address cannot be recovered"
+
+
+def _refuse_behind_gateway(plan: Plan, state: CloudState, target: Resource | None) -> None:
+    if not (plan.changes and isinstance(target, Server) and target.mark):
+        return
+    if gateway := gateways.only_entrance(state, target.mark.cluster):
+        cause = f"its default route is NAT gateway {gateway.name}, so it does not answer on a public address"
+        plan.refuse(target.label, cause, "Use a load balancer for traffic from outside")
 
 
 def _check_options(state: CloudState, want: FloatingIPOptions) -> None:

@@ -1,4 +1,4 @@
-"""Plans a cluster's network, subnet and router. An existing network that the user names is only checked."""
+"""Plans a cluster's network, subnet, router and NAT gateway. An existing network is only checked."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ from ..engine.state import CloudState, resolve
 from ..model import names
 from ..model.capabilities import Feature
 from ..model.errors import CloudError
-from ..model.marks import Mark, Part
+from ..model.marks import GATEWAY, Mark, Part
 from ..model.resources import PRIVATE_RANGES, Network, Port, Router, RouterInterface, Subnet, Vpc
 from ..options.modules.network import NetworkOptions
+from .nat_gateway import plan_gateway
 
 _FEATURES = {
     "external": Feature.EXTERNAL_NETWORK,
     "dns_servers": Feature.DNS_SERVERS,
     "mtu": Feature.MTU,
     "router": Feature.ROUTER,
+    "nat_gateway": Feature.NAT_GATEWAY,
+    "has_bastion_options": Feature.GATEWAY_BASTION,
 }
 _NO_INTERNET = "The servers need another way to the internet."
 # There is no default, because a closed network cannot reach a public resolver, and must not send its queries to one.
@@ -44,11 +47,12 @@ def plan_network(state: CloudState, want: NetworkOptions) -> Plan:
         subnet = _subnet(plan, state, want, network) if has_subnets else networking.as_subnet(network)
         if state.capabilities.has_routers:
             _route(plan, state, want, subnet)
+        plan_gateway(plan, state, want, network)
     return plan
 
 
 def _check_existing(plan: Plan, state: CloudState, want: NetworkOptions) -> None:
-    for option in ("dns_servers", "mtu"):
+    for option in ("dns_servers", "mtu", "nat_gateway", "ssh_allowed_cidrs", "ssh_public_key"):
         if getattr(want, option):
             plan.refuse("The network", f"{option} is set, but an existing network is never changed", f"Remove {option}")
     subnet = networking.require_subnet(state, want.cluster, want.existing, want.subnet)
@@ -95,6 +99,7 @@ def _network(plan: Plan, state: CloudState, want: NetworkOptions) -> Network:
             reasons.append("turn port security on, because firewalls need it")
         return plan.update(have, after, ", ".join(reasons)).resource if reasons else have
     cidr = "" if capabilities.has_subnets else _new_range(plan, state, want)
+    mark = mark.with_attributes(**{GATEWAY: "yes" if want.nat_gateway else ""})
     wanted = Network(
         name=names.stem(want.cluster), mark=mark, cidr=cidr, mtu=want.mtu or 0, vpc_id=_vpc_id(plan, state, want)
     )

@@ -27,6 +27,8 @@ _KIND_NAMES = {
     "subnet": "subnet",
     "router": "router",
     "router_interface": "router interface",
+    "nat_gateway_address": "NAT gateway address",
+    "nat_gateway": "NAT gateway",
     "firewall": "firewall",
     "load_balancer": "load balancer",
     "certificate": "certificate",

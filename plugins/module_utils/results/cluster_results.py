@@ -12,7 +12,7 @@ from ..model.kops import EtcdMemberName
 from ..model.marks import Part
 from ..model.resources import DnsRecord, FloatingIP, LoadBalancer, Server, Volume
 from ..options.modules.info import InventoryOptions
-from . import group_results
+from . import group_results, resource_results
 from .types import ApiEndpoint, ApiStatus, EtcdInfo, EtcdMemberInfo, InventoryCluster, NetworkIds
 
 _KOPS_API_PORT = 443
@@ -135,4 +135,9 @@ def _network(state: CloudState, cluster: str) -> NetworkIds | None:
     if subnet is None and (balancer := _api_balancer(state, cluster)):
         subnet_id = state.detailed(balancer).subnet_id
         subnet = next((subnet for subnet in networking.subnets(state) if subnet.id == subnet_id), None)
-    return {"id": subnet.network_id, "subnet_id": subnet.id} if subnet else None
+    if subnet is None:
+        return None
+    result: NetworkIds = {"id": subnet.network_id, "subnet_id": subnet.id}
+    if gateway := resource_results.nat_gateway(state, cluster):
+        result["nat_gateway"] = gateway
+    return result

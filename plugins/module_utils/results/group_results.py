@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..cluster import kops, membership
+from ..cluster import gateways, kops, membership
 from ..cluster.copies import Copies, has_own_name
 from ..cluster.membership import Member
 from ..cluster.outdated import Comparison
@@ -54,6 +54,7 @@ def instance_groups(
     by_group = membership.by_group(counted)
     if expected is None:
         expected = [GroupSpec(name=name) for name in by_group if name]
+    expected = gateways.without_bastion_servers(state, cluster, expected)
     expected_names = {spec.name for spec in expected}
     unmatched = [GroupSpec(name=name) for name in by_group if name not in expected_names]
 

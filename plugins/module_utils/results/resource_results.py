@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..cluster import api, networking
+from ..cluster import api, gateways, networking
 from ..engine import diff
 from ..engine.placeholders import known
 from ..engine.queries import dns_records_in
@@ -33,6 +33,7 @@ from .types import (
     HealthCheckInfo,
     ListenerInfo,
     LoadBalancerInfo,
+    NatGatewayInfo,
     NetworkInfo,
 )
 
@@ -45,7 +46,7 @@ def network(state: CloudState, want: NetworkOptions) -> NetworkInfo | None:
         return None
     router_ids = [link.router_id for link in state.all(RouterInterface) if link.subnet_id == subnet.id]
     router = state.by_id(Router, router_ids[0]) if router_ids else None
-    return {
+    result: NetworkInfo = {
         "id": known(found.id),
         "name": found.name,
         "cidr": known(subnet.cidr),
@@ -55,6 +56,23 @@ def network(state: CloudState, want: NetworkOptions) -> NetworkInfo | None:
         "dns_servers": list(subnet.dns_servers),
         "mtu": found.mtu or None,
         "owned": found.belongs_to(want.cluster),
+    }
+    if gateway := nat_gateway(state, want.cluster):
+        result["nat_gateway"] = gateway
+    return result
+
+
+def nat_gateway(state: CloudState, cluster: str) -> NatGatewayInfo | None:
+    """Return the NAT gateway that we created for the cluster, or None."""
+    gateway = gateways.own_gateway(state, cluster)
+    if gateway is None:
+        return None
+    return {
+        "id": known(gateway.id),
+        "name": gateway.name,
+        "address": known(gateway.address),
+        "ssh_user": state.capabilities.gateway_ssh_user if gateway.bastion_cidrs else None,
+        "ssh_port": (gateway.bastion_port or None) if gateway.bastion_cidrs else None,
     }
 
 

@@ -44,6 +44,14 @@ class RouteEntry(TypedDict):
 # Single resources
 
 
+class NatGatewayInfo(TypedDict):
+    id: str | None
+    name: str
+    address: str | None
+    ssh_user: str | None  # these two are None without an SSH bastion
+    ssh_port: int | None
+
+
 class NetworkInfo(TypedDict):
     id: str | None
     name: str
@@ -54,6 +62,7 @@ class NetworkInfo(TypedDict):
     dns_servers: list[str]
     mtu: int | None
     owned: bool
+    nat_gateway: NotRequired[NatGatewayInfo]
 
 
 class FirewallInfo(TypedDict):
@@ -208,6 +217,7 @@ class ApiStatus(ApiEndpoint):
 class NetworkIds(TypedDict):
     id: str | None
     subnet_id: str | None
+    nat_gateway: NotRequired[NatGatewayInfo]
 
 
 class InventoryCluster(TypedDict):
@@ -269,6 +279,7 @@ class AuditedCluster(Cost):
     protected: bool
     kubernetes_installed: bool
     api: ApiStatus | None
+    nat_gateway: NatGatewayInfo | None
     etcd: list[EtcdInfo]
     resources: list[AuditedResource]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..cluster import membership
+from ..cluster import gateways, membership
 from ..engine.state import CloudState
 from ..model.errors import suggest
 from ..model.resources import Role
@@ -30,9 +30,11 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     health = read_members(roll, state, want)
     if not health.all_members:
         return Roll(has_no_servers=True)
+    gateways.own_resources(state, file.cluster)  # the monthly cost counts only what the plan has read
     for warning in file_warnings(file):
         roll.warn(warning)
     specs, key = expected_groups(want)
+    specs = gateways.without_bastion_servers(state, file.cluster, specs)
     present = membership.by_group(health.all_members)
     groups = [group_status(spec, present.get(spec.name, []), key, state=state) for spec in specs if spec.name]
     for group in groups:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..cluster import api
+from ..cluster import api, networking
 from ..cluster.node_health import NodeHealth
 from ..engine.plan import Action, AnyChange, Change
 from ..engine.state import CloudState
@@ -17,6 +17,7 @@ from ..options.cluster_file import ClusterFile
 from ..options.load_balancers import LoadBalancerSpec
 from ..options.roll_step import RollStep
 from ..provision.floating_ip_entries import Calls, calls_before_roll, entry_calls
+from ..provision.gateway import gateway_options, needs_gateway
 from ..provision.load_balancers import entry_dns_options, entry_options, uses_lets_encrypt
 from ..provision.quota import quota_errors
 from ..provision.step_options import balancer_options, firewall_options, group_options
@@ -25,6 +26,7 @@ from ..resources.dns_record import plan_dns
 from ..resources.firewall.plan import plan_firewall
 from ..resources.floating_ip import plan_floating_ip
 from ..resources.load_balancer.plan import plan_load_balancer
+from ..resources.network import plan_network
 from .model import Batch, Roll
 from .step import find_members, plan_roll_step
 
@@ -42,7 +44,8 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
         batch.steps[name] = step
 
     if roll.batches:
-        roll.before = _update_floating_ips(roll, state, calls_before_roll(state, file))
+        roll.before = _create_gateway(roll, state, file)
+        roll.before |= _update_floating_ips(roll, state, calls_before_roll(state, file))
         roll.before |= _update_firewall_and_load_balancer(roll, state, file)
     for batch in roll.batches:
         first, last = (tuple(member.server.id for member in members) for members in (batch.first, batch.last))
@@ -116,6 +119,16 @@ def _update_entry(steps: Steps, state: CloudState, file: ClusterFile, entry: Loa
         if isinstance(change.resource, LoadBalancer | FloatingIP) and not _only_adjusts_balancer(change):
             cause = "the file would replace the load balancer or change its address, and a roll never does that"
             raise CloudError(entry.path, cause, _PROVISION)
+
+
+def _create_gateway(roll: Roll, state: CloudState, file: ClusterFile) -> dict[str, Any]:
+    """Plan provision.yml's step for the network, if the new servers are private and so need its NAT gateway."""
+    steps = Steps()
+    if needs_gateway(state, file) and networking.own_subnet(state, file.cluster):
+        steps.add("network", state, plan_network, gateway_options(state, file))
+    roll.extend(steps)
+    roll.raise_errors()
+    return steps.options
 
 
 def _only_adjusts_balancer(change: AnyChange) -> bool:

@@ -27,6 +27,7 @@ _USED_BY_LATER_TASKS = (
     model.Network,
     model.Subnet,
     model.Router,
+    model.NatGateway,
     model.Firewall,
     LoadBalancer,
     Server,
@@ -37,6 +38,7 @@ _USED_BY_LATER_TASKS = (
 _IN_THE_CLOUD = (
     *_USED_BY_LATER_TASKS,
     model.Vpc,
+    model.NatGatewayAddress,
     model.RouterInterface,
     model.SshKey,
     model.PlacementGroup,

@@ -16,6 +16,7 @@ from ..model.errors import CloudError, Failures
 from ..model.resources import LoadBalancer
 from ..options.cluster_file import PREFIX, ClusterFile
 from ..options.modules.firewall import FirewallOptions
+from ..options.modules.network import NetworkOptions
 from ..options.output_files import write_output
 from ..options.saved_plan import SavedPlan
 from ..options.sections import to_dict
@@ -158,4 +159,6 @@ def steps_to_dict(steps: Mapping[str, Any]) -> dict[str, TaskOptions]:
         # The firewall module would take [] for a key that was left empty by mistake. This plan has passed that check.
         if isinstance(options, FirewallOptions) and options.api and not options.api.allowed_cidrs:
             result[step]["api"]["allowed_cidrs"] = None
+        if isinstance(options, NetworkOptions):  # these are keys of slipway_network, but not options of the module
+            del result[step]["direct"], result[step]["trust_subnet"]
     return result

@@ -14,12 +14,22 @@ from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action, AnyChange
 from ..engine.state import CloudState
 from ..model.marks import Part
-from ..model.resources import ANYWHERE, FloatingIP, LoadBalancer, Resource, Server, Status, Volume
+from ..model.resources import (
+    ANYWHERE,
+    FloatingIP,
+    LoadBalancer,
+    NatGateway,
+    NatGatewayAddress,
+    Resource,
+    Server,
+    Status,
+    Volume,
+)
 
 API, SSH = "api", "ssh"
 PUBLIC_ADDRESS = "public address"
 ALL_MEMBERS = "the cluster's servers"  # the source of an opening through which a separate group trusts them again
-_VALUABLE = (Server, Volume, FloatingIP, LoadBalancer)
+_VALUABLE = (Server, Volume, FloatingIP, LoadBalancer, NatGateway, NatGatewayAddress)
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ def deletions(changes: Iterable[AnyChange]) -> list[Deletion]:
 
 
 def deleted_resources(changes: Iterable[AnyChange]) -> Iterator[Resource]:
-    """Yield the existing servers, volumes, floating IPs and load balancers that these changes delete."""
+    """Yield the existing servers, volumes, addresses, load balancers and NAT gateways that these changes delete."""
     for change in changes:
         resource = change.resource
         if change.action is Action.DELETE and isinstance(resource, _VALUABLE) and not is_placeholder(resource.id):

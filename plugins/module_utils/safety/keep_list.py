@@ -9,7 +9,17 @@ from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.capabilities import AddressMode
 from ..model.errors import CloudError, suggest
-from ..model.resources import FloatingIP, LoadBalancer, MarkerTag, NetworkAttachment, Resource, Server, Volume
+from ..model.resources import (
+    FloatingIP,
+    LoadBalancer,
+    MarkerTag,
+    NatGateway,
+    NatGatewayAddress,
+    NetworkAttachment,
+    Resource,
+    Server,
+    Volume,
+)
 from ..options.modules.cleanup import KEEP_ADDRESSES, KEEP_VOLUMES
 from ..resources.floating_ip import given_name
 from . import dangers
@@ -66,11 +76,15 @@ def _words(state: CloudState, resources: Sequence[Resource]) -> set[str]:
 def keep_words(state: CloudState, resource: Resource) -> list[str]:
     """Return the entries of a keep list that keep this resource.
 
-    An address that is deleted with its server or load balancer keeps that server or load balancer.
+    An address that is deleted with its server, load balancer or NAT gateway keeps that resource.
     """
     words = [resource.id, resource.name]
     if isinstance(resource, FloatingIP):
         words += [resource.address, given_name(resource)]
+    elif isinstance(resource, NatGatewayAddress):
+        words.append(resource.address)
+    elif isinstance(resource, NatGateway):
+        words += [resource.address] if state.capabilities.gateway_address is AddressMode.BUILT_IN else []
     elif isinstance(resource, Server):
         words.append(resource.public_ip)
     elif isinstance(resource, LoadBalancer):

@@ -19,6 +19,7 @@ from ..model.resources import (
     FloatingIP,
     Listener,
     LoadBalancer,
+    NatGateway,
     Port,
     Resource,
     Rule,
@@ -51,6 +52,8 @@ def openings(state: CloudState, changes: Sequence[AnyChange], request: UserReque
         elif isinstance(after, LoadBalancer):
             old_balancer = before if isinstance(before, LoadBalancer) else None
             found += _openings_of_load_balancer(state, old_balancer, after, request)
+        elif isinstance(after, NatGateway):
+            found += _openings_of_gateway(before if isinstance(before, NatGateway) else None, after)
         elif isinstance(after, FloatingIP):
             old_target_id = before.target_id if isinstance(before, FloatingIP) else ""
             if after.target_id and after.target_id != old_target_id:
@@ -148,6 +151,13 @@ def _allowed_sources(rules: Iterable[Rule], port: int) -> set[str]:
         if rule.protocol in ("tcp", "any") and (is_for_all_ports or rule.first_port <= port <= rule.last_port):
             sources.add(rule.source_name)
     return sources
+
+
+def _openings_of_gateway(before: NatGateway | None, after: NatGateway) -> Iterator[Opening]:
+    """Yield each range that can newly reach the gateway's SSH bastion."""
+    for source in sorted(after.bastion_cidrs):
+        if not is_within(source, before.bastion_cidrs if before else ()):
+            yield Opening(after, SSH, source, was_restricted=before is not None)
 
 
 def _openings_of_load_balancer(

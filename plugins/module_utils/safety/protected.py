@@ -13,7 +13,7 @@ from ..cluster.file_entries import is_from_file
 from ..engine.plan import Action, AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError, some
-from ..model.resources import Server, Volume
+from ..model.resources import NatGateway, Server, Volume
 from ..model.words import count
 from ..options.modules.instance_group import InstanceGroupOptions
 from ..resources.cluster_protection import is_protected
@@ -75,12 +75,20 @@ def _lost_file_entries(changes: Sequence[AnyChange], cluster: str) -> list[dange
     return [deletion for deletion in ours if is_from_file(deletion.resource) and deletion.resource.mark not in created]
 
 
+def _deletes_gateway(changes: Sequence[AnyChange]) -> bool:
+    """Return whether the changes delete the NAT gateway without creating a new one."""
+    actions = {change.action for change in changes if isinstance(change.resource, NatGateway)}
+    return Action.DELETE in actions and Action.CREATE not in actions
+
+
 def _forbidden(state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[str]:
     """Yield each forbidden change, in words that complete "this run would"."""
     if request.is_removal and changes:
         yield "remove the cluster or a part of it"
     elif _deletes_api_balancer(changes, request.cluster):
         yield "delete the API's load balancer"
+    if not request.is_removal and _deletes_gateway(changes):
+        yield "delete its NAT gateway"
     if not request.is_removal and (lost := _lost_file_entries(changes, request.cluster)):
         yield some(lost)
     if request.groups is None or request.is_roll:

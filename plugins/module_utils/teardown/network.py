@@ -1,4 +1,4 @@
-"""Deletes a cluster's own subnet, network, router and VPC, each after everything that uses it."""
+"""Deletes a cluster's own subnet, network, router, NAT gateway and VPC, each after everything that uses it."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from ..model.resources import (
     Vpc,
 )
 from .deletions import MARKED, DeletionPlan
+from .gateways import delete_gateways, keep_if_gateway_is_unreadable, users_of_network
 from .routes import next_hop_ranges, remove_routes, routes_to
 
 
@@ -31,7 +32,7 @@ def plan_network_removal(state: CloudState, cluster: str) -> Plan:
 
 
 def delete_network(deletion_plan: DeletionPlan) -> None:
-    """Remove the routes, detach the subnets, and then delete the routers, subnets, networks and VPCs.
+    """Remove the routes, detach the subnets, and then delete the routers, gateways, subnets, networks and VPCs.
 
     Each of these must be planned before the next, because the cloud refuses to delete what is still in use.
     """
@@ -40,6 +41,7 @@ def delete_network(deletion_plan: DeletionPlan) -> None:
     state.prefetch(Network, Subnet, Router, RouterInterface, Vpc, NetworkAttachment, FloatingIP)
     detachments = _detach_subnets(deletion_plan)
     _delete_routers(deletion_plan, detachments)
+    delete_gateways(deletion_plan)
     for network in state.owned_by(Network, cluster):
         _delete_network_with_subnets(deletion_plan, network, detachments)
     _keep_remaining_subnets(deletion_plan)
@@ -142,8 +144,10 @@ def _delete_network_with_subnets(
     if network.default:
         deletion_plan.keep_on_request(network, "it is the region's default network, which cannot be deleted")
         return
+    if keep_if_gateway_is_unreadable(deletion_plan, network):
+        return
     subnets = [subnet for subnet in state.all(Subnet) if subnet.network_id == network.id]
-    ports = [port for port in state.all(NetworkAttachment) if port.network_id == network.id]
+    ports = users_of_network(deletion_plan, network)
 
     remaining: list[Resource] = list(deletion_plan.not_deleted(ports))
     for subnet in subnets:

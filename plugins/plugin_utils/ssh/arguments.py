@@ -42,6 +42,7 @@ class Target:
     address: str
     user: str | None
     image_user: str | None
+    port: int | None = None  # only the SSH bastion of a NAT gateway has one
 
     @property
     def alias(self) -> str:
@@ -76,6 +77,8 @@ def host_variables(target: Target, bastion: Target | None, settings: SshSettings
     }
     if bastion:
         variables["slipway_bastion_address"] = bastion.address
+        if bastion.port:
+            variables["slipway_bastion_port"] = str(bastion.port)
         variables["slipway_bastion_ssh"] = _bastion_command(bastion)
         variables["ansible_ssh_common_args"] = _proxy_command(target, bastion)
     return variables
@@ -91,14 +94,19 @@ def login_command(target: Target, bastion: Target | None, private_key_file: str 
         user = bastion.user or bastion.image_user or "USER"
         if private_key_file:  # ProxyJump would not use it
             jump = shlex.join(words).replace("%", "%%")
-            words += ["-o", f"ProxyCommand={jump} -W %h:%p {user}@{bastion.address}"]
+            words += ["-o", f"ProxyCommand={jump}{_port_option(bastion)} -W %h:%p {user}@{bastion.address}"]
         else:
-            words += ["-o", f"ProxyJump={user}@{bracketed(bastion.address)}"]
+            port = f":{bastion.port}" if bastion.port else ""
+            words += ["-o", f"ProxyJump={user}@{bracketed(bastion.address)}{port}"]
     return shlex.join([*words, f"{target.user or target.image_user or 'USER'}@{target.address}"])
 
 
 def bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
+
+
+def _port_option(bastion: Target) -> str:
+    return f" -p {bastion.port}" if bastion.port else ""
 
 
 def _escaped(path: str) -> str:
@@ -160,5 +168,5 @@ def _proxy_command(target: Target, bastion: Target) -> Template:
     # %r is the user on the server itself, who may come from `-u`.
     has_own_image_user = bastion.image_user and (target.user or target.image_user != bastion.image_user)
     user = bastion.user or (bastion.image_user if has_own_image_user else "%r")
-    rest = f'-l {user} -W "[%h]:%p" {bastion.address}'
+    rest = f'-l {user}{_port_option(bastion)} -W "[%h]:%p" {bastion.address}'
     return Template(f"-o {{{{ ('ProxyCommand=' ~ slipway_bastion_ssh | replace('%', '%%') ~ ' {rest}') | quote }}}}")

@@ -13,6 +13,11 @@ _FIREWALL = (
     "Check that slipway_ssh.allowed_cidrs has the public address that your connections come from, "
     "and that the server is running."
 )
+_GATEWAY_REFUSED = (
+    "The SSH bastion of the NAT gateway refused the login. Check that slipway_ssh.private_key_file, --private-key or "
+    "your SSH agent has the private key for slipway_ssh.public_key. If someone has reimported the gateway's SSH keys, "
+    "turn its SSH bastion off in the cloud's console, and run provision.yml again."
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Route:
     address: str
     bastion: str | None = None  # its address
     is_private: bool = False
+    is_through_gateway: bool = False  # the bastion is the NAT gateway's own
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,9 @@ def explain(output: str, route: Route) -> Failure:
         cause = "The server closed the connection, because ssh offered too many wrong keys."
         return Failure(f"{cause} Keep fewer keys in your SSH agent, and add the right one.", _KEY_SECONDS)
     if denied := re.search(r"(\S+)@(\S+): Permission denied", output):
-        return Failure(_refused_login(denied[1], denied[2] == route.bastion), _KEY_SECONDS)
+        on_bastion = denied[2] == route.bastion
+        is_gateway = on_bastion and route.is_through_gateway
+        return Failure(_GATEWAY_REFUSED if is_gateway else _refused_login(denied[1], on_bastion), _KEY_SECONDS)
     if invalid := re.search(r"command-line.*|unix_listener: .*|ControlPath too long.*", output):
         return Failure(f"ssh cannot use one of its options: {invalid[0].strip()}. Check your SSH settings.", may_last=0)
     return Failure(_no_answer(output, route))

@@ -65,6 +65,12 @@
       when: "'instance_group' in provision_plan.steps"
       register: provision_groups
 
+    - name: Delete the NAT gateway that no server needs any more
+      slipway.cloud.network:
+        step: "{{ provision_plan.steps.prune_network | slipway.cloud.without_options(['pod_cidrs']) }}"
+      when: "'prune_network' in provision_plan.steps"
+      register: provision_pruned_network
+
     - name: Attach and release the floating IPs
       slipway.cloud.floating_ip:
         step: "{{ provision_plan.steps.floating_ips[provision_floating_ip] }}"

@@ -7,6 +7,7 @@ provision_task_results:
   - "{{ provision_firewall }}"
   - "{{ provision_protection }}"
   - "{{ provision_groups }}"
+  - "{{ provision_pruned_network }}"
   - "{{ provision_floating_ips }}"
   - "{{ provision_entries | default({}) }}"
   - "{{ provision_entries_dns | default({}) }}"

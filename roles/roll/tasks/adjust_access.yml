@@ -1,4 +1,11 @@
 ---
+- name: Give the private servers their NAT gateway
+  slipway.cloud.network:
+    approved_plan: "{{ roll_plan.binding_plan }}"
+    step: "{{ roll_steps.network | slipway.cloud.without_options(['pod_cidrs']) }}"
+  when: "'network' in roll_steps"
+  register: roll_network
+
 - name: Attach the floating IPs to their groups
   slipway.cloud.floating_ip:
     approved_plan: "{{ roll_plan.binding_plan }}"
@@ -34,4 +41,5 @@
 
 - name: Record the adjustments
   ansible.builtin.set_fact:
-    roll_task_results: "{{ roll_task_results + [roll_floating_ips, roll_entries, roll_firewall, roll_balancer] }}"
+    roll_task_results: >-
+      {{ roll_task_results + [roll_network, roll_floating_ips, roll_entries, roll_firewall, roll_balancer] }}

@@ -19,7 +19,7 @@ class Settings:
     denied_apis: set[str] = field(default_factory=set)
 
     #: The most that the organization may hold, by kind: server, volume, flexible_ip, security_group,
-    #: placement_group, lb, lb_ip, vpc, private_network, ssh_key. A kind that is left out has no quota.
+    #: placement_group, lb, lb_ip, vpc, private_network, ssh_key, gateway. A kind that is left out has no quota.
     quotas: dict[str, int] = field(default_factory=dict)
     #: Server and load balancer types that cannot be had: "PRO2-S" everywhere, or "fr-par-2/PRO2-S" in one zone.
     out_of_stock: set[str] = field(default_factory=set)

@@ -22,8 +22,6 @@ CREATED_WITHOUT_A_MARK = {resources.RouterInterface}
 NEVER_CREATED = {
     ccm.Service,
     resources.NetworkAttachment,
-    resources.NatGateway,
-    resources.NatGatewayAddress,
     resources.VolumeType,
     resources.Size,
     resources.BalancerSize,
@@ -37,6 +35,7 @@ NEVER_CREATED = {
 }
 REQUIRED_FIELDS = {
     resources.DnsRecord: {"dns_zone": "example.org", "type": "A", "value": "203.0.113.1"},
+    resources.NatGateway: {"network_id": "elsewhere"},
     resources.Port: {"network_id": "elsewhere"},
     resources.Subnet: {"network_id": "elsewhere", "cidr": "10.9.0.0/24"},
     resources.SshKey: {"public_key": "ssh-ed25519 AAAA"},

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from ...cluster import membership
+from ...cluster import gateways, membership
 from ...cluster.membership import Member
 from ...engine.placeholders import is_placeholder
 from ...model.errors import CloudError, some
@@ -23,7 +23,8 @@ class PlannedCluster:
     def __init__(self, context: MemberContext, file: ClusterFile, spec: KubernetesSpec, is_recorded: bool) -> None:
         self.file, self.spec, self.is_recorded = file, spec, is_recorded
         self.state, self.plan, self.context = context.state, context.plan, context
-        self.groups = [group.with_defaults() for group in file.groups if group.name and group.wanted_count]
+        groups = gateways.without_bastion_servers(self.state, file.cluster, file.groups)
+        self.groups = [group.with_defaults() for group in groups if group.name and group.wanted_count]
         self.node_groups = [group for group in self.groups if group.role is not Role.BASTION]
         self.private_groups = [group for group in self.node_groups if not context.is_public(group)]
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ipaddress
 import re
 
+from ...cluster import gateways
 from ...engine.placeholders import is_placeholder
-from ...model.resources import PRIVATE_RANGES, Role
+from ...model.resources import PRIVATE_RANGES, NatGateway, Role
 from ...options import values
 from ...options.groups import GroupSpec
 from ...providers import registry
@@ -20,6 +21,9 @@ _MAY_BRING_A_KEY = re.compile(r"ssh|\A\s*#include", re.IGNORECASE)
 def check_ssh(cluster: PlannedCluster) -> None:
     _check_key(cluster)
     _check_user(cluster)
+    if cluster.private_groups and (gateway := gateways.only_entrance(cluster.state, cluster.file.cluster)):
+        _check_gateway(cluster, gateway)
+        return
     entrances = [group for group in cluster.node_groups if group not in cluster.private_groups]
     if cluster.private_groups:
         bastions = [group for group in cluster.groups if group.role is Role.BASTION]
@@ -55,6 +59,18 @@ def _check_user(cluster: PlannedCluster) -> None:
         cause = "the cloud does not say which user the image has, so Ansible cannot log in"
         remedy = "Set slipway_ssh.user, or the group's ssh_user. It is usually ubuntu or debian"
         cluster.plan.refuse(groups_subject(groups), cause, remedy)
+
+
+def _check_gateway(cluster: PlannedCluster, gateway: NatGateway) -> None:
+    """Check the way through the gateway's SSH bastion or, if that is turned off, through a private network."""
+    if not gateway.bastion_cidrs:
+        if not all(any(map(is_private, _sources(cluster, group))) for group in cluster.private_groups):
+            _refuse_closed(cluster)
+    elif not cluster.file.ssh.public_key:
+        cluster.plan.warn(
+            "Ansible connects through the SSH bastion of the NAT gateway, which accepts only the project's SSH keys. "
+            "If your key is not among them, set slipway_ssh.public_key."
+        )
 
 
 def _check_public_access(cluster: PlannedCluster, groups: list[GroupSpec]) -> None:

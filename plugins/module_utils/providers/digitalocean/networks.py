@@ -5,10 +5,10 @@ from __future__ import annotations
 import ipaddress
 
 from ...engine.http_client import ApiError, Json, tolerating
-from ...model import marks
+from ...model import marks, names
 from ...model.errors import About, CloudError
 from ...model.resources import Network, NetworkAttachment
-from .base import DigitalOceanAdapter
+from .base import DigitalOceanAdapter, require_mark
 
 # The members that `NetworkAttachments` lists, by the middle of their URNs.
 _KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")
@@ -43,7 +43,7 @@ class Networks(DigitalOceanAdapter[Network]):
             if found := among(present):
                 return found
             name = self.free_name(wanted.name, wanted.mark, {vpc.get("name") for vpc in present})
-            body |= {"name": name, "description": wanted.mark.token}
+            body |= {"name": name, "description": " ".join(wanted.mark.tokens)}
         try:
             return self.client.create_once(lambda: _network(self.client.post("vpcs", "vpc", body)), find)
         except ApiError as error:
@@ -51,6 +51,12 @@ class Networks(DigitalOceanAdapter[Network]):
             if error.status in (409, 422) and (found := find()):
                 return found
             raise
+
+    def update(self, before: Network, after: Network) -> Network:
+        """Write the mark's attributes. Any other words in the description stay."""
+        words = [word for word in before.description.split() if not marks.is_token(word)]
+        body = {"description": " ".join([*words, *require_mark(after).tokens])}
+        return _network(self.client.written(self.client.write("PATCH", f"vpcs/{before.id}", body), "vpc", "vpcs"))
 
     def delete(self, to_delete: Network) -> None:
         try:
@@ -63,6 +69,8 @@ class Networks(DigitalOceanAdapter[Network]):
         # follows the deletion of the last droplet, and would be retried until the timeout.
         known = tuple(f"do:{kind}:" for kind in _KNOWN_MEMBERS)
         unknown = [item for item in members if item.get("urn") and not item["urn"].startswith(known)]
+        if to_delete.mark:  # our gateway was deleted before, but the list of members can lag
+            unknown = [item for item in unknown if item.get("name") != names.nat_gateway(to_delete.mark.cluster)]
         others = [f"{item.get('name') or 'unnamed'} ({item['urn']})" for item in unknown]
         if others:
             cause = f"it ({to_delete.id}) cannot be deleted while it is used by {', '.join(others)}"

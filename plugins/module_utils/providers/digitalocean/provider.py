@@ -8,6 +8,7 @@ from typing import Any
 from ...engine.adapter import Adapter, Cloud
 from ...engine.runtime import Runtime
 from ...model.errors import RegionMissing
+from ...model.resources import NatGateway
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerSizes, Images, Prices, Quotas, Regions, Sizes, check_region
@@ -18,7 +19,7 @@ from .firewalls import Firewalls
 from .floating_ips import ReservedIPs
 from .load_balancers import LoadBalancers
 from .marker_tags import MarkerTags
-from .nat_gateways import NatGateways
+from .nat_gateways import GATEWAY_REMEDY, NatGateways
 from .networks import NetworkAttachments, Networks
 from .place import locator
 from .servers import Droplets
@@ -43,4 +44,5 @@ def connect(connection: Connection, runtime: Runtime) -> Cloud:
     adapters: list[Adapter[Any]] = [dns, MarkerTags(runtime, client, tags, dns)]
     adapters += [adapter(runtime, client, tags) for adapter in _ADAPTERS]
     capabilities = replace(CAPABILITIES, region=client.region, numbers_in_names=True)
-    return Cloud.of(capabilities, runtime, locator(connection, client), adapters)
+    cloud = Cloud.of(capabilities, runtime, locator(connection, client), adapters)
+    return replace(cloud, optional_kinds={NatGateway: GATEWAY_REMEDY})

@@ -8,7 +8,17 @@ from collections.abc import Iterable, Sequence
 from ...engine.http_client import Json
 from ...model.resources import Network, NetworkAttachment, Vpc
 from .. import replies
-from .base import NETWORKS, PRIVATE_IPS, SERVERS, VPCS, EndpointAdapter, ScalewayAdapter, common_fields, read_mark
+from .base import (
+    NETWORKS,
+    PRIVATE_IPS,
+    SERVERS,
+    VPCS,
+    EndpointAdapter,
+    ScalewayAdapter,
+    common_fields,
+    read_mark,
+    retagged,
+)
 
 SERVER_NIC = "instance_private_nic"
 BALANCER_NIC = "lb_server"
@@ -52,6 +62,12 @@ class Networks(EndpointAdapter[Network]):
         }
         item = self.create_marked(NETWORKS, wanted, self.client.vpc.create_private_network, arguments)
         return self.to_resources([item])[0]
+
+    def update(self, before: Network, after: Network) -> Network:
+        """Write the mark's attributes."""
+        tags, region = retagged(before.raw.get("tags") or (), before, after), self.client.location.region
+        self.client.vpc.update_private_network(region=region, private_network_id=before.id, tags=tags)
+        return after
 
     def send_delete(self, to_delete: Network) -> None:
         self.client.vpc.delete_private_network(region=self.client.location.region, private_network_id=to_delete.id)

@@ -38,7 +38,8 @@ def _check_way_out(context: MemberContext, spec: GroupSpec) -> None:
         cause = (
             "public_ip is false, but the cluster's network has no gateway, so its servers could not reach the internet"
         )
-        plan.refuse(f"Group {spec.name!r}", cause, "Remove public_ip, or use an existing network that has a gateway")
+        remedy = "First run the network module with nat_gateway: true, or remove public_ip"
+        plan.refuse(f"Group {spec.name!r}", cause, remedy)
     elif has_way_out is False:
         plan.warn(
             f"Group {spec.name} has no public addresses, and network {subnet.name!r} has no NAT gateway as its "
@@ -51,6 +52,9 @@ def _check_public_addresses(context: MemberContext, spec: GroupSpec, creates_ser
     state = context.state
     gateway = networking.overriding_gateway(state, context.subnet)
     if gateway is None:
+        return
+    if gateway.belongs_to(context.cluster):
+        _refuse_mixture(context, spec)
         return
     cause = (
         f"gateway {gateway.name!r} pushes a default route to network {context.subnet.name!r}, "
@@ -68,3 +72,17 @@ def _check_public_addresses(context: MemberContext, spec: GroupSpec, creates_ser
         context.plan.refuse(f"Group {spec.name!r}", cause, remedy)
     else:
         context.plan.warn(f"Group {spec.name}: {cause}. {remedy}.")
+
+
+def _refuse_mixture(context: MemberContext, spec: GroupSpec) -> None:
+    """Refuse public servers behind the gateway that we create for private ones."""
+    cause = (
+        "its servers would have public addresses, but the cluster's network has a NAT gateway for private servers. "
+        f"On {context.capabilities.cloud}, a server behind such a gateway does not answer on its public address"
+    )
+    if context.serves_api_directly(spec) and context.want.api.public:
+        remedy = "Give the API a load balancer, and set public_ip: false in every group"
+    else:
+        remedy = "Set public_ip: false in every group, and use a load balancer for traffic from outside"
+    remedy += ". Or make every group public; if the gateway exists already, tear the cluster down first"
+    context.plan.refuse(f"Group {spec.name!r}", cause, remedy)

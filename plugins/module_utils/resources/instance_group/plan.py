@@ -6,8 +6,9 @@ A running server is replaced only if the user names it. The member/ folder plans
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from ...cluster import membership, networking
+from ...cluster import gateways, membership, networking
 from ...cluster.membership import Member
 from ...cluster.node_health import NodeHealth
 from ...engine.plan import AnyChange, Plan
@@ -53,6 +54,7 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
     """Plan the instance_group module with state: present."""
     plan = Plan(errors=list(group_problems(want.groups)))
     health = read_members(plan, state, want)
+    want = replace(want, groups=gateways.without_bastion_servers(state, want.cluster, want.groups))
     named_members = find_named_members(plan, health.all_members, want)
     leaving_ids = {*named_members.delete, *named_members.detach}
     detached, replaced = list(named_members.detach.values()), list(named_members.replace.values())

@@ -57,7 +57,10 @@ def get_gateway(cloud, gateway_id):
 @routes.put("/vpc_nat_gateways/<gateway_id>")
 def update_gateway(cloud, gateway_id):
     gateway = find(cloud.nat_gateways, gateway_id)
-    fields = body({key: SHAPE[key] for key in ("name", "size", *TIMEOUTS)}, "name", "size")
+    fields = body({key: SHAPE[key] for key in ("name", "size", "vpcs", *TIMEOUTS)}, "name", "size")
+    links = {link["vpc_uuid"]: link for link in gateway["vpcs"]}
+    for link in fields.pop("vpcs", ()):
+        find(links, link.get("vpc_uuid")).update(link)
     gateway.update(fields, updated_at=cloud.timestamp())
     return {"vpc_nat_gateway": public(gateway)}
 

@@ -152,6 +152,7 @@ def list_members(cloud, vpc_id):
     members = find(cloud.vpcs, vpc_id)["_members"]
     kind = request.args.get("resource_type", "").replace("_", "")
     urns = [urn for urn in members if not kind or urn.startswith(f"do:{kind}:")]
+    urns = [urn for urn in urns if not urn.startswith("do:nat_gateway:")]  # the description allows no such URN
 
     def show(urn):
         return {"urn": urn, "name": members[urn]["name"], "created_at": members[urn]["created_at"]}

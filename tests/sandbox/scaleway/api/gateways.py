@@ -1,5 +1,7 @@
 """Public Gateway API: gateways, their addresses, and their attachments to private networks."""
 
+import ipaddress
+
 from flask import g
 
 from .. import errors, inputs
@@ -69,12 +71,18 @@ def require_running(gateway):
     return gateway
 
 
+def project_keys(project):
+    keys = cloud.tables["ssh_key"].values()
+    return [key["public_key"] for key in keys if key["_project"] == project and not key["disabled"]]
+
+
 @routes.post("/gateways")
 def create_gateway():
     project = inputs.project()
     fields = inputs.read({"name": NAME, "tags": TAGS, "type": tuple(BANDWIDTHS)})
     more = inputs.read({"ip_id": optional(UUID), "enable_smtp": SWITCH, "enable_bastion": SWITCH})
     ip = require_free(same_project("ip_id", find("gateway_ip", more["ip_id"]), project)) if more["ip_id"] else None
+    cloud.check_quota("gateway")
     gateway = add(
         "gateway",
         project,
@@ -88,6 +96,7 @@ def create_gateway():
         is_legacy=False,
         _ip=ip or add_ip(project),
         _links=[],
+        _bastion_keys=project_keys(project) if more["enable_bastion"] else [],
     )
     gateway["_ip"]["gateway_id"] = gateway["id"]
     cloud.later(lambda: gateway.update(status="configuring", version="0.7.8"), 0.5)
@@ -108,9 +117,48 @@ def get_gateway(gateway_id):
     return view(find("gateway", gateway_id))
 
 
+def import_keys(gateway):
+    """The bastion copies the project's keys while the gateway is `configuring`, and does not follow them later."""
+    cloud.later(lambda: gateway.update(_bastion_keys=project_keys(gateway["_project"])), 0.9)
+    cloud.transition(gateway, "status", "configuring", "running")
+
+
+@routes.patch("/gateways/<gateway_id>")
+def update_gateway(gateway_id):
+    gateway = require_running(find("gateway", gateway_id))
+    fields = inputs.given({"name": NAME, "tags": TAGS, "enable_bastion": bool, "bastion_port": range(1024, 61001)})
+    is_enabled = fields.pop("enable_bastion", gateway["bastion_enabled"])
+    if is_enabled and not gateway["bastion_enabled"]:
+        import_keys(gateway)
+    elif is_enabled != gateway["bastion_enabled"]:
+        cloud.transition(gateway, "status", "configuring", "running")
+    return view(inputs.update(gateway, fields | {"bastion_enabled": is_enabled}))
+
+
+@routes.post("/gateways/<gateway_id>/refresh-ssh-keys")
+def refresh_ssh_keys(gateway_id):
+    gateway = require_running(find("gateway", gateway_id))
+    import_keys(gateway)
+    return view(gateway)
+
+
+def ipv4_range(value):
+    return str(ipaddress.IPv4Network(inputs.convert(value, str)))
+
+
+@routes.put("/gateways/<gateway_id>/bastion-allowed-ips")
+def set_allowed_ips(gateway_id):
+    gateway = require_running(find("gateway", gateway_id))
+    gateway["bastion_allowed_ips"] = inputs.read({"ip_ranges": [ipv4_range]})["ip_ranges"]
+    cloud.transition(gateway, "status", "configuring", "running")
+    return {"ip_ranges": gateway["bastion_allowed_ips"]}
+
+
 @routes.delete("/gateways/<gateway_id>")
 def delete_gateway(gateway_id):
-    gateway, deletes_ip = require_running(find("gateway", gateway_id)), flag("delete_ip")
+    gateway, deletes_ip = find("gateway", gateway_id), flag("delete_ip")
+    if gateway["status"] != "failed":
+        require_running(gateway)
     if gateway["_links"]:
         raise errors.in_use("the gateway is attached to a Private Network")
 
