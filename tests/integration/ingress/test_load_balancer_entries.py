@@ -76,7 +76,7 @@ def test_one_made_by_hand_follows_its_group_and_is_never_pruned(cloud):
     assert_follows(cloud)
 
 
-def test_servers_that_are_named_one_by_one_get_no_company(scaleway):
+def test_targets_that_are_named_one_by_one_do_not_grow(scaleway):
     provision(scaleway, file_with(scaleway, {**ENTRY, "targets": {"servers": ["shop-workers-1"]}}))
     scale(scaleway, 2)
     assert scaleway.balancer("shop-ingress")["backends"] == [scaleway.server("shop-workers-1")["private_ip"]]
@@ -186,3 +186,17 @@ def test_addresses_that_are_kept_or_left_behind(request, provider):
         addresses["last"],
     }
     assert [kept["name"] for kept in plan(cloud, file, "teardown")["kept"]] == [addresses["last"]]
+
+
+@pytest.mark.parametrize("provider", ["scaleway", pytest.param("digitalocean", marks=pytest.mark.soak)])
+def test_lets_encrypt_comes_after_the_dns_record_and_is_pruned(request, provider):
+    cloud = request.getfixturevalue(provider)
+    zone = cloud.provide_dns_zone()
+    listeners = [{"port": 80, "redirect_to_https": True}, {"port": 443, "lets_encrypt": [f"www.{zone}"]}]
+    file = file_with(cloud, {**ENTRY, "listeners": listeners, "dns_name": f"www.{zone}", "dns_zone": zone})
+    provision(cloud, file)
+    assert cloud.balancer("shop-ingress")["ports"] == [80, 443]
+    assert len(cloud.snapshot()["certificate"]) == 1
+    assert provision(cloud, file) == []
+    provision(cloud, file_with(cloud, prune=True))
+    assert ("certificate" in cloud.snapshot(), records(cloud)) == (False, {})
