@@ -52,8 +52,12 @@ class FloatingIPs(RouterExtensionAdapter[FloatingIP]):
         body: Json = {}
         if (after.target_id, after.fixed_address) != (before.target_id, before.fixed_address):
             body = {"port_id": after.target_id or None, **without_empty(fixed_ip_address=after.fixed_address)}
+        description = before.description
+        if before.mark and after.mark and before.mark.tokens != after.mark.tokens:
+            others = [word for word in description.split() if word not in before.mark.tokens]
+            description = body["description"] = " ".join([*after.mark.tokens, *others])
         if after.assignment != before.assignment:
-            body["description"] = _with_assignment(before.description, after.assignment)
+            body["description"] = _with_assignment(description, after.assignment)
         if not body:
             return after
         return self._model(self.one_from_sdk(lambda: self.client.network.update_ip(after.id, **body)))
