@@ -38,6 +38,7 @@ class Part(StrEnum):
     NAT_GATEWAY = "gateway"
     NAT_GATEWAY_ADDRESS = "gateway-address"
     FIREWALL = "firewall"
+    SERVICES = "services"
     PROTECTION = "protection"
     KUBERNETES = "kubernetes"
     MEMBER = "member"

@@ -115,7 +115,7 @@ def test_load_balancer(cloud):
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("cloud", ["digitalocean", "scaleway"], indirect=True)
+@pytest.mark.soak_on("openstack")
 def test_the_apis_dns_name(cloud):
     named = cloud.named
     zone = cloud.provide_dns_zone()

@@ -126,7 +126,8 @@ def test_scaleway_members_with_ipv6_and_more_addresses(scaleway, subtests):
         assert sorted(ip["address"] for ip in cloud.floating_ips()) == sorted(extra)
 
 
-@pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
+@pytest.mark.soak_on("openstack")
+@pytest.mark.parametrize("provider", ["openstack", "digitalocean", "scaleway"])
 def test_an_ipv6_address_and_its_record_that_were_added_by_hand_stay(make_cloud, provider):
     cloud = make_cloud(provider)
     zone = cloud.provide_dns_zone()
@@ -137,6 +138,9 @@ def test_an_ipv6_address_and_its_record_that_were_added_by_hand_stay(make_cloud,
     if provider == "scaleway":
         add_flexible_ip(cloud, "shop-cp-1", "routed_ipv6")
         cloud.api.patch(f"/domain/v2beta1/dns-zones/{zone}/records", {"changes": [{"add": {"records": [record]}}]})
+    elif provider == "openstack":
+        record_set = {"name": f"api.{zone}.", "type": "AAAA", "records": [record["data"]]}
+        cloud.http["designate"].post(f"/zones/{cloud.dns_zones()[0]['id']}/recordsets", record_set)
     else:
         cloud.api.post(f"/droplets/{cloud.server('shop-cp-1')['id']}/actions", {"type": "enable_ipv6"})
         cloud.wait_for_actions()

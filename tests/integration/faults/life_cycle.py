@@ -27,7 +27,7 @@ class Life:
 
     def file(self, workers=1):
         cloud, groups = self.cloud, self.groups(workers)
-        dns = {} if cloud.provider == "openstack" else {"dns_name": f"api.{self.zone}", "dns_zone": self.zone}
+        dns = {"dns_name": f"api.{self.zone}", "dns_zone": self.zone}
         api = {"allowed_cidrs": [ADMIN_RANGE], **dns}
         return cloud.cluster_file(groups=groups, network={"cidr": "10.6.0.0/24"}, api=api, timeout=self.timeout)
 

@@ -80,11 +80,6 @@ def test_nothing_else_is_open_by_default(provider):
 @pytest.mark.parametrize(
     ("provider", "keys", "words"),
     [
-        (
-            "openstack",
-            {"api": {"dns_name": "a.example.com", "dns_zone": "example.com"}},
-            "does not support 'dns_record'",
-        ),
         ("openstack", {"api": {"driver": "ovm"}}, "Similar names: ovn"),
         ("openstack", {"network": {"cidr": "10.6.0.0/29"}, "groups": [group(count=3)]}, "no room for 3 servers"),
         ("openstack", {"network": {"pod_cidrs": "10.0.0.0/8"}}, "overlaps the servers' range"),

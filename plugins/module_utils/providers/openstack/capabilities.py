@@ -13,7 +13,6 @@ CAPABILITIES = Capabilities(
     unsupported={
         Feature.NAT_GATEWAY: "Leave it out: the network's router does source NAT",
         Feature.GATEWAY_BASTION: "Leave them out, and add a group with role: bastion",
-        Feature.DNS: "Leave dns_zone out, and create the record where the zone is kept",
     },
     balancers={
         "": BalancerFeatures(

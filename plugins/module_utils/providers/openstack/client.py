@@ -30,7 +30,9 @@ except ImportError:  # the registry reports it
 if TYPE_CHECKING:
     from openstack.block_storage.v3._proxy import Proxy as BlockStorageProxy
     from openstack.compute.v2._proxy import Proxy as ComputeProxy
+    from openstack.dns.v2._proxy import Proxy as DnsProxy
     from openstack.image.v2._proxy import Proxy as ImageProxy
+    from openstack.key_manager.v1._proxy import Proxy as KeyManagerProxy
     from openstack.load_balancer.v2._proxy import Proxy as LoadBalancerProxy
     from openstack.network.v2._proxy import Proxy as NetworkProxy
 
@@ -42,9 +44,11 @@ _SERVICES = {
     "compute": NOVA_VERSION,
     "block-storage": None,
     "image": None,
+    "dns": None,
+    "key-manager": None,
 }
 # A cluster can do without these. If only the gateway in front of one answers, the service counts as dead.
-_OPTIONAL_SERVICES = ("load-balancer", "block-storage")
+_OPTIONAL_SERVICES = ("load-balancer", "block-storage", "dns", "key-manager")
 _GATEWAY_ERRORS = (502, 503, 504)
 # The fields that the items of a list must have. For other lists it is the id alone.
 _REQUIRED = {
@@ -57,6 +61,9 @@ _REQUIRED = {
     "loadbalancers": ("id", "provisioning_status"),
     "listeners": ("id", "protocol", "protocol_port"),
     "members": ("id", "address", "protocol_port"),
+    "zones": ("id", "name"),
+    "recordsets": ("id", "name", "type", "zone_id", "zone_name"),
+    "secrets": ("secret_ref",),
 }
 _BUSY = re.compile(
     r"immutable|PENDING_|InUse|in use|task_state|vm_state building|RevisionNumberConstraintFailed"
@@ -169,6 +176,14 @@ class OpenStackClient(Client):
     def image(self) -> ImageProxy:
         return cast("ImageProxy", self.proxy("image"))
 
+    @property
+    def dns(self) -> DnsProxy:
+        return cast("DnsProxy", self.proxy("dns"))
+
+    @property
+    def key_manager(self) -> KeyManagerProxy:
+        return cast("KeyManagerProxy", self.proxy("key-manager"))
+
     def owns(self, item: Json) -> bool:
         """Return whether the item states that it belongs to our project."""
         return project_of(item) == self.project
@@ -197,7 +212,7 @@ class OpenStackClient(Client):
 
         def fetch(marker: str | None) -> Page:
             try:
-                body = self.get(path, **params, **({"marker": marker} if marker else {}))
+                body = self.get(path, **params, **({_marker_name(key): marker} if marker else {}))
             except ApiError as error:
                 if marker and error.status in (400, 404):  # the last item of the previous page was deleted
                     raise ListShifted from None
@@ -240,11 +255,20 @@ class OpenStackClient(Client):
 
 
 def _next_marker(body: Json, key: str) -> str | None:
-    """Return the marker of the next page. Glance has its link in `next`, and the other services in `<key>_links`."""
+    """Return the marker of the next page.
+
+    Glance and Barbican have its link in `next`, Designate in `links.next`, and the other services in `<key>_links`.
+    """
     links = [link.get("href") or "" for link in body.get(f"{key}_links") or () if link.get("rel") == "next"]
+    if isinstance(body.get("links"), dict):
+        links.append(body["links"].get("next") or "")
     next_url = links[0] if links else body.get("next") or ""
-    markers = parse_qs(urlsplit(next_url).query).get("marker")
+    markers = parse_qs(urlsplit(next_url).query).get(_marker_name(key))
     return markers[0] if markers else None
+
+
+def _marker_name(key: str) -> str:
+    return "offset" if key == "secrets" else "marker"
 
 
 def _regions(catalog: list[Json]) -> set[str]:
@@ -266,5 +290,11 @@ def _reason(body: Any) -> tuple[str, str]:
         return "", ""
     if "faultstring" in body:
         return "", str(body["faultstring"])
+    if "title" in body and "description" in body:  # Barbican
+        return "", " ".join(str(body["description"]).split())
+    if "type" in body and "request_id" in body:  # Designate
+        details = body["errors"].get("errors") or () if isinstance(body.get("errors"), dict) else ()
+        messages = [body.get("message") or body["type"], *(detail.get("message") for detail in details)]
+        return str(body["type"]), ": ".join(map(str, filter(None, messages)))
     name, inner = next(((name, inner) for name, inner in body.items() if isinstance(inner, dict)), ("", body))
     return str(inner.get("type") or name), " ".join(str(inner.get("message") or "").split())

@@ -16,6 +16,7 @@ from ...model.resources import ANYWHERE, MEMBERS, MEMBERS_OVER_IPV6, Firewall, R
 from ...model.rule_sources import group_source, is_over_ipv6, named_groups, source_group
 from .base import NeutronAdapter, without_empty
 from .client import OpenStackClient
+from .service_markers import security_groups
 
 with suppress(ImportError):  # the registry reports it
     from openstack.network.v2.security_group import SecurityGroup
@@ -32,7 +33,7 @@ class SecurityGroups(NeutronAdapter[Firewall]):
         self._marks: dict[str, Mark] = {}  # of the security groups that are listed or were just created, by id
 
     def list_all(self) -> list[Firewall]:
-        items = self.own_items()
+        items = security_groups(self.client, markers=False)
         self._marks = {item["id"]: mark for item in items if (mark := self.common_fields(item)["mark"])}
         return [self._model(item) for item in items]
 
