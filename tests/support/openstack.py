@@ -25,8 +25,9 @@ COLLECTIONS = {  # kind: service, path, key in the reply
     "listener": ("octavia", "/listeners", "listeners"),
     "pool": ("octavia", "/pools", "pools"),
     "health_monitor": ("octavia", "/healthmonitors", "healthmonitors"),
+    "l7_policy": ("octavia", "/l7policies", "l7policies"),
 }
-BALANCER_PARTS = ("listener", "pool", "health_monitor")
+BALANCER_PARTS = ("listener", "pool", "health_monitor", "l7_policy")
 API_ROOTS = {
     "keystone": "/v3",
     "glance": "/v2",

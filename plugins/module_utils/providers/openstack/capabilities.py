@@ -16,11 +16,16 @@ CAPABILITIES = Capabilities(
     },
     balancers={
         "": BalancerFeatures(
-            protocols=("tcp", "udp", "http"),
+            protocols=("tcp", "udp", "http", "https"),
             algorithms=("round_robin", "least_connections", "source_ip"),
             checks=("tcp", "http", "https", "udp"),
             needs_subnet=True,
             ipv6_ranges=False,
+            idle_seconds=(1, 24 * 86400),
+            sticky_protocols=("tcp", "udp", "http", "https"),
+            redirects=True,
+            redirect_needs_hosts=True,
+            checks_certificate_access=True,
         ),
         "ovn": BalancerFeatures(
             protocols=("tcp", "udp"),

@@ -11,7 +11,9 @@ from ...engine.http_client import ApiError, Json, tolerating
 from ...model.errors import CloudError
 from ...model.resources import HealthCheck, Listener, LoadBalancer
 from .. import replies
+from . import redirects
 from .base import without_empty
+from .certificates import secret_id, secret_url
 from .client import OpenStackClient
 from .fields import item_of
 
@@ -22,6 +24,8 @@ LBAAS = "load-balancer/lbaas"
 OVN = "ovn"
 NOT_IMPLEMENTED = 501  # Octavia's status for what the load balancer's driver does not support
 _CHECKS = {"tcp": "TCP", "http": "HTTP", "https": "HTTPS", "udp": "UDP-CONNECT"}
+_ENDS_TLS = "TERMINATED_HTTPS"  # Octavia's HTTPS passes TLS through, and reads as https without a certificate
+_FORWARDED = {"X-Forwarded-For": "true", "X-Forwarded-Port": "true", "X-Forwarded-Proto": "true"}
 # A batch update of members resets every setting that it does not repeat.
 _MEMBER_SETTINGS = (
     "name",
@@ -43,12 +47,14 @@ class ListenerParts:
     pool: Json | None = None
     monitor: Json | None = None
     members: Sequence[Json] = field(default=())
+    policies: Sequence[Json] = field(default=())  # ours, which redirect to HTTPS
 
     @classmethod
     def read(cls, client: OpenStackClient, listener: Json, pool: Json | None) -> ListenerParts:
-        """Read the pool's health monitor and members, and return them with the listener and the pool."""
+        """Read the listener's policies and the pool's health monitor and members, and return all the parts."""
+        policies = redirects.read_policies(client, listener)
         if pool is None:
-            return cls(listener)
+            return cls(listener, policies=policies)
         octavia, monitor_id = client.load_balancer, pool.get("healthmonitor_id")
         try:
             monitor = item_of(octavia.get_health_monitor(monitor_id)) if monitor_id else None
@@ -65,7 +71,7 @@ class ListenerParts:
             if now and now.get("healthmonitor_id") == monitor_id:
                 raise
             return cls.read(client, listener, now)
-        return cls(listener, pool, monitor, members)
+        return cls(listener, pool, monitor, members, policies)
 
 
 def listed(key: str, resources: Iterable[Resource]) -> list[Json]:
@@ -101,16 +107,21 @@ def to_listener(parts: ListenerParts) -> Listener:
     """Return the model of a listener. Failed members and a failed monitor are left out, so an update replaces them."""
     listener, pool, monitor = parts.listener, parts.pool or {}, parts.monitor
     members = [member for member in parts.members if not has_failed(member)]
+    hosts = redirects.hosts_of(parts.policies)
     return Listener(
         port=listener["protocol_port"],
-        protocol=listener["protocol"].lower(),
+        protocol="https" if listener["protocol"] == _ENDS_TLS else listener["protocol"].lower(),
         target_port=_target_port(pool, members),
         algorithm=(pool.get("lb_algorithm") or "").lower(),
         proxy_protocol=(pool.get("protocol") or "").startswith("PROXY"),
         allowed_cidrs=frozenset(listener.get("allowed_cidrs") or ()),
         health_check=_check(monitor) if monitor and not has_failed(monitor) else None,
         backends=frozenset(member["address"] for member in members),
-        idle_timeout=(listener.get("timeout_client_data") or 0) // 1000,
+        idle_timeout=min(listener.get(f"timeout_{side}_data") or 0 for side in ("client", "member")) // 1000,
+        sticky_sessions=bool(pool.get("session_persistence")),
+        redirect_to_https=bool(hosts),
+        redirect_hosts=hosts,
+        certificate_id=secret_id(listener.get("default_tls_container_ref") or ""),
         raw=parts,
     )
 
@@ -135,28 +146,55 @@ def _check(monitor: Json) -> HealthCheck:
     )
 
 
-def body_with_children(balancer: LoadBalancer, listener: Listener) -> Json:
-    """Return a listener with its pool, monitor and members, for the call that creates the load balancer."""
+def body_with_children(client: OpenStackClient, balancer: LoadBalancer, listener: Listener) -> Json:
+    """Return a listener with its pool, monitor, members and policies, for the call that creates the load balancer."""
     children = without_empty(
         healthmonitor=_monitor_body(listener.health_check) if listener.health_check else None,
         members=_member_bodies(balancer, listener, ()),
     )
-    return {**_listener_body(balancer, listener), "default_pool": {**_pool_body(balancer, listener), **children}}
+    return {
+        **_listener_body(client, balancer, listener),
+        **without_empty(l7policies=redirects.bodies_with_rules(_redirect_hosts(listener))),
+        "default_pool": {**_pool_body(balancer, listener), **children},
+    }
+
+
+def _redirect_hosts(listener: Listener) -> tuple[str, ...]:
+    return listener.redirect_hosts if listener.redirect_to_https else ()
+
+
+def _protocol(listener: Listener) -> str:
+    """Return Octavia's name for the listener's protocol."""
+    return _ENDS_TLS if listener.protocol == "https" and listener.certificate_id else listener.protocol.upper()
+
+
+def _reads_http(listener: Listener) -> bool:
+    return _protocol(listener) in ("HTTP", _ENDS_TLS)
 
 
 def _name(balancer: LoadBalancer, listener: Listener) -> str:
     return f"{balancer.name}-{listener.protocol}-{listener.port}"
 
 
-def _listener_body(balancer: LoadBalancer, listener: Listener) -> Json:
+def _listener_body(client: OpenStackClient, balancer: LoadBalancer, listener: Listener) -> Json:
     return without_empty(
         name=_name(balancer, listener),
-        protocol=listener.protocol.upper(),
+        protocol=_protocol(listener),
         protocol_port=listener.port,
         allowed_cidrs=sorted(listener.allowed_cidrs),
-        timeout_client_data=listener.idle_timeout * 1000,
-        timeout_member_data=listener.idle_timeout * 1000,
+        default_tls_container_ref=listener.certificate_id and secret_url(client, listener.certificate_id),
+        insert_headers=_reads_http(listener) and _FORWARDED,
+        **_timeouts(listener),
     )
+
+
+def _timeouts(listener: Listener) -> Json:
+    milliseconds = listener.idle_timeout * 1000
+    return without_empty(timeout_client_data=milliseconds, timeout_member_data=milliseconds)
+
+
+def _persistence(listener: Listener) -> Json | None:
+    return {"type": "HTTP_COOKIE" if _reads_http(listener) else "SOURCE_IP"} if listener.sticky_sessions else None
 
 
 def _pool_settings(listener: Listener) -> Json:
@@ -164,8 +202,13 @@ def _pool_settings(listener: Listener) -> Json:
 
 
 def _pool_body(balancer: LoadBalancer, listener: Listener) -> Json:
-    protocol = "PROXY" if listener.proxy_protocol else listener.protocol.upper()
-    return {"name": _name(balancer, listener), "protocol": protocol, **_pool_settings(listener)}
+    protocol = "PROXY" if listener.proxy_protocol else "HTTP" if _reads_http(listener) else _protocol(listener)
+    return without_empty(
+        name=_name(balancer, listener),
+        protocol=protocol,
+        session_persistence=_persistence(listener),
+        **_pool_settings(listener),
+    )
 
 
 def _monitor_settings(check: HealthCheck) -> Json:
@@ -206,8 +249,8 @@ class ListenerUpdater:
 
     def converge(self, present: Sequence[Listener], unused_parts: Iterable[str]) -> None:
         """Delete the unused parts and the unwanted listeners. Then add or change the wanted listeners."""
-        old = {(listener.port, listener.protocol): listener for listener in present}
-        wanted = {(listener.port, listener.protocol): listener for listener in self.balancer.listeners}
+        old = {(listener.port, _protocol(listener)): listener for listener in present}
+        wanted = {(listener.port, _protocol(listener)): listener for listener in self.balancer.listeners}
         for path in unused_parts:
             self._delete(*path.split("/"))
         pools_in_use = {old[key].raw.pool["id"] for key in old.keys() & wanted.keys() if old[key].raw.pool}
@@ -216,21 +259,31 @@ class ListenerUpdater:
             self._delete("listeners", parts.listener["id"])
             if parts.pool and parts.pool["id"] not in pools_in_use:
                 self._delete("pools", parts.pool["id"])
-        for key, listener in wanted.items():
+        # A redirect comes last, so that it never leads to a port that has no listener yet.
+        for key, listener in sorted(wanted.items(), key=lambda entry: entry[1].redirect_to_https):
             if key not in old:
                 self._add(listener)
             elif old[key] != listener:
                 self._change(old[key], listener)
 
     def _add(self, listener: Listener) -> None:
-        body = {**_listener_body(self.balancer, listener), "loadbalancer_id": self.balancer.id}
+        body = {**_listener_body(self.client, self.balancer, listener), "loadbalancer_id": self.balancer.id}
         create = self.client.load_balancer.create_listener
         listener_id = self._create("listeners", create, body, "name", "protocol", "protocol_port")
         self._new_pool(listener, listener_id=listener_id)
+        self._redirect(listener, listener_id, ())
+
+    def _redirect(self, listener: Listener, listener_id: str, present: Sequence[Json]) -> None:
+        updater = redirects.RedirectUpdater(self.client, listener_id, self.before_write)
+        updater.converge(present, _redirect_hosts(listener))
 
     def _change(self, old: Listener, new: Listener) -> None:
         parts: ListenerParts = old.raw
         settings: Json = {} if old.allowed_cidrs == new.allowed_cidrs else {"allowed_cidrs": sorted(new.allowed_cidrs)}
+        if old.idle_timeout != new.idle_timeout:
+            settings |= _timeouts(new)
+        if old.certificate_id != new.certificate_id:  # the amphora reloads, and keeps its connections
+            settings["default_tls_container_ref"] = secret_url(self.client, new.certificate_id)
         # A pool's protocol cannot be changed. The new pool gets its members first, so that the port always answers.
         replaced = parts.pool if old.proxy_protocol != new.proxy_protocol else None
         if parts.pool is None:
@@ -244,6 +297,8 @@ class ListenerUpdater:
             self.client.load_balancer.update_listener(parts.listener["id"], **settings)
         if replaced:
             self._delete("pools", replaced["id"])
+        if _redirect_hosts(old) != _redirect_hosts(new):
+            self._redirect(new, parts.listener["id"], parts.policies)
 
     def _new_pool(self, listener: Listener, **parent: str) -> str:
         body = {**_pool_body(self.balancer, listener), **parent}
@@ -255,9 +310,11 @@ class ListenerUpdater:
         return pool_id
 
     def _change_pool(self, old: Listener, new: Listener, parts: ListenerParts, pool_id: str) -> None:
-        if old.algorithm != new.algorithm or (old.target_port != new.target_port and not new.backends):
+        # Only a change is sent, so that another type of persistence that was set by hand stays.
+        sticky = {} if old.sticky_sessions == new.sticky_sessions else {"session_persistence": _persistence(new)}
+        if sticky or old.algorithm != new.algorithm or (old.target_port != new.target_port and not new.backends):
             self.before_write()
-            self.client.load_balancer.update_pool(pool_id, **_pool_settings(new))
+            self.client.load_balancer.update_pool(pool_id, **_pool_settings(new), **sticky)
         if new.health_check and new.health_check != old.health_check:
             self._change_monitor(old.health_check, new.health_check, parts.monitor, pool_id)
         if old.backends != new.backends or (old.target_port != new.target_port and new.backends):

@@ -94,7 +94,7 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
             flavor_id=wanted.size,
             provider=wanted.driver,
             availability_zone=wanted.zone,
-            listeners=[listeners.body_with_children(wanted, listener) for listener in wanted.listeners],
+            listeners=[listeners.body_with_children(self.client, wanted, listener) for listener in wanted.listeners],
         )
 
         def find() -> Json | None:

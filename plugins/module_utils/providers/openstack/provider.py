@@ -8,10 +8,11 @@ from typing import Any
 from ...engine.adapter import Adapter, Cloud
 from ...engine.runtime import Runtime
 from ...model.capabilities import Feature
-from ...model.resources import BalancerDriver, DnsRecord, LoadBalancer, PlacementGroup, Resource, Volume
+from ...model.resources import BalancerDriver, Certificate, DnsRecord, LoadBalancer, PlacementGroup, Resource, Volume
 from ...options.connection import Connection
 from .capabilities import CAPABILITIES
 from .catalogue import BalancerDrivers, BalancerFlavors, Flavors, Images, Quotas, Regions, Zones
+from .certificates import Certificates, WithoutBarbican
 from .client import OpenStackClient
 from .dns_records import DnsRecords
 from .firewalls import SecurityGroups
@@ -23,7 +24,7 @@ from .placement_groups import ServerGroups
 from .ports import Ports
 from .sdk_errors import without_sdk_errors
 from .servers import Servers
-from .service_markers import ServiceMarkers
+from .service_markers import MarkedServiceAdapter, ServiceMarkers
 from .ssh_keys import KeyPairs
 from .volumes import Volumes, VolumeTypes
 
@@ -41,6 +42,7 @@ _OPTIONAL_KINDS: dict[type[Resource], str] = {
         "clouds.yaml, or OS_HAS_BLOCK_STORAGE=false"
     ),
     DnsRecord: "Ask the cloud's operator for a working Designate, and for the right to use it",
+    Certificate: "Ask the cloud's operator for a working Barbican, and for the right to use it",
     BalancerDriver: "If the cloud's default driver is ovn, set the option driver to ovn",
     PlacementGroup: "Ask the cloud's operator for the use of Nova's server groups",
 }
@@ -67,14 +69,17 @@ def connect(connection: Connection, runtime: Runtime) -> Cloud:
             "This region has no Octavia; use one control-plane server and load_balancer: false"
         )
     markers = ServiceMarkers(runtime, client)
+    with_markers: tuple[type[MarkedServiceAdapter[Any]], ...] = (DnsRecords, Certificates)
     markers.adapters = {
-        adapter.service: adapter(runtime, client, markers) for adapter in (DnsRecords,) if client.has(adapter.service)
+        adapter.service: adapter(runtime, client, markers) for adapter in with_markers if client.has(adapter.service)
     }
     adapters += [markers, *markers.adapters.values()]
     if not client.has("dns"):
         unsupported[Feature.DNS] = (
             "This region has no Designate; leave dns_zone out, and create the record where the zone is kept"
         )
+    if not client.has("key-manager"):
+        adapters.append(WithoutBarbican(runtime, client))
     cloud = Cloud.of(
         replace(CAPABILITIES, region=client.region, unsupported=unsupported),
         runtime,
