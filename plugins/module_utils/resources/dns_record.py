@@ -94,7 +94,9 @@ def _point_to(
             _update(plan, state, reusable[0], address, want)
             unused.remove(reusable[0])
         else:
-            _create(plan, state, want, record_type, address)
+            # All values of a name and type must have the same TTL.
+            shared_ttl = next((record.ttl for record in ours if record.type == record_type), None)
+            _create(plan, state, replace(want, ttl=want.ttl or shared_ttl), record_type, address)
 
     earlier_changes = list(plan.changes)
     for record in unused:

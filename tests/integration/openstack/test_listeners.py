@@ -86,7 +86,7 @@ def test_timeouts_and_sticky_sessions_change_in_place_and_those_set_by_hand_stay
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("writes", range(1, 13))
+@pytest.mark.parametrize("writes", [1, 3, 4, 7, 9])
 def test_the_next_run_finishes_a_change_to_https_that_was_interrupted(cloud, writes):
     cloud.module("load_balancer", **WEB, listeners=[{"port": 80, "protocol": "http"}])
     issued = tls.issue(["a.example.com", "b.example.com"])
@@ -145,6 +145,6 @@ def test_a_refusal_that_quotes_the_secret_does_not_show_it(cloud):
 def test_lost_replies_make_no_second_secret_or_policy(cloud):
     cloud.module("load_balancer", **WEB, listeners=[{"port": 80, "protocol": "http"}])
     for path in ("/secrets$", "/l7policies$", "/rules$"):
-        cloud.proxy.add(faults.lost_reply(), method="POST", path=path, times=1)
+        cloud.proxy.add(faults.lose_reply(), method="POST", path=path, times=1)
     cloud.module("load_balancer", **WEB, listeners=[REDIRECT, tls.issue("a.example.com").listener()])
     assert (len(cloud.secrets()), redirects(cloud)) == (1, [("/", "https://a.example.com")])

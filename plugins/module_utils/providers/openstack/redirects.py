@@ -64,7 +64,7 @@ class RedirectUpdater:
         last = kept.get((_FOR_ANY_HOST, "")) or self._create(_FOR_ANY_HOST, hosts[0])
         for host in hosts[1:]:
             if (_FOR_ONE_HOST, host) not in kept:
-                # Each deletion and creation moves the last policy, so its position is read each time.
+                self.before_write()  # the last policy moves when an earlier deletion or creation ends
                 position = item_of(self.client.load_balancer.get_l7_policy(last["id"])).get("position") or 1
                 self._create(_FOR_ONE_HOST, host, position=position)
         if _host(last) != hosts[0]:
