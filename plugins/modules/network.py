@@ -175,7 +175,7 @@ from ..module_utils.results.types import NetworkResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import ModuleRun
-from ..module_utils.teardown.network import plan_network_removal
+from ..module_utils.teardown.network.plan import plan_network_removal
 
 SPEC = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},

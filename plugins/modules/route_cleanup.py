@@ -81,7 +81,7 @@ from ..module_utils.results.types import RouteCleanupResult
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.missing_cluster import warn_if_no_cluster
 from ..module_utils.run.module_run import FailedWithResult, ModuleRun
-from ..module_utils.teardown.routes import plan_route_cleanup
+from ..module_utils.teardown.network.routes import plan_route_cleanup
 
 SPEC = {
     "router": {"type": "str"},

@@ -10,7 +10,17 @@ from ..engine.queries import missing_routers, nat_gateways_of
 from ..engine.state import CloudState, named, resolve
 from ..model.errors import CloudError, PrerequisiteMissing
 from ..model.marks import Mark, Part
-from ..model.resources import NatGateway, Network, NetworkAttachment, Resource, Router, RouterInterface, Server, Subnet
+from ..model.resources import (
+    NatGateway,
+    Network,
+    NetworkAttachment,
+    Resource,
+    Router,
+    RouterInterface,
+    Server,
+    Status,
+    Subnet,
+)
 from .gateways import is_recorded, own_gateway
 
 _EXTERNAL = "external (slipway_network.external in a cluster file)"
@@ -143,7 +153,8 @@ def nat_gateways(state: CloudState, subnet: Subnet) -> list[NatGateway]:
     # A task waits until the cluster's own list shows a new gateway. It does not wait for the search.
     if subnet.mark and is_recorded(subnet) and (own := own_gateway(state, subnet.mark.cluster)):
         found = [own, *(gateway for gateway in found if gateway.id != own.id)]
-    return [gateway for gateway in found if gateway.network_id == subnet.network_id]
+    in_service = [gateway for gateway in found if gateway.status not in (Status.ERROR, Status.DELETING)]
+    return [gateway for gateway in in_service if gateway.network_id == subnet.network_id]
 
 
 def has_way_out(state: CloudState, subnet: Subnet) -> bool | None:

@@ -34,7 +34,7 @@ from .deletions import DeletionPlan
 from .firewalls import delete_ccm_firewalls, delete_marked_firewalls, find_ccm_firewalls
 from .floating_ips import delete_marked_floating_ips, end_assignments, plan_remaining_floating_ips
 from .load_balancers import keep_shared_load_balancers, plan_ccm_load_balancers
-from .network import delete_network, remove_cluster_routes
+from .network.plan import delete_network, remove_cluster_routes
 from .services import NO_SERVICE_INFO, ServiceInfo
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.plugin_utils import inventory
+from ansible_collections.slipway.cloud.plugins.plugin_utils.ssh.arguments import SshSettings
 from tests.integration.all_clouds.test_gateways import admitted, warnings
 from tests.sandbox import faults
 from tests.support import flows
@@ -62,6 +63,9 @@ def test_one_file_gives_private_servers_a_gateway_and_a_way_in(simulated):
     if simulated.provider == "scaleway":
         assert "Group jump gets no server" in "\n".join(planned["lines"])
         assert list(hosts) == ["shop-cp-1"]
+        built = inventory.build("scaleway", [{**again, "cluster": "shop"}], settings=SshSettings("key"))
+        assert f"-p 61000 -W %h:%p bastion@{address_of(simulated)}" in built.login_commands["shop-cp-1"]
+        assert "-l bastion -p 61000 -W" in built.hosts["shop-cp-1"]["ansible_ssh_common_args"]
         assert f"ProxyJump=bastion@{address_of(simulated)}:61000" in hosts["shop-cp-1"]
     else:
         assert f"ProxyJump=root@{simulated.server('shop-jump-1')['public_ip']} " in hosts["shop-cp-1"]

@@ -62,6 +62,10 @@ def mask(size):
 
 ACCEPTED = {
     "bastion": ("openstack", {"groups": [*PRIVATE, group("door", "bastion", size="tiny")]}),
+    "gateway-and-bastion": ("digitalocean", {"groups": [*PRIVATE, group("door", "bastion")]}),
+    "bastion-of-the-gateway": ("scaleway", {"groups": PRIVATE}),
+    "gateway-in-place-of-the-bastion": ("scaleway", {"groups": [*PRIVATE, group("door", "bastion")]}),
+    "gateway-and-vpn": ("scaleway", {"groups": PRIVATE, "ssh": VPN}),
     "vpn": ("openstack", {"groups": PRIVATE, "ssh": VPN}),
     "private-external-network": ("openstack", {"ssh": VPN}),
     "key-in-user-data": (
@@ -293,3 +297,9 @@ def test_keys_that_only_the_installation_uses_get_a_warning_without_it():
     warning = "Group cp: this run ignores labels and taints, because the file has no slipway_kubernetes."
     assert warning in account("scaleway").ask(plan_provision, replace(file, kubernetes=None)).warnings
     assert warning not in account("scaleway").ask(plan_provision, file).warnings
+
+
+def test_a_gateway_whose_bastion_admits_nobody_is_refused():
+    file = file_for("scaleway", groups=PRIVATE, ssh={**SSH, "allowed_cidrs": ["2001:db8::/32"]})
+    (error,) = errors(account("scaleway"), file)
+    assert "it allows no IPv4 address" in error

@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Route, Router
-from ansible_collections.slipway.cloud.plugins.module_utils.teardown.routes import routes_to
+from ansible_collections.slipway.cloud.plugins.module_utils.teardown.network.routes import routes_to
 
 NEXT_HOPS = ("10.6.0.1", "10.6.0.10", "10.7.0.1", "fd00::1")
 ROUTER = Router(name="shared", routes=frozenset(Route("10.244.0.0/24", next_hop) for next_hop in NEXT_HOPS))

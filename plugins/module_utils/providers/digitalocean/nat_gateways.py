@@ -48,8 +48,7 @@ class NatGateways(DigitalOceanAdapter[NatGateway]):
                 raise
             self.runtime.warnings.append(_CANNOT_READ)
             return [NatGateway(name="", network_id=term, is_readable=False)]
-        found = [self._gateway(item, term) for item in items if term in _links(item)]
-        return [gateway for gateway in found if gateway.status not in (Status.DELETING, Status.ERROR)]
+        return [self._gateway(item, term) for item in items if term in _links(item)]
 
     def create(self, wanted: NatGateway) -> NatGateway:
         body = {"name": wanted.name, "type": "PUBLIC", "region": self.region, "size": int(wanted.size)}

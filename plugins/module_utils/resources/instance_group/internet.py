@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...cluster import membership, networking
+from ...model.errors import PrerequisiteMissing
 from ...model.resources import Role
 from ...options.groups import GroupSpec
 from .member.context import MemberContext
@@ -34,12 +35,14 @@ def _check_way_out(context: MemberContext, spec: GroupSpec) -> None:
             plan.warn(text)
         return
     has_way_out = networking.has_way_out(state, subnet)
+    # A server gets its route at its first boot.
+    plan.wait_if_busy(*(found for found in networking.nat_gateways(state, subnet) if found.belongs_to(context.cluster)))
     if not has_way_out and subnet.belongs_to(context.cluster):
         cause = (
             "public_ip is false, but the cluster's network has no gateway, so its servers could not reach the internet"
         )
         remedy = "First run the network module with nat_gateway: true, or remove public_ip"
-        plan.refuse(f"Group {spec.name!r}", cause, remedy)
+        plan.errors.append(PrerequisiteMissing(f"Group {spec.name!r}", cause, remedy))
     elif has_way_out is False:
         plan.warn(
             f"Group {spec.name} has no public addresses, and network {subnet.name!r} has no NAT gateway as its "

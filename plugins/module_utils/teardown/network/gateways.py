@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..cluster import gateways
-from ..model.errors import CloudError, some
-from ..model.resources import NatGateway, NatGatewayAddress, Network, NetworkAttachment, Resource
-from .deletions import DeletionPlan
+from ...cluster import gateways
+from ...model.errors import CloudError, some
+from ...model.resources import NatGateway, NatGatewayAddress, Network, NetworkAttachment, Resource
+from ..deletions import DeletionPlan
 
 
 def delete_gateways(deletion_plan: DeletionPlan) -> None:

@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from ..cluster.discovery import cluster_servers
-from ..cluster.networking import as_range, contains
-from ..engine import diff
-from ..engine.plan import AnyChange, Plan
-from ..engine.state import CloudState, named
-from ..model.capabilities import Feature
-from ..model.errors import suggest
-from ..model.resources import NetworkAttachment, Route, Router, RouterInterface, Server, Subnet
-from ..model.words import count
-from ..options.modules.cleanup import RouteCleanupOptions
+from ...cluster.discovery import cluster_servers
+from ...cluster.networking import as_range, contains
+from ...engine import diff
+from ...engine.plan import AnyChange, Plan
+from ...engine.state import CloudState, named
+from ...model.capabilities import Feature
+from ...model.errors import suggest
+from ...model.resources import NetworkAttachment, Route, Router, RouterInterface, Server, Subnet
+from ...model.words import count
+from ...options.modules.cleanup import RouteCleanupOptions
 
 
 @dataclass

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..engine.plan import AnyChange, Plan
-from ..engine.state import CloudState
-from ..model.resources import (
+from ...engine.plan import AnyChange, Plan
+from ...engine.state import CloudState
+from ...model.resources import (
     FloatingIP,
     LoadBalancer,
     Network,
@@ -19,7 +19,7 @@ from ..model.resources import (
     Subnet,
     Vpc,
 )
-from .deletions import MARKED, DeletionPlan
+from ..deletions import MARKED, DeletionPlan
 from .gateways import delete_gateways, keep_if_gateway_is_unreadable, users_of_network
 from .routes import next_hop_ranges, remove_routes, routes_to
 
