@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ..cluster import api
 from ..cluster.discovery import MARKED_KINDS
 from ..cluster.soft_deleted import soft_deleted_server
 from ..engine.plan import AnyChange
 from ..engine.queries import with_id
 from ..model.marks import Part
 from ..model.resources import (
+    Certificate,
     FloatingIP,
     LoadBalancer,
     MarkerTag,
@@ -23,6 +25,7 @@ from ..model.resources import (
     Vpc,
 )
 from ..options.modules.cleanup import KEEP_VOLUMES
+from ..resources.load_balancer.certificates import users_of, warn_if_unreadable
 from .deletions import MARKED, DeletionPlan, attached_reason
 
 
@@ -105,6 +108,21 @@ def _ports_of_missing_balancers(deletion_plan: DeletionPlan) -> list[Port]:
     existing = state.with_details(candidates)
     deletion_plan.vanished_ids |= {port.id for port in candidates} - {port.id for port in existing}
     return existing
+
+
+def delete_certificates(deletion_plan: DeletionPlan) -> None:
+    """Delete each certificate. Keep it if its own load balancer remains, or another one that uses it."""
+    state, cluster, plan = deletion_plan.state, deletion_plan.cluster, deletion_plan.plan
+    for certificate in deletion_plan.unplanned(Certificate):
+        if holder := plan.deletions.get(certificate.balancer_id):  # it is a part of it, so it cannot be kept
+            plan.delete(certificate, MARKED, [holder])
+            continue
+        mark = api.balancer_mark(cluster, certificate.balancer_name)
+        own = [balancer for balancer in state.owned_by(LoadBalancer, cluster) if balancer.mark == mark]
+        users = {balancer.id: balancer for balancer in (*own, *users_of(state, certificate))}
+        deletion_plan.delete_after_users(certificate, list(users.values()))
+    for deletion in deletion_plan.deletions_of_kind(LoadBalancer):
+        warn_if_unreadable(plan, state, deletion.resource)
 
 
 def delete_volumes(deletion_plan: DeletionPlan) -> None:

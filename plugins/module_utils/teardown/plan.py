@@ -28,7 +28,6 @@ from . import marked_resources
 from .ccm.cluster import CcmCluster
 from .ccm.plan import CcmPlan
 from .ccm.refusals import refuse_if_name_is_shared, refuse_if_running
-from .certificates import delete_certificates
 from .csi_volumes import plan_csi_volumes
 from .deletions import DeletionPlan
 from .firewalls import delete_ccm_firewalls, delete_marked_firewalls, find_ccm_firewalls
@@ -97,7 +96,7 @@ def plan_teardown(
     needs_power_off = want.state == "stopped" or _affects_kubernetes_resources(plan)
 
     # 5. What this collection created and the servers or the load balancers use.
-    delete_certificates(deletion_plan)
+    marked_resources.delete_certificates(deletion_plan)
     marked_resources.delete_volumes(deletion_plan)
     marked_resources.delete_placement_groups(deletion_plan)
     marked_resources.delete_all(deletion_plan, SshKey)

@@ -180,6 +180,7 @@ def test_a_run_that_ends_after_any_write_is_finished_by_the_next(account, monkey
     assert 2 < writes < 29
 
 
+@pytest.mark.soak
 def test_lets_encrypt_on_scaleway_waits_for_the_dns_record(scaleway):
     scaleway.module("network", cluster="shop")
     options = {**WEB, "listeners": [PLAIN | {"redirect_to_https": True}, {"port": 443, "lets_encrypt": [NAME]}]}
@@ -210,6 +211,16 @@ def test_lets_encrypt_on_digitalocean_survives_a_renewal(digitalocean):
     plan = converge(digitalocean, "load_balancer", **WEB, listeners=[PLAIN, https])["plan"]
     assert gist(plan) == [("update", "load_balancer", "web")]
     assert list(held(digitalocean).values()) == [served(digitalocean)[443]]
+
+
+def test_lets_encrypt_from_the_cluster_file(account):
+    listeners = [PLAIN | {"redirect_to_https": True}, {"port": 443, "target_port": 30080, "lets_encrypt": [NAME]}]
+    entry = {"name": "ingress", "targets": {"groups": ["cp"]}, "listeners": listeners}
+    entry |= {"dns_name": NAME, "dns_zone": account.provide_dns_zone()}
+    file = account.cluster_file(workers=0, load_balancers=[entry])
+    provision(account, file)
+    assert list(held(account).values()) == [served(account)[443]]
+    assert provision(account, file) == []
 
 
 def test_a_token_without_the_scopes_is_enough_for_plain_listeners(digitalocean):
@@ -257,6 +268,29 @@ def test_verbose_output_has_no_private_key(digitalocean, separate):
         run = digitalocean.playbook(playbook, {"listeners": [listener]}, args=("-vvv", "--diff"))
         assert (run.rc == 0) == ("certificate" in listener), run.output
         assert not issued.is_leaked_in(run.output)
+
+
+@pytest.mark.soak
+def test_playbooks_and_a_saved_plan_have_no_private_key(account):
+    first, second = tls.issue(use_rsa=True), tls.issue(use_rsa=True)
+    saved = account.folder / "plan.json"
+
+    def file(issued):
+        listeners = [PLAIN, issued.listener(target_port=30080, idle_timeout=300)]
+        entry = {"name": "ingress", "targets": {"groups": ["cp"]}, "listeners": listeners}
+        return account.cluster_file(workers=0, load_balancers=[entry])
+
+    provision(account, file(first))
+    check = account.playbook("provision", file(second) | {"slipway_save_plan": str(saved)}, check=True, args=["-vvv"])
+    run = account.playbook("provision", file(second) | {"slipway_approved_plan": str(saved)}, args=["-vvv", "--diff"])
+    assert not second.is_leaked_in(check.succeeded().output + run.succeeded().output + saved.read_text())
+    assert list(held(account).values()) == [served(account)[443]]
+    assert second.leaf in served(account)[443]
+
+    expired = file(tls.issue(days=-1)) | {"slipway_confirm": "shop"}
+    expired["slipway_load_balancers"][0]["listeners"][1]["private_key"] = "/no/such/file"
+    account.playbook("teardown", expired).succeeded()
+    assert account.snapshot() == {}
 
 
 def test_the_timeout_of_the_api(account):

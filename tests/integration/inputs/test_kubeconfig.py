@@ -14,11 +14,11 @@ import pytest
 import urllib3
 
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes import parse
+from tests.integration.inputs.kubeconfigs import kubeconfig, with_certificate
 from tests.integration.scale_and_roll.running_cluster import Cluster
 from tests.sandbox import certificates
 from tests.support import flows
 from tests.support.cloud import wait_until
-from tests.support.kubeconfigs import kubeconfig, with_certificate
 from tests.support.leftovers import plant_balancer, site_of
 from tests.support.leftovers_flow import ids, teardown_file
 

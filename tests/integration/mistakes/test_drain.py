@@ -10,10 +10,10 @@ import pytest
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes import parse
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.match_nodes import match_nodes
 from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
+from tests.integration.inputs.kubeconfigs import kubeconfig
 from tests.integration.scale_and_roll.running_cluster import Cluster, conditions
 from tests.support import flows
 from tests.support.cloud import only
-from tests.support.kubeconfigs import kubeconfig
 from tests.support.leftovers import make_network, plant_balancer
 from tests.support.leftovers_flow import ids
 

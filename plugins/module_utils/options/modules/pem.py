@@ -23,7 +23,8 @@ def read_pem(value: Any) -> Pem:
     given = values.secret_text(value).strip()
     if "-----BEGIN" in given:
         return Pem(given)
-    if re.fullmatch(r"[A-Za-z0-9+/=\s]{60,}", given) and not os.path.exists(given):
+    is_encoded = "-----END" in given or re.fullmatch(r"[A-Za-z0-9+/=\s]{60,}", given)
+    if is_encoded and not os.path.exists(given):
         remedy = "Give the text with its lines -----BEGIN and -----END. If all of it is in base64, decode it first"
         return Pem(problem=("it is neither PEM text nor the path of a file", remedy))
     try:

@@ -238,7 +238,7 @@ def _shared_options(listeners: Sequence[Listener], present: Json) -> Json:
         options["sticky_sessions"] = _COOKIES if is_sticky else {"type": "none"}
     if any((one.protocol, one.port) == ("http", _HTTP_PORT) for one in (*before, *listeners)):
         options["redirect_http_to_https"] = any(listener.redirect_to_https for listener in listeners)
-    if any(map(_has_new_certificate, listeners)):
+    if any(_has_new_certificate(one) or (one.certificate_id and not before) for one in listeners):
         # Otherwise DigitalOcean creates DNS records for a certificate from Let's Encrypt, which would have no mark.
         options["disable_lets_encrypt_dns_records"] = True
     return options
