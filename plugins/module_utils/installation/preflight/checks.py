@@ -14,6 +14,7 @@ from ...options.cluster_file import ClusterFile
 from ...options.empty_keys import EmptyKey
 from ...options.kubernetes import KEY
 from ...options.modules.instance_group import InstanceGroupOptions
+from ...resources.firewall.member_rules import KUBE_PROXY_HEALTH_PORT
 from ...resources.instance_group.member.context import MemberContext
 from ...resources.kubernetes_record import is_recorded
 from ..addons.checks import addon_problems
@@ -91,7 +92,7 @@ def _api_ports(state: CloudState, cluster: PlannedCluster) -> set[int]:
     }
     if balancer := api.api_balancer(state, name):
         ports |= {listener.target_port for found in state.with_details([balancer]) for listener in found.listeners}
-    return ports - {0}
+    return ports - {0, KUBE_PROXY_HEALTH_PORT}
 
 
 def control_node_problems(file: ClusterFile, empty_keys: Sequence[EmptyKey]) -> Iterator[CloudError]:
