@@ -6,6 +6,7 @@ from tests.integration.firewalls.reachability import Reachability
 from tests.sandbox import faults
 from tests.support.commands import run_module
 from tests.support.flows import converge, plan, provision, refused, teardown
+from tests.support.roles import module_calls
 
 pytestmark = [
     pytest.mark.parametrize("cloud", ["openstack", "digitalocean"], indirect=True),
@@ -61,6 +62,23 @@ def test_separate_groups_are_created_switched_and_torn_down(cloud):
     assert_separate(cloud)
     teardown(cloud)
     assert cloud.snapshot() == before
+
+
+@pytest.mark.soak
+def test_rolled_and_new_servers_are_separate_too(cloud):
+    file = file_with(cloud, False, roll_without_drain=True, roll_groups=["door"])
+    provision(cloud, file)
+    old = cloud.server(DOOR)["id"]
+    file["slipway_groups"][3].update(size=cloud.other_size)
+    for call in module_calls("roll", file, plan(cloud, file, "roll")):
+        cloud.module(call.module, **call.options)
+    assert cloud.server(DOOR)["id"] != old
+
+    file["slipway_groups"].append(cloud.group("more"))
+    provision(cloud, file)
+    assert_separate(cloud)
+    allows, new = Reachability(cloud).allows, "shop-more-1"
+    assert (allows(new, CP, 10250), allows(CP, new, 10250), allows(new, DB, 5432)) == (True, True, False)
 
 
 @pytest.mark.soak

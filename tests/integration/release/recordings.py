@@ -47,7 +47,7 @@ def breaks(released, today, path=""):
         for key, value in released.items():
             if key in today:
                 yield from breaks(value, today[key], f"{path}/{key}")
-            else:
+            elif (key, value) != ("required", True):  # an option that becomes optional still accepts every call
                 yield f"{path}/{key} was removed"
     elif isinstance(released, list) and isinstance(today, list):
         yield from (f"{path} no longer has {item!r}" for item in released if item not in today)
