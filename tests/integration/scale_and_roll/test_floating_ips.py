@@ -231,6 +231,12 @@ def test_what_cannot_work_is_refused(make_cloud, provider, group, entries, messa
     assert message in refused(cloud, "cluster_plan", cluster_file=file)
 
 
+def test_an_entry_cannot_take_a_members_own_address(scaleway):
+    provision(scaleway, scaleway.cluster_file())
+    entry = {**MAIL, "address": scaleway.server("shop-workers-1")["public_ip"]}
+    assert "own address" in refused(scaleway, "cluster_plan", cluster_file=scaleway.cluster_file(floating_ips=[entry]))
+
+
 def test_the_quota_is_checked(make_cloud):
     cloud = make_cloud("digitalocean", reserved_ip_limit=1)
     file = cloud.cluster_file(floating_ips=[MAIL, {"name": "ftp", "group": "cp"}])
@@ -242,8 +248,8 @@ def test_the_playbooks_show_each_address_and_its_server(digitalocean, start):
     cloud = digitalocean
     cluster = start(cloud)
     file = {**cluster.file, "slipway_floating_ips": [MAIL]}
-    output = cloud.playbook("provision", file).succeeded().stdout
+    output = cloud.playbook("provision", file).succeeded().output
     address = address_of(cloud, file)
     assert f"Floating IP mail: {address} (on shop-workers-1)" in output
     cluster.change(image=cloud.other_image)
-    assert f"Floating IP mail: {address} (on shop-workers-2)" in cloud.playbook("roll", file).succeeded().stdout
+    assert f"Floating IP mail: {address} (on shop-workers-2)" in cloud.playbook("roll", file).succeeded().output

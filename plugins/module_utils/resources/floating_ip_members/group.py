@@ -21,6 +21,8 @@ def choose_member(plan: Plan, holders: Holders, want: FloatingIPOptions, ip: Flo
         groups = suggest(group, {member.group for member in holders.members}, list_others=True)
         remedy = ". ".join(filter(None, (groups, "Correct the name, or create the group first")))
         raise PrerequisiteMissing(subject, f"cluster {want.cluster!r} has no server in group {group!r}", remedy)
+    if ip:
+        _check_can_follow(subject, ip)
     holder = holders.holder(ip) if ip else None
     plan.wait_if_busy(ip)
     if holder in members and holder.server.status in (Status.ACTIVE, Status.BUSY):
@@ -49,21 +51,24 @@ def _subject(want: FloatingIPOptions) -> str:
     return f"Floating IP {want.name or want.address!r}" if want.name or want.address else "The floating IP"
 
 
-def _check_can_take(holders: Holders, want: FloatingIPOptions, ip: FloatingIP, holder: Member | None) -> None:
-    """Raise an error if something else uses the floating IP, or will use it."""
-    subject = _subject(want)
+def _check_can_follow(subject: str, ip: FloatingIP) -> None:
+    """Raise an error if the floating IP is meant for something else than a group."""
     if ip.for_balancer:
         raise CloudError(subject, f"{ip.address} is for load balancers only", "Choose another address")
     if ip.mark and ip.mark.part != Part.FLOATING_IP:
         cause = f"{ip.address} is the own address of a member or of a load balancer"
         raise CloudError(subject, cause, "Choose another address, or leave address out to get a new one")
+
+
+def _check_can_take(holders: Holders, want: FloatingIPOptions, ip: FloatingIP, holder: Member | None) -> None:
+    """Raise an error if something outside the group uses the floating IP."""
     if want.move:
         return
     is_in_other_group = holder is not None and want.group not in (holder.group, followed_group(ip, want.cluster))
     if holders.is_elsewhere(ip) or (is_in_other_group and not want.from_file):
         detach = f"To use it, first run the floating_ip module with address={ip.address} state=detached"
         cause = f"{ip.address} is attached to {describe_id(holders.state, ip.target_id)}"
-        raise CloudError(subject, cause, detach if want.from_file else "To move it, set move: true")
+        raise CloudError(_subject(want), cause, detach if want.from_file else "To move it, set move: true")
 
 
 def _check_is_reachable(holders: Holders, want: FloatingIPOptions, ip: FloatingIP | None, member: Member) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ...cluster import membership
+from ...cluster.file_entries import is_from_file
 from ...cluster.membership import Member
 from ...engine.plan import AnyChange, Plan
 from ...engine.state import CloudState
@@ -71,12 +72,15 @@ class AddressMover:
                 attach = self._attach_to_member if assignment.index else self._attach_to_group
                 problem = attach(self._holders(), ip, assignment)
                 if problem:
-                    self._plan.warn(f"{_subject(ip)} is not on a running server, because {problem}.")
+                    self._plan.warn(
+                        f"{_subject(ip)} is not on a running server, because {problem}. "
+                        "Repair the group, or move or detach the floating IP with the floating_ip module."
+                    )
 
     def warn_of_unassigned(self) -> None:
         """Warn about the detached floating IPs that may have been on a lost server. Call this if servers are added."""
         for ip in following_addresses(self._state, self._cluster):
-            if not ip.target_id and not ip.assignment:
+            if not (ip.target_id or ip.assignment or is_from_file(ip)):
                 self._plan.warn(
                     f"{_subject(ip)} is not attached, and nothing records which server it follows. If it was on a "
                     "server that is lost, attach it to the new server with the floating_ip module."

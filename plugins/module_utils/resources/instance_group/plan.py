@@ -85,7 +85,7 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
                 repair_members(creator.context, changes)
                 used_slots |= _create_members(creator, changes, deletions)
         addresses.attach_again({changes.group.spec.name for changes in usable})
-        if any(changes.group.missing for changes in usable):
+        if health.all_members and any(changes.group.missing for changes in usable):
             addresses.warn_of_unassigned()
         for changes in groups:
             report_changes(plan, state, want, changes, expected_groups(want)[1])
