@@ -16,6 +16,7 @@ import yaml
 
 from tests.sandbox.boot.sandbox import Sandbox
 from tests.sandbox.credentials import PROVIDERS, write_env
+from tests.sandbox.dns_zone import add_dns_zone
 from tests.sandbox.lab import Lab, LabError
 from tests.support import profiles
 
@@ -41,7 +42,9 @@ def open_simulator(provider, cleanup):
     from tests.sandbox.serving import Served
 
     simulator = importlib.import_module(f"tests.sandbox.{provider}").Simulator()
-    return simulator.environment(cleanup.enter_context(Served(simulator)).url)
+    variables = simulator.environment(cleanup.enter_context(Served(simulator)).url)
+    add_dns_zone(provider, variables)
+    return variables
 
 
 def open_account(folder, name, cleanup):

@@ -1,6 +1,6 @@
 """What should exist in the sealed network, in terms that all clouds share. Only IPv4 is described."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 #: The network of all public addresses.
 INTERNET = "internet"
@@ -80,6 +80,16 @@ class Volume:
 
 
 @dataclass(frozen=True)
+class Bastion:
+    """An SSH server that only forwards connections."""
+
+    address: str
+    port: int
+    user: str
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Router:
     id: str
     interfaces: tuple[Interface, ...]
@@ -87,6 +97,7 @@ class Router:
     snat: str | None = None
     #: Pairs of a public and a private address.
     floating_ips: tuple[tuple[str, str], ...] = ()
+    bastion: Bastion | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +116,16 @@ class HealthCheck:
 
 
 @dataclass(frozen=True)
+class Redirect:
+    #: `{{host}}`, `{{path}}` and `{{query}}` stand for these parts of the request, and `{{uri}}` for the last two.
+    location: str
+    status: int
+    #: It applies to the clients in these ranges, but not to those in `except_for`.
+    clients: tuple[str, ...] = ANYWHERE
+    except_for: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Listener:
     """A TCP port. Its backends see the load balancer's own address on their network as the source."""
 
@@ -116,6 +137,17 @@ class Listener:
     clients: tuple[Rule, ...] = ()
     #: The version of the PROXY protocol that the backends get, or 0.
     proxy_protocol: int = 0
+    #: Whether it reads the requests, instead of passing on bytes.
+    http: bool = False
+    #: If it ends TLS, this PEM text has the certificate, its chain and its private key.
+    certificate: str = field(default="", repr=False)
+    #: Whether it connects to its backends with TLS.
+    backend_tls: bool = False
+    redirects: tuple[Redirect, ...] = ()
+    #: The name of the cookie that keeps a client on one backend.
+    sticky_cookie: str = ""
+    #: Whether a client's address keeps it on one backend.
+    sticky_address: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from tests.sandbox.boot.layout import Layout
 from tests.sandbox.boot.world.processes import Cgroup
 from tests.sandbox.boot.world.world import World
 from tests.sandbox.credentials import write_env
+from tests.sandbox.dns_zone import add_dns_zone
 from tests.sandbox.lab import Lab, LabError
 
 POLL_SECONDS = 0.2
@@ -33,7 +34,9 @@ def start_cloud(layout: Layout, provider: str) -> Callable[[], Description]:
     from tests.sandbox.serving import Served
 
     simulator = reader.Simulator()
-    write_env(layout.state, provider, simulator.environment(Served(simulator).url))
+    variables = simulator.environment(Served(simulator).url)
+    add_dns_zone(provider, variables)
+    write_env(layout.state, provider, variables)
     return lambda: reader.read(simulator)
 
 

@@ -1,20 +1,34 @@
-"""The programs that serve the sealed network: the resolver, the mirror, the registry and HAProxy."""
+"""The programs that serve the sealed network: the resolver, the mirror, the registry, HAProxy and sshd."""
 
 import json
-import re
 import signal
 import socket
 import subprocess
 import sys
 
 from tests.sandbox.boot import image
-from tests.sandbox.boot.description import MIRROR_ADDRESS, MIRROR_NAME, Balancer, Listener
+from tests.sandbox.boot.description import MIRROR_ADDRESS, MIRROR_NAME, Balancer, Bastion, Router
 from tests.sandbox.boot.layout import ROOT, Layout
+from tests.sandbox.boot.world import haproxy, rulesets
 from tests.sandbox.boot.world.network import Host, Switch
-from tests.sandbox.boot.world.processes import last_lines, spawn, wait_until
+from tests.sandbox.boot.world.processes import call, last_lines, spawn, wait_until
 from tests.sandbox.lab import LabError
 
 IN_TOOLS = 'mount --bind "$1" "$2/run" && shift && exec chroot "$@"'
+# The servers' image has sshd. It needs /dev/null, and the bastion's user.
+IN_IMAGE = """
+mount --bind "$1" "$2/run"
+mount --bind "$1/passwd" "$2/etc/passwd"
+mount -t tmpfs none "$2/dev"
+touch "$2/dev/null"
+mount --bind /dev/null "$2/dev/null"
+shift
+exec chroot "$@"
+"""
+SSHD_SETTINGS = (
+    *("HostKey=/run/host_key", "AuthorizedKeysFile=/run/keys", "AuthenticationMethods=publickey", "StrictModes=no"),
+    *("PidFile=none", "MaxSessions=0", "MaxStartups=100", "AllowTcpForwarding=local"),
+)
 REGISTRY_PORT = 5000
 
 
@@ -26,6 +40,10 @@ class Service:
     def check(self) -> None:
         if self.process.poll() is not None:
             raise LabError(f"The boot lab's {self._name} has stopped. The end of {self._log}:\n{last_lines(self._log)}")
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
 
 def in_tools(layout: Layout) -> tuple[object, ...]:
@@ -81,6 +99,54 @@ class Mirror:
             self._resolver.process.send_signal(signal.SIGHUP)
 
 
+class RunningRouter:
+    def __init__(self, router_id: str, layout: Layout, switch: Switch) -> None:
+        self._layout, self._name = layout, f"bastion-{router_id}"
+        self._folder = layout.configuration / self._name
+        self._host = Host(router_id, switch)
+        self._host.set("net/ipv4/ip_forward", 1)
+        self._sshd: Service | None = None
+        self._login: tuple[str, int, str] | None = None
+
+    def match(self, router: Router) -> None:
+        self._host.load(rulesets.router(router))
+        self._host.connect(router.interfaces)
+        bastion = router.bastion
+        if bastion:
+            (self._folder / "sshd").mkdir(parents=True, exist_ok=True)
+            # sshd reads the keys at each login, and must never see half of them.
+            (self._folder / "new_keys").write_text("".join(f"{key}\n" for key in bastion.keys))
+            (self._folder / "new_keys").replace(self._folder / "keys")
+        login = bastion and (bastion.address, bastion.port, bastion.user)
+        if login != self._login:
+            self._stop_sshd()
+            self._sshd = bastion and self._start_sshd(bastion)
+            self._login = login
+
+    def _start_sshd(self, bastion: Bastion) -> Service:
+        if not (self._folder / "host_key").exists():
+            call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self._folder / "host_key")
+        users = {"sshd": image.SHIFT + 100, bastion.user: image.SHIFT + 1000}
+        lines = (f"{name}:*:{number}:{number}::/:/usr/sbin/nologin\n" for name, number in users.items())
+        (self._folder / "passwd").write_text("".join(lines))
+        settings = (*SSHD_SETTINGS, f"ListenAddress={bastion.address}:{bastion.port}", f"AllowUsers={bastion.user}")
+        in_image = ("unshare", "--mount", "sh", "-ec", IN_IMAGE, "-", self._folder, image.current().image)
+        sshd = ("/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", *(f"-o{setting}" for setting in settings))
+        return Service(self._layout, self._name, *self._host.enter, *in_image, *sshd)
+
+    def check(self) -> None:
+        if self._sshd:
+            self._sshd.check()
+
+    def _stop_sshd(self) -> None:
+        if self._sshd:
+            self._sshd.stop()
+
+    def end(self) -> None:
+        self._stop_sshd()
+        self._host.end()
+
+
 class RunningBalancer:
     def __init__(self, balancer_id: str, layout: Layout, switch: Switch) -> None:
         self._layout, self._name = layout, f"haproxy-{balancer_id}"
@@ -91,10 +157,13 @@ class RunningBalancer:
 
     def match(self, balancer: Balancer) -> None:
         self._host.connect(balancer.interfaces)
-        configuration = haproxy_configuration(balancer)
+        configuration = haproxy.configuration(balancer)
         if configuration == self._configuration:
             return
         if configuration:
+            for certificate in {listener.certificate for listener in balancer.listeners} - {""}:
+                if not (path := self._layout.configuration / haproxy.certificate_file(certificate)).exists():
+                    path.write_text(certificate)
             # Each process reads its own file, since the next change may come before it has started.
             path = self._layout.configuration / f"{self._name}-{len(self._services)}.cfg"
             path.write_text(configuration)
@@ -113,37 +182,8 @@ class RunningBalancer:
 
     def _stop_haproxy(self) -> None:
         for service in self._services:
-            service.process.kill()
-            service.process.wait()
+            service.stop()
 
     def end(self) -> None:
         self._stop_haproxy()
         self._host.end()
-
-
-def haproxy_configuration(balancer: Balancer) -> str:
-    if not (balancer.listeners and balancer.addresses):
-        return ""
-    lines = ["global", "maxconn 2000", "nbthread 1", "defaults", "mode tcp", "timeout connect 5s"]
-    lines += ["retries 3", "option redispatch 1"]
-    for listener in balancer.listeners:
-        lines += [f"listen port-{listener.port}", *(f"bind {ip}:{listener.port}" for ip in balancer.addresses)]
-        lines += _listener(listener)
-    return "\n".join(lines) + "\n"
-
-
-def _listener(listener: Listener) -> list[str]:
-    lines = [f"timeout {side} {listener.idle_ms}" for side in ("client", "server")]
-    for rule in listener.clients:
-        action = "accept" if rule.accept else "reject"
-        lines += [f"tcp-request connection {action} if {{ src {peer} }}" for peer in rule.peers]
-    options = ("", " send-proxy", " send-proxy-v2")[listener.proxy_protocol]
-    if check := listener.check:
-        options += f" check inter {check.interval_ms} rise {check.rise} fall {check.fall}"
-        options += f" port {check.port}" if check.port else ""
-        options += " check-ssl verify none" if check.protocol == "https" else ""
-        lines.append(f"timeout check {check.timeout_ms}")
-        if check.protocol != "tcp":
-            path = re.sub(r"""[\s#'"\\]""", lambda found: f"%{ord(found[0]):02X}", check.path)
-            lines += [f"option httpchk GET {path}", f"http-check expect status {check.statuses}"]
-    return lines + [f"server {ip}:{port} {ip}:{port}{options}" for ip, port in listener.backends]

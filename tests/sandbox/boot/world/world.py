@@ -17,10 +17,10 @@ from tests.sandbox.boot.description import (
 )
 from tests.sandbox.boot.layout import Layout
 from tests.sandbox.boot.world import rulesets
-from tests.sandbox.boot.world.network import Host, Switch, plug
+from tests.sandbox.boot.world.network import Switch, plug
 from tests.sandbox.boot.world.processes import Cgroup, call
 from tests.sandbox.boot.world.servers import Machine, Volumes
-from tests.sandbox.boot.world.services import Mirror, RunningBalancer
+from tests.sandbox.boot.world.services import Mirror, RunningBalancer, RunningRouter
 
 OPERATOR = "operator"
 OPERATOR_INTERFACE = Interface(
@@ -49,7 +49,7 @@ class World:
         self.mirror = Mirror(layout)
         self._volumes = Volumes(layout)
         self._machines: dict[str, Machine] = {}
-        self._routers: dict[str, Host] = {}
+        self._routers: dict[str, RunningRouter] = {}
         self._balancers: dict[str, RunningBalancer] = {}
         self._matched: Description | None = Description()
 
@@ -59,7 +59,7 @@ class World:
         for machine in self._machines.values():
             if machine.has_rebooted():
                 self._apply(wanted)
-        for service in (self.mirror, *self._balancers.values()):
+        for service in (self.mirror, *self._routers.values(), *self._balancers.values()):
             service.check()
 
     def _apply(self, wanted: Description) -> None:
@@ -77,10 +77,8 @@ class World:
         _end_others(self._routers, wanted.routers)
         for router in wanted.routers:
             if router.id not in self._routers:
-                self._routers[router.id] = Host(router.id, self._switch)
-                self._routers[router.id].set("net/ipv4/ip_forward", 1)
-            self._routers[router.id].load(rulesets.router(router))
-            self._routers[router.id].connect(router.interfaces)
+                self._routers[router.id] = RunningRouter(router.id, self._layout, self._switch)
+            self._routers[router.id].match(router)
 
     def _match_balancers(self, wanted: Description) -> None:
         _end_others(self._balancers, wanted.balancers)
