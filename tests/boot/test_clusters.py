@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from tests.sandbox.boot.image import KUBERNETES_VERSIONS
-from tests.support.boot import checks
+from tests.support import examples
+from tests.support.boot import checks, production
 from tests.support.cloud import only, wait_until
 
 CP, WORKER = "shop-cp-1", "shop-workers-1"
@@ -32,21 +33,30 @@ def secrets_of(cloud):
         "the kubeconfig's key, decoded": base64.b64decode(user["client-key-data"]).decode().splitlines()[2],
         "the key for Secrets": re.search(r"""secret"?: *"?([\w+/=]{40,})""", encryption)[1],
         "the key of the CA": cloud.console(CP, "cat", "/etc/kubernetes/pki/ca.key").splitlines()[2],
+        "the key of the ingress": (cloud.folder / "shop.key").read_text().splitlines()[5],
         "the SSH key": cloud.sandbox.private_key_file.read_text().splitlines()[3],
     }
 
 
-def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
+def test_a_private_cluster_with_an_ingress_labels_taints_and_an_addon(boot, subtests):
     cloud = boot("scaleway")
     chart = {"name": "hello", "namespace": "shop", "chart": "http://mirror.test/charts/hello-1.0.0.tgz"}
     file = cloud.cluster_file(kubernetes={"addons": [chart | {"values": {"message": ADDON_SECRET}}]})
     file["slipway_groups"][1] |= {"labels": {"pool": "web"}, "taints": ["pool=web:PreferNoSchedule"]}
+    for group in file["slipway_groups"]:
+        group["public_ip"] = False
+    file["slipway_groups"].append(cloud.group("jump", "bastion"))
+    file["slipway_load_balancers"] = [examples.ingress(cloud.folder, "workers")]
+    file["slipway_load_balancers"][0]["listeners"][1]["sticky_sessions"] = True
     overrides = file["slipway_kubernetes"]
     overrides["kubeadm"] = {"scheduler": {"extraEnvs": [{"name": "PASSWORD", "value": OVERRIDE_SECRET}]}}
     login = {"configs": {"registry.test": {"auth": {"username": "shop", "password": OVERRIDE_SECRET}}}}
     overrides["containerd"]["plugins"]["io.containerd.grpc.v1.cri"]["registry"] = login
     run = cloud.playbook("provision", file, args=["-vvv"]).succeeded()
     checks.check_cluster(cloud, file, subtests)
+    production.check_private_nodes(cloud, file, subtests)
+    production.check_ingress(cloud, file, subtests)
+    production.check_sticky_sessions(cloud, file, subtests)
 
     def has_label_and_taint(name):
         node = cloud.get("node", name)
@@ -83,7 +93,7 @@ def test_a_cluster_with_labels_taints_and_an_addon(boot, subtests):
         assert "\n".join(last_lines) in run.output
     with subtests.test("the kubeconfig is private, and names the load balancer"):
         assert stat.S_IMODE(cloud.kubeconfig.stat().st_mode) == 0o600
-        assert f"https://{only(cloud.balancers())['address']}:6443" in cloud.kubeconfig.read_text()
+        assert f"https://{cloud.balancer('shop-api')['address']}:6443" in cloud.kubeconfig.read_text()
     with subtests.test("the next run brings back a deleted kubeconfig, a label and a taint"):
         cloud.kubectl("label", "node", WORKER, "pool-")
         cloud.kubectl("taint", "node", WORKER, "pool-")
@@ -106,10 +116,15 @@ def test_three_control_plane_servers_with_etcd_on_volumes(boot, provider, subtes
     cloud = boot(provider)
     file = cloud.cluster_file(control_plane=3, workers=0 if provider == "digitalocean" else 1)
     file["slipway_groups"][0]["volumes"] = [ETCD_VOLUME]
+    if provider != "openstack":  # There, a port has room for only one floating IP, and these servers have theirs.
+        file["slipway_floating_ips"] = [{"name": "mail", "group": "cp"}]
     cloud.playbook("provision", file).succeeded()
     checks.check_cluster(cloud, file, subtests)
     servers = [server for server in cloud.servers() if "-cp-" in server["name"]]
 
+    if "slipway_floating_ips" in file:
+        with subtests.test("the floating IP answers"):
+            production.floating_ip_answers(cloud, "cp")
     with subtests.test("etcd has a member on each server, at its private address"):
         members = [line.split(", ") for line in cloud.etcdctl(CP, "member", "list").splitlines()]
         assert sorted(member[1:4] for member in members) == [
@@ -146,13 +161,18 @@ def test_private_nodes_are_installed_through_a_bastion(boot, provider, subtests)
         if provider == "scaleway":
             gateway = only(cloud.list("private_ip"), is_ipv6=False)["address"].partition("/")[0]
             group["user_data"] = f"#cloud-config\nbootcmd:\n  - ip route replace default via {gateway}\n"
-    file["slipway_groups"].append(cloud.group("jump", "bastion"))
+    can_separate = provider != "scaleway"
+    file["slipway_groups"].append(cloud.group("jump", "bastion", trust_members=not can_separate))
     cloud.playbook("provision", file).succeeded()
 
     with subtests.test("only the bastion has a public address, and it is not a node"):
         assert [server["name"] for server in cloud.servers() if server["public_ip"]] == ["shop-jump-1"]
         assert cloud.console("shop-jump-1", "find", "/etc", "/usr/local/bin", "-maxdepth", "1", "-name", "kube*") == ""
     checks.check_cluster(cloud, file, subtests)
+    if can_separate:
+        production.check_private_nodes(cloud, file, subtests)
+        with subtests.test("a group that does not trust the members is separate"):
+            production.is_separate(cloud, "shop-jump-1", WORKER)
     checks.check_teardown(cloud, file, subtests, before)
 
 

@@ -1,14 +1,21 @@
-"""Every module's EXAMPLES run through ansible-playbook, and what comes back is what its RETURN says."""
+"""Every module's EXAMPLES run through ansible-playbook, and what comes back is what its RETURN says.
 
+The cluster files in examples/ that fit every cloud run in tests/integration/production/.
+"""
+
+import json
 import shutil
 
+import jsonschema
 import pytest
 import yaml
 
 from tests.integration.audit_and_inventory.planting import planter
 from tests.integration.installation.test_preflight import installing
+from tests.sandbox.credentials import PROVIDERS
 from tests.support import flows, leftovers
 from tests.support.commands import ROOT, import_plugin, modules_on_servers
+from tests.support.examples import PORTABLE, portable
 
 # These need what a server has answered. The tests of its role run kubeconfig_file, and a test below runs the other.
 NEED_A_SERVER = {"kubeconfig_file", "kubernetes_plan"}
@@ -168,6 +175,18 @@ def test_a_dead_cluster_is_reported_as_documented(digitalocean):
     result = digitalocean.module("cluster_info")
     assert result["leftovers"]
     assert_documented("cluster_info", result)
+
+
+@pytest.mark.parametrize("name", PORTABLE)
+def test_the_schema_accepts_an_example_with_the_names_of_each_cloud(name):
+    written = (ROOT / "examples" / f"{name}.yml").read_text()
+    files = [portable(name, provider) for provider in PROVIDERS]
+    assert yaml.safe_load(written) in files
+    assert "PRIVATE KEY" not in written
+    schema = json.loads((ROOT / "schema" / "cluster-file.json").read_text())
+    validator = jsonschema.validators.validator_for(schema)(schema)
+    for file in files:
+        validator.validate(file)
 
 
 def test_the_action_group_has_every_module_that_takes_the_shared_options():

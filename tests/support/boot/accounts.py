@@ -1,6 +1,7 @@
 """An empty account on a local cloud whose servers boot. It is a Cloud, with more ways to look at the cluster."""
 
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
@@ -12,6 +13,7 @@ from tests.sandbox.boot.description import OPERATOR_ADDRESS
 from tests.sandbox.boot.image import WEB_IMAGE
 from tests.sandbox.credentials import PREFIXES
 from tests.sandbox.digitalocean.settings import Settings as DigitalOceanSettings
+from tests.sandbox.dns_zone import DNS_ZONE
 from tests.sandbox.lab import Lab, LabError
 from tests.sandbox.proxy import Proxy
 from tests.sandbox.scaleway.settings import Settings as ScalewaySettings
@@ -129,6 +131,28 @@ class Booted(Cloud):
         with ThreadPoolExecutor(len(urls)) as pool:
             return list(compress(urls, pool.map(answers, urls)))
 
+    def ssh_answers(self, address, port=22, source=OPERATOR_ADDRESS):
+        with suppress(OSError), socket.create_connection((address, port), 3, (source, 0)) as connection:
+            return connection.recv(4) == b"SSH-"
+        return False
+
+    def ssh(self, address, *command):
+        """Return a command's output, or "" if the login fails. Host keys are not kept, since an address may move."""
+        options = ("-oBatchMode=yes", "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null")
+        login = ("-oConnectTimeout=3", "-i", self.sandbox.private_key_file, "-l", self._file["slipway_ssh"]["user"])
+        return self.sandbox.run("ssh", *options, *login, address, *command, check=False).stdout.strip()
+
+    def connects(self, server, address, port):
+        """Tell whether a server can open a TCP connection."""
+        command = ("timeout", "3", "bash", "-c", f": </dev/tcp/{address}/{port}")
+        return self.sandbox.console(server, *command, check=False).returncode == 0
+
+    def example(self, file):
+        """An example with the sandbox's SSH key and Kubernetes. The examples allow the operator's range already."""
+        own = self.cluster_file()
+        keys = {key: own["slipway_ssh"][key] for key in ("public_key", "private_key_file")}
+        return file | {"slipway_ssh": file["slipway_ssh"] | keys, "slipway_kubernetes": own["slipway_kubernetes"]}
+
     def report(self):
         """Return what helps to understand a failure: the Nodes, the pods, and the end of each server's journal."""
         parts = [self.kubectl("get", "nodes,pods", "-A", "-o", "wide", "--request-timeout=5s", check=False)]
@@ -163,6 +187,13 @@ class BootedDigitalOcean(Booted, DigitalOcean):
 
     def user_data(self, server):
         """The API does not tell, and the simulator is in another process."""
+
+    def provide_dns_zone(self):
+        return DNS_ZONE
+
+    def is_built_in(self, kind, item):
+        """The sandbox starts with its DNS zone."""
+        return kind == "dns_zone" or (kind == "dns_record" and item["type"] == "NS") or super().is_built_in(kind, item)
 
 
 class BootedScaleway(Booted, Scaleway):

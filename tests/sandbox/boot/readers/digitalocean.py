@@ -10,6 +10,7 @@ from tests.sandbox.boot.description import (
     HealthCheck,
     Interface,
     Listener,
+    Redirect,
     Router,
     Rule,
     Server,
@@ -20,6 +21,8 @@ from tests.sandbox.boot.description import (
 )
 from tests.sandbox.digitalocean import Simulator
 from tests.sandbox.digitalocean.cloud import Cloud
+
+TO_HTTPS = Redirect("https://{{host}}{{uri}}", 307)
 
 
 def read(simulator: Simulator) -> Description:
@@ -120,6 +123,19 @@ def _private_ip(cloud: Cloud, balancer: dict) -> str:
     return cloud.vpcs[balancer["vpc_uuid"]]["_addresses"][f"do:loadbalancer:{balancer['id']}"]
 
 
+def _http_settings(cloud: Cloud, balancer: dict, rule: dict) -> dict:
+    if rule["entry_protocol"] == "tcp" or rule["tls_passthrough"]:
+        return {}
+    sticky = balancer["sticky_sessions"]
+    return {
+        "http": True,
+        "certificate": cloud.certificates[rule["certificate_id"]]["_pem"] if rule["certificate_id"] else "",
+        "backend_tls": rule["target_protocol"] != "http",
+        "redirects": (TO_HTTPS,) if balancer["redirect_http_to_https"] and rule["entry_port"] == 80 else (),
+        "sticky_cookie": sticky["cookie_name"] if sticky["type"] == "cookies" else "",
+    }
+
+
 def _balancer(cloud: Cloud, balancer: dict) -> Balancer:
     interfaces = [_private_interface(cloud, "private", balancer["vpc_uuid"], _private_ip(cloud, balancer))]
     if balancer["network"] == "EXTERNAL":
@@ -148,6 +164,7 @@ def _balancer(cloud: Cloud, balancer: dict) -> Balancer:
             idle_ms=balancer["http_idle_timeout_seconds"] * 1000,
             clients=((Rule(ipv4(deny), accept=False),) if deny else ()) + only(allow),
             proxy_protocol=int(balancer["enable_proxy_protocol"]),
+            **_http_settings(cloud, balancer, rule),
         )
         for rule in balancer["forwarding_rules"]
         if rule["entry_protocol"] not in ("udp", "http3")

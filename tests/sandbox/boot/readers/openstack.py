@@ -19,6 +19,7 @@ from tests.sandbox.boot.description import (
     HealthCheck,
     Interface,
     Listener,
+    Redirect,
     Router,
     Rule,
     Server,
@@ -59,15 +60,24 @@ QUERIES = {
             JOIN vip ON vip.load_balancer_id = load_balancer.id
             JOIN amphora ON amphora.load_balancer_id = load_balancer.id AND amphora.status = 'ALLOCATED'
             WHERE enabled AND provisioning_status IN ('ACTIVE', 'PENDING_UPDATE') GROUP BY load_balancer.id""",
-        "listeners": """SELECT listener.*, pool.protocol AS pool_protocol FROM listener
+        "listeners": """SELECT listener.*, pool.protocol AS pool_protocol, pool.tls_enabled AS pool_tls,
+            sticky.type AS sticky FROM listener
             LEFT JOIN pool ON pool.id = default_pool_id
+            LEFT JOIN session_persistence AS sticky ON sticky.pool_id = default_pool_id
             WHERE listener.enabled AND listener.protocol NOT IN ('UDP', 'SCTP')
             AND listener.provisioning_status != 'DELETED'""",
+        # A policy without rules matches no request. Of the rules, the lab knows only the one that matches all.
+        "redirects": """SELECT * FROM l7policy WHERE enabled AND action IN ('REDIRECT_PREFIX', 'REDIRECT_TO_URL')
+            AND (SELECT min(type = 'PATH' AND compare_type = 'STARTS_WITH' AND value = '/' AND NOT invert) FROM l7rule
+                WHERE l7policy_id = l7policy.id AND l7rule.enabled AND l7rule.provisioning_status != 'DELETED')
+            AND provisioning_status != 'DELETED' ORDER BY position""",
         "cidrs": "SELECT * FROM listener_cidr",
         "members": "SELECT * FROM member WHERE enabled AND weight > 0 AND provisioning_status != 'DELETED'",
         "monitors": "SELECT * FROM health_monitor WHERE enabled AND provisioning_status != 'DELETED'",
     },
 }
+RECORDS = """SELECT rtrim(recordsets.name, '.'), data FROM records JOIN recordsets ON recordsets.id = recordset_id
+    WHERE recordsets.type = 'A' AND records.action != 'DELETE' ORDER BY 1, 2"""
 PROTOCOL_NAMES = {"6": "tcp", "17": "udp", "1": "icmp", "ipip": "4", "0": None}
 
 
@@ -93,6 +103,8 @@ class Tables:
 
 class Reader:
     def __init__(self, state: Path) -> None:
+        self._state = state
+        self._designate: sqlite3.Connection | None = None
         uris = {name: (state / "db" / f"{name}.sqlite").as_uri() for name in QUERIES}
         self._databases = {name: sqlite3.connect(f"{uri}?mode=ro", 30, uri=True) for name, uri in uris.items()}
         self._versions: list[int] = []
@@ -102,11 +114,27 @@ class Reader:
         """Query the databases only if something was written to them since the last time."""
         versions = [database.execute("PRAGMA data_version").fetchone()[0] for database in self._databases.values()]
         if versions != self._versions:
-            self._description, self._versions = _describe(Tables(self._databases)), versions
-        return self._description
+            self._description, self._versions = _describe(Tables(self._databases), self._certificates()), versions
+        return replace(self._description, records=self._records())
+
+    def _certificates(self) -> dict[str, str]:
+        """Return what Octavia has read from Barbican and sent to the amphorae, by the id of the listener."""
+        return {path.stem: path.read_text() for path in (self._state / "amphora").glob("*.pem")}
+
+    def _records(self) -> tuple[tuple[str, str], ...]:
+        """Designate starts at its first request, and only then creates its database and its tables."""
+        path = self._state / "db" / "designate.sqlite"
+        if not self._designate and path.exists():
+            self._designate = sqlite3.connect(f"{path.as_uri()}?mode=ro", 30, uri=True)
+        try:
+            return tuple(self._designate.execute(RECORDS)) if self._designate else ()
+        except sqlite3.OperationalError as error:
+            if "no such" not in str(error):
+                raise
+            return ()
 
 
-def _describe(tables: Tables) -> Description:
+def _describe(tables: Tables, certificates: dict[str, str]) -> Description:
     return Description(
         servers=tuple(_server(tables, server) for server in tables.rows["servers"]),
         volumes=tuple(
@@ -116,7 +144,7 @@ def _describe(tables: Tables) -> Description:
             if not tables.where("root_disks", "volume_id", volume["id"])
         ),
         routers=tuple(_router(tables, router) for router in tables.rows["routers"]),
-        balancers=tuple(filter(None, (_balancer(tables, balancer) for balancer in tables.rows["balancers"]))),
+        balancers=tuple(filter(None, (_balancer(tables, row, certificates) for row in tables.rows["balancers"]))),
     )
 
 
@@ -199,18 +227,22 @@ def _router(tables: Tables, router: sqlite3.Row) -> Router:
     return Router(router["id"], tuple(interfaces), snat, floating_ips)
 
 
-def _balancer(tables: Tables, balancer: sqlite3.Row) -> Balancer | None:
+def _balancer(tables: Tables, balancer: sqlite3.Row, certificates: dict[str, str]) -> Balancer | None:
     """An amphora listens on the VIP, and connects to its members from the address of its own port."""
     ports = _usable(tables, "id", balancer["vrrp_port_id"])
     if not ports:
         return None
     interface = _interface(tables, "eth1", ports[0])
     interface = replace(interface, addresses=(*interface.addresses, f"{balancer['ip_address']}/32"))
-    listeners = tuple(_listener(tables, row) for row in tables.where("listeners", "load_balancer_id", balancer["id"]))
+    listeners = tuple(
+        _listener(tables, row, certificates.get(row["id"], ""))
+        for row in tables.where("listeners", "load_balancer_id", balancer["id"])
+        if row["protocol"] != "TERMINATED_HTTPS" or row["id"] in certificates
+    )
     return Balancer(balancer["id"], (interface,), (balancer["ip_address"],), listeners)
 
 
-def _listener(tables: Tables, listener: sqlite3.Row) -> Listener:
+def _listener(tables: Tables, listener: sqlite3.Row, certificate: str) -> Listener:
     members = tables.where("members", "pool_id", listener["default_pool_id"])
     return Listener(
         port=listener["protocol_port"],
@@ -221,7 +253,19 @@ def _listener(tables: Tables, listener: sqlite3.Row) -> Listener:
         idle_ms=min(listener["timeout_client_data"], listener["timeout_member_data"]),
         clients=only([row["cidr"] for row in tables.where("cidrs", "listener_id", listener["id"])]),
         proxy_protocol={"PROXY": 1, "PROXYV2": 2}.get(listener["pool_protocol"], 0),
+        http=listener["protocol"] in ("HTTP", "TERMINATED_HTTPS"),
+        certificate=certificate,
+        backend_tls=bool(listener["pool_tls"]),
+        redirects=tuple(map(_redirect, tables.where("redirects", "listener_id", listener["id"]))),
+        sticky_cookie="SRV" if listener["sticky"] == "HTTP_COOKIE" else "",
+        sticky_address=listener["sticky"] == "SOURCE_IP",
     )
+
+
+def _redirect(policy: sqlite3.Row) -> Redirect:
+    is_prefix = policy["action"] == "REDIRECT_PREFIX"
+    location = policy["redirect_prefix"] + "{{uri}}" if is_prefix else policy["redirect_url"]
+    return Redirect(location, policy["redirect_http_code"] or 302)
 
 
 def _check(monitor: sqlite3.Row, members: list[sqlite3.Row]) -> HealthCheck:

@@ -7,11 +7,13 @@ from ipaddress import ip_network
 from tests.sandbox.boot.description import (
     ANYWHERE,
     Balancer,
+    Bastion,
     Description,
     Firewall,
     HealthCheck,
     Interface,
     Listener,
+    Redirect,
     Router,
     Rule,
     Server,
@@ -22,8 +24,9 @@ from tests.sandbox.boot.description import (
 from tests.sandbox.scaleway import Simulator
 
 KEY_TAG = "AUTHORIZED_KEY="
-#: A group with `enable_default_security` blocks these outbound ports.
-MAIL_PORTS = (25, 465, 587)
+BASTION_USER = "bastion"
+#: The outbound rules of a group with `enable_default_security`, and of a gateway without `smtp_enabled`.
+NO_MAIL = tuple(Rule(ANYWHERE, "tcp", (port, port), accept=False) for port in (25, 465, 587))
 PROXY_PROTOCOLS = {"proxy_protocol_none": 0, "proxy_protocol_unknown": 0, "proxy_protocol_v1": 1}
 
 
@@ -36,7 +39,9 @@ def read(simulator: Simulator) -> Description:
             servers=tuple(_server(tables, server) for server in servers),
             volumes=tuple(_volume(volume) for volume in tables["volume"].values() if volume["id"] not in root_disks),
             routers=_routers(tables),
-            balancers=tuple(_balancer(lb) for lb in tables["lb"].values() if lb["status"] in ("ready", "migrating")),
+            balancers=tuple(
+                _balancer(tables, lb) for lb in tables["lb"].values() if lb["status"] in ("ready", "migrating")
+            ),
             records=tuple(
                 (f"{record['name']}.{zone['id']}".lstrip("."), record["data"])
                 for zone in tables["dns_zone"].values()
@@ -86,11 +91,22 @@ def _routers(tables: dict) -> tuple[Router, ...]:
     routers = {}
     for link in _gateway_links(tables):
         gateway_id, public = link["_gateway"]["id"], link["_gateway"]["_ip"]["address"]
-        router = routers.get(gateway_id) or Router(gateway_id, (public_interface("public", [public]),))
+        router = routers.get(gateway_id) or _gateway(link["_gateway"])
         inside = replace(_private_interface(f"private{len(router.interfaces)}", link), other_sources=ANYWHERE)
         snat = public if link["masquerade_enabled"] else router.snat
-        routers[gateway_id] = Router(gateway_id, (*router.interfaces, inside), snat)
+        routers[gateway_id] = replace(router, interfaces=(*router.interfaces, inside), snat=snat)
     return tuple(routers.values())
+
+
+def _gateway(gateway: dict) -> Router:
+    """The bastion has the project's keys as they were when it last imported them."""
+    address, port = gateway["_ip"]["address"], gateway["bastion_port"]
+    bastion, inbound = None, ()
+    if gateway["bastion_enabled"]:
+        bastion = Bastion(address, port, BASTION_USER, tuple(gateway["_bastion_keys"]))
+        inbound = (Rule(ipv4(gateway["bastion_allowed_ips"]), "tcp", (port, port)),)
+    firewall = Firewall(inbound, (*(() if gateway["smtp_enabled"] else NO_MAIL), Rule(ANYWHERE)))
+    return Router(gateway["id"], (public_interface("public", [address], firewall),), bastion=bastion)
 
 
 def _firewall(group: dict) -> Firewall:
@@ -98,8 +114,7 @@ def _firewall(group: dict) -> Firewall:
         default = Rule(ANYWHERE, accept=group[f"{direction}_default_policy"] == "accept")
         return (*(_rule(rule) for rule in group["_rules"] if rule["direction"] == direction), default)
 
-    blocked = MAIL_PORTS if group["enable_default_security"] else ()
-    no_mail = tuple(Rule(ANYWHERE, "tcp", (port, port), accept=False) for port in blocked)
+    no_mail = NO_MAIL if group["enable_default_security"] else ()
     return Firewall(rules("inbound"), no_mail + rules("outbound"), group["stateful"])
 
 
@@ -118,32 +133,50 @@ def _volume(volume: dict) -> Volume:
     return Volume(volume["id"], volume["size"], f"scsi-0SCW_sbs_volume-{volume['id']}", next(servers, None))
 
 
-def _balancer(lb: dict) -> Balancer:
+def _balancer(tables: dict, lb: dict) -> Balancer:
     attachments = (attachment for attachment in lb["_networks"].values() if attachment["status"] == "ready")
     interfaces = [_private_interface(f"private{number}", each) for number, each in enumerate(attachments)]
     if public := ipv4([ip["ip_address"] for ip in lb["_ips"]]):
         interfaces.append(public_interface("public", list(public)))
     addresses = tuple(ip for interface in interfaces for ip in interface.ips)
-    return Balancer(lb["id"], tuple(interfaces), addresses, tuple(map(_listener, lb["_frontend"].values())))
+    listeners = tuple(_listener(tables, frontend) for frontend in lb["_frontend"].values())
+    return Balancer(lb["id"], tuple(interfaces), addresses, listeners)
 
 
-def _listener(frontend: dict) -> Listener:
+def _listener(tables: dict, frontend: dict) -> Listener:
+    """The first ACL that matches a client decides, so a client that is allowed is not redirected by a later one."""
     backend = frontend["_backend"]
-    clients = []
+    clients, redirects = [], []
     for acl in sorted(frontend["_acl"].values(), key=lambda acl: acl["index"]):
-        match, accept = acl["match"], acl["action"]["type"] == "allow"
-        if not match["http_filter_value"]:
-            clients.append(
-                Rule(_others(match["ip_subnet"]) if match["invert"] else ipv4(match["ip_subnet"]), accept=accept)
-            )
+        match, action = acl["match"], acl["action"]
+        if match["http_filter_value"]:
+            continue
+        peers = _others(match["ip_subnet"]) if match["invert"] else ipv4(match["ip_subnet"])
+        if action["type"] == "redirect":
+            earlier = tuple(peer for rule in clients for peer in rule.peers)
+            redirects.append(_redirect(action["redirect"], peers, earlier))
+        clients.append(Rule(peers, accept=action["type"] != "deny"))
+    is_http = backend["forward_protocol"] == "http"
+    http_idle_ms = min(backend["timeout_server"], frontend["timeout_client"] or backend["timeout_server"])
     return Listener(
         port=frontend["inbound_port"],
         backends=tuple((ip, backend["forward_port"]) for ip in ipv4(backend["pool"])),
         check=_check(backend["health_check"]),
-        idle_ms=backend["timeout_tunnel"],
+        idle_ms=http_idle_ms if is_http else backend["timeout_tunnel"],
         clients=tuple(clients),
         proxy_protocol=PROXY_PROTOCOLS.get(backend["proxy_protocol"], 2),
+        http=is_http,
+        certificate=next((tables["certificate"][each]["_pem"] for each in frontend["certificate_ids"]), ""),
+        backend_tls=backend["ssl_bridging"],
+        redirects=tuple(redirects),
+        sticky_cookie=backend["sticky_sessions_cookie_name"] if backend["sticky_sessions"] == "cookie" else "",
+        sticky_address=backend["sticky_sessions"] == "table",
     )
+
+
+def _redirect(redirect: dict, clients: tuple[str, ...], except_for: tuple[str, ...]) -> Redirect:
+    location = redirect["target"] + ("://{{host}}{{uri}}" if redirect["type"] == "scheme" else "")
+    return Redirect(location, redirect.get("code") or 302, clients, except_for)
 
 
 def _others(cidrs: list[str]) -> tuple[str, ...]:
