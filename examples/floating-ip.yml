@@ -32,6 +32,12 @@ slipway_groups:
     # Everyone may deliver mail.
     rules:
       - {protocol: tcp, ports: [25], cidrs: [0.0.0.0/0]}
+  # On OpenStack, the other servers have no public address of their own, so SSH reaches them through this one.
+  - name: bastion
+    role: bastion
+    count: 1
+    size: s-2vcpu-4gb
+    image: ubuntu-24-04-x64
 slipway_floating_ips:
   # The address stays on one running server of the group. It moves to another before that server is deleted.
   - {name: mail, group: mail}

@@ -7,8 +7,8 @@ import stat
 import pytest
 import yaml
 
+from tests.integration.production import examples
 from tests.sandbox.boot.image import KUBERNETES_VERSIONS
-from tests.support import examples
 from tests.support.boot import checks, production
 from tests.support.cloud import only, wait_until
 

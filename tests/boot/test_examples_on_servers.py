@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import examples
+from tests.integration.production import examples
+from tests.sandbox.boot.description import OPERATOR_RANGE
 from tests.support.boot import checks, production
 
 pytestmark = pytest.mark.soak
@@ -30,6 +31,7 @@ def test_the_floating_ip_answers_before_and_after_a_roll(boot, provider):
     cloud = boot(provider)
     file = cloud.example(examples.portable("floating-ip", provider))
     del file["slipway_kubernetes"]
+    file["slipway_groups"][1]["rules"].append({"ports": [22], "cidrs": [OPERATOR_RANGE]})
     cloud.playbook("provision", file).succeeded()
     address, first = production.floating_ip_answers(cloud, "mail")
 

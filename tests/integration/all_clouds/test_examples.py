@@ -12,10 +12,10 @@ import yaml
 
 from tests.integration.audit_and_inventory.planting import planter
 from tests.integration.installation.test_preflight import installing
+from tests.integration.production.examples import PORTABLE, portable
 from tests.sandbox.credentials import PROVIDERS
 from tests.support import flows, leftovers
 from tests.support.commands import ROOT, import_plugin, modules_on_servers
-from tests.support.examples import PORTABLE, portable
 
 # These need what a server has answered. The tests of its role run kubeconfig_file, and a test below runs the other.
 NEED_A_SERVER = {"kubeconfig_file", "kubernetes_plan"}

@@ -13,6 +13,8 @@ HISTORY = {"last_detached_at"}  # a time, which a volume has only if a half-buil
 
 
 class Life:
+    steps = ("provision", "scale_down", "teardown")
+
     def __init__(self, cloud, timeout=300):
         self.cloud, self.timeout = cloud, timeout
         self.zone = cloud.provide_dns_zone()
@@ -27,8 +29,7 @@ class Life:
 
     def file(self, workers=1):
         cloud, groups = self.cloud, self.groups(workers)
-        dns = {"dns_name": f"api.{self.zone}", "dns_zone": self.zone}
-        api = {"allowed_cidrs": [ADMIN_RANGE], **dns}
+        api = {"allowed_cidrs": [ADMIN_RANGE], "dns_name": f"api.{self.zone}", "dns_zone": self.zone}
         return cloud.cluster_file(groups=groups, network={"cidr": "10.6.0.0/24"}, api=api, timeout=self.timeout)
 
     def provision(self):

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.integration.faults.life_cycle import Life, join_the_runs_threads
+from tests.integration.faults.life_cycle import join_the_runs_threads
+from tests.integration.faults.production_life_cycles import LIVES
 from tests.sandbox import faults
 from tests.sandbox.credentials import PROVIDERS
 
-STEPS = ("provision", "scale_down", "teardown")
 SHARDS = 2
 # No cloud sends this status, so nothing is tried again and the run ends at once.
 DEAD = faults.reply(418)
@@ -18,13 +18,13 @@ DEAD = faults.reply(418)
 class Crashes:
     """Learns each run's writes and result from an undisturbed life, then repeats that life in the same account."""
 
-    def __init__(self, cloud):
-        self.cloud, self.life = cloud, Life(cloud)
+    def __init__(self, cloud, life="basic"):
+        self.cloud, self.life = cloud, LIVES[life](cloud)
         self.writes, self.shapes, self.count = {}, {}, 0
         if cloud.provider == "digitalocean":  # a region's first run also makes its default VPC, which stays
             cloud.module("network", cluster="first")
             cloud.module("network", cluster="first", state="absent")
-        for step in STEPS:
+        for step in self.life.steps:
             self._prepare(step)
             with cloud.recording() as seen:
                 getattr(self.life, step)()
@@ -34,8 +34,8 @@ class Crashes:
 
     def live(self, after, **at_write):
         """One life in which each step dies at its given write, if it has so many, and is run again."""
-        for step, expected in self.shapes.items():
-            if all(at_write[later] > self.writes[later] for later in STEPS[STEPS.index(step) :]):
+        for number, (step, expected) in enumerate(self.shapes.items()):
+            if all(at_write[later] > self.writes[later] for later in self.life.steps[number:]):
                 self.life.teardown()
                 self.life.assert_empty()
                 return
@@ -76,10 +76,19 @@ class Crashes:
             raise
 
 
-@pytest.mark.parametrize(("provider", "rounds"), [("openstack", 1), ("digitalocean", 2), ("scaleway", 1)])
+@pytest.mark.parametrize(
+    ("provider", "life", "rounds"),
+    [
+        ("openstack", "basic", 1),
+        ("digitalocean", "basic", 2),
+        ("digitalocean", "floating_ip", 1),
+        ("scaleway", "basic", 1),
+        ("scaleway", "ingress", 1),
+    ],
+)
 @pytest.mark.soak_on("openstack")
-def test_a_sample_of_crashes(make_cloud, provider, rounds):
-    crashes, dice = Crashes(make_cloud(provider)), random.Random(provider)
+def test_a_sample_of_crashes(make_cloud, provider, life, rounds):
+    crashes, dice = Crashes(make_cloud(provider), life), random.Random(provider)
     for after in (True, False)[:rounds]:
         crashes.live(after, **{step: dice.randint(1, writes) for step, writes in crashes.writes.items()})
         crashes.abandon(after, dice.randint(1, crashes.writes["provision"]))
@@ -101,16 +110,17 @@ def test_a_crash_at_a_regions_default_vpc(digitalocean, after):
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 @pytest.mark.parametrize("provider", PROVIDERS)
-def test_a_crash_at_every_write(make_cloud, provider, after, shard):
-    crashes, failures = Crashes(make_cloud(provider)), []
+@pytest.mark.parametrize("life", LIVES)
+def test_a_crash_at_every_write(make_cloud, life, provider, after, shard):
+    crashes, failures = Crashes(make_cloud(provider), life), []
     for at_write in range(1 + shard, max(crashes.writes.values()) + 1, SHARDS):
         try:
-            crashes.live(after, **dict.fromkeys(STEPS, at_write))
+            crashes.live(after, **dict.fromkeys(crashes.writes, at_write))
             if at_write <= crashes.writes["provision"]:
                 crashes.abandon(after, at_write)
         except AssertionError as error:
             failures.append("\n".join([*getattr(error, "__notes__", ()), str(error)]))
             print(failures[-1], flush=True)
-            crashes = Crashes(make_cloud(provider))
+            crashes = Crashes(make_cloud(provider), life)
     assert not failures, "\n\n".join(failures)
-    print(f"\n{provider}: {crashes.count} crashes; writes: {crashes.writes}")
+    print(f"\n{provider}, {life}: {crashes.count} crashes; writes: {crashes.writes}")

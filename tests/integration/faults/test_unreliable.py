@@ -12,6 +12,7 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine.http_client import MAX_IN_FLIGHT
 from tests.integration.faults.life_cycle import Life
+from tests.integration.faults.production_life_cycles import LIVES
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import timeout_held_until
@@ -21,15 +22,15 @@ SIMULATED_OR_SOAK = ["digitalocean", "scaleway", pytest.param("openstack", marks
 CHEAPEST_OR_SOAK = ["digitalocean", *(pytest.param(name, marks=pytest.mark.soak) for name in ("scaleway", "openstack"))]
 
 
-def live_twice(cloud, fault):
+def live_twice(cloud, fault, kind="basic"):
     """A life that is undisturbed, then one under the fault, which must pass through the same shapes."""
-    life, shapes = Life(cloud), []
+    life, shapes = LIVES[kind](cloud), []
     for disturbed in (False, True):
         if disturbed:
             cloud.proxy.add(fault)
             cloud.env["SLIPWAY_PACE"] = "0.1" if cloud.provider == "openstack" else "0.01"
-        for number, step in enumerate((life.provision, life.scale_down)):
-            step()
+        for number, step in enumerate(life.steps[:-1]):
+            getattr(life, step)()
             if disturbed:
                 life.assert_shape(shapes[number])
             else:
@@ -103,6 +104,15 @@ def test_a_lost_reply_to_every_write_doubles_nothing(make_cloud, provider, lag):
     assert lost.omissions > 5 or not lag
 
 
+@pytest.mark.soak
+@pytest.mark.parametrize("lag", [0, 1])
+@pytest.mark.parametrize("life", ["ingress", "floating_ip"])
+def test_a_lost_reply_doubles_nothing_in_a_production_cluster(cloud, life, lag):
+    lost = LostReplies(lag)
+    live_twice(cloud, lost, life)
+    assert len(lost.struck) > 25
+
+
 class OneInFive:
     def __init__(self, seed, has_logins):
         self.dice, self.struck, self.uses = random.Random(seed), Counter(), Counter()
@@ -136,6 +146,14 @@ def test_one_request_in_five_fails(make_cloud, provider, seed):
     live_twice(make_cloud(provider), storm)
     assert len(storm.struck) >= 6
     assert storm.struck["expired token"] or provider != "openstack"
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("life", ["ingress", "floating_ip"])
+def test_one_request_in_five_fails_in_a_production_cluster(cloud, life):
+    storm = OneInFive(0, has_logins=cloud.provider == "openstack")
+    live_twice(cloud, storm, life)
+    assert len(storm.struck) >= 6
 
 
 def test_an_expired_token_is_renewed_even_while_keystone_stumbles(openstack):

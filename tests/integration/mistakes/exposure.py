@@ -11,14 +11,16 @@ def valuables(cloud):
 
 
 def api_clients(cloud):
-    """The ranges that the only load balancer admits."""
+    """The ranges that the API's load balancer admits."""
+    (balancer,) = (one for one in cloud.list("load_balancer") if one["name"].endswith("-api"))
     if cloud.provider == "openstack":
-        ranges = [cidr for listener in cloud.list("listener") for cidr in listener["allowed_cidrs"] or [EVERYONE]]
+        listeners = [one for one in cloud.list("listener") if {"id": one["id"]} in balancer["listeners"]]
+        ranges = [cidr for listener in listeners for cidr in listener["allowed_cidrs"] or [EVERYONE]]
     elif cloud.provider == "digitalocean":
-        (balancer,) = cloud.list("load_balancer")
         ranges = [entry.partition(":")[2] for entry in (balancer.get("firewall") or {}).get("allow") or ()]
     else:
-        rules = cloud.list("acl")
+        frontends = {one["id"] for one in cloud.list("frontend") if one["parent"] == balancer["id"]}
+        rules = [one for one in cloud.list("acl") if one["parent"] in frontends]
         allowed = [cidr for one in rules if one["action"]["type"] == "allow" for cidr in one["match"]["ip_subnet"]]
         ranges = allowed if any(one["action"]["type"] == "deny" for one in rules) else []
     return {str(ip_network(cidr)) for cidr in ranges or [EVERYONE]}

@@ -7,6 +7,7 @@ import pytest
 
 from tests.integration.mistakes.exposure import EVERYONE, api_clients, ssh_clients, valuables
 from tests.integration.mistakes.files import with_workers
+from tests.integration.production import examples
 from tests.packaging.schema import every_key
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE
@@ -191,6 +192,7 @@ def test_every_empty_credential_of_the_chosen_cloud_stops_a_teardown_and_no_othe
     assert (result.get("msg"), cloud.snapshot()) == (None, {})
 
 
+LISTS_OF_ENTRIES = ("slipway_load_balancers", "slipway_floating_ips")
 DANGEROUS_WHEN_EMPTY = {"groups.1", "groups.1.user_data", "api", "api.allowed_cidrs", "api.allowed_cidrs.0"}
 
 
@@ -203,8 +205,7 @@ def full_file(cloud):
     network, api = {"cidr": "10.9.0.0/22", "pod_cidrs": ["10.244.0.0/16"]}, {**RESTRICTED, "port": 8443}
     if cloud.provider != "digitalocean":
         workers |= {"root_volume_gb": 20, "zones": [getattr(cloud, "zone", "nova")]}
-    if cloud.provider != "openstack":
-        api |= {"dns_zone": cloud.provide_dns_zone(), "dns_name": f"api.{cloud.dns_zone}"}
+    api |= {"dns_zone": cloud.provide_dns_zone(), "dns_name": f"api.{cloud.dns_zone}"}
     return cloud.cluster_file(
         groups=[cloud.group("cp", "control_plane"), workers],
         network=network,
@@ -212,6 +213,25 @@ def full_file(cloud):
         ssh={"public_key": cloud.public_key, "user": "admin", "allowed_cidrs": [ADMIN_RANGE]},
         prune=True,
         shrink_control_plane=True,
+        roll_without_drain=True,
+    )
+
+
+def production_file(cloud):
+    """The keys of load balancers, floating IPs, and rules that name groups."""
+    cloud.provide_dns_zone()
+    ingress, web = examples.ingress(cloud.folder) | {"public": True}, cloud.group("web", count=2)
+    for listener in ingress["listeners"]:
+        listener |= {"sticky_sessions": True, **RESTRICTED}
+    if cloud.provider != "scaleway":
+        rule = {"ports": [22], "groups": ["cp"], "load_balancers": [ingress["name"]]}
+        web |= {"trust_members": False, "rules": [rule]}
+    return cloud.cluster_file(
+        groups=[cloud.group("cp", "control_plane"), web],
+        api=RESTRICTED,
+        load_balancers=[ingress],
+        floating_ips=[{"name": "mail", "group": "web"}],
+        prune=True,
         roll_without_drain=True,
     )
 
@@ -237,6 +257,8 @@ def keys_left_out(file):
     for name, _spec in every_key():
         path = name.split(".")
         if name not in present:
+            if path[0] in LISTS_OF_ENTRIES and len(path) > 1:  # production_file has entries in these lists
+                continue
             path = [*path[:2], 0, *path[2:]] if name.startswith("slipway_groups.volumes.") else path
             yield (path[0], 1, *path[1:]) if path[0] == "slipway_groups" else tuple(path)
 
@@ -280,3 +302,10 @@ def test_no_emptied_key_lets_a_dangerous_change_through(digitalocean):
 def test_no_emptied_or_added_empty_key_lets_a_dangerous_change_through_on_any_cloud(cloud):
     file = full_file(cloud)
     assert empty_each(cloud, file, [*places(file), *keys_left_out(file)]) >= DANGEROUS_WHEN_EMPTY
+
+
+@pytest.mark.soak_on("openstack", "scaleway")
+def test_no_emptied_key_deletes_a_load_balancer_or_a_floating_ip(cloud):
+    file = production_file(cloud)
+    paths = [path for path in places(file) if path[0] in LISTS_OF_ENTRIES or {"rules", "trust_members"} & set(path)]
+    assert empty_each(cloud, file, paths) >= {"load_balancers", "load_balancers.0", "floating_ips", "floating_ips.0"}

@@ -5,10 +5,11 @@ import json
 import pytest
 
 from tests.integration.faults.life_cycle import assert_same
+from tests.integration.production import examples
+from tests.integration.production.examples import INGRESS
 from tests.integration.scale_and_roll.running_cluster import Cluster
-from tests.support import examples, flows
+from tests.support import flows
 from tests.support.cloud import only
-from tests.support.examples import INGRESS
 from tests.support.leftovers_flow import run_teardown, teardown_file
 
 

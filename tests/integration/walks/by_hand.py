@@ -52,17 +52,18 @@ class ByHand:
         return f"stop the server {server['name']} by hand"
 
     def remove_backend(self):
-        backends = [address for balancer in self.cloud.balancers() for address in balancer["backends"]]
-        if server := self._one_of([one for one in self.cloud.servers() if one["private_ip"] in backends]):
-            self.cloud.remove_backend(API, server["private_ip"])
-        return server and f"take {server['name']} out of the load balancer by hand"
+        if not (balancer := self._one_of(self.cloud.balancers())):
+            return None
+        if server := self._one_of([one for one in self.cloud.servers() if one["private_ip"] in balancer["backends"]]):
+            self.cloud.remove_backend(balancer["name"], server["private_ip"])
+        return server and f"take {server['name']} out of the load balancer {balancer['name']} by hand"
 
     def delete_load_balancer(self):
-        if not self.cloud.balancers():
+        if not (balancer := self._one_of(self.cloud.balancers())):
             return None
         release = self.cloud.provider == "scaleway" and self.dice.random() < 0.5
-        delete_load_balancer(self.cloud, API, release)
-        return f"delete the load balancer{' and its address' if release else ''} by hand"
+        delete_load_balancer(self.cloud, balancer["name"], release)
+        return f"delete the load balancer {balancer['name']}{' and its address' if release else ''} by hand"
 
     def delete_floating_ip(self):
         addresses = [ip["address"] for ip in self.cloud.floating_ips()]
@@ -94,7 +95,10 @@ class ByHand:
         records = [one for one in cloud.resources().get("dns_record", ()) if one["type"] == "A"]
         if not (record := self._one_of(_by_name(records))):
             return None
-        if cloud.provider == "digitalocean":
+        if cloud.provider == "openstack":
+            zone, record_set = only(cloud.dns_zones())["id"], record["id"].partition("/")[0]
+            cloud.http["designate"].delete(f"/zones/{zone}/recordsets/{record_set}")
+        elif cloud.provider == "digitalocean":
             cloud.api.delete(f"/domains/{cloud.dns_zone}/records/{record['id']}")
         else:
             changes = [{"delete": {"id": record["id"]}}]

@@ -1,5 +1,8 @@
 """Random edits of a cluster file. Each returns what it did in words, or None if it does not apply to this file."""
 
+import copy
+
+from tests.integration.production import examples
 from tests.support.cloud import ADMIN_RANGE, PUBLIC_KEY
 
 OTHER_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
@@ -11,6 +14,7 @@ RULES = (
     {"protocol": "udp", "ports": [53], "cidrs": ["192.0.2.0/24"]},
     {"protocol": "icmp", "cidrs": ["0.0.0.0/0"]},
 )
+FROM_GROUPS = ({"ports": [5432], "groups": ["workers"]}, {"ports": [9100], "groups": ["cp"], "cidrs": [ADMIN_RANGE]})
 ZONES = {"scaleway": ("fr-par-1", "fr-par-2")}
 MORE_GROUPS = {"web": "worker", "batch": "worker", "jump": "bastion"}
 
@@ -22,6 +26,9 @@ class Edits:
         self.cloud, self.dice, self.file = cloud, dice, file
         self.groups = file["slipway_groups"]
         self.volume_sizes = {}  # by group and name; a volume outlives its entry in the file, and cannot shrink
+        # Then every node is private, so the network has our gateway from the start.
+        self.is_private = self.groups[0].get("public_ip") is False
+        self._ingresses = {}  # by the number of their certificate
 
     def _group(self):
         return self.dice.choice(self.groups)
@@ -50,10 +57,23 @@ class Edits:
     def add_or_remove_group(self):
         name = self.dice.choice(sorted(MORE_GROUPS))
         if present := [group for group in self.groups if group["name"] == name]:
+            if name in self._named_groups():
+                return None
             self.groups.remove(present[0])
             return f"remove the group {name}"
-        self.groups.append(self.cloud.group(name, MORE_GROUPS[name]))
+        private = {"public_ip": False} if self.is_private and MORE_GROUPS[name] == "worker" else {}
+        self.groups.append(self.cloud.group(name, MORE_GROUPS[name], **private))
         return f"add the group {self.groups[-1]}"
+
+    def _named_groups(self):
+        """The groups that another entry of the file names, and that therefore must stay in it."""
+        names = [entry["group"] for entry in self.file.get("slipway_floating_ips", ())]
+        return names + [
+            name for one in self.file.get("slipway_load_balancers", ()) for name in one["targets"]["groups"]
+        ]
+
+    def _worker_groups(self):
+        return [group for group in self.groups if group["role"] == "worker"]
 
     def has_had_volumes(self, name):
         return any(group == name for group, _volume in self.volume_sizes)
@@ -81,7 +101,44 @@ class Edits:
         return self._set(group, group["name"], "zones", zones)
 
     def rules(self):
-        return self._set_in_group("rules", self._some(RULES))
+        from_groups = () if self.cloud.provider == "scaleway" else FROM_GROUPS
+        return self._set_in_group("rules", self._some(RULES + from_groups))
+
+    def trust_members(self):
+        if self.cloud.provider == "scaleway":
+            return None
+        group = self.dice.choice(self.groups[1:])
+        return self._set(group, group["name"], "trust_members", self.dice.choice([None, False, False]))
+
+    def ingress(self):
+        """Add, change or remove a load balancer. One that leaves the file is pruned."""
+        if "slipway_load_balancers" in self.file and self.dice.random() < 0.25:
+            return self._set(self.file, "the file", "slipway_load_balancers", None)
+        if (number := self.dice.randint(1, 2)) not in self._ingresses:
+            self._ingresses[number] = examples.ingress(self.cloud.folder / f"certificate-{number}")
+        entry = copy.deepcopy(self._ingresses[number])
+        entry["targets"]["groups"] = [group["name"] for group in self._some(self._worker_groups(), least=1)]
+        plain, secure = entry["listeners"]
+        if self.dice.random() < 0.5:
+            del plain["redirect_to_https"]
+        if self.dice.random() < 0.5:
+            del secure["idle_timeout"]
+        if self.dice.random() < 0.3:
+            plain["sticky_sessions"] = secure["sticky_sessions"] = True
+        if self.dice.random() < 0.3:
+            del entry["dns_name"], entry["dns_zone"]
+        entry["listeners"] = self.dice.choice([[plain, secure], [plain, secure], [secure], [{"port": 8080}]])
+        return self._set(self.file, "the file", "slipway_load_balancers", [entry])
+
+    def _can_hold_a_floating_ip(self, group):
+        """On OpenStack, the floating IP is the server's only public address. Elsewhere it is a second one."""
+        is_openstack = self.cloud.provider == "openstack"
+        return group.get("public_ip", not is_openstack) != is_openstack
+
+    def floating_ip(self):
+        names = [group["name"] for group in self._worker_groups() if self._can_hold_a_floating_ip(group)]
+        name = self.dice.choice([None, *names, *names])
+        return self._set(self.file, "the file", "slipway_floating_ips", name and [{"name": "mail", "group": name}])
 
     def tags(self):
         return self._set_in_group("tags", self._some(["blue", "green", "team:web"]))
@@ -103,7 +160,8 @@ class Edits:
     def public_ip(self):
         group = self._group()
         may_be_private = self.cloud.provider == "openstack" or "existing" in self.file["slipway_network"]
-        if group["role"] == "bastion" or not may_be_private:
+        has_floating_ip = any(entry["group"] == group["name"] for entry in self.file.get("slipway_floating_ips", ()))
+        if group["role"] == "bastion" or has_floating_ip or not may_be_private:
             return None
         return self._set(group, group["name"], "public_ip", self.dice.choice([None, True, False]))
 
@@ -123,13 +181,28 @@ class Edits:
         )
 
     def dns_name(self):
-        if self.cloud.provider == "openstack":
-            return None
         label, api = self.dice.choice([None, "api", "k8s"]), self.file["slipway_api"]
         self._set(api, "slipway_api", "dns_zone", label and self.cloud.dns_zone)
         return self._set(api, "slipway_api", "dns_name", label and f"{label}.{self.cloud.dns_zone}")
 
     def choices(self):
-        often = [self.count, self.add_or_remove_group, self.volumes, self.zones, self.image]
+        often = [
+            self.count,
+            self.add_or_remove_group,
+            self.volumes,
+            self.zones,
+            self.image,
+            self.ingress,
+            self.floating_ip,
+        ]
         rest = [self.rules, self.tags, self.size, self.user_data, self.ssh_user, self.public_ip, self.dns_name]
-        return [*often, *often, *rest, self.api_ranges, self.ssh_ranges, self.pod_ranges, self.ssh_key]
+        return [
+            *often,
+            *often,
+            *rest,
+            self.api_ranges,
+            self.ssh_ranges,
+            self.pod_ranges,
+            self.ssh_key,
+            self.trust_members,
+        ]

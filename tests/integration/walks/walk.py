@@ -8,12 +8,12 @@ from collections import Counter
 from contextlib import contextmanager
 
 from tests.integration.faults.life_cycle import assert_same
+from tests.integration.production.examples import dns_addresses
 from tests.integration.scale_and_roll.running_cluster import Cluster
-from tests.integration.walks.by_hand import ByHand
+from tests.integration.walks.by_hand import API, ByHand
 from tests.integration.walks.comparing import comparable, differences
 from tests.integration.walks.edits import ZONES, Edits
 from tests.support import flows
-from tests.support.cloud import only
 from tests.support.leftovers import make_network
 from tests.support.leftovers_flow import run_teardown
 
@@ -37,7 +37,7 @@ def provision_as_planned(cloud, file):
         condition = SAME_ADDRESS.search(entry["reason"])
         if not condition:
             return False
-        return condition[1] == only(cloud.resources()["dns_record"], type="A")["data"]
+        return condition[1] == dns_addresses(cloud)[entry["name"].partition(".")[0]]
 
     assert flows.gist(done) == flows.gist(entry for entry in planned if not was_not_needed(entry))
     return done
@@ -53,6 +53,9 @@ class Walk:
         self.file = self.cloud.cluster_file(workers=2, network=dict(self.network), api={"port": 6443}, **CONSENT)
         if self.dice.random() < 0.2:
             self.file["slipway_api"]["public"] = False
+        if "cidr" in self.network and self.dice.random() < 0.35:
+            for group in self.file["slipway_groups"]:
+                group["public_ip"] = False
         self.edits = Edits(self.cloud, self.dice, self.file)
         self.actions = [*self.edits.choices(), *ByHand(self.cloud, self.dice).choices()]
 
@@ -102,7 +105,8 @@ class Walk:
         servers = [one for one in self.cloud.servers() if one["name"].startswith("shop-cp-")]
         floating = [ip["address"] for ip in self.cloud.floating_ips()]
         group = self.file["slipway_groups"][0]
-        if len(servers) != 1 or servers[0]["public_ip"] not in floating or self.cloud.balancers():
+        has_balancer = any(one["name"] == API for one in self.cloud.balancers())
+        if len(servers) != 1 or servers[0]["public_ip"] not in floating or has_balancer:
             return
         if not group.get("public_ip", self.provider != "openstack"):
             group["public_ip"] = True

@@ -123,6 +123,8 @@ class Redirect:
     #: It applies to the clients in these ranges, but not to those in `except_for`.
     clients: tuple[str, ...] = ANYWHERE
     except_for: tuple[str, ...] = ()
+    #: If it is set, the redirect applies only to requests for this host.
+    host: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import yaml
 
+from tests.integration.production.examples import INGRESS_NAME, NODE_PORT
 from tests.sandbox.boot.description import MIRROR_NAME, OTHER_ADDRESS
 from tests.support.boot.checks import node_names
 from tests.support.cloud import only, wait_until
-from tests.support.examples import INGRESS_NAME, NODE_PORT
 
 KUBELET_PORT = 10250
 

@@ -66,11 +66,9 @@ QUERIES = {
             LEFT JOIN session_persistence AS sticky ON sticky.pool_id = default_pool_id
             WHERE listener.enabled AND listener.protocol NOT IN ('UDP', 'SCTP')
             AND listener.provisioning_status != 'DELETED'""",
-        # A policy without rules matches no request. Of the rules, the lab knows only the one that matches all.
         "redirects": """SELECT * FROM l7policy WHERE enabled AND action IN ('REDIRECT_PREFIX', 'REDIRECT_TO_URL')
-            AND (SELECT min(type = 'PATH' AND compare_type = 'STARTS_WITH' AND value = '/' AND NOT invert) FROM l7rule
-                WHERE l7policy_id = l7policy.id AND l7rule.enabled AND l7rule.provisioning_status != 'DELETED')
             AND provisioning_status != 'DELETED' ORDER BY position""",
+        "conditions": "SELECT * FROM l7rule WHERE enabled AND provisioning_status != 'DELETED'",
         "cidrs": "SELECT * FROM listener_cidr",
         "members": "SELECT * FROM member WHERE enabled AND weight > 0 AND provisioning_status != 'DELETED'",
         "monitors": "SELECT * FROM health_monitor WHERE enabled AND provisioning_status != 'DELETED'",
@@ -244,6 +242,7 @@ def _balancer(tables: Tables, balancer: sqlite3.Row, certificates: dict[str, str
 
 def _listener(tables: Tables, listener: sqlite3.Row, certificate: str) -> Listener:
     members = tables.where("members", "pool_id", listener["default_pool_id"])
+    policies = tables.where("redirects", "listener_id", listener["id"])
     return Listener(
         port=listener["protocol_port"],
         backends=tuple((row["ip_address"], row["protocol_port"]) for row in members if ipv4([row["ip_address"]])),
@@ -256,16 +255,25 @@ def _listener(tables: Tables, listener: sqlite3.Row, certificate: str) -> Listen
         http=listener["protocol"] in ("HTTP", "TERMINATED_HTTPS"),
         certificate=certificate,
         backend_tls=bool(listener["pool_tls"]),
-        redirects=tuple(map(_redirect, tables.where("redirects", "listener_id", listener["id"]))),
+        redirects=tuple(filter(None, (_redirect(tables, policy) for policy in policies))),
         sticky_cookie="SRV" if listener["sticky"] == "HTTP_COOKIE" else "",
         sticky_address=listener["sticky"] == "SOURCE_IP",
     )
 
 
-def _redirect(policy: sqlite3.Row) -> Redirect:
+def _redirect(tables: Tables, policy: sqlite3.Row) -> Redirect | None:
+    """A policy without rules matches no request. The lab knows two rules: every path, and one host."""
+    rules = tables.where("conditions", "l7policy_id", policy["id"])
+    match [(rule["type"], rule["compare_type"], rule["value"], rule["invert"]) for rule in rules]:
+        case [("PATH", "STARTS_WITH", "/", 0)]:
+            host = ""
+        case [("HOST_NAME", "EQUAL_TO", host, 0)]:
+            pass
+        case _:
+            return None
     is_prefix = policy["action"] == "REDIRECT_PREFIX"
     location = policy["redirect_prefix"] + "{{uri}}" if is_prefix else policy["redirect_url"]
-    return Redirect(location, policy["redirect_http_code"] or 302)
+    return Redirect(location, policy["redirect_http_code"] or 302, host=host)
 
 
 def _check(monitor: sqlite3.Row, members: list[sqlite3.Row]) -> HealthCheck:

@@ -49,6 +49,7 @@ def _redirect(redirect: Redirect) -> str:
         location = location.replace(placeholder, expression)
     condition = f"{{ src {' '.join(redirect.clients)} }}"
     condition += f" !{{ src {' '.join(redirect.except_for)} }}" if redirect.except_for else ""
+    condition += f" {{ req.hdr(host),field(1,:) -i {_escaped(redirect.host)} }}" if redirect.host else ""
     return f"http-request redirect location {location} code {redirect.status} if {condition}"
 
 
