@@ -46,7 +46,7 @@ def test_a_private_cluster_with_an_ingress_labels_taints_and_an_addon(boot, subt
     for group in file["slipway_groups"]:
         group["public_ip"] = False
     file["slipway_groups"].append(cloud.group("jump", "bastion"))
-    file["slipway_load_balancers"] = [examples.ingress(cloud.folder, "workers")]
+    file["slipway_load_balancers"] = [examples.ingress(cloud, "workers")]
     file["slipway_load_balancers"][0]["listeners"][1]["sticky_sessions"] = True
     overrides = file["slipway_kubernetes"]
     overrides["kubeadm"] = {"scheduler": {"extraEnvs": [{"name": "PASSWORD", "value": OVERRIDE_SECRET}]}}

@@ -20,7 +20,7 @@ def test_the_production_example(boot, provider, subtests):
         assert f"https://{examples.API_NAME}:6443" in cloud.kubeconfig.read_text()
 
     file["slipway_protected"] = False
-    file["slipway_load_balancers"] = [examples.ingress(cloud.folder / "renewed")]
+    file["slipway_load_balancers"] = [examples.ingress(cloud, folder="renewed")]
     cloud.playbook("provision", file).succeeded()
     with subtests.test("a new certificate is served"):
         production.wait_for_answers(cloud, file, {"web-shop-web-1", "web-shop-web-2"})

@@ -232,6 +232,43 @@ def test_a_private_droplet_gets_out_only_through_a_gateway_and_its_firewall(star
 
 
 @pytest.mark.soak
+def test_a_gateways_bastion_has_the_imported_keys_and_its_route_cuts_off_a_public_server(boot):
+    cloud = boot("scaleway")
+    sandbox, gateways = cloud.sandbox, f"/vpc-gw/v2/zones/{cloud.zone}/gateways"
+    key = sandbox.private_key_file.with_suffix(".pub").read_text()
+    key = cloud.api.post("/iam/v1alpha1/ssh-keys", {"name": "key", "public_key": key, "project_id": cloud.project_id})
+    server = cloud.create_foreign_server("web", cloud.create_foreign_network("office"))
+    body = {"project": cloud.project_id, "server": server["id"]}
+    public = cloud.api.post(f"/instance/v1/zones/{cloud.zone}/ips", body)["ip"]["address"]
+    wait_until(lambda: cloud.ssh(public, "hostname") == "web", "the server to boot", pause=1)
+
+    address = cloud.create_gateway("office")
+    path = f"{gateways}/{cloud.list('gateway')[0]['id']}"
+
+    def change(method, tail="", body=None):
+        cloud.api.request(method, path + tail, body or {})
+        wait_until(lambda: cloud.api.get(path)["status"] == "running", "the gateway")
+        sandbox.settle()
+
+    def forwards(user="bastion"):
+        options = ("-i", sandbox.private_key_file, "-oStrictHostKeyChecking=accept-new", "-oBatchMode=yes", "-p2222")
+        command = ("ssh", *options, "-W", f"{server['private_ip']}:22", f"{user}@{address}")
+        return sandbox.run(*command, check=False).stdout.startswith("SSH-")
+
+    change("PATCH", body={"enable_bastion": True, "bastion_port": 2222})
+    assert not cloud.ssh_answers(public)
+    wait_until(forwards, "the bastion", pause=0.5)
+    assert not forwards("root")
+    change("PUT", "/bastion-allowed-ips", {"ip_ranges": [OPERATOR_RANGE]})
+    assert [cloud.ssh_answers(address, 2222, source) for source in (OPERATOR_ADDRESS, OTHER_ADDRESS)] == [True, False]
+    cloud.api.delete(f"/iam/v1alpha1/ssh-keys/{key['id']}")
+    sandbox.settle()
+    assert forwards()
+    change("POST", "/refresh-ssh-keys")
+    assert not forwards()
+
+
+@pytest.mark.soak
 def test_networks_with_equal_ranges_are_separate(start_sandbox):
     sandbox = start_sandbox("scaleway")
     project, root = sandbox.variables()["SCW_DEFAULT_PROJECT_ID"], "/vpc/v2/regions/fr-par"

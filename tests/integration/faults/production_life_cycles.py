@@ -29,7 +29,7 @@ class IngressLife(_EditedLife):
 
     def __init__(self, cloud, timeout=300):
         super().__init__(cloud, timeout)
-        self.first, self.renewed = (examples.ingress(cloud.folder / name) for name in ("first", "renewed"))
+        self.first, self.renewed = (examples.ingress(cloud, folder=name) for name in ("first", "renewed"))
 
     def file(self, web=2, ingress="first", prune=False):
         cloud = self.cloud
@@ -56,7 +56,7 @@ class FloatingIPLife(_EditedLife):
 
     def __init__(self, cloud, timeout=300):
         super().__init__(cloud, timeout)
-        self.ingress = examples.ingress(cloud.folder)
+        self.ingress = examples.ingress(cloud)
 
     def file(self, mail=2, holder="web", prune=False):
         cloud = self.cloud

@@ -220,7 +220,7 @@ def full_file(cloud):
 def production_file(cloud):
     """The keys of load balancers, floating IPs, and rules that name groups."""
     cloud.provide_dns_zone()
-    ingress, web = examples.ingress(cloud.folder) | {"public": True}, cloud.group("web", count=2)
+    ingress, web = examples.ingress(cloud) | {"public": True}, cloud.group("web", count=2)
     for listener in ingress["listeners"]:
         listener |= {"sticky_sessions": True, **RESTRICTED}
     if cloud.provider != "scaleway":

@@ -81,9 +81,8 @@ def test_the_production_example(cloud):
 @pytest.mark.soak_on("digitalocean", "scaleway")
 def test_the_playbooks_run_the_production_example(cloud):
     """The certificate's files keep their relative names, and lie beside the cluster file."""
-    cloud.provide_dns_zone()
-    file, empty = examples.portable("production", cloud.provider), cloud.snapshot()
-    examples.make_certificate(cloud.folder)
+    file, empty = examples.portable("production", cloud.provider, cloud.provide_dns_zone()), cloud.snapshot()
+    examples.make_certificate(cloud.folder, cloud.dns_zone)
     run = cloud.playbook("provision", file, args=["-vvv"]).succeeded()
     assert_production_cluster(cloud)
     key_line = (cloud.folder / "shop.key").read_text().splitlines()[5]

@@ -115,7 +115,7 @@ class Edits:
         if "slipway_load_balancers" in self.file and self.dice.random() < 0.25:
             return self._set(self.file, "the file", "slipway_load_balancers", None)
         if (number := self.dice.randint(1, 2)) not in self._ingresses:
-            self._ingresses[number] = examples.ingress(self.cloud.folder / f"certificate-{number}")
+            self._ingresses[number] = examples.ingress(self.cloud, folder=f"certificate-{number}")
         entry = copy.deepcopy(self._ingresses[number])
         entry["targets"]["groups"] = [group["name"] for group in self._some(self._worker_groups(), least=1)]
         plain, secure = entry["listeners"]

@@ -165,8 +165,9 @@ class Walk:
                 firewalls = [one for one in self.cloud.list("security_group") if one["name"] == f"shop-{group['name']}"]
                 group["zones"] = sorted(zones or {one["zone"] for one in firewalls})
         new = self._account()
-        flows.provision(new, file)
-        expected = comparable(new)
+        # On OpenStack, each account has its own DNS zone.
+        flows.provision(new, json.loads(json.dumps(file).replace(self.cloud.dns_zone, new.dns_zone)))
+        expected = json.loads(json.dumps(comparable(new)).replace(new.dns_zone, self.cloud.dns_zone))
         if self.provider == "openstack":
             new.purge()  # the lab has room for only so many servers
         kept = [entry["id"] for entry in flows.plan(self.cloud, self.file)["kept"]]

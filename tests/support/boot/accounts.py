@@ -170,6 +170,7 @@ class Booted(Cloud):
 class BootedOpenStack(Booted, OpenStack):
     def _connect_to_cloud(self):
         OpenStack.__init__(self, self.folder, self.cleanup, Lab(self.sandbox.folder / "openstack"))
+        self.dns_zone = DNS_ZONE  # This account is the only one in its lab.
 
     def purge(self):
         """The whole cloud ends with the test."""
