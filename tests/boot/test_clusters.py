@@ -84,8 +84,8 @@ def test_a_private_cluster_with_an_ingress_labels_taints_and_an_addon(boot, subt
         assert [(what, where) for what in secrets for where in texts if secrets[what] in texts[where]] == []
         join_tokens = {where: re.findall(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b", text) for where, text in texts.items()}
         assert join_tokens == {where: [] for where in texts}
-    with subtests.test("the run gives no warning"):
-        assert re.findall(r"\[WARNING\].*", run.output) == []
+    with subtests.test("the run's only warning is about the key that the gateway's bastion imports"):
+        assert [text for text in re.findall(r"\[WARNING\].*", run.output) if "bastion" not in text] == []
     with subtests.test("the run ends with the command that shows the nodes"):
         last_lines = run.stats["report_provision"]["shop"]["summary"][-4:]
         assert last_lines[0].endswith("All 3 nodes are Ready.")

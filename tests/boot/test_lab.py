@@ -243,7 +243,7 @@ def test_a_gateways_bastion_has_the_imported_keys_and_its_route_cuts_off_a_publi
     wait_until(lambda: cloud.ssh(public, "hostname") == "web", "the server to boot", pause=1)
 
     address = cloud.create_gateway("office")
-    path = f"{gateways}/{cloud.list('gateway')[0]['id']}"
+    path = f"{gateways}/{cloud.list('nat_gateway')[0]['id']}"
 
     def change(method, tail="", body=None):
         cloud.api.request(method, path + tail, body or {})

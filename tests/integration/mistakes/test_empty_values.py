@@ -304,7 +304,7 @@ def test_no_emptied_or_added_empty_key_lets_a_dangerous_change_through_on_any_cl
     assert empty_each(cloud, file, [*places(file), *keys_left_out(file)]) >= DANGEROUS_WHEN_EMPTY
 
 
-@pytest.mark.soak_on("openstack", "scaleway")
+@pytest.mark.soak
 def test_no_emptied_key_deletes_a_load_balancer_or_a_floating_ip(cloud):
     file = production_file(cloud)
     paths = [path for path in places(file) if path[0] in LISTS_OF_ENTRIES or {"rules", "trust_members"} & set(path)]

@@ -36,7 +36,7 @@ def assert_production_cluster(cloud):
     etcd_holders = [volume["attached_to"] for volume in cloud.volumes() if volume["name"].endswith("-etcd")]
     assert sorted(etcd_holders) == sorted(server["id"] for server in members(cloud, "cp"))
     resources = cloud.resources()
-    assert len(resources["router" if cloud.provider == "openstack" else "gateway"]) == 1
+    assert len(resources["router" if cloud.provider == "openstack" else "nat_gateway"]) == 1
     assert len(resources["certificate"]) == 1
     assert cloud.balancer(INGRESS)["ports"] == [80, 443]
     addresses = {"api": cloud.balancer("shop-api")["address"], "shop": cloud.balancer(INGRESS)["address"]}

@@ -2,6 +2,9 @@
 
 import base64
 
+import pytest
+
+from tests.integration.production import examples
 from tests.sandbox.boot.description import (
     ANYWHERE,
     INTERNET,
@@ -15,6 +18,7 @@ from tests.sandbox.boot.description import (
 from tests.sandbox.boot.readers import digitalocean as digitalocean_reader
 from tests.sandbox.boot.readers import openstack as openstack_reader
 from tests.sandbox.boot.readers import scaleway as scaleway_reader
+from tests.support import flows
 from tests.support.cloud import PUBLIC_KEY, wait_until
 
 KEY = " ".join(PUBLIC_KEY.split()[:2])
@@ -175,6 +179,32 @@ def test_scaleway(scaleway, subtests):
         found(read, "servers", web, lambda server: server.running and server.restarts == 2)
         api.post(f"{path}/action", {"action": "poweroff"})
         found(read, "servers", web, lambda server: not server.running)
+
+
+@pytest.mark.soak_on("openstack")
+def test_an_https_listener_a_redirect_and_a_dns_name(cloud):
+    cloud.provide_dns_zone()
+    entry = examples.ingress(cloud, "cp")
+    for listener in entry["listeners"]:
+        listener["sticky_sessions"] = True
+    api = {"load_balancer": False}
+    flows.provision(cloud, cloud.cluster_file(workers=0, api=api, load_balancers=[entry]))
+    if cloud.provider == "openstack":
+        described = openstack_reader.Reader(cloud.lab.state).read()
+    else:
+        described = {"digitalocean": digitalocean_reader, "scaleway": scaleway_reader}[cloud.provider].read(
+            cloud.simulator
+        )
+    balancer = cloud.balancer(examples.INGRESS)
+    (listeners,) = (each.listeners for each in described.balancers if each.id == balancer["id"])
+    plain, secure = sorted(listeners, key=lambda listener: listener.port)
+
+    assert (plain.http, plain.certificate, secure.http, secure.redirects) == (True, "", True, ())
+    assert plain.redirects[-1].location in ("https://{{host}}{{uri}}", f"https://{entry['dns_name']}{{{{uri}}}}")
+    assert (cloud.folder / "shop.crt").read_text().strip() in secure.certificate
+    assert "PRIVATE KEY" in secure.certificate
+    assert (secure.idle_ms, bool(secure.sticky_cookie)) == (300_000, True)
+    assert (entry["dns_name"], balancer["address"]) in described.records
 
 
 def test_openstack(openstack, subtests):

@@ -49,7 +49,7 @@ def http_redirects(cloud):
 def ssh_entry(cloud):
     """Return the address and the port of the bastion."""
     if cloud.provider == "scaleway":
-        gateway = only(cloud.list("gateway"))
+        gateway = only(cloud.list("nat_gateway"))
         return gateway["ipv4"]["address"], gateway["bastion_port"]
     return only([server for server in cloud.servers() if server["public_ip"]])["public_ip"], 22
 
