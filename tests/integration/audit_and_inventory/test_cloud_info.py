@@ -84,3 +84,15 @@ def test_an_ad_hoc_command_prints_the_table_and_the_data_only_on_request(digital
     assert "Load balancer sizes: any number from 1 to 100." in output
     assert ("s-2vcpu-4gb" in output, "monthly_price" in output) == (False, False)
     assert "monthly_price" in digitalocean.adhoc("cloud_info", args=["-v"], sections="sizes").succeeded().output
+
+
+def test_an_openstack_cloud_with_several_regions_lists_them(openstack):
+    def add_a_region(reply):
+        for service in reply["token"]["catalog"]:
+            service["endpoints"] += [one | {"region": "Two", "region_id": "Two"} for one in service["endpoints"]]
+
+    openstack.env.pop("OS_REGION_NAME", None)
+    openstack.proxy.add(faults.rewrite(add_a_region), path="auth/tokens")
+    found = openstack.module("cloud_info", region=None)
+    assert (names(found["regions"]), found["sizes"]) == ([openstack.region, "Two"], [])
+    assert found["lines"][-1].endswith("They depend on the region. Give one in the option region.")
