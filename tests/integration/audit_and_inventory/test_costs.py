@@ -90,6 +90,27 @@ def test_prices_that_cannot_be_read_are_asked_for_once_and_stop_nothing(make_clo
         cloud.proxy.remove(rule)
 
 
+@pytest.mark.parametrize(
+    ("provider", "expected"),
+    [("digitalocean", {"nat_gateway": 40}), ("scaleway", {"nat_gateway": 21.9, "nat_gateway_address": 3.65})],
+)
+def test_a_nat_gateway_is_counted_by_every_plan_and_by_the_audit(make_cloud, provider, expected):
+    cloud = make_cloud(provider)
+    prices = {"currency": "USD", "nat_gateway": 40} if provider == "digitalocean" else None
+    groups = [cloud.group("cp", "control_plane", public_ip=False)]
+    file = cloud.cluster_file(groups=groups, prices=prices, roll_without_drain=True)
+
+    def of_gateway(items, key):
+        return {item["kind"]: item[key] for item in items if item["kind"].startswith("nat_gateway")}
+
+    assert of_gateway(cost(cloud, file)["items"], "after") == expected
+    flows.provision(cloud, file)
+    for goal in ("provision", "roll", "teardown"):
+        assert of_gateway(cost(cloud, file, goal)["items"], "before") == expected
+    audited = cloud.module("cluster_info", cluster_file=file)["clusters"][0]
+    assert of_gateway(audited["resources"], "monthly_cost") == expected
+
+
 def test_a_stopped_instance_is_free_unless_it_is_in_standby(scaleway):
     file = scaleway.cluster_file()
     flows.provision(scaleway, file)

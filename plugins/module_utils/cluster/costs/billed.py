@@ -20,6 +20,7 @@ from ...model.resources import (
     Status,
     Volume,
 )
+from .. import gateways
 from .price_list import BILLED_KINDS, is_billed
 
 _GATEWAY_KINDS = (NatGateway, NatGatewayAddress)
@@ -38,7 +39,7 @@ class Billed:
 def billed_resources(state: CloudState, cluster: str, plan: Plan) -> list[Billed]:
     """Return what has the cluster's mark, its root volumes and addresses, and all that the plan deletes or keeps.
 
-    Every plan has read these lists already, so this adds no request.
+    Every plan has read these lists already, except those of gateways.
     """
     before = {_key(resource): resource for resource in _listed(state, cluster)}
     named = [kept.resource for kept in plan.kept if kept.resource.mark or not isinstance(kept.resource, Router)]
@@ -71,10 +72,9 @@ def _listed(state: CloudState, cluster: str) -> Iterator[Resource]:
     state = state.skipping_unreadable()
     kinds = [kind for kind in BILLED_KINDS if kind not in _GATEWAY_KINDS]
     state.prefetch(*kinds, cluster=cluster)
-    # A plan reads the gateways only if the cluster can have one.
-    gateways = [query for query in state.loaded if query.kind in _GATEWAY_KINDS]
-    for query in (*gateways, *(state.query(kind, cluster) for kind in kinds)):
-        yield from state.read(query)
+    for kind in kinds:
+        yield from state.read(state.query(kind, cluster))
+    yield from gateways.own_resources(state, cluster)  # this makes no request for a cluster without a gateway
 
 
 def _after(before: dict[_Key, Resource], plan: Plan) -> dict[_Key, Resource]:
