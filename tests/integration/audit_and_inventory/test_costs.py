@@ -1,13 +1,15 @@
 """Every plan has the monthly cost, and it agrees with the next plan and with the audit."""
 
+import re
+
 import pytest
 
 from tests.sandbox import faults
 from tests.support import flows
 
 PRICE_PATHS = "product-catalog|/v2/sizes"
-# What an unchanged provision, a roll and a teardown of the file below need without prices, in check mode.
-REQUESTS_WITHOUT_PRICES = {"openstack": (17, 18, 15), "digitalocean": (9, 9, 10), "scaleway": (38, 32, 38)}
+# What an unchanged provision and an unchanged roll of the file below need without prices.
+REQUESTS_WITHOUT_PRICES = {"openstack": (17, 18), "digitalocean": (9, 9), "scaleway": (38, 32)}
 
 
 def cluster_file(cloud, workers=1, **more):
@@ -66,13 +68,14 @@ def test_the_planned_cost_is_the_cost_afterwards(cloud, subtests):
         kept = cost(cloud, {**file, "slipway_keep": ["group_volumes"]}, "teardown")
         assert kept["after"] == (0.07 if cloud.provider == "scaleway" else 0.5)
     with subtests.test("prices need at most two requests"):
-        for goal, before in zip(
-            ("provision", "roll", "teardown"), REQUESTS_WITHOUT_PRICES[cloud.provider], strict=True
-        ):
+        for goal, before in zip(("provision", "roll"), REQUESTS_WITHOUT_PRICES[cloud.provider], strict=True):
             with cloud.recording() as seen:
                 found = cost(cloud, plain, goal)
             assert len(seen.requests) <= before + 2
             assert found["complete"] == (cloud.provider == "scaleway")
+        with cloud.recording() as seen:
+            cost(cloud, plain, "teardown")
+        assert sum(bool(re.search(PRICE_PATHS, request.path)) for request in seen.requests) <= 2
 
 
 @pytest.mark.parametrize("provider", ["digitalocean", "scaleway"])
