@@ -134,6 +134,11 @@ class OpenStack(Own, lab.OpenStack):
             "neutron": Service(connection.network),
             "octavia": Service(connection.load_balancer, "/lbaas"),
         }
+        if self.dns_zone:
+            self.http["designate"] = Service(connection.dns)
+
+    def dns_zones(self):
+        return self.http["designate"].get("/zones", name=f"{self.dns_zone}.")["zones"] if self.dns_zone else []
 
     def is_built_in(self, kind, item):
         """Neutron's agents make and remove their own ports when they get round to it."""

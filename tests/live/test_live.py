@@ -54,7 +54,7 @@ def count_the_most_at_once(cloud):
 
 @pytest.mark.soak
 def test_everything_passes_and_leaves_a_used_account_as_it_was(cloud):
-    zone = "" if cloud.provider == "openstack" else cloud.provide_dns_zone()
+    zone = cloud.provide_dns_zone()
     before, most = occupy(cloud), count_the_most_at_once(cloud)
     run = start(cloud, "--yes", "--dns-zone", zone).wait(3600).succeeded()
     assert "Tearing down" in run.output

@@ -121,6 +121,8 @@ class Capabilities:
     has_subnets: bool = False  # otherwise a network has its range itself
     has_routers: bool = False
     has_external_networks: bool = False  # a floating IP is allocated from one of them
+    # A cluster with DNS records or certificates has one more firewall, which records that. It is listed as a MarkerTag.
+    has_service_markers: bool = False
     has_ports: bool = False  # a server's port can be created before the server, and floating IPs attach to it
     has_placement_groups: bool = False
 

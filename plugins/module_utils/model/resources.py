@@ -452,7 +452,7 @@ class DnsRecord(Resource):
 
 @dataclass(frozen=True, kw_only=True)
 class MarkerTag(Resource):
-    """A tag that exists on its own, only to carry a mark for other resources. DigitalOcean needs these."""
+    """A tag that exists on its own, only to carry a mark for other resources. On OpenStack it is a security group."""
 
     kind = "note"  # results have always used this word, so it must not change
 

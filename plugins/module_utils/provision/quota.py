@@ -8,7 +8,20 @@ from collections.abc import Iterator, Sequence
 from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError, some
-from ..model.resources import Firewall, LoadBalancer, Quota, Resource, Router, Server, Size, Volume
+from ..model.marks import Part
+from ..model.resources import (
+    Certificate,
+    DnsRecord,
+    Firewall,
+    LoadBalancer,
+    MarkerTag,
+    Quota,
+    Resource,
+    Router,
+    Server,
+    Size,
+    Volume,
+)
 
 _EGRESS_RULES = 2  # a new firewall gets one for IPv4 and one for IPv6, and they count against the quota
 _REMEDY = "Ask for a higher quota, delete unused resources, or make the cluster smaller"
@@ -25,6 +38,8 @@ def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cl
     for change in changes:
         demand.update(_usage(state, change.after))
         demand.subtract(_usage(state, change.before))
+    if _needs_service_marker(state, changes):
+        demand.update(_usage(state, Firewall(name="")))
     if not any(amount > 0 for amount in demand.values()):
         return
     for quota in state.all(Quota):
@@ -37,6 +52,14 @@ def quota_errors(state: CloudState, changes: Sequence[AnyChange]) -> Iterator[Cl
             verb = "is" if left == 1 else "are"
             cause = f"the plan needs {demand[quota.name]} more, and {left} of {quota.limit} {verb} left"
             yield CloudError(f"Quota for {quota.name}", cause, _remedy(state, quota))
+
+
+def _needs_service_marker(state: CloudState, changes: Sequence[AnyChange]) -> bool:
+    if not state.capabilities.has_service_markers:
+        return False
+    new = (change.after for change in changes if change.before is None)
+    clusters = {found.mark.cluster for found in new if isinstance(found, DnsRecord | Certificate) and found.mark}
+    return any(not state.owned_by(MarkerTag, cluster, Part.SERVICES) for cluster in clusters)
 
 
 def _remedy(state: CloudState, quota: Quota) -> str:

@@ -12,7 +12,7 @@ from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.capabilities import Feature
 from ..model.errors import CloudError, some
-from ..model.resources import FloatingIP, LoadBalancer, Network, Port, Resource, Server, Volume
+from ..model.resources import DnsRecord, FloatingIP, LoadBalancer, Network, Port, Resource, Server, Volume
 from .request import UserRequest
 
 _WITHOUT: dict[type[Resource], str] = {
@@ -49,12 +49,16 @@ def teardown_notices(state: CloudState) -> list[str]:
 
 
 def teardown_blockers(state: CloudState, cluster: str) -> Iterator[CloudError]:
-    """Yield an error for each outage that may hide billed resources, so that the teardown does not end as a success."""
-    for kind in (LoadBalancer, Volume):
+    """Yield an error for each outage that may hide billed resources, so that the teardown does not end as a success.
+
+    A DNS record counts too, because it would point at an address that someone else can get.
+    """
+    for kind in (LoadBalancer, Volume, DnsRecord):
         # Every load balancer has a port, but nothing else shows a detached volume.
-        if state.has_outage(kind) and (kind is Volume or _balancer_ports(state)):
+        if state.has_outage(kind) and (kind is not LoadBalancer or _balancer_ports(state)):
             error = state.unreadable[kind]
-            cause = f"its teardown is not complete, because it may still have {error.subject.lower()} and {error.cause}"
+            what = error.subject if kind is DnsRecord else error.subject.lower()
+            cause = f"its teardown is not complete, because it may still have {what} and {error.cause}"
             yield CloudError(f"Cluster {cluster!r}", cause, f"Run again when the service is back. {error.remedy}")
 
 

@@ -80,7 +80,7 @@ def test_a_record_is_refused_by_name_without_designate(openstack, break_it, word
 def test_teardown_keeps_the_marker_until_it_can_read_the_records(openstack):
     openstack.module("dns_record", **record(openstack), addresses=["192.0.2.1"])
     forbid(openstack)
-    assert "shop-services is left as it is" in str(teardown(openstack))
+    assert "shop-services is left as it is" in str(openstack.module("cluster_teardown", cluster="shop", confirm="shop"))
     assert (values(openstack), markers(openstack)) == ([("www", "192.0.2.1")], [["dns"]])
     openstack.proxy.clear()
     assert "shop" in str(openstack.module("cluster_info")["clusters"])
@@ -112,7 +112,7 @@ def test_every_page_is_read_and_a_record_of_another_region_stays(openstack):
 
     openstack.proxy.add(small_pages, service="designate")
     assert "not this cluster's" in refused(openstack, "dns_record", **www, addresses=["192.0.2.1"])
-    converge(openstack, "dns_record", **record(openstack, "*"), addresses=["192.0.2.1"])
+    converge(openstack, "dns_record", **record(openstack, "last"), addresses=["192.0.2.1"])
     teardown(openstack)
     assert values(openstack) == [("first", "192.0.2.99"), ("www", "192.0.2.99")]
 
@@ -136,7 +136,12 @@ def test_in_a_shared_zone_each_project_has_only_its_own_records(make_cloud):
 @pytest.mark.soak
 def test_a_record_that_the_name_servers_do_not_show_is_reported(openstack):
     www = record(openstack, addresses=["192.0.2.1"])
-    (openstack.lab.state / "failing_zones" / f"{openstack.dns_zone}.").touch()
+
+    def fail(document):
+        for item in document["recordsets"]:
+            item["status"] = "ERROR"
+
+    openstack.proxy.add(faults.rewrite(fail), service="designate", method="GET", path=r"/recordsets\?")
     assert "its name servers do not show it" in openstack.module_fails("dns_record", **www)["msg"]
     again = openstack.module("dns_record", **www)
     assert not again["changed"]
@@ -153,3 +158,14 @@ def test_an_unknown_zone_is_refused_with_a_similar_name(openstack):
     )
     assert "this project has no such zone" in message
     assert f": {zone}" in message
+
+
+@pytest.mark.soak
+def test_teardown_fails_while_an_outage_hides_the_records(openstack):
+    openstack.module("dns_record", **record(openstack), addresses=["192.0.2.1"])
+    outage = openstack.proxy.add(faults.server_error(503), service="designate")
+    message = openstack.module_fails("cluster_teardown", cluster="shop", confirm="shop")["msg"]
+    assert "it may still have DNS records" in message
+    openstack.proxy.remove(outage)
+    teardown(openstack)
+    assert openstack.snapshot() == {}

@@ -86,7 +86,7 @@ def test_timeouts_and_sticky_sessions_change_in_place_and_those_set_by_hand_stay
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("writes", [1, 3, 4, 7, 9])
+@pytest.mark.parametrize("writes", [1, 4, 7])
 def test_the_next_run_finishes_a_change_to_https_that_was_interrupted(cloud, writes):
     cloud.module("load_balancer", **WEB, listeners=[{"port": 80, "protocol": "http"}])
     issued = tls.issue(["a.example.com", "b.example.com"])

@@ -100,6 +100,9 @@ class ByHand:
             cloud.http["designate"].delete(f"/zones/{zone}/recordsets/{record_set}")
         elif cloud.provider == "digitalocean":
             cloud.api.delete(f"/domains/{cloud.dns_zone}/records/{record['id']}")
+        elif cloud.provider == "openstack":
+            zone_id, set_id = cloud.dns_zones()[0]["id"], record["id"].partition("/")[0]
+            cloud.http["designate"].delete(f"/zones/{zone_id}/recordsets/{set_id}")
         else:
             changes = [{"delete": {"id": record["id"]}}]
             cloud.api.patch(f"/domain/v2beta1/dns-zones/{cloud.dns_zone}/records", {"changes": changes})

@@ -161,6 +161,12 @@ def test_each_new_firewall_needs_two_egress_rules_of_the_quota():
     assert f"needs {inbound + 4} more" in errors(cloud, cluster_file())
 
 
+def test_the_first_dns_record_needs_a_firewall_of_the_quota():
+    cloud = InMemoryCloud("openstack", Quota(name="firewall", id="firewalls", limit=2, used=0))
+    assert "Quota" not in errors(cloud, cluster_file())
+    assert "needs 3 more" in errors(cloud, cluster_file(api={"dns_name": "a.example.com", "dns_zone": "example.com"}))
+
+
 def test_a_mark_that_no_cloud_can_store_is_refused():
     plan, name = Plan(), "a" + "." * 45
     plan.create(FloatingIP(name=name, mark=Mark(name, Part.FLOATING_IP, name=name)), "")

@@ -50,6 +50,7 @@ CAPABILITIES = Capabilities(
     has_routers=True,
     has_external_networks=True,
     has_ports=True,
+    has_service_markers=True,
     has_placement_groups=True,
     network_has_gateway=True,
     can_choose_balancer_private_address=True,

@@ -120,7 +120,6 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
     def _find_set(self, zone_id: str, record: DnsRecord) -> Json | None:
         name = f"{record.name}."
         items = self.client.items(f"dns/zones/{zone_id}/recordsets", "recordsets", name=name, type=record.type)
-        # Designate reads a * in a filter as "any text".
         same = (item for item in items if (item["name"].lower(), item["type"]) == (name, record.type))
         return next((item for item in same if item.get("action") != "DELETE"), None)
 

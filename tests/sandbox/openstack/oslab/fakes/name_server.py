@@ -6,17 +6,11 @@ from designate import dnsutils
 from designate.context import DesignateContext
 from designate.worker.tasks import zone
 
-from oslab.layout import STATE
 
-FAILING_ZONES = STATE / "failing_zones"
-
-
-def serial_of(poll: zone.PollForZone) -> int | None:
-    """The serial that the name server reports. 0 means that it has no such zone, and None that it does not answer."""
+def serial_of(poll: zone.PollForZone) -> int:
+    """The serial that the name server reports. 0 means that it has no such zone."""
     if poll.zone.action == "DELETE":
         return 0
-    if (FAILING_ZONES / poll.zone.name).exists():
-        return None
     # A zone transfer would read the database. The task's copy of the zone still has the serial before the change.
     return poll.storage.get_zone(DesignateContext.get_admin_context(all_tenants=True), poll.zone.id).serial
 
