@@ -76,6 +76,13 @@ def test_one_made_by_hand_follows_its_group_and_is_never_pruned(cloud):
     assert_follows(cloud)
 
 
+def test_a_call_that_does_not_wait_is_finished_by_the_next(digitalocean):
+    provision(digitalocean, file_with(digitalocean, ENTRY))
+    for wait in (False, True):
+        digitalocean.module("instance_group", cluster="shop", groups=[digitalocean.group(count=2)], wait=wait)
+    assert_follows(digitalocean)
+
+
 def test_targets_that_are_named_one_by_one_do_not_grow(scaleway):
     provision(scaleway, file_with(scaleway, {**ENTRY, "targets": {"servers": ["shop-workers-1"]}}))
     scale(scaleway, 2)
