@@ -171,7 +171,10 @@ def test_a_key_that_is_removed_goes_back_to_its_default(cloud):
     provision(cloud, file_with(cloud, {**ENTRY, "listeners": [listener]}, plain, workers=0))
     provision(cloud, file_with(cloud, ENTRY, plain, workers=0))
     reset, new = (cloud.module("load_balancer", cluster="shop", name=name) for name in ("shop-ingress", "plain"))
-    assert reset["load_balancer"]["listeners"] == new["load_balancer"]["listeners"]
+    [expected] = new["load_balancer"]["listeners"]
+    if cloud.provider == "openstack":  # its operator chooses the default timeout, and the API does not show it
+        expected["idle_timeout"] = 300
+    assert reset["load_balancer"]["listeners"] == [expected]
     assert provision(cloud, file_with(cloud, ENTRY, plain, workers=0)) == []
 
 
