@@ -62,7 +62,8 @@ class Certificates(ScalewayAdapter[Certificate]):
             return self.client.lb.create_certificate(zone=zone, lb_id=balancer_id, name=name, **_content(wanted))
 
         def find() -> Json | None:
-            return next((one for one in certificate_items(self.client, zone, balancer_id) if one["name"] == name), None)
+            items = certificate_items(self.client, zone, balancer_id)
+            return next((item for item in items if item.get("name") == name), None)
 
         return _certificate(self.client.create_once(create, find), zone, balancer_id)
 
