@@ -237,6 +237,20 @@ def test_an_entry_cannot_take_a_members_own_address(scaleway):
     assert "own address" in refused(scaleway, "cluster_plan", cluster_file=scaleway.cluster_file(floating_ips=[entry]))
 
 
+def test_teardown_keeps_an_allocated_address_that_an_entry_names(digitalocean):
+    cloud = digitalocean
+    address = cloud.module("floating_ip", **LIVE)["floating_ip"]["address"]
+    file = cloud.cluster_file(workers=0, floating_ips=[{"name": "mail", "group": "cp", "address": address}])
+    provision(cloud, file)
+    assert address in str(cloud.module("cluster_info")["clusters"])
+    for value, message in (("", "it is empty"), (f"{address}x", "slipway_floating_ips[mail].address")):
+        wrong = {**file, "slipway_confirm": "shop", "slipway_floating_ips": [{**MAIL, "address": value}]}
+        assert message in refused(cloud, "cluster_plan", cluster_file=wrong, goal="teardown")
+    flows.teardown(cloud, keep=flows.plan(cloud, file, "teardown")["options"]["keep"])
+    assert [ip["address"] for ip in cloud.floating_ips()] == [address]
+    assert "assignment" not in str(cloud.snapshot())
+
+
 def test_the_quota_is_checked(make_cloud):
     cloud = make_cloud("digitalocean", reserved_ip_limit=1)
     file = cloud.cluster_file(floating_ips=[MAIL, {"name": "ftp", "group": "cp"}])
