@@ -134,7 +134,7 @@ def _ssh(file: Mapping[str, Any], outcome: ClusterOutcome) -> list[str]:
     cluster: InventoryCluster = {
         "cluster": outcome["cluster"],
         "api": outcome["api"],
-        "network": outcome["network"],
+        "network": outcome.get("network"),
         "instance_groups": outcome["instance_groups"],
         "unmatched": [],
     }

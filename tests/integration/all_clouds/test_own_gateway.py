@@ -239,3 +239,14 @@ def test_a_run_that_stops_at_any_write_leaves_no_key_and_no_open_bastion(scalewa
             assert len(scaleway.list("nat_gateway_address")) == 1
         flows.teardown(scaleway)
         assert leftovers(scaleway) == set(), done
+
+
+@pytest.mark.soak
+def test_the_playbook_writes_the_jump_through_the_gateway(scaleway, tmp_path):
+    path = tmp_path / "hosts.yml"
+    file = file_of(scaleway, scaleway.group("jump", "bastion"), inventory_file=str(path))
+    run = scaleway.playbook("provision", file)
+    assert run.rc == 0, run.output
+    assert f"ProxyJump=bastion@{address_of(scaleway)}:61000" in run.output
+    assert "instead of" not in run.output
+    assert f'-l bastion -p 61000 -W "[%h]:%p" {address_of(scaleway)}' in path.read_text()
