@@ -15,7 +15,7 @@ description:
   - It is idempotent. It changes an existing load balancer in place, with as few API calls as possible. If an earlier
     run was interrupted, it completes the load balancer.
   - If you leave an option out, that setting of an existing load balancer stays as it is.
-  - The page C(docs/reference/listeners.md) describes certificates, redirects, timeouts and sticky sessions.
+  - The page C(docs/networking/listeners.md) describes certificates, redirects, timeouts and sticky sessions.
   - If a change cannot be made in place, the module refuses it.
   - If the load balancer ends in an error state, the task fails. The next run replaces the load balancer, and gives the
     new one the same address.
