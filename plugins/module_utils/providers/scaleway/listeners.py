@@ -19,6 +19,7 @@ from ...model.errors import CloudError
 from ...model.marks import PREFIX
 from ...model.resources import ANYWHERE, HealthCheck, Listener, LoadBalancer
 from ..replies import canonical_range
+from .capabilities import CAPABILITIES
 from .ccm import is_added_for_service
 from .certificates import certificate_items, certificate_mark
 from .client import ScalewayClient
@@ -238,6 +239,15 @@ class Listeners:
             acls.append(_acl("deny", "deny", _EVERYONE))
         specs = [_acl_spec(acl, index) for index, acl in enumerate(acls, 1)]
         self._api.set_acls(zone=self._zone, frontend_id=frontend_id, acls=specs)
+
+
+def with_default_timeouts(written: Sequence[Listener]) -> tuple[Listener, ...]:
+    """Return the listeners as they will be read. One that was created without a timeout has Scaleway's default."""
+    for_tcp, for_http = CAPABILITIES.balancer(None).default_idle_seconds
+    return tuple(
+        replace(listener, idle_timeout=listener.idle_timeout or (for_tcp if listener.protocol == "tcp" else for_http))
+        for listener in written
+    )
 
 
 def _name(listener: Listener) -> str:

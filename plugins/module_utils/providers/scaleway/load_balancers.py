@@ -21,7 +21,7 @@ from .base import (
     tags_differ,
     unwrapped,
 )
-from .listeners import Listeners
+from .listeners import Listeners, with_default_timeouts
 from .networks import BALANCER_NIC, addresses_of, by_network_and_holder, holder_of
 
 _STATUSES = {
@@ -91,7 +91,8 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             self._attach(created, wanted.subnet_id)
         Listeners(self.client, created, is_new=True).converge(wanted.listeners)
         address = self._private_address(created, wanted.subnet_id) if wanted.subnet_id else ""
-        return replace(created, listeners=wanted.listeners, subnet_id=wanted.subnet_id, private_address=address)
+        listeners = with_default_timeouts(wanted.listeners)
+        return replace(created, listeners=listeners, subnet_id=wanted.subnet_id, private_address=address)
 
     def update(self, before: LoadBalancer, after: LoadBalancer) -> LoadBalancer:
         if tags_differ(before, after) or before.name != after.name:
@@ -108,6 +109,7 @@ class LoadBalancers(EndpointAdapter[LoadBalancer]):
             self._attach(after, after.subnet_id)
         if before.listeners != after.listeners or before.drifted != after.drifted:
             Listeners(self.client, after).converge(after.listeners)
+            after = replace(after, listeners=with_default_timeouts(after.listeners))
         if joins:
             after = replace(after, private_address=self._private_address(after, after.subnet_id))
         if before.size == after.size:
