@@ -246,6 +246,7 @@ class ListenerUpdater:
     balancer: LoadBalancer  # as it is wanted
     before_write: Callable[[], None]  # waits until Octavia accepts the next change
     lacks_monitors: bool = False  # becomes true if the driver answers that it has no health monitors
+    default_timeout: int = 0  # the operator's, in seconds; known once a listener was created without a timeout
 
     def converge(self, present: Sequence[Listener], unused_parts: Iterable[str]) -> None:
         """Delete the unused parts and the unwanted listeners. Then add or change the wanted listeners."""
@@ -357,6 +358,8 @@ class ListenerUpdater:
         self.before_write()
         made = self.client.create_once(lambda: item_of(create(**body)), find)
         replies.require([made], ["id"], f"{LBAAS}/{key}")
+        if key == "listeners" and "timeout_client_data" not in body:
+            self.default_timeout = (made.get("timeout_client_data") or 0) // 1000
         return str(made["id"])
 
     def _set_members(self, pool_id: str, listener: Listener, present: Iterable[Json] = ()) -> None:

@@ -73,7 +73,8 @@ class LoadBalancers(OpenStackAdapter[LoadBalancer]):
             unchecked = tuple(replace(listener, health_check=None) for listener in after.listeners)
             after = replace(after, listeners=unchecked, tags=after.tags | {NO_CHECKS_TAG}, has_health_checks=False)
             set_tags(after)
-        return replace(after, status=Status.BUSY)
+        written = (replace(one, idle_timeout=one.idle_timeout or updater.default_timeout) for one in after.listeners)
+        return replace(after, listeners=tuple(written), status=Status.BUSY)
 
     def delete(self, to_delete: LoadBalancer) -> None:
         """Delete the load balancer with all its children. If it is busy, wait first, because Octavia would refuse."""
