@@ -169,3 +169,18 @@ def test_teardown_fails_while_an_outage_hides_the_records(openstack):
     openstack.proxy.remove(outage)
     teardown(openstack)
     assert openstack.snapshot() == {}
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("path", ["/security-groups$", "/recordsets$"])
+def test_two_runs_at_once_make_one_record_set_and_teardown_leaves_nothing(openstack, path):
+    www = record(openstack, addresses=["192.0.2.1"])
+    other_run = faults.call(before=lambda _request: openstack.module("dns_record", **www))
+    openstack.proxy.add(other_run, method="POST", path=path, times=1)
+    if path == "/recordsets$":
+        assert "already has a record set" in openstack.module_fails("dns_record", **www)["msg"]
+    else:
+        openstack.module("dns_record", **www)
+    assert values(openstack) == [("www", "192.0.2.1")]
+    teardown(openstack)
+    assert openstack.snapshot() == {}

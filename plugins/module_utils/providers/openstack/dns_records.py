@@ -10,7 +10,7 @@ import ipaddress
 from contextlib import suppress
 from dataclasses import replace
 
-from ...engine.http_client import Json, tolerating
+from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks
 from ...model.errors import CloudError, suggest
 from ...model.marks import Mark
@@ -99,7 +99,14 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
             item = self._find_set(zone_id, wanted)
             return item and self._require_ours(item, wanted)
 
-        return self.client.create_once(create, find)
+        try:
+            return self.client.create_once(create, find)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        # This is no ApiError, so the marker stays. The other record set may be the cluster's, and not be listed yet.
+        cause = f"Designate already has a record set of this name and of type {wanted.type}"
+        raise CloudError(wanted.label, cause, "If another run has just created it, wait for that run and run again")
 
     def _write_values(self, item: Json, values: set[str], ttl: int = 0) -> Json:
         """Give the record set these values. Without `ttl`, it keeps its own."""
