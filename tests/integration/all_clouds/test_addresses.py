@@ -109,3 +109,14 @@ def test_teardown_spares_an_allocated_address_that_the_file_names(scaleway):
     assert {kind: [one["ip_address"] for one in items.values()] for kind, items in scaleway.snapshot().items()} == {
         "load_balancer_ip": [address]
     }
+
+
+def test_a_lost_server_that_comes_back_private_has_its_address_released_in_the_same_run(scaleway):
+    scaleway.create_foreign_network("office")
+    file = scaleway.cluster_file(network={"existing": "office"}, api={"load_balancer": False})
+    flows.provision(scaleway, file)
+    scaleway.delete_server("shop-workers-1")
+    file["slipway_groups"][1]["public_ip"] = False
+    flows.provision(scaleway, file)
+    assert [ip["attached_to"] for ip in scaleway.floating_ips()] == [scaleway.server("shop-cp-1")["id"]]
+    assert flows.plan(scaleway, file)["plan"] == []

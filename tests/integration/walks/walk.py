@@ -133,7 +133,8 @@ class Walk:
             and (kind in ("server", "load_balancer") or (kind == "volume" and name.endswith(("-data", "-logs"))))
         ]
         assert sorted(seen) == reported, "The cloud does not show what the run reported."
-        assert flows.plan(self.cloud, self.file)["plan"] == [], "Provisioning again would change something."
+        again = flows.plan(self.cloud, self.file)["plan"]
+        assert again == [], f"Provisioning again would change something: {again}"
 
     def provision(self):
         self.log.append("  run provision.yml")

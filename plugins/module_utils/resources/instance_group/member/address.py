@@ -27,6 +27,15 @@ def address_for_new_server(context: MemberContext, slot: Slot, port: Port | None
     return _ensure_address(context, slot.mark(Part.MEMBER_ADDRESS), slot.name, slot.zone, port, slot.server_id)
 
 
+def release_earlier_address(context: MemberContext, group: GroupSpec, slot: Slot) -> None:
+    """Release the floating IP that a lost server has left, if the server that takes its place is private."""
+    if context.capabilities.member_address is AddressMode.BUILT_IN:
+        return
+    ours = context.marked(FloatingIP, slot.mark(Part.MEMBER_ADDRESS))
+    if ours and not ours.target_id and (group.public_ip is False or context.want.reset_omitted):
+        context.plan.delete(ours, f"group {group.name} is not public")
+
+
 def repair_address(context: MemberContext, group: GroupSpec, member: Member, present: FloatingIP | None) -> None:
     """Attach or release an existing member's floating IP, as its group asks. `present` is the one that it has now."""
     if context.capabilities.member_address is AddressMode.BUILT_IN:

@@ -17,7 +17,7 @@ from ....model.resources import FloatingIP, Image, Launch, Port, Role, Server, S
 from ....options.groups import GroupSpec
 from ...tags import tagged
 from .. import sizes_images
-from .address import address_for_new_server
+from .address import address_for_new_server, release_earlier_address
 from .context import MemberContext, Slot
 from .placement_group import PlacementGroups
 from .port import ensure_port
@@ -50,6 +50,8 @@ class MemberCreator:
         _refuse_soft_deleted_server(context, slot)
         port = ensure_port(context, slot) if context.capabilities.has_ports else None
         ip = address_for_new_server(context, slot, port) if context.is_public(group) else None
+        if not context.is_public(group):
+            release_earlier_address(context, group, slot)
         volumes = [ensure_volume(context, slot, spec, replacing) for spec in group.volumes or ()]
         if context.serves_api_directly(group):
             # Its own user data can use only the addresses that exist before the server does.
