@@ -10,6 +10,7 @@ ARBITRARY = re.compile(
     |(?P<time>\b\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00)?)
     |(?P<mac>\b[0-9a-f]{2}(?::[0-9a-f]{2}){5}\b)
     |(?P<address>\b\d{1,3}(?P<dot>[-._])\d{1,3}(?P=dot)\d{1,3}(?P=dot)\d{1,3}\b(?=(?P<length>/\d+)?))
+    |(?P<escaped_address>\b\d{1,3}(?:_2e\d{1,3}){3}\b)
     |(?P<address6>\b[0-9a-f]{4}(?::[0-9a-f]{0,4}){3,7})
     |(?P<number>\b\d{5,}\b)""",
     re.VERBOSE | re.IGNORECASE,

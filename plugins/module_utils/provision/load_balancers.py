@@ -10,7 +10,7 @@ from ..engine.plan import AnyChange
 from ..engine.state import CloudState
 from ..model.errors import CloudError
 from ..model.marks import Part
-from ..model.resources import DnsRecord, FloatingIP, LoadBalancer, Status
+from ..model.resources import Certificate, DnsRecord, FloatingIP, LoadBalancer, Status
 from ..options.cluster_file import ClusterFile
 from ..options.load_balancers import KEY, LoadBalancerSpec
 from ..options.modules.dns_record import DnsRecordOptions
@@ -169,7 +169,20 @@ def _names_to_prune(steps: Steps, state: CloudState, file: ClusterFile) -> list[
     ]
     listed = {entry.name for entry in file.load_balancers}
     found = entries_to_prune(steps, [*balancers, *addresses], listed, KEY, file.prune)
-    return sorted({entry_name(resource) for resource in found})
+    names = {entry_name(resource) for resource in found}
+    if file.prune:
+        names |= _names_in_leftovers(state, file) - existing - listed
+    return sorted(names)
+
+
+def _names_in_leftovers(state: CloudState, file: ClusterFile) -> set[str]:
+    """Return the load balancers that certificates and DNS records were made for. Both can outlive them."""
+    state = state.skipping_unreadable()
+    records = state.owned_by(DnsRecord, file.cluster, Part.BALANCER_DNS_RECORD)
+    names = {record.mark.name for record in records if record.mark}
+    if not features_of(state, None, None).holds_certificates:
+        names |= {certificate.balancer_name for certificate in state.owned_by(Certificate, file.cluster)}
+    return names - {api.api_mark(file.cluster).name}
 
 
 def _prune_options(state: CloudState, file: ClusterFile, name: str) -> LoadBalancerOptions:

@@ -14,7 +14,6 @@ MEMBER_NUMBER = re.compile(r"(\bshop-[a-z]+-|:index:)\d+")
 IN_A_MEMBERS_ZONE = ("server", "floating_ip", "volume", "private_ip", "placement_group")
 # It records the volumes that a server was created with. The volumes that it has today are compared by themselves.
 VOLUMES_FINGERPRINT = re.compile(r":disks:[0-9a-f]{8}")
-ESCAPED_ADDRESS = re.compile(r":id:\d+(_2e\d+){3}")  # in the tags that stand for a reserved IP on DigitalOcean
 PROJECT_DIGEST = re.compile(r"__scope__[0-9a-f]{8}")  # in the name of a key pair on OpenStack
 # Members share these, so their number depends on the members' zones and fingerprints.
 SHARED_BY_MEMBERS = ("placement_group", "tag")
@@ -70,7 +69,7 @@ def comparable(cloud, kept=()):
             firewall["inbound_rules"] = admitted(firewall)
     text = MEMBER_NUMBER.sub(r"\1N", json.dumps(shapes.anonymous(account, labels)))
     text = PROJECT_DIGEST.sub("__scope__X", VOLUMES_FINGERPRINT.sub(":disks:X", text))
-    account = shapes.stable(json.loads(ESCAPED_ADDRESS.sub(":id:X", text)), ())
+    account = shapes.stable(json.loads(text), ())
     for kind in account.keys() & SHARED_BY_MEMBERS:
         account[kind] = list({shapes.canonical(item): item for item in account[kind]}.values())
     return account
