@@ -106,3 +106,22 @@ def test_released_floating_ips_share_one_reason_unless_their_name_hides_the_addr
     first, second = (FloatingIP(name=address, address=address) for address in ("192.0.2.1", "192.0.2.2"))
     assert release_reason(first) == release_reason(second)
     assert "192.0.2.1" in release_reason(replace(first, name="mail"))
+
+
+@pytest.mark.parametrize("provider", CLOUDS)
+def test_listeners_with_the_same_change_share_a_phrase(provider):
+    listeners = [{"port": port, "target_port": 30080} for port in (80, 443)]
+    entry = {"name": "shop-ingress", "targets": {"groups": ["web"]}, "listeners": listeners}
+    one, two = (cluster_file(groups=[group(count=1), {**WORKERS, "count": n}], load_balancers=[entry]) for n in (1, 2))
+    cloud = built(InMemoryCloud(provider), one)
+    assert balancer_text(cloud, plan_provision, two) == "ports 80, 443: add shop-web-2"
+
+
+def test_a_listener_that_redirects_is_not_said_to_forward():
+    listeners = [{"port": 80, "target_port": 30080, "redirect_to_https": True}, {"port": 443, "target_port": 30443}]
+    entry = {"name": "shop-ingress", "targets": {"groups": ["web"]}, "listeners": listeners}
+    groups = [group(count=1), {**WORKERS, "count": 1}]
+    cloud = built(InMemoryCloud("scaleway"), cluster_file(groups=groups))
+    assert balancer_text(cloud, plan_provision, cluster_file(groups=groups, load_balancers=[entry])) == (
+        "allows http 80 from everyone; redirects to HTTPS; allows tcp 443 from everyone; forwards to shop-web-1"
+    )

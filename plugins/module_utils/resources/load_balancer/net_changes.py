@@ -24,7 +24,7 @@ from ...options.load_balancers import LoadBalancerSpec
 from .reasons import backend_names, listener_changes
 
 # The phrases of a reason that are about listeners. All its other phrases are repeated as they are.
-_ABOUT_LISTENERS = re.compile(r"listens on |port \d+: |(add|remove) \w+ port \d+$")
+_ABOUT_LISTENERS = re.compile(r"listens on |ports? [\d, ]+: |(add|remove) \w+ port \d+$")
 _MOST_SERVERS = 3
 
 
@@ -81,6 +81,8 @@ def _new_listener(listener: Listener, servers: Sequence[Server], given: Collecti
         own = ["the cluster's own servers"] if ranges.difference(given) else []
         clients = " and ".join(filter(None, [", ".join(sorted(ranges.intersection(given))), *own]))
     targets = f"; forwards to {backend_names(listener.backends, servers)}" if listener.backends else ""
+    if listener.redirect_to_https:
+        targets = "; redirects to HTTPS"
     return f"allows {listener.protocol} {listener.port} from {clients}{targets}"
 
 

@@ -117,7 +117,7 @@ def _remove(plan: Plan, state: CloudState, want: LoadBalancerOptions, have: Load
         _warn_of_lost_services(plan, state.detailed(have))
     name = have.mark.name if have and have.mark else want.name
     certificates = certificates_of(state, api.balancer_mark(want.cluster, name))
-    delete_certificates(plan, state, certificates, have.id if have else "", "its load balancer is absent")
+    delete_certificates(plan, state, certificates, have.id if have else "", "it is deleted with its load balancer")
     if have:
         warn_if_unreadable(plan, state, have)
     ip = state.marked(FloatingIP, address_mark(want.cluster, name))

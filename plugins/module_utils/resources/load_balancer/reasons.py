@@ -22,7 +22,7 @@ def listener_changes(
 ) -> list[str]:
     """Return one phrase for each listener that changes, such as "port 6443: add shop-cp-2, remove shop-cp-1".
 
-    A backend is shown by name if it is one of `servers`.
+    Listeners with the same change share a phrase. A backend is shown by name if it is one of `servers`.
     """
 
     def listed(ranges: Collection[str]) -> str:
@@ -30,6 +30,7 @@ def listener_changes(
 
     unmatched = {(listener.port, listener.protocol): listener for listener in have}
     phrases = []
+    ports_by_change: dict[str, list[str]] = {}
     for listener in wanted:
         before = unmatched.pop((listener.port, listener.protocol), None)
         if before is None:
@@ -42,7 +43,9 @@ def listener_changes(
                 *_switch_changes(before, listener),
                 *differences(before, listener, skip=["backends", "allowed_cidrs", "certificate_id", *_SWITCHES]),
             ]
-            phrases.append(f"port {listener.port}: {', '.join(details)}")
+            ports_by_change.setdefault(", ".join(details), []).append(str(listener.port))
+    for change, ports in ports_by_change.items():
+        phrases.append(f"{'port' if len(ports) == 1 else 'ports'} {', '.join(ports)}: {change}")
     return phrases + [f"remove {protocol} port {port}" for port, protocol in unmatched]
 
 
