@@ -200,11 +200,6 @@ def test_dangerous_changes(old, new, expected):
     [
         ("openstack", {"load_balancers": ingress(30080)}, set()),
         ("openstack", {"load_balancers": ingress()}, {f"tcp 8080 from {SUBNET}"}),
-        (
-            "openstack",
-            {"load_balancers": ingress(30080), "network": {"trust_subnet": False}},
-            {f"tcp 30080 from {SUBNET}"},
-        ),
         ("digitalocean", {"load_balancers": ingress(30080)}, set()),
         ("digitalocean", {"load_balancers": ingress()}, {"tcp 8080 from load balancer ingress"}),
         ("digitalocean", {"load_balancers": ingress(30080), "web": SEPARATE}, {"tcp 30080 from load balancer ingress"}),
@@ -232,6 +227,7 @@ def test_a_load_balancer_reaches_its_target_ports(provider, keys, expected):
     [
         ({"network": {"existing": "office"}}, "the project's other servers", rule(8080, load_balancers=["ingress"])),
         ({"db": SEPARATE}, "trust_members: false keeps apart", rule(8080, load_balancers=["ingress"])),
+        ({"network": {"trust_subnet": False}}, "trust_subnet is false", rule(8080, load_balancers=["ingress"])),
         ({"load_balancers": ingress(driver="ovn")}, "keeps the clients' addresses", rule(8080, cidrs=["0.0.0.0/0"])),
     ],
 )

@@ -273,10 +273,11 @@ def _health_check(listeners: Sequence[Listener], present: Json) -> Json:
     """Return the one health check of the load balancer.
 
     It keeps its present port, unless that is the target port of a listener that is being removed or changed. Otherwise
-    it checks the target port of the first listener that is not UDP.
+    it checks the target port of the first listener that is not UDP and does not redirect.
     """
     check, old = listeners[0].health_check or HealthCheck(), present.get("health_check") or {}
-    ports = [listener.target_port for listener in sorted(listeners, key=lambda listener: listener.protocol == "udp")]
+    in_order = sorted(listeners, key=lambda listener: (listener.protocol == "udp", listener.redirect_to_https))
+    ports = [listener.target_port for listener in in_order]
     dropped = {rule.get("target_port") for rule in present.get("forwarding_rules") or ()} - set(ports)
     return {
         **_without_nulls(old),

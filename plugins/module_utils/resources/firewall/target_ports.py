@@ -14,6 +14,7 @@ from ...cluster import shared_network
 from ...engine.placeholders import is_placeholder
 from ...engine.plan import Plan
 from ...engine.state import CloudState
+from ...model.capabilities import BalancerFeatures
 from ...model.errors import CloudError
 from ...model.resources import ANYWHERE, LoadBalancer, Rule, Subnet
 from ...options.modules.firewall import FirewallOptions
@@ -39,11 +40,12 @@ class TargetPorts:
         balancers = balancers_to_admit(self._state, self._want.cluster)
         for balancer in self._state.with_details([balancers[name] for name in sorted(balancers)]):
             name = balancer.mark.name if balancer.mark else balancer.name
+            ports = sorted(set(_ports_used_by(balancer, self._state.capabilities.balancer(balancer.driver))))
             for group in sorted(self._groups.names):
                 if not follows(balancer, group, self._groups.role_of(group)):
                     continue
                 present = {*rules.get("", ()), *rules.get(group, ())}
-                for port in sorted(set(_ports_used_by(balancer))):
+                for port in ports:
                     try:
                         if needed := self._rules_for(balancer, name, group, port, present):
                             missing.setdefault(group, set()).update(needed)
@@ -84,7 +86,9 @@ class TargetPorts:
         if not self._subnet.belongs_to(self._want.cluster):
             is_shared = shared_network.is_shared(self._state, self._subnet)
             return "other projects in that subnet" if is_shared else "the project's other servers in that subnet"
-        return "servers that trust_members: false keeps apart from it" if self._groups.separate else ""
+        if self._groups.separate:
+            return "servers that trust_members: false keeps apart from it"
+        return "the whole subnet, although trust_subnet is false" if self._want.trust_subnet is False else ""
 
     def _report(self, name: str, error: CloudError) -> None:
         """Refuse the run only for a load balancer that it lists. Any other must not block a change of the firewalls."""
@@ -94,10 +98,11 @@ class TargetPorts:
             self._plan.warn(str(error))
 
 
-def _ports_used_by(balancer: LoadBalancer) -> Iterator[Rule]:
+def _ports_used_by(balancer: LoadBalancer, features: BalancerFeatures) -> Iterator[Rule]:
     """Yield a rule without a source for each target port, and for each port of a health check."""
     for listener in balancer.listeners:
-        if not listener.target_port or listener.redirect_to_https:
+        # A listener that redirects forwards nothing. But a health check that all listeners share may use its port.
+        if not listener.target_port or (listener.redirect_to_https and features.listeners_differ):
             continue
         port = Rule("udp" if listener.protocol == "udp" else "tcp", "", listener.target_port, listener.target_port)
         yield port
