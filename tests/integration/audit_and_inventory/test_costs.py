@@ -10,6 +10,8 @@ from tests.support import flows
 PRICE_PATHS = "product-catalog|/v2/sizes"
 # What an unchanged provision and an unchanged roll of the file below need without prices.
 REQUESTS_WITHOUT_PRICES = {"openstack": (17, 18), "digitalocean": (9, 9), "scaleway": (38, 32)}
+# The plan of a teardown also looks for certificates and gateways on DigitalOcean, and for the addresses of gateways on Scaleway.
+TEARDOWN_REQUESTS = {"digitalocean": 13, "scaleway": 41}
 
 
 def cluster_file(cloud, workers=1, **more):
@@ -75,6 +77,7 @@ def test_the_planned_cost_is_the_cost_afterwards(cloud, subtests):
             assert found["complete"] == (cloud.provider == "scaleway")
         with cloud.recording() as seen:
             cost(cloud, plain, "teardown")
+        assert len(seen.requests) <= TEARDOWN_REQUESTS.get(cloud.provider, len(seen.requests))
         assert sum(bool(re.search(PRICE_PATHS, request.path)) for request in seen.requests) <= 2
 
 

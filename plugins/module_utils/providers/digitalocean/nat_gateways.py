@@ -28,7 +28,10 @@ class NatGateways(DigitalOceanAdapter[NatGateway]):
     deletes_slowly = True
 
     def list_all(self) -> list[NatGateway]:
-        """Return the region's gateways. While no VPC's mark records a gateway, the token needs no scope for them."""
+        """Return the region's gateways. While no VPC's mark records a gateway, the token needs no scope for them.
+
+        They are read even then, because someone else's gateway keeps our VPC from being deleted.
+        """
         try:
             return self.list_cluster("")
         except ApiError as error:

@@ -37,6 +37,7 @@ class Endpoint:
     is_zonal: bool = True
     # The zones that may not offer this product. In any other zone, that error is an outage and not an empty list.
     optional_zones: tuple[str, ...] = ()
+    skipped_zones: tuple[str, ...] = ()  # they are not read, because we never create this kind there
     arguments: tuple[tuple[str, Any], ...] = ()  # those that the method demands
 
 
@@ -72,9 +73,15 @@ class ScalewayAdapter(Adapter[R]):
         With `cluster`, filter by the cluster's selector. Never send a second tag, because the APIs differ in whether
         several tags mean all of them or any of them.
         """
+        if zone in endpoint.skipped_zones:
+            return []
         arguments = {**dict(endpoint.arguments), **self._place(endpoint, zone), **filters}
         tags = [marks.selector(cluster)] if cluster else None
         return self.client.own_items(endpoint.list_method(self.client), endpoint.key, tags=tags, **arguments)
+
+    def is_any_gateway_recorded(self) -> bool:
+        """Return whether the mark of any network says that we may have created a gateway for it."""
+        return any(marks.GATEWAY in mark.attributes for mark in map(read_mark, self.items(NETWORKS)) if mark)
 
     def read_server(self, zone: str, server_id: str) -> Json | None:
         """Read one server, or return None if it does not exist."""

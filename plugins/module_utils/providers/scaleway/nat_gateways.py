@@ -10,7 +10,7 @@ from ...engine.adapter import deleted_meanwhile, raise_if_failed, while_busy
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model.errors import About
-from ...model.marks import GATEWAY, Mark, Part
+from ...model.marks import Mark, Part
 from ...model.resources import NatGateway, NatGatewayAddress, Resource, SshKey, Status
 from .base import NETWORKS, PRIVATE_IPS, Endpoint, EndpointAdapter, common_fields, read_mark, retagged
 from .client import ZONES_WITH_FEWER_PRODUCTS, ScalewayClient
@@ -19,8 +19,8 @@ from .ssh_keys import SshKeys
 
 R = TypeVar("R", bound=Resource)
 
-GATEWAYS = Endpoint(lambda client: client.gateway.list_gateways, "gateways", optional_zones=ZONES_WITH_FEWER_PRODUCTS)
-GATEWAY_IPS = Endpoint(lambda client: client.gateway.list_i_ps, "ips", optional_zones=ZONES_WITH_FEWER_PRODUCTS)
+GATEWAYS = Endpoint(lambda client: client.gateway.list_gateways, "gateways", skipped_zones=ZONES_WITH_FEWER_PRODUCTS)
+GATEWAY_IPS = Endpoint(lambda client: client.gateway.list_i_ps, "ips", skipped_zones=ZONES_WITH_FEWER_PRODUCTS)
 GATEWAY_REMEDY = "Give the API key the permission set VPCGatewayFullAccess"
 _GATEWAY_NIC = "vpc_gateway_network"
 _STATUSES = {
@@ -45,10 +45,10 @@ class _GatewayAdapter(EndpointAdapter[R]):
     def list_all(self) -> Sequence[R]:
         """While no network's mark records a gateway, the API key needs no permission for this list."""
         try:
-            return super().list_all()
+            # An address can outlive its network, so addresses are always read. Every gateway has one.
+            return super().list_all() if self.is_any_gateway_recorded() or self.items(GATEWAY_IPS) else []
         except ApiError as error:
-            found = filter(None, map(read_mark, self.items(NETWORKS)))
-            if error.status not in (403, 404, 501) or any(GATEWAY in mark.attributes for mark in found):
+            if error.status not in (403, 404, 501) or self.is_any_gateway_recorded():
                 raise
             return []
 
@@ -183,7 +183,7 @@ class PublicGateways(_GatewayAdapter[NatGateway]):
         for key in added:
             self._keys.delete(key)
         if gateway.mark and gateway.bastion_key_digest == _COPYING:
-            for key in self._keys.list_all():
+            for key in self._keys.in_project():
                 if key.belongs_to(gateway.mark.cluster) and key not in added:
                     self._keys.delete(key)
 

@@ -22,6 +22,10 @@ class SshKeys(ScalewayAdapter[SshKey]):
     kind = SshKey
 
     def list_all(self) -> list[SshKey]:
+        """Only a gateway gets a key, so the keys are not read while no network's mark records a gateway."""
+        return self.in_project() if self.is_any_gateway_recorded() else []
+
+    def in_project(self) -> list[SshKey]:
         """Return the project's keys. An API key that may not read them has created none."""
         with tolerating(403):
             return [self._key(item) for item in self._read()]
@@ -48,7 +52,7 @@ class SshKeys(ScalewayAdapter[SshKey]):
             return self._key(item)
 
         def find() -> SshKey | None:
-            found = [key for key in self.list_all() if key.mark == wanted.mark]
+            found = [key for key in self.in_project() if key.mark == wanted.mark]
             return next((key for key in found if key.public_key == wanted.public_key), None)
 
         return find() or self.client.create_once(create, find)
