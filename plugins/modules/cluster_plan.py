@@ -119,7 +119,7 @@ monthly_cost:
       type: list
       elements: dict
     not_listed:
-      description: The kinds of resource that are not in the sums because their service does not answer.
+      description: The kinds of resource that are not in the sums because they could not be listed.
       type: list
       elements: str
     problem:

@@ -19,11 +19,15 @@ from .step_options import group_options, network_options
 
 
 def needs_gateway(state: CloudState, file: ClusterFile) -> bool:
-    """Return whether the file has private servers on a network of our own, which has no other way to the internet."""
+    """Return whether the file has private servers on a network of our own, which has no other way to the internet.
+
+    A private group without servers gets no gateway. But it keeps one that exists, so that its address is not lost.
+    """
     if not state.capabilities.has(Feature.NAT_GATEWAY) or file.network.existing or file.network.subnet:
         return False
     context = MemberContext(Plan(), state, group_options(file))
-    return any(group.wanted_count and not context.is_public(group) for group in file.groups)
+    private = [group for group in file.groups if not context.is_public(group)]
+    return any(group.wanted_count or gateways.own_gateway(state, file.cluster) for group in private)
 
 
 def gateway_options(state: CloudState, file: ClusterFile) -> NetworkOptions:

@@ -74,7 +74,8 @@ def _action(one: Billed) -> str | None:
 def cost_lines(cost: MonthlyCost) -> list[str]:
     """Return one line with the cost and its change, and one with what they leave out. Nothing billed gets no line."""
     missing = _amounts(cost["not_priced"])
-    unlisted = "".join(f" The {kind_name(kind)}s could not be listed, and are left out." for kind in cost["not_listed"])
+    plurals = (name + ("es" if name.endswith("s") else "s") for name in map(kind_name, cost["not_listed"]))
+    unlisted = "".join(f" The {plural} could not be listed, and are left out." for plural in plurals)
     if cost["problem"]:
         reason = f"The cloud's prices could not be read ({cost['problem']})."
     else:

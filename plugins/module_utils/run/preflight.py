@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..cluster.costs.billed import billed_resources
-from ..cluster.costs.price_list import BILLED_KINDS, PriceList
+from ..cluster.costs.billed import billed_resources, unlisted_kinds
+from ..cluster.costs.price_list import PriceList
 from ..engine.plan import Plan
 from ..engine.progress import printable
 from ..engine.state import CloudState
@@ -111,7 +111,7 @@ def plan_summary(
 def _monthly_cost(run: ModuleRun, file: ClusterFile, plan: Plan) -> MonthlyCost:
     billed = run.ask(lambda state: billed_resources(state, file.cluster, plan))
     prices = read_price_list(run, file.prices, (one.resource.zone for one in billed)) if billed else PriceList()
-    unlisted = run.ask(lambda state: [kind.kind for kind in BILLED_KINDS if state.has_outage(kind)])
+    unlisted = run.ask(lambda state: unlisted_kinds(state, file.cluster))
     return monthly_cost(billed, prices, unlisted)
 
 

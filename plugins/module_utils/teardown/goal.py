@@ -17,6 +17,7 @@ from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary
 from ..safety import unreadable
+from .network.gateways import released_gateway_address
 from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
 from .read_services import read_services_if_needed
 
@@ -41,6 +42,11 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudErr
         plan.warn(
             f"Teardown releases {', '.join(addresses)}. A released address cannot be recovered. "
             "To keep a floating IP, add its address to slipway_keep. To keep all of them, add the word floating_ips."
+        )
+    if run.check_mode and (address := released_gateway_address(plan)):
+        plan.warn(
+            f"Teardown releases {address}, the public address of the NAT gateway. It cannot be recovered. "
+            "If other systems allow this address, add it to slipway_keep."
         )
     # The plan may keep a resource because a Service asks for that. The later tasks must not delete it
     # only because the API server has stopped answering in the meantime.

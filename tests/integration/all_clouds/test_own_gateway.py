@@ -122,6 +122,24 @@ def test_only_a_cluster_with_a_gateway_needs_the_permission(simulated):
     flows.teardown(simulated, "blog")
     message = simulated.module_fails("cluster_teardown", cluster="shop", confirm="shop")["msg"]
     assert "it may still have a NAT gateway" in message
+    assert "nat_gateway" in flows.plan(simulated, file_of(simulated), "teardown")["monthly_cost"]["not_listed"]
+
+
+def test_a_cluster_without_a_gateway_reads_neither_gateways_nor_project_keys(scaleway):
+    scaleway.module("network", cluster="shop")
+    with scaleway.recording() as seen:
+        scaleway.module("cluster_info")
+        flows.teardown(scaleway)
+    assert [request.path for request in seen.requests if "gateways" in request.path or "/iam/" in request.path] == []
+
+
+def test_a_teardown_plan_names_the_address_that_is_lost(simulated):
+    simulated.module("network", cluster="shop", nat_gateway=True)
+    address = address_of(simulated)
+    for keep in ([], [address]):
+        file = file_of(simulated, keep=keep)
+        planned = simulated.module("cluster_plan", cluster_file=file, goal="teardown", check=True)
+        assert (f"Teardown releases {address}" in str(planned.get("warnings"))) == (not keep)
 
 
 def test_an_unneeded_gateway_is_kept_until_it_is_pruned(digitalocean):
@@ -132,6 +150,9 @@ def test_an_unneeded_gateway_is_kept_until_it_is_pruned(digitalocean):
     address = address_of(cloud)
     assert address in admitted(cloud)
     assert "still used by shop-inner-1" in only(flows.plan(cloud, public)["kept"], kind="nat_gateway")["reason"]
+
+    empty = file_of(cloud, cloud.group("inner", public_ip=False, count=0), public_ip=None, prune=True, protected=False)
+    assert "nat_gateway" not in {entry["kind"] for entry in flows.plan(cloud, empty)["plan"]}
 
     pruning = {**public, "slipway_prune": True}
     assert "it is protected, and this run would delete its NAT gateway" in refused(cloud, pruning)

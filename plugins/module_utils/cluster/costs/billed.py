@@ -59,6 +59,14 @@ def billed_resources(state: CloudState, cluster: str, plan: Plan) -> list[Billed
     return found
 
 
+def unlisted_kinds(state: CloudState, cluster: str) -> list[str]:
+    """Return the billed kinds that the cluster may have, but that could not be listed."""
+    expected = _GATEWAY_KINDS if gateways.recorded_network(state, cluster) else ()
+    return [
+        kind.kind for kind in BILLED_KINDS if state.has_outage(kind) or (kind in expected and kind in state.unreadable)
+    ]
+
+
 def _key(resource: Resource) -> _Key:
     return resource.kind, resource.id
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...cluster import gateways
+from ...engine.plan import Plan
 from ...model.errors import CloudError, some
 from ...model.resources import NatGateway, NatGatewayAddress, Network, NetworkAttachment, Resource
 from ..deletions import DeletionPlan
@@ -42,6 +43,15 @@ def _delete_gateway(deletion_plan: DeletionPlan, gateway: NatGateway) -> None:
             if not (port.device_kind == "load_balancer" and deletion_plan.is_kept_on_request(port))
         ]
         deletion_plan.delete_after_users(gateway, users)
+
+
+def released_gateway_address(plan: Plan) -> str:
+    """Return the gateway's public address if the plan releases it, or else ""."""
+    for change in plan.deletions.values():
+        deleted = change.resource
+        if isinstance(deleted, NatGatewayAddress) or (isinstance(deleted, NatGateway) and not deleted.address_id):
+            return deleted.address
+    return ""
 
 
 def users_of_network(deletion_plan: DeletionPlan, network: Network) -> list[Resource]:
