@@ -10,7 +10,7 @@ from tests.support import flows
 PRICE_PATHS = "product-catalog|/v2/sizes"
 # What an unchanged provision and an unchanged roll of the file below need without prices.
 REQUESTS_WITHOUT_PRICES = {"openstack": (17, 18), "digitalocean": (9, 9), "scaleway": (38, 32)}
-# The plan of a teardown also looks for certificates and gateways on DigitalOcean, and for the addresses of gateways on Scaleway.
+# A teardown also looks for certificates and gateways on DigitalOcean, and for the addresses of gateways on Scaleway.
 TEARDOWN_REQUESTS = {"digitalocean": 13, "scaleway": 41}
 
 
