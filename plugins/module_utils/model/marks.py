@@ -22,7 +22,7 @@ DELETING = "deleting"
 # An attribute of a network's mark. It is written before the network's NAT gateway is created, and removed after that
 # is deleted.
 GATEWAY = "gateway"
-FROM_FILE = "file"  # an attribute of a load balancer or a floating IP that the cluster file created
+FROM_FILE = "file"  # an attribute of a load balancer, a certificate or a floating IP that the cluster file created
 TARGETS = "targets"  # an attribute of a load balancer, which records the groups whose members are its backends
 _VALUE = r"(?:[a-z0-9-]|_[0-9a-f]{2})*"
 _TOKEN = re.compile(rf"{PREFIX}:v([0-9]+):({_VALUE}):([a-z-]+)((?::[a-z-]+:{_VALUE})*)")
@@ -101,6 +101,11 @@ class Mark:
         """The mark as one word, without its attributes."""
         values = {key: getattr(self, key) for key in (*_IDENTITY, "scope")}
         return self._head(self.part) + "".join(_pair(key, str(value)) for key, value in values.items() if value)
+
+    @property
+    def token_with_attributes(self) -> str:
+        """The mark and its attributes as one word, for a resource that can carry only one."""
+        return self.token + "".join(_pair(key, value) for key, value in sorted(self.attributes.items()))
 
     @property
     def tokens(self) -> list[str]:

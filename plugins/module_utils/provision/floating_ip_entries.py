@@ -65,18 +65,24 @@ def release_calls(plan: Plan, state: CloudState, file: ClusterFile) -> Calls:
     addresses = {entry.address for entry in file.floating_ips}
     names = {entry.name for entry in file.floating_ips if not entry.address}
     allocated = [ip for ip in state.owned_by(FloatingIP, file.cluster, Part.FLOATING_IP) if ip.address not in addresses]
+    prunable = [ip for ip in allocated if entry_name(ip) in names or not _was_named_by_address(ip, file.cluster)]
     calls = {}
-    for ip in entries_to_prune(plan, allocated, names, KEY, file.prune):
+    for ip in entries_to_prune(plan, prunable, names, KEY, file.prune):
         if Holders(state, file.cluster).is_elsewhere(ip):
             plan.keep(ip, f"{entry_name(ip)} is no longer in {KEY}, but it is now used outside the cluster")
         else:
             calls[ip.address] = FloatingIPOptions(file.cluster, "absent", address=ip.address, from_file=True)
     for ip in state.all(FloatingIP):
-        assignment = assignment_in(ip, file.cluster)
-        if assignment and assignment.is_listed and ip.address not in addresses and ip not in allocated:
-            reason = f"it is no longer in {KEY}. It is never released, and it still follows group {assignment.group}"
+        if _was_named_by_address(ip, file.cluster) and ip.address not in addresses and ip not in prunable:
+            group = followed_group(ip, file.cluster)
+            reason = f"it is no longer in {KEY}. It is never released, and it still follows group {group}"
             plan.keep(ip, f"{reason}. To end that, run the floating_ip module with address={ip.address} state=detached")
     return calls
+
+
+def _was_named_by_address(ip: FloatingIP, cluster: str) -> bool:
+    assignment = assignment_in(ip, cluster)
+    return assignment is not None and assignment.is_listed
 
 
 def _usable_entries(plan: Plan, state: CloudState, file: ClusterFile) -> Iterator[FloatingIPSpec]:
@@ -105,7 +111,10 @@ def _group_errors(
         cause = "with slipway_network.direct, the servers are on a provider network, which has no floating IPs"
         yield CloudError(subject, cause, "Remove the entry, or use a network that has a router")
     elif is_built_in and not is_public:
-        cause = f"group {group.name} has public_ip: false, and {capabilities.cloud} attaches it only to a public server"
+        cause = (
+            f"group {group.name} has public_ip: false, "
+            f"and {capabilities.cloud} attaches a floating IP only to a public server"
+        )
         yield CloudError(subject, cause, "Choose a public group, or use a load balancer for incoming traffic")
     elif not room:
         cause = (

@@ -7,10 +7,11 @@ from dataclasses import replace
 from ..cluster import api, membership
 from ..cluster.file_entries import entries_to_prune, entry_name, is_from_file
 from ..engine.plan import AnyChange
-from ..engine.state import CloudState
+from ..engine.state import CloudState, named
+from ..model.capabilities import Feature
 from ..model.errors import CloudError
 from ..model.marks import Part
-from ..model.resources import Certificate, DnsRecord, FloatingIP, LoadBalancer, Status
+from ..model.resources import Certificate, DnsRecord, FloatingIP, LoadBalancer, Server, Status
 from ..options.cluster_file import ClusterFile
 from ..options.load_balancers import KEY, LoadBalancerSpec
 from ..options.modules.dns_record import DnsRecordOptions
@@ -47,6 +48,7 @@ def finish_load_balancers(steps: Steps, state: CloudState, file: ClusterFile) ->
     options = {}
     for entry in listed_entries(file):
         with steps.collecting_errors():
+            refuse_deleted_targets(state, state.after(steps.changes), entry)
             options[entry.name] = entry_options(state, file, entry)
             first = replace(options[entry.name], defer_lets_encrypt=uses_lets_encrypt(entry))
             steps.add_entry(_FINISH, entry.name, state, plan_load_balancer, first)
@@ -60,6 +62,7 @@ def finish_load_balancers(steps: Steps, state: CloudState, file: ClusterFile) ->
         steps.add_entry(_DNS, entry.name, state, plan_dns, entry_dns_options(file, entry))
     for name in pruned:
         steps.add_entry(_DNS, name, state, plan_dns, DnsRecordOptions(cluster=file.cluster, load_balancer=name))
+    _warn_of_records_without_balancer(steps, state.after(steps.changes), file.cluster)
 
     for entry in filter(uses_lets_encrypt, listed_entries(file)):
         if entry.name in options:
@@ -80,8 +83,20 @@ def changes_that_count_for_quotas(steps: Steps) -> list[AnyChange]:
     return [change for change in steps.changes if change.after or not is_pruned(change)]
 
 
+def refuse_deleted_targets(before: CloudState, after: CloudState, entry: LoadBalancerSpec) -> None:
+    """Raise an error if the entry names a server that the run deletes."""
+    for reference in entry.targets.servers:
+        if named(before.all(Server), reference) and not named(after.all(Server), reference):
+            remedy = "Take it out of the list. To follow a group's members, name the group in targets.groups"
+            raise CloudError(f"{entry.path}.targets.servers", f"this run deletes the server {reference}", remedy)
+
+
 def unavailable_service_errors(state: CloudState, file: ClusterFile) -> list[CloudError]:
-    if not file.load_balancers or state.is_readable(LoadBalancer, file.cluster):
+    if not file.load_balancers:
+        return []
+    if not state.capabilities.has(Feature.BALANCER):
+        return [CloudError(KEY, "this region has no service for load balancers", "Remove this key")]
+    if state.is_readable(LoadBalancer, file.cluster):
         return []
     cause = f"it needs the service for load balancers, but {state.unreadable[LoadBalancer].cause}"
     return [CloudError(KEY, cause, "Remove this key, or ask the cloud's operator for access to that service")]
@@ -181,8 +196,23 @@ def _names_in_leftovers(state: CloudState, file: ClusterFile) -> set[str]:
     records = state.owned_by(DnsRecord, file.cluster, Part.BALANCER_DNS_RECORD)
     names = {record.mark.name for record in records if record.mark}
     if not features_of(state, None, None).holds_certificates:
-        names |= {certificate.balancer_name for certificate in state.owned_by(Certificate, file.cluster)}
+        certificates = filter(is_from_file, state.owned_by(Certificate, file.cluster))
+        names |= {certificate.balancer_name for certificate in certificates}
     return names - {api.api_mark(file.cluster).name}
+
+
+def _warn_of_records_without_balancer(steps: Steps, state: CloudState, cluster: str) -> None:
+    """Warn of each DNS record whose load balancer was deleted outside the playbook."""
+    if steps.errors or not state.is_readable(LoadBalancer, cluster):
+        return
+    existing = {entry_name(balancer) for balancer in state.owned_by(LoadBalancer, cluster)}
+    for record in state.owned_by(DnsRecord, cluster, Part.BALANCER_DNS_RECORD):
+        if (name := entry_name(record)) not in existing and record.type in ("A", "AAAA"):
+            steps.warn(
+                f"The DNS record {record.name} points at {record.value}, but its load balancer {name} no longer "
+                "exists, so someone else can get that address. To delete the record, run the dns_record module with "
+                f"cluster={cluster} name={record.name} zone={record.dns_zone} state=absent."
+            )
 
 
 def _prune_options(state: CloudState, file: ClusterFile, name: str) -> LoadBalancerOptions:

@@ -117,7 +117,8 @@ def _create(plan: Plan, state: CloudState, want: DnsRecordOptions, record_type: 
 
 def _update(plan: Plan, state: CloudState, have: DnsRecord, address: str, want: DnsRecordOptions) -> None:
     after = replace(have, value=address, ttl=want.ttl or have.ttl)
-    if have.mark and Part.DNS_RECORD not in (have.mark.part, _mark(want).part) and have.value != address:
+    parts = {have.mark.part if have.mark else Part.DNS_RECORD, _mark(want).part}
+    if have.mark != _mark(want) and Part.DNS_RECORD not in parts:
         # The name moves between load balancers or the API. With its old mark, its former owner would delete it.
         after = replace(after, mark=_mark(want))
     if after == have:

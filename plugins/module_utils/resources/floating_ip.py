@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from ..cluster import gateways, membership, networking
-from ..cluster.file_entries import file_mark
+from ..cluster.file_entries import file_mark, is_from_file
 from ..cluster.id_names import describe_id
 from ..engine.plan import Plan
 from ..engine.state import CloudState, named, resolve
@@ -232,8 +232,10 @@ def _present_in_group(plan: Plan, state: CloudState, want: FloatingIPOptions, gr
     ip = by_address(state, want.address, want.cluster) if want.address else find_address(state, want, None)
     assignment = Assignment(want.cluster, group, is_listed=want.from_file and bool(want.address))
     if ip and ip.assignment and followed_group(ip, want.cluster) == group:
-        assignment = ip.assignment
-    elif not can_record(ip or FloatingIP(name="", mark=_mark(want)), assignment):
+        # An entry that now names the floating IP which it created asks that prune never releases it.
+        is_now_listed = assignment.is_listed and is_from_file(ip)
+        assignment = replace(ip.assignment, is_listed=ip.assignment.is_listed or is_now_listed)
+    if not can_record(ip or FloatingIP(name="", mark=_mark(want)), assignment):
         cause = f"its description or mark, with the name of its group, would have more than {MAX_LENGTH} characters"
         raise CloudError(ip.label if ip else "The floating IP", cause, "Shorten its description or its name")
 
@@ -243,6 +245,8 @@ def _present_in_group(plan: Plan, state: CloudState, want: FloatingIPOptions, gr
     if member is None or attachment is None:
         if ip and ip.assignment != assignment:
             reason = f"keep {ip.address} on a running member of group {group} from now on"
+            if followed_group(ip, want.cluster) == group:
+                reason = f"record that {ip.address} is kept when its entry is removed"
             plan.update(ip, replace(ip, assignment=assignment), reason)
     elif ip is None:
         created = _allocate(plan, state, want, member.server, attachment, assignment)

@@ -18,7 +18,7 @@ from ..options.load_balancers import LoadBalancerSpec
 from ..options.roll_step import RollStep
 from ..provision.floating_ip_entries import Calls, calls_before_roll, entry_calls
 from ..provision.gateway import gateway_options, needs_gateway
-from ..provision.load_balancers import entry_dns_options, entry_options, uses_lets_encrypt
+from ..provision.load_balancers import entry_dns_options, entry_options, refuse_deleted_targets, uses_lets_encrypt
 from ..provision.quota import quota_errors
 from ..provision.step_options import balancer_options, firewall_options, group_options
 from ..provision.steps import Steps
@@ -84,10 +84,11 @@ def _update_firewall_and_load_balancer(
     roll: Roll, state: CloudState, file: ClusterFile, is_in_batch: bool = False
 ) -> dict[str, Any]:
     """Plan provision.yml's steps for the firewalls and the load balancers, which depend on the members."""
-    steps, state = Steps(), state.after(roll.changes)
+    steps, before, state = Steps(), state, state.after(roll.changes)
     for entry in file.load_balancers:
         # A batch moves the backends itself, when its new members are Ready.
         if not is_in_batch or _admits_members_by_address(entry):
+            refuse_deleted_targets(before, state, entry)
             _update_entry(steps, state, file, entry)
     steps.add("firewall", state, plan_firewall, firewall_options(state, file))
     if file.api.load_balancer:
@@ -110,13 +111,15 @@ def _admits_members_by_address(entry: LoadBalancerSpec) -> bool:
 
 def _update_entry(steps: Steps, state: CloudState, file: ClusterFile, entry: LoadBalancerSpec) -> None:
     if state.marked(LoadBalancer, api.balancer_mark(file.cluster, entry.name)) is None:
-        raise CloudError(entry.path, "this load balancer does not exist", _PROVISION)
+        cause = "the cluster does not have this load balancer yet, and a roll neither creates nor adopts one"
+        raise CloudError(entry.path, cause, _PROVISION)
     if uses_lets_encrypt(entry) and plan_dns(state, entry_dns_options(file, entry)).changes:
         raise CloudError(entry.path, "its DNS record does not match the file, and Let's Encrypt needs it", _PROVISION)
     earlier = len(steps.changes)
     steps.add_entry("load_balancers", entry.name, state, plan_load_balancer, entry_options(state, file, entry))
     for change in steps.changes[earlier:]:
-        if isinstance(change.resource, LoadBalancer | FloatingIP) and not _only_adjusts_balancer(change):
+        is_harmless = _only_adjusts_balancer(change) or _only_changes_mark(change)
+        if isinstance(change.resource, LoadBalancer | FloatingIP) and not is_harmless:
             cause = "the file would replace the load balancer or change its address, and a roll never does that"
             raise CloudError(entry.path, cause, _PROVISION)
 
@@ -129,6 +132,10 @@ def _create_gateway(roll: Roll, state: CloudState, file: ClusterFile) -> dict[st
     roll.extend(steps)
     roll.raise_errors()
     return steps.options
+
+
+def _only_changes_mark(change: AnyChange) -> bool:
+    return change.before == change.after  # the attributes of a mark are not compared
 
 
 def _only_adjusts_balancer(change: AnyChange) -> bool:

@@ -81,9 +81,7 @@
 
     - name: Finish the other load balancers
       ansible.builtin.include_tasks: load_balancers.yml
-      when: >-
-        'load_balancers' in provision_plan.steps or 'load_balancer_dns_records' in provision_plan.steps
-        or 'lets_encrypt_load_balancers' in provision_plan.steps or 'prune_load_balancers' in provision_plan.steps
+      when: provision_finishes_entries
 
     - name: Adjust the firewalls to the new members
       slipway.cloud.firewall:

@@ -1,5 +1,8 @@
 ---
 provision_file: "{{ lookup('slipway.cloud.cluster_file') }}"
+provision_finishes_entries: >-
+  {{ 'load_balancers' in provision_plan.steps or 'load_balancer_dns_records' in provision_plan.steps
+     or 'lets_encrypt_load_balancers' in provision_plan.steps or 'prune_load_balancers' in provision_plan.steps }}
 provision_task_results:
   - "{{ provision_network }}"
   - "{{ provision_started_balancer }}"
@@ -9,10 +12,11 @@ provision_task_results:
   - "{{ provision_groups }}"
   - "{{ provision_pruned_network }}"
   - "{{ provision_floating_ips }}"
-  - "{{ provision_entries | default({}) }}"
-  - "{{ provision_entries_dns | default({}) }}"
-  - "{{ provision_entries_certificates | default({}) }}"
-  - "{{ provision_pruned_entries | default({}) }}"
+  # If load_balancers.yml is skipped, its variables are not set, or are those of an earlier use of this role.
+  - "{{ provision_entries if provision_finishes_entries else {} }}"
+  - "{{ provision_entries_dns if provision_finishes_entries else {} }}"
+  - "{{ provision_entries_certificates if provision_finishes_entries else {} }}"
+  - "{{ provision_pruned_entries if provision_finishes_entries else {} }}"
   - "{{ provision_adjusted_firewall }}"
   - "{{ provision_balancer }}"
   - "{{ provision_dns }}"

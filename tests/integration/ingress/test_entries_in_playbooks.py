@@ -29,3 +29,13 @@ def test_the_playbooks_show_the_address_and_never_the_key(digitalocean, process)
     run = cloud.playbook("roll", file, args=["-vvv"]).succeeded()
     assert cloud.snapshot()["certificate"].keys().isdisjoint(before)
     assert not renewed.is_leaked_in(run.output + json.dumps([run.stats, run.tasks]))
+
+
+@pytest.mark.soak
+def test_a_second_use_of_the_role_does_not_report_the_changes_of_the_first(digitalocean):
+    entry = {"name": "ingress", "targets": {"role": "control_plane"}, "listeners": [{"port": 80}]}
+    use = {"ansible.builtin.include_role": {"name": "slipway.cloud.provision", "public": True}}
+    tasks = [use, use, {"ansible.builtin.assert": {"that": "provision_result.plan == []"}}]
+    playbook = digitalocean.folder / "twice.yml"
+    playbook.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    digitalocean.playbook(playbook, digitalocean.cluster_file(workers=0, load_balancers=[entry])).succeeded()

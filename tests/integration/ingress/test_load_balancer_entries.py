@@ -138,6 +138,7 @@ def test_the_dns_record_follows_the_file(request, provider):
     green = cloud.balancer("green")["address"]
     assert [change["action"] for change in done if change["kind"] == "dns_record"] == ["update"]
     assert records(cloud) == {"www": green}
+    assert plan(cloud, file_with(cloud, entry("blue"), entry("green", "www"), workers=0))["plan"] == []
 
     provision(cloud, file_with(cloud, entry("blue", "old"), entry("green", "shop"), workers=0))
     assert records(cloud) == {"old": blue, "shop": green}

@@ -32,7 +32,7 @@ class Certificates(DigitalOceanAdapter[Certificate]):
             return [Certificate(name="", is_readable=False)]
 
     def create(self, wanted: Certificate) -> Certificate:
-        name = replace(require_mark(wanted), scope=self.region).token.translate(_TO_NAME)
+        name = replace(require_mark(wanted), scope=self.region).token_with_attributes.translate(_TO_NAME)
 
         def find() -> Json | None:
             return next((item for item in self.client.items(_PATH, name=name) if item.get("name") == name), None)

@@ -61,7 +61,7 @@ class Certificates(MarkedServiceAdapter[Certificate]):
     def create(self, wanted: Certificate) -> Certificate:
         assert wanted.mark is not None
         assert wanted.key_pair is not None
-        name = replace(wanted.mark, scope=self.client.region).token
+        name = replace(wanted.mark, scope=self.client.region).token_with_attributes
         payload = base64.b64encode(_bundle(wanted.key_pair)).decode()
 
         def create() -> Json:

@@ -48,10 +48,7 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
         """Create the record set, or add the value to the cluster's record set of this name and type."""
         mark = wanted.mark
         assert mark is not None
-        description = replace(mark, scope=self.client.region).token
-        if len(description) > _MAX_DESCRIPTION:
-            cause = f"its mark has {len(description)} characters, and Designate stores only {_MAX_DESCRIPTION}"
-            raise CloudError(wanted.label, cause, "Use a cluster name with fewer dots and underscores")
+        description = self._description(wanted)
         zone_id = self._zone_id(wanted.dns_zone)
         with self.adding(mark.cluster):
             if item := self._find_set(zone_id, wanted):
@@ -67,7 +64,8 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
             if item is None:
                 raise CloudError(before.label, "something else deleted it during this run", "Run again")
             values = (_values(item) - {before.value}) | {after.value}
-            item = self._write_values(self._require_ours(item, before), values, after.ttl)
+            description = "" if after.mark == before.mark else self._description(after)
+            item = self._write_values(self._require_ours(item, before), values, after.ttl, description)
             self.deleted.add(before.id)
             return self._written(item, after)
 
@@ -89,6 +87,14 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
             )
         return now or super().wait_ready(resource)
 
+    def _description(self, record: DnsRecord) -> str:
+        assert record.mark is not None
+        description = replace(record.mark, scope=self.client.region).token
+        if len(description) > _MAX_DESCRIPTION:
+            cause = f"its mark has {len(description)} characters, and Designate stores only {_MAX_DESCRIPTION}"
+            raise CloudError(record.label, cause, "Use a shorter name for the cluster or for the load balancer")
+        return description
+
     def _create_set(self, zone_id: str, wanted: DnsRecord, description: str) -> Json:
         def create() -> Json:
             fields = {"name": f"{wanted.name}.", "type": wanted.type, "records": [wanted.value], "ttl": wanted.ttl}
@@ -108,11 +114,13 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
         cause = f"Designate already has a record set of this name and of type {wanted.type}"
         raise CloudError(wanted.label, cause, "If another run has just created it, wait for that run and run again")
 
-    def _write_values(self, item: Json, values: set[str], ttl: int = 0) -> Json:
-        """Give the record set these values. Without `ttl`, it keeps its own."""
+    def _write_values(self, item: Json, values: set[str], ttl: int = 0, description: str = "") -> Json:
+        """Give the record set these values. Without `ttl` or `description`, it keeps its own."""
         changes: Json = {} if values == _values(item) else {"records": sorted(values)}
         if ttl and ttl != item.get("ttl"):
             changes["ttl"] = ttl
+        if description:
+            changes["description"] = description
         if not changes:
             return item
         self.client.dns.update_recordset(item["id"], zone_id=item["zone_id"], **changes)

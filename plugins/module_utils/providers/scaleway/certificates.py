@@ -56,7 +56,8 @@ class Certificates(ScalewayAdapter[Certificate]):
         raise CloudError(About(wanted), cause, remedy)
 
     def _create(self, wanted: Certificate) -> Certificate:
-        zone, balancer_id, name = wanted.zone, wanted.balancer_id, wanted.mark.token if wanted.mark else wanted.name
+        zone, balancer_id = wanted.zone, wanted.balancer_id
+        name = wanted.mark.token_with_attributes if wanted.mark else wanted.name
 
         def create() -> Json:
             return self.client.lb.create_certificate(zone=zone, lb_id=balancer_id, name=name, **_content(wanted))

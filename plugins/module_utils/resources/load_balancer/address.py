@@ -92,7 +92,9 @@ def exempt_address_from_prune(plan: Plan, state: CloudState, want: LoadBalancerO
     """Record that the entry asks to keep its floating IP. When prune runs, the entry is no longer there to say so."""
     if not (want.from_file and (want.keep_address or want.address)):
         return
-    ip = state.marked(FloatingIP, _mark_for(balancer, want))
+    # The entry's address may have been allocated for another entry.
+    named = (ip for ip in state.owned_by(FloatingIP, want.cluster) if ip.address == want.address)
+    ip = next(named, None) or state.marked(FloatingIP, _mark_for(balancer, want))
     if ip is None or any(change.resource.id == ip.id for change in plan.changes):
         return
     if is_from_file(ip) and not is_from_file(after := _as_kept(ip, want)):

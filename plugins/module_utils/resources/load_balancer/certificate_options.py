@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
+from ...cluster.file_entries import file_mark
 from ...engine.plan import Plan
 from ...model.capabilities import BalancerFeatures
-from ...model.marks import Mark, Part, digest
+from ...model.marks import FROM_FILE, Mark, Part, digest
 from ...model.resources import Certificate, Listener
 from ...options.modules.load_balancer import ListenerSpec
 from ...options.values import Invalid
@@ -55,7 +56,8 @@ def wanted_certificate(plan: Plan, subject: str, spec: ListenerSpec, balancer: M
 
 def _mark(balancer: Mark, content: str) -> Mark:
     """Return a mark that changes with the content. No cloud returns enough of a certificate to compare it."""
-    return Mark(balancer.cluster, Part.CERTIFICATE, name=f"{balancer.name}-{digest(content, 12)}")
+    mark = Mark(balancer.cluster, Part.CERTIFICATE, name=f"{balancer.name}-{digest(content, 12)}")
+    return file_mark(mark, FROM_FILE in balancer.attributes)
 
 
 def warn_of_expiry(plan: Plan, subject: str, certificate: Certificate) -> None:
