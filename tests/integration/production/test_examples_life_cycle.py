@@ -94,7 +94,8 @@ def test_the_playbooks_run_the_production_example(cloud):
     assert (seen.writes, refusal.rc) == ([], 2)
     assert "protected" in refusal.result["msg"]
 
-    cloud.playbook("provision", file | {"slipway_protected": False}).succeeded()
+    file["slipway_protected"] = False
+    cloud.playbook("provision", file).succeeded()
     cloud.playbook("teardown", file | {"slipway_confirm": "shop"}).succeeded()
     assert_same(cloud.snapshot(), empty)
 
