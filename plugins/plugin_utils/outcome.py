@@ -82,6 +82,10 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
     api = _api(planned, balancer, groups)
     others = _load_balancers(planned, _each_call(results))
     floating_ips = _floating_ips(planned["floating_ips"], _each_call(results))
+    gateway = network.get("nat_gateway") if network else None
+    summary = summary_text.cluster_summary(
+        planned["place"], done, api, groups, unmatched, others, floating_ips, gateway
+    )
     return {
         "cluster": planned["cluster_file"]["slipway_cluster"],
         "provider": planned["cluster_file"]["slipway_provider"],
@@ -95,8 +99,7 @@ def _cluster_outcome(planned: ProvisionPlanResult | RollPlanResult, results: Seq
         "instance_groups": groups,
         "unmatched": unmatched,
         "monthly_cost": planned["monthly_cost"],
-        "summary": summary_text.cluster_summary(planned["place"], done, api, groups, unmatched, others, floating_ips)
-        + _cost(planned),
+        "summary": summary + _cost(planned),
     }
 
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from ..model.capabilities import Capabilities
 from ..model.errors import About, CloudError
+from ..model.marks import Mark
 from ..model.place import Locator
 from ..model.resources import Resource, Status
 from .queries import AnyQuery
@@ -191,3 +192,9 @@ class Cloud:
         if query.search:
             return adapter.search(query.search)
         return adapter.list_cluster(query.cluster) if query.cluster else adapter.list_all()
+
+
+def require_mark(resource: Resource) -> Mark:
+    if resource.mark is None:
+        raise ValueError(f"{resource.label} has no mark")
+    return resource.mark

@@ -186,19 +186,20 @@ def _names_to_prune(steps: Steps, state: CloudState, file: ClusterFile) -> list[
     found = entries_to_prune(steps, [*balancers, *addresses], listed, KEY, file.prune)
     names = {entry_name(resource) for resource in found}
     if file.prune:
-        names |= _names_in_leftovers(state, file) - existing - listed
+        names |= _names_in_certificates(state, file) - existing - listed
     return sorted(names)
 
 
-def _names_in_leftovers(state: CloudState, file: ClusterFile) -> set[str]:
-    """Return the load balancers that certificates and DNS records were made for. Both can outlive them."""
+def _names_in_certificates(state: CloudState, file: ClusterFile) -> set[str]:
+    """Return the load balancers for which the file created certificates, where a certificate can outlive its own.
+
+    A DNS record can do that too, but it does not show whether the file created it. So it only gets a warning.
+    """
     state = state.skipping_unreadable()
-    records = state.owned_by(DnsRecord, file.cluster, Part.BALANCER_DNS_RECORD)
-    names = {record.mark.name for record in records if record.mark}
-    if not features_of(state, None, None).holds_certificates:
-        certificates = filter(is_from_file, state.owned_by(Certificate, file.cluster))
-        names |= {certificate.balancer_name for certificate in certificates}
-    return names - {api.api_mark(file.cluster).name}
+    if features_of(state, None, None).holds_certificates:
+        return set()
+    certificates = filter(is_from_file, state.owned_by(Certificate, file.cluster))
+    return {certificate.balancer_name for certificate in certificates}
 
 
 def _warn_of_records_without_balancer(steps: Steps, state: CloudState, cluster: str) -> None:

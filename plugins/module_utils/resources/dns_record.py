@@ -166,4 +166,4 @@ def _remove_former_names(plan: Plan, state: CloudState, want: DnsRecordOptions) 
     for record in state.owned_by(DnsRecord, want.cluster):
         is_in_other_zone = want.load_balancer and record.dns_zone != want.zone
         if record.mark == _mark(want) and (record.name != want.name or is_in_other_zone):
-            plan.delete(record, f"it is no longer {_owner(want)}'s DNS name")
+            plan.delete(record, f"it is no longer the DNS name of {_owner(want)}")

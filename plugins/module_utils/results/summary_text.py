@@ -10,7 +10,16 @@ from ..resources.cluster_protection import PROTECTION_ADDED, PROTECTION_REMOVED
 from . import change_text
 from .mismatch_text import mismatch
 from .plan_text import NO_CLUSTER, ONLY_MARKS
-from .types import ApiEndpoint, FileLoadBalancer, FloatingIPInfo, GroupInfo, MemberInfo, PlanEntry, ResourceEntry
+from .types import (
+    ApiEndpoint,
+    FileLoadBalancer,
+    FloatingIPInfo,
+    GroupInfo,
+    MemberInfo,
+    NatGatewayInfo,
+    PlanEntry,
+    ResourceEntry,
+)
 
 
 def cluster_summary(
@@ -21,11 +30,14 @@ def cluster_summary(
     unmatched: Sequence[GroupInfo] = (),
     load_balancers: Sequence[FileLoadBalancer] = (),
     floating_ips: Sequence[FloatingIPInfo] = (),
+    gateway: NatGatewayInfo | None = None,
 ) -> list[str]:
     """Return the lines that end a provision or a roll. A run that changed nothing only gives the addresses."""
     url = api_url(api) or "an address that is not known yet"
     all_groups, remaining = [*groups, *unmatched], mismatch(groups, unmatched)
     addresses = [*_load_balancers(load_balancers), *map(_floating_ip_line, floating_ips)]
+    if gateway and gateway["address"]:
+        addresses.append(f"NAT gateway {gateway['name']}: {gateway['address']}")
     if not done:
         servers = count(sum(len(group["members"]) for group in all_groups), "server")
         result = f"this run changed nothing, but {remaining}. The cluster" if remaining else "nothing to change. It"

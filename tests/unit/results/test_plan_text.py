@@ -243,3 +243,8 @@ def test_a_teardown_that_failed_does_not_say_that_it_is_done():
 def test_the_items_in_a_reason_are_in_natural_order():
     after = replace(SERVER, tags=frozenset({"web-10", "web-2"}))
     assert diff.differences(SERVER, after) == ["tags +web-2, +web-10"]
+
+
+def test_the_summary_has_the_address_of_the_nat_gateway():
+    gateway = {"name": "shop", "address": "203.0.113.9"}
+    assert cluster_summary(PLACE, [], API, GROUPS, gateway=gateway)[-1] == "NAT gateway shop: 203.0.113.9"

@@ -89,9 +89,3 @@ def addresses(droplet: Json, kind: str, version: str = "v4") -> list[str]:
     """Return a droplet's addresses of one kind: public or private."""
     listed = (droplet.get("networks") or {}).get(version) or ()
     return [item["ip_address"] for item in listed if item.get("ip_address") and item.get("type") == kind]
-
-
-def require_mark(resource: Resource) -> Mark:
-    if resource.mark is None:
-        raise ValueError(f"{resource.label} has no mark")
-    return resource.mark

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import ApiError, Json
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.marks import Mark, Part
 from ...model.resources import Certificate, Status
 from ..replies import hiding_key
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 
 _PATH = "certificates"
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}

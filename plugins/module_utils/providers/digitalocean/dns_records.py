@@ -14,13 +14,14 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import CloudError, suggest
 from ...model.marks import Mark, Part
 from ...model.resources import DnsRecord
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 from .client import DigitalOceanClient
 from .tags import Tags, mark_to_tag
 

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import Json, tolerating
 from ...model import marks, names
 from ...model.marks import Mark, Part
 from ...model.resources import ANYWHERE, BALANCER, MEMBERS, Firewall, Rule
 from ...model.rule_sources import PROTOCOLS, group_source, merge_protocols, named_groups, recorded_trust, source_group
 from ..replies import canonical_range
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 from .tags import cluster_tag, firewall_tags, group_tag, mark_to_tag
 
 _EVERYWHERE = [ANYWHERE, "::/0"]

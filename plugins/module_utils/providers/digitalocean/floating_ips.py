@@ -7,13 +7,14 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import Json
 from ...engine.runtime import Runtime
 from ...model.errors import About, CloudError
 from ...model.resources import FloatingIP, Status
 from ..replies import UNKNOWN_HOLDER, incomplete
 from .assignment_tags import AssignmentTags
-from .base import DigitalOceanAdapter, region_of, require_mark
+from .base import DigitalOceanAdapter, region_of
 from .client import DigitalOceanClient
 from .owner_tags import OwnerTags
 from .tags import Tags

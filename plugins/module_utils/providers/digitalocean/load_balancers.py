@@ -9,12 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import Json, tolerating
 from ...engine.runtime import Runtime
 from ...model.marks import Part, digest
 from ...model.resources import HealthCheck, Listener, LoadBalancer, Status
 from ..replies import canonical_range
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 from .client import DigitalOceanClient
 from .owner_tags import OwnerTags
 from .tags import Tags

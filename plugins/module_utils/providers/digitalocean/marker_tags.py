@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
+from ...engine.adapter import require_mark
 from ...engine.runtime import Runtime
 from ...model.marks import Part
 from ...model.resources import MarkerTag
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 from .client import DigitalOceanClient
 from .dns_records import DnsRecords
 from .tags import Tags, firewall_tags, mark_to_tag

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks, names
 from ...model.errors import About, CloudError
 from ...model.resources import Network, NetworkAttachment
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 
 # The members that `NetworkAttachments` lists, by the middle of their URNs.
 _KNOWN_MEMBERS = ("droplet", "loadbalancer", "load_balancer")

@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 
-from ...engine.adapter import state_of
+from ...engine.adapter import require_mark, state_of
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
 from ...model.errors import About, CloudError
 from ...model.resources import Server, Status
-from .base import DigitalOceanAdapter, addresses, require_mark
+from .base import DigitalOceanAdapter, addresses
 from .client import PAGE_SIZE, DigitalOceanClient
 from .tags import Tags, cluster_tag, member_mark, member_tags
 

@@ -6,12 +6,13 @@ from base64 import b64decode
 from contextlib import suppress
 from hashlib import md5
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks, names
 from ...model.errors import About, CloudError
 from ...model.resources import SshKey
 from .. import replies
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 from .client import KEYS
 from .tags import mark_to_tag
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import Json, tolerating
 from ...model import marks
 from ...model.resources import Volume
-from .base import DigitalOceanAdapter, require_mark
+from .base import DigitalOceanAdapter
 
 
 class Volumes(DigitalOceanAdapter[Volume]):

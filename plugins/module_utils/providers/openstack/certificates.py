@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import Json, tolerating
 from ...model import marks
 from ...model.errors import CloudError
@@ -59,9 +60,10 @@ class Certificates(MarkedServiceAdapter[Certificate]):
         return []
 
     def create(self, wanted: Certificate) -> Certificate:
-        assert wanted.mark is not None
-        assert wanted.key_pair is not None
-        name = replace(wanted.mark, scope=self.client.region).token_with_attributes
+        if wanted.key_pair is None:
+            raise ValueError(f"{wanted.label} has no key")
+        mark = require_mark(wanted)
+        name = replace(mark, scope=self.client.region).token_with_attributes
         payload = base64.b64encode(_bundle(wanted.key_pair)).decode()
 
         def create() -> Json:
@@ -72,11 +74,11 @@ class Certificates(MarkedServiceAdapter[Certificate]):
             return next((found.raw for found in self.read_marked() if found.mark == wanted.mark), None)
 
         # A refusal may quote the request, which has the key inside the payload.
-        with self.adding(wanted.mark.cluster), replies.hiding_key(replace(wanted.key_pair, private_key=payload)):
+        with self.adding(mark.cluster), replies.hiding_key(replace(wanted.key_pair, private_key=payload)):
             made = self.client.create_once(create, find)
             replies.require([{"secret_ref": made.get("secret_ref")}], ("secret_ref",), _PATH)
             certificate = replace(wanted, id=secret_id(made["secret_ref"]), key_pair=None)
-            self.created[certificate.id] = wanted.mark.cluster
+            self.created[certificate.id] = mark.cluster
         return certificate
 
     def delete(self, to_delete: Certificate) -> None:

@@ -10,6 +10,7 @@ import ipaddress
 from contextlib import suppress
 from dataclasses import replace
 
+from ...engine.adapter import require_mark
 from ...engine.http_client import ApiError, Json, tolerating
 from ...model import marks
 from ...model.errors import CloudError, suggest
@@ -46,8 +47,7 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
 
     def create(self, wanted: DnsRecord) -> DnsRecord:
         """Create the record set, or add the value to the cluster's record set of this name and type."""
-        mark = wanted.mark
-        assert mark is not None
+        mark = require_mark(wanted)
         description = self._description(wanted)
         zone_id = self._zone_id(wanted.dns_zone)
         with self.adding(mark.cluster):
@@ -88,8 +88,7 @@ class DnsRecords(MarkedServiceAdapter[DnsRecord]):
         return now or super().wait_ready(resource)
 
     def _description(self, record: DnsRecord) -> str:
-        assert record.mark is not None
-        description = replace(record.mark, scope=self.client.region).token
+        description = replace(require_mark(record), scope=self.client.region).token
         if len(description) > _MAX_DESCRIPTION:
             cause = f"its mark has {len(description)} characters, and Designate stores only {_MAX_DESCRIPTION}"
             raise CloudError(record.label, cause, "Use a shorter name for the cluster or for the load balancer")
