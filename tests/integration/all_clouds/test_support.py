@@ -13,6 +13,7 @@ def test_the_support_table_is_current():
 def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
     web = {"cluster": "shop", "name": "web", "listeners": [{"port": 80}]}
     typed = {"name": "data", "size_gb": 1, "type": "fast"}
+    named = {"ports": [5432], "groups": ["db"]}
     requests = {
         Feature.EXTERNAL_NETWORK: ("network", {"cluster": "shop", "external": "public"}),
         Feature.DNS_SERVERS: ("network", {"cluster": "shop", "dns_servers": ["192.0.2.53"]}),
@@ -33,6 +34,10 @@ def test_whatever_a_cloud_lacks_is_refused_with_what_to_do_instead(cloud):
         Feature.ADDRESS_ON_BALANCER: ("floating_ip", {"load_balancer": "inner"}),
         Feature.ADDRESS_ON_PORT: ("floating_ip", {"port": "a"}),
         Feature.ADDRESS_POOL: ("floating_ip", {"name": "a", "network": "public"}),
+        Feature.NAT_GATEWAY: ("network", {"cluster": "shop", "nat_gateway": True}),
+        Feature.GATEWAY_BASTION: ("network", {"cluster": "shop", "ssh_allowed_cidrs": ["198.51.100.0/24"]}),
+        Feature.NAMED_SOURCES: ("firewall", {"cluster": "shop", "groups": [{"name": "db", "rules": [named]}]}),
+        Feature.SEPARATE_GROUPS: ("firewall", {"cluster": "shop", "groups": [{"name": "db", "trust_members": False}]}),
         Feature.DNS: ("dns_record", {"cluster": "shop", "name": "a.example.com", "zone": "example.com"}),
     }
     lacks = CLOUDS[cloud.provider].unsupported
