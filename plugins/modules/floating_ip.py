@@ -109,7 +109,7 @@ EXAMPLES = r"""
   slipway.cloud.floating_ip:
     cluster: shop
     name: mail
-    group: web
+    group: workers
 
 - name: Release the floating IP
   slipway.cloud.floating_ip:

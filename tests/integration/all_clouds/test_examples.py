@@ -66,7 +66,8 @@ def a_zone(cloud):
     cloud.api.post("/domains", {"name": "example.com"})
 
 
-def two_servers(cloud):
+def a_cluster_and_two_servers(cloud):
+    a_cluster(cloud)
     cloud.create_foreign_server("web-1")
     cloud.create_foreign_server("web-2")
 
@@ -115,7 +116,7 @@ SCENES = {  # the others get a_cluster
     "cluster_plan": nothing,
     "dns_record": a_zone,
     "firewall": a_network,
-    "floating_ip": two_servers,
+    "floating_ip": a_cluster_and_two_servers,
     "instance_group_info": our_cluster_and_one_of_kops,
     "lb_cleanup": a_dead_clusters_balancer,
     "network": nothing,
