@@ -24,7 +24,7 @@ _SPEC = {
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
-    """Waits for SSH and cloud-init on the task's host."""
+    """Waits for SSH and cloud-init on the task's host, or on the host to which it is delegated."""
 
     _route: Route
     _shows_jump_errors = False
@@ -33,7 +33,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         task_vars = task_vars or {}
         result: dict[str, Any] = super().run(tmp, task_vars)
         given = self.validate_argument_spec(_SPEC)[1]
-        host = task_vars["inventory_hostname"]
+        host = self._task.delegate_to or task_vars["inventory_hostname"]
         variables = task_vars["hostvars"][host]
         address = variables.get("ansible_host", host)
         is_booting = variables.get("slipway_booting", True)

@@ -1,4 +1,5 @@
 ---
+kubeadm_server_name: "{{ inventory_hostname }}"
 kubeadm_token_host: "{{ inventory_hostname }}"
 kubeadm_etcd_folder: /var/lib/etcd
 kubeadm_settings: {}

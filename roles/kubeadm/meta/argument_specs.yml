@@ -21,6 +21,7 @@ argument_specs:
       - Run it on one control-plane server, with C(become). The token expires after 30 minutes.
     options:
       kubeadm_token_for_control_plane: {type: bool, default: false, description: Whether control-plane servers will join.}
+      kubeadm_server_name: {type: str, description: "The server's name in messages, for delegated tasks."}
       kubeadm_stale_nodes: {type: dict, default: {}, description: "The uid of each Node to delete first, by name."}
   delete_token:
     short_description: Delete the token after the servers have joined

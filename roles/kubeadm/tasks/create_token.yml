@@ -9,5 +9,5 @@
 
 - name: Say why no join token was created
   ansible.builtin.fail:
-    msg: "Server {{ inventory_hostname }}: it could not create a join token. {{ kubeadm_token.msg | default('') }}"
+    msg: "Server {{ kubeadm_server_name }}: it could not create a join token. {{ kubeadm_token.msg | default('') }}"
   when: kubeadm_token.credentials is not defined and not ansible_check_mode

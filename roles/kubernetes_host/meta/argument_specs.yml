@@ -7,6 +7,7 @@ argument_specs:
       - On a node that has joined a cluster, it leaves kubeadm, the kubelet and kubectl as they are.
       - Check mode only says whether the server has been prepared with these settings.
     options:
+      kubernetes_host_name: {type: str, description: "The server's name in messages, for delegated tasks."}
       kubernetes_host_kubernetes:
         type: raw
         required: true

@@ -10,7 +10,7 @@
   ansible.builtin.set_fact:
     kubernetes_host_setup: >-
       {{ kubernetes_host_kubernetes | slipway.cloud.host_setup(
-           inventory_hostname, kubernetes_host_look.stdout_lines, control_plane=kubernetes_host_control_plane | bool,
+           kubernetes_host_name, kubernetes_host_look.stdout_lines, control_plane=kubernetes_host_control_plane | bool,
            mounts=kubernetes_host_mounts, architecture=kubernetes_host_architecture | default(none)) }}
 
 - name: Refuse a server or a setting that cannot work
@@ -20,7 +20,7 @@
 
 - name: Say that the server would be prepared
   ansible.builtin.debug:
-    msg: "{{ inventory_hostname }} would get containerd, the Kubernetes programs and their settings."
+    msg: "{{ kubernetes_host_name }} would get containerd, the Kubernetes programs and their settings."
   when: ansible_check_mode and not kubernetes_host_setup.is_current
   changed_when: true
 

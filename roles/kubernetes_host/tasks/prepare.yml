@@ -29,7 +29,7 @@
     - name: Explain the failed download
       ansible.builtin.fail:
         msg: >-
-          Server {{ inventory_hostname }}: it could not download {{ kubernetes_host_failed.item.url }} and verify it
+          Server {{ kubernetes_host_name }}: it could not download {{ kubernetes_host_failed.item.url }} and verify it
           with the .sha256 file beside it ({{ kubernetes_host_failed.response | default(kubernetes_host_failed.msg) }}).
           {{ kubernetes_host_failed.item.remedy }}.
       vars:
