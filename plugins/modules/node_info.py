@@ -126,6 +126,22 @@ has_kubelet_data:
   description: Whether C(/var/lib/kubelet) holds the certificates of a kubelet.
   returned: success
   type: bool
+versions:
+  description:
+    - The versions of Kubernetes on the server, such as V(1.34.3). Each is null if the server lacks that program.
+    - C(kubeadm) and C(kubelet) are the installed programs, and C(running_kubelet) is the one that runs.
+    - C(api_server) is the version in the API server's manifest.
+  returned: success
+  type: dict
+upgrade:
+  description: The C(version) of the last upgrade that was begun here, and whether it has C(finished). Or it is empty.
+  returned: success
+  type: dict
+stopped_static_pods:
+  description: The static pods that an interrupted restart has left stopped, such as V(etcd).
+  returned: success
+  type: list
+  elements: str
 cluster:
   description:
     - What the server's own API server answered. It is null if the server has none, or if it did not answer.

@@ -54,6 +54,9 @@ class ServerInfo(TypedDict):
     ca_checksum: str | None
     has_etcd_data: bool
     has_kubelet_data: bool
+    versions: dict[str, str | None]
+    upgrade: dict[str, Any]
+    stopped_static_pods: list[str]
     cluster: ServedCluster | None
     api_error: str | None
 

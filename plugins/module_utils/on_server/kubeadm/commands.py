@@ -5,12 +5,8 @@ from __future__ import annotations
 import base64
 import copy
 import json
-import os
-import re
 import secrets
 import shutil
-import subprocess
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,14 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from ..files import write_file
-from . import half_joined, progress, tokens
-from .programs import CRI_SOCKET, ServerError, as_documents, environment, output_of, without_secrets
+from . import detached, half_joined, progress, tokens
+from .programs import CRI_SOCKET, ServerError, as_documents
 
 _KEPT_CONFIGURATION = progress.OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
 _CONFIGURATION = Path("/run/slipway-kubeadm.yaml")
 _KUBELET_CERTIFICATE = progress.KUBELET_FOLDER / "pki/kubelet-client-current.pem"
-_KUBELET_NOTICE = re.compile(r"^(I[0-9]{4} |Flag --).*", re.MULTILINE)
-_LOG_LINES, _LINE_LENGTH = 15, 400
 
 
 @dataclass(frozen=True)
@@ -93,41 +87,24 @@ def run(request: Request) -> bool:
     with progress.locked() as lock:
         if not is_needed(request):
             return False
-        write_file(progress.LOG_FILE, "")
-        began = int(time.time())
-        child = os.fork()
-        if child == 0:
-            _run_detached(request, lock)
-        if os.waitpid(child, 0)[1]:
-            raise ServerError(_failure(request, began))
+        failure = f"kubeadm {request.command} failed on {request.name}. Correct the cause, and run the playbook again."
+        hidden = [request.credentials.get("certificate_key") or ""]
+        detached.run(lambda job: _Work(request, job).run(), lock, failure, hidden)
         return True
-
-
-def _run_detached(request: Request, lock: int) -> None:
-    """Do the work in a session of its own, which the end of the SSH session does not reach. This never returns."""
-    status = 1
-    try:
-        os.setsid()
-        os.chdir("/")
-        nothing = os.open(os.devnull, os.O_RDWR)
-        for descriptor in (0, 1, 2):
-            os.dup2(nothing, descriptor)
-        _Work(request, lock).run()
-        status = 0
-    except Exception as error:  # the parent reads the cause from the log
-        _log(f"{error}\n")
-    finally:
-        with suppress(OSError):
-            _CONFIGURATION.unlink()
-        os._exit(status)
 
 
 @dataclass(frozen=True)
 class _Work:
     request: Request
-    lock: int
+    job: detached.Job
 
     def run(self) -> None:
+        try:
+            self._run()
+        finally:
+            _CONFIGURATION.unlink(missing_ok=True)
+
+    def _run(self) -> None:
         request = self.request
         is_repeated = progress.node_state(progress.read_progress()) != "none"
         begun = {"command": request.command, "name": request.name, "settings": request.settings, "finished": False}
@@ -154,7 +131,9 @@ class _Work:
         # kubeadm always creates a token here. This one can be found and deleted.
         first = {**self.request.documents[0], "bootstrapTokens": [tokens.token_settings()]}
         write_file(_CONFIGURATION, as_documents([first, *self.request.documents[1:]]))
-        self._call("kubeadm", "init", f"--config={_CONFIGURATION}", "--skip-token-print", *_skip("show-join-command"))
+        self.job.call(
+            "kubeadm", "init", f"--config={_CONFIGURATION}", "--skip-token-print", *_skip("show-join-command")
+        )
 
     def _reset(self) -> None:
         """Remove a cluster whose `kubeadm init` never finished. Nothing has joined it, and nobody has its keys."""
@@ -162,9 +141,9 @@ class _Work:
         options = ["--force", f"--cri-socket={CRI_SOCKET}", "--kubeconfig=/nonexistent", *_skip("remove-etcd-member")]
         # The data goes first too, because data without kubeadm's files would look like that of an earlier server.
         data = Path(self.request.etcd_folder, "member")
-        self._call("systemctl", "stop", "kubelet")
+        self.job.call("systemctl", "stop", "kubelet")
         shutil.rmtree(data, ignore_errors=True)
-        self._call("kubeadm", "reset", *options)
+        self.job.call("kubeadm", "reset", *options)
         shutil.rmtree(data, ignore_errors=True)
 
     def _join_control_plane(self, is_repeated: bool) -> None:
@@ -194,27 +173,8 @@ class _Work:
         skipped = ["preflight"] if is_repeated else []
         if is_repeated and _KUBELET_CERTIFICATE.exists():
             skipped.append("kubelet-start")  # it refuses a Node that is already Ready
-            self._call("systemctl", "start", "kubelet")
-        self._call("kubeadm", "join", f"--config={_CONFIGURATION}", *_skip(*skipped))
-
-    def _call(self, *argv: str) -> None:
-        """Run a program, and write what it prints to the log without secrets."""
-        hidden = [self.request.credentials.get("certificate_key") or ""]
-        with subprocess.Popen(
-            argv,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            env=environment(),
-            pass_fds=[self.lock],
-        ) as process:
-            for line in process.stdout or ():
-                _log(without_secrets(line, hidden))
-        if process.returncode < 0:
-            raise ServerError(f"{argv[0]} {argv[1]} was ended by signal {-process.returncode}.")
-        if process.returncode:
-            raise ServerError(f"{argv[0]} {argv[1]} ended with status {process.returncode}.")
+            self.job.call("systemctl", "start", "kubelet")
+        self.job.call("kubeadm", "join", f"--config={_CONFIGURATION}", *_skip(*skipped))
 
 
 def _skip(*phases: str) -> list[str]:
@@ -226,24 +186,3 @@ def _new_encryption_configuration() -> str:
     resources = [{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [key]}}, {"identity": {}}]}]
     document = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": resources}
     return json.dumps(document, indent=2) + "\n"
-
-
-def _log(text: str) -> None:
-    with progress.LOG_FILE.open("a", encoding="utf-8") as log:
-        log.write(text)
-
-
-def _failure(request: Request, began: int) -> str:
-    """Return the message for a failed command, with the end of kubeadm's log and of the kubelet's."""
-    lines = [f"kubeadm {request.command} failed on {request.name}. Correct the cause, and run the playbook again."]
-    lines += _end_of(progress.LOG_FILE, progress.LOG_FILE.read_text(encoding="utf-8", errors="replace"))
-    with suppress(ServerError):
-        options = ["--unit=kubelet", f"--since=@{began}", "--lines=500", "--output=cat", "--quiet"]
-        text = _KUBELET_NOTICE.sub("", output_of(["journalctl", *options]))
-        lines += _end_of("the kubelet's warnings and errors (journalctl -u kubelet)", text)
-    return without_secrets("\n".join(lines))
-
-
-def _end_of(name: object, text: str) -> list[str]:
-    lines = [f"  {line.expandtabs(2).rstrip()[:_LINE_LENGTH]}" for line in text.splitlines() if line.strip()]
-    return ["", f"The end of {name}:", *lines[-_LOG_LINES:]] if lines else []

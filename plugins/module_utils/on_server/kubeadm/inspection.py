@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..waiting import attempts
-from . import local_api, progress
+from . import local_api, progress, static_pods, versions
 from .programs import ServerError, output_of
 
 _INSTALLERS = {
@@ -59,6 +59,9 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "ca_checksum": hashlib.sha256(progress.CA_FILE.read_bytes()).hexdigest() if progress.CA_FILE.exists() else None,
         "has_etcd_data": progress.has_etcd_data(etcd_folder),
         "has_kubelet_data": (progress.KUBELET_FOLDER / "pki").exists(),
+        "versions": versions.read_versions(),
+        "upgrade": versions.read_upgrade(),
+        "stopped_static_pods": static_pods.stopped(),
         "cluster": None,
         "api_error": None,
     }

@@ -1,0 +1,172 @@
+"""Restarts or replaces the static pods of a control-plane server, while the other servers keep serving the API.
+
+A load balancer checks only whether the API server's port is open. An API server whose etcd member restarts keeps its
+port open, and its requests hang. So the API server stops before etcd, and starts after it.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from ..files import write_file
+from ..waiting import wait_until
+from . import local_api, progress
+from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, as_documents, output_of
+
+ETCD, API_SERVER = "etcd", "kube-apiserver"
+NAMES = (ETCD, API_SERVER, "kube-controller-manager", "kube-scheduler")  # in the order in which they start
+MANIFESTS = progress.KUBERNETES_FOLDER / "manifests"
+STOPPED = progress.OWN_FOLDER / "stopped-manifests"  # the kubelet does not look here
+_SERVING_CERTIFICATE = progress.KUBERNETES_FOLDER / "pki/apiserver.crt"
+_CTR = ("ctr", "--namespace=k8s.io")
+_STOP_SECONDS, _START_SECONDS = 120, 300
+_LOAD_BALANCER_SECONDS = 60  # several times what its health check needs
+_CONNECTIONS = 10  # more than a control plane has servers
+_STEADY_SECONDS = 5  # a program with a wrong flag ends sooner than this
+
+
+def manifest(name: str) -> str | None:
+    """Return the text of a static pod's manifest, also while the pod is stopped."""
+    paths = (folder / f"{name}.yaml" for folder in (MANIFESTS, STOPPED))
+    return next((path.read_text(encoding="utf-8") for path in paths if path.exists()), None)
+
+
+def render(cluster_configuration: str, node_name: str) -> dict[str, str]:
+    """Return the manifests that kubeadm would write on this server for this ClusterConfiguration, by pod name."""
+    address, port = local_api.api_server_address()
+    own = {
+        "apiVersion": "kubeadm.k8s.io/v1beta4",
+        "kind": "InitConfiguration",
+        "nodeRegistration": {"name": node_name, "criSocket": CRI_SOCKET},
+        "localAPIEndpoint": {"advertiseAddress": address, "bindPort": port},
+    }
+    with TemporaryDirectory(dir="/run") as folder:
+        configuration = Path(folder, "configuration")
+        write_file(configuration, f"{as_documents([own])}---\n{cluster_configuration}")
+        for phase in (("etcd", "local"), ("control-plane", "all")):
+            command = ["kubeadm", "init", "phase", *phase, f"--config={configuration}", "--dry-run"]
+            output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", *command])
+        return {path.stem: path.read_text(encoding="utf-8") for path in Path(folder).glob("*.yaml")}
+
+
+def restart(manifests: Mapping[str, str | None]) -> None:
+    """Restart these pods, each with its new manifest or, for None, with the one that it has.
+
+    It returns when the server serves again. If it does not, the pods get their earlier manifests back, and this raises
+    the error. Call it from detached work, and only while the other control-plane servers are healthy.
+    """
+    names = [name for name in NAMES if name in manifests or (name == API_SERVER and ETCD in manifests)]
+    earlier = {name: manifest(name) for name in names}
+    wanted = {name: manifests.get(name) or earlier[name] for name in names}
+    try:
+        _replace(wanted)
+    except ServerError as error:
+        if wanted == earlier:
+            raise
+        _replace(earlier)
+        raise ServerError(f"{error} The earlier manifests were put back, and the server serves again.") from None
+    finally:
+        for name in stopped():
+            _start(name)
+    wait_until_serving()
+
+
+def _replace(manifests: Mapping[str, str | None]) -> None:
+    for name in reversed(list(manifests)):
+        stop(name)
+    for name, text in manifests.items():
+        _start(name, text)
+        _wait_until_healthy(name)
+
+
+def stop(name: str) -> None:
+    """Stop a static pod, and wait until its program has ended. `start_stopped` starts it again."""
+    path = MANIFESTS / f"{name}.yaml"
+    if path.exists():
+        write_file(STOPPED / path.name, path.read_text(encoding="utf-8"))
+        path.unlink()
+    _wait(lambda: not _running_containers(name), _STOP_SECONDS, f"The kubelet has not stopped {name}")
+
+
+def stopped() -> list[str]:
+    """Return the pods that `stop` has stopped. A loss of power can leave them so."""
+    return [name for name in NAMES if (STOPPED / f"{name}.yaml").exists()]
+
+
+def start_stopped() -> None:
+    for name in stopped():
+        _start(name)
+        _wait_until_healthy(name)
+
+
+def _start(name: str, text: str | None = None) -> None:
+    if text := text or manifest(name):
+        write_file(MANIFESTS / f"{name}.yaml", text)  # the kubelet ignores the draft, whose name begins with a dot
+    (STOPPED / f"{name}.yaml").unlink(missing_ok=True)
+
+
+def wait_until_serving() -> None:
+    """Wait until all static pods work, and until the load balancer sends requests to this server again."""
+    for name in NAMES:
+        if manifest(name):
+            _wait_until_healthy(name)
+    # The end of this time is no error. A floating IP, or a load balancer that keeps each client on one backend, may
+    # never lead here.
+    wait_until(_is_behind_api_address, time.monotonic() + _LOAD_BALANCER_SECONDS)
+
+
+def _wait_until_healthy(name: str) -> None:
+    checks: dict[str, Callable[[], bool]] = {
+        ETCD: lambda: local_api.etcd_members() is not None,
+        API_SERVER: local_api.is_ready,
+    }
+    _wait(checks.get(name, lambda: _runs_steadily(name)), _START_SECONDS, f"{name} does not work")
+
+
+def _wait(is_done: Callable[[], bool], seconds: int, problem: str) -> None:
+    if not wait_until(is_done, time.monotonic() + seconds):
+        raise ServerError(f"{problem} after {seconds} seconds. Its log is in /var/log/pods on the server.")
+
+
+def _running_containers(name: str) -> list[str]:
+    """Return the process id of each running container of this static pod."""
+    labels = {"pod.namespace": "kube-system", "container.name": name}
+    selector = ",".join(f'labels."io.kubernetes.{label}"=={value}' for label, value in labels.items())
+    containers = output_of([*_CTR, "containers", "list", "--quiet", selector]).split()
+    tasks = (line.split() for line in output_of([*_CTR, "tasks", "list"]).splitlines())
+    return [task[1] for task in tasks if task[-1:] == ["RUNNING"] and task[0] in containers]
+
+
+def _runs_steadily(name: str) -> bool:
+    def age(process: str) -> float:
+        try:
+            return time.time() - os.stat(f"/proc/{process}").st_ctime
+        except FileNotFoundError:
+            return 0
+
+    return any(age(process) > _STEADY_SECONDS for process in _running_containers(name))
+
+
+def _is_behind_api_address() -> bool:
+    """Each API server has its own certificate, so the certificate shows which server a connection has reached."""
+    found = re.search(r"^ *server: *(\S+)", Path(ADMIN_CONF).read_text(encoding="utf-8"), re.MULTILINE)
+    url, own = urlsplit(found[1] if found else ""), "".join(_SERVING_CERTIFICATE.read_text(encoding="utf-8").split())
+    context = ssl.create_default_context(cafile=progress.CA_FILE)
+    for _connection in range(_CONNECTIONS):
+        try:
+            plain = socket.create_connection((url.hostname, url.port or 443), timeout=5)
+            with plain, context.wrap_socket(plain, server_hostname=url.hostname) as secure:
+                certificate = ssl.DER_cert_to_PEM_cert(secure.getpeercert(binary_form=True) or b"")
+        except OSError:
+            return False
+        if "".join(certificate.split()) in own:
+            return True
+    return False
