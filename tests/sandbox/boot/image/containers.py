@@ -68,9 +68,10 @@ def kubernetes_images(output: Path, version: str, programs: Path, base: Path, et
     wrapper = scratch() / "etcd"
     wrapper.write_text(ETCD)
     wrapper.chmod(0o755)
+    etcd_tools = {name: etcd / name for name in ("etcdctl", "etcdutl")}
     special = {
         "pause": (["sh", "-c", PAUSE, "pause"], {}),
-        "etcd": (["etcd"], {"etcd": wrapper, "etcd-3.5": etcd / "etcd", "etcdctl": etcd / "etcdctl"}),
+        "etcd": (["etcd"], {"etcd": wrapper, "etcd-3.5": etcd / "etcd", **etcd_tools}),
         "coredns/coredns": (["sh", "-c", COREDNS], {"coredns": coredns / "coredns"}),
     }
     listing = run("unshare", "--net", programs / "kubeadm", "config", "images", "list", "--kubernetes-version", version)

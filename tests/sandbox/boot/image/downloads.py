@@ -78,7 +78,7 @@ def etcd(output: Path) -> None:
     """Debian 13 has etcd 3.5. The 3.4 of Debian 12 and conda-forge lacks /livez and /readyz, which kubeadm probes."""
     root = scratch()
     bootstrap(root, "extract", "etcd-server etcd-client", "trixie")
-    for name in ("etcd", "etcdctl"):
+    for name in ("etcd", "etcdctl", "etcdutl"):
         shutil.move(root / "usr/bin" / name, output)
 
 
