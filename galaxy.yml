@@ -17,6 +17,10 @@ build_ignore:
   - roll.yml
   - teardown.yml
   - audit.yml
+  - upgrade.yml
+  - backup.yml
+  - restore.yml
+  - status.yml
   - cluster.yml
   - "*.kubeconfig"
   - pyproject.toml

@@ -52,6 +52,7 @@ _RUN_KEYS = (
     *("network", "instance_groups", "unmatched"),
 )
 _AUDIT_KEYS = ("clusters", "leftovers", "unattributed", "leftover_cost")
+_OPERATION_KEYS = ("upgrade", "backup", "restore", "status")
 
 
 def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any]:
@@ -62,7 +63,9 @@ def artifact(result: Mapping[str, Any], action: str, host: str) -> dict[str, Any
         if result.get("saved_plan"):
             report["saved_plan"] = _as_text(result["saved_plan"])
     else:
-        report = {key: result[key] for key in (*_RUN_KEYS, *_PLAN_KEYS, *_AUDIT_KEYS) if key in result}
+        report = {
+            key: result[key] for key in (*_RUN_KEYS, *_PLAN_KEYS, *_AUDIT_KEYS, *_OPERATION_KEYS) if key in result
+        }
     name = report.get("cluster", "account") if host == "localhost" else host
     return {f"report_{action}": _escape_jinja({name: report})}
 

@@ -19,7 +19,7 @@ description:
 positional: host
 options:
   _input:
-    description: The result of M(slipway.cloud.cluster_plan).
+    description: The result of M(slipway.cloud.cluster_plan), or the plan of an upgrade, a backup or a restore.
     type: dict
     required: true
   host:
@@ -56,16 +56,18 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils.engine.progress import printable
+from ..module_utils.operations.goal import GOALS
 from ..plugin_utils.command_line import current_command
-from ..plugin_utils.next_steps import after_plan, after_provision, after_teardown, to_match_file
-from ..plugin_utils.outcome import PlanResult
+from ..plugin_utils.next_steps import after_plan, after_provision, after_teardown, to_apply, to_match_file
 
 
 def next_steps(
-    planned: PlanResult, host: str, outcome: Any = None, has_kubeconfig: bool = False, has_more_changes: bool = False
+    planned: Any, host: str, outcome: Any = None, has_kubeconfig: bool = False, has_more_changes: bool = False
 ) -> list[str]:
     command = current_command(host, planned["cluster_file"])
-    if outcome is None:
+    if planned["goal"] in GOALS:
+        lines = to_apply(planned["goal"], planned["cluster_file"], command) if planned["has_changes"] else []
+    elif outcome is None:
         lines = after_plan(planned, command, has_kubeconfig, has_more_changes)
     elif planned["goal"] == "provision":
         lines = after_provision(planned["cluster_file"], outcome, command, has_kubeconfig)

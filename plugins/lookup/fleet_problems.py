@@ -23,6 +23,7 @@ options:
       - With V(provision), a cluster that has C(slipway_kubernetes) needs a name of its own in the play, because its
         servers become hosts. A C(--limit) must include the group C(kubernetes_nodes). No other cluster of the
         fleet may write its kubeconfig to the same path.
+      - With V(upgrade), V(backup), V(restore) and V(status), the name and the limit are checked in the same way.
     type: list
     elements: str
 """
@@ -51,6 +52,7 @@ from ansible.template import trust_as_template
 from ansible.utils.display import Display
 
 from ..module_utils.model.errors import CloudError
+from ..module_utils.operations.goal import GOALS
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.values import is_empty
 from ..plugin_utils import ansible_internals
@@ -82,7 +84,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             found = collected(variables, lambda name: self._templar.evaluate_expression(trust_as_template(name)))
         except CloudError as error:
             return [str(error)]
-        installed = _cluster_to_install(found) if "provision" in terms else None
+        installed = _cluster_to_install(found) if {"provision", *GOALS} & set(terms) else None
         limit = variables.get("ansible_limit")
         if installed and limit and (problem := limit_problem(limit, variables["inventory_hostname"], installed)):
             return [problem]
@@ -93,7 +95,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             return [f"{PASTED}: it is one cluster, but the inventory is a fleet. Leave it blank, or use no inventory."]
         is_confirmed_for_all = "teardown" in terms and CONFIRM in extra_vars
         problems = _name_conflicts(variables, is_confirmed_for_all, installs=bool(installed))
-        return problems + (_kubeconfig_conflicts(variables) if installed else [])
+        return problems + (_kubeconfig_conflicts(variables) if installed and "provision" in terms else [])
 
     def _extra_vars_in_use(self, variables: Mapping[str, Any]) -> set[str]:
         """Return those of the pasted file and the confirmation that are extra variables, and so apply to every host."""
@@ -138,7 +140,7 @@ def _name_conflicts(variables: Mapping[str, Any], is_confirmed_for_all: bool, in
     if same_name and installs:
         return [
             f"Cluster {own.name!r}: the cluster of {', '.join(same_name)} has that name too, so their servers would "
-            "have the same names in the inventory. Install them in separate runs, such as with "
+            "have the same names in the inventory. Handle them in separate runs, such as with "
             f"--limit {variables['inventory_hostname']},{NODES_GROUP}."
         ]
     if same_name and is_confirmed_for_all:

@@ -24,9 +24,12 @@ options:
       - If they give a cluster, a provider, a region or credentials, those are used instead of this module's options.
     type: dict
   goal:
-    description: The playbook to plan.
+    description:
+      - The playbook to plan.
+      - V(upgrade), V(backup), V(restore) and V(status) need C(slipway_kubernetes). These playbooks make their plan
+        after they have examined the servers. So the module only describes the cluster as it is now, and saves no plan.
     type: str
-    choices: [provision, roll, teardown]
+    choices: [provision, roll, teardown, upgrade, backup, restore, status]
     default: provision
 """
 
@@ -61,19 +64,19 @@ plan:
   elements: dict
 kept:
   description: The resources that are kept on purpose. Each entry has C(kind), C(name), C(id) and C(reason).
-  returned: success
+  returned: for provision, roll and teardown
   type: list
   elements: dict
 lines:
   description: The plan as lines of text for people.
-  returned: success
+  returned: for provision, roll and teardown
   type: list
   elements: str
 notices:
   description:
     - Sentences to read with the plan. For example, they say that the plan opens the API to the internet, or that the
       cluster does not exist.
-  returned: success
+  returned: for provision, roll and teardown
   type: list
   elements: str
   version_added: 0.2.0
@@ -83,7 +86,7 @@ monthly_cost:
       API publishes, and those in C(slipway_prices) for the rest. They leave out traffic, tax and discounts.
     - It counts the resources that have the cluster's mark, their root volumes and floating IPs, and what the plan
       deletes or keeps.
-  returned: success
+  returned: for provision, roll and teardown
   type: dict
   version_added: 0.2.0
   contains:
@@ -134,7 +137,7 @@ binding_plan:
   description:
     - The plan for the option O(approved_plan) of the later tasks of this run. Those tasks then make no dangerous change
       that this plan does not list.
-  returned: success
+  returned: for provision, roll and teardown
   type: dict
   version_added: 0.2.0
 cluster_file:
@@ -147,14 +150,34 @@ steps:
       has a mapping from their names to their options. Certificates and private keys are left out.
     - For a roll, C(before) and C(after) hold the tasks before and after the batches, and C(instance_group) holds the
       options that all calls of M(slipway.cloud.instance_group) share.
-  returned: success
+  returned: for provision, roll and teardown
   type: dict
 kubernetes:
   description:
     - Null if the file has no C(slipway_kubernetes). Otherwise C(recorded) says whether the cloud already records that
       Kubernetes is installed. See M(slipway.cloud.kubernetes_record).
-  returned: when O(goal=provision)
+  returned: except for roll and teardown
   type: dict
+  version_added: 0.2.0
+cluster:
+  description: The cluster's name.
+  returned: for upgrade, backup, restore and status
+  type: str
+  version_added: 0.2.0
+provider:
+  description: The provider's name.
+  returned: for upgrade, backup, restore and status
+  type: str
+  version_added: 0.2.0
+region:
+  description: The region that was read.
+  returned: for upgrade, backup, restore and status
+  type: str
+  version_added: 0.2.0
+protected:
+  description: Whether the cloud records that the cluster is protected.
+  returned: for upgrade, backup, restore and status
+  type: bool
   version_added: 0.2.0
 options:
   description: The options that all calls of M(slipway.cloud.cluster_teardown) share.
@@ -173,14 +196,14 @@ batches:
   elements: dict
 network:
   description: The cluster's network. M(slipway.cloud.network) describes its keys.
-  returned: when O(goal=provision) or O(goal=roll)
+  returned: except for teardown
   type: dict
 api:
   description:
     - The Kubernetes API, with C(address), C(private_address), C(port) and C(dns_name). A value that is not known yet is
       null.
     - It also has C(driver), if the driver of its load balancer is known.
-  returned: when O(goal=provision) or O(goal=roll)
+  returned: except for teardown
   type: dict
 load_balancers:
   description:
@@ -194,7 +217,7 @@ instance_groups:
   description:
     - The groups of the cluster file, as they will be after the playbook. M(slipway.cloud.instance_group_info) describes
       their keys.
-  returned: when O(goal=provision) or O(goal=roll)
+  returned: except for teardown
   type: list
   elements: dict
 floating_ips:
@@ -208,13 +231,14 @@ floating_ips:
   version_added: 0.2.0
 unmatched:
   description: The cluster's groups that are not in the cluster file. They have the same keys as RV(instance_groups).
-  returned: when O(goal=provision) or O(goal=roll)
+  returned: except for teardown
   type: list
   elements: dict
 """
 
+from ..module_utils.operations.goal import GOALS, operation_goal
 from ..module_utils.provision.goal import provision_goal
-from ..module_utils.results.types import ProvisionPlanResult, RollPlanResult, TeardownPlanResult
+from ..module_utils.results.types import OperationPlanResult, ProvisionPlanResult, RollPlanResult, TeardownPlanResult
 from ..module_utils.roll.goal import roll_goal
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.cluster_file import load_cluster_file
@@ -224,14 +248,16 @@ from ..module_utils.teardown.goal import teardown_goal
 
 SPEC = {
     "cluster_file": {"type": "dict"},
-    "goal": {"type": "str", "default": "provision", "choices": ["provision", "roll", "teardown"]},
+    "goal": {"type": "str", "default": "provision", "choices": ["provision", "roll", "teardown", *GOALS]},
 }
 
 
-def cluster_plan(run: ModuleRun) -> ProvisionPlanResult | RollPlanResult | TeardownPlanResult:
+def cluster_plan(run: ModuleRun) -> ProvisionPlanResult | RollPlanResult | TeardownPlanResult | OperationPlanResult:
     """Read the cluster file, plan the playbook that `goal` names, and save the plan if the file asks for that."""
     goal = run.params["goal"]
     file, problems = load_cluster_file(run, goal)
+    if goal in GOALS:
+        return operation_goal(run, file, problems)
     result: ProvisionPlanResult | RollPlanResult | TeardownPlanResult
     if goal == "provision":
         result = provision_goal(run, file, problems)
@@ -240,7 +266,7 @@ def cluster_plan(run: ModuleRun) -> ProvisionPlanResult | RollPlanResult | Teard
     else:
         result = teardown_goal(run, file, problems)
     if file.save_plan:
-        save_plan(file.save_plan, result)
+        save_plan(file.save_plan, result["saved_plan"], result["lines"])
     return result
 
 

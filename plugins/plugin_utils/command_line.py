@@ -19,7 +19,7 @@ from .limits import NODES_GROUP
 
 _COLLECTION = "slipway.cloud"
 _ROOT = Path(__file__).resolve().parents[2]
-_PLAYBOOKS = ("provision", "roll", "teardown", "audit")
+_PLAYBOOKS = ("provision", "roll", "teardown", "audit", "upgrade", "backup", "restore", "status")
 _PLAIN_VALUE = r"[\w./,:%~+-]*"
 # A variable is repeated only if it is a key of the cluster file that holds no secret. The last two may hold secrets,
 # but not in a plain value, which is a path.

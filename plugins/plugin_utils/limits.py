@@ -1,4 +1,4 @@
-"""Checks that a limit, from --limit or from AWX, includes the servers on which Kubernetes is to be installed."""
+"""Checks that a limit, from --limit or from AWX, includes the servers on which Kubernetes runs."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def limit_problem(limit: str, host: str, cluster: str) -> str | None:
         return None
     is_plain_list = all(pattern[0] not in "!&" for pattern in patterns)
     return (
-        f"Cluster {cluster!r}: the limit {limit} leaves out its servers, so Kubernetes could not be installed on them. "
+        f"Cluster {cluster!r}: the limit {limit} leaves out its servers, so the playbook could not work on them. "
         f"Use the limit {limit if is_plain_list else host},{NODES_GROUP} instead."
     )
 

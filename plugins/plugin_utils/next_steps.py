@@ -29,6 +29,11 @@ def after_plan(
     file = planned["cluster_file"]
     if not (planned["plan"] or has_more_changes):
         return [] if planned["goal"] == "teardown" else to_match_file(file, planned, command, has_kubeconfig)
+    return to_apply(planned["goal"], file, command)
+
+
+def to_apply(goal: str, file: Mapping[str, Any], command: CommandLine | None) -> list[str]:
+    """Return the command that applies the plan of this run."""
     purpose = "To apply this plan"
     variables: dict[str, str | None] = {}
     if path := file["slipway_save_plan"]:
@@ -36,7 +41,7 @@ def after_plan(
         # An empty value overrides one from a file.
         variables["slipway_save_plan"] = None if command and command.sets("slipway_save_plan") else ""
         variables["slipway_approved_plan"] = path
-    if planned["goal"] == "teardown":
+    if goal in ("teardown", "restore"):
         variables["slipway_confirm"] = file["slipway_cluster"]
     return ["", *_instruction(purpose, command, None, variables)]
 

@@ -58,7 +58,7 @@ def checked(file: Mapping[str, Any], pasted_names: Collection[str], project: Pat
         for cloud in [registry.provider_named(provider)] if provider else registry.PROVIDERS:
             login = cloud.describe_login(file[_CREDENTIALS])
             _check_credentials(file[_CREDENTIALS], login, has_stored_user_data)
-            for name in (KUBERNETES, LOAD_BALANCERS):
+            for name in (KUBERNETES, LOAD_BALANCERS, f"{PREFIX}backup_password"):
                 if login.has_endpoint and name not in pasted_names and file.get(name):
                     raise _error(
                         f"{_CREDENTIALS}.{login.endpoint_option}",

@@ -34,8 +34,8 @@ PATHS_TO_READ = (
     *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks", "approved_plan")),
 )
 USERS_OWN_KEYS = ("labels",)  # the keys inside these are never paths, whatever their names
-_SAVE_PLAN = f"{PREFIX}save_plan"
-PATHS_TO_WRITE = (f"{PREFIX}inventory_file", f"{PREFIX}audit_file", _SAVE_PLAN)
+_SAVE_PLAN, _BACKUP_FILE = f"{PREFIX}save_plan", f"{PREFIX}backup_file"
+PATHS_TO_WRITE = (f"{PREFIX}inventory_file", f"{PREFIX}audit_file", _SAVE_PLAN, _BACKUP_FILE)
 
 _KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)}
 _KNOWN |= {f"{PREFIX}cluster_file", APPROVED_ARTIFACT, THROWAWAY, INVENTORY_DIR}
@@ -125,7 +125,7 @@ def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
         return {name: _located(name, item, folders) for name, item in value.items()}
     if isinstance(value, list):
         return [_located(key, item, folders) for item in value]
-    if key == _SAVE_PLAN and isinstance(value, str) and not is_empty(value):
+    if key in (_SAVE_PLAN, _BACKUP_FILE) and isinstance(value, str) and not is_empty(value):
         return _path_to_write(value.strip())
     if key in PATHS_TO_READ and isinstance(value, str) and value.strip():
         return _found(value.strip(), folders, Path.is_file) or value

@@ -15,7 +15,7 @@ from ..module_utils.options.values import Invalid
 from . import ansible_internals
 
 _SCALAR = re.compile(r"""(?:&\S+\s+)?(?:!unsafe\s+)?(?P<quote>['"]?)(?P<written>[\w.+-]+(?::[\w.]+)*)(?P=quote)""")
-_SECRET_SECTIONS = (f"{PREFIX}credentials", f"{PREFIX}kubeconfig", f"{PREFIX}kubernetes")
+_SECRET_SECTIONS = tuple(PREFIX + name for name in ("credentials", "kubeconfig", "kubernetes", "backup_password"))
 
 
 class Sources:

@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MODULE_UTILS = ROOT / "plugins" / "module_utils"
 # Each folder imports only from those after it.
 LAYERS = (
+    "operations",
     *("roll", "provision", "installation", "audit", "teardown", "run", "safety", "results", "resources", "cluster"),
     *("providers", "kubernetes", "options", "engine", "model", "on_server"),
 )

@@ -30,6 +30,13 @@ def read_path_or_content(value: Any) -> str | Mapping[str, Any]:
     return value if isinstance(value, Mapping) else values.secret_text(value)
 
 
+def _password(value: Any) -> str:
+    """Read a password exactly as it is given. No message quotes it."""
+    if not isinstance(value, str):
+        raise values.Invalid(f"it is {values.kind_of(value)}, where text is expected", "Quote it")
+    return value
+
+
 @dataclass(frozen=True)
 class NetworkSpec:
     """The keys of `slipway_network`."""
@@ -117,6 +124,10 @@ class ClusterFile:
     etcd_handled: bool = key(values.boolean, False)
     join_tasks: str | None = key(tasks_file)
     leave_tasks: str | None = key(leave_tasks_file)
+
+    # How to back up and restore.
+    backup_file: str | None = key(values.text)
+    backup_password: str | None = key(_password, secret=True)
 
     # How to audit.
     audit_file: str | None = key(values.text)

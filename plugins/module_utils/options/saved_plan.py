@@ -17,7 +17,7 @@ from . import values
 
 FORMAT, VERSION = "slipway.cloud/plan", 1
 MAX_BYTES = 16 * 2**20
-DELETE, OPEN = "delete", "open"
+DELETE, OPEN, REPLACE = "delete", "open", "replace"
 _SAVE_AGAIN = "Save one with --check and slipway_save_plan"
 
 
@@ -25,7 +25,7 @@ _SAVE_AGAIN = "Save one with --check and slipway_save_plan"
 class DangerousChange:
     """One dangerous change that a plan lists. A deletion is matched by id, and newly allowed access by name."""
 
-    action: str  # DELETE or OPEN
+    action: str  # DELETE, OPEN or REPLACE
     kind: str
     name: str
     id: str = ""

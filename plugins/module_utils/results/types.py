@@ -486,6 +486,24 @@ class TeardownPlanResult(PlanSummary):
     asks_services: bool
 
 
+class OperationPlanResult(InstanceGroupResult):
+    """The cluster as it is now, for a playbook that makes its plan after it has examined the servers."""
+
+    goal: Literal["upgrade", "backup", "restore", "status"]
+    changed: bool
+    place: str
+    plan: list[PlanEntry]  # always empty
+    saved_plan: dict[str, Any]  # without dangerous changes. The playbook's planner adds them
+    cluster_file: dict[str, Any]
+    cluster: str
+    provider: str
+    region: str
+    api: ApiEndpoint
+    network: NetworkInfo | None
+    kubernetes: KubernetesRecordResult
+    protected: bool
+
+
 class StepResult(TypedDict, total=False):
     """The registered result of any task that a role runs after its plan. A skipped task has none of these keys."""
 

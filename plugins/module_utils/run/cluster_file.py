@@ -19,7 +19,8 @@ from .module_run import ModuleRun
 SAVE_PLAN = f"{PREFIX}save_plan"
 _APPROVED_PLAN = f"{PREFIX}approved_plan"
 _NOT_FOR_AUDITS = tuple(
-    PREFIX + name for name in ("cluster", "groups", "network", "api", "load_balancers", "ssh", "kubeconfig")
+    PREFIX + name
+    for name in ("cluster", "groups", "network", "api", "load_balancers", "ssh", "kubeconfig", "backup_password")
 )
 
 

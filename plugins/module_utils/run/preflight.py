@@ -132,9 +132,9 @@ def binding_plan(run: ModuleRun, plan: Plan, goal: str) -> SavedPlan:
     )
 
 
-def save_plan(path: str, summary: PlanSummary) -> None:
+def save_plan(path: str, saved_plan: Mapping[str, Any], lines: Sequence[str]) -> None:
     """Write the file of `slipway_save_plan`. Its `lines` are for the person who approves it, and are not read back."""
-    text = json.dumps({**summary["saved_plan"], "lines": summary["lines"]}, indent=2, ensure_ascii=False)
+    text = json.dumps({**saved_plan, "lines": lines}, indent=2, ensure_ascii=False)
     write_output(SAVE_PLAN, path, text + "\n")
 
 

@@ -6,7 +6,7 @@ That plan is the one that a person approved, or else the one that the playbook m
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..engine.plan import AnyChange
@@ -51,7 +51,8 @@ def mismatches(key: str, request: UserRequest, place: Place) -> Iterator[CloudEr
         cause = f"the plan is for {planned_for}, but this run is for cluster {cluster!r} on {place}"
         yield CloudError(key, cause, "Check the cluster file and the credentials, or give this cluster's plan")
     elif goal and approved.goal != goal:
-        yield CloudError(key, f"the plan is for {approved.goal}, but this run is a {goal}", _APPROVE_AGAIN)
+        article = "an" if goal[0] in "aeiou" else "a"
+        yield CloudError(key, f"the plan is for {approved.goal}, but this run is {article} {goal}", _APPROVE_AGAIN)
 
 
 def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: UserRequest) -> Iterator[CloudError]:
@@ -77,6 +78,13 @@ def errors(key: str, state: CloudState, changes: Sequence[AnyChange], request: U
         cause += ". An id changes when a resource is deleted and created again"
     remedy = f"The cluster or the cluster file has changed since the plan was saved. {_APPROVE_AGAIN}"
     yield CloudError(key, cause, remedy)
+
+
+def require_listed(key: str, approved: SavedPlan | None, changes: Mapping[DangerousChange, str]) -> None:
+    """Refuse the changes on servers that an approved plan does not list. Each has words for the message."""
+    if approved and (unlisted := [words for change, words in changes.items() if change not in approved.dangerous]):
+        cause = f"this run would {some(unlisted)}, which the approved plan does not list"
+        raise CloudError(key, cause, _APPROVE_AGAIN)
 
 
 def _unlisted_openings(approved: SavedPlan, found: Iterable[Opening]) -> list[Opening]:

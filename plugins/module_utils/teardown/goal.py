@@ -24,6 +24,7 @@ from .read_services import read_services_if_needed
 _KEYS_FOR_BUILDING = tuple(
     PREFIX + name for name in ("prices", "groups", "network", "api", "load_balancers", "floating_ips", "ssh")
 )
+_KEYS_FOR_BACKUPS = (f"{PREFIX}backup_file", f"{PREFIX}backup_password")
 _KEYS_THAT_KEEP_ADDRESSES = re.compile(rf"{PREFIX}(api|(load_balancers|floating_ips)\[.*\])\.(address|keep_address)")
 
 
@@ -86,7 +87,7 @@ def _stops_teardown(problem: CloudError) -> bool:
     """Return whether a problem in the file matters. A bad value in a key that only builds the cluster does not."""
     if isinstance(problem, InvalidKey) and _KEYS_THAT_KEEP_ADDRESSES.fullmatch(problem.path):
         return True  # teardown keeps this address, so it must be able to read it
-    return not has_bad_value_in(problem, _KEYS_FOR_BUILDING)
+    return not has_bad_value_in(problem, (*_KEYS_FOR_BUILDING, *_KEYS_FOR_BACKUPS))
 
 
 def _kept_floating_ip_ids(run: ModuleRun, file: ClusterFile) -> list[str]:

@@ -29,7 +29,7 @@ def test_a_run_that_could_not_reach_or_tell_apart_the_nodes_is_refused_before_an
         fleet = digitalocean.playbook("provision", {}, check=True, args=(*arguments, "all"))
     assert recording.writes == []
     assert "Use the limit blog,kubernetes_nodes instead" in " ".join(limited.output.split())
-    assert "Install them in separate runs, such as with --limit eu,kubernetes_nodes" in " ".join(fleet.output.split())
+    assert "Handle them in separate runs, such as with --limit eu,kubernetes_nodes" in " ".join(fleet.output.split())
     assert "shop-cp-1" not in fleet.output
     assert "Start the cluster on blog-cp-1" in fleet.output
     assert "--limit blog,kubernetes_nodes" in fleet.output

@@ -1,0 +1,48 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubernetes_status
+short_description: Report the health of an installed cluster, and how it differs from its file
+version_added: 0.2.0
+author: The slipway.cloud maintainers (!UNKNOWN)
+description:
+  - This is the last step of the playbook C(slipway.cloud.status). It runs on the control node, and changes nothing.
+  - The play must also have the cluster's servers as hosts, each with the result of M(slipway.cloud.node_info) in the
+    variable C(kubernetes_node_info). A server without that result is reported as not examined.
+options:
+  cluster:
+    description: The result of M(slipway.cloud.cluster_plan) with the goal V(status).
+    type: dict
+    required: true
+  cluster_file:
+    description: The C(slipway_) variables, as the P(slipway.cloud.cluster_file#lookup) lookup collects them.
+    type: dict
+    required: true
+attributes:
+  check_mode:
+    description: The module changes nothing, so it does the same in check mode.
+    support: full
+  diff_mode:
+    description: The module shows no diff.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Compare the cluster with its file
+  slipway.cloud.kubernetes_status:
+    cluster: "{{ operation_cloud }}"
+    cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
+  register: status_result
+"""
+
+RETURN = r"""
+lines:
+  description: The report as lines of text for people.
+  returned: success
+  type: list
+  elements: str
+"""

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: The slipway.cloud maintainers
+  description: Finds the servers of an installed cluster for an upgrade, a backup, a restore or a status report
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"
+dependencies: []
