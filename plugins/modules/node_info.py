@@ -110,6 +110,25 @@ settings:
   description: The settings that M(slipway.cloud.kubeadm_node) has kept on the server.
   returned: success
   type: dict
+certificates:
+  description:
+    - The certificates of kubeadm and the kubelet. Each has the path as its C(name), and C(seconds_left).
+    - C(starts) and C(ends) are in seconds since 1970.
+    - C(kind) is V(authority), V(control_plane), V(kubelet_client) or V(kubelet_serving).
+  returned: success
+  type: list
+  elements: dict
+certificate_names:
+  description: The names and addresses in the certificate of the server's own API server.
+  returned: success
+  type: list
+  elements: str
+needs_recovery:
+  description:
+    - Whether a change of the configuration was interrupted here, or the API server does not answer and a certificate
+      has expired.
+  returned: success
+  type: bool
 host_checksum:
   description: The checksum of the settings with which the role C(kubernetes_host) has prepared the server, or null.
   returned: success

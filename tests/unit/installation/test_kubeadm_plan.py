@@ -42,6 +42,7 @@ BLANK = {
         "cluster": None,
         "api_error": None,
     },
+    **{"certificates": [], "certificate_names": [], "needs_recovery": False},
     **{"has_etcd_data": False, "has_kubelet_data": False},
 }
 PREPARED = {**BLANK, "host_checksum": "current", "required_mounts": "current"}

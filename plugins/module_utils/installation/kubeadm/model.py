@@ -33,6 +33,14 @@ class OtherInstaller(TypedDict):
     path: str
 
 
+class CertificateDates(TypedDict):
+    name: str
+    kind: str
+    starts: int
+    ends: int
+    seconds_left: int
+
+
 class ServerInfo(TypedDict):
     """The result of the module node_info, which documents the keys."""
 
@@ -50,6 +58,9 @@ class ServerInfo(TypedDict):
     installed_as: str | None
     has_been_member: bool
     settings: dict[str, str]
+    certificates: list[CertificateDates]
+    certificate_names: list[str]
+    needs_recovery: bool
     host_checksum: str | None
     ca_checksum: str | None
     has_etcd_data: bool

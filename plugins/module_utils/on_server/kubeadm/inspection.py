@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..reconfigure import certificate_files, earlier_files
 from ..waiting import attempts
 from . import local_api, progress, static_pods, versions
 from .programs import ServerError, output_of
@@ -29,6 +30,7 @@ _KUBELET_UNIT = Path("/etc/systemd/system/kubelet.service")
 _PACKAGED_KUBELET = "/usr/bin/kubelet"
 _RESOLV_CONF, _UPSTREAM_RESOLV_CONF = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
 _MOUNTS_OF_NO_VOLUME = ("/proc/", "/sys/", "/dev/", "/run/", "/snap/", "/var/lib/kubelet/")
+_EXPIRED = "Its certificates have expired. provision.yml renews them, when it runs without --check."
 _API_SECONDS = 60  # an API server needs a moment after its server has started
 
 
@@ -55,6 +57,9 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "installed_as": recorded.get("name"),
         "has_been_member": state == "member" or bool(recorded.get("finished")),
         "settings": recorded.get("settings", {}),
+        "certificates": certificate_files.dates(),
+        "certificate_names": certificate_files.api_server_names(),
+        "needs_recovery": earlier_files.exist(),
         "host_checksum": _HOST_CHECKSUM.read_text().strip() if _HOST_CHECKSUM.exists() else None,
         "ca_checksum": hashlib.sha256(progress.CA_FILE.read_bytes()).hexdigest() if progress.CA_FILE.exists() else None,
         "has_etcd_data": progress.has_etcd_data(etcd_folder),
@@ -66,10 +71,12 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "api_error": None,
     }
     if state == "member" and is_control_plane and not installer:
+        has_expired = certificate_files.has_expired(*certificate_files.CONTROL_PLANE, certificate_files.KUBELET_CLIENT)
         try:
-            found["cluster"] = _wait_for_cluster(min(timeout, _API_SECONDS))
+            found["cluster"] = _wait_for_cluster(0 if has_expired else min(timeout, _API_SECONDS))
         except ServerError as error:
-            found["api_error"] = str(error)
+            found["api_error"] = _EXPIRED if has_expired else str(error)
+            found["needs_recovery"] = has_expired or earlier_files.exist()
     return found
 
 
