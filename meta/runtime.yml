@@ -7,6 +7,7 @@ action_groups:
     - cluster_plan
     - cluster_protection
     - cluster_teardown
+    - control_plane_info
     - dns_record
     - firewall
     - floating_ip

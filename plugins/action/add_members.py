@@ -26,6 +26,7 @@ _SPEC = {
     "node_variables": {"type": "dict", "default": {}},
     "private_key_file": {"type": "str"},
     "add_hosts": {"type": "bool", "default": True},
+    "usual_groups": {"type": "bool", "default": True},
 }
 
 
@@ -68,7 +69,7 @@ class ActionModule(ansible_internals.ControlNodeAction):
         for arguments in inventory.flattened():
             host = {name: trusted(value) for name, value in arguments.items() if name not in left_to_user}
             host["slipway_booting"] = host["slipway_id"] in booting
-            host["groups"] += given["groups"]
+            host["groups"] = [*(host["groups"] if given["usual_groups"] else ()), *given["groups"]]
             if host["slipway_role"] != "bastion":
                 host["groups"] += given["node_groups"]
                 host = given["node_variables"] | host

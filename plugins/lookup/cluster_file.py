@@ -29,6 +29,8 @@ description:
     cloud does not allow two networks with the same range, it also removes C(cidr) in C(slipway_network).
   - An entry of C(slipway_load_balancers) in such a copy loses C(address), C(keep_address), C(dns_name), C(dns_zone) and
     C(adopt). Its listeners with C(lets_encrypt) serve plain HTTP. An entry of C(slipway_floating_ips) loses C(address).
+  - After the role C(slipway.cloud.kubernetes_access), a file without C(slipway_kubeconfig) gets the kubeconfig that
+    the role has read from the control plane.
 options:
   _terms:
     description: With V(connection), only the options that all modules share are returned, for C(module_defaults).
@@ -59,6 +61,7 @@ from ansible.template import trust_as_template
 from ansible.utils.display import Display
 
 from ..module_utils.installation import kubernetes_paths
+from ..module_utils.installation.control_plane.login import with_kubeconfig
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import values
 from ..plugin_utils import ansible_internals, misplaced, pasted, survey, workflows
@@ -66,6 +69,8 @@ from ..plugin_utils import variables as cluster_variables
 from ..plugin_utils.ansible_internals import Unavailable
 from ..plugin_utils.variables import APPROVED_ARTIFACT, INVENTORY_DIR, THROWAWAY, reported_as
 from ..plugin_utils.yaml_numbers import Sources, with_plain_numbers
+
+_LOGIN = "kubernetes_access_login"
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -103,6 +108,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if artifact:
             plans = self._evaluate(artifact) if artifact in variables else None
             file = workflows.with_approved_plan(file, artifact, plans, variables["inventory_hostname"])
+        if _LOGIN in variables:
+            file = with_kubeconfig(file, self._evaluate(_LOGIN))
         return misplaced.checked(file, variables, warnings)
 
     def _numbers_as_written(self, found: dict[str, Any], extra_vars: list[str], warnings: list[str]) -> dict[str, Any]:

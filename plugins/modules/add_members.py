@@ -23,6 +23,13 @@ options:
       - The path of a static YAML inventory to write. A relative path starts at the current directory.
       - Missing directories are created.
     type: str
+  usual_groups:
+    description:
+      - Whether the hosts join the groups of their cluster, role and instance group in the running inventory.
+      - Turn it off for servers that the run may delete, because Ansible cannot take a host out of a group.
+    type: bool
+    default: true
+    version_added: 0.2.0
   add_hosts:
     description: Whether to add the hosts to the running inventory. With V(false), only O(file) is written.
     type: bool

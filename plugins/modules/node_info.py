@@ -95,7 +95,9 @@ other_installer:
   returned: success
   type: dict
 state:
-  description: V(none), V(unfinished_init), V(unfinished_join) or V(member).
+  description:
+    - V(none), V(unfinished_init), V(unfinished_join), V(member) or V(left).
+    - V(left) means that M(slipway.cloud.kubeadm_leave) has begun to take the server out of the control plane.
   returned: success
   type: str
 installed_as:
@@ -170,6 +172,12 @@ cluster:
     - C(pod_network) is the pod network that the cluster was installed with. It is empty until then.
     - C(has_join_tokens) says whether a token of M(slipway.cloud.kubeadm_token) exists.
     - C(etcd_members) lists the C(id), C(name) and C(address) of each member. It is null if etcd did not answer.
+  returned: success
+  type: dict
+etcd:
+  description:
+    - etcd's health, in the form that M(slipway.cloud.etcd_member) returns. It needs neither a quorum nor the API.
+    - It is null if the server has no etcd member that answers.
   returned: success
   type: dict
 api_error:

@@ -228,8 +228,16 @@ class InventoryCluster(TypedDict):
     network: NetworkIds | None
     instance_groups: list[GroupInfo]
     unmatched: list[GroupInfo]
+    provider: NotRequired[str]
     ssh_user: NotRequired[str | None]
     warnings: NotRequired[list[str]]
+
+
+class ControlPlaneInfoResult(TypedDict):
+    cluster: InventoryCluster
+    recorded: bool
+    private_key_file: str | None
+    etcd_folder: str
 
 
 class EtcdMemberInfo(TypedDict):

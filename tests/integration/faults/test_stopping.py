@@ -17,7 +17,14 @@ from tests.sandbox import faults
 from tests.support.cloud import wait_until
 from tests.support.commands import BIN, ROOT, import_plugin, modules_on_servers
 
-NOT_ON_A_CLOUD = {"add_members.py", "kubeconfig_file.py", "kubernetes_plan.py", "show.py", "wait_for_server.py"}
+NOT_ON_A_CLOUD = {
+    "add_members.py",
+    "kubeconfig_file.py",
+    "kubernetes_login.py",
+    "kubernetes_plan.py",
+    "show.py",
+    "wait_for_server.py",
+}
 SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
 AS_MODULE, IN_WORKER = {SEPARATE: "1"}, {}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, TypedDict
 
+from ...on_server.etcd.health import EtcdHealth
 from ...options.groups import GroupSpec
 from ...options.kubernetes import KubernetesSpec
 from ...results.types import ApiEndpoint
@@ -54,7 +55,7 @@ class ServerInfo(TypedDict):
     required_mounts: list[str]
     grown_devices: list[str]
     other_installer: OtherInstaller | None
-    state: Literal["none", "unfinished_init", "unfinished_join", "member"]
+    state: Literal["none", "unfinished_init", "unfinished_join", "member", "left"]
     installed_as: str | None
     has_been_member: bool
     settings: dict[str, str]
@@ -70,6 +71,7 @@ class ServerInfo(TypedDict):
     stopped_static_pods: list[str]
     cluster: ServedCluster | None
     api_error: str | None
+    etcd: EtcdHealth | None
 
 
 class Step(StrEnum):

@@ -76,7 +76,7 @@ def _extend(cluster: Cluster, found: Running) -> Installation:
 
 
 def _steps(member: Member, starts: bool = False, is_in_etcd: bool = False) -> tuple[Step, ...]:
-    if not member.group or member.state == "unknown":
+    if not member.group or member.state in ("unknown", "left"):
         return ()
     if member.state == "member":
         # Preparing removes the checksum until it has finished.

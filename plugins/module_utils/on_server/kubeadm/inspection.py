@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..etcd.health import health_or_none
 from ..reconfigure import certificate_files, earlier_files
 from ..waiting import attempts
 from . import local_api, progress, static_pods, versions
@@ -43,7 +44,7 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
     system = _os_release()
     is_control_plane = local_api.API_SERVER_MANIFEST.exists()
     installer = None if recorded and state == "member" else _other_installer(bool(recorded))
-    found = {
+    found: dict[str, Any] = {
         "system": system.get("ID", platform.system().lower()),
         "system_name": system.get("PRETTY_NAME", platform.system()),
         "system_version": system.get("VERSION_ID", ""),
@@ -69,6 +70,7 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "stopped_static_pods": static_pods.stopped(),
         "cluster": None,
         "api_error": None,
+        "etcd": None,
     }
     if state == "member" and is_control_plane and not installer:
         has_expired = certificate_files.has_expired(*certificate_files.CONTROL_PLANE, certificate_files.KUBELET_CLIENT)
@@ -77,6 +79,9 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         except ServerError as error:
             found["api_error"] = _EXPIRED if has_expired else str(error)
             found["needs_recovery"] = has_expired or earlier_files.exist()
+        found["etcd"] = etcd = health_or_none()
+        if found["cluster"]:
+            found["cluster"]["etcd_members"] = etcd and etcd["members"]
     return found
 
 
@@ -146,7 +151,6 @@ def _wait_for_cluster(timeout: int) -> dict[str, Any]:
                 "nodes": local_api.node_uids(),
                 "pod_network": local_api.pod_network(),
                 "has_join_tokens": bool(local_api.own_token_secrets()),
-                "etcd_members": local_api.etcd_members(),
             }
         except ServerError as error:
             last_error = error

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import base64
-import http.client
 import json
 import re
-import ssl
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from ..addons import record
+from ..etcd import gateway
 from .programs import ADMIN_CONF, ServerError, output_of
 from .progress import KUBERNETES_FOLDER
 
 API_SERVER_MANIFEST = KUBERNETES_FOLDER / "manifests/kube-apiserver.yaml"
 TOKEN_DESCRIPTION = "Lets the servers of one slipway.cloud run join the cluster."
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
-_ETCD_CERTIFICATES = KUBERNETES_FOLDER / "pki/etcd"
 
 
 def api_server_address() -> tuple[str, int]:
@@ -104,22 +102,9 @@ def own_token_secrets() -> list[str]:
     ]
 
 
-def etcd_members() -> list[dict[str, str]] | None:
-    """Return etcd's members, or None if this server has no etcd member that answers."""
+def etcd_members() -> list[dict[str, Any]] | None:
+    """Return etcd's own list of members, or None if this server has no etcd member that answers."""
     try:
-        context = ssl.create_default_context(cafile=_ETCD_CERTIFICATES / "ca.crt")
-        client = _ETCD_CERTIFICATES / "healthcheck-client"
-        context.load_cert_chain(f"{client}.crt", f"{client}.key")
-        connection = http.client.HTTPSConnection("127.0.0.1", 2379, timeout=10, context=context)
-        connection.request("POST", "/v3/cluster/member/list", "{}")
-        members = json.load(connection.getresponse())["members"]
-    except (OSError, http.client.HTTPException, ValueError, KeyError):
+        return list(gateway.call("cluster/member/list")["members"])
+    except gateway.EtcdError:
         return None
-    return [
-        {
-            "id": f"{int(member['ID']):x}",
-            "name": member.get("name", ""),  # a member has no name until it has started
-            "address": urlsplit(member["peerURLs"][0]).hostname or "",
-        }
-        for member in members
-    ]

@@ -45,7 +45,9 @@ def write_progress(progress: dict[str, Any]) -> None:
 
 
 def node_state(progress: dict[str, Any]) -> str:
-    """Return none, unfinished_init, unfinished_join or member."""
+    """Return none, unfinished_init, unfinished_join, member or left."""
+    if progress.get("left"):
+        return "left"
     if progress and not progress["finished"]:
         return f"unfinished_{progress['command']}" if first_kubeadm_file() else "none"
     return "member" if KUBELET_CONF.exists() else "none"
