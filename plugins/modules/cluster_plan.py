@@ -174,6 +174,12 @@ region:
   returned: for upgrade, backup, restore and status
   type: str
   version_added: 0.2.0
+joining:
+  description: The names of the servers that an unfinished roll has created.
+  returned: for upgrade, backup, restore and status
+  type: list
+  elements: str
+  version_added: 0.2.0
 protected:
   description: Whether the cloud records that the cluster is protected.
   returned: for upgrade, backup, restore and status

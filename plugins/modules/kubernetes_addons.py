@@ -35,6 +35,13 @@ options:
     description: How many seconds each wait may take, such as the wait for a chart's hook.
     type: int
     default: 600
+  upgrade:
+    description:
+      - Whether the pod network, the cloud's controller and its CSI driver move to the versions that a new cluster would
+        get. Otherwise they keep the version that runs.
+      - A version in O(kubernetes) always wins. No addon goes back, and the pod network never skips a minor version.
+    type: bool
+    default: false
   work:
     description: Do not set it. The module's action plugin uses it to send the plan to the server.
     type: str
@@ -83,6 +90,7 @@ SPEC: dict[str, dict[str, Any]] = {
     "interface": {"type": "str"},
     "kubeconfig": {"type": "path", "default": "/etc/kubernetes/admin.conf"},
     "timeout": {"type": "int", "default": 600},
+    "upgrade": {"type": "bool", "default": False},
     "work": {"type": "str", "no_log": True},
 }
 

@@ -59,6 +59,10 @@ options:
       - With V(false), the module waits only until the Nodes exist.
     type: bool
     default: true
+  only_wait:
+    description: Whether to leave the labels and the taints as they are.
+    type: bool
+    default: false
   pod_network:
     description: The pod network whose DaemonSet must have a Ready pod on each listed Node, if O(wait) is true.
     type: str
@@ -112,6 +116,7 @@ SPEC = {
         },
     },
     "wait": {"type": "bool", "default": True},
+    "only_wait": {"type": "bool", "default": False},
     "pod_network": {"type": "str", "choices": ["flannel", "cilium", "none"], "default": "none"},
     "timeout": {"type": "int", "default": 600},
     "kubeconfig": {"type": "path", "default": "/etc/kubernetes/admin.conf"},
@@ -133,7 +138,7 @@ def main() -> None:
         command = [program, "--kubeconfig", kubeconfig, "--request-timeout=20s", *arguments]
         return module.run_command(command, data=data, expand_user_and_vars=False)
 
-    sync = NodeSync(kubectl, module.check_mode)
+    sync = NodeSync(kubectl, module.check_mode, module.params["only_wait"])
     try:
         sync.run(wanted, module.params["wait"], module.params["timeout"], module.params["pod_network"])
     except NodesFailed as error:

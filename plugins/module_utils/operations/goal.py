@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..cluster.membership import members
 from ..installation.preflight.private_key import private_key_problem
 from ..model.errors import CloudError, Failures
 from ..options.cluster_file import PREFIX, ClusterFile
@@ -59,6 +60,7 @@ def operation_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
         "api": run.ask(lambda state: resource_results.api_endpoint(state, file.cluster, file.api)),
         "network": run.ask(lambda state: resource_results.network(state, network_options(file))),
         "kubernetes": {"recorded": recorded},
+        "joining": [m.server.name for m in run.ask(lambda state: members(state, file.cluster)) if m.joining],
         "protected": run.ask(lambda state: is_protected(state, file.cluster)),
     }
 

@@ -509,6 +509,7 @@ class OperationPlanResult(InstanceGroupResult):
     api: ApiEndpoint
     network: NetworkInfo | None
     kubernetes: KubernetesRecordResult
+    joining: list[str]  # the servers that an unfinished roll has created
     protected: bool
 
 

@@ -52,10 +52,13 @@ class AddonPlan:
 
 
 def plan_addons(
-    spec: KubernetesSpec, cluster: ClusterFacts, files: Mapping[str, Files], installed: Installed
+    spec: KubernetesSpec, cluster: ClusterFacts, files: Mapping[str, Files], installed: Installed, upgrade: bool = False
 ) -> AddonPlan:
     """Return the steps that bring the cluster's addons to the cluster file, or raise what forbids that."""
     running = {one.name: installed.version(one.name, one.namespace) for one in releases(spec, cluster, files, {})}
+    for name, choice in choices(spec, cluster.provider).items() if upgrade else ():
+        if choice.can_replace(running[name], may_skip_minor=name != spec.pod_network):
+            running[name] = choice.pinned
     wanted = releases(spec, cluster, files, running)
     if problems := list(_refusals(spec, wanted, installed)):
         raise Failures(problems)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -23,9 +24,14 @@ class Choice:
     given: str | None
 
     def version(self, running: str | None) -> str:
-        """Return the version to install. A new pinned version never replaces the one that runs."""
+        """Return the version to install. Only an upgrade lets a new pinned version replace the one that runs."""
         number = (self.given or running or self.pinned).removeprefix("v")
         return f"v{number}" if self.pinned.startswith("v") else number
+
+    def can_replace(self, running: str, may_skip_minor: bool) -> bool:
+        """Return whether an upgrade may move from the version that runs to the pinned one."""
+        old, new = ([int(number) for number in re.findall(r"[0-9]+", text)] for text in (running, self.pinned))
+        return len(old) > 1 and old < new and (may_skip_minor or new[:2] <= [old[0], old[1] + 1])
 
 
 def controllers_of(provider: str) -> Controllers:

@@ -26,7 +26,7 @@ def ensure_addons(options: Mapping[str, Any], on_server: OnServer, *, check_mode
     observed = on_server(None)
     if observed.get("failed"):
         return {**observed, "plan": [], "notices": []}
-    plan = plan_addons(spec, cluster, files, Installed(**observed["installed"]))
+    plan = plan_addons(spec, cluster, files, Installed(**observed["installed"]), options.get("upgrade", False))
     result = {"changed": plan.changed, "plan": plan.lines, "notices": plan.notices}
     if plan.changed and not check_mode:
         applied = on_server({"pod_network": spec.pod_network, "steps": plan.steps})

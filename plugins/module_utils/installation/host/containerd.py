@@ -55,8 +55,16 @@ def _null_values(value: Any, path: str) -> Iterator[str]:
 
 
 def _has_own_mirrors(spec: KubernetesSpec) -> bool:
+    return _has_cri_setting(spec, "registry", "mirrors")
+
+
+def has_own_pause_image(spec: KubernetesSpec) -> bool:
+    return _has_cri_setting(spec, "sandbox_image")
+
+
+def _has_cri_setting(spec: KubernetesSpec, *path: str) -> bool:
     value: Any = spec.containerd
-    for name in ("plugins", _CRI, "registry", "mirrors"):
+    for name in ("plugins", _CRI, *path):
         value = value.get(name) if isinstance(value, Mapping) else None
     return bool(value)
 

@@ -36,7 +36,7 @@ def fingerprint(spec: KubernetesSpec, is_control_plane: bool, mounts: Sequence[s
     settings = [
         spec.cni_plugins_version,
         is_control_plane and spec.helm_version,
-        containerd.config_toml(spec, _image_repository(spec)),
+        containerd.config_toml(spec, image_repository(spec)),
         _files(spec, mounts),
         _swap(spec),
     ]
@@ -69,7 +69,7 @@ def plan_host(
         "list_images": [
             *(f"{PROGRAMS}/kubeadm", "config", "images", "list"),
             f"--kubernetes-version={version or spec.version}",
-            f"--image-repository={_image_repository(spec)}",
+            f"--image-repository={image_repository(spec)}",
         ],
         "blocks": [
             {"path": path, "text": text} for path, text in _files(spec, mounts).items() if text or path in with_blocks
@@ -88,7 +88,7 @@ def _files(spec: KubernetesSpec, mounts: Sequence[str]) -> dict[str, str]:
     return {**units.KERNEL_FILES, **units.NETWORKD_FILES, **units.unit_files(mounts), **containerd.registry_files(spec)}
 
 
-def _image_repository(spec: KubernetesSpec) -> str:
+def image_repository(spec: KubernetesSpec) -> str:
     return str(spec.kubeadm.get("imageRepository") or "registry.k8s.io")
 
 

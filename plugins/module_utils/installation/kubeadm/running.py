@@ -11,6 +11,7 @@ from ...model.errors import CloudError, some
 from ...model.names import stem
 from ..addons.plan import pod_network_problems
 from ..host.setup import fingerprint
+from ..upgrade.versions import version_warnings
 from . import configuration
 from .configuration import nested
 from .existence import answers, names
@@ -91,11 +92,7 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
 def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
     """Yield a warning for each part of the cluster file that does not reach the running nodes."""
     spec = cluster.spec
-    if spec.version != running.version:
-        yield (
-            f"slipway_kubernetes.version is {spec.version}, but cluster {cluster.name} runs {running.version}. "
-            f"This playbook never upgrades, and new servers get {running.version}."
-        )
+    yield from version_warnings(cluster, running.version)
     for key, checksum in configuration.cluster_settings(spec).items():
         if running.settings.get(key, checksum) != checksum:
             yield (

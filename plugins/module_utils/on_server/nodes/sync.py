@@ -30,8 +30,10 @@ class _RequestFailed(Exception):
 class NodeSync:
     """One run of kubernetes_nodes. `kubectl` takes arguments and input, and returns rc, stdout and stderr."""
 
-    def __init__(self, kubectl: Callable[[list[str], Any], tuple[int, str, str]], check_mode: bool) -> None:
-        self._kubectl, self._check_mode = kubectl, check_mode
+    def __init__(
+        self, kubectl: Callable[[list[str], Any], tuple[int, str, str]], check_mode: bool, only_wait: bool = False
+    ) -> None:
+        self._kubectl, self._check_mode, self._only_wait = kubectl, check_mode, only_wait
         self.lines: list[str] = []
         self.warnings: list[str] = []
         self.diff: list[dict[str, str]] = []
@@ -68,7 +70,7 @@ class NodeSync:
     def _update(self, wanted: Sequence[WantedNode]) -> dict[str, Any]:
         """Change the Nodes that exist, and return all Nodes by name."""
         nodes = {node["metadata"]["name"]: node for node in self._request("get", "/api/v1/nodes")["items"]}
-        for want in wanted:
+        for want in () if self._only_wait else wanted:
             before = nodes.get(want.name)
             if before is None and not self._check_mode:
                 continue

@@ -1,0 +1,42 @@
+---
+# These tasks run on the nodes and on the cluster hosts. A cluster host upgrades its nodes by delegation, so that a
+# failure on one node stops that cluster, and no other.
+- name: Examine the servers
+  ansible.builtin.import_tasks: ../operation/examine.yml
+
+- name: Start the static pods that an interrupted run has stopped
+  slipway.cloud.kubeadm_upgrade:
+    step: start_stopped_pods
+  when: kubernetes_node_info.stopped_static_pods | default([]) is truthy
+
+- name: Connect to the cluster
+  ansible.builtin.include_role:
+    name: slipway.cloud.kubernetes_access
+    rolespec_validate: false
+  when: not operation_is_node
+
+# A step of an earlier run may have ended on one server after the others were examined.
+- name: Examine the servers of an unfinished upgrade again
+  ansible.builtin.include_tasks: ../operation/examine.yml
+  when: >-
+    ansible_play_hosts | map('extract', hostvars) | selectattr('kubernetes_node_info.upgrade.finished', 'defined')
+    | rejectattr('kubernetes_node_info.upgrade.finished') is truthy
+
+- name: Plan the upgrade
+  slipway.cloud.kubernetes_upgrade_plan:
+    cluster: "{{ operation_cloud }}"
+    cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
+  when: not operation_is_node
+  register: upgrade_plan
+
+- name: Upgrade the nodes
+  ansible.builtin.include_tasks: nodes.yml
+  when: not ansible_check_mode and operation_goes_on and upgrade_cluster_plan.has_changes
+
+- name: Write the kubeconfig, and update the addons
+  ansible.builtin.include_tasks: cluster.yml
+  when: operation_goes_on and inventory_hostname == upgrade_cluster_plan.primary
+
+- name: Report
+  ansible.builtin.include_tasks: report.yml
+  when: not operation_is_node

@@ -1,0 +1,193 @@
+"""Does one step of an upgrade on this server. A step that was interrupted is finished by doing it again.
+
+The record in versions.UPGRADE_FILE has the `version`, the step that is `running`, the steps that are `done`, and
+whether the server has `finished`. On the server that runs `kubeadm upgrade apply`, it also has `applies`.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..etcd.changes import wait_until_healthy
+from ..files import write_file
+from ..kubeadm import detached, local_api, progress, static_pods, versions
+from ..kubeadm.programs import ServerError, output_of
+from ..waiting import wait_until
+from . import files
+
+CONTROL_PLANE, KUBELET = "control_plane", "kubelet"
+LOG_FILE = Path("/var/log/slipway-upgrade.log")
+_CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
+_ETCD_CERTIFICATES = ("etcd-server", "etcd-peer", "etcd-healthcheck-client")
+_ETCD_SECONDS, _KUBELET_SECONDS = 120, 60
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    version: str
+    image_repository: str
+    applies: bool = False  # whether this server runs `kubeadm upgrade apply`
+    keeps_pause_image: bool = False
+
+
+def prepare(request: Request) -> None:
+    files.check_kubeadm(request.version)
+    files.pull_images(request.version, request.image_repository, _is_control_plane())
+
+
+def start_stopped_pods() -> bool:
+    """Start the static pods that a loss of power has left stopped, and return whether there were any."""
+    with progress.locked() as lock:
+        if not static_pods.stopped():
+            return False
+        failure = f"The static pods of {_name()} do not start. Correct the cause, and run the playbook again."
+        detached.run(lambda _job: static_pods.start_stopped(), lock, failure, log_file=LOG_FILE)
+        return True
+
+
+def is_done(step: str, version: str) -> bool:
+    record = versions.read_upgrade()
+    return record.get("version") == version and step in record["done"]
+
+
+def run(step: str, request: Request) -> bool:
+    """Do the step unless it is done, and return whether it ran."""
+    with progress.locked() as lock:
+        if is_done(step, request.version):
+            return False
+        failure = (
+            f"The upgrade to {request.version} has stopped at the {step.replace('_', ' ')} of {_name()}, and no other "
+            f"server is changed after it. The log is {LOG_FILE} on that server. Correct the cause, and run the "
+            "playbook again."
+        )
+        detached.run(lambda job: _Work(request, job).run(step), lock, failure, log_file=LOG_FILE)
+        return True
+
+
+@dataclass(frozen=True)
+class _Work:
+    request: Request
+    job: detached.Job
+
+    def run(self, step: str) -> None:
+        version, earlier = self.request.version, versions.read_upgrade()
+        record = earlier if earlier.get("version") == version else {"version": version, "done": []}
+        record = {**record, "running": step, "finished": False}
+        if self.request.applies:
+            record["applies"] = True
+        _write_record(record)
+        if step == CONTROL_PLANE:
+            self._control_plane(earlier)
+        else:
+            self._kubelet()
+        _write_record({**record, "running": None, "done": [*record["done"], step], "finished": step == KUBELET})
+        if step == KUBELET:
+            shutil.rmtree(files.DOWNLOADS, ignore_errors=True)
+
+    def _control_plane(self, earlier_record: dict[str, Any]) -> None:
+        version, before = self.request.version, _manifests()
+        command = ["apply", f"v{version}", "--yes"] if self.request.applies else ["node"]
+        try:
+            if static_pods.manifest(static_pods.ETCD) and not earlier_record.get("running"):
+                wait_until_healthy(None, _ETCD_SECONDS)
+            # kubeadm would restart etcd while the API server beside it still takes requests, which then hang.
+            self._kubeadm_upgrade(*command, "--etcd-upgrade=false")
+        except ServerError:
+            if _manifests() == before:  # kubeadm has changed nothing, or has put everything back
+                _write_record(earlier_record)
+            raise
+        files.install(version, "kubeadm")
+        self._etcd()
+        static_pods.wait_until_serving()
+
+    def _kubeadm_upgrade(self, *arguments: str) -> None:
+        """kubeadm gives its test Job only 15 seconds, which a busy cluster can miss. It has changed nothing by then."""
+        kubeadm = str(files.downloaded(self.request.version, "kubeadm"))
+        for tries in range(1, _TRIES + 1):
+            self.job.log(f"kubeadm upgrade {' '.join(arguments)}")
+            began = LOG_FILE.stat().st_size
+            try:
+                self.job.call(kubeadm, "upgrade", *arguments)
+                return
+            except ServerError:
+                if tries == _TRIES or b"[ERROR CreateJob]" not in LOG_FILE.read_bytes()[began:]:
+                    raise
+
+    def _etcd(self) -> None:
+        if not (current := static_pods.manifest(static_pods.ETCD)):
+            return
+        for certificate in _ETCD_CERTIFICATES:  # etcd reads them for each new connection
+            self.job.call("kubeadm", "certs", "renew", certificate)
+        static_pods.wait_until_serving()
+        wanted = static_pods.render(local_api.cluster_configuration(), _name())[static_pods.ETCD]
+        if is_newer_etcd(wanted, current):
+            wait_until_healthy(None, _ETCD_SECONDS)
+            self.job.log("Stopping the API server, replacing etcd, and starting the API server again.")
+            static_pods.restart({static_pods.ETCD: wanted})
+        wait_until_healthy(None, _ETCD_SECONDS)
+
+    def _kubelet(self) -> None:
+        version = self.request.version
+        if _is_control_plane():
+            files.install(version, "kubectl")
+        else:
+            self._kubeadm_upgrade("node")
+        files.install(version, "kubeadm")
+        if not self.request.keeps_pause_image:
+            self._pause_image()
+        files.install(version, "kubelet")
+        self.job.call("systemctl", "restart", "kubelet")
+        if not wait_until(_kubelet_keeps_running, time.monotonic() + _KUBELET_SECONDS):
+            raise ServerError("The new kubelet does not keep running.")
+        if _is_control_plane():
+            static_pods.wait_until_serving()  # a new kubelet may restart the containers
+
+    def _pause_image(self) -> None:
+        path = files.CONTAINERD_CONFIGURATION
+        have = path.read_text(encoding="utf-8")
+        want = files.with_pause_image(have, files.image(self.request.version, self.request.image_repository, "pause"))
+        if want != have:
+            write_file(path, want)
+        # containerd creates its socket when it starts. Containers keep running while it restarts.
+        if not _CONTAINERD_SOCKET.exists() or path.stat().st_mtime > _CONTAINERD_SOCKET.stat().st_mtime:
+            self.job.call("systemctl", "restart", "containerd")
+
+
+def is_newer_etcd(wanted: str, current: str) -> bool:
+    """Compare the images of two manifests. etcd cannot read the data of a later release, so it never goes back."""
+
+    def numbers(manifest: str) -> list[int]:
+        tag = re.search(r"(?m)^ *image: .*:(\S+)", manifest)
+        return [int(number) for number in re.findall(r"[0-9]+", tag[1] if tag else "")]
+
+    return numbers(wanted) > numbers(current)
+
+
+def _kubelet_keeps_running() -> bool:
+    """systemd starts a kubelet again that ends, so only the age of its process shows that it works."""
+    shown = output_of(["systemctl", "show", "--property=SubState,ExecMainStartTimestampMonotonic", "kubelet"])
+    unit = dict(line.split("=", 1) for line in shown.splitlines())
+    return unit["SubState"] == "running" and time.monotonic() - int(unit["ExecMainStartTimestampMonotonic"]) / 1e6 > 5
+
+
+def _manifests() -> list[str | None]:
+    return [static_pods.manifest(name) for name in static_pods.NAMES]
+
+
+def _is_control_plane() -> bool:
+    return static_pods.manifest(static_pods.API_SERVER) is not None
+
+
+def _name() -> str:
+    return str(progress.read_progress().get("name", "this server"))
+
+
+def _write_record(record: dict[str, Any]) -> None:
+    write_file(versions.UPGRADE_FILE, json.dumps(record, indent=2) + "\n")
