@@ -51,6 +51,8 @@ def _hosts(task_vars: Mapping[str, Any]) -> dict[str, Host]:
         variables = task_vars["hostvars"][name]
         if variables.get("kubernetes_cluster_host") == task_vars["inventory_hostname"]:
             info: Any = plain_data(variables.get("kubernetes_node_info", {})) if name in active else {}
+            if "restore_plan" in task_vars:  # restore.yml ends with an installation, which must not refuse it
+                info.pop("unfinished_restore", None)
             hosts[variables["slipway_id"]] = Host(name, info if "state" in info else None)
     if left_out := [host.name for host in hosts.values() if host.name not in in_play]:
         cause = f"it leaves out {some(left_out)}, but the installation has to examine every server of the cluster"

@@ -163,6 +163,14 @@ stopped_static_pods:
   returned: success
   type: list
   elements: str
+joined_at:
+  description: When the server joined its cluster, in seconds since 1970, or null.
+  returned: success
+  type: int
+unfinished_restore:
+  description: Null, unless a restore has begun on this server and has not finished.
+  returned: success
+  type: dict
 cluster:
   description:
     - What the server's own API server answered. It is null if the server has none, or if it did not answer.

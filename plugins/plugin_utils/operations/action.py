@@ -116,7 +116,8 @@ def _hosts(task_vars: Mapping[str, Any]) -> tuple[dict[str, Host], dict[str, str
 def _checked_result(operation: Operation, plan: OperationPlan) -> dict[str, Any]:
     file, cloud, lines = operation.file, operation.cloud, list(plan.lines)
     require_listed(_APPROVED_PLAN, read_saved_plan(_APPROVED_PLAN, file.approved_plan), plan.dangerous)
-    saved = {**cloud["saved_plan"], "dangerous": [change.as_data() for change in plan.dangerous]}
+    dangerous = [*cloud["saved_plan"]["dangerous"], *(change.as_data() for change in plan.dangerous)]
+    saved = {**cloud["saved_plan"], "dangerous": dangerous}
     if file.save_plan and operation.check_mode:
         save_plan(file.save_plan, saved, lines)
     return {

@@ -19,9 +19,12 @@ from tests.support.commands import BIN, ROOT, import_plugin, modules_on_servers
 
 NOT_ON_A_CLOUD = {
     "add_members.py",
+    "backup_file.py",
+    "backup_plan.py",
     "kubeconfig_file.py",
     "kubernetes_login.py",
     "kubernetes_plan.py",
+    "restore_plan.py",
     "show.py",
     "wait_for_server.py",
 }

@@ -18,7 +18,8 @@ _REPAIR = (
 
 def serving_member(cluster: Cluster) -> Member | None:
     """Return a control-plane server that serves the cluster, or None if it is certain that there has never been one."""
-    refuse(_unusable_servers(cluster))
+    refuse(unfinished_restore(cluster.name, [info for _member, info in answers(cluster)]))
+    refuse(unusable_servers(cluster))
     refuse(_several_clusters(cluster))
     serving = [member for member, info in answers(cluster) if member.is_control_plane and info["cluster"]]
     if serving:
@@ -40,7 +41,12 @@ def names(members: Iterable[Member]) -> str:
     return some([member.name for member in members])
 
 
-def _unusable_servers(cluster: Cluster) -> Iterator[CloudError]:
+def unfinished_restore(cluster: str, found: Iterable[ServerInfo]) -> Iterator[CloudError]:
+    if any(info.get("unfinished_restore") for info in found):
+        yield CloudError(f"Cluster {cluster}", "a restore has begun and has not finished", "Run restore.yml again")
+
+
+def unusable_servers(cluster: Cluster) -> Iterator[CloudError]:
     for name, times in Counter(member.name for member in cluster.members).items():
         if times > 1:
             cause = f"{times} servers have this name, and each Node needs its own"

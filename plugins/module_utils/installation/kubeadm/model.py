@@ -69,6 +69,8 @@ class ServerInfo(TypedDict):
     versions: dict[str, str | None]
     upgrade: dict[str, Any]
     stopped_static_pods: list[str]
+    joined_at: int | None
+    unfinished_restore: dict[str, Any] | None
     cluster: ServedCluster | None
     api_error: str | None
     etcd: EtcdHealth | None

@@ -8,18 +8,17 @@ import http.client
 import json
 import os
 import shutil
-import ssl
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
+from ..etcd import gateway
 from ..kubeadm.programs import ServerError
-from ..kubeadm.progress import KUBERNETES_FOLDER
 
-_CERTIFICATES = KUBERNETES_FOLDER / "pki/etcd"
 _SPARE_BYTES = 512 * 2**20  # a full disk would stop etcd and the kubelet
 _MB = 2**20
+_SECONDS = 60
 
 
 def save(path: Path) -> dict[str, Any]:
@@ -41,10 +40,9 @@ def write_to(file: IO[bytes], folder: Path) -> dict[str, Any]:
     """Write a snapshot to this open file, which is in `folder`. Return its size, its checksum and its revision."""
     try:
         # This read needs a quorum, so the snapshot has every write that was acknowledged before it.
-        [answer] = _messages("kv/range", {"key": "AA==", "count_only": True})
-        parts = (message["result"] for message in _messages("maintenance/snapshot", {}))
-        return {**_copy(parts, file, folder), "revision": int(answer["header"]["revision"])}
-    except (OSError, http.client.HTTPException, ValueError, KeyError) as error:
+        answer = gateway.call("kv/range", {"key": "AA==", "count_only": True}, timeout=_SECONDS)
+        return {**_copy(_parts(), file, folder), "revision": int(answer["header"]["revision"])}
+    except (gateway.EtcdError, OSError, http.client.HTTPException, ValueError, KeyError) as error:
         raise _failure(str(error)) from None
 
 
@@ -73,21 +71,14 @@ def _copy(parts: Iterator[Any], file: IO[bytes], folder: Path) -> dict[str, Any]
     return {"size": size, "sha256": checksum.hexdigest()}
 
 
-def _messages(path: str, request: dict[str, Any]) -> Iterator[Any]:
-    with closing(_connection()) as connection:
-        connection.request("POST", f"/v3/{path}", json.dumps(request))
-        response = connection.getresponse()
-        for line in response:
+def _parts() -> Iterator[Any]:
+    with closing(gateway.connect(timeout=_SECONDS)) as connection:
+        connection.request("POST", "/v3/maintenance/snapshot", "{}")
+        for line in connection.getresponse():
             message = json.loads(line)
-            if error := message.get("error") or (response.status != 200 and message):
-                raise _failure(error.get("message", "") if isinstance(error, dict) else error)
-            yield message
-
-
-def _connection() -> http.client.HTTPConnection:
-    context = ssl.create_default_context(cafile=_CERTIFICATES / "ca.crt")
-    context.load_cert_chain(_CERTIFICATES / "healthcheck-client.crt", _CERTIFICATES / "healthcheck-client.key")
-    return http.client.HTTPSConnection("127.0.0.1", 2379, timeout=60, context=context)
+            if "result" not in message:
+                raise _failure(str(message.get("error") or message))
+            yield message["result"]
 
 
 def _failure(cause: str) -> ServerError:

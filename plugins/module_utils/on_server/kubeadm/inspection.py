@@ -14,6 +14,7 @@ from typing import Any
 
 from ..etcd.health import health_or_none
 from ..reconfigure import certificate_files, earlier_files
+from ..restore import record as restore_record
 from ..waiting import attempts
 from . import local_api, progress, static_pods, versions
 from .programs import ServerError, output_of
@@ -68,6 +69,8 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "versions": versions.read_versions(),
         "upgrade": versions.read_upgrade(),
         "stopped_static_pods": static_pods.stopped(),
+        "joined_at": restore_record.joined_at(),
+        "unfinished_restore": restore_record.read(),
         "cluster": None,
         "api_error": None,
         "etcd": None,

@@ -66,16 +66,25 @@ def secrets_with(selector: str) -> list[Any]:
 
 def cluster_configuration() -> str:
     """Return the text of the ClusterConfiguration that the cluster runs with."""
-    return str(_get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")["data"]["ClusterConfiguration"])
+    return config_map("kubeadm-config")["ClusterConfiguration"]
+
+
+def config_map(name: str) -> dict[str, str]:
+    """Return the data of a ConfigMap in kube-system."""
+    return dict(_get(f"/api/v1/namespaces/kube-system/configmaps/{name}")["data"])
+
+
+def as_data(document: str) -> Any:
+    """Python's standard library cannot read YAML, but kubectl prints it as JSON."""
+    to_json = ["kubectl", "patch", "--local", "--filename=-", "--type=merge", "--patch={}", "--output=json"]
+    return json.loads(output_of(to_json, stdin=document))
 
 
 def public_configuration() -> dict[str, Any]:
     """Return the keys of the ClusterConfiguration that the planner needs. The others can hold secrets."""
     text = cluster_configuration()
-    # Python's standard library cannot read YAML, but kubectl prints it as JSON.
-    to_json = ["kubectl", "patch", "--local", "--filename=-", "--type=merge", "--patch={}", "--output=json"]
     try:
-        document = json.loads(output_of(to_json, stdin=text))
+        document = as_data(text)
     except (ServerError, ValueError):
         return {}
     names = (document.get("apiServer") or {}).get("certSANs")

@@ -93,7 +93,7 @@ def stop(name: str) -> None:
     if path.exists():
         write_file(STOPPED / path.name, path.read_text(encoding="utf-8"))
         path.unlink()
-    _wait(lambda: not _running_containers(name), _STOP_SECONDS, f"The kubelet has not stopped {name}")
+    _wait(lambda: not running_containers(name), _STOP_SECONDS, f"The kubelet has not stopped {name}")
 
 
 def stopped() -> list[str]:
@@ -136,7 +136,7 @@ def _wait(is_done: Callable[[], bool], seconds: int, problem: str) -> None:
         raise ServerError(f"{problem} after {seconds} seconds. Its log is in /var/log/pods on the server.")
 
 
-def _running_containers(name: str) -> list[str]:
+def running_containers(name: str) -> list[str]:
     """Return the process id of each running container of this static pod."""
     labels = {"pod.namespace": "kube-system", "container.name": name}
     selector = ",".join(f'labels."io.kubernetes.{label}"=={value}' for label, value in labels.items())
@@ -152,7 +152,7 @@ def _runs_steadily(name: str) -> bool:
         except FileNotFoundError:
             return 0
 
-    return any(age(process) > _STEADY_SECONDS for process in _running_containers(name))
+    return any(age(process) > _STEADY_SECONDS for process in running_containers(name))
 
 
 def _is_behind_api_address() -> bool:

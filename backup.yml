@@ -1,0 +1,3 @@
+---
+- name: Run the collection's backup playbook from this checkout
+  ansible.builtin.import_playbook: playbooks/backup.yml

@@ -1,0 +1,115 @@
+"""Starts a control plane of one server from the data and the keys that `unpack` has prepared."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..backup.contents import KEY_FILES
+from ..files import write_file
+from ..kubeadm import local_api, progress, tokens
+from ..kubeadm.detached import Job
+from ..kubeadm.programs import ADMIN_CONF, ServerError, as_documents, output_of
+from . import record, unpack
+
+
+@dataclass(frozen=True)
+class Start:
+    configuration: Mapping[str, Any]  # kubeadm's InitConfiguration
+    etcd_folder: str
+    endpoint: str
+    certificate_names: Sequence[str]
+    stale_nodes: Sequence[str]
+    settings: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.configuration["nodeRegistration"]["name"])
+
+
+def start(job: Job, request: Start) -> None:
+    begun = record.read()
+    if not (begun and unpack.CONTENTS_FILE.exists()) or progress.has_etcd_data(request.etcd_folder):
+        raise ServerError("No backup is ready on this server, or etcd's old data is still in place.")
+    contents = json.loads(unpack.CONTENTS_FILE.read_text())
+    settings = {**contents["settings"], **request.settings}
+    running = {"command": "init", "name": request.name, "settings": settings, "finished": False}
+    progress.write_progress(running)
+    _write_keys(contents["files"])
+    (unpack.data_folder(request.etcd_folder) / "member").rename(Path(request.etcd_folder, "member"))
+    unpack.discard(request.etcd_folder)
+
+    with TemporaryDirectory(dir="/run") as folder:
+        path = Path(folder, "configuration")
+        write_file(path, as_documents(_documents(request, contents)))
+        # kubeadm uses the keys and the data that it finds. CoreDNS and kube-proxy are part of that data.
+        job.call("kubeadm", "init", f"--config={path}", "--skip-token-print", "--skip-phases=addon,show-join-command")
+        _delete_nodes(job, request)
+        if request.name in request.stale_nodes:
+            for phase in (("upload-config", "kubelet"), ("mark-control-plane",)):
+                job.call("kubeadm", "init", "phase", *phase, f"--config={path}")
+    _redirect_kube_proxy(request.endpoint)
+    progress.write_progress({**running, "finished": True})
+    record.write({**begun, "serves": True})
+
+
+def reconnect(job: Job, endpoint: str) -> None:
+    """Make a worker's kubelet forget what it has read from the earlier cluster, and use the API's present address."""
+    write_file(progress.KUBELET_CONF, _with_server(progress.KUBELET_CONF.read_text(), endpoint))
+    job.call("systemctl", "restart", "kubelet")
+
+
+def _write_keys(files: Mapping[str, str]) -> None:
+    texts = {progress.KUBERNETES_FOLDER / name: base64.b64decode(files[name]).decode() for name in KEY_FILES}
+    key = progress.ENCRYPTION_FILE
+    if key.exists() and key.read_text() != texts[key]:
+        key.replace(key.with_suffix(".before-restore"))  # the data that was set aside needs it
+    for path, text in texts.items():
+        write_file(path, text, 0o644 if path.suffix == ".crt" else 0o600)
+
+
+def _documents(request: Start, contents: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    cluster = contents["cluster_configuration"]
+    api_server = cluster.get("apiServer") or {}
+    names = list(dict.fromkeys([*(api_server.get("certSANs") or ()), *request.certificate_names]))
+    return [
+        # kubeadm always creates a token. The installation that follows finds this one, and deletes it.
+        {**request.configuration, "bootstrapTokens": [tokens.token_settings()]},
+        {**cluster, "controlPlaneEndpoint": request.endpoint, "apiServer": {**api_server, "certSANs": names}},
+        contents["kubelet_configuration"],
+    ]
+
+
+def _delete_nodes(job: Job, request: Start) -> None:
+    """Their pods go too. Otherwise they would count as running, and kubeadm would look for etcd members in them."""
+    is_own_stale = request.name in request.stale_nodes
+    if is_own_stale:
+        job.call("systemctl", "stop", "kubelet")  # it registers a Node only when it starts
+    for name in request.stale_nodes:
+        local_api.delete(f"/api/v1/nodes/{name}")
+        _kubectl("delete", "pods", "--all-namespaces", f"--field-selector=spec.nodeName={name}", "--force", "--wait=0")
+    if is_own_stale:
+        job.call("systemctl", "start", "kubelet")
+
+
+def _redirect_kube_proxy(endpoint: str) -> None:
+    found = _kubectl("get", "configmap", "kube-proxy", "--ignore-not-found", "--output=json")
+    old = json.loads(found)["data"].get("kubeconfig.conf", "") if found else ""
+    if (new := _with_server(old, endpoint)) != old:
+        _kubectl("patch", "configmap", "kube-proxy", f"--patch={json.dumps({'data': {'kubeconfig.conf': new}})}")
+        _kubectl("delete", "pods", "--selector=k8s-app=kube-proxy", "--wait=0")
+
+
+def _with_server(kubeconfig: str, endpoint: str) -> str:
+    return re.sub(r"(?m)^( *server: ).*", rf"\g<1>https://{endpoint}", kubeconfig)
+
+
+def _kubectl(*arguments: str) -> str:
+    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={local_api.api_server_url()}", "--request-timeout=60s"]
+    return output_of(["kubectl", *connection, "--namespace=kube-system", *arguments], direct=True)
