@@ -19,6 +19,7 @@ _SPEC = {
     "cluster": {"type": "dict", "required": True},
     "cluster_file": {"type": "dict", "required": True},
     "recorded": {"type": "bool", "required": True},
+    "other_servers": {"type": "list", "elements": "str", "default": []},
 }
 
 
@@ -33,7 +34,9 @@ class ActionModule(ControlNodeAction):
             file = read_cluster_file(given["cluster_file"], problems)
             if problems:
                 raise Failures(problems)
-            cluster = read_cluster(given["cluster"], file, given["recorded"], _hosts(task_vars or {}))
+            cluster = read_cluster(
+                given["cluster"], file, given["recorded"], _hosts(task_vars or {}), given["other_servers"]
+            )
             installation = plan_installation(cluster)
         except CloudError as error:
             return {"failed": True, "changed": False, "msg": str(error)}

@@ -31,6 +31,17 @@ options:
     type: str
     choices: [provision, roll, teardown, upgrade, backup, restore, status]
     default: provision
+  examine_first:
+    description:
+      - Whether the caller can examine the control plane. If Kubernetes is installed and a provision has changes, the
+        module then returns only RV(examination), and the caller asks again with O(control_plane).
+    type: bool
+    default: false
+    version_added: 0.2.0
+  control_plane:
+    description: The variable C(kubernetes_access), which the role C(slipway.cloud.kubernetes_access) sets.
+    type: dict
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -156,6 +167,8 @@ kubernetes:
   description:
     - Null if the file has no C(slipway_kubernetes). Otherwise C(recorded) says whether the cloud already records that
       Kubernetes is installed. See M(slipway.cloud.kubernetes_record).
+    - C(leaving) lists the servers that must leave etcd before the cloud deletes any, C(drained) the Nodes to drain
+      first, and C(staying_host) the host that removes them. C(other_servers) is for M(slipway.cloud.kubernetes_plan).
   returned: except for roll and teardown
   type: dict
   version_added: 0.2.0
@@ -184,6 +197,11 @@ protected:
   description: Whether the cloud records that the cluster is protected.
   returned: for upgrade, backup, restore and status
   type: bool
+  version_added: 0.2.0
+examination:
+  description: It asks the caller to examine the control plane. C(needs_api) says whether a kubeconfig is needed too.
+  returned: with O(examine_first), instead of the plan
+  type: dict
   version_added: 0.2.0
 options:
   description: The options that all calls of M(slipway.cloud.cluster_teardown) share.
@@ -243,8 +261,14 @@ unmatched:
 """
 
 from ..module_utils.operations.goal import GOALS, operation_goal
-from ..module_utils.provision.goal import provision_goal
-from ..module_utils.results.types import OperationPlanResult, ProvisionPlanResult, RollPlanResult, TeardownPlanResult
+from ..module_utils.provision.goal import examine_first, provision_goal
+from ..module_utils.results.types import (
+    ExamineFirstResult,
+    OperationPlanResult,
+    ProvisionPlanResult,
+    RollPlanResult,
+    TeardownPlanResult,
+)
 from ..module_utils.roll.goal import roll_goal
 from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.cluster_file import load_cluster_file
@@ -255,15 +279,21 @@ from ..module_utils.teardown.goal import teardown_goal
 SPEC = {
     "cluster_file": {"type": "dict"},
     "goal": {"type": "str", "default": "provision", "choices": ["provision", "roll", "teardown", *GOALS]},
+    "examine_first": {"type": "bool", "default": False},
+    "control_plane": {"type": "dict"},
 }
 
 
-def cluster_plan(run: ModuleRun) -> ProvisionPlanResult | RollPlanResult | TeardownPlanResult | OperationPlanResult:
+def cluster_plan(
+    run: ModuleRun,
+) -> ProvisionPlanResult | RollPlanResult | TeardownPlanResult | OperationPlanResult | ExamineFirstResult:
     """Read the cluster file, plan the playbook that `goal` names, and save the plan if the file asks for that."""
     goal = run.params["goal"]
     file, problems = load_cluster_file(run, goal)
     if goal in GOALS:
         return operation_goal(run, file, problems)
+    if goal == "provision" and (request := examine_first(run, file, problems)):
+        return request
     result: ProvisionPlanResult | RollPlanResult | TeardownPlanResult
     if goal == "provision":
         result = provision_goal(run, file, problems)

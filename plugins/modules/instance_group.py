@@ -68,6 +68,13 @@ options:
     description: Whether the module may delete control-plane servers. Remove them from etcd first.
     type: bool
     default: false
+  etcd_handled:
+    description:
+      - Whether the caller takes control-plane servers out of etcd before this task, and joins new ones after it. The
+        module then neither checks etcd's quorum nor warns about it. C(provision.yml) sets this if it does so.
+    type: bool
+    default: false
+    version_added: 0.2.0
   ssh_public_key:
     description: The OpenSSH public key for new servers, or the path of a file that contains it.
     type: str
@@ -307,6 +314,7 @@ SPEC = {
     "reset_omitted": {"type": "bool", "default": False},
     "prune": {"type": "bool", "default": False},
     "shrink_control_plane": {"type": "bool", "default": False},
+    "etcd_handled": {"type": "bool", "default": False},
     "ssh_public_key": {"type": "str", "no_log": False},
     "ssh_user": {"type": "str"},
     "pod_cidrs": {"type": "list", "elements": "str"},

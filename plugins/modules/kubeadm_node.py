@@ -47,6 +47,9 @@ options:
     description: The folder in which etcd keeps its data. A new control-plane server is refused if it has data there.
     type: path
     default: /var/lib/etcd
+  set_aside_as:
+    description: A path to which such data is moved instead, if the server joins a cluster. It must not exist.
+    type: path
   settings:
     description: Values to keep on the server, which M(slipway.cloud.node_info) returns later.
     type: dict
@@ -92,6 +95,7 @@ SPEC = {
         },
     },
     "etcd_folder": {"type": "path", "default": ETCD_FOLDER},
+    "set_aside_as": {"type": "path"},
     "settings": {"type": "dict", "default": {}},
 }
 
@@ -101,7 +105,9 @@ def main() -> None:
     given = module.params
     with reported_by(module):
         documents = commands.read_documents(given["configuration"])
-        request = commands.Request(documents, given["etcd_folder"], given["settings"], given["credentials"] or {})
+        request = commands.Request(
+            documents, given["etcd_folder"], given["settings"], given["credentials"] or {}, given["set_aside_as"]
+        )
         request.check(needs_credentials=not module.check_mode)
         changed = commands.is_needed(request) if module.check_mode else commands.run(request)
     module.exit_json(changed=changed, command=request.command)

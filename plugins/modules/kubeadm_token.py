@@ -37,7 +37,7 @@ options:
   stale_nodes:
     description:
       - The Nodes to delete first, as a mapping from name to uid. kubeadm refuses a server whose name a Ready Node has.
-      - A Node that has another uid by now is kept.
+      - A Node that has another uid by now is kept. The Nodes are deleted with either O(state).
     type: dict
     default: {}
 """
@@ -79,11 +79,11 @@ SPEC = {
 def main() -> None:
     module = AnsibleModule(SPEC, supports_check_mode=True)
     with reported_by(module):
+        has_stale_nodes = tokens.delete_stale_nodes(module.params["stale_nodes"], module.check_mode)
         if module.params["state"] == "absent":
-            module.exit_json(changed=tokens.delete(module.check_mode))
+            module.exit_json(changed=tokens.delete(module.check_mode) or has_stale_nodes)
         if module.check_mode:
             module.exit_json(changed=True)
-        tokens.delete_stale_nodes(module.params["stale_nodes"])
         module.exit_json(changed=True, **tokens.create(module.params["control_plane"]))
 
 

@@ -31,6 +31,11 @@ options:
     description: Whether the cloud has the record of M(slipway.cloud.kubernetes_record).
     type: bool
     required: true
+  other_servers:
+    description: The names of servers whose Node and etcd member must stay although O(cluster) does not list them.
+    type: list
+    elements: str
+    default: []
 attributes:
   check_mode:
     description: In check mode the task is C(changed) if the plan is not empty.
@@ -51,7 +56,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 has_changes:
-  description: Whether a server has a step, the record is missing, or a join token is left to delete.
+  description: Whether a server has a step, the record is missing, or there is something to remove.
   returned: success
   type: bool
 lines:
@@ -96,6 +101,7 @@ hosts:
   description:
     - An entry for each control-plane server and each worker, by its name in the inventory.
     - It has the C(steps), C(is_control_plane), the C(volumes) to mount, and kubeadm's C(configuration).
+    - C(set_aside_as) is the path to which old etcd data is moved before the server joins. It is empty without any.
     - The configuration lacks the cluster file's overrides. P(slipway.cloud.kubeadm_overrides#filter) adds them.
   returned: success
   type: dict
@@ -108,6 +114,24 @@ stale_nodes:
   description: The uid of each Node whose server has been replaced, by name.
   returned: success
   type: dict
+lost_nodes:
+  description: The uid of each Node whose server is gone and is not replaced, by name.
+  returned: success
+  type: dict
+lost_etcd_members:
+  description: The C(id) and C(name) of each etcd member whose server is gone.
+  returned: success
+  type: list
+  elements: dict
+control_plane_joins:
+  description: The hosts with the step V(join_control_plane), in the order in which they join.
+  returned: success
+  type: list
+  elements: str
+has_own_etcd:
+  description: Whether etcd runs on the control-plane servers.
+  returned: success
+  type: bool
 has_old_tokens:
   description: Whether an earlier run has left a join token.
   returned: success

@@ -17,3 +17,8 @@
 # A volume that an earlier server has used shows its data only now.
 - name: Plan again
   ansible.builtin.import_tasks: plan.yml
+
+- name: Show the plan with the data that was found on the volumes
+  slipway.cloud.show:
+    lines: "{{ kubernetes_plan.lines }}"
+  when: not install_is_node and kubernetes_plan.hosts.values() | selectattr('set_aside_as') | list is truthy

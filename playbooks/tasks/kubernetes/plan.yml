@@ -18,5 +18,6 @@
     cluster: "{{ install_cluster | combine({'region': provision_plan.saved_plan.region}) }}"
     cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
     recorded: "{{ provision_plan.kubernetes.recorded }}"
+    other_servers: "{{ provision_plan.kubernetes.other_servers }}"
   when: not install_is_node
   register: kubernetes_plan

@@ -9,6 +9,17 @@
   ansible.builtin.include_tasks: mount.yml
   when: "'mount' in (install_steps if install_is_node else kubernetes_plan.steps)"
 
+- name: Remove the etcd members of lost servers
+  slipway.cloud.etcd_member:
+    state: absent
+    member: "{{ install_lost_member.id }}"
+    lost: true
+  loop: "{{ install_plan.lost_etcd_members }}"
+  loop_control:
+    loop_var: install_lost_member
+    label: "{{ install_lost_member.name }}"
+  when: install_is_primary
+
 - name: Install containerd and Kubernetes
   ansible.builtin.include_role:
     name: slipway.cloud.kubernetes_host
@@ -24,9 +35,10 @@
     kubeadm_configuration: "{{ install_node.configuration | slipway.cloud.kubeadm_overrides(install_settings) }}"
     kubeadm_token_host: "{{ install_plan.primary }}"
     kubeadm_etcd_folder: "{{ install_etcd_folder }}"
+    kubeadm_set_aside_as: "{{ install_node.set_aside_as }}"
     kubeadm_settings: "{{ install_plan.settings }}"
     kubeadm_token_for_control_plane: "{{ install_plan.joins_control_plane }}"
-    kubeadm_stale_nodes: "{{ install_plan.stale_nodes }}"
+    kubeadm_stale_nodes: "{{ install_plan.stale_nodes | combine(install_plan.lost_nodes) }}"
     install_primary_goes_on: "{{ install_goes_on and install_plan.primary in ansible_play_hosts }}"
   block:
     - name: Start the cluster
@@ -51,13 +63,16 @@
       when: install_primary_goes_on and 'continue_control_plane_join' in install_steps
 
     - name: Join the control plane
-      ansible.builtin.include_role: {name: slipway.cloud.kubeadm, rolespec_validate: false, apply: {throttle: 1}}
+      ansible.builtin.include_tasks: join_control_plane.yml
+      loop: "{{ install_plan.control_plane_joins if install_goes_on else [] }}"
+      loop_control:
+        loop_var: install_joining_host
       when: install_primary_goes_on and 'join_control_plane' in install_steps
 
     - name: Join the workers
       ansible.builtin.include_role: {name: slipway.cloud.kubeadm, rolespec_validate: false}
       when: install_primary_goes_on and 'join_worker' in install_steps
 
-    - name: Delete the join token
+    - name: Delete the join token, and the Nodes of lost servers
       ansible.builtin.include_role: {name: slipway.cloud.kubeadm, tasks_from: delete_token, rolespec_validate: false}
-      when: install_is_primary and (install_plan.has_joins or install_plan.has_old_tokens)
+      when: install_is_primary and (install_plan.has_joins or install_plan.has_old_tokens or install_plan.lost_nodes is truthy)

@@ -6,22 +6,35 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..engine.plan import Plan
+from ..engine.state import CloudState
 from ..installation.preflight.checks import control_node_problems
 from ..model.errors import CloudError, Failures
 from ..options.cluster_file import ClusterFile, provisioning_problems
 from ..resources.instance_group.plan import expected_groups
 from ..results import floating_ip_results, group_results, resource_results
 from ..results.mismatch_text import mismatch
-from ..results.types import PlannedCluster, ProvisionPlanResult, TaskOptions
+from ..results.types import ExamineFirstResult, PlannedCluster, ProvisionPlanResult, TaskOptions
 from ..run.kubeconfig import connect_kubernetes
 from ..run.lagging_lists import EARLIER_RESOURCES, earlier_resources
 from ..run.module_run import ModuleRun
 from ..run.preflight import by_task, checked_plan, plan_summary, steps_to_dict
+from .control_plane import examination_before, plan_for_role, planned_kubernetes
 from .file_warnings import empty_key_warnings
 from .gateway import bastion_notices
 from .plan import plan_provision
 from .step_options import group_options, network_options
 from .steps import Steps
+
+
+def examine_first(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ExamineFirstResult | None:
+    """Return the request to examine the control plane, if the caller can do that and the plan depends on it."""
+    if not (run.params["examine_first"] and file.kubernetes):
+        return None
+    if [*problems, *provisioning_problems(file), *control_node_problems(file, run.request.empty_keys)]:
+        return None
+    prepare_to_plan_groups(run, file, problems)
+    needed = examination_before(run, file)
+    return {"examination": needed} if needed else None
 
 
 def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ProvisionPlanResult:
@@ -31,7 +44,14 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     # A bad cluster name reads as empty. The plan is still made, to find the other problems too.
     # It needs some name, because an empty one would match the resources that belong to no cluster.
     named = file if file.cluster else replace(file, cluster="(unnamed)")
-    plan = checked_plan(run, file, problems, lambda state: plan_provision(state, named), run.wait)
+    found = run.params["control_plane"]
+    is_for_role = run.params["examine_first"] or found
+
+    def planner(state: CloudState) -> Steps:
+        return plan_for_role(state, named, found) if is_for_role else plan_provision(state, named)
+
+    plan = checked_plan(run, file, problems, planner, run.wait)
+    kubernetes = run.ask(lambda state: planned_kubernetes(state, file, plan)) if file.kubernetes else None
     installation = plan.installation if file.kubernetes else None
     notices = bastion_notices(run.cloud.capabilities, plan, file)
     summary = plan_summary(
@@ -42,7 +62,7 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
         "goal": "provision",
         **summary,
         **cluster_after(run, file, plan),
-        "kubernetes": {"recorded": "kubernetes_record" not in plan.options} if file.kubernetes else None,
+        "kubernetes": kubernetes,
         "steps": _step_options(plan),
     }
 

@@ -27,6 +27,7 @@ from ..model.resources import (
 )
 from ..options.cluster_file import ClusterFile
 from ..options.modules.cluster_protection import ProtectionOptions
+from ..options.modules.instance_group import InstanceGroupOptions
 from ..options.modules.kubernetes_record import RecordOptions
 from ..resources.cluster_protection import plan_protection
 from ..resources.dns_record import plan_dns
@@ -60,8 +61,14 @@ from .step_options import balancer_options, dns_options, firewall_options, group
 from .steps import Steps
 
 
-def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
-    """Return everything that provision.yml would change, with all errors and warnings."""
+def plan_provision(
+    state: CloudState, file: ClusterFile, restores: bool = False, groups: InstanceGroupOptions | None = None
+) -> Steps:
+    """Return everything that provision.yml would change, with all errors and warnings.
+
+    With `restores`, the whole control plane may be new. `groups` replaces the file's options for instance_group.
+    """
+    groups = groups or replace(group_options(file), etcd_handled=restores)
     kinds = [
         Vpc,
         Network,
@@ -96,7 +103,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     if file.protected is not None:
         # After the firewalls, so that there is a cluster to protect, and before anything that holds data.
         steps.add("cluster_protection", state, plan_protection, ProtectionOptions(file.cluster, file.protected))
-    steps.add("instance_group", state, plan_groups_and_backends, group_options(file))
+    steps.add("instance_group", state, plan_groups_and_backends, groups)
     if is_pruned(state.after(steps.changes), file):  # the gateway's last private servers may only now be gone
         steps.add("prune_network", state, plan_network, gateway_options(state.after(steps.changes), file))
     with steps.collecting_errors():
@@ -125,7 +132,7 @@ def plan_provision(state: CloudState, file: ClusterFile) -> Steps:
     with steps.collecting_errors():
         steps.errors += duplicate_errors(state.after(steps.changes), file.cluster)
     with steps.collecting_errors():
-        steps.installation = plan_installation(steps, state, file, group_options(file))
+        steps.installation = plan_installation(steps, state, file, groups, restores)
     steps.errors += quota_errors(state.skipping_unreadable(), changes_that_count_for_quotas(steps))
     _warn(steps, state, file)
     return steps

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ..engine.plan import AnyChange, Plan
 from ..engine.state import CloudState
+from ..installation.control_plane.plan import Departures
 from ..run.preflight import entry_step
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ class Steps(Plan):
     options: dict[str, Any] = field(default_factory=dict)
     earlier_changes: dict[str, list[AnyChange]] = field(default_factory=dict)  # those that come before each step
     installation: list[str] = field(default_factory=list)  # the lines that describe the installation of Kubernetes
+    departures: Departures = field(default_factory=Departures)
 
     def add(self, step: str, state: CloudState, planner: Callable[[CloudState, T], Plan], options: T) -> None:
         """Run one module's planner on the result of the earlier steps, and add its plan."""

@@ -460,9 +460,30 @@ class PlannedCluster(ChangedGroupsResult):
     network: NetworkInfo | None
 
 
+class LeavingServer(TypedDict):
+    name: str
+    host: str  # empty if the server is gone or does not answer
+    member: str  # its etcd member's id, or its name if etcd no longer lists it
+
+
+class PlannedKubernetes(KubernetesRecordResult):
+    other_servers: list[str]
+    drained: list[str]
+    leaving: list[LeavingServer]
+    staying_host: str | None
+
+
+class ExaminationNeeded(TypedDict):
+    needs_api: bool
+
+
+class ExamineFirstResult(TypedDict):
+    examination: ExaminationNeeded
+
+
 class ProvisionPlanResult(PlanSummary, PlannedCluster):
     goal: Literal["provision"]
-    kubernetes: KubernetesRecordResult | None
+    kubernetes: PlannedKubernetes | None
     steps: dict[str, TaskOptions]
 
 

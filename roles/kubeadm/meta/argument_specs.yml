@@ -14,6 +14,7 @@ argument_specs:
         type: str
         description: The host on which C(create_token) has run. A server needs it to join.
       kubeadm_etcd_folder: {type: str, default: /var/lib/etcd, description: The folder in which etcd keeps its data.}
+      kubeadm_set_aside_as: {type: str, default: "", description: The path to which old etcd data is moved before a join.}
       kubeadm_settings: {type: dict, default: {}, description: Values that M(slipway.cloud.node_info) returns later.}
   create_token:
     short_description: Create the token with which servers join
@@ -27,4 +28,14 @@ argument_specs:
     short_description: Delete the token after the servers have joined
     description:
       - Run it on the server that created the token, with C(become).
-    options: {}
+    options:
+      kubeadm_stale_nodes: {type: dict, default: {}, description: "The uid of each Node to delete too, by name."}
+  leave:
+    short_description: Take a server out of the control plane
+    description:
+      - Every task is delegated, so run it on any host. Drain the Node first, and delete it afterwards.
+    options:
+      kubeadm_staying_host: {type: str, required: true, description: The host of a control-plane server that stays.}
+      kubeadm_leaving_host: {type: str, required: true, description: The host that leaves. It is empty if it is dead.}
+      kubeadm_leaving_member: {type: str, required: true, description: "Its etcd member's id, name or address."}
+      kubeadm_leaving_name: {type: str, required: true, description: Its name in the tasks' names.}

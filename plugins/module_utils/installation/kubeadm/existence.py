@@ -12,6 +12,7 @@ from .model import Cluster, Member, ServerInfo
 
 _REPAIR = (
     "Repair the control plane, and run the playbook again. "
+    "If most of its servers are lost for good, restore the cluster from a backup with restore.yml. "
     "To give the cluster up and start an empty one, run teardown.yml first"
 )
 
@@ -120,6 +121,10 @@ def _why_not_serving(member: Member) -> str:
         return f"{member.name} does not exist"
     if not member.info:
         return f"{member.name} could not be examined"
+    if member.state == "left":
+        return f"{member.name} has left the control plane"
+    if member.info["etcd"] and not member.info["etcd"]["has_quorum"]:
+        return f"The etcd member of {member.name} has no quorum"
     if member.info["api_error"]:
         return f"The API server of {member.name} does not answer ({member.info['api_error'].rstrip('.')})"
     return f"{member.name} has {'only the data of etcd' if member.info['has_etcd_data'] else 'no control plane'}"

@@ -7,16 +7,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, TypedDict
 
-from ...on_server.etcd.health import EtcdHealth
+from ...on_server.etcd.health import EtcdHealth, MemberHealth
 from ...options.groups import GroupSpec
 from ...options.kubernetes import KubernetesSpec
 from ...results.types import ApiEndpoint
-
-
-class EtcdMember(TypedDict):
-    id: str
-    name: str
-    address: str
 
 
 class ServedCluster(TypedDict):
@@ -26,7 +20,7 @@ class ServedCluster(TypedDict):
     nodes: dict[str, str]  # the uid of each Node
     pod_network: str  # empty until the addons have been installed once
     has_join_tokens: bool
-    etcd_members: list[EtcdMember] | None
+    etcd_members: list[MemberHealth] | None
 
 
 class OtherInstaller(TypedDict):
@@ -138,6 +132,8 @@ class Cluster:
     api: ApiEndpoint
     members: tuple[Member, ...]
     is_recorded: bool  # whether the cloud has the record that Kubernetes was installed
+    group_names: tuple[str, ...] = ()
+    other_servers: tuple[str, ...] = ()  # the names whose Node and etcd member are not the installation's to remove
 
     @property
     def has_workers(self) -> bool:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 from ...model.errors import CloudError
 from ...model.words import natural_order
+from ...on_server.etcd.health import MemberHealth
 from . import configuration, running
 from .existence import answers, names, refuse, serving_member
+from .lost import lost_etcd_members, lost_nodes
 from .model import Cluster, Member, Step
 from .running import Running
 
@@ -23,19 +26,23 @@ class Installation:
     settings: Mapping[str, str]  # the checksums that a new node keeps
     certificate_names: tuple[str, ...]
     stale_nodes: Mapping[str, str] = field(default_factory=dict)  # the uid of each Node whose server was replaced
+    lost_nodes: Mapping[str, str] = field(default_factory=dict)  # the same for servers that are not replaced
+    lost_etcd_members: tuple[MemberHealth, ...] = ()
+    set_aside: Mapping[str, str] = field(default_factory=dict)  # the new path of old etcd data, by server name
     has_old_tokens: bool = False
     warnings: tuple[str, ...] = ()
 
     @property
     def changes(self) -> bool:
-        return any(self.steps.values()) or self.has_old_tokens or not self.cluster.is_recorded
+        has_lost_servers = bool(self.lost_nodes or self.lost_etcd_members)
+        return any(self.steps.values()) or has_lost_servers or self.has_old_tokens or not self.cluster.is_recorded
 
 
-def plan_installation(cluster: Cluster) -> Installation:
+def plan_installation(cluster: Cluster, now: datetime | None = None) -> Installation:
     """Return the steps of each server, or raise all the reasons why nothing may be done."""
     cluster = replace(cluster, members=tuple(sorted(cluster.members, key=_order)))
     server = serving_member(cluster)
-    return _extend(cluster, Running.shown_by(cluster, server)) if server else _start(cluster)
+    return _extend(cluster, Running.shown_by(cluster, server), now or datetime.now(UTC)) if server else _start(cluster)
 
 
 def _start(cluster: Cluster) -> Installation:
@@ -54,10 +61,11 @@ def _start(cluster: Cluster) -> Installation:
     )
 
 
-def _extend(cluster: Cluster, found: Running) -> Installation:
+def _extend(cluster: Cluster, found: Running, now: datetime) -> Installation:
     refuse(running.problems(cluster, found))
     new_names = [member.name for member in cluster.members if member.group and member.state == "none"]
     in_etcd = {member["address"] for member in found.served["etcd_members"] or ()}
+    lost = lost_etcd_members(cluster, found.served["etcd_members"] or ())
     warnings = list(running.warnings(cluster, found))
     if broken := [member for member, info in answers(cluster) if info["api_error"]]:
         warnings.append(f"The API server does not answer on {names(broken)}. Read journalctl -u kubelet there.")
@@ -70,6 +78,13 @@ def _extend(cluster: Cluster, found: Running) -> Installation:
         settings={**found.settings, **configuration.node_settings(cluster.spec)},
         certificate_names=tuple(found.certificate_names),
         stale_nodes={name: uid for name, uid in found.served["nodes"].items() if name in new_names},
+        lost_nodes=lost_nodes(cluster, found.served["nodes"]),
+        lost_etcd_members=tuple(lost),
+        set_aside={
+            member.name: f"{configuration.etcd_folder(cluster.spec)}/member-set-aside-{now:%Y%m%d-%H%M%S}"
+            for member, info in answers(cluster)
+            if member.is_control_plane and member.name in new_names and info["has_etcd_data"]
+        },
         has_old_tokens=found.served["has_join_tokens"],
         warnings=tuple(warnings),
     )

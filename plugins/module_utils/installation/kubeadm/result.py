@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...model.errors import CloudError
+from ...on_server.etcd.health import label
 from ...options.cluster_file import ClusterFile
 from ...results.summary_text import api_url
 from . import configuration, text
@@ -24,7 +25,13 @@ class Host:
     info: ServerInfo | None
 
 
-def read_cluster(result: Mapping[str, Any], file: ClusterFile, is_recorded: bool, hosts: Mapping[str, Host]) -> Cluster:
+def read_cluster(
+    result: Mapping[str, Any],
+    file: ClusterFile,
+    is_recorded: bool,
+    hosts: Mapping[str, Host],
+    other_servers: Sequence[str] = (),
+) -> Cluster:
     """Return the cluster of `provision_result`. `hosts` has an entry for the id of each server in the inventory."""
     if not file.kubernetes:
         raise CloudError("slipway_kubernetes", "it is required", "Give at least its version")
@@ -50,7 +57,16 @@ def read_cluster(result: Mapping[str, Any], file: ClusterFile, is_recorded: bool
                     info=host.info,
                 )
             )
-    return Cluster(result["cluster"], result["provider"], file.kubernetes, result["api"], tuple(members), is_recorded)
+    return Cluster(
+        result["cluster"],
+        result["provider"],
+        file.kubernetes,
+        result["api"],
+        tuple(members),
+        is_recorded,
+        group_names=tuple(specs),
+        other_servers=tuple(other_servers),
+    )
 
 
 def as_result(installation: Installation, result: Mapping[str, Any], file: ClusterFile) -> dict[str, Any]:
@@ -67,7 +83,17 @@ def as_result(installation: Installation, result: Mapping[str, Any], file: Clust
         "has_joins": bool(steps & JOINS),
         "joins_control_plane": bool(steps & JOINS - {Step.JOIN_WORKER}),
         "hosts": {member.host: _host(installation, member) for member in cluster.members},
-        "nodes": [{"host": member.host, "node": _node(cluster, member)} for member in cluster.members if member.group],
+        "nodes": [
+            {"host": member.host, "node": _node(cluster, member)}
+            for member in cluster.members
+            if member.group and member.state != "left"
+        ],
+        "control_plane_joins": [
+            member.host for member in cluster.members if Step.JOIN_CONTROL_PLANE in installation.steps[member.name]
+        ],
+        "has_own_etcd": not configuration.nested(cluster.spec.kubeadm, "etcd", "external"),
+        "lost_etcd_members": [{"id": member["id"], "name": label(member)} for member in installation.lost_etcd_members],
+        "lost_nodes": dict(installation.lost_nodes),
         "stale_nodes": dict(installation.stale_nodes),
         "has_old_tokens": installation.has_old_tokens,
         "settings": dict(installation.settings),
@@ -88,6 +114,7 @@ def _host(installation: Installation, member: Member) -> dict[str, Any]:
         "is_control_plane": member.is_control_plane,
         "volumes": [{"name": n, "device": member.devices.get(n), "mount": path} for n, path in member.mounts.items()],
         "configuration": documents,
+        "set_aside_as": installation.set_aside.get(member.name, ""),
     }
 
 

@@ -9,17 +9,20 @@ from typing import Any, cast
 
 from ...model.errors import CloudError, some
 from ...model.names import stem
+from ...on_server.etcd.health import label
+from ...options.kubernetes import KubernetesSpec
 from ..addons.plan import pod_network_problems
 from ..host.setup import fingerprint
 from ..upgrade.versions import version_warnings
 from . import configuration
 from .configuration import nested
 from .existence import answers, names
-from .model import Cluster, EtcdMember, Member, ServedCluster, ServerInfo
+from .lost import lost_etcd_members, lost_nodes
+from .model import Cluster, Member, ServedCluster, ServerInfo
 
 _FIXED = {
-    "slipway_kubernetes.pod_cidr": ("networking", "podSubnet"),
-    "slipway_kubernetes.service_cidr": ("networking", "serviceSubnet"),
+    "pod_cidr": ("networking", "podSubnet"),
+    "service_cidr": ("networking", "serviceSubnet"),
 }
 _ETCDCTL = (
     "sudo kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system exec etcd-{server} -- etcdctl "
@@ -57,15 +60,20 @@ class Running:
         return list(nested(self.configuration, "apiServer", "certSANs") or ())
 
 
+def fixed_setting_problems(spec: KubernetesSpec, served: ServedCluster) -> Iterator[CloudError]:
+    """Yield an error for each changed key that a running cluster cannot follow."""
+    for key, path in _FIXED.items():
+        have, want = nested(served["configuration"], *path), nested(spec.kubeadm, *path) or getattr(spec, key)
+        if served["configuration"] and have != want:
+            cause = f"it is {want}, but the cluster runs with {have}, and this range cannot be changed"
+            yield CloudError(f"slipway_kubernetes.{key}", cause, f"Set it to {have}")
+    yield from pod_network_problems(spec, served["pod_network"])
+
+
 def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
     """Yield an error for each reason why the run cannot go on with this cluster."""
+    yield from fixed_setting_problems(cluster.spec, running.served)
     wanted = configuration.cluster_configuration(cluster)
-    for key, path in _FIXED.items():
-        have, want = nested(running.configuration, *path), nested(wanted, *path)
-        if have != want:
-            cause = f"it is {want}, but the cluster runs with {have}, and this range cannot be changed"
-            yield CloudError(key, cause, f"Set it to {have}")
-    yield from pod_network_problems(cluster.spec, running.served["pod_network"])
     have, want = running.configuration.get("controlPlaneEndpoint"), wanted["controlPlaneEndpoint"]
     if have != want:
         cause = f"the nodes reach the API at {have}, but its address is now {want or 'a new one'}"
@@ -77,16 +85,6 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
             if folder := _hidden_data(cluster, info, mount):
                 cause = f"a volume at {mount} would hide the data that this running node has in {folder}"
                 yield CloudError(f"Server {member.name}", cause, "Remove that mount, or use it in a new group")
-
-    joining = [m for m in cluster.members if m.is_control_plane and m.group and m.state in ("none", "unfinished_join")]
-    if joining and (lost := _lost_etcd_members(cluster, running)):
-        cause = f"{names(joining)} cannot join, because {_lost_text(lost)}"
-        yield CloudError(f"Cluster {cluster.name}", cause, f"{_removal(lost, running)}. Then run the playbook again")
-    for member in joining:
-        if member.state == "none" and member.info and member.info["has_etcd_data"]:
-            cause = f"{configuration.etcd_folder(cluster.spec)}/member holds the data of an earlier etcd member"
-            remedy = "The other members have the cluster's data. Delete this folder there, and run the playbook again"
-            yield CloudError(f"Server {member.name}", cause, remedy)
 
 
 def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
@@ -117,16 +115,35 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
             f"The API's certificate of cluster {cluster.name} is not valid for {some(missing)}, "
             "because a new name or address does not reach running nodes."
         )
-    # Someone may have joined other machines by hand, so only names of our own form count.
+    yield from _leftover_warnings(cluster, running)
+
+
+def _leftover_warnings(cluster: Cluster, running: Running) -> Iterator[str]:
+    """Yield a warning for each Node, etcd member or server that does not work, and that this run leaves alone."""
+    nodes, etcd = running.served["nodes"], running.served["etcd_members"] or ()
+    known = {member.name for member in cluster.members} | {*cluster.other_servers, *lost_nodes(cluster, nodes)}
     own_form = rf"{re.escape(stem(cluster.name))}-.+-[0-9]+"
-    without_server = running.served["nodes"].keys() - {member.name for member in cluster.members}
-    if left := sorted(name for name in without_server if re.fullmatch(own_form, name)):
+    if left := sorted(name for name in nodes if name not in known and re.fullmatch(own_form, name)):
         yield (
-            f"After this run, cluster {cluster.name} has Nodes without a server. "
-            f"When their servers are gone, remove them with: kubectl delete node {' '.join(left)}"
+            f"Cluster {cluster.name} has Nodes that belong to none of its groups. "
+            f"If their servers are gone, remove them with: kubectl delete node {' '.join(left)}"
         )
-    if lost := _lost_etcd_members(cluster, running):
-        yield f"In cluster {cluster.name}, {_lost_text(lost)}. {_removal(lost, running)}."
+    lost = lost_etcd_members(cluster, etcd)
+    servers = {value for member in cluster.members for value in (member.name, member.private_ip)}
+    for member in etcd:
+        if member["is_healthy"] or member in lost or member["is_learner"] or member["name"] in cluster.other_servers:
+            continue
+        problem = f"The etcd member {label(member)} of cluster {cluster.name} is not healthy ({member['problem']})."
+        if servers.isdisjoint((member["name"], member["address"])):
+            command = f"{_ETCDCTL.format(server=running.server.name)} member remove {member['id']}"
+            yield f"{problem} If its machine is gone, log in to {running.server.name} and run `{command}`."
+        else:
+            yield f"{problem} Its server still exists. Repair it, or delete it and run provision.yml again."
+    if gone := [member for member in cluster.members if member.state == "left"]:
+        yield (
+            f"An interrupted run has taken {names(gone)} out of the control plane. Such a server never joins again. "
+            "Repeat that run to finish it. If you want a new server instead, delete this one and run provision.yml."
+        )
 
 
 def _hidden_data(cluster: Cluster, info: ServerInfo, mount: str) -> str | None:
@@ -144,20 +161,3 @@ def _hidden_data(cluster: Cluster, info: ServerInfo, mount: str) -> str | None:
 def _has_older_host_settings(cluster: Cluster, member: Member, info: ServerInfo) -> bool:
     wanted = fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
     return info["host_checksum"] not in (None, wanted) and not member.has_changed_mounts
-
-
-def _lost_etcd_members(cluster: Cluster, running: Running) -> list[EtcdMember]:
-    """Return the members of etcd whose server was deleted. A new server may have the same name and address."""
-    alive = {member.private_ip for member in cluster.members if member.is_control_plane and member.state != "none"}
-    return [member for member in running.served["etcd_members"] or () if member["address"] not in alive]
-
-
-def _lost_text(lost: list[EtcdMember]) -> str:
-    listed = some([member["name"] or member["address"] for member in lost])
-    return f"etcd still lists the member of a server that no longer exists ({listed})"
-
-
-def _removal(lost: list[EtcdMember], running: Running) -> str:
-    etcdctl = _ETCDCTL.format(server=running.server.name)
-    commands = " and ".join(f"`{etcdctl} member remove {member['id']}`" for member in lost)
-    return f"To remove it, log in to {running.server.name} and run {commands}"

@@ -6,8 +6,10 @@ import shlex
 
 from ...model.errors import some
 from ...model.words import count
+from ...on_server.etcd.health import label
 from ...results import change_text
 from ..addons.plan import new_cluster_lines
+from .configuration import etcd_folder
 from .model import Member, Step
 from .plan import Installation
 
@@ -17,7 +19,10 @@ def plan_lines(installation: Installation) -> list[str]:
     cluster = installation.cluster
     heading = f"Kubernetes {installation.version} on cluster {cluster.name}"
     rows = [(f"+ {member.name}", _steps_text(installation, member)) for member in _with_steps(installation)]
-    lines = [f"{heading}:", *(line.lstrip() for line in change_text.table(rows))]
+    lines = [f"{heading}:"]
+    lines += [f"- remove the etcd member of the lost server {label(m)}" for m in installation.lost_etcd_members]
+    lines += [f"- delete the Node {name}, whose server is gone" for name in installation.lost_nodes]
+    lines += [line.lstrip() for line in change_text.table(rows)]
     if not cluster.is_recorded:
         lines.append("+ record in the cloud that Kubernetes is installed")
     if installation.has_old_tokens:
@@ -31,6 +36,7 @@ def summary_lines(installation: Installation, kubeconfig_file: str) -> list[str]
     """Return the lines for the end of a run in which every server has finished its steps."""
     cluster = installation.cluster
     nodes = [member for member in cluster.members if member.group or member.state == "member"]
+    nodes = [member for member in nodes if member.state != "left"]
     joined = [member.name for member in _with_steps(installation) if member.state != "member"]
     lines = [f"Cluster {cluster.name} runs Kubernetes {installation.version} on {count(len(nodes), 'node')}."]
     if joined and not installation.is_new:
@@ -43,11 +49,33 @@ def summary_lines(installation: Installation, kubeconfig_file: str) -> list[str]
         subject = {1: "The node is", 2: "Both nodes are"}.get(len(nodes), f"All {len(nodes)} nodes are")
         lines[0] += f" {subject} Ready."
     return [
+        *_repair_lines(installation),
         *lines,
         f"The kubeconfig is in {kubeconfig_file}. It gives full access to the cluster, so keep it secret.",
         "To see the nodes, run:",
         f"  kubectl --kubeconfig {shlex.quote(kubeconfig_file)} get nodes",
     ]
+
+
+def _repair_lines(installation: Installation) -> list[str]:
+    return [
+        *(f"The etcd member of the lost server {label(m)} was removed." for m in installation.lost_etcd_members),
+        *(f"The Node {name} was deleted, because its server is gone." for name in installation.lost_nodes),
+        *(
+            f"The old etcd data on {name} was set aside as {path}. Delete it when you no longer need it."
+            for name, path in installation.set_aside.items()
+        ),
+    ]
+
+
+def _old_data_text(installation: Installation, member: Member) -> str:
+    if path := installation.set_aside.get(member.name):
+        return f"set the old etcd data aside as {path}, "
+    # The data of an earlier server shows only when its volume is mounted.
+    folder = etcd_folder(installation.cluster.spec)
+    may_have_data = any(f"{folder}/".startswith(f"{mount}/") for mount in member.missing_mounts)
+    is_possible = may_have_data and not installation.is_new
+    return f"set any old etcd data aside as {folder}/member-set-aside-DATE-TIME, " if is_possible else ""
 
 
 def _with_steps(installation: Installation) -> list[Member]:
@@ -68,7 +96,7 @@ def _steps_text(installation: Installation, member: Member) -> str:
         Step.CONTINUE_CONTROL_PLANE_JOIN: "finish joining the control plane",
         Step.JOIN_CONTROL_PLANE: "finish joining the control plane"
         if is_repeated
-        else f"{stale}join the control plane",
+        else f"{stale}{_old_data_text(installation, member)}join the control plane",
         Step.JOIN_WORKER: "finish joining as a worker" if is_repeated else f"{stale}join as a worker",
     }
     return ", ".join(filter(None, (texts[step] for step in installation.steps[member.name])))

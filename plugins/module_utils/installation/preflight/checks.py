@@ -12,7 +12,6 @@ from ...model.marks import Part
 from ...model.resources import MEMBERS, Firewall, Rule
 from ...options.cluster_file import ClusterFile
 from ...options.empty_keys import EmptyKey
-from ...options.kubernetes import KEY
 from ...options.modules.instance_group import InstanceGroupOptions
 from ...resources.firewall.member_rules import KUBE_PROXY_HEALTH_PORT
 from ...resources.instance_group.member.context import MemberContext
@@ -35,7 +34,9 @@ _MAY_NOT_BE_EMPTY = {
 }
 
 
-def plan_installation(plan: Plan, state: CloudState, file: ClusterFile, groups: InstanceGroupOptions) -> list[str]:
+def plan_installation(
+    plan: Plan, state: CloudState, file: ClusterFile, groups: InstanceGroupOptions, restores: bool = False
+) -> list[str]:
     """Add the errors and warnings to the plan of a provision, and return the lines that describe the installation.
 
     `state` is the state before the plan's changes.
@@ -49,7 +50,8 @@ def plan_installation(plan: Plan, state: CloudState, file: ClusterFile, groups: 
             check(cluster)
     with plan.collecting_errors():
         check_driver(cluster)
-    _refuse_second_cluster(cluster)
+    if not restores:
+        _refuse_second_cluster(cluster)
     _refuse_new_api_port(cluster, state)
     return installation_lines(cluster)
 
@@ -62,9 +64,8 @@ def _refuse_second_cluster(cluster: PlannedCluster) -> None:
             "A new server would start a second, empty cluster at the same API address"
         )
         remedy = (
-            "If you renamed or removed the control plane's group, put it back. If its servers are lost, run "
-            "teardown.yml to start again. To get a blank server on which you restore etcd yourself, "
-            f"run provision.yml without {KEY}"
+            "If you renamed or removed the control plane's group, put it back. If its servers are lost, restore the "
+            "cluster from a backup with restore.yml, or run teardown.yml to start again"
         )
         cluster.plan.refuse(f"Cluster {cluster.file.cluster!r}", cause, remedy)
 

@@ -30,6 +30,7 @@ class Request:
     etcd_folder: str
     settings: Mapping[str, Any]
     credentials: Mapping[str, Any] = field(repr=False)
+    set_aside_as: str | None = None
 
     @property
     def command(self) -> str:
@@ -74,7 +75,8 @@ def is_needed(request: Request) -> bool:
         raise ServerError(f"kubeadm {recorded['command']} was begun here, so kubeadm {request.command} is refused.")
     if state == "none" and not recorded and (path := progress.first_kubeadm_file()):
         raise ServerError(f"{path} exists, so someone else has run kubeadm here. Use a new server.")
-    if state == "none" and request.is_control_plane and progress.has_etcd_data(request.etcd_folder):
+    sets_aside = request.command == "join" and request.set_aside_as
+    if state == "none" and request.is_control_plane and progress.has_etcd_data(request.etcd_folder) and not sets_aside:
         raise ServerError(
             f"{request.etcd_folder}/member holds the data of an earlier etcd member. "
             "If you no longer need it, delete that folder and run the playbook again."
@@ -107,6 +109,8 @@ class _Work:
     def _run(self) -> None:
         request = self.request
         is_repeated = progress.node_state(progress.read_progress()) != "none"
+        if not is_repeated and request.set_aside_as and progress.has_etcd_data(request.etcd_folder):
+            Path(request.etcd_folder, "member").rename(request.set_aside_as)  # this never replaces other data
         begun = {"command": request.command, "name": request.name, "settings": request.settings, "finished": False}
         progress.write_progress(begun)
         write_file(_KEPT_CONFIGURATION, as_documents(request.documents))

@@ -78,9 +78,13 @@ def delete(check_mode: bool = False) -> bool:
     return bool(names)
 
 
-def delete_stale_nodes(uids: Mapping[str, str]) -> None:
-    """Delete the Nodes of servers that were replaced. The uid shows that no new server has taken the name since."""
+def delete_stale_nodes(uids: Mapping[str, str], check_mode: bool = False) -> bool:
+    """Delete the Nodes of servers that are gone, and return whether there were any.
+
+    The uid shows that no new server has taken the name since.
+    """
     current = local_api.node_uids() if uids else {}
-    for name, uid in uids.items():
-        if current.get(name) == uid:
-            local_api.delete(f"/api/v1/nodes/{name}")
+    stale = [name for name, uid in uids.items() if current.get(name) == uid]
+    for name in () if check_mode else stale:
+        local_api.delete(f"/api/v1/nodes/{name}")
+    return bool(stale)

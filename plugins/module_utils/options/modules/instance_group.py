@@ -23,6 +23,7 @@ class InstanceGroupOptions:
     reset_omitted: bool = key(values.boolean, False)
     prune: bool = key(values.boolean, False)
     shrink_control_plane: bool = key(values.boolean, False)
+    etcd_handled: bool = key(values.boolean, False)
     ssh_public_key: str | None = key(values.public_key)
     ssh_user: str | None = key(values.user_name)
     network: str | None = key(values.text)

@@ -52,7 +52,9 @@ def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced:
         if server.id in possible_copies:
             changes.staying.append(member)
         elif server.id in replaced:
-            changes.recreated.append((member, "it is listed in the replace option"))
+            is_failed = server.status is Status.ERROR
+            reason = f"it is in state {server.state}" if is_failed else "it is listed in the replace option"
+            changes.recreated.append((member, reason))
         elif server.status is not Status.ERROR or keep_if_protected(plan, server):
             changes.staying.append(member)
         elif server.has_run and member.role is Role.CONTROL_PLANE:

@@ -28,6 +28,9 @@ def guard_control_plane(
 
     if ids(lost) and not want.shrink_control_plane:
         listed = ", ".join(member.server.name for member in lost if member.server.id in ids(lost))
+        if want.etcd_handled:
+            plan.refuse(etcd.SUBJECT, f"this run would delete {listed}", f"If you mean that, {_SHRINK}")
+            return
         cause = f"etcd could lose its quorum without {listed}"
         plan.refuse(etcd.SUBJECT, cause, f"Remove {listed} from etcd, then {_SHRINK}")
         return
@@ -38,7 +41,8 @@ def guard_control_plane(
             plan.warn(f"The control plane: {cause}.")
         else:
             plan.refuse(etcd.SUBJECT, cause, f"If you mean that, {_SHRINK}")
-    _check_quorum(plan, health, lost, replaced, want.shrink_control_plane)
+    if not want.etcd_handled:
+        _check_quorum(plan, health, lost, replaced, want.shrink_control_plane)
 
 
 def _check_quorum(

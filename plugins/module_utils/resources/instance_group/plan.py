@@ -95,7 +95,8 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
         if want.reset_omitted:
             keep_volumes_of_other_groups(plan, state, want.cluster, {*groups_to_clean, *unlisted})
         delete_unused_marker_tags(plan, state, want.cluster)
-    warn_of_new_control_plane_servers(plan, health)
+    if not want.etcd_handled:
+        warn_of_new_control_plane_servers(plan, health)
     return plan
 
 
