@@ -142,6 +142,13 @@ def test_three_control_plane_servers_with_etcd_on_volumes(boot, provider, subtes
         cloud.sandbox.settle()
         write = ("annotate", "--overwrite", "--request-timeout=5s", "namespace", "default", "written=yes")
         wait_until(lambda: cloud.kubectl(*write, check=False), "the API to accept a write")
+    with subtests.test("the next run replaces the lost server, and sets the etcd data on its volume aside"):
+        output = cloud.playbook("provision", file).succeeded().output
+        assert f"The etcd member of the lost server {CP} was removed." in output
+        assert cloud.console(CP, "sh", "-c", "ls /var/lib/etcd/member-set-aside-*/snap/db")
+        members = [line.split(", ")[1:3] for line in cloud.etcdctl(CP, "member", "list").splitlines()]
+        assert sorted(members) == [["started", server["name"]] for server in servers]
+        checks.nodes_are_ready(cloud, file)
     checks.check_teardown(cloud, file, subtests)
 
 

@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import shlex
 
 import pytest
 
@@ -113,7 +112,7 @@ def test_each_interrupted_step_is_finished_by_the_next_run(boot, subtests):
 
 
 @pytest.mark.soak
-def test_the_control_plane_grows_and_a_lost_member_is_replaced_only_after_it_left_etcd(boot, subtests):
+def test_the_control_plane_grows_and_a_lost_member_is_replaced(boot, subtests):
     cloud = boot("scaleway")
     cloud.playbook("provision", cloud.cluster_file(workers=0)).succeeded()
     with subtests.test("without workers, the control plane takes pods and the traffic of load balancers"):
@@ -138,10 +137,6 @@ def test_the_control_plane_grows_and_a_lost_member_is_replaced_only_after_it_lef
         assert leftover_secrets(cloud) == []
 
     cloud.delete_server(CP)
-    output = failed(cloud.playbook("provision", file))
-    assert not has(cloud, CP, "/etc/slipway")
-    server, removal = re.search(r"log in to (\S+) and run `sudo (.+?)`", output).groups()
-    cloud.console(server, *shlex.split(removal))
     cloud.playbook("provision", file).succeeded()
     checks.nodes_are_ready(cloud, file)
     assert etcd_members(cloud, "shop-cp-2") == checks.node_names(file)
@@ -173,7 +168,7 @@ def test_a_running_cluster_gets_new_workers_and_is_never_started_again(boot, sub
         assert "never upgrades" in cloud.playbook("provision", file).succeeded().output
         checks.nodes_are_ready(cloud, older)
         assert cloud.get("node", WORKER)["metadata"]["uid"] != old_node
-        assert flows.plan(cloud, file)["kubernetes"] == {"recorded": True}
+        assert flows.plan(cloud, file)["kubernetes"]["recorded"]
 
     with subtests.test("an unreachable worker fails the run, but another one joins"):
         cloud.console(WORKER, "sh", "-c", "systemctl stop ssh; kill $(pidof sshd) || true")

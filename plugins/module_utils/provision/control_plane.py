@@ -28,7 +28,8 @@ def examination_before(run: ModuleRun, file: ClusterFile) -> ExaminationNeeded |
     """Return what the role must read from the control plane before it asks for the plan again, or None."""
     with suppress(CloudError):  # the final plan reports it, together with all other errors
         if file.kubernetes and run.ask(lambda state: is_recorded(state, file.cluster)):
-            plan = run.observer.plan(lambda state: plan_for_role(state, file, None), run.wait)
+            groups = replace(group_options(file), etcd_handled=True)
+            plan = run.observer.plan(lambda state: plan_provision(state, file, groups=groups), run.wait)
             if not plan.errors:
                 return run.ask(lambda state: needed_examination(plan, state, file.cluster))
     return None

@@ -46,7 +46,7 @@
 
     - name: Take servers out of the control plane
       ansible.builtin.include_tasks: leave.yml
-      when: provision_plan.kubernetes.leaving | default([]) is truthy
+      when: provision_plan.kubernetes.leaving | default([]) | length > 0
 
     - name: Create, repair and scale the groups
       slipway.cloud.instance_group:

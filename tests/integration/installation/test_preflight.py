@@ -70,11 +70,11 @@ def test_check_mode_lists_the_installation_on_an_empty_account_and_shows_no_secr
 @pytest.mark.soak_on("openstack")
 def test_a_recorded_cluster_without_a_control_plane_gets_no_blank_server(cloud):
     file = installing(cloud)
-    assert flows.plan(cloud, file)["kubernetes"] == {"recorded": False}
+    assert flows.plan(cloud, file)["kubernetes"]["recorded"] is False
     flows.provision(cloud, file)
     file["slipway_groups"][1] |= {"labels": {"pool": 2}, "taints": []}
     again = flows.plan(cloud, file)
-    assert (again["kubernetes"], again["plan"]) == ({"recorded": True}, [])
+    assert (again["kubernetes"]["recorded"], again["plan"]) == (True, [])
     assert again["lines"][0].endswith("nothing to change in the cloud.")
     cloud.delete_server("shop-cp-1")
     assert "a second, empty cluster" in flows.refused(cloud, "cluster_plan", cluster_file=file)

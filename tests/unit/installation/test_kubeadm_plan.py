@@ -41,6 +41,7 @@ BLANK = {
         "ca_checksum": None,
         "cluster": None,
         "api_error": None,
+        "etcd": None,
     },
     **{"certificates": [], "certificate_names": [], "needs_recovery": False},
     **{"has_etcd_data": False, "has_kubelet_data": False},
@@ -62,20 +63,25 @@ def address(name):
     return f"10.6.{['cp', 'workers', 'old'].index(group)}.1{number}"
 
 
-def serving(nodes=("cp-1",), etcd=("cp-1",), version="1.34.3", tokens=False):
+def etcd_member(name, at, is_healthy=True):
+    health = {"is_healthy": is_healthy, "problem": "" if is_healthy else "timed out", "is_learner": False}
+    return {"id": f"e{name[-1]}", "name": name, "address": at, **health}
+
+
+def serving(nodes=("cp-1",), etcd=("cp-1",), dead=(), version="1.34.3", tokens=False):
     running = {
         "kubernetesVersion": f"v{version}",
         "controlPlaneEndpoint": "10.6.0.5:6443",
         "networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/16"},
         "apiServer": {"certSANs": ["203.0.113.10", "10.6.0.5"]},
     }
-    members = [{"id": f"e{name[-1]}", "name": name, "address": address(name)} for name in etcd]
+    members = [etcd_member(name, address(name.removeprefix("shop-")), name not in dead) for name in (*etcd, *dead)]
     cluster = {"configuration": running, "nodes": {name: f"uid of {name}" for name in nodes}}
     cluster["pod_network"] = "flannel"
     return {**JOINED, "has_etcd_data": True, "cluster": {**cluster, "etcd_members": members, "has_join_tokens": tokens}}
 
 
-def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernetes):
+def planned(servers, recorded=False, api=None, cp=None, workers=None, others=(), **kubernetes):
     """Return the result of kubernetes_plan. The group old is no longer in the cluster file."""
     sizes = {"size": "small", "image": "debian"}
     groups = [
@@ -100,7 +106,7 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, **kubernet
     listed = [{"name": name, "members": found} for name, found in members.items()]
     result = {"cluster": "shop", "provider": "digitalocean", "network": None, "api": API | (api or {})}
     result |= {"instance_groups": listed[:2], "unmatched": listed[2:]}
-    installation = plan_installation(read_cluster(result, file, recorded, hosts))
+    installation = plan_installation(read_cluster(result, file, recorded, hosts, others))
     return {**as_result(installation, result, file), "warnings": installation.warnings}
 
 
@@ -216,8 +222,6 @@ RECORDED = {"recorded": True}
         ({"cp-1": serving()}, {"cp": ETCD_VOLUME}, "cp-1: a volume at /var/lib/etcd would hide the data"),
         ({"cp-1": serving()}, {"service_cidr": "10.97.0.0/16"}, "service_cidr: it is 10.97.0.0/16"),
         ({"cp-1": serving()}, {"api": {"port": 443}}, "at 10.6.0.5:6443, but its address is now 10.6.0.5:443"),
-        ({"cp-1": BLANK, "cp-2": serving(etcd=["cp-1", "cp-2"])}, {}, "cp-1 cannot join.*etcd-cp-2.* member remove e1"),
-        ({"cp-1": serving(), "cp-2": {**BLANK, "has_etcd_data": True}}, {}, "cp-2: .* data of an earlier etcd member"),
     ],
 )
 def test_refusals(servers, options, message):
@@ -233,8 +237,8 @@ def test_refusals(servers, options, message):
         (serving(), {"kubeadm": {"dns": {"disabled": True}}}, "slipway_kubernetes.kubeadm has changed"),
         (serving(), {"containerd": {"oom_score": 1}}, "have changed since cp-1 joined"),
         (serving(), {"api": {"dns_name": "api.example.com"}}, "not valid for api.example.com"),
-        (serving(nodes=["cp-1", "shop-workers-3", "bare-metal-1"]), {}, "kubectl delete node shop-workers-3"),
-        (serving(etcd=["cp-1", "cp-2"]), {}, "no longer exists (cp-2)"),
+        (serving(nodes=["cp-1", "shop-metal-3", "bare-metal-1"]), {}, "kubectl delete node shop-metal-3"),
+        (serving(dead=["old-2"]), {}, "member remove e2"),
     ],
 )
 def test_warnings(server, options, message):
@@ -255,6 +259,38 @@ def test_a_new_server_gets_what_the_cluster_runs_and_takes_the_place_of_its_old_
         "+ workers-1  install containerd and Kubernetes, delete the Node of the earlier server, join as a worker",
         "+ workers-2  apply the settings for containerd and the kubelet, finish joining as a worker",
     ]
+
+
+@pytest.mark.parametrize(
+    ("second", "is_removed"), [(BLANK, True), (NOT_CREATED, True), (SILENT, False), (JOINED, False)]
+)
+def test_a_dead_etcd_member_is_removed_only_if_its_server_is_gone(second, is_removed):
+    result = planned({"cp-1": serving(etcd=["cp-1", "cp-3"], dead=["cp-2"]), "cp-2": second}, recorded=True)
+    assert result["lost_etcd_members"] == [{"id": "e2", "name": "cp-2"}] * is_removed
+
+
+def test_what_a_lost_server_has_left_is_removed_without_a_replacement_unless_it_is_detached():
+    servers = {"cp-1": serving(["cp-1", "shop-cp-2", "shop-workers-1"], dead=["shop-cp-2"])}
+    assert planned(servers, recorded=True)["lines"][1:] == [
+        "- remove the etcd member of the lost server shop-cp-2",
+        "- delete the Node shop-cp-2, whose server is gone",
+        "- delete the Node shop-workers-1, whose server is gone",
+    ]
+    assert not planned(servers, recorded=True, others=["shop-cp-2", "shop-workers-1"])["has_changes"]
+
+
+def test_old_etcd_data_is_set_aside_and_the_plan_and_the_result_say_where():
+    result = planned({"cp-1": serving(), "cp-2": {**BLANK, "has_etcd_data": True}}, recorded=True)
+    path = result["hosts"]["cp-2"]["set_aside_as"]
+    assert path.startswith("/var/lib/etcd/member-set-aside-20")
+    assert path in result["lines"][1]
+    assert path in result["summary"][0]
+
+
+def test_a_server_that_has_left_neither_joins_nor_is_waited_for():
+    result = planned({"cp-1": serving(["cp-1", "cp-2"]), "cp-2": {**JOINED, "state": "left"}}, recorded=True)
+    assert (result["has_changes"], [node["host"] for node in result["nodes"]]) == (False, ["cp-1"])
+    assert "has taken cp-2 out of the control plane" in result["warnings"][0]
 
 
 def test_a_missing_record_and_a_forgotten_token_are_changes():
