@@ -16,6 +16,8 @@
           awx_image: {type: str, required: true}
           awx_image_credential: {type: str}
           awx_credentials: {type: list, elements: str}
+          awx_machine_credential: {type: str}
+          awx_backup_credential: {type: str}
           awx_instance_group: {type: str}
           awx_fleet_file: {type: str}
           awx_accounts:

@@ -21,18 +21,12 @@
     - name: Show the cluster's status
       become: "{{ operation_is_node }}"
       connection: "{{ 'ssh' if operation_is_node else 'local' }}"
+      module_defaults:
+        slipway.cloud.node_info: {timeout: 5}  # an API server that does not answer is reported, not waited for
       block:
         - name: Examine the servers
           ansible.builtin.import_tasks: tasks/operation/examine.yml
 
-        - name: Compare the cluster with its file
-          slipway.cloud.kubernetes_status:
-            cluster: "{{ operation_cloud }}"
-            cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
-          when: not operation_is_node
-          register: status_result
-
-        - name: Show the status
-          slipway.cloud.show:
-            lines: "{{ status_result.lines }}"
+        - name: Report
+          ansible.builtin.import_tasks: tasks/operation/status.yml
           when: not operation_is_node

@@ -55,3 +55,13 @@ awx_credential_types:
         template: !unsafe "{{ kubeconfig }}"
       extra_vars:
         slipway_kubeconfig: !unsafe "{{ tower.filename }}"
+
+  - name: Slipway backup password
+    description: The password with which backups are encrypted. Keep a copy outside AWX, since a restore needs it
+    inputs:
+      fields:
+        - {id: password, label: Password, type: string, secret: true}
+      required: [password]
+    injectors:
+      extra_vars:
+        slipway_backup_password: !unsafe "{{ password }}"

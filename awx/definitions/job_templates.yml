@@ -1,6 +1,7 @@
 ---
 # With `prompts`, a launch may choose credentials, extra variables, a fleet's inventory, a limit, forks and slices.
 # AWX runs the jobs of one template one after the other, whatever their cluster, unless `allow_simultaneous` is set.
+# A template with `uses_ssh` gets awx_machine_credential, and one with `uses_backup` gets awx_backup_credential.
 awx_job_templates:
   - name: Slipway plan
     description: Show what provisioning would do, and write nothing
@@ -9,21 +10,52 @@ awx_job_templates:
     allow_simultaneous: true
     survey: provision
     prompts: true
+    uses_ssh: true
   - name: Slipway provision
     description: Create, repair and scale a cluster
     playbook: provision.yml
     survey: provision
     prompts: true
+    uses_ssh: true
   - name: Slipway roll
     description: Replace out-of-date servers
     playbook: roll.yml
     survey: roll
     prompts: true
+    uses_ssh: true
   - name: Slipway teardown
     description: Remove a cluster and what Kubernetes created for it
     playbook: teardown.yml
     survey: teardown
     prompts: true
+    uses_ssh: true
+  - name: Slipway upgrade
+    description: Bring a cluster to the version of Kubernetes in its file
+    playbook: upgrade.yml
+    survey: upgrade
+    prompts: true
+    uses_ssh: true
+  - name: Slipway backup
+    description: Write etcd's snapshot and the cluster's keys to an encrypted file on a mounted volume
+    playbook: backup.yml
+    survey: backup
+    prompts: true
+    uses_ssh: true
+    uses_backup: true
+  - name: Slipway restore
+    description: Replace a cluster's data with that of a backup
+    playbook: restore.yml
+    survey: restore
+    prompts: true
+    uses_ssh: true
+    uses_backup: true
+  - name: Slipway status
+    description: Show a cluster's health and what differs from its file, and fail if it is not healthy
+    playbook: status.yml
+    allow_simultaneous: true
+    survey: status
+    prompts: true
+    uses_ssh: true
   - name: Slipway audit
     description: List an account's clusters, and what dead ones left
     playbook: audit.yml

@@ -45,6 +45,13 @@ awx_questions:
     choices: ["false", "true"]
     required: false
     default: "false"
+  backup_file:
+    variable: slipway_backup_file
+    question_name: Backup file
+    question_description: Its absolute path on a volume that is mounted into the job. Leave it blank for a fleet.
+    type: text
+    required: false
+    max: 4096
   provider:
     variable: slipway_provider
     question_name: Cloud
@@ -71,6 +78,24 @@ awx_surveys:
     name: Teardown
     description: The cluster to remove. Its name, provider and region are enough of a file
     spec: "{{ ['cluster_file', 'confirm', 'delete_data_volumes'] | map('extract', awx_questions) }}"
+  upgrade:
+    name: Upgrade
+    description: The cluster to upgrade, with the new version in its file
+    spec: "{{ [awx_questions.cluster_file] }}"
+  backup:
+    name: Backup
+    description: The cluster to back up
+    spec: "{{ ['cluster_file', 'backup_file'] | map('extract', awx_questions) }}"
+  restore:
+    name: Restore
+    description: The cluster to restore. Every change in Kubernetes since the backup is lost
+    spec: >-
+      {{ [awx_questions.cluster_file, awx_questions.backup_file,
+          awx_questions.confirm | combine({'question_name': 'Name of the cluster to restore'})] }}
+  status:
+    name: Status
+    description: The cluster to examine
+    spec: "{{ [awx_questions.cluster_file] }}"
   audit:
     name: Audit
     description: The account to read

@@ -18,6 +18,40 @@ awx_workflows:
         job_template: Slipway provision
         extra_data: {slipway_approved_artifact: report_provision_plan}
 
+  - name: Slipway plan, approve and upgrade
+    description: Upgrade once somebody has read the plan
+    survey: upgrade
+    prompts: true
+    allow_simultaneous: true
+    nodes:
+      - {identifier: plan, job_template: Slipway upgrade, job_type: check, success_nodes: [approve]}
+      - identifier: approve
+        approval:
+          name: Carry out the upgrade
+          description: The plan is in the output and the artifacts of the job before this step.
+          timeout: 86400
+        success_nodes: [upgrade]
+      - identifier: upgrade
+        job_template: Slipway upgrade
+        extra_data: {slipway_approved_artifact: report_upgrade_plan}
+
+  - name: Slipway plan, approve and restore
+    description: Restore a backup once somebody has read the plan
+    survey: restore
+    prompts: true
+    allow_simultaneous: true
+    nodes:
+      - {identifier: plan, job_template: Slipway restore, job_type: check, success_nodes: [approve]}
+      - identifier: approve
+        approval:
+          name: Carry out the restore
+          description: The plan is in the output and the artifacts of the job before this step.
+          timeout: 86400
+        success_nodes: [restore]
+      - identifier: restore
+        job_template: Slipway restore
+        extra_data: {slipway_approved_artifact: report_restore_plan}
+
   - name: Slipway throw-away cluster
     description: Provision a cluster under a new name, hold it for at most four hours, and always tear it down
     survey: throwaway

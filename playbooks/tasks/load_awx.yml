@@ -103,7 +103,7 @@
     project: "{{ awx_project }}"
     playbook: "{{ item.playbook }}"
     inventory: "{{ awx_inventories.single.name }}"
-    credentials: "{{ awx_credentials | default(omit) if item.needs_credentials | default(true) else omit }}"
+    credentials: "{{ awx_attached if awx_attached or (awx_credentials is defined and awx_uses_cloud) else omit }}"
     instance_groups: "{{ [awx_instance_group] if awx_instance_group is defined and awx_waits_its_turn else omit }}"
     job_type: "{{ item.job_type | default('run') }}"
     extra_vars: "{{ item.extra_vars | default(omit) }}"
@@ -119,6 +119,11 @@
     ask_job_type_on_launch: "{{ awx_prompts and 'job_type' not in item }}"
   vars:
     awx_prompts: "{{ item.prompts | default(false) }}"
+    awx_uses_cloud: "{{ item.needs_credentials | default(true) }}"
+    awx_attached: >-
+      {{ (awx_credentials | default([]) if awx_uses_cloud else [])
+         + ([awx_machine_credential] if awx_machine_credential is defined and item.uses_ssh | default(false) else [])
+         + ([awx_backup_credential] if awx_backup_credential is defined and item.uses_backup | default(false) else []) }}
     awx_waits_its_turn: "{{ not item.allow_simultaneous | default(false) }}"
   loop: "{{ awx_job_templates }}"
   loop_control: {label: "{{ item.name }}"}
@@ -147,6 +152,7 @@
     lookup_organization: "{{ awx_organization }}"
     unified_job_template: "{{ item.1.job_template | default(omit) }}"
     approval_node: "{{ item.1.approval | default(omit) }}"
+    job_type: "{{ item.1.job_type | default(omit) }}"
     extra_data: "{{ item.1.extra_data | default(omit) }}"
   loop: "{{ awx_workflows | subelements('nodes') }}"
   loop_control: {label: "{{ item.0.name }}: {{ item.1.identifier }}"}

@@ -11,6 +11,7 @@ from ..module_utils.operations.goal import GOALS
 from ..module_utils.options.output_files import output_problem
 from ..module_utils.options.values import is_empty
 from ..modules.cluster_plan import SPEC, cluster_plan
+from ..plugin_utils.operations.awx_container import lost_backup_problem
 from ..plugin_utils.report_action import ReportAction
 
 _INVENTORY_FILE, _SAVE_PLAN, _BACKUP_FILE = "slipway_inventory_file", "slipway_save_plan", "slipway_backup_file"
@@ -30,6 +31,8 @@ class ActionModule(ReportAction):
             problem = problem or _shared_file_problem(_SAVE_PLAN, "a saved plan", file, task_vars or {})
             if goal == "backup":
                 problem = problem or _shared_file_problem(_BACKUP_FILE, "a backup", file, task_vars or {})
+                if isinstance(path := file.get(_BACKUP_FILE), str) and not is_empty(path):
+                    problem = problem or lost_backup_problem(_BACKUP_FILE, path, task_vars or {})
         if problem:
             return {"failed": True, "changed": False, "plan": [], "msg": str(problem)}
         return super().run(tmp, task_vars)

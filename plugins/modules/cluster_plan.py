@@ -35,6 +35,7 @@ options:
     description:
       - Whether the caller can examine the control plane. If Kubernetes is installed and a provision has changes, the
         module then returns only RV(examination), and the caller asks again with O(control_plane).
+      - A teardown does the same if the cluster's Services could change its plan, and the file has no kubeconfig.
     type: bool
     default: false
     version_added: 0.2.0
@@ -211,6 +212,15 @@ asks_services:
   description: Whether the API server of the kubeconfig answered. If it did, the later tasks read its Services too.
   returned: when O(goal=teardown)
   type: bool
+differences:
+  description:
+    - How the cloud differs from the file. C(plan) has the changes that C(provision.yml) would make, each with
+      C(action), C(kind), C(name), C(id), C(reason) and perhaps C(internal).
+    - C(refusals) has the errors that C(provision.yml) would give.
+    - C(outdated) has the keys in which a server differs from its group, by the server's name.
+  returned: when O(goal=status)
+  type: dict
+  version_added: 0.2.0
 batches:
   description:
     - The batches in the order in which they run. Each has a C(label), the C(group) and its C(role), the names of the
@@ -274,7 +284,7 @@ from ..module_utils.run.ansible_module import CloudModule, run_module
 from ..module_utils.run.cluster_file import load_cluster_file
 from ..module_utils.run.module_run import ModuleRun
 from ..module_utils.run.preflight import save_plan
-from ..module_utils.teardown.goal import teardown_goal
+from ..module_utils.teardown.goal import ask_for_kubeconfig, teardown_goal
 
 SPEC = {
     "cluster_file": {"type": "dict"},
@@ -293,6 +303,8 @@ def cluster_plan(
     if goal in GOALS:
         return operation_goal(run, file, problems)
     if goal == "provision" and (request := examine_first(run, file, problems)):
+        return request
+    if goal == "teardown" and (request := ask_for_kubeconfig(run, file, problems)):
         return request
     result: ProvisionPlanResult | RollPlanResult | TeardownPlanResult
     if goal == "provision":

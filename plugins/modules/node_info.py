@@ -177,6 +177,7 @@ cluster:
     - C(configuration) has the version, the endpoint, the ranges and the certificate's names from kubeadm's
       ClusterConfiguration. It is empty if that is not valid.
     - C(nodes) has the uid of each Node.
+    - C(node_states) says whether each Node is C(ready) and C(schedulable), and lists its bad C(conditions).
     - C(pod_network) is the pod network that the cluster was installed with. It is empty until then.
     - C(has_join_tokens) says whether a token of M(slipway.cloud.kubeadm_token) exists.
     - C(etcd_members) lists the C(id), C(name) and C(address) of each member. It is null if etcd did not answer.

@@ -79,6 +79,14 @@ def to_match_file(
     return ["", *steps] if steps else []
 
 
+def to_correct(playbook: str, variables: Mapping[str, str], command: CommandLine | None) -> list[str]:
+    """Return the command that corrects a finding of status.yml. One that would destroy data only shows its plan."""
+    is_dangerous = playbook == "restore" or "slipway_prune" in variables
+    purpose = "To see the plan" if is_dangerous else "To correct this"
+    all_variables = {**_FOR_ONE_RUN, "slipway_status_fail_on": None, **variables}
+    return _instruction(purpose, command, playbook, all_variables, check=is_dangerous)
+
+
 def after_teardown(outcome: TeardownOutcome, command: CommandLine | None) -> list[str]:
     """Return what the cloud may still charge for, and how to see the prices."""
     billed = [row for row in change_text.kept_rows(outcome["kept"]) if row.kind in _BILLED_KINDS]
@@ -187,15 +195,10 @@ def _installer(file: Mapping[str, Any], command: CommandLine | None) -> list[str
 
 
 def _teardown(file: Mapping[str, Any], command: CommandLine | None) -> list[str]:
-    """Return the command that plans the teardown of a cluster that we installed, with the kubeconfig for its Services.
-
-    Where the command is not known, as in AWX, the kubeconfig may not outlive the run.
-    """
-    path = _written_kubeconfig(file)
-    if not (path and command):
+    """Return the command that plans the teardown of a cluster that we installed."""
+    if not (file.get("slipway_kubernetes") and command):
         return []
-    variables = {**_FOR_ONE_RUN, "slipway_kubeconfig": path}
-    return _instruction("To see the plan that deletes the cluster again", command, "teardown", variables, check=True)
+    return _instruction("To see the plan that deletes the cluster again", command, "teardown", _FOR_ONE_RUN, check=True)
 
 
 def _written_kubeconfig(file: Mapping[str, Any]) -> str | None:

@@ -6,7 +6,7 @@
     cloud_init_error: warn
     required: false
   become: false
-  when: operation_is_node and operation_goes_on and operation_examines | default(true)
+  when: operation_is_node and operation_goes_on and operation_examines | default(true) and slipway_status != 'stopped'
   register: operation_wait
 
 - name: Examine the servers

@@ -23,6 +23,7 @@ from ..results.types import OperationPlanResult
 from ..run.missing_cluster import other_clusters
 from ..run.module_run import ModuleRun
 from ..safety import approval
+from .status.cloud import cloud_differences
 
 GOALS = ("upgrade", "backup", "restore", "status")
 _UNUSED_KEYS = tuple(PREFIX + name for name in ("prices", "load_balancers", "floating_ips"))
@@ -46,7 +47,7 @@ def operation_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     if not (recorded or group_results.members_of(groups)):
         remedy = f"{other_clusters(run)}. Correct slipway_cluster, or run provision.yml first if the cluster is new"
         raise CloudError(f"Cluster {file.cluster!r}", f"it has no servers on {run.place}", remedy)
-    return {
+    result: OperationPlanResult = {
         "goal": run.params["goal"],
         "changed": False,
         "place": run.place.heading(file.cluster),
@@ -56,13 +57,17 @@ def operation_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
         "cluster": file.cluster,
         "provider": file.provider,
         "region": run.place.region,
-        **groups,
+        "instance_groups": groups["instance_groups"],
+        "unmatched": groups["unmatched"],
         "api": run.ask(lambda state: resource_results.api_endpoint(state, file.cluster, file.api)),
         "network": run.ask(lambda state: resource_results.network(state, network_options(file))),
         "kubernetes": {"recorded": recorded},
         "joining": [m.server.name for m in run.ask(lambda state: members(state, file.cluster)) if m.joining],
         "protected": run.ask(lambda state: is_protected(state, file.cluster)),
     }
+    if goal == "status":
+        result["differences"] = cloud_differences(run, file, problems)
+    return result
 
 
 def _file_problems(goal: str, file: ClusterFile, problems: Sequence[CloudError]) -> Iterator[CloudError]:

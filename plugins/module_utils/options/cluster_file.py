@@ -129,6 +129,9 @@ class ClusterFile:
     backup_file: str | None = key(values.text)
     backup_password: str | None = key(_password, secret=True)
 
+    # The least serious finding for which status.yml fails.
+    status_fail_on: str = key(values.choice("problem", "warning", "difference", "never"), "problem")
+
     # How to audit.
     audit_file: str | None = key(values.text)
 

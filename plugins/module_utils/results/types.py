@@ -515,6 +515,12 @@ class TeardownPlanResult(PlanSummary):
     asks_services: bool
 
 
+class CloudDifferences(TypedDict):
+    plan: list[PlanEntry]  # of provision.yml
+    outdated: dict[str, list[str]]  # the keys that differ, by the name of the server
+    refusals: list[str]
+
+
 class OperationPlanResult(InstanceGroupResult):
     """The cluster as it is now, for a playbook that makes its plan after it has examined the servers."""
 
@@ -532,6 +538,7 @@ class OperationPlanResult(InstanceGroupResult):
     kubernetes: KubernetesRecordResult
     joining: list[str]  # the servers that an unfinished roll has created
     protected: bool
+    differences: NotRequired[CloudDifferences]  # only for status
 
 
 class StepResult(TypedDict, total=False):

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from ..engine.plan import Plan
+from ..engine.state import CloudState
 from ..model.errors import CloudError, Failures
-from ..model.resources import FloatingIP
+from ..model.resources import FloatingIP, Server
 from ..options.cluster_file import PREFIX, ClusterFile
 from ..options.modules.cleanup import TeardownOptions
 from ..options.sections import InvalidKey, has_bad_value_in, to_dict
 from ..resources.load_balancer.address import address_mark
-from ..results.types import TaskOptions, TeardownPlanResult
+from ..results.types import ExamineFirstResult, TaskOptions, TeardownPlanResult
 from ..run.missing_cluster import warn_if_no_cluster
 from ..run.module_run import ModuleRun
 from ..run.preflight import checked_plan, plan_summary
-from ..safety import unreadable
+from ..safety import approval, protected, unreadable
 from .network.gateways import released_gateway_address
 from .plan import TeardownPlan, check_confirmation, plan_teardown, released_addresses
-from .read_services import read_services_if_needed
+from .read_services import lacks_kubeconfig, read_services_if_needed
 
 _KEYS_FOR_BUILDING = tuple(
     PREFIX + name for name in ("prices", "groups", "network", "api", "load_balancers", "floating_ips", "ssh")
@@ -28,12 +31,27 @@ _KEYS_FOR_BACKUPS = (f"{PREFIX}backup_file", f"{PREFIX}backup_password")
 _KEYS_THAT_KEEP_ADDRESSES = re.compile(rf"{PREFIX}(api|(load_balancers|floating_ips)\[.*\])\.(address|keep_address)")
 
 
+def ask_for_kubeconfig(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ExamineFirstResult | None:
+    """Return the request to fetch the kubeconfig, if the caller can do that and the plan depends on it."""
+    if not (run.params["examine_first"] and file.provider and file.kubernetes):
+        return None
+    _checked_options(run, file, problems)
+    run.observer.skip_unreadable()
+    if not run.ask(lambda state: lacks_kubeconfig(state, file)):
+        return None
+    run.update_request(is_removal=True)
+    _refuse_without_a_plan(run)
+    return {"examination": {"needs_api": True}}
+
+
 def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownPlanResult:
     """Plan a teardown, and return the options of each task that has something to do."""
     want = _checked_options(run, file, problems)
     run.observer.skip_unreadable()  # the run warns of such a list
     want = replace(want, keep=(*want.keep, *_kept_floating_ip_ids(run, file)))
     run.update_request(keep=file.keep, kubernetes_name=file.kubernetes_name, is_removal=True)
+    if file.provider and run.ask(lambda state: lacks_kubeconfig(state, file)):
+        run.warn(_services_not_read(file.cluster, run.params["control_plane"]))
     service_info = read_services_if_needed(run, want, file.kubeconfig)
     plan = checked_plan(run, file, (), lambda state: plan_teardown(state, want, service_info), wait=False)
     notices = [] if plan.changes or plan.blockers else warn_if_no_cluster(run, want.cluster, want.kubernetes_name)
@@ -59,6 +77,33 @@ def teardown_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudErr
         "options": to_dict(task_options),
         "asks_services": service_info.is_alive,
     }
+
+
+def _refuse_without_a_plan(run: ModuleRun) -> None:
+    """Raise the refusals that no Service can change, so that a refused teardown contacts no server."""
+    request = run.request
+
+    def protection_errors(state: CloudState) -> list[CloudError]:
+        plan = Plan()
+        for server in state.owned_by(Server, request.cluster):
+            plan.delete(server, "the cluster is torn down")
+        return list(protected.errors(state, plan.changes, request))
+
+    errors = list(approval.mismatches(request.key("approved_plan"), request, run.place)) or run.ask(protection_errors)
+    if errors:
+        raise Failures(errors)
+
+
+def _services_not_read(cluster: str, control_plane: Mapping[str, Any] | None) -> str:
+    """`control_plane` is the variable kubernetes_access, if the role has tried to fetch the kubeconfig."""
+    found = control_plane or {}
+    causes = [f"{server['name']} {server['problem']}." for server in found.get("servers", ()) if server["problem"]]
+    cause = found.get("api_problem") or " ".join(causes) or "There is no kubeconfig."
+    return (
+        f"The Services of cluster {cluster!r} could not be read. {cause} "
+        "Only what the cloud shows is used to decide what belongs to the cluster. "
+        "If a Service asks to keep its load balancer or its address, put that on slipway_keep."
+    )
 
 
 def _checked_options(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> TeardownOptions:

@@ -11,7 +11,9 @@ from ..kubernetes.model import Node
 from ..model.ccm import Service
 from ..model.errors import CloudError
 from ..model.resources import LoadBalancer, Role, Server
+from ..options.cluster_file import ClusterFile
 from ..options.modules.cleanup import CleanupOptions, TeardownOptions
+from ..resources.kubernetes_record import is_recorded
 from ..run.kubeconfig import connect_or_warn_if_no_answer
 from ..run.module_run import ModuleRun
 from .services import NO_SERVICE_INFO, ServiceInfo
@@ -43,6 +45,19 @@ def read_services_if_needed(run: ModuleRun, want: TeardownOptions, kubeconfig: K
         cause = "its API server does not answer, so load balancers that a Service asks to keep could be deleted"
         raise CloudError(f"Cluster {want.cluster!r}", cause, "Run again when it answers, or without the kubeconfig")
     return service_info
+
+
+def lacks_kubeconfig(state: CloudState, file: ClusterFile) -> bool:
+    """Return whether the Services of a cluster that we installed could change the plan, and no kubeconfig was given.
+
+    Services say something only about load balancers without our mark. Without one, no server has to be contacted.
+    """
+    if not file.kubernetes or file.kubeconfig:
+        return False
+    if not (is_recorded(state, file.cluster) and _is_worth_asking(state, file.cluster)):
+        return False
+    has_servers = bool(state.owned_by(Server, file.cluster))
+    return has_servers and any(balancer.mark is None for balancer in state.all(LoadBalancer))
 
 
 def _is_worth_asking(state: CloudState, cluster: str) -> bool:

@@ -36,6 +36,7 @@ class Operation:
     not_examined: Mapping[str, str]  # why a member has no `info`, by its name
     options: Mapping[str, Any]  # the action's own options
     check_mode: bool
+    host: str = "localhost"  # the cluster host
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _operation(given: dict[str, Any], task_vars: Mapping[str, Any], check_mode: 
         for member in cluster.members
         if member.info is None
     }
-    return Operation(cluster, file, cloud, reasons, given, check_mode)
+    return Operation(cluster, file, cloud, reasons, given, check_mode, str(task_vars["inventory_hostname"]))
 
 
 def _hosts(task_vars: Mapping[str, Any]) -> tuple[dict[str, Host], dict[str, str]]:
@@ -106,6 +107,8 @@ def _hosts(task_vars: Mapping[str, Any]) -> tuple[dict[str, Host], dict[str, str
         info: Any = plain_data(variables.get("kubernetes_node_info", {})) if name in active else {}
         hosts[variables["slipway_id"]] = Host(name, info if "state" in info else None)
         problem = variables.get("operation_wait", {}).get("problem")
+        if variables.get("slipway_status") == "stopped":
+            problem = f"Server {name} is stopped."
         reasons[name] = str(problem or f"Server {name} was not examined. {info.get('msg', '')}").strip()
     if left_out := [host.name for host in hosts.values() if host.name not in in_play]:
         cause = f"it leaves out {some(left_out)}, but the playbook has to examine the servers of the cluster"

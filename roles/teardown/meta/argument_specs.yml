@@ -19,6 +19,7 @@ argument_specs:
       slipway_kubernetes_name: {type: raw, description: The name of the cluster in the cloud-controller-manager.}
       slipway_subnet: {type: raw, description: The only subnet on which to look for the Services' load balancers.}
       slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}
+      slipway_kubernetes: {type: raw, description: "With this key, the kubeconfig is fetched from a server over SSH."}
       slipway_kube_context: {type: raw, description: The context of the kubeconfig to use. By default its current one.}
       slipway_save_plan: {type: raw, description: "In check mode, a path to which the plan is written as JSON."}
       slipway_approved_plan: {type: raw, description: "That path, or its content. No other dangerous change is made."}

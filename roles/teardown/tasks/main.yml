@@ -3,8 +3,13 @@
   slipway.cloud.cluster_plan:
     cluster_file: "{{ teardown_file }}"
     goal: teardown
+    examine_first: true
   diff: false  # a later task shows the plan, with or without --diff
   register: teardown_plan
+
+- name: Read the cluster's Services
+  ansible.builtin.include_tasks: read_services.yml
+  when: teardown_plan.examination is defined
 
 - name: Show what will be deleted
   slipway.cloud.show:

@@ -188,6 +188,7 @@ class Controller:
                 job = self.launch(
                     template["name"],
                     inherited=node.get("extra_data", {}) | artifacts | variables,
+                    check=node.get("job_type") == "check",
                     inventory=inventory and inventory(),
                     meta={"awx_workflow_job_id": job_id},
                 )

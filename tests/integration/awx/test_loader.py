@@ -45,6 +45,7 @@ REFERENCES = {  # an option, and the module that must have loaded what it names
     "unified_job_template": "job_template",
     "workflow_job_template": "workflow_job_template",
 }
+WAITING = [f"Slipway {name}" for name in ("provision", "roll", "teardown", "upgrade", "backup", "restore")]
 
 
 def output_of(*command, **options):
@@ -93,7 +94,7 @@ def test_whatever_is_named_was_loaded_before_or_is_in_the_project(loaded):
 
 def test_the_surveys_have_the_form_that_awx_demands(loaded):
     surveys = [options["survey_spec"] for _module, options in loaded if options.get("survey_enabled")]
-    assert len(surveys) == 7
+    assert len(surveys) == 13
     for survey in surveys:
         assert {key: type(value) for key, value in survey.items()} == {"name": str, "description": str, "spec": list}
         for question in survey["spec"]:
@@ -132,7 +133,16 @@ def test_a_launch_uses_the_newest_commit(awx):
 
 def test_only_the_templates_that_change_a_named_cluster_wait_for_each_other(loaded):
     waiting = [options["name"] for _module, options in loaded if options.get("allow_simultaneous") is False]
-    assert waiting == ["Slipway provision", "Slipway roll", "Slipway teardown"]
+    assert waiting == WAITING
+
+
+def test_the_ssh_key_and_the_backups_password_go_only_to_the_templates_that_need_them(loaded):
+    def having(credential):
+        templates = [options for module, options in loaded if module == "job_template"]
+        return {one["name"].removeprefix("Slipway ") for one in templates if credential in one.get("credentials", ())}
+
+    assert having("Our SSH key") == {"plan", "provision", "roll", "teardown", "upgrade", "backup", "restore", "status"}
+    assert having("Our backup password") == {"backup", "restore"}
 
 
 def test_a_question_that_is_left_blank_sets_no_variable(awx):
@@ -168,4 +178,4 @@ def test_loading_again_deletes_old_nodes_and_keeps_the_rest(tmp_path):
     assert [one["variables"] for one in having("variables")] == [{"size": "small", "slipway_inventory_dir": "examples"}]
     assert [one["inventory"] for one in having("source_vars")] == ["Slipway servers"]
     in_group = [one["name"] for one in having("instance_groups")]
-    assert in_group == ["Slipway provision", "Slipway roll", "Slipway teardown"]
+    assert in_group == WAITING

@@ -88,3 +88,13 @@ def test_a_relaunched_throwaway_teardown_says_what_to_do(awx, digitalocean):
     job = awx.launch("Slipway throw-away teardown", inherited=pasted(digitalocean.cluster_file()))
     assert job.status == "failed"
     assert "launch Slipway teardown with its name" in " ".join(job.output.split())
+
+
+@pytest.mark.parametrize("action", ["upgrade", "restore"])
+def test_an_upgrade_and_a_restore_are_planned_first_and_held_to_that_plan(awx, action):
+    nodes = awx.nodes(f"Slipway plan, approve and {action}")
+    assert (nodes["plan"]["job_type"], nodes["plan"]["success_nodes"]) == ("check", ["approve"])
+    assert nodes["approve"]["success_nodes"] == [action]
+    assert nodes["plan"]["unified_job_template"] == nodes[action]["unified_job_template"] == f"Slipway {action}"
+    assert awx.find("job_template", f"Slipway {action}")["ask_job_type_on_launch"]
+    assert nodes[action]["extra_data"] == {"slipway_approved_artifact": f"report_{action}_plan"}

@@ -222,10 +222,10 @@ def test_a_teardown_names_what_may_still_be_billed():
 INSTALLED = FILE | {"slipway_kubernetes": {"kubeconfig_file": "/home/me/shop.kubeconfig"}, "slipway_join_tasks": None}
 
 
-def test_a_new_installed_cluster_gets_a_teardown_command_with_its_kubeconfig_and_no_other_installer():
+def test_a_new_installed_cluster_gets_a_teardown_command_and_no_other_installer():
     new = outcome(group("cp", "control_plane"))
     lines = after_provision(INSTALLED, new, command("slipway.cloud.provision -e @cluster.yml"), False)
-    options = "-e @cluster.yml -e slipway_kubeconfig=/home/me/shop.kubeconfig --check"
+    options = "-e @cluster.yml --check"
     assert lines[-1] == f"  ansible-playbook slipway.cloud.teardown {options}"
     assert "Kubespray" not in str(lines)
 

@@ -13,11 +13,18 @@ from ...options.kubernetes import KubernetesSpec
 from ...results.types import ApiEndpoint
 
 
+class NodeState(TypedDict):
+    ready: bool
+    schedulable: bool
+    conditions: list[str]  # those that report trouble, such as DiskPressure
+
+
 class ServedCluster(TypedDict):
     """What a control-plane server's own API server and etcd member answered."""
 
     configuration: dict[str, Any]  # a few keys of kubeadm's ClusterConfiguration
     nodes: dict[str, str]  # the uid of each Node
+    node_states: dict[str, NodeState]
     pod_network: str  # empty until the addons have been installed once
     has_join_tokens: bool
     etcd_members: list[MemberHealth] | None

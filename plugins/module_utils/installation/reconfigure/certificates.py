@@ -33,6 +33,11 @@ def due(spec: KubernetesSpec, info: ServerInfo) -> list[str]:
     return [first["kind"] for first in firsts if first["seconds_left"] < _limits(spec, first)[1]]
 
 
+def ends_soon(spec: KubernetesSpec, certificate: CertificateDates) -> bool:
+    """Return whether provision.yml would renew a certificate with these dates."""
+    return certificate["seconds_left"] < _limits(spec, certificate)[1]
+
+
 def warnings(cluster: Cluster, renews: bool = False) -> list[str]:
     """Return a warning for each kind of certificate that ends soon. A run that `renews` leaves out what it renews."""
     found = []

@@ -151,7 +151,7 @@ def _wait_for_cluster(timeout: int) -> dict[str, Any]:
         try:
             return {
                 "configuration": local_api.public_configuration(),
-                "nodes": local_api.node_uids(),
+                **local_api.nodes(),
                 "pod_network": local_api.pod_network(),
                 "has_join_tokens": bool(local_api.own_token_secrets()),
             }

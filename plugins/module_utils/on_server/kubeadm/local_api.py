@@ -98,6 +98,24 @@ def pod_network() -> str:
     return base64.b64decode(found[0].get("data", {}).get("pod_network", "")).decode() if found else ""
 
 
+def nodes() -> dict[str, Any]:
+    """Return `nodes` and `node_states` for the module node_info, from one request."""
+    found = {node["metadata"]["name"]: node for node in _get("/api/v1/nodes")["items"]}
+    return {
+        "nodes": {name: node["metadata"]["uid"] for name, node in found.items()},
+        "node_states": {name: _node_state(node) for name, node in found.items()},
+    }
+
+
+def _node_state(node: Any) -> dict[str, Any]:
+    true = [entry["type"] for entry in node.get("status", {}).get("conditions") or () if entry["status"] == "True"]
+    return {
+        "ready": "Ready" in true,
+        "schedulable": not node.get("spec", {}).get("unschedulable"),
+        "conditions": [name for name in true if name.endswith("Pressure") or name == "NetworkUnavailable"],
+    }
+
+
 def node_uids() -> dict[str, str]:
     return {node["metadata"]["name"]: node["metadata"]["uid"] for node in _get("/api/v1/nodes")["items"]}
 

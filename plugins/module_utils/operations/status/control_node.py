@@ -1,0 +1,52 @@
+"""Looks at a cluster from the control node: at its kubeconfig file, and at the address of its API."""
+
+from __future__ import annotations
+
+import base64
+import http.client
+import ssl
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+from ...installation.kubeadm.model import CertificateDates
+from ...options import bounded_yaml
+from ...options.values import Invalid
+
+_SECONDS = 10
+
+
+def kubeconfig_dates(path: str, cluster: str) -> CertificateDates | None:
+    """Return the dates of the client certificate that provision.yml has written, or None if the file has none."""
+    from cryptography import x509  # Ansible depends on it. It is slow to import
+
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            users = bounded_yaml.load(file.read(bounded_yaml.MAX_CHARACTERS + 1).decode())["users"]
+        [user] = [entry["user"] for entry in users if entry["name"] == cluster]
+        certificate = x509.load_pem_x509_certificate(base64.b64decode(user["client-certificate-data"]))
+    except (OSError, Invalid, LookupError, TypeError, ValueError):
+        return None
+    starts, ends = (int(day.timestamp()) for day in (certificate.not_valid_before_utc, certificate.not_valid_after_utc))
+    return {
+        "name": path,
+        "kind": "control_plane",
+        "starts": starts,
+        "ends": ends,
+        "seconds_left": ends - int(time.time()),
+    }
+
+
+def api_problem(url: str) -> str:
+    """Return why no API server answers at this URL, or "". It sends no credentials, so a refusal is an answer."""
+    # The control node may not have the cluster's authority. Nothing is sent to the server, or believed of it.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    try:
+        urllib.request.urlopen(f"{url}/version", timeout=_SECONDS, context=context).close()
+    except urllib.error.HTTPError as error:
+        error.close()
+    except (OSError, http.client.HTTPException) as error:
+        return str(getattr(error, "reason", None) or error)
+    return ""
