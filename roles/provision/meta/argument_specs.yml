@@ -18,7 +18,7 @@ argument_specs:
       slipway_load_balancers: {type: raw, description: "The list of load balancers besides the API's."}
       slipway_floating_ips: {type: raw, description: "The list of floating IPs, each with its group."}
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as a mapping."}
-      slipway_kubernetes: {type: raw, description: "What provision.yml installs. This role only checks and plans it."}
+      slipway_kubernetes: {type: raw, description: "What provision.yml installs. This role installs nothing, but removes nodes."}
       slipway_prune: {type: raw, description: Whether to delete the groups and entries that are no longer in the file.}
       slipway_shrink_control_plane: {type: raw, description: Whether control-plane servers may be deleted.}
       slipway_kubeconfig: {type: raw, description: "A path or the content. With it, Nodes are drained before deletion."}

@@ -7,7 +7,12 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints, is_type
 import pytest
 import yaml
 
-from ansible_collections.slipway.cloud.plugins.module_utils.results.types import CommonResult, GroupInfo, NetworkInfo
+from ansible_collections.slipway.cloud.plugins.module_utils.results.types import (
+    CommonResult,
+    GroupInfo,
+    InventoryCluster,
+    NetworkInfo,
+)
 from tests.support.commands import ROOT, import_plugin
 
 # The other modules are only the documentation of an action plugin.
@@ -15,6 +20,7 @@ MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py") if "run
 DOCUMENTED_BY_ANSIBLE = {"changed", "diff"}
 # A description may leave the keys of these types to the module that lists them.
 DESCRIBED_BY = {GroupInfo: "M(slipway.cloud.instance_group_info)", NetworkInfo: "M(slipway.cloud.network)"}
+DESCRIBED_BY[InventoryCluster] = "M(slipway.cloud.add_members)"  # it only passes from one module to the other
 
 
 def documented(name):

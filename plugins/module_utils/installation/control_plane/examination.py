@@ -89,6 +89,9 @@ def _not_served(cluster: str, servers: Sequence[ExaminedServer], etcd: EtcdHealt
     if not servers:
         return CloudError(subject, "it has no control-plane server", "To restore it from a backup, run restore.yml")
     states = ". ".join(f"{server['name']} {server['problem']}" for server in servers)
+    if any(server["info"] and server["info"]["needs_recovery"] for server in servers):
+        remedy = "To repair that, run provision.yml with a file that neither adds nor removes servers"
+        return CloudError(subject, f"certificates have expired, or a change was interrupted. {states}", remedy)
     if etcd and not etcd["has_quorum"]:
         return CloudError(subject, f"etcd has no quorum of its {len(etcd['members'])} members. {states}", RESTORE)
     if not any(server["info"] or server["status"] != "active" for server in servers):

@@ -20,7 +20,7 @@ from ...on_server.etcd.health import EtcdHealth, MemberHealth, health_problem, l
 from ...options.cluster_file import ClusterFile
 from ...options.kubernetes import KubernetesSpec
 from ...results.types import ApiEndpoint, ExaminationNeeded, LeavingServer
-from ..kubeadm import model, running
+from ..kubeadm import existence, model, running
 from ..kubeadm.lost import lost_etcd_members
 from .examination import ControlPlane, ExaminedServer
 
@@ -67,6 +67,8 @@ def plan_departures(
     """Add the refusals to the plan, and return the steps. `state` is the state before the plan's changes."""
     members = membership.members(state, file.cluster)
     deleted = _deleted_nodes(plan, members)
+    if deleted:
+        plan.errors += existence.unfinished_restore(file.cluster, filter(None, (s["info"] for s in found["servers"])))
     serving = [server for server in found["servers"] if server["host"] in found["serving"]]
     if not serving:
         _check_without_control_plane(plan, found, deleted)
