@@ -9,5 +9,5 @@
     # The SDKs are installed beside Ansible, not in whichever Python it would discover.
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   roles:
-    - slipway.cloud.fleet
+    - {role: slipway.cloud.fleet, fleet_action: roll}
     - slipway.cloud.roll

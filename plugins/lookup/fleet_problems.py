@@ -24,6 +24,7 @@ options:
         servers become hosts. A C(--limit) must include the group C(kubernetes_nodes). No other cluster of the
         fleet may write its kubeconfig to the same path.
       - With V(upgrade), V(backup), V(restore) and V(status), the name and the limit are checked in the same way.
+      - With V(roll), only the name is checked in that way.
     type: list
     elements: str
 """
@@ -94,7 +95,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if PASTED in extra_vars:
             return [f"{PASTED}: it is one cluster, but the inventory is a fleet. Leave it blank, or use no inventory."]
         is_confirmed_for_all = "teardown" in terms and CONFIRM in extra_vars
-        problems = _name_conflicts(variables, is_confirmed_for_all, installs=bool(installed))
+        adds_hosts = installed or ("roll" in terms and _cluster_to_install(found))
+        problems = _name_conflicts(variables, is_confirmed_for_all, installs=bool(adds_hosts))
         return problems + (_kubeconfig_conflicts(variables) if installed and "provision" in terms else [])
 
     def _extra_vars_in_use(self, variables: Mapping[str, Any]) -> set[str]:

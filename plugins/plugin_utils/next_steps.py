@@ -213,23 +213,18 @@ def _roll(
     if not outdated:
         return []
     roles = {group["role"] for group, _member in outdated}
-    if file.get("slipway_kubernetes") and not file["slipway_join_tasks"] and roles != {"bastion"}:
-        return [
-            f"This run leaves {count(len(outdated), 'out-of-date server')}, and roll.yml does not install Kubernetes.",
-            "To replace workers, add a group with the new settings, and then remove the old one with slipway_prune.",
-        ]
     variables: dict[str, str | None] = {**_FOR_ONE_RUN, "slipway_roll_groups": None}
     if "control_plane" in roles:
         variables["slipway_roll_control_plane"] = "true"
     if "bastion" in roles:  # a roll leaves a bastion alone unless its group is named
         variables["slipway_roll_groups"] = ",".join(dict.fromkeys(group["name"] for group, _member in outdated))
-    lacks_kubeconfig = not (has_kubeconfig or file["slipway_roll_without_drain"])
-    if lacks_kubeconfig:
-        variables["slipway_kubeconfig"] = _written_kubeconfig(file) or "PATH"
+    is_installed = bool(file.get("slipway_kubernetes"))  # then the roll reads the kubeconfig, and looks after etcd
+    if not (is_installed or has_kubeconfig or file["slipway_roll_without_drain"]):
+        variables["slipway_kubeconfig"] = "PATH"
     lines = _instruction(f"To replace {count(len(outdated), 'out-of-date server')}", command, "roll", variables)
     if variables.get("slipway_kubeconfig") == "PATH":
         lines.append("Replace PATH with the path of the cluster's kubeconfig.")
-    if "control_plane" in roles and not (file["slipway_leave_tasks"] or file["slipway_etcd_handled"]):
+    if "control_plane" in roles and not (is_installed or file["slipway_leave_tasks"] or file["slipway_etcd_handled"]):
         lines.append(
             "If etcd runs on the control plane, also set slipway_leave_tasks to kubeadm, k3s or your own file."
         )

@@ -487,6 +487,12 @@ class ProvisionPlanResult(PlanSummary, PlannedCluster):
     steps: dict[str, TaskOptions]
 
 
+class KubernetesBatch(TypedDict):
+    leaving_ids: list[str]
+    is_resumed: bool
+    has_user_data: bool
+
+
 class BatchInfo(TypedDict):
     label: str
     group: str
@@ -494,6 +500,7 @@ class BatchInfo(TypedDict):
     joining: list[str]
     leaving: list[str]
     steps: dict[str, TaskOptions]
+    kubernetes: NotRequired[KubernetesBatch]
 
 
 class RollSteps(TypedDict):

@@ -39,11 +39,16 @@ def batches_of_group(
     context: MemberContext, health: NodeHealth, file: ClusterFile, group: GroupStatus
 ) -> Iterator[Batch]:
     """Yield a batch for what an earlier run left unfinished, and then the batches of the outdated members."""
-    allowed = _limits(file, group.spec)
+    gets_new_volumes = _holds_only_copy_of_etcd(health, file, group)
+    allowed = _limits(file, group.spec, gets_new_volumes)
     sizes_images.warn_of_older_image(context.plan, context.state, group.spec, file.cluster)
     if not (group.outdated or group.missing or any(member.joining for member in group.members)):
         return
     _check(context, file, group)
+    if gets_new_volumes:
+        _warn_of_old_volumes(context, group)
+    else:
+        _check_zones_of_volumes(context, group)
     taken = {member.mark.index for member in group.all_members}
     missing = free_numbers(context, group.spec, taken, group.missing)
     by_stage = _members_by_stage(health, group)
@@ -52,11 +57,13 @@ def batches_of_group(
         new = [_same_number_again(group, member) for member in by_stage.failed]
         new += [Successor(number) for number in missing]
         leaving = BatchMembers(first=by_stage.failed, last=list(group.superseded.values()))
-        yield _batch(file, group, allowed, leaving, new, by_stage.waiting)
+        yield replace(_batch(file, group, allowed, leaving, new, by_stage.waiting), is_resumed=True)
 
     not_ready = sum(bool(health.not_ready_reason(member)) for member in by_stage.done)
     # A kubelet cannot register under a name that the Node of a deleted server still has.
     stale_names = {node.name for node in health.matches.unmatched} if by_stage.outdated else set()
+    if gets_new_volumes:  # a lower number may still have the volumes that an earlier roll kept
+        taken = set(range(max(taken, default=0) + 1))
     numbers = _unused_numbers(file.cluster, group.spec, {*taken, *missing}, stale_names)
     for leaving in split_into_batches(by_stage.outdated, allowed, down=not_ready):
         yield _batch_of_outdated(file, group, allowed, leaving, numbers)
@@ -137,8 +144,28 @@ def _unused_numbers(
             yield number
 
 
-def _limits(file: ClusterFile, spec: GroupSpec) -> Limits:
-    if spec.volumes or spec.role is Role.BASTION:  # the successor takes over the volumes or the address
+def _holds_only_copy_of_etcd(health: NodeHealth, file: ClusterFile, group: GroupStatus) -> bool:
+    """Return whether the group has volumes, and is a control plane of one server that we have installed.
+
+    That server cannot be deleted first, so its successor cannot take over its volumes.
+    """
+    if not (file.kubernetes and group.spec.volumes and group.spec.role is Role.CONTROL_PLANE):
+        return False
+    others = [member for member in membership.control_plane(health.all_members) if member.group != group.spec.name]
+    return not others and len(group.members) == 1 and not group.missing
+
+
+def _warn_of_old_volumes(context: MemberContext, group: GroupStatus) -> None:
+    context.plan.warn(
+        f"Group {group.spec.name} has the only control-plane server, so its successor gets new volumes. etcd copies "
+        "its own data to the successor, but no other data is copied. The old volumes are kept. When you no longer "
+        "need them, delete them with the cloud's console or CLI."
+    )
+
+
+def _limits(file: ClusterFile, spec: GroupSpec, gets_new_volumes: bool) -> Limits:
+    # The successor takes over the volumes or the address.
+    if (spec.volumes and not gets_new_volumes) or spec.role is Role.BASTION:
         return Limits(surge=0, unavailable=1)
     if spec.role is Role.CONTROL_PLANE:
         return Limits(surge=1, unavailable=0)
@@ -178,6 +205,10 @@ def _check(context: MemberContext, file: ClusterFile, group: GroupStatus) -> Non
         plan.refuse(
             f"Group {spec.name!r}", cause, "Add a load balancer, or use the replace option of the instance_group module"
         )
+
+
+def _check_zones_of_volumes(context: MemberContext, group: GroupStatus) -> None:
+    plan, spec = context.plan, group.spec
     for member in group.members:
         if "zones" in group.outdated.get(member.server.id, ()):
             zone = choose_zone(context, spec, member.mark.index, [])

@@ -24,6 +24,7 @@ class Batch:
     joining: Sequence[str]  # by name: the new ones, and those that an earlier run left
     last: Sequence[Member]  # deleted when all joining members are Ready
     steps: dict[str, Any] = field(default_factory=dict)  # the options of each task that it needs
+    is_resumed: bool = False  # whether it finishes what an earlier run has left
 
     def __str__(self) -> str:
         first, last = ([member.server.name for member in members] for members in (self.first, self.last))
@@ -39,3 +40,11 @@ class Roll(Plan):
     batches: list[Batch] = field(default_factory=list)
     after: dict[str, Any] = field(default_factory=dict)
     has_no_servers: bool = False  # `roll_goal` raises the error, because its message names the project and region
+
+    @property
+    def replaces_nodes(self) -> bool:
+        return any(batch.role is not Role.BASTION for batch in self.batches)
+
+    @property
+    def replaces_control_plane(self) -> bool:
+        return any(batch.role is Role.CONTROL_PLANE for batch in self.batches)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..cluster import gateways, membership
+from ..cluster.node_health import NodeHealth
 from ..engine.state import CloudState
 from ..model.errors import suggest
 from ..model.resources import Role
@@ -20,6 +21,7 @@ from ..resources.instance_group.status import GroupStatus, group_status, report_
 from ..resources.server_protection import keep_if_protected
 from .check_etcd import check_roll
 from .group_batches import batches_of_group
+from .kubernetes import check_new_servers
 from .model import Roll
 from .simulate import simulate
 
@@ -42,29 +44,26 @@ def plan_roll(state: CloudState, file: ClusterFile) -> Roll:
     for group in _selected(roll, file, [_spread(roll, file, group) for group in groups]):
         with roll.collecting_errors():
             roll.batches += batches_of_group(
-                MemberContext(roll, state, want), health, file, _without_protected(roll, group)
+                MemberContext(roll, state, want), health, file, _without_protected(roll, health, group)
             )
     leaving = [member for batch in roll.batches for member in (*batch.first, *batch.last)]
     roll.errors += health.kubeconfig_errors(leaving)
-    if not file.kubeconfig and not file.roll_without_drain:
+    # With slipway_kubernetes, the role reads the kubeconfig over SSH. If that fails, the role says why.
+    if not (file.kubeconfig or file.roll_without_drain or file.kubernetes):
         remedy = "Set it, or set slipway_roll_without_drain to delete servers with their pods still running"
         roll.refuse(
             "slipway_kubeconfig", "a roll needs it, to drain Nodes and to see the new servers become Ready", remedy
         )
-    if file.kubernetes and not file.join_tasks and any(batch.role is not Role.BASTION for batch in roll.batches):
-        cause = "roll.yml does not install Kubernetes on new servers, so they would never replace the old nodes"
-        remedy = (
-            "Give slipway_join_tasks that join them. For workers, you can also add a group with the new settings, "
-            "run provision.yml, and then remove the old group with slipway_prune"
-        )
-        roll.refuse("slipway_kubernetes", cause, remedy)
     if not roll.errors:
-        if not health.sees_nodes:
+        if not health.sees_nodes and file.roll_without_drain:
             warn_of_undrained(roll, health, leaving)
         prefetch_pods(health, leaving)
         with roll.collecting_errors():
             simulate(roll, state, file)
-    check_roll(roll, health, leaving, file.leave_tasks, file.etcd_handled)
+    if not file.kubernetes:
+        check_roll(roll, health, leaving, file.leave_tasks, file.etcd_handled)
+    elif not roll.errors:
+        check_new_servers(roll, state, file, file.kubernetes)
     return roll
 
 
@@ -77,11 +76,25 @@ def _spread(roll: Roll, file: ClusterFile, group: GroupStatus) -> GroupStatus:
     return replace(group, uneven=())
 
 
-def _without_protected(roll: Roll, group: GroupStatus) -> GroupStatus:
-    """Return the group, and count its protected members as up to date so that the roll does not replace them."""
+def _without_protected(roll: Roll, health: NodeHealth, group: GroupStatus) -> GroupStatus:
+    """Return the group, and count its protected members as up to date so that the roll does not replace them.
+
+    One that has no Node is left out of the group, because the roll would wait for it to join.
+    """
     outdated = [member.server for member in group.members if member.server.id in group.outdated]
     kept_ids = {server.id for server in outdated if keep_if_protected(roll, server)}
-    return replace(group, outdated={key: fields for key, fields in group.outdated.items() if key not in kept_ids})
+    left_out = [
+        member
+        for member in group.members
+        if member.server.id in kept_ids and member.server.id not in group.superseded
+        if health.expects_node(member) and health.node(member) is None
+    ]
+    return replace(
+        group,
+        outdated={key: fields for key, fields in group.outdated.items() if key not in kept_ids},
+        members=[member for member in group.members if member not in left_out],
+        target=group.target - len(left_out),
+    )
 
 
 def _selected(roll: Roll, file: ClusterFile, groups: Sequence[GroupStatus]) -> list[GroupStatus]:
@@ -101,4 +114,6 @@ def _selected(roll: Roll, file: ClusterFile, groups: Sequence[GroupStatus]) -> l
         elif group.outdated or any(member.joining for member in group.members):
             how = "name it in slipway_roll_groups" if allowed else "set slipway_roll_control_plane"
             roll.warn(f"Group {name} is out of date or partly rolled, and is not changed. To roll it, {how}.")
+    if file.kubernetes:  # the other groups are reached through the bastion, so its address must not change before
+        selected.sort(key=lambda group: group.spec.role is Role.BASTION)
     return sorted(selected, key=lambda group: group.spec.role is not Role.CONTROL_PLANE)

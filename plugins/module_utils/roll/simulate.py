@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..cluster import api, networking
+from ..cluster import api, membership, networking
 from ..cluster.node_health import NodeHealth
 from ..engine.plan import Action, AnyChange, Change
 from ..engine.state import CloudState
@@ -46,21 +46,25 @@ def simulate(roll: Roll, state: CloudState, file: ClusterFile) -> None:
     if roll.batches:
         roll.before = _create_gateway(roll, state, file)
         roll.before |= _update_floating_ips(roll, state, calls_before_roll(state, file))
-        roll.before |= _update_firewall_and_load_balancer(roll, state, file)
+        roll.before |= _update_firewall_and_load_balancer(roll, state, file, is_first=True)
     for batch in roll.batches:
         first, last = (tuple(member.server.id for member in members) for members in (batch.first, batch.last))
         joining, blank = tuple(batch.joining), RollStep(batch.group, min_ready=batch.min_ready)
         start = replace(blank, drain=first, delete=first, create=tuple(batch.create))
         finish = replace(blank, await_ready=joining, drain=last, delete=last, joined=joining)
-        # The user's tasks come between the drain and the deletion.
-        if file.leave_tasks and first and batch.role is not Role.BASTION:
+        changes_etcd = file.kubernetes is not None and batch.role is Role.CONTROL_PLANE
+        # The user's tasks and the removal from etcd come between the drain and the deletion.
+        has_leave_tasks = file.leave_tasks or changes_etcd
+        if has_leave_tasks and first and batch.role is not Role.BASTION:
             run(batch, "drain_first", replace(blank, drain=first))
             start = replace(start, drain=())
         run(batch, "start", start)
         roll.errors += quota_errors(state, roll.changes)
         batch.steps |= _update_firewall_and_load_balancer(roll, state, file, is_in_batch=True)
         assumed += _getting_ready(NodeHealth(state.after([*roll.changes, *assumed]), want), finish)
-        if file.leave_tasks and last:
+        if changes_etcd:  # a step of its own, because the load balancer needs time before it uses a new backend
+            run(batch, "enter", replace(blank, await_ready=joining))
+        if has_leave_tasks and last:
             run(batch, "drain_last", replace(blank, await_ready=joining, drain=last))
             finish = replace(finish, await_ready=(), drain=())
         run(batch, "finish", finish)
@@ -81,7 +85,7 @@ def _update_floating_ips(roll: Roll, state: CloudState, calls: Calls) -> dict[st
 
 
 def _update_firewall_and_load_balancer(
-    roll: Roll, state: CloudState, file: ClusterFile, is_in_batch: bool = False
+    roll: Roll, state: CloudState, file: ClusterFile, is_in_batch: bool = False, is_first: bool = False
 ) -> dict[str, Any]:
     """Plan provision.yml's steps for the firewalls and the load balancers, which depend on the members."""
     steps, before, state = Steps(), state, state.after(roll.changes)
@@ -95,7 +99,11 @@ def _update_firewall_and_load_balancer(
         if api.api_balancer(state, file.cluster) is None:
             raise CloudError("slipway_api", "its load balancer is missing", _PROVISION)
         earlier = len(steps.changes)
-        steps.add("load_balancer", state, plan_load_balancer, balancer_options(state, file))
+        options = balancer_options(state, file)
+        if file.kubernetes and (_has_joining_control_plane(state, file) or (is_first and roll.replaces_control_plane)):
+            # A server may not serve the API yet, or no longer. Its batch adds it or takes it out.
+            options = replace(options, targets=None)
+        steps.add("load_balancer", state, plan_load_balancer, options)
         if not all(map(_only_adjusts_balancer, steps.changes[earlier:])):
             raise CloudError(
                 "slipway_api", "the file would change the API's address, and a roll never does that", _PROVISION
@@ -103,6 +111,10 @@ def _update_firewall_and_load_balancer(
     roll.extend(steps)
     roll.raise_errors()
     return steps.options
+
+
+def _has_joining_control_plane(state: CloudState, file: ClusterFile) -> bool:
+    return any(member.joining for member in membership.control_plane(membership.members(state, file.cluster)))
 
 
 def _admits_members_by_address(entry: LoadBalancerSpec) -> bool:

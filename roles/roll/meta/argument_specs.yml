@@ -18,6 +18,7 @@ argument_specs:
       slipway_load_balancers: {type: raw, description: "The load balancers, as for provisioning."}
       slipway_floating_ips: {type: raw, description: "The floating IPs, as for provisioning."}
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as for provisioning."}
+      slipway_kubernetes: {type: raw, description: "As for provisioning. With it, the role joins the new servers itself."}
       slipway_kubeconfig: {type: raw, description: The path or the content of the cluster's kubeconfig.}
       slipway_roll_without_drain: {type: raw, description: Whether to roll when there is no kubeconfig.}
       slipway_roll_groups: {type: raw, description: The groups to roll. By default all the workers.}

@@ -34,6 +34,10 @@
         roll_steps: "{{ roll_batch.steps }}"
       when: "'firewall' in roll_batch.steps or 'load_balancer' in roll_batch.steps or 'load_balancers' in roll_batch.steps"
 
+    - name: Install Kubernetes on the new servers, and join them
+      ansible.builtin.include_tasks: kubernetes/join.yml
+      when: "'kubernetes' in roll_batch"
+
     - name: Run the join tasks
       ansible.builtin.include_tasks: "{{ roll_plan.cluster_file.slipway_join_tasks }}"
       vars:
@@ -41,6 +45,14 @@
           {{ roll_started.instance_groups | map(attribute='members') | flatten
              | selectattr('name', 'in', roll_batch.joining) }}
       when: roll_batch.role != 'bastion' and roll_plan.cluster_file.slipway_join_tasks is not none
+
+    - name: Wait for the new Nodes
+      ansible.builtin.include_tasks: kubernetes/wait.yml
+      when: "'kubernetes' in roll_batch"
+
+    - name: Let the new server get requests for the API
+      ansible.builtin.include_tasks: kubernetes/enter.yml
+      when: "'enter' in roll_batch.steps"
 
     - name: Drain the replaced servers
       ansible.builtin.include_tasks: leave.yml
@@ -60,3 +72,7 @@
 
     - name: Take the deleted servers out of the inventory file
       ansible.builtin.import_tasks: inventory.yml
+
+    - name: Check etcd after the batch
+      ansible.builtin.include_tasks: kubernetes/check_etcd.yml
+      when: "'kubernetes' in roll_batch and roll_batch.role == 'control_plane'"

@@ -1,4 +1,13 @@
 ---
+- name: Examine the control plane, and read its kubeconfig
+  ansible.builtin.include_role:
+    name: slipway.cloud.kubernetes_access
+    rolespec_validate: false
+  vars:
+    # An interrupted roll of the bastion leaves no way to the servers. For any other roll, a later task gives the reason.
+    kubernetes_access_required: false
+  when: roll_file.slipway_kubernetes | default(none) is truthy
+
 - name: Check the cluster file and plan
   slipway.cloud.cluster_plan:
     cluster_file: "{{ roll_file }}"
@@ -6,9 +15,25 @@
   diff: false  # a later task shows the plan, with or without --diff
   register: roll_plan
 
+- name: Check the control plane and etcd
+  slipway.cloud.kubernetes_roll_plan:
+    cluster: "{{ kubernetes_access_listed.cluster }}"
+    cluster_file: "{{ roll_file }}"
+    control_plane: "{{ kubernetes_access }}"
+    # Only the first batch can have been begun by an earlier run.
+    joining: "{{ roll_plan.batches[0].joining if roll_is_resumed else [] }}"
+    leaving: "{{ roll_plan.batches[0].kubernetes.leaving_ids | default([]) }}"
+    resumed: "{{ roll_is_resumed }}"
+  vars:
+    roll_is_resumed: "{{ roll_plan.batches[0].kubernetes.is_resumed | default(false) }}"
+  when:
+    - roll_plan.cluster_file.slipway_kubernetes is truthy
+    - roll_plan.batches | map(attribute='role') | unique != ['bastion']
+  register: roll_servers
+
 - name: Show what will be changed
   slipway.cloud.show:
-    lines: "{{ roll_plan.lines }}"
+    lines: "{{ roll_lines }}"
   when: not ansible_check_mode and roll_plan.plan | length > 0
 
 - name: Start the record of the roll
@@ -57,7 +82,7 @@
 - name: Show the plan
   slipway.cloud.show:
     lines: >-
-      {{ roll_plan.lines + roll_plan | slipway.cloud.next_steps(
+      {{ roll_lines + roll_plan | slipway.cloud.next_steps(
            inventory_hostname, has_kubeconfig=roll_file.slipway_kubeconfig | default(none) is truthy) }}
   when: ansible_check_mode
 

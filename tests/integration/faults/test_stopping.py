@@ -24,6 +24,7 @@ NOT_ON_A_CLOUD = {
     "kubeconfig_file.py",
     "kubernetes_login.py",
     "kubernetes_plan.py",
+    "kubernetes_roll_plan.py",
     "kubernetes_status.py",
     "restore_plan.py",
     "show.py",

@@ -17,7 +17,6 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
 )
 from ansible_collections.slipway.cloud.plugins.module_utils.options.modules.cleanup import TeardownOptions
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
-from ansible_collections.slipway.cloud.plugins.module_utils.roll.plan import plan_roll
 from ansible_collections.slipway.cloud.plugins.module_utils.teardown.plan import plan_teardown
 from tests.support.cloud import ADMIN_RANGE, PUBLIC_KEY
 from tests.unit.in_memory_cloud import CLOUDS, InMemoryCloud, cluster_file
@@ -278,18 +277,6 @@ def test_a_teardown_deletes_the_record_only_after_the_servers(provider):
     plan = installed(provider).ask(plan_teardown, TeardownOptions("shop"))
     [record] = [change for change in plan.changes if change.resource.name == "shop-kubernetes"]
     assert [change.resource.name for change in record.needs] == ["shop-cp-1"]
-
-
-def test_a_roll_that_would_replace_a_node_needs_join_tasks():
-    def roll_errors(workers="small", bastion="small", **keys):
-        groups = [group(), group("w", "worker", size=workers), group("door", "bastion", size=bastion)]
-        file = file_for("digitalocean", groups=groups, roll_without_drain=True, **keys)
-        return [error.subject for error in cloud.ask(plan_roll, file).errors]
-
-    cloud = installed("digitalocean", groups=[group(), group("w", "worker"), group("door", "bastion")])
-    assert roll_errors(workers="least") == ["slipway_kubernetes"]
-    assert roll_errors(workers="least", join_tasks="/join.yml") == []
-    assert roll_errors(bastion="least", roll_groups="door") == []
 
 
 def test_keys_that_only_the_installation_uses_get_a_warning_without_it():

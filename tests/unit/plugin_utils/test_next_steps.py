@@ -230,8 +230,8 @@ def test_a_new_installed_cluster_gets_a_teardown_command_and_no_other_installer(
     assert "Kubespray" not in str(lines)
 
 
-def test_a_roll_of_an_installed_cluster_is_suggested_only_if_it_would_not_be_refused():
-    old, running = outcome(group("old", "worker", up_to_date=False)), command("slipway.cloud.provision")
-    assert "slipway.cloud.roll" not in str(after_provision(INSTALLED, old, running, False))
-    lines = after_provision(INSTALLED | {"slipway_join_tasks": "join.yml"}, old, running, False)
-    assert "  ansible-playbook slipway.cloud.roll -e slipway_kubeconfig=/home/me/shop.kubeconfig" in lines
+def test_a_roll_of_an_installed_cluster_needs_no_kubeconfig_and_no_leave_tasks():
+    old, running = outcome(group("cp", "control_plane", up_to_date=False)), command("slipway.cloud.provision")
+    lines = after_provision(INSTALLED, old, running, False)
+    assert "  ansible-playbook slipway.cloud.roll -e slipway_roll_control_plane=true" in lines
+    assert "slipway_leave_tasks" not in str(lines)

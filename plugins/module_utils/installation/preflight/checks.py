@@ -52,7 +52,7 @@ def plan_installation(
         check_driver(cluster)
     if not restores:
         _refuse_second_cluster(cluster)
-    _refuse_new_api_port(cluster, state)
+    refuse_new_api_port(cluster, state)
     return installation_lines(cluster)
 
 
@@ -70,7 +70,7 @@ def _refuse_second_cluster(cluster: PlannedCluster) -> None:
         cluster.plan.refuse(f"Cluster {cluster.file.cluster!r}", cause, remedy)
 
 
-def _refuse_new_api_port(cluster: PlannedCluster, before: CloudState) -> None:
+def refuse_new_api_port(cluster: PlannedCluster, before: CloudState) -> None:
     """Refuse to move the load balancer and the firewall away from the port on which the API servers listen."""
     file = cluster.file
     ports = _api_ports(before, cluster) if cluster.is_recorded else set()
