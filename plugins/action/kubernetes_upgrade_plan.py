@@ -39,13 +39,13 @@ class ActionModule(OperationAction):
             joining = operation.cloud["joining"]
             upgrade = plan_upgrade(cluster, nodes, file.max_unavailable, operation.not_examined, joining)
             drained = [member.name for batch in upgrade.batches if batch.drains for member in batch.members]
-            pods = in_parallel(lambda name: [pod for pod in read_pods_on(client, name) if pod.is_evicted], drained)
-        version = cluster.spec.version
+            found = in_parallel(lambda name: [pod for pod in read_pods_on(client, name) if pod.is_evicted], drained)
+        version, pods = cluster.spec.version, dict(zip(drained, found, strict=True))
         change = DangerousChange("upgrade", "kubernetes", cluster.name, id=version)
         return OperationPlan(
-            [operation.cloud["place"], *plan_lines(upgrade, dict(zip(drained, pods, strict=True)))],
+            [operation.cloud["place"], *plan_lines(upgrade, pods)],
             has_changes=bool(upgrade.batches),
             dangerous={change: f"upgrade Kubernetes to {version}"} if upgrade.members else {},
             warnings=upgrade.warnings,
-            result=as_result(upgrade, operation.cloud, file),
+            result=as_result(upgrade, pods, operation.cloud, file),
         )

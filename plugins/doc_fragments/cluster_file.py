@@ -66,7 +66,7 @@ options:
         description: How many extra servers C(roll.yml) may create at a time. Give a number or a percentage.
         type: str
       max_unavailable:
-        description: How many servers may be unavailable at a time during C(roll.yml). Give a number or a percentage.
+        description: How many servers a roll or an upgrade may take out at a time. Give a number or a percentage.
         type: str
       size:
         description: The OpenStack flavor, the DigitalOcean droplet size or the Scaleway instance type.

@@ -13,13 +13,13 @@ description:
   - This module runs as root on a node. It looks only at its own server. M(slipway.cloud.kubernetes_upgrade_plan)
     decides whether the cluster may be upgraded, and in which order.
   - The new programs must be in C(/var/cache/slipway/upgrade/VERSION). The last step deletes that folder.
-  - A step goes on if the SSH connection is lost, and the next run waits for it. A step that is done is not repeated.
+  - A step goes on if the SSH connection is lost, and the next run waits for it. Every step can be repeated.
   - The output of the last step is in C(/var/log/slipway-upgrade.log).
 requirements:
   - Python 3.9 or later
 attributes:
   check_mode:
-    description: The module reports whether it would do the step.
+    description: The module reports a change, and does nothing.
     support: full
   diff_mode:
     description: The module shows no diff.
@@ -89,10 +89,12 @@ def do_step(step: str, request: steps.Request, check_mode: bool) -> bool:
         return bool(static_pods.stopped()) if check_mode else steps.start_stopped_pods()
     if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", request.version or ""):
         raise ServerError(f"version: {request.version!r} is not a version. Give three numbers, as in 1.34.3.")
-    if step != "prepare":
-        return not steps.is_done(step, request.version) if check_mode else steps.run(step, request)
-    if not check_mode:
+    if check_mode:
+        return True
+    if step == "prepare":
         steps.prepare(request)
+    else:
+        steps.run(step, request)
     return True
 
 

@@ -1,5 +1,9 @@
 ---
 # These tasks run on the cluster host.
+- name: Say which step begins
+  slipway.cloud.show:
+    lines: ["{{ upgrade_batch.line }}"]
+
 - name: Drain {{ upgrade_batch.nodes | join(', ') }}
   slipway.cloud.node_drain:
     nodes: "{{ upgrade_batch.nodes }}"

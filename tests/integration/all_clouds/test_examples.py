@@ -20,6 +20,7 @@ from tests.support.commands import ROOT, import_plugin, modules_on_servers
 # These need what a server has answered. The tests of its role run kubeconfig_file, and a test below runs the other.
 NEED_A_SERVER = {"kubeconfig_file", "kubernetes_login", "kubernetes_plan", "kubernetes_roll_plan"}
 NEED_A_SERVER |= {"backup_file", "backup_plan", "restore_plan", "kubernetes_status"}
+NEED_A_SERVER |= {"kubernetes_upgrade_plan", "node_drain"}
 MODULES = sorted({path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py")} - modules_on_servers() - NEED_A_SERVER)
 ON_OPENSTACK = {"route_cleanup"}  # the simulated clouds have no routers
 ANSIBLES_OWN = {"changed", "failed", "diff", "invocation", "warnings", "deprecations", "exception", "attempts"}

@@ -26,6 +26,8 @@ NOT_ON_A_CLOUD = {
     "kubernetes_plan.py",
     "kubernetes_roll_plan.py",
     "kubernetes_status.py",
+    "kubernetes_upgrade_plan.py",
+    "node_drain.py",
     "restore_plan.py",
     "show.py",
     "wait_for_server.py",

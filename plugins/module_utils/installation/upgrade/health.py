@@ -33,6 +33,8 @@ def server_problems(cluster: Cluster, not_examined: Mapping[str, str], joining: 
             yield CloudError(subject, "it has left the cluster, but it still exists", remedy)
         elif member.state != "member" and member.name not in joining:
             yield CloudError(subject, "it has not finished joining the cluster", "Run provision.yml first")
+        elif member.info["needs_recovery"]:
+            yield CloudError(subject, "a change of its configuration was interrupted", "Run provision.yml first")
 
 
 def cluster_problems(cluster: Cluster, primary: Member, nodes: Mapping[str, Node]) -> Iterator[CloudError]:

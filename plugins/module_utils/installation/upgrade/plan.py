@@ -67,6 +67,8 @@ def plan_upgrade(
 
     wanted = cluster.spec.version
     outdated = [member for member in cluster.members if is_half_upgraded(member) or versions_of(member) != {wanted}]
+    if running.version != wanted and not any(member.is_control_plane for member in outdated):
+        outdated.insert(0, server)  # etcd was restored to its state before the upgrade
     # A server that an earlier run has left out of service comes first, so that no second one is taken out beside it.
     outdated.sort(key=lambda member: (not health.is_interrupted(member), not has_own_cordon(nodes[member.name])))
     cordoned = tuple(m for m in cluster.members if m not in outdated and has_own_cordon(nodes[m.name]))
@@ -92,7 +94,7 @@ def _control_plane_batches(cluster: Cluster, outdated: list[Member], configured:
     records = {m.name: m.info["upgrade"] for m in outdated if m.info and m.info["upgrade"].get("version") == wanted}
     pending = [member for member in outdated if CONTROL_PLANE not in records.get(member.name, {}).get("done", ())]
     if configured != wanted and not pending:
-        pending = list(cluster.members[:1])
+        pending = outdated[:1]
     for position, member in enumerate(pending):
         # `kubeadm upgrade apply` writes the new version to the ConfigMap before it has finished.
         has_begun_to_apply = bool(records.get(member.name, {}).get("applies"))

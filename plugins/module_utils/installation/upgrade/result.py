@@ -30,10 +30,14 @@ def plan_lines(upgrade: Upgrade, pods: Mapping[str, Sequence[Pod]]) -> list[str]
         steps.append(f"Download the programs and the images on {count(len(upgrade.members), 'server')}")
     if upgrade.snapshot_server:
         steps.append(f"{upgrade.snapshot_server.name}: save a snapshot of etcd as {SNAPSHOT}")
-    steps += [f"{', '.join(m.name for m in batch.members)}: {_words(batch, pods)}" for batch in upgrade.batches]
+    steps += [_line(batch, pods) for batch in upgrade.batches]
     steps.append("Write the kubeconfig, and update the pod network and the addons")
     lines = [f"{verb} cluster {cluster.name}{origin} to Kubernetes {version}, in this order:"]
     return [*lines, *(f"  {number}. {step}" for number, step in enumerate(steps, 1)), *_notes(upgrade, pods)]
+
+
+def _line(batch: Batch, pods: Mapping[str, Sequence[Pod]]) -> str:
+    return f"{', '.join(member.name for member in batch.members)}: {_words(batch, pods)}"
 
 
 def _words(batch: Batch, pods: Mapping[str, Sequence[Pod]]) -> str:
@@ -68,7 +72,9 @@ def summary_lines(upgrade: Upgrade) -> list[str]:
     return lines
 
 
-def as_result(upgrade: Upgrade, cloud: Mapping[str, Any], file: ClusterFile) -> dict[str, Any]:
+def as_result(
+    upgrade: Upgrade, pods: Mapping[str, Sequence[Pod]], cloud: Mapping[str, Any], file: ClusterFile
+) -> dict[str, Any]:
     cluster, spec = upgrade.cluster, upgrade.cluster.spec
     api = cluster.api.copy()
     if api["dns_name"] not in upgrade.running.certificate_names:
@@ -83,12 +89,13 @@ def as_result(upgrade: Upgrade, cloud: Mapping[str, Any], file: ClusterFile) -> 
         "batches": [
             {
                 "step": batch.step,
+                "line": f"Batch {number} of {len(upgrade.batches)} begins. {_line(batch, pods)}.",
                 "hosts": [member.host for member in batch.members],
                 "nodes": [member.name for member in batch.members],
                 "applies": batch.applies,
                 "drains": batch.drains,
             }
-            for batch in upgrade.batches
+            for number, batch in enumerate(upgrade.batches, 1)
         ],
         "image_repository": image_repository(spec),
         "keeps_pause_image": containerd.has_own_pause_image(spec),

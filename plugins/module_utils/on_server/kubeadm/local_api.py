@@ -120,6 +120,10 @@ def node_uids() -> dict[str, str]:
     return {node["metadata"]["name"]: node["metadata"]["uid"] for node in _get("/api/v1/nodes")["items"]}
 
 
+def kubelet_version(node_name: str) -> str:
+    return str(_get(f"/api/v1/nodes/{node_name}")["status"]["nodeInfo"]["kubeletVersion"]).removeprefix("v")
+
+
 def own_token_secrets() -> list[str]:
     """Return the names of the Secrets that hold the join tokens of this collection."""
     description = base64.b64encode(TOKEN_DESCRIPTION.encode()).decode()

@@ -10,15 +10,16 @@ import json
 import re
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..etcd.changes import wait_until_healthy
+from ..etcd.changes import hand_over, wait_until_healthy
 from ..files import write_file
 from ..kubeadm import detached, local_api, progress, static_pods, versions
 from ..kubeadm.programs import ServerError, output_of
-from ..waiting import wait_until
+from ..waiting import attempts, wait_until
 from . import files
 
 CONTROL_PLANE, KUBELET = "control_plane", "kubelet"
@@ -26,6 +27,7 @@ LOG_FILE = Path("/var/log/slipway-upgrade.log")
 _CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
 _ETCD_CERTIFICATES = ("etcd-server", "etcd-peer", "etcd-healthcheck-client")
 _ETCD_SECONDS, _KUBELET_SECONDS = 120, 60
+_RESTART_SECONDS, _QUIET_SECONDS = 600, 15
 _TRIES = 3
 
 
@@ -52,23 +54,14 @@ def start_stopped_pods() -> bool:
         return True
 
 
-def is_done(step: str, version: str) -> bool:
-    record = versions.read_upgrade()
-    return record.get("version") == version and step in record["done"]
-
-
-def run(step: str, request: Request) -> bool:
-    """Do the step unless it is done, and return whether it ran."""
+def run(step: str, request: Request) -> None:
     with progress.locked() as lock:
-        if is_done(step, request.version):
-            return False
         failure = (
             f"The upgrade to {request.version} has stopped at the {step.replace('_', ' ')} of {_name()}, and no other "
             f"server is changed after it. The log is {LOG_FILE} on that server. Correct the cause, and run the "
             "playbook again."
         )
         detached.run(lambda job: _Work(request, job).run(step), lock, failure, log_file=LOG_FILE)
-        return True
 
 
 @dataclass(frozen=True)
@@ -86,8 +79,8 @@ class _Work:
         if step == CONTROL_PLANE:
             self._control_plane(earlier)
         else:
-            self._kubelet()
-        _write_record({**record, "running": None, "done": [*record["done"], step], "finished": step == KUBELET})
+            self._kubelet(is_repeated=bool(earlier.get("running")))
+        _write_record({**record, "running": None, "done": sorted({*record["done"], step}), "finished": step == KUBELET})
         if step == KUBELET:
             shutil.rmtree(files.DOWNLOADS, ignore_errors=True)
 
@@ -133,8 +126,11 @@ class _Work:
             static_pods.restart({static_pods.ETCD: wanted})
         wait_until_healthy(None, _ETCD_SECONDS)
 
-    def _kubelet(self) -> None:
-        version = self.request.version
+    def _kubelet(self, is_repeated: bool) -> None:
+        version, has_etcd = self.request.version, static_pods.manifest(static_pods.ETCD) is not None
+        if has_etcd and not is_repeated:
+            wait_until_healthy(None, _ETCD_SECONDS)
+            hand_over(_name(), _ETCD_SECONDS)
         if _is_control_plane():
             files.install(version, "kubectl")
         else:
@@ -147,7 +143,10 @@ class _Work:
         if not wait_until(_kubelet_keeps_running, time.monotonic() + _KUBELET_SECONDS):
             raise ServerError("The new kubelet does not keep running.")
         if _is_control_plane():
-            static_pods.wait_until_serving()  # a new kubelet may restart the containers
+            _wait_for_restarts(version)
+            static_pods.wait_until_serving()
+        if has_etcd:
+            wait_until_healthy(None, _ETCD_SECONDS)
 
     def _pause_image(self) -> None:
         path = files.CONTAINERD_CONFIGURATION
@@ -168,6 +167,26 @@ def is_newer_etcd(wanted: str, current: str) -> bool:
         return [int(number) for number in re.findall(r"[0-9]+", tag[1] if tag else "")]
 
     return numbers(wanted) > numbers(current)
+
+
+def _wait_for_restarts(version: str) -> None:
+    """A new kubelet may restart the static pods, some seconds after its own start. Until then they look healthy."""
+    processes: list[list[str]] = []
+    since = time.monotonic()
+    for _attempt in attempts(since + _RESTART_SECONDS):
+        earlier = processes
+        processes = [static_pods.running_containers(name) for name in static_pods.NAMES if static_pods.manifest(name)]
+        if processes != earlier or not (all(processes) and _has_reported(version)):
+            since = time.monotonic()
+        elif time.monotonic() - since > _QUIET_SECONDS:
+            return
+    raise ServerError(f"The static pods do not keep running with the new kubelet after {_RESTART_SECONDS} seconds.")
+
+
+def _has_reported(version: str) -> bool:
+    with suppress(ServerError):
+        return local_api.kubelet_version(_name()) == version
+    return False
 
 
 def _kubelet_keeps_running() -> bool:
