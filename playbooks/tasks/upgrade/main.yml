@@ -4,10 +4,14 @@
 - name: Examine the servers
   ansible.builtin.import_tasks: ../operation/examine.yml
 
-- name: Start the static pods that an interrupted run has stopped
+- name: Start the static pods that an interrupted upgrade has stopped
   slipway.cloud.kubeadm_upgrade:
     step: start_stopped_pods
-  when: kubernetes_node_info.stopped_static_pods | default([]) is truthy
+  when:
+    - kubernetes_node_info.stopped_static_pods | default([]) is truthy
+    # Other playbooks stop static pods too, and those must stay stopped.
+    - kubernetes_node_info.upgrade.running | default(none) is truthy
+    - kubernetes_node_info.state == 'member' and kubernetes_node_info.unfinished_restore is falsy
 
 - name: Connect to the cluster
   ansible.builtin.include_role:

@@ -133,6 +133,8 @@ class _Work:
             hand_over(_name(), _ETCD_SECONDS)
         if _is_control_plane():
             files.install(version, "kubectl")
+            if is_repeated:  # the user may have corrected the ConfigMap since the new kubelet failed
+                self._kubeadm_upgrade("node", "phase", "kubelet-config")
         else:
             self._kubeadm_upgrade("node")
         files.install(version, "kubeadm")
