@@ -47,6 +47,9 @@ def operation_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     if not (recorded or group_results.members_of(groups)):
         remedy = f"{other_clusters(run)}. Correct slipway_cluster, or run provision.yml first if the cluster is new"
         raise CloudError(f"Cluster {file.cluster!r}", f"it has no servers on {run.place}", remedy)
+    if not recorded and goal != "restore":
+        cause = "the cloud has no record that Kubernetes is installed on it"
+        raise CloudError(f"Cluster {file.cluster!r}", cause, "Run provision.yml, which installs and records it")
     result: OperationPlanResult = {
         "goal": run.params["goal"],
         "changed": False,

@@ -1,10 +1,4 @@
 ---
-- name: Check the fleet
-  ansible.builtin.import_role:
-    name: slipway.cloud.fleet
-  vars:
-    fleet_action: "{{ operation_goal }}"
-
 - name: Check the cluster file, and read the cloud
   slipway.cloud.cluster_plan:
     cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"

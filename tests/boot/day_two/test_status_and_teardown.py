@@ -9,6 +9,7 @@ from tests.support.cloud import wait_until
 from tests.support.leftovers import plant_balancer
 
 CP, WORKER = "shop-cp-1", "shop-workers-1"
+MANIFESTS = "/etc/kubernetes/manifests"
 SECRETS = ("client-key-data", "PRIVATE KEY")
 
 
@@ -31,7 +32,6 @@ def test_status_and_teardown(boot, subtests):
     with subtests.test("a new cluster is healthy"):
         with cloud.recording() as seen:
             run = cloud.playbook("status", file)
-        print(run.output)
         status = status_of(run.succeeded())
         assert (seen.writes, run.changed, status["findings"], status["api_reachable"]) == ([], 0, [], True)
         assert [
@@ -56,25 +56,23 @@ def test_status_and_teardown(boot, subtests):
         cloud.kubectl("apply", "--validate=false", "--filename=-", input=json.dumps(service))
         run = cloud.playbook("teardown", file, check=True, args=["-vvv"]).succeeded()
         planned = run.stats["report_teardown_plan"]["shop"]
-        print("\n".join(planned["lines"]))
         assert [one["id"] for one in planned["kept"] if "default/web" in one["reason"]] == [balancer["id"]]
         assert key not in f"{run.output} {run.stats}"
 
+    cloud.kubectl("annotate", "service", "web", "service.kubernetes.io/do-loadbalancer-disown-")
+    cloud.kubectl("annotate", "service", "web", f"service.beta.kubernetes.io/do-loadbalancer-name={balancer['name']}")
+
     with subtests.test("a cluster without etcd is reported, with what differs from its file"):
-        manifest = "/etc/kubernetes/manifests/etcd.yaml"
-        cloud.console(CP, "sh", "-c", f"mv {manifest} /root/ && while pidof etcd; do sleep 1; done")
+        cloud.console(CP, "sh", "-c", f"mv {MANIFESTS}/etcd.yaml /root/ && while pidof etcd; do sleep 1; done")
         run = cloud.playbook("status", cloud.cluster_file(workers=2, kubernetes={"kubelet": {"maxPods": 50}}))
-        print(run.output)
-        cloud.console(CP, "mv", "/root/etcd.yaml", manifest)
+        # The API server is ended, because it may have failed its liveness probe, and would restart during the teardown.
+        cloud.console(CP, "sh", "-c", f"mv /root/etcd.yaml {MANIFESTS}/; kill -9 $(pidof kube-apiserver)", check=False)
         assert (run.rc, status_of(run)["etcd"]) == (2, None)
         assert findings(run) == [*[("problem", None)] * 2, *[("difference", "provision")] * 2]
 
     wait_until(lambda: cloud.kubectl("get", "nodes", "--request-timeout=5s", check=False), "the API to answer again")
-    cloud.kubectl("annotate", "service", "web", "service.kubernetes.io/do-loadbalancer-disown-")
-    cloud.kubectl("annotate", "service", "web", f"service.beta.kubernetes.io/do-loadbalancer-name={balancer['name']}")
     cloud.kubeconfig.unlink()
     run = cloud.playbook("teardown", file | {"slipway_confirm": "shop"}).succeeded()
-    print(run.output)
     assert "could not be read" not in run.output
     assert (cloud.servers(), cloud.balancers()) == ([], [])
     assert key not in f"{run.output} {run.stats}"

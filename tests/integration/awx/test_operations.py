@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.integration.awx.test_jobs import pasted
+from tests.integration.installation.without_ssh import installed_file, without_ssh
 from tests.support import flows
-from tests.support.without_ssh import installed_file, without_ssh
 
 PASSWORD = "{{ do-not-show-this }}"
 KUBECONFIG = "do-not-show-this-either"

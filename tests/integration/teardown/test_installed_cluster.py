@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.integration.installation.without_ssh import has_tried_ssh, installed_file, without_ssh
 from tests.support import flows
 from tests.support.leftovers import plant_balancer
-from tests.support.without_ssh import has_tried_ssh, installed_file, without_ssh
 
 
 def test_the_kubeconfig_is_fetched_only_if_the_services_matter_and_the_teardown_is_not_refused(digitalocean):
@@ -26,6 +26,15 @@ def test_the_kubeconfig_is_fetched_only_if_the_services_matter_and_the_teardown_
     cloud.module("cluster_protection", cluster="shop", protected=False)
     cloud.module("cluster_teardown", cluster="shop", confirm="shop", state="stopped")
     assert not needs_kubeconfig()
+
+
+def test_no_server_is_contacted_unless_the_cloud_records_an_installation(digitalocean):
+    cloud, file = digitalocean, installed_file(digitalocean)
+    flows.provision(cloud, cloud.cluster_file())
+    plant_balancer(cloud, "shop")
+    assert "steps" in cloud.module("cluster_plan", check=True, cluster_file=file, goal="teardown", examine_first=True)
+    for goal in ("upgrade", "backup", "status"):
+        assert "has no record" in flows.refused(cloud, "cluster_plan", cluster_file=file, goal=goal)
 
 
 @pytest.mark.soak
