@@ -28,6 +28,7 @@ options:
       - The playbook to plan.
       - V(upgrade), V(backup), V(restore) and V(status) need C(slipway_kubernetes). These playbooks make their plan
         after they have examined the servers. So the module only describes the cluster as it is now, and saves no plan.
+      - For V(restore), the result also has the plan of a provision that may replace the whole control plane.
     type: str
     choices: [provision, roll, teardown, upgrade, backup, restore, status]
     default: provision
@@ -272,6 +273,7 @@ unmatched:
   elements: dict
 """
 
+from ..module_utils.operations.backup.restore_goal import restore_goal
 from ..module_utils.operations.goal import GOALS, operation_goal
 from ..module_utils.provision.goal import examine_first, provision_goal
 from ..module_utils.results.types import (
@@ -302,6 +304,8 @@ def cluster_plan(
     """Read the cluster file, plan the playbook that `goal` names, and save the plan if the file asks for that."""
     goal = run.params["goal"]
     file, problems = load_cluster_file(run, goal)
+    if goal == "restore":
+        return restore_goal(run, file, problems)
     if goal in GOALS:
         return operation_goal(run, file, problems)
     if goal == "provision" and (request := examine_first(run, file, problems)):

@@ -42,3 +42,4 @@
         artifacts_result: >-
           {{ provision_plan if ansible_check_mode
              else install_cluster | combine({'summary': install_cluster.summary + kubernetes_plan.summary}) }}
+      when: restore_plan is not defined  # restore.yml publishes its own result

@@ -45,14 +45,15 @@ def provision_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     # It needs some name, because an empty one would match the resources that belong to no cluster.
     named = file if file.cluster else replace(file, cluster="(unnamed)")
     found = run.params["control_plane"]
-    is_for_role = run.params["examine_first"] or found
+    restores = run.request.goal == "restore"
+    is_for_role = (run.params["examine_first"] or found) and not restores
 
     def planner(state: CloudState) -> Steps:
-        return plan_for_role(state, named, found) if is_for_role else plan_provision(state, named)
+        return plan_for_role(state, named, found) if is_for_role else plan_provision(state, named, restores)
 
     plan = checked_plan(run, file, problems, planner, run.wait)
     kubernetes = run.ask(lambda state: planned_kubernetes(state, file, plan)) if file.kubernetes else None
-    installation = plan.installation if file.kubernetes else None
+    installation = plan.installation if file.kubernetes and not restores else None
     notices = bastion_notices(run.cloud.capabilities, plan, file)
     summary = plan_summary(
         run, file, plan, notices, mismatch=mismatch_after(run, file, plan), installation=installation

@@ -171,7 +171,7 @@ class ModuleRun:
     @property
     def _is_step_of_provision(self) -> bool:
         approved = self.request.approved
-        return approved is not None and approved.is_from_this_run and approved.goal == "provision"
+        return approved is not None and approved.is_from_this_run and approved.goal in ("provision", "restore")
 
     @cached_property
     def place(self) -> Place:

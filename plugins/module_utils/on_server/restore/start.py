@@ -18,6 +18,8 @@ from ..kubeadm.detached import Job
 from ..kubeadm.programs import ADMIN_CONF, ServerError, as_documents, output_of
 from . import record, unpack
 
+_KUBE_PROXY = ("configmap", "kube-proxy", "--namespace=kube-system")
+
 
 @dataclass(frozen=True)
 class Start:
@@ -99,11 +101,11 @@ def _delete_nodes(job: Job, request: Start) -> None:
 
 
 def _redirect_kube_proxy(endpoint: str) -> None:
-    found = _kubectl("get", "configmap", "kube-proxy", "--ignore-not-found", "--output=json")
+    found = _kubectl("get", *_KUBE_PROXY, "--ignore-not-found", "--output=json")
     old = json.loads(found)["data"].get("kubeconfig.conf", "") if found else ""
     if (new := _with_server(old, endpoint)) != old:
-        _kubectl("patch", "configmap", "kube-proxy", f"--patch={json.dumps({'data': {'kubeconfig.conf': new}})}")
-        _kubectl("delete", "pods", "--selector=k8s-app=kube-proxy", "--wait=0")
+        _kubectl("patch", *_KUBE_PROXY, f"--patch={json.dumps({'data': {'kubeconfig.conf': new}})}")
+        _kubectl("delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy", "--wait=0")
 
 
 def _with_server(kubeconfig: str, endpoint: str) -> str:
@@ -112,4 +114,4 @@ def _with_server(kubeconfig: str, endpoint: str) -> str:
 
 def _kubectl(*arguments: str) -> str:
     connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={local_api.api_server_url()}", "--request-timeout=60s"]
-    return output_of(["kubectl", *connection, "--namespace=kube-system", *arguments], direct=True)
+    return output_of(["kubectl", *connection, *arguments], direct=True)

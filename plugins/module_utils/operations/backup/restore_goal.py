@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 from ...model.errors import CloudError, some
 from ...options.cluster_file import PREFIX, ClusterFile
@@ -11,10 +11,11 @@ from ...options.kubernetes import KEY
 from ...options.sections import has_bad_value_in
 from ...provision.goal import provision_goal
 from ...resources.cluster_protection import is_protected
+from ...results.types import ProvisionPlanResult
 from ...run.module_run import ModuleRun
 
 
-def restore_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> dict[str, Any]:
+def restore_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudError]) -> ProvisionPlanResult:
     """Return the plan of a provision, with the keys that the other playbooks for a running cluster get too."""
     problems = list(problems)
     if not (file.kubernetes or any(has_bad_value_in(problem, [KEY]) for problem in problems)):
@@ -30,11 +31,11 @@ def restore_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudErro
         cause = f"the cluster file would remove {some(removed)}, and a restore removes no servers"
         remedy = "Restore with a file that keeps them and run provision.yml afterwards, or delete them yourself"
         raise CloudError(f"Cluster {file.cluster!r}", cause, remedy)
-    return {
-        **result,
+    more = {
         "goal": "restore",
         "cluster": file.cluster,
         "provider": file.provider,
         "region": run.place.region,
         "protected": run.ask(lambda state: is_protected(state, file.cluster)),
     }
+    return cast(ProvisionPlanResult, {**result, **more})

@@ -1,0 +1,3 @@
+---
+- name: Run the collection's restore playbook from this checkout
+  ansible.builtin.import_playbook: playbooks/restore.yml
