@@ -26,7 +26,7 @@ PROVISION_STEPS = (
     "dns_record",
 )
 PLANS = {
-    "provision": {"steps": dict.fromkeys(PROVISION_STEPS, STEP)},
+    "provision": {"steps": dict.fromkeys(PROVISION_STEPS, STEP), "kubernetes": None},
     "roll": {
         "steps": {
             "instance_group": {**STEP, "prune": True, "shrink_control_plane": True},
