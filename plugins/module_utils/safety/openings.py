@@ -25,7 +25,7 @@ from ..model.resources import (
     Rule,
     Server,
 )
-from ..model.rule_sources import is_separate, source_group
+from ..model.rule_sources import is_separate, recorded_trust, source_group
 from ..resources.firewall.groups import separate_groups
 from ..resources.firewall.member_rules import is_for_pods
 from ..resources.firewall.rules import SSH_PORT
@@ -200,7 +200,7 @@ class _TrafficInsideCluster:
             return bool(group) and was_trusting and group not in self._separate_groups
         if group:
             return group not in self._separate_groups
-        return Rule("any", source) in after.rules and source in self._moved_pod_cidrs
+        return Rule("any", source) in after.rules and source in self._allowed_pod_cidrs
 
     @cached_property
     def _separate_groups(self) -> set[str]:
@@ -209,10 +209,19 @@ class _TrafficInsideCluster:
         return separate_groups(self._state, self._cluster) | {one.mark.group for one in new if one.mark}
 
     @cached_property
-    def _moved_pod_cidrs(self) -> set[str]:
-        """The pod ranges of the firewalls that change. trust_members moves their rules between firewalls."""
-        changed = [change.before for change in self._changes if isinstance(change.before, Firewall)]
-        return {rule.source for firewall in changed for rule in firewall.rules if is_for_pods(rule)}
+    def _allowed_pod_cidrs(self) -> set[str]:
+        """The pod ranges that all groups allow, except separate ones. trust_members moves them between firewalls.
+
+        They come from the state, because a change may start from what an earlier change of the same plan has added.
+        """
+        shared, in_groups = set[str](), []
+        for firewall in self._state.owned_by(Firewall, self._cluster, Part.FIREWALL):
+            cidrs = {rule.source for rule in firewall.rules if is_for_pods(rule)}
+            if recorded_trust(firewall.mark):
+                in_groups.append(cidrs)
+            elif firewall.mark and not firewall.mark.group:
+                shared |= cidrs
+        return shared | set.intersection(*in_groups) if in_groups else shared
 
 
 class _FloatingIPAttachments:

@@ -140,6 +140,14 @@ def test_rules_are_added_in_their_new_place_before_they_are_removed(provider):
     assert (back["shop"], back["shop-cp"], back["shop-web"]) == (set(), {"shop"}, {"shop"})
 
 
+def test_a_new_pod_range_is_reported_although_the_plan_changes_a_firewall_twice():
+    cloud = built("digitalocean", file_with(db=SEPARATE, load_balancers=ingress()))
+    changes = cloud.ask(plan_provision, file_with(db=SEPARATE, network={"pod_cidrs": [PODS]}, prune=True)).changes
+    assert [change.resource.name for change in changes].count("shop-web") == 2
+    told = cloud.ask(notices, changes, UserRequest(cluster="shop"))
+    assert f"This will open SSH to {PODS} on firewall shop-web." in told
+
+
 def test_a_rule_for_all_ports_settles_where_any_protocol_is_three_rules():
     everything = [{"protocol": name, "ports": ["1-65535"], "groups": ["web"]} for name in ("tcp", "udp")]
     everything.append({"protocol": "icmp", "groups": ["web"]})
