@@ -197,6 +197,14 @@ def test_lets_encrypt_on_scaleway_waits_for_the_dns_record(scaleway):
     assert not scaleway.module("load_balancer", **options, defer_lets_encrypt=True)["changed"]
 
 
+def test_digitalocean_gets_its_default_for_dns_records_back_when_the_last_certificate_goes(digitalocean):
+    digitalocean.module("network", cluster="shop")
+    digitalocean.provide_dns_zone()
+    for listeners, is_disabled in (([{"port": 443, "lets_encrypt": [NAME]}], True), ([PLAIN], False)):
+        digitalocean.module("load_balancer", **WEB, listeners=listeners)
+        assert digitalocean.list("load_balancer")[0]["disable_lets_encrypt_dns_records"] is is_disabled
+
+
 def test_lets_encrypt_on_digitalocean_survives_a_renewal(digitalocean):
     digitalocean.module("network", cluster="shop")
     https = {"port": 443, "lets_encrypt": [NAME, "*.example.com"]}

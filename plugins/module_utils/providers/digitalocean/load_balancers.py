@@ -242,6 +242,8 @@ def _shared_options(listeners: Sequence[Listener], present: Json) -> Json:
     if any(_has_new_certificate(one) or (one.certificate_id and not before) for one in listeners):
         # Otherwise DigitalOcean creates DNS records for a certificate from Let's Encrypt, which would have no mark.
         options["disable_lets_encrypt_dns_records"] = True
+    elif any(one.certificate_id for one in before) and not any(one.certificate_id for one in listeners):
+        options["disable_lets_encrypt_dns_records"] = False  # the default comes back when the last certificate goes
     return options
 
 
