@@ -95,6 +95,7 @@ def _usable_entries(plan: Plan, state: CloudState, file: ClusterFile) -> Iterato
         errors = list(_group_errors(context, file, group.with_defaults(), entries))
         for entry in entries:
             errors += state.capabilities.unsupported_errors(entry, _FEATURES, entry.path)
+            errors += _zone_errors(state, file, group, entry)
         plan.errors += errors
         if not errors:
             yield from entries
@@ -130,6 +131,29 @@ def _group_errors(
             f"and each server can hold only {room} of them on {capabilities.cloud}"
         )
         yield CloudError(KEY, cause, "Raise the group's count, or give some entries another group")
+
+
+def _zone_errors(state: CloudState, file: ClusterFile, group: GroupSpec, entry: FloatingIPSpec) -> Iterator[CloudError]:
+    """Yield an error if the floating IP is in a zone that its group is to leave, or could be created in one."""
+    if not (group.zones and state.capabilities.resources_are_zonal):
+        return
+    if ip := find_address(state, entry_options(file, entry), None):
+        if ip.zone and ip.zone not in group.zones:
+            cause = f"the floating IP cannot leave {ip.zone}, which is not in the zones of group {group.name}"
+            remedy = (
+                f"To keep the address, add {ip.zone} to the group's zones. To give it up, take the entry out of the "
+                "file, run provision.yml with slipway_prune, run roll.yml, and then add an entry for a new address"
+            )
+            yield CloudError(entry.path, cause, remedy)
+    elif not entry.address:
+        used = {member.server.zone for member in Holders(state, file.cluster).in_group(group.name)}
+        if unlisted := sorted(used - set(group.zones)):
+            cause = (
+                f"group {group.name} still has a server in {unlisted[0]}, which is not in its zones, "
+                "and a floating IP that is created there could never leave that zone"
+            )
+            remedy = "Take the entry out of the file, run provision.yml and roll.yml, and then add the entry again"
+            yield CloudError(entry.path, cause, remedy)
 
 
 def _gateway(context: MemberContext, file: ClusterFile, is_public: bool) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.integration.scale_and_roll.running_cluster import Cluster
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE, only, wait_until
 from tests.support.flows import converge, provision, refused
@@ -235,6 +236,51 @@ def test_an_entry_cannot_take_a_members_own_address(scaleway):
     provision(scaleway, scaleway.cluster_file())
     entry = {**MAIL, "address": scaleway.server("shop-workers-1")["public_ip"]}
     assert "own address" in refused(scaleway, "cluster_plan", cluster_file=scaleway.cluster_file(floating_ips=[entry]))
+
+
+def test_a_members_own_address_comes_back_as_its_first_one(scaleway):
+    file = scaleway.cluster_file(floating_ips=[MAIL])
+    provision(scaleway, file)
+    address = address_of(scaleway, file)
+    scaleway.delete_floating_ip(scaleway.server("shop-workers-1")["public_ip"])
+    provision(scaleway, file)
+    _own, second = only(scaleway.list("server"), name="shop-workers-1")["public_ips"]
+    assert (second["address"], provision(scaleway, file)) == (address, [])
+
+
+def test_a_group_stays_in_the_zone_of_its_floating_ip(scaleway):
+    cloud, both = scaleway, ["fr-par-2", "fr-par-1"]
+    file = cloud.cluster_file(floating_ips=[MAIL])
+    provision(cloud, with_workers(cloud, file, 1, zones=["fr-par-1"]))
+    address = address_of(cloud, file)
+    moved = with_workers(cloud, file, 1, zones=["fr-par-2"])
+    assert "add fr-par-1 to the group's zones" in refused(cloud, "cluster_plan", cluster_file=moved)
+
+    cloud.delete_server("shop-workers-1")
+    provision(cloud, with_workers(cloud, file, 1, zones=both))
+    assert holder(cloud, address) == "shop-workers-1"
+
+    # The member with the floating IP gets the highest number, which a scale-down would otherwise delete.
+    provision(cloud, with_workers(cloud, file, 2, zones=both))
+    cloud.module("instance_group", cluster="shop", delete=["shop-workers-1", "shop-workers-2"])
+    cloud.module("instance_group", cluster="shop", groups=[cloud.group(zones=["fr-par-2"])])
+    provision(cloud, with_workers(cloud, file, 2, zones=both))
+    provision(cloud, with_workers(cloud, file, 1, zones=both))
+    assert holder(cloud, address) == "shop-workers-2"
+
+
+def test_a_group_moves_to_another_zone_and_gets_a_new_floating_ip(scaleway):
+    cloud = scaleway
+    provision(cloud, cloud.cluster_file(floating_ips=[MAIL]))
+    moved = with_workers(cloud, cloud.cluster_file(), 1, zones=["fr-par-2"])
+    with_entry = {**moved, "slipway_floating_ips": [MAIL]}
+    roll = {**with_entry, "slipway_roll_without_drain": True}
+    assert "To give it up" in refused(cloud, "cluster_plan", cluster_file=roll, goal="roll")
+    provision(cloud, {**moved, "slipway_prune": True})
+    assert "could never leave that zone" in refused(cloud, "cluster_plan", cluster_file=with_entry)
+    Cluster(cloud, None, moved).rolled(roll_without_drain=True)
+    provision(cloud, with_entry)
+    assert cloud.server(holder(cloud, address_of(cloud, with_entry)))["zone"] == "fr-par-2"
 
 
 def test_teardown_keeps_an_allocated_address_that_an_entry_names(digitalocean):

@@ -20,7 +20,7 @@ MORE_GROUPS = {"web": "worker", "batch": "worker", "jump": "bastion"}
 
 
 class Edits:
-    """They make only files that the collection promises to accept, so a walk counts each refusal as a fault."""
+    """A walk counts each refusal of these files as a fault, except those that README.md lists."""
 
     def __init__(self, cloud, dice, file):
         self.cloud, self.dice, self.file = cloud, dice, file

@@ -83,6 +83,8 @@ class Walk:
                 self.log.append(f"Step {number}")
                 self.change(self.dice.randint(2, 3))
                 self._keep_the_only_control_plane_address()
+                self._keep_a_member_for_the_floating_ip()
+                self._keep_the_floating_ips_zone()
                 self.provision()
                 if number % roll_every == 0:
                     self.roll()
@@ -111,6 +113,45 @@ class Walk:
         if not group.get("public_ip", self.provider != "openstack"):
             group["public_ip"] = True
             self.log.append("  set cp.public_ip back to True")
+
+    def _floating_ips_group(self):
+        names = [entry["group"] for entry in self.file.get("slipway_floating_ips", ())]
+        return next((group for group in self.file["slipway_groups"] if group["name"] in names), None)
+
+    def _expect_refusal(self, words):
+        self.log.append(f"  see that the plan is refused with {words!r}")
+        assert words in flows.refused(self.cloud, "cluster_plan", cluster_file=self.file)
+
+    def _keep_a_member_for_the_floating_ip(self):
+        group = self._floating_ips_group()
+        if group and group["count"] == 0:
+            self._expect_refusal("has a count of 0")
+            group["count"] = 1
+            self.log.append(f"  set {group['name']}.count to 1")
+
+    def _keep_the_floating_ips_zone(self):
+        """On Scaleway, a floating IP cannot leave its zone. This follows the remedy of each refusal."""
+        group = self._floating_ips_group()
+        if not group or "zones" not in group:
+            return
+        held = [
+            ip["zone"] for ip in self.cloud.list("floating_ip") if "slipway:v1:shop:address:name:mail" in ip["tags"]
+        ]
+        if held and held[0] not in group["zones"]:
+            self._expect_refusal(f"add {held[0]} to the group's zones")
+            group["zones"] = [*group["zones"], held[0]]
+            self.log.append(f"  set {group['name']}.zones to {group['zones']}")
+        elif not held and self._zones_of(group).keys() - set(group["zones"]):
+            without = {key: value for key, value in self.file.items() if key != "slipway_floating_ips"}
+            if self._stays_in_another_zone(group, without):
+                self._expect_refusal("Take the entry out of the file")
+                del self.file["slipway_floating_ips"]
+                self.log.append("  remove the file.slipway_floating_ips")
+
+    def _stays_in_another_zone(self, group, file):
+        deleted = [entry["id"] for entry in flows.plan(self.cloud, file)["plan"] if entry["action"] == "delete"]
+        servers = [one for one in self.cloud.servers() if one["name"].startswith(f"shop-{group['name']}-")]
+        return any(one["zone"] not in group["zones"] and one["id"] not in deleted for one in servers)
 
     def _held(self):
         cloud = self.cloud

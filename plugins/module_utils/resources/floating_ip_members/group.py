@@ -38,6 +38,11 @@ def choose_member(plan: Plan, holders: Holders, want: FloatingIPOptions, ip: Flo
     obstacles = [holders.obstacle(member, ip) for member in members]
     if all(obstacles) and not plan.busy:
         remedy = "Choose another group, or add a member that can hold it"
+        if ip and ip.zone and all(member.server.zone != ip.zone for member in members):
+            remedy = (
+                f"List {ip.zone} in the group's zones, raise its count so that a server is created there, "
+                f"and run provision.yml. Or choose a group that has a server in {ip.zone}"
+            )
         raise CloudError(subject, f"no member of group {group} can hold it: {some(obstacles, most=3)}", remedy)
     if ip is None or plan.busy:
         cause = f"no member of group {group} that can hold it is running"

@@ -163,12 +163,12 @@ class AddressMover:
         if not followed_group(ip, self._cluster):
             assignment = member_assignment(member) if can_record(ip, member_assignment(member)) else None
         after = replace(ip, target_id=place.id, fixed_address=place.fixed_address, assignment=assignment)
-        # It waits for its own earlier changes, for those of the server, and for those that make room on the server.
+        # It waits for its own earlier changes, for those of the server, and for those of the server's other addresses.
         needs = [
             change
             for change in self._plan.changes
             if change.resource.id in (ip.id, member.server.id)
-            or (isinstance(change.before, FloatingIP) and change.before.target_id == place.id)
+            or any(isinstance(one, FloatingIP) and one.target_id == place.id for one in (change.before, change.after))
         ]
         verb = "move" if ip.target_id else "attach"
         self._plan.update(ip, after, f"{verb} {ip.address} to {member.server.name}{why}", needs)

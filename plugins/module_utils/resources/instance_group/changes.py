@@ -12,6 +12,7 @@ from ...engine.state import CloudState
 from ...model.resources import Role, Status
 from ...options.groups import GroupSpec
 from ...options.modules.instance_group import InstanceGroupOptions
+from ..floating_ip_members.holders import members_with_group_address
 from ..server_protection import keep_if_protected
 from .named_members import NamedMembers
 from .status import GroupStatus, choose_members_to_remove, group_status, report_group
@@ -70,15 +71,35 @@ def decide_changes(plan: Plan, health: NodeHealth, group: GroupStatus, replaced:
 
 def _choose_surplus(plan: Plan, health: NodeHealth, group: GroupStatus) -> list[Member]:
     """Return the members to delete from a group that shrinks. Another member leaves in place of a protected one."""
-    excluded_ids = set(group.copies.ids)
+    excluded_ids, needed_ids = set(group.copies.ids), _needed_for_floating_ips(health, group)
+
+    def priority(member: Member) -> int:
+        """Of two members that are equally healthy, the one that a floating IP needs stays."""
+        return 2 * health.removal_priority(member) + (member.server.id not in needed_ids)
+
     while True:
-        chosen = choose_members_to_remove(
-            group.members, group.excess, group.outdated, health.removal_priority, excluded_ids
-        )
+        chosen = choose_members_to_remove(group.members, group.excess, group.outdated, priority, excluded_ids)
         protected_ids = {member.server.id for member in chosen if keep_if_protected(plan, member.server)}
         if not protected_ids:
             return chosen
         excluded_ids |= protected_ids
+
+
+def _needed_for_floating_ips(health: NodeHealth, group: GroupStatus) -> set[str]:
+    """Return the server id of the best member in each zone that a floating IP of the group cannot leave."""
+    zones = {member.server.zone for member in group.members}
+    if not (group.excess and health.state.capabilities.resources_are_zonal and len(zones) > 1):
+        return set()
+
+    def rank(member: Member) -> tuple[int, ...]:
+        return health.removal_priority(member), member.server.id in group.outdated, member.mark.index
+
+    holder_ids = members_with_group_address(health.state, group.members)
+    needed_zones = {member.server.zone for member in group.members if member.server.id in holder_ids}
+    return {
+        min((member for member in group.members if member.server.zone == zone), key=rank).server.id
+        for zone in needed_zones.intersection(group.spec.zones or zones)
+    }
 
 
 def members_to_delete(named_members: NamedMembers, groups: Sequence[GroupChanges]) -> Leaving:

@@ -7,11 +7,13 @@ from dataclasses import replace
 from ....cluster import api, membership, networking
 from ....cluster.id_names import describe_id
 from ....cluster.membership import Member
+from ....engine.plan import AnyChange, Needs
 from ....model.capabilities import AddressMode
 from ....model.errors import CloudError
 from ....model.marks import Mark, Part
 from ....model.resources import FloatingIP, Port, Resource, Role
 from ....options.groups import GroupSpec
+from ...floating_ip_members.holders import followed_group
 from .context import MemberContext, Slot
 
 
@@ -44,7 +46,8 @@ def repair_address(context: MemberContext, group: GroupSpec, member: Member, pre
     if context.is_public(group):
         if present is None and not server.public_ip and not context.is_direct:
             port = context.marked(Port, replace(mark, part=Part.PORT))
-            _ensure_address(context, mark, server.name, server.zone, port or server)
+            detached = _detach_group_addresses(context, member)
+            _ensure_address(context, mark, server.name, server.zone, port or server, needs=detached)
     elif group.public_ip is False or context.want.reset_omitted:
         ours = context.marked(FloatingIP, mark)
         if ours and ours == present and _is_api_endpoint(context, member):
@@ -54,6 +57,21 @@ def repair_address(context: MemberContext, group: GroupSpec, member: Member, pre
             context.plan.delete(ours, f"group {group.name} is not public")
 
 
+def _detach_group_addresses(context: MemberContext, member: Member) -> list[AnyChange]:
+    """Detach the group's floating IPs from a member that is about to get its own. `AddressMover` attaches them again.
+
+    A server with several addresses is configured with the first one, but the API allows only the member's own.
+    """
+    plan, server, detached = context.plan, member.server, []
+    for ip in context.state.after(plan.changes).all(FloatingIP):
+        follows_group = followed_group(ip, context.cluster) == member.group
+        if follows_group and ip.target_id == server.id and not membership.is_ipv6(ip.address):
+            reason = f"detach {ip.address} from {server.name}, whose own address must be attached first"
+            earlier = [change for change in plan.changes if change.resource.id == ip.id]
+            detached.append(plan.update(ip, replace(ip, target_id="", fixed_address=""), reason, earlier))
+    return detached
+
+
 def _is_api_endpoint(context: MemberContext, member: Member) -> bool:
     members = membership.members(context.state, context.cluster)
     control_plane = [other for other in members if other.role is Role.CONTROL_PLANE]
@@ -61,7 +79,13 @@ def _is_api_endpoint(context: MemberContext, member: Member) -> bool:
 
 
 def _ensure_address(
-    context: MemberContext, mark: Mark, name: str, zone: str, target: Resource | None, replaced_id: str = ""
+    context: MemberContext,
+    mark: Mark,
+    name: str,
+    zone: str,
+    target: Resource | None,
+    replaced_id: str = "",
+    needs: Needs = (),
 ) -> FloatingIP:
     """Return the floating IP with this mark, attached to `target`. It may still be on the server that is replaced."""
     plan, target_id = context.plan, target.id if target else ""
@@ -73,7 +97,7 @@ def _ensure_address(
         raise CloudError(have.label, cause, "Detach or move it with the floating_ip module")
     if have and have.zone == zone:
         if target and have.target_id != target_id:
-            return plan.update(have, replace(have, target_id=target_id), f"attach to {name}").resource
+            return plan.update(have, replace(have, target_id=target_id), f"attach to {name}", needs).resource
         return have
 
     release = None
@@ -87,4 +111,4 @@ def _ensure_address(
         fixed_address=target.address if isinstance(target, Port) else "",
         network_id=networking.address_pool(context.state, context.subnet, context.want.external),
     )
-    return plan.create(wanted, "the server's public address", [release], ["address"]).resource
+    return plan.create(wanted, "the server's public address", [release, *needs], ["address"]).resource

@@ -8,7 +8,7 @@ from ....cluster.zones import zones_of
 from ....model.marks import Part
 from ....model.resources import FloatingIP, Port, Resource, Volume
 from ....options.groups import GroupSpec
-from ...floating_ip_members.holders import assignment_in
+from ...floating_ip_members.holders import assignment_in, followed_group
 from .context import MemberContext
 from .volumes import zone_of_volumes
 
@@ -39,7 +39,8 @@ def choose_zone(
 ) -> str:
     """Return the zone of the number's volumes, or else the `former` zone, or else the zone with the fewest members.
 
-    `used` has one entry for each other member of the group.
+    `used` has one entry for each other member of the group. Among empty zones, that of a floating IP of the group is
+    first, because the floating IP cannot leave it.
     """
     zones = zones_of(context.state, context.cluster, group)
     is_zonal = context.capabilities.resources_are_zonal
@@ -49,4 +50,6 @@ def choose_zone(
     zones_are_left_as_they_are = is_zonal and not group.zones and not context.want.reset_omitted
     if former and (former in zones or zones_are_left_as_they_are):
         return former
-    return min(zones, key=used.count)
+    addresses = context.state.all(FloatingIP)
+    needed = {ip.zone for ip in addresses if followed_group(ip, context.cluster) == group.name} - set(used)
+    return min(zones, key=lambda zone: (used.count(zone), zone not in needed))
