@@ -227,7 +227,8 @@ batches:
     - The batches in the order in which they run. Each has a C(label), the C(group) and its C(role), the names of the
       servers that are C(joining) and C(leaving), and the options of its tasks in C(steps).
     - With C(slipway_kubernetes), a batch of nodes also has C(kubernetes). That has the C(leaving_ids), whether the
-      batch C(is_resumed) from an earlier run, and whether its group C(has_user_data).
+      batch C(is_resumed) from an earlier run, and whether its group C(has_user_data). A batch of bastions has
+      C(waits_for_bastion) instead.
   returned: when O(goal=roll)
   type: list
   elements: dict

@@ -501,6 +501,7 @@ class BatchInfo(TypedDict):
     leaving: list[str]
     steps: dict[str, TaskOptions]
     kubernetes: NotRequired[KubernetesBatch]
+    waits_for_bastion: NotRequired[bool]
 
 
 class RollSteps(TypedDict):

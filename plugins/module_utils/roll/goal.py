@@ -57,7 +57,9 @@ def _batch_info(batch: Batch, label: str, file: ClusterFile) -> BatchInfo:
         "leaving": [server.name for server in leaving],
         "steps": by_task(steps_to_dict(batch.steps)),
     }
-    if file.kubernetes and batch.role is not Role.BASTION:
+    if file.kubernetes and batch.role is Role.BASTION:
+        info["waits_for_bastion"] = True
+    elif file.kubernetes:
         info["kubernetes"] = {
             "leaving_ids": [server.id for server in leaving],
             "is_resumed": batch.is_resumed,

@@ -38,6 +38,10 @@
       ansible.builtin.include_tasks: kubernetes/join.yml
       when: "'kubernetes' in roll_batch"
 
+    - name: Wait for the new bastion, which every later run needs
+      ansible.builtin.include_tasks: kubernetes/wait_for_ssh.yml
+      when: "'waits_for_bastion' in roll_batch"
+
     - name: Run the join tasks
       ansible.builtin.include_tasks: "{{ roll_plan.cluster_file.slipway_join_tasks }}"
       vars:

@@ -1,0 +1,74 @@
+"""roll.yml replaces the servers of an installed cluster, without a kubeconfig, join tasks or leave tasks."""
+
+import pytest
+
+from tests.boot.test_kubeadm import etcd_members, failed, kill_kubeadm, leftover_secrets
+from tests.support.cloud import wait_until
+
+pytestmark = pytest.mark.soak
+
+ETCD_VOLUME = {"name": "etcd", "size_gb": 10, "mount": "/var/lib/etcd"}
+NEW = {"user_data": "#cloud-config\n"}
+
+
+def roll_until(cloud, file, text):
+    command = cloud.start_playbook("roll", file)
+    wait_until(lambda: text in command.output or command.process.poll() is not None, text, timeout=900)
+    assert text in command.output, command.output
+    return command
+
+
+def test_the_only_control_plane_server_a_worker_and_their_bastion(boot):
+    cloud = boot("digitalocean")
+    groups = [
+        cloud.group("cp", "control_plane", public_ip=False, volumes=[ETCD_VOLUME]),
+        cloud.group("workers", public_ip=False, labels={"pool": "web"}),
+        cloud.group("jump", "bastion"),
+    ]
+    cloud.playbook("provision", cloud.cluster_file(groups=groups)).succeeded()
+    cloud.kubectl("create", "configmap", "kept")
+    file = cloud.cluster_file(
+        groups=[group | NEW for group in groups], roll_control_plane=True, roll_groups="jump,cp,workers"
+    )
+    with cloud.recording() as recording:
+        plan = cloud.playbook("roll", file, check=True).succeeded().output
+    assert recording.writes == []
+    assert "Remove shop-cp-1 from etcd" in plan
+    assert "shop-cp-1-etcd" in plan
+
+    cloud.playbook("roll", file).succeeded()
+    assert sorted(cloud.nodes()) == cloud.ready_nodes() == ["shop-cp-2", "shop-workers-2"]
+    assert etcd_members(cloud, "shop-cp-2") == ["shop-cp-2"]
+    assert cloud.get("node", "shop-workers-2")["metadata"]["labels"]["pool"] == "web"
+    assert cloud.get("configmap", "kept")
+
+    cloud.delete_server("shop-jump-1")
+    cloud.playbook("roll", file).succeeded()
+    with cloud.recording() as recording:
+        cloud.playbook("roll", file).succeeded()
+    assert recording.writes == []
+
+
+def test_an_interrupted_roll_of_a_member_with_a_volume_behind_a_gateway(boot):
+    cloud = boot("scaleway")
+    rolled = cloud.group("cp", "control_plane", public_ip=False, volumes=[ETCD_VOLUME])
+    others = rolled | {"name": "more", "count": 2}
+    cloud.playbook("provision", cloud.cluster_file(groups=[rolled, others])).succeeded()
+    file = cloud.cluster_file(groups=[rolled | NEW, others], roll_control_plane=True)
+
+    cloud.console("shop-more-2", "sh", "-c", "kill -STOP $(pidof etcd)")
+    with cloud.recording() as recording:
+        assert "its etcd member is not healthy" in failed(cloud.playbook("roll", file))
+    assert recording.writes == []
+    cloud.console("shop-more-2", "sh", "-c", "kill -CONT $(pidof etcd)")
+
+    roll_until(cloud, file, "Hand over etcd's leadership").kill()
+    assert "out of the control plane" in cloud.playbook("provision", file).succeeded().output
+
+    command = roll_until(cloud, file, "TASK [Create a join token")
+    kill_kubeadm(cloud, "shop-cp-1", "/etc/kubernetes/manifests/etcd.yaml")
+    command.kill()
+    cloud.playbook("roll", file).succeeded()
+    assert etcd_members(cloud, "shop-cp-1") == cloud.ready_nodes() == ["shop-cp-1", "shop-more-1", "shop-more-2"]
+    assert cloud.console("shop-cp-1", "sh", "-c", "ls /var/lib/etcd/member-set-aside-*/snap/db")
+    assert leftover_secrets(cloud) == []
