@@ -97,7 +97,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         is_confirmed_for_all = "teardown" in terms and CONFIRM in extra_vars
         adds_hosts = installed or ("roll" in terms and _cluster_to_install(found))
         problems = _name_conflicts(variables, is_confirmed_for_all, installs=bool(adds_hosts))
-        return problems + (_kubeconfig_conflicts(variables) if installed and "provision" in terms else [])
+        writes_kubeconfig = installed and {"provision", "restore"} & set(terms)
+        return problems + (_kubeconfig_conflicts(variables) if writes_kubeconfig else [])
 
     def _extra_vars_in_use(self, variables: Mapping[str, Any]) -> set[str]:
         """Return those of the pasted file and the confirmation that are extra variables, and so apply to every host."""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backup_transfer
-short_description: Move a snapshot of etcd to or from a server in pieces
+short_description: Keep a snapshot of etcd on a server while it is transferred
 version_added: 0.2.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
@@ -26,14 +26,12 @@ options:
   step:
     description:
       - V(snapshot) puts a snapshot of etcd into a new file, and V(create) makes an empty file for O(size) bytes.
-      - V(read) and V(write) move one piece, and V(release) removes the file.
+      - V(release) removes the file.
     type: str
-    choices: [snapshot, create, read, write, release]
+    choices: [snapshot, create, release]
     required: true
   handle: {description: The RV(handle) of the file., type: str}
-  offset: {description: The position of the piece., type: int}
   size: {description: A number of bytes., type: int}
-  data: {description: The piece in Base64., type: str}
 """
 
 EXAMPLES = r"""
@@ -53,13 +51,8 @@ contents:
   description: The cluster's keys and configuration, and the snapshot's size and checksum.
   returned: for snapshot
   type: dict
-data:
-  description: The piece in Base64.
-  returned: for read
-  type: str
 """
 
-import base64
 from collections.abc import Mapping
 from typing import Any
 
@@ -71,16 +64,12 @@ from ..module_utils.on_server.kubeadm.programs import reported_by
 _NEEDED = {
     "snapshot": [],
     "create": ["size"],
-    "read": ["handle", "offset", "size"],
-    "write": ["handle", "offset", "data"],
     "release": ["handle"],
 }
 SPEC = {
     "step": {"type": "str", "required": True, "choices": list(_NEEDED)},
     "handle": {"type": "str"},
-    "offset": {"type": "int"},
     "size": {"type": "int"},
-    "data": {"type": "str", "no_log": True},
 }
 
 
@@ -93,15 +82,8 @@ def transfer(step: str, given: Mapping[str, Any]) -> dict[str, Any]:
         snapshot.require_space(unnamed_file.FOLDER, given["size"])
         with unnamed_file.create() as file:
             return {"handle": unnamed_file.hold(file)}
-    if step == "release":
-        unnamed_file.release(given["handle"])
-        return {}
-    with unnamed_file.opened(given["handle"]) as file:
-        file.seek(given["offset"])
-        if step == "read":
-            return {"data": base64.b64encode(file.read(given["size"])).decode()}
-        file.write(base64.b64decode(given["data"]))
-        return {}
+    unnamed_file.release(given["handle"])
+    return {}
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ options:
   configuration: {description: The server's InitConfiguration for kubeadm., type: dict}
   etcd_folder: {description: The folder in which etcd keeps its data., type: path, default: /var/lib/etcd}
   endpoint: {description: The address and the port at which the nodes reach the API., type: str}
-  certificate_names: {description: More names for the API's certificate., type: list, elements: str, default: []}
+  certificate_names: {description: The names for the API's certificate., type: list, elements: str, default: []}
   stale_nodes: {description: The Nodes to delete with their pods., type: list, elements: str, default: []}
   settings: {description: Values to keep on the server besides those of the backup., type: dict, default: {}}
   version: {description: The version of Kubernetes that the server is to run after V(leave)., type: str}

@@ -155,6 +155,13 @@ def run_on_host(action: ActionBase, command: str) -> str:
         return str((stdout or stderr).decode(errors="replace"))
 
 
+def pipe_to_host(action: ActionBase, command: str, data: bytes) -> tuple[int, str, str]:
+    """Run a command with the task's `become` and this input. Return its status, its output and its errors."""
+    with _using("ActionBase._low_level_execute_command"):
+        result = action._low_level_execute_command(command, in_data=data)
+        return int(result["rc"]), str(result["stdout"]), str(result["stderr"])
+
+
 def show_jump_errors(action: ActionBase) -> None:
     """Make this task's ssh print the errors of its ProxyCommand. It discards them if its own connection is shared."""
     with suppress(Unavailable, AnsibleError), _using("the options of the ssh connection"):

@@ -23,7 +23,9 @@
         lines: "{{ (install_cloud_lines if install_cluster.plan or not install_report.has_changes else []) + install_report.lines }}"
       vars:
         install_cloud_lines: >-
-          {{ install_cluster.summary + provision_plan | slipway.cloud.next_steps(inventory_hostname, outcome=install_cluster) + [''] }}
+          {{ install_cluster.summary
+             + ([] if restore_plan is defined else provision_plan | slipway.cloud.next_steps(inventory_hostname, outcome=install_cluster))
+             + [''] }}
       when: not ansible_check_mode
 
     - name: Name the servers that have failed

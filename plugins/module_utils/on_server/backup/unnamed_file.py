@@ -19,6 +19,10 @@ from ..waiting import wait_until
 
 FOLDER = Path("/var/tmp")  # /tmp can be a file system in memory
 _IDLE_SECONDS = 180
+_GONE = (
+    f"The snapshot on the server is gone, because the transfer paused for more than {_IDLE_SECONDS} seconds "
+    "or the server restarted. Run the playbook again."
+)
 
 
 def create() -> IO[bytes]:
@@ -43,14 +47,9 @@ def hold(file: IO[bytes]) -> str:
 
 @contextmanager
 def opened(handle: str) -> Iterator[IO[bytes]]:
-    process, descriptor, inode = map(int, handle.split(":"))
-    path = f"/proc/{process}/fd/{descriptor}"
-    # Another process may have that id by now.
+    path, inode = _located(handle)
     if not (os.path.exists(path) and (os.stat(path).st_ino, os.stat(path).st_nlink) == (inode, 0)):
-        raise ServerError(
-            f"The snapshot on the server is gone, because the transfer paused for more than {_IDLE_SECONDS} seconds "
-            "or the server restarted. Run the playbook again."
-        )
+        raise ServerError(_GONE)
     with open(path, "r+b") as file:
         os.utime(file.fileno())
         yield file
@@ -60,3 +59,26 @@ def release(handle: str) -> None:
     with suppress(ServerError), opened(handle) as file:
         file.truncate(0)
         os.utime(file.fileno(), (0, 0))
+
+
+def read_command(handle: str, offset: int, size: int) -> str:
+    """Return a shell command that prints a piece in Base64."""
+    options = f"iflag=skip_bytes,count_bytes skip={offset} count={size}"
+    return f'{_opening(handle)} dd if="$file" bs=1M status=none {options} | base64 -w0'
+
+
+def write_command(handle: str, offset: int) -> str:
+    """Return a shell command that writes its input. A module would need many seconds to parse so large an option."""
+    return f'{_opening(handle)} dd of="$file" bs=1M status=none oflag=seek_bytes seek={offset} conv=notrunc,nocreat'
+
+
+def _opening(handle: str) -> str:
+    path, inode = _located(handle)
+    is_ours = f'[ "$(stat -Lc %i:%h "$file" 2>/dev/null)" = {inode}:0 ]'
+    return f'file={path}; {is_ours} || {{ echo "{_GONE}" >&2; exit 1; }}; touch -c "$file";'
+
+
+def _located(handle: str) -> tuple[str, int]:
+    """Return the file's path and its inode. Check the inode, because another process may have that id by now."""
+    process, descriptor, inode = map(int, handle.split(":"))
+    return f"/proc/{process}/fd/{descriptor}", inode

@@ -17,7 +17,6 @@ from ..files import write_file
 from . import detached, half_joined, progress, tokens
 from .programs import CRI_SOCKET, ServerError, as_documents
 
-_KEPT_CONFIGURATION = progress.OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
 _CONFIGURATION = Path("/run/slipway-kubeadm.yaml")
 _KUBELET_CERTIFICATE = progress.KUBELET_FOLDER / "pki/kubelet-client-current.pem"
 
@@ -113,7 +112,7 @@ class _Work:
             Path(request.etcd_folder, "member").rename(request.set_aside_as)  # this never replaces other data
         begun = {"command": request.command, "name": request.name, "settings": request.settings, "finished": False}
         progress.write_progress(begun)
-        write_file(_KEPT_CONFIGURATION, as_documents(request.documents))
+        write_file(progress.KEPT_CONFIGURATION, as_documents(request.documents))
         if not is_repeated:
             # A volume from an earlier server may have brought that server's certificate.
             shutil.rmtree(_KUBELET_CERTIFICATE.parent, ignore_errors=True)

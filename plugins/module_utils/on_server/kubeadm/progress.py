@@ -15,6 +15,7 @@ from .programs import ServerError
 
 OWN_FOLDER = Path("/etc/slipway")
 PROGRESS_FILE = OWN_FOLDER / "kubeadm-progress.json"
+KEPT_CONFIGURATION = OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
 LOCK_FILE = Path("/run/slipway-kubeadm.lock")
 LOG_FILE = Path("/var/log/slipway-kubeadm.log")
 

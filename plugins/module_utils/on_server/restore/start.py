@@ -46,10 +46,14 @@ def start(job: Job, request: Start) -> None:
     _write_keys(contents["files"])
     (unpack.data_folder(request.etcd_folder) / "member").rename(Path(request.etcd_folder, "member"))
     unpack.discard(request.etcd_folder)
+    documents = [_cluster_document(request, contents["cluster_configuration"]), contents["kubelet_configuration"]]
+    write_file(progress.KEPT_CONFIGURATION, as_documents([request.configuration, *documents]))
 
     with TemporaryDirectory(dir="/run") as folder:
         path = Path(folder, "configuration")
-        write_file(path, as_documents(_documents(request, contents)))
+        # kubeadm always creates a token. The installation that follows finds this one, and deletes it.
+        with_token = {**request.configuration, "bootstrapTokens": [tokens.token_settings()]}
+        write_file(path, as_documents([with_token, *documents]))
         # kubeadm uses the keys and the data that it finds. CoreDNS and kube-proxy are part of that data.
         job.call("kubeadm", "init", f"--config={path}", "--skip-token-print", "--skip-phases=addon,show-join-command")
         _delete_nodes(job, request)
@@ -76,16 +80,9 @@ def _write_keys(files: Mapping[str, str]) -> None:
         write_file(path, text, 0o644 if path.suffix == ".crt" else 0o600)
 
 
-def _documents(request: Start, contents: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    cluster = contents["cluster_configuration"]
-    api_server = cluster.get("apiServer") or {}
-    names = list(dict.fromkeys([*(api_server.get("certSANs") or ()), *request.certificate_names]))
-    return [
-        # kubeadm always creates a token. The installation that follows finds this one, and deletes it.
-        {**request.configuration, "bootstrapTokens": [tokens.token_settings()]},
-        {**cluster, "controlPlaneEndpoint": request.endpoint, "apiServer": {**api_server, "certSANs": names}},
-        contents["kubelet_configuration"],
-    ]
+def _cluster_document(request: Start, saved: Mapping[str, Any]) -> dict[str, Any]:
+    api_server = {**(saved.get("apiServer") or {}), "certSANs": list(request.certificate_names)}
+    return {**saved, "controlPlaneEndpoint": request.endpoint, "apiServer": api_server}
 
 
 def _delete_nodes(job: Job, request: Start) -> None:

@@ -60,7 +60,7 @@ def tasks(restore: Restore) -> dict[str, Any]:
             "configuration": configuration.init_documents(cluster, first)[0],
             "etcd_folder": configuration.etcd_folder(cluster.spec),
             "endpoint": restore.endpoint,
-            "certificate_names": configuration.api_names(cluster),
+            "certificate_names": configuration.cluster_configuration(cluster)["apiServer"]["certSANs"],
             "stale_nodes": list(restore.stale_nodes),
             "settings": configuration.node_settings(cluster.spec),
         },

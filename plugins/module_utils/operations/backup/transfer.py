@@ -5,56 +5,63 @@ from __future__ import annotations
 import base64
 import json
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Protocol
 
 from ...model.errors import CloudError
+from ...on_server.backup import unnamed_file
 from .storage import BackupFile
 from .summary import Backup
 
-# Runs a module on the server with these options. It raises a CloudError if the module fails.
-RunModule = Callable[[str, Mapping[str, Any]], Mapping[str, Any]]
 _MODULE = "backup_transfer"
-_PIECE_BYTES = 8 * 2**20  # each piece costs one run of a module
+_PIECE_BYTES = 8 * 2**20  # each piece costs one SSH command
 
 
-def download(run: RunModule, target: BackupFile, cluster: str, provider: str) -> Backup:
+class Server(Protocol):
+    """A control-plane server. Both methods run as root, and raise a CloudError if they fail."""
+
+    def run_module(self, name: str, options: Mapping[str, Any]) -> Mapping[str, Any]: ...
+
+    def run_command(self, command: str, data: bytes = b"") -> str: ...
+
+
+def download(server: Server, target: BackupFile, cluster: str, provider: str) -> Backup:
     """Take a snapshot on the server, and write the backup."""
-    with _server_file(run, step="snapshot") as taken:
+    with _server_file(server, step="snapshot") as taken:
         contents = {"id": secrets.token_hex(8), "cluster": cluster, "provider": provider, **taken["contents"]}
-        requests = (
-            {"step": "read", "handle": taken["handle"], "offset": offset, "size": _PIECE_BYTES}
-            for offset in range(0, contents["snapshot"]["size"], _PIECE_BYTES)
-        )
-        target.save(contents, (base64.b64decode(run(_MODULE, request)["data"]) for request in requests))
+        offsets = range(0, contents["snapshot"]["size"], _PIECE_BYTES)
+        commands = (unnamed_file.read_command(taken["handle"], offset, _PIECE_BYTES) for offset in offsets)
+        # A login script may print lines of its own before the piece.
+        pieces = (server.run_command(command).strip().rpartition("\n")[2] for command in commands)
+        target.save(contents, map(base64.b64decode, pieces))
     return Backup.of(target.path, contents)
 
 
-def upload(run: RunModule, source: BackupFile, backup_id: str, options: Mapping[str, Any]) -> Backup:
+def upload(server: Server, source: BackupFile, backup_id: str, options: Mapping[str, Any]) -> Backup:
     """Send the snapshot and the keys to the server, and unpack them there with these options of restore_node."""
     with source.opened() as reader:
         contents = reader.contents
         if contents["id"] != backup_id:
             raise CloudError(source.subject, "it was replaced after this run made its plan", "Run the playbook again")
-        with _server_file(run, step="create", size=contents["snapshot"]["size"]) as created:
+        with _server_file(server, step="create", size=contents["snapshot"]["size"]) as created:
             handle, offset = created["handle"], 0
             for piece in _joined(reader.snapshot()):
-                data = base64.b64encode(piece).decode()
-                run(_MODULE, {"step": "write", "handle": handle, "offset": offset, "data": data})
+                server.run_command(unnamed_file.write_command(handle, offset), bytes(piece))
                 offset += len(piece)
-            run("restore_node", {**options, "step": "unpack", "handle": handle, "contents": json.dumps(contents)})
+            unpack = {"step": "unpack", "handle": handle, "contents": json.dumps(contents)}
+            server.run_module("restore_node", {**options, **unpack})
     return Backup.of(source.path, contents)
 
 
 @contextmanager
-def _server_file(run: RunModule, **options: Any) -> Iterator[Mapping[str, Any]]:
-    result = run(_MODULE, options)
+def _server_file(server: Server, **options: Any) -> Iterator[Mapping[str, Any]]:
+    result = server.run_module(_MODULE, options)
     try:
         yield result
     finally:
         with suppress(CloudError):  # the server frees the file by itself a little later
-            run(_MODULE, {"step": "release", "handle": result["handle"]})
+            server.run_module(_MODULE, {"step": "release", "handle": result["handle"]})
 
 
 def _joined(pieces: Iterable[bytes]) -> Iterator[bytearray]:
@@ -64,4 +71,5 @@ def _joined(pieces: Iterable[bytes]) -> Iterator[bytearray]:
         if len(joined) >= _PIECE_BYTES:
             yield joined
             joined = bytearray()
-    yield joined
+    if joined:
+        yield joined
