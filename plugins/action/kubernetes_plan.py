@@ -10,6 +10,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.installation.kubeadm.plan import plan_installation
 from ..module_utils.installation.kubeadm.result import Host, as_result, read_cluster
+from ..module_utils.installation.reconfigure.plan import plan_reconfiguration
 from ..module_utils.model.errors import CloudError, Failures, some
 from ..module_utils.options.cluster_file import read_cluster_file
 from ..plugin_utils.ansible_internals import ControlNodeAction, plain_data
@@ -40,10 +41,11 @@ class ActionModule(ControlNodeAction):
             installation = plan_installation(cluster)
         except CloudError as error:
             return {"failed": True, "changed": False, "msg": str(error)}
-        for warning in installation.warnings:
+        reconfiguration = plan_reconfiguration(installation, file.renew_certificates)
+        for warning in (*installation.warnings, *reconfiguration["warnings"]):
             Display().warning(warning)
-        changed = bool(self._task.check_mode) and installation.changes
-        return {"changed": changed, **as_result(installation, given["cluster"], file)}
+        changed = bool(self._task.check_mode) and (installation.changes or bool(reconfiguration["nodes"]))
+        return {"changed": changed, "reconfigure": reconfiguration, **as_result(installation, given["cluster"], file)}
 
 
 def _hosts(task_vars: Mapping[str, Any]) -> dict[str, Host]:

@@ -39,6 +39,12 @@ options:
   addons:
     description: The result of M(slipway.cloud.kubernetes_addons), if it has run.
     type: dict
+  checked:
+    description: The result of P(slipway.cloud.checked_changes#filter), if running nodes have changes.
+    type: dict
+  reconfigured:
+    description: Whether the change of running nodes has C(finished), and if not, the C(node) and its C(error).
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -54,6 +60,7 @@ _value:
   description:
     - C(has_changes) says whether the installation changed anything, or would in check mode.
     - C(failed_hosts) lists the cluster's servers that have failed.
+    - C(failure) is the message with which the run fails, or it is empty.
     - C(lines) has the plan in check mode. Otherwise it has the changes to Nodes and addons, and then the summary,
       unless a server has failed.
   type: dict
@@ -61,6 +68,8 @@ _value:
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
+
+from ..module_utils.installation.reconfigure.text import summary_lines
 
 
 def installation_report(
@@ -71,22 +80,44 @@ def installation_report(
     kubeconfig: Mapping[str, Any] | None = None,
     nodes: Mapping[str, Any] | None = None,
     addons: Mapping[str, Any] | None = None,
+    checked: Mapping[str, Any] | None = None,
+    reconfigured: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     # In check mode, a server that the run would create is not a host of the play.
     existing = [host for host in plan["hosts"] if host in all_hosts or not check_mode]
     failed = [host for host in existing if host not in active_hosts]
     changes = [*(nodes or {}).get("lines", ()), *(addons or {}).get("plan", ())]
-    if (kubeconfig or {}).get("changed", plan["is_new"]):
+    changed_nodes = plan["reconfigure"]["nodes"]
+    will_renew = check_mode and any("control_plane" in node["renewals"] for node in changed_nodes)
+    if will_renew or (kubeconfig or {}).get("changed", plan["is_new"]):
         changes.append(f"+ write the kubeconfig {plan['kubeconfig']['file']}")
-    has_changes = bool(plan["has_changes"] or changes)
+    has_changes = bool(plan["has_changes"] or changes or changed_nodes or plan["reconfigure"]["problem"])
+    failure = _failure(plan, failed, reconfigured)
     if not check_mode:
         done = [*changes, ""] if changes and not plan["is_new"] else []  # a new cluster's plan has listed them
-        lines = done if failed else [*done, *plan["summary"]]
+        lines = done if failure else [*done, *summary_lines(changed_nodes), *plan["summary"]]
     elif not existing:
         lines = []  # the plan for the cloud has already listed the installation
     else:
-        lines = [*plan["lines"], *changes] if has_changes else [f"{plan['lines'][0]} nothing to change."]
-    return {"has_changes": has_changes, "failed_hosts": failed, "lines": lines}
+        planned = [*plan["lines"], *changes, *(checked or {}).get("lines", ())]
+        lines = planned if has_changes else [f"{plan['lines'][0]} nothing to change."]
+    return {"has_changes": has_changes, "failed_hosts": failed, "failure": failure, "lines": lines}
+
+
+def _failure(plan: Mapping[str, Any], failed: list[str], reconfigured: Mapping[str, Any] | None) -> str:
+    subject = f"Cluster {plan['cluster']['cluster']}"
+    causes = [plan["reconfigure"]["problem"]]
+    if failed:
+        causes.append(
+            f"{subject}: the run has failed on {', '.join(failed)}. "
+            "The errors above name the step and the cause. Correct it, and run the playbook again."
+        )
+    if reconfigured and not reconfigured["finished"]:
+        causes.append(
+            f"{subject}: the run has stopped at {reconfigured['node']}, and has changed no later node. "
+            f"Correct the cause or revert the cluster file, and run the playbook again.\n{reconfigured['error']}"
+        )
+    return "\n".join(filter(None, causes))
 
 
 class FilterModule:

@@ -140,6 +140,14 @@ settings:
   description: The checksums of the overrides, for M(slipway.cloud.kubeadm_node).
   returned: success
   type: dict
+reconfigure:
+  description:
+    - C(nodes) lists the nodes that get changed settings or new certificates, in the order of the work. Each entry is
+      the input of P(slipway.cloud.node_request#filter).
+    - C(problem) says why no node is changed although some should be, or it is empty.
+    - C(endpoint) is the URL for the kubeconfig after the change, and C(warnings) has what the task has warned about.
+  returned: success
+  type: dict
 pod_network:
   description: The value of C(pod_network), or its default.
   returned: success

@@ -18,7 +18,13 @@ from .ssh.arguments import SshSettings
 _BILLED_KINDS = ("server", "load_balancer", "floating_ip", "volume", "nat_gateway", "nat_gateway_address")
 # These allow a deletion or name a plan for one run only, so a command for another purpose must not repeat them.
 _FOR_ONE_RUN = dict.fromkeys(
-    ("slipway_approved_plan", "slipway_save_plan", "slipway_prune", "slipway_shrink_control_plane")
+    (
+        "slipway_approved_plan",
+        "slipway_save_plan",
+        "slipway_prune",
+        "slipway_shrink_control_plane",
+        "slipway_renew_certificates",
+    )
 )
 
 

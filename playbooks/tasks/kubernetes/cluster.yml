@@ -7,7 +7,10 @@
   vars:
     kubeconfig_file: "{{ install_plan.kubeconfig.file }}"
     kubeconfig_cluster: "{{ install_plan.cluster.cluster }}"
-    kubeconfig_endpoint: "{{ install_plan.kubeconfig.endpoint }}"
+    # A new name works only after the certificate of every API server has it.
+    kubeconfig_endpoint: >-
+      {{ install_plan.reconfigure.nodes and (ansible_check_mode or kubernetes_reconfigured.finished)
+         and install_plan.reconfigure.endpoint or install_plan.kubeconfig.endpoint }}
 
 # This comes before the addons, because their pods may need a label.
 - name: Set labels and taints

@@ -23,9 +23,9 @@
     - name: Plan
       ansible.builtin.import_tasks: plan.yml
 
-    - name: Install the servers
-      ansible.builtin.include_tasks: servers.yml
-      when: not ansible_check_mode and install_goes_on and install_plan.has_changes
+    - name: Install new servers, and change running nodes
+      ansible.builtin.include_tasks: changes.yml
+      when: install_goes_on and (install_plan.has_changes or install_plan.reconfigure.nodes is truthy)
 
     - name: Set up the cluster
       ansible.builtin.include_tasks: cluster.yml

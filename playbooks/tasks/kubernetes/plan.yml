@@ -13,6 +13,10 @@
   ansible.builtin.include_tasks: no_python.yml
   when: kubernetes_node_info.rc is defined
 
+- name: Recover from an interrupted change or from expired certificates
+  ansible.builtin.include_tasks: reconfigure/recover.yml
+  when: kubernetes_node_info.needs_recovery | default(false) and kubernetes_node_info.installed_as is truthy
+
 - name: Plan the installation
   slipway.cloud.kubernetes_plan:
     cluster: "{{ install_cluster | combine({'region': provision_plan.saved_plan.region}) }}"

@@ -8,7 +8,9 @@
            ansible_play_hosts_all, ansible_play_hosts, ansible_check_mode,
            kubeconfig=install_primary.kubeconfig_result | default(none),
            nodes=install_primary.kubernetes_nodes_result | default(none),
-           addons=install_primary.kubernetes_addons_result | default(none)) }}
+           addons=install_primary.kubernetes_addons_result | default(none),
+           checked=kubernetes_checked_changes | default(none),
+           reconfigured=install_primary.kubernetes_reconfigured | default(none)) }}
   block:
     - name: Show the plan of the installation
       slipway.cloud.show:
@@ -30,10 +32,8 @@
 
     - name: Name the servers that have failed
       ansible.builtin.fail:
-        msg: >-
-          Cluster {{ kubernetes_plan.cluster.cluster }}: the run has failed on {{ install_report.failed_hosts | join(', ') }}.
-          The errors above name the step and the cause. Correct it, and run the playbook again.
-      when: install_report.failed_hosts is truthy
+        msg: "{{ install_report.failure }}"
+      when: install_report.failure is truthy
 
     # This comes last, because an artifact says that the cluster has succeeded.
     - name: Publish the result

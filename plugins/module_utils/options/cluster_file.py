@@ -108,6 +108,7 @@ class ClusterFile:
     # How to provision.
     prune: bool = key(values.boolean, False)
     shrink_control_plane: bool = key(values.boolean, False)
+    renew_certificates: bool = key(values.boolean, False)
 
     wait_for_ssh: bool = key(values.boolean, False)
     inventory_file: str | None = key(values.text)

@@ -20,6 +20,7 @@ argument_specs:
       slipway_ssh: {type: raw, description: "The public key, the user and the ranges for SSH, as a mapping."}
       slipway_kubernetes: {type: raw, description: "What provision.yml installs. This role installs nothing, but removes nodes."}
       slipway_prune: {type: raw, description: Whether to delete the groups and entries that are no longer in the file.}
+      slipway_renew_certificates: {type: raw, description: Whether provision.yml renews the control plane's certificates now.}
       slipway_shrink_control_plane: {type: raw, description: Whether control-plane servers may be deleted.}
       slipway_kubeconfig: {type: raw, description: "A path or the content. With it, Nodes are drained before deletion."}
       slipway_drain_timeout: {type: raw, description: "Seconds for a drain, 600 by default."}

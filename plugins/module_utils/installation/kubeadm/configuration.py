@@ -101,7 +101,7 @@ def taints(cluster: Cluster, member: Member) -> list[str]:
 
 
 def cluster_settings(spec: KubernetesSpec) -> dict[str, str]:
-    """Return a checksum of each key that takes effect only when the cluster starts."""
+    """Return a checksum of each override that the cluster keeps in a ConfigMap. A node records those that it has."""
     return _checksums(kubeadm=spec.kubeadm, kubelet=spec.kubelet, kube_proxy=spec.kube_proxy)
 
 

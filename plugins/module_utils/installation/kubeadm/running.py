@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
-from ...model.errors import CloudError, some
+from ...model.errors import CloudError
 from ...model.names import stem
 from ...on_server.etcd.health import label
 from ...options.kubernetes import KubernetesSpec
 from ..addons.plan import pod_network_problems
-from ..host.setup import fingerprint
 from ..upgrade.versions import version_warnings
 from . import configuration
 from .configuration import nested
@@ -38,7 +37,7 @@ class Running:
     server: Member
     served: ServedCluster
     configuration: Mapping[str, Any]
-    settings: Mapping[str, str]  # the checksums of the overrides with which it was started
+    settings: Mapping[str, str]  # the checksums of the overrides that its ConfigMaps have
 
     @classmethod
     def shown_by(cls, cluster: Cluster, server: Member) -> Running:
@@ -48,8 +47,7 @@ class Running:
         if not document.get("kubernetesVersion"):
             cause = "the ConfigMap kube-system/kubeadm-config has no valid ClusterConfiguration"
             raise CloudError(f"Cluster {cluster.name}", cause, "Correct it with kubectl edit")
-        keys = configuration.cluster_settings(cluster.spec)
-        return cls(server, served, document, {k: v for k, v in info["settings"].items() if k in keys})
+        return cls(server, served, document, _settings_in_config_maps(cluster, info))
 
     @property
     def version(self) -> str:
@@ -68,6 +66,17 @@ def fixed_setting_problems(spec: KubernetesSpec, served: ServedCluster) -> Itera
             cause = f"it is {want}, but the cluster runs with {have}, and this range cannot be changed"
             yield CloudError(f"slipway_kubernetes.{key}", cause, f"Set it to {have}")
     yield from pod_network_problems(spec, served["pod_network"])
+
+
+def _settings_in_config_maps(cluster: Cluster, info: ServerInfo) -> dict[str, str]:
+    """While a change has reached only some control-plane servers, it is not known what a new node gets."""
+    records = [own["settings"] for m, own in answers(cluster) if m.is_control_plane and m.state == "member"]
+    keys = configuration.cluster_settings(cluster.spec)
+    return {
+        key: checksum if all(record.get(key, checksum) == checksum for record in records) else "unknown"
+        for key, checksum in info["settings"].items()
+        if key in keys
+    }
 
 
 def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
@@ -91,12 +100,6 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
     """Yield a warning for each part of the cluster file that does not reach the running nodes."""
     spec = cluster.spec
     yield from version_warnings(cluster, running.version)
-    for key, checksum in configuration.cluster_settings(spec).items():
-        if running.settings.get(key, checksum) != checksum:
-            yield (
-                f"slipway_kubernetes.{key} has changed since cluster {cluster.name} was started. The change does not "
-                "reach running nodes. New nodes do not get it either, because they take the cluster's settings."
-            )
     members = [(member, info) for member, info in answers(cluster) if member.group and info["state"] == "member"]
     for key, checksum in configuration.node_settings(spec).items():
         if older := [member for member, info in members if info["settings"].get(key, checksum) != checksum]:
@@ -104,17 +107,6 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
                 f"slipway_kubernetes.{key} was added or removed after {names(older)} joined. "
                 "The kubelet of a running node keeps its flags, so replace these servers."
             )
-    if older := [member for member, info in members if _has_older_host_settings(cluster, member, info)]:
-        yield (
-            f"The settings for containerd, the image mirror, the CNI plugins or Helm have changed since {names(older)} "
-            "joined. The change does not reach running nodes, but new servers get it. To apply it to a running node, "
-            "run `sudo rm /etc/slipway/host.sha256` there, and run the playbook again. That may restart containerd."
-        )
-    if missing := [name for name in configuration.api_names(cluster) if name not in running.certificate_names]:
-        yield (
-            f"The API's certificate of cluster {cluster.name} is not valid for {some(missing)}, "
-            "because a new name or address does not reach running nodes."
-        )
     yield from _leftover_warnings(cluster, running)
 
 
@@ -156,8 +148,3 @@ def _hidden_data(cluster: Cluster, info: ServerInfo, mount: str) -> str | None:
     return next(
         (folder for folder, has_data in in_use.items() if has_data and f"{folder}/".startswith(f"{mount}/")), None
     )
-
-
-def _has_older_host_settings(cluster: Cluster, member: Member, info: ServerInfo) -> bool:
-    wanted = fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
-    return info["host_checksum"] not in (None, wanted) and not member.has_changed_mounts

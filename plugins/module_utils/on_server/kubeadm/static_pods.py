@@ -12,6 +12,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -30,6 +31,7 @@ _CTR = ("ctr", "--namespace=k8s.io")
 _STOP_SECONDS, _START_SECONDS = 120, 300
 _LOAD_BALANCER_SECONDS = 60  # several times what its health check needs
 _CONNECTIONS = 10  # more than a control plane has servers
+_MOST_STARTS = 4  # the kubelet reaches this within a minute, so a lone server is not away for long
 _STEADY_SECONDS = 5  # a program with a wrong flag ends sooner than this
 
 
@@ -77,6 +79,14 @@ def restart(manifests: Mapping[str, str | None]) -> None:
         for name in stopped():
             _start(name)
     wait_until_serving()
+
+
+def restart_without_waiting() -> None:
+    """Restart all pods of a server that does not serve, and that may need other servers before it can."""
+    for name in reversed(NAMES):
+        stop(name)
+    for name in stopped():
+        _start(name)
 
 
 def _replace(manifests: Mapping[str, str | None]) -> None:
@@ -128,7 +138,31 @@ def _wait_until_healthy(name: str) -> None:
         ETCD: lambda: local_api.etcd_members() is not None,
         API_SERVER: local_api.is_ready,
     }
-    _wait(checks.get(name, lambda: _runs_steadily(name)), _START_SECONDS, f"{name} does not work")
+    is_healthy = checks.get(name, lambda: _runs_steadily(name))
+    earlier_logs, new_logs = set(_logs(name)), set()
+
+    def is_done() -> bool:
+        if is_healthy():
+            return True
+        new_logs.update(set(_logs(name)) - earlier_logs)
+        if len(new_logs) >= _MOST_STARTS:
+            raise ServerError(f"{name} ends soon after each start. The end of its log: {_last_lines(name)}")
+        return False
+
+    _wait(is_done, _START_SECONDS, f"{name} does not work")
+
+
+def _logs(name: str) -> list[Path]:
+    """The kubelet begins a new file each time it starts the container."""
+    return list(Path("/var/log/pods").glob(f"kube-system_{name}-*/{name}/*.log"))
+
+
+def _last_lines(name: str) -> str:
+    with suppress(OSError):
+        for path in sorted(_logs(name), key=os.path.getmtime, reverse=True)[1:2]:  # the newest has only just begun
+            lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+            return "".join(f"\n{line.split(' ', 3)[-1]}" for line in lines[-3:]) + "\n"
+    return "it is in /var/log/pods."
 
 
 def _wait(is_done: Callable[[], bool], seconds: int, problem: str) -> None:

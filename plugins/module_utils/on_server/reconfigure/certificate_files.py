@@ -15,7 +15,7 @@ PKI = KUBERNETES_FOLDER / "pki"
 API_SERVER = PKI / "apiserver.crt"
 KUBELET_CLIENT = KUBELET_FOLDER / "pki/kubelet-client-current.pem"
 KUBELET_SERVING = KUBELET_FOLDER / "pki/kubelet.crt"
-_AUTHORITIES = ("ca", "front-proxy-ca", "etcd/ca")
+AUTHORITIES = tuple(PKI / f"{name}.crt" for name in ("ca", "front-proxy-ca", "etcd/ca"))
 _SIGNED = (
     *("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client"),
     *("etcd/server", "etcd/peer", "etcd/healthcheck-client"),
@@ -23,7 +23,7 @@ _SIGNED = (
 _KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
 CONTROL_PLANE = (*(PKI / f"{name}.crt" for name in _SIGNED), *(KUBERNETES_FOLDER / name for name in _KUBECONFIGS))
 _KINDS = {
-    "authority": tuple(PKI / f"{name}.crt" for name in _AUTHORITIES),
+    "authority": AUTHORITIES,
     "control_plane": CONTROL_PLANE,
     "kubelet_client": (KUBELET_CLIENT,),
     "kubelet_serving": (KUBELET_SERVING,),

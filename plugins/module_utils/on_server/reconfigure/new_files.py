@@ -1,0 +1,135 @@
+"""Lets kubeadm produce a node's new files in memory, checks them, and compares them with those that the node has."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..kubeadm import local_api, static_pods
+from ..kubeadm.programs import ServerError, as_documents, output_of
+from ..kubeadm.progress import KUBELET_FOLDER
+from . import certificate_files, fixed_keys, x509
+from .certificate_files import PKI
+from .request import PAUSE_IMAGE, Request, configuration_folder, from_yaml, kubeadm
+
+CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
+KUBELET_CONFIG, KUBELET_FLAGS = KUBELET_FOLDER / "config.yaml", KUBELET_FOLDER / "kubeadm-flags.env"
+_WITH_NAMES = {"apiserver": "apiserver", "etcd-server": "etcd/server", "etcd-peer": "etcd/peer"}  # by kubeadm's phase
+_INITIAL_CLUSTER = re.compile(r"^ *- --initial-cluster(?:-state)?=.*\n", re.MULTILINE)
+_IMAGE_TAG = re.compile(r"^( *image: \S+):([^:/\s]+)$", re.MULTILINE)
+_BAD_FLAG = re.compile(r".*(unknown flag|invalid argument|not defined|invalid (boolean )?value).*")
+
+
+@dataclass(repr=False)
+class NewFiles:
+    """Only what differs from the node's present files."""
+
+    manifests: dict[str, str] = field(default_factory=dict)  # by the static pod's name
+    kubelet: dict[Path, str] = field(default_factory=dict)
+    certificates: dict[Path, str] = field(default_factory=dict)
+    restarts_containerd: bool = False
+
+
+def produce(request: Request) -> NewFiles:
+    """Return the new files, or raise the reason why the settings cannot be applied. This changes nothing."""
+    new = NewFiles()
+    if not request.changes:
+        return new
+    with configuration_folder(request.documents) as (folder, option):
+        try:
+            kubeadm("config", "validate", option)
+        except ServerError as error:
+            cause = re.sub(r"\n?To see the stack trace.*", "", str(error)).removeprefix("kubeadm failed: ")
+            raise ServerError(f"kubeadm refuses the overrides in slipway_kubernetes: {cause}") from None
+        if "kubeadm" in request.changes:
+            cluster = request.document("ClusterConfiguration")
+            _refuse(fixed_keys.in_kubeadm(from_yaml(local_api.cluster_configuration()), cluster))
+            new.manifests = dict(_manifests(request))
+        if {"kubeadm", "api_names"} & set(request.changes):
+            new.certificates = dict(_certificates(request, folder))
+        if "kubelet" in request.changes:
+            new.kubelet = _kubelet_files(request, folder, option)
+        if "host" in request.changes:
+            images = kubeadm("config", "images", "list", option).split()
+            want = request.containerd.replace(PAUSE_IMAGE, next(image for image in images if "/pause:" in image))
+            have = CONTAINERD_CONFIG.read_text(encoding="utf-8")
+            _refuse(fixed_keys.in_containerd(have, want))
+            new.restarts_containerd = have != want
+    return new
+
+
+def _refuse(keys: list[str]) -> None:
+    if keys:
+        listed = ", ".join(f"slipway_kubernetes.{key}" for key in keys)
+        raise ServerError(f"{listed} cannot be changed on running nodes. Put the earlier value back.")
+
+
+def _manifests(request: Request) -> Iterator[tuple[str, str]]:
+    rendered = static_pods.render(as_documents([request.document("ClusterConfiguration")])[4:], request.name)
+    for name in static_pods.NAMES:
+        have = static_pods.manifest(name)
+        if have and name in rendered and (want := with_kept_parts(have, rendered[name])):
+            _refuse(fixed_keys.in_manifest(name, have, want))
+            _check_flags(name, want)
+            yield name, want
+
+
+def with_kept_parts(have: str, rendered: str) -> str | None:
+    """Return the new manifest with the present version and first members of etcd, or None if nothing else differs."""
+    if tag := _IMAGE_TAG.search(have):
+        rendered = _IMAGE_TAG.sub(rf"\1:{tag[2]}", rendered)
+    if _INITIAL_CLUSTER.sub("", have) == _INITIAL_CLUSTER.sub("", rendered):
+        return None
+    # With kubeadm's value, a member that has lost its data would start a cluster of its own.
+    kept = iter(["".join(_INITIAL_CLUSTER.findall(have))])
+    return _INITIAL_CLUSTER.sub(lambda _found: next(kept, ""), rendered)
+
+
+def _check_flags(name: str, manifest: str) -> None:
+    """kubeadm does not know the programs' flags. Each program reads its flags before it prints its help."""
+    flags = from_yaml(manifest)["spec"]["containers"][0]["command"][1:]
+    for process in static_pods.running_containers(name)[:1]:
+        with suppress(OSError, subprocess.TimeoutExpired):  # then the restart shows whether the flags work
+            argv = [f"/proc/{process}/exe", *flags, "--help"]
+            done = subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=60, check=False)
+            if done.returncode and (found := _BAD_FLAG.search(done.stderr)):
+                raise ServerError(f"{name} refuses its extraArgs in slipway_kubernetes.kubeadm: {found[0][:300]}")
+
+
+def _certificates(request: Request, folder: Path) -> Iterator[tuple[Path, str]]:
+    """Yield each certificate whose names change, and its key."""
+    pki = folder / "pki"
+    (pki / "etcd").mkdir(parents=True)
+    for name in ("ca.crt", "ca.key", "etcd/ca.crt", "etcd/ca.key"):
+        (pki / name).symlink_to(PKI / name)
+    cluster = {**request.document("ClusterConfiguration"), "certificatesDir": str(pki)}
+    with configuration_folder([request.document("InitConfiguration"), cluster]) as (_folder, option):
+        for phase, name in _WITH_NAMES.items():
+            have = certificate_files.read(PKI / f"{name}.crt")
+            if have:
+                kubeadm("init", "phase", "certs", phase, option)
+                want = x509.parse((pki / f"{name}.crt").read_text())
+                if want and want.names != have.names:
+                    yield from ((PKI / file, (pki / file).read_text()) for file in (f"{name}.key", f"{name}.crt"))
+
+
+def _kubelet_files(request: Request, folder: Path, option: str) -> dict[Path, str]:
+    command = ["kubeadm", "init", "phase", "kubelet-start", "--dry-run", option]
+    output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", *command])
+    config = next(folder.rglob(KUBELET_CONFIG.name)).read_text(encoding="utf-8")
+    _refuse(fixed_keys.in_kubelet(KUBELET_CONFIG.read_text(encoding="utf-8"), config))
+    given = request.document("InitConfiguration")["nodeRegistration"]["kubeletExtraArgs"]
+    resolv_conf = next((flag["value"] for flag in given if flag["name"] == "resolv-conf"), None)
+    files = {KUBELET_CONFIG: config, KUBELET_FLAGS: with_resolv_conf(KUBELET_FLAGS.read_text(), resolv_conf)}
+    return {path: text for path, text in files.items() if text != path.read_text(encoding="utf-8")}
+
+
+def with_resolv_conf(flags: str, path: str | None) -> str:
+    """The flag would win over the override resolvConf, so it goes when that comes. All other flags stay."""
+    if not path:
+        return re.sub(r' ?--resolv-conf=[^\s"]*', "", flags)
+    return flags if "--resolv-conf=" in flags else flags.replace('="', f'="--resolv-conf={path} ', 1)
