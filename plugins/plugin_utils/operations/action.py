@@ -10,6 +10,7 @@ from ansible.utils.display import Display
 
 from ...module_utils.installation.kubeadm.model import Cluster
 from ...module_utils.installation.kubeadm.result import Host, read_cluster
+from ...module_utils.installation.reconfigure import certificates
 from ...module_utils.model.errors import CloudError, Failures, some
 from ...module_utils.options.cluster_file import PREFIX, ClusterFile, read_cluster_file
 from ...module_utils.options.saved_plan import DangerousChange, read_saved_plan
@@ -72,7 +73,9 @@ class OperationAction(ControlNodeAction):
             result = _checked_result(operation, plan)
         except CloudError as error:
             return {"failed": True, "changed": False, "msg": str(error)}
-        for warning in plan.warnings:
+        # status.yml has these warnings in its report, and a restore may replace the certificates.
+        warns_of_certificates = operation.cloud["goal"] in ("upgrade", "backup")
+        for warning in (*plan.warnings, *(certificates.warnings(operation.cluster) if warns_of_certificates else ())):
             Display().warning(warning)
         return result
 

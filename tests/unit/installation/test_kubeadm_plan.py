@@ -14,6 +14,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm
     as_result,
     read_cluster,
 )
+from ansible_collections.slipway.cloud.plugins.module_utils.installation.reconfigure.plan import plan_reconfiguration
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import read_cluster_file
 from ansible_collections.slipway.cloud.plugins.module_utils.options.kubernetes import read_kubernetes
@@ -81,7 +82,7 @@ def serving(nodes=("cp-1",), etcd=("cp-1",), dead=(), version="1.34.3", tokens=F
     return {**JOINED, "has_etcd_data": True, "cluster": {**cluster, "etcd_members": members, "has_join_tokens": tokens}}
 
 
-def planned(servers, recorded=False, api=None, cp=None, workers=None, others=(), **kubernetes):
+def planned(servers, recorded=False, api=None, cp=None, workers=None, others=(), renews_all=False, **kubernetes):
     """Return the result of kubernetes_plan. The group old is no longer in the cluster file."""
     sizes = {"size": "small", "image": "debian"}
     groups = [
@@ -107,7 +108,8 @@ def planned(servers, recorded=False, api=None, cp=None, workers=None, others=(),
     result = {"cluster": "shop", "provider": "digitalocean", "network": None, "api": API | (api or {})}
     result |= {"instance_groups": listed[:2], "unmatched": listed[2:]}
     installation = plan_installation(read_cluster(result, file, recorded, hosts, others))
-    return {**as_result(installation, result, file), "warnings": installation.warnings}
+    more = {"warnings": installation.warnings, "reconfigure": plan_reconfiguration(installation, renews_all)}
+    return as_result(installation, result, file) | more
 
 
 @pytest.mark.parametrize(
@@ -233,10 +235,6 @@ def test_refusals(servers, options, message):
     ("server", "options", "message"),
     [
         (serving(version="1.33.4"), {}, "never upgrades, and new servers get 1.33.4"),
-        (serving(), {"kubelet": {"maxPods": 50}}, "slipway_kubernetes.kubelet has changed"),
-        (serving(), {"kubeadm": {"dns": {"disabled": True}}}, "slipway_kubernetes.kubeadm has changed"),
-        (serving(), {"containerd": {"oom_score": 1}}, "have changed since cp-1 joined"),
-        (serving(), {"api": {"dns_name": "api.example.com"}}, "not valid for api.example.com"),
         (serving(nodes=["cp-1", "shop-metal-3", "bare-metal-1"]), {}, "kubectl delete node shop-metal-3"),
         (serving(dead=["old-2"]), {}, "member remove e2"),
     ],
