@@ -11,6 +11,7 @@ from ..installation.kubeadm.configuration import etcd_folder, nested
 from ..installation.kubeadm.existence import answers, refuse, unfinished_restore
 from ..installation.kubeadm.plan import plan_installation
 from ..installation.kubeadm.result import Host, as_result, read_cluster
+from ..installation.reconfigure import certificates
 from ..model.errors import CloudError
 from ..on_server.etcd.health import EtcdHealth, label
 from ..options.cluster_file import ClusterFile
@@ -48,6 +49,7 @@ def plan_on_servers(
         "etcd_members": staying if etcd else None,
         "leaving": list(_leaving(found["servers"], etcd, progress)) if etcd else [],
         "lines": _lines(etcd, installation.version, cluster.spec.version),
+        "warnings": certificates.warnings(cluster),  # Ansible shows this key, and each text only once
     }
 
 

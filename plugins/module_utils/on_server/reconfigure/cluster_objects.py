@@ -8,7 +8,7 @@ from pathlib import Path
 from ..files import write_file
 from ..kubeadm import local_api
 from ..kubeadm.programs import ADMIN_CONF, ServerError, output_of
-from .request import Request, configuration_folder, from_yaml, kubeadm, value_at
+from .request import Request, configuration_folder, kubeadm, value_at
 
 # The keys of the ClusterConfiguration that decide the image of each of kubeadm's addons.
 _IMAGE_KEYS = {
@@ -28,7 +28,7 @@ def with_new_images(request: Request) -> list[str]:
     """Return those of kubeadm's addons that get another image."""
     if "kubeadm" not in request.uploads:
         return []
-    have, want = from_yaml(local_api.cluster_configuration()), request.document("ClusterConfiguration")
+    have, want = local_api.as_data(local_api.cluster_configuration()), request.document("ClusterConfiguration")
 
     def differs(key: str) -> bool:
         default = "registry.k8s.io" if key == "imageRepository" else None

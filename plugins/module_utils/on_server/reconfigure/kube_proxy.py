@@ -10,11 +10,12 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from ..kubeadm import local_api
 from ..kubeadm.programs import ServerError
 from ..nodes.readiness import is_ready, is_ready_pod
 from ..waiting import attempts
 from .cluster_objects import kubectl
-from .request import Request, configuration_folder, from_yaml, kubeadm
+from .request import Request, configuration_folder, kubeadm
 
 _KEY = "config.conf"
 # While the pods restart, this key of the ConfigMap has the last configuration that worked.
@@ -30,7 +31,9 @@ def new_configuration(request: Request) -> str | None:
         return None
     with configuration_folder(request.documents) as (_folder, option):
         printed = kubeadm("init", "phase", "addon", "kube-proxy", "--print-manifest", option)
-    want = from_yaml(next(text for text in printed.split("\n---\n") if "\nkind: ConfigMap\n" in f"\n{text}"))["data"]
+    want = local_api.as_data(next(text for text in printed.split("\n---\n") if "\nkind: ConfigMap\n" in f"\n{text}"))[
+        "data"
+    ]
     return str(want[_KEY]) if want[_KEY].strip() != have[_KEY].strip() or _EARLIER_KEY in have else None
 
 

@@ -14,7 +14,7 @@ from ..kubeadm.programs import ServerError, as_documents, output_of
 from ..kubeadm.progress import KUBELET_FOLDER
 from . import certificate_files, fixed_keys, x509
 from .certificate_files import PKI
-from .request import PAUSE_IMAGE, Request, configuration_folder, from_yaml, kubeadm
+from .request import PAUSE_IMAGE, Request, configuration_folder, kubeadm
 
 CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
 KUBELET_CONFIG, KUBELET_FLAGS = KUBELET_FOLDER / "config.yaml", KUBELET_FOLDER / "kubeadm-flags.env"
@@ -47,7 +47,7 @@ def produce(request: Request) -> NewFiles:
             raise ServerError(f"kubeadm refuses the overrides in slipway_kubernetes: {cause}") from None
         if "kubeadm" in request.changes:
             cluster = request.document("ClusterConfiguration")
-            _refuse(fixed_keys.in_kubeadm(from_yaml(local_api.cluster_configuration()), cluster))
+            _refuse(fixed_keys.in_kubeadm(local_api.as_data(local_api.cluster_configuration()), cluster))
             new.manifests = dict(_manifests(request))
         if {"kubeadm", "api_names"} & set(request.changes):
             new.certificates = dict(_certificates(request, folder))
@@ -91,7 +91,7 @@ def with_kept_parts(have: str, rendered: str) -> str | None:
 
 def _check_flags(name: str, manifest: str) -> None:
     """kubeadm does not know the programs' flags. Each program reads its flags before it prints its help."""
-    flags = from_yaml(manifest)["spec"]["containers"][0]["command"][1:]
+    flags = local_api.as_data(manifest)["spec"]["containers"][0]["command"][1:]
     for process in static_pods.running_containers(name)[:1]:
         with suppress(OSError, subprocess.TimeoutExpired):  # then the restart shows whether the flags work
             argv = [f"/proc/{process}/exe", *flags, "--help"]

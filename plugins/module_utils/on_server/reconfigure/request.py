@@ -62,12 +62,6 @@ def kubeadm(*arguments: str) -> str:
     return output_of(["kubeadm", *arguments], direct=True)
 
 
-def from_yaml(text: str) -> dict[str, Any]:
-    """Python's standard library cannot read YAML, but kubectl prints it as JSON. Workers have no kubectl."""
-    to_json = ["kubectl", "patch", "--local", "--filename=-", "--type=merge", "--patch={}", "--output=json"]
-    return dict(json.loads(output_of(to_json, stdin=text)))
-
-
 def value_at(document: Any, path: str) -> Any:
     for key in path.split("."):
         document = document.get(key) if isinstance(document, Mapping) else None
