@@ -59,7 +59,8 @@ def programs_layer(files: dict[str, Path]) -> Path:
     root = scratch()
     (root / "usr/local/bin").mkdir(parents=True)
     for name, file in files.items():
-        (root / "usr/local/bin" / name).hardlink_to(file)
+        # A hard link would change the file's status, and then tar fails in another step that is reading the file.
+        shutil.copy(file, root / "usr/local/bin" / name)
     return layer(root)
 
 

@@ -62,7 +62,8 @@ def _detach_group_addresses(context: MemberContext, member: Member) -> list[AnyC
 
     A server with several addresses is configured with the first one, but the API allows only the member's own.
     """
-    plan, server, detached = context.plan, member.server, []
+    plan, server = context.plan, member.server
+    detached: list[AnyChange] = []
     for ip in context.state.after(plan.changes).all(FloatingIP):
         follows_group = followed_group(ip, context.cluster) == member.group
         if follows_group and ip.target_id == server.id and not membership.is_ipv6(ip.address):
