@@ -220,6 +220,11 @@ RECORDED = {"recorded": True}
         ({"cp-1": {**BLANK, "system": "rocky", "system_name": "Rocky Linux 9"}}, {}, "it runs Rocky Linux 9"),
         ({"cp-1": {**BLANK, "machine": "riscv64"}}, {}, "its processor is riscv64"),
         ({"cp-1": serving()}, {"pod_cidr": "10.200.0.0/16"}, "pod_cidr: it is 10.200.0.0/16.*Set it to 10.244.0.0/16"),
+        (
+            {"cp-1": serving(etcd=["cp-1", "cp-2"]), "cp-2": {**JOINED, "state": "none", "has_etcd_data": True}},
+            RECORDED,
+            "cp-2: its etcd member runs, but /etc/kubernetes/kubelet.conf is missing",
+        ),
         ({"cp-1": serving()}, {"pod_network": "cilium"}, "it is cilium, but the cluster was installed with flannel"),
         ({"cp-1": serving()}, {"cp": ETCD_VOLUME}, "cp-1: a volume at /var/lib/etcd would hide the data"),
         ({"cp-1": serving()}, {"service_cidr": "10.97.0.0/16"}, "service_cidr: it is 10.97.0.0/16"),

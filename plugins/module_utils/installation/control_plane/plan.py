@@ -164,9 +164,10 @@ def _steps(
     answered = {server["id"]: (server["host"], info) for server in examined if (info := server["info"])}
     first: list[LeavingServer] = [{"name": label(member), "host": "", "member": member["id"]} for member in lost]
     last: list[LeavingServer] = []
+    working = {member["address"] for member in etcd["members"] if member["is_healthy"]}
     for server in (member.server for member in leaving):
         host, info = answered.get(server.id, ("", None))
-        if info and info["state"] == "none":
+        if info and info["state"] == "none" and server.private_ip not in working:
             continue  # it never joined
         own = next((m for m in etcd["members"] if server.name == m["name"] or server.private_ip == m["address"]), None)
         is_healthy = bool(own and own["is_healthy"])

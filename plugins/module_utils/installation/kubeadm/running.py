@@ -89,7 +89,13 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
         remedy = "The nodes cannot follow such a change. Give the API its earlier address and port in slipway_api"
         yield CloudError(f"Cluster {cluster.name}", cause, remedy)
 
+    working = {member["address"] for member in running.served["etcd_members"] or () if member["is_healthy"]}
     for member, info in answers(cluster):
+        # It looks like a new server, so a join would move the data of its running etcd member.
+        if member.group and member.state == "none" and member.private_ip in working:
+            cause = "its etcd member runs, but /etc/kubernetes/kubelet.conf is missing, so it cannot join again"
+            remedy = "Put that file back. If etcd has a quorum without this server, you can delete the server instead"
+            yield CloudError(f"Server {member.name}", cause, remedy)
         for mount in member.missing_mounts if member.state == "member" else ():
             if folder := _hidden_data(cluster, info, mount):
                 cause = f"a volume at {mount} would hide the data that this running node has in {folder}"

@@ -15,6 +15,7 @@ from tests.unit.installation.test_preflight import SSH, account, file_for, group
 
 SHRINK = {"shrink_control_plane": True, "kubeconfig": "given"}
 LOST, STOPPED, FAILED, SILENT, NO_SSH, LEFT, SICK = "lost", "stopped", "failed", "silent", "no ssh", "left", "sick"
+NO_KUBELET_CONF = "no kubelet.conf"
 
 
 def file(count, workers=0, **keys):
@@ -35,10 +36,12 @@ def planned(states, wanted, workers=0):
             cloud.resources.append(replace(server, status=status, state=str(status), has_run=True))
         if server.mark.group == "cp":
             present += [(server, status, state)] * (state != LOST)
-            members += [etcd_member(server.name, server.private_ip, state in (None, NO_SSH))] * (state != LEFT)
+            is_healthy = state in (None, NO_SSH, NO_KUBELET_CONF)
+            members += [etcd_member(server.name, server.private_ip, is_healthy)] * (state != LEFT)
     has_quorum = 2 * sum(member["is_healthy"] for member in members) > len(members)
     etcd = {"members": members, "has_quorum": has_quorum, "alarms": []}
     answers = {None: {**serving(), "etcd": etcd}, LEFT: {**JOINED, "state": "left"}, SICK: JOINED}
+    answers[NO_KUBELET_CONF] = {**JOINED, "state": "none"}
     results = []
     for server, status, state in present:
         variables = {"inventory_hostname": server.name, "slipway_name": server.name, "slipway_id": server.id}
@@ -62,6 +65,7 @@ def planned(states, wanted, workers=0):
         pytest.param({2: LOST}, file(1, **SHRINK), ["remove 2", "stop 3"], id="the-lost-member-goes-first"),
         pytest.param({2: STOPPED}, file(1, **SHRINK), ["remove 2", "stop 3"], id="the-stopped-member-goes-first"),
         pytest.param({3: LEFT}, file(1, **SHRINK), ["stop 3", "stop 2"], id="after-an-interruption"),
+        pytest.param({3: NO_KUBELET_CONF}, file(2, **SHRINK), ["stop 3"], id="a-running-member-always-leaves-etcd"),
         pytest.param({2: FAILED}, file(3), ["remove 2"], id="a-failed-server-is-replaced"),
         pytest.param({2: LOST}, file(3), [], id="the-installation-removes-a-lost-member"),
         pytest.param({2: SILENT}, file(3, workers=1), [], id="a-silent-server-keeps-its-member"),
