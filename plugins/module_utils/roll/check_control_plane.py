@@ -45,7 +45,10 @@ def control_plane_problems(
     for member in etcd["members"]:
         if member not in with_server:
             cause = "it belongs to none of the control-plane servers"
-            yield CloudError(f"etcd member {label(member)}", cause, f"Run provision.yml, which removes it. {_AGAIN}")
+            remedy = "Run provision.yml, which removes the member of a lost server"
+            if member["is_healthy"]:  # provision.yml never removes such a member
+                remedy = f"It still runs. If you do not need it, remove it with etcdctl member remove {member['id']}"
+            yield CloudError(f"etcd member {label(member)}", cause, f"{remedy}. {_AGAIN}")
     for alarm in etcd["alarms"]:
         remedy = f"Correct its cause, and clear it with etcdctl alarm disarm. {_AGAIN}"
         yield CloudError("etcd", f"it has raised the alarm {alarm}", remedy)

@@ -202,9 +202,10 @@ def _check(context: MemberContext, file: ClusterFile, group: GroupStatus) -> Non
         plan.warn(f"Group {spec.name} has {excess} more than its count. To shrink it, run provision.yml first.")
     if spec.role is Role.CONTROL_PLANE and not file.api.load_balancer:
         cause = "there is no load balancer, so replacing its server would interrupt the API and may change its address"
-        plan.refuse(
-            f"Group {spec.name!r}", cause, "Add a load balancer, or use the replace option of the instance_group module"
-        )
+        remedy = "Add a load balancer, or use the replace option of the instance_group module"
+        if file.kubernetes:  # its nodes cannot follow a new load balancer, and that option would lose etcd's data
+            remedy = "It has etcd's only copy. To replace it, run backup.yml, delete the server, and run restore.yml"
+        plan.refuse(f"Group {spec.name!r}", cause, remedy)
 
 
 def _check_zones_of_volumes(context: MemberContext, group: GroupStatus) -> None:

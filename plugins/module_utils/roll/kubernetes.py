@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..cluster import etcd
+from ..cluster.membership import Member
 from ..engine.state import CloudState
 from ..installation.host.containerd import containerd_problems
+from ..installation.kubeadm.configuration import nested
 from ..installation.preflight.checks import refuse_new_api_port
 from ..installation.preflight.planned import PlannedCluster
 from ..installation.preflight.private_key import private_key_problem
@@ -49,7 +51,8 @@ def kubernetes_lines(roll: Roll, file: ClusterFile) -> list[str]:
 
 
 def _of_batch(batch: Batch, file: ClusterFile) -> Iterator[str]:
-    yield from _leaving_etcd([member.server.name for member in etcd.servers_that_ran(batch.first)])
+    has_etcd = not (file.kubernetes and nested(file.kubernetes.kubeadm, "etcd", "external"))
+    yield from _leaving(batch.first, has_etcd)
     listed = ", ".join(batch.joining)
     for group in file.groups:
         for volume in (group.volumes or ()) if group.name == batch.group else ():
@@ -58,13 +61,15 @@ def _of_batch(batch: Batch, file: ClusterFile) -> Iterator[str]:
     if batch.role is not Role.CONTROL_PLANE:
         yield f"Join {listed} to the cluster."
         return
-    if any(group.volumes for group in file.groups if group.name == batch.group):
+    if has_etcd and any(group.volumes for group in file.groups if group.name == batch.group):
         yield f"If a volume of {listed} has the data of an earlier etcd member, set that data aside."
-    yield f"Join {listed} to the control plane and to etcd, and then to the API's load balancer."
-    yield from _leaving_etcd([member.server.name for member in etcd.servers_that_ran(batch.last)])
+    joined = "the control plane and to etcd" if has_etcd else "the control plane"
+    yield f"Join {listed} to {joined}, and then to the API's load balancer."
+    yield from _leaving(batch.last, has_etcd)
 
 
-def _leaving_etcd(names: Sequence[str]) -> Iterator[str]:
-    for name in names:
+def _leaving(members: Sequence[Member], has_etcd: bool) -> Iterator[str]:
+    for name in (member.server.name for member in etcd.servers_that_ran(members)):
         yield f"Take {name} out of the API's load balancer, and drain it."
-        yield f"Remove {name} from etcd. If it is etcd's leader, make another member the leader first."
+        if has_etcd:
+            yield f"Remove {name} from etcd. If it is etcd's leader, make another member the leader first."

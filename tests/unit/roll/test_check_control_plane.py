@@ -25,7 +25,7 @@ def problems(state, member, progress, alarms=()):
         if own
     ]
     members = [
-        {"name": name, "address": name, "is_healthy": own == "healthy", "problem": own}
+        {"id": f"e{name}", "name": name, "address": name, "is_healthy": own == "healthy", "problem": own}
         for name, own in (("a", "healthy"), ("b", "healthy"), ("c", member))
         if own
     ]
@@ -63,6 +63,7 @@ def test_a_roll_goes_on(state, member, progress):
         pytest.param("unfinished_join", "learner", FRESH, "not finished joining", id="successor-is-half-joined"),
         pytest.param("left", None, FRESH, "has left the control plane", id="another-server-has-left"),
         pytest.param(None, "down", FRESH, "Run provision.yml", id="lost-server"),
+        pytest.param(None, "healthy", FRESH, "etcdctl member remove ec", id="a-machine-outside-the-groups"),
         pytest.param("none", "down", JOINING, "Run provision.yml", id="new-server-at-a-lost-ones-address"),
     ],
 )

@@ -101,6 +101,21 @@ def test_the_bastion_comes_last_and_the_plan_lists_the_joins_and_the_changes_to_
     ]
 
 
+def test_the_plan_lists_no_change_to_an_external_etcd():
+    external = {"kubeadm": {"etcd": {"external": {"endpoints": ["https://192.0.2.1:2379"]}}}}
+    file = roll_file("digitalocean", group(size="least"), kubernetes=external)
+    assert [line.strip() for line in kubernetes_lines(planned(running("digitalocean", group()), file), file)[1:]] == [
+        "Join shop-cp-2 to the control plane, and then to the API's load balancer.",
+        "Take shop-cp-1 out of the API's load balancer, and drain it.",
+    ]
+
+
+def test_without_a_load_balancer_the_remedy_keeps_the_data_of_etcd():
+    file = roll_file("digitalocean", group(size="least"), api={"load_balancer": False})
+    (error,) = running("digitalocean", group()).ask(plan_roll, file).errors
+    assert "run backup.yml, delete the server, and run restore.yml" in str(error)
+
+
 def test_a_size_on_which_kubeadm_would_fail_is_refused():
     roll = running("digitalocean", group()).ask(plan_roll, roll_file("digitalocean", group(size="1x2")))
     assert ["kubeadm needs 2 CPUs" in str(error) for error in roll.errors] == [True]

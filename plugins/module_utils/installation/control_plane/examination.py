@@ -51,7 +51,7 @@ def examined(cluster: str, recorded: bool, results: Sequence[tuple[Mapping[str, 
         "serving": serving,
         "primary": next(iter(serving), None),
         "etcd": etcd,
-        "problem": "" if serving else str(_not_served(cluster, servers, etcd)),
+        "problem": "" if serving else str(_not_served(cluster, recorded, servers, etcd)),
         "api_problem": "",
     }
 
@@ -84,8 +84,11 @@ def _server(variables: Mapping[str, Any], result: Any) -> ExaminedServer:
     }
 
 
-def _not_served(cluster: str, servers: Sequence[ExaminedServer], etcd: EtcdHealth | None) -> CloudError:
+def _not_served(cluster: str, recorded: bool, servers: Sequence[ExaminedServer], etcd: EtcdHealth | None) -> CloudError:
     subject = f"Cluster {cluster}"
+    if not recorded:
+        cause = "the cloud has no record that Kubernetes is installed on it"
+        return CloudError(subject, cause, "Run provision.yml, which installs and records it")
     if not servers:
         return CloudError(subject, "it has no control-plane server", "To restore it from a backup, run restore.yml")
     states = ". ".join(f"{server['name']} {server['problem']}" for server in servers)

@@ -10,7 +10,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.resources impo
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.etcd.health import removal_problem
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.control_plane import plan_for_role
 from ansible_collections.slipway.cloud.plugins.module_utils.provision.plan import plan_provision
-from tests.unit.installation.test_kubeadm_plan import JOINED, etcd_member, serving
+from tests.unit.installation.test_kubeadm_plan import BLANK, JOINED, etcd_member, serving
 from tests.unit.installation.test_preflight import SSH, account, file_for, group
 
 SHRINK = {"shrink_control_plane": True, "kubeconfig": "given"}
@@ -114,6 +114,12 @@ def test_whether_the_first_member_may_be_removed(healthy, problem):
     found = removal_problem({"members": members, "has_quorum": "y" in healthy, "alarms": []}, members[0])
     assert problem in found
     assert bool(found) == bool(problem)
+
+
+@pytest.mark.parametrize(("recorded", "remedy"), [(True, "restore.yml"), (False, "Run provision.yml")])
+def test_only_a_cluster_that_was_installed_is_told_to_restore(recorded, remedy):
+    server = {"inventory_hostname": "cp-1", "slipway_name": "cp-1", "slipway_id": "1", "slipway_status": "active"}
+    assert remedy in examined("shop", recorded, [(server, BLANK)])["problem"]
 
 
 def test_the_kubeconfig_that_was_read_never_replaces_the_users_or_reaches_another_cluster():
