@@ -19,6 +19,8 @@ class ActionModule(ControlNodeAction):
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         given = plain_data(self.validate_argument_spec(_SPEC)[1])
+        if not {"cluster", "api"} <= given["cluster"].keys():
+            return {"failed": True, "msg": "cluster: it is not from control_plane_info. Give its result's cluster."}
         name, api = given["cluster"]["cluster"], given["cluster"]["api"]
         result = {"changed": False, "cluster": name, "kubeconfig": "", "problem": ""}
         try:

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..module_utils.installation.control_plane.examination import ControlPlane
 from ..module_utils.installation.kubeadm.result import Host
 from ..module_utils.model.errors import CloudError, Failures
 from ..module_utils.options.cluster_file import read_cluster_file
@@ -38,6 +39,8 @@ class ActionModule(ControlNodeAction):
             file = read_cluster_file(given["cluster_file"], problems)
             if problems:
                 raise Failures(problems)
+            if not ControlPlane.__required_keys__ <= found.keys():
+                raise CloudError("control_plane", "it is not from the role kubernetes_access", "Give kubernetes_access")
             if problem := found["problem"] or ("" if file.roll_without_drain else found["api_problem"]):
                 return result | {"failed": True, "msg": problem}
             new_hosts = _hosts(given["new_servers"], (task_vars or {})["hostvars"])

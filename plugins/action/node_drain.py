@@ -48,6 +48,8 @@ class ActionModule(ControlNodeAction):
 
 
 def _change(given: Mapping[str, Any], runtime: Runtime, check_mode: bool, changed: set[str]) -> None:
+    if given["timeout"] < 0:
+        raise CloudError("timeout", f"it is {given['timeout']}", "Give the number of seconds to wait")
     client = KubernetesClient(given["kubeconfig"], given["kube_context"], runtime)
 
     def evict(name: str) -> None:

@@ -95,10 +95,6 @@ has_joins:
   description: Whether a server has to join.
   returned: success
   type: bool
-joins_control_plane:
-  description: Whether a control-plane server has to join.
-  returned: success
-  type: bool
 stale_nodes:
   description: The uid of each Node whose server has been replaced, by name.
   returned: success

@@ -17,7 +17,7 @@ from ..on_server.etcd.health import EtcdHealth, label
 from ..options.cluster_file import ClusterFile
 from .check_control_plane import Progress, control_plane_problems, etcd_member_of
 
-_FOR_JOINS = ("version", "steps", "has_joins", "joins_control_plane", "stale_nodes", "has_old_tokens", "settings")
+_FOR_JOINS = ("version", "steps", "has_joins", "stale_nodes", "has_old_tokens", "settings")
 
 
 def plan_on_servers(
