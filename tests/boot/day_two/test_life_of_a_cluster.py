@@ -45,8 +45,9 @@ class Life:
 
     def kill_and_finish(self, playbook, is_half_way, **keys):
         command = self.cloud.start_playbook(playbook, self.variables(keys))
-        wait_until(lambda: command.process.poll() is not None or is_half_way(), f"half of {playbook}", timeout=900)
-        assert command.process.poll() is None, command.output
+        while not is_half_way():
+            assert command.process.poll() is None, command.output
+            time.sleep(2)  # These requests count towards the cloud's rate limit too.
         command.kill()
         self.run(playbook, **keys)
 
