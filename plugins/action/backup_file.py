@@ -17,7 +17,7 @@ from ..module_utils.operations.backup import transfer
 from ..module_utils.operations.backup.storage import BackupFile
 from ..module_utils.operations.backup.summary import Backup
 from ..module_utils.options.cluster_file import read_cluster_file
-from ..plugin_utils.ansible_internals import Unavailable, pipe_to_host, plain_data
+from ..plugin_utils.ansible_internals import Unavailable, host_name, pipe_to_host, plain_data
 
 _SPEC = {
     "state": {"type": "str", "required": True, "choices": ["written", "verified", "unpacked"]},
@@ -87,4 +87,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     @property
     def _subject(self) -> str:
-        return f"Server {self._task.delegate_to or self._variables['inventory_hostname']}"
+        return f"Server {host_name(self, self._variables)}"

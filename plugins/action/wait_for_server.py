@@ -33,7 +33,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         task_vars = task_vars or {}
         result: dict[str, Any] = super().run(tmp, task_vars)
         given = self.validate_argument_spec(_SPEC)[1]
-        host = self._task.delegate_to or task_vars["inventory_hostname"]
+        host = ansible_internals.host_name(self, task_vars)
         variables = task_vars["hostvars"][host]
         address = variables.get("ansible_host", host)
         is_booting = variables.get("slipway_booting", True)

@@ -92,6 +92,12 @@ def task_settings(action: ActionBase) -> TaskSettings:
         )
 
 
+def host_name(action: ActionBase, task_vars: Mapping[str, Any]) -> str:
+    """Return the host on which the task's commands run."""
+    with _using("the delegated host"):
+        return str(action._task.delegate_to or task_vars["inventory_hostname"])
+
+
 def python_interpreter(action: ActionBase, task_vars: Mapping[str, Any]) -> Any:
     """Return `ansible_python_interpreter` of the host on which the module would run, or None if it is not set."""
     with _using("the variables of the delegated host"):
