@@ -150,11 +150,9 @@ def test_keys_that_cannot_change(compare, arguments, expected):
     assert compare(*arguments) == expected
 
 
-def test_a_joined_etcd_member_keeps_its_first_members_and_its_version():
-    joined = "  - --initial-cluster=a,b\n  - --initial-cluster-state=existing\n  image: r:5000/etcd:3.5\n"
-    rendered = "  - --initial-cluster=b\n  image: r:5000/etcd:3.6\n"
-    assert new_files.with_kept_parts(joined, rendered) is None
-    assert new_files.with_kept_parts(joined, f"  - --a=b\n{rendered}") == f"  - --a=b\n{joined}"
+def test_a_changed_manifest_keeps_its_version():
+    have, rendered = "  image: r:5000/etcd:3.5\n", "  - --a=b\n  image: other/etcd:3.6\n"
+    assert new_files.with_present_version(have, rendered) == "  - --a=b\n  image: other/etcd:3.5\n"
 
 
 def test_the_flag_for_resolv_conf_gives_way_to_the_override():

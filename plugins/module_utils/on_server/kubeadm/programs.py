@@ -57,6 +57,11 @@ def output_of(argv: Sequence[str], secrets: Iterable[str] = (), direct: bool = F
     return done.stdout
 
 
+def dry_run(folder: object, *phase: str) -> str:
+    """Return what a phase of `kubeadm init` prints in a dry run. kubeadm 1.31 writes its files to a subfolder."""
+    return output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", *phase, "--dry-run"])
+
+
 def as_documents(documents: Iterable[Mapping[str, Any]]) -> str:
     """Return the text of a kubeadm configuration file. JSON is also YAML."""
     return "".join(f"---\n{json.dumps(document, indent=2, ensure_ascii=False)}\n" for document in documents)

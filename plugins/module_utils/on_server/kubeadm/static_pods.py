@@ -20,13 +20,14 @@ from urllib.parse import urlsplit
 from ..files import write_file
 from ..waiting import wait_until
 from . import local_api, progress
-from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, as_documents, output_of
+from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, as_documents, dry_run, output_of
 
 ETCD, API_SERVER = "etcd", "kube-apiserver"
 NAMES = (ETCD, API_SERVER, "kube-controller-manager", "kube-scheduler")  # in the order in which they start
 MANIFESTS = progress.KUBERNETES_FOLDER / "manifests"
 STOPPED = progress.OWN_FOLDER / "stopped-manifests"  # the kubelet does not look here
 _SERVING_CERTIFICATE = progress.KUBERNETES_FOLDER / "pki/apiserver.crt"
+_INITIAL_CLUSTER = re.compile(r"^ *- --initial-cluster(?:-state)?=.*\n", re.MULTILINE)
 _CTR = ("ctr", "--namespace=k8s.io")
 _STOP_SECONDS, _START_SECONDS = 120, 300
 _LOAD_BALANCER_SECONDS = 60  # several times what its health check needs
@@ -42,7 +43,7 @@ def manifest(name: str) -> str | None:
 
 
 def render(cluster_configuration: str, node_name: str) -> dict[str, str]:
-    """Return the manifests that kubeadm would write on this server for this ClusterConfiguration, by pod name."""
+    """Return the manifest that each static pod of this server gets with this ClusterConfiguration, by pod name."""
     address, port = local_api.api_server_address()
     own = {
         "apiVersion": "kubeadm.k8s.io/v1beta4",
@@ -54,9 +55,18 @@ def render(cluster_configuration: str, node_name: str) -> dict[str, str]:
         configuration = Path(folder, "configuration")
         write_file(configuration, f"{as_documents([own])}---\n{cluster_configuration}")
         for phase in (("etcd", "local"), ("control-plane", "all")):
-            command = ["kubeadm", "init", "phase", *phase, f"--config={configuration}", "--dry-run"]
-            output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", *command])
-        return {path.stem: path.read_text(encoding="utf-8") for path in Path(folder).glob("*.yaml")}
+            dry_run(folder, *phase, f"--config={configuration}")
+        rendered = {path.stem: path.read_text(encoding="utf-8") for path in Path(folder).rglob("*.yaml")}
+    present = {name: text for name in NAMES if (text := manifest(name))}
+    if missing := sorted(present.keys() - rendered.keys()):
+        raise ServerError(f"The dry run of kubeadm has written no manifest for {', '.join(missing)}.")
+    return {name: _with_first_members(text, rendered[name]) for name, text in present.items()}
+
+
+def _with_first_members(have: str, rendered: str) -> str:
+    """With kubeadm's value of --initial-cluster, an etcd member that has lost its data starts a cluster of its own."""
+    kept = iter(["".join(_INITIAL_CLUSTER.findall(have))])
+    return _INITIAL_CLUSTER.sub(lambda _found: next(kept, ""), rendered)
 
 
 def restart(manifests: Mapping[str, str | None]) -> None:

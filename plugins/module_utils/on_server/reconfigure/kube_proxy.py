@@ -6,12 +6,13 @@ A rolling update of the DaemonSet would not stop at a wrong value, because kube-
 from __future__ import annotations
 
 import json
+import re
 import time
 from contextlib import suppress
 from typing import Any
 
 from ..kubeadm import local_api
-from ..kubeadm.programs import ServerError
+from ..kubeadm.programs import ServerError, dry_run
 from ..nodes.readiness import is_ready, is_ready_pod
 from ..waiting import attempts
 from .cluster_objects import kubectl
@@ -29,12 +30,19 @@ def new_configuration(request: Request) -> str | None:
     have = _config_map() if "kube_proxy" in request.uploads else None
     if not have:
         return None
-    with configuration_folder(request.documents) as (_folder, option):
-        printed = kubeadm("init", "phase", "addon", "kube-proxy", "--print-manifest", option)
-    want = local_api.as_data(next(text for text in printed.split("\n---\n") if "\nkind: ConfigMap\n" in f"\n{text}"))[
-        "data"
-    ]
+    want = local_api.as_data(_rendered_config_map(request))["data"]
     return str(want[_KEY]) if want[_KEY].strip() != have[_KEY].strip() or _EARLIER_KEY in have else None
+
+
+def _rendered_config_map(request: Request) -> str:
+    with configuration_folder(request.documents) as (folder, option):
+        if kubeadm("version", "--output=short").startswith("v1.31."):
+            # It refuses --print-manifest together with --config. Its dry run prints each object with tabs.
+            objects = re.split(r"(?m)^\[.*\n", dry_run(folder, "addon", "kube-proxy", option))
+            documents = [re.sub(r"(?m)^\t", "", text) for text in objects]
+        else:
+            documents = kubeadm("init", "phase", "addon", "kube-proxy", "--print-manifest", option).split("\n---\n")
+    return next(text for text in documents if "\nkind: ConfigMap\n" in f"\n{text}")
 
 
 def change(configuration: str) -> None:

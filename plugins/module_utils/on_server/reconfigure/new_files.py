@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..kubeadm import local_api, static_pods
-from ..kubeadm.programs import ServerError, as_documents, output_of
+from ..kubeadm.programs import ServerError, as_documents, dry_run
 from ..kubeadm.progress import KUBELET_FOLDER
 from . import certificate_files, fixed_keys, x509
 from .certificate_files import PKI
@@ -19,7 +19,6 @@ from .request import PAUSE_IMAGE, Request, configuration_folder, kubeadm
 CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
 KUBELET_CONFIG, KUBELET_FLAGS = KUBELET_FOLDER / "config.yaml", KUBELET_FOLDER / "kubeadm-flags.env"
 _WITH_NAMES = {"apiserver": "apiserver", "etcd-server": "etcd/server", "etcd-peer": "etcd/peer"}  # by kubeadm's phase
-_INITIAL_CLUSTER = re.compile(r"^ *- --initial-cluster(?:-state)?=.*\n", re.MULTILINE)
 _IMAGE_TAG = re.compile(r"^( *image: \S+):([^:/\s]+)$", re.MULTILINE)
 _BAD_FLAG = re.compile(r".*(unknown flag|invalid argument|not defined|invalid (boolean )?value).*")
 
@@ -70,23 +69,18 @@ def _refuse(keys: list[str]) -> None:
 
 def _manifests(request: Request) -> Iterator[tuple[str, str]]:
     rendered = static_pods.render(as_documents([request.document("ClusterConfiguration")])[4:], request.name)
-    for name in static_pods.NAMES:
-        have = static_pods.manifest(name)
-        if have and name in rendered and (want := with_kept_parts(have, rendered[name])):
+    for name, text in rendered.items():
+        have = static_pods.manifest(name) or ""
+        if (want := with_present_version(have, text)) != have:
             _refuse(fixed_keys.in_manifest(name, have, want))
             _check_flags(name, want)
             yield name, want
 
 
-def with_kept_parts(have: str, rendered: str) -> str | None:
-    """Return the new manifest with the present version and first members of etcd, or None if nothing else differs."""
-    if tag := _IMAGE_TAG.search(have):
-        rendered = _IMAGE_TAG.sub(rf"\1:{tag[2]}", rendered)
-    if _INITIAL_CLUSTER.sub("", have) == _INITIAL_CLUSTER.sub("", rendered):
-        return None
-    # With kubeadm's value, a member that has lost its data would start a cluster of its own.
-    kept = iter(["".join(_INITIAL_CLUSTER.findall(have))])
-    return _INITIAL_CLUSTER.sub(lambda _found: next(kept, ""), rendered)
+def with_present_version(have: str, rendered: str) -> str:
+    """Return the new manifest with the tag of the present image. Only an upgrade changes a version."""
+    tag = _IMAGE_TAG.search(have)
+    return _IMAGE_TAG.sub(rf"\1:{tag[2]}", rendered) if tag else rendered
 
 
 def _check_flags(name: str, manifest: str) -> None:
@@ -118,8 +112,7 @@ def _certificates(request: Request, folder: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _kubelet_files(request: Request, folder: Path, option: str) -> dict[Path, str]:
-    command = ["kubeadm", "init", "phase", "kubelet-start", "--dry-run", option]
-    output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", *command])
+    dry_run(folder, "kubelet-start", option)
     config = next(folder.rglob(KUBELET_CONFIG.name)).read_text(encoding="utf-8")
     _refuse(fixed_keys.in_kubelet(KUBELET_CONFIG.read_text(encoding="utf-8"), config))
     given = request.document("InitConfiguration")["nodeRegistration"]["kubeletExtraArgs"]

@@ -1,0 +1,64 @@
+"""What is read from the dry runs of each supported kubeadm, and what an interrupted restart leaves behind."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm import local_api, static_pods
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm.programs import ServerError
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.reconfigure import kube_proxy, request
+
+JOINED = "  - --initial-cluster=a,b\n  - --initial-cluster-state=existing\n"
+CONFIG_MAP = "apiVersion: v1\ndata:\n  config.conf: |-\n    mode: ipvs\nkind: ConfigMap\n"
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path, monkeypatch):
+    """A control-plane server that has joined etcd."""
+    for name in ("MANIFESTS", "STOPPED"):
+        monkeypatch.setattr(static_pods, name, tmp_path / name)
+    for module in (static_pods, request):
+        monkeypatch.setattr(module, "TemporaryDirectory", lambda **_options: TemporaryDirectory(dir=tmp_path))
+    monkeypatch.setattr(local_api, "api_server_address", lambda: ("10.0.0.2", 6443))
+    static_pods.MANIFESTS.mkdir()
+    for name in static_pods.NAMES:
+        (static_pods.MANIFESTS / f"{name}.yaml").write_text(JOINED if name == "etcd" else "old\n")
+
+
+def writing_to(subfolder):
+    def dry_run(folder, *_phase):
+        Path(folder, subfolder).mkdir(parents=True, exist_ok=True)
+        for name in static_pods.NAMES:
+            text = "  - --initial-cluster=b\nnew\n" if name == "etcd" else "new\n"
+            Path(folder, subfolder, f"{name}.yaml").write_text(text)
+
+    return dry_run
+
+
+@pytest.mark.parametrize("subfolder", ["", "tmp/kubeadm-init-dryrun34618"], ids=["1.32", "1.31"])
+def test_the_new_manifests_are_found_and_etcd_keeps_its_first_members(subfolder, monkeypatch):
+    monkeypatch.setattr(static_pods, "dry_run", writing_to(subfolder))
+    assert static_pods.render("", "cp-2") == {**dict.fromkeys(static_pods.NAMES, "new\n"), "etcd": f"{JOINED}new\n"}
+
+
+def test_a_dry_run_without_manifests_is_an_error_and_not_an_empty_change(monkeypatch):
+    monkeypatch.setattr(static_pods, "dry_run", lambda *_arguments: "")
+    with pytest.raises(ServerError, match="no manifest for etcd, kube-apiserver"):
+        static_pods.render("", "cp-2")
+
+
+@pytest.mark.parametrize("version", ["v1.31.4", "v1.32.3"])
+def test_the_config_map_of_kube_proxy_is_found(version, monkeypatch):
+    def kubeadm(*arguments):
+        if arguments[0] == "version":
+            return f"{version}\n"
+        if version == "v1.31.4":
+            raise ServerError("can not mix '--config' with arguments [print-manifest]")
+        return f"---\nkind: DaemonSet\n\n---\n{CONFIG_MAP}\n---\nkind: Role\n"
+
+    with_tabs = "".join(f"\t{line}\n" for line in CONFIG_MAP.splitlines())
+    heading = "[dryrun] Would perform action CREATE\n[dryrun] Attached object:\n"
+    monkeypatch.setattr(kube_proxy, "kubeadm", kubeadm)
+    monkeypatch.setattr(kube_proxy, "dry_run", lambda *_arguments: f"{heading}{with_tabs}{heading}\tkind: Role\n")
+    assert kube_proxy._rendered_config_map(request.Request("cp-1")) == CONFIG_MAP
