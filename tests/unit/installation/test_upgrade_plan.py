@@ -10,6 +10,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.installation.upgrade
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.maintenance import CORDONED
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import Node
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.upgrade import steps
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.upgrade.files import with_pause_image
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.upgrade.steps import is_newer_etcd
 from ansible_collections.slipway.cloud.plugins.module_utils.options.groups import GroupSpec
@@ -24,10 +25,11 @@ ONLY_KUBELET_LEFT = {"api_server": NEW, "upgrade": {**BEGUN, "running": None, "d
 DONE = {"api_server": NEW, "kubelet": NEW}
 OUR_CORDON = {"node": {"schedulable": False, "annotations": {CORDONED: "true"}}}
 NOT_READY = {"node": {"ready": False}}
+NEW_KUBEADM, NEW_KUBELET = ({"info": {"settings": JOINED["settings"] | {key: "new"}}} for key in ("kubeadm", "kubelet"))
 THREE = {"cp-1": {}, "cp-2": {}, "cp-3": {}}
 
 
-def cluster_of(servers, wanted=NEW, configured=OLD, unhealthy=(), own_limit=None):
+def cluster_of(servers, wanted=NEW, configured=OLD, unhealthy=(), own_limit=None, file=None):
     """Each server has the old version, unless its mapping says otherwise."""
     in_etcd = [name for name in servers if name.startswith("cp")]
     etcd = [{"id": name, "name": name, "is_healthy": name not in unhealthy, "problem": "refused"} for name in in_etcd]
@@ -40,17 +42,18 @@ def cluster_of(servers, wanted=NEW, configured=OLD, unhealthy=(), own_limit=None
         group = GroupSpec(name=name.split("-")[0], max_unavailable=own_limit if name.startswith("gpu") else None)
         info = None if given.get("silent") else info | given.get("info", {})
         members.append(Member(name, is_control_plane, group, name, info=info))
-    return Cluster("shop", "digitalocean", read_kubernetes({"version": wanted}), API, tuple(members), True)
+    spec = read_kubernetes({"version": wanted, **(file or {})})
+    return Cluster("shop", "digitalocean", spec, API, tuple(members), True)
 
 
 def planned(servers, limit=None, joining=(), **options):
     nodes = {name: Node(name=name, **{"ready": True, **given.get("node", {})}) for name, given in servers.items()}
     upgrade = plan_upgrade(cluster_of(servers, **options), nodes, limit, joining=joining)
-    steps = [f"snapshot {upgrade.snapshot_server.name}"] if upgrade.snapshot_server else []
+    found = [f"snapshot {upgrade.snapshot_server.name}"] if upgrade.snapshot_server else []
     for batch in upgrade.batches:
         step = "apply" if batch.applies else "drain" if batch.drains else batch.step.replace("control_plane", "node")
-        steps.append(" ".join([step, *(member.name for member in batch.members)]))
-    return ", ".join(steps)
+        found.append(" ".join([step, *(member.name for member in batch.members)]))
+    return ", ".join(found)
 
 
 def workers(group, number):
@@ -91,6 +94,18 @@ def workers(group, number):
         pytest.param(
             {"cp-1": {**DONE, "node": {"schedulable": False}}}, {"configured": NEW}, "", id="the-users-cordon-stays"
         ),
+        pytest.param(
+            {"cp-1": NEW_KUBEADM, "web-1": {}},
+            {},
+            "snapshot cp-1, apply cp-1, drain cp-1, drain web-1",
+            id="kubeadms-overrides-do-not-concern-a-worker",
+        ),
+        pytest.param(
+            {"cp-1": ONLY_KUBELET_LEFT | NEW_KUBELET, "web-1": {}},
+            {"configured": NEW},
+            "drain cp-1, drain web-1",
+            id="a-half-made-change-does-not-stop-an-upgrade-that-has-begun",
+        ),
         pytest.param({"cp-1": DONE}, {}, "snapshot cp-1, apply cp-1, kubelet cp-1", id="after-restoring-the-snapshot"),
     ],
 )
@@ -111,6 +126,10 @@ def test_steps(servers, options, expected):
         ({**THREE, "cp-2": {"info": {"cluster": None}}}, {}, "cp-2: its API server does not answer"),
         (THREE, {"unhealthy": ["cp-2"]}, "the member cp-2 is not healthy"),
         ({**THREE, "cp-1": APPLYING}, {"unhealthy": ["cp-2"]}, "the member cp-2 is not healthy"),
+        (THREE, {"file": {"pod_cidr": "10.99.0.0/16"}}, "pod_cidr: it is 10.99.0.0/16, but the cluster runs with"),
+        (THREE, {"file": {"pod_network": "cilium"}}, "the cluster was installed with flannel"),
+        ({**THREE, "cp-1": NEW_KUBEADM}, {}, "kubeadm has reached only some of its nodes. Run provision.yml"),
+        ({"cp-1": NEW_KUBELET, "web-1": {}}, {}, "kubelet has reached only some of its nodes"),
         (THREE, {"joining": ["cp-3"]}, "Run roll.yml first"),
     ],
 )
@@ -148,6 +167,19 @@ def test_what_provision_says(servers, wanted, configured, message):
 )
 def test_an_addon_never_goes_back_and_the_pod_network_skips_no_minor_version(running, may_skip_minor, expected):
     assert Choice("key", "1.19.6", None).can_replace(running, may_skip_minor) == expected
+
+
+@pytest.mark.parametrize(
+    ("record", "pulls"),
+    [({}, True), ({"version": OLD, "running": "kubelet"}, True), ({"version": NEW, "running": "kubelet"}, False)],
+)
+def test_a_server_whose_step_has_failed_needs_no_api_server_to_go_on(record, pulls, monkeypatch):
+    pulled = []
+    monkeypatch.setattr(steps.versions, "read_upgrade", lambda: record)
+    monkeypatch.setattr(steps.files, "check_kubeadm", lambda _version: None)
+    monkeypatch.setattr(steps.files, "pull_images", lambda version, *_others: pulled.append(version))
+    steps.prepare(steps.Request(NEW, "registry.k8s.io"))
+    assert pulled == [NEW] * pulls
 
 
 def test_containerd_gets_the_configuration_of_a_new_server():

@@ -8,8 +8,10 @@ from ...kubernetes.maintenance import has_own_cordon
 from ...kubernetes.model import Node
 from ...model.errors import CloudError, some
 from ...on_server.etcd.health import health_problem
+from ...options.kubernetes import KEY
 from ..kubeadm.existence import answers
 from ..kubeadm.model import Cluster, Member
+from .versions import is_half_upgraded, span
 
 _REPAIR = "Repair the server, or delete it and run provision.yml. Then run upgrade.yml again"
 
@@ -34,7 +36,24 @@ def server_problems(cluster: Cluster, not_examined: Mapping[str, str], joining: 
         elif member.state != "member" and member.name not in joining:
             yield CloudError(subject, "it has not finished joining the cluster", "Run provision.yml first")
         elif member.info["needs_recovery"]:
-            yield CloudError(subject, "a change of its configuration was interrupted", "Run provision.yml first")
+            cause = "its certificates have expired, or a change of its configuration was interrupted"
+            yield CloudError(subject, cause, "Run provision.yml first")
+
+
+def unfinished_change(cluster: Cluster, configured: str) -> Iterator[CloudError]:
+    """kubeadm gives every node the settings in the ConfigMaps, and the nodes' records of a change would then be wrong.
+
+    An upgrade that has begun is never refused for this, because provision.yml may have to wait for its end.
+    """
+    members = [(member, info) for member, info in answers(cluster) if member.state == "member"]
+    lowest, highest = span(cluster, configured)
+    if lowest != highest or any(map(is_half_upgraded, cluster.members)):
+        return
+    for key in ("kubeadm", "kubelet"):
+        records = [info["settings"] for member, info in members if member.is_control_plane or key == "kubelet"]
+        if len({record[key] for record in records if key in record}) > 1:
+            cause = f"a change of {KEY}.{key} has reached only some of its nodes"
+            yield CloudError(f"Cluster {cluster.name}", cause, "Run provision.yml first")
 
 
 def cluster_problems(cluster: Cluster, primary: Member, nodes: Mapping[str, Node]) -> Iterator[CloudError]:

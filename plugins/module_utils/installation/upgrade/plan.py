@@ -14,7 +14,7 @@ from ...model.words import natural_order
 from ...on_server.upgrade.steps import CONTROL_PLANE
 from ..kubeadm.existence import refuse, serving_member
 from ..kubeadm.model import Cluster, Member
-from ..kubeadm.running import Running
+from ..kubeadm.running import Running, fixed_setting_problems
 from . import health
 from .versions import is_half_upgraded, numbers, span, version_problem, versions_of
 
@@ -63,6 +63,8 @@ def plan_upgrade(
     running = Running.shown_by(cluster, server)
     problems = list(health.server_problems(cluster, not_examined or {}, joining))
     problems = problems or list(health.cluster_problems(cluster, server, nodes))
+    problems += health.unfinished_change(cluster, running.version)
+    problems += fixed_setting_problems(cluster.spec, running.served)  # the pod network would get the new range
     refuse(filter(None, [version_problem(cluster, running.version), *problems]))
 
     wanted = cluster.spec.version

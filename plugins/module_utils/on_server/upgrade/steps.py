@@ -41,7 +41,10 @@ class Request:
 
 def prepare(request: Request) -> None:
     files.check_kubeadm(request.version)
-    files.pull_images(request.version, request.image_repository, _is_control_plane())
+    # A server that has begun this upgrade has the images. Pulling needs its API server, which a failed step may stop.
+    record = versions.read_upgrade()
+    if not (record.get("running") and record.get("version") == request.version):
+        files.pull_images(request.version, request.image_repository, _is_control_plane())
 
 
 def start_stopped_pods() -> bool:
