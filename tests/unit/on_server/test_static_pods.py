@@ -7,7 +7,14 @@ import pytest
 
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm import local_api, static_pods
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm.programs import ServerError
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.reconfigure import kube_proxy, request
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.reconfigure import (
+    certificate_files,
+    earlier_files,
+    kube_proxy,
+    renewal,
+    request,
+    steps,
+)
 
 JOINED = "  - --initial-cluster=a,b\n  - --initial-cluster-state=existing\n"
 CONFIG_MAP = "apiVersion: v1\ndata:\n  config.conf: |-\n    mode: ipvs\nkind: ConfigMap\n"
@@ -62,3 +69,27 @@ def test_the_config_map_of_kube_proxy_is_found(version, monkeypatch):
     monkeypatch.setattr(kube_proxy, "kubeadm", kubeadm)
     monkeypatch.setattr(kube_proxy, "dry_run", lambda *_arguments: f"{heading}{with_tabs}{heading}\tkind: Role\n")
     assert kube_proxy._rendered_config_map(request.Request("cp-1")) == CONFIG_MAP
+
+
+def test_a_renewal_of_expired_certificates_leaves_no_pod_stopped(tmp_path, monkeypatch):
+    """Only etcd's certificate has expired, and the kubelet does not stop the API server."""
+    manifests, missing_for_the_next_run = sorted(static_pods.MANIFESTS.iterdir()), []
+
+    def running_containers(name):
+        missing_for_the_next_run.append([path.stem for path in earlier_files.changed()])
+        return ["1"] if name == static_pods.API_SERVER else []
+
+    monkeypatch.setattr(earlier_files, "FOLDER", tmp_path / "kept")
+    monkeypatch.setattr(earlier_files, "_INDEX", tmp_path / "kept/index.json")
+    monkeypatch.setattr(steps, "_MANIFESTS", manifests)
+    monkeypatch.setattr(certificate_files, "has_expired", lambda *paths: certificate_files.ETCD_PEER in paths)
+    monkeypatch.setattr(renewal, "renew_control_plane", lambda _request: None)
+    monkeypatch.setattr(static_pods, "running_containers", running_containers)
+    monkeypatch.setattr(static_pods, "_STOP_SECONDS", 0)
+    monkeypatch.delattr(static_pods, "restart")  # it would wait for a quorum
+
+    with pytest.raises(ServerError, match="has not stopped kube-apiserver"):
+        steps._renew_expired(request.Request("cp-1"))
+    assert missing_for_the_next_run[-1] == ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
+    assert sorted(static_pods.MANIFESTS.iterdir()) == manifests
+    assert not earlier_files.exist()

@@ -93,10 +93,12 @@ def restart(manifests: Mapping[str, str | None]) -> None:
 
 def restart_without_waiting() -> None:
     """Restart all pods of a server that does not serve, and that may need other servers before it can."""
-    for name in reversed(NAMES):
-        stop(name)
-    for name in stopped():
-        _start(name)
+    try:
+        for name in reversed(NAMES):
+            stop(name)
+    finally:
+        for name in stopped():
+            _start(name)
 
 
 def _replace(manifests: Mapping[str, str | None]) -> None:

@@ -12,7 +12,7 @@ from ..kubeadm.progress import KUBELET_FOLDER, KUBERNETES_FOLDER
 from . import x509
 
 PKI = KUBERNETES_FOLDER / "pki"
-API_SERVER = PKI / "apiserver.crt"
+API_SERVER, ETCD_PEER = PKI / "apiserver.crt", PKI / "etcd/peer.crt"
 KUBELET_CLIENT = KUBELET_FOLDER / "pki/kubelet-client-current.pem"
 KUBELET_SERVING = KUBELET_FOLDER / "pki/kubelet.crt"
 AUTHORITIES = tuple(PKI / f"{name}.crt" for name in ("ca", "front-proxy-ca", "etcd/ca"))

@@ -90,14 +90,22 @@ def recover(request: Request) -> None:
             renewal.store_for_kubelet(renewal.sign_for_kubelet(request))
             kubelet.restart()
         if certificate_files.has_expired(*certificate_files.CONTROL_PLANE):
-            was_away = certificate_files.has_expired(certificate_files.API_SERVER)
-            renewal.renew_control_plane(request)
-            if was_away:
-                static_pods.restart_without_waiting()  # etcd may have no quorum until the next server is renewed
-            else:
-                static_pods.restart(dict.fromkeys(_present_pods()))
+            _renew_expired(request)
 
     _run_detached(request, work, "The node could not be recovered")
+
+
+def _renew_expired(request: Request) -> None:
+    needs_others = certificate_files.has_expired(certificate_files.API_SERVER, certificate_files.ETCD_PEER)
+    renewal.renew_control_plane(request)
+    earlier_files.keep(_MANIFESTS)  # after a loss of power, the next run then starts the pods that are stopped
+    try:
+        if needs_others:
+            static_pods.restart_without_waiting()  # etcd may have no quorum until the next server is renewed
+        else:
+            static_pods.restart(dict.fromkeys(_present_pods()))
+    finally:
+        earlier_files.discard()
 
 
 def wait_for_api_server() -> None:
