@@ -9,6 +9,7 @@ from cryptography import x509 as library
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from ansible_collections.slipway.cloud.plugins.module_utils.installation.host.setup import fingerprint
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm import configuration
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.reconfigure import text
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.reconfigure.request import node_request
@@ -87,6 +88,22 @@ def test_nothing_restarts_while_the_control_plane_is_not_healthy(broken):
     assert not found["nodes"]
     assert "does not work on cp-2" in found["problem"]
     assert not plan(NODES | {"cp-2": broken})["problem"]
+
+
+@pytest.mark.parametrize(
+    ("had_mount", "containerd", "steps", "changes"),
+    [
+        pytest.param(False, {}, ["mount", "prepare"], [], id="only-a-new-mount"),
+        pytest.param(False, {"root": "/data"}, ["mount"], ["cp-1 host"], id="one-node-at-a-time"),
+        pytest.param(True, {"root": "/data"}, ["mount", "prepare"], ["cp-1 host"], id="a-lost-mount-is-repaired-first"),
+    ],
+)
+def test_a_change_of_containerd_is_checked_also_when_the_mounts_change(had_mount, containerd, steps, changes):
+    earlier = {} if had_mount else {"required_mounts": [], "host_checksum": fingerprint(spec(), True, [])}
+    options = {"cp": {"volumes": [{"name": "data", "size_gb": 10, "mount": "/data"}]}, "containerd": containerd}
+    servers = {"cp-1": serving() | earlier}
+    assert list(planned(servers, recorded=True, **options)["hosts"]["cp-1"]["steps"]) == steps
+    assert work(servers, **options) == changes
 
 
 def test_a_node_that_joins_during_a_half_made_change_is_compared_later():

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from ...model.errors import CloudError
 from ...model.words import natural_order
 from ...on_server.etcd.health import MemberHealth
+from ..reconfigure.differences import has_other_host_settings
 from . import configuration, running
 from .existence import answers, names, refuse, serving_member
 from .lost import lost_etcd_members, lost_nodes
@@ -55,7 +56,7 @@ def _start(cluster: Cluster) -> Installation:
         cluster.spec.version,
         first,
         is_new=True,
-        steps={member.name: _steps(member, starts=member is first) for member in cluster.members},
+        steps={member.name: _steps(cluster, member, starts=member is first) for member in cluster.members},
         settings=configuration.cluster_settings(cluster.spec) | configuration.node_settings(cluster.spec),
         certificate_names=tuple(configuration.api_names(cluster)),
     )
@@ -74,7 +75,7 @@ def _extend(cluster: Cluster, found: Running, now: datetime) -> Installation:
         found.version,
         found.server,
         is_new=False,
-        steps={member.name: _steps(member, is_in_etcd=member.private_ip in in_etcd) for member in cluster.members},
+        steps={m.name: _steps(cluster, m, is_in_etcd=m.private_ip in in_etcd) for m in cluster.members},
         settings={**found.settings, **configuration.node_settings(cluster.spec)},
         certificate_names=tuple(found.certificate_names),
         stale_nodes={name: uid for name, uid in found.served["nodes"].items() if name in new_names},
@@ -90,15 +91,18 @@ def _extend(cluster: Cluster, found: Running, now: datetime) -> Installation:
     )
 
 
-def _steps(member: Member, starts: bool = False, is_in_etcd: bool = False) -> tuple[Step, ...]:
+def _steps(cluster: Cluster, member: Member, starts: bool = False, is_in_etcd: bool = False) -> tuple[Step, ...]:
     if not member.group or member.state in ("unknown", "left"):
         return ()
     if member.state == "member":
         # Preparing removes the checksum until it has finished.
         is_half_prepared = member.info and member.info["installed_as"] and not member.info["host_checksum"]
+        has_its_mounts = member.info and set(member.info["required_mounts"]) <= set(member.info["mounts"])
+        # Nodes are prepared in parallel. Changed settings must reach them one at a time, which prepares them too.
+        waits = has_its_mounts and has_other_host_settings(cluster, member)
         needed = {
             Step.MOUNT: member.missing_mounts or member.grown_mounts,
-            Step.PREPARE: member.missing_mounts or member.has_changed_mounts or is_half_prepared,
+            Step.PREPARE: not waits and (member.missing_mounts or member.has_changed_mounts or is_half_prepared),
         }
         return tuple(step for step, is_needed in needed.items() if is_needed)
     first_steps = (Step.MOUNT, Step.PREPARE) if member.mounts else (Step.PREPARE,)

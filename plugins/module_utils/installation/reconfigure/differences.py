@@ -40,17 +40,18 @@ def difference_lines(cluster: Cluster) -> list[str]:
 def _differing(cluster: Cluster, member: Member, info: ServerInfo) -> tuple[str, ...]:
     wanted = configuration.cluster_settings(cluster.spec)
     differs = {key: info["settings"].get(key, checksum) != checksum for key, checksum in wanted.items()}
-    differs["host"] = _has_other_host_settings(cluster, member, info)
+    differs["host"] = has_other_host_settings(cluster, member)
     differs["api_names"] = _has_other_names(cluster, info)
     return tuple(key for key in SUBJECTS if differs[key] and (member.is_control_plane or key not in CONTROL_PLANE_KEYS))
 
 
-def _has_other_host_settings(cluster: Cluster, member: Member, info: ServerInfo) -> bool:
-    """A node whose mounts change is prepared again, and gets these settings then."""
-    if not member.group or member.has_changed_mounts or member.missing_mounts:
+def has_other_host_settings(cluster: Cluster, member: Member) -> bool:
+    """Compare the settings for containerd and the programs. A change of the node's mounts alone does not count."""
+    if not (member.group and member.info):
         return False
-    wanted = fingerprint(cluster.spec, member.is_control_plane, list(member.mounts.values()))
-    return info["host_checksum"] not in (None, wanted)
+    both_mounts = (member.info["required_mounts"], list(member.mounts.values()))
+    unchanged = [fingerprint(cluster.spec, member.is_control_plane, mounts) for mounts in both_mounts]
+    return member.info["host_checksum"] not in (None, *unchanged)
 
 
 def _has_other_names(cluster: Cluster, info: ServerInfo) -> bool:
