@@ -11,6 +11,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleTemplateError
+
 from ..module_utils.installation import kubernetes_paths
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options import bounded_yaml
@@ -34,7 +36,7 @@ PATHS_TO_READ = (
     *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks", "approved_plan")),
 )
 USERS_OWN_KEYS = ("labels",)  # the keys inside these are never paths, whatever their names
-_SAVE_PLAN, _BACKUP_FILE = f"{PREFIX}save_plan", f"{PREFIX}backup_file"
+_SAVE_PLAN, _BACKUP_FILE, _BACKUP_PASSWORD = f"{PREFIX}save_plan", f"{PREFIX}backup_file", f"{PREFIX}backup_password"
 PATHS_TO_WRITE = (f"{PREFIX}inventory_file", f"{PREFIX}audit_file", _SAVE_PLAN, _BACKUP_FILE)
 
 _KNOWN = {PREFIX + spec.name for spec in fields(ClusterFile)}
@@ -52,9 +54,20 @@ def collected(untemplated: Mapping[str, Any], evaluate: Callable[[str], Any]) ->
     for name in [name for name in found if name in _KNOWN]:
         with reported_as(name):
             bounded_yaml.check_size(untemplated[name])  # first, because evaluating copies whatever an alias repeats
-            found[name] = evaluate(name)
+            found[name] = _evaluated(name, evaluate)
             bounded_yaml.check_size(found[name])
     return found
+
+
+def _evaluated(name: str, evaluate: Callable[[str], Any]) -> Any:
+    try:
+        return evaluate(name)
+    except AnsibleTemplateError:
+        if name != _BACKUP_PASSWORD:
+            raise
+    # Ansible's own error would print the line of the file that has the password.
+    remedy = "If it names a variable, define that. If the password itself has {{, {% or {#, write !unsafe before it"
+    raise Invalid("Ansible reads it as a template, and cannot evaluate it", remedy)
 
 
 @contextmanager

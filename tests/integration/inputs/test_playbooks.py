@@ -107,3 +107,11 @@ def test_a_plays_own_module_defaults_apply_but_do_not_change_the_plan(digitaloce
 
     assert "timeout: 2222" in run.output
     assert digitalocean.list("load_balancer")[0]["network"] == "EXTERNAL"
+
+
+@pytest.mark.parametrize("password", ["hunter2{{hunter3", "hunter2{{ hunter3 }}"])
+def test_a_password_that_is_a_broken_template_is_not_printed(digitalocean, password):
+    run = play(digitalocean, "backup", f'slipway_backup_password: "{password}"')
+    assert run.rc != 0
+    assert "write !unsafe before it" in " ".join(run.output.split())
+    assert "hunter" not in run.output
