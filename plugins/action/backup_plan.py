@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils.installation.kubeadm.existence import serving_member
-from ..module_utils.model.errors import CloudError
+from ..module_utils.model.errors import CloudError, some
 from ..module_utils.operations.backup.storage import PASSWORD_KEY, BackupFile
 from ..module_utils.operations.backup.summary import Backup
 from ..plugin_utils.operations.action import Operation, OperationAction, OperationPlan
@@ -27,6 +27,11 @@ class ActionModule(OperationAction):
             raise CloudError("No backup was written", " ".join(filter(None, [*reasons, str(error)]))) from None
         if not (server and server.info):
             raise CloudError(f"Cluster {cluster.name}", "Kubernetes is not installed on it", "Run provision.yml first")
+        if alarms := server.info["etcd"] and server.info["etcd"]["alarms"]:
+            # The alarm is part of the snapshot, so the restored etcd would refuse every write of kubeadm.
+            cause = f"etcd has raised the alarm {some(alarms)}, and a backup with an alarm cannot be restored"
+            remedy = "Correct its cause, run etcdctl alarm disarm, and run the playbook again"
+            raise CloudError(f"Cluster {cluster.name}", cause, remedy)
         lines = [
             f"Back up cluster {cluster.name}:",
             f"+ take a snapshot of etcd on {server.name}, and write it with the cluster's keys to {target.path}",

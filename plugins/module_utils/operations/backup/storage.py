@@ -5,7 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -77,6 +77,7 @@ class BackupFile:
             with BackupFile(path, self.password).opened() as reader:
                 reader.verify()
             path.replace(self.path)
+        with suppress(OSError):  # some network shares cannot do this, and the new backup is already in place
             folder = os.open(self.path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)

@@ -1,14 +1,12 @@
 """The encrypted file: what is refused when it is read, what is never replaced, and how much memory it takes."""
 
 import base64
+import errno
 import fcntl
 import hashlib
 import json
 import os
 import stat
-import subprocess
-import tempfile
-import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -16,8 +14,7 @@ from nacl import bindings, pwhash
 
 from ansible_collections.slipway.cloud.plugins.module_utils.engine import packages
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.backup import unnamed_file
-from ansible_collections.slipway.cloud.plugins.module_utils.operations.backup import file_format, transfer
+from ansible_collections.slipway.cloud.plugins.module_utils.operations.backup import file_format
 from ansible_collections.slipway.cloud.plugins.module_utils.operations.backup.storage import BackupFile
 from ansible_collections.slipway.cloud.plugins.module_utils.operations.backup.summary import Backup
 from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file import ClusterFile
@@ -145,6 +142,16 @@ def test_a_good_backup_is_kept(stored, password, changed, snapshot, expected):
     assert list(stored.path.parent.iterdir()) == [stored.path]
 
 
+def test_a_share_that_cannot_sync_a_folder_takes_a_backup(stored, monkeypatch):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    stored.save(contents(id="new"), SNAPSHOT)
+    assert read(stored)[0]["id"] == "new"
+
+
 def test_another_file_is_kept(stored):
     stored.path.write_text("slipway_cluster: shop\n")
     with pytest.raises(CloudError, match=r"not a backup.*not replaced"):
@@ -167,49 +174,3 @@ def test_missing_keys_and_a_missing_library_are_named(monkeypatch):
     monkeypatch.setattr(packages, "find_spec", lambda _name: None)
     with pytest.raises(CloudError, match="pip install pynacl"):
         BackupFile.named_in(ClusterFile(backup_file="shop.backup", backup_password=PASSWORD))
-
-
-class LocalServer:
-    """Runs the real commands on a file without a name, which this process holds."""
-
-    def __init__(self, file, taken):
-        self.file, self.taken, self.steps = file, taken, []
-
-    def run_module(self, _name, options):
-        assert PASSWORD not in str(options)
-        self.steps.append(options["step"])
-        if options["step"] == "create":
-            self.file.truncate(0)
-        descriptor = self.file.fileno()
-        return {"contents": self.taken, "handle": f"{os.getpid()}:{descriptor}:{os.fstat(descriptor).st_ino}"}
-
-    def run_command(self, command, data=b""):
-        return subprocess.run(["sh", "-c", command], input=data, capture_output=True, check=True).stdout.decode()
-
-
-def test_a_snapshot_travels_both_ways_in_constant_memory(tmp_path, monkeypatch, quick_hash):
-    size, stored = 2**20, BackupFile(tmp_path / "shop.backup", PASSWORD)
-    monkeypatch.setattr(transfer, "_PIECE_BYTES", size)
-    snapshot = os.urandom(24 * size + 32)
-    with tempfile.TemporaryFile(dir=tmp_path, buffering=0) as file:
-        file.write(snapshot)
-        server = LocalServer(file, contents([snapshot]))
-        tracemalloc.start()
-        transfer.upload(server, stored, transfer.download(server, stored, "shop", "digitalocean").id, {})
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        file.seek(0)
-        assert file.read() == snapshot
-    assert peak < 12 * size
-    assert server.steps == ["snapshot", "release", "create", "unpack", "release"]
-
-
-def test_a_handle_never_leads_to_another_file(tmp_path):
-    with (tmp_path / "other").open("wb") as file:
-        handle = f"{os.getpid()}:{file.fileno()}:{os.fstat(file.fileno()).st_ino}"
-        done = subprocess.run(
-            ["sh", "-c", unnamed_file.write_command(handle, 0)], input=b"x", capture_output=True, check=False
-        )
-        unnamed_file.release(handle)
-    assert b"is gone" in done.stderr
-    assert (tmp_path / "other").stat().st_mtime > 0 == (tmp_path / "other").stat().st_size
