@@ -3,13 +3,13 @@
 - name: Put the backup's data in place
   when: restore_goes_on and not restore_tasks.is_continued
   block:
-    - name: Mount the volumes of new control-plane servers
+    - name: Mount the volumes of the control-plane servers
       ansible.builtin.include_role:
         name: slipway.cloud.volume_mounts
         rolespec_validate: false
       vars:
         volume_mounts_volumes: "{{ restore_tasks.volumes[inventory_hostname] }}"
-      when: inventory_hostname in restore_tasks.control_plane and kubernetes_node_info.state != 'member'
+      when: inventory_hostname in restore_tasks.control_plane
 
     - name: Prepare the first server
       ansible.builtin.include_tasks: prepare.yml

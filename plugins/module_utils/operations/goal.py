@@ -50,6 +50,8 @@ def operation_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
     if not recorded and goal != "restore":
         cause = "the cloud has no record that Kubernetes is installed on it"
         raise CloudError(f"Cluster {file.cluster!r}", cause, "Run provision.yml, which installs and records it")
+    servers = run.ask(lambda state: members(state, file.cluster))
+    detached = [member.server.name for member in servers if "detached" in member.mark.attributes]
     result: OperationPlanResult = {
         "goal": run.params["goal"],
         "changed": False,
@@ -64,8 +66,8 @@ def operation_goal(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudEr
         "unmatched": groups["unmatched"],
         "api": run.ask(lambda state: resource_results.api_endpoint(state, file.cluster, file.api)),
         "network": run.ask(lambda state: resource_results.network(state, network_options(file))),
-        "kubernetes": {"recorded": recorded},
-        "joining": [m.server.name for m in run.ask(lambda state: members(state, file.cluster)) if m.joining],
+        "kubernetes": {"recorded": recorded, "other_servers": detached},
+        "joining": [m.server.name for m in servers if m.joining],
         "protected": run.ask(lambda state: is_protected(state, file.cluster)),
     }
     if goal == "status":

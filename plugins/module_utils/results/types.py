@@ -466,8 +466,11 @@ class LeavingServer(TypedDict):
     member: str  # its etcd member's id, or its name if etcd no longer lists it
 
 
-class PlannedKubernetes(KubernetesRecordResult):
+class FoundKubernetes(KubernetesRecordResult):
     other_servers: list[str]
+
+
+class PlannedKubernetes(FoundKubernetes):
     drained: list[str]
     leaving: list[LeavingServer]
     staying_host: str | None
@@ -543,7 +546,7 @@ class OperationPlanResult(InstanceGroupResult):
     region: str
     api: ApiEndpoint
     network: NetworkInfo | None
-    kubernetes: KubernetesRecordResult
+    kubernetes: FoundKubernetes
     joining: list[str]  # the servers that an unfinished roll has created
     protected: bool
     differences: NotRequired[CloudDifferences]  # only for status

@@ -89,7 +89,7 @@ def _operation(given: dict[str, Any], task_vars: Mapping[str, Any], check_mode: 
     if problems and not (file.cluster and file.kubernetes):  # cluster_plan has refused the other problems that matter
         raise Failures(problems)
     hosts, not_examined = _hosts(task_vars)
-    cluster = read_cluster(cloud, file, cloud["kubernetes"]["recorded"], hosts)
+    cluster = read_cluster(cloud, file, cloud["kubernetes"]["recorded"], hosts, cloud["kubernetes"]["other_servers"])
     reasons = {
         member.name: not_examined.get(member.host, f"Server {member.name} has no address that Ansible can reach.")
         for member in cluster.members

@@ -12,7 +12,6 @@ pytestmark = pytest.mark.soak
 
 CP, WORKER = "shop-cp-1", "shop-workers-1"
 PASSWORD, SECRET = "a-password-that-must-stay-secret", "a-value-from-before-the-backup"
-NAMES = ("slipway_cluster", "slipway_confirm")
 ETCD_VOLUME = {"name": "etcd", "size_gb": 10, "mount": "/var/lib/etcd"}
 
 
@@ -61,7 +60,9 @@ def test_a_restore_on_the_same_servers_and_on_a_new_one(boot):
 
     assert "not confirmed" in refused(cloud, "restore", restore | {"slipway_confirm": ""})
     assert "password is wrong" in refused(cloud, "restore", restore | {"slipway_backup_password": "another"})
-    assert "backup of cluster shop" in refused(cloud, "restore", restore | dict.fromkeys(NAMES, "blog"))
+    blog = {"slipway_cluster": "blog", "slipway_confirm": "blog", "slipway_network": {"cidr": "10.7.0.0/24"}}
+    blog["slipway_kubernetes"] = file["slipway_kubernetes"] | {"kubeconfig_file": str(cloud.folder / "blog")}
+    assert "backup of cluster shop" in refused(cloud, "restore", restore | blog)
     assert "is undone" in cloud.playbook("restore", restore, check=True).succeeded().output
     assert cloud.get("configmap", "after")
 
@@ -70,7 +71,7 @@ def test_a_restore_on_the_same_servers_and_on_a_new_one(boot):
 
     cloud.delete_server(CP)
     assert "restore.yml" in refused(cloud, "provision", file)
-    cloud.playbook("restore", restore).succeeded()
+    assert "an earlier run" not in cloud.playbook("restore", restore).succeeded().output
     assert_restored(cloud, file)
 
 

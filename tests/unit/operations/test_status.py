@@ -1,6 +1,7 @@
 """What status.yml finds in each state of a cluster, which playbook it names, and when it fails."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,7 @@ def observed(servers=(), version="1.34.3", nodes=(), health=None, cloud=(), **mo
             group, info = GroupSpec(name.split("-")[0]), None if change is None else info | change
             members.append(Member(f"shop-{name}", is_cp, group, private_ip=address(name), info=info))
     cluster = Cluster("shop", "digitalocean", read_kubernetes({"version": version}), API, tuple(members), True)
+    cluster = replace(cluster, group_names=("cp", "workers"), other_servers=more.pop("detached", ()))
     differences = {"plan": [], "outdated": {}, "refusals": [], **dict(cloud)}
     reasons = {member.name: "It cannot be reached with SSH." for member in members}
     return Observed(cluster, differences, more.pop("statuses", {}), reasons, **more)
@@ -85,6 +87,12 @@ CASES = {
         [("problem", "restore", "no quorum")],
     ),
     "no-control-plane": ({"servers": dict.fromkeys(CP, False)}, [("problem", "restore", "no server with")]),
+    "unfinished-restore": (
+        {"servers": {"cp-2": {"unfinished_restore": {"backup": "a", "began": 1, "serves": True}}}},
+        [("problem", "restore", "has not finished")],
+    ),
+    "detached-server": ({"nodes": {"workers-2": READY}, "detached": ("shop-workers-2",)}, []),
+    "machine-joined-by-hand": ({"nodes": {"gpu-1": READY}}, []),
     "alarm": ({"health": etcd(alarms=["NOSPACE"])}, [("problem", None, "NOSPACE")]),
     "certificate-ends": ({"servers": {"cp-1": {"certificates": [certificate(100)]}}}, [("warning", None, "100 days")]),
     "certificate-due": ({"servers": {"cp-1": {"certificates": [certificate(9)]}}}, [("warning", "provision", "near")]),
@@ -107,6 +115,10 @@ CASES = {
     ),
     "cloud": ({"cloud": {"plan": [NEW_SERVER]}}, [("difference", "provision", "create server shop-workers-2")]),
     "refused-file": ({"cloud": {"refusals": ["It is wrong."]}}, [("difference", None, "It is wrong")]),
+    "refused-changes": (
+        {"cloud": {"refusals": ["It is wrong."], "plan": [NEW_SERVER]}},
+        [("difference", None, "It is wrong"), ("difference", None, "create server")],
+    ),
     "out-of-date": ({"cloud": {"outdated": {"shop-cp-1": ["image"]}}}, [("difference", "roll", "shop-cp-1 (image)")]),
 }
 

@@ -17,7 +17,6 @@ from ..waiting import wait_until
 
 _STOP_SECONDS = 60
 _SET_ASIDE = "member-set-aside-%Y%m%d-%H%M%S"
-# A new Node can get another range for its pods, and a bridge with an address of the old range would not work.
 _POD_BRIDGE = "cni0"
 _POD_NETWORK_STATE = ("/var/lib/cni/networks", "/run/flannel")
 
@@ -36,16 +35,22 @@ def leave(job: Job, etcd_folder: str, version: str) -> None:
         # Without a kubeconfig, kubeadm does not wait for the API. The skipped phase would delete etcd's data.
         options = [f"--cri-socket={CRI_SOCKET}", "--kubeconfig=/nonexistent", "--skip-phases=remove-etcd-member"]
         job.call("kubeadm", "reset", "--force", *options)
-        if Path("/sys/class/net", _POD_BRIDGE).exists():
-            job.call("ip", "link", "delete", _POD_BRIDGE)
-        for folder in (*_POD_NETWORK_STATE, static_pods.STOPPED):
-            shutil.rmtree(folder, ignore_errors=True)
+        forget_pod_range(job)
+        shutil.rmtree(static_pods.STOPPED, ignore_errors=True)
     installed = versions.read_versions()
     if {installed["kubeadm"], installed["kubelet"]} != {version}:
         (progress.OWN_FOLDER / "host.sha256").unlink(missing_ok=True)  # the programs are then downloaded again
     earlier_files.discard()
     versions.UPGRADE_FILE.unlink(missing_ok=True)
     progress.PROGRESS_FILE.unlink(missing_ok=True)
+
+
+def forget_pod_range(job: Job) -> None:
+    """A new Node can get another range for its pods, and a bridge with an address of the old range would not work."""
+    if Path("/sys/class/net", _POD_BRIDGE).exists():
+        job.call("ip", "link", "delete", _POD_BRIDGE)
+    for folder in _POD_NETWORK_STATE:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stop(job: Job, names: list[str]) -> None:

@@ -6,6 +6,7 @@ import base64
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from ..files import write_file
 from ..kubeadm import local_api, progress, tokens
 from ..kubeadm.detached import Job
 from ..kubeadm.programs import ADMIN_CONF, ServerError, as_documents, output_of
-from . import record, unpack
+from . import leave, record, unpack
 
 _KUBE_PROXY = ("configmap", "kube-proxy", "--namespace=kube-system")
 
@@ -51,7 +52,7 @@ def start(job: Job, request: Start) -> None:
 
     with TemporaryDirectory(dir="/run") as folder:
         path = Path(folder, "configuration")
-        # kubeadm always creates a token. The installation that follows finds this one, and deletes it.
+        # kubeadm always creates a token. This one can be found and deleted.
         with_token = {**request.configuration, "bootstrapTokens": [tokens.token_settings()]}
         write_file(path, as_documents([with_token, *documents]))
         # kubeadm uses the keys and the data that it finds. CoreDNS and kube-proxy are part of that data.
@@ -63,6 +64,8 @@ def start(job: Job, request: Start) -> None:
     _redirect_kube_proxy(request.endpoint)
     progress.write_progress({**running, "finished": True})
     record.write({**begun, "serves": True})
+    with suppress(ServerError):  # the installation that follows deletes it too
+        tokens.delete()
 
 
 def reconnect(job: Job, endpoint: str) -> None:
@@ -94,6 +97,7 @@ def _delete_nodes(job: Job, request: Start) -> None:
         local_api.delete(f"/api/v1/nodes/{name}")
         _kubectl("delete", "pods", "--all-namespaces", f"--field-selector=spec.nodeName={name}", "--force", "--wait=0")
     if is_own_stale:
+        leave.forget_pod_range(job)  # the kubelet has run the earlier Node's pods while kubeadm was at work
         job.call("systemctl", "start", "kubelet")
 
 

@@ -47,6 +47,7 @@ def plan_restore(cluster: Cluster, backup: Backup) -> Restore:
     rejoining = [member for member in workers if _must_join_again(member, backup, continued_since)]
     staying = [member for member in workers if member.state == "member" and member not in rejoining]
     kept = {member.name for member in cluster.members if member in staying or member.state == "unknown"}
+    kept.update(cluster.other_servers)
     if _has_own_node(first, backup):
         kept.add(first.name)
     # Someone may have joined other machines by hand, so only names of our own form count.

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ...installation.kubeadm.existence import answers, names
+from ...installation.kubeadm.lost import lost_nodes
 from ...installation.kubeadm.model import Member
 from ...installation.reconfigure import certificates
 from ...installation.reconfigure.differences import difference_lines
 from ...model.errors import some
-from ...model.names import stem
 from ...model.words import natural_order
 from ...on_server.etcd.health import label
 from ...options.cluster_file import PREFIX
@@ -50,7 +49,9 @@ def _control_plane(seen: Observed) -> Iterator[Finding]:
         if info["stopped_static_pods"]:
             text = f"An interrupted run has left {some(info['stopped_static_pods'])} stopped on {member.name}."
             yield Finding(PROBLEM, f"{text} Run the playbook that was interrupted again.")
-    if seen.cluster.is_recorded and all(member.state == "none" for member in servers):
+    if any(info.get("unfinished_restore") for _member, info in answers(seen.cluster)):
+        yield _restore("A restore has begun and has not finished. No other playbook changes Kubernetes until it has.")
+    elif seen.cluster.is_recorded and all(member.state == "none" for member in servers):
         text = "Kubernetes was installed, but no server with its control plane is left. Restore it from a backup."
         yield _restore(text)
 
@@ -111,10 +112,7 @@ def _etcd(seen: Observed) -> Iterator[Finding]:
 def _nodes(seen: Observed) -> Iterator[Finding]:
     if not seen.served:
         return
-    servers = {member.name for member in seen.cluster.members}
-    # Someone may have joined other machines by hand, so only names of our own form count as lost.
-    own_form = rf"{re.escape(stem(seen.cluster.name))}-.+-[0-9]+"
-    lost = {name for name in seen.nodes.keys() - servers if re.fullmatch(own_form, name)}
+    lost = lost_nodes(seen.cluster, dict.fromkeys(seen.nodes, ""))
     nodes = {name: seen.nodes[name] for name in sorted(seen.nodes.keys() - lost, key=natural_order)}
     if lost:
         yield Finding(PROBLEM, f"These Nodes have no server: {some(sorted(lost, key=natural_order))}.", "provision")
@@ -191,7 +189,7 @@ def _cloud(seen: Observed) -> Iterator[Finding]:
     if rows := change_text.change_rows(seen.cloud["plan"]):
         changes = [f"{row.action} {change_text.kind_name(row.kind)} {row.name}" for row in rows]
         text = f"The cloud differs from the file. These changes are missing: {some(changes, _MOST_CHANGES)}."
-        yield Finding(DIFFERENCE, text, "provision")
+        yield Finding(DIFFERENCE, text, None if seen.cloud["refusals"] else "provision")
     if seen.unmatched_groups:
         text = f"These groups are not in the file: {some(seen.unmatched_groups)}. Pruning deletes their servers."
         yield Finding(DIFFERENCE, text, "provision", {f"{PREFIX}prune": "true"})

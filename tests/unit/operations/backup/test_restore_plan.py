@@ -83,6 +83,12 @@ def test_the_servers_steps(servers, expected):
     assert "is undone" in restore_result.plan_lines(restore)[-1]
 
 
+def test_the_node_of_a_detached_server_is_kept():
+    servers = cluster({"cp-1": OLD})
+    assert plan_restore(servers, BACKUP).stale_nodes == ("shop-cp-2", "shop-workers-1")
+    assert plan_restore(replace(servers, other_servers=("shop-workers-1",)), BACKUP).stale_nodes == ("shop-cp-2",)
+
+
 def test_data_that_is_already_served_is_kept():
     servers = cluster({"cp-1": RESTORED, "cp-2": BLANK, "workers-1": OLD, "workers-2": OLD | {"joined_at": 2050}})
     assert plan_restore(servers, BACKUP).is_continued
