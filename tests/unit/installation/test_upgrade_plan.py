@@ -6,6 +6,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.installation.addons.
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.host.containerd import config_toml
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm.model import Cluster, Member
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.upgrade.plan import plan_upgrade
+from ansible_collections.slipway.cloud.plugins.module_utils.installation.upgrade.result import plan_lines, summary_lines
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.upgrade.versions import version_warnings
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.maintenance import CORDONED
 from ansible_collections.slipway.cloud.plugins.module_utils.kubernetes.model import Node
@@ -106,6 +107,12 @@ def workers(group, number):
             "drain cp-1, drain web-1",
             id="a-half-made-change-does-not-stop-an-upgrade-that-has-begun",
         ),
+        pytest.param(
+            {"cp-1": {"info": {"etcd": None}}},
+            {"file": {"kubeadm": {"etcd": {"external": {"endpoints": ["https://etcd.example.com:2379"]}}}}},
+            "apply cp-1, kubelet cp-1",
+            id="an-external-etcd",
+        ),
         pytest.param({"cp-1": DONE}, {}, "snapshot cp-1, apply cp-1, kubelet cp-1", id="after-restoring-the-snapshot"),
     ],
 )
@@ -180,6 +187,14 @@ def test_a_server_whose_step_has_failed_needs_no_api_server_to_go_on(record, pul
     monkeypatch.setattr(steps.files, "pull_images", lambda version, *_others: pulled.append(version))
     steps.prepare(steps.Request(NEW, "registry.k8s.io"))
     assert pulled == [NEW] * pulls
+
+
+@pytest.mark.parametrize("etcd", [{}, {"external": {"endpoints": ["https://etcd.example.com:2379"]}}])
+def test_the_plan_names_only_the_clusters_own_etcd(etcd):
+    cluster = cluster_of({"cp-1": {}}, file={"kubeadm": {"etcd": etcd}})
+    upgrade = plan_upgrade(cluster, {"cp-1": Node(name="cp-1", ready=True)})
+    assert sum("etcd" in line for line in [*plan_lines(upgrade, {}), *summary_lines(upgrade)]) == (0 if etcd else 3)
+    assert ["external etcd" in warning for warning in upgrade.warnings] == [True] * bool(etcd)
 
 
 def test_containerd_gets_the_configuration_of_a_new_server():

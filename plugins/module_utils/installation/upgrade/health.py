@@ -9,6 +9,7 @@ from ...kubernetes.model import Node
 from ...model.errors import CloudError, some
 from ...on_server.etcd.health import health_problem
 from ...options.kubernetes import KEY
+from ..kubeadm.configuration import nested
 from ..kubeadm.existence import answers
 from ..kubeadm.model import Cluster, Member
 from .versions import is_half_upgraded, span
@@ -19,6 +20,10 @@ _REPAIR = "Repair the server, or delete it and run provision.yml. Then run upgra
 def is_interrupted(member: Member) -> bool:
     """Return whether a step of an upgrade has failed or was killed on this server. That step may repair it."""
     return bool(member.info and member.info["upgrade"].get("running"))
+
+
+def has_own_etcd(cluster: Cluster) -> bool:
+    return not nested(cluster.spec.kubeadm, "etcd", "external")
 
 
 def server_problems(cluster: Cluster, not_examined: Mapping[str, str], joining: Sequence[str]) -> Iterator[CloudError]:
@@ -73,7 +78,7 @@ def cluster_problems(cluster: Cluster, primary: Member, nodes: Mapping[str, Node
         if not nodes[name].ready:
             remedy = "If its server is gone, run provision.yml or `kubectl delete node` first. Otherwise repair it"
             yield CloudError(f"Node {name}", "it is not Ready, and it is not one of the cluster's servers", remedy)
-    if problem := _etcd_problem(cluster, primary):
+    if has_own_etcd(cluster) and (problem := _etcd_problem(cluster, primary)):
         remedy = "Run provision.yml, which repairs the control plane. Then run upgrade.yml again"
         yield CloudError(f"Cluster {cluster.name}", f"etcd is not healthy, because {problem}", remedy)
 

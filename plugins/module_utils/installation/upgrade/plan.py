@@ -86,7 +86,7 @@ def plan_upgrade(
     )
     lowest, _highest = span(cluster, running.version)
     is_continued = running.version == wanted or any(map(is_half_upgraded, cluster.members))
-    first = next((batch.members[0] for batch in batches if batch.applies), None)
+    first = next((batch.members[0] for batch in batches if batch.applies and health.has_own_etcd(cluster)), None)
     warnings = tuple(_warnings(cluster, nodes))
     return Upgrade(cluster, running, lowest, batches, None if is_continued else first, is_continued, warnings)
 
@@ -128,6 +128,8 @@ def _order(member: Member) -> tuple[bool, list[str | int]]:
 
 
 def _warnings(cluster: Cluster, nodes: Mapping[str, Node]) -> Iterator[str]:
+    if not health.has_own_etcd(cluster):
+        yield f"Cluster {cluster.name} has an external etcd, so save its snapshot and upgrade it yourself."
     own, wanted = {member.name for member in cluster.members}, numbers(cluster.spec.version)
     versions = {name: node.version.removeprefix("v").split("+")[0] for name, node in nodes.items() if name not in own}
     if others := sorted(name for name, version in versions.items() if version and numbers(version) < wanted):

@@ -15,6 +15,7 @@ from ..host import containerd, system
 from ..host.downloads import PROGRAMS, downloads
 from ..host.setup import image_repository
 from ..kubeadm.model import Cluster, Member
+from .health import has_own_etcd
 from .plan import SNAPSHOT, Batch, Upgrade
 
 
@@ -30,21 +31,22 @@ def plan_lines(upgrade: Upgrade, pods: Mapping[str, Sequence[Pod]]) -> list[str]
         steps.append(f"Download the programs and the images on {count(len(upgrade.members), 'server')}")
     if upgrade.snapshot_server:
         steps.append(f"{upgrade.snapshot_server.name}: save a snapshot of etcd as {SNAPSHOT}")
-    steps += [_line(batch, pods) for batch in upgrade.batches]
+    steps += [_line(cluster, batch, pods) for batch in upgrade.batches]
     steps.append("Write the kubeconfig, and update the pod network and the addons")
     lines = [f"{verb} cluster {cluster.name}{origin} to Kubernetes {version}, in this order:"]
     return [*lines, *(f"  {number}. {step}" for number, step in enumerate(steps, 1)), *_notes(upgrade, pods)]
 
 
-def _line(batch: Batch, pods: Mapping[str, Sequence[Pod]]) -> str:
-    return f"{', '.join(member.name for member in batch.members)}: {_words(batch, pods)}"
+def _line(cluster: Cluster, batch: Batch, pods: Mapping[str, Sequence[Pod]]) -> str:
+    etcd = ", and then etcd" if batch.step == "control_plane" and has_own_etcd(cluster) else ""
+    return f"{', '.join(member.name for member in batch.members)}: {_words(batch, pods)}{etcd}"
 
 
 def _words(batch: Batch, pods: Mapping[str, Sequence[Pod]]) -> str:
     if batch.step == "uncordon":
         return "uncordon, because an earlier run has cordoned it"
     if batch.step == "control_plane":
-        return f"upgrade the control plane (kubeadm upgrade {'apply' if batch.applies else 'node'}), and then etcd"
+        return f"upgrade the control plane (kubeadm upgrade {'apply' if batch.applies else 'node'})"
     if not batch.drains:
         return "upgrade the kubelet"
     evicted = sum(len(pods.get(member.name, ())) for member in batch.members)
@@ -67,7 +69,7 @@ def summary_lines(upgrade: Upgrade) -> list[str]:
     if upgrade.members:
         lines.append(f"This run has upgraded {count(len(upgrade.members), 'server')}.")
     first = next((m for m in cluster.members if m.info and m.info["upgrade"].get("applies")), None)
-    if upgrade.members and (server := upgrade.snapshot_server or first):
+    if upgrade.members and has_own_etcd(cluster) and (server := upgrade.snapshot_server or first):
         lines.append(f"The snapshot of etcd from before the upgrade is {SNAPSHOT} on {server.name}.")
     return lines
 
@@ -89,7 +91,7 @@ def as_result(
         "batches": [
             {
                 "step": batch.step,
-                "line": f"Batch {number} of {len(upgrade.batches)} begins. {_line(batch, pods)}.",
+                "line": f"Batch {number} of {len(upgrade.batches)} begins. {_line(cluster, batch, pods)}.",
                 "hosts": [member.host for member in batch.members],
                 "nodes": [member.name for member in batch.members],
                 "applies": batch.applies,
