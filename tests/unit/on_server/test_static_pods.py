@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm import local_api, static_pods
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm import detached, local_api, static_pods
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm.programs import ServerError
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.reconfigure import (
     certificate_files,
@@ -93,3 +93,11 @@ def test_a_renewal_of_expired_certificates_leaves_no_pod_stopped(tmp_path, monke
     assert missing_for_the_next_run[-1] == ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
     assert sorted(static_pods.MANIFESTS.iterdir()) == manifests
     assert not earlier_files.exist()
+
+
+def test_no_part_of_a_long_secret_is_in_the_kubelets_log(tmp_path, monkeypatch):
+    secret = "s3cret" * 100
+    (tmp_path / "log").touch()
+    monkeypatch.setattr(detached, "output_of", lambda _argv: f"E1231 invalid value {secret}\n")
+    message = detached._with_logs("It has failed.", detached.Job(0, tmp_path / "log", [secret]), 0)
+    assert message.endswith("E1231 invalid value [hidden]")

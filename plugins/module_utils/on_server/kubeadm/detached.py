@@ -64,7 +64,7 @@ def run(
     if child == 0:
         _run_in_new_session(work, job)
     if os.waitpid(child, 0)[1]:
-        raise ServerError(_with_logs(failure, job.log_file, began))
+        raise ServerError(_with_logs(failure, job, began))
 
 
 def _run_in_new_session(work: Callable[[Job], object], job: Job) -> None:
@@ -84,11 +84,13 @@ def _run_in_new_session(work: Callable[[Job], object], job: Job) -> None:
         os._exit(status)
 
 
-def _with_logs(failure: str, log_file: Path, began: int) -> str:
-    lines = [failure, *_end_of(log_file, log_file.read_text(encoding="utf-8", errors="replace"))]
+def _with_logs(failure: str, job: Job, began: int) -> str:
+    lines = [failure, *_end_of(job.log_file, job.log_file.read_text(encoding="utf-8", errors="replace"))]
     with suppress(ServerError):
         options = ["--unit=kubelet", f"--since=@{began}", "--lines=500", "--output=cat", "--quiet"]
         text = _KUBELET_NOTICE.sub("", output_of(["journalctl", *options]))
+        # A secret is no longer found after its line has been cut.
+        text = without_secrets(text, job.secrets)
         lines += _end_of("the kubelet's warnings and errors (journalctl -u kubelet)", text)
     return without_secrets("\n".join(lines))
 

@@ -91,7 +91,7 @@ def _check_flags(name: str, manifest: str) -> None:
             argv = [f"/proc/{process}/exe", *flags, "--help"]
             done = subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=60, check=False)
             if done.returncode and (found := _BAD_FLAG.search(done.stderr)):
-                raise ServerError(f"{name} refuses its extraArgs in slipway_kubernetes.kubeadm: {found[0][:300]}")
+                raise ServerError(f"{name} refuses its extraArgs in slipway_kubernetes.kubeadm: {found[0]}")
 
 
 def _certificates(request: Request, folder: Path) -> Iterator[tuple[Path, str]]:
