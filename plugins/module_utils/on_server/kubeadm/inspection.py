@@ -27,7 +27,6 @@ _INSTALLERS = {
     "kops": ("/opt/kops", "/etc/systemd/system/kops-configuration.service"),
     "Kubespray": ("/etc/kubernetes/kubelet.env", "/usr/local/bin/kubernetes-scripts"),
 }
-_HOST_CHECKSUM = progress.OWN_FOLDER / "host.sha256"
 _KUBELET_UNIT = Path("/etc/systemd/system/kubelet.service")
 _PACKAGED_KUBELET = "/usr/bin/kubelet"
 _RESOLV_CONF, _UPSTREAM_RESOLV_CONF = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
@@ -62,7 +61,7 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "certificates": certificate_files.dates(),
         "certificate_names": certificate_files.api_server_names(),
         "needs_recovery": earlier_files.exist(),
-        "host_checksum": _HOST_CHECKSUM.read_text().strip() if _HOST_CHECKSUM.exists() else None,
+        "host_checksum": progress.HOST_CHECKSUM.read_text().strip() if progress.HOST_CHECKSUM.exists() else None,
         "ca_checksum": hashlib.sha256(progress.CA_FILE.read_bytes()).hexdigest() if progress.CA_FILE.exists() else None,
         "has_etcd_data": progress.has_etcd_data(etcd_folder),
         "has_kubelet_data": (progress.KUBELET_FOLDER / "pki").exists(),

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from ..addons import record
 from ..etcd import gateway
-from .programs import ADMIN_CONF, ServerError, output_of
+from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, output_of
 from .progress import KUBERNETES_FOLDER
 
 API_SERVER_MANIFEST = KUBERNETES_FOLDER / "manifests/kube-apiserver.yaml"
@@ -27,6 +27,17 @@ def api_server_address() -> tuple[str, int]:
     if not found:
         raise ServerError(f"{API_SERVER_MANIFEST} is missing, or does not have the API server's address.")
     return found[1], int(found[2])
+
+
+def init_configuration(node_name: str) -> dict[str, Any]:
+    """Return the document that tells kubeadm this server's name and address."""
+    address, port = api_server_address()
+    return {
+        "apiVersion": "kubeadm.k8s.io/v1beta4",
+        "kind": "InitConfiguration",
+        "nodeRegistration": {"name": node_name, "criSocket": CRI_SOCKET},
+        "localAPIEndpoint": {"advertiseAddress": address, "bindPort": port},
+    }
 
 
 def _raw(verb: str, path: str) -> str:

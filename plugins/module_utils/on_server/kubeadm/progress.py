@@ -16,6 +16,8 @@ from .programs import ServerError
 OWN_FOLDER = Path("/etc/slipway")
 PROGRESS_FILE = OWN_FOLDER / "kubeadm-progress.json"
 KEPT_CONFIGURATION = OWN_FOLDER / "kubeadm.yaml"  # for people to read; it has no token
+HOST_CHECKSUM = OWN_FOLDER / "host.sha256"  # the role kubernetes_host writes it
+CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
 LOCK_FILE = Path("/run/slipway-kubeadm.lock")
 LOG_FILE = Path("/var/log/slipway-kubeadm.log")
 

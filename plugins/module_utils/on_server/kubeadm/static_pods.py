@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 from ..files import write_file
 from ..waiting import wait_until
 from . import local_api, progress
-from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, as_documents, dry_run, output_of
+from .programs import ADMIN_CONF, ServerError, as_documents, dry_run, output_of
 
 ETCD, API_SERVER = "etcd", "kube-apiserver"
 NAMES = (ETCD, API_SERVER, "kube-controller-manager", "kube-scheduler")  # in the order in which they start
@@ -44,13 +44,7 @@ def manifest(name: str) -> str | None:
 
 def render(cluster_configuration: str, node_name: str) -> dict[str, str]:
     """Return the manifest that each static pod of this server gets with this ClusterConfiguration, by pod name."""
-    address, port = local_api.api_server_address()
-    own = {
-        "apiVersion": "kubeadm.k8s.io/v1beta4",
-        "kind": "InitConfiguration",
-        "nodeRegistration": {"name": node_name, "criSocket": CRI_SOCKET},
-        "localAPIEndpoint": {"advertiseAddress": address, "bindPort": port},
-    }
+    own = local_api.init_configuration(node_name)
     with TemporaryDirectory(dir="/run") as folder:
         configuration = Path(folder, "configuration")
         write_file(configuration, f"{as_documents([own])}---\n{cluster_configuration}")

@@ -11,12 +11,11 @@ from pathlib import Path
 
 from ..kubeadm import local_api, static_pods
 from ..kubeadm.programs import ServerError, as_documents, dry_run
-from ..kubeadm.progress import KUBELET_FOLDER
+from ..kubeadm.progress import CONTAINERD_CONFIG, KUBELET_FOLDER
 from . import certificate_files, fixed_keys, x509
 from .certificate_files import PKI
 from .request import PAUSE_IMAGE, Request, configuration_folder, kubeadm
 
-CONTAINERD_CONFIG = Path("/etc/containerd/config.toml")
 KUBELET_CONFIG, KUBELET_FLAGS = KUBELET_FOLDER / "config.yaml", KUBELET_FOLDER / "kubeadm-flags.env"
 _WITH_NAMES = {"apiserver": "apiserver", "etcd-server": "etcd/server", "etcd-peer": "etcd/peer"}  # by kubeadm's phase
 _IMAGE_TAG = re.compile(r"^( *image: \S+):([^:/\s]+)$", re.MULTILINE)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..files import write_file
 from ..kubeadm import local_api
-from ..kubeadm.programs import CRI_SOCKET, ServerError
+from ..kubeadm.programs import ServerError
 from . import certificate_files
 from .certificate_files import KUBELET_CLIENT
 from .request import Request, configuration_folder, kubeadm
@@ -54,14 +54,8 @@ def store_for_kubelet(pem: str) -> None:
 
 
 def _documents(request: Request) -> list[dict[str, Any]]:
-    address, port = local_api.api_server_address()
+    own = local_api.init_configuration(request.name)
     # Without a version, kubeadm would ask the internet for the newest one.
-    cluster = {"kind": "ClusterConfiguration", "kubernetesVersion": kubeadm("version", "--output=short").strip()}
-    own = {
-        "kind": "InitConfiguration",
-        "nodeRegistration": {"name": request.name, "criSocket": CRI_SOCKET},
-        "localAPIEndpoint": {"advertiseAddress": address, "bindPort": port},
-    }
-    return [
-        {"apiVersion": "kubeadm.k8s.io/v1beta4", **item} for item in (own, cluster | dict(request.certificate_settings))
-    ]
+    version = kubeadm("version", "--output=short").strip()
+    cluster = {"apiVersion": own["apiVersion"], "kind": "ClusterConfiguration", "kubernetesVersion": version}
+    return [own, {**cluster, **request.certificate_settings}]

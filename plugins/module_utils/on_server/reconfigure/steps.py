@@ -13,13 +13,13 @@ from ..etcd import health
 from ..files import write_file
 from ..kubeadm import detached, local_api, progress, static_pods
 from ..kubeadm.programs import ADMIN_CONF, ServerError, output_of
+from ..kubeadm.progress import CONTAINERD_CONFIG, HOST_CHECKSUM
 from ..waiting import wait_until
 from . import certificate_files, cluster_objects, earlier_files, kube_proxy, kubelet, new_files, renewal, x509
-from .new_files import CONTAINERD_CONFIG, KUBELET_CONFIG, KUBELET_FLAGS, NewFiles
+from .new_files import KUBELET_CONFIG, KUBELET_FLAGS, NewFiles
 from .request import Request, configuration_folder, kubeadm
 
 LOG_FILE = Path("/var/log/slipway-configuration.log")
-_HOST_CHECKSUM = progress.OWN_FOLDER / "host.sha256"
 _WAS_READY = earlier_files.FOLDER / "was-ready"
 _MANIFESTS = {static_pods.MANIFESTS / f"{name}.yaml": name for name in static_pods.NAMES}
 _KUBELET_FILES = {KUBELET_CONFIG, KUBELET_FLAGS, *renewal.KUBELET_SERVING_FILES}
@@ -46,7 +46,7 @@ def begin(request: Request) -> None:
     """Keep the files that the role kubernetes_host is about to change."""
     with progress.locked():
         was_ready = _require_health(request)
-        earlier_files.keep([CONTAINERD_CONFIG, _HOST_CHECKSUM, kubelet.TEST_POD, *map(Path, request.registry_files)])
+        earlier_files.keep([CONTAINERD_CONFIG, HOST_CHECKSUM, kubelet.TEST_POD, *map(Path, request.registry_files)])
         if was_ready:
             _WAS_READY.touch()
 
@@ -205,7 +205,7 @@ def _ask_control_plane() -> None:
 
 
 def _test_containerd(request: Request) -> None:
-    changed = set(earlier_files.changed()) - {_HOST_CHECKSUM}
+    changed = set(earlier_files.changed()) - {HOST_CHECKSUM}
     if changed:
         image = re.findall(r'^sandbox_image = "(.*)"', CONTAINERD_CONFIG.read_text(encoding="utf-8"), re.MULTILINE)[0]
         kubelet.start_test_pod(request.name, image, pulls=changed != {CONTAINERD_CONFIG})
@@ -247,8 +247,8 @@ def _put_back() -> None:
     was_renewed = Path(ADMIN_CONF) in changed
     earlier_files.put_back(changed - _MANIFESTS.keys())
     try:
-        if _HOST_CHECKSUM in copies:
-            write_file(_HOST_CHECKSUM, f"{_UNKNOWN}\n")  # the CNI plugins and Helm are not put back
+        if HOST_CHECKSUM in copies:
+            write_file(HOST_CHECKSUM, f"{_UNKNOWN}\n")  # the CNI plugins and Helm are not put back
         if CONTAINERD_CONFIG in changed:
             output_of(["systemctl", "reset-failed", "containerd"])
             output_of(["systemctl", "restart", "containerd"])

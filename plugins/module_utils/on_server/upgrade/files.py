@@ -14,7 +14,6 @@ from ..kubeadm.programs import ServerError, output_of
 from ..kubeadm.versions import PROGRAMS
 
 DOWNLOADS = Path("/var/cache/slipway/upgrade")
-CONTAINERD_CONFIGURATION = Path("/etc/containerd/config.toml")
 _PULL = ("ctr", "--namespace=k8s.io", "images", "pull", "--hosts-dir=/etc/containerd/certs.d")
 
 

@@ -154,7 +154,7 @@ class _Work:
             wait_until_healthy(None, _ETCD_SECONDS)
 
     def _pause_image(self) -> None:
-        path = files.CONTAINERD_CONFIGURATION
+        path = progress.CONTAINERD_CONFIG
         have = path.read_text(encoding="utf-8")
         want = files.with_pause_image(have, files.image(self.request.version, self.request.image_repository, "pause"))
         if want != have:
