@@ -1,5 +1,6 @@
 """What is read from the dry runs of each supported kubeadm, and what an interrupted restart leaves behind."""
 
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.on_server.reconfigur
     certificate_files,
     earlier_files,
     kube_proxy,
+    new_files,
     renewal,
     request,
     steps,
@@ -69,6 +71,18 @@ def test_the_config_map_of_kube_proxy_is_found(version, monkeypatch):
     monkeypatch.setattr(kube_proxy, "kubeadm", kubeadm)
     monkeypatch.setattr(kube_proxy, "dry_run", lambda *_arguments: f"{heading}{with_tabs}{heading}\tkind: Role\n")
     assert kube_proxy._rendered_config_map(request.Request("cp-1")) == CONFIG_MAP
+
+
+def test_a_worker_gets_the_kubelets_configuration_without_the_authoritys_key(tmp_path, monkeypatch):
+    def dry_run(folder, _phase, option):
+        cluster = json.loads(Path(option.removeprefix("--config=")).read_text().removeprefix("---"))
+        if "certificatesDir" not in cluster:
+            raise ServerError("invalid or incomplete external CA")
+        (folder / "config.yaml").write_text(f"clientCAFile: {cluster['certificatesDir']}/ca.crt\n")
+
+    monkeypatch.setattr(new_files, "dry_run", dry_run)
+    worker = request.Request("workers-1", documents=[{"kind": "ClusterConfiguration"}])
+    assert new_files.kubelet_configuration(worker, tmp_path) == "clientCAFile: /etc/kubernetes/pki/ca.crt\n"
 
 
 def test_a_renewal_of_expired_certificates_leaves_no_pod_stopped(tmp_path, monkeypatch):

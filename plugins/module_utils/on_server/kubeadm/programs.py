@@ -59,7 +59,10 @@ def output_of(argv: Sequence[str], secrets: Iterable[str] = (), direct: bool = F
 
 def dry_run(folder: object, *phase: str) -> str:
     """Return what a phase of `kubeadm init` prints in a dry run. kubeadm 1.31 writes its files to a subfolder."""
-    return output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", *phase, "--dry-run"])
+    try:
+        return output_of(["env", f"KUBEADM_INIT_DRYRUN_DIR={folder}", "kubeadm", "init", "phase", *phase, "--dry-run"])
+    except ServerError as error:
+        raise ServerError(str(error).replace("env failed", "kubeadm failed", 1)) from None
 
 
 def as_documents(documents: Iterable[Mapping[str, Any]]) -> str:

@@ -50,7 +50,7 @@ def produce(request: Request) -> NewFiles:
         if {"kubeadm", "api_names"} & set(request.changes):
             new.certificates = dict(_certificates(request, folder))
         if "kubelet" in request.changes:
-            new.kubelet = _kubelet_files(request, folder, option)
+            new.kubelet = _kubelet_files(request, folder)
         if "host" in request.changes:
             images = kubeadm("config", "images", "list", option).split()
             want = request.containerd.replace(PAUSE_IMAGE, next(image for image in images if "/pause:" in image))
@@ -110,9 +110,18 @@ def _certificates(request: Request, folder: Path) -> Iterator[tuple[Path, str]]:
                     yield from ((PKI / file, (pki / file).read_text()) for file in (f"{name}.key", f"{name}.crt"))
 
 
-def _kubelet_files(request: Request, folder: Path, option: str) -> dict[Path, str]:
-    dry_run(folder, "kubelet-start", option)
+def kubelet_configuration(request: Request, folder: Path) -> str:
+    """A worker has the authority's certificate without its key, which kubeadm refuses. So it gets an empty folder."""
+    cluster, empty = request.document("ClusterConfiguration"), str(folder / "no-certificates")
+    documents = [{**item, "certificatesDir": empty} if item is cluster else item for item in request.documents]
+    with configuration_folder(documents) as (_folder, option):
+        dry_run(folder, "kubelet-start", option)
     config = next(folder.rglob(KUBELET_CONFIG.name)).read_text(encoding="utf-8")
+    return config.replace(empty, str(cluster.get("certificatesDir") or PKI))
+
+
+def _kubelet_files(request: Request, folder: Path) -> dict[Path, str]:
+    config = kubelet_configuration(request, folder)
     _refuse(fixed_keys.in_kubelet(KUBELET_CONFIG.read_text(encoding="utf-8"), config))
     given = request.document("InitConfiguration")["nodeRegistration"]["kubeletExtraArgs"]
     resolv_conf = next((flag["value"] for flag in given if flag["name"] == "resolv-conf"), None)
