@@ -94,6 +94,12 @@ other_installer:
   description: The C(name) of another installer that has set up the server, and the C(path) that shows it. Or null.
   returned: success
   type: dict
+has_waited:
+  description:
+    - Whether the module has waited for the work of an earlier run.
+    - If so, what other servers have said about the cluster in the meantime may be out of date.
+  returned: success
+  type: bool
 state:
   description:
     - V(none), V(unfinished_init), V(unfinished_join), V(member) or V(left).

@@ -1,13 +1,14 @@
 ---
 - name: Examine the servers
-  slipway.cloud.node_info:
-    private_ip: "{{ slipway_private_ip }}"
-    devices: "{{ slipway_volumes | default([]) | map(attribute='device') | select }}"
-    etcd_folder: "{{ install_etcd_folder }}"
-  when: install_is_node
-  register: kubernetes_node_info
-  # Only a module that could not start has rc. The next task explains that.
-  failed_when: kubernetes_node_info is failed and kubernetes_node_info.rc is not defined
+  ansible.builtin.import_tasks: read_servers.yml
+
+- name: Examine the control plane again, because the work of an earlier run has just ended
+  ansible.builtin.include_tasks: read_servers.yml
+  when:
+    - install_is_node and slipway_role == 'control_plane'
+    - >-
+      ansible_play_hosts | map('extract', hostvars) | selectattr('kubernetes_node_info.has_waited', 'defined')
+      | selectattr('kubernetes_node_info.has_waited') is truthy
 
 - name: Say why a server cannot run modules
   ansible.builtin.include_tasks: no_python.yml

@@ -20,11 +20,13 @@
   when: not operation_is_node
 
 # A step of an earlier run may have ended on one server after the others were examined.
-- name: Examine the servers of an unfinished upgrade again
+- name: Examine the control plane of an unfinished upgrade again
   ansible.builtin.include_tasks: ../operation/examine.yml
-  when: >-
-    ansible_play_hosts | map('extract', hostvars) | selectattr('kubernetes_node_info.upgrade.finished', 'defined')
-    | rejectattr('kubernetes_node_info.upgrade.finished') is truthy
+  when:
+    - operation_is_node and slipway_role == 'control_plane'
+    - >-
+      ansible_play_hosts | map('extract', hostvars) | selectattr('kubernetes_node_info.upgrade.finished', 'defined')
+      | rejectattr('kubernetes_node_info.upgrade.finished') is truthy
 
 - name: Plan the upgrade
   slipway.cloud.kubernetes_upgrade_plan:

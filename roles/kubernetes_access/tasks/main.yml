@@ -13,26 +13,11 @@
   register: kubernetes_access_added
 
 - name: Examine the control-plane servers
-  slipway.cloud.node_info:
-    private_ip: "{{ hostvars[kubernetes_access_host].slipway_private_ip | default('') }}"
-    etcd_folder: "{{ kubernetes_access_listed.etcd_folder }}"
-    timeout: "{{ kubernetes_access_wait_seconds }}"
-  delegate_to: "{{ kubernetes_access_host }}"
-  connection: ssh
-  become: true
-  vars:
-    ansible_python_interpreter: /usr/bin/python3
-    ansible_pipelining: true
-  loop: >-
-    {{ kubernetes_access_added.hosts | map('extract', hostvars) | selectattr('slipway_role', 'eq', 'control_plane')
-       | map(attribute='inventory_hostname') }}
-  loop_control:
-    loop_var: kubernetes_access_host
-  when: hostvars[kubernetes_access_host].slipway_status != 'stopped'
-  register: kubernetes_access_examined
-  # The other servers may serve the cluster. If none does, a later task gives all the reasons.
-  ignore_unreachable: true
-  failed_when: false
+  ansible.builtin.import_tasks: read_servers.yml
+
+- name: Examine them again, because the work of an earlier run has just ended
+  ansible.builtin.include_tasks: read_servers.yml
+  when: kubernetes_access_examined.results | selectattr('has_waited', 'defined') | selectattr('has_waited') is truthy
 
 - name: Choose a server that serves the cluster
   ansible.builtin.set_fact:

@@ -38,7 +38,7 @@ _API_SECONDS = 60  # an API server needs a moment after its server has started
 def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
     """Return the result of the module node_info."""
     interface = _wait_for_interface(private_ip, timeout)
-    progress.wait_for_earlier_run()
+    has_waited = progress.wait_for_earlier_run()
     recorded = progress.read_progress()
     state = progress.node_state(recorded)
     system = _os_release()
@@ -54,6 +54,7 @@ def inspect(private_ip: str, etcd_folder: str, timeout: int) -> dict[str, Any]:
         "mounts": _mounts(),
         "required_mounts": _required_mounts(),
         "other_installer": installer,
+        "has_waited": has_waited,
         "state": state,
         "installed_as": recorded.get("name"),
         "has_been_member": state == "member" or bool(recorded.get("finished")),

@@ -80,8 +80,12 @@ def locked() -> Iterator[int]:
         os.close(descriptor)
 
 
-def wait_for_earlier_run() -> None:
-    """Wait until no kubeadm of an earlier run is at work. This writes nothing."""
-    if LOCK_FILE.exists():
-        with locked():
-            pass
+def wait_for_earlier_run() -> bool:
+    """Wait until no kubeadm of an earlier run is at work, and return whether one was. This writes nothing."""
+    if not LOCK_FILE.exists():
+        return False
+    with LOCK_FILE.open() as file:
+        if wait_for_lock(file.fileno(), 0):
+            return False
+    with locked():
+        return True
