@@ -5,12 +5,14 @@ import json
 
 import pytest
 
+from tests.sandbox.boot.image import KUBERNETES_VERSIONS
 from tests.support.boot import checks
 from tests.support.cloud import wait_until
 
 pytestmark = pytest.mark.soak
 
-CP, WORKER = "shop-cp-1", "shop-workers-1"
+OLDER, NEWER = KUBERNETES_VERSIONS
+CP = "shop-cp-1"
 PASSWORD, SECRET = "a-password-that-must-stay-secret", "a-value-from-before-the-backup"
 ETCD_VOLUME = {"name": "etcd", "size_gb": 10, "mount": "/var/lib/etcd"}
 
@@ -45,6 +47,8 @@ def assert_restored(cloud, file):
     assert sorted(cloud.nodes()) == checks.node_names(file)
     assert base64.b64decode(cloud.get("secret", "before")["data"]["value"]).decode() == SECRET
     assert not cloud.kubectl("get", "configmap", "after", "--ignore-not-found")
+    # kubeadm upgrades neither CoreDNS nor kube-proxy if its configuration calls them disabled.
+    assert "disabled" not in cloud.kubectl("get", "configmap", "kubeadm-config", "-n", "kube-system", "-o", "yaml")
     members = json.loads(cloud.etcdctl(CP, "member", "list", "--write-out=json"))["members"]
     assert sorted(member["name"] for member in members) == [name for name in checks.node_names(file) if "-cp-" in name]
     checks.second_run_changes_nothing(cloud, file)
@@ -72,6 +76,25 @@ def test_a_restore_on_the_same_servers_and_on_a_new_one(boot):
     cloud.delete_server(CP)
     assert "restore.yml" in refused(cloud, "provision", file)
     assert "an earlier run" not in cloud.playbook("restore", restore).succeeded().output
+    assert_restored(cloud, file)
+
+
+def test_a_backup_from_before_an_upgrade_is_restored_and_upgraded_again(boot):
+    cloud = boot("digitalocean")
+    file = cloud.cluster_file(workers=1, kubernetes={"version": OLDER})
+    cloud.playbook("provision", file).succeeded()
+    restore = back_up(cloud, file)
+    file["slipway_kubernetes"]["version"] = NEWER
+
+    def versions():
+        proxy = cloud.kubectl("get", "daemonset", "kube-proxy", "-n", "kube-system", "-o", "jsonpath={..image}")
+        return {proxy.rpartition(":")[2], *(n["status"]["nodeInfo"]["kubeletVersion"] for n in cloud.nodes().values())}
+
+    cloud.playbook("upgrade", file).succeeded()
+    cloud.playbook("restore", restore | file).succeeded()
+    assert versions() == {f"v{OLDER}"}
+    cloud.playbook("upgrade", file).succeeded()
+    assert versions() == {f"v{NEWER}"}
     assert_restored(cloud, file)
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 import time
 from typing import Any
 
-from ..kubeadm import local_api, progress
+from ..kubeadm import local_api, progress, static_pods
 from ..kubeadm.programs import ServerError
 
 # kubeadm makes all other certificates again from these.
@@ -26,9 +27,15 @@ def collect() -> dict[str, Any]:
         "files": {name: _encoded(name) for name in KEY_FILES},
         "cluster_configuration": local_api.as_data(local_api.cluster_configuration()),
         "kubelet_configuration": local_api.as_data(local_api.config_map("kubelet-config")["kubelet"]),
+        "etcd_image_tag": _etcd_image_tag(),
         "pod_network": local_api.pod_network(),
         "settings": progress.read_progress().get("settings", {}),
     }
+
+
+def _etcd_image_tag() -> str:
+    found = re.search(r"(?m)^ *image: .*/etcd:(\S+)", static_pods.manifest(static_pods.ETCD) or "")
+    return found[1] if found else ""
 
 
 def _encoded(name: str) -> str:

@@ -57,6 +57,8 @@ def start(job: Job, request: Start) -> None:
         write_file(path, as_documents([with_token, *documents]))
         # kubeadm uses the keys and the data that it finds. CoreDNS and kube-proxy are part of that data.
         job.call("kubeadm", "init", f"--config={path}", "--skip-token-print", "--skip-phases=addon,show-join-command")
+        # kubeadm has recorded the skipped addons as disabled, and no upgrade would update them again.
+        job.call("kubeadm", "init", "phase", "upload-config", "kubeadm", f"--config={path}")
         _delete_nodes(job, request)
         if request.name in request.stale_nodes:
             for phase in (("upload-config", "kubelet"), ("mark-control-plane",)):

@@ -43,7 +43,7 @@ def unpack(job: Job, snapshot: IO[bytes], contents: Mapping[str, Any], node: Map
         *(f"--bump-revision={revision_bump(contents['snapshot']['revision'], time.time())}", "--mark-compacted"),
     ]
     try:
-        with _restore_tool(_pull_images(job, contents["cluster_configuration"])) as tool:
+        with _restore_tool(_pull_images(job, with_own_etcd_image(contents))) as tool:
             command = [str(tool), "snapshot", "restore", "/proc/self/fd/0", *options]
             done = subprocess.run(command, stdin=snapshot, capture_output=True, text=True, check=False)
         if done.returncode:
@@ -61,6 +61,16 @@ def revision_bump(revision: int, now: float) -> int:
     A fixed number would give the same revisions again when a backup is restored twice. So the clock sets it.
     """
     return max(int(now) * _REVISIONS_PER_SECOND - revision, 10 * _REVISIONS_PER_SECOND)
+
+
+def with_own_etcd_image(contents: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the backup's ClusterConfiguration with the image of the etcd that took the snapshot.
+
+    The server may have the kubeadm of another release by now, which would choose another image.
+    """
+    saved = contents["cluster_configuration"]
+    local = {"imageTag": contents.get("etcd_image_tag", ""), **saved["etcd"]["local"]}
+    return {**saved, "etcd": {"local": local}}
 
 
 def discard(etcd_folder: str) -> None:
