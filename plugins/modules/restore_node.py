@@ -31,7 +31,7 @@ options:
       - V(leave) stops etcd, sets its data aside, and runs C(kubeadm reset).
       - V(start) starts a control plane from the unpacked data, and deletes O(stale_nodes).
       - V(reconnect) points a worker's kubelet at O(endpoint), and restarts it.
-      - V(finish) removes the record of the restore.
+      - V(finish) waits until the kubelets of O(workers) report to the API, and removes the record of the restore.
     type: str
     choices: [unpack, stop_api, leave, start, reconnect, finish]
     required: true
@@ -40,6 +40,7 @@ options:
   endpoint: {description: The address and the port at which the nodes reach the API., type: str}
   certificate_names: {description: The names for the API's certificate., type: list, elements: str, default: []}
   stale_nodes: {description: The Nodes to delete with their pods., type: list, elements: str, default: []}
+  workers: {description: The Nodes of the workers that kept running., type: list, elements: str, default: []}
   settings: {description: Values to keep on the server besides those of the backup., type: dict, default: {}}
   version: {description: The version of Kubernetes that the server is to run after V(leave)., type: str}
   handle: {description: The file of M(slipway.cloud.backup_transfer) that has the snapshot., type: str}
@@ -70,7 +71,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.on_server.backup import unnamed_file
 from ..module_utils.on_server.kubeadm import detached, progress
 from ..module_utils.on_server.kubeadm.programs import reported_by
-from ..module_utils.on_server.restore import leave, record, start, unpack
+from ..module_utils.on_server.restore import finish, leave, start, unpack
 
 _NEEDED = {
     "unpack": ["configuration", "handle", "contents"],
@@ -87,6 +88,7 @@ SPEC = {
     "endpoint": {"type": "str"},
     "certificate_names": {"type": "list", "elements": "str", "default": []},
     "stale_nodes": {"type": "list", "elements": "str", "default": []},
+    "workers": {"type": "list", "elements": "str", "default": []},
     "settings": {"type": "dict", "default": {}},
     "version": {"type": "str"},
     "handle": {"type": "str"},
@@ -107,8 +109,7 @@ def do_step(step: str, given: Mapping[str, Any], job: detached.Job) -> None:
     elif step == "reconnect":
         start.reconnect(job, given["endpoint"])
     else:
-        unpack.discard(given["etcd_folder"])
-        record.RECORD_FILE.unlink(missing_ok=True)
+        finish.finish(given["etcd_folder"], given["workers"])
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
 ---
-- name: Record that the restore has finished
+- name: Wait for the workers, and record that the restore has finished
   slipway.cloud.restore_node:
     step: finish
     etcd_folder: "{{ operation_etcd_folder }}"
+    workers: "{{ restore_tasks.node.workers if restore_is_first else [] }}"
   when: restore_goes_on and inventory_hostname in restore_tasks.control_plane
 
 - name: Report

@@ -97,24 +97,24 @@ def _delete_nodes(job: Job, request: Start) -> None:
         job.call("systemctl", "stop", "kubelet")  # it registers a Node only when it starts
     for name in request.stale_nodes:
         local_api.delete(f"/api/v1/nodes/{name}")
-        _kubectl("delete", "pods", "--all-namespaces", f"--field-selector=spec.nodeName={name}", "--force", "--wait=0")
+        kubectl("delete", "pods", "--all-namespaces", f"--field-selector=spec.nodeName={name}", "--force", "--wait=0")
     if is_own_stale:
         leave.forget_pod_range(job)  # the kubelet has run the earlier Node's pods while kubeadm was at work
         job.call("systemctl", "start", "kubelet")
 
 
 def _redirect_kube_proxy(endpoint: str) -> None:
-    found = _kubectl("get", *_KUBE_PROXY, "--ignore-not-found", "--output=json")
+    found = kubectl("get", *_KUBE_PROXY, "--ignore-not-found", "--output=json")
     old = json.loads(found)["data"].get("kubeconfig.conf", "") if found else ""
     if (new := _with_server(old, endpoint)) != old:
-        _kubectl("patch", *_KUBE_PROXY, f"--patch={json.dumps({'data': {'kubeconfig.conf': new}})}")
-        _kubectl("delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy", "--wait=0")
+        kubectl("patch", *_KUBE_PROXY, f"--patch={json.dumps({'data': {'kubeconfig.conf': new}})}")
+        kubectl("delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy", "--wait=0")
 
 
 def _with_server(kubeconfig: str, endpoint: str) -> str:
     return re.sub(r"(?m)^( *server: ).*", rf"\g<1>https://{endpoint}", kubeconfig)
 
 
-def _kubectl(*arguments: str) -> str:
+def kubectl(*arguments: str) -> str:
     connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={local_api.api_server_url()}", "--request-timeout=60s"]
     return output_of(["kubectl", *connection, *arguments], direct=True)

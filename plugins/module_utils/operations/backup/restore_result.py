@@ -62,6 +62,7 @@ def tasks(restore: Restore) -> dict[str, Any]:
             "endpoint": restore.endpoint,
             "certificate_names": configuration.cluster_configuration(cluster)["apiServer"]["certSANs"],
             "stale_nodes": list(restore.stale_nodes),
+            "workers": [member.name for member in restore.staying],
             "settings": configuration.node_settings(cluster.spec),
         },
         "summary": [f"Cluster {cluster.name} was restored to its state of {backup.time}, from {backup.file}."],
