@@ -1,6 +1,7 @@
 """What is read from the dry runs of each supported kubeadm, and what an interrupted restart leaves behind."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -115,3 +116,15 @@ def test_no_part_of_a_long_secret_is_in_the_kubelets_log(tmp_path, monkeypatch):
     monkeypatch.setattr(detached, "output_of", lambda _argv: f"E1231 invalid value {secret}\n")
     message = detached._with_logs("It has failed.", detached.Job(0, tmp_path / "log", [secret]), 0)
     assert message.endswith("E1231 invalid value [hidden]")
+
+
+@pytest.mark.parametrize(
+    ("lease_age", "ready", "expected"),
+    [(3, "True", True), (3, "False", True), (3, "Unknown", False), (45, "True", False)],
+)
+def test_a_kubelet_reports_only_with_a_new_lease_and_a_known_status(monkeypatch, lease_age, ready, expected):
+    renewed = datetime.now(UTC) - timedelta(seconds=lease_age)
+    lease = {"spec": {"renewTime": renewed.strftime("%Y-%m-%dT%H:%M:%S.%fZ")}}
+    node = {"status": {"conditions": [{"type": "Ready", "status": ready}]}}
+    monkeypatch.setattr(static_pods.local_api, "_get", lambda path: lease if "leases" in path else node)
+    assert static_pods.local_api.kubelet_reports("shop-cp-1") == expected

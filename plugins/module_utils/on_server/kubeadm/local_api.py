@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import json
 import re
+import time
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
@@ -16,6 +18,7 @@ from .progress import KUBERNETES_FOLDER
 API_SERVER_MANIFEST = KUBERNETES_FOLDER / "manifests/kube-apiserver.yaml"
 TOKEN_DESCRIPTION = "Lets the servers of one slipway.cloud run join the cluster."
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
+_LEASE_SECONDS = 15  # a kubelet renews its Lease every 10 seconds
 
 
 def api_server_address() -> tuple[str, int]:
@@ -133,6 +136,18 @@ def node_uids() -> dict[str, str]:
 
 def kubelet_version(node_name: str) -> str:
     return str(_get(f"/api/v1/nodes/{node_name}")["status"]["nodeInfo"]["kubeletVersion"]).removeprefix("v")
+
+
+def kubelet_reports(node_name: str) -> bool:
+    """Return whether this server's kubelet reaches the API. Without a pod network, its Node is still not Ready."""
+    try:
+        lease = _get(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node_name}")
+        conditions = _get(f"/api/v1/nodes/{node_name}")["status"].get("conditions") or ()
+    except ServerError:
+        return False
+    renewed = datetime.fromisoformat(lease["spec"]["renewTime"].replace("Z", "+00:00")).timestamp()
+    is_unknown = any((entry["type"], entry["status"]) == ("Ready", "Unknown") for entry in conditions)
+    return time.time() - renewed < _LEASE_SECONDS and not is_unknown
 
 
 def own_token_secrets() -> list[str]:

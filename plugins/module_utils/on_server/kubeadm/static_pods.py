@@ -29,7 +29,7 @@ STOPPED = progress.OWN_FOLDER / "stopped-manifests"  # the kubelet does not look
 _SERVING_CERTIFICATE = progress.KUBERNETES_FOLDER / "pki/apiserver.crt"
 _INITIAL_CLUSTER = re.compile(r"^ *- --initial-cluster(?:-state)?=.*\n", re.MULTILINE)
 _CTR = ("ctr", "--namespace=k8s.io")
-_STOP_SECONDS, _START_SECONDS = 120, 300
+_STOP_SECONDS, _START_SECONDS, _KUBELET_SECONDS = 120, 300, 120
 _LOAD_BALANCER_SECONDS = 60  # several times what its health check needs
 _CONNECTIONS = 10  # more than a control plane has servers
 _MOST_STARTS = 4  # the kubelet reaches this within a minute, so a lone server is not away for long
@@ -130,13 +130,16 @@ def _start(name: str, text: str | None = None) -> None:
 
 
 def wait_until_serving() -> None:
-    """Wait until all static pods work, and until the load balancer sends requests to this server again."""
+    """Wait until all static pods work, the load balancer sends requests to this server, and its kubelet reports."""
     for name in NAMES:
         if manifest(name):
             _wait_until_healthy(name)
     # The end of this time is no error. A floating IP, or a load balancer that keeps each client on one backend, may
     # never lead here.
     wait_until(_is_behind_api_address, time.monotonic() + _LOAD_BALANCER_SECONDS)
+    # The kubelet uses only this server's API server. After a long restart, its Node is not Ready for up to a minute.
+    if node_name := progress.read_progress().get("name"):
+        wait_until(lambda: local_api.kubelet_reports(node_name), time.monotonic() + _KUBELET_SECONDS)
 
 
 def _wait_until_healthy(name: str) -> None:
