@@ -40,7 +40,8 @@ class ActionModule(ControlNodeAction):
             if problems:
                 raise Failures(problems)
             if not ControlPlane.__required_keys__ <= found.keys():
-                raise CloudError("control_plane", "it is not from the role kubernetes_access", "Give kubernetes_access")
+                cause = "it is not from the role kubernetes_access"
+                raise CloudError("control_plane", cause, "Give kubernetes_access_result")
             if problem := found["problem"] or ("" if file.roll_without_drain else found["api_problem"]):
                 return result | {"failed": True, "msg": problem}
             new_hosts = _hosts(given["new_servers"], (task_vars or {})["hostvars"])

@@ -9,7 +9,7 @@ short_description: Join what node_info has found on the control-plane servers
 version_added: 0.2.0
 author: The slipway.cloud maintainers (!UNKNOWN)
 description:
-  - The role C(slipway.cloud.kubernetes_access) makes its variable C(kubernetes_access) with this filter.
+  - The role C(slipway.cloud.kubernetes_access) makes its variable C(kubernetes_access_result) with this filter.
 positional: results, hostvars
 options:
   _input:

@@ -41,7 +41,7 @@ options:
     default: false
     version_added: 0.2.0
   control_plane:
-    description: The variable C(kubernetes_access), which the role C(slipway.cloud.kubernetes_access) sets.
+    description: The variable C(kubernetes_access_result), which the role C(slipway.cloud.kubernetes_access) sets.
     type: dict
     version_added: 0.2.0
 """

@@ -24,7 +24,7 @@ options:
     type: dict
     required: true
   control_plane:
-    description: The variable C(kubernetes_access), which the role of that name sets.
+    description: The variable C(kubernetes_access_result), which the role C(kubernetes_access) sets.
     type: dict
     required: true
   new_servers:
@@ -60,7 +60,7 @@ EXAMPLES = r"""
   slipway.cloud.kubernetes_roll_plan:
     cluster: "{{ kubernetes_access_listed.cluster }}"
     cluster_file: "{{ lookup('slipway.cloud.cluster_file') }}"
-    control_plane: "{{ kubernetes_access }}"
+    control_plane: "{{ kubernetes_access_result }}"
 """
 
 RETURN = r"""

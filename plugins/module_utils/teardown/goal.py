@@ -95,7 +95,7 @@ def _refuse_without_a_plan(run: ModuleRun) -> None:
 
 
 def _services_not_read(cluster: str, control_plane: Mapping[str, Any] | None) -> str:
-    """`control_plane` is the variable kubernetes_access, if the role has tried to fetch the kubeconfig."""
+    """`control_plane` is the variable kubernetes_access_result, if the role has tried to fetch the kubeconfig."""
     found = control_plane or {}
     causes = [f"{server['name']} {server['problem']}." for server in found.get("servers", ()) if server["problem"]]
     cause = found.get("api_problem") or " ".join(causes) or "There is no kubeconfig."

@@ -3,7 +3,7 @@
 - name: Read the administrator's kubeconfig
   ansible.builtin.slurp:
     src: /etc/kubernetes/admin.conf
-  delegate_to: "{{ kubernetes_access.primary }}"
+  delegate_to: "{{ kubernetes_access_result.primary }}"
   connection: ssh
   become: true
   vars:
@@ -21,10 +21,10 @@
 
 - name: Keep why this machine cannot reach the Kubernetes API
   ansible.builtin.set_fact:
-    kubernetes_access: "{{ kubernetes_access | combine({'api_problem': kubernetes_access_login.problem}) }}"
+    kubernetes_access_result: "{{ kubernetes_access_result | combine({'api_problem': kubernetes_access_login.problem}) }}"
   when: kubernetes_access_login.problem is truthy
 
 - name: Say why this machine cannot reach the Kubernetes API
   ansible.builtin.fail:
-    msg: "{{ kubernetes_access.api_problem }}"
-  when: kubernetes_access_required | bool and kubernetes_access.api_problem is truthy
+    msg: "{{ kubernetes_access_result.api_problem }}"
+  when: kubernetes_access_required | bool and kubernetes_access_result.api_problem is truthy

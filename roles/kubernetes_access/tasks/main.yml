@@ -21,16 +21,16 @@
 
 - name: Choose a server that serves the cluster
   ansible.builtin.set_fact:
-    kubernetes_access: >-
+    kubernetes_access_result: >-
       {{ kubernetes_access_listed | slipway.cloud.examined_control_plane(kubernetes_access_examined.results, hostvars) }}
 
 - name: Say why no server serves the cluster
   ansible.builtin.fail:
-    msg: "{{ kubernetes_access.problem }}"
-  when: kubernetes_access_required | bool and kubernetes_access.problem is truthy
+    msg: "{{ kubernetes_access_result.problem }}"
+  when: kubernetes_access_required | bool and kubernetes_access_result.problem is truthy
 
 - name: Read the kubeconfig
   ansible.builtin.include_tasks: login.yml
   when:
-    - kubernetes_access_needs_api | bool and kubernetes_access.primary is truthy
+    - kubernetes_access_needs_api | bool and kubernetes_access_result.primary is truthy
     - lookup('slipway.cloud.cluster_file').slipway_kubeconfig | default(none) is falsy

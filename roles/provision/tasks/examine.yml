@@ -12,6 +12,6 @@
   slipway.cloud.cluster_plan:
     cluster_file: "{{ provision_file }}"
     goal: provision
-    control_plane: "{{ kubernetes_access }}"
+    control_plane: "{{ kubernetes_access_result }}"
   diff: false
   register: provision_plan

@@ -19,7 +19,7 @@
   slipway.cloud.kubernetes_roll_plan:
     cluster: "{{ kubernetes_access_listed.cluster }}"
     cluster_file: "{{ roll_file }}"
-    control_plane: "{{ kubernetes_access }}"
+    control_plane: "{{ kubernetes_access_result }}"
     # Only the first batch can have been begun by an earlier run.
     joining: "{{ roll_plan.batches[0].joining if roll_is_resumed else [] }}"
     leaving: "{{ roll_plan.batches[0].kubernetes.leaving_ids | default([]) }}"

@@ -18,6 +18,6 @@
   slipway.cloud.cluster_plan:
     cluster_file: "{{ teardown_file }}"
     goal: teardown
-    control_plane: "{{ kubernetes_access | default(omit) }}"
+    control_plane: "{{ kubernetes_access_result | default(omit) }}"
   diff: false
   register: teardown_plan

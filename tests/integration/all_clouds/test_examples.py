@@ -143,8 +143,9 @@ def test_the_examples_run_and_return_what_is_documented(name, make_cloud, reques
         "tasks": yaml.safe_load(examples),
     }
     if "provision_result" in examples:
-        play["vars"] |= cloud.cluster_file(workers=0, api={"load_balancer": False})
         play["roles"] = ["slipway.cloud.provision"]
+    if "provision_result" in examples or name == "control_plane_info":
+        play["vars"] |= cloud.cluster_file(workers=0, api={"load_balancer": False})
     (tmp_path / "examples.yml").write_text(yaml.safe_dump([play], sort_keys=False))
 
     with cloud.recording() as seen:
@@ -163,6 +164,9 @@ def test_the_examples_run_and_return_what_is_documented(name, make_cloud, reques
 def test_every_goal_returns_what_is_documented(digitalocean, goal):
     a_cluster(digitalocean)
     file = digitalocean.cluster_file(api={"load_balancer": False}, roll_without_drain=True)
+    if goal in ("upgrade", "backup", "restore", "status"):
+        digitalocean.module("kubernetes_record", cluster="shop")
+        file["slipway_kubernetes"] = {"version": "1.34.3"}
     assert_documented("cluster_plan", flows.plan(digitalocean, file, goal))
 
 

@@ -8,10 +8,20 @@ import yaml
 from tests.sandbox import faults
 from tests.support import flows
 from tests.support.cloud import ADMIN_RANGE
-from tests.support.commands import ROOT
+from tests.support.commands import ROOT, modules_on_servers
 
 OTHER_RANGE = "192.0.2.128/25"
-WRITE_NOTHING_TO_THE_CLOUD = {"slipway.cloud.cluster_plan", "slipway.cloud.add_members", "slipway.cloud.show"}
+WRITE_NOTHING_TO_THE_CLOUD = {
+    f"slipway.cloud.{name}"
+    for name in (
+        "cluster_plan",
+        "kubernetes_roll_plan",
+        "add_members",
+        "wait_for_server",
+        "show",
+        *modules_on_servers(),
+    )
+}
 
 
 def outdated(cloud, **keys):
@@ -29,7 +39,7 @@ def module_calls(tasks):
 
 
 def test_every_task_of_the_role_that_writes_is_bound():
-    tasks = [task for path in (ROOT / "roles/roll/tasks").iterdir() for task in yaml.safe_load(path.read_text())]
+    tasks = [task for path in ROOT.glob("roles/roll/tasks/**/*.yml") for task in yaml.safe_load(path.read_text())]
     plans = {
         given.get("approved_plan") for name, given in module_calls(tasks) if name not in WRITE_NOTHING_TO_THE_CLOUD
     }

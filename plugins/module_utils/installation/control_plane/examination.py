@@ -26,7 +26,7 @@ class ExaminedServer(TypedDict):
 
 
 class ControlPlane(TypedDict):
-    """The variable `kubernetes_access`."""
+    """The variable `kubernetes_access_result`."""
 
     cluster: str
     recorded: bool

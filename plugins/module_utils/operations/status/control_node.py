@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import base64
 import http.client
-import ssl
 import time
 import urllib.error
-import urllib.request
 from pathlib import Path
+
+from ansible.module_utils.urls import open_url
 
 from ...installation.kubeadm.model import CertificateDates
 from ...options import bounded_yaml
@@ -41,10 +41,8 @@ def kubeconfig_dates(path: str, cluster: str) -> CertificateDates | None:
 def api_problem(url: str) -> str:
     """Return why no API server answers at this URL, or "". It sends no credentials, so a refusal is an answer."""
     # The control node may not have the cluster's authority. Nothing is sent to the server, or believed of it.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
-        urllib.request.urlopen(f"{url}/version", timeout=_SECONDS, context=context).close()
+        open_url(f"{url}/version", timeout=_SECONDS, validate_certs=False, use_netrc=False).close()
     except urllib.error.HTTPError as error:
         error.close()
     except (OSError, http.client.HTTPException) as error:

@@ -6,7 +6,7 @@
   slipway.cloud.kubernetes_roll_plan:
     cluster: "{{ kubernetes_access_listed.cluster }}"
     cluster_file: "{{ roll_file }}"
-    control_plane: "{{ kubernetes_access }}"
+    control_plane: "{{ kubernetes_access_result }}"
     leaving: "{{ roll_drain.drain }}"
     resumed: "{{ roll_batch.kubernetes.is_resumed }}"
   register: roll_servers

@@ -19,7 +19,7 @@
   slipway.cloud.kubernetes_roll_plan:
     cluster: "{{ roll_cluster }}"
     cluster_file: "{{ roll_file }}"
-    control_plane: "{{ kubernetes_access }}"
+    control_plane: "{{ kubernetes_access_result }}"
     new_servers: "{{ roll_examined.results }}"
     joining: "{{ roll_batch.joining }}"
     leaving: "{{ roll_batch.kubernetes.leaving_ids }}"
