@@ -49,7 +49,8 @@ def test_settings_and_certificates_of_a_running_cluster(boot, subtests):
         kube_proxy={"configSyncPeriod": "14m0s"},
         containerd={"debug": {"level": "warn"}},
     )
-    file["slipway_api"] = file.get("slipway_api", {}) | {"dns_name": "api.example.com"}
+    zone = cloud.provide_dns_zone()
+    file["slipway_api"] = file.get("slipway_api", {}) | {"dns_name": f"api.{zone}", "dns_zone": zone}
 
     with subtests.test("the plan says what restarts, and shows no value"):
         output = provision(cloud, file, check=True)
@@ -60,7 +61,7 @@ def test_settings_and_certificates_of_a_running_cluster(boot, subtests):
     provision(cloud, file)
     assert "--event-ttl=2h17m3s" in cloud.console(CP, "cat", API_SERVER)
     assert {node["status"]["capacity"]["pods"] for node in cloud.nodes().values()} == {"77"}
-    assert "https://api.example.com:" in cloud.kubeconfig.read_text()
+    assert f"https://api.{zone}:" in cloud.kubeconfig.read_text()
     stored = cloud.kubectl("get", "configmaps", "--namespace=kube-system", "--output=json")
     assert all(text in stored for text in ("2h17m3s", "maxPods: 77", "configSyncPeriod: 14m0s"))
     checks.second_run_changes_nothing(cloud, file)
