@@ -72,7 +72,18 @@ def load(text: str) -> Any:
     except Exception as error:  # a wrong value after a tag such as !!bool raises a KeyError or an AttributeError
         position = getattr(error, "problem_mark", None)
         place = f" at line {position.line + 1}, column {position.column + 1}" if position else ""
-        raise Invalid(f"its text is neither YAML nor JSON{place}", "Correct it there") from None
+        unseen = _unseen_cause(text, position.line) if position else ""
+        raise Invalid(f"its text is neither YAML nor JSON{place}{unseen}", "Correct it there") from None
+
+
+def _unseen_cause(text: str, failed_line: int) -> str:
+    """Name a character that looks like a space. YAML may notice it only on the next line."""
+    for number, line in enumerate(text.split("\n")[: failed_line + 1], 1):
+        if number >= failed_line and "\xa0" in line:
+            return f". Line {number} has a no-break space, which YAML does not read as a space"
+        if number > failed_line and line.lstrip(" ").startswith("\t"):
+            return ". That line is indented with a tab, where YAML needs spaces"
+    return ""
 
 
 def check_text(text: str) -> None:

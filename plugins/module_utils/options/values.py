@@ -192,7 +192,7 @@ port = integer(1, 65535)
 def port_range(value: Any) -> tuple[int, int]:
     """Read a port or a range such as 8000-8100, and return its first and last port."""
     # A colon is a range to iptables and a port mapping to Docker, so it is refused.
-    found = re.fullmatch(r"([0-9]+)(?:\s*-\s*([0-9]+))?", str(value).strip())
+    found = re.fullmatch(r"([0-9]{1,12})(?:\s*-\s*([0-9]{1,12}))?", str(value).strip())
     if not found:
         raise Invalid(f"{shown(value)} is neither a port nor a range of ports", "Write it like 443 or 8000-8100")
     ports = port(int(found[1])), port(int(found[2] or found[1]))

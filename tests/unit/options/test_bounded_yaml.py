@@ -49,3 +49,17 @@ def test_unreadable_text_is_explained_without_being_quoted(text):
     with pytest.raises(Invalid, match="neither YAML nor JSON") as caught:
         bounded_yaml.load(text)
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("a:\n\tb: 1\n", "line 2, column 1. That line is indented with a tab, where YAML needs spaces"),
+        ("a:\xa01\nb: 2\n", "line 2, column 2. Line 1 has a no-break space, which YAML does not read as a space"),
+        ("a: '\xa0'\nb: 2\nc: 3\nd: e: f\n", "line 4, column 5"),
+    ],
+)
+def test_a_syntax_error_names_a_character_that_looks_like_a_space(text, ending):
+    with pytest.raises(Invalid) as raised:
+        bounded_yaml.load(text)
+    assert raised.value.cause.endswith(ending)

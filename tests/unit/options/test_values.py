@@ -84,6 +84,7 @@ def test_a_survey_sends_everything_as_text(dump):
         ("groups.1.rules.0.ports", "80-", "'80-' is neither a port nor a range"),
         ("groups.1.rules.0.ports", "90-80", "the range '90-80' ends before it begins"),
         ("groups.1.rules.0.ports", 70000, "70000 is not a whole number from 1 to 65535"),
+        pytest.param("groups.1.rules.0.ports", "9" * 5000, "5000 characters is neither a port", id="5000-digits"),
         ("groups.1.rules.0.cidrs", [], "slipway_groups[workers].rules[0].cidrs: it is required"),
     ],
 )
