@@ -8,6 +8,7 @@ from ..model.errors import About, CloudError
 from . import losses, parse
 from .client import KubernetesClient
 from .model import Node, Pod
+from .waiting import wait_at_most
 
 # 404: the pod no longer exists. 409: another pod has its name. 429: a PodDisruptionBudget forbids it for now. 500: the
 # API server or a webhook has a problem.
@@ -43,14 +44,11 @@ def drain(client: KubernetesClient, runtime: Runtime, node: Node, seconds: float
             pods = [pod for pod in pods if not pod.terminating]  # no kubelet will ever confirm that they ended
         return in_parallel(lambda pod: _evict(client, node, pod), pods)
 
-    def attempt() -> list[str]:
-        return evict([pod for pod in read_pods_on(client, node.name) if pod.uid in uids and pod.is_evicted])
+    def attempt() -> str | None:
+        return _summary(evict([pod for pod in read_pods_on(client, node.name) if pod.uid in uids and pod.is_evicted]))
 
-    if not evict(first):
-        return
-    max_wait = seconds / runtime.deadline.pace  # the user's seconds, whatever the pace
-    if staying := runtime.watcher.until(("drain", node.name), attempt, _summary, About(node), _REMEDY, max_wait):
-        raise CloudError(About(node), f"after {seconds:g} s it is still {_summary(staying)}", _REMEDY)
+    if evict(first):
+        wait_at_most(runtime, seconds, ("drain", node.name), attempt, About(node), _REMEDY)
 
 
 def _summary(staying: list[str]) -> str | None:

@@ -16,7 +16,9 @@ from ..model.resources import Resource, hidden_field
 from . import parse
 from .adapters import KubernetesAdapter
 from .client import KubernetesClient
+from .drain import node_named
 from .model import Pod
+from .waiting import wait_at_most
 
 R = TypeVar("R", bound=Resource)
 
@@ -76,19 +78,9 @@ class _Members(KubernetesAdapter[R]):
 
     def _await_removal(self, member: R, problem: Callable[[], str | None], advice: str) -> None:
         """Call `problem` until it returns None. Until then it says why the member is still there."""
-        if not problem():
-            return
-        remedy = f"Its server still runs. {advice}, and run again"
-        last_problem = self.runtime.watcher.until(
-            key=("etcd", member.id),
-            read=problem,
-            waiting_for=lambda text: text,
-            subject=About(member),
-            remedy=remedy,
-            max_wait=self._seconds / self.runtime.deadline.pace,
-        )
-        if last_problem:
-            raise CloudError(About(member), f"after {self._seconds:g} s it is still {last_problem}", remedy)
+        if problem():
+            remedy = f"Its server still runs. {advice}, and run again"
+            wait_at_most(self.runtime, self._seconds, ("etcd", member.id), problem, About(member), remedy)
 
 
 class EtcdMembers(_Members[EtcdMember]):
@@ -147,9 +139,9 @@ class K3sEtcdMembers(_Members[K3sEtcdMember]):
         )
 
         def problem() -> str | None:
-            items = self.client.items("/api/v1/nodes", fieldSelector=f"metadata.name={to_delete.node}")
-            names = [parse.node(item).annotations.get(f"{to_delete.prefix}/node-name") for item in items]
-            return "in etcd, although k3s was asked to remove it" if to_delete.name in names else None
+            node = node_named(self.client, to_delete.node)
+            is_member = node and node.annotations.get(f"{to_delete.prefix}/node-name") == to_delete.name
+            return "in etcd, although k3s was asked to remove it" if is_member else None
 
         self._await_removal(to_delete, problem, "Read the log of k3s on the other servers")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..model.errors import some
 from .model import Node, Pod
 
 _NAMES_IN_A_PLAN = 10
@@ -25,5 +26,4 @@ def warnings(node: Node, pods: Sequence[Pod]) -> list[str]:
 
 
 def _names(pods: Sequence[Pod], limit: int | None) -> str:
-    names = sorted(pod.full_name for pod in pods)[:limit]
-    return ", ".join(names) + (f" and {len(pods) - len(names)} more" if len(pods) > len(names) else "")
+    return some(sorted(pod.full_name for pod in pods), limit or len(pods))

@@ -10,6 +10,7 @@ from ..model.errors import CloudError
 from .client import KubernetesClient
 from .drain import drain, node_named, read_pods_on
 from .model import Node
+from .waiting import wait_at_most
 
 CORDONED = "slipway.cloud/cordoned"
 
@@ -47,18 +48,15 @@ def wait_until_ready(
 ) -> None:
     """Wait until the Node is Ready and, if a version is given, until its kubelet reports that version."""
 
-    def waiting_for(node: Node) -> str | None:
+    def pending() -> str | None:
+        node = _existing(client, name)
         if version and node.version.removeprefix("v") != version:
             return f"at version {node.version}"
         return None if node.ready else "not Ready"
 
-    if not waiting_for(_existing(client, name)):
-        return
-    subject, remedy = f"Node {name}", "Read `journalctl -u kubelet` on that server, correct the cause, and run again"
-    max_wait = seconds / runtime.deadline.pace
-    node = runtime.watcher.until(subject, lambda: _existing(client, name), waiting_for, subject, remedy, max_wait)
-    if state := waiting_for(node):
-        raise CloudError(subject, f"after {seconds:g} s it is still {state}", remedy)
+    if pending():
+        remedy = "Read `journalctl -u kubelet` on that server, correct the cause, and run again"
+        wait_at_most(runtime, seconds, f"Node {name}", pending, f"Node {name}", remedy)
 
 
 def _existing(client: KubernetesClient, name: str) -> Node:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from .assignment import Assignment
 from .marks import PREFIX, Mark
+from .words import plural_word
 
 # A firewall rule's source that stands for every server of the cluster.
 MEMBERS = "members"
@@ -90,8 +91,8 @@ class Resource:
 
 def plural_of(kind: type[Resource]) -> str:
     """Return the words for all resources of a kind at the start of a sentence, such as "NAT gateways"."""
-    noun = _NOUNS.get(kind.kind, kind.kind.replace("_", " "))
-    return f"{noun[0].upper()}{noun[1:]}{'es' if noun.endswith('s') else 's'}"
+    plural = plural_word(_NOUNS.get(kind.kind, kind.kind.replace("_", " ")))
+    return plural[0].upper() + plural[1:]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 
 def count(n: int, word: str, plural: str | None = None) -> str:
@@ -12,7 +13,12 @@ def count(n: int, word: str, plural: str | None = None) -> str:
     """
     if n == 1:
         return f"1 {word}"
-    return f"{n} {plural or _plural_of(word)}"
+    return f"{n} {plural or plural_word(word)}"
+
+
+def joined(phrases: Sequence[str]) -> str:
+    """Return words such as "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -21,7 +27,7 @@ def natural_order(name: str) -> list[str | int]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
-def _plural_of(word: str) -> str:
+def plural_word(word: str) -> str:
     if word.endswith(("s", "x", "ch", "sh")):
         return f"{word}es"
     if word.endswith("y") and not word.endswith(("ay", "ey", "oy", "uy")):

@@ -22,7 +22,6 @@ from .sections import key, read_section, section, sections
 PREFIX = "slipway_"
 _cidrs = values.list_of(values.cidr)
 DEFAULT_WAIT_SECONDS = 600  # for a drain, and for a new Node to become Ready
-seconds = values.integer(1, 86400)
 
 
 def read_path_or_content(value: Any) -> str | Mapping[str, Any]:
@@ -65,7 +64,7 @@ class ApiSpec:
     zone: str | None = key(values.text)
     driver: str | None = key(values.text)
     address: str | None = key(values.address)
-    idle_timeout: int | None = key(seconds)
+    idle_timeout: int | None = key(values.seconds)
     dns_name: str | None = key(values.dns_name)
     dns_zone: str | None = key(values.dns_name)
 
@@ -97,7 +96,7 @@ class ClusterFile:
     credentials: Credentials = section(Credentials)
     kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
     kube_context: str | None = key(values.text)
-    timeout: int | None = key(seconds)
+    timeout: int | None = key(values.seconds)
     protected: bool | None = key(values.boolean)
     prices: PricesSpec | None = section(PricesSpec, optional=True)
 
@@ -114,8 +113,8 @@ class ClusterFile:
     inventory_file: str | None = key(values.text)
 
     # How to roll. Scaling down drains too.
-    drain_timeout: int = key(seconds, DEFAULT_WAIT_SECONDS)
-    ready_timeout: int = key(seconds, DEFAULT_WAIT_SECONDS)
+    drain_timeout: int = key(values.seconds, DEFAULT_WAIT_SECONDS)
+    ready_timeout: int = key(values.seconds, DEFAULT_WAIT_SECONDS)
     max_surge: str | None = key(amount)
     max_unavailable: str | None = key(amount)
     roll_control_plane: bool = key(values.boolean, False)

@@ -67,4 +67,4 @@ class Connection(Credentials):
 
     provider: str = key(values.provider, "", required=True)
     region: str | None = key(values.text)
-    timeout: int = key(values.integer(1, 86400), DEFAULT_TIMEOUT)
+    timeout: int = key(values.seconds, DEFAULT_TIMEOUT)

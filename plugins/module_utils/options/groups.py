@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -143,9 +142,8 @@ class CompleteGroup(GroupSpec):
 
 def group_problems(groups: Sequence[GroupSpec]) -> Iterator[CloudError]:
     """Yield an error for each conflict between keys, or between groups."""
-    for name, times in Counter(group.name for group in groups if group.name).items():
-        if times > 1:
-            yield CloudError(f"Group {name!r}", f"it is listed {times} times", "Give each group a name of its own")
+    for name, times in values.repeated(group.name for group in groups):
+        yield CloudError(f"Group {name!r}", f"it is listed {times} times", "Give each group a name of its own")
     servers = sum(group.wanted_count for group in groups)
     if len(groups) > MAX_GROUPS or servers > MAX_SERVERS:
         cause = (
@@ -171,9 +169,8 @@ def _problems_of(group: GroupSpec) -> Iterator[tuple[str, str]]:
 def _volume_problems(volumes: Sequence[VolumeSpec]) -> Iterator[tuple[str, str]]:
     if len({volume.name for volume in volumes}) < len(volumes):
         yield "two of its volumes have the same name", "Give each volume a name of its own"
-    for mount, times in Counter(volume.mount for volume in volumes if volume.mount).items():
-        if times > 1:
-            yield f"{times} of its volumes have the mount {mount}", "Give each volume a path of its own"
+    for mount, times in values.repeated(volume.mount for volume in volumes):
+        yield f"{times} of its volumes have the mount {mount}", "Give each volume a path of its own"
     if len(volumes) > MAX_VOLUMES:
         yield f"it has {len(volumes)} volumes", f"Give a server at most {MAX_VOLUMES}"
 

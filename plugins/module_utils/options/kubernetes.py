@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import ipaddress
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -180,6 +179,5 @@ def kubernetes_problems(spec: KubernetesSpec, path: str = KEY) -> Iterator[Cloud
     if not 12 <= ipaddress.ip_network(spec.service_cidr).prefixlen <= 28:
         cause = f"kubeadm does not accept a range of the size of {spec.service_cidr}"
         yield CloudError(f"{path}.service_cidr", cause, "Choose a range from /12 to /28")
-    for name, times in Counter(addon.name for addon in spec.addons if addon.name).items():
-        if times > 1:
-            yield CloudError(f"{path}.addons[{name}]", f"it is listed {times} times", "Give each addon its own name")
+    for name, times in values.repeated(addon.name for addon in spec.addons):
+        yield CloudError(f"{path}.addons[{name}]", f"it is listed {times} times", "Give each addon its own name")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -59,9 +58,8 @@ def load_balancer_problems(
         remedy = f"List at most {MAX_ENTRIES}. One load balancer can have many listeners"
         yield CloudError(KEY, f"it has {len(entries)} entries", remedy)
     named = [entry for entry in entries if entry.name]
-    for name, times in Counter(entry.name for entry in named).items():
-        if times > 1:
-            yield CloudError(KEY, f"the name {name!r} is listed {times} times", "Give each entry its own name")
+    for name, times in values.repeated(entry.name for entry in named):
+        yield CloudError(KEY, f"the name {name!r} is listed {times} times", "Give each entry its own name")
     for entry in named:
         yield from _entry_problems(cluster, entry)
         yield from _target_problems(entry, groups)

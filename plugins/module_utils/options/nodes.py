@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -58,9 +57,8 @@ def _label_pairs(item: Any) -> tuple[tuple[str, str], ...]:
 def taints(value: Any) -> tuple[str, ...]:
     """Read a Node's taints, and return each as key=value:Effect or key:Effect."""
     found = values.list_of(_taint)(value)
-    for (name, effect), times in Counter((re.split("[=:]", text)[0], text.split(":")[1]) for text in found).items():
-        if times > 1:
-            raise Invalid(f"it has {times} taints with the key {name} and the effect {effect}", "Keep one of them")
+    for (name, effect), times in values.repeated((re.split("[=:]", text)[0], text.split(":")[1]) for text in found):
+        raise Invalid(f"it has {times} taints with the key {name} and the effect {effect}", "Keep one of them")
     return found
 
 

@@ -7,7 +7,8 @@ import binascii
 import ipaddress
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -146,6 +147,11 @@ def list_of(read_item: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
     return read
 
 
+def repeated(items: Iterable[T]) -> list[tuple[T, int]]:
+    """Return each item that occurs more than once, with how often. Empty items are left out."""
+    return [(item, times) for item, times in Counter(filter(None, items)).items() if times > 1]
+
+
 def _split(listed: str) -> list[str]:
     listed = listed.removeprefix("\ufeff")
     inside = re.fullmatch(r"\s*\[(.*)\]\s*", listed, re.DOTALL)
@@ -187,6 +193,7 @@ def ipv4_cidr(value: Any) -> str:
 
 
 port = integer(1, 65535)
+seconds = integer(1, 86400)
 
 
 def port_range(value: Any) -> tuple[int, int]:

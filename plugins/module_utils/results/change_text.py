@@ -11,7 +11,7 @@ from itertools import groupby
 from ..engine.placeholders import known
 from ..engine.plan import Action
 from ..model.resources import Resource
-from ..model.words import count, natural_order
+from ..model.words import count, joined, natural_order
 from ..options.saved_plan import DELETE, OPEN, DangerousChange
 from .types import PlanEntry, ResourceEntry
 
@@ -128,8 +128,7 @@ def totals(rows: Sequence[Row], is_done: bool = False) -> str:
 def amounts_by_kind(rows: Iterable[Row]) -> str:
     """Return words such as "1 load balancer, 3 servers and 2 volumes"."""
     counts = Counter(row.kind for row in sorted(rows, key=_order))
-    *first, last = (count(number, kind_name(kind)) for kind, number in counts.items())
-    return f"{', '.join(first)} and {last}" if first else last
+    return joined([count(number, kind_name(kind)) for kind, number in counts.items()])
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

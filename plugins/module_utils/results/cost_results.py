@@ -11,7 +11,7 @@ from ..engine.placeholders import is_placeholder
 from ..engine.plan import Action
 from ..engine.progress import printable
 from ..model.resources import Resource, Volume
-from ..model.words import count
+from ..model.words import count, joined, plural_word
 from .change_text import kind_name, listing_order
 from .types import BilledItem, CostItem, MonthlyCost, UnpricedItem
 
@@ -74,7 +74,7 @@ def _action(one: Billed) -> str | None:
 def cost_lines(cost: MonthlyCost) -> list[str]:
     """Return one line with the cost and its change, and one with what they leave out. Nothing billed gets no line."""
     missing = _amounts(cost["not_priced"])
-    plurals = (name + ("es" if name.endswith("s") else "s") for name in map(kind_name, cost["not_listed"]))
+    plurals = (plural_word(kind_name(kind)) for kind in cost["not_listed"])
     unlisted = "".join(f" The {plural} could not be listed, and are left out." for plural in plurals)
     if cost["problem"]:
         reason = f"The cloud's prices could not be read ({cost['problem']})."
@@ -101,5 +101,5 @@ def _money(amount: float | None, currency: str | None) -> str:
 
 def _amounts(entries: Sequence[UnpricedItem]) -> str:
     """Return words such as "1 load balancer and 2 volumes"."""
-    words = [count(number, kind_name(kind)) for kind, number in Counter(entry["kind"] for entry in entries).items()]
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    counts = Counter(entry["kind"] for entry in entries)
+    return joined([count(number, kind_name(kind)) for kind, number in counts.items()])

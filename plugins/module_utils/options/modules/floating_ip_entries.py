@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -38,9 +37,8 @@ def floating_ip_problems(
     if len(entries) > MAX_ENTRIES:
         yield CloudError(KEY, f"it has {len(entries)} entries", f"List at most {MAX_ENTRIES}")
     named = [entry for entry in entries if entry.name]
-    for name, times in Counter(entry.name for entry in named).items():
-        if times > 1:
-            yield CloudError(KEY, f"the name {name!r} is listed {times} times", "Give each entry its own name")
+    for name, times in values.repeated(entry.name for entry in named):
+        yield CloudError(KEY, f"the name {name!r} is listed {times} times", "Give each entry its own name")
     users, counts = dict(used_addresses), {group.name: group.wanted_count for group in groups}
     for entry in named:
         if entry.group and entry.group not in counts:

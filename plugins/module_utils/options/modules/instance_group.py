@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import values
-from ..cluster_file import DEFAULT_WAIT_SECONDS, ApiSpec, read_path_or_content, seconds
+from ..cluster_file import DEFAULT_WAIT_SECONDS, ApiSpec, read_path_or_content
 from ..groups import GroupSpec
 from ..roll_step import RollStep
 from ..sections import key, section, sections
@@ -34,8 +34,8 @@ class InstanceGroupOptions:
     api: ApiSpec = section(ApiSpec)
     kubeconfig: str | Mapping[str, Any] | None = key(read_path_or_content, secret=True)
     kube_context: str | None = key(values.text)
-    drain_timeout: int = key(seconds, DEFAULT_WAIT_SECONDS)
-    ready_timeout: int = key(seconds, DEFAULT_WAIT_SECONDS)
+    drain_timeout: int = key(values.seconds, DEFAULT_WAIT_SECONDS)
+    ready_timeout: int = key(values.seconds, DEFAULT_WAIT_SECONDS)
     delete: tuple[str, ...] = key(_members, ())
     detach: tuple[str, ...] = key(_members, ())
     replace: tuple[str, ...] = key(_members, ())

@@ -12,7 +12,6 @@ from .pem import Pem, read_pem
 
 _texts = values.list_of(values.text)
 _cidrs = values.list_of(values.cidr)
-idle_seconds = values.integer(1, 86400)
 
 
 def _certificate_name(value: object) -> str:
@@ -43,7 +42,7 @@ class ListenerSpec:
     certificate: Pem | None = key(read_pem, secret=True)
     private_key: Pem | None = key(read_pem, secret=True)
     lets_encrypt: tuple[str, ...] | None = key(values.list_of(_certificate_name))
-    idle_timeout: int | None = key(idle_seconds)
+    idle_timeout: int | None = key(values.seconds)
     sticky_sessions: bool | None = key(values.boolean)
     redirect_to_https: bool | None = key(values.boolean)
 

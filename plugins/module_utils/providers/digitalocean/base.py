@@ -18,6 +18,10 @@ from .tags import Tags
 
 R = TypeVar("R", bound=Resource)
 
+# The name of a firewall or a certificate may have only letters, digits, dots and dashes. A mark's token never has a dot
+# or a capital letter, so "." and "X" can stand for its ":" and "_".
+TO_NAME, FROM_NAME = str.maketrans(":_", ".X"), str.maketrans(".X", ":_")
+
 
 class DigitalOceanAdapter(Adapter[R]):
     def __init__(self, runtime: Runtime, client: DigitalOceanClient, tags: Tags) -> None:

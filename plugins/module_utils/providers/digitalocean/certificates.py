@@ -11,12 +11,10 @@ from ...model.errors import About, CloudError
 from ...model.marks import Mark, Part
 from ...model.resources import Certificate, Status
 from ..replies import hiding_key
-from .base import DigitalOceanAdapter
+from .base import FROM_NAME, TO_NAME, DigitalOceanAdapter
 
 _PATH = "certificates"
 _STATUSES = {"pending": Status.BUSY, "error": Status.ERROR}
-# A name may have only letters, digits, dots and dashes. A mark's token has neither dots nor capitals.
-_TO_NAME, _FROM_NAME = str.maketrans(":_", ".X"), str.maketrans(".X", ":_")
 _ZONE_REMEDY = "Check that the zone of each name is in this account's DNS, and uses DigitalOcean's name servers"
 
 
@@ -33,7 +31,7 @@ class Certificates(DigitalOceanAdapter[Certificate]):
             return [Certificate(name="", is_readable=False)]
 
     def create(self, wanted: Certificate) -> Certificate:
-        name = replace(require_mark(wanted), scope=self.region).token_with_attributes.translate(_TO_NAME)
+        name = replace(require_mark(wanted), scope=self.region).token_with_attributes.translate(TO_NAME)
 
         def find() -> Json | None:
             return next((item for item in self.client.items(_PATH, name=name) if item.get("name") == name), None)
@@ -66,7 +64,7 @@ class Certificates(DigitalOceanAdapter[Certificate]):
         )
 
     def _mark(self, item: Json) -> Mark | None:
-        mark = marks.read([(item.get("name") or "").translate(_FROM_NAME)], self.region)
+        mark = marks.read([(item.get("name") or "").translate(FROM_NAME)], self.region)
         return mark if mark and mark.part == Part.CERTIFICATE else None
 
 

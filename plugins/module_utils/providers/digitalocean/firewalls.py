@@ -13,16 +13,13 @@ from ...model.marks import Mark, Part
 from ...model.resources import ANYWHERE, BALANCER, MEMBERS, Firewall, Rule
 from ...model.rule_sources import PROTOCOLS, group_source, merge_protocols, named_groups, recorded_trust, source_group
 from ..replies import canonical_range
-from .base import DigitalOceanAdapter
+from .base import FROM_NAME, TO_NAME, DigitalOceanAdapter
 from .tags import cluster_tag, firewall_tags, group_tag, mark_to_tag
 
 _EVERYWHERE = [ANYWHERE, "::/0"]
 # The API's description says "0", but the API has refused that in the past. Both read back as all ports, also for ICMP.
 _ALL_PORTS = "1-65535"
 _OUTBOUND = [{"protocol": name, "ports": _ALL_PORTS, "destinations": {"addresses": _EVERYWHERE}} for name in PROTOCOLS]
-# A firewall's name may have only letters, digits, dots and dashes. A mark's token never has a dot or a capital letter,
-# so "." and "X" can stand for its ":" and "_".
-_TO_NAME, _FROM_NAME = str.maketrans(":_", ".X"), str.maketrans(".X", ":_")
 
 
 class Firewalls(DigitalOceanAdapter[Firewall]):
@@ -77,7 +74,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
         mark = require_mark(wanted)
         members, target = cluster_tag(mark.cluster, self.region), self._target(mark)
         body = {
-            "name": mark_to_tag(mark, self.region, mark.attributes).translate(_TO_NAME),
+            "name": mark_to_tag(mark, self.region, mark.attributes).translate(TO_NAME),
             "inbound_rules": _inbound(wanted.rules, mark.cluster, self.region),
             "outbound_rules": _OUTBOUND,
             "tags": sorted({target, *(present.get("tags") or ())}),
@@ -105,7 +102,7 @@ class Firewalls(DigitalOceanAdapter[Firewall]):
 
 
 def _token(item: Json) -> str:
-    return (item.get("name") or "").translate(_FROM_NAME)
+    return (item.get("name") or "").translate(FROM_NAME)
 
 
 def _scope(item: Json) -> str | None:

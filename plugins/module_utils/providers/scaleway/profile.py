@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...model.errors import CloudError, RegionMissing, UnknownRegion, suggest
+from ...model.resources import UUID
 from ...options import bounded_yaml
 from ...options.connection import Connection
 
@@ -24,7 +25,6 @@ except ImportError:  # the registry reports it
 
 # No API lists the zones, and the SDK's own table lacks some.
 ZONE_COUNTS = {"fr-par": 3, "nl-ams": 3, "pl-waw": 3, "it-mil": 3}
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _TRUE = ("1", "t", "true")
 
 
@@ -38,7 +38,7 @@ class Location:
 
 
 def is_uuid(value: object) -> bool:
-    return isinstance(value, str) and _UUID.fullmatch(value) is not None
+    return isinstance(value, str) and re.fullmatch(UUID, value, re.IGNORECASE) is not None
 
 
 def load(connection: Connection) -> SdkClient:
