@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from ..module_utils.installation.kubeadm.configuration import has_own_etcd
 from ..module_utils.installation.kubeadm.existence import serving_member
 from ..module_utils.model.errors import CloudError, some
 from ..module_utils.operations.backup.storage import PASSWORD_KEY, BackupFile
@@ -17,7 +18,7 @@ class ActionModule(OperationAction):
 
     def plan(self, operation: Operation) -> OperationPlan:
         cluster, target = operation.cluster, BackupFile.named_in(operation.file)
-        if "external" in (cluster.spec.kubeadm.get("etcd") or {}):
+        if not has_own_etcd(cluster.spec):
             cause = "its etcd does not run on the control-plane servers"
             raise CloudError(f"Cluster {cluster.name}", cause, "Use the backup tools of that etcd")
         try:

@@ -207,11 +207,6 @@ def _teardown(file: Mapping[str, Any], command: CommandLine | None) -> list[str]
     return _instruction("To see the plan that deletes the cluster again", command, "teardown", _FOR_ONE_RUN, check=True)
 
 
-def _written_kubeconfig(file: Mapping[str, Any]) -> str | None:
-    kubernetes = file.get("slipway_kubernetes")
-    return (kubernetes["kubeconfig_file"] or f"{file['slipway_cluster']}.kubeconfig") if kubernetes else None
-
-
 def _roll(
     file: Mapping[str, Any], groups: Sequence[GroupInfo], command: CommandLine | None, has_kubeconfig: bool
 ) -> list[str]:

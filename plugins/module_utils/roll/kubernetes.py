@@ -8,7 +8,7 @@ from ..cluster import etcd
 from ..cluster.membership import Member
 from ..engine.state import CloudState
 from ..installation.host.containerd import containerd_problems
-from ..installation.kubeadm.configuration import nested
+from ..installation.kubeadm.configuration import has_own_etcd
 from ..installation.preflight.checks import refuse_new_api_port
 from ..installation.preflight.planned import PlannedCluster
 from ..installation.preflight.private_key import private_key_problem
@@ -51,7 +51,7 @@ def kubernetes_lines(roll: Roll, file: ClusterFile) -> list[str]:
 
 
 def _of_batch(batch: Batch, file: ClusterFile) -> Iterator[str]:
-    has_etcd = not (file.kubernetes and nested(file.kubernetes.kubeadm, "etcd", "external"))
+    has_etcd = file.kubernetes is None or has_own_etcd(file.kubernetes)
     yield from _leaving(batch.first, has_etcd)
     listed = ", ".join(batch.joining)
     for group in file.groups:

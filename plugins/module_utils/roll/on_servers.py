@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..installation.control_plane.examination import ControlPlane, ExaminedServer
-from ..installation.kubeadm.configuration import etcd_folder, nested
+from ..installation.kubeadm.configuration import etcd_folder, has_own_etcd
 from ..installation.kubeadm.existence import answers, refuse, unfinished_restore
 from ..installation.kubeadm.plan import plan_installation
 from ..installation.kubeadm.result import Host, as_result, read_cluster
@@ -27,7 +27,7 @@ def plan_on_servers(
     hosts = {server["id"]: Host(server["host"], server["info"]) for server in found["servers"]} | dict(new_hosts)
     cluster = read_cluster(listed, file, True, hosts)
     primary = _primary(found["servers"], progress)
-    etcd = None if nested(cluster.spec.kubeadm, "etcd", "external") else _etcd_seen_by(primary)
+    etcd = _etcd_seen_by(primary) if has_own_etcd(cluster.spec) else None
     refuse(unfinished_restore(cluster.name, [info for _member, info in answers(cluster)]))
     refuse(control_plane_problems(found["servers"], etcd, progress))
 

@@ -79,9 +79,7 @@ def _update_floating_ips(roll: Roll, state: CloudState, calls: Calls) -> dict[st
     steps, state = Steps(), state.after(roll.changes)
     for name, options in calls.items():
         steps.add_entry("floating_ips", name, state, plan_floating_ip, options)
-    roll.extend(steps)
-    roll.raise_errors()
-    return steps.options
+    return _add_steps(roll, steps)
 
 
 def _update_firewall_and_load_balancer(
@@ -108,9 +106,7 @@ def _update_firewall_and_load_balancer(
             raise CloudError(
                 "slipway_api", "the file would change the API's address, and a roll never does that", _PROVISION
             )
-    roll.extend(steps)
-    roll.raise_errors()
-    return steps.options
+    return _add_steps(roll, steps)
 
 
 def _has_joining_control_plane(state: CloudState, file: ClusterFile) -> bool:
@@ -141,6 +137,11 @@ def _create_gateway(roll: Roll, state: CloudState, file: ClusterFile) -> dict[st
     steps = Steps()
     if needs_gateway(state, file) and networking.own_subnet(state, file.cluster):
         steps.add("network", state, plan_network, gateway_options(state, file))
+    return _add_steps(roll, steps)
+
+
+def _add_steps(roll: Roll, steps: Steps) -> dict[str, Any]:
+    """Add the changes of these steps to the roll, and return the options of their tasks."""
     roll.extend(steps)
     roll.raise_errors()
     return steps.options

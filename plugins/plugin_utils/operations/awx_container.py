@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from ...module_utils.model.errors import CloudError
+from ...module_utils.on_server.volumes.plan import unescaped
 
 _MOUNTS = Path("/proc/self/mounts")
 _TEMPORARY = ("overlay", "fuse.fuse-overlayfs", "tmpfs", "ramfs")
@@ -30,7 +30,7 @@ def lost_backup_problem(key: str, path: str, variables: Mapping[str, object]) ->
 def outlives_container(path: Path, mounts: str) -> bool:
     """`mounts` is the text of /proc/self/mounts. Kubernetes' emptyDir cannot be told from a volume that lasts."""
     entries = (line.split() for line in mounts.splitlines())
-    systems = {re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), entry[1]): entry[2] for entry in entries}
+    systems = {unescaped(entry[1]): entry[2] for entry in entries}
     mount = next((str(folder) for folder in path.parents if str(folder) in systems), "/")
     # AWX mounts the job's own folder, with the project in it, and deletes that folder afterwards.
     return mount not in ("/", "/runner") and systems[mount] not in _TEMPORARY

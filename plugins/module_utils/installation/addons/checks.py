@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ...model.errors import CloudError
@@ -10,6 +9,7 @@ from ...options.kubernetes import KEY, AddonSpec, CloudControllerSpec, Kubernete
 from ...providers.descriptor import CA_CERT
 from ...providers.manifest_values import value_problems
 from ...providers.registry import provider_named
+from ..version_numbers import version_numbers
 from .local_files import is_local_chart, is_url
 from .releases import choices, controllers_of, given_credentials
 
@@ -26,7 +26,7 @@ def addon_problems(spec: KubernetesSpec, provider: str, *, has_private_nodes: bo
     if spec.cloud_controller and has_private_nodes and ours:
         program = controllers_of(provider).controller
         version, oldest = ours[program.name].version(None), program.oldest_for_private_nodes
-        if _numbers(version) < _numbers(oldest):
+        if version_numbers(version) < version_numbers(oldest):
             cause = f"version {version} of the cloud's controller cannot initialize a node that has public_ip: false"
             problems.append(CloudError(f"{_CONTROLLER}.version", cause, f"Set it to {oldest} or a later version"))
     for addon in spec.addons:
@@ -36,10 +36,6 @@ def addon_problems(spec: KubernetesSpec, provider: str, *, has_private_nodes: bo
             problems.append(CloudError(path, cause, "Give yours another name, or set the values of that one"))
         problems += _key_problems(addon, path, has_mirror=bool(spec.mirror.charts))
     return problems
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]+", version)]
 
 
 def _controller_problems(want: CloudControllerSpec, provider: str) -> Iterator[CloudError]:

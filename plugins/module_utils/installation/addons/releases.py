@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -11,8 +10,9 @@ from urllib.parse import urlsplit
 from ...model.addons import ClusterFacts, ControllerRequest, Controllers, Program, Release, Source
 from ...options.kubernetes import AddonSpec, CloudControllerSpec, KubernetesSpec, MirrorSpec
 from ...providers import registry
+from ..version_numbers import version_numbers
 from . import pod_networks
-from .local_files import Files
+from .local_files import Files, is_url
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Choice:
 
     def can_replace(self, running: str, may_skip_minor: bool) -> bool:
         """Return whether an upgrade may move from the version that runs to the pinned one."""
-        old, new = ([int(number) for number in re.findall(r"[0-9]+", text)] for text in (running, self.pinned))
-        return len(old) > 1 and old < new and (may_skip_minor or new[:2] <= [old[0], old[1] + 1])
+        old, new = version_numbers(running), version_numbers(self.pinned)
+        return len(old) > 1 and old < new and (may_skip_minor or new[:2] <= (old[0], old[1] + 1))
 
 
 def controllers_of(provider: str) -> Controllers:
@@ -49,7 +49,7 @@ def choices(spec: KubernetesSpec, provider: str) -> dict[str, Choice]:
         pinned = pod_networks.VERSIONS[spec.pod_network]
         found[spec.pod_network] = Choice("pod_network_version", pinned, spec.pod_network_version)
     if want := spec.cloud_controller:
-        cloud, minor = controllers_of(provider), int(spec.version.split(".")[1])
+        cloud, minor = controllers_of(provider), version_numbers(spec.version)[1]
         found[cloud.controller.name] = Choice(
             "cloud_controller.version", cloud.controller.versions[minor], want.version
         )
@@ -93,7 +93,7 @@ def _user_release(addon: AddonSpec, mirror: MirrorSpec, files: Files | None, run
     given, version = addon.chart or addon.manifest or "", addon.version or ""
     if files:
         source = Source(files=files)
-    elif given.startswith(("http://", "https://")):
+    elif is_url(given):
         source = Source(url=given, sha256=addon.sha256 or "")
     elif addon.repository or given.startswith("oci://"):
         is_on_mirror = mirror.images == f"http://{urlsplit(given).netloc}"

@@ -21,6 +21,7 @@ from ...options.cluster_file import ClusterFile
 from ...options.kubernetes import KubernetesSpec
 from ...results.types import ApiEndpoint, ExaminationNeeded, LeavingServer
 from ..kubeadm import existence, model, running
+from ..kubeadm.configuration import has_own_etcd
 from ..kubeadm.lost import lost_etcd_members
 from .examination import ControlPlane, ExaminedServer
 
@@ -89,7 +90,7 @@ def plan_departures(
         return Departures()
     etcd = staying["info"] and staying["info"]["etcd"]
     if not etcd:
-        if not spec.kubeadm.get("etcd", {}).get("external"):
+        if has_own_etcd(spec):
             plan.refuse(f"Server {staying['name']}", "its etcd member does not answer", "Repair it first")
         return Departures()
     lost = lost_etcd_members(_as_examined(file, spec, members, found), etcd["members"])

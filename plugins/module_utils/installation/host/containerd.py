@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ...engine.packages import require_package
 from ...model.errors import CloudError
 from ...options.kubernetes import KEY, KubernetesSpec, merged
+from ..kubeadm.configuration import nested
 
 try:  # noqa: SIM105
     import tomli_w
@@ -32,7 +33,7 @@ def containerd_problems(spec: KubernetesSpec) -> list[CloudError]:
         problems.append(CloudError(f"{_OVERRIDES}.version", cause, "Remove the key, and use the names of version 2"))
     for path in _null_values(spec.containerd, _OVERRIDES):
         problems.append(CloudError(path, "it is empty, which TOML cannot express", "Give a value, or remove the key"))
-    if _has_own_mirrors(spec):
+    if nested(spec.containerd, "plugins", _CRI, "registry", "mirrors"):
         # Leaving config_path out does not help: containerd 2.2.0 and 2.2.1 then set it themselves.
         cause = f"it has registry.mirrors, which containerd refuses because it reads its mirrors from {_REGISTRIES}"
         remedy = (
@@ -54,19 +55,8 @@ def _null_values(value: Any, path: str) -> Iterator[str]:
             yield from _null_values(item, f"{path}[{position}]")
 
 
-def _has_own_mirrors(spec: KubernetesSpec) -> bool:
-    return _has_cri_setting(spec, "registry", "mirrors")
-
-
 def has_own_pause_image(spec: KubernetesSpec) -> bool:
-    return _has_cri_setting(spec, "sandbox_image")
-
-
-def _has_cri_setting(spec: KubernetesSpec, *path: str) -> bool:
-    value: Any = spec.containerd
-    for name in ("plugins", _CRI, *path):
-        value = value.get(name) if isinstance(value, Mapping) else None
-    return bool(value)
+    return bool(nested(spec.containerd, "plugins", _CRI, "sandbox_image"))
 
 
 def config_toml(spec: KubernetesSpec, pause_image: str) -> str:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from ...model.errors import CloudError
+from ..version_numbers import version_numbers
 
 _OLDEST = {"debian": (12,), "ubuntu": (22, 4)}
 _ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
@@ -16,7 +15,7 @@ def system_problem(host: str, system: str, version: str, name: str, machine: str
 
     `system`, `version` and `name` are ID, VERSION_ID and PRETTY_NAME of /etc/os-release. `machine` is `uname -m`.
     """
-    numbers = tuple(map(int, re.findall(r"[0-9]+", version)))
+    numbers = version_numbers(version)
     # Debian's testing and unstable releases have no number.
     if system not in _OLDEST or (numbers and numbers < _OLDEST[system]):
         found = name or f"{system} {version}".strip() or "an unknown system"

@@ -86,6 +86,11 @@ def etcd_folder(spec: KubernetesSpec) -> str:
     return posixpath.normpath(str(nested(spec.kubeadm, "etcd", "local", "dataDir") or ETCD_FOLDER))
 
 
+def has_own_etcd(spec: KubernetesSpec) -> bool:
+    """Return whether etcd runs on the control-plane servers."""
+    return not nested(spec.kubeadm, "etcd", "external")
+
+
 def nested(document: Any, *keys: str) -> Any:
     """Return the value under these keys, or None if one of them is missing."""
     for key in keys:

@@ -38,6 +38,11 @@ def answers(cluster: Cluster) -> list[tuple[Member, ServerInfo]]:
     return [(member, member.info) for member in cluster.members if member.info]
 
 
+def running_nodes(cluster: Cluster) -> list[tuple[Member, ServerInfo]]:
+    """Return the answers of the servers that have joined the cluster, and have not left it."""
+    return [(member, info) for member, info in answers(cluster) if info["state"] == "member"]
+
+
 def names(members: Iterable[Member]) -> str:
     return some([member.name for member in members])
 

@@ -5,6 +5,7 @@ Someone may have joined other machines by hand. So only the names of the servers
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from ...model import names
@@ -31,6 +32,11 @@ def lost_nodes(cluster: Cluster, uids: dict[str, str]) -> dict[str, str]:
     """Return the uid of each Node whose name no server has, and no server will get."""
     servers = {server.name for server in cluster.members}
     return {name: uid for name, uid in sorted(uids.items()) if name not in servers and _is_own_name(cluster, name)}
+
+
+def is_server_name(cluster: Cluster, name: str) -> bool:
+    """Return whether the name has the form that the cluster's servers get, in any present or earlier group."""
+    return bool(re.fullmatch(rf"{re.escape(names.stem(cluster.name))}-.+-[0-9]+", name))
 
 
 def _is_own_name(cluster: Cluster, name: str) -> bool:

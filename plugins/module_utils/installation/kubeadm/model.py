@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, TypedDict
 
+from ...model.words import natural_order
 from ...on_server.etcd.health import EtcdHealth, MemberHealth
 from ...options.groups import GroupSpec
 from ...options.kubernetes import KubernetesSpec
@@ -117,6 +118,11 @@ class Member:
         return {volume.name: volume.mount for volume in volumes if volume.mount}
 
     @property
+    def volumes_to_mount(self) -> list[dict[str, str | None]]:
+        """The option `volumes` of the module volume_mounts."""
+        return [{"name": name, "device": self.devices.get(name), "mount": path} for name, path in self.mounts.items()]
+
+    @property
     def grown_mounts(self) -> list[str]:
         grown = self.info["grown_devices"] if self.info else ()
         return [path for name, path in self.mounts.items() if self.devices.get(name) in grown]
@@ -145,3 +151,8 @@ class Cluster:
     @property
     def has_workers(self) -> bool:
         return any(not member.is_control_plane and (member.group or member.state != "none") for member in self.members)
+
+    def in_order(self) -> Cluster:
+        """Return the cluster with its control plane first. Two runs at the same time must choose the same server."""
+        members = sorted(self.members, key=lambda member: (not member.is_control_plane, natural_order(member.name)))
+        return replace(self, members=tuple(members))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from ...model.errors import CloudError
-from ...model.words import natural_order
 from ...on_server.etcd.health import MemberHealth
 from ..reconfigure.differences import has_other_host_settings
 from . import configuration, running
@@ -41,7 +40,7 @@ class Installation:
 
 def plan_installation(cluster: Cluster, now: datetime | None = None) -> Installation:
     """Return the steps of each server, or raise all the reasons why nothing may be done."""
-    cluster = replace(cluster, members=tuple(sorted(cluster.members, key=_order)))
+    cluster = cluster.in_order()
     server = serving_member(cluster)
     return _extend(cluster, Running.shown_by(cluster, server), now or datetime.now(UTC)) if server else _start(cluster)
 
@@ -114,8 +113,3 @@ def _steps(cluster: Cluster, member: Member, starts: bool = False, is_in_etcd: b
         # etcd takes no further member while one is half added, so that server has a step that comes first.
         return (Step.CONTINUE_CONTROL_PLANE_JOIN if is_in_etcd else Step.JOIN_CONTROL_PLANE,)
     return (*first_steps, Step.JOIN_CONTROL_PLANE)
-
-
-def _order(member: Member) -> tuple[bool, list[str | int]]:
-    """Two runs at the same time must choose the same first server."""
-    return not member.is_control_plane, natural_order(member.name)

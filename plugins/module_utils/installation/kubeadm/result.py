@@ -91,16 +91,29 @@ def as_result(installation: Installation, result: Mapping[str, Any], file: Clust
         "control_plane_joins": [
             member.host for member in cluster.members if Step.JOIN_CONTROL_PLANE in installation.steps[member.name]
         ],
-        "has_own_etcd": not configuration.nested(cluster.spec.kubeadm, "etcd", "external"),
+        "has_own_etcd": configuration.has_own_etcd(cluster.spec),
         "lost_etcd_members": [{"id": member["id"], "name": label(member)} for member in installation.lost_etcd_members],
         "lost_nodes": dict(installation.lost_nodes),
         "stale_nodes": dict(installation.stale_nodes),
         "has_old_tokens": installation.has_old_tokens,
         "settings": dict(installation.settings),
         "pod_network": cluster.spec.pod_network,
-        "cluster": {key: result.get(key) for key in ("cluster", "provider", "region", "api", "network")},
-        "kubeconfig": {"file": kubeconfig_file, "endpoint": _outer_endpoint(installation)},
+        "cluster": cluster_for_addons(result),
+        "kubeconfig": {
+            "file": kubeconfig_file,
+            "endpoint": kubeconfig_endpoint(cluster, installation.certificate_names),
+        },
     }
+
+
+def cluster_for_addons(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the option `cluster` of the module kubernetes_addons."""
+    return {key: result.get(key) for key in ("cluster", "provider", "region", "api", "network")}
+
+
+def kubeconfig_endpoint(cluster: Cluster, certificate_names: Sequence[str]) -> str | None:
+    """Return the URL for the kubeconfig. A name that the API's certificate lacks would not work."""
+    return api_url(cluster.api if cluster.api["dns_name"] in certificate_names else {**cluster.api, "dns_name": None})
 
 
 def _host(installation: Installation, member: Member) -> dict[str, Any]:
@@ -112,7 +125,7 @@ def _host(installation: Installation, member: Member) -> dict[str, Any]:
     return {
         "steps": [step.value for step in steps],
         "is_control_plane": member.is_control_plane,
-        "volumes": [{"name": n, "device": member.devices.get(n), "mount": path} for n, path in member.mounts.items()],
+        "volumes": member.volumes_to_mount,
         "configuration": documents,
         "set_aside_as": installation.set_aside.get(member.name, ""),
     }
@@ -128,11 +141,3 @@ def _node(cluster: Cluster, member: Member) -> dict[str, Any]:
         "absent_labels": [_NO_LOAD_BALANCERS] if is_only_backend else [],
         "taints": configuration.taints(cluster, member),
     }
-
-
-def _outer_endpoint(installation: Installation) -> str | None:
-    """Return the URL for the kubeconfig. A name or an address that the certificate lacks would not work."""
-    api = installation.cluster.api.copy()
-    if api["dns_name"] not in installation.certificate_names:
-        api["dns_name"] = None
-    return api_url(api)

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
 from ...model.errors import CloudError
-from ...model.names import stem
 from ...on_server.etcd.health import label
 from ...options.kubernetes import KubernetesSpec
 from ..addons.plan import pod_network_problems
 from ..upgrade.versions import version_warnings
 from . import configuration
 from .configuration import nested
-from .existence import answers, names
-from .lost import lost_etcd_members, lost_nodes
+from .existence import answers, names, running_nodes
+from .lost import is_server_name, lost_etcd_members, lost_nodes
 from .model import Cluster, Member, ServedCluster, ServerInfo
 
 _FIXED = {
@@ -70,7 +68,7 @@ def fixed_setting_problems(spec: KubernetesSpec, served: ServedCluster) -> Itera
 
 def _settings_in_config_maps(cluster: Cluster, info: ServerInfo) -> dict[str, str]:
     """While a change has reached only some control-plane servers, it is not known what a new node gets."""
-    records = [own["settings"] for m, own in answers(cluster) if m.is_control_plane and m.state == "member"]
+    records = [own["settings"] for m, own in running_nodes(cluster) if m.is_control_plane]
     keys = configuration.cluster_settings(cluster.spec)
     return {
         key: checksum if all(record.get(key, checksum) == checksum for record in records) else "unknown"
@@ -106,7 +104,7 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
     """Yield a warning for each part of the cluster file that does not reach the running nodes."""
     spec = cluster.spec
     yield from version_warnings(cluster, running.version)
-    members = [(member, info) for member, info in answers(cluster) if member.group and info["state"] == "member"]
+    members = [(member, info) for member, info in running_nodes(cluster) if member.group]
     for key, checksum in configuration.node_settings(spec).items():
         if older := [member for member, info in members if info["settings"].get(key, checksum) != checksum]:
             yield (
@@ -120,8 +118,7 @@ def _leftover_warnings(cluster: Cluster, running: Running) -> Iterator[str]:
     """Yield a warning for each Node, etcd member or server that does not work, and that this run leaves alone."""
     nodes, etcd = running.served["nodes"], running.served["etcd_members"] or ()
     known = {member.name for member in cluster.members} | {*cluster.other_servers, *lost_nodes(cluster, nodes)}
-    own_form = rf"{re.escape(stem(cluster.name))}-.+-[0-9]+"
-    if left := sorted(name for name in nodes if name not in known and re.fullmatch(own_form, name)):
+    if left := sorted(name for name in nodes if name not in known and is_server_name(cluster, name)):
         yield (
             f"Cluster {cluster.name} has Nodes that belong to none of its groups. "
             f"If their servers are gone, remove them with: kubectl delete node {' '.join(left)}"

@@ -45,11 +45,9 @@ def plan_installation(
         return []
     context = MemberContext(plan, state.after(plan.changes), groups)
     cluster = PlannedCluster(context, file, file.kubernetes, is_recorded(state, file.cluster))
-    for check in (check_ssh, check_network, check_servers):
+    for check in (check_ssh, check_network, check_servers, check_driver):
         with plan.collecting_errors():
             check(cluster)
-    with plan.collecting_errors():
-        check_driver(cluster)
     if not restores:
         _refuse_second_cluster(cluster)
     refuse_new_api_port(cluster, state)

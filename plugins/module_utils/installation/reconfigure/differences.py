@@ -10,7 +10,7 @@ from ...options.kubernetes import KEY
 from ..host.setup import fingerprint
 from ..kubeadm import configuration
 from ..kubeadm.configuration import nested
-from ..kubeadm.existence import answers
+from ..kubeadm.existence import running_nodes
 from ..kubeadm.model import Cluster, Member, ServerInfo
 
 # The control-plane servers keep the record for kube-proxy, whose ConfigMap serves all nodes.
@@ -26,8 +26,7 @@ SUBJECTS = {
 
 def differences(cluster: Cluster) -> dict[str, tuple[str, ...]]:
     """Return the keys of SUBJECTS that differ from the cluster file, for each running node that has any."""
-    members = [(member, info) for member, info in answers(cluster) if info["state"] == "member"]
-    return {member.name: keys for member, info in members if (keys := _differing(cluster, member, info))}
+    return {member.name: keys for member, info in running_nodes(cluster) if (keys := _differing(cluster, member, info))}
 
 
 def difference_lines(cluster: Cluster) -> list[str]:

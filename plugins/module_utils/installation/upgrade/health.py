@@ -9,8 +9,8 @@ from ...kubernetes.model import Node
 from ...model.errors import CloudError, some
 from ...on_server.etcd.health import health_problem
 from ...options.kubernetes import KEY
-from ..kubeadm.configuration import nested
-from ..kubeadm.existence import answers
+from ..kubeadm.configuration import has_own_etcd
+from ..kubeadm.existence import answers, running_nodes
 from ..kubeadm.model import Cluster, Member
 from .versions import is_half_upgraded, span
 
@@ -20,10 +20,6 @@ _REPAIR = "Repair the server, or delete it and run provision.yml. Then run upgra
 def is_interrupted(member: Member) -> bool:
     """Return whether a step of an upgrade has failed or was killed on this server. That step may repair it."""
     return bool(member.info and member.info["upgrade"].get("running"))
-
-
-def has_own_etcd(cluster: Cluster) -> bool:
-    return not nested(cluster.spec.kubeadm, "etcd", "external")
 
 
 def server_problems(cluster: Cluster, not_examined: Mapping[str, str], joining: Sequence[str]) -> Iterator[CloudError]:
@@ -50,7 +46,7 @@ def unfinished_change(cluster: Cluster, configured: str) -> Iterator[CloudError]
 
     An upgrade that has begun is never refused for this, because provision.yml may have to wait for its end.
     """
-    members = [(member, info) for member, info in answers(cluster) if member.state == "member"]
+    members = running_nodes(cluster)
     lowest, highest = span(cluster, configured)
     if lowest != highest or any(map(is_half_upgraded, cluster.members)):
         return
@@ -78,7 +74,7 @@ def cluster_problems(cluster: Cluster, primary: Member, nodes: Mapping[str, Node
         if not nodes[name].ready:
             remedy = "If its server is gone, run provision.yml or `kubectl delete node` first. Otherwise repair it"
             yield CloudError(f"Node {name}", "it is not Ready, and it is not one of the cluster's servers", remedy)
-    if has_own_etcd(cluster) and (problem := _etcd_problem(cluster, primary)):
+    if has_own_etcd(cluster.spec) and (problem := _etcd_problem(cluster, primary)):
         remedy = "Run provision.yml, which repairs the control plane. Then run upgrade.yml again"
         yield CloudError(f"Cluster {cluster.name}", f"etcd is not healthy, because {problem}", remedy)
 

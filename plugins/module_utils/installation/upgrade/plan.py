@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
 from ...kubernetes.maintenance import has_own_cordon
 from ...kubernetes.model import Node
 from ...model.errors import CloudError, some
-from ...model.words import natural_order
 from ...on_server.upgrade.steps import CONTROL_PLANE
+from ..kubeadm.configuration import has_own_etcd
 from ..kubeadm.existence import refuse, serving_member
 from ..kubeadm.model import Cluster, Member
 from ..kubeadm.running import Running, fixed_setting_problems
+from ..version_numbers import version_numbers
 from . import health
-from .versions import is_half_upgraded, numbers, span, version_problem, versions_of
+from .versions import is_half_upgraded, span, version_problem, versions_of
 
 SNAPSHOT = "/var/lib/slipway/etcd-before-upgrade.db"
 
@@ -56,7 +57,7 @@ def plan_upgrade(
     joining: Sequence[str] = (),
 ) -> Upgrade:
     """Return the batches in their order, or raise all the reasons why nothing may be done."""
-    cluster = replace(cluster, members=tuple(sorted(cluster.members, key=_order)))
+    cluster = cluster.in_order()
     server = serving_member(cluster)
     if server is None:
         raise CloudError(f"Cluster {cluster.name}", "Kubernetes is not installed on it", "Run provision.yml")
@@ -86,7 +87,7 @@ def plan_upgrade(
     )
     lowest, _highest = span(cluster, running.version)
     is_continued = running.version == wanted or any(map(is_half_upgraded, cluster.members))
-    first = next((batch.members[0] for batch in batches if batch.applies and health.has_own_etcd(cluster)), None)
+    first = next((batch.members[0] for batch in batches if batch.applies and has_own_etcd(cluster.spec)), None)
     warnings = tuple(_warnings(cluster, nodes))
     return Upgrade(cluster, running, lowest, batches, None if is_continued else first, is_continued, warnings)
 
@@ -123,14 +124,10 @@ def _group_name(member: Member) -> str:
     return member.group.name if member.group else member.name.rpartition("-")[0]
 
 
-def _order(member: Member) -> tuple[bool, list[str | int]]:
-    return not member.is_control_plane, natural_order(member.name)
-
-
 def _warnings(cluster: Cluster, nodes: Mapping[str, Node]) -> Iterator[str]:
-    if not health.has_own_etcd(cluster):
+    if not has_own_etcd(cluster.spec):
         yield f"Cluster {cluster.name} has an external etcd, so save its snapshot and upgrade it yourself."
-    own, wanted = {member.name for member in cluster.members}, numbers(cluster.spec.version)
-    versions = {name: node.version.removeprefix("v").split("+")[0] for name, node in nodes.items() if name not in own}
-    if others := sorted(name for name, version in versions.items() if version and numbers(version) < wanted):
+    own, wanted = {member.name for member in cluster.members}, version_numbers(cluster.spec.version)
+    versions = {name: node.version for name, node in nodes.items() if name not in own}
+    if others := sorted(name for name, version in versions.items() if version and version_numbers(version) < wanted):
         yield f"These Nodes are not servers of cluster {cluster.name}, so upgrade them yourself: {some(others)}."

@@ -10,12 +10,12 @@ from ...kubernetes.model import Pod
 from ...model.words import count
 from ...on_server.upgrade.files import DOWNLOADS, downloaded
 from ...options.cluster_file import ClusterFile
-from ...results.summary_text import api_url
 from ..host import containerd, system
 from ..host.downloads import PROGRAMS, downloads
 from ..host.setup import image_repository
+from ..kubeadm.configuration import has_own_etcd
 from ..kubeadm.model import Cluster, Member
-from .health import has_own_etcd
+from ..kubeadm.result import cluster_for_addons, kubeconfig_endpoint
 from .plan import SNAPSHOT, Batch, Upgrade
 
 
@@ -38,7 +38,7 @@ def plan_lines(upgrade: Upgrade, pods: Mapping[str, Sequence[Pod]]) -> list[str]
 
 
 def _line(cluster: Cluster, batch: Batch, pods: Mapping[str, Sequence[Pod]]) -> str:
-    etcd = ", and then etcd" if batch.step == "control_plane" and has_own_etcd(cluster) else ""
+    etcd = ", and then etcd" if batch.step == "control_plane" and has_own_etcd(cluster.spec) else ""
     return f"{', '.join(member.name for member in batch.members)}: {_words(batch, pods)}{etcd}"
 
 
@@ -69,7 +69,7 @@ def summary_lines(upgrade: Upgrade) -> list[str]:
     if upgrade.members:
         lines.append(f"This run has upgraded {count(len(upgrade.members), 'server')}.")
     first = next((m for m in cluster.members if m.info and m.info["upgrade"].get("applies")), None)
-    if upgrade.members and has_own_etcd(cluster) and (server := upgrade.snapshot_server or first):
+    if upgrade.members and has_own_etcd(cluster.spec) and (server := upgrade.snapshot_server or first):
         lines.append(f"The snapshot of etcd from before the upgrade is {SNAPSHOT} on {server.name}.")
     return lines
 
@@ -78,9 +78,7 @@ def as_result(
     upgrade: Upgrade, pods: Mapping[str, Sequence[Pod]], cloud: Mapping[str, Any], file: ClusterFile
 ) -> dict[str, Any]:
     cluster, spec = upgrade.cluster, upgrade.cluster.spec
-    api = cluster.api.copy()
-    if api["dns_name"] not in upgrade.running.certificate_names:
-        api["dns_name"] = None
+    endpoint = kubeconfig_endpoint(cluster, upgrade.running.certificate_names)
     return {
         "version": spec.version,
         "summary": summary_lines(upgrade),
@@ -105,8 +103,8 @@ def as_result(
         "ready_timeout": file.ready_timeout,
         "pod_network": spec.pod_network,
         "nodes": [{"name": member.name} for member in cluster.members],
-        "cluster": {key: cloud.get(key) for key in ("cluster", "provider", "region", "api", "network")},
-        "kubeconfig": {"file": file.kubeconfig_file, "endpoint": api_url(api)},
+        "cluster": cluster_for_addons(cloud),
+        "kubeconfig": {"file": file.kubeconfig_file, "endpoint": endpoint},
     }
 
 

@@ -7,12 +7,9 @@ from collections.abc import Iterator
 from ...model.errors import CloudError
 from ..kubeadm.existence import answers, names
 from ..kubeadm.model import Cluster, Member
+from ..version_numbers import version_numbers
 
 KEY = "slipway_kubernetes.version"
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split("-")[0].split("."))
 
 
 def versions_of(member: Member) -> set[str]:
@@ -29,19 +26,19 @@ def is_half_upgraded(member: Member) -> bool:
 
 def span(cluster: Cluster, configured: str) -> tuple[str, str]:
     """Return the lowest and the highest version in the cluster. `configured` is the one in kubeadm's ConfigMap."""
-    found = sorted({configured}.union(*map(versions_of, cluster.members)), key=numbers)
+    found = sorted({configured}.union(*map(versions_of, cluster.members)), key=version_numbers)
     return found[0], found[-1]
 
 
 def version_problem(cluster: Cluster, configured: str) -> CloudError | None:
     """Return why the cluster cannot be upgraded to the file's version."""
     wanted, (lowest, highest) = cluster.spec.version, span(cluster, configured)
-    if numbers(wanted) < numbers(highest):
+    if version_numbers(wanted) < version_numbers(highest):
         state = "runs" if lowest == highest else "is partly upgraded to"
         cause = f"it is {wanted}, but cluster {cluster.name} {state} {highest}, and Kubernetes cannot be downgraded"
         return CloudError(KEY, cause, f"Set it to {highest} or to a later version")
-    next_minor = numbers(lowest)[1] + 1
-    if numbers(wanted)[1] > next_minor:
+    next_minor = version_numbers(lowest)[1] + 1
+    if version_numbers(wanted)[1] > next_minor:
         cause = f"it is {wanted}, but cluster {cluster.name} runs {lowest}, and an upgrade cannot skip a minor version"
         step = highest if lowest != highest else f"the newest release of 1.{next_minor}"
         return CloudError(KEY, cause, f"Set it to {step} first, and run upgrade.yml once for each minor version")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ...installation.addons.plan import pod_network_problems
 from ...installation.kubeadm import configuration
 from ...installation.kubeadm.existence import answers, names, refuse, unusable_servers
+from ...installation.kubeadm.lost import is_server_name
 from ...installation.kubeadm.model import Cluster, Member
+from ...installation.version_numbers import version_numbers
 from ...model.errors import CloudError
-from ...model.names import stem
 from ...model.words import natural_order
 from .summary import Backup
 
@@ -50,8 +50,6 @@ def plan_restore(cluster: Cluster, backup: Backup) -> Restore:
     kept.update(cluster.other_servers)
     if _has_own_node(first, backup):
         kept.add(first.name)
-    # Someone may have joined other machines by hand, so only names of our own form count.
-    own_form = rf"{re.escape(stem(cluster.name))}-.+-[0-9]+"
     return Restore(
         cluster,
         backup,
@@ -59,7 +57,7 @@ def plan_restore(cluster: Cluster, backup: Backup) -> Restore:
         is_continued=bool(continued_since),
         leaving=(*(() if continued_since else control_plane), *rejoining),
         staying=tuple(staying),
-        stale_nodes=tuple(name for name in backup.nodes if name not in kept and re.fullmatch(own_form, name)),
+        stale_nodes=tuple(name for name in backup.nodes if name not in kept and is_server_name(cluster, name)),
     )
 
 
@@ -80,8 +78,8 @@ def _must_join_again(worker: Member, backup: Backup, continued_since: int) -> bo
     if continued_since and (info["joined_at"] or 0) >= continued_since:
         return False  # it has joined the restored cluster
     # A kubelet must not be newer than the API server.
-    is_newer = any(_numbers(version) > _numbers(backup.version) for version in info["versions"].values() if version)
-    return is_newer or not _has_own_node(worker, backup)
+    versions = [version_numbers(version) for version in info["versions"].values() if version]
+    return any(version > version_numbers(backup.version) for version in versions) or not _has_own_node(worker, backup)
 
 
 def _other_cluster(cluster: Cluster, backup: Backup) -> Iterator[CloudError]:
@@ -110,7 +108,7 @@ def _file_problems(cluster: Cluster, backup: Backup) -> Iterator[CloudError]:
             cause = f"it is {wanted}, but the backup has {saved}, and a restore cannot change it"
             yield CloudError(f"slipway_kubernetes.{key}", cause, f"Set it to {saved}")
     yield from pod_network_problems(spec, backup.pod_network)
-    if _numbers(spec.version) < _numbers(backup.version):
+    if version_numbers(spec.version) < version_numbers(backup.version):
         cause = (
             f"it is {spec.version}, but the backup is of Kubernetes {backup.version}, and a restore cannot downgrade"
         )
@@ -127,11 +125,7 @@ def _server_problems(cluster: Cluster, backup: Backup) -> Iterator[CloudError]:
                 f"Server {member.name}", cause, "Make it reachable or delete it, and run the playbook again"
             )
         version = member.info and member.info["versions"]["kubeadm"]
-        if version and _numbers(version)[1] > _numbers(backup.version)[1] + 1:
+        if version and version_numbers(version)[1] > version_numbers(backup.version)[1] + 1:
             cause = f"its kubeadm {version} is too new to work with the backup's Kubernetes {backup.version}"
             remedy = "Use a newer backup. Or delete the server, so that the restore creates a new one"
             yield CloudError(f"Server {member.name}", cause, remedy)
-
-
-def _numbers(version: object) -> list[int]:
-    return [int(number) for number in re.findall("[0-9]+", str(version))[:3]]

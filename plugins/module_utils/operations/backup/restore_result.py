@@ -47,14 +47,7 @@ def tasks(restore: Restore) -> dict[str, Any]:
         "control_plane": [member.host for member in cluster.members if member.is_control_plane],
         "leaving": [member.host for member in restore.leaving],
         "staying": [member.host for member in restore.staying],
-        "volumes": {
-            member.host: [
-                {"name": name, "device": member.devices.get(name), "mount": path}
-                for name, path in member.mounts.items()
-            ]
-            for member in cluster.members
-            if member.is_control_plane
-        },
+        "volumes": {member.host: member.volumes_to_mount for member in cluster.members if member.is_control_plane},
         "reinstalls": bool(installed and not {installed["kubeadm"], installed["kubelet"]} <= {None, backup.version}),
         "node": {
             "configuration": configuration.init_documents(cluster, first)[0],

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...installation.kubeadm.existence import answers, names
+from ...installation.kubeadm.existence import answers, names, running_nodes
 from ...installation.kubeadm.lost import lost_nodes
 from ...installation.kubeadm.model import Member
 from ...installation.reconfigure import certificates
 from ...installation.reconfigure.differences import difference_lines
+from ...installation.upgrade.versions import is_half_upgraded
+from ...installation.version_numbers import version_numbers
 from ...model.errors import some
 from ...model.words import natural_order
 from ...on_server.etcd.health import label
@@ -164,11 +166,11 @@ def _control_node(seen: Observed) -> Iterator[Finding]:
 
 def _versions(seen: Observed) -> Iterator[Finding]:
     wanted, running = seen.cluster.spec.version, seen.version
-    members = [(member, info) for member, info in answers(seen.cluster) if info["state"] == "member"]
-    if unfinished := [(member, info) for member, info in members if info["upgrade"].get("finished") is False]:
+    members = running_nodes(seen.cluster)
+    if unfinished := [(member, info) for member, info in members if is_half_upgraded(member)]:
         servers, version = names(member for member, _info in unfinished), unfinished[0][1]["upgrade"].get("version")
         yield Finding(PROBLEM, f"The upgrade to {version} has not finished on {servers}.", "upgrade")
-    elif running and natural_order(wanted) > natural_order(running):
+    elif running and version_numbers(wanted) > version_numbers(running):
         yield Finding(DIFFERENCE, f"The file has version {wanted}, and the cluster runs {running}.", "upgrade")
     elif running and wanted != running:
         text = f"The file has version {wanted}, but the cluster already runs {running}, and cannot be downgraded."

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from ...installation.kubeadm.existence import answers
 from ...installation.kubeadm.model import CertificateDates, Member
 from ...installation.reconfigure.certificates import RENEWABLE, first_to_end
-from ...model.words import count, natural_order
+from ...model.words import count
 from ...on_server.etcd.health import EtcdHealth, label
 from ...results.change_text import table
 from ...results.summary_text import api_url
@@ -24,7 +24,6 @@ _HEADINGS = {Level.PROBLEM: "Problems:", Level.WARNING: "Warnings:", Level.DIFFE
 
 def status_of(seen: Observed) -> Status:
     found = findings(seen)
-    members = sorted(seen.cluster.members, key=lambda member: (not member.is_control_plane, natural_order(member.name)))
     authorities = filter(None, (first_to_end(info, "authority") for _member, info in answers(seen.cluster)))
     api_problem = seen.control_node.api_problem
     return {
@@ -34,7 +33,7 @@ def status_of(seen: Observed) -> Status:
         "api": api_url(seen.cluster.api),
         "api_reachable": None if api_problem is None else not api_problem,
         "versions": {"file": seen.cluster.spec.version, "cluster": seen.version},
-        "servers": [_server(seen, member) for member in members],
+        "servers": [_server(seen, member) for member in seen.cluster.in_order().members],
         "etcd": seen.etcd,
         "authority": _certificate(min(authorities, key=lambda dates: dates["ends"], default=None)),
         "kubeconfig": _certificate(seen.control_node.kubeconfig),
