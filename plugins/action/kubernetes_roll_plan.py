@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils.installation.control_plane.examination import ControlPlane
-from ..module_utils.installation.kubeadm.result import Host
-from ..module_utils.model.errors import CloudError, Failures
-from ..module_utils.options.cluster_file import read_cluster_file
+from ..module_utils.model.errors import CloudError
 from ..module_utils.roll.check_control_plane import Progress
 from ..module_utils.roll.on_servers import plan_on_servers
-from ..plugin_utils.ansible_internals import ControlNodeAction, plain_data
+from ..plugin_utils.operations.hosts import by_server_id, examined_in_loop
+from ..plugin_utils.operations.local_action import LocalAction, valid_cluster_file
 
 _SPEC = {
     "cluster": {"type": "dict", "required": True},
@@ -25,32 +24,18 @@ _SPEC = {
 }
 
 
-class ActionModule(ControlNodeAction):
+class ActionModule(LocalAction):
     """Plans one step of a roll from what node_info has found on the servers."""
 
-    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        given = plain_data(self.validate_argument_spec(_SPEC)[1])
-        found, progress = given["control_plane"], Progress(given["joining"], given["leaving"], given["resumed"])
-        # Without this key, Ansible adds the task's arguments to the result at the highest verbosity.
-        result = {"changed": False, "invocation": {"module_args": "(hidden)"}}
-        try:
-            problems: list[CloudError] = []
-            file = read_cluster_file(given["cluster_file"], problems)
-            if problems:
-                raise Failures(problems)
-            if not ControlPlane.__required_keys__ <= found.keys():
-                cause = "it is not from the role kubernetes_access"
-                raise CloudError("control_plane", cause, "Give kubernetes_access_result")
-            if problem := found["problem"] or ("" if file.roll_without_drain else found["api_problem"]):
-                return result | {"failed": True, "msg": problem}
-            new_hosts = _hosts(given["new_servers"], (task_vars or {})["hostvars"])
-            return result | plan_on_servers(given["cluster"], file, found, new_hosts, progress)
-        except CloudError as error:
-            return result | {"failed": True, "msg": str(error)}
+    spec = _SPEC
 
-
-def _hosts(results: Sequence[Any], hostvars: Mapping[str, Any]) -> dict[str, Host]:
-    """Return the hosts of a loop of node_info, by the id of their server."""
-    hosts = [Host(result[result["ansible_loop_var"]], result) for result in results]
-    return {hostvars[host.name]["slipway_id"]: host for host in hosts}
+    def work(self, given: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        file, found = valid_cluster_file(given["cluster_file"]), given["control_plane"]
+        if not ControlPlane.__required_keys__ <= found.keys():
+            cause = "it is not from the role kubernetes_access"
+            raise CloudError("control_plane", cause, "Give kubernetes_access_result")
+        if problem := found["problem"] or ("" if file.roll_without_drain else found["api_problem"]):
+            return {"failed": True, "msg": problem}
+        new_hosts = by_server_id(examined_in_loop(given["new_servers"], task_vars["hostvars"]))
+        progress = Progress(given["joining"], given["leaving"], given["resumed"])
+        return plan_on_servers(given["cluster"], file, found, new_hosts, progress)

@@ -14,7 +14,7 @@ from ..module_utils.kubernetes import maintenance
 from ..module_utils.kubernetes.client import KubernetesClient
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options.cluster_file import DEFAULT_WAIT_SECONDS
-from ..plugin_utils.ansible_internals import ControlNodeAction, plain_data
+from ..plugin_utils.operations.local_action import LocalAction
 
 _SPEC = {
     "nodes": {"type": "list", "elements": "str", "required": True},
@@ -27,14 +27,14 @@ _SPEC = {
 _SECONDS_FOR_REQUESTS = 120
 
 
-class ActionModule(ControlNodeAction):
+class ActionModule(LocalAction):
     """Drains or uncordons Nodes in Ansible's own process, so that the kubeconfig reaches no server and no log."""
 
-    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        given = plain_data(self.validate_argument_spec(_SPEC)[1])
+    spec = _SPEC
+
+    def work(self, given: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         changed: set[str] = set()
-        result: dict[str, Any] = {"invocation": {"module_args": "(hidden)"}}
+        result: dict[str, Any] = {}  # a failure also names the Nodes that have changed
         with ExitStack() as cleanup:
             runtime = Runtime(given["timeout"] + _SECONDS_FOR_REQUESTS, cleanup)
             cleanup.callback(runtime.deadline.cancel)

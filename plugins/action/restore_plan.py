@@ -17,7 +17,7 @@ from ..plugin_utils.operations.action import Operation, OperationAction, Operati
 class ActionModule(OperationAction):
     """Plans a restore from what node_info has found on the hosts of the play."""
 
-    spec: ClassVar[Mapping[str, Any]] = {"backup": {"type": "dict", "required": True}}
+    spec: ClassVar[Mapping[str, Any]] = {**OperationAction.spec, "backup": {"type": "dict", "required": True}}
 
     def plan(self, operation: Operation) -> OperationPlan:
         cloud: Mapping[str, Any] = operation.cloud

@@ -43,13 +43,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..module_utils.installation.control_plane.examination import ControlPlane, examined
+from ..plugin_utils.operations.hosts import examined_in_loop
 
 
 def examined_control_plane(
     listed: Mapping[str, Any], results: Sequence[Mapping[str, Any]], hostvars: Mapping[str, Any]
 ) -> ControlPlane:
-    pairs = [(hostvars[result[result["ansible_loop_var"]]], result) for result in results]
-    return examined(listed["cluster"]["cluster"], listed["recorded"], pairs)
+    return examined(listed["cluster"]["cluster"], listed["recorded"], examined_in_loop(results, hostvars))
 
 
 class FilterModule:

@@ -9,16 +9,16 @@ from typing import Any, ClassVar
 from ansible.utils.display import Display
 
 from ...module_utils.installation.kubeadm.model import Cluster
-from ...module_utils.installation.kubeadm.result import Host, read_cluster
+from ...module_utils.installation.kubeadm.result import read_cluster
 from ...module_utils.installation.reconfigure import certificates
-from ...module_utils.model.errors import CloudError, Failures, some
+from ...module_utils.model.errors import CloudError, Failures
 from ...module_utils.options.cluster_file import PREFIX, ClusterFile, read_cluster_file
 from ...module_utils.options.saved_plan import DangerousChange, read_saved_plan
 from ...module_utils.results.types import OperationPlanResult
 from ...module_utils.run.preflight import save_plan
 from ...module_utils.safety.approval import require_listed
-from ..ansible_internals import ControlNodeAction, plain_data
-from ..limits import NODES_GROUP
+from .hosts import by_server_id, examined_in_play
+from .local_action import LocalAction
 
 _SPEC = {
     "cluster": {"type": "dict", "required": True},
@@ -52,27 +52,22 @@ class OperationPlan:
     result: Mapping[str, Any] = field(default_factory=dict)  # more keys for the task's result
 
 
-class OperationAction(ControlNodeAction):
+class OperationAction(LocalAction):
     """Runs `plan` on the cluster host, compares its plan with the approved one, and saves it if the file says so.
 
     The filters next_steps and artifact take the task's result as they take that of cluster_plan.
     """
 
-    spec: ClassVar[Mapping[str, Any]] = {}  # options besides cluster and cluster_file
+    spec: ClassVar[Mapping[str, Any]] = _SPEC
 
     def plan(self, operation: Operation) -> OperationPlan:
         """Return the plan, or raise a CloudError to refuse the run."""
         raise NotImplementedError
 
-    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        given = plain_data(self.validate_argument_spec({**_SPEC, **self.spec})[1])
-        try:
-            operation = _operation(given, task_vars or {}, bool(self._task.check_mode))
-            plan = self.plan(operation)
-            result = _checked_result(operation, plan)
-        except CloudError as error:
-            return {"failed": True, "changed": False, "msg": str(error)}
+    def work(self, given: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        operation = _operation(given, task_vars, bool(self._task.check_mode))
+        plan = self.plan(operation)
+        result = _checked_result(operation, plan)
         # status.yml has these warnings in its report, and a restore may replace the certificates.
         warns_of_certificates = operation.cloud["goal"] in ("upgrade", "backup")
         for warning in (*plan.warnings, *(certificates.warnings(operation.cluster) if warns_of_certificates else ())):
@@ -88,7 +83,9 @@ def _operation(given: dict[str, Any], task_vars: Mapping[str, Any], check_mode: 
     file = read_cluster_file(variables, problems)
     if problems and not (file.cluster and file.kubernetes):  # cluster_plan has refused the other problems that matter
         raise Failures(problems)
-    hosts, not_examined = _hosts(task_vars)
+    examined = examined_in_play(task_vars)
+    hosts = by_server_id(examined)
+    not_examined = {host["inventory_hostname"]: _why_not_examined(host, result) for host, result in examined}
     cluster = read_cluster(cloud, file, cloud["kubernetes"]["recorded"], hosts, cloud["kubernetes"]["other_servers"])
     reasons = {
         member.name: not_examined.get(member.host, f"Server {member.name} has no address that Ansible can reach.")
@@ -98,25 +95,12 @@ def _operation(given: dict[str, Any], task_vars: Mapping[str, Any], check_mode: 
     return Operation(cluster, file, cloud, reasons, given, check_mode, str(task_vars["inventory_hostname"]))
 
 
-def _hosts(task_vars: Mapping[str, Any]) -> tuple[dict[str, Host], dict[str, str]]:
-    """Return the cluster's nodes by the id of their server, and for each host why it may not have been examined."""
-    own_host, in_play = task_vars["inventory_hostname"], set(task_vars["ansible_play_hosts_all"])
-    active = set(task_vars["ansible_play_hosts"])
-    hosts, reasons = {}, {}
-    for name in task_vars["groups"].get(NODES_GROUP, ()):
-        variables = task_vars["hostvars"][name]
-        if variables.get("kubernetes_cluster_host") != own_host:
-            continue
-        info: Any = plain_data(variables.get("kubernetes_node_info", {})) if name in active else {}
-        hosts[variables["slipway_id"]] = Host(name, info if "state" in info else None)
-        problem = variables.get("operation_wait", {}).get("problem")
-        if variables.get("slipway_status") == "stopped":
-            problem = f"Server {name} is stopped."
-        reasons[name] = str(problem or f"Server {name} was not examined. {info.get('msg', '')}").strip()
-    if left_out := [host.name for host in hosts.values() if host.name not in in_play]:
-        cause = f"it leaves out {some(left_out)}, but the playbook has to examine the servers of the cluster"
-        raise CloudError("--limit", cause, f"Use --limit {own_host},{NODES_GROUP}")
-    return hosts, reasons
+def _why_not_examined(variables: Mapping[str, Any], result: Mapping[str, Any]) -> str:
+    subject = f"Server {variables['inventory_hostname']}"
+    if variables.get("slipway_status") == "stopped":
+        return f"{subject} is stopped."
+    problem = variables.get("operation_wait", {}).get("problem")
+    return str(problem or f"{subject} was not examined. {result.get('msg', '')}").strip()
 
 
 def _checked_result(operation: Operation, plan: OperationPlan) -> dict[str, Any]:
