@@ -1,9 +1,12 @@
-"""Writes a file on a server."""
+"""Reads and writes the files that the collection keeps on a server."""
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 
 def write_file(path: Path, text: str, mode: int = 0o600) -> None:
@@ -22,3 +25,15 @@ def write_file(path: Path, text: str, mode: int = 0o600) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def read_json(path: Path) -> dict[str, Any] | None:
+    """Return the data that `write_json` has written, or None if there is no file. Damage raises a ValueError."""
+    try:
+        return dict(json.loads(path.read_text()))
+    except FileNotFoundError:
+        return None
+
+
+def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    write_file(path, json.dumps(record, indent=2) + "\n")

@@ -7,7 +7,12 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm import detached, local_api, static_pods
+from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm import (
+    detached,
+    local_api,
+    programs,
+    static_pods,
+)
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.kubeadm.programs import ServerError
 from ansible_collections.slipway.cloud.plugins.module_utils.on_server.reconfigure import (
     certificate_files,
@@ -28,8 +33,7 @@ def server(tmp_path, monkeypatch):
     """A control-plane server that has joined etcd."""
     for name in ("MANIFESTS", "STOPPED"):
         monkeypatch.setattr(static_pods, name, tmp_path / name)
-    for module in (static_pods, request):
-        monkeypatch.setattr(module, "TemporaryDirectory", lambda **_options: TemporaryDirectory(dir=tmp_path))
+    monkeypatch.setattr(programs, "TemporaryDirectory", lambda **_options: TemporaryDirectory(dir=tmp_path))
     monkeypatch.setattr(local_api, "api_server_address", lambda: ("10.0.0.2", 6443))
     static_pods.MANIFESTS.mkdir()
     for name in static_pods.NAMES:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from . import half_joined, local_api, progress, static_pods
+from .kubeconfigs import server_of
 from .programs import ADMIN_CONF, ServerError, output_of
 
 _REMOVED_MANIFESTS = progress.OWN_FOLDER / "removed-manifests"
@@ -26,8 +26,8 @@ def stop_api_server(check_mode: bool) -> bool:
             static_pods.stop(name)
             _remove_manifest(name)
         with suppress(FileNotFoundError):
-            if endpoint := re.search(r"server: https://(\S+)", Path(ADMIN_CONF).read_text()):
-                half_joined.wait_for_load_balancer(endpoint[1])
+            if endpoint := server_of(Path(ADMIN_CONF)).netloc:
+                half_joined.wait_for_load_balancer(endpoint)
         return is_change
 
 

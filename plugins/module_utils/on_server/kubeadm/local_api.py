@@ -7,17 +7,21 @@ import json
 import re
 import time
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 from ..addons import record
 from ..etcd import gateway
+from ..files import write_file
+from .kubeconfigs import with_server
 from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, output_of
 from .progress import KUBERNETES_FOLDER
 
 API_SERVER_MANIFEST = KUBERNETES_FOLDER / "manifests/kube-apiserver.yaml"
 TOKEN_DESCRIPTION = "Lets the servers of one slipway.cloud run join the cluster."
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _LEASE_SECONDS = 15  # a kubelet renews its Lease every 10 seconds
 
 
@@ -43,10 +47,24 @@ def init_configuration(node_name: str) -> dict[str, Any]:
     }
 
 
+def kubectl(*arguments: str, stdin: str = "", server: str | None = None) -> str:
+    """Run kubectl as the administrator, by default with this server's own API server."""
+    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={server or api_server_url()}"]
+    return output_of(["kubectl", *connection, *arguments], direct=True, stdin=stdin)
+
+
+def kubeconfig_option(folder: Path) -> str:
+    """Write admin.conf with this server's own API server to a private folder, and return kubeadm's option for it.
+
+    The load balancer may also lead to an API server that does not work.
+    """
+    write_file(folder / "kubeconfig", with_server(Path(ADMIN_CONF).read_text(), api_server_url()))
+    return f"--kubeconfig={folder}/kubeconfig"
+
+
 def _raw(verb: str, path: str) -> str:
-    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={api_server_url()}", "--request-timeout=15s"]
     # With --raw, kubectl makes one request and does not first read the list of all APIs.
-    return output_of(["kubectl", *connection, verb, "--raw", path], direct=True)
+    return kubectl("--request-timeout=15s", verb, "--raw", path)
 
 
 def api_server_url() -> str:
@@ -141,7 +159,7 @@ def kubelet_version(node_name: str) -> str:
 def kubelet_reports(node_name: str) -> bool:
     """Return whether this server's kubelet reaches the API. Without a pod network, its Node is still not Ready."""
     try:
-        lease = _get(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node_name}")
+        lease = _get(f"{LEASES}/{node_name}")
         conditions = _get(f"/api/v1/nodes/{node_name}")["status"].get("conditions") or ()
     except ServerError:
         return False

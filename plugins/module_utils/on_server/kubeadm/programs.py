@@ -8,7 +8,11 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+from ..files import write_file
 
 ADMIN_CONF = "/etc/kubernetes/admin.conf"
 CRI_SOCKET = "unix:///run/containerd/containerd.sock"
@@ -68,3 +72,15 @@ def dry_run(folder: object, *phase: str) -> str:
 def as_documents(documents: Iterable[Mapping[str, Any]]) -> str:
     """Return the text of a kubeadm configuration file. JSON is also YAML."""
     return "".join(f"---\n{json.dumps(document, indent=2, ensure_ascii=False)}\n" for document in documents)
+
+
+@contextmanager
+def configuration_folder(configuration: Sequence[Mapping[str, Any]] | str) -> Iterator[tuple[Path, str]]:
+    """Yield a private folder in memory, and the option that gives kubeadm these documents, or this text.
+
+    That keeps the secrets in them off the command line and off the disk.
+    """
+    with TemporaryDirectory(dir="/run", prefix="slipway-") as name:
+        text = configuration if isinstance(configuration, str) else as_documents(configuration)
+        write_file(Path(name, "configuration"), text)
+        yield Path(name), f"--config={name}/configuration"

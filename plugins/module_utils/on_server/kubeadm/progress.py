@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..files import write_file
+from ..files import read_json, write_json
 from ..waiting import wait_for_lock
 from .programs import ServerError
 
@@ -35,16 +34,13 @@ _LOCK_SECONDS = 1800
 def read_progress() -> dict[str, Any]:
     """Return the command that was begun here, and whether it finished. The result is empty if none was begun."""
     try:
-        found: dict[str, Any] = json.loads(PROGRESS_FILE.read_text())
-    except FileNotFoundError:
-        return {}
+        return read_json(PROGRESS_FILE) or {}
     except ValueError:
         raise ServerError(f"{PROGRESS_FILE} is damaged. Restore the file, or replace the server.") from None
-    return found
 
 
 def write_progress(progress: dict[str, Any]) -> None:
-    write_file(PROGRESS_FILE, json.dumps(progress, indent=2) + "\n")
+    write_json(PROGRESS_FILE, progress)
 
 
 def node_state(progress: dict[str, Any]) -> str:

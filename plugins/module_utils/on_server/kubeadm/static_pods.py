@@ -14,13 +14,12 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 from ..files import write_file
 from ..waiting import wait_until
 from . import local_api, progress
-from .programs import ADMIN_CONF, ServerError, as_documents, dry_run, output_of
+from .kubeconfigs import server_of
+from .programs import ADMIN_CONF, ServerError, as_documents, configuration_folder, dry_run, output_of
 
 ETCD, API_SERVER = "etcd", "kube-apiserver"
 NAMES = (ETCD, API_SERVER, "kube-controller-manager", "kube-scheduler")  # in the order in which they start
@@ -45,12 +44,10 @@ def manifest(name: str) -> str | None:
 def render(cluster_configuration: str, node_name: str) -> dict[str, str]:
     """Return the manifest that each static pod of this server gets with this ClusterConfiguration, by pod name."""
     own = local_api.init_configuration(node_name)
-    with TemporaryDirectory(dir="/run") as folder:
-        configuration = Path(folder, "configuration")
-        write_file(configuration, f"{as_documents([own])}---\n{cluster_configuration}")
+    with configuration_folder(f"{as_documents([own])}---\n{cluster_configuration}") as (folder, option):
         for phase in (("etcd", "local"), ("control-plane", "all")):
-            dry_run(folder, *phase, f"--config={configuration}")
-        rendered = {path.stem: path.read_text(encoding="utf-8") for path in Path(folder).rglob("*.yaml")}
+            dry_run(folder, *phase, option)
+        rendered = {path.stem: path.read_text(encoding="utf-8") for path in folder.rglob("*.yaml")}
     present = {name: text for name in NAMES if (text := manifest(name))}
     if missing := sorted(present.keys() - rendered.keys()):
         raise ServerError(f"The dry run of kubeadm has written no manifest for {', '.join(missing)}.")
@@ -200,8 +197,7 @@ def _runs_steadily(name: str) -> bool:
 
 def _is_behind_api_address() -> bool:
     """Each API server has its own certificate, so the certificate shows which server a connection has reached."""
-    found = re.search(r"^ *server: *(\S+)", Path(ADMIN_CONF).read_text(encoding="utf-8"), re.MULTILINE)
-    url, own = urlsplit(found[1] if found else ""), "".join(_SERVING_CERTIFICATE.read_text(encoding="utf-8").split())
+    url, own = server_of(Path(ADMIN_CONF)), "".join(_SERVING_CERTIFICATE.read_text(encoding="utf-8").split())
     context = ssl.create_default_context(cafile=progress.CA_FILE)
     for _connection in range(_CONNECTIONS):
         try:

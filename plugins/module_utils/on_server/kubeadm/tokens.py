@@ -6,13 +6,11 @@ import base64
 import re
 import secrets
 import string
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from . import local_api
-from .programs import ADMIN_CONF, CRI_SOCKET, ServerError, as_documents, output_of
+from .programs import CRI_SOCKET, ServerError, as_documents, configuration_folder, output_of
 from .progress import ENCRYPTION_FILE
 
 _LIFETIME = "30m"
@@ -41,14 +39,8 @@ def create(for_control_plane: bool) -> dict[str, Any]:
     }
     # Without the cluster's own configuration, kubeadm would ask the internet for the newest version.
     configuration = f"{as_documents([document])}---\n{local_api.cluster_configuration()}"
-    # The load balancer may also lead to an API server that does not work yet.
-    kubeconfig = re.sub(r"(?m)^( *server: ).*", rf"\g<1>{local_api.api_server_url()}", Path(ADMIN_CONF).read_text())
-    # Files in memory keep the secrets off the command line and off the disk.
-    with tempfile.TemporaryDirectory(dir="/run", prefix="slipway-") as folder:
-        options = []
-        for name, text in (("config", configuration), ("kubeconfig", kubeconfig)):
-            Path(folder, name).write_text(text, encoding="utf-8")
-            options.append(f"--{name}={folder}/{name}")
+    with configuration_folder(configuration) as (folder, option):
+        options = [option, local_api.kubeconfig_option(folder)]
         hidden = [certificate_key]
         printed = output_of(["kubeadm", "token", "create", "--print-join-command", *options], hidden, direct=True)
         if for_control_plane:

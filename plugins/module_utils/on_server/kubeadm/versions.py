@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..files import read_json
 from . import progress, static_pods
 from .programs import ServerError, output_of
 
@@ -31,8 +31,8 @@ def read_versions() -> dict[str, str | None]:
 
 def read_upgrade() -> dict[str, Any]:
     """Return the `version` of the last upgrade that was begun here, and whether it has `finished`."""
-    with suppress(FileNotFoundError, ValueError):
-        return dict(json.loads(UPGRADE_FILE.read_text()))
+    with suppress(ValueError):
+        return read_json(UPGRADE_FILE) or {}
     return {}
 
 

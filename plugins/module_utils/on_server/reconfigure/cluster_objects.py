@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from pathlib import Path
-
-from ..files import write_file
 from ..kubeadm import local_api
-from ..kubeadm.programs import ADMIN_CONF, ServerError, output_of
-from .request import Request, configuration_folder, kubeadm, value_at
+from ..kubeadm.programs import ServerError, configuration_folder
+from .request import Request, kubeadm, value_at
 
 # The keys of the ClusterConfiguration that decide the image of each of kubeadm's addons.
 _IMAGE_KEYS = {
@@ -20,8 +16,7 @@ _ROLLOUT_SECONDS = 300
 
 def kubectl(*arguments: str, stdin: str = "", server: str | None = None) -> str:
     """Run kubectl in kube-system, by default with this server's own API server."""
-    options = [f"--kubeconfig={ADMIN_CONF}", f"--server={server or local_api.api_server_url()}", "-n", "kube-system"]
-    return output_of(["kubectl", *options, *arguments], direct=True, stdin=stdin)
+    return local_api.kubectl("-n", "kube-system", *arguments, stdin=stdin, server=server)
 
 
 def with_new_images(request: Request) -> list[str]:
@@ -43,10 +38,9 @@ def upload(request: Request) -> None:
     with configuration_folder(request.documents) as (folder, option):
         for name in with_new_images(request):
             _set_image(name, kubeadm("config", "images", "list", option).split())
-        own_server = rf"\g<1>{local_api.api_server_url()}"
-        write_file(folder / "kubeconfig", re.sub(r"(?m)^( *server: ).*", own_server, Path(ADMIN_CONF).read_text()))
+        kubeconfig = local_api.kubeconfig_option(folder)
         for phase in sorted(phases):
-            kubeadm("init", "phase", "upload-config", phase, option, f"--kubeconfig={folder}/kubeconfig")
+            kubeadm("init", "phase", "upload-config", phase, option, kubeconfig)
 
 
 def _set_image(name: str, images: list[str]) -> None:

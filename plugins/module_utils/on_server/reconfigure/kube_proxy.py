@@ -12,16 +12,16 @@ from contextlib import suppress
 from typing import Any
 
 from ..kubeadm import local_api
-from ..kubeadm.programs import ServerError, dry_run
+from ..kubeadm.programs import ServerError, configuration_folder, dry_run
 from ..nodes.readiness import is_ready, is_ready_pod
+from ..nodes.taints import CONTROL_PLANE
 from ..waiting import attempts
 from .cluster_objects import kubectl
-from .request import Request, configuration_folder, kubeadm
+from .request import Request, kubeadm
 
 _KEY = "config.conf"
 # While the pods restart, this key of the ConfigMap has the last configuration that worked.
 _EARLIER_KEY = "earlier-config.conf"
-_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 _SECONDS, _STEADY_SECONDS, _LOG_LINES = 180, 10, 5
 
 
@@ -85,7 +85,7 @@ def _nodes() -> list[str]:
     """Return the Nodes with a pod, the control plane first. A pod on a Node that has stopped reporting never ends."""
     with_pod = {pod["spec"].get("nodeName") for pod in _pods()}
     nodes = json.loads(kubectl("get", "nodes", "--output=json"))["items"]
-    nodes.sort(key=lambda node: _CONTROL_PLANE not in node["metadata"].get("labels", {}))
+    nodes.sort(key=lambda node: CONTROL_PLANE not in node["metadata"].get("labels", {}))
     return [node["metadata"]["name"] for node in nodes if node["metadata"]["name"] in with_pod and _reports(node)]
 
 

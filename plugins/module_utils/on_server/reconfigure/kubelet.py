@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import http.client
 import json
-import re
 import secrets
 import ssl
 import time
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from ..files import write_file
 from ..kubeadm import static_pods
+from ..kubeadm.kubeconfigs import server_of
+from ..kubeadm.local_api import LEASES
 from ..kubeadm.programs import ServerError, output_of
 from ..kubeadm.progress import CA_FILE, KUBELET_CONF
 from ..nodes.readiness import is_ready
@@ -47,7 +48,7 @@ def wait_until_working(name: str, must_be_ready: bool) -> None:
         if len(started) >= _MOST_STARTS:
             raise ServerError("The kubelet ends soon after each start.")
         try:
-            lease = _get(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}")
+            lease = _get(f"{LEASES}/{name}")
             renewals.add(lease["spec"].get("renewTime"))
             if len(renewals) < 2 or time.monotonic() - started[process] < _STEADY_SECONDS:
                 problem = "it does not report to the API"
@@ -80,8 +81,7 @@ def start_test_pod(name: str, image: str, pulls: bool) -> None:
 
 
 def _get(path: str) -> Any:
-    found = re.search(r"^ *server: *(\S+)", KUBELET_CONF.read_text(encoding="utf-8"), re.MULTILINE)
-    server = urlsplit(found[1] if found else "").netloc
+    server = server_of(KUBELET_CONF).netloc
     try:
         context = ssl.create_default_context(cafile=CA_FILE)
         context.load_cert_chain(KUBELET_CLIENT)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..kubeadm import local_api, static_pods
-from ..kubeadm.programs import ServerError, as_documents, dry_run
+from ..kubeadm.programs import ServerError, as_documents, configuration_folder, dry_run
 from ..kubeadm.progress import CONTAINERD_CONFIG, KUBELET_FOLDER
 from . import certificate_files, fixed_keys, x509
 from .certificate_files import PKI
-from .request import PAUSE_IMAGE, Request, configuration_folder, kubeadm
+from .request import PAUSE_IMAGE, Request, kubeadm
 
 KUBELET_CONFIG, KUBELET_FLAGS = KUBELET_FOLDER / "config.yaml", KUBELET_FOLDER / "kubeadm-flags.env"
 _WITH_NAMES = {"apiserver": "apiserver", "etcd-server": "etcd/server", "etcd-peer": "etcd/peer"}  # by kubeadm's phase

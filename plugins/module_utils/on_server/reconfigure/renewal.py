@@ -7,10 +7,10 @@ from typing import Any
 
 from ..files import write_file
 from ..kubeadm import local_api
-from ..kubeadm.programs import ServerError
+from ..kubeadm.programs import ServerError, configuration_folder
 from . import certificate_files
 from .certificate_files import KUBELET_CLIENT
-from .request import Request, configuration_folder, kubeadm
+from .request import Request, kubeadm
 
 CONTROL_PLANE_FILES = (
     *certificate_files.CONTROL_PLANE,

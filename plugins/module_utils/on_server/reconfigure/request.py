@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..files import write_file
-from ..kubeadm.programs import ServerError, as_documents, output_of
+from ..kubeadm.programs import ServerError, output_of
 
 _SHORTEST_SECRET = 6  # hiding a shorter value, such as "true", would make messages unreadable
 
@@ -48,14 +44,6 @@ class Request:
 
 
 PAUSE_IMAGE = "the pause image"
-
-
-@contextmanager
-def configuration_folder(documents: Sequence[Mapping[str, Any]]) -> Iterator[tuple[Path, str]]:
-    """Yield a private folder in memory, and the option that gives kubeadm these documents."""
-    with TemporaryDirectory(dir="/run", prefix="slipway-") as name:
-        write_file(Path(name, "configuration"), as_documents(documents))
-        yield Path(name), f"--config={name}/configuration"
 
 
 def kubeadm(*arguments: str) -> str:

@@ -12,12 +12,12 @@ from pathlib import Path
 from ..etcd import health
 from ..files import write_file
 from ..kubeadm import detached, local_api, progress, static_pods
-from ..kubeadm.programs import ADMIN_CONF, ServerError, output_of
+from ..kubeadm.programs import ADMIN_CONF, ServerError, configuration_folder, output_of
 from ..kubeadm.progress import CONTAINERD_CONFIG, HOST_CHECKSUM
 from ..waiting import wait_until
 from . import certificate_files, cluster_objects, earlier_files, kube_proxy, kubelet, new_files, renewal, x509
 from .new_files import KUBELET_CONFIG, KUBELET_FLAGS, NewFiles
-from .request import Request, configuration_folder, kubeadm
+from .request import Request, kubeadm
 
 LOG_FILE = Path("/var/log/slipway-configuration.log")
 _WAS_READY = earlier_files.FOLDER / "was-ready"

@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Sequence
 
+from ..kubeadm.local_api import LEASES
 from ..kubeadm.programs import ServerError
 from ..waiting import attempts
 from . import record, unpack
@@ -36,5 +37,5 @@ def _wait_for_kubelets(workers: Sequence[str]) -> None:
 
 
 def _renewals() -> dict[str, str]:
-    leases = json.loads(kubectl("get", "--raw=/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"))["items"]
+    leases = json.loads(kubectl("get", f"--raw={LEASES}"))["items"]
     return {lease["metadata"]["name"]: lease["spec"].get("renewTime") for lease in leases}

@@ -39,7 +39,7 @@ def leave(job: Job, etcd_folder: str, version: str) -> None:
         shutil.rmtree(static_pods.STOPPED, ignore_errors=True)
     installed = versions.read_versions()
     if {installed["kubeadm"], installed["kubelet"]} != {version}:
-        (progress.OWN_FOLDER / "host.sha256").unlink(missing_ok=True)  # the programs are then downloaded again
+        progress.HOST_CHECKSUM.unlink(missing_ok=True)  # the programs are then downloaded again
     earlier_files.discard()
     versions.UPGRADE_FILE.unlink(missing_ok=True)
     progress.PROGRESS_FILE.unlink(missing_ok=True)

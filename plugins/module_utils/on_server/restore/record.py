@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
-from ..files import write_file
+from ..files import read_json, write_json
 from ..kubeadm import progress
 from ..kubeadm.programs import ServerError
 
@@ -15,15 +14,13 @@ RECORD_FILE = progress.OWN_FOLDER / "restore.json"
 def read() -> dict[str, Any] | None:
     """Return the id of the `backup`, when the restore `began`, and whether the server `serves` the restored data."""
     try:
-        return dict(json.loads(RECORD_FILE.read_text()))
-    except FileNotFoundError:
-        return None
+        return read_json(RECORD_FILE)
     except ValueError:
         raise ServerError(f"{RECORD_FILE} is damaged. Delete it, and run restore.yml again.") from None
 
 
 def write(record: dict[str, Any]) -> None:
-    write_file(RECORD_FILE, json.dumps(record, indent=2) + "\n")
+    write_json(RECORD_FILE, record)
 
 
 def joined_at() -> int | None:

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import base64
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..backup.contents import KEY_FILES
 from ..files import write_file
 from ..kubeadm import local_api, progress, tokens
 from ..kubeadm.detached import Job
-from ..kubeadm.programs import ADMIN_CONF, ServerError, as_documents, output_of
+from ..kubeadm.kubeconfigs import with_server
+from ..kubeadm.programs import ServerError, as_documents, configuration_folder
 from . import leave, record, unpack
 
 _KUBE_PROXY = ("configmap", "kube-proxy", "--namespace=kube-system")
@@ -50,19 +49,17 @@ def start(job: Job, request: Start) -> None:
     documents = [_cluster_document(request, contents["cluster_configuration"]), contents["kubelet_configuration"]]
     write_file(progress.KEPT_CONFIGURATION, as_documents([request.configuration, *documents]))
 
-    with TemporaryDirectory(dir="/run") as folder:
-        path = Path(folder, "configuration")
-        # kubeadm always creates a token. This one can be found and deleted.
-        with_token = {**request.configuration, "bootstrapTokens": [tokens.token_settings()]}
-        write_file(path, as_documents([with_token, *documents]))
+    # kubeadm always creates a token. This one can be found and deleted.
+    with_token = {**request.configuration, "bootstrapTokens": [tokens.token_settings()]}
+    with configuration_folder([with_token, *documents]) as (_folder, option):
         # kubeadm uses the keys and the data that it finds. CoreDNS and kube-proxy are part of that data.
-        job.call("kubeadm", "init", f"--config={path}", "--skip-token-print", "--skip-phases=addon,show-join-command")
+        job.call("kubeadm", "init", option, "--skip-token-print", "--skip-phases=addon,show-join-command")
         # kubeadm has recorded the skipped addons as disabled, and no upgrade would update them again.
-        job.call("kubeadm", "init", "phase", "upload-config", "kubeadm", f"--config={path}")
+        job.call("kubeadm", "init", "phase", "upload-config", "kubeadm", option)
         _delete_nodes(job, request)
         if request.name in request.stale_nodes:
             for phase in (("upload-config", "kubelet"), ("mark-control-plane",)):
-                job.call("kubeadm", "init", "phase", *phase, f"--config={path}")
+                job.call("kubeadm", "init", "phase", *phase, option)
     _redirect_kube_proxy(request.endpoint)
     progress.write_progress({**running, "finished": True})
     record.write({**begun, "serves": True})
@@ -72,7 +69,7 @@ def start(job: Job, request: Start) -> None:
 
 def reconnect(job: Job, endpoint: str) -> None:
     """Make a worker's kubelet forget what it has read from the earlier cluster, and use the API's present address."""
-    write_file(progress.KUBELET_CONF, _with_server(progress.KUBELET_CONF.read_text(), endpoint))
+    write_file(progress.KUBELET_CONF, with_server(progress.KUBELET_CONF.read_text(), f"https://{endpoint}"))
     job.call("systemctl", "restart", "kubelet")
 
 
@@ -106,15 +103,10 @@ def _delete_nodes(job: Job, request: Start) -> None:
 def _redirect_kube_proxy(endpoint: str) -> None:
     found = kubectl("get", *_KUBE_PROXY, "--ignore-not-found", "--output=json")
     old = json.loads(found)["data"].get("kubeconfig.conf", "") if found else ""
-    if (new := _with_server(old, endpoint)) != old:
+    if (new := with_server(old, f"https://{endpoint}")) != old:
         kubectl("patch", *_KUBE_PROXY, f"--patch={json.dumps({'data': {'kubeconfig.conf': new}})}")
         kubectl("delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy", "--wait=0")
 
 
-def _with_server(kubeconfig: str, endpoint: str) -> str:
-    return re.sub(r"(?m)^( *server: ).*", rf"\g<1>https://{endpoint}", kubeconfig)
-
-
 def kubectl(*arguments: str) -> str:
-    connection = [f"--kubeconfig={ADMIN_CONF}", f"--server={local_api.api_server_url()}", "--request-timeout=60s"]
-    return output_of(["kubectl", *connection, *arguments], direct=True)
+    return local_api.kubectl("--request-timeout=60s", *arguments)

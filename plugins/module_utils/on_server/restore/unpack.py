@@ -10,13 +10,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import IO, Any
 
 from ..files import write_file
 from ..kubeadm import progress
 from ..kubeadm.detached import Job
-from ..kubeadm.programs import CRI_SOCKET, ServerError, as_documents, output_of
+from ..kubeadm.programs import CRI_SOCKET, ServerError, configuration_folder, output_of
 from . import record
 
 CONTENTS_FILE = progress.OWN_FOLDER / "restore-contents.json"
@@ -94,12 +94,10 @@ def _pull_images(job: Job, cluster_configuration: Mapping[str, Any]) -> str:
         "kind": "InitConfiguration",
         "nodeRegistration": {"criSocket": CRI_SOCKET},
     }
-    with TemporaryDirectory(dir="/run") as folder:
-        path = Path(folder, "configuration")
-        write_file(path, as_documents([node, cluster_configuration]))
-        images = output_of(["kubeadm", "config", "images", "list", f"--config={path}"]).split()
+    with configuration_folder([node, cluster_configuration]) as (_folder, option):
+        images = output_of(["kubeadm", "config", "images", "list", option]).split()
         if not set(images) <= set(output_of([*_IMAGES, "list", "--quiet"]).split()):
-            job.call("kubeadm", "config", "images", "pull", f"--config={path}")
+            job.call("kubeadm", "config", "images", "pull", option)
     return next(image for image in images if "/etcd:" in image)
 
 

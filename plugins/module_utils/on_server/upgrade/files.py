@@ -6,11 +6,9 @@ import os
 import re
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from ..files import write_file
 from ..kubeadm import local_api
-from ..kubeadm.programs import ServerError, output_of
+from ..kubeadm.programs import ServerError, configuration_folder, output_of
 from ..kubeadm.versions import PROGRAMS
 
 DOWNLOADS = Path("/var/cache/slipway/upgrade")
@@ -32,10 +30,8 @@ def pull_images(version: str, repository: str, is_control_plane: bool) -> None:
     """Pull the images now, so that an image that is missing stops the upgrade before any change."""
     pull_all = [str(downloaded(version, "kubeadm")), "config", "images", "pull"]
     if is_control_plane:
-        with TemporaryDirectory(dir="/run") as folder:
-            configuration = Path(folder, "configuration")
-            write_file(configuration, with_version(local_api.cluster_configuration(), version))
-            output_of([*pull_all, f"--config={configuration}"])
+        with configuration_folder(with_version(local_api.cluster_configuration(), version)) as (_folder, option):
+            output_of([*pull_all, option])
         return
     try:
         for name in ("pause", "kube-proxy"):

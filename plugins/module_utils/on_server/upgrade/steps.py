@@ -6,7 +6,6 @@ whether the server has `finished`. On the server that runs `kubeadm upgrade appl
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 import time
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..etcd.changes import hand_over, wait_until_healthy
-from ..files import write_file
+from ..files import write_file, write_json
 from ..kubeadm import detached, local_api, progress, static_pods, versions
 from ..kubeadm.programs import ServerError, output_of
 from ..waiting import attempts, wait_until
@@ -214,4 +213,4 @@ def _name() -> str:
 
 
 def _write_record(record: dict[str, Any]) -> None:
-    write_file(versions.UPGRADE_FILE, json.dumps(record, indent=2) + "\n")
+    write_json(versions.UPGRADE_FILE, record)
