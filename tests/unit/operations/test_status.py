@@ -171,3 +171,10 @@ def test_a_file_without_a_certificate_has_no_dates(tmp_path, content):
 def test_only_a_mounted_volume_outlives_a_jobs_container(path, expected):
     mounts = ["overlay / overlay", "tmpfs /dev/shm tmpfs", "/dev/vda1 /runner ext4", "nas:/a /backups nfs4"]
     assert outlives_container(Path(path), "\n".join([*mounts, r"/dev/vdb /our\040backups xfs"])) is expected
+
+
+@pytest.mark.parametrize(("etcd_settings", "is_healthy"), [(None, False), ({"external": {"endpoints": ["a"]}}, True)])
+def test_only_a_cluster_with_an_external_etcd_is_healthy_without_members_on_its_servers(etcd_settings, is_healthy):
+    seen = observed(servers={name: {"etcd": None} for name in CP})
+    cluster = replace(seen.cluster, spec=replace(seen.cluster.spec, kubeadm={"etcd": etcd_settings}))
+    assert status_of(replace(seen, cluster=cluster))["healthy"] == is_healthy

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...installation.kubeadm.configuration import has_own_etcd
 from ...installation.kubeadm.existence import answers, names, running_nodes
 from ...installation.kubeadm.lost import lost_nodes
 from ...installation.kubeadm.model import Member
@@ -84,7 +85,8 @@ def _servers(seen: Observed) -> Iterator[Finding]:
 
 def _etcd(seen: Observed) -> Iterator[Finding]:
     if seen.etcd is None:
-        if running := [m for m in seen.cluster.members if m.is_control_plane and m.state == "member"]:
+        running = [member for member, _info in running_nodes(seen.cluster) if member.is_control_plane]
+        if running and has_own_etcd(seen.cluster.spec):
             yield Finding(PROBLEM, f"etcd does not answer on {names(running)}. Read journalctl -u kubelet there.")
         return
     members = seen.etcd["members"]
