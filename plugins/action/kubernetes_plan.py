@@ -4,10 +4,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils.installation.kubeadm.configuration import nested
 from ..module_utils.installation.kubeadm.plan import plan_installation
 from ..module_utils.installation.kubeadm.result import as_result, read_cluster
 from ..module_utils.installation.reconfigure.plan import plan_reconfiguration
@@ -34,6 +36,9 @@ class ActionModule(LocalAction):
                 result.pop("unfinished_restore", None)
         hosts = by_server_id(examined)
         cluster = read_cluster(given["cluster"], file, given["recorded"], hosts, given["other_servers"])
+        if self._task.check_mode:  # in a real run, the role provision has already removed these members
+            leaving = nested(task_vars, "provision_plan", "kubernetes", "leaving") or ()
+            cluster = replace(cluster, leaving_etcd_members=tuple(step["member"] for step in leaving))
         installation = plan_installation(cluster)
         reconfiguration = plan_reconfiguration(installation, file.renew_certificates)
         for warning in (*installation.warnings, *reconfiguration["warnings"]):

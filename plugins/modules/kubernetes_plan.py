@@ -16,6 +16,7 @@ description:
   - The play must also have the cluster's servers as hosts. Each of them must have the result of
     M(slipway.cloud.node_info) in the variable C(kubernetes_node_info). A server that has failed in the play counts as
     one that could not be examined.
+  - In check mode, it leaves out the etcd members whose removal the variable C(provision_plan) already lists.
 options:
   cluster:
     description:

@@ -147,6 +147,7 @@ class Cluster:
     is_recorded: bool  # whether the cloud has the record that Kubernetes was installed
     group_names: tuple[str, ...] = ()
     other_servers: tuple[str, ...] = ()  # the names whose Node and etcd member are not the installation's to remove
+    leaving_etcd_members: tuple[str, ...] = ()  # in check mode, the ids of those that the plan for the cloud removes
 
     @property
     def has_workers(self) -> bool:

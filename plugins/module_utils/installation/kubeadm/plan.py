@@ -64,8 +64,8 @@ def _start(cluster: Cluster) -> Installation:
 def _extend(cluster: Cluster, found: Running, now: datetime) -> Installation:
     refuse(running.problems(cluster, found))
     new_names = [member.name for member in cluster.members if member.group and member.state == "none"]
-    in_etcd = {member["address"] for member in found.served["etcd_members"] or ()}
-    lost = lost_etcd_members(cluster, found.served["etcd_members"] or ())
+    in_etcd = {member["address"] for member in found.etcd_members}
+    lost = lost_etcd_members(cluster, found.etcd_members)
     warnings = list(running.warnings(cluster, found))
     if broken := [member for member, info in answers(cluster) if info["api_error"]]:
         warnings.append(f"The API server does not answer on {names(broken)}. Read journalctl -u kubelet there.")

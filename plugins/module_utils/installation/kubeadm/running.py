@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 from ...model.errors import CloudError
-from ...on_server.etcd.health import label
+from ...on_server.etcd.health import MemberHealth, label
 from ...options.kubernetes import KubernetesSpec
 from ..addons.plan import pod_network_problems
 from ..upgrade.versions import version_warnings
@@ -36,6 +36,7 @@ class Running:
     served: ServedCluster
     configuration: Mapping[str, Any]
     settings: Mapping[str, str]  # the checksums of the overrides that its ConfigMaps have
+    etcd_members: Sequence[MemberHealth]
 
     @classmethod
     def shown_by(cls, cluster: Cluster, server: Member) -> Running:
@@ -45,7 +46,8 @@ class Running:
         if not document.get("kubernetesVersion"):
             cause = "the ConfigMap kube-system/kubeadm-config has no valid ClusterConfiguration"
             raise CloudError(f"Cluster {cluster.name}", cause, "Correct it with kubectl edit")
-        return cls(server, served, document, _settings_in_config_maps(cluster, info))
+        etcd = [member for member in served["etcd_members"] or () if member["id"] not in cluster.leaving_etcd_members]
+        return cls(server, served, document, _settings_in_config_maps(cluster, info), etcd)
 
     @property
     def version(self) -> str:
@@ -87,7 +89,7 @@ def problems(cluster: Cluster, running: Running) -> Iterator[CloudError]:
         remedy = "The nodes cannot follow such a change. Give the API its earlier address and port in slipway_api"
         yield CloudError(f"Cluster {cluster.name}", cause, remedy)
 
-    working = {member["address"] for member in running.served["etcd_members"] or () if member["is_healthy"]}
+    working = {member["address"] for member in running.etcd_members if member["is_healthy"]}
     for member, info in answers(cluster):
         # It looks like a new server, so a join would move the data of its running etcd member.
         if member.group and member.state == "none" and member.private_ip in working:
@@ -116,7 +118,7 @@ def warnings(cluster: Cluster, running: Running) -> Iterator[str]:
 
 def _leftover_warnings(cluster: Cluster, running: Running) -> Iterator[str]:
     """Yield a warning for each Node, etcd member or server that does not work, and that this run leaves alone."""
-    nodes, etcd = running.served["nodes"], running.served["etcd_members"] or ()
+    nodes, etcd = running.served["nodes"], running.etcd_members
     known = {member.name for member in cluster.members} | {*cluster.other_servers, *lost_nodes(cluster, nodes)}
     if left := sorted(name for name in nodes if name not in known and is_server_name(cluster, name)):
         yield (
