@@ -35,6 +35,7 @@ DOCUMENTED_IMPORTS = {
         "AnsibleFilterError",
         "AnsibleLookupError",
         "AnsibleParserError",
+        "AnsibleTemplateError",
     },
     "ansible.module_utils.basic": {"AnsibleModule", "env_fallback"},
     "ansible.module_utils.common.arg_spec": {"ArgumentSpecValidator"},
