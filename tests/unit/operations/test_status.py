@@ -1,10 +1,17 @@
 """What status.yml finds in each state of a cluster, which playbook it names, and when it fails."""
 
+import base64
+import json
+import sys
 import time
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from ansible_collections.slipway.cloud.plugins.module_utils.installation.kubeadm.model import Cluster, Member
 from ansible_collections.slipway.cloud.plugins.module_utils.operations.status.control_node import kubeconfig_dates
@@ -178,3 +185,16 @@ def test_only_a_cluster_with_an_external_etcd_is_healthy_without_members_on_its_
     seen = observed(servers={name: {"etcd": None} for name in CP})
     cluster = replace(seen.cluster, spec=replace(seen.cluster.spec, kubeadm={"etcd": etcd_settings}))
     assert status_of(replace(seen, cluster=cluster))["healthy"] == is_healthy
+
+
+@pytest.mark.parametrize("year", [2031, 2051], ids=["two-digit-year", "four-digit-year"])
+def test_the_dates_of_a_kubeconfig_are_read_without_a_new_release_of_cryptography(tmp_path, monkeypatch, year):
+    """Debian 12 has release 38, and the attributes for dates in UTC came with 42."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=admin")
+    starts, ends = datetime(2026, 1, 2, tzinfo=UTC), datetime(year, 3, 4, tzinfo=UTC)
+    signed = x509.CertificateBuilder(name, name, key.public_key(), 1, starts, ends).sign(key, hashes.SHA256())
+    user = {"client-certificate-data": base64.b64encode(signed.public_bytes(serialization.Encoding.PEM)).decode()}
+    (tmp_path / "kubeconfig").write_text(json.dumps({"users": [{"name": "shop", "user": user}]}))
+    monkeypatch.setitem(sys.modules, "cryptography", None)
+    dates = kubeconfig_dates(str(tmp_path / "kubeconfig"), "shop")
+    assert (dates["starts"], dates["ends"]) == (starts.timestamp(), ends.timestamp())

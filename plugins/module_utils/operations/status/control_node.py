@@ -11,6 +11,7 @@ from pathlib import Path
 from ansible.module_utils.urls import open_url
 
 from ...installation.kubeadm.model import CertificateDates
+from ...on_server.reconfigure import x509
 from ...options import bounded_yaml
 from ...options.values import Invalid
 
@@ -19,22 +20,21 @@ _SECONDS = 10
 
 def kubeconfig_dates(path: str, cluster: str) -> CertificateDates | None:
     """Return the dates of the client certificate that provision.yml has written, or None if the file has none."""
-    from cryptography import x509  # Ansible depends on it. It is slow to import
-
     try:
         with Path(path).expanduser().open("rb") as file:
             users = bounded_yaml.load(file.read(bounded_yaml.MAX_CHARACTERS + 1).decode())["users"]
         [user] = [entry["user"] for entry in users if entry["name"] == cluster]
-        certificate = x509.load_pem_x509_certificate(base64.b64decode(user["client-certificate-data"]))
+        certificate = x509.parse(base64.b64decode(user["client-certificate-data"]).decode())
     except (OSError, Invalid, LookupError, TypeError, ValueError):
         return None
-    starts, ends = (int(day.timestamp()) for day in (certificate.not_valid_before_utc, certificate.not_valid_after_utc))
+    if certificate is None:
+        return None
     return {
         "name": path,
         "kind": "control_plane",
-        "starts": starts,
-        "ends": ends,
-        "seconds_left": ends - int(time.time()),
+        "starts": certificate.starts,
+        "ends": certificate.ends,
+        "seconds_left": certificate.ends - int(time.time()),
     }
 
 
