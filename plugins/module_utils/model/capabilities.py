@@ -152,6 +152,7 @@ class Capabilities:
     resources_are_zonal: bool = False  # each server, volume, floating IP, firewall and placement group is in one zone
     default_zone: str = ""  # for zonal resources whose zone the user does not give
     zone_is_named: bool = False  # the user gave default_zone as the region, so it is not just this operator's default
+    zones_without_balancers: tuple[str, ...] = ()
 
     # Servers and firewalls.
     numbers_in_names: bool = False  # a member's number is read from its server's name, and is not stored in its mark

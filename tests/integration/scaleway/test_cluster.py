@@ -156,6 +156,19 @@ def test_the_image_fits_the_architecture_of_the_size(scaleway):
     assert [volume["size_gb"] for volume in scaleway.volumes()] == [30]
 
 
+@pytest.mark.parametrize(("region", "zone"), [("fr-par", "fr-par-3"), ("fr-par-3", None)])
+def test_a_load_balancer_in_a_zone_that_has_none_is_refused_before_the_first_write(scaleway, region, zone):
+    scaleway.region = region
+    file = scaleway.cluster_file() | {"slipway_region": region}
+    message = refused(scaleway, "cluster_plan", cluster_file=file | {"slipway_api": {"zone": zone}})
+    assert "has no load balancers in the zone fr-par-3. Set its zone to fr-par-1 or fr-par-2." in message
+    assert message.count("Load balancer 'shop-api'") == 1
+    assert scaleway.snapshot() == {}
+
+    provision(scaleway, file | {"slipway_api": {"zone": "fr-par-2"}})
+    assert [balancer["zone"] for balancer in scaleway.list("load_balancer")] == ["fr-par-2"]
+
+
 def test_a_zone_without_balancers_is_passed_over_but_a_failing_list_is_not(scaleway):
     file = scaleway.cluster_file()
     expected = gist(plan(scaleway, file)["plan"])

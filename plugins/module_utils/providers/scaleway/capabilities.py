@@ -59,6 +59,7 @@ CAPABILITIES = Capabilities(
     gateway_ssh_user="bastion",
     requires_private_range=True,
     resources_are_zonal=True,
+    zones_without_balancers=("fr-par-3",),
     automatic_ranges=("172.16.0.0/12",),
     prefix_lengths=(20, 28),
     min_root_volume_gb=20,  # an Ubuntu image alone gets 10 GB, whatever the size

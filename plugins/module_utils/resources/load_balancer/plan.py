@@ -237,6 +237,13 @@ def _create(
     if wanted.public and capabilities.balancer_address is AddressMode.AT_CREATION:
         ip = address_to_create_with(plan, state, want, wanted, broken)
         wanted = replace(wanted, address_id=ip.id, address=ip.address, zone=ip.zone)
+    if wanted.zone in capabilities.zones_without_balancers:
+        others = sorted(zone.name for zone in state.all(Zone) if zone.name not in capabilities.zones_without_balancers)
+        remedy = (
+            f"Set its zone to {' or '.join(others)}. For the API's load balancer, that key is slipway_api.zone. "
+            "The servers can stay in their zone"
+        )
+        plan.refuse(wanted.label, f"{capabilities.cloud} has no load balancers in the zone {wanted.zone}", remedy)
     ports = ", ".join(f"{listener.protocol} {listener.port}" for listener in wanted.listeners)
     reason = f"listens on {ports or 'no port until it has its certificate'}"
     return plan.create(wanted, reason, [removal, *certificate_creations(plan)], _unknown_fields(state, wanted)).resource
