@@ -120,10 +120,10 @@ class Kubernetes:
 
 
 @contextmanager
-def background(name, options, folder):
+def background(name, options, folder, env=None):
     command = [program(name), *(f"--{option}={value}" for option, value in options.items())]
     with (folder / f"{name}.log").open("w") as log:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:
         yield process
     finally:

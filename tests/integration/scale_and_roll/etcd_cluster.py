@@ -23,6 +23,8 @@ from tests.support.cloud import wait_until
 ETCD_LABEL = "node-role.kubernetes.io/etcd"
 K3S = "etcd.k3s.cattle.io"
 FINALIZER = "wrangler.cattle.io/managed-etcd-controller"
+# Threads start etcd and etcdctl while a module call replaces os.environ. Inheriting it then can fail with EFAULT.
+NO_ENVIRONMENT: dict[str, str] = {}
 # With these, the API server passes an exec on as a WebSocket, and only to an address on loopback.
 EXEC_OPTIONS = {
     "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
@@ -64,7 +66,7 @@ class Etcd:
         files = {"cacert": "trusted-ca-file", "cert": "peer-cert-file", "key": "peer-key-file"}
         options = [f"--{option}={self.tls[flag]}" for option, flag in files.items() if self.tls]
         command = [program("etcdctl"), f"--endpoints={','.join(urls) or f'{HOST}:1'}", *options, *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
+        return subprocess.run(command, env=NO_ENVIRONMENT, capture_output=True, text=True, check=False)
 
     def succeeds(self, *arguments, avoid=None, timeout=60):
         def attempt():
@@ -112,7 +114,7 @@ class Etcd:
         peers = ",".join(f"{one}={self.flags[one]['listen-peer-urls']}" for one in everyone)
         options = {"name": name, "data-dir": folder / "data", "initial-cluster": peers, "initial-cluster-state": state}
         options |= {**self.flags[name], "unsafe-no-fsync": "true"}
-        self.processes[name] = self.stack.enter_context(background("etcd", options, folder))
+        self.processes[name] = self.stack.enter_context(background("etcd", options, folder, NO_ENVIRONMENT))
 
 
 class EtcdCluster(Cluster):
@@ -226,7 +228,7 @@ class _Exec(BaseHTTPRequestHandler):
     def do_GET(self):
         name, *arguments = parse_qs(urlsplit(self.path).query)["command"]
         assert name == "etcdctl"
-        done = subprocess.run([program(name), *arguments], capture_output=True, check=False)
+        done = subprocess.run([program(name), *arguments], env=NO_ENVIRONMENT, capture_output=True, check=False)
         key = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
         self.send_response(101)
         self.send_header("Upgrade", "websocket")
