@@ -16,6 +16,7 @@ ROUTER_INTERFACES = (
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",
 )
+_PORT_LIST = "network/ports"
 
 
 def usable_networks(client: OpenStackClient) -> list[Json]:
@@ -27,6 +28,11 @@ def usable_networks(client: OpenStackClient) -> list[Json]:
         for item in networks
         if not client.is_admin or client.owns(item) or item.get("shared") or item.get("router:external")
     ]
+
+
+def visible_ports(client: OpenStackClient) -> list[Json]:
+    """Return all ports that the credentials can see. Ports, router interfaces and servers share this list."""
+    return client.list_cache.get(_PORT_LIST, lambda: client.items(_PORT_LIST, "ports"))
 
 
 def fixed_ips(port: Json) -> list[tuple[str, str]]:
@@ -178,7 +184,7 @@ class RouterInterfaces(OpenStackAdapter[RouterInterface]):
     def list_all(self) -> list[RouterInterface]:
         return [
             RouterInterface(name="", id=f"{port['id']}/{subnet}", router_id=port["device_id"], subnet_id=subnet)
-            for port in self.client.items("network/ports", "ports", device_owner=ROUTER_INTERFACES)
+            for port in visible_ports(self.client)
             if port.get("device_owner") in ROUTER_INTERFACES and port.get("device_id")
             for subnet, _address in fixed_ips(port)
         ]

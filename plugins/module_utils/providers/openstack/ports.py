@@ -9,7 +9,7 @@ from ...model.errors import About, CloudError
 from ...model.resources import Port
 from ..replies import UNKNOWN_HOLDER, require
 from .base import NeutronAdapter, without_empty
-from .networks import ROUTER_INTERFACES, fixed_ips
+from .networks import ROUTER_INTERFACES, fixed_ips, visible_ports
 
 _OCTAVIA_PREFIX = "octavia-lb-"
 _NEEDS_PORT_SECURITY = ("PortSecurityAndIPRequiredForSecurityGroups", "AddressPairAndPortSecurityRequired")
@@ -21,8 +21,14 @@ class Ports(NeutronAdapter[Port]):
     batch_size = 50
 
     def list_all(self) -> list[Port]:
+        return self._relevant(visible_ports(self.client))
+
+    def find_by_id(self, resource_id: str) -> list[Port]:
+        """Read the list again, because teardown asks whether a port that was listed has been deleted since."""
+        return [port for port in self._relevant(self.items()) if port.id == resource_id]
+
+    def _relevant(self, items: list[Json]) -> list[Port]:
         """Return the project's ports, and other projects' ports on its networks, which block a network's deletion."""
-        items = self.items()
         if self.client.is_admin:
             own = {item["id"] for item in self.client.own_items("network/networks", "networks")}
             items = [item for item in items if self.client.owns(item) or item["network_id"] in own]

@@ -18,6 +18,7 @@ from .. import replies
 from .base import OpenStackAdapter, without_empty
 from .client import NOVA_VERSION, OpenStackClient
 from .fields import metadata_of
+from .networks import visible_ports
 from .sdk_calls import id_of, is_accepted, nova
 from .ssh_keys import of_another_user
 from .volumes import ROOT_TYPE_VERSION, SERVER_LIST, Volumes, deleted_with
@@ -36,7 +37,6 @@ _STATUSES = {
 _SHUTDOWN_SECONDS = 180
 _SOFT_DELETED = "SOFT_DELETED"
 _ADDRESS_KEY = f"{marks.PREFIX}-address"  # in the metadata: the address that the server was created with
-_PORT_LIST = "network/ports"
 # The remedies for refusals of a new server. Nova gives them no code.
 _REMEDIES = {
     "zero disk": "Set root_volume_gb, or choose a size with a disk",
@@ -224,8 +224,7 @@ class Servers(OpenStackAdapter[Server]):
         own = [metadata_of(server.raw).get(_ADDRESS_KEY, "")]
         if own[0] not in server.private_ips:
             mark = replace(server.mark, part=Part.PORT)
-            ports = self.runtime.list_cache.get(_PORT_LIST, lambda: self.client.items(_PORT_LIST, "ports"))
-            ports = [port for port in ports if port.get("device_id") == server.id]
+            ports = [port for port in visible_ports(self.client) if port.get("device_id") == server.id]
             ports = [port for port in ports if marks.read_text(port.get("description")) == mark]
             own = [entry.get("ip_address") for port in ports for entry in port.get("fixed_ips") or ()]
         usable = (address for address in own if address in server.private_ips and ":" not in address)

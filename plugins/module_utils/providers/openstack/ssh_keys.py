@@ -11,8 +11,10 @@ from ...model.resources import SshKey
 from .. import replies
 from .base import OpenStackAdapter
 from .client import OpenStackClient
+from .sdk_calls import nova
 
 _LIST = "compute/os-keypairs"
+_VERSION = "2.10"  # the newest that the SDK knows for key pairs
 
 
 class KeyPairs(OpenStackAdapter[SshKey]):
@@ -25,7 +27,8 @@ class KeyPairs(OpenStackAdapter[SshKey]):
 
     def list_all(self) -> list[SshKey]:
         try:
-            items = [{"name": pair.name, "public_key": pair.public_key} for pair in self.client.compute.keypairs()]
+            pairs = nova(self.client, _VERSION).keypairs()
+            items = [{"name": pair.name, "public_key": pair.public_key} for pair in pairs]
         except (AttributeError, KeyError, TypeError):
             cause = "the reply has no list of keypairs"
             raise CloudError(f"GET {_LIST}", cause, "Check the service's endpoint") from None
@@ -36,7 +39,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
         name = replace(wanted.mark, scope=self._scope).as_name if wanted.mark else wanted.name
 
         def create() -> SshKey:
-            self.client.compute.create_keypair(name=name, public_key=wanted.public_key)
+            nova(self.client, _VERSION).create_keypair(name=name, public_key=wanted.public_key)
             return wanted
 
         self.client.create_once(create, lambda: self.find_by_id(name))
@@ -44,7 +47,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
 
     def delete(self, to_delete: SshKey) -> None:
         with tolerating(404):
-            self.client.compute.delete_keypair(to_delete.id)
+            nova(self.client, _VERSION).delete_keypair(to_delete.id)
 
     @property
     def _scope(self) -> str:
