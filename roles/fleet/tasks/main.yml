@@ -1,4 +1,10 @@
 ---
+# Ansible compiles a collection's Python files in every process that imports them. It imports a task's action plugin in
+# its main process, even if the task is skipped, and later workers inherit that. So the next task compiles nothing again.
+- name: Load the collection's code once for all tasks
+  slipway.cloud.cluster_plan:
+  when: false
+
 - name: Check the size of the variables, and that a fleet's clusters can be told apart
   ansible.builtin.fail:
     msg: "{{ fleet_problems | join(' ') }}"

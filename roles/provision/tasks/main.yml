@@ -16,8 +16,10 @@
     lines: "{{ provision_plan.lines }}"
   when: not ansible_check_mode and provision_plan.plan | length > 0
 
+# Ansible starts a process even for a task that it skips, so a run without changes does not load these tasks.
 - name: Change the cloud
-  ansible.builtin.import_tasks: apply.yml
+  ansible.builtin.include_tasks: apply.yml
+  when: provision_changes_cloud
 
 - name: Publish the result
   ansible.builtin.import_role:

@@ -100,6 +100,16 @@ def test_the_playbooks_run_the_production_example(cloud):
     assert_same(cloud.snapshot(), empty)
 
 
+def test_check_mode_plans_the_production_example_with_kubernetes(digitalocean):
+    cloud = digitalocean
+    file = examples.portable("production", cloud.provider, cloud.provide_dns_zone())
+    examples.make_certificate(cloud.folder, cloud.dns_zone)
+    with cloud.recording() as seen:
+        run = cloud.playbook("provision", file | {"slipway_kubernetes": {"version": "1.34.3"}}, args=["--check"])
+    assert "Start the cluster on shop-cp-1." in run.succeeded().output
+    assert seen.writes == []
+
+
 @pytest.mark.soak_on("openstack")
 def test_the_floating_ip_example(cloud):
     file = examples.portable("floating-ip", cloud.provider)
