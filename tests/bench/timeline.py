@@ -6,14 +6,10 @@ IDS = re.compile(r"/(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{32})")
 
 
 def timeline(requests, began):
-    """A line for each kind of request: when the first and the last were sent. A login begins a new task."""
-    tasks = []
+    """A line for each kind of request: when the first and the last were sent."""
+    times_by_kind = {}
     for request in requests:
-        if request.is_login or not tasks:
-            tasks.append({})
         kind = f"{request.method} {request.service} {IDS.sub('/*', request.path)}"
-        tasks[-1].setdefault(kind, []).append(request.time - began)
-    for task in tasks:
-        yield ""
-        for kind, times in task.items():
-            yield f"{times[0]:6.1f} {times[-1]:6.1f} {len(times):4} x {kind}"
+        times_by_kind.setdefault(kind, []).append(request.time - began)
+    for kind, times in times_by_kind.items():
+        yield f"{times[0]:6.1f} {times[-1]:6.1f} {len(times):4} x {kind}"
