@@ -11,9 +11,9 @@ from unittest import mock
 import pytest
 import yaml
 
-from ansible_collections.slipway.cloud.plugins.module_utils.engine.queries import Query
+from ansible_collections.slipway.cloud.plugins.module_utils.engine.queries import Query, with_id
 from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import CloudError
-from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Server
+from ansible_collections.slipway.cloud.plugins.module_utils.model.resources import Port, RouterInterface, Server, SshKey
 from ansible_collections.slipway.cloud.plugins.module_utils.options.connection import Connection
 from ansible_collections.slipway.cloud.plugins.module_utils.options.sections import read_options
 from ansible_collections.slipway.cloud.plugins.module_utils.providers import registry
@@ -123,12 +123,35 @@ def test_a_nova_that_is_too_old_is_refused_before_any_write(openstack):
 
 
 @pytest.fixture
-def servers(openstack):
-    """The adapter for servers, whose client has the SDK's proxies."""
+def connected(openstack):
     with mock.patch.dict(os.environ, openstack.env), ExitStack() as cleanup:
-        connected = registry.connect(read_options(Connection, {"provider": "openstack"}), cleanup)
-        connected.read(Query(Server))
-        yield connected.adapters[Server]
+        yield registry.connect(read_options(Connection, {"provider": "openstack"}), cleanup)
+
+
+@pytest.fixture
+def servers(connected):
+    """The adapter for servers, whose client has the SDK's proxies."""
+    connected.read(Query(Server))
+    return connected.adapters[Server]
+
+
+def test_key_pairs_are_listed_without_asking_for_novas_versions(openstack, connected, servers):
+    with openstack.recording() as seen:
+        connected.read(Query(SshKey))
+    assert [request.path for request in seen.requests] == ["/v2.1/os-keypairs"]
+
+
+def test_ports_are_listed_once_but_a_port_that_is_read_by_its_id_is_current(openstack, connected):
+    neutron = openstack.http["neutron"]
+    network = neutron.post("/networks", {"network": {"name": "a"}})["network"]["id"]
+    port = neutron.post("/ports", {"port": {"network_id": network}})["port"]["id"]
+    with openstack.recording() as seen:
+        assert connected.read(Query(RouterInterface)) == []
+        assert port in [listed.id for listed in connected.read(Query(Port))]
+    assert sum(request.path.endswith("/ports") for request in seen.requests) == 1
+    assert [found.id for found in connected.read(with_id(Port, port))] == [port]
+    neutron.delete(f"/ports/{port}")
+    assert connected.read(with_id(Port, port)) == []
 
 
 def test_the_sdk_takes_no_host_from_a_link_and_survives_an_expired_token(openstack, servers):
