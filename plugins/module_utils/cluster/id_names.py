@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..engine.placeholders import is_placeholder
+from ..engine.placeholders import Placeholder
 from ..engine.state import CloudState
 from ..model.capabilities import Feature
 from ..model.resources import ANYWHERE, FloatingIP, LoadBalancer, Network, Port, Resource, Server
@@ -27,14 +27,19 @@ def describe_id(state: CloudState, resource_id: str) -> str:
 
 def describe_address(state: CloudState, address: str) -> str:
     """Return an address or range for a message. If the cloud has yet to assign it, say whose it will be."""
-    if not is_placeholder(address):
+    if not isinstance(address, Placeholder):
         return "everyone" if address == ANYWHERE else address
-    for change in state.changes:
-        resource = change.resource
-        # The range of a single address is the address's placeholder with a suffix.
-        if any(is_placeholder(own) and address.startswith(own) for own in _addresses_of(resource)):
-            return "the cluster's network" if isinstance(resource, Network) else f"the new address of {resource.name}"
-    return "a new address"
+    # The range of a single address is the address's placeholder with a suffix.
+    resource = state.derived(_resources_by_new_address).get(address.base)
+    if resource is None:
+        return "a new address"
+    return "the cluster's network" if isinstance(resource, Network) else f"the new address of {resource.name}"
+
+
+def _resources_by_new_address(state: CloudState) -> dict[str, Resource]:
+    """Return the first changed resource that has each placeholder as an address."""
+    resources = [change.resource for change in reversed(state.changes)]
+    return {own: resource for resource in resources for own in _addresses_of(resource) if isinstance(own, Placeholder)}
 
 
 def _addresses_of(resource: Resource) -> list[str]:

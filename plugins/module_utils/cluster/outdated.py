@@ -24,10 +24,10 @@ from .membership import Member
 def image_ids(state: CloudState, servers: Sequence[Server]) -> dict[str, str]:
     """Return the id of each server's image, where the cloud shows it on the server or on its root volume."""
     shown = {server.id: server.image for server in servers}
-    if not all(shown.values()) and state.capabilities.has(Feature.ROOT_VOLUME):
-        for volume in state.all(Volume):
-            if volume.is_deleted_with_server and shown.get(volume.server_id) == "":
-                shown[volume.server_id] = volume.image_id
+    for server in servers:
+        if not server.image and state.capabilities.has(Feature.ROOT_VOLUME):
+            disks = [volume for volume in state.having(Volume, "server_id", server.id) if volume.is_deleted_with_server]
+            shown[server.id] = next((disk.image_id for disk in disks if disk.image_id), "")
     return {server_id: image for server_id, image in shown.items() if re.fullmatch(UUID, image)}
 
 

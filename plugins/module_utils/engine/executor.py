@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import TypeAlias
 
 from ..model.errors import About, CloudError, Failures
@@ -77,30 +79,40 @@ class _Step:
 
 
 class _Execution:
-    """The state of one execution. Only the calling thread uses it; worker threads only get and return values.
+    """The state of one execution. Only the calling thread uses it; worker threads only add to the queue `ended`.
 
     Each change has up to two steps in a worker thread: the write, and then the wait until the cloud has finished it.
     """
 
     def __init__(self, changes: Sequence[AnyChange], cloud: Cloud, wait_for_all: bool) -> None:
         self.changes, self.cloud = changes, cloud
-        self.not_started = dependencies(changes)  # each with the changes that it waits for
+        self.waits_for = dependencies(changes)  # a change is removed from these sets when it is done
+        self.positions = {change: position for position, change in enumerate(self.waits_for)}
+        self.dependents: dict[AnyChange, list[AnyChange]] = defaultdict(list)
+        for change, needs in self.waits_for.items():
+            for need in needs:
+                self.dependents[need].append(change)
+        self.ready = [change for change, needs in self.waits_for.items() if not needs]  # and not yet started
         self.awaited = set(changes) if wait_for_all else {need for change in changes for need in change.needs}
         # If two changes provide the same placeholder, the first one counts.
         self.provided_by = {value: change for change in reversed(changes) for value in change.provides.values()}
         self.real_values: dict[str, str] = {}  # by placeholder
         self.made: dict[AnyChange, AnyChange] = {}  # each planned change that the cloud accepted, as it was made
         self.unfinished: set[AnyChange] = set()  # accepted, but not seen to finish
-        self.done: set[AnyChange] = set()  # the changes that depend on these may start
         self.failures: list[CloudError] = []
         self.running: dict[Future[_Results], _Step] = {}
+        self.ended: SimpleQueue[Future[_Results]] = SimpleQueue()
         self.threads = ThreadPoolExecutor(MAX_THREADS)
+        # The numbers of changes for the progress line, by topic.
+        self.total_count = Counter(map(_topic, changes))
+        self.running_count: Counter[tuple[str, str]] = Counter()
+        self.done_count: Counter[tuple[str, str]] = Counter()
 
     def run(self) -> Outcome:
         try:
             self._start_what_is_ready()
             while self.running:
-                for future in wait(self.running, timeout=1, return_when=FIRST_COMPLETED).done:
+                for future in self._ended_steps():
                     self._collect(future)
                 self._start_what_is_ready()
                 self._report_progress()
@@ -113,11 +125,18 @@ class _Execution:
         pending = [self.made[change] for change in made if change in self.unfinished]
         return Outcome([self.made[change] for change in made], pending, self.failures)
 
+    def _ended_steps(self) -> list[Future[_Results]]:
+        """Wait up to a second for a step to end. Return all that have ended, so that what follows can be one batch."""
+        ended = []
+        with suppress(Empty):
+            ended.append(self.ended.get(timeout=1))
+            while True:
+                ended.append(self.ended.get_nowait())
+        return ended
+
     def _start_what_is_ready(self) -> None:
-        ready = [change for change, needs in self.not_started.items() if needs <= self.done]
-        for change in ready:
-            del self.not_started[change]
-        ready = [change for change in ready if self._can_be_filled(change)]
+        in_plan_order, self.ready = sorted(self.ready, key=self.positions.__getitem__), []
+        ready = [change for change in in_plan_order if self._can_be_filled(change)]
         for batch in self._batches(ready):
             self._submit(partial(self._write, [self._filled(change) for change in batch]), batch, is_write=True)
 
@@ -149,7 +168,10 @@ class _Execution:
             yield from (changes[start : start + size] for start in range(0, len(changes), size))
 
     def _submit(self, work: Callable[[], _Results], changes: Sequence[AnyChange], is_write: bool) -> None:
-        self.running[self.threads.submit(work)] = _Step(changes, is_write)
+        future = self.threads.submit(work)
+        self.running[future] = _Step(changes, is_write)
+        self.running_count.update(map(_topic, changes))
+        future.add_done_callback(self.ended.put)
 
     def _write(self, batch: Sequence[AnyChange]) -> _Results:
         first = batch[0]
@@ -174,6 +196,7 @@ class _Execution:
     def _collect(self, future: Future[_Results]) -> None:
         """Record the result of a step that has ended."""
         step = self.running.pop(future)
+        self.running_count.subtract(map(_topic, step.changes))
         try:
             results = future.result()
         except CloudError as error:
@@ -197,7 +220,11 @@ class _Execution:
         for name, value in change.provides.items():
             if self.provided_by[value] is change:
                 self.real_values[value] = getattr(result, name)
-        self.done.add(change)
+        self.done_count[_topic(change)] += 1
+        for dependent in self.dependents[change]:
+            self.waits_for[dependent].remove(change)
+            if not self.waits_for[dependent]:
+                self.ready.append(dependent)
 
     def _is_unfinished(self, made: AnyChange) -> bool:
         """Return whether a written change still needs `_wait`, which waits for it or reports its error state."""
@@ -207,14 +234,11 @@ class _Execution:
 
     def _report_progress(self) -> None:
         """Report a line such as "workers: 7/10 active" for the kinds of change that are running."""
-        total = Counter(map(_topic, self.changes))
-        done = Counter(map(_topic, self.done))
-        running = {_topic(change) for step in self.running.values() for change in step.changes}
-        counts = []
-        for topic in running:
-            what, goal = topic
-            if total[topic] > 1:
-                counts.append(f"{what}: {done[topic]}/{total[topic]} {goal}")
+        counts = [
+            f"{what}: {self.done_count[what, goal]}/{total} {goal}"
+            for (what, goal), total in self.total_count.items()
+            if total > 1 and self.running_count[what, goal]
+        ]
         if counts:
             self.cloud.runtime.progress.say("counts", ", ".join(sorted(counts)))
 

@@ -11,9 +11,8 @@ would be wrong if it did.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TypeVar, cast
 
 from ..model.capabilities import Capabilities
@@ -25,6 +24,7 @@ from .plan import AnyChange
 from .queries import AnyQuery, Query, with_id
 
 R = TypeVar("R", bound=Resource)
+T = TypeVar("T")
 
 
 class NotLoaded(Exception):
@@ -37,12 +37,34 @@ class NotLoaded(Exception):
 
 @dataclass(frozen=True)
 class _Answer:
-    resources: tuple[Resource, ...]
+    """The resources that answer one query. Planners search them for each member, so each search has an index."""
 
-    @cached_property
-    def by_id(self) -> dict[str, Resource]:
-        """The first resource with each id."""
-        return {resource.id: resource for resource in reversed(self.resources)}
+    resources: tuple[Resource, ...]
+    _by_field: dict[str, dict[object, list[Resource]]] = field(default_factory=dict)
+    _by_owner: dict[tuple[str, str | None], _Answer] = field(default_factory=dict)
+
+    def having(self, name: str, value: object) -> Sequence[Resource]:
+        if name not in self._by_field:
+            index: dict[object, list[Resource]] = {}
+            for resource in self.resources:
+                index.setdefault(getattr(resource, name), []).append(resource)
+            self._by_field[name] = index
+        return self._by_field[name].get(value, ())
+
+    def owned_by(self, cluster: str, part: str | None = None) -> _Answer:
+        if (cluster, part) not in self._by_owner:
+            found = []
+            for resource in self.resources:
+                mark = resource.mark
+                if mark is None or mark.cluster != cluster:
+                    continue
+                if mark.version > VERSION:
+                    cause = f"its mark has format {mark.version}, which this release cannot read"
+                    raise CloudError(resource.label, cause, "Upgrade slipway.cloud")
+                if part is None or mark.part == part:
+                    found.append(resource)
+            self._by_owner[cluster, part] = _Answer(tuple(found))
+        return self._by_owner[cluster, part]
 
 
 @dataclass(frozen=True)
@@ -58,10 +80,12 @@ class CloudState:
     skips_unreadable: bool = False  # see `skipping_unreadable`
     # Each query is answered once. A copy of the state, as `after` makes it, starts with no answers.
     _answers: dict[AnyQuery, _Answer] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _derived: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def after(self, changes: Iterable[AnyChange]) -> CloudState:
         """Return the state as it will be once these changes are made."""
-        return replace(self, changes=(*self.changes, *changes))
+        added = tuple(changes)
+        return replace(self, changes=(*self.changes, *added)) if added else self
 
     def with_loaded(self, answers: Mapping[AnyQuery, Sequence[Resource]]) -> CloudState:
         """Return a state that also has these answers from the cloud. They replace older answers to the same queries."""
@@ -107,40 +131,30 @@ class CloudState:
 
     def owned_by(self, kind: type[R], cluster: str, part: str | None = None) -> list[R]:
         """Return the resources that have the cluster's mark. With `part`, only those that are this part of it."""
-        found = []
-        for resource in cast("tuple[R, ...]", self._answer(self.query(kind, cluster)).resources):
-            mark = resource.mark
-            if mark is None or mark.cluster != cluster:
-                continue
-            if mark.version > VERSION:
-                cause = f"its mark has format {mark.version}, which this release cannot read"
-                raise CloudError(resource.label, cause, "Upgrade slipway.cloud")
-            if part is None or mark.part == part:
-                found.append(resource)
-        return found
+        return cast("list[R]", list(self._answer(self.query(kind, cluster)).owned_by(cluster, part).resources))
 
     def marked(self, kind: type[R], mark: Mark, zone: str | None = None) -> R | None:
         """Return the resource that has this mark, in this zone if one is given. More than one is an error."""
-        found = [
-            resource
-            for resource in self.owned_by(kind, mark.cluster)
-            if resource.mark == mark and zone in (None, resource.zone)
-        ]
+        owned = self._answer(self.query(kind, mark.cluster)).owned_by(mark.cluster)
+        found = [cast("R", resource) for resource in owned.having("mark", mark) if zone in (None, resource.zone)]
         if len(found) > 1:
             raise duplicate(found)
         return found[0] if found else None
 
+    def having(self, kind: type[R], name: str, value: object) -> list[R]:
+        """Return those of `all` whose field `name` has this value. It is cheap to ask for many values."""
+        query = self.query(kind)
+        self._require(query)
+        return cast("list[R]", list(self._answer(query).having(name, value)))
+
     def by_id(self, kind: type[R], resource_id: str) -> R | None:
         """Return the resource with this id from the list of its kind, or None."""
-        if not resource_id:
-            return None
-        self._require(self.query(kind))
-        return cast("R | None", self._answer(self.query(kind)).by_id.get(resource_id))
+        return next(iter(self.having(kind, "id", resource_id)), None) if resource_id else None
 
     def with_details(self, resources: Sequence[R]) -> list[R]:
         """Return the same resources with the details that a list leaves out. Drop any that no longer exist."""
         # A resource that comes from a change has its details already, and may not exist in the cloud yet.
-        changed = {change.resource.id for change in self.changes}
+        changed = self.derived(_changed_ids)
         queries = {
             resource.id: with_id(type(resource), resource.id)
             for resource in resources
@@ -163,6 +177,12 @@ class CloudState:
         """Return the answer to a query, as the assumed changes leave it."""
         self._require(query)
         return cast("list[R]", list(self._answer(query).resources))
+
+    def derived(self, function: Callable[[CloudState], T]) -> T:
+        """Return the function's result for this state, which is computed once. The caller must not change it."""
+        if function not in self._derived:
+            self._derived[function] = function(self)
+        return cast("T", self._derived[function])
 
     def _require(self, query: AnyQuery) -> None:
         """Raise an error if the query has no answer. A question about one resource is never skipped."""
@@ -188,6 +208,10 @@ class CloudState:
             elif isinstance(change.before, query.kind) and change.after is None:
                 current.pop((change.before.id, change.before.zone), None)
         return tuple(current.values())
+
+
+def _changed_ids(state: CloudState) -> set[str]:
+    return {change.resource.id for change in state.changes}
 
 
 def duplicate(found: Sequence[Resource]) -> CloudError:

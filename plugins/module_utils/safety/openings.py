@@ -252,6 +252,8 @@ class _FloatingIPAttachments:
 
     def _is_second_address(self, server: Server, ip: FloatingIP) -> bool:
         """Return whether the server already has a floating IP of the same IP version, so that it is public already."""
+        if server.id not in self._servers_with_address:
+            return False  # this saves a search for each server when a whole group becomes public
         present = membership.all_floating_ips(self._state, [server]).get(server.id, [])
         changed_ids = {change.resource.id for change in self._changes}
         present = [other for other in present if other.id not in changed_ids]
@@ -276,6 +278,10 @@ class _FloatingIPAttachments:
         created = [change.after for change in self._changes if change.before is None]
         servers = [server for server in created if isinstance(server, Server)]
         return {key: server for server in servers if server.launch for key in (server.id, server.launch.port_id) if key}
+
+    @cached_property
+    def _servers_with_address(self) -> set[str]:
+        return set(membership.all_floating_ips(self._state, list(self._servers.values())))
 
     @cached_property
     def _servers(self) -> dict[str, Server]:

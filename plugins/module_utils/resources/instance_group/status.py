@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -108,15 +108,26 @@ def choose_members_to_remove(
     The least healthy come first, then those that are out of date, then those in the fullest zone, then the highest
     numbers.
     """
-    candidates, chosen = [member for member in members if member.server.id not in excluded_ids], []
+    if how_many <= 0:
+        return []  # a priority may have to be read from Kubernetes
     zones = Counter(member.server.zone for member in members)
+    candidates = [member for member in members if member.server.id not in excluded_ids]
+
+    def rank(position: int) -> tuple[int, ...]:
+        member = candidates[position]
+        server = member.server
+        return removal_priority(member), server.id in outdated, zones[server.zone], member.mark.index, -position
+
+    # The order inside a zone never changes, so only the last of each zone can be the next one.
+    by_zone = defaultdict(list)
+    for position in sorted(range(len(candidates)), key=rank):
+        by_zone[candidates[position].server.zone].append(position)
+    chosen = []
     for _count in range(min(how_many, len(candidates))):
-        ranks = [
-            (removal_priority(member), member.server.id in outdated, zones[member.server.zone], member.mark.index)
-            for member in candidates
-        ]
-        chosen.append(candidates.pop(ranks.index(max(ranks))))
-        zones[chosen[-1].server.zone] -= 1
+        member = candidates[max((positions[-1] for positions in by_zone.values() if positions), key=rank)]
+        by_zone[member.server.zone].pop()
+        zones[member.server.zone] -= 1
+        chosen.append(member)
     return chosen
 
 

@@ -21,9 +21,8 @@ def address_for_new_server(context: MemberContext, slot: Slot, port: Port | None
     """Return the floating IP for a new public server. One that is already on its port is kept, whoever made it."""
     if context.capabilities.member_address is AddressMode.BUILT_IN:
         return None
-    for ip in context.state.all(FloatingIP):
-        if port and ip.target_id == port.id:
-            return ip
+    if port and (attached := context.state.having(FloatingIP, "target_id", port.id)):
+        return attached[0]
     if context.is_direct:
         return None
     return _ensure_address(context, slot.mark(Part.MEMBER_ADDRESS), slot.name, slot.zone, port, slot.server_id)
@@ -33,7 +32,7 @@ def release_earlier_address(context: MemberContext, group: GroupSpec, slot: Slot
     """Release the floating IP that a lost server has left, if the server that takes its place is private."""
     if context.capabilities.member_address is AddressMode.BUILT_IN:
         return
-    ours = context.marked(FloatingIP, slot.mark(Part.MEMBER_ADDRESS))
+    ours = context.state.marked(FloatingIP, slot.mark(Part.MEMBER_ADDRESS))
     if ours and not ours.target_id and (group.public_ip is False or context.want.reset_omitted):
         context.plan.delete(ours, f"group {group.name} is not public")
 
@@ -45,11 +44,11 @@ def repair_address(context: MemberContext, group: GroupSpec, member: Member, pre
     server, mark = member.server, Mark(context.cluster, Part.MEMBER_ADDRESS, group.name, member.mark.index)
     if context.is_public(group):
         if present is None and not server.public_ip and not context.is_direct:
-            port = context.marked(Port, replace(mark, part=Part.PORT))
+            port = context.state.marked(Port, replace(mark, part=Part.PORT))
             detached = _detach_group_addresses(context, member)
             _ensure_address(context, mark, server.name, server.zone, port or server, needs=detached)
     elif group.public_ip is False or context.want.reset_omitted:
-        ours = context.marked(FloatingIP, mark)
+        ours = context.state.marked(FloatingIP, mark)
         if ours and ours == present and _is_api_endpoint(context, member):
             cause = f"{ours.address} is the API's address, and without public_ip it would be released"
             raise CloudError(ours.label, cause, "If you mean that, first release it with the floating_ip module")
@@ -62,6 +61,8 @@ def _detach_group_addresses(context: MemberContext, member: Member) -> list[AnyC
 
     A server with several addresses is configured with the first one, but the API allows only the member's own.
     """
+    if all(group != member.group for group, _zone in context.zones_with_addresses):
+        return []
     plan, server = context.plan, member.server
     detached: list[AnyChange] = []
     for ip in context.state.after(plan.changes).all(FloatingIP):
@@ -92,7 +93,7 @@ def _ensure_address(
     plan, target_id = context.plan, target.id if target else ""
     if not context.capabilities.resources_are_zonal:
         zone = ""
-    have = context.marked(FloatingIP, mark)
+    have = context.state.marked(FloatingIP, mark)
     if have and have.target_id not in ("", target_id, replaced_id):
         cause = f"{have.address} is meant for {name}, but is attached to {describe_id(context.state, have.target_id)}"
         raise CloudError(have.label, cause, "Detach or move it with the floating_ip module")

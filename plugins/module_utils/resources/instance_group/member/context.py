@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from ....cluster import membership, networking
+from ....cluster.zones import zones_of
 from ....engine.plan import Plan
-from ....engine.state import CloudState, duplicate
+from ....engine.state import CloudState
 from ....model import names
 from ....model.capabilities import Feature
 from ....model.errors import PrerequisiteMissing
 from ....model.marks import Mark, Part
-from ....model.resources import Firewall, Resource, Role, Subnet
-from ....options.groups import GroupSpec
+from ....model.resources import Firewall, FloatingIP, Role, Subnet, Volume
+from ....options.groups import GroupSpec, VolumeSpec
 from ....options.modules.instance_group import InstanceGroupOptions
 from ...firewall.groups import separate_groups
 from ...firewall.members import firewall_ids, firewall_mark
-
-R = TypeVar("R", bound=Resource)
+from ...floating_ip_members.holders import followed_group
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class MemberContext:
     def __init__(self, plan: Plan, state: CloudState, want: InstanceGroupOptions) -> None:
         self.plan, self.state, self.want = plan, state, want
         self.capabilities, self.cluster = state.capabilities, want.cluster
-        self._by_mark: dict[type[Resource], dict[Mark | None, list[Resource]]] = {}
+        self._zones: dict[object, tuple[str, ...]] = {}
 
     @cached_property
     def subnet(self) -> Subnet:
@@ -63,17 +62,26 @@ class MemberContext:
         """Return the value of `direct` in the marks of the group's members."""
         return "yes" if self.is_direct and self.is_public(group) else ""
 
-    def marked(self, kind: type[R], mark: Mark) -> R | None:
-        """Return the resource with this mark. Unlike `CloudState.marked` it uses an index, for large clusters."""
-        if kind not in self._by_mark:
-            index: dict[Mark | None, list[Resource]] = {}
-            for resource in self.state.owned_by(kind, self.cluster):
-                index.setdefault(resource.mark, []).append(resource)
-            self._by_mark[kind] = index
-        found = [resource for resource in self._by_mark[kind].get(mark, ()) if isinstance(resource, kind)]
-        if len(found) > 1:
-            raise duplicate(found)
-        return found[0] if found else None
+    def zones_of(self, group: GroupSpec) -> tuple[str, ...]:
+        key = group.name, group.zones
+        if key not in self._zones:
+            self._zones[key] = zones_of(self.state, self.cluster, group)
+        return self._zones[key]
+
+    @cached_property
+    def zones_with_addresses(self) -> set[tuple[str, str]]:
+        """The group and the zone of each floating IP that follows a group."""
+        addresses = self.state.all(FloatingIP)
+        return {(group, ip.zone) for ip in addresses if (group := followed_group(ip, self.cluster))}
+
+    @cached_property
+    def volumes_by_slot(self) -> dict[tuple[str, int], list[VolumeSpec]]:
+        """The data volumes that exist, by the group and number of their member."""
+        found: dict[tuple[str, int], list[VolumeSpec]] = {}
+        for volume in self.state.owned_by(Volume, self.cluster, Part.VOLUME):
+            if mark := volume.mark:
+                found.setdefault((mark.group, mark.index), []).append(VolumeSpec(mark.name, volume.size_gb))
+        return found
 
     def serves_api_directly(self, group: GroupSpec) -> bool:
         """Return whether the group's server is itself the API endpoint, because there is no load balancer."""
@@ -112,6 +120,6 @@ class MemberContext:
         if group.trust_members is False and group.name not in self.separate_groups:
             cause = "trust_members is false, but the cluster's firewalls would let the other servers reach its servers"
             raise PrerequisiteMissing(subject, cause, remedy)
-        if self.separate_groups and not self.marked(Firewall, firewall_mark(self.cluster, group.name)):
+        if self.separate_groups and not self.state.marked(Firewall, firewall_mark(self.cluster, group.name)):
             cause = "it has no firewall, and another group has trust_members: false, so no server could reach this one"
             raise PrerequisiteMissing(subject, cause, remedy)

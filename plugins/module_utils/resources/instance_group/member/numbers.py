@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ....cluster.zones import zones_of
 from ....model.marks import Part
 from ....model.resources import FloatingIP, Port, Resource, Volume
 from ....options.groups import GroupSpec
-from ...floating_ip_members.holders import assignment_in, followed_group
+from ...floating_ip_members.holders import assignment_in
 from .context import MemberContext
 from .volumes import zone_of_volumes
 
@@ -42,7 +41,7 @@ def choose_zone(
     `used` has one entry for each other member of the group. Among empty zones, that of a floating IP of the group is
     first, because the floating IP cannot leave it.
     """
-    zones = zones_of(context.state, context.cluster, group)
+    zones = context.zones_of(group)
     is_zonal = context.capabilities.resources_are_zonal
     volume_zone = zone_of_volumes(context, group, number)
     if volume_zone and (volume_zone in zones or is_zonal):
@@ -50,6 +49,7 @@ def choose_zone(
     zones_are_left_as_they_are = is_zonal and not group.zones and not context.want.reset_omitted
     if former and (former in zones or zones_are_left_as_they_are):
         return former
-    addresses = context.state.all(FloatingIP)
-    needed = {ip.zone for ip in addresses if followed_group(ip, context.cluster) == group.name} - set(used)
+    if len(zones) == 1:
+        return zones[0]
+    needed = {zone for zone in zones if (group.name, zone) in context.zones_with_addresses and zone not in used}
     return min(zones, key=lambda zone: (used.count(zone), zone not in needed))

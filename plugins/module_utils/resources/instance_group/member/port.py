@@ -13,7 +13,7 @@ from .context import MemberContext, Slot
 def ensure_port(context: MemberContext, slot: Slot) -> Port:
     """Return the slot's port, and plan to create it if there is none."""
     mark = slot.mark(Part.PORT)
-    have = context.marked(Port, mark)
+    have = context.state.marked(Port, mark)
     if have is None:
         subnet, firewall_ids = context.subnet, context.firewall_ids(slot.group, "")
         shared_network.check_new_port(context.state, subnet, has_firewalls=bool(firewall_ids))

@@ -113,7 +113,7 @@ class MemberCreator:
 
 def _refuse_soft_deleted_server(context: MemberContext, slot: Slot) -> None:
     """Refuse to create a member whose former server can still be restored. Its disk may be wanted."""
-    port = context.marked(Port, slot.mark(Part.PORT)) if context.capabilities.has_ports else None
+    port = context.state.marked(Port, slot.mark(Part.PORT)) if context.capabilities.has_ports else None
     if port and port.device_id != slot.server_id and (server := soft_deleted_server(context.state, port)):
         cause = "it is soft-deleted, and still holds the port and the volumes that its replacement needs"
         remedy = "Restore it, or force its deletion with the cloud's own tools, and run again"

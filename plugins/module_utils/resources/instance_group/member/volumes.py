@@ -20,17 +20,13 @@ def volume_specs(context: MemberContext, group: GroupSpec, number: int) -> tuple
     """Return the volumes that the group lists or, if it leaves the key out, those that this number already has."""
     if group.volumes is not None:
         return group.volumes
-    return tuple(
-        VolumeSpec(volume.mark.name, volume.size_gb)
-        for volume in context.state.owned_by(Volume, context.cluster, Part.VOLUME)
-        if volume.mark and (volume.mark.group, volume.mark.index) == (group.name, number)
-    )
+    return tuple(context.volumes_by_slot.get((group.name, number), ()))
 
 
 def zone_of_volumes(context: MemberContext, group: GroupSpec, number: int) -> str | None:
     """Return the zone of the volumes that this number already has, if its server has to be in that zone."""
     for spec in volume_specs(context, group, number):
-        if volume := context.marked(Volume, Mark(context.cluster, Part.VOLUME, group.name, number, spec.name)):
+        if volume := context.state.marked(Volume, Mark(context.cluster, Part.VOLUME, group.name, number, spec.name)):
             # Where a zone has no storage, its members use volumes of another zone. So the cloud attaches volumes
             # across zones, and following them would gather all members in one zone.
             is_spread = len(group.zones) > 1 and volume.zone in group.zones
@@ -60,7 +56,7 @@ def ensure_volume(
 ) -> tuple[Volume, AnyChange | None]:
     """Return one of the slot's volumes, and the change that creates or grows it, if it needs one."""
     plan, mark = context.plan, slot.mark(Part.VOLUME, spec.name)
-    have = context.marked(Volume, mark)
+    have = context.state.marked(Volume, mark)
     # A server that failed to boot keeps its volumes reserved until it is deleted, so waiting would never end.
     if not (server_deletion and server_deletion.resource.status is Status.ERROR):
         plan.wait_if_busy(have)
