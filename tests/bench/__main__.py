@@ -131,6 +131,13 @@ def with_kubernetes(names, latency):
         yield {"latency": latency, "name": name, "phase": phase, **sample}
 
 
+def planning(options):
+    """In another process, because it imports the collection, which would raise every other peak of memory."""
+    sources = ["lists", "simulator"] if options.simulators else ["lists"]
+    command = [sys.executable, "-m", "tests.bench.planning", str(options.rounds), *sources]
+    subprocess.run(command, cwd=ROOT, env={**os.environ, "PYTHONPATH": str(ROOT / "collections")}, check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="make bench BENCH_ARGS=...", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
@@ -139,8 +146,12 @@ def main():
     parser.add_argument("--who", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--scale", type=int, default=1, help="times the size; only with --who ours")
     parser.add_argument("--timeline", action="store_true", help="show when each kind of request was sent")
-    parser.add_argument("--only", choices=("cloud", "ready-nodes"), help="the phases without Kubernetes, or with it")
+    parser.add_argument("--only", choices=("cloud", "ready-nodes", "planning"), help="one part of the benchmark")
+    parser.add_argument("--simulators", action="store_true", help="measure planning through the SDKs too")
     options = parser.parse_args()
+    if options.only == "planning":
+        planning(options)
+        return
     if options.scale != 1 and list(options.who) != ["ours"]:
         parser.error("--scale needs --who ours")
     peer_rounds = options.rounds if options.peer_rounds is None else options.peer_rounds
@@ -163,7 +174,9 @@ def main():
     if not samples:
         sys.exit("Nothing was measured.")
     for latency in dict.fromkeys(sample["latency"] for sample in samples):
-        print(*table(samples, latency), sep="\n")
+        print(*table(samples, latency), sep="\n", flush=True)
+    if not options.only and options.scale == 1:
+        planning(options)
 
 
 if __name__ == "__main__":

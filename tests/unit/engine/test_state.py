@@ -108,3 +108,18 @@ def test_a_reference_is_an_id_before_it_is_a_name():
 def test_a_reference_must_match_exactly_one(reference, message):
     with pytest.raises(CloudError, match=message):
         resolve([A, replace(B, name="a")], reference, "Volume")
+
+
+def test_the_indexes_follow_the_assumed_changes():
+    state = state_with(A, B)
+    assert (state.having(Volume, "size_gb", 1), state.marked(Volume, MARK)) == ([A, B], A)
+    after = state.after([Change(A, GROWN, "")])
+    assert (after.having(Volume, "size_gb", 1), after.marked(Volume, MARK)) == ([B], GROWN)
+    assert [one.derived(lambda state: len(state.changes)) for one in (state, after)] == [0, 1]
+
+
+def test_a_caller_cannot_change_an_index():
+    state = state_with(A, B)
+    state.having(Volume, "size_gb", 1).clear()
+    state.owned_by(Volume, "shop").clear()
+    assert (state.having(Volume, "size_gb", 1), state.owned_by(Volume, "shop")) == ([A, B], [A])
