@@ -12,7 +12,12 @@ from dataclasses import replace
 from ..cluster import membership
 from ..engine.state import CloudState
 from ..installation.control_plane.examination import ControlPlane
-from ..installation.control_plane.plan import needed_examination, plan_departures, servers_to_replace
+from ..installation.control_plane.plan import (
+    needed_examination,
+    plan_departures,
+    refuse_deletions_without_drain,
+    servers_to_replace,
+)
 from ..kubernetes.model import Node
 from ..model.errors import CloudError
 from ..options.cluster_file import ClusterFile
@@ -37,8 +42,12 @@ def examination_before(run: ModuleRun, file: ClusterFile) -> ExaminationNeeded |
 
 def plan_for_role(state: CloudState, file: ClusterFile, found: ControlPlane | None) -> Steps:
     """Plan a provision whose role takes servers out of etcd itself."""
-    if not (file.kubernetes and is_recorded(state, file.cluster)):
+    if not is_recorded(state, file.cluster):
         return plan_provision(state, file)
+    if not file.kubernetes:
+        steps = plan_provision(state, file)
+        refuse_deletions_without_drain(steps, state, file)
+        return steps
     groups = replace(group_options(file), etcd_handled=True)
     steps = plan_provision(state, file, groups=groups)
     if found is None:

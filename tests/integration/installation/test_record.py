@@ -38,3 +38,13 @@ def test_a_protected_cluster_keeps_its_record_and_a_misspelt_one_gets_none(digit
     assert "The clusters there are: shop" in flows.refused(cloud, "kubernetes_record", cluster="shpo")
     cloud.module("kubernetes_record", cluster="shop")
     assert "it is protected" in flows.refused(cloud, "kubernetes_record", cluster="shop", state="absent")
+
+
+def test_a_file_without_its_kubernetes_key_removes_no_node(digitalocean):
+    cloud = digitalocean
+    flows.provision(cloud, cloud.cluster_file(workers=1, api=SMALL["api"]))
+    cloud.module("kubernetes_record", cluster="shop")
+    with cloud.recording() as seen:
+        run = cloud.playbook("provision", cloud.cluster_file(**SMALL))
+    assert "shop-workers-1 would not be drained" in " ".join(run.output.split())
+    assert (run.rc, seen.writes) == (2, [])

@@ -18,7 +18,7 @@ from ...model.errors import CloudError, some
 from ...model.resources import Firewall, NatGateway, Role, Router, RouterInterface, Server, Status
 from ...on_server.etcd.health import EtcdHealth, MemberHealth, health_problem, label
 from ...options.cluster_file import ClusterFile
-from ...options.kubernetes import KubernetesSpec
+from ...options.kubernetes import KEY, KubernetesSpec
 from ...results.types import ApiEndpoint, ExaminationNeeded, LeavingServer
 from ..kubeadm import existence, model, running
 from ..kubeadm.configuration import has_own_etcd
@@ -99,6 +99,14 @@ def plan_departures(
     nodes = [change.resource for change in plan.changes if isinstance(change.resource, Node)]
     drained = [node.name for node in nodes if node.drained and node.name in names]
     return Departures(drained, steps, staying["host"], _lines(steps))
+
+
+def refuse_deletions_without_drain(plan: Plan, state: CloudState, file: ClusterFile) -> None:
+    """Check the plan for an installed cluster whose file lacks slipway_kubernetes."""
+    if not file.kubeconfig and (deleted := _deleted_nodes(plan, membership.members(state, file.cluster))):
+        cause = f"it is missing, but Kubernetes was installed with it, and {_names(deleted)} would not be drained"
+        remedy = "Give the same files as for the installation. With another installer, give slipway_kubeconfig"
+        plan.refuse(KEY, cause, remedy)
 
 
 def _deleted_nodes(plan: Plan, members: Sequence[Member]) -> list[Member]:
