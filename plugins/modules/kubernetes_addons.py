@@ -42,6 +42,11 @@ options:
       - A version in O(kubernetes) always wins. No addon goes back, and the pod network never skips a minor version.
     type: bool
     default: false
+  installed:
+    description:
+      - The value C(addons) that M(slipway.cloud.kubernetes_info) has just returned. It saves one SSH command.
+      - Without it, the module reads from the cluster what is installed.
+    type: dict
   work:
     description: Do not set it. The module's action plugin uses it to send the plan to the server.
     type: str
@@ -91,6 +96,7 @@ SPEC: dict[str, dict[str, Any]] = {
     "kubeconfig": {"type": "path", "default": "/etc/kubernetes/admin.conf"},
     "timeout": {"type": "int", "default": 600},
     "upgrade": {"type": "bool", "default": False},
+    "installed": {"type": "dict"},
     "work": {"type": "str", "no_log": True},
 }
 

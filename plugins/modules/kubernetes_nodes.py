@@ -95,13 +95,10 @@ lines:
   elements: str
 """
 
-import os
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.on_server.nodes.settings import read_wanted
-from ..module_utils.on_server.nodes.sync import NodesFailed, NodeSync
+from ..module_utils.on_server.nodes.sync import NodesFailed, NodeSync, kubectl_of
 
 SPEC = {
     "nodes": {
@@ -126,18 +123,9 @@ SPEC = {
 def main() -> None:
     module = AnsibleModule(SPEC, supports_check_mode=True)
     wanted, problems = read_wanted(module.params["nodes"])
-    program, kubeconfig = module.get_bin_path("kubectl", opt_dirs=["/usr/local/bin"]), module.params["kubeconfig"]
-    if not program:
-        problems.append("kubectl is not installed on this server. Run the task on a control-plane server.")
-    if not os.access(kubeconfig, os.R_OK):
-        problems.append("The kubeconfig cannot be read. Run the task on a control-plane server, with become: true.")
+    kubectl = kubectl_of(module, problems)
     if problems:
         module.fail_json("\n".join(problems), lines=[])
-
-    def kubectl(arguments: list[str], data: Any) -> Any:
-        command = [program, "--kubeconfig", kubeconfig, "--request-timeout=20s", *arguments]
-        return module.run_command(command, data=data, expand_user_and_vars=False)
-
     sync = NodeSync(kubectl, module.check_mode, module.params["only_wait"])
     try:
         sync.run(wanted, module.params["wait"], module.params["timeout"], module.params["pod_network"])

@@ -91,15 +91,17 @@ def life_cycle(lab, name, latency_ms, scale):
 
 
 def table(samples, latency_ms):
+    def runs_of(phase, name):
+        return [one for one in samples if (one["latency"], one["phase"], one["name"]) == (latency_ms, phase, name)]
+
     def middle(phase, name, key):
-        found = [
-            one[key] for one in samples if (one["latency"], one["phase"], one["name"]) == (latency_ms, phase, name)
-        ]
+        found = [one[key] for one in runs_of(phase, name)]
         return (median(found), len(found)) if found else (None, 0)
 
     yield f"\nWith {latency_ms} ms added to each request:\n"
-    yield "| Phase | Who | Runs | Seconds | x floor | x ours | Requests | Logins | Peak MB | Own CPU | Neutron CPU |"
-    yield "|---|---|" + "--:|" * 9
+    titles = "Runs | Seconds | x floor | x ours | Requests | Logins | Peak MB | Own CPU | Neutron CPU | SSH commands"
+    yield f"| Phase | Who | {titles} |"
+    yield "|---|---|" + "--:|" * 10
     for phase in PHASES:
         for name in NAMES:
             seconds, runs = middle(phase, name, "seconds")
@@ -108,7 +110,8 @@ def table(samples, latency_ms):
                 ratios = [f"{seconds / base:.2f}" if base else "" for base in bases]
                 counts = [f"{middle(phase, name, key)[0]:.0f}" for key in ("requests", "logins", "mb")]
                 cpu = [f"{middle(phase, name, key)[0]:.1f}" for key in ("own_cpu", "neutron_cpu")]
-                yield "| " + " | ".join([phase, name, str(runs), f"{seconds:.1f}", *ratios, *counts, *cpu]) + " |"
+                ssh = str(max(one.get("ssh_commands", 0) for one in runs_of(phase, name)) or "")
+                yield "| " + " | ".join([phase, name, str(runs), f"{seconds:.1f}", *ratios, *counts, *cpu, ssh]) + " |"
 
 
 def without_kubernetes(turns, scale):

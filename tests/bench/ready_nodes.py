@@ -10,6 +10,7 @@ from tests.bench.contenders import HERE
 from tests.sandbox.boot.sandbox import Sandbox
 from tests.sandbox.lab import LabError
 from tests.support.boot.accounts import BootedOpenStack
+from tests.support.boot.ssh_commands import SshCommands
 from tests.support.commands import BIN, ROOT
 from tests.support.openstack import OpenStack
 
@@ -40,10 +41,15 @@ def _turn(sandbox, name, measure, repeats):
             floor = [sys.executable, HERE / "floor_kubernetes.py"]
             create, unchanged = [*floor, "create", file], [*floor, "observe", file]
 
-        yield PHASES[0], measure(cloud, cloud.as_operator(*create))
+        def run(command):
+            ssh = SshCommands(cloud)
+            sample = measure(cloud, cloud.as_operator(*command, PATH=ssh.path))
+            return sample | {"ssh_commands": max(ssh.counts().values())}
+
+        yield PHASES[0], run(create)
         assert cloud.ready_nodes() == ["shop-cp-1", "shop-workers-1", "shop-workers-2"]
         for _repeat in range(repeats):
-            yield PHASES[1], measure(cloud, cloud.as_operator(*unchanged))
+            yield PHASES[1], run(unchanged)
         OpenStack.purge(cloud)
         sandbox.settle()
 

@@ -204,8 +204,9 @@ class Cloud(ABC):
         """Start a playbook without the fork server, so that the test can watch and signal its process."""
         return self.start(BIN / "ansible-playbook", *self._playbook_arguments(name, variables, check, args))
 
-    def playbook(self, name, variables, check=False, args=()):
-        return self.start("ansible-playbook", *self._playbook_arguments(name, variables, check, args)).wait()
+    def playbook(self, name, variables, check=False, args=(), **environment):
+        arguments = self._playbook_arguments(name, variables, check, args)
+        return self.start("ansible-playbook", *arguments, **environment).wait()
 
     def playbook_killed(self, name, variables, at_write, after=False):
         """Kill a playbook before or after its Nth write. False if it ended well with fewer writes."""

@@ -6,6 +6,7 @@
     interface: "{{ kubernetes_addons_interface }}"
     kubeconfig: "{{ kubernetes_addons_kubeconfig }}"
     timeout: "{{ kubernetes_addons_timeout }}"
+    installed: "{{ kubernetes_addons_installed or omit }}"
   register: kubernetes_addons_result
 
 - name: Show what changes in the addons

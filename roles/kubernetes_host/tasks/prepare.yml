@@ -19,24 +19,10 @@
   changed_when: false
 
 # The configuration comes before the package, so that containerd starts only once.
-- name: Configure containerd
-  ansible.builtin.copy:
-    content: "{{ kubernetes_host_kubernetes | slipway.cloud.containerd_config(kubernetes_host_images.stdout_lines) }}"
-    dest: /etc/containerd/config.toml
-    mode: "0600"
-  diff: false  # it can hold the passwords of registries
-
-# Unlike copy, this module also creates the folder, and needs only one SSH command.
-- name: Configure the kernel, the services and the registry mirror
-  ansible.builtin.blockinfile:
-    path: "{{ item.path }}"
-    block: "{{ item.text }}"
-    marker: "# {mark} slipway.cloud"
-    create: true
-    mode: "0644"
-  loop: "{{ kubernetes_host_setup.blocks }}"
-  loop_control:
-    label: "{{ item.path }}"
+- name: Configure containerd, the kernel and the services
+  slipway.cloud.node_files:
+    containerd_config: "{{ kubernetes_host_kubernetes | slipway.cloud.containerd_config(kubernetes_host_images.stdout_lines) }}"
+    blocks: "{{ kubernetes_host_setup.blocks }}"
 
 - name: Install the packages
   when: kubernetes_host_setup.missing_packages | length > 0

@@ -1,6 +1,7 @@
-"""The module kubernetes_nodes, with the real kubectl and a real API server."""
+"""The modules kubernetes_nodes and kubernetes_info, with the real kubectl and a real API server."""
 
 import os
+from pathlib import Path
 
 import pytest
 import yaml
@@ -13,14 +14,29 @@ NOT_READY = "node.kubernetes.io/not-ready:NoSchedule"  # the API server adds it,
 
 
 @pytest.fixture
-def run(kube):
-    environment = {"PATH": f"{os.path.dirname(program('kubectl'))}:{os.environ['PATH']}"}
+def environment():
+    return {"PATH": f"{os.path.dirname(program('kubectl'))}:{os.environ['PATH']}"}
 
+
+@pytest.fixture
+def run(kube, environment):
     def run(nodes, check=False, **options):
         options = {"nodes": nodes, "kubeconfig": kube.kubeconfig, "timeout": 30, **options}
         return run_module("kubernetes_nodes", options, environment, check)
 
     return run
+
+
+@pytest.fixture
+def look(kube, environment):
+    """Return whether kubernetes_info finds that the Nodes match, and that they are Ready."""
+
+    def look(nodes, **options):
+        found = run_module("kubernetes_info", {"nodes": nodes, "kubeconfig": kube.kubeconfig, **options}, environment)
+        assert found["admin_conf"] == Path(kube.kubeconfig).read_text()
+        return found["nodes_match"], found["nodes_are_ready"]
+
+    return look
 
 
 def add_node(kube, name, labels=None, taints=(), ready="True", message=""):
@@ -76,9 +92,11 @@ def test_a_node_that_is_not_ready_is_named_with_its_message_and_its_pods(kube, r
     assert "failed" not in run(nodes, wait=False)
 
 
-def test_it_waits_for_the_pod_network_and_then_for_dns(kube, run):
+def test_it_waits_for_the_pod_network_and_then_for_dns(kube, run, look):
     def failure():
-        return run([{"name": "a"}], pod_network="cilium", timeout=0).get("msg", "")
+        message = run([{"name": "a"}], pod_network="cilium", timeout=0).get("msg", "")
+        assert look([{"name": "a"}], pod_network="cilium") == (True, not message)
+        return message
 
     add_node(kube, "a")
     spec = {"containers": [{"name": "main", "image": "main"}]}
@@ -99,6 +117,20 @@ def test_it_waits_for_the_pod_network_and_then_for_dns(kube, run):
     ready = {"replicas": 1, "readyReplicas": 1}
     kube.apps.patch_namespaced_deployment_status("coredns", "kube-system", {"status": ready})
     assert failure() == ""
+
+
+def test_kubernetes_info_finds_each_difference_and_changes_nothing(kube, run, look):
+    add_node(kube, "a")
+    add_node(kube, "bad", ready="False")
+    nodes = [{"name": "a", "labels": {"pool": "x"}, "taints": ["gpu:NoSchedule"]}]
+    assert look(nodes) == (False, True)
+    assert run(nodes)["changed"]
+    assert look(nodes) == (True, True)
+    assert look([{**nodes[0], "taints": []}]) == (False, True)
+    assert look([*nodes, {"name": "bad"}]) == (True, False)
+    assert look([*nodes, {"name": "absent"}]) == (False, False)
+    kube.core.patch_node("a", {"metadata": {"labels": {"pool": "y"}}})
+    assert look(nodes) == (False, True)
 
 
 def test_bad_options_are_refused_together_before_any_change(kube, run, tmp_path):

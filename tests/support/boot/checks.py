@@ -5,6 +5,7 @@ from ipaddress import ip_address, ip_network
 import yaml
 
 from tests.sandbox.boot.description import OTHER_ADDRESS
+from tests.support.boot.ssh_commands import SshCommands
 from tests.support.cloud import wait_until
 
 
@@ -66,13 +67,19 @@ def node_ports_are_closed(cloud, file):
 
 
 def second_run_changes_nothing(cloud, file):
-    before = cloud.kubeconfig.read_text()
-    with cloud.recording() as recording:
-        run = cloud.playbook("provision", file).succeeded()
-    assert run.changed == 0, run.output
-    assert recording.requests
-    assert recording.writes == []
-    assert cloud.kubeconfig.read_text() == before
+    def most_ssh_commands():
+        before, ssh = cloud.kubeconfig.read_text(), SshCommands(cloud)
+        with cloud.recording() as recording:
+            run = cloud.playbook("provision", file, PATH=ssh.path).succeeded()
+        assert run.changed == 0, run.output
+        assert recording.requests
+        assert recording.writes == []
+        assert cloud.kubeconfig.read_text() == before
+        assert len(ssh.counts()) >= len(node_names(file))
+        return max(ssh.counts().values())
+
+    # After a kubelet has restarted, its pods are briefly not Ready. A run waits for them with one more command.
+    assert most_ssh_commands() <= 3 or most_ssh_commands() <= 3
 
 
 def check_cluster(cloud, file, subtests):

@@ -23,7 +23,7 @@ def ensure_addons(options: Mapping[str, Any], on_server: OnServer, *, check_mode
         raise Failures(problems)
     spec, files = with_ca_text(spec), read_local_files(spec)
 
-    observed = on_server(None)
+    observed = {"installed": options["installed"]} if options.get("installed") else on_server(None)
     if observed.get("failed"):
         return {**observed, "plan": [], "notices": []}
     plan = plan_addons(spec, cluster, files, Installed(**observed["installed"]), options.get("upgrade", False))

@@ -31,7 +31,10 @@ def read_wanted(entries: Iterable[Mapping[str, Any]]) -> tuple[list[WantedNode],
     nodes: list[WantedNode] = []
     problems = []
     for entry in entries:
-        name = entry["name"]
+        name = entry.get("name")
+        if not name:
+            problems.append("An entry of nodes has no name. Give each entry the name of its Node.")
+            continue
         labels = {str(key): _label_value(value) for key, value in (entry.get("labels") or {}).items()}
         problems += [
             f"Node {name!r}: the label {key!r} is not valid. Use letters, digits, dots, dashes and underscores."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ from .settings import WantedNode, change_line, planned, settings
 # An API server that has just started may refuse requests for a moment. A longer series of errors will not end.
 _ERROR_SECONDS = 60
 
+Kubectl = Callable[[list[str], Any], tuple[int, str, str]]
+
 
 class NodesFailed(Exception):
     """The message is for the user."""
@@ -27,12 +30,25 @@ class _RequestFailed(Exception):
     pass
 
 
+def kubectl_of(module: Any, problems: list[str]) -> Kubectl:
+    """Return kubectl with the option `kubeconfig` of this Ansible module. If it cannot work, add to `problems`."""
+    program, kubeconfig = module.get_bin_path("kubectl", opt_dirs=["/usr/local/bin"]), module.params["kubeconfig"]
+    if not program:
+        problems.append("kubectl is not installed on this server. Run the task on a control-plane server.")
+    if not os.access(kubeconfig, os.R_OK):
+        problems.append("The kubeconfig cannot be read. Run the task on a control-plane server, with become: true.")
+
+    def kubectl(arguments: list[str], data: Any) -> Any:
+        command = [program, "--kubeconfig", kubeconfig, "--request-timeout=20s", *arguments]
+        return module.run_command(command, data=data, expand_user_and_vars=False)
+
+    return kubectl
+
+
 class NodeSync:
     """One run of kubernetes_nodes. `kubectl` takes arguments and input, and returns rc, stdout and stderr."""
 
-    def __init__(
-        self, kubectl: Callable[[list[str], Any], tuple[int, str, str]], check_mode: bool, only_wait: bool = False
-    ) -> None:
+    def __init__(self, kubectl: Kubectl, check_mode: bool, only_wait: bool = False) -> None:
         self._kubectl, self._check_mode, self._only_wait = kubectl, check_mode, only_wait
         self.lines: list[str] = []
         self.warnings: list[str] = []
@@ -48,8 +64,7 @@ class NodeSync:
                 pending = [want.name for want in wanted if want.name not in done]
                 unready = None
                 if wait and wanted and not pending and not self._check_mode:
-                    listed = {want.name: done[want.name] for want in wanted}
-                    unready = self._unready_pod_network(pod_network, list(listed)) or self._unready_dns(listed)
+                    unready = self._unready_system_pods(pod_network, {want.name: done[want.name] for want in wanted})
             except _RequestFailed as error:
                 if time.monotonic() > min(started + timeout, last_answer + _ERROR_SECONDS):
                     remedy = "Check that the API server runs and that this server can reach its address"
@@ -67,9 +82,25 @@ class NodeSync:
                     parts += self._explanation(unready, timeout) if unready else []
                     raise NodesFailed("\n".join(parts))
 
+    def observe(self, wanted: Sequence[WantedNode], pod_network: str) -> tuple[bool, bool]:
+        """Look once. Return whether `run` would change nothing, and whether it would neither wait nor warn."""
+        try:
+            nodes = self._nodes()
+            if any(want.name not in nodes for want in wanted):
+                return False, False
+            listed = {want.name: nodes[want.name] for want in wanted}
+            match = all(planned(listed[want.name], want) == listed[want.name] for want in wanted)
+            is_unready = not all(map(is_ready, listed.values())) or self._unready_system_pods(pod_network, listed)
+        except _RequestFailed:
+            return False, False
+        return match, not (is_unready or self.warnings)
+
+    def _nodes(self) -> dict[str, Any]:
+        return {node["metadata"]["name"]: node for node in self._request("get", "/api/v1/nodes")["items"]}
+
     def _update(self, wanted: Sequence[WantedNode]) -> dict[str, Any]:
         """Change the Nodes that exist, and return all Nodes by name."""
-        nodes = {node["metadata"]["name"]: node for node in self._request("get", "/api/v1/nodes")["items"]}
+        nodes = self._nodes()
         for want in () if self._only_wait else wanted:
             before = nodes.get(want.name)
             if before is None and not self._check_mode:
@@ -87,6 +118,9 @@ class NodeSync:
                 {"before_header": want.name, "after_header": want.name, "before": texts[0], "after": texts[1]}
             )
         return nodes
+
+    def _unready_system_pods(self, pod_network: str, nodes: Mapping[str, Any]) -> system_pods.Unready | None:
+        return self._unready_pod_network(pod_network, list(nodes)) or self._unready_dns(nodes)
 
     def _unready_pod_network(self, pod_network: str, names: Sequence[str]) -> system_pods.Unready | None:
         if pod_network == "none":
