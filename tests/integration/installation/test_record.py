@@ -42,9 +42,9 @@ def test_a_protected_cluster_keeps_its_record_and_a_misspelt_one_gets_none(digit
 
 def test_a_file_without_its_kubernetes_key_removes_no_node(digitalocean):
     cloud = digitalocean
-    flows.provision(cloud, cloud.cluster_file(workers=1, api=SMALL["api"]))
+    flows.provision(cloud, cloud.cluster_file(workers=2, api=SMALL["api"]))
     cloud.module("kubernetes_record", cluster="shop")
     with cloud.recording() as seen:
-        run = cloud.playbook("provision", cloud.cluster_file(**SMALL))
-    assert "shop-workers-1 would not be drained" in " ".join(run.output.split())
+        run = cloud.playbook("provision", cloud.cluster_file(workers=1, api=SMALL["api"]))
+    assert "shop-workers-2 would not be drained" in " ".join(run.output.split())
     assert (run.rc, seen.writes) == (2, [])
