@@ -1,8 +1,13 @@
 PROVIDER ?= openstack
 PYTHON ?= python3
 WORKERS ?= 3
-# A variable PROFILE in the environment is for another tool, so only one on the command line counts.
+# Variables with these names in the environment are for other tools, so only those on the command line count.
 PROFILE :=
+KUBERNETES :=
+ALLOWED_CIDR :=
+SETTINGS :=
+UPGRADE_FROM :=
+POD_IMAGE :=
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 BOOTS := $(filter 1 yes true,$(BOOT))
@@ -64,10 +69,13 @@ bench: $(VENV)
 	.venv/bin/python -m tests.bench $(BENCH_ARGS)
 
 # On your own cloud account, which it charges. Takes REGION, SIZE, IMAGE, EXTERNAL, DNS_ZONE, ONLY and YES=1.
+# KUBERNETES=1 tests a cluster with Kubernetes instead. It needs ALLOWED_CIDR, and takes SETTINGS, UPGRADE_FROM and POD_IMAGE.
 live: $(VENV)
 	@test "$(origin PROVIDER)" != file || { echo "Name the cloud: make live PROVIDER=digitalocean"; exit 2; }
 	@PYTHONPATH=collections exec .venv/bin/python -m tests.live "$(PROVIDER)" --region "$(REGION)" --size "$(SIZE)" --image "$(IMAGE)" \
 		--external "$(EXTERNAL)" --dns-zone "$(DNS_ZONE)" --only "$(ONLY)" \
+		$(if $(filter 1 yes true,$(KUBERNETES)),--kubernetes) --allowed-cidr "$(ALLOWED_CIDR)" --settings "$(SETTINGS)" \
+		--upgrade-from "$(UPGRADE_FROM)" --pod-image "$(POD_IMAGE)" \
 		$(if $(and $(filter command,$(origin YES)),$(filter 1 yes true,$(YES))),--yes)
 
 # PROFILE names a kind of OpenStack cloud in tests/support/profiles/.

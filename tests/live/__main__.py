@@ -8,13 +8,11 @@ import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
-import yaml
-
 from tests.live import contract
 from tests.live.accounts import ACCOUNTS, READ_ERRORS, Unusable
-from tests.live.life_cycle import LifeCycle, say
+from tests.live.life_cycle import LifeCycle, read_example, say
 from tests.live.own import Failed
-from tests.support.commands import ROOT
+from tests.live.with_kubernetes import POD_IMAGE, UPGRADE_FROM, WithKubernetes
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -23,17 +21,28 @@ def options():
     parser = argparse.ArgumentParser(prog="python -m tests.live", description=__doc__)
     parser.add_argument("provider", choices=ACCOUNTS)
     parser.add_argument("--region", help="by default that of examples/PROVIDER.yml; on OpenStack, of your credentials")
-    parser.add_argument("--size", help="of all servers; by default that of the example's workers")
-    parser.add_argument("--image", help="by default that of the example's workers")
+    parser.add_argument("--size", help="of all servers; by default one from the example")
+    parser.add_argument("--image", help="by default the example's")
     parser.add_argument("--external", help="OpenStack's external network, if it has several")
     parser.add_argument("--dns-zone", help="one of the account's, in which to make and remove a few records")
     parser.add_argument("--only", default="", help="instead of everything, the tests that match, as with pytest -k")
     parser.add_argument("--yes", action="store_true", help="do not ask")
+    group = parser.add_argument_group("Kubernetes")
+    group.add_argument("--kubernetes", action="store_true", help="instead of the contract, test a Kubernetes cluster")
+    group.add_argument("--allowed-cidr", default="", help="the range from which this machine reaches the servers")
+    group.add_argument("--settings", help="a YAML file with more keys for slipway_kubernetes")
+    group.add_argument("--upgrade-from", help=f"the version that is installed first; by default {UPGRADE_FROM}")
+    group.add_argument("--pod-image", help=f"an image with busybox; by default {POD_IMAGE}")
     given = parser.parse_args()
-    example = yaml.safe_load((ROOT / "examples" / f"{given.provider}.yml").read_text())
+    if given.kubernetes and (given.only or given.dns_zone):
+        parser.error("ONLY and DNS_ZONE are for the tests without Kubernetes. Leave them out, or KUBERNETES=1.")
+    if not given.kubernetes and (given.allowed_cidr or given.settings or given.upgrade_from or given.pod_image):
+        parser.error("ALLOWED_CIDR, SETTINGS, UPGRADE_FROM and POD_IMAGE need KUBERNETES=1.")
+    example = read_example(given.provider)
     given.region = given.region or (None if given.provider == "openstack" else example["slipway_region"])
-    workers = next(group for group in example["slipway_groups"] if group["role"] == "worker")
-    given.size, given.image = given.size or workers["size"], given.image or workers["image"]
+    role = "control_plane" if given.kubernetes else "worker"  # a worker's size can be too small for kubeadm
+    model = next(one for one in example["slipway_groups"] if one["role"] == role)
+    given.size, given.image = given.size or model["size"], given.image or model["image"]
     return given
 
 
@@ -67,23 +76,28 @@ def problem_of(step):
     return None
 
 
-def announce(life, only):
+def announce(life, given):
     cloud = life.cloud
     say(f"Planning the cluster {life.name} on {cloud.provider} {cloud.region or ''}".rstrip())
     say("\n".join(life.plan()))
-    most = " and ".join(f"{count} {what}" for what, count in contract.MOST.items())
-    say("At your cost, this " + ("runs" if only else "builds the above with one more worker, removes it, and runs"))
-    say(f"the contract's tests. Each builds up to {most} like those above, and removes them.")
+    if given.kubernetes:
+        say("\n".join(life.announcement()))
+    else:
+        most = " and ".join(f"{count} {what}" for what, count in contract.MOST.items())
+        work = "runs" if given.only else "builds the above with one more worker, removes it, and runs"
+        say(f"At your cost, this {work}")
+        say(f"the contract's tests. Each builds up to {most} like those above, and removes them.")
     if cloud.dns_zone:
         say(f"One makes and removes records in {cloud.dns_zone}.")
     say(f"Names begin with {cloud.prefix}. If this process is killed, audit.yml shows how to remove its clusters.")
 
 
-def live(life, only):
+def live(life, given):
     def exercise():
-        if not only:
+        if not given.only:
             life.exercise()
-        contract.check(life.cloud, only)
+        if not given.kubernetes:
+            contract.check(life.cloud, given.only)
 
     try:
         problems = [problem_of(exercise)]
@@ -103,15 +117,16 @@ def main():
     on_interrupts(interrupt_once)
     with tempfile.TemporaryDirectory(prefix="slipway-live-") as folder, ExitStack() as cleanup:
         try:
-            life = LifeCycle(ACCOUNTS[given.provider](Path(folder), cleanup, given))
-            announce(life, given.only)
+            cloud = ACCOUNTS[given.provider](Path(folder), cleanup, given)
+            life = WithKubernetes(cloud, given) if given.kubernetes else LifeCycle(cloud)
+            announce(life, given)
             if not given.yes and not is_agreed():
                 sys.exit("\nNothing was created. Answer yes, or give YES=1.")
         except (Unusable, Failed, *READ_ERRORS) as error:
             sys.exit(f"{error}\nNothing was created. REGION, SIZE, IMAGE and EXTERNAL choose what is used.")
         except KeyboardInterrupt:
             sys.exit("\nNothing was created.")
-        if problems := live(life, given.only):
+        if problems := live(life, given):
             sys.exit("\n".join(f"FAILED: {problem}" for problem in problems))
     say("PASSED")
 

@@ -70,6 +70,13 @@ class DigitalOcean(Own, digitalocean.DigitalOcean):
             if key["name"] == name:
                 self.api.delete(f"/account/keys/{key['id']}")
 
+    def remove_unused_tags(self, cluster):
+        """Teardown is documented to leave the tag that the CSI driver has put on its volumes."""
+        path = f"/tags/k8s:{cluster}"
+        exists = any(tag["name"] == f"k8s:{cluster}" for tag in self.list("tag"))
+        if exists and not self.api.get(path)["tag"]["resources"]["count"]:
+            self.api.delete(path)
+
     def wait_for_actions(self):
         """Without reading all of the account's actions, of which a real one has years."""
 

@@ -2,11 +2,15 @@
 
 from contextlib import suppress
 
+import yaml
+
 from tests.live.own import Failed
 from tests.support.cloud import ADMIN_RANGE
+from tests.support.commands import ROOT
 from tests.support.flows import gist
 
 PLAYBOOK_TIMEOUT_SECONDS = 3600
+VOLUME_GB = 10
 
 
 def say(text):
@@ -19,6 +23,10 @@ def expect(what, found, wanted):
         raise Failed(f"{what}: expected {wanted}, but found {found}")
 
 
+def read_example(name):
+    return yaml.safe_load((ROOT / "examples" / f"{name}.yml").read_text())
+
+
 def planning(run):
     return next(task["result"] for task in run.tasks if task["action"] == "slipway.cloud.cluster_plan")
 
@@ -28,7 +36,7 @@ class LifeCycle:
         self.cloud, self.name = cloud, cloud.named("shop")
 
     def file(self, workers=1):
-        control_plane = self.cloud.group("cp", "control_plane", volumes=[{"name": "etcd", "size_gb": 10}])
+        control_plane = self.cloud.group("cp", "control_plane", volumes=[{"name": "etcd", "size_gb": VOLUME_GB}])
         groups = [control_plane, self.cloud.group(count=workers)]
         return self.cloud.cluster_file(groups=groups, api={"allowed_cidrs": [ADMIN_RANGE]})
 
@@ -77,4 +85,6 @@ class LifeCycle:
         expect("The load balancer's ports", balancer["ports"], [6443])
         expect("The load balancer's backends", balancer["backends"], [servers[0]["private_ip"]])
         disks = [one for one in self.cloud.volumes() if one["name"].endswith("-etcd")]
-        expect("The etcd disk", [(one["size_gb"], one["attached_to"]) for one in disks], [(10, servers[0]["id"])])
+        expect(
+            "The etcd disk", [(one["size_gb"], one["attached_to"]) for one in disks], [(VOLUME_GB, servers[0]["id"])]
+        )

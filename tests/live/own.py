@@ -139,6 +139,9 @@ class Own(Cloud):
         if any(server["name"] == name for server in self.servers()):
             self.delete_server(name)
 
+    def remove_unused_tags(self, cluster):
+        """Only DigitalOcean has tags that are resources of their own."""
+
     def restore(self):
         """Remove what was made, by its names and never for being new. Then all must be as it was before."""
         # A create that was under way when its run was stopped may land after the first attempt.

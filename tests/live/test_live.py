@@ -1,5 +1,6 @@
 """`make live`, against the simulators: like every test, these see none of the user's credentials."""
 
+import json
 import os
 import re
 import signal
@@ -14,11 +15,13 @@ from unittest import mock
 import pytest
 
 from tests.live import contract
-from tests.live.accounts import ACCOUNTS
+from tests.live.accounts import ACCOUNTS, Unusable
+from tests.live.kubectl import Kubectl, service, volume_claim, web_pod
 from tests.live.own import DETACHED, Failed
+from tests.live.with_kubernetes import WithKubernetes
 from tests.sandbox import faults
 from tests.support import flows
-from tests.support.cloud import wait_until
+from tests.support.cloud import ADMIN_RANGE, wait_until
 from tests.support.commands import ROOT
 
 
@@ -148,3 +151,71 @@ def test_ctrl_c_tears_down_and_a_second_one_does_not_stop_that(digitalocean, onl
     assert run.rc == 1
     assert run.output.endswith("The account holds what it held before.\nFAILED: Interrupted\n")
     assert digitalocean.snapshot() == {}
+
+
+WITH_KUBERNETES = ("--kubernetes", "--allowed-cidr", "198.51.100.10")
+
+
+@pytest.mark.soak_on("openstack", "scaleway")
+def test_kubernetes_is_planned_and_nothing_is_written_without_a_yes(cloud):
+    with cloud.recording() as seen:
+        run = start(cloud, *WITH_KUBERNETES).wait()
+    assert (run.rc, seen.writes) == (1, [])
+    assert "installs Kubernetes 1.33.4 on its 2 servers" in run.output
+    assert "Only 198.51.100.10/32 may connect" in run.output
+    assert "Nothing was created. Answer yes" in run.output
+
+
+@pytest.fixture
+def with_kubernetes(digitalocean, tmp_path):
+    """Make the life cycle in this process: with_kubernetes(the text of SETTINGS, **options)."""
+
+    def make(settings="{}", **options):
+        (tmp_path / "settings.yml").write_text(settings)
+        given = {"region": digitalocean.region, "size": digitalocean.size, "image": digitalocean.image}
+        given |= dict.fromkeys(("external", "dns_zone", "upgrade_from", "pod_image"), "")
+        given = Namespace(**given | {"allowed_cidr": ADMIN_RANGE, "settings": tmp_path / "settings.yml"} | options)
+        return WithKubernetes(ACCOUNTS["digitalocean"](tmp_path, cleanup, given), given)
+
+    with mock.patch.dict(os.environ, digitalocean.env), ExitStack() as cleanup:
+        yield make
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "words"),
+    [
+        ("{}", {"allowed_cidr": ""}, "ALLOWED_CIDR is ''"),
+        ("{}", {"upgrade_from": "1.32.1"}, "cannot be upgraded from 1.32.1"),
+        ("slipway_kubernetes: {version: 1.33.4}", {}, "from 1.33.4 to 1.33.4"),
+        ("slipway_kubernetes: {version: 1.34}", {}, "three numbers"),
+        ("slipway_cluster: shop", {}, "may have only"),
+        ("slipway_network: {existing: production}", {}, "may have only"),
+        ("slipway_kubernetes: {api_token: a-secret", {}, "is not valid YAML.$"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused_at_the_start(with_kubernetes, settings, options, words):
+    with pytest.raises(Unusable, match=words):
+        with_kubernetes(settings, **options)
+
+
+def test_the_csi_drivers_volume_and_tag_are_removed_after_a_failure(with_kubernetes, digitalocean):
+    def create_volume(name, cluster):
+        body = {"name": name, "size_gigabytes": 10, "region": digitalocean.region, "tags": [f"k8s:{cluster}"]}
+        digitalocean.api.post("/volumes", body | {"description": "Created by DigitalOcean CSI driver"})
+
+    create_volume("pvc-11111111-1111-4111-8111-111111111111", "shop")
+    before = digitalocean.snapshot()
+    life = with_kubernetes("slipway_kubernetes: {cloud_controller: {credentials: {api_token: a-token}}}")
+    assert "one more volume of 10 GB" in life.announcement()[-1]
+    create_volume("pvc-22222222-2222-4222-8222-222222222222", life.name)
+    life.cloud.restore()
+    assert digitalocean.snapshot() == before
+
+
+@pytest.mark.soak
+def test_the_api_server_accepts_the_objects_for_the_clouds_controller(kube, tmp_path):
+    objects = [web_pod("writer", "web", claim="data"), service("public", "LoadBalancer"), volume_claim("data", 10)]
+    kubectl = Kubectl(kube.kubeconfig, tmp_path)
+    for one in objects:
+        created = kubectl.run("create", "--dry-run=server", "--filename=-", stdin=json.dumps(one))
+        assert created.startswith(f"{one['kind'].lower()}/{one['metadata']['name']} created")
