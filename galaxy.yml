@@ -22,6 +22,11 @@ build_ignore:
   - restore.yml
   - status.yml
   - cluster.yml
+  - secrets.yml
+  - shop.crt
+  - shop.key
+  - backups
+  - "*.backup"
   - "*.kubeconfig"
   - pyproject.toml
   - Makefile

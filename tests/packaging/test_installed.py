@@ -1,53 +1,22 @@
 """The collection as users get it: installed outside the checkout, beside one SDK, on each supported ansible-core."""
 
 import glob
-import json
 import os
 import shutil
 import sys
 import tarfile
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from tests.packaging import tools
+from tests.packaging.installed import SDKS, SEPARATE, Installed, programs, repository
 from tests.sandbox import outside
-from tests.support.commands import BIN
+from tests.support.commands import BIN, ROOT
 
-SDKS = {"openstack": "openstacksdk", "digitalocean": "python-digitalocean", "scaleway": "scaleway"}
-SEPARATE = "SLIPWAY_SEPARATE_PROCESS"
 OLDEST = "ansible-core==2.19.0"
 NEWEST = "ansible-core>=2.22"
 NEWEST_PYTHON = (3, 13)
-
-
-class Installed:
-    """An empty folder into which ansible-galaxy has put the collection."""
-
-    def __init__(self, folder, source, cloud, ansible=None, python=sys.executable, separate=True):
-        """With `separate`, Ansible packs each module for a process of its own, which shows what it fails to ship."""
-        ansible = ansible or f"ansible-core=={version('ansible-core')}"
-        self.folder = folder / "elsewhere"
-        self.bin = tools.environment(ansible, tools.requirement(SDKS[cloud.provider]), python=python)
-        self.env = tools.using(self.bin, **cloud.env, HOME=str(self.folder))
-        for name in [name for name in self.env if name.startswith(("ANSIBLE_", "PYTHON"))]:
-            del self.env[name]
-        if separate:
-            self.env[SEPARATE] = "1"
-        self.folder.mkdir()
-        tools.run(self.bin / "ansible-galaxy", "collection", "install", source, cwd=self.folder, env=self.env)
-
-    def playbook(self, name, file):
-        (self.folder / "cluster.json").write_text(json.dumps(file))
-        command = (self.bin / "ansible-playbook", f"slipway.cloud.{name}", "-e", "@cluster.json")
-        return tools.attempt(*command, cwd=self.folder, env=self.env)
-
-    def succeeds(self, name, file):
-        done = self.playbook(name, file)
-        assert done.returncode == 0, done.stdout
-        assert "[DEPRECATION WARNING]" not in done.stdout
-        return done.stdout
 
 
 def test_the_tarball_holds_the_collection_and_no_development_files(tarball):
@@ -57,6 +26,25 @@ def test_the_tarball_holds_the_collection_and_no_development_files(tarball):
     files = {"CHANGELOG.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md", "requirements.txt"}
     assert {name.split("/")[0] for name in names} == {*folders, *files, ".ansible-lint"}  # Galaxy lints with it
     assert [name for name in names if name.startswith("tests/")] == ["tests/config.yml"]
+
+
+def test_the_tarball_has_every_playbook_task_file_role_and_plugin(tarball):
+    """A pattern in build_ignore that is meant for the checkout's own playbooks must not match these."""
+    paths = [path for folder in ("meta", "playbooks", "plugins", "roles") for path in (ROOT / folder).rglob("*")]
+    wanted = {str(path.relative_to(ROOT)) for path in paths if path.is_file() and "__pycache__" not in path.parts}
+    with tarfile.open(tarball) as archive:
+        assert wanted - set(archive.getnames()) == set()
+
+
+def test_the_tarball_leaves_out_the_secrets_that_the_manual_has_you_write(tmp_path):
+    source = tmp_path / "checkout"
+    (source / "backups").mkdir(parents=True)
+    shutil.copy(ROOT / "galaxy.yml", source)
+    for name in ("README.md", "cluster.yml", "secrets.yml", "shop.key", "shop.kubeconfig", "backups/shop.backup"):
+        (source / name).touch()
+    tools.run(BIN / "ansible-galaxy", "collection", "build", "--output-path", tmp_path, cwd=source)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
+        assert sorted(archive.getnames()) == ["FILES.json", "MANIFEST.json", "README.md"]
 
 
 def test_the_tarball_provisions_with_one_sdk_and_names_a_missing_one(tarball, digitalocean, tmp_path):
@@ -77,12 +65,8 @@ def test_the_tarball_provisions_with_one_sdk_and_names_a_missing_one(tarball, di
 
 @pytest.mark.soak
 def test_a_git_url_provisions_with_one_sdk(scaleway, tmp_path):
-    clone = tools.copy_checkout(tmp_path / "repository")
-    git = ("git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.org")
-    for words in (("init",), ("add", "--all"), ("commit", "--message", "Test")):
-        tools.run(*git, *words)
-    installed = Installed(tmp_path, f"git+file://{clone}", scaleway)
-    shutil.rmtree(clone)
+    installed = Installed(tmp_path, repository(tmp_path / "repository"), scaleway)
+    shutil.rmtree(tmp_path / "repository")
     installed.succeeds("provision", scaleway.cluster_file())
     assert [server["name"] for server in scaleway.servers()] == ["shop-cp-1", "shop-workers-1"]
 
@@ -103,7 +87,8 @@ def newest_python():
 
 def test_the_newest_ansible_core_provisions(tarball, scaleway, tmp_path):
     """The modules run inside Ansible's worker, where the collection depends most on Ansible's version."""
-    installed = Installed(tmp_path, tarball, scaleway, NEWEST, newest_python(), separate=False)
+    newest = programs("scaleway", ansible=NEWEST, python=newest_python())
+    installed = Installed(tmp_path, tarball, scaleway, newest, separate=False)
     installed.succeeds("provision", scaleway.cluster_file())
     servers = scaleway.servers()
     assert [server["name"] for server in servers] == ["shop-cp-1", "shop-workers-1"]
@@ -115,7 +100,8 @@ def test_the_newest_ansible_core_provisions(tarball, scaleway, tmp_path):
 @pytest.mark.parametrize("separate", [True, False], ids=["packed", "in-worker"])
 def test_every_playbook_on_every_cloud_with_this_ansible(tarball, cloud, tmp_path, ansible, separate):
     python = newest_python() if ansible == NEWEST else BIN / "python"
-    installed, file = Installed(tmp_path, tarball, cloud, ansible, python, separate), cloud.cluster_file()
+    bin_folder = programs(cloud.provider, ansible=ansible, python=python)
+    installed, file = Installed(tmp_path, tarball, cloud, bin_folder, separate), cloud.cluster_file()
     installed.succeeds("provision", file)
     before = cloud.servers()
     assert cloud.balancer("shop-api")["backends"] == [before[0]["private_ip"]]
