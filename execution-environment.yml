@@ -12,10 +12,11 @@ dependencies:
     package_pip: ansible-core>=2.19
   ansible_runner:
     package_pip: ansible-runner>=2.4
-  # Its requirements.txt brings the SDKs.
+  # Its requirements.txt brings the SDKs and the other Python packages.
   galaxy:
     collections:
       - {name: /build/collection, type: dir}
+  # kubeadm, kubectl and Helm run on the servers, so the image needs only ssh, scp and sftp.
   system:
     - openssh-clients [platform:rpm]
 additional_build_files:
