@@ -104,6 +104,7 @@ class Simulated:
     def __init__(self, provider, servers, folder, cleanup):
         kind, settings = SIMULATORS[provider]
         self.cloud = cloud = kind(folder, cleanup, **settings)
+        cloud.env["SLIPWAY_PACE"] = "0.05"  # shortens the pauses, and DigitalOcean's minute of 250 requests
         self.file = cluster_file(provider, servers, cloud.region, cloud.size, cloud.image)
         self.folder, self.environment, self.arguments = folder, cloud.env, []
 
