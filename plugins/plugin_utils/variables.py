@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ PATHS_TO_READ = (
     "private_key",
     *(PREFIX + name for name in ("kubeconfig", "join_tasks", "leave_tasks", "approved_plan")),
 )
-USERS_OWN_KEYS = ("labels",)  # the keys inside these are never paths, whatever their names
+_USERS_OWN_KEYS = ("labels",)  # the keys inside these are never paths, whatever their names
 _SAVE_PLAN, _BACKUP_FILE, _BACKUP_PASSWORD = f"{PREFIX}save_plan", f"{PREFIX}backup_file", f"{PREFIX}backup_password"
 PATHS_TO_WRITE = (f"{PREFIX}inventory_file", f"{PREFIX}audit_file", _SAVE_PLAN, _BACKUP_FILE)
 
@@ -101,7 +102,8 @@ def search_path(files: Iterable[str], folders: Iterable[str | None]) -> list[Pat
 
 def prepared(variables: Mapping[str, Any], folders: Sequence[Path]) -> dict[str, Any]:
     """Return the variables with YAML text parsed and paths made absolute, since a module runs in another directory."""
-    return {name: _located(name, _parsed(name, value), folders) for name, value in variables.items()}
+    changes = partial(_located, folders), partial(_kubernetes_path, folders)
+    return {name: with_changed_paths(name, _parsed(name, value), *changes) for name, value in variables.items()}
 
 
 def connection(file: Mapping[str, Any]) -> dict[str, Any]:
@@ -129,16 +131,27 @@ def _parsed(name: str, value: Any) -> Any:
     return value
 
 
-def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
-    """Return the value with each path in it made absolute. A file to read that is not found keeps its path."""
-    if key in USERS_OWN_KEYS:
+def with_changed_paths(
+    key: str, value: Any, change: Callable[[str, Any], Any], change_in_kubernetes: Callable[[str, str], str]
+) -> Any:
+    """Return a variable's value with its paths changed.
+
+    `change` gets each key and single value that may be a path. `change_in_kubernetes` gets each path of
+    slipway_kubernetes, whose other values can have any key.
+    """
+    if key in _USERS_OWN_KEYS:
         return value
     if key == KUBERNETES:
-        return kubernetes_paths.with_paths(value, lambda name, path: _kubernetes_path(name, path, folders))
+        return kubernetes_paths.with_paths(value, change_in_kubernetes)
     if isinstance(value, Mapping):
-        return {name: _located(name, item, folders) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_located(key, item, folders) for item in value]
+        return {name: with_changed_paths(name, item, change, change_in_kubernetes) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_changed_paths(key, item, change, change_in_kubernetes) for item in value]
+    return change(key, value)
+
+
+def _located(folders: Sequence[Path], key: str, value: Any) -> Any:
+    """Return the value, as an absolute path if it is a path. A file to read that is not found keeps its path."""
     if key in (_SAVE_PLAN, _BACKUP_FILE) and isinstance(value, str) and not is_empty(value):
         return _path_to_write(value.strip())
     if key == f"{PREFIX}leave_tasks" and str(value).strip() in SHIPPED_LEAVE_TASKS:
@@ -148,7 +161,7 @@ def _located(key: str, value: Any, folders: Sequence[Path]) -> Any:
     return value
 
 
-def _kubernetes_path(name: str, path: str, folders: Sequence[Path]) -> str:
+def _kubernetes_path(folders: Sequence[Path], name: str, path: str) -> str:
     if name == kubernetes_paths.KUBECONFIG_FILE:
         return _path_to_write(path)
     return _found(path, folders, Path.exists) or path  # a chart or a manifest may be a folder

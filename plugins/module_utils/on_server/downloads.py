@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,6 +68,8 @@ def _download(url: str, path: Path, mode: int, expected: str) -> None:
     try:
         with open_url(url, timeout=_SILENT_SECONDS) as reply, draft.open("wb") as copy:
             found = _checksum(reply, copy)
+            copy.flush()
+            os.fsync(copy.fileno())  # a prepared server is not checked again, even after a loss of power
         if found != expected:
             raise ValueError(f"its checksum {found} did not match {expected}")
         draft.chmod(mode)

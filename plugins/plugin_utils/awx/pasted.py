@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.installation import kubernetes_paths
 from ...module_utils.model.errors import CloudError
 from ...module_utils.options import bounded_yaml, values
 from ...module_utils.options.cluster_file import PREFIX
@@ -21,7 +21,7 @@ from ...module_utils.options.load_balancers import KEY as LOAD_BALANCERS
 from ...module_utils.options.roll_step import SHIPPED_LEAVE_TASKS
 from ...module_utils.providers import registry
 from ...module_utils.providers.descriptor import Login
-from ..variables import PATHS_TO_READ, PATHS_TO_WRITE, USERS_OWN_KEYS, provider_of, reported_as
+from ..variables import PATHS_TO_READ, PATHS_TO_WRITE, provider_of, reported_as, with_changed_paths
 from .survey import PASTED
 
 _CREDENTIALS = f"{PREFIX}credentials"
@@ -133,14 +133,10 @@ def _checked_kubeconfig(given: Any) -> Any:
 
 def _with_checked_paths(key: str, value: Any, project: Path) -> Any:
     """Return the value with every path in it resolved. A path outside the project is an error."""
-    if key in USERS_OWN_KEYS:
-        return value
-    if key == KUBERNETES:
-        return kubernetes_paths.with_paths(value, lambda name, path: _inside(project, name, path))
-    if isinstance(value, Mapping):
-        return {name: _with_checked_paths(name, item, project) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_checked_paths(key, item, project) for item in value]
+    return with_changed_paths(key, value, partial(_checked, project), partial(_inside, project))
+
+
+def _checked(project: Path, key: str, value: Any) -> Any:
     if not _is_path(key, value):
         return value
     if key != _KUBECONFIG:
