@@ -7,7 +7,7 @@
 #   provider      region     size         image
 #   openstack     RegionOne  m1.medium    ubuntu
 #   digitalocean  fra1       s-2vcpu-4gb  ubuntu-24-04-x64
-#   scaleway      fr-par     PLAY2-NANO   ubuntu_noble
+#   scaleway      fr-par     DEV1-M       ubuntu_noble
 slipway_cluster: shop
 slipway_provider: openstack
 slipway_region: RegionOne

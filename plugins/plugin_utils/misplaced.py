@@ -22,8 +22,8 @@ _NESTED_KEYS = {
 _FILE_NAME = re.compile(r"[\w./~-]{1,200}\.(ya?ml|json)", re.ASCII)
 
 
-def forgotten_at_sign(file: object, all_variables: Mapping[str, Any]) -> str:
-    """Return a question to add to an error, if the cluster file was probably given as `-e FILE`. Otherwise return "".
+def forgotten_file(file: object, all_variables: Mapping[str, Any]) -> str:
+    """Return a question to add to an error, if the cluster file is missing or was given as `-e FILE`. Else return "".
 
     A word that does not look like a file's name is never repeated, because it may be a part of a secret.
     """
@@ -31,7 +31,10 @@ def forgotten_at_sign(file: object, all_variables: Mapping[str, Any]) -> str:
     if isinstance(word, str) and _FILE_NAME.fullmatch(word):
         return f"Did you forget the @ in -e @{word}?"
     has_cluster = isinstance(file, Mapping) and f"{PREFIX}cluster" in file
-    return "Did you forget the @ in -e @cluster.yml?" if word and not has_cluster else ""
+    if word and not has_cluster:
+        return "Did you forget the @ in -e @cluster.yml?"
+    is_missing = isinstance(file, Mapping) and not has_cluster and f"{PREFIX}provider" not in file
+    return "Did you forget the cluster file? Give it with -e @cluster.yml." if is_missing else ""
 
 
 def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: list[str]) -> dict[str, Any]:

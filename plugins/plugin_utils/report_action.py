@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .in_process import InProcessAction
-from .misplaced import forgotten_at_sign
+from .misplaced import forgotten_file
 from .printing import print_if_ad_hoc
 
 
@@ -18,6 +18,6 @@ class ReportAction(InProcessAction):
         if not result.get("failed"):
             if not self._task.no_log:
                 print_if_ad_hoc(result)
-        elif question := forgotten_at_sign(self._task.args.get("cluster_file"), task_vars or {}):
+        elif question := forgotten_file(self._task.args.get("cluster_file"), task_vars or {}):
             result["msg"] = f"{result.get('msg', '')}\n{question}"
         return result

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from tests.integration.production.examples import PORTABLE, portable
 from tests.support import flows
 from tests.support.cloud import example
 
@@ -39,10 +40,11 @@ def test_the_example_fits_digitaloceans_smallest_limit_and_a_roll_fits_the_next(
     assert flows.plan(digitalocean, rolling)["changed"]
 
 
-def test_the_example_and_a_roll_fit_scaleways_quota_for_each_size():
+@pytest.mark.parametrize("name", ["scaleway", *PORTABLE])
+def test_the_examples_and_a_roll_fit_scaleways_quota_for_each_size(name):
     servers = Counter()
-    for group in example("scaleway")["slipway_groups"]:
-        servers[group["size"]] += group["count"]
+    for group in (portable(name, "scaleway") if name in PORTABLE else example(name))["slipway_groups"]:
+        servers[group["size"]] += 0 if group["role"] == "bastion" else group["count"]  # the gateway is the bastion
     assert [size for size in servers if servers[size] + 1 > SCALEWAY_QUOTAS[size]] == []
 
 

@@ -27,8 +27,11 @@ def test_a_variable_without_the_prefix_matters_only_where_the_key_is_missing(var
         ({}, "prod/shop.yaml", "Did you forget the @ in -e @prod/shop.yaml?"),
         ({}, "hunter2", "Did you forget the @ in -e @cluster.yml?"),
         ({"slipway_cluster": "shop"}, "hunter2", ""),
-        ({}, None, ""),
+        ({}, None, "Did you forget the cluster file? Give it with -e @cluster.yml."),
+        ({"slipway_confirm": "shop"}, None, "Did you forget the cluster file? Give it with -e @cluster.yml."),
+        ({"slipway_provider": "scaleway"}, None, ""),
+        (None, None, ""),
     ],
 )
-def test_a_forgotten_at_sign_is_suggested_and_only_a_file_name_is_repeated(file, word, question):
-    assert misplaced.forgotten_at_sign(file, {"_raw_params": word}) == question
+def test_a_forgotten_file_or_at_sign_is_suggested_and_only_a_file_name_is_repeated(file, word, question):
+    assert misplaced.forgotten_file(file, {"_raw_params": word}) == question
