@@ -13,7 +13,7 @@
         roll_drain: "{{ roll_batch.steps.drain_first }}"
       when: "'drain_first' in roll_batch.steps"
 
-    - name: Delete the first servers, and create {{ roll_batch.joining | join(', ') }}
+    - name: Start the batch that creates {{ roll_batch.joining | join(', ') }}
       slipway.cloud.instance_group:
         approved_plan: "{{ roll_plan.binding_plan }}"
         roll_step: "{{ roll_batch.steps.start }}"

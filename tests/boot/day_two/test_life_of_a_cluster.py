@@ -50,7 +50,15 @@ class Life:
             assert command.process.poll() is None, command.output
             time.sleep(2)  # These requests count towards the cloud's rate limit too.
         command.kill()
+        if playbook == "roll":
+            self.check_status_of_unfinished_roll()
         self.run(playbook, **keys)
+
+    def check_status_of_unfinished_roll(self):
+        with self.subtests.test("status.yml sends the user to roll.yml, and not to provision.yml"):
+            findings = self.cloud.playbook("status", self.file).stats["report_status"]["shop"]["status"]["findings"]
+            assert {one["playbook"] for one in findings} - {None} == {"roll"}, findings
+            assert any("A roll is under way or was interrupted" in one["text"] for one in findings), findings
 
     def servers(self, group):
         return {server["name"]: server["id"] for server in self.cloud.servers() if f"-{group}-" in server["name"]}

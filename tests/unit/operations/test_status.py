@@ -131,6 +131,15 @@ CASES = {
         [("difference", None, "It is wrong"), ("difference", None, "create server")],
     ),
     "unfinished-roll": ({"joining": ("shop-workers-1",)}, [("warning", "roll", "not finished with shop-workers-1")]),
+    "roll-interrupted-before-the-join": (
+        {
+            "joining": ("shop-workers-1",),
+            "servers": {WORKER: BLANK},
+            "nodes": {WORKER: None},
+            "cloud": {"plan": [NEW_SERVER]},
+        },
+        [("problem", "roll", "not yet running on shop-workers-1"), ("difference", None, "so finish it first")],
+    ),
     "out-of-date": ({"cloud": {"outdated": {"shop-cp-1": ["image"]}}}, [("difference", "roll", "shop-cp-1 (image)")]),
 }
 

@@ -33,10 +33,9 @@ _MOST_CHANGES = 10
 
 def findings(seen: Observed) -> list[Finding]:
     """Return all findings, with the most serious first."""
-    checks = (_control_plane, _servers, _etcd, _nodes, _certificates, _control_node, _versions, _settings, _cloud)
-    return sorted(
-        (found for check in checks for found in check(seen)), key=lambda found: list(Level).index(found.level)
-    )
+    health = (_control_plane, _unfinished_roll, _servers, _etcd, _nodes, _certificates, _control_node)
+    found = (finding for check in (*health, _versions, _settings, _cloud) for finding in check(seen))
+    return sorted(found, key=lambda finding: list(Level).index(finding.level))
 
 
 def _control_plane(seen: Observed) -> Iterator[Finding]:
@@ -63,6 +62,20 @@ def _restore(text: str) -> Finding:
     return Finding(PROBLEM, text, "restore", {f"{PREFIX}backup_file": "FILE"})
 
 
+def _unfinished_roll(seen: Observed) -> Iterator[Finding]:
+    if not seen.joining:
+        return
+    outside = [member for member in seen.cluster.members if _waits_for_roll(seen, member)]
+    detail = f"Kubernetes is not yet running on {names(outside)}." if outside else ""
+    text = f"A roll is under way or was interrupted. It has not finished with {some(seen.joining)}. {detail}"
+    yield Finding(PROBLEM if outside else WARNING, text.strip(), "roll", _roll_variables(seen))
+
+
+def _waits_for_roll(seen: Observed, member: Member) -> bool:
+    """Return whether this is a roll's new server that has not joined the cluster yet."""
+    return member.name in seen.joining and member.state in _STATES
+
+
 def _servers(seen: Observed) -> Iterator[Finding]:
     by_state = defaultdict(list)
     for member in seen.cluster.members:
@@ -73,7 +86,7 @@ def _servers(seen: Observed) -> Iterator[Finding]:
             yield Finding(PROBLEM, " ".join(seen.not_examined[member.name].split()))
         elif installer := member.info["other_installer"]:
             yield Finding(PROBLEM, f"Server {member.name} was set up by {installer['name']}, not by this collection.")
-        elif member.group or member.state == "left":
+        elif (member.group and not _waits_for_roll(seen, member)) or member.state == "left":
             by_state[member.state].append(member)
     for state, words in _STATES.items():
         if by_state[state]:
@@ -193,16 +206,16 @@ def _cloud(seen: Observed) -> Iterator[Finding]:
     if rows := change_text.change_rows(seen.cloud["plan"]):
         changes = [f"{row.action} {change_text.kind_name(row.kind)} {row.name}" for row in rows]
         text = f"The cloud differs from the file. These changes are missing: {some(changes, _MOST_CHANGES)}."
-        yield Finding(DIFFERENCE, text, None if seen.cloud["refusals"] else "provision")
+        if seen.joining:
+            yield Finding(DIFFERENCE, f"{text} The unfinished roll may be the cause, so finish it first.")
+        else:
+            yield Finding(DIFFERENCE, text, None if seen.cloud["refusals"] else "provision")
     if seen.unmatched_groups:
         text = f"These groups are not in the file: {some(seen.unmatched_groups)}. Pruning deletes their servers."
         yield Finding(DIFFERENCE, text, "provision", {f"{PREFIX}prune": "true"})
     if outdated := seen.cloud["outdated"]:
         listed = some([f"{name} ({', '.join(fields)})" for name, fields in outdated.items()])
         yield Finding(DIFFERENCE, f"These servers are out of date: {listed}.", "roll", _roll_variables(seen))
-    if seen.joining:
-        text = f"A roll is under way or was interrupted. It has not finished with {some(seen.joining)}."
-        yield Finding(WARNING, text, "roll", _roll_variables(seen))
 
 
 def _roll_variables(seen: Observed) -> dict[str, str]:
