@@ -194,6 +194,10 @@ class Proxy:
             with self._lock:
                 self._recordings = [other for other in self._recordings if other is not recording]
 
+    @property
+    def open_connections(self):
+        return len(self._clients)
+
     def stop(self):
         self._stop_signal.close()
         self._acceptor.join()

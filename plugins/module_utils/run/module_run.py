@@ -70,7 +70,7 @@ class ModuleRun:
     def __init__(self, params: Mapping[str, Any], check_mode: bool, diff: bool) -> None:
         self.check_mode = check_mode
         self.diff = diff
-        self.cleanup = ExitStack()  # deletes temporary files; the caller closes it when the work is over
+        self.cleanup = ExitStack()  # for connections and temporary files; the caller closes it after the work
         self._params = dict(params)
         self._record = ChangeRecord()
         self._is_partly_changed = False  # whether a change that failed may have had an effect

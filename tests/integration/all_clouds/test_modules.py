@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.cloud import only
+from tests.support.cloud import only, wait_until
 from tests.support.flows import converge, gist, provision, refused, teardown
 
 
@@ -143,3 +143,9 @@ def test_the_apis_dns_name(cloud):
     assert provision(cloud, file(k8s)) == []
     teardown(cloud)
     assert cloud.snapshot() == before
+
+
+def test_a_module_closes_its_connections(cloud):
+    """A long test that calls modules in its own process would otherwise run out of file descriptors."""
+    cloud.module("instance_group_info", cluster="shop")
+    wait_until(lambda: cloud.proxy.open_connections == 0, "the module's connections to close", timeout=10)

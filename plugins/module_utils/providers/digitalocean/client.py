@@ -76,6 +76,7 @@ class DigitalOceanClient(Client):
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self.region = region
         self.sdk = Sdk(_api_url(connection), _token(connection), connection.ca_cert, self.call)
+        runtime.cleanup.callback(self.sdk.close)
         self._requests, self._key_lists = RateLimiter(250, runtime), RateLimiter(10, runtime)
         self._key_is_new_until = 0.0
 

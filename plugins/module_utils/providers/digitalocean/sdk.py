@@ -35,6 +35,9 @@ class Sdk:
         # The SDK logs request bodies, which hold user data. This logger is not registered, so nothing turns it on.
         self._log = logging.Logger("digitalocean", level=logging.CRITICAL + 1)
 
+    def close(self) -> None:
+        self._session.close()
+
     def send(self, request: Request, timeout: float) -> Response:
         """Send the request once through `get_data`, and return the reply, whatever its status."""
         session = _OneRequest(self._session, request.method, timeout, self._ca_cert)

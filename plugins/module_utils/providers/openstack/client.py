@@ -87,6 +87,7 @@ class OpenStackClient(Client):
         self._discovery = threading.local()  # `service` is the one whose proxy this thread is making
         self._config = login.cloud_region(connection)
         session = self._config.get_session()
+        runtime.cleanup.callback(session.session.close)  # the SDK keeps its session alive until the process ends
         session.client, session.login_error = self, login.login_error
         access = login.log_in(session)
         self.project: str = access.project_id

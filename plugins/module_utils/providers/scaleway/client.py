@@ -54,7 +54,7 @@ class ScalewayClient(Client):
         super().__init__(runtime.deadline, runtime.progress, runtime.list_cache)
         self._settings = profile.load(connection)
         self._verify = connection.ca_cert or not self._settings.api_allow_insecure
-        self._session = requests.Session()
+        self._session = runtime.cleanup.enter_context(requests.Session())
         self.project = str(self._settings.default_project_id).lower()
         self.organization = str(self._settings.default_organization_id or "")
         self.location = profile.location_of(self._settings, connection.region)
