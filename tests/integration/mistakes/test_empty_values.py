@@ -225,6 +225,8 @@ def production_file(cloud):
         listener |= {"sticky_sessions": True, **RESTRICTED}
     if cloud.provider != "scaleway":
         rule = {"ports": [22], "groups": ["cp"], "load_balancers": [ingress["name"]]}
+        if cloud.provider == "openstack":  # its rule for the target port admits a whole subnet, so the file must ask
+            rule["ports"].append(ingress["listeners"][1]["target_port"])
         web |= {"trust_members": False, "rules": [rule]}
     return cloud.cluster_file(
         groups=[cloud.group("cp", "control_plane"), web],
