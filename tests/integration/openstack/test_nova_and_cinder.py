@@ -175,3 +175,12 @@ def test_refusals_that_concern_a_volume_say_what_to_do(openstack, subtests):
         options = {"cluster": "shop", "confirm": "shop", "delete_data_volumes": True, "timeout": 60}
         message = openstack.module_fails("cluster_teardown", **options)["msg"]
         assert "it has snapshots, which slipway never deletes: nightly" in message
+
+
+def test_a_key_pair_is_created_after_a_503_for_the_first_attempt(openstack):
+    outage = openstack.proxy.add(faults.server_error(503), method="POST", path="/os-keypairs", times=1)
+
+    flows.provision(openstack, openstack.cluster_file(workers=0, api={"load_balancer": False}))
+
+    assert outage.fired
+    assert len(openstack.list("key_pair")) == 1

@@ -10,12 +10,10 @@ from ...engine.adapter import Adapter
 from ...engine.http_client import ApiError, Json, tolerating
 from ...engine.runtime import Runtime
 from ...model import marks
-from ...model.errors import CloudError
 from ...model.marks import Mark
 from ...model.resources import Resource
-from .. import replies
 from .client import OpenStackClient
-from .fields import item_of
+from .sdk_calls import listed
 
 R = TypeVar("R", bound=Resource)
 
@@ -63,12 +61,7 @@ class NeutronAdapter(OpenStackAdapter[R]):
 
     def from_sdk(self, call: Callable[[], Iterable[Any]], *required: str) -> list[Json]:
         """Return the objects of a call of the SDK as items. Each must have its id and the `required` fields."""
-        try:
-            items = [item_of(resource) for resource in call()]
-        except (KeyError, TypeError, ValueError, AttributeError):  # the SDK does not check the form of a reply
-            raise CloudError(self.path, f"the reply has no list of {self.noun}s", "Check the endpoint") from None
-        replies.require(items, ("id", *required), self.path)
-        return items
+        return listed(call, self.path, "id", *required)
 
     def one_from_sdk(self, call: Callable[[], Any]) -> Json:
         return self.from_sdk(lambda: [call()])[0]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...engine.http_client import tolerating
+from ...engine.http_client import Json, tolerating
 from ...model import marks, names
 from ...model.resources import PlacementGroup
 from .base import OpenStackAdapter
-from .sdk_calls import id_of, nova
+from .sdk_calls import id_of, listed, nova
 
 
 class ServerGroups(OpenStackAdapter[PlacementGroup]):
@@ -20,13 +20,8 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     kind = PlacementGroup
 
     def list_all(self) -> list[PlacementGroup]:
-        groups = list(nova(self.client).server_groups())
-        own = [group for group in groups if not self.client.is_foreign({"project_id": group.project_id})]
-        marked = [(group, marks.read_name(group.name)) for group in own]
-        return [
-            PlacementGroup(name=names.stem(mark.cluster) if mark else group.name or "", id=id_of(group), mark=mark)
-            for group, mark in marked
-        ]
+        items = listed(nova(self.client).server_groups, "compute/os-server-groups", "id")
+        return [_model(item) for item in items if not self.client.is_foreign(item)]
 
     def create(self, wanted: PlacementGroup) -> PlacementGroup:
         def create() -> str:
@@ -41,3 +36,9 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     def delete(self, to_delete: PlacementGroup) -> None:
         with tolerating(404):
             nova(self.client).delete_server_group(to_delete.id)
+
+
+def _model(item: Json) -> PlacementGroup:
+    name = item.get("name") or ""
+    mark = marks.read_name(name)
+    return PlacementGroup(name=names.stem(mark.cluster) if mark else name, id=item["id"], mark=mark)

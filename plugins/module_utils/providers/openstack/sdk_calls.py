@@ -1,18 +1,20 @@
-"""Calls the SDK's methods for Nova and Cinder with a fixed microversion.
+"""Calls the SDK's methods, and checks what they return.
 
-The SDK would choose the newest microversion that both sides know, or the one in clouds.yaml, which may be too old for
-tags. With a fixed one, every cloud gets the same requests.
+Nova and Cinder get a fixed microversion. The SDK would choose the newest one that both sides know, or the one in
+clouds.yaml, which may be too old for tags. With a fixed one, every cloud gets the same requests.
 """
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ...engine.http_client import tolerating
+from ...engine.http_client import Json, tolerating
 from ...model.errors import CloudError
+from .. import replies
 from .client import NOVA_VERSION, OpenStackClient
+from .fields import item_of
 
 if TYPE_CHECKING:
     from openstack.block_storage.v3._proxy import Proxy as BlockStorageProxy
@@ -34,6 +36,16 @@ def _pinned(proxy: P, microversion: str) -> P:
     pinned = copy.copy(proxy)  # other threads use the same proxy with other microversions
     pinned.default_microversion = microversion
     return pinned
+
+
+def listed(call: Callable[[], Iterable[Any]], path: str, *required: str) -> list[Json]:
+    """Return the objects of a call of the SDK as items. Each must have the `required` fields."""
+    try:
+        items = [item_of(resource) for resource in call()]
+    except (KeyError, TypeError, ValueError, AttributeError):  # the SDK does not check the form of a reply
+        raise CloudError(f"GET {path}", "the reply has no list of items", "Check the service's endpoint") from None
+    replies.require(items, required, path)
+    return items
 
 
 def id_of(resource: Any) -> str:

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from ...engine.http_client import Json, tolerating
 from ...model import marks, names
-from ...model.errors import CloudError
 from ...model.resources import SshKey
 from .. import replies
 from .base import OpenStackAdapter
 from .client import OpenStackClient
-from .sdk_calls import nova
+from .sdk_calls import listed, nova
 
 _LIST = "compute/os-keypairs"
 _VERSION = "2.10"  # the newest that the SDK knows for key pairs
@@ -26,13 +25,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     kind = SshKey
 
     def list_all(self) -> list[SshKey]:
-        try:
-            pairs = nova(self.client, _VERSION).keypairs()
-            items = [{"name": pair.name, "public_key": pair.public_key} for pair in pairs]
-        except (AttributeError, KeyError, TypeError):
-            cause = "the reply has no list of keypairs"
-            raise CloudError(f"GET {_LIST}", cause, "Check the service's endpoint") from None
-        replies.require(items, ["name"], _LIST)
+        items = listed(nova(self.client, _VERSION).keypairs, _LIST, "name")
         return [self._model(item) for item in items]
 
     def create(self, wanted: SshKey) -> SshKey:
@@ -42,7 +35,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
             nova(self.client, _VERSION).create_keypair(name=name, public_key=wanted.public_key)
             return wanted
 
-        self.client.create_once(create, lambda: self.find_by_id(name))
+        self.client.create_once(create, lambda: next(iter(self.find_by_id(name)), None))
         return replace(wanted, id=name)
 
     def delete(self, to_delete: SshKey) -> None:

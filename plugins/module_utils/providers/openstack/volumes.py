@@ -16,7 +16,7 @@ from ..replies import UNKNOWN_HOLDER
 from .base import OpenStackAdapter, without_empty
 from .client import OpenStackClient, VersionedRequest
 from .fields import metadata_of
-from .sdk_calls import cinder, id_of, is_accepted, nova
+from .sdk_calls import cinder, id_of, is_accepted, listed, nova
 
 with suppress(ImportError):  # the registry reports it
     from openstack.utils import maximum_supported_microversion
@@ -159,8 +159,8 @@ class VolumeTypes(OpenStackAdapter[VolumeType]):
 
     def list_all(self) -> list[VolumeType]:
         def read() -> list[VolumeType]:
-            types = cinder(self.client).types()
-            return [VolumeType(name=found.name or id_of(found), id=id_of(found)) for found in types]
+            items = listed(cinder(self.client).types, "block-storage/types", "id")
+            return [VolumeType(name=item.get("name") or item["id"], id=item["id"]) for item in items]
 
         return self.runtime.list_cache.catalogue(VolumeType, read)
 
