@@ -7,7 +7,10 @@ from collections import Counter
 
 from tests.support import shapes
 
-HISTORY = {"last_detached_at"}  # a time that only a volume which has changed its server has
+HISTORY = {
+    "last_detached_at",  # a time that only a volume which has changed its server has
+    "operating_status",  # Octavia's first value depends on the call that made the member, and the lab never updates it
+}
 # A successor gets a new number, and a scale-down leaves gaps.
 MEMBER_NUMBER = re.compile(r"(\bshop-[a-z]+-|:index:)\d+")
 # Where a group does not divide evenly, either zone may have the extra member. The walk checks the zones by itself.
