@@ -37,7 +37,7 @@ def key_text(key, form=serialization.PrivateFormat.PKCS8, password=None):
 def issue(names=("shop.example.com",), days=90, starts_in_days=-1, use_rsa=False):
     """A server's certificate from a new authority, through an intermediate one."""
     names, now = [names] if isinstance(names, str) else names, datetime.now(UTC)
-    root_key, middle_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+    root_key, middle_key = (ec.generate_private_key(ec.SECP256R1()) for _key in range(2))
     key = rsa.generate_private_key(65537, 2048) if use_rsa else ec.generate_private_key(ec.SECP256R1())
 
     def signed(name, own_key, issuer, issuer_key, is_authority):

@@ -236,7 +236,8 @@ class Client(ABC):
             except ApiError as failure:
                 error = failure
 
-            subject = (find and self._thread.write) or subject
+            if find and self._thread.write:
+                subject = self._thread.write
             may_be_done = may_be_done or error.retry is Retry.CHECK_FIRST
             if may_be_done:
                 # Search after a refusal too. The earlier attempt may be its cause, for example by taking the name.

@@ -11,7 +11,7 @@ from . import values
 from .sections import key, safe_name
 
 DEFAULT = "default"  # in a mapping of prices, it stands for every name that is not listed
-PriceByName = float | dict[str, float]
+PriceByName = float | dict[str, float]  # pylint: disable=unsupported-binary-operation
 
 
 def price(value: Any) -> float:

@@ -30,7 +30,7 @@ def examine_first(run: ModuleRun, file: ClusterFile, problems: Sequence[CloudErr
     """Return the request to examine the control plane, if the caller can do that and the plan depends on it."""
     if not (run.params["examine_first"] and file.kubernetes):
         return None
-    if [*problems, *provisioning_problems(file), *control_node_problems(file, run.request.empty_keys)]:
+    if problems or any(provisioning_problems(file)) or any(control_node_problems(file, run.request.empty_keys)):
         return None
     prepare_to_plan_groups(run, file, problems)
     needed = examination_before(run, file)

@@ -195,7 +195,7 @@ class LaggingLists:
 
 def _answers(query: AnyQuery, resource: Resource) -> bool:
     """Return whether the answer to the query has this resource, if it exists."""
-    if type(resource) is not query.kind or query.kind not in _IN_THE_CLOUD or not resource.id:
+    if resource.__class__ is not query.kind or query.kind not in _IN_THE_CLOUD or not resource.id:
         return False
     if isinstance(resource, DnsRecord) and query.search:
         return resource.dns_zone == query.search

@@ -26,10 +26,9 @@ def play(cloud, *tasks):
     return cloud.playbook(path, {}).succeeded()
 
 
-def read(cloud, module, /, **options):
-    return {
-        f"slipway.cloud.{module}": {"provider": cloud.provider, "cluster": "shop", "region": cloud.region, **options}
-    }
+def read(account, module, **options):
+    place = {"provider": account.provider, "cluster": "shop", "region": account.region}
+    return {f"slipway.cloud.{module}": place | options}
 
 
 def test_only_the_sdk_in_use_is_inherited_and_only_once_a_second_module_runs(cloud):

@@ -119,7 +119,9 @@ def test_scaleway_members_with_ipv6_and_more_addresses(scaleway, subtests):
     with subtests.test("a member with only IPv6 gets an IPv4 address again"):
         cloud.delete_floating_ip(before["shop-cp-1"][0])
         provision(cloud, file)
-        assert addresses(cloud)["shop-cp-1"][0] == cloud.server("shop-cp-1")["public_ip"] is not None
+        public_ip = cloud.server("shop-cp-1")["public_ip"]
+        assert public_ip is not None
+        assert addresses(cloud)["shop-cp-1"][0] == public_ip
     with subtests.test("teardown keeps the addresses that are not ours"):
         teardown(cloud)
         converge(cloud, "floating_ip", address=prefix, state="absent")

@@ -31,7 +31,7 @@ class IngressLife(_EditedLife):
         super().__init__(cloud, timeout)
         self.first, self.renewed = (examples.ingress(cloud, folder=name) for name in ("first", "renewed"))
 
-    def file(self, web=2, ingress="first", prune=False):
+    def file(self, web=2, ingress="first", prune=False):  # pylint: disable=arguments-renamed
         cloud = self.cloud
         groups = [cloud.group("cp", "control_plane", public_ip=False), cloud.group("web", count=web, public_ip=False)]
         groups += [cloud.group("jump", "bastion")] * (cloud.provider == "scaleway")  # the gateway's own
@@ -58,7 +58,7 @@ class FloatingIPLife(_EditedLife):
         super().__init__(cloud, timeout)
         self.ingress = examples.ingress(cloud)
 
-    def file(self, mail=2, holder="web", prune=False):
+    def file(self, mail=2, holder="web", prune=False):  # pylint: disable=arguments-renamed
         cloud = self.cloud
         web, servers = cloud.group("web"), cloud.group("mail", count=mail)
         if cloud.provider != "scaleway":

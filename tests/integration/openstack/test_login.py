@@ -13,15 +13,15 @@ from tests.support.commands import BIN
 CODE = "012345"
 
 
-def read(cloud, /, **options):
+def read(account, **options):
     """Run a module that only reads, and return its requests."""
-    with cloud.recording() as seen:
-        cloud.module("instance_group_info", cluster="shop", **options)
+    with account.recording() as seen:
+        account.module("instance_group_info", cluster="shop", **options)
     return seen
 
 
-def refusal(cloud, /, **options):
-    return cloud.module_fails("instance_group_info", cluster="shop", **options)["msg"]
+def refusal(account, **options):
+    return account.module_fails("instance_group_info", cluster="shop", **options)["msg"]
 
 
 def tokens_in(seen):

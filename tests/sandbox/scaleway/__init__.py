@@ -64,7 +64,7 @@ APPLICATION = build_application()
 class Simulator:
     """A WSGI application with one empty account. It takes the fields of `Settings`, and a clock in seconds."""
 
-    project_id = state.PROJECT
+    project_id = state.PROJECT  # pylint: disable=used-before-assignment
     other_project_id = state.OTHER_PROJECT
 
     def __init__(self, *, clock=time.monotonic, **settings):

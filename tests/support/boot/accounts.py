@@ -45,7 +45,7 @@ class Booted(Cloud):
     def _connect_to_cloud(self):
         raise NotImplementedError
 
-    def cluster_file(self, control_plane=1, workers=2, kubernetes=(), **overrides):
+    def cluster_file(self, control_plane=1, workers=2, kubernetes=(), **overrides):  # pylint: disable=arguments-renamed
         """The sandbox's own file. `kubernetes` adds to slipway_kubernetes, and None takes it out."""
         counts = (("cp", "control_plane", control_plane), ("workers", "worker", workers))
         settings = {**self._file["slipway_kubernetes"], "kubeconfig_file": str(self.kubeconfig)}

@@ -78,7 +78,7 @@ def check_ingress(cloud, file, subtests):
 def check_sticky_sessions(cloud, file, subtests):
     with subtests.test("a client with its cookie stays on one backend"):
         jar = cloud.folder / "cookies"
-        answers = {request(cloud, file, "--cookie", jar, "--cookie-jar", jar) for _ in range(4)}
+        answers = {request(cloud, file, "--cookie", jar, "--cookie-jar", jar) for _turn in range(4)}
         assert len(answers) == 1
         assert answers != {""}
 

@@ -24,7 +24,8 @@ FILES = {"web": {"Chart.yaml": "b25l"}}
 CONTROLLER = {"cloud_controller": {"credentials": CREDENTIALS["digitalocean"]}}
 
 
-def plan(installed, files=FILES, **keys):
+def plan(installed, files=None, **keys):
+    files = FILES if files is None else files
     return plan_addons(read_kubernetes({**FILE, **keys}), ClusterFacts.of(cluster_on("digitalocean")), files, installed)
 
 

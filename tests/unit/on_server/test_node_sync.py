@@ -126,7 +126,7 @@ def coredns(ready=0, replicas=2):
     return {"spec": {"replicas": replicas, "template": {"spec": spec}}, "status": {"readyReplicas": ready}}
 
 
-def run_with(node=READY, pods=(), deployments=()):
+def run_with(node, pods=(), deployments=()):
     """Return the run and the paths that it has asked for."""
     paths = []
 
@@ -155,12 +155,12 @@ def test_a_failing_pod_network_fails_the_run_with_its_log_even_if_the_node_is_re
 @pytest.mark.parametrize("metadata", [{"deletionTimestamp": "2026-01-01T00:00:00Z"}, {"ownerReferences": []}])
 def test_a_pod_that_is_being_deleted_or_has_no_daemon_set_does_not_count(clock, metadata):
     with pytest.raises(node_sync.NodesFailed, match="has no Ready pod on a"):
-        run_with(pods=[flannel_pod(True, **metadata)])
+        run_with(READY, pods=[flannel_pod(True, **metadata)])
 
 
 @pytest.mark.parametrize("deployments", [[coredns(ready=1)], [coredns(replicas=0)], []])
 def test_a_cluster_that_works_takes_three_requests(clock, deployments):
-    sync, paths = run_with(pods=[flannel_pod(True)], deployments=deployments)
+    sync, paths = run_with(READY, pods=[flannel_pod(True)], deployments=deployments)
     assert (len(paths), clock.now, sync.warnings) == (3, 0, [])
 
 

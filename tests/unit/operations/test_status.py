@@ -58,7 +58,7 @@ def observed(servers=(), version="1.34.3", nodes=(), health=None, cloud=(), **mo
         info |= {"certificates": [certificate(300)], "cluster": served if is_cp else None}
         info |= {"etcd": (health or etcd()) if is_cp else None}
         if change is not False:
-            group, info = GroupSpec(name.split("-")[0]), None if change is None else info | change
+            group, info = GroupSpec(name.partition("-")[0]), None if change is None else info | change
             members.append(Member(f"shop-{name}", is_cp, group, private_ip=address(name), info=info))
     cluster = Cluster("shop", "digitalocean", read_kubernetes({"version": version}), API, tuple(members), True)
     cluster = replace(cluster, group_names=("cp", "workers"), other_servers=more.pop("detached", ()))

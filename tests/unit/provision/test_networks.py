@@ -34,8 +34,10 @@ ALONE = {"load_balancer": False, "allowed_cidrs": [OFFICE]}
 CONTROL_PLANE = {"name": "cp", "role": "control_plane", "size": "small", "image": "ubuntu"}
 
 
-def on_provider(api=ALONE, groups=(CONTROL_PLANE,), **network):
-    return cluster_file(network={"existing": "provider", **network}, api=api, groups=list(groups))
+def on_provider(api=None, groups=(CONTROL_PLANE,), **network):
+    return cluster_file(
+        network={"existing": "provider", **network}, api=ALONE if api is None else api, groups=list(groups)
+    )
 
 
 def errors(cloud, file):

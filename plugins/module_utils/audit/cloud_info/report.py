@@ -16,7 +16,7 @@ from .types import CloudReport, Offer, PricedOffer, QuotaInfo, SizeInfo
 
 R = TypeVar("R", bound=Resource)
 # For each section, its resources or the reason why they cannot be listed.
-Lists = Mapping[str, Sequence[Resource] | str]
+Lists = Mapping[str, Sequence[Resource] | str]  # pylint: disable=unsupported-binary-operation
 
 
 def has_name(resource: Resource, pattern: str | None) -> bool:

@@ -13,7 +13,7 @@ from .local_files import read_local_files, with_ca_text
 from .plan import Installed, plan_addons
 
 # Runs the module with the work to do, or with None to observe, and returns its result.
-OnServer = Callable[[Mapping[str, Any] | None], dict[str, Any]]
+OnServer = Callable[[Mapping[str, Any] | None], dict[str, Any]]  # pylint: disable=unsupported-binary-operation
 
 
 def ensure_addons(options: Mapping[str, Any], on_server: OnServer, *, check_mode: bool) -> dict[str, Any]:

@@ -118,7 +118,7 @@ class OpenStackClient(Client):
             finally:
                 self._discovery.service = None
             # For a version that it cannot use, the SDK returns an object without the service's methods.
-            if not isinstance(proxy, openstack.proxy.Proxy) or type(proxy) is openstack.proxy.Proxy:
+            if not isinstance(proxy, openstack.proxy.Proxy) or proxy.__class__ is openstack.proxy.Proxy:
                 raise self._unusable(service, "it has no version that openstacksdk supports and clouds.yaml allows")
             return proxy
 

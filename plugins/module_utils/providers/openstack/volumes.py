@@ -167,6 +167,7 @@ class VolumeTypes(OpenStackAdapter[VolumeType]):
     def search(self, term: str) -> list[VolumeType]:
         """Return the types for a root disk, after a small read has shown that Nova knows the microversion for that."""
         # This is a raw call, because the SDK's list would go on to the next page.
+        # pylint: disable-next=redundant-keyword-arg
         request = VersionedRequest("GET", "compute/flavors", {"limit": 1}, microversion=ROOT_TYPE_VERSION)
         if self.client.call(request, tolerate=(406,)).status == 406:
             cause = "it needs Nova's microversion 2.67 (Stein), and this cloud's Nova is older"

@@ -40,7 +40,7 @@ class Certificates(ScalewayAdapter[Certificate]):
         return [certificate for found in in_parallel(read, balancers) for certificate in found]
 
     def create(self, wanted: Certificate) -> Certificate:
-        deadline = self.runtime.deadline
+        deadline, cause = self.runtime.deadline, ""
         for attempts_left in reversed(range(_DNS_ATTEMPTS)):
             try:
                 with hiding_key(wanted.key_pair):

@@ -74,7 +74,8 @@ def plan_groups(state: CloudState, want: InstanceGroupOptions) -> Plan:
 
     with plan.collecting_errors():
         addresses = AddressMover(plan, state, want.cluster)
-        to_delete, slots = [member for member, _ in deleted + recreated], {member.slot for member, _ in recreated}
+        to_delete = [member for member, _reason in deleted + recreated]
+        slots = {member.slot for member, _reason in recreated}
         preference = preferred_members(health, *expected_groups(want))
         moves = addresses.move_away([*to_delete, *detached], to_delete, slots, preference)
         deletions = remove_members(plan, health, want, deleted + recreated, detached, moves)

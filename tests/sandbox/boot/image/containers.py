@@ -81,7 +81,7 @@ def kubernetes_images(output: Path, version: str, programs: Path, base: Path, et
         entrypoint, files = special.get(name, ([name], {name: programs / name}))
         layers = [base / "layer.tar", *([programs_layer(files)] if files else [])]
         # With another imageRepository, kubeadm asks for coredns instead of coredns/coredns.
-        for alias in {image, image.rpartition("/")[2]}:
+        for alias in sorted({image, image.rpartition("/")[2]}):
             publish(output, alias, entrypoint, *layers)
 
 

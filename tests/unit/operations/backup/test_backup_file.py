@@ -21,7 +21,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.options.cluster_file
 
 FORMAT_1 = Path(__file__).with_name("format-1.backup")  # never write this file again
 PASSWORD = "the password of the fixture, with an ä"
-SNAPSHOT = [b"the first piece, ", b"and the second piece"]
+SNAPSHOT = (b"the first piece, ", b"and the second piece")
 KEY = "not a real key"
 
 
