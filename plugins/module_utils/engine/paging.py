@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from ..model.errors import CloudError
+from .deadline import Deadline
 
 _ATTEMPTS = 20
+_SECONDS_AFTER_OWN_WRITES = 1.0
 
 
 @dataclass(frozen=True)
@@ -22,16 +24,28 @@ class ListShifted(Exception):
     """The list changed while it was being read, so that a later page could skip an item."""
 
 
-def read_pages(fetch: Callable[[Any], Page], what: str) -> list[Any]:
+class Writer(Protocol):
+    """The client through which the task's other threads may be changing the list."""
+
+    deadline: Deadline
+    writes_sent: int
+
+
+def read_pages(fetch: Callable[[Any], Page], what: str, client: Writer) -> list[Any]:
     """Return the items of all pages. If the list changes meanwhile, it is read again from the start.
 
     `fetch` gets None for the first page, and then each page's `next`. `what` names the list in an error.
     """
-    for _attempt in range(_ATTEMPTS):
+    attempts = 0
+    while attempts < _ATTEMPTS:
+        writes_before = client.writes_sent
         try:
             return _read_once(fetch)
         except ListShifted:
-            continue
+            if client.writes_sent == writes_before:
+                attempts += 1
+            else:  # the task's own writes will end, so only its timeout limits these attempts
+                client.deadline.sleep(_SECONDS_AFTER_OWN_WRITES * client.deadline.pace)
     raise CloudError(what, "the list kept changing while its pages were read", "Run again")
 
 

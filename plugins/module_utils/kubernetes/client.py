@@ -113,7 +113,7 @@ class KubernetesClient(Client):
                 raise unusable("its server is not a Kubernetes API server", "Check the server of its cluster")
             return Page(objects_at(body, "items"), text_at(body, "metadata", "continue") or None)
 
-        return read_pages(fetch, path)
+        return read_pages(fetch, path, self)
 
     def send(self, request: Request, timeout: float) -> Response:
         """Send the request through the library's connection pool.

@@ -97,7 +97,7 @@ class DigitalOceanClient(Client):
             more = ((body.get("links") or {}).get("pages") or {}).get("next") or count < (total or 0)
             return Page(found, (number + 1, count) if more else None, total)
 
-        return read_pages(fetch, path)
+        return read_pages(fetch, path, self)
 
     def cached_items(self, path: str, key: str = "", **params: Any) -> list[Json]:
         """Return a whole list like `items`, but through the list cache."""

@@ -221,7 +221,7 @@ class OpenStackClient(Client):
             replies.require(body[key], _REQUIRED.get(key, ("id",)), path)
             return Page(body[key], _next_marker(body, key))
 
-        return read_pages(fetch, path)
+        return read_pages(fetch, path, self)
 
     def call(self, request: Request, *, tolerate: Collection[int] = ()) -> Reply:
         self.proxy(request.path.partition("/")[0])  # a discovery of versions must not hold one of the slots

@@ -169,7 +169,7 @@ class ScalewayClient(Client):
             has_more = total is None or count < total
             return Page(found, (number + 1, count, found) if has_more else None, total)
 
-        return read_pages(page, f"The list of {key.replace('_', ' ')}")
+        return read_pages(page, f"The list of {key.replace('_', ' ')}", self)
 
     def own_items(self, operation: Operation, key: str, **arguments: Any) -> list[Json]:
         """Return the project's items. Each is checked, because an API may ignore the filter."""
