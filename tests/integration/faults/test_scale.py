@@ -100,6 +100,19 @@ def test_an_unchanged_run_reads_each_list_once_and_nothing_more_for_neighbours(c
 
 @pytest.mark.soak
 @pytest.mark.parametrize("provider", SETTINGS)
+def test_a_tasks_own_writes_keep_changing_a_list_of_many_pages(make_cloud, provider):
+    cloud = make_cloud(provider, **SETTINGS[provider], max_page_size=10)
+    workers = cloud.group(count=200, volumes=[{"name": "data", "size_gb": 1}])
+    groups = [cloud.group("cp", "control_plane"), workers]
+
+    flows.provision(cloud, cloud.cluster_file(groups=groups, network={"cidr": "10.6.0.0/22"}))
+    assert len(cloud.list("server")) == 201
+    cloud.module("cluster_teardown", cluster="shop", confirm="shop", delete_data_volumes=True)
+    assert cloud.list("server") == cloud.list("volume") == []
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("provider", SETTINGS)
 def test_ten_times_the_size(make_cloud, provider):
     cloud = make_cloud(provider, **SETTINGS[provider])
     plant_foreign_resources(cloud)
