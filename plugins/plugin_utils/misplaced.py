@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils.model.errors import CloudError
 from ..module_utils.options.cluster_file import PREFIX
 from ..module_utils.options.values import is_empty
+from .variables import provider_of
 
 _API, _APPROVED_PLAN, _KEEP = (PREFIX + name for name in ("api", "approved_plan", "keep"))
 # Ansible splits `-e "a=1, 2"` at the space, and puts the words that have no `=` into this variable.
@@ -33,8 +34,10 @@ def forgotten_file(file: object, all_variables: Mapping[str, Any]) -> str:
     has_cluster = isinstance(file, Mapping) and f"{PREFIX}cluster" in file
     if word and not has_cluster:
         return "Did you forget the @ in -e @cluster.yml?"
-    is_missing = isinstance(file, Mapping) and not has_cluster and f"{PREFIX}provider" not in file
-    return "Did you forget the cluster file? Give it with -e @cluster.yml." if is_missing else ""
+    # An audit needs only a provider, which can also come from the environment.
+    if not isinstance(file, Mapping) or has_cluster or f"{PREFIX}provider" in file or provider_of(file):
+        return ""
+    return "Did you forget the cluster file? Give it with -e @cluster.yml."
 
 
 def checked(file: Mapping[str, Any], all_variables: Collection[str], warnings: list[str]) -> dict[str, Any]:

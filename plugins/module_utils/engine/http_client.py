@@ -137,7 +137,11 @@ class Client(ABC):
         self._answering_services: set[str] = set()
         self.dead_services: set[str] = set()  # a request to each of them has given up without ever getting an answer
         self._throttled_until = 0.0
-        self.writes_sent = 0
+
+    @property
+    def has_written(self) -> bool:
+        """Whether an API has accepted a write of this task."""
+        return self._progress.accepted_writes > 0
 
     @abstractmethod
     def send(self, request: Request, timeout: float) -> Response:
@@ -281,7 +285,6 @@ class Client(ABC):
                 raise
             finally:
                 if request.method != "GET":  # a write that failed may still have changed something
-                    self.writes_sent += 1
                     self.list_cache.invalidate()
 
         status = response.status_code

@@ -10,7 +10,7 @@ from ..model.errors import CloudError
 from .deadline import Deadline
 
 _ATTEMPTS = 20
-_SECONDS_AFTER_OWN_WRITES = 1.0
+_PAUSE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -24,28 +24,36 @@ class ListShifted(Exception):
     """The list changed while it was being read, so that a later page could skip an item."""
 
 
-class Writer(Protocol):
-    """The client through which the task's other threads may be changing the list."""
+class _CutShort(Exception):
+    """The pages hold fewer items than their total states."""
 
+
+class ApiClient(Protocol):
     deadline: Deadline
-    writes_sent: int
+
+    @property
+    def has_written(self) -> bool: ...
 
 
-def read_pages(fetch: Callable[[Any], Page], what: str, client: Writer) -> list[Any]:
+def read_pages(fetch: Callable[[Any], Page], what: str, client: ApiClient) -> list[Any]:
     """Return the items of all pages. If the list changes meanwhile, it is read again from the start.
 
     `fetch` gets None for the first page, and then each page's `next`. `what` names the list in an error.
+
+    A task that creates or deletes many resources changes the list itself, also long after the cloud has accepted the
+    writes. So once the task has written, only the task's timeout limits how often a changing list is read.
     """
     attempts = 0
     while attempts < _ATTEMPTS:
-        writes_before = client.writes_sent
         try:
             return _read_once(fetch)
+        except _CutShort:
+            attempts += 1
         except ListShifted:
-            if client.writes_sent == writes_before:
+            if client.has_written:
+                client.deadline.sleep(_PAUSE_SECONDS * client.deadline.pace)
+            else:
                 attempts += 1
-            else:  # the task's own writes will end, so only its timeout limits these attempts
-                client.deadline.sleep(_SECONDS_AFTER_OWN_WRITES * client.deadline.pace)
     raise CloudError(what, "the list kept changing while its pages were read", "Run again")
 
 
@@ -58,5 +66,5 @@ def _read_once(fetch: Callable[[Any], Page]) -> list[Any]:
             raise ListShifted
         items += page.items
     if total is not None and len(items) < total:
-        raise ListShifted
+        raise _CutShort
     return items

@@ -225,7 +225,7 @@ def production_file(cloud):
         listener |= {"sticky_sessions": True, **RESTRICTED}
     if cloud.provider != "scaleway":
         rule = {"ports": [22], "groups": ["cp"], "load_balancers": [ingress["name"]]}
-        if cloud.provider == "openstack":  # its rule for the target port admits a whole subnet, so the file must ask
+        if cloud.provider == "openstack":  # a rule for the target port admits a whole subnet, so the file must list it
             rule["ports"].append(ingress["listeners"][1]["target_port"])
         web |= {"trust_members": False, "rules": [rule]}
     return cloud.cluster_file(

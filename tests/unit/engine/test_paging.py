@@ -11,7 +11,7 @@ from ansible_collections.slipway.cloud.plugins.module_utils.model.errors import 
 @pytest.fixture
 def client():
     pauses = []
-    return SimpleNamespace(writes_sent=0, pauses=pauses, deadline=SimpleNamespace(pace=1, sleep=pauses.append))
+    return SimpleNamespace(has_written=False, pauses=pauses, deadline=SimpleNamespace(pace=1, sleep=pauses.append))
 
 
 @pytest.mark.parametrize(
@@ -44,15 +44,25 @@ def test_every_item_is_read_once(client, pages, items, cursors):
     assert (read_pages(fetch, "items", client), asked) == (items, cursors)
 
 
-def test_a_list_that_is_always_cut_short_is_an_error(client):
+@pytest.mark.parametrize("has_written", [False, True])
+def test_a_list_that_is_always_cut_short_is_an_error(client, has_written):
+    client.has_written = has_written
     with pytest.raises(CloudError, match="items"):
         read_pages(lambda _start: Page([1], None, 2), "items", client)
 
 
-def test_a_list_is_read_again_for_as_long_as_the_tasks_own_writes_change_it(client):
-    def fetch(cursor):
-        client.writes_sent = min(client.writes_sent + 1, 100)
-        return Page([0], "b", client.writes_sent) if cursor is None else Page([1] * 99, None, client.writes_sent)
+def shrinking_list():
+    """Two pages of a list that loses an item with each request, until it has two."""
+    totals = iter(range(100, 2, -1))
+    return lambda cursor: Page([cursor], None if cursor else "b", next(totals, 2))
 
-    assert len(read_pages(fetch, "items", client)) == 100
-    assert len(client.pauses) > 20
+
+def test_a_list_that_keeps_changing_is_an_error_before_the_first_write(client):
+    with pytest.raises(CloudError, match="kept changing"):
+        read_pages(shrinking_list(), "items", client)
+
+
+def test_after_a_write_a_list_is_read_until_it_stops_changing(client):
+    client.has_written = True
+    assert read_pages(shrinking_list(), "items", client) == [None, "b"]
+    assert len(client.pauses) == 49

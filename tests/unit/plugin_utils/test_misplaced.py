@@ -35,3 +35,8 @@ def test_a_variable_without_the_prefix_matters_only_where_the_key_is_missing(var
 )
 def test_a_forgotten_file_or_at_sign_is_suggested_and_only_a_file_name_is_repeated(file, word, question):
     assert misplaced.forgotten_file(file, {"_raw_params": word}) == question
+
+
+def test_no_file_is_suggested_if_the_environment_names_the_provider(monkeypatch):
+    monkeypatch.setenv("SLIPWAY_PROVIDER", "scaleway")
+    assert misplaced.forgotten_file({"slipway_region": "fr-par"}, {}) == ""
