@@ -61,7 +61,7 @@ class NeutronAdapter(OpenStackAdapter[R]):
 
     def from_sdk(self, call: Callable[[], Iterable[Any]], *required: str) -> list[Json]:
         """Return the objects of a call of the SDK as items. Each must have its id and the `required` fields."""
-        return listed(call, self.path, "id", *required, subject=self.path)  # the call may be a write
+        return listed(call, self.path, f"{self.noun}s", "id", *required, subject=self.path)  # the call may be a write
 
     def one_from_sdk(self, call: Callable[[], Any]) -> Json:
         return self.from_sdk(lambda: [call()])[0]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...engine.http_client import ApiError, Json, tolerating
-from ...model.errors import CloudError
 from ...model.resources import HealthCheck, Listener, LoadBalancer
 from .. import replies
 from . import redirects
@@ -16,6 +15,7 @@ from .base import without_empty
 from .certificates import secret_id, secret_url
 from .client import OpenStackClient
 from .fields import item_of
+from .sdk_calls import listed
 
 if TYPE_CHECKING:
     from openstack.resource import Resource
@@ -74,24 +74,18 @@ class ListenerParts:
         return cls(listener, pool, monitor, members, policies)
 
 
-def listed(key: str, resources: Iterable[Resource]) -> list[Json]:
-    """Read one of the SDK's lists to its end, and return its items."""
-    try:
-        items = [item_of(resource) for resource in resources]
-    except (KeyError, AttributeError, TypeError, ValueError):  # the SDK does not check the form of a reply
-        raise CloudError(
-            f"GET {LBAAS}/{key}", f"the reply has no list of {key}", "Check the service's endpoint"
-        ) from None
-    replies.require(items, ("id", "protocol", "protocol_port") if key == "listeners" else ("id",), f"{LBAAS}/{key}")
-    return items
+def _listed(key: str, resources: Iterable[Resource]) -> list[Json]:
+    """Read one of the SDK's lists of a load balancer's parts to its end, and return its items."""
+    required = ("id", "protocol", "protocol_port") if key == "listeners" else ("id",)
+    return listed(lambda: resources, f"{LBAAS}/{key}", key, *required)
 
 
 def children(client: OpenStackClient, balancer_id: str, key: str) -> list[Json]:
     """Return a load balancer's listeners or pools. If Octavia ignores filters, those of others are among them."""
     octavia = client.load_balancer
     if key == "listeners":
-        return listed(key, octavia.listeners(project_id=client.project, load_balancer_id=balancer_id))
-    return listed(key, octavia.pools(project_id=client.project, loadbalancer_id=balancer_id))
+        return _listed(key, octavia.listeners(project_id=client.project, load_balancer_id=balancer_id))
+    return _listed(key, octavia.pools(project_id=client.project, loadbalancer_id=balancer_id))
 
 
 def has_failed(item: Json) -> bool:
@@ -335,7 +329,7 @@ class ListenerUpdater:
         body, octavia = {**_monitor_body(check), "pool_id": pool_id}, self.client.load_balancer
 
         def find() -> Json | None:
-            monitors = listed("healthmonitors", octavia.health_monitors(pool_id=pool_id))
+            monitors = _listed("healthmonitors", octavia.health_monitors(pool_id=pool_id))
             return next((item for item in monitors if pool_id in ids_of(item, "pools")), None)
 
         self.before_write()

@@ -20,7 +20,7 @@ class ServerGroups(OpenStackAdapter[PlacementGroup]):
     kind = PlacementGroup
 
     def list_all(self) -> list[PlacementGroup]:
-        items = listed(nova(self.client).server_groups, "compute/os-server-groups", "id")
+        items = listed(nova(self.client).server_groups, "compute/os-server-groups", "server_groups", "id")
         return [_model(item) for item in items if not self.client.is_foreign(item)]
 
     def create(self, wanted: PlacementGroup) -> PlacementGroup:

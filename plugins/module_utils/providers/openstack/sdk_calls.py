@@ -38,12 +38,15 @@ def _pinned(proxy: P, microversion: str) -> P:
     return pinned
 
 
-def listed(call: Callable[[], Iterable[Any]], path: str, *required: str, subject: str = "") -> list[Json]:
-    """Return the objects of a call of the SDK as items. Each must have the `required` fields."""
+def listed(call: Callable[[], Iterable[Any]], path: str, key: str, *required: str, subject: str = "") -> list[Json]:
+    """Return the objects of a call of the SDK as items. Each must have the `required` fields.
+
+    `key` names the items in an error, such as "listeners".
+    """
     try:
         items = [item_of(resource) for resource in call()]
     except (KeyError, TypeError, ValueError, AttributeError):  # the SDK does not check the form of a reply
-        cause = "the reply has no list of items"
+        cause = f"the reply has no list of {key}"
         raise CloudError(subject or f"GET {path}", cause, "Check the service's endpoint") from None
     replies.require(items, required, path)
     return items

@@ -25,7 +25,7 @@ class KeyPairs(OpenStackAdapter[SshKey]):
     kind = SshKey
 
     def list_all(self) -> list[SshKey]:
-        items = listed(nova(self.client, _VERSION).keypairs, _LIST, "name")
+        items = listed(nova(self.client, _VERSION).keypairs, _LIST, "keypairs", "name")
         return [self._model(item) for item in items]
 
     def create(self, wanted: SshKey) -> SshKey:

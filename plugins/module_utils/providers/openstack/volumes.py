@@ -159,7 +159,7 @@ class VolumeTypes(OpenStackAdapter[VolumeType]):
 
     def list_all(self) -> list[VolumeType]:
         def read() -> list[VolumeType]:
-            items = listed(cinder(self.client).types, "block-storage/types", "id")
+            items = listed(cinder(self.client).types, "block-storage/types", "volume_types", "id")
             return [VolumeType(name=item.get("name") or item["id"], id=item["id"]) for item in items]
 
         return self.runtime.list_cache.catalogue(VolumeType, read)
