@@ -184,3 +184,11 @@ def test_a_key_pair_is_created_after_a_503_for_the_first_attempt(openstack):
 
     assert outage.fired
     assert len(openstack.list("key_pair")) == 1
+
+
+def test_a_server_group_with_an_empty_id_stops_a_teardown(openstack):
+    openstack.proxy.add(faults.reply(200, {"server_groups": [{"id": "", "name": "web"}]}), path="/os-server-groups")
+
+    result = openstack.module_fails("cluster_teardown", check=True, cluster="shop", confirm="shop")
+
+    assert "listed web without its id" in result["msg"]

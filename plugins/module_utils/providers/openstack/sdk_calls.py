@@ -48,7 +48,7 @@ def listed(call: Callable[[], Iterable[Any]], path: str, key: str, *required: st
     except (KeyError, TypeError, ValueError, AttributeError):  # the SDK does not check the form of a reply
         cause = f"the reply has no list of {key}"
         raise CloudError(subject or f"GET {path}", cause, "Check the service's endpoint") from None
-    replies.require(items, required, path)
+    replies.require([{**item, "id": item.get("id") or None} for item in items], required, path)  # "" is no id either
     return items
 
 
